@@ -1,0 +1,42 @@
+# The demo account. Every name in it is made up.
+version: 1
+account_id: "111122223333"
+region: eu-north-1
+dlm_role_arn: arn:aws:iam::111122223333:role/tagwright-dlm
+
+buckets:
+  # Holds old objects, and the table consents to expiring them.
+  web-logs-prod:
+    tags: {Owner: web, dataclass: log}
+    contents: old
+  # Holds old objects, and no consent covers it: its expiry is held.
+  billing-logs-2019:
+    tags: {Owner: billing}
+    contents: old
+  audit-logs-court:
+    tags: {Owner: legal, LegalHold: case-12}
+    contents: old
+  # Someone else manages its lifecycle.
+  terraform-state:
+    tags: {Owner: platform}
+    versioning: enabled
+    lifecycle:
+      - {ID: old-state, Status: Enabled, Filter: {}, NoncurrentVersionExpiration: {NoncurrentDays: 365}}
+  cf-templates-1a2b3c-eu-north-1: {}
+
+activations:
+  11111111-2222-4333-8444-555555555555: {name: warehouse, description: Servers in the warehouse}
+
+managed_instances:
+  mi-0123456789abcdef0:
+    facts:
+      activation_id: 11111111-2222-4333-8444-555555555555
+      computer_name: scanner-1.example.org
+      platform_type: Linux
+  # Still has the tag that its activation gave it.
+  mi-0fedcba9876543210:
+    tags: {Location: old-office}
+    facts:
+      activation_id: 11111111-2222-4333-8444-555555555555
+      computer_name: scanner-2.example.org
+      platform_type: Linux

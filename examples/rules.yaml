@@ -1,0 +1,45 @@
+# The demo table. Try it with: tagwright invoke --demo events/*.json
+version: 1
+
+ignore:
+  buckets: ["cf-templates-*", "aws-sam-cli-managed-*"]
+
+# Lifecycle rules as plain data: written once, applied to every bucket that matches.
+buckets:
+  - name: owner
+    tags_if_missing: {Owner: "${creator}"}
+
+  - name: tidy-uploads
+    match: {other_lifecycle_rules: false} # leave Terraform's buckets to Terraform
+    lifecycle: {id: abort-uploads, abort_incomplete_multipart_upload_days: 7}
+
+  - name: logs
+    match: {name: {regex: "(?P<team>[a-z]+)-logs-.*"}}
+    exclude: {tags: {LegalHold: "*"}}
+    tags: {DataClass: logs, Team: "${captures.team}"}
+    remove_tags: [dataclass]
+    lifecycle:
+      - id: log
+        prefix: log/
+        transition:
+          - {days: 30, storage_class: STANDARD_IA}
+          - {days: 60, storage_class: GLACIER}
+        expiration: {days: 90}
+        expire_existing: {buckets: "web-logs-*", min_days: 90}
+
+# Tags on hybrid nodes, found by activation: edit them here, with no new activation.
+managed_instances:
+  - name: on-premises
+    match: {activation_id: 11111111-2222-4333-8444-555555555555}
+    tags: {Host: "${computer_name}", Location: warehouse, On-Premise: true}
+
+# One snapshot policy for several values of a tag.
+snapshot_policies:
+  - name: daily
+    resource_type: VOLUME
+    target_tags: {Name: [MyName1, MyName2], Backup: [TRUE, true, True]}
+    schedule:
+      - name: two weeks
+        create_rule: {interval: 24, interval_unit: HOURS, times: ["23:45"]}
+        retain_rule: {count: 14}
+        tags_to_add: {SnapshotCreator: DLM}

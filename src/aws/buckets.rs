@@ -1,0 +1,196 @@
+//! Buckets through S3, and their tags through S3 Control, whose writes merge by key.
+
+use async_trait::async_trait;
+use aws_config::Region;
+use aws_sdk_s3::error::ProvideErrorMetadata;
+use aws_sdk_s3::types::{BucketLifecycleConfiguration, EncodingType};
+use aws_sdk_s3control::config::endpoint::{DefaultResolver, EndpointFuture, Params, ResolveEndpoint};
+
+use super::errors::Called;
+use super::lifecycle_xml::KeepBody;
+use super::{Aws, lifecycle_shapes, non_empty, to_chrono};
+use crate::buckets::lifecycle::Configuration;
+use crate::buckets::{Bucket, Buckets, Contents, FRESH_FOR, Versioning};
+use crate::calls::{CallError, CallResult, Fault, Page};
+use crate::tags::Tags;
+
+/// The SDK puts the account id in front of S3 Control's host, even if that is `127.0.0.1`.
+#[derive(Debug, Default)]
+struct NoAccountInCustomHost(DefaultResolver);
+
+impl ResolveEndpoint for NoAccountInCustomHost {
+    fn resolve_endpoint<'a>(&'a self, params: &'a Params) -> EndpointFuture<'a> {
+        let resolved = self.0.resolve_endpoint(params);
+        match params.endpoint().filter(|url| !url.contains(".amazonaws.com")) {
+            Some(url) => {
+                EndpointFuture::new(async move { Ok(resolved.await?.into_builder().url(url.to_owned()).build()) })
+            }
+            None => resolved,
+        }
+    }
+}
+
+impl Aws {
+    fn s3(&self, region: &str) -> aws_sdk_s3::Client {
+        let build = || {
+            let config = aws_sdk_s3::config::Builder::from(&self.config).region(Region::new(region.to_owned()));
+            aws_sdk_s3::Client::from_conf(config.force_path_style(self.config.endpoint_url().is_some()).build())
+        };
+        self.s3.borrow_mut().entry(region.into()).or_insert_with(build).clone()
+    }
+
+    fn s3_control(&self, region: &str) -> aws_sdk_s3control::Client {
+        let build = || {
+            let config = aws_sdk_s3control::config::Builder::from(&self.config).region(Region::new(region.to_owned()));
+            aws_sdk_s3control::Client::from_conf(config.endpoint_resolver(NoAccountInCustomHost::default()).build())
+        };
+        self.s3_control.borrow_mut().entry(region.into()).or_insert_with(build).clone()
+    }
+
+    fn bucket_arn(&self, bucket: Bucket) -> String {
+        format!("arn:{}:s3:::{}", self.partition, bucket.name)
+    }
+
+    fn owner(&self) -> &str {
+        &self.place.account_id
+    }
+}
+
+#[async_trait(?Send)]
+impl Buckets for Aws {
+    async fn list_buckets(&self, cursor: Option<String>) -> CallResult<Page<String>> {
+        let region = &self.place.region;
+        let call =
+            self.s3(region).list_buckets().bucket_region(region).max_buckets(1000).set_continuation_token(cursor);
+        let reply = call.send().await.called("s3:ListBuckets")?;
+        let here = reply
+            .buckets
+            .into_iter()
+            .flatten()
+            .filter(|bucket| bucket.bucket_region().is_none_or(|home| home == region));
+        Ok(Page { items: here.filter_map(|bucket| bucket.name).collect(), next: non_empty(reply.continuation_token) })
+    }
+
+    async fn locate_bucket(&self, name: &str) -> CallResult<Option<String>> {
+        let mut cursor = None;
+        loop {
+            let call = self
+                .s3(&self.place.region)
+                .list_buckets()
+                .prefix(name)
+                .max_buckets(1000)
+                .set_continuation_token(cursor);
+            let reply = call.send().await.called("s3:ListBuckets")?;
+            if let Some(bucket) = reply.buckets().iter().find(|bucket| bucket.name() == Some(name)) {
+                return Ok(Some(bucket.bucket_region().unwrap_or(&self.place.region).into()));
+            }
+            cursor = non_empty(reply.continuation_token);
+            if cursor.is_none() {
+                return Ok(None);
+            }
+        }
+    }
+
+    async fn bucket_tags(&self, bucket: Bucket<'_>) -> CallResult<Tags> {
+        let call = self
+            .s3_control(bucket.region)
+            .list_tags_for_resource()
+            .account_id(self.owner())
+            .resource_arn(self.bucket_arn(bucket));
+        let reply = call.send().await.called("s3control:ListTagsForResource")?;
+        Ok(reply.tags.into_iter().flatten().map(|tag| (tag.key, tag.value)).collect())
+    }
+
+    async fn tag_bucket(&self, bucket: Bucket<'_>, tags: &Tags) -> CallResult<()> {
+        const CALL: &str = "s3control:TagResource";
+        let tags =
+            tags.iter().map(|(key, value)| aws_sdk_s3control::types::Tag::builder().key(key).value(value).build());
+        let call = self
+            .s3_control(bucket.region)
+            .tag_resource()
+            .account_id(self.owner())
+            .resource_arn(self.bucket_arn(bucket));
+        call.set_tags(Some(tags.collect::<Result<_, _>>().called(CALL)?)).send().await.called(CALL).map(drop)
+    }
+
+    async fn untag_bucket(&self, bucket: Bucket<'_>, keys: &[String]) -> CallResult<()> {
+        let call = self
+            .s3_control(bucket.region)
+            .untag_resource()
+            .account_id(self.owner())
+            .resource_arn(self.bucket_arn(bucket));
+        call.set_tag_keys(Some(keys.into())).send().await.called("s3control:UntagResource").map(drop)
+    }
+
+    async fn lifecycle(&self, bucket: Bucket<'_>) -> CallResult<Configuration> {
+        const CALL: &str = "s3:GetBucketLifecycleConfiguration";
+        let body = KeepBody::default();
+        let call = self
+            .s3(bucket.region)
+            .get_bucket_lifecycle_configuration()
+            .bucket(bucket.name)
+            .expected_bucket_owner(self.owner());
+        let reply = match call.customize().interceptor(body.clone()).send().await {
+            Err(error) if error.code() == Some("NoSuchLifecycleConfiguration") => return Ok(Configuration::default()),
+            result => result.called(CALL)?,
+        };
+        let rules = body.check().and_then(|()| reply.rules().iter().map(lifecycle_shapes::from_sdk).collect());
+        let rules = rules.map_err(|reason: String| {
+            let cause = format!(
+                "{reason}, so the rules cannot be carried over whole; upgrade tagwright, or ignore this bucket"
+            );
+            CallError::new(CALL, Fault::Invalid, cause)
+        })?;
+        Ok(Configuration {
+            rules,
+            minimum_size: reply.transition_default_minimum_object_size.map(|size| size.as_str().into()),
+        })
+    }
+
+    async fn replace_lifecycle(&self, bucket: Bucket<'_>, configuration: &Configuration) -> CallResult<()> {
+        const CALL: &str = "s3:PutBucketLifecycleConfiguration";
+        let s3 = self.s3(bucket.region);
+        if configuration.rules.is_empty() {
+            let call = s3.delete_bucket_lifecycle().bucket(bucket.name).expected_bucket_owner(self.owner());
+            return call.send().await.called("s3:DeleteBucketLifecycle").map(drop);
+        }
+        let rules = configuration.rules.iter().map(lifecycle_shapes::to_sdk).collect::<Result<_, _>>().called(CALL)?;
+        s3.put_bucket_lifecycle_configuration()
+            .bucket(bucket.name)
+            .expected_bucket_owner(self.owner())
+            .lifecycle_configuration(
+                BucketLifecycleConfiguration::builder().set_rules(Some(rules)).build().called(CALL)?,
+            )
+            .set_transition_default_minimum_object_size(configuration.minimum_size.as_deref().map(Into::into))
+            .send()
+            .await
+            .called(CALL)
+            .map(drop)
+    }
+
+    async fn versioning(&self, bucket: Bucket<'_>) -> CallResult<Versioning> {
+        const CALL: &str = "s3:GetBucketVersioning";
+        let call =
+            self.s3(bucket.region).get_bucket_versioning().bucket(bucket.name).expected_bucket_owner(self.owner());
+        match call.send().await.called(CALL)?.status().map(|status| status.as_str()) {
+            None => Ok(Versioning::Never),
+            Some("Enabled") => Ok(Versioning::Enabled),
+            Some("Suspended") => Ok(Versioning::Suspended),
+            Some(other) => Err(CallError::new(CALL, Fault::Invalid, format!("the status {other} is not known"))),
+        }
+    }
+
+    async fn contents(&self, bucket: Bucket<'_>) -> CallResult<Contents> {
+        // Encoded, because a key may hold characters that XML cannot.
+        let call = self.s3(bucket.region).list_object_versions().bucket(bucket.name).encoding_type(EncodingType::Url);
+        let reply = call.expected_bucket_owner(self.owner()).send().await.called("s3:ListObjectVersions")?;
+        let versions = reply.versions().iter().map(|version| version.last_modified());
+        let mut times = versions.chain(reply.delete_markers().iter().map(|marker| marker.last_modified()));
+        let recent = chrono::Utc::now() - FRESH_FOR;
+        Ok(match (times.all(|time| time.and_then(to_chrono) >= Some(recent)), reply.is_truncated) {
+            (false, _) => Contents::Old,
+            (true, Some(false)) => Contents::Fresh,
+            (true, _) => Contents::FreshFirstPage,
+        })
+    }
+}

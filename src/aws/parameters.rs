@@ -1,0 +1,29 @@
+//! Parameter Store.
+
+use async_trait::async_trait;
+
+use super::Aws;
+use super::errors::Called;
+use crate::calls::{CallError, CallResult, Fault};
+use crate::store::{Parameter, Parameters};
+
+#[async_trait(?Send)]
+impl Parameters for Aws {
+    async fn parameter(&self, name: &str) -> CallResult<Parameter> {
+        const CALL: &str = "ssm:GetParameter";
+        let reply = self.ssm().get_parameter().name(name).with_decryption(true).send().await.called(CALL)?;
+        let found = reply.parameter.and_then(|found| Some(Parameter { value: found.value?, version: found.version }));
+        found.ok_or_else(|| CallError::new(CALL, Fault::Transient, "the reply has no value"))
+    }
+
+    async fn parameter_values(&self, names: &[String]) -> CallResult<Vec<Option<String>>> {
+        let call = self.ssm().get_parameters().set_names(Some(names.into())).with_decryption(true);
+        let reply = call.send().await.called("ssm:GetParameters")?;
+        let value = |name: &String| {
+            let found =
+                reply.parameters().iter().find(|found| [found.name(), found.arn()].contains(&Some(name.as_str())));
+            found?.value.clone()
+        };
+        Ok(names.iter().map(value).collect())
+    }
+}

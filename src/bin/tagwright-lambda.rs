@@ -1,0 +1,3 @@
+fn main() -> Result<(), lambda_runtime::Error> {
+    tagwright::run_function()
+}

@@ -1,0 +1,83 @@
+//! Printing, and the ways in which a command ends badly.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+
+use crate::document::printable;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+
+pub enum Failure {
+    Message(String),
+    Usage(String),
+    /// What went wrong has been printed already.
+    Shown,
+}
+
+impl Failure {
+    pub fn message(cause: impl Display) -> Self {
+        Self::Message(cause.to_string())
+    }
+
+    pub fn report(self) -> ExitCode {
+        if let Self::Message(text) | Self::Usage(text) = &self {
+            say(&format!("{}: {}", paint(RED.bold(), "error"), printable(text)));
+        }
+        ExitCode::from(if matches!(self, Self::Usage(_)) { 2 } else { 1 })
+    }
+}
+
+impl<E: std::error::Error> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::message(error)
+    }
+}
+
+/// Styled text that cannot itself steer the terminal. The streams drop the style where it is unwanted.
+pub fn paint(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", printable(text))
+}
+
+/// A reader that stops early, as `head` does, is no failure.
+fn delivered(result: std::io::Result<()>) -> Result<(), Failure> {
+    match result {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::message(format!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Styled text to stdout.
+pub fn show(text: &str) -> Result<(), Failure> {
+    delivered(anstream::stdout().write_all(text.as_bytes()))
+}
+
+/// Text to stdout, byte for byte.
+pub fn print(text: &str) -> Result<(), Failure> {
+    delivered(std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()))
+}
+
+pub fn print_json(value: &serde_json::Value) -> Result<(), Failure> {
+    print(&format!("{value:#}\n"))
+}
+
+/// A line to stderr. If that is closed, there is nowhere left to complain.
+pub fn say(line: &str) {
+    let _ = writeln!(anstream::stderr(), "{line}");
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    match (count, noun.strip_suffix("cy")) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{count} {stem}cies"),
+        _ => format!("{count} {noun}s"),
+    }
+}

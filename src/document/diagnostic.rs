@@ -1,0 +1,143 @@
+//! Mistakes in a file: where, what, and the mend.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+/// A place in a file. Lines and columns count characters from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    pub line: u32,
+    pub column: u32,
+    pub length: u32,
+}
+
+impl Span {
+    pub const START: Span = Span { line: 1, column: 1, length: 1 };
+
+    /// The place of the character that follows `before`.
+    pub fn after(before: &str) -> Span {
+        let last_line = before.rsplit('\n').next().unwrap_or_default();
+        Span { line: before.matches('\n').count() as u32 + 1, column: last_line.chars().count() as u32 + 1, length: 1 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Diagnostic {
+    pub span: Span,
+    pub severity: Severity,
+    pub message: String,
+    pub mend: String,
+}
+
+impl Diagnostic {
+    pub fn error(span: Span, message: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { span, severity: Severity::Error, message: message.into(), mend: mend.into() }
+    }
+
+    pub fn one_line(&self, file: &str) -> String {
+        printable(&format!("{file}:{}:{}: {}; {}", self.span.line, self.span.column, self.message, self.mend))
+    }
+}
+
+/// Everything found in one file, in the file's order. A mistake reached through many aliases counts once.
+#[derive(Clone, Debug, Default)]
+pub struct Diagnostics {
+    found: BTreeSet<Diagnostic>,
+    errors_raised: usize,
+    warnings_raised: usize,
+}
+
+impl Diagnostics {
+    /// How many of each severity are kept, so that a file of nothing but mistakes is refused quickly.
+    pub const KEPT: usize = 500;
+
+    pub fn error(&mut self, span: Span, message: impl Into<String>, mend: impl Into<String>) {
+        self.add(Diagnostic::error(span, message, mend));
+    }
+
+    pub fn warn(&mut self, span: Span, message: impl Into<String>, mend: impl Into<String>) {
+        self.add(Diagnostic { severity: Severity::Warning, ..Diagnostic::error(span, message, mend) });
+    }
+
+    pub fn add(&mut self, diagnostic: Diagnostic) {
+        let raised = match diagnostic.severity {
+            Severity::Error => &mut self.errors_raised,
+            Severity::Warning => &mut self.warnings_raised,
+        };
+        *raised += 1;
+        if *raised <= Self::KEPT {
+            self.found.insert(diagnostic);
+        }
+    }
+
+    /// Counts repeats too, so a reader can tell whether one part of a file added any.
+    pub fn errors_raised(&self) -> usize {
+        self.errors_raised
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.found.iter()
+    }
+
+    /// The first errors on one line, for a log or an error reply.
+    pub fn summary(&self, file: &str) -> String {
+        const SHOWN: usize = 20;
+        let errors: Vec<_> = self.iter().filter(|found| found.severity == Severity::Error).collect();
+        let mut text = errors.iter().take(SHOWN).map(|error| error.one_line(file)).collect::<Vec<_>>().join(" | ");
+        if errors.len() > SHOWN {
+            text.push_str(" | and more: `tagwright validate` lists them");
+        }
+        text
+    }
+}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(diagnostic: Diagnostic) -> Self {
+        let mut all = Self::default();
+        all.add(diagnostic);
+        all
+    }
+}
+
+/// Escapes what a terminal would obey or hide: control characters, zero-width and direction marks.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control()
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+        {
+            let _ = write!(shown, "{}", c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// A user's text inside a message: in backticks, printable, and cut if long.
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(80) {
+        Some((end, _)) => format!("`{}…`", printable(&text[..end])),
+        None => format!("`{}`", printable(text)),
+    }
+}
+
+/// The known word that `typed` most likely misspells.
+pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if typed.len() > 64 {
+        return None;
+    }
+    let bare = |word: &str| word.to_lowercase().replace(['_', '-'], "");
+    let typed = bare(typed);
+    let distances = known.into_iter().map(|word| (strsim::osa_distance(&typed, &bare(word)), word));
+    distances
+        .filter(|(distance, word)| *distance <= word.len().div_ceil(4))
+        .min_by_key(|near| near.0)
+        .map(|near| near.1)
+}

@@ -1,0 +1,256 @@
+//! Builds the tree from YAML events, within limits on size, nesting and alias expansion.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
+
+use super::{Diagnostic, Diagnostics, Node, Span, Value, quoted, text};
+
+const MAX_DEPTH: usize = 40;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub mebibytes: usize,
+    /// Values, counting those behind an alias each time that it is used.
+    pub values: usize,
+    /// Reads `!Ref x` as `{Ref: x}`, as CloudFormation does. Otherwise such a tag is an error.
+    pub intrinsics: bool,
+}
+
+impl Limits {
+    /// For what people type: tables, payloads, tests.
+    pub const TYPED: Limits = Limits { mebibytes: 1, values: 400_000, intrinsics: false };
+    /// For what programs write: captured accounts, Terraform's JSON.
+    pub const GENERATED: Limits = Limits { mebibytes: 64, values: 8_000_000, intrinsics: false };
+
+    pub fn bytes(self) -> usize {
+        self.mebibytes << 20
+    }
+
+    pub fn too_large(self) -> Diagnostic {
+        let message = format!("the text is larger than the limit of {} MiB", self.mebibytes);
+        Diagnostic::error(Span::START, message, "check that this is the right file, and shorten it")
+    }
+}
+
+/// Parses one document. Mistakes that leave the rest readable go to `found`, and the tree is still returned.
+pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<Node> {
+    if source.len() > limits.bytes() {
+        found.add(limits.too_large());
+        return None;
+    }
+    let source = source.trim_start_matches('\u{feff}');
+    if let Some(at) = source.find('\0') {
+        // The scanner takes NUL for the end of the text, and would drop the rest in silence.
+        found.error(Span::after(&source[..at]), "the text holds a NUL character", "save it again as UTF-8");
+        return None;
+    }
+    // A leading bracket could begin a key, and the scanner would buffer the whole file to find out.
+    // After `--- ` on the same line it cannot.
+    let lead = if source.starts_with(['{', '[']) { "--- " } else { "" };
+    let scanned = if text::is_json(source) { Cow::Owned(format!("{lead}{}", untabbed(source))) } else { source.into() };
+    let mut builder = Builder {
+        events: Parser::new_from_str(&scanned),
+        source,
+        lead: lead.len(),
+        limits,
+        anchors: HashMap::new(),
+        used: Size::default(),
+        found,
+    };
+    builder.document().map_err(|fatal| builder.found.add(fatal)).ok()
+}
+
+/// JSON allows tabs between tokens where YAML does not. One space for each keeps every column.
+fn untabbed(json: &str) -> String {
+    let (mut in_string, mut escaped) = (false, false);
+    let spaced = json.chars().map(|c| {
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        if c == '\t' && !in_string { ' ' } else { c }
+    });
+    spaced.collect()
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    values: usize,
+    bytes: usize,
+}
+
+struct Builder<'a> {
+    events: Parser<'a, StrInput<'a>>,
+    source: &'a str,
+    lead: usize,
+    limits: Limits,
+    /// Each anchor's node, with its expanded size and its height.
+    anchors: HashMap<usize, (Node, Size, usize)>,
+    used: Size,
+    found: &'a mut Diagnostics,
+}
+
+impl<'a> Builder<'a> {
+    fn place(&self, start: Marker, end: Marker) -> Span {
+        let lead = if start.line() == 1 { self.lead } else { 0 };
+        let length = if start.line() == end.line() { end.col().saturating_sub(start.col()) } else { 1 };
+        Span {
+            line: start.line() as u32,
+            column: start.col().saturating_sub(lead) as u32 + 1,
+            length: length.max(1) as u32,
+        }
+    }
+
+    fn next(&mut self) -> Result<(Event<'a>, Span), Diagnostic> {
+        match self.events.next_event() {
+            Some(Ok((event, span))) => Ok((event, self.place(span.start, span.end))),
+            Some(Err(error)) => {
+                Err(text::syntax_error(self.source, self.place(*error.marker(), *error.marker()), error.info()))
+            }
+            None => Ok((Event::StreamEnd, Span::START)),
+        }
+    }
+
+    fn document(&mut self) -> Result<Node, Diagnostic> {
+        let mut root = None;
+        loop {
+            match self.next()? {
+                (Event::StreamEnd, _) => break,
+                (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+                (event, span) => {
+                    let (node, _) = self.node(event, span, 0)?;
+                    if !node.is_null() && root.replace(node).is_some() {
+                        let mend = "remove the `---` between them and merge the two";
+                        return Err(Diagnostic::error(span, "a second document starts here", mend));
+                    }
+                }
+            }
+        }
+        root.ok_or_else(|| {
+            Diagnostic::error(Span::START, "the text is blank", "check that this is the right file or parameter")
+        })
+    }
+
+    fn spend(&mut self, size: Size, depth: usize, span: Span) -> Result<(), Diagnostic> {
+        self.used.values += size.values;
+        self.used.bytes += size.bytes;
+        if depth > MAX_DEPTH {
+            return Err(Diagnostic::error(
+                span,
+                format!("nesting passes the limit of {MAX_DEPTH} levels"),
+                "flatten it",
+            ));
+        }
+        if self.used.values > self.limits.values || self.used.bytes > self.limits.bytes() * 8 {
+            let message = format!(
+                "with its aliases expanded, the text passes the limit of {} values or {} MiB",
+                self.limits.values,
+                self.limits.mebibytes * 8
+            );
+            return Err(Diagnostic::error(span, message, "repeat less: one rule can match many resources"));
+        }
+        Ok(())
+    }
+
+    /// Returns the node and its height, so that aliases cannot nest past the limit either.
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<(Node, usize), Diagnostic> {
+        let before = self.used;
+        self.spend(Size { values: 1, bytes: 0 }, depth, span)?;
+        let (value, height, anchor, tag) = match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                self.spend(Size { values: 0, bytes: text.len() }, depth, span)?;
+                let plain = style == ScalarStyle::Plain && !tag.as_ref().is_some_and(|tag| tag.suffix == "str");
+                if let Some(mistake) = text::mistyped(&text, span).filter(|_| plain) {
+                    self.found.add(mistake);
+                }
+                (Value::Scalar { text: text.into(), plain }, 0, anchor, tag)
+            }
+            Event::SequenceStart(anchor, tag) => {
+                let (items, height) = self.children(depth)?;
+                (Value::List(items.into()), height, anchor, tag)
+            }
+            Event::MappingStart(anchor, tag) => {
+                let (items, height) = self.children(depth)?;
+                (self.map(items), height, anchor, tag)
+            }
+            Event::Alias(anchor) => {
+                let Some((node, size, height)) = self.anchors.get(&anchor).cloned() else {
+                    return Err(Diagnostic::error(span, "this alias is inside the value that it names", "move it out"));
+                };
+                self.spend(size, depth + height, span)?;
+                return Ok((node, height));
+            }
+            _ => return Err(text::syntax_error(self.source, span, "the text ends too soon")),
+        };
+        let node = self.tagged(Node { span, value }, tag.as_deref());
+        if anchor != 0 {
+            let size = Size { values: self.used.values - before.values, bytes: self.used.bytes - before.bytes };
+            self.anchors.insert(anchor, (node.clone(), size, height));
+        }
+        Ok((node, height))
+    }
+
+    fn children(&mut self, depth: usize) -> Result<(Vec<Node>, usize), Diagnostic> {
+        let (mut children, mut tallest) = (Vec::new(), 0);
+        loop {
+            let (event, span) = self.next()?;
+            if matches!(event, Event::SequenceEnd | Event::MappingEnd) {
+                return Ok((children, tallest + 1));
+            }
+            let (child, height) = self.node(event, span, depth + 1)?;
+            tallest = tallest.max(height);
+            children.push(child);
+        }
+    }
+
+    fn tagged(&mut self, node: Node, tag: Option<&Tag>) -> Node {
+        let Some(tag) = tag.filter(|tag| !tag.is_yaml_core_schema()) else { return node };
+        if !self.limits.intrinsics {
+            let message = format!("the YAML tag {} means nothing here", quoted(&tag.to_string()));
+            self.found.error(node.span, message, "write the value itself; put text that starts with `!` in quotes");
+            return node;
+        }
+        let name = if tag.suffix == "Ref" { tag.suffix.clone() } else { format!("Fn::{}", tag.suffix) };
+        let key = Node { span: node.span, value: Value::Scalar { text: name.into(), plain: false } };
+        Node { span: node.span, value: Value::Map([(key, node)].into()) }
+    }
+
+    fn map(&mut self, children: Vec<Node>) -> Value {
+        let (mut entries, mut merged) = (Vec::<(Node, Node)>::with_capacity(children.len() / 2), Vec::new());
+        let mut seen = HashSet::new();
+        let mut children = children.into_iter();
+        while let (Some(key), Some(mut value)) = (children.next(), children.next()) {
+            if value.text() == Some("") && value.is_null() {
+                // The parser places a missing value at the next token, often on another line.
+                value.span = key.span;
+            }
+            match &key.value {
+                Value::Scalar { text, plain: true } if &**text == "<<" => merged.push(value),
+                Value::Scalar { text, .. } if seen.insert(text.clone()) => entries.push((key, value)),
+                Value::Scalar { .. } => self.repeated(&key, &value, &entries),
+                _ => self.found.error(key.span, "a key must be text", "put text that starts with `{` or `[` in quotes"),
+            }
+        }
+        for source in merged.iter().flat_map(Node::items) {
+            let Some(inherited) = source.entries() else {
+                self.found.error(source.span, "`<<` merges maps only", "give it an alias of a map");
+                continue;
+            };
+            entries.extend(inherited.iter().filter(|(key, _)| seen.insert(key.key().into())).cloned());
+        }
+        Value::Map(entries.into())
+    }
+
+    fn repeated(&mut self, key: &Node, value: &Node, earlier: &[(Node, Node)]) {
+        if self.found.errors_raised() > Diagnostics::KEPT {
+            return;
+        }
+        let first = earlier.iter().find(|(name, _)| name.key() == key.key()).and_then(|(_, value)| value.text());
+        let list = format!("{}: [{}, {}]", key.key(), first.unwrap_or("…"), value.text().unwrap_or("…"));
+        self.found.error(
+            key.span,
+            format!("the key {} is repeated, so one of its values would be lost", quoted(key.key())),
+            format!("write it once; where several values are allowed, use a list: {}", quoted(&list)),
+        );
+    }
+}

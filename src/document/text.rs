@@ -1,0 +1,63 @@
+//! Bytes to text, and the typing mistakes that a parser's own message would not name.
+
+use super::{Diagnostic, Span};
+
+/// Reads UTF-8, or UTF-16 with a byte order mark. The mark is dropped; line endings stay.
+#[cfg(feature = "cli")]
+pub fn decode(bytes: &[u8]) -> Result<String, Diagnostic> {
+    let (encoding, mark) = encoding_rs::Encoding::for_bom(bytes).unwrap_or((encoding_rs::UTF_8, 0));
+    let (text, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    match text.find(|c| c == '\0' || damaged && c == char::REPLACEMENT_CHARACTER) {
+        None => Ok(text.into_owned()),
+        Some(at) => Err(Diagnostic::error(
+            Span::after(&text[..at]),
+            "this file's encoding is neither UTF-8 nor UTF-16 with a byte order mark",
+            "save it as UTF-8",
+        )),
+    }
+}
+
+const SMART_QUOTES: [char; 6] = ['“', '”', '‘', '’', '„', '«'];
+
+fn smart_quotes(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "smart quotes (curly quotes) do not quote text", "retype them as straight quotes, \" or '")
+}
+
+/// An unquoted scalar that parses, but not as its author meant.
+pub fn mistyped(plain: &str, span: Span) -> Option<Diagnostic> {
+    if plain.starts_with(SMART_QUOTES) {
+        return Some(smart_quotes(span));
+    }
+    (plain.starts_with('\u{a0}') || plain.ends_with('\u{a0}')).then(|| {
+        Diagnostic::error(span, "a non-breaking space (U+00A0) stands where a space was meant", "retype the spaces")
+    })
+}
+
+/// Names the likely cause of a syntax error from the line that it is on.
+pub fn syntax_error(text: &str, span: Span, reason: &str) -> Diagnostic {
+    let line = text.lines().nth(span.line.saturating_sub(1) as usize).unwrap_or_default();
+    let next = text.lines().nth(span.line as usize).unwrap_or_default();
+    let tab_indented = |line: &str| line.trim_start_matches(' ').starts_with('\t');
+    if !is_json(text) && (tab_indented(line) || reason.contains("tab")) {
+        let line = span.line + u32::from(!tab_indented(line) && tab_indented(next));
+        let span = Span { line, column: 1, length: 1 };
+        return Diagnostic::error(span, "YAML does not allow a tab as indentation", "indent with spaces");
+    }
+    if line.contains(SMART_QUOTES) {
+        return smart_quotes(span);
+    }
+    let mend = if reason.contains("anchor") || reason.contains("alias") {
+        "define the anchor above this line; if this is a glob that starts with `*`, put it in quotes"
+    } else if line.contains("${") && !line.contains("\"${") {
+        "put text that holds `${…}` in quotes"
+    } else if reason.contains("escape") {
+        "use single quotes around text with backslashes"
+    } else {
+        "check the indentation, brackets and quotes here and on the line before"
+    };
+    Diagnostic::error(span, format!("this is not valid YAML or JSON: {reason}"), mend)
+}
+
+pub fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
+}

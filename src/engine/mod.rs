@@ -1,0 +1,98 @@
+//! payload -> targets -> observe -> plan -> apply -> report, against any account.
+
+mod inline;
+mod run;
+mod settings;
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::buckets::Buckets;
+use crate::calls::{Deadline, Pace};
+use crate::events::{Cause, PayloadError, Request};
+use crate::managed_instances::ManagedInstances;
+use crate::managed_instances::observe::ActivationCache;
+use crate::report::{Outcome, Report};
+use crate::snapshot_policies::SnapshotPolicies;
+use crate::store::{self, Freshness, Loaded, Parameters, TableError};
+use crate::table::Table;
+pub use run::{Run, Stage};
+pub use settings::{Place, Settings, variable};
+
+/// AWS, or the offline account.
+pub trait Account: Buckets + ManagedInstances + SnapshotPolicies + Parameters {
+    fn place(&self) -> &Place;
+}
+
+/// Why nothing was even tried. A resource's own failure is in the report instead.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error(transparent)]
+    Payload(#[from] PayloadError),
+    #[error(transparent)]
+    Table(#[from] TableError),
+}
+
+pub struct Engine {
+    pub account: Rc<dyn Account>,
+    pub settings: Settings,
+    /// A table that stands in for the stored one.
+    pub table: Option<Rc<Table>>,
+    /// Told of each bucket and node as it is finished.
+    pub progress: Box<dyn Fn(&Outcome)>,
+    cache: store::Cache,
+    ssm_pace: Pace,
+    activations: ActivationCache,
+}
+
+impl Engine {
+    pub fn new(account: Rc<dyn Account>, settings: Settings, table: Option<Rc<Table>>) -> Self {
+        let (cache, ssm_pace, activations) = Default::default();
+        Self { account, settings, table, progress: Box::new(|_| ()), cache, ssm_pace, activations }
+    }
+
+    pub async fn handle(&self, payload: &Value, deadline: Deadline) -> Result<Report, Refusal> {
+        let request = Request::parse(payload, self.account.place(), &self.settings)?;
+        Ok(self.serve(request, deadline).await?)
+    }
+
+    pub async fn serve(&self, request: Request, deadline: Deadline) -> Result<Report, TableError> {
+        if request.names_nothing() {
+            let dry_run = request.dry_run || self.settings.dry_run;
+            return Ok(Report { dry_run, resources: request.skipped, ..Report::default() });
+        }
+        let freshness = if request.cause == Cause::TableChange { Freshness::Now } else { Freshness::AtLeast(None) };
+        let loaded = self.load(freshness, deadline).await?;
+        let run = self.run(&loaded, request.dry_run, deadline);
+        let outcomes = inline::serve(&run, &request).await;
+        Ok(Report {
+            dry_run: run.dry_run,
+            rules_version: loaded.version,
+            resources: [request.skipped, outcomes].concat(),
+        })
+    }
+
+    pub async fn load(&self, freshness: Freshness, deadline: Deadline) -> Result<Loaded, TableError> {
+        let Settings { rules_parameter, owner, .. } = &self.settings;
+        match &self.table {
+            Some(table) => Ok(Loaded { table: table.clone(), version: None }),
+            None => self.cache.load(&*self.account, (rules_parameter, owner), freshness, deadline).await,
+        }
+    }
+
+    pub fn run<'a>(&'a self, loaded: &'a Loaded, dry_run: bool, deadline: Deadline) -> Run<'a> {
+        Run {
+            account: &*self.account,
+            place: self.account.place(),
+            table: &loaded.table,
+            rules_version: loaded.version,
+            dlm_role: self.settings.dlm_role.as_deref(),
+            dry_run: dry_run || self.settings.dry_run || loaded.table.dry_run,
+            deadline,
+            ssm_pace: &self.ssm_pace,
+            activations: &self.activations,
+            progress: &*self.progress,
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! What every step of one invocation shares.
+
+use serde_json::{Map, Value};
+
+use super::{Account, Place};
+use crate::calls::{CallError, Deadline, Pace};
+use crate::managed_instances::observe::ActivationCache;
+use crate::report::{Change, Kind, Note, Outcome};
+use crate::table::Table;
+
+pub struct Run<'a> {
+    pub account: &'a dyn Account,
+    pub place: &'a Place,
+    pub table: &'a Table,
+    pub rules_version: Option<i64>,
+    pub dlm_role: Option<&'a str>,
+    pub dry_run: bool,
+    pub deadline: Deadline,
+    pub ssm_pace: &'a Pace,
+    pub activations: &'a ActivationCache,
+    pub progress: &'a dyn Fn(&Outcome),
+}
+
+/// How new a resource is, which decides what its absence means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Its creation event has just come, and all the work is done now.
+    Announced,
+    /// Its creation event has just come, and a follow-up will do what can wait.
+    AnnouncedWithFollowUp,
+    /// This is a follow-up of its creation.
+    Settling,
+    Established,
+}
+
+impl Stage {
+    pub fn announced(self) -> bool {
+        matches!(self, Self::Announced | Self::AnnouncedWithFollowUp)
+    }
+}
+
+impl Run<'_> {
+    /// The marker changes with nearly every tag, so it is reported only when nothing else explains a write.
+    pub fn outcome(&self, kind: Kind, id: &str, mut changes: Vec<Change>, notes: Vec<Note>) -> Outcome {
+        let marker = self.table.owner.marker_key();
+        if changes.iter().any(|change| change.key != marker) {
+            changes.retain(|change| change.key != marker);
+        }
+        Outcome::new(kind, id, changes, notes)
+    }
+
+    /// One line for each write, with enough to put it back. A failed write is logged too: it may have happened.
+    pub fn log_write(&self, kind: Kind, id: &str, changes: &[Change], error: Option<&CallError>) {
+        let by_key = |field: fn(&Change) -> Value| {
+            Value::Object(changes.iter().map(|change| (change.key.clone(), field(change))).collect::<Map<_, _>>())
+        };
+        tracing::info!(
+            r#type = kind.word(),
+            id,
+            kind = changes.first().map(|change| change.kind.word()),
+            before = %by_key(|change| change.before.clone()),
+            after = %by_key(|change| change.after.clone()),
+            rule = %by_key(|change| change.rule.clone().into()),
+            rules_version = self.rules_version,
+            error = error.map(tracing::field::display),
+            "{}",
+            if error.is_some() { "write failed" } else { "write" },
+        );
+    }
+}

@@ -1,0 +1,80 @@
+//! Where the engine runs, and what it is told by its environment.
+
+use crate::document::quoted;
+use crate::owner::Owner;
+use crate::table::facts::{Fact, Facts, Known};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub account_id: String,
+    pub region: String,
+}
+
+impl Facts for Place {
+    fn fact(&self, fact: Fact) -> Known<'_> {
+        match fact {
+            Fact::Region => Known::Is(&self.region),
+            Fact::AccountId => Known::Is(&self.account_id),
+            _ => Known::Absent,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// A name or an ARN.
+    pub rules_parameter: String,
+    pub owner: Owner,
+    pub dry_run: bool,
+    pub demo: bool,
+    pub dlm_role: Option<String>,
+    pub function_name: Option<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            rules_parameter: "/tagwright/rules".into(),
+            owner: Owner::default(),
+            dry_run: false,
+            demo: false,
+            dlm_role: None,
+            function_name: None,
+        }
+    }
+}
+
+/// An empty variable counts as unset, because a template cannot easily leave one out.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// A misspelt `true` must not turn a dry run into a real one.
+fn switch(name: &str) -> Result<bool, String> {
+    match variable(name).map(|value| value.to_ascii_lowercase()).as_deref() {
+        None | Some("false" | "0") => Ok(false),
+        Some("true" | "1") => Ok(true),
+        Some(other) => Err(format!("{name} cannot be {}; set it to true or false", quoted(other))),
+    }
+}
+
+impl Settings {
+    pub fn from_environment() -> Result<Self, String> {
+        let owner =
+            variable("TAGWRIGHT_OWNER").map(|name| name.parse().map_err(|error| format!("TAGWRIGHT_OWNER: {error}")));
+        Ok(Self {
+            rules_parameter: variable("TAGWRIGHT_RULES_PARAMETER").unwrap_or(Self::default().rules_parameter),
+            owner: owner.transpose()?.unwrap_or_default(),
+            dry_run: switch("TAGWRIGHT_DRY_RUN")?,
+            demo: switch("TAGWRIGHT_DEMO")?,
+            dlm_role: variable("TAGWRIGHT_DLM_ROLE_ARN"),
+            function_name: variable("AWS_LAMBDA_FUNCTION_NAME"),
+        })
+    }
+
+    /// The parameter's name as its events give it. In an ARN, a name without a path gains a slash.
+    pub fn rules_name(&self) -> &str {
+        let Some((_, name)) = self.rules_parameter.split_once(":parameter") else { return &self.rules_parameter };
+        name.strip_prefix('/').filter(|bare| !bare.contains('/')).unwrap_or(name)
+    }
+}

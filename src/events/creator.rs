@@ -1,0 +1,37 @@
+//! Who made a call, from CloudTrail's `userIdentity`, in which only `type` is sure to be present.
+
+use serde_json::Value;
+
+fn text<'a>(identity: &'a Value, path: &str) -> Option<&'a str> {
+    identity.pointer(path)?.as_str().filter(|text| !text.is_empty())
+}
+
+/// The parts of the caller's ARN after its type, such as role and session.
+fn arn_parts(identity: &Value) -> impl DoubleEndedIterator<Item = &str> {
+    text(identity, "/arn").and_then(|arn| arn.split_once('/')).into_iter().flat_map(|(_, path)| path.split('/'))
+}
+
+pub fn session_name(identity: &Value) -> Option<&str> {
+    if text(identity, "/type")? != "AssumedRole" {
+        return None;
+    }
+    arn_parts(identity).next_back().or_else(|| Some(text(identity, "/principalId")?.split_once(':')?.1))
+}
+
+pub fn creator(identity: &Value) -> Option<&str> {
+    let field = |path| text(identity, path);
+    // Callers choose their own session names, so a source identity is the better witness.
+    let named = field("/sessionContext/sourceIdentity").or_else(|| match field("/type")? {
+        "Root" => Some("root"),
+        "AssumedRole" => {
+            let role = field("/sessionContext/sessionIssuer/userName").or_else(|| arn_parts(identity).next());
+            let single_sign_on = role.is_some_and(|role| role.starts_with("AWSReservedSSO_"))
+                || field("/sessionContext/sessionIssuer/arn")
+                    .is_some_and(|arn| arn.contains("/aws-reserved/sso.amazonaws.com/"));
+            session_name(identity).filter(|_| single_sign_on).or(role)
+        }
+        "FederatedUser" => arn_parts(identity).next_back().or_else(|| Some(field("/principalId")?.split_once(':')?.1)),
+        _ => field("/userName").or_else(|| arn_parts(identity).next_back()),
+    });
+    named.or_else(|| field("/invokedBy"))
+}

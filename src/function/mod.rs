@@ -1,0 +1,126 @@
+//! The Lambda function: one engine for the life of the process, and one reply for each payload.
+
+use std::rc::Rc;
+use std::time::{Duration, SystemTime};
+
+use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use futures_util::FutureExt;
+use lambda_runtime::{Context, Diagnostic, LambdaEvent, service_fn};
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use crate::aws::{self, Aws};
+use crate::calls::Deadline;
+use crate::engine::{Engine, Refusal, Settings, variable};
+use crate::offline::{DEMO_ACCOUNT, DEMO_TABLE, Offline};
+use crate::report::{Report, Status};
+use crate::table::Table;
+
+/// Kept back from Lambda's deadline, to log and reply in.
+const MARGIN: Duration = Duration::from_secs(2);
+/// Lambda refuses a reply of more than 6 MB.
+const MAX_REPLY_BYTES: usize = 5_500_000;
+
+struct Function {
+    engine: Engine,
+    demo: Option<Rc<Offline>>,
+}
+
+/// Serves Lambda's Runtime API until the process is ended.
+pub fn run() -> Result<(), lambda_runtime::Error> {
+    crate::log::start(std::io::stdout);
+    // One thread: the work is waiting on AWS, and a small function has less than one core.
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve())
+}
+
+async fn serve() -> Result<(), lambda_runtime::Error> {
+    let function = OnceCell::new();
+    let function = &function;
+    lambda_runtime::run(service_fn(move |LambdaEvent { payload, context, .. }: LambdaEvent<Value>| async move {
+        let left = context.deadline().duration_since(SystemTime::now()).unwrap_or_default();
+        let deadline = Deadline::after(left - MARGIN.min(left / 4));
+        let started = function.get_or_try_init(|| Function::start(&context, deadline)).await;
+        // Boxed, so that the runtime does not carry the engine's whole state inline.
+        started
+            .map_err(|cause| failure("Misconfigured", cause))?
+            .invoke(payload, &context, deadline)
+            .boxed_local()
+            .await
+    }))
+    .await
+}
+
+fn failure(kind: &str, message: impl ToString) -> Diagnostic {
+    Diagnostic { error_type: kind.into(), error_message: message.to_string() }
+}
+
+impl Function {
+    async fn start(context: &Context, deadline: Deadline) -> Result<Self, String> {
+        let settings = Settings::from_environment()?;
+        if settings.demo {
+            let demo = Offline::parse(DEMO_ACCOUNT).map_err(|mistakes| mistakes.summary("account.yaml"))?;
+            let table = Table::parse(DEMO_TABLE, &settings.owner).map_err(|mistakes| mistakes.summary("rules.yaml"))?;
+            return Ok(Self { engine: demo.engine(settings, Some(table.into())), demo: Some(demo) });
+        }
+        // Lambda always puts the role's keys and the region in the environment.
+        let region = variable("AWS_REGION")
+            .or_else(|| variable("AWS_DEFAULT_REGION"))
+            .ok_or("no region is set; set AWS_REGION")?;
+        let loader = aws::loader().credentials_provider(EnvironmentVariableCredentialsProvider::new());
+        let config = loader.region(aws_config::Region::new(region)).load().await;
+        // Under `sam local`, the function's ARN has a made-up account.
+        let caller = match variable("AWS_SAM_LOCAL") {
+            Some(_) => aws::caller(&config, deadline).await.map_err(|error| error.to_string())?,
+            None => context.invoked_function_arn.clone(),
+        };
+        Ok(Self { engine: Engine::new(Rc::new(Aws::new(config, &caller)?), settings, None), demo: None })
+    }
+
+    async fn invoke(&self, mut payload: Value, context: &Context, deadline: Deadline) -> Result<Value, Diagnostic> {
+        if let Some(demo) = &self.demo {
+            demo.stage(&mut payload, &self.engine.settings);
+        }
+        let report = self.engine.handle(&payload, deadline).await.map_err(|refusal| match refusal {
+            Refusal::Payload(_) => failure("InvalidPayload", refusal),
+            Refusal::Table(_) => failure("UnusableTable", refusal),
+        })?;
+        log(&report, &context.request_id);
+        match report.failure() {
+            Some(causes) => Err(failure("ResourceFailed", causes)),
+            None => Ok(reply(&report)),
+        }
+    }
+}
+
+/// Writes have lines of their own. A resource gets one here if there is more to say of it.
+fn log(report: &Report, request_id: &str) {
+    for outcome in &report.resources {
+        let rehearsed = report.dry_run && !outcome.changes.is_empty();
+        if rehearsed || !outcome.notes.is_empty() {
+            let changes = rehearsed.then(|| tracing::field::display(serde_json::json!(outcome.changes)));
+            let (kind, id, notes) = (outcome.kind.word(), outcome.id.as_str(), serde_json::json!(outcome.notes));
+            let status = outcome.status.word();
+            match outcome.status {
+                Status::Failed => tracing::error!(r#type = kind, id, status, %notes, changes, request_id, "resource"),
+                _ => tracing::info!(r#type = kind, id, status, %notes, changes, request_id, "resource"),
+            }
+        }
+    }
+}
+
+/// The summary is always whole. If the resources do not fit, those that need attention are kept.
+fn reply(report: &Report) -> Value {
+    let mut json = report.to_json();
+    if report.resources.len() > 1 && json.to_string().len() > MAX_REPLY_BYTES {
+        let mut kept: Vec<_> = report.resources.iter().collect();
+        kept.sort_by_key(|outcome| outcome.status);
+        let mut used = 0;
+        kept.retain(|outcome| {
+            used += serde_json::json!(outcome).to_string().len() + 1;
+            used < MAX_REPLY_BYTES
+        });
+        json["resources_omitted"] = (report.resources.len() - kept.len()).into();
+        json["resources"] = serde_json::json!(kept);
+    }
+    json
+}

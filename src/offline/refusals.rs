@@ -1,0 +1,156 @@
+//! What AWS refuses, checked on the requests themselves. This shares no code with the table's
+//! validation, so that tests can hold one against the other.
+
+use std::collections::HashSet;
+
+use crate::buckets::lifecycle::LifecycleRule;
+use crate::snapshot_policies::model::{AMIS, Definition, Details, Retention, Schedule};
+use crate::tags::Tags;
+
+type Check = Result<(), &'static str>;
+
+fn need(holds: bool, otherwise: &'static str) -> Check {
+    if holds { Ok(()) } else { Err(otherwise) }
+}
+
+fn distinct<T: Eq + std::hash::Hash>(mut items: impl Iterator<Item = T>) -> bool {
+    let mut seen = HashSet::new();
+    items.all(|item| seen.insert(item))
+}
+
+pub fn tags(current: &Tags, added: &Tags, limit: usize) -> Check {
+    need(!added.is_empty(), "a call needs a tag")?;
+    for (key, value) in added {
+        need(!key.to_lowercase().starts_with("aws:"), "aws: keys are reserved")?;
+        need((1..=128).contains(&key.chars().count()) && value.chars().count() <= 256, "a tag is too long")?;
+        let legal = |c: char| c.is_alphanumeric() || " _.:/=+-@".contains(c);
+        need(key.chars().chain(value.chars()).all(legal), "a tag has a forbidden character")?;
+    }
+    let keys: HashSet<_> = current.keys().chain(added.keys()).filter(|key| !key.starts_with("aws:")).collect();
+    need(keys.len() <= limit, "too many tags")
+}
+
+pub fn lifecycle(rules: &[LifecycleRule]) -> Check {
+    need(rules.len() <= 1000, "too many rules")?;
+    need(distinct(rules.iter().filter_map(|rule| rule.id.as_ref())), "an ID is repeated")?;
+    need(rules.iter().all(|rule| rule.filter.is_some() != rule.prefix.is_some()), "a rule needs a Filter or a Prefix")?;
+    need(rules.iter().all(|rule| rule.filter.is_some() == rules[0].filter.is_some()), "Prefix beside Filter")?;
+    rules.iter().try_for_each(lifecycle_rule)
+}
+
+fn lifecycle_rule(rule: &LifecycleRule) -> Check {
+    need(rule.id().chars().count() <= 255, "an ID is too long")?;
+    let (filter, expiry) = (rule.filter.clone().unwrap_or_default(), rule.expiration.clone().unwrap_or_default());
+    let and = filter.and.clone().unwrap_or_default();
+    let count = |present: &[bool]| present.iter().filter(|present| **present).count();
+    let sizes = [filter.object_size_greater_than, filter.object_size_less_than].map(|size| size.is_some());
+    let and_sizes = [and.object_size_greater_than, and.object_size_less_than].map(|size| size.is_some());
+    need(
+        count(&sizes) + count(&[filter.prefix.is_some(), filter.tag.is_some(), filter.and.is_some()]) <= 1,
+        "conditions outside And",
+    )?;
+    need(filter.and.is_none() || count(&and_sizes) + and.tags.len() + and.prefix.iter().len() >= 2, "And of one")?;
+    need(distinct(and.tags.iter().map(|tag| &tag.key)), "a tag key is repeated")?;
+    need(and_sizes != [true; 2] || and.object_size_greater_than < and.object_size_less_than, "the sizes cross")?;
+    let narrow = count(&sizes) + count(&and_sizes) + and.tags.len() + filter.tag.iter().len() > 0;
+    let tidies = rule.abort_incomplete_multipart_upload.is_some() || expiry.expired_object_delete_marker.is_some();
+    need(!(narrow && tidies), "this action takes no tag or size filter")?;
+    let kinds = count(&[expiry.days.is_some(), expiry.date.is_some(), expiry.expired_object_delete_marker.is_some()]);
+    need(kinds == rule.expiration.iter().len(), "an Expiration has exactly one member")?;
+    let moves = rule.transitions.len() + rule.noncurrent_version_transitions.len();
+    need(tidies || kinds + moves > 0 || rule.noncurrent_version_expiration.is_some(), "a rule needs an action")?;
+    let noncurrent = rule.noncurrent_version_expiration.as_ref();
+    need(
+        expiry.days.is_none_or(|days| days >= 1) && noncurrent.is_none_or(|old| old.noncurrent_days >= Some(1)),
+        "0 days",
+    )?;
+    need(distinct(rule.transitions.iter().map(|step| &step.storage_class)), "a class is repeated")?;
+    need(distinct(rule.noncurrent_version_transitions.iter().map(|step| &step.storage_class)), "a class is repeated")?;
+    for step in &rule.transitions {
+        need(step.days.is_some() != step.date.is_some(), "a transition has one time")?;
+        let by_date = step.date.is_some();
+        need(rule.transitions.iter().all(|other| other.date.is_some() == by_date), "Days beside Date")?;
+        need(if by_date { expiry.days.is_none() } else { expiry.date.is_none() }, "Days beside Date")?;
+        need(
+            (expiry.days, expiry.date) == (None, None) || (expiry.days, expiry.date) > (step.days, step.date),
+            "expiry before a transition",
+        )?;
+        let stay =
+            [("STANDARD_IA", 30), ("GLACIER_IR", 90)].into_iter().find(|(class, _)| *class == step.storage_class);
+        if let (Some((_, stay)), Some(days)) = (stay, step.days) {
+            let mut later = rule.transitions.iter().filter(|other| *other != step).filter_map(|other| other.days);
+            need(later.all(|next| next < days || next - days >= stay), "a class's minimum stay is cut short")?;
+        }
+    }
+    Ok(())
+}
+
+fn dlm_text(text: &str, most: usize) -> bool {
+    (1..=most).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _-".contains(&byte))
+}
+
+pub fn policy(policy: &Definition) -> Check {
+    let details = &policy.policy_details;
+    need(dlm_text(&policy.description, 500) && policy.execution_role_arn.starts_with("arn:"), "Description or role")?;
+    need(details.resource_types.len() == 1 && details.resource_locations.len() <= 1, "one resource type and location")?;
+    need((1..=50).contains(&details.target_tags.len()), "1 to 50 target tags")?;
+    need(details.target_tags.iter().all(|tag| !tag.key.contains(['\\', '='])), "a target key has \\ or =")?;
+    need(
+        (1..=4).contains(&details.schedules.len()) && distinct(details.schedules.iter().map(|s| &s.name)),
+        "1 to 4 schedules",
+    )?;
+    need(
+        details.schedules.iter().filter(|schedule| schedule.archive_rule.is_some()).count() <= 1,
+        "two archive rules",
+    )?;
+    details.schedules.iter().try_for_each(|each| schedule(details, each))
+}
+
+fn schedule(details: &Details, schedule: &Schedule) -> Check {
+    let (amis, volumes) = (details.policy_type() == AMIS, details.resource_types == ["VOLUME"]);
+    let (create, retain) =
+        (schedule.create_rule.clone().unwrap_or_default(), schedule.retain_rule.clone().unwrap_or_default());
+    need(dlm_text(&schedule.name, 120) && !(amis && volumes), "a schedule's Name, or AMIs of volumes")?;
+    need(create.interval.is_some() != create.cron_expression.is_some() && create.times.len() <= 1, "CreateRule")?;
+    need(
+        create
+            .interval
+            .is_none_or(|hours| [1, 2, 3, 4, 6, 8, 12, 24].contains(&hours) && create.interval_unit.is_some()),
+        "Interval",
+    )?;
+    need(
+        retain.count.is_some() != retain.interval.is_some()
+            && retain.interval.is_some() == retain.interval_unit.is_some(),
+        "RetainRule",
+    )?;
+    need(
+        retain.count <= Some(1000) && (retain.count.or(retain.interval) > Some(0) || schedule.archive_rule.is_some()),
+        "Count",
+    )?;
+    need(schedule.variable_tags.is_empty() || !volumes, "VariableTags on volumes")?;
+    need(schedule.archive_rule.is_none() || volumes && create.cron_expression.is_some(), "ArchiveRule")?;
+    need(
+        if amis {
+            schedule.fast_restore_rule.is_none() && schedule.share_rules.is_empty()
+        } else {
+            schedule.deprecate_rule.is_none()
+        },
+        "a rule for another type",
+    )?;
+    need(schedule.cross_region_copy_rules.len() <= 3, "too many copies")?;
+    let mut copies = schedule.cross_region_copy_rules.iter();
+    need(
+        copies.all(|copy| copy.target_region.is_some() == amis && copy.target.is_some() != amis),
+        "Target or TargetRegion",
+    )
+}
+
+pub fn policy_update(old: &Details, new: &Details) -> Check {
+    need(old.policy_type() == new.policy_type() && old.resource_types == new.resource_types, "the type cannot change")?;
+    let by_count = |schedule: &Schedule| schedule.retain_rule.as_ref().map(Retention::by_count);
+    let mut schedules = new.schedules.iter();
+    need(
+        schedules.all(|new| old.schedule(&new.name).is_none_or(|old| by_count(old) == by_count(new))),
+        "the kind of retention cannot change",
+    )
+}

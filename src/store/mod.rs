@@ -1,0 +1,128 @@
+//! The table in Parameter Store: as written if it fits, and otherwise as parts behind a pointer.
+
+pub mod pointer;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::time::Instant;
+
+use crate::calls::{CallError, CallResult, Deadline, Fault};
+use crate::document::Diagnostics;
+use crate::owner::Owner;
+use crate::table::Table;
+use pointer::Pointer;
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub value: String,
+    pub version: i64,
+}
+
+#[async_trait(?Send)]
+pub trait Parameters {
+    async fn parameter(&self, name: &str) -> CallResult<Parameter>;
+    /// The values of up to ten parameters, in the order asked, with none for one that is missing.
+    async fn parameter_values(&self, names: &[String]) -> CallResult<Vec<Option<String>>>;
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum TableError {
+    #[error("there is no rules table at {0}; store one with `tagwright push`")]
+    Missing(String),
+    #[error("the rules table {0} could not be read: {1}")]
+    Unreadable(String, CallError),
+    #[error("the rules table {0} is damaged: {1}; push it again, or roll it back")]
+    Damaged(String, String),
+    #[error("the rules table is invalid, so nothing was changed: {}", .1.summary(.0))]
+    Invalid(String, Diagnostics),
+}
+
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    pub table: Rc<Table>,
+    pub version: Option<i64>,
+}
+
+/// The table's text, given what its parameter holds.
+pub async fn resolve(
+    parameters: &dyn Parameters,
+    name: &str,
+    value: &str,
+    deadline: Deadline,
+) -> Result<String, TableError> {
+    let damaged = |reason| TableError::Damaged(name.into(), reason);
+    let Some(pointer) = Pointer::parse(value).map_err(damaged)? else { return Ok(value.into()) };
+    let names = pointer.part_names(name);
+    let batches = stream::iter(names.chunks(10)).map(|batch| deadline.retry(|| parameters.parameter_values(batch)));
+    let parts: Vec<_> =
+        batches.buffered(4).try_concat().await.map_err(|error| TableError::Unreadable(name.into(), error))?;
+    let parts =
+        parts.into_iter().zip(&names).map(|(part, name)| part.ok_or_else(|| format!("its part {name} is missing")));
+    pointer.assemble(&parts.collect::<Result<String, _>>().map_err(damaged)?).map_err(damaged)
+}
+
+pub async fn read(parameters: &dyn Parameters, name: &str, deadline: Deadline) -> Result<Parameter, TableError> {
+    deadline.retry(|| parameters.parameter(name)).await.map_err(|error| match error.fault {
+        Fault::Gone => TableError::Missing(name.into()),
+        _ => TableError::Unreadable(name.into(), error),
+    })
+}
+
+/// How up to date the table must be.
+#[derive(Clone, Copy, Debug)]
+pub enum Freshness {
+    /// Read within the last seconds, and no older than this version.
+    AtLeast(Option<i64>),
+    Now,
+}
+
+/// Keeps the table between invocations. A failed read never falls back on what it kept.
+#[derive(Default)]
+pub struct Cache(RefCell<Option<Kept>>);
+
+struct Kept {
+    parameter: Parameter,
+    table: Result<Rc<Table>, TableError>,
+    expires: Instant,
+}
+
+impl Kept {
+    fn loaded(&self) -> Result<Loaded, TableError> {
+        Ok(Loaded { table: self.table.clone()?, version: Some(self.parameter.version) })
+    }
+}
+
+impl Cache {
+    pub async fn load(
+        &self,
+        parameters: &dyn Parameters,
+        (name, owner): (&str, &Owner),
+        freshness: Freshness,
+        deadline: Deadline,
+    ) -> Result<Loaded, TableError> {
+        if let (Some(kept), Freshness::AtLeast(version)) = (&*self.0.borrow(), freshness)
+            && Instant::now() < kept.expires
+            && Some(kept.parameter.version) >= version
+        {
+            return kept.loaded();
+        }
+        // Spread out, so that many warm functions do not all read at the same moment.
+        let expires = Instant::now() + Duration::from_millis(fastrand::u64(5000..10_000));
+        let parameter = read(parameters, name, deadline).await?;
+        let table = match self.0.take().filter(|kept| kept.parameter.value == parameter.value) {
+            Some(kept) => kept.table,
+            None => match Table::parse(&resolve(parameters, name, &parameter.value, deadline).await?, owner) {
+                Ok(table) => {
+                    table.warnings.iter().take(20).for_each(|warning| tracing::warn!("{}", warning.one_line(name)));
+                    Ok(Rc::new(table))
+                }
+                Err(mistakes) => Err(TableError::Invalid(name.into(), mistakes)),
+            },
+        };
+        self.0.borrow_mut().insert(Kept { parameter, table, expires }).loaded()
+    }
+}

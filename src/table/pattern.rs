@@ -1,0 +1,158 @@
+//! Globs and regexes over a whole value.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::rc::Rc;
+
+use regex_lite::{Regex, RegexBuilder};
+
+pub const MAX_LENGTH: usize = 1024;
+
+#[derive(Clone, Debug)]
+pub enum Pattern {
+    Glob(Glob),
+    Regex(Rc<WholeRegex>),
+}
+
+impl Pattern {
+    pub fn matches(&self, value: &str) -> bool {
+        match self {
+            Self::Glob(glob) => glob.matches(value),
+            Self::Regex(whole) => whole.regex.is_match(value),
+        }
+    }
+
+    pub fn capture_names(&self) -> impl Iterator<Item = &str> {
+        let regex = match self {
+            Self::Regex(whole) => Some(&whole.regex),
+            Self::Glob(_) => None,
+        };
+        regex.into_iter().flat_map(|regex| regex.capture_names().flatten())
+    }
+
+    pub fn capture<'v>(&self, name: &str, value: &'v str) -> Option<&'v str> {
+        let Self::Regex(whole) = self else { return None };
+        Some(whole.regex.captures(value)?.name(name)?.as_str())
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Glob(glob) => f.write_str(&glob.text),
+            Self::Regex(whole) => write!(f, "regex {}", whole.text),
+        }
+    }
+}
+
+/// `*` and `?`, with `\` to escape. The glob crates either lack escapes or treat `/` and `[` specially.
+#[derive(Clone, Debug)]
+pub struct Glob {
+    text: Box<str>,
+    /// How many leading bytes are plain text. Most values differ there, which is quick to see.
+    plain: usize,
+}
+
+impl Glob {
+    pub fn new(text: &str) -> Result<Self, (&'static str, &'static str)> {
+        let mut chars = text.chars();
+        while let Some(c) = chars.next() {
+            if c == '[' {
+                return Err(("a glob has no character classes", "use `{regex: …}`, or write `\\[` for the character"));
+            }
+            if c == '\\' && chars.next().is_none() {
+                return Err(("this glob ends in a lone backslash", "write `\\\\` for the character"));
+            }
+        }
+        Ok(Self { text: text.into(), plain: text.find(['*', '?', '\\']).unwrap_or(text.len()) })
+    }
+
+    /// The glob that matches exactly `text`.
+    #[cfg(feature = "cli")]
+    pub fn escape(text: &str) -> String {
+        text.chars().flat_map(|c| "*?[\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.plain == self.text.len()
+    }
+
+    pub fn matches(&self, value: &str) -> bool {
+        let (head, rest) = self.text.split_at(self.plain);
+        let Some(value) = value.strip_prefix(head) else { return false };
+        let (mut glob, mut value) = (rest.chars(), value.chars());
+        // Only the latest star is ever retried, which keeps the worst case quadratic.
+        let mut star = None;
+        loop {
+            let agrees = match glob.next() {
+                Some('*') if glob.as_str().is_empty() => return true,
+                Some('*') => {
+                    star = Some((glob.clone(), value.clone()));
+                    true
+                }
+                Some('?') => value.next().is_some(),
+                Some('\\') => glob.next() == value.next(),
+                Some(c) => value.next() == Some(c),
+                None if value.as_str().is_empty() => return true,
+                None => false,
+            };
+            if !agrees {
+                let Some((after_star, skipped)) = &mut star else { return false };
+                if skipped.next().is_none() {
+                    return false;
+                }
+                (glob, value) = (after_star.clone(), skipped.clone());
+            }
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct WholeRegex {
+    text: String,
+    regex: Regex,
+}
+
+/// Compiles each distinct regex of a table once, within a budget for them all.
+#[derive(Default)]
+pub struct Regexes {
+    compiled: HashMap<String, Result<Rc<WholeRegex>, String>>,
+    large: usize,
+}
+
+impl Regexes {
+    const MOST: usize = 5000;
+    const MOST_LARGE: usize = 100;
+    const MOST_GROUPS: usize = 20;
+    const SMALL_BYTES: usize = 4 << 10;
+    const LARGE_BYTES: usize = 64 << 10;
+
+    pub fn compile(&mut self, text: &str) -> Result<Pattern, String> {
+        if !self.compiled.contains_key(text) {
+            if self.compiled.len() == Self::MOST {
+                return Err(format!("the table passes the limit of {} different regexes", Self::MOST));
+            }
+            let compiled = self.whole(text).map(Rc::new);
+            self.compiled.insert(text.into(), compiled);
+        }
+        self.compiled[text].clone().map(Pattern::Regex)
+    }
+
+    fn whole(&mut self, text: &str) -> Result<WholeRegex, String> {
+        let build =
+            |pattern: &str, bytes| RegexBuilder::new(pattern).size_limit(bytes).build().map_err(|e| e.to_string());
+        // Alone first: once wrapped, `a)|(b` would compile and escape the anchors.
+        if let Err(reason) = build(text, Self::SMALL_BYTES) {
+            self.large += usize::from(reason.contains("size limit"));
+            if self.large > Self::MOST_LARGE {
+                return Err(format!("the table passes the limit of {} large regexes", Self::MOST_LARGE));
+            }
+            build(text, Self::LARGE_BYTES)?;
+        }
+        let regex = build(&format!(r"\A(?:{text})\z"), 2 * Self::LARGE_BYTES)?;
+        if regex.captures_len() > Self::MOST_GROUPS + 1 {
+            return Err(format!("it passes the limit of {} groups", Self::MOST_GROUPS));
+        }
+        Ok(WholeRegex { text: text.into(), regex })
+    }
+}

@@ -1,0 +1,106 @@
+//! Reads `match` and `exclude`.
+
+use super::facts::{Fact, Section, Source};
+use super::grammar::REGEX;
+use super::matching::{Condition, Matcher};
+use super::pattern::{Glob, Pattern};
+use super::reader::{Fields, Reader};
+use crate::document::{Node, Span, quoted};
+
+/// What a rule reads, and where it says so.
+pub type Reads = Vec<(Source, Span)>;
+
+impl Reader<'_> {
+    pub(super) fn matcher(&mut self, rule: Fields, section: Section, reads: &mut Reads) -> Matcher {
+        let all = rule.get("match").map(|node| self.conditions(node, section, reads)).unwrap_or_default();
+        let mut exclude = Vec::new();
+        for node in self.list(rule, "exclude") {
+            match self.cleanly(|reader| reader.conditions(node, section, reads)) {
+                Some(conditions) if conditions.is_empty() => {
+                    self.error(
+                        node.span,
+                        "an empty `exclude` would exclude everything",
+                        "give it a fact, or remove it",
+                    );
+                }
+                conditions => exclude.extend(conditions),
+            }
+        }
+        Matcher { all, exclude }
+    }
+
+    fn conditions(&mut self, node: &Node, section: Section, reads: &mut Reads) -> Vec<Condition> {
+        let has_tags = section != Section::SnapshotPolicies;
+        let mut wanted = Vec::new();
+        for (key, value) in self.entries(node, "the facts to match") {
+            match Fact::named(key.key(), section) {
+                Some(fact) if fact.only_at_creation() => {
+                    let message = format!("`{}` is known only at creation, so it cannot be matched", fact.name());
+                    self.error(
+                        key.span,
+                        message,
+                        "record it with `tags_if_missing`, and match that tag in a later rule",
+                    );
+                }
+                Some(fact) => wanted.push((Source::Fact(fact), key, value)),
+                None if has_tags && key.key() == "tags" => {
+                    for (key, value) in self.entries(value, "the tags to match") {
+                        wanted.extend(self.key(key).map(|text| (Source::Tag(text.into_owned()), key, value)));
+                    }
+                }
+                None => {
+                    let facts =
+                        Fact::of(section).iter().filter(|fact| !fact.only_at_creation()).map(|fact| fact.name());
+                    self.unknown_key(key, "set of facts", &facts.chain(has_tags.then_some("tags")).collect::<Vec<_>>());
+                }
+            }
+        }
+        let conditions = wanted.into_iter().map(|(source, key, value)| {
+            let items = value.items();
+            if items.is_empty() {
+                self.error(value.span, "an empty list matches nothing", "list at least one value");
+            }
+            let any = items.into_iter().filter_map(|item| self.pattern(item, &source)).collect();
+            reads.push((source.clone(), key.span));
+            Condition { source, any }
+        });
+        conditions.collect()
+    }
+
+    fn pattern(&mut self, node: &Node, source: &Source) -> Option<Pattern> {
+        if node.entries().is_some() {
+            let node = self.fields(node, &REGEX)?.get("regex")?;
+            let text = self.pattern_text(node)?;
+            let compiled = self.regexes.compile(&text).map_err(|reason| {
+                let mend = "correct or simplify it; there is no look-around and no back-reference";
+                self.error(node.span, format!("this regex cannot be used: {reason}"), mend);
+            });
+            return compiled.ok();
+        }
+        let (glob, typed) = (self.glob(node)?, node.key());
+        let Source::Fact(fact) = *source else { return Some(Pattern::Glob(glob)) };
+        if let Some(word) = fact.words().iter().find(|word| word.eq_ignore_ascii_case(typed)) {
+            return Glob::new(word).ok().map(Pattern::Glob);
+        }
+        if !fact.words().is_empty() && !fact.words().iter().any(|word| glob.matches(word)) {
+            let message = format!("`{}` is never {}", fact.name(), quoted(typed));
+            let mend = format!("use one of {}", fact.words().join(", "));
+            // AWS may add a platform; the other words are tagwright's own.
+            if fact == Fact::PlatformType {
+                self.found.warn(node.span, message, mend)
+            } else {
+                self.error(node.span, message, mend)
+            }
+        } else if fact == Fact::AccountId && glob.is_plain() && typed.len() != 12 {
+            self.found.warn(
+                node.span,
+                "an account id has twelve digits, so this never matches",
+                "keep its leading zeros",
+            );
+        } else if fact == Fact::BucketName && typed.contains([':', '/', ' ', '^', '$', '|']) {
+            let mend = "give the bucket's name alone, as a glob, a list or `{regex: …}`";
+            self.found.warn(node.span, format!("no bucket's name can match {}", quoted(typed)), mend);
+        }
+        Some(Pattern::Glob(glob))
+    }
+}
