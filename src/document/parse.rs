@@ -49,7 +49,11 @@ pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<No
     // A leading bracket could begin a key, and the scanner would buffer the whole file to find out.
     // After `--- ` on the same line it cannot.
     let lead = if source.starts_with(['{', '[']) { "--- " } else { "" };
-    let scanned = if text::is_json(source) { Cow::Owned(format!("{lead}{}", untabbed(source))) } else { source.into() };
+    let scanned = if text::is_json(source) {
+        Cow::Owned(format!("{lead}{}", untabbed(&joined_surrogates(source))))
+    } else {
+        source.into()
+    };
     let mut builder = Builder {
         events: Parser::new_from_str(&scanned),
         source,
@@ -71,6 +75,20 @@ fn untabbed(json: &str) -> String {
         if c == '\t' && !in_string { ' ' } else { c }
     });
     spaced.collect()
+}
+
+/// JSON escapes a character beyond U+FFFF as two halves, and YAML as one whole.
+fn joined_surrogates(json: &str) -> Cow<'_, str> {
+    let halves = || regex_lite::Regex::new(r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}").ok();
+    let Some(halves) = (json.contains("\\ud") || json.contains("\\uD")).then(halves).flatten() else {
+        return json.into();
+    };
+    halves.replace_all(json, |found: &regex_lite::Captures| {
+        match serde_json::from_str::<char>(&format!("\"{}\"", &found[0])) {
+            Ok(whole) if whole != '\\' => format!("\\U{:08x}", whole as u32),
+            _ => found[0].to_owned(),
+        }
+    })
 }
 
 #[derive(Clone, Copy, Default)]

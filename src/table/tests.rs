@@ -1,1 +1,258 @@
+use super::pattern::Glob;
+use super::*;
+use crate::document::Severity;
 
+fn findings(body: &str) -> Vec<(Severity, String)> {
+    let found = Table::parse(&format!("version: 1\n{body}"), &Owner::default())
+        .map_or_else(|found| found, |table| table.warnings);
+    found.iter().map(|each| (each.severity, each.one_line("t"))).collect()
+}
+
+/// Each case must give exactly one finding, so that one mistake never buries another.
+#[track_caller]
+fn each_gives(severity: Severity, wrap: impl Fn(&str) -> String, cases: &[(&str, &str)]) {
+    for (text, words) in cases {
+        let found = findings(&wrap(text));
+        assert!(
+            matches!(&found[..], [(level, line)] if *level == severity && line.contains(words)),
+            "{text}\n{found:#?}"
+        );
+    }
+}
+
+fn rule(fields: &str) -> String {
+    format!("buckets: [{{name: a, {fields}}}]")
+}
+
+fn lifecycle(fields: &str) -> String {
+    rule(&format!("lifecycle: {{id: x, {fields}}}"))
+}
+
+fn policy(fields: &str) -> String {
+    let schedule = "schedule: {name: s, create_rule: {interval: 24}, retain_rule: {count: 1}}";
+    format!(
+        "snapshot_policies: [{{<<: {{name: p, resource_type: VOLUME, target_tags: {{a: b}}, {schedule}}}, {fields}}}]"
+    )
+}
+
+fn schedule(fields: &str) -> String {
+    policy(&format!(
+        "schedule: {{<<: {{name: s, create_rule: {{interval: 24}}, retain_rule: {{count: 1}}}}, {fields}}}"
+    ))
+}
+
+#[test]
+fn mistakes_in_the_table_itself() {
+    each_gives(
+        Severity::Error,
+        str::to_owned,
+        &[
+            ("buckets:\nprune: true", "t:2:1: `buckets` has nothing after its colon"),
+            ("bukets: []", "did you mean `buckets`?"),
+            ("dry_run: maybe", "true or false"),
+            ("buckets: [{nme: a}]", "did you mean `name`?"),
+            ("buckets: [{name: a}, {name: a}]", "used twice"),
+            ("ignore: {buckets: 'a[0-9]'}", "no character classes"),
+            ("buckets: [{name: a, match: {tags: {K: x}}}, {name: b, tags: {K: y}}]", "move this rule below `b`"),
+            ("managed_instances: [{name: a, tags: {Name: '${name}'}}]", "counts as that tag"),
+            ("managed_instances: [{name: a, lifecycle: []}]", "unknown key `lifecycle`"),
+        ],
+    );
+    assert!(
+        Table::parse("version: 2\nnew: 1", &Owner::default()).unwrap_err().summary("t").contains("newer tagwright")
+    );
+    let many: String = (0..=MAX_RULES).map(|n| format!("- {{name: r{n}}}\n")).collect();
+    assert!(findings(&format!("buckets:\n{many}"))[0].1.contains("5000 rules"));
+}
+
+#[test]
+fn mistakes_in_matches_and_tags() {
+    each_gives(
+        Severity::Error,
+        rule,
+        &[
+            ("match: {nam: x}", "did you mean `name`?"),
+            ("match: ", "found nothing"),
+            ("match: {name: []}", "matches nothing"),
+            ("match: {versioning: on}", "enabled, suspended, never"),
+            ("match: {creator: x}", "cannot be matched"),
+            ("match: {name: {regex: 'a)|(b'}}", "regex cannot be used"),
+            ("match: {name: {regex: '(a{999}){999}'}}", "size limit"),
+            ("match: {name: '${region}'}", "works only in the values"),
+            ("match: {tags: {'tagwright:managed': '*'}}", "the marker"),
+            ("exclude: {}", "exclude everything"),
+            ("tags: {K: }", "found nothing (null)"),
+            ("tags: {K: [a]}", "expected text"),
+            ("tags: {K: 'a,b'}", "forbids `,`"),
+            ("tags: {K: \"e\u{301}\"}", "accent"),
+            ("tags: {'AWS:x': y}", "belongs to AWS"),
+            ("tags: {'tagwright:managed': y}", "the marker"),
+            ("tags: {K: '${nam}'}", "did you mean `name`?"),
+            ("tags: {K: '${name'}", "needs `}`"),
+            ("tags: {K: '${name | title}'}", "no filter `title`"),
+            ("tags: {K: '${captures.x}'}", "has a group `x`"),
+            ("tags: {K: '${tags.K}'}", "never settle"),
+            ("tags: {K: '${created}'}", "`tags_if_missing`"),
+            ("tags_if_missing: {K: '${creator | default(\"x\")}'}", "remove `default`"),
+            ("tags: {K: a}, remove_tags: K", "twice"),
+            ("remove_tags: 'old-*'", "exact keys"),
+        ],
+    );
+    let fifty: String = (0..50).map(|n| format!("k{n}: v, ")).collect();
+    each_gives(Severity::Error, rule, &[(&format!("tags: {{{fifty}}}"), "limit of 49")]);
+    assert_eq!(findings(&format!("prune: false\n{}", rule(&format!("tags: {{{fifty}}}")))), []);
+}
+
+#[test]
+fn lifecycle_rules_that_s3_refuses() {
+    let to = |days: u32, class: &str| format!("{{days: {days}, storage_class: {class}}}");
+    let two = |first: String, second: String| format!("transition: [{first}, {second}]");
+    each_gives(
+        Severity::Error,
+        lifecycle,
+        &[
+            ("prefix: a/", "no action"),
+            ("expiration: {expired_object_delete_marker: false}", "no action"),
+            ("expiration: {days: 1}, object_size_greater_than: 0, prefix: ''", "all_objects"),
+            ("noncurrent_version_expiration: {days: 1}", "all_objects"),
+            ("prefx: a/, expiration: {days: 1}", "did you mean `prefix`?"),
+            ("prefix: a/, ExpirationInDays: 3", "`expiration: {days: N}`"),
+            ("prefix: a/, status: Enabled, expiration: {days: 1}", "`enabled: true`"),
+            ("prefix: a/, noncurrent_version_expiration: {noncurrent_days: 5}", "written `days`"),
+            ("prefix: a/, expiration: {days: 1.5}", "whole number"),
+            ("prefix: a/, expiration: {date: 2031-04-05T01:00:00Z}", "midnight"),
+            ("prefix: a/, expiration: {days: 1, date: 2031-04-05}", "cannot stand together"),
+            ("prefix: a/, expiration: {days: 1, expired_object_delete_marker: true}", "beside `days`"),
+            ("prefix: a/, expiration: {days: 1}, expire_existing: true", "must name the buckets"),
+            ("prefix: a/, expiration: {days: 1}, expire_existing: {buckets: b}", "needs `min_days`"),
+            ("object_size_less_than: 9, abort_incomplete_multipart_upload_days: 1", "tag or size filter"),
+            ("tags: {a: b}, expiration: {expired_object_delete_marker: true}", "tag or size filter"),
+            ("object_size_greater_than: 9, object_size_less_than: 9, expiration: {days: 1}", "must be below"),
+            ("prefix: a/, noncurrent_version_expiration: {days: 1, newer_noncurrent_versions: 101}", "1 to 100"),
+            ("transition: {storage_class: GLACIER}", "no time"),
+            ("prefix: a/, transition: {days: 1, storage_class: GLACIER}, expiration: {date: 2031-04-05}", "cannot mix"),
+            (&two(to(1, "GLACIER"), to(200, "GLACIER")), "twice"),
+            (&two(to(9, "GLACIER"), to(99, "STANDARD_IA")), "one way"),
+            (&two(to(0, "STANDARD_IA"), to(29, "GLACIER")), "1 days later"),
+            (&two(to(0, "GLACIER_IR"), to(89, "DEEP_ARCHIVE")), "stay 90 days"),
+            (&two(to(0, "ONEZONE_IA"), to(99, "GLACIER_IR")), "cannot move"),
+        ],
+    );
+    each_gives(
+        Severity::Warning,
+        lifecycle,
+        &[
+            ("prefix: 'logs/*', expiration: {days: 1}", "literal"),
+            ("prefix: /logs, expiration: {days: 1}", "literal"),
+            ("abort_incomplete_multipart_upload_days: 0", "likely to refuse"),
+            (&two(to(0, "GLACIER"), to(89, "DEEP_ARCHIVE")), "stay 90 days"),
+            ("prefix: a/, expiration: {days: 9}, expire_existing: {buckets: b, min_days: 90}", "void"),
+        ],
+    );
+    assert_eq!(findings(&lifecycle(&format!("transition: {}", to(0, "standard_ia")))), []);
+}
+
+#[test]
+fn policies_that_dlm_refuses() {
+    each_gives(
+        Severity::Error,
+        policy,
+        &[
+            ("name: a.b", "add a `description`"),
+            ("description: 'Daily, 14 days'", "would refuse the description"),
+            ("target_tags: {}", "nothing is backed up"),
+            ("target_tags: []", "nothing is backed up"),
+            ("target_tags: {'a=b': c}", "refuses `\\` and `=`"),
+            ("execution_role_arn: dlm", "full ARN"),
+            ("policy_type: IMAGE_MANAGEMENT", "made from instances"),
+            ("parameters: {no_reboot: true}", "only in AMI policies"),
+            ("tags: {'Cost Centre': x}", "no space"),
+            ("schedule: []", "1 to 4"),
+            ("match: {name: x}", "unknown key `name`"),
+        ],
+    );
+    let archive = |tier: &str| format!("archive_rule: {{archive_retain_rule: {{retention_archive_tier: {tier}}}}}");
+    each_gives(
+        Severity::Error,
+        schedule,
+        &[
+            ("create_rule: {interval: 5}", "no such `interval`"),
+            ("create_rule: {interval: 2, times: ['01:00', '02:00']}", "one time"),
+            ("create_rule: {interval: 2, times: '9:00'}", "hh:mm"),
+            ("create_rule: {interval: 2, cron_expression: 'cron(0 1 * * ? *)'}", "cannot stand beside"),
+            ("create_rule: {cron_expression: '0 1 * * ? *'}", "wrapped"),
+            ("create_rule: {cron_expression: 'cron(0 1 * * * *)'}", "must be `?`"),
+            ("create_rule: {cron_expression: 'cron(0/30 1 * * ? *)'}", "once an hour"),
+            ("create_rule: {cron_expression: 'cron(0 24 * * ? *)'}", "hour must be 0 to 23"),
+            ("retain_rule: {count: 0}", "keeps nothing"),
+            ("retain_rule: {count: 1001}", "to 1000"),
+            ("retain_rule: {interval: 3}", "go together"),
+            ("retain_rule: {interval: 101, interval_unit: years}", "100 years"),
+            ("variable_tags: {id: $(instance-id)}", "only in policies for instances"),
+            ("cross_region_copy_rule: {target: Ireland, encrypted: true}", "not a region"),
+            (
+                "cross_region_copy_rule: {target: eu-west-1, encrypted: true, cmk_arn: 'arn:aws:kms:eu-west-1:111122223333:alias/a'}",
+                "key/",
+            ),
+            ("share_rule: {target_accounts: 1234}", "twelve digits"),
+            ("fast_restore_rule: {count: 1}", "1 to 10 zones"),
+            (&archive("{count: 9}"), "28 days"),
+            (
+                &format!("create_rule: {{cron_expression: 'cron(0 1 ? * MON#1 *)'}}, {}", archive("{count: 2}")),
+                "90 days",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn target_tags_keep_every_value_in_each_spelling() {
+    for targets in
+        ["{k: [TRUE, true]}", "[{k: [TRUE, [true, true]]}]", "[{key: k, value: TRUE}, {key: k, value: true}]"]
+    {
+        let table =
+            Table::parse(&format!("version: 1\n{}", policy(&format!("target_tags: {targets}"))), &Owner::default())
+                .unwrap();
+        let read: Vec<_> =
+            table.snapshot_policies.unwrap()[0].details.target_tags.iter().map(ToString::to_string).collect();
+        assert_eq!(read, ["k=TRUE", "k=true"], "{targets}");
+    }
+}
+
+#[test]
+fn every_mistake_is_found_in_one_run() {
+    let found = findings("buckets:\n- {name: a, tags: {K: 'a,b'}}\n- {name: b, match: {nam: x}}\nprune: perhaps");
+    assert_eq!(found.iter().map(|(_, line)| &line[..4]).collect::<Vec<_>>(), ["t:3:", "t:4:", "t:5:"]);
+}
+
+#[test]
+fn globs_agree_with_the_regexes_that_they_stand_for() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..3000 {
+        let pieces = [("a", "a"), ("é", "é"), ("*", ".*"), ("?", "."), (r"\*", r"\*")];
+        let chosen: Vec<_> = (0..random.usize(..5)).filter_map(|_| random.choice(pieces)).collect();
+        let (glob, regex): (String, String) = chosen.into_iter().unzip();
+        let value: String = (0..random.usize(..6)).filter_map(|_| random.choice(['a', 'é', '*'])).collect();
+        let expected = regex_lite::Regex::new(&format!("^{regex}$")).unwrap().is_match(&value);
+        assert_eq!(Glob::new(&glob).unwrap().matches(&value), expected, "{glob} on {value}");
+    }
+}
+
+#[test]
+fn no_damage_to_a_table_panics() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let demo: Vec<char> = crate::offline::DEMO_TABLE.chars().collect();
+    let mut refused = 0;
+    for _ in 0..1500 {
+        let mut text = demo.clone();
+        for _ in 0..random.usize(1..4) {
+            let at = random.usize(..text.len());
+            let insert = random
+                .choice(["", "é", "{", "}", "[", "*", "&a ", "${", "\t", "\n", ": ", "- ", "'", "\\", "99999999999"])
+                .unwrap();
+            text.splice(at..text.len().min(at + random.usize(..6)), insert.chars());
+        }
+        refused += usize::from(Table::parse(&text.into_iter().collect::<String>(), &Owner::default()).is_err());
+    }
+    assert!((500..1500).contains(&refused), "{refused}");
+}
