@@ -1,0 +1,77 @@
+"""ministack, an AWS emulator that someone else wrote, on a port of this machine."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import boto3
+
+from .fake_aws import ACCOUNT, REGION
+from .programs import sealed
+
+TOOLS = Path(os.environ.get("TAGWRIGHT_TOOLS", Path.home() / ".cache" / "tagwright"))
+
+# ministack raises none of AWS's own events, so tests publish them, which it refuses unless told.
+LAUNCHER = """
+import functools
+from ministack import app
+from ministack.services import eventbridge
+eventbridge._put_events = functools.partial(eventbridge._put_events, allow_aws_source=True)
+app.main()
+"""
+
+
+def eventually(check, seconds=60):
+    """Returns the first true result of check."""
+    deadline = time.time() + seconds
+    while not (result := check()):
+        assert time.time() < deadline, "it never happened"
+        time.sleep(0.2)
+    return result
+
+
+class Ministack:
+    def __init__(self, host, port):
+        self.url = f"http://{host}:{port}"
+        self.env = sealed(self.url)
+
+    def client(self, service):
+        keys = {"aws_access_key_id": ACCOUNT, "aws_secret_access_key": "test"}
+        return boto3.client(service, endpoint_url=self.url, region_name=REGION, **keys)
+
+
+@contextlib.contextmanager
+def ministack(host="127.0.0.1", **settings):
+    with socket.socket() as probe:
+        probe.bind((host, 0))
+        port = probe.getsockname()[1]
+
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex((host, port)) == 0
+
+    stack = Ministack(host, port)
+    with tempfile.TemporaryDirectory() as home:
+        env = stack.env | {
+            "HOME": home,
+            "TMPDIR": home,
+            "BIND_HOST": host,
+            "GATEWAY_PORT": str(port),
+            "MINISTACK_ACCOUNT_ID": ACCOUNT,
+            "MINISTACK_REGION": REGION,
+            "SFTP_ENABLED": "0",
+            "IOT_MTLS_ENABLED": "0",
+            "DOCKER_HOST": f"unix://{home}/no-docker.sock",
+        }
+        command = [TOOLS / "ministack" / "bin" / "python", "-c", LAUNCHER]
+        process = subprocess.Popen(command, env=env | settings, cwd=home, start_new_session=True)
+        try:
+            eventually(listening)
+            yield stack
+        finally:
+            os.killpg(process.pid, 9)
+            process.wait()
