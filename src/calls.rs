@@ -30,6 +30,10 @@ impl CallError {
     pub fn new(call: &'static str, fault: Fault, cause: impl Into<String>) -> Self {
         Self { call, fault, cause: cause.into() }
     }
+
+    pub fn repeated_page() -> Self {
+        Self::new("listing", Fault::Invalid, "AWS sent the same page token twice")
+    }
 }
 
 pub type CallResult<T> = Result<T, CallError>;
@@ -92,7 +96,7 @@ impl Deadline {
                 return Ok(items);
             }
             if page.next == cursor {
-                return Err(CallError::new("listing", Fault::Invalid, "AWS sent the same page token twice"));
+                return Err(CallError::repeated_page());
             }
             cursor = page.next;
         }

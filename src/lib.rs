@@ -17,6 +17,7 @@ mod log;
 mod managed_instances;
 mod offline;
 mod owner;
+mod queue;
 mod report;
 #[cfg(test)]
 mod simulation;

@@ -1,6 +1,7 @@
 //! What a run did, or would do: the function's reply and the source of all that the CLI prints.
 
 use std::fmt;
+use std::mem::take;
 
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
@@ -154,9 +155,9 @@ impl Outcome {
         Self::noted(kind, id, Note::Failed(cause.to_string()))
     }
 
-    pub fn and(mut self, note: Note) -> Self {
+    pub fn add(&mut self, note: Note) {
         self.notes.push(note);
-        Self::new(self.kind, self.id, self.changes, self.notes)
+        *self = Self::new(self.kind, take(&mut self.id), take(&mut self.changes), take(&mut self.notes));
     }
 }
 
@@ -166,9 +167,34 @@ pub struct Report {
     /// The parameter's version; none for a table from a file, or if the table was not needed.
     pub rules_version: Option<i64>,
     pub resources: Vec<Outcome>,
+    pub signals: Signals,
+    /// For an SQS batch, the ids of the items to deliver again.
+    pub failed_items: Option<Vec<String>>,
+}
+
+/// What the metrics count besides statuses.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Signals {
+    pub drift_repaired: usize,
+    pub invalid_table: bool,
+    pub registrations_without_id: usize,
+}
+
+impl Signals {
+    pub fn count_repairs(&mut self, of_drift: bool, outcomes: &[Outcome]) {
+        self.drift_repaired += outcomes.iter().filter(|outcome| of_drift && !outcome.changes.is_empty()).count();
+    }
 }
 
 impl Report {
+    /// Takes over what a report on one item of a batch says of the whole, and returns its resources.
+    pub fn absorb(&mut self, part: Report) -> Vec<Outcome> {
+        self.rules_version = part.rules_version.or(self.rules_version);
+        self.signals.drift_repaired += part.signals.drift_repaired;
+        self.signals.registrations_without_id += part.signals.registrations_without_id;
+        part.resources
+    }
+
     pub fn count(&self, status: Status) -> usize {
         self.resources.iter().filter(|outcome| outcome.status == status).count()
     }
@@ -191,11 +217,15 @@ impl Report {
     pub fn to_json(&self) -> Value {
         let summary: serde_json::Map<_, _> =
             Status::ALL.into_iter().map(|status| (status.word().into(), self.count(status).into())).collect();
-        serde_json::json!({
+        let mut json = serde_json::json!({
             "dry_run": self.dry_run,
             "rules_version": self.rules_version,
             "summary": summary,
             "resources": self.resources,
-        })
+        });
+        if let Some(ids) = &self.failed_items {
+            json["batchItemFailures"] = ids.iter().map(|id| serde_json::json!({"itemIdentifier": id})).collect();
+        }
+        json
     }
 }

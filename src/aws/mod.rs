@@ -7,6 +7,7 @@ mod lifecycle_shapes;
 mod lifecycle_xml;
 mod managed_instances;
 mod parameters;
+pub mod queue;
 mod snapshot_policies;
 
 use std::cell::{OnceCell, RefCell};

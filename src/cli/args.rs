@@ -42,6 +42,9 @@ pub struct Flags {
     /// The name that marks this installation's work [default: tagwright]
     #[arg(long, global = true, value_name = "NAME")]
     pub owner: Option<Owner>,
+    /// The deployed stack
+    #[arg(long, global = true, value_name = "NAME", default_value = "tagwright")]
+    pub stack: String,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -67,5 +70,14 @@ pub enum Command {
         /// Write the offline account to this file afterwards
         #[arg(long, value_name = "FILE")]
         save: Option<PathBuf>,
+    },
+    /// Replay the stack's dead letters
+    Redrive {
+        /// List them, and leave them where they are
+        #[arg(long)]
+        dry_run: bool,
+        /// Delete letters that no retry can mend, after printing them
+        #[arg(long)]
+        discard_unreadable: bool,
     },
 }

@@ -10,7 +10,7 @@ use super::render;
 use super::session::{Options, Session};
 use crate::calls::Deadline;
 use crate::document::{self, Diagnostic, Diagnostics, Limits, Node, printable};
-use crate::events::{PayloadError, Request};
+use crate::events::{PayloadError, Request, sqs};
 
 struct Payload {
     source: Source,
@@ -49,7 +49,10 @@ pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: 
     session.engine.settings.dry_run |= dry_run;
     // Every payload is checked before the first one runs, so a mistake in the last leaves nothing half done.
     for payload in &payloads {
-        Request::parse(&payload.json, session.engine.account.place(), &session.engine.settings)
+        let single =
+            || Request::parse(&payload.json, session.engine.account.place(), &session.engine.settings).map(drop);
+        sqs::items(&payload.json)
+            .map_or_else(single, |items| items.map(drop))
             .map_err(|error| payload.refuse(error))?;
     }
     let mut failed = false;

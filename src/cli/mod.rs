@@ -5,8 +5,10 @@ mod describe;
 mod files;
 mod invoke;
 mod output;
+mod redrive;
 mod render;
 mod session;
+mod stack;
 
 use std::process::ExitCode;
 
@@ -31,6 +33,9 @@ pub fn run() -> ExitCode {
 
 async fn dispatch(command: Command, options: &session::Options) -> Result<(), Failure> {
     match command {
+        Command::Redrive { dry_run, discard_unreadable } => {
+            redrive::run(options, redrive::Mode { dry_run, discard_unreadable }).await
+        }
         Command::Invoke { payloads, dry_run, save } => invoke::run(options, &payloads, dry_run, save.as_deref()).await,
     }
 }

@@ -70,7 +70,15 @@ impl Options {
         Ok(Session { engine: offline.engine(self.settings.clone(), table), offline: Some(offline) })
     }
 
-    pub async fn aws(&self) -> Result<Aws, Failure> {
+    /// The account, for a command that has no meaning offline.
+    pub async fn live(&self, command: &str) -> Result<Aws, Failure> {
+        if self.is_offline() {
+            return Err(Failure::Usage(format!("`{command}` needs a live account; leave out --demo and --offline")));
+        }
+        self.aws().await
+    }
+
+    async fn aws(&self) -> Result<Aws, Failure> {
         let mut loader = aws::loader();
         if let Some(profile) = &self.flags.profile {
             // As in the AWS CLI, a profile named on the command line wins over keys in the environment.

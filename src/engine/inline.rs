@@ -7,15 +7,14 @@ use futures_util::{StreamExt, stream};
 
 use super::{Run, Stage};
 use crate::buckets::{self, BucketTarget};
-use crate::events::{Cause, Request};
+use crate::events::Request;
 use crate::managed_instances::{self, NodeFilter, observe::list};
 use crate::report::{Kind, Outcome};
 use crate::snapshot_policies;
 
 const BUCKETS_AT_ONCE: usize = 10;
 
-pub async fn serve(run: &Run<'_>, request: &Request) -> Vec<Outcome> {
-    let stage = if request.cause == Cause::Creation { Stage::Announced } else { Stage::Established };
+pub async fn serve(run: &Run<'_>, request: &Request, stage: Stage) -> Vec<Outcome> {
     // A sweep passes over an unmanaged kind in silence; asking for that kind by name gets an answer.
     let wanted = request.policies && (run.table.snapshot_policies.is_some() || !request.sweep_buckets);
     let policies = async { if wanted { snapshot_policies::reconcile(run).await } else { Vec::new() } };

@@ -1,22 +1,30 @@
 //! payload -> targets -> observe -> plan -> apply -> report, against any account.
 
+mod batch;
+mod dispatch;
 mod inline;
 mod run;
 mod settings;
+mod work;
 
 use std::rc::Rc;
 
+use futures_util::FutureExt;
 use serde_json::Value;
 
 use crate::buckets::Buckets;
 use crate::calls::{Deadline, Pace};
-use crate::events::{Cause, PayloadError, Request};
+use crate::events::{self, Cause, PayloadError, Request};
 use crate::managed_instances::ManagedInstances;
 use crate::managed_instances::observe::ActivationCache;
-use crate::report::{Outcome, Report};
+use crate::queue::Queue;
+use crate::report::{Outcome, Report, Signals};
 use crate::snapshot_policies::SnapshotPolicies;
 use crate::store::{self, Freshness, Loaded, Parameters, TableError};
 use crate::table::Table;
+#[cfg(feature = "cli")]
+pub use batch::Body;
+pub use batch::Item;
 pub use run::{Run, Stage};
 pub use settings::{Place, Settings, variable};
 
@@ -34,11 +42,19 @@ pub enum Refusal {
     Table(#[from] TableError),
 }
 
+impl Refusal {
+    pub fn is_the_tables_fault(&self) -> bool {
+        matches!(self, Self::Table(error) if error.is_the_tables_fault())
+    }
+}
+
 pub struct Engine {
     pub account: Rc<dyn Account>,
     pub settings: Settings,
     /// A table that stands in for the stored one.
     pub table: Option<Rc<Table>>,
+    /// Without one, all work is done inline.
+    pub queue: Option<Rc<dyn Queue>>,
     /// Told of each bucket and node as it is finished.
     pub progress: Box<dyn Fn(&Outcome)>,
     cache: store::Cache,
@@ -49,28 +65,39 @@ pub struct Engine {
 impl Engine {
     pub fn new(account: Rc<dyn Account>, settings: Settings, table: Option<Rc<Table>>) -> Self {
         let (cache, ssm_pace, activations) = Default::default();
-        Self { account, settings, table, progress: Box::new(|_| ()), cache, ssm_pace, activations }
+        Self { account, settings, table, queue: None, progress: Box::new(|_| ()), cache, ssm_pace, activations }
     }
 
     pub async fn handle(&self, payload: &Value, deadline: Deadline) -> Result<Report, Refusal> {
+        match events::sqs::items(payload) {
+            Some(items) => Ok(self.handle_batch(&items?, deadline).await),
+            None => self.handle_one(payload, deadline).await,
+        }
+    }
+
+    async fn handle_one(&self, payload: &Value, deadline: Deadline) -> Result<Report, Refusal> {
         let request = Request::parse(payload, self.account.place(), &self.settings)?;
         Ok(self.serve(request, deadline).await?)
     }
 
-    pub async fn serve(&self, request: Request, deadline: Deadline) -> Result<Report, TableError> {
+    pub async fn serve(&self, mut request: Request, deadline: Deadline) -> Result<Report, TableError> {
+        request.dry_run |= self.settings.dry_run;
         if request.names_nothing() {
-            let dry_run = request.dry_run || self.settings.dry_run;
-            return Ok(Report { dry_run, resources: request.skipped, ..Report::default() });
+            return Ok(Report { dry_run: request.dry_run, resources: request.skipped, ..Report::default() });
         }
         let freshness = if request.cause == Cause::TableChange { Freshness::Now } else { Freshness::AtLeast(None) };
         let loaded = self.load(freshness, deadline).await?;
         let run = self.run(&loaded, request.dry_run, deadline);
-        let outcomes = inline::serve(&run, &request).await;
-        Ok(Report {
-            dry_run: run.dry_run,
-            rules_version: loaded.version,
-            resources: [request.skipped, outcomes].concat(),
-        })
+        let stage = if request.cause == Cause::Creation { Stage::Announced } else { Stage::Established };
+        let outcomes = match &self.queue {
+            Some(queue) => dispatch::serve(&run, &**queue, &request).boxed_local().await,
+            None => inline::serve(&run, &request, stage).boxed_local().await,
+        };
+        let registrations_without_id = usize::from(request.cause == Cause::Creation && request.sweep_nodes);
+        let mut signals = Signals { registrations_without_id, ..Signals::default() };
+        signals.count_repairs(request.cause.finds_drift() && !run.dry_run, &outcomes);
+        let resources = request.skipped.into_iter().chain(outcomes).collect();
+        Ok(Report { dry_run: run.dry_run, rules_version: loaded.version, resources, signals, failed_items: None })
     }
 
     pub async fn load(&self, freshness: Freshness, deadline: Deadline) -> Result<Loaded, TableError> {

@@ -3,6 +3,7 @@
 mod creator;
 mod eventbridge;
 mod manual;
+pub mod sqs;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -21,6 +22,13 @@ pub enum Cause {
     Drift,
     TableChange,
     Schedule,
+}
+
+impl Cause {
+    /// The schedule finds the drift whose event was lost.
+    pub fn finds_drift(self) -> bool {
+        matches!(self, Self::Drift | Self::Schedule)
+    }
 }
 
 /// The work that one payload asks for.

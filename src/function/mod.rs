@@ -1,5 +1,7 @@
 //! The Lambda function: one engine for the life of the process, and one reply for each payload.
 
+mod metrics;
+
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
@@ -9,11 +11,12 @@ use lambda_runtime::{Context, Diagnostic, LambdaEvent, service_fn};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+use crate::aws::queue::Sqs;
 use crate::aws::{self, Aws};
 use crate::calls::Deadline;
 use crate::engine::{Engine, Refusal, Settings, variable};
 use crate::offline::{DEMO_ACCOUNT, DEMO_TABLE, Offline};
-use crate::report::{Report, Status};
+use crate::report::{Report, Signals, Status};
 use crate::table::Table;
 
 /// Kept back from Lambda's deadline, to log and reply in.
@@ -68,24 +71,31 @@ impl Function {
             .ok_or("no region is set; set AWS_REGION")?;
         let loader = aws::loader().credentials_provider(EnvironmentVariableCredentialsProvider::new());
         let config = loader.region(aws_config::Region::new(region)).load().await;
-        // Under `sam local`, the function's ARN has a made-up account.
-        let caller = match variable("AWS_SAM_LOCAL") {
-            Some(_) => aws::caller(&config, deadline).await.map_err(|error| error.to_string())?,
-            None => context.invoked_function_arn.clone(),
+        // Under `sam local`, the function's ARN has a made-up account, and its queues do not exist.
+        let (caller, queue_url) = match variable("AWS_SAM_LOCAL") {
+            Some(_) => (aws::caller(&config, deadline).await.map_err(|error| error.to_string())?, None),
+            None => (context.invoked_function_arn.clone(), variable("TAGWRIGHT_QUEUE_URL")),
         };
-        Ok(Self { engine: Engine::new(Rc::new(Aws::new(config, &caller)?), settings, None), demo: None })
+        let queue = queue_url.map(|url| Rc::new(Sqs::new(&config, url, variable("TAGWRIGHT_SWEEP_QUEUE_URL"))) as _);
+        let mut engine = Engine::new(Rc::new(Aws::new(config, &caller)?), settings, None);
+        engine.queue = queue;
+        Ok(Self { engine, demo: None })
     }
 
     async fn invoke(&self, mut payload: Value, context: &Context, deadline: Deadline) -> Result<Value, Diagnostic> {
         if let Some(demo) = &self.demo {
             demo.stage(&mut payload, &self.engine.settings);
         }
-        let report = self.engine.handle(&payload, deadline).await.map_err(|refusal| match refusal {
-            Refusal::Payload(_) => failure("InvalidPayload", refusal),
-            Refusal::Table(_) => failure("UnusableTable", refusal),
+        let name = &context.env_config.function_name;
+        let report = self.engine.handle(&payload, deadline).await.map_err(|refusal| {
+            let signals = Signals { invalid_table: refusal.is_the_tables_fault(), ..Signals::default() };
+            metrics::emit(name, &Report { signals, ..Report::default() });
+            failure(if matches!(refusal, Refusal::Payload(_)) { "InvalidPayload" } else { "UnusableTable" }, refusal)
         })?;
         log(&report, &context.request_id);
-        match report.failure() {
+        metrics::emit(name, &report);
+        // An error would fail a whole batch, whose reply names the items that failed instead.
+        match report.failure().filter(|_| report.failed_items.is_none()) {
             Some(causes) => Err(failure("ResourceFailed", causes)),
             None => Ok(reply(&report)),
         }

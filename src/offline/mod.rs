@@ -46,6 +46,12 @@ impl Offline {
 
     /// Makes an event true of this account: it happened here, and what it creates exists.
     pub fn stage(&self, payload: &mut Value, settings: &Settings) {
+        for record in payload.get_mut("Records").and_then(Value::as_array_mut).into_iter().flatten() {
+            if let Some(mut body) = record["body"].as_str().and_then(|body| serde_json::from_str::<Value>(body).ok()) {
+                self.stage(&mut body, settings);
+                record["body"] = body.to_string().into();
+            }
+        }
         if let Some(event) = payload.as_object_mut().filter(|keys| keys.contains_key("detail-type")) {
             event.remove("account");
             event.remove("region");

@@ -41,6 +41,13 @@ pub enum TableError {
     Invalid(String, Diagnostics),
 }
 
+impl TableError {
+    /// As opposed to a read that failed.
+    pub fn is_the_tables_fault(&self) -> bool {
+        !matches!(self, Self::Unreadable(..))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Loaded {
     pub table: Rc<Table>,

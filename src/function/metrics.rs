@@ -1,0 +1,34 @@
+//! Metrics in CloudWatch's embedded format: one bare JSON object on a line of its own.
+
+use std::io::Write;
+
+use serde_json::{Map, Value, json};
+
+use crate::report::{Report, Status};
+
+const BY_STATUS: [&str; 6] = ["Failed", "Deferred", "Held", "Changed", "Unchanged", "Skipped"];
+
+/// Zeros are left out, since a metric is billed for each hour in which it is sent.
+pub fn emit(function_name: &str, report: &Report) {
+    let signals = &report.signals;
+    let others = [
+        ("DriftRepaired", signals.drift_repaired),
+        ("InvalidTable", signals.invalid_table.into()),
+        ("RegistrationWithoutId", signals.registrations_without_id),
+    ];
+    let counts = BY_STATUS.into_iter().zip(Status::ALL.map(|status| report.count(status))).chain(others);
+    let mut line: Map<_, _> =
+        counts.filter(|(_, count)| *count > 0).map(|(name, count)| (name.into(), count.into())).collect();
+    if line.is_empty() {
+        return;
+    }
+    let metrics: Vec<_> = line.keys().map(|name| json!({"Name": name, "Unit": "Count"})).collect();
+    let directive = json!({"Namespace": "tagwright", "Dimensions": [["FunctionName"]], "Metrics": metrics});
+    line.insert("FunctionName".into(), function_name.into());
+    line.insert(
+        "_aws".into(),
+        json!({"Timestamp": chrono::Utc::now().timestamp_millis(), "CloudWatchMetrics": [directive]}),
+    );
+    // With stdout closed there is nowhere to report that, and the work itself is done.
+    let _ = writeln!(std::io::stdout(), "{}", Value::Object(line));
+}
