@@ -2,6 +2,7 @@
 
 import copy
 import threading
+import time
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -86,14 +87,16 @@ def test_a_denied_listing_holds_expiry(fake, aws, bucket):
 
 
 @pytest.mark.parametrize(
-    "region, time, status",
+    "region, created_at, status",
     [("eu-north-1", None, "changed"), ("us-east-1", None, "held"), ("eu-north-1", "2020-01-01T00:00:00Z", "held")],
 )
-def test_many_young_objects_are_fresh_only_for_a_recent_creation_outside_us_east_1(fake, bucket, region, time, status):
+def test_many_young_objects_are_fresh_only_for_a_recent_creation_outside_us_east_1(
+    fake, bucket, region, created_at, status
+):
     fake.table(EXPIRY % "prefix: a/, expiration: {days: 1}")
     bucket.region, bucket.object_ages = region, [60] * 1001
     created = event("bucket-created", bucket="data")
-    created["detail"]["eventTime"] = time or created["time"]
+    created["detail"]["eventTime"] = created_at or created["time"]
     assert fake.invoke(created).statuses == [status]
 
 
@@ -191,3 +194,42 @@ def test_without_a_custom_endpoint_the_calls_go_to_the_hosts_of_aws(fake, aws, b
             assert not function.invoke(DATA).ok
         proxy.shutdown()
     assert hosts == {"111122223333.s3-control.eu-north-1.amazonaws.com:443", "data.s3.eu-north-1.amazonaws.com:443"}
+
+
+def test_a_slow_read_of_the_tags_does_not_leave_the_lifecycle_read_stale(fake, aws, bucket):
+    answer = aws.serve
+
+    def slow(request):
+        if request.method == "GET" and "/tags/" in request.path:
+            time.sleep(2.2)
+            bucket.rules.append(THEIRS | {"ID": f"theirs-{len(bucket.rules)}"})
+        return answer(request)
+
+    aws.serve = slow
+    assert fake.invoke(DATA).ok
+    assert [rule["ID"] for rule in bucket.rules] == ["theirs-0", "tagwright:abort"]
+
+
+def test_a_deletion_waits_for_the_tag_that_it_rests_on(fake, aws, bucket):
+    bucket.tags = {"Keep": "true"}
+    fake.table("""
+        buckets:
+          - {name: a, tags: {Keep: false}}
+          - {name: b, exclude: {tags: {Keep: true}}, lifecycle: {id: x, prefix: a/, expiration: {days: 1}}}""")
+    aws.fail("s3control:TagResource", 403, "AccessDenied", times=1)
+    assert (fake.invoke(DATA).ok, bucket.rules) == (False, [])
+    assert [change["kind"] for change in fake.converge(DATA).body["resources"][0]["changes"]] == ["tag", "lifecycle"]
+
+
+def test_a_failed_listing_leads_to_no_write(fake, aws, bucket):
+    fake.table(EXPIRY % "prefix: a/, expiration: {days: 1}")
+    fake.converge(DATA)
+    fake.table(EXPIRY % "prefix: b/, expiration: {days: 1}")
+    aws.fail("s3:ListObjectVersions", 400, "Unexpected")
+    assert (fake.invoke(DATA).ok, bucket.rules[0]["Status"]) == (False, "Enabled")
+
+
+def test_dates_that_dlm_sends_as_numbers_are_read(fake, aws, bucket):
+    fake.converge(POLICIES)
+    fake.policies()[0].update(DateCreated=1790000000.5, DateModified=1790000001)
+    assert fake.converge(POLICIES).statuses == ["unchanged"]

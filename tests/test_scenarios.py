@@ -244,3 +244,47 @@ def test_every_option_of_a_schedule_reaches_dlm(world):
             ],
         }.items()
     )
+
+
+@everywhere
+def test_a_rule_whose_id_is_the_markers_key_is_still_reported(world):
+    world.add_bucket("data")
+    world.table("buckets: [{name: a, tags: {A: b}, lifecycle: {id: managed, prefix: x/, expiration: {days: 1}}}]")
+    assert [change["kind"] for change in world.converge(DATA).body["resources"][0]["changes"]] == ["tag", "lifecycle"]
+
+
+@everywhere
+def test_a_dry_rule_that_does_not_match_keeps_only_what_no_live_rule_gives(world):
+    world.add_bucket("data")
+    rule = "{name: %s, lifecycle: {id: x, prefix: a/, expiration: {days: 1}}}"
+    live, excluded, dry = (
+        rule % head for head in ("a", "a, exclude: {name: data}", "b, dry_run: true, match: {name: pilot}")
+    )
+    for rules, kept in (([live], 1), ([dry], 1), ([excluded, dry], 0)):
+        world.table(f"buckets: [{', '.join(rules)}]")
+        assert ("goes on deleting" in world.converge(DATA).text, len(world.lifecycle("data"))) == (rules == [dry], kept)
+
+
+@beyond_ministack
+def test_a_dry_name_tag_does_not_rename_a_node_and_a_lost_address_does_not_defer_it(world):
+    world.add_node(NODE, tags={"Name": "other"}, name="web", platform_type="Linux", computer_name="host")
+    world.table("""
+        managed_instances:
+          - {name: a, dry_run: true, tags: {Name: x}}
+          - {name: b, match: {name: web}, tags: {Role: web, Address: "${ip_address}"}}""")
+    assert world.converge({"managed_instances": [NODE]}).statuses == ["changed"]
+    assert world.tags(NODE) == {"Name": "other", "Role": "web"}
+
+
+@beyond_ministack
+def test_shortening_a_policys_history_by_other_means_is_not_silent(world):
+    archive = "        archive_rule: {archive_retain_rule: {retention_archive_tier: {COUNT}}}"
+    monthly = DAILY.replace("interval: 24", "cron_expression: 'cron(0 3 1 * ? *)'") + archive
+    for table, words in (
+        (DAILY, "nightly"),
+        (DAILY.replace("24", "1"), "sooner"),
+        (monthly.replace("COUNT", "count: 84"), "84"),
+        (monthly.replace("COUNT", "interval: 90, interval_unit: DAYS"), "cannot switch"),
+    ):
+        world.table(table)
+        assert words in world.invoke(POLICIES).text

@@ -1,6 +1,7 @@
 //! The real account, through the AWS SDK.
 
 mod buckets;
+mod dlm_dates;
 mod dlm_shapes;
 pub mod errors;
 mod lifecycle_shapes;

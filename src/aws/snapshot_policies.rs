@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use aws_sdk_dlm::types::SettablePolicyStateValues;
 
 use super::errors::Called;
-use super::{Aws, dlm_shapes, to_chrono};
+use super::{Aws, dlm_dates, dlm_shapes, to_chrono};
 use crate::calls::{CallError, CallResult, Fault};
 use crate::snapshot_policies::SnapshotPolicies;
 use crate::snapshot_policies::model::{Definition, Policy, State};
@@ -12,7 +12,11 @@ use crate::tags::Tags;
 
 impl Aws {
     fn dlm(&self) -> &aws_sdk_dlm::Client {
-        self.dlm.get_or_init(|| aws_sdk_dlm::Client::new(&self.config))
+        self.dlm.get_or_init(|| {
+            let mut config = aws_sdk_dlm::config::Builder::from(&self.config);
+            config.set_http_client(self.config.http_client().map(dlm_dates::tolerant));
+            aws_sdk_dlm::Client::from_conf(config.build())
+        })
     }
 
     fn policy_arn(&self, id: &str) -> String {

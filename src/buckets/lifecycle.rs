@@ -192,14 +192,14 @@ impl LifecycleRule {
         self.expiration.as_ref().is_some_and(|expiration| expiration.expired_object_delete_marker == Some(true))
     }
 
-    pub fn acts_on_objects(&self) -> bool {
-        self.soonest_deletion().is_some()
-            || !self.transitions.is_empty()
-            || !self.noncurrent_version_transitions.is_empty()
+    /// Whether it has one of the two actions that take no tag or size filter.
+    pub fn tidies(&self) -> bool {
+        self.removes_delete_markers() || self.abort_incomplete_multipart_upload.is_some()
     }
 
     pub fn has_action(&self) -> bool {
-        self.acts_on_objects() || self.removes_delete_markers() || self.abort_incomplete_multipart_upload.is_some()
+        let moves = !self.transitions.is_empty() || !self.noncurrent_version_transitions.is_empty();
+        moves || self.tidies() || self.soonest_deletion().is_some()
     }
 
     /// In days, whether or not the rule is enabled. On its date a rule deletes objects of any age, so that is 0.

@@ -50,6 +50,12 @@ impl Observed {
         Bucket { name: &self.name, region: &self.region }
     }
 
+    pub fn keep_lifecycle(&mut self, run: &Run<'_>, read: CallResult<Configuration>) {
+        self.lifecycle = read.map_err(|error| self.failures.push(error)).ok();
+        let theirs = |all: &Configuration| all.rules.iter().any(|rule| run.table.owner.table_id(rule.id()).is_none());
+        self.other_rules = self.lifecycle.as_ref().map(theirs);
+    }
+
     pub async fn list_contents(&mut self, run: &Run<'_>) {
         match run.deadline.retry(|| run.account.contents(self.bucket())).await {
             Ok(contents) => self.contents = Some(contents),
@@ -102,17 +108,15 @@ async fn read(run: &Run<'_>, rules: &Rules, target: &BucketTarget, region: &str)
     )
     .await;
     let mut failures = Vec::new();
-    let lifecycle = lifecycle.map_err(|error| failures.push(error)).ok();
     let versioning = versioning.transpose().map_err(|error| failures.push(error)).ok().flatten();
-    let theirs = |all: &Configuration| all.rules.iter().any(|rule| run.table.owner.table_id(rule.id()).is_none());
     let created = target.creation.as_ref().and_then(|creation| creation.time);
-    Ok(Observed {
+    let mut seen = Observed {
         name: target.name.clone(),
         region: region.into(),
         account_id: run.place.account_id.clone(),
         tags: tags?,
-        other_rules: lifecycle.as_ref().map(theirs),
-        lifecycle,
+        other_rules: None,
+        lifecycle: None,
         versioning,
         contents: None,
         creator: target.creation.as_ref().and_then(|creation| creation.creator.clone()),
@@ -120,5 +124,7 @@ async fn read(run: &Run<'_>, rules: &Rules, target: &BucketTarget, region: &str)
         // An event that is redriven days later says nothing about what the bucket holds by then.
         just_created: created.is_some_and(|time| chrono::Utc::now() - time < FRESH_FOR),
         failures,
-    })
+    };
+    seen.keep_lifecycle(run, lifecycle);
+    Ok(seen)
 }

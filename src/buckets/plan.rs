@@ -8,7 +8,7 @@ use super::observe::Observed;
 use crate::report::{Change, Note, Subject};
 use crate::table::{Lifecycle, Rules, Table};
 use crate::tags::Ownership;
-use crate::tags::evaluate::{Evaluation, dry_note};
+use crate::tags::evaluate::{Evaluation, dry_note, only_dry};
 use crate::tags::plan::TagPlan;
 
 #[derive(Debug)]
@@ -44,13 +44,11 @@ pub fn plan(table: &Table, rules: &Rules, seen: &Observed) -> Result<BucketPlan,
     if let Some(exemption) = table.exemption(&seen.tags) {
         let existing = seen.lifecycle.iter().flat_map(|configuration| &configuration.rules);
         let deleting = existing.filter(|rule| rule.deletes() && table.owner.table_id(rule.id()).is_some());
-        let warnings =
-            deleting.map(|rule| Note::Warning(format!("the lifecycle rule {} stays, and goes on deleting", rule.id())));
-        return Err([exemption].into_iter().chain(warnings).collect());
+        return Err([exemption].into_iter().chain(deleting.map(goes_on_deleting)).collect());
     }
     let evaluation = evaluate(table, rules, seen);
     let lifecycle =
-        seen.lifecycle.as_ref().map(|existing| merge(table, &evaluation, existing, seen)).unwrap_or_default();
+        seen.lifecycle.as_ref().map(|existing| merge(table, rules, &evaluation, existing, seen)).unwrap_or_default();
     let failures = seen.failures.iter().map(|error| Note::Failed(error.to_string()));
     Ok(BucketPlan {
         tags: TagPlan::from_evaluation(&evaluation),
@@ -59,7 +57,17 @@ pub fn plan(table: &Table, rules: &Rules, seen: &Observed) -> Result<BucketPlan,
     })
 }
 
-fn merge(table: &Table, evaluation: &Evaluation, existing: &Configuration, seen: &Observed) -> LifecyclePlan {
+fn goes_on_deleting(rule: &LifecycleRule) -> Note {
+    Note::Warning(format!("the lifecycle rule {} stays, and goes on deleting", rule.id()))
+}
+
+fn merge(
+    table: &Table,
+    rules: &Rules,
+    evaluation: &Evaluation,
+    existing: &Configuration,
+    seen: &Observed,
+) -> LifecyclePlan {
     let (ours, theirs): (Vec<_>, Vec<_>) =
         existing.rules.iter().partition(|rule| table.owner.table_id(rule.id()).is_some());
     let ours: BTreeMap<_, _> = ours.into_iter().map(|rule| (rule.id(), rule)).collect();
@@ -79,7 +87,13 @@ fn merge(table: &Table, evaluation: &Evaluation, existing: &Configuration, seen:
         document.extend(after);
     }
     for (id, pruned) in ours.iter().filter(|(id, _)| !evaluation.lifecycle.contains_key(*id)) {
-        plan.changes.push(Change::new(Subject::Lifecycle, id, Some(pruned), None, None));
+        let Some(dry) = only_dry(&rules.list, |rule| rule.lifecycle.iter().any(|form| form.rule.id() == *id)) else {
+            plan.changes.push(Change::new(Subject::Lifecycle, id, Some(pruned), None, None));
+            continue;
+        };
+        document.push((*pruned).clone());
+        plan.notes.push(dry_note(dry, &format!("remove the lifecycle rule {id}")));
+        plan.notes.extend(pruned.deletes().then(|| goes_on_deleting(pruned)));
     }
     for rule in &evaluation.rehearsed {
         for form in &rule.lifecycle {
@@ -118,7 +132,7 @@ impl LifecyclePlan {
             form.rule.soonest_deletion().unwrap_or_default(),
         )));
         // Correcting a wrong prefix must stop the wrong deletion, even while the right one is held.
-        let wrong = before?.deletes_more_than(Some(&form.rule));
+        let wrong = seen.contents.is_some() && before?.deletes_more_than(Some(&form.rule));
         before.cloned().map(|kept| if wrong { LifecycleRule { status: RuleStatus::Disabled, ..kept } } else { kept })
     }
 

@@ -24,12 +24,19 @@ pub async fn reconcile(run: &Run<'_>, target: &BucketTarget, stage: Stage) -> Ou
         Err(reason) => return Outcome::skipped(Kind::Bucket, &target.name, reason),
     };
     let (mut backoff, mut made, mut unconfirmed) = (run.deadline.backoff(), Vec::new(), Vec::<Change>::new());
+    let mut tagged_first = false;
     loop {
-        let (seen, BucketPlan { tags, lifecycle, mut notes }) = match recent_plan(run, rules, target, stage).await {
+        let (seen, BucketPlan { tags, mut lifecycle, mut notes }) = match recent_plan(run, rules, target, stage).await {
             Ok(planned) => planned,
             Err(notes) => return outcome(made, notes),
         };
         let writes = tags.writes(MAX_TAGS, &mut notes);
+        // Rules see tags as they will be. A deletion that may rest on one starts only once it is really there.
+        let waits = rules.reads_tags && lifecycle.changes.iter().any(|change| change.deletes_data);
+        let tags_first = waits && !run.dry_run && !writes.is_empty() && !tagged_first;
+        if tags_first || waits && writes.refused {
+            lifecycle = LifecyclePlan::default();
+        }
         notes.extend(lifecycle.notes.iter().cloned());
         if run.dry_run {
             return outcome([writes.changes(), lifecycle.changes].concat(), notes);
@@ -40,6 +47,10 @@ pub async fn reconcile(run: &Run<'_>, target: &BucketTarget, stage: Stage) -> Ou
         let tagging = tags::write::write(run, (Kind::Bucket, bucket.name), writes, remove, set);
         let ((tagged, tagging), replacing) = join(tagging, replace_lifecycle(run, &seen, &lifecycle)).await;
         made.extend(tagged);
+        if tags_first && tagging.is_ok() {
+            tagged_first = true;
+            continue;
+        }
 
         // A write whose reply was lost has happened if the next read needs it no more.
         let earlier = std::mem::take(&mut unconfirmed);
@@ -70,24 +81,22 @@ async fn recent_plan(
     target: &BucketTarget,
     stage: Stage,
 ) -> Result<(Observed, BucketPlan), Vec<Note>> {
-    let (mut contents, mut rereads) = (None, 0);
-    loop {
-        let started = Instant::now();
-        let seen = observe(run, rules, target, stage.announced()).await.map_err(|note| vec![note])?;
-        let mut seen = Observed { contents, ..seen };
-        let mut planned = plan(run.table, rules, &seen)?;
-        if stage == Stage::AnnouncedWithFollowUp {
-            return Ok((seen, planned.only_enforced_tags()));
-        }
-        if planned.lifecycle.wants_contents {
-            seen.list_contents(run).await;
-            planned = plan(run.table, rules, &seen)?;
-        }
-        if run.dry_run || planned.lifecycle.document.is_none() || started.elapsed() <= RECENT || rereads == 2 {
-            return Ok((seen, planned));
-        }
-        (contents, rereads) = (seen.contents, rereads + 1);
+    let started = Instant::now();
+    let mut seen = observe(run, rules, target, stage.announced()).await.map_err(|note| vec![note])?;
+    let mut planned = plan(run.table, rules, &seen)?;
+    if stage == Stage::AnnouncedWithFollowUp {
+        return Ok((seen, planned.only_enforced_tags()));
     }
+    if planned.lifecycle.wants_contents {
+        seen.list_contents(run).await;
+        planned = plan(run.table, rules, &seen)?;
+    }
+    if !run.dry_run && planned.lifecycle.document.is_some() && started.elapsed() > RECENT {
+        let read = run.deadline.retry(|| run.account.lifecycle(seen.bucket())).await;
+        seen.keep_lifecycle(run, read);
+        planned = plan(run.table, rules, &seen)?;
+    }
+    Ok((seen, planned))
 }
 
 /// Never repeated as it is: after a conflict the document may be out of date.

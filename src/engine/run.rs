@@ -5,8 +5,11 @@ use serde_json::{Map, Value};
 use super::{Account, Place};
 use crate::calls::{CallError, Deadline, Pace};
 use crate::managed_instances::observe::ActivationCache;
-use crate::report::{Change, Kind, Note, Outcome};
+use crate::report::{Change, Kind, Note, Outcome, Subject};
 use crate::table::Table;
+
+/// For one resource. The most urgent are kept.
+const MAX_NOTES: usize = 100;
 
 pub struct Run<'a> {
     pub account: &'a dyn Account,
@@ -41,10 +44,16 @@ impl Stage {
 
 impl Run<'_> {
     /// The marker changes with nearly every tag, so it is reported only when nothing else explains a write.
-    pub fn outcome(&self, kind: Kind, id: &str, mut changes: Vec<Change>, notes: Vec<Note>) -> Outcome {
+    pub fn outcome(&self, kind: Kind, id: &str, mut changes: Vec<Change>, mut notes: Vec<Note>) -> Outcome {
         let marker = self.table.owner.marker_key();
-        if changes.iter().any(|change| change.key != marker) {
-            changes.retain(|change| change.key != marker);
+        let telling = |change: &Change| change.kind != Subject::Tag || change.key != marker;
+        if changes.iter().any(telling) {
+            changes.retain(telling);
+        }
+        if notes.len() > MAX_NOTES {
+            notes.sort();
+            let more = notes.drain(MAX_NOTES..).count();
+            notes.push(Note::Info(format!("and {more} more notes")));
         }
         Outcome::new(kind, id, changes, notes)
     }

@@ -39,7 +39,9 @@ impl Facts for Observed {
             Ok(activation) => field(activation).as_deref().into(),
             Err(gap) => Known::Unknown(*gap),
         };
-        let (unreported, early) = (Known::Unknown(Gap::NotReported), Known::Unknown(Gap::NoHeartbeat));
+        let unreported = Known::Unknown(Gap::NotReported);
+        let heard = self.info.as_ref().is_ok_and(|info| info.platform_type.is_some() && info.computer_name.is_some());
+        let early = if heard { unreported } else { Known::Unknown(Gap::NoHeartbeat) };
         match fact {
             Fact::NodeId => Known::Is(self.id.as_str()),
             Fact::Region => Known::Is(&self.place.region),

@@ -16,6 +16,12 @@ const ACTIVATIONS: [&str; 2] = ["11111111-2222-4333-8444-555555555555", "9999999
 
 pub struct Dice(pub Rng);
 
+impl Default for Dice {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
 impl Dice {
     pub fn new(seed: u64) -> Self {
         Self(Rng::with_seed(seed))

@@ -1,7 +1,10 @@
 //! Seeded tests of the whole engine on the offline account, with and without faults.
 
+mod deployment;
+mod faults;
 mod generate;
 mod promises;
+mod scale;
 mod unreliable;
 
 use std::rc::Rc;

@@ -62,9 +62,9 @@ fn items<'a>(parent: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> + 
 #[tokio::test(start_paused = true)]
 async fn a_second_run_writes_nothing() {
     for step in steps(150).await {
-        let account = Rc::new(Unreliable::new(Offline::new(step.after.clone())));
+        let account = Unreliable::new(Offline::new(step.after.clone()), Rc::default());
         let report = sweep(account.clone(), step.table(), false).await;
-        assert_eq!(*account.writes.borrow(), [""; 0], "seed {}: {:#}\n{}", step.seed, report.to_json(), step.table());
+        assert_eq!(account.writes.get(), 0, "seed {}: {:#}\n{}", step.seed, report.to_json(), step.table());
     }
 }
 
@@ -103,7 +103,7 @@ async fn aws_accepts_all_that_a_valid_table_sends() {
 }
 
 #[track_caller]
-pub fn assert_theirs_survives(untouched: &AccountFile, now: &AccountFile, tables: &[Value], seed: u64) {
+fn assert_theirs_survives(untouched: &AccountFile, now: &AccountFile, tables: &[Value], seed: u64) {
     let check_tags = |section: &str, theirs: &Tags, now: &Tags| {
         let rules: Vec<_> = tables.iter().flat_map(|table| items(table, section)).collect();
         for (key, value) in theirs.iter().filter(|(key, _)| !rules.iter().any(|rule| rule["remove_tags"][0] == **key)) {
@@ -149,14 +149,14 @@ async fn stopping_after_any_write_and_running_again_ends_the_same() {
     let mut crashes = 0;
     for step in steps(40).await {
         for writes in 1.. {
-            let account = Rc::new(Unreliable::new(Offline::new(step.before.clone())));
+            let account = Unreliable::new(Offline::new(step.before.clone()), Rc::default());
             account.writes_until_crash.set(Some(writes));
             sweep(account.clone(), step.table(), false).await;
-            if account.writes.borrow().len() < writes {
+            if !account.crashed() {
                 break;
             }
             let (resumed, _) = swept(&account.inner.state.take(), step.table()).await;
-            assert_eq!(resumed, step.after, "seed {}, stopped after {:?}", step.seed, account.writes.borrow());
+            assert_eq!(resumed, step.after, "seed {}, stopped after {writes} writes", step.seed);
             crashes += 1;
         }
     }

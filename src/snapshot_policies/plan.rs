@@ -1,6 +1,6 @@
 //! Decides what to do for one policy name. Pure: no clock, no calls.
 
-use super::model::{AMIS, Definition, Details, MAX_TAGS, Parameters, Policy, State};
+use super::model::{AMIS, Definition, Details, MAX_TAGS, Parameters, Policy, Schedule, State};
 use crate::report::{Change, Note, Subject};
 use crate::table::{PolicyRule, PolicyState, Table};
 use crate::tags::evaluate::Decision;
@@ -112,6 +112,7 @@ impl PolicyPlan {
         {
             if self.may_change(rule, &before.policy_details) {
                 self.warn_of_abandonment(&before.policy_details, &after.policy_details);
+                self.warn_of_shorter_history(&before.policy_details, &after.policy_details);
                 let deletes_data = lowered_counts(&before.policy_details, &rule.details).next().is_some();
                 let change = Change::new(Subject::Policy, id, Some(before), Some(&after), Some(&rule.name));
                 self.steps.push(Step::Update(id.into(), after, Change { deletes_data, ..change }));
@@ -120,7 +121,7 @@ impl PolicyPlan {
             }
         }
         let writes = self.tag_writes(situation.table, rule, &live.tags);
-        if !(writes.additions.is_empty() && writes.removals.is_empty()) {
+        if !writes.is_empty() {
             self.steps.push(Step::Retag(id.into(), writes));
         }
     }
@@ -140,7 +141,9 @@ impl PolicyPlan {
         }
         for schedule in &after.schedules {
             let Some(old) = before.schedule(&schedule.name) else { continue };
-            if old.counts()[0].is_some() != schedule.counts()[0].is_some() {
+            let both_archive = old.archive_rule.is_some() && schedule.archive_rule.is_some();
+            let switches = |tier: usize| old.counts()[tier].is_some() != schedule.counts()[tier].is_some();
+            if switches(0) || both_archive && switches(1) {
                 self.notes.push(Note::Failed(format!(
                     "DLM cannot switch the schedule {} between retention by count and by age; \
                      give the schedule a new name, which abandons its snapshots",
@@ -177,6 +180,21 @@ impl PolicyPlan {
         }
     }
 
+    fn warn_of_shorter_history(&mut self, before: &Details, after: &Details) {
+        let hours = |schedule: &Schedule| Some(schedule.counts()[0]? * schedule.create_rule.as_ref()?.interval?);
+        let cron = |schedule: &Schedule| schedule.create_rule.as_ref()?.cron_expression.clone();
+        for (new, old) in after.schedules.iter().filter_map(|new| Some((new, before.schedule(&new.name)?))) {
+            let shorter = hours(new).zip(hours(old)).map_or(cron(new) != cron(old), |(new, old)| new < old);
+            if shorter && new.counts()[0].is_some() && new.counts()[0] >= old.counts()[0] {
+                let text = format!(
+                    "the schedule {} keeps a count, so running it more often deletes its older snapshots sooner",
+                    new.name
+                );
+                self.notes.push(Note::Warning(text));
+            }
+        }
+    }
+
     fn warn_of_rivals(&mut self, rule: &PolicyRule, others: &[(String, Policy)]) {
         for (id, other) in others {
             let mut targets = other.definition.policy_details.target_tags.iter();
@@ -206,7 +224,12 @@ impl PolicyPlan {
         let deletes_data = schedules.any(|schedule| schedule.archive_rule.is_some() && schedule.counts()[0].is_none());
         let change = Change::new(Subject::Policy, id, Some(&live.definition), None, Some(&rule.name));
         self.steps.push(Step::Delete(id.into(), Change { deletes_data, ..change }));
-        self.notes.push(Note::Warning(format!("deleting {id} abandons its snapshots: DLM will never delete them")));
+        let fate = if deletes_data {
+            "deletes the snapshots that await archiving, and abandons the rest"
+        } else {
+            "abandons its snapshots: DLM will never delete them"
+        };
+        self.notes.push(Note::Warning(format!("deleting {id} {fate}")));
     }
 }
 

@@ -40,6 +40,14 @@ pub fn check(expression: &str) -> Result<Option<u32>, String> {
         },
         _ => return Err("one of day and weekday must be `?`".into()),
     };
+    let longest_month = months.iter().map(|month| match month {
+        2 => 28,
+        4 | 6 | 9 | 11 => 30,
+        _ => 31,
+    });
+    if days.values(day).is_ok_and(|listed| listed.first().copied() > longest_month.max()) {
+        return Err("its day is not in its month every year".into());
+    }
     let following = months.iter().copied().skip(1).chain(months.first().map(|first| first + 12));
     let apart = months.iter().zip(following).map(|(month, next)| next - month).min();
     Ok(apart.filter(|_| once_a_month && hours.len() == 1))
@@ -52,7 +60,9 @@ impl Range {
     fn value(&self, text: &str) -> Result<u32, String> {
         let Self(field, least, most, names) = *self;
         let named = names.iter().position(|name| name.eq_ignore_ascii_case(text)).map(|index| index as u32 + least);
-        let value = named.or(text.parse().ok()).filter(|value| (least..=most).contains(value));
+        let value = named
+            .or(text.parse().ok().filter(|_| !text.starts_with('+')))
+            .filter(|value| (least..=most).contains(value));
         value.ok_or_else(|| format!("its {field} must be {least} to {most}"))
     }
 

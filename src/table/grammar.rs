@@ -187,8 +187,10 @@ pub static POLICY: Block = Block {
     ],
 };
 
-pub static PAIR: Block =
-    Block { name: "tag", fields: &[must("key", Text, "The tag's key."), must("value", Text, "The tag's value.")] };
+pub static PAIR: Block = Block {
+    name: "tag",
+    fields: &[must("key", Text, "The tag's key."), must("value", List(&Text), "The tag's value or values.")],
+};
 
 pub static PARAMETERS: Block = Block {
     name: "parameters",

@@ -61,8 +61,8 @@ impl Reader<'_> {
                 "add `transition`, `expiration`, a noncurrent action or `abort_incomplete_multipart_upload_days`";
             self.error(fields.node.span, "this lifecycle rule has no action", mend);
         }
-        if !actions.acts_on_objects() && scope.larger_than == Some(0) {
-            // It selects nothing here, and S3 refuses any size beside the remaining actions.
+        if actions.tidies() && scope.larger_than == Some(0) {
+            // It counts as no filter, and S3 refuses any size beside these actions.
             scope.larger_than = None;
         }
         self.check_scope(fields, &scope, &actions, all_objects);

@@ -41,14 +41,19 @@ impl Matcher {
         verdict
     }
 
-    /// A named group, from the first pattern of a condition that fits its value.
-    pub fn capture<'v>(&self, name: &str, facts: &'v impl Facts) -> Option<&'v str> {
-        self.all.iter().find_map(|condition| {
-            let Known::Is(value) = condition.source.read(facts) else { return None };
-            condition.any.iter().find_map(|pattern| pattern.capture(name, value))
-        })
+    /// The named groups. Where several patterns fit and name the same group, the first wins.
+    pub fn captures(&self, facts: &impl Facts) -> Captures<'_> {
+        let mut captures = Captures::new();
+        for condition in self.all.iter().rev() {
+            if let Known::Is(value) = condition.source.read(facts) {
+                captures.extend(condition.any.iter().rev().flat_map(|pattern| pattern.captures(value)));
+            }
+        }
+        captures
     }
 }
+
+pub type Captures<'a> = std::collections::BTreeMap<&'a str, String>;
 
 /// One condition that fails decides the matter, whatever else is unknown.
 fn all_hold<'a>(conditions: &'a [Condition], facts: &impl Facts) -> Verdict<'a> {

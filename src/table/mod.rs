@@ -49,6 +49,7 @@ pub struct Rules {
     ignore: Vec<Glob>,
     /// What the rules read, so that nothing else is fetched.
     facts: BTreeSet<Fact>,
+    pub reads_tags: bool,
 }
 
 #[derive(Debug)]
@@ -83,7 +84,7 @@ pub struct Consent {
 impl Table {
     /// The table with its warnings, or every mistake in it.
     pub fn parse(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
-        let mut reader = Reader { found: Diagnostics::default(), owner, regexes: Default::default() };
+        let mut reader = Reader { found: Diagnostics::default(), owner, regexes: Default::default(), expressions: 0 };
         let root = document::parse(text, Limits::TYPED, &mut reader.found);
         match root.and_then(|root| reader.table(&root)) {
             Some(table) if reader.found.errors_raised() == 0 => Ok(Table { warnings: reader.found, ..table }),
@@ -134,8 +135,7 @@ impl Reader<'_> {
             let ignore = ignore.map(|ignore| self.globs(ignore, name)).unwrap_or_default();
             top.get(name)?;
             let blocks = self.named_blocks(top, name);
-            let (list, facts) = self.rules(&blocks, section, prune);
-            Some(Rules { list, ignore, facts })
+            Some(Rules { ignore, ..self.rules(&blocks, section, prune) })
         };
         Some(Table {
             buckets: rules("buckets", Section::Buckets),

@@ -30,9 +30,12 @@ impl Pattern {
         regex.into_iter().flat_map(|regex| regex.capture_names().flatten())
     }
 
-    pub fn capture<'v>(&self, name: &str, value: &'v str) -> Option<&'v str> {
-        let Self::Regex(whole) = self else { return None };
-        Some(whole.regex.captures(value)?.name(name)?.as_str())
+    pub fn captures(&self, value: &str) -> Vec<(&str, String)> {
+        let Self::Regex(whole) = self else { return Vec::new() };
+        let Some(groups) = self.capture_names().next().and_then(|_| whole.regex.captures(value)) else {
+            return Vec::new();
+        };
+        self.capture_names().filter_map(|name| Some((name, groups.name(name)?.as_str().into()))).collect()
     }
 }
 
@@ -111,48 +114,53 @@ impl Glob {
 pub struct WholeRegex {
     text: String,
     regex: Regex,
+    large: bool,
 }
 
-/// Compiles each distinct regex of a table once, within a budget for them all.
+/// Compiles each distinct regex of a table once, within a budget for them all. A regex costs time for
+/// each resource wherever it stands, so the budget counts uses.
 #[derive(Default)]
 pub struct Regexes {
     compiled: HashMap<String, Result<Rc<WholeRegex>, String>>,
-    large: usize,
+    uses: usize,
+    large_uses: usize,
 }
 
 impl Regexes {
     const MOST: usize = 5000;
     const MOST_LARGE: usize = 100;
+
+    pub fn compile(&mut self, text: &str) -> Result<Pattern, String> {
+        self.uses += 1;
+        if self.uses > Self::MOST || self.large_uses > Self::MOST_LARGE {
+            return Err(format!(
+                "the table passes the limit of {} regexes, or {} large ones",
+                Self::MOST,
+                Self::MOST_LARGE
+            ));
+        }
+        let compiled = self.compiled.entry(text.into()).or_insert_with(|| WholeRegex::new(text).map(Rc::new));
+        self.large_uses +=
+            usize::from(compiled.as_ref().map_or_else(|reason| reason.contains("size limit"), |whole| whole.large));
+        compiled.clone().map(Pattern::Regex)
+    }
+}
+
+impl WholeRegex {
     const MOST_GROUPS: usize = 20;
     const SMALL_BYTES: usize = 4 << 10;
     const LARGE_BYTES: usize = 64 << 10;
 
-    pub fn compile(&mut self, text: &str) -> Result<Pattern, String> {
-        if !self.compiled.contains_key(text) {
-            if self.compiled.len() == Self::MOST {
-                return Err(format!("the table passes the limit of {} different regexes", Self::MOST));
-            }
-            let compiled = self.whole(text).map(Rc::new);
-            self.compiled.insert(text.into(), compiled);
-        }
-        self.compiled[text].clone().map(Pattern::Regex)
-    }
-
-    fn whole(&mut self, text: &str) -> Result<WholeRegex, String> {
+    fn new(text: &str) -> Result<Self, String> {
         let build =
             |pattern: &str, bytes| RegexBuilder::new(pattern).size_limit(bytes).build().map_err(|e| e.to_string());
         // Alone first: once wrapped, `a)|(b` would compile and escape the anchors.
-        if let Err(reason) = build(text, Self::SMALL_BYTES) {
-            self.large += usize::from(reason.contains("size limit"));
-            if self.large > Self::MOST_LARGE {
-                return Err(format!("the table passes the limit of {} large regexes", Self::MOST_LARGE));
-            }
-            build(text, Self::LARGE_BYTES)?;
-        }
+        let large =
+            build(text, Self::SMALL_BYTES).map(|_| false).or_else(|_| build(text, Self::LARGE_BYTES).map(|_| true))?;
         let regex = build(&format!(r"\A(?:{text})\z"), 2 * Self::LARGE_BYTES)?;
         if regex.captures_len() > Self::MOST_GROUPS + 1 {
             return Err(format!("it passes the limit of {} groups", Self::MOST_GROUPS));
         }
-        Ok(WholeRegex { text: text.into(), regex })
+        Ok(Self { text: text.into(), regex, large })
     }
 }

@@ -13,6 +13,8 @@ pub struct Reader<'a> {
     pub found: Diagnostics,
     pub owner: &'a Owner,
     pub regexes: Regexes,
+    /// How many `${…}` have been read.
+    pub expressions: usize,
 }
 
 /// A map whose keys have been checked against a block of the grammar.
@@ -267,9 +269,11 @@ impl Reader<'_> {
         if listed(node) || lone_pair(node) {
             for item in node.items() {
                 let Some(pair) = self.fields(item, &PAIR) else { continue };
-                if let (Some(key), Some(value)) = (self.text(pair, "key"), self.text(pair, "value")) {
-                    pairs.push((key, value, pair.span("key")));
+                let (key, values) = (self.text(pair, "key"), self.texts(pair, "value"));
+                if pair.get("value").is_some_and(|values| values.items().is_empty()) {
+                    self.error(pair.span("value"), "this tag has no values", "give it one, or remove it");
                 }
+                pairs.extend(values.into_iter().filter_map(|value| Some((key.clone()?, value, pair.span("key")))));
             }
             return pairs;
         }

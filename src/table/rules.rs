@@ -7,17 +7,14 @@ use super::matching::Matcher;
 use super::reader::{Fields, Reader};
 use super::selectors::Reads;
 use super::template::{Filter, Input, Template};
-use super::{Rule, TagAction};
+use super::{Rule, Rules, TagAction};
 use crate::document::{Node, Span, quoted};
 use crate::tags;
 
+const MAX_EXPRESSIONS: usize = 25_000;
+
 impl Reader<'_> {
-    pub(super) fn rules(
-        &mut self,
-        blocks: &[(String, Fields)],
-        section: Section,
-        prune: bool,
-    ) -> (Vec<Rule>, BTreeSet<Fact>) {
+    pub(super) fn rules(&mut self, blocks: &[(String, Fields)], section: Section, prune: bool) -> Rules {
         let (mut rules, mut all_reads) = (Vec::with_capacity(blocks.len()), Vec::with_capacity(blocks.len()));
         for (name, fields) in blocks {
             let mut reads = Reads::new();
@@ -32,13 +29,17 @@ impl Reader<'_> {
             all_reads.push(reads);
         }
         self.check_order(&rules, &all_reads);
-        let sources = all_reads.iter().flatten();
-        (
-            rules,
-            sources
-                .filter_map(|(source, _)| if let Source::Fact(fact) = source { Some(*fact) } else { None })
-                .collect(),
-        )
+        let facts = all_reads
+            .iter()
+            .flatten()
+            .map(|(source, _)| if let Source::Fact(fact) = source { Some(*fact) } else { None });
+        let facts: BTreeSet<_> = facts.collect();
+        Rules {
+            list: rules,
+            ignore: Vec::new(),
+            reads_tags: facts.contains(&None),
+            facts: facts.into_iter().flatten().collect(),
+        }
     }
 
     fn tag_actions(
@@ -49,6 +50,12 @@ impl Reader<'_> {
         matcher: &Matcher,
         reads: &mut Reads,
     ) -> Vec<(String, TagAction)> {
+        let groups = matcher
+            .all
+            .iter()
+            .flat_map(|condition| &condition.any)
+            .flat_map(|pattern| pattern.capture_names())
+            .collect();
         let mut actions = Vec::new();
         for field in ["tags", "tags_if_missing"] {
             let entries = rule.get(field).map(|node| self.entries(node, field)).unwrap_or_default();
@@ -56,7 +63,7 @@ impl Reader<'_> {
                 let once = field == "tags_if_missing";
                 let template = self.template(key, value, section);
                 if let Some(template) = &template {
-                    self.check_inputs(template, value.span, once, matcher, reads);
+                    self.check_inputs(template, value.span, once, &groups, reads);
                 }
                 let action = template.map(if once { TagAction::IfMissing } else { TagAction::Enforce });
                 actions.extend(self.written_key(key, true).zip(action).map(|action| (action, key.span)));
@@ -98,19 +105,35 @@ impl Reader<'_> {
     }
 
     fn template(&mut self, key: &Node, value: &Node, section: Section) -> Option<Template> {
-        let parsed = Template::parse(self.raw(value)?, section).and_then(|template| {
-            tags::check_value(key.key(), &template.literal_text())?;
+        let text = self.raw(value)?;
+        let before = self.expressions;
+        self.expressions += text.matches("${").count();
+        if self.expressions > MAX_EXPRESSIONS {
+            if before <= MAX_EXPRESSIONS {
+                let message = format!("the table passes the limit of {MAX_EXPRESSIONS} uses of `${{…}}`");
+                self.error(value.span, message, "give shared tags in one rule that matches many resources");
+            }
+            return None;
+        }
+        let parsed = Template::parse(text, section).and_then(|template| {
+            template.literal_texts().try_for_each(|text| tags::check_value(key.key(), &text))?;
             Ok(template)
         });
         parsed.map_err(|(message, mend)| self.error(value.span, message, mend)).ok()
     }
 
-    fn check_inputs(&mut self, template: &Template, span: Span, once: bool, matcher: &Matcher, reads: &mut Reads) {
+    fn check_inputs(
+        &mut self,
+        template: &Template,
+        span: Span,
+        once: bool,
+        groups: &BTreeSet<&str>,
+        reads: &mut Reads,
+    ) {
         for expression in template.expressions() {
             match &expression.input {
                 Input::Capture(name) => {
-                    let patterns = matcher.all.iter().flat_map(|condition| &condition.any);
-                    if !patterns.flat_map(|pattern| pattern.capture_names()).any(|group| group == name) {
+                    if !groups.contains(name.as_str()) {
                         let message = format!("no regex in this rule's `match` has a group {}", quoted(name));
                         self.error(span, message, "name a group with `(?P<name>…)`");
                     }

@@ -44,6 +44,13 @@ impl Reader<'_> {
                 }
                 Some(fact) => wanted.push((Source::Fact(fact), key, value)),
                 None if has_tags && key.key() == "tags" => {
+                    if value.entries().is_some_and(<[_]>::is_empty) {
+                        self.error(
+                            key.span,
+                            "an empty `tags` asks for nothing, and does not mean untagged",
+                            "name a tag, or remove it",
+                        );
+                    }
                     for (key, value) in self.entries(value, "the tags to match") {
                         wanted.extend(self.key(key).map(|text| (Source::Tag(text.into_owned()), key, value)));
                     }
@@ -71,6 +78,13 @@ impl Reader<'_> {
         if node.entries().is_some() {
             let node = self.fields(node, &REGEX)?.get("regex")?;
             let text = self.pattern_text(node)?;
+            if matches!(source, Source::Tag(_)) && text.contains(r"\w") {
+                self.found.warn(
+                    node.span,
+                    r"`\w` is ASCII only, and a tag may hold other letters",
+                    "use `.`, `\\S` or a glob",
+                );
+            }
             let compiled = self.regexes.compile(&text).map_err(|reason| {
                 let mend = "correct or simplify it; there is no look-around and no back-reference";
                 self.error(node.span, format!("this regex cannot be used: {reason}"), mend);

@@ -4,7 +4,7 @@
 //! runs, or there is no proof that it settles, so the language is only a name and filters.
 
 use super::facts::{Fact, Facts, Gap, Known, Section, Source};
-use super::matching::Matcher;
+use super::matching::Captures;
 use crate::document::{quoted, suggestion};
 use crate::tags;
 
@@ -68,8 +68,14 @@ impl Template {
         Ok(Self(parts.into()))
     }
 
-    pub fn literal_text(&self) -> String {
-        self.0.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None }).collect()
+    /// The text that may reach the tag as it was typed: outside `${…}`, and then each default.
+    pub fn literal_texts(&self) -> impl Iterator<Item = String> {
+        let outside =
+            self.0.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None });
+        let filters = self.expressions().flat_map(|expression| &expression.filters);
+        let defaults =
+            filters.filter_map(|filter| if let Filter::Default(text) = filter { Some(text.clone()) } else { None });
+        [outside.collect()].into_iter().chain(defaults)
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
@@ -77,12 +83,12 @@ impl Template {
     }
 
     /// The value, made legal for a tag.
-    pub fn render(&self, matcher: &Matcher, facts: &impl Facts) -> Result<String, Lacking> {
+    pub fn render(&self, captures: &Captures, facts: &impl Facts) -> Result<String, Lacking> {
         let mut value = String::new();
         for part in &self.0 {
             match part {
                 Part::Text(text) => value.push_str(text),
-                Part::Value(expression) => value.push_str(&expression.evaluate(matcher, facts)?),
+                Part::Value(expression) => value.push_str(&expression.evaluate(captures, facts)?),
             }
         }
         Ok(tags::made_legal(&value))
@@ -90,14 +96,14 @@ impl Template {
 }
 
 impl Expression {
-    fn evaluate(&self, matcher: &Matcher, facts: &impl Facts) -> Result<String, Lacking> {
+    fn evaluate(&self, captures: &Captures, facts: &impl Facts) -> Result<String, Lacking> {
         let lacking = |gap| match &self.input {
             Input::Source(source) => Lacking { name: source.to_string(), gap },
             Input::Capture(name) => Lacking { name: format!("captures.{name}"), gap },
         };
         let known = match &self.input {
             Input::Source(source) => source.read(facts),
-            Input::Capture(name) => matcher.capture(name, facts).into(),
+            Input::Capture(name) => captures.get(name.as_str()).map(String::as_str).into(),
         };
         let mut value = match known {
             Known::Is(value) => Some(value.to_owned()),

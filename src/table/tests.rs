@@ -81,6 +81,8 @@ fn mistakes_in_matches_and_tags() {
             ("match: {name: '${region}'}", "works only in the values"),
             ("match: {tags: {'tagwright:managed': '*'}}", "the marker"),
             ("exclude: {}", "exclude everything"),
+            ("match: {tags: {}}", "does not mean untagged"),
+            ("tags: {K: '${tags.J | default(\"a,b\")}'}", "forbids `,`"),
             ("tags: {K: }", "found nothing (null)"),
             ("tags: {K: [a]}", "expected text"),
             ("tags: {K: 'a,b'}", "forbids `,`"),
@@ -184,6 +186,7 @@ fn policies_that_dlm_refuses() {
             ("create_rule: {cron_expression: 'cron(0 1 * * * *)'}", "must be `?`"),
             ("create_rule: {cron_expression: 'cron(0/30 1 * * ? *)'}", "once an hour"),
             ("create_rule: {cron_expression: 'cron(0 24 * * ? *)'}", "hour must be 0 to 23"),
+            ("create_rule: {cron_expression: 'cron(0 0 31 2 ? *)'}", "not in its month"),
             ("retain_rule: {count: 0}", "keeps nothing"),
             ("retain_rule: {count: 1001}", "to 1000"),
             ("retain_rule: {interval: 3}", "go together"),
@@ -207,9 +210,12 @@ fn policies_that_dlm_refuses() {
 
 #[test]
 fn target_tags_keep_every_value_in_each_spelling() {
-    for targets in
-        ["{k: [TRUE, true]}", "[{k: [TRUE, [true, true]]}]", "[{key: k, value: TRUE}, {key: k, value: true}]"]
-    {
+    for targets in [
+        "{k: [TRUE, true]}",
+        "[{k: [TRUE, [true, true]]}]",
+        "{key: k, value: [TRUE, true]}",
+        "[{key: k, value: TRUE}, {key: k, value: true}]",
+    ] {
         let table =
             Table::parse(&format!("version: 1\n{}", policy(&format!("target_tags: {targets}"))), &Owner::default())
                 .unwrap();
@@ -255,4 +261,19 @@ fn no_damage_to_a_table_panics() {
         refused += usize::from(Table::parse(&text.into_iter().collect::<String>(), &Owner::default()).is_err());
     }
     assert!((500..1500).contains(&refused), "{refused}");
+}
+
+#[test]
+fn aliases_cannot_multiply_work_past_the_limits() {
+    let regexes =
+        format!("x-r: &r {{regex: '(?:a?){{600}}b'}}\n{}", rule(&format!("match: {{name: [{}]}}", "*r,".repeat(200))));
+    assert!(findings(&regexes)[0].1.contains("100 large ones"));
+    let rules: String = (0..300).map(|n| format!("- {{name: r{n}, tags: {{K: *t}}}}\n")).collect();
+    assert!(findings(&format!("x-t: &t '{}'\nbuckets:\n{rules}", "${name}".repeat(100)))[0].1.contains("25000 uses"));
+}
+
+#[test]
+fn a_size_above_zero_is_no_filter_beside_an_abort() {
+    let fields = "object_size_greater_than: 0, all_objects: true, expiration: {days: 9}, abort_incomplete_multipart_upload_days: 1";
+    assert_eq!(findings(&lifecycle(fields)), []);
 }

@@ -6,7 +6,7 @@ use super::{Ownership, Tags};
 use crate::report::Note;
 use crate::table::facts::{Fact, Facts, Gap, Known};
 use crate::table::matching::Verdict;
-use crate::table::template::Template;
+use crate::table::template::{Lacking, Template};
 use crate::table::{Lifecycle, Rule, TagAction};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,10 +43,17 @@ pub struct View<'v, 'a, F> {
 impl<F: Facts> Facts for View<'_, '_, F> {
     fn fact(&self, fact: Fact) -> Known<'_> {
         let known = self.resource.fact(fact);
+        if fact != Fact::NodeName {
+            return known;
+        }
         // Saving a Name tag can change a node's name, so a rule must see the name that is coming.
-        let by_tag = fact == Fact::NodeName
-            && (known == Known::Absent || self.so_far.tags.contains_key("Name") && self.tag("Name") != Known::Absent);
-        if by_tag { self.tag("Name") } else { known }
+        match self.so_far.tags.get("Name") {
+            Some((Decision::Enforce(_) | Decision::Offer(_) | Decision::Undecided, _)) => self.tag("Name"),
+            _ if known == Known::Absent || self.so_far.ours.contains("Name") && self.tag("Name") != Known::Absent => {
+                self.tag("Name")
+            }
+            _ => known,
+        }
     }
 
     fn tag(&self, key: &str) -> Known<'_> {
@@ -76,7 +83,7 @@ impl<'a> Evaluation<'a> {
                         .push(gap_note(gap, format!("rule {} is undecided: {source} {}", rule.name, gap.reason())));
                     all.suspend(rule);
                 }
-                Verdict::Missed(_) | Verdict::Excluded(_) if rule.dry_run => all.spare(rule),
+                Verdict::Missed(_) | Verdict::Excluded(_) if rule.dry_run => all.spare(rule, rules),
                 Verdict::Missed(_) | Verdict::Excluded(_) => {}
             }
         }
@@ -89,14 +96,17 @@ impl<'a> Evaluation<'a> {
     }
 
     fn apply<F: Facts>(&mut self, rule: &'a Rule, resource: &F) {
+        let captures = rule.matcher.captures(&self.view(resource));
         for (key, action) in &rule.tags {
             let present = self.current.get(key);
+            let render = |template: &Template| template.render(&captures, &self.view(resource));
             let decision = match (action, present) {
-                (TagAction::Remove, _) => Decision::Remove,
-                (TagAction::IfMissing(_), Some(value)) => Decision::Offer(value.clone()),
-                (TagAction::IfMissing(template), None) => self.render(rule, key, template, resource, Decision::Offer),
-                (TagAction::Enforce(template), _) => self.render(rule, key, template, resource, Decision::Enforce),
+                (TagAction::Remove, _) => Ok(Decision::Remove),
+                (TagAction::IfMissing(_), Some(value)) => Ok(Decision::Offer(value.clone())),
+                (TagAction::IfMissing(template), None) => render(template).map(Decision::Offer),
+                (TagAction::Enforce(template), _) => render(template).map(Decision::Enforce),
             };
+            let decision = decision.unwrap_or_else(|lacking| self.hold_back(rule, key, lacking));
             if !rule.dry_run {
                 self.tags.insert(key, (decision, rule));
                 continue;
@@ -117,18 +127,7 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    fn render<F: Facts>(
-        &mut self,
-        rule: &Rule,
-        key: &str,
-        template: &Template,
-        resource: &F,
-        made: fn(String) -> Decision,
-    ) -> Decision {
-        let lacking = match template.render(&rule.matcher, &self.view(resource)) {
-            Ok(value) => return made(value),
-            Err(lacking) => lacking,
-        };
+    fn hold_back(&mut self, rule: &Rule, key: &str, lacking: Lacking) -> Decision {
         let reason = lacking.gap.map_or("has no value here", Gap::reason);
         let text = format!("rule {} leaves {key} as it is: {} {reason}", rule.name, lacking.name);
         self.notes.push(gap_note(lacking.gap.unwrap_or(Gap::NotReported), text));
@@ -147,18 +146,25 @@ impl<'a> Evaluation<'a> {
         self.lifecycle.extend(rule.lifecycle.iter().map(|form| (form.rule.id(), (None, rule))));
     }
 
-    /// Narrowing a rule's match is a change too: while the rule is dry, what it once gave is not pruned.
-    fn spare(&mut self, rule: &'a Rule) {
+    /// Narrowing a rule's match is a change too: while the rule is dry, what only it gives is not pruned.
+    fn spare(&mut self, rule: &'a Rule, rules: &[Rule]) {
         for (key, _) in &rule.tags {
-            if self.ours.contains(key.as_str()) && !self.tags.contains_key(key.as_str()) {
+            let gives = |rule: &Rule| rule.tags.iter().any(|(given, _)| given == key);
+            if self.ours.contains(key.as_str())
+                && !self.tags.contains_key(key.as_str())
+                && only_dry(rules, gives).is_some()
+            {
                 self.tags.insert(key, (Decision::Leave, rule));
                 self.notes.push(dry_note(rule, &format!("no longer give {key}")));
             }
         }
-        for form in &rule.lifecycle {
-            self.lifecycle.entry(form.rule.id()).or_insert((None, rule));
-        }
     }
+}
+
+/// The first rule that gives something, if all that give it are dry.
+pub fn only_dry(rules: &[Rule], gives: impl Fn(&Rule) -> bool) -> Option<&Rule> {
+    let mut givers = rules.iter().filter(|rule| gives(rule));
+    givers.next().filter(|first| first.dry_run && givers.all(|rule| rule.dry_run))
 }
 
 pub fn dry_note(rule: &Rule, would: &str) -> Note {

@@ -30,6 +30,8 @@ pub struct TagPlan {
 pub struct TagWrites {
     pub removals: Vec<Change>,
     pub additions: Vec<Change>,
+    /// Writes are needed, but would pass the limit on tags.
+    pub refused: bool,
 }
 
 impl TagPlan {
@@ -107,13 +109,17 @@ impl TagPlan {
                 "tagging: it would have {count} tags, any marker included, and AWS's limit is {limit}; \
                  remove some, or exclude it from a rule"
             )));
-            return TagWrites::default();
+            return TagWrites { refused: true, ..TagWrites::default() };
         }
         writes
     }
 }
 
 impl TagWrites {
+    pub fn is_empty(&self) -> bool {
+        self.removals.is_empty() && self.additions.is_empty()
+    }
+
     pub fn keys_to_remove(&self) -> Vec<String> {
         self.removals.iter().map(|change| change.key.clone()).collect()
     }

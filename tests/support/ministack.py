@@ -16,10 +16,24 @@ from .programs import sealed
 TOOLS = Path(os.environ.get("TAGWRIGHT_TOOLS", Path.home() / ".cache" / "tagwright"))
 
 # ministack raises none of AWS's own events, so tests publish them, which it refuses unless told.
+# It has no hybrid nodes either. Given HYBRID_NODES_URL, it hands those calls on, after its own IAM check.
 LAUNCHER = """
-import functools
+import functools, os, urllib.error, urllib.request
 from ministack import app
-from ministack.services import eventbridge
+from ministack.services import eventbridge, ssm
+
+async def with_nodes(method, path, headers, body, query, own=ssm.handle_request):
+    if b"ManagedInstance" not in body and "DescribeInstanceInformation" not in headers.get("x-amz-target", ""):
+        return await own(method, path, headers, body, query)
+    kept = {name: headers[name] for name in ("authorization", "x-amz-target")}
+    try:
+        reply = urllib.request.urlopen(urllib.request.Request(os.environ["HYBRID_NODES_URL"], body, kept))
+    except urllib.error.HTTPError as refusal:
+        reply = refusal
+    return reply.status, {"Content-Type": "application/x-amz-json-1.1"}, reply.read()
+
+if "HYBRID_NODES_URL" in os.environ:
+    ssm.handle_request = with_nodes
 eventbridge._put_events = functools.partial(eventbridge._put_events, allow_aws_source=True)
 app.main()
 """

@@ -1,0 +1,47 @@
+//! DLM's model types its dates as ISO 8601, yet it has been seen to send epoch numbers, which the SDK
+//! refuses. This rewrites them before the SDK sees the reply.
+
+use aws_smithy_runtime_api::client::http::{
+    HttpClient, HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
+};
+use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
+use aws_smithy_runtime_api::client::result::ConnectorError;
+use aws_smithy_types::byte_stream::ByteStream;
+use serde_json::Value;
+
+pub fn tolerant(client: SharedHttpClient) -> SharedHttpClient {
+    http_client_fn(move |settings, components| {
+        SharedHttpConnector::new(Tolerant(client.http_connector(settings, components)))
+    })
+}
+
+#[derive(Debug)]
+struct Tolerant(SharedHttpConnector);
+
+impl HttpConnector for Tolerant {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        let sent = self.0.call(request);
+        HttpConnectorFuture::new(async move {
+            let mut response = sent.await?;
+            let body = ByteStream::new(response.take_body())
+                .collect()
+                .await
+                .map_err(|error| ConnectorError::io(error.into()))?
+                .to_vec();
+            let body = with_iso_dates(&body).unwrap_or(body);
+            response.headers_mut().insert("content-length", body.len().to_string());
+            *response.body_mut() = body.into();
+            Ok(response)
+        })
+    }
+}
+
+fn with_iso_dates(body: &[u8]) -> Option<Vec<u8>> {
+    let mut reply: Value = serde_json::from_slice(body).ok()?;
+    for (key, value) in reply.get_mut("Policy")?.as_object_mut()? {
+        if let Some(seconds) = value.as_f64().filter(|_| key.starts_with("Date")) {
+            *value = serde_json::json!(chrono::DateTime::from_timestamp_millis((seconds * 1000.0) as i64));
+        }
+    }
+    Some(reply.to_string().into())
+}

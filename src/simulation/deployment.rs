@@ -1,0 +1,229 @@
+//! The stack on a simulated clock: FIFO queues, their pollers, and Lambda's retries of an event.
+//! The numbers are the template's defaults.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use tokio::task::spawn_local;
+use tokio::time::{Instant, sleep};
+
+use super::settings;
+use super::unreliable::{Unreliable, Weather};
+use crate::calls::{CallResult, Deadline};
+use crate::engine::{Engine, Item};
+use crate::offline::Offline;
+use crate::queue::{Envelope, Lane, Queue};
+use crate::report::Report;
+
+pub const SETTLE: Duration = Duration::from_secs(180);
+pub const TIMEOUT: Duration = Duration::from_secs(120);
+const VISIBILITY: Duration = Duration::from_secs(720);
+const DEDUPLICATION: Duration = Duration::from_secs(300);
+const MAX_RECEIVES: u32 = 5;
+pub const TABLE: &str = "/tagwright/rules";
+
+struct Queued {
+    item: Item,
+    visible: Instant,
+    receives: u32,
+}
+
+#[derive(Default)]
+struct Fifo {
+    messages: Vec<Queued>,
+    recent: HashMap<String, Instant>,
+}
+
+#[derive(Default)]
+pub struct Deployment {
+    pub crash_percent: u32,
+    queues: RefCell<[Fifo; 2]>,
+    serial: Cell<u64>,
+    events_under_way: Cell<usize>,
+    pub dead_letters: Cell<usize>,
+    pub invocations: Cell<usize>,
+    pub crashes: Cell<usize>,
+    pub longest_invocation: Cell<Duration>,
+    pub longest_backlog: Cell<usize>,
+}
+
+fn add(counter: &Cell<usize>) {
+    counter.set(counter.get() + 1);
+}
+
+/// The stack, its account and its weather.
+#[derive(Clone)]
+pub struct World {
+    pub stack: Rc<Deployment>,
+    pub account: Rc<Offline>,
+    pub weather: Rc<Weather>,
+}
+
+/// One execution environment.
+struct Process {
+    engine: Engine,
+    view: Rc<Unreliable>,
+}
+
+struct Sender(Rc<Deployment>, Rc<Unreliable>);
+
+#[async_trait(?Send)]
+impl Queue for Sender {
+    async fn send(&self, lane: Lane, batch: &[Envelope]) -> CallResult<Vec<(usize, String)>> {
+        let accept = async {
+            let fifo = &mut self.0.queues.borrow_mut()[lane as usize];
+            fifo.recent.retain(|_, sent| sent.elapsed() < DEDUPLICATION);
+            for envelope in batch {
+                if fifo.recent.contains_key(&envelope.deduplication_id) {
+                    continue;
+                }
+                fifo.recent.insert(envelope.deduplication_id.clone(), Instant::now());
+                let item =
+                    Item { id: self.0.next_id(), group: Some(envelope.group.clone()), body: envelope.body.clone() };
+                let delay = if lane == Lane::FollowUp { SETTLE } else { Duration::ZERO };
+                fifo.messages.push(Queued { item, visible: Instant::now() + delay, receives: 0 });
+            }
+            self.0.longest_backlog.set(self.0.longest_backlog.get().max(fifo.messages.len()));
+            Ok(Vec::new())
+        };
+        self.1.pass("send", true, accept).await
+    }
+}
+
+impl Deployment {
+    pub fn crashing(crash_percent: u32) -> Self {
+        Self { crash_percent, ..Self::default() }
+    }
+
+    fn next_id(&self) -> String {
+        self.serial.replace(self.serial.get() + 1).to_string()
+    }
+
+    /// Up to ten, none of them behind a message of its group that is delayed or in flight.
+    fn receive(&self, lane: Lane) -> Vec<Item> {
+        let (now, messages) = (Instant::now(), &mut self.queues.borrow_mut()[lane as usize].messages);
+        let dead =
+            messages.extract_if(.., |message| message.visible <= now && message.receives == MAX_RECEIVES).count();
+        self.dead_letters.set(self.dead_letters.get() + dead);
+        let mut locked = HashSet::new();
+        let free = messages.iter_mut().filter(|message| {
+            if message.visible > now {
+                locked.insert(message.item.group.clone());
+            }
+            !locked.contains(&message.item.group)
+        });
+        let taken = free.take(10).map(|message| {
+            (message.visible, message.receives) = (now + VISIBILITY, message.receives + 1);
+            message.item.clone()
+        });
+        taken.collect()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.events_under_way.get() == 0 && self.queues.borrow().iter().all(|fifo| fifo.messages.is_empty())
+    }
+}
+
+impl World {
+    /// Must run inside a `LocalSet`.
+    pub fn start(stack: Deployment, account: Rc<Offline>, weather: Weather) -> Self {
+        let world = Self { stack: Rc::new(stack), account, weather: Rc::new(weather) };
+        for lane in [[Lane::FollowUp; 4].as_slice(), &[Lane::Sweep; 2]].concat() {
+            spawn_local(world.clone().poll(lane));
+        }
+        world
+    }
+
+    fn process(&self) -> Process {
+        let view = Unreliable::new(self.account.clone(), self.weather.clone());
+        let mut engine = Engine::new(view.clone(), settings(), None);
+        engine.queue = Some(Rc::new(Sender(self.stack.clone(), view.clone())));
+        Process { engine, view }
+    }
+
+    /// None if the invocation failed whole, or crashed after one of its writes.
+    async fn invoke(
+        &self,
+        process: &mut Process,
+        work: impl AsyncFn(&Engine, Deadline) -> Option<Report>,
+    ) -> Option<Report> {
+        let crash = self.weather.chance(self.stack.crash_percent).then(|| self.weather.dice.borrow_mut().0.usize(1..6));
+        process.view.writes_until_crash.set(crash);
+        let started = Instant::now();
+        let report = work(&process.engine, Deadline::after(TIMEOUT - Duration::from_secs(2))).await;
+        add(&self.stack.invocations);
+        self.stack.longest_invocation.set(self.stack.longest_invocation.get().max(started.elapsed()));
+        if process.view.crashed() {
+            add(&self.stack.crashes);
+            *process = self.process();
+            return None;
+        }
+        report
+    }
+
+    async fn poll(self, lane: Lane) {
+        let mut process = self.process();
+        loop {
+            let batch = self.stack.receive(lane);
+            if batch.is_empty() {
+                sleep(Duration::from_secs(1)).await;
+                continue;
+            }
+            let report = self
+                .invoke(&mut process, async |engine, deadline| Some(engine.handle_batch(&batch, deadline).await))
+                .await;
+            if let Some(failed) = report.and_then(|report| report.failed_items) {
+                let done = |id: &String| batch.iter().any(|item| item.id == *id) && !failed.contains(id);
+                self.stack.queues.borrow_mut()[lane as usize].messages.retain(|message| !done(&message.item.id));
+            }
+        }
+    }
+
+    pub fn event(&self, source: &str, kind: &str, detail: Value) -> Value {
+        json!({"id": format!("event-{}", self.stack.next_id()), "source": source, "detail-type": kind, "detail": detail})
+    }
+
+    pub fn bucket_event(&self, name: &str, bucket: &str) -> Value {
+        let detail = json!({
+            "eventName": name, "eventTime": chrono::Utc::now(), "requestParameters": {"bucketName": bucket},
+            "userIdentity": {"type": "IAMUser", "userName": "creator"},
+        });
+        self.event("aws.s3", "AWS API Call via CloudTrail", detail)
+    }
+
+    /// Stores a new version, and returns the event that tells of it.
+    pub fn change_table(&self, text: String) -> Value {
+        self.account.state.borrow_mut().parameters.entry(TABLE.into()).or_default().push(text);
+        self.event("aws.ssm", "Parameter Store Change", json!({"name": TABLE}))
+    }
+
+    /// An asynchronous invocation, with Lambda's two retries.
+    pub fn deliver(&self, event: Value, delay: Duration) {
+        let world = self.clone();
+        add(&self.stack.events_under_way);
+        spawn_local(async move {
+            let (mut process, mut done) = (world.process(), false);
+            for wait in [delay, Duration::from_secs(60), Duration::from_secs(120)] {
+                if !done {
+                    sleep(wait).await;
+                    let report = world
+                        .invoke(&mut process, async |engine, deadline| engine.handle(&event, deadline).await.ok())
+                        .await;
+                    done = report.is_some_and(|report| report.failure().is_none());
+                }
+            }
+            world.stack.dead_letters.set(world.stack.dead_letters.get() + usize::from(!done));
+            world.stack.events_under_way.set(world.stack.events_under_way.get() - 1);
+        });
+    }
+
+    pub async fn settle(&self) {
+        while !self.stack.is_idle() {
+            sleep(Duration::from_secs(5)).await;
+        }
+    }
+}

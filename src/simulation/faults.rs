@@ -1,0 +1,224 @@
+//! A busy account in bad weather must end in the table's state, with nothing of anyone else's lost.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use tokio::task::LocalSet;
+use tokio::time::sleep;
+
+use super::deployment::{Deployment, World};
+use super::generate::Dice;
+use super::unreliable::Weather;
+use crate::buckets::Contents;
+use crate::buckets::lifecycle::LifecycleRule;
+use crate::managed_instances::NodeId;
+use crate::offline::{AccountFile, BucketState, NodeState, Offline};
+use crate::snapshot_policies::model::State;
+
+/// Old enough to need more than one page of a listing, few enough to be quick.
+const OLD_NODES: usize = 60;
+const BUCKETS: usize = 12;
+const STALE_FOR: u64 = 60;
+
+/// Each edition changes a tag's value, a tag's key, a lifecycle id and a retention count.
+fn table(edition: u32) -> String {
+    let tags = json!({"Edition": edition.to_string(), format!("Only{edition}"): "x"});
+    let schedule = json!({"name": "s", "create_rule": {"interval": 24}, "retain_rule": {"count": edition + 1}});
+    let lifecycle = json!({"id": format!("abort-{edition}"), "abort_incomplete_multipart_upload_days": 7});
+    let table = json!({
+        "version": 1,
+        "buckets": {"name": "all", "tags": tags, "tags_if_missing": {"Owner": "${creator}"}, "lifecycle": lifecycle},
+        "managed_instances": {"name": "all", "match": {"platform_type": "Linux"}, "tags": tags},
+        "snapshot_policies": {"name": "daily", "resource_type": "VOLUME", "target_tags": {"a": "b"}, "schedule": schedule},
+    });
+    table.to_string()
+}
+
+#[derive(Clone, Copy)]
+struct Climate {
+    dropped_percent: u32,
+    stale_reads: bool,
+    /// Whether others write lifecycle rules while a sweep is under way, and not only at calmer times.
+    rivals_during_sweeps: bool,
+}
+
+struct Story {
+    world: World,
+    climate: Climate,
+    /// The lifecycle rule that someone else last wrote to each bucket.
+    theirs: RefCell<BTreeMap<String, String>>,
+    creation_seen: RefCell<BTreeSet<String>>,
+}
+
+impl Story {
+    fn seconds(&self, most: u64) -> Duration {
+        Duration::from_millis(self.world.weather.dice.borrow_mut().0.u64(..=most * 1000))
+    }
+
+    /// Best effort: late, out of order, twice or never.
+    fn publish(&self, event: Value) -> bool {
+        let weather = &self.world.weather;
+        let copies = if weather.chance(self.climate.dropped_percent) { 0 } else { 1 + usize::from(weather.chance(30)) };
+        (0..copies)
+            .for_each(|_| self.world.deliver(event.clone(), self.seconds(if weather.chance(80) { 5 } else { 200 })));
+        copies > 0
+    }
+
+    /// As Terraform does it: the whole document, and then the whole tag set.
+    fn configure(&self, bucket: &str, id: &str) {
+        let rule: LifecycleRule =
+            serde_json::from_value(json!({"ID": id, "Filter": {}, "Expiration": {"Days": 99}})).unwrap();
+        self.world.weather.remember(&self.world.account, bucket);
+        if let Some(state) = self.world.account.state.borrow_mut().buckets.get_mut(bucket) {
+            state.lifecycle = vec![rule];
+            state.tags.retain(|key, _| key == "Owner");
+            state.tags.insert("Stack".into(), "theirs".into());
+        }
+        self.theirs.borrow_mut().insert(bucket.into(), id.into());
+        self.publish(self.world.bucket_event("PutBucketLifecycle", bucket));
+        self.publish(self.world.bucket_event("PutBucketTagging", bucket));
+    }
+
+    async fn create_bucket(&self, name: String) {
+        sleep(self.seconds(60)).await;
+        let state = BucketState { contents: Contents::Fresh, ..BucketState::default() };
+        self.world.account.state.borrow_mut().buckets.insert(name.clone(), state);
+        if self.publish(self.world.bucket_event("CreateBucket", &name)) {
+            self.creation_seen.borrow_mut().insert(name.clone());
+        }
+        sleep(self.seconds(100)).await;
+        self.configure(&name, "first");
+    }
+
+    async fn register_node(&self, number: usize) {
+        let id = NodeId::parse(&format!("mi-{number:017x}")).unwrap();
+        let node = NodeState { tags: [("Stack".into(), "theirs".into())].into(), ..NodeState::default() };
+        self.world.account.state.borrow_mut().managed_instances.insert(id.clone(), node);
+        if number >= OLD_NODES {
+            self.publish(self.world.event("aws.ssm", "SSM Managed Instance Registration", json!({"instance-id": id})));
+            sleep(self.seconds(400)).await;
+        }
+        self.world.account.state.borrow_mut().managed_instances.entry(id).or_default().facts.platform_type =
+            Some("Linux".into());
+    }
+
+    async fn edit_buckets(&self, id: &str, within: u64) {
+        let edits = (0..BUCKETS).map(|number| async move {
+            sleep(self.seconds(within)).await;
+            self.configure(&format!("bucket-{number}"), id);
+        });
+        join_all(edits).await;
+    }
+
+    async fn calm(&self) {
+        self.world.settle().await;
+        sleep(Duration::from_secs(STALE_FOR)).await;
+    }
+
+    async fn live(&self) {
+        self.world.change_table(table(1));
+        let buckets = join_all((0..BUCKETS).map(|number| self.create_bucket(format!("bucket-{number}"))));
+        tokio::join!(buckets, join_all((0..OLD_NODES + 5).map(|number| self.register_node(number))));
+        self.calm().await;
+        self.edit_buckets("second", 100).await;
+        self.calm().await;
+        let changes = async {
+            for edition in 2..=4 {
+                self.publish(self.world.change_table(table(edition)));
+                sleep(self.seconds(8)).await;
+            }
+        };
+        let rivals = futures_util::future::OptionFuture::from(
+            self.climate.rivals_during_sweeps.then(|| self.edit_buckets("third", 20)),
+        );
+        tokio::join!(changes, rivals);
+        self.calm().await;
+        // Only the schedule makes up for a dropped event, a stale read or a dead letter.
+        if self.climate.dropped_percent > 0 || self.climate.stale_reads || self.world.stack.dead_letters.get() > 0 {
+            self.world.deliver(self.world.event("aws.events", "Scheduled Event", json!({})), Duration::ZERO);
+            self.calm().await;
+        }
+    }
+
+    /// Checks all but other people's lifecycle rules, and returns how many of those were lost.
+    fn check(&self, seed: u64) -> usize {
+        let account = self.world.account.state.borrow();
+        let buckets = account.buckets.iter().map(|(name, bucket)| (name.as_str(), &bucket.tags));
+        for (name, tags) in buckets.chain(account.managed_instances.iter().map(|(id, node)| (id.as_str(), &node.tags)))
+        {
+            let mut expected = json!({"Stack": "theirs", "Edition": "4", "Only4": "x", "tagwright:managed": tags.get("tagwright:managed")});
+            if self.creation_seen.borrow().contains(name)
+                && (self.world.stack.dead_letters.get() == 0 || tags.contains_key("Owner"))
+            {
+                expected["Owner"] = "creator".into();
+            }
+            assert_eq!(json!(tags), expected, "seed {seed}: {name}");
+        }
+        let enabled = account.snapshot_policies.values().filter(|policy| policy.definition.state == State::Enabled);
+        let counts: Vec<_> = enabled.map(|policy| policy.definition.policy_details.schedules[0].counts()[0]).collect();
+        assert_eq!(counts, [Some(5)], "seed {seed}");
+        let lost = account.buckets.iter().filter(|(name, bucket)| {
+            let (ours, theirs): (Vec<_>, Vec<_>) =
+                bucket.lifecycle.iter().map(LifecycleRule::id).partition(|id| id.starts_with("tagwright:"));
+            assert_eq!(ours, ["tagwright:abort-4"], "seed {seed}: {name}");
+            theirs != [&self.theirs.borrow()[*name]]
+        });
+        lost.count()
+    }
+}
+
+/// Returns how many buckets lost someone else's lifecycle rule.
+async fn simulate(seeds: u64, climate: Climate) -> usize {
+    let (mut lost, mut crashes, mut dead_letters) = (0, 0, 0);
+    for seed in 0..seeds {
+        fastrand::seed(seed);
+        let weather = Weather {
+            dice: RefCell::new(Dice::new(seed)),
+            latency: Duration::from_millis(100),
+            throttled_percent: 10,
+            lost_reply_percent: 5,
+            stale_for: Duration::from_secs(if climate.stale_reads { STALE_FOR } else { 0 }),
+            ..Weather::default()
+        };
+        let account: Rc<Offline> = Offline::new(AccountFile::default());
+        let story = LocalSet::new()
+            .run_until(async {
+                let world = World::start(Deployment::crashing(10), account, weather);
+                let story = Story { world, climate, theirs: RefCell::default(), creation_seen: RefCell::default() };
+                story.live().await;
+                story
+            })
+            .await;
+        lost += story.check(seed);
+        crashes += story.world.stack.crashes.get();
+        dead_letters += story.world.stack.dead_letters.get();
+    }
+    println!(
+        "{seeds} seeds, {crashes} crashes, {dead_letters} dead letters; {lost} of {} buckets lost a rule",
+        seeds as usize * BUCKETS
+    );
+    assert!(crashes > seeds as usize, "the weather is too mild to prove anything");
+    lost
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_every_event_delivered_the_account_converges_without_the_schedule() {
+    assert_eq!(simulate(25, Climate { dropped_percent: 0, stale_reads: false, rivals_during_sweeps: false }).await, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_dropped_events_and_stale_reads_nothing_is_lost() {
+    assert_eq!(simulate(25, Climate { dropped_percent: 25, stale_reads: true, rivals_during_sweeps: false }).await, 0);
+}
+
+/// S3 has no conditional write, so this race stays open. These are the figures in docs/operating.md.
+#[tokio::test(start_paused = true)]
+async fn a_lifecycle_write_that_races_a_sweep_can_be_lost() {
+    let racing = Climate { dropped_percent: 25, stale_reads: false, rivals_during_sweeps: true };
+    let (prompt, stale) = (simulate(25, racing).await, simulate(25, Climate { stale_reads: true, ..racing }).await);
+    assert!(prompt < stale && stale < 25 * BUCKETS / 2, "{prompt} and {stale}");
+}

@@ -1,0 +1,126 @@
+//! A first sweep of a large account, with SSM held to five calls a second.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::task::LocalSet;
+use tokio::time::{Instant, sleep};
+
+use super::deployment::{Deployment, SETTLE, TIMEOUT, World};
+use super::unreliable::Weather;
+use crate::managed_instances::{NodeId, NodeInfo};
+use crate::offline::{AccountFile, BucketState, NodeState, Offline};
+
+const TABLE: &str = "
+version: 1
+buckets: {name: all, tags: {Env: prod}, lifecycle: {id: abort, abort_incomplete_multipart_upload_days: 7}}
+managed_instances: {name: all, match: {platform_type: Linux}, tags: {Env: prod}}";
+
+thread_local! {
+    /// Bytes in use on this thread, and their peak.
+    static HEAP: Cell<(isize, isize)> = const { Cell::new((0, 0)) };
+}
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn count(bytes: isize) {
+    let (used, peak) = HEAP.get();
+    HEAP.set((used + bytes, peak.max(used + bytes)));
+}
+
+// SAFETY: both calls go to the system's allocator unchanged, and the counter does not allocate.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count(layout.size() as isize);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        count(-(layout.size() as isize));
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+/// The heap without the account itself, which grows as it is tagged. Tags that the sweep has written
+/// are moved out and counted, which also shows that none is written twice.
+fn harvest(world: &World, tagged: &mut usize) -> isize {
+    let mut account = world.account.state.borrow_mut();
+    for node in account.managed_instances.values_mut().filter(|node| node.tags.contains_key("Env")) {
+        node.tags = Default::default();
+        *tagged += 1;
+    }
+    for bucket in
+        account.buckets.values_mut().filter(|bucket| bucket.tags.contains_key("Env") && bucket.lifecycle.len() == 1)
+    {
+        *bucket = BucketState::default();
+        *tagged += 1;
+    }
+    let (used, peak) = HEAP.get();
+    HEAP.set((used, used));
+    peak
+}
+
+async fn follow_up_delay(world: &World, name: &str) -> Duration {
+    let created = Instant::now();
+    let elsewhere = BucketState { region: Some("eu-west-1".into()), ..BucketState::default() };
+    world.account.state.borrow_mut().buckets.insert(name.into(), elsewhere);
+    world.deliver(world.bucket_event("CreateBucket", name), Duration::ZERO);
+    while world.account.state.borrow().buckets[name].lifecycle.is_empty() {
+        sleep(Duration::from_millis(100)).await;
+    }
+    world.account.state.borrow_mut().buckets.remove(name);
+    created.elapsed() - SETTLE
+}
+
+/// Prints the figures in docs/operating.md.
+#[tokio::test(start_paused = true)]
+async fn a_sweep_of_ten_thousand_buckets_and_a_hundred_thousand_nodes() {
+    fastrand::seed(1);
+    let node = NodeState {
+        facts: NodeInfo { platform_type: Some("Linux".into()), ..NodeInfo::default() },
+        ..NodeState::default()
+    };
+    let account = Offline::new(AccountFile {
+        buckets: (0..10_000).map(|number| (format!("bucket-{number}"), BucketState::default())).collect(),
+        managed_instances: (0..100_000)
+            .map(|number| (NodeId::parse(&format!("mi-{number:017x}")).unwrap(), node.clone()))
+            .collect(),
+        ..AccountFile::default()
+    });
+    let weather = Weather { latency: Duration::from_millis(30), ssm_calls_a_second: Some(5.0), ..Weather::default() };
+    LocalSet::new().run_until(async {
+        let world = World::start(Deployment::default(), account, weather);
+        let (started, (empty, _)) = (Instant::now(), HEAP.get());
+        let (mut tagged, mut peaks, mut latest) = (0, Vec::new(), Duration::ZERO);
+        harvest(&world, &mut tagged);
+        world.change_table(TABLE.into());
+        world.deliver(world.event("aws.events", "Scheduled Event", json!({})), Duration::ZERO);
+        while !world.stack.is_idle() {
+            latest = latest.max(follow_up_delay(&world, "new-bucket").await);
+            sleep(Duration::from_secs(120)).await;
+            peaks.push((harvest(&world, &mut tagged) - empty) / 1024);
+        }
+        let stack = &world.stack;
+        // The first hour has the buckets too. After it, each half of the sweep does the same work.
+        let (early, late) = peaks[12..].split_at((peaks.len() - 12) / 2);
+        let [early, late] = [early, late].map(|half| *half.iter().max().unwrap());
+        let [served, throttled] = world.weather.ssm_calls.get();
+        println!(
+            "{:.1} hours, {} invocations, longest {:.1?}; SSM served {served} and throttled {throttled}; backlog {}; \
+             heap {early} KiB early and {late} KiB late; follow-ups at most {latest:.1?} late",
+            started.elapsed().as_secs_f64() / 3600.0,
+            stack.invocations.get(),
+            stack.longest_invocation.get(),
+            stack.longest_backlog.get(),
+        );
+        assert_eq!((tagged, stack.dead_letters.get()), (110_000, 0));
+        assert!(stack.longest_invocation.get() < TIMEOUT / 2);
+        assert!(late <= early + early / 10 && stack.longest_backlog.get() < 1500);
+        assert!(latest < Duration::from_secs(15));
+    }).await;
+}
