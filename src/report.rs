@@ -155,6 +155,12 @@ impl Outcome {
         Self::noted(kind, id, Note::Failed(cause.to_string()))
     }
 
+    /// Even if a more urgent status hides it.
+    #[cfg(feature = "cli")]
+    pub fn is_held(&self) -> bool {
+        self.notes.iter().any(|note| matches!(note, Note::Held(_)))
+    }
+
     pub fn add(&mut self, note: Note) {
         self.notes.push(note);
         *self = Self::new(self.kind, take(&mut self.id), take(&mut self.changes), take(&mut self.notes));

@@ -78,7 +78,7 @@ impl Aws {
         })
     }
 
-    fn ssm(&self) -> &aws_sdk_ssm::Client {
+    pub fn ssm(&self) -> &aws_sdk_ssm::Client {
         self.ssm.get_or_init(|| aws_sdk_ssm::Client::new(&self.config))
     }
 }
@@ -98,11 +98,11 @@ impl Account for Aws {
 }
 
 /// AWS sends an empty token for the last page, and empty text for a fact that it lacks.
-fn non_empty(text: Option<String>) -> Option<String> {
+pub fn non_empty(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
 }
 
-fn to_chrono(time: &aws_smithy_types::DateTime) -> Option<chrono::DateTime<chrono::Utc>> {
+pub fn to_chrono(time: &aws_smithy_types::DateTime) -> Option<chrono::DateTime<chrono::Utc>> {
     chrono::DateTime::from_timestamp(time.secs(), time.subsec_nanos())
 }
 

@@ -57,8 +57,95 @@ fn region(text: &str) -> Result<String, &'static str> {
     crate::events::is_region(text).then(|| text.into()).ok_or("a region is written like eu-west-1")
 }
 
+#[derive(Args, Default)]
+pub struct Targets {
+    /// Bucket names, node ids, activation ids or ARNs [default: the whole region]
+    #[arg(value_name = "RESOURCE")]
+    pub resources: Vec<String>,
+    /// The snapshot policies
+    #[arg(long)]
+    pub snapshot_policies: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Shipping {
+    /// Do not ask
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Show the change to the text, but do not read every resource for a plan
+    #[arg(long)]
+    pub no_plan: bool,
+}
+
 #[derive(Subcommand)]
 pub enum Command {
+    /// Print a safe starter table, or write it to a new file
+    Init { file: Option<PathBuf> },
+    /// Check tables offline, and show every mistake
+    Validate {
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+    /// Run your own expectations of a table, offline
+    Test {
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+    /// Show what the table would change
+    Plan {
+        #[command(flatten)]
+        targets: Targets,
+        /// Exit with 3 if anything is to change or is held
+        #[arg(long)]
+        check: bool,
+        /// Print Markdown, for a pull-request comment
+        #[arg(long, conflicts_with = "json")]
+        markdown: bool,
+    },
+    /// Show the plan, ask, and make the changes
+    Apply {
+        #[command(flatten)]
+        targets: Targets,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Show how each rule sees one bucket or node, and whose each tag is
+    Explain { resource: String },
+    /// Show the plan, ask, and store a table in Parameter Store
+    Push {
+        file: PathBuf,
+        #[command(flatten)]
+        shipping: Shipping,
+    },
+    /// Print the stored table exactly as it was pushed
+    Pull {
+        /// An earlier version
+        #[arg(long, value_name = "VERSION")]
+        at: Option<i64>,
+    },
+    /// List the stored table's versions
+    History,
+    /// Show the plan, ask, and store an earlier version again
+    Rollback {
+        /// Default: the one before the current one
+        #[arg(long, value_name = "VERSION")]
+        to: Option<i64>,
+        #[command(flatten)]
+        shipping: Shipping,
+    },
+    /// Print the account as a file for --offline
+    Capture {
+        /// Write it to this file
+        #[arg(value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Say why a deployment would do nothing, and how to mend it
+    Doctor,
+    /// Print the table's JSON Schema, for editors
+    Schema,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// Run the function's handler here, on events or manual payloads
     Invoke {
         /// A JSON file, JSON text, or - for standard input

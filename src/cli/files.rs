@@ -52,9 +52,6 @@ impl Source {
 
     pub fn refuse(&self, mistakes: &Diagnostics) -> Failure {
         self.show(mistakes);
-        if mistakes.errors_raised() > Diagnostics::KEPT {
-            say(&format!("Only the first {} errors are shown.", Diagnostics::KEPT));
-        }
         Failure::Shown
     }
 
@@ -62,6 +59,9 @@ impl Source {
         let lines: Vec<_> = self.text.lines().collect();
         for diagnostic in found.iter() {
             say(&self.render(diagnostic, lines.get((diagnostic.span.line as usize).wrapping_sub(1)).copied()));
+        }
+        if found.errors_raised() > Diagnostics::KEPT {
+            say(&format!("Only the first {} errors are shown.", Diagnostics::KEPT));
         }
     }
 

@@ -1,14 +1,23 @@
 //! The command line. Results go to stdout; progress and errors to stderr.
 
 mod args;
+mod authoring;
+mod capture;
 mod describe;
+mod doctor;
+mod expectations;
+mod explain;
 mod files;
 mod invoke;
+mod markdown;
 mod output;
+mod plan;
 mod redrive;
 mod render;
 mod session;
+mod ship;
 mod stack;
+mod versions;
 
 use std::process::ExitCode;
 
@@ -26,13 +35,27 @@ pub fn run() -> ExitCode {
     let result = session::Options::resolve(arguments.options).and_then(|options| {
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         let runtime = runtime.enable_all().start_paused(options.is_offline()).build().map_err(Failure::message)?;
-        runtime.block_on(dispatch(arguments.command, &options))
+        runtime.block_on(Box::pin(dispatch(arguments.command, &options)))
     });
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
 async fn dispatch(command: Command, options: &session::Options) -> Result<(), Failure> {
     match command {
+        Command::Init { file } => authoring::init(file.as_deref()),
+        Command::Validate { files } => authoring::validate(options, &files),
+        Command::Schema => authoring::schema(),
+        Command::Completions { shell } => authoring::completions(shell),
+        Command::Test { files } => expectations::run(options, &files).await,
+        Command::Plan { targets, check, markdown } => plan::plan(options, &targets, check, markdown).await,
+        Command::Apply { targets, yes } => plan::apply(options, &targets, yes).await,
+        Command::Explain { resource } => explain::run(options, resource).await,
+        Command::Push { file, shipping } => ship::push(options, &file, shipping).await,
+        Command::Pull { at } => ship::pull(options, at).await,
+        Command::History => ship::history(options).await,
+        Command::Rollback { to, shipping } => ship::rollback(options, to, shipping).await,
+        Command::Capture { output } => capture::run(options, output.as_deref()).await,
+        Command::Doctor => doctor::run(options).await,
         Command::Redrive { dry_run, discard_unreadable } => {
             redrive::run(options, redrive::Mode { dry_run, discard_unreadable }).await
         }

@@ -1,7 +1,7 @@
 //! Printing, and the ways in which a command ends badly.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
@@ -19,6 +19,8 @@ pub enum Failure {
     Usage(String),
     /// What went wrong has been printed already.
     Shown,
+    /// `plan --check` found work to do.
+    Pending,
 }
 
 impl Failure {
@@ -30,7 +32,11 @@ impl Failure {
         if let Self::Message(text) | Self::Usage(text) = &self {
             say(&format!("{}: {}", paint(RED.bold(), "error"), printable(text)));
         }
-        ExitCode::from(if matches!(self, Self::Usage(_)) { 2 } else { 1 })
+        ExitCode::from(match self {
+            Self::Message(_) | Self::Shown => 1,
+            Self::Usage(_) => 2,
+            Self::Pending => 3,
+        })
     }
 }
 
@@ -72,6 +78,24 @@ pub fn print_json(value: &serde_json::Value) -> Result<(), Failure> {
 /// A line to stderr. If that is closed, there is nowhere left to complain.
 pub fn say(line: &str) {
     let _ = writeln!(anstream::stderr(), "{line}");
+}
+
+/// Only a person at a terminal can answer. An answer that is piped in could be meant for anything.
+pub fn confirm(question: &str, yes: bool) -> Result<(), Failure> {
+    if yes {
+        return Ok(());
+    }
+    if !std::io::stdin().is_terminal() {
+        return Err(Failure::message("there is no terminal to ask on, so nothing was written; pass --yes to go ahead"));
+    }
+    write!(anstream::stderr(), "\n{} Type yes to go ahead: ", paint(BOLD, question))?;
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    if answer.trim().eq_ignore_ascii_case("yes") {
+        Ok(())
+    } else {
+        Err(Failure::message("the answer was not yes, so nothing was written"))
+    }
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

@@ -137,6 +137,10 @@ pub fn summary(report: &Report) -> String {
 }
 
 pub fn terminal(report: &Report) -> String {
+    sections(report) + &paint(BOLD, &summary(report)) + "\n"
+}
+
+pub fn sections(report: &Report) -> String {
     let mut out = String::new();
     for (heading, groups) in grouped(report) {
         let title = match heading {
@@ -167,5 +171,5 @@ pub fn terminal(report: &Report) -> String {
             }
         }
     }
-    out + &paint(BOLD, &summary(report)) + "\n"
+    out
 }

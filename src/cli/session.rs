@@ -1,5 +1,6 @@
 //! From flags and variables to an account and a table.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use aws_config::meta::region::RegionProviderChain;
@@ -9,12 +10,13 @@ use aws_credential_types::provider::ProvideCredentials;
 use super::args::Flags;
 use super::files::Source;
 use super::output::Failure;
+use super::stack::Stack;
 use crate::aws::{self, Aws};
 use crate::calls::Deadline;
 use crate::document::Limits;
 use crate::engine::{Engine, Settings, variable};
 use crate::offline::{AccountFile, DEMO_ACCOUNT, DEMO_TABLE, Offline};
-use crate::store::{self, TableError};
+use crate::store::{self, Freshness, Loaded, TableError};
 use crate::table::Table;
 
 pub struct Options {
@@ -25,6 +27,8 @@ pub struct Options {
 pub struct Session {
     pub engine: Engine,
     pub offline: Option<Rc<Offline>>,
+    pub aws: Option<Rc<Aws>>,
+    stack: String,
 }
 
 impl Options {
@@ -55,19 +59,27 @@ impl Options {
     }
 
     pub async fn session_with(&self, table: Option<Rc<Table>>) -> Result<Session, Failure> {
-        if !self.is_offline() {
-            return Ok(Session {
-                engine: Engine::new(Rc::new(self.aws().await?), self.settings.clone(), table),
-                offline: None,
-            });
-        }
-        let source = match &self.flags.offline {
-            Some(path) => Source::read(path, Limits::GENERATED)?,
-            None => Source::new("examples/account.yaml", DEMO_ACCOUNT),
+        let Some(file) = self.account_file(None)? else {
+            return Ok(self.session_on(Rc::new(self.aws().await?), table));
         };
-        let file = AccountFile::parse(&source.text).map_err(|mistakes| source.refuse(&mistakes))?;
         let offline = Offline::new(AccountFile { region: self.flags.region.clone().unwrap_or(file.region), ..file });
-        Ok(Session { engine: offline.engine(self.settings.clone(), table), offline: Some(offline) })
+        let engine = offline.engine(self.settings.clone(), table);
+        Ok(Session { engine, offline: Some(offline), aws: None, stack: self.flags.stack.clone() })
+    }
+
+    pub fn session_on(&self, aws: Rc<Aws>, table: Option<Rc<Table>>) -> Session {
+        let engine = Engine::new(aws.clone(), self.settings.clone(), table);
+        Session { engine, offline: None, aws: Some(aws), stack: self.flags.stack.clone() }
+    }
+
+    /// The account that `--offline` or `--demo` names, or else the one at `fallback`.
+    pub fn account_file(&self, fallback: Option<PathBuf>) -> Result<Option<AccountFile>, Failure> {
+        let source = match self.flags.offline.clone().or(fallback.filter(|_| !self.settings.demo)) {
+            Some(path) => Source::read(&path, Limits::GENERATED)?,
+            None if self.settings.demo => Source::new("examples/account.yaml", DEMO_ACCOUNT),
+            None => return Ok(None),
+        };
+        AccountFile::parse(&source.text).map(Some).map_err(|mistakes| source.refuse(&mistakes))
     }
 
     /// The account, for a command that has no meaning offline.
@@ -120,6 +132,26 @@ async fn credentials_failure(config: &SdkConfig) -> Option<Failure> {
 }
 
 impl Session {
+    /// Loads the table and keeps it, so that what is applied is what was shown.
+    pub async fn pin_table(&mut self) -> Result<Loaded, Failure> {
+        let loaded = match self.engine.load(Freshness::Now, Deadline::distant()).await {
+            Ok(loaded) => loaded,
+            Err(error) => return Err(self.table_failure(error).await),
+        };
+        if loaded.table.snapshot_policies.iter().flatten().any(|policy| policy.execution_role_arn.is_none()) {
+            self.find_dlm_role().await;
+        }
+        Ok(self.engine.table.insert(loaded).clone())
+    }
+
+    /// Without a stack to ask, a policy that exists keeps its role, and a new one fails and says why.
+    pub async fn find_dlm_role(&mut self) {
+        if let (None, Some(aws)) = (&self.engine.settings.dlm_role, &self.aws) {
+            let stack = Stack::read(&aws.config, &self.stack).await.ok();
+            self.engine.settings.dlm_role = stack.and_then(|stack| stack.output("DlmRoleArn").ok().map(Into::into));
+        }
+    }
+
     /// Shows an invalid stored table like an invalid file.
     pub async fn table_failure(&self, error: TableError) -> Failure {
         if let TableError::Invalid(_, mistakes) = &error

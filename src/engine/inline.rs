@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use futures_util::future::join3;
 use futures_util::{StreamExt, stream};
 
-use super::{Run, Stage};
+use super::{Progress, Run, Stage};
 use crate::buckets::{self, BucketTarget};
 use crate::events::Request;
 use crate::managed_instances::{self, NodeFilter, observe::list};
@@ -25,8 +25,9 @@ pub async fn serve(run: &Run<'_>, request: &Request, stage: Stage) -> Vec<Outcom
 
 /// One outcome for each bucket, in order.
 pub async fn reconcile_buckets(run: &Run<'_>, targets: &[(BucketTarget, Stage)]) -> Vec<Outcome> {
+    (run.progress)(Progress::Found(targets.len()));
     let each = stream::iter(targets).map(|(target, stage)| buckets::reconcile(run, target, *stage));
-    each.buffered(BUCKETS_AT_ONCE).inspect(|outcome| (run.progress)(outcome)).collect().await
+    each.buffered(BUCKETS_AT_ONCE).inspect(|_| (run.progress)(Progress::Finished)).collect().await
 }
 
 async fn serve_buckets(run: &Run<'_>, request: &Request, stage: Stage) -> Vec<Outcome> {

@@ -18,14 +18,14 @@ use crate::events::{self, Cause, PayloadError, Request};
 use crate::managed_instances::ManagedInstances;
 use crate::managed_instances::observe::ActivationCache;
 use crate::queue::Queue;
-use crate::report::{Outcome, Report, Signals};
+use crate::report::{Report, Signals};
 use crate::snapshot_policies::SnapshotPolicies;
 use crate::store::{self, Freshness, Loaded, Parameters, TableError};
 use crate::table::Table;
 #[cfg(feature = "cli")]
 pub use batch::Body;
 pub use batch::Item;
-pub use run::{Run, Stage};
+pub use run::{Progress, Run, Stage};
 pub use settings::{Place, Settings, variable};
 
 /// AWS, or the offline account.
@@ -52,11 +52,10 @@ pub struct Engine {
     pub account: Rc<dyn Account>,
     pub settings: Settings,
     /// A table that stands in for the stored one.
-    pub table: Option<Rc<Table>>,
+    pub table: Option<Loaded>,
     /// Without one, all work is done inline.
     pub queue: Option<Rc<dyn Queue>>,
-    /// Told of each bucket and node as it is finished.
-    pub progress: Box<dyn Fn(&Outcome)>,
+    pub progress: Box<dyn Fn(Progress)>,
     cache: store::Cache,
     ssm_pace: Pace,
     activations: ActivationCache,
@@ -64,6 +63,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(account: Rc<dyn Account>, settings: Settings, table: Option<Rc<Table>>) -> Self {
+        let table = table.map(|table| Loaded { table, version: None });
         let (cache, ssm_pace, activations) = Default::default();
         Self { account, settings, table, queue: None, progress: Box::new(|_| ()), cache, ssm_pace, activations }
     }
@@ -103,7 +103,7 @@ impl Engine {
     pub async fn load(&self, freshness: Freshness, deadline: Deadline) -> Result<Loaded, TableError> {
         let Settings { rules_parameter, owner, .. } = &self.settings;
         match &self.table {
-            Some(table) => Ok(Loaded { table: table.clone(), version: None }),
+            Some(loaded) => Ok(loaded.clone()),
             None => self.cache.load(&*self.account, (rules_parameter, owner), freshness, deadline).await,
         }
     }

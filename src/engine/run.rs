@@ -21,7 +21,14 @@ pub struct Run<'a> {
     pub deadline: Deadline,
     pub ssm_pace: &'a Pace,
     pub activations: &'a ActivationCache,
-    pub progress: &'a dyn Fn(&Outcome),
+    pub progress: &'a dyn Fn(Progress),
+}
+
+/// Counts buckets and nodes.
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the CLI shows progress"))]
+pub enum Progress {
+    Found(usize),
+    Finished,
 }
 
 /// How new a resource is, which decides what its absence means.

@@ -72,6 +72,13 @@ impl Settings {
         })
     }
 
+    /// False if the parameter is given by an ARN of another account or region.
+    #[cfg(feature = "cli")]
+    pub fn rules_are_in(&self, place: &Place) -> bool {
+        !self.rules_parameter.starts_with("arn:")
+            || self.rules_parameter.contains(&format!(":{}:{}:", place.region, place.account_id))
+    }
+
     /// The parameter's name as its events give it. In an ARN, a name without a path gains a slash.
     pub fn rules_name(&self) -> &str {
         let Some((_, name)) = self.rules_parameter.split_once(":parameter") else { return &self.rules_parameter };

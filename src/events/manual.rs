@@ -75,7 +75,19 @@ impl Request {
     }
 }
 
-pub fn is_activation_id(text: &str) -> bool {
+/// Where a name from the command line goes in a payload. `s3://` marks a bucket that is named like an id.
+#[cfg(feature = "cli")]
+pub fn payload_key(name: &str) -> &'static str {
+    if NodeId::parse(name).is_some()
+        || is_ec2_id(name)
+        || Arn::parse(name).is_some_and(|arn| matches!(arn.service, "ssm" | "ec2"))
+    {
+        return "managed_instances";
+    }
+    if is_activation_id(name) { "activations" } else { "buckets" }
+}
+
+fn is_activation_id(text: &str) -> bool {
     text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
         && text.bytes().all(|byte| matches!(byte, b'-' | b'0'..=b'9' | b'a'..=b'f'))
 }

@@ -13,6 +13,9 @@ use crate::engine::{Place, Settings};
 use crate::managed_instances::NodeId;
 use crate::report::Outcome;
 
+#[cfg(feature = "cli")]
+pub use manual::payload_key;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::calls::{CallResult, Page};
 use crate::tags::Tags;
+#[cfg(feature = "cli")]
+pub use reconcile::evaluate;
 pub use reconcile::reconcile;
 
 /// The most that SSM describes in one call.

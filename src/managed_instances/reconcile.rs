@@ -5,7 +5,7 @@ use futures_util::{StreamExt, stream};
 use super::observe::{AT_ONCE, Observed, observe, obstacle};
 use super::{BATCH, NodeId};
 use crate::calls::{CallError, Fault};
-use crate::engine::{Run, Stage};
+use crate::engine::{Progress, Run, Stage};
 use crate::report::{Kind, Note, Outcome};
 use crate::table::{Rules, Table};
 use crate::tags::evaluate::Evaluation;
@@ -34,6 +34,7 @@ fn plan(table: &Table, rules: &Rules, seen: &Observed) -> (TagWrites, Vec<Note>)
 pub async fn reconcile(run: &Run<'_>, nodes: &[(NodeId, Stage)]) -> Vec<Outcome> {
     let covering = |id: &NodeId| Rules::covering(&run.table.managed_instances, id.as_str());
     let covered: Vec<_> = nodes.iter().filter(|(id, _)| covering(id).is_ok()).cloned().collect();
+    (run.progress)(Progress::Found(covered.len()));
     let mut outcomes = Vec::with_capacity(covered.len());
     if let Some(rules) = &run.table.managed_instances {
         for batch in covered.chunks(BATCH) {
@@ -44,8 +45,9 @@ pub async fn reconcile(run: &Run<'_>, nodes: &[(NodeId, Stage)]) -> Vec<Outcome>
                     Err(note) => Outcome::noted(KIND, id.as_str(), note),
                 }
             });
-            outcomes
-                .extend(applied.buffered(AT_ONCE).inspect(|outcome| (run.progress)(outcome)).collect::<Vec<_>>().await);
+            outcomes.extend(
+                applied.buffered(AT_ONCE).inspect(|_| (run.progress)(Progress::Finished)).collect::<Vec<_>>().await,
+            );
         }
     }
     let mut outcomes = outcomes.into_iter();

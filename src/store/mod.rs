@@ -42,6 +42,10 @@ pub enum TableError {
 }
 
 impl TableError {
+    pub fn from_read(name: &str, error: CallError) -> Self {
+        if error.fault == Fault::Gone { Self::Missing(name.into()) } else { Self::Unreadable(name.into(), error) }
+    }
+
     /// As opposed to a read that failed.
     pub fn is_the_tables_fault(&self) -> bool {
         !matches!(self, Self::Unreadable(..))
@@ -73,10 +77,7 @@ pub async fn resolve(
 }
 
 pub async fn read(parameters: &dyn Parameters, name: &str, deadline: Deadline) -> Result<Parameter, TableError> {
-    deadline.retry(|| parameters.parameter(name)).await.map_err(|error| match error.fault {
-        Fault::Gone => TableError::Missing(name.into()),
-        _ => TableError::Unreadable(name.into(), error),
-    })
+    deadline.retry(|| parameters.parameter(name)).await.map_err(|error| TableError::from_read(name, error))
 }
 
 /// How up to date the table must be.

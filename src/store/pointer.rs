@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 use crate::document::Limits;
 
 const MAX_PARTS: usize = 400;
+const ID_LENGTH: usize = 24;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pointer {
@@ -35,8 +36,7 @@ impl Pointer {
         if version != 1 {
             return Err(format!("its pointer has version {version}, which needs a newer tagwright"));
         }
-        let sound =
-            |pointer: &Self| pointer.parts <= MAX_PARTS && pointer.id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let sound = |pointer: &Self| pointer.parts <= MAX_PARTS && is_id(&pointer.id);
         Self::deserialize(&json).ok().filter(sound).map(Some).ok_or_else(|| "its pointer was edited".into())
     }
 
@@ -63,4 +63,37 @@ impl Pointer {
 pub fn parts_path(parameter: &str) -> String {
     let root = if parameter.starts_with('/') || parameter.starts_with("arn:") { "" } else { "/" };
     format!("{root}{parameter}/parts")
+}
+
+/// The parameter's value for a table, and the name and value of each part that it needs.
+#[cfg(feature = "cli")]
+pub fn pack(text: &str, parameter: &str) -> std::io::Result<(String, Vec<(String, String)>)> {
+    /// The most that a parameter of the free, standard tier holds.
+    const ROOM: usize = 4096;
+    // Parameter Store takes `{{…}}` for a reference to another parameter, and refuses it.
+    if text.len() <= ROOM && !text.contains("{{") {
+        return Ok((text.into(), Vec::new()));
+    }
+    let mut packed = Vec::new();
+    flate2::read::GzEncoder::new(text.as_bytes(), flate2::Compression::best()).read_to_end(&mut packed)?;
+    let encoded = STANDARD.encode(packed);
+    let pointer = Pointer {
+        tagwright_pointer: 1,
+        sha256: sha256(text),
+        id: sha256(&encoded)[..ID_LENGTH].into(),
+        parts: encoded.len().div_ceil(ROOM),
+    };
+    let parts = encoded.as_bytes().chunks(ROOM).map(|part| String::from_utf8_lossy(part).into());
+    Ok((serde_json::to_string(&pointer)?, pointer.part_names(parameter).into_iter().zip(parts).collect()))
+}
+
+/// Whether `name` has the form of a part, so that nothing else under the same path is ever cleared away.
+#[cfg(feature = "cli")]
+pub fn is_part(parameter: &str, name: &str) -> bool {
+    let place = name.strip_prefix(&parts_path(parameter)).and_then(|rest| rest.strip_prefix('/')?.split_once('/'));
+    place.is_some_and(|(id, index)| is_id(id) && index.parse::<usize>().is_ok())
+}
+
+fn is_id(text: &str) -> bool {
+    text.len() == ID_LENGTH && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

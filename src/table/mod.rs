@@ -10,6 +10,8 @@ mod policies;
 mod reader;
 mod rules;
 mod schedules;
+#[cfg(feature = "cli")]
+pub mod schema;
 mod selectors;
 pub mod template;
 
@@ -92,6 +94,12 @@ impl Table {
         }
     }
 
+    #[cfg(feature = "cli")]
+    pub fn rule_count(&self) -> usize {
+        let taggable = self.buckets.iter().chain(&self.managed_instances).map(|rules| rules.list.len());
+        taggable.chain(self.snapshot_policies.iter().map(Vec::len)).sum()
+    }
+
     /// Why a resource with these tags is left alone, if it is.
     pub fn exemption(&self, tags: &Tags) -> Option<Note> {
         let key = self.owner.ignore_key();
@@ -105,9 +113,13 @@ impl Rules {
     pub fn covering<'a>(section: &'a Option<Rules>, id: &str) -> Result<&'a Rules, &'static str> {
         match section {
             None => Err("the table has no section for this kind of resource"),
-            Some(rules) if rules.ignore.iter().any(|glob| glob.matches(id)) => Err("it is in the table's ignore list"),
+            Some(rules) if rules.ignores(id) => Err("it is in the table's ignore list"),
             Some(rules) => Ok(rules),
         }
+    }
+
+    pub fn ignores(&self, id: &str) -> bool {
+        self.ignore.iter().any(|glob| glob.matches(id))
     }
 
     pub fn reads(&self, fact: Fact) -> bool {

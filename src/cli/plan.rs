@@ -1,0 +1,149 @@
+//! `plan` and `apply`.
+
+use std::collections::HashMap;
+use std::io::IsTerminal;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+
+use super::args::Targets;
+use super::output::{Failure, confirm, print, print_json, say, show};
+use super::session::{Options, Session};
+use super::{markdown, render};
+use crate::buckets::BucketTarget;
+use crate::calls::Deadline;
+use crate::engine::Progress;
+use crate::events::{Request, payload_key};
+use crate::managed_instances::NodeId;
+use crate::report::{Kind, Outcome, Report, Status};
+
+impl Targets {
+    /// With nothing named, the whole region.
+    pub fn request(&self, session: &Session) -> Result<Request, Failure> {
+        let mut payload = json!({"sweep": self.resources.is_empty() && !self.snapshot_policies, "snapshot_policies": self.snapshot_policies});
+        for key in ["buckets", "managed_instances", "activations"] {
+            payload[key] = self.resources.iter().filter(|name| payload_key(name) == key).cloned().collect();
+        }
+        let request = Request::parse(&payload, session.engine.account.place(), &session.engine.settings);
+        request.map_err(|error| Failure::Usage(format!("{}; {}", error.message, error.mend)))
+    }
+}
+
+impl Session {
+    /// Serves a request, with a progress bar if stderr is a terminal.
+    pub async fn serve(&mut self, request: Request) -> Result<Report, Failure> {
+        let bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };
+        bar.set_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {eta}")?);
+        bar.set_message(if request.dry_run { "Planning" } else { "Applying" });
+        let shown = bar.clone();
+        self.engine.progress = Box::new(move |progress| match progress {
+            Progress::Found(count) => shown.inc_length(count as u64),
+            Progress::Finished => shown.inc(1),
+        });
+        let result = self.engine.serve(request, Deadline::distant()).await;
+        bar.finish_and_clear();
+        Ok(result?)
+    }
+
+    pub async fn plan(&mut self, targets: &Targets) -> Result<Report, Failure> {
+        let request = Request { dry_run: true, ..targets.request(self)? };
+        if self.pin_table().await?.table.dry_run {
+            say("The table says `dry_run: true`, so none of this will be done until that line is removed.");
+        }
+        self.serve(request).await
+    }
+}
+
+fn outcome_of(report: &Report) -> Result<(), Failure> {
+    report.failure().map_or(Ok(()), |causes| Err(Failure::Message(causes)))
+}
+
+pub async fn plan(options: &Options, targets: &Targets, check: bool, as_markdown: bool) -> Result<(), Failure> {
+    let report = options.session().await?.plan(targets).await?;
+    match (options.flags.json, as_markdown) {
+        (true, _) => print_json(&report.to_json()),
+        (_, true) => print(&markdown::comment(&report)),
+        _ => show(&render::terminal(&report)),
+    }?;
+    outcome_of(&report)?;
+    let pending = report.resources.iter().any(|outcome| !outcome.changes.is_empty() || outcome.is_held());
+    if check && pending { Err(Failure::Pending) } else { Ok(()) }
+}
+
+/// A plan that is about to be asked about. With `--json`, stdout is kept for the result.
+pub fn preview(options: &Options, text: &str) -> Result<(), Failure> {
+    if options.flags.json {
+        say(text.trim_end());
+        return Ok(());
+    }
+    show(text)
+}
+
+/// Only the resources that the plan changes.
+fn changed(planned: &Report) -> Request {
+    let mut request = Request::default();
+    for outcome in planned.resources.iter().filter(|outcome| !outcome.changes.is_empty()) {
+        match outcome.kind {
+            Kind::Bucket => request.buckets.push(BucketTarget::named(outcome.id.clone())),
+            Kind::ManagedInstance => request.nodes.extend(NodeId::parse(&outcome.id)),
+            _ => request.policies = true,
+        }
+    }
+    request
+}
+
+fn by_resource(report: &Report) -> HashMap<(Kind, &str), &Outcome> {
+    report.resources.iter().map(|outcome| ((outcome.kind, outcome.id.as_str()), outcome)).collect()
+}
+
+pub async fn apply(options: &Options, targets: &Targets, yes: bool) -> Result<(), Failure> {
+    let mut session = options.session().await?;
+    let planned = session.plan(targets).await?;
+    preview(options, &render::terminal(&planned))?;
+    let (request, loaded) = (changed(&planned), session.pin_table().await?);
+    let dry_run = options.settings.dry_run || loaded.table.dry_run;
+    if request.names_nothing() || dry_run {
+        if options.flags.json {
+            print_json(&Report { dry_run, ..planned.clone() }.to_json())?;
+        }
+        return outcome_of(&planned);
+    }
+    confirm("Make these changes?", yes)?;
+    if loaded.version.is_some() && loaded.version != Some(session.stored().await?.1) {
+        return Err(Failure::message(
+            "the stored table has changed since the plan; nothing was written, so run `apply` again",
+        ));
+    }
+    // Everything is read and planned again. The person may have taken long, and agreed to no other deletion.
+    let approved = by_resource(&planned);
+    if !yes {
+        let is_new = |now: &&Outcome| {
+            let shown = approved.get(&(now.kind, &now.id)).map(|shown| shown.changes.as_slice()).unwrap_or_default();
+            now.changes.iter().any(|change| change.deletes_data && !shown.contains(change))
+        };
+        if let Some(new) =
+            session.serve(Request { dry_run: true, ..request.clone() }).await?.resources.iter().find(is_new)
+        {
+            let cause = format!("{} {} would now lose data that the plan did not show", new.kind.noun(), new.id);
+            return Err(Failure::message(format!("{cause}; nothing was written, so run `apply` again")));
+        }
+    }
+    let done = session.serve(request).await?;
+    let results = by_resource(&done);
+    let resources =
+        planned.resources.iter().map(|shown| results.get(&(shown.kind, &shown.id)).map_or(shown, |done| done).clone());
+    let report = Report { dry_run: false, resources: resources.collect(), ..planned.clone() };
+    if options.flags.json {
+        print_json(&report.to_json())?;
+    } else {
+        let afters = |outcome: &Outcome| outcome.changes.iter().map(|change| change.after.clone()).collect::<Vec<_>>();
+        let surprises = report.resources.iter().zip(&planned.resources);
+        let surprises = surprises.filter(|(done, shown)| done.status != shown.status || afters(done) != afters(shown));
+        let surprises = Report { resources: surprises.map(|(done, _)| done.clone()).collect(), ..Report::default() };
+        if surprises.resources.iter().any(|outcome| outcome.status != Status::Unchanged) {
+            show(&format!("\nThese did not go as planned:\n{}", render::sections(&surprises)))?;
+        }
+        show(&format!("\nApplied: {}\n", render::summary(&report)))?;
+    }
+    outcome_of(&report)
+}

@@ -1,0 +1,117 @@
+//! The grammar as a JSON Schema, for completion and hover text in editors. It checks shapes;
+//! only `validate` checks AWS's limits.
+
+use serde_json::{Map, Value, json};
+
+use super::facts::{Fact, Section};
+use super::grammar::{Block, PAIR, REGEX, Shape, TABLE};
+
+pub fn schema() -> Value {
+    let mut definitions = Definitions::default();
+    let mut root = definitions.object(&TABLE);
+    root["patternProperties"] = json!({"^x-": {"description": "Free, for holding anchors."}});
+    root["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+    root["title"] = "tagwright rules table".into();
+    root["definitions"] = definitions.0.into();
+    root
+}
+
+#[derive(Default)]
+struct Definitions(Map<String, Value>);
+
+/// YAML gives an unquoted `true` or `010` another type, and the table reads it as text.
+fn text() -> Value {
+    json!({"type": ["string", "number", "boolean"]})
+}
+
+fn or_list_of_one(block: Value) -> Value {
+    json!({"anyOf": [block, {"type": "array", "items": block, "minItems": 1, "maxItems": 1}]})
+}
+
+/// The list gives completion, and the pattern admits any case.
+fn words(words: &[&str]) -> Value {
+    let any_case =
+        |word: &&str| word.chars().map(|c| format!("[{}{}]", c.to_ascii_uppercase(), c.to_ascii_lowercase())).collect();
+    let pattern = words.iter().map(any_case).collect::<Vec<String>>().join("|");
+    json!({"anyOf": [{"enum": words}, {"type": "string", "pattern": format!("^({pattern})$")}]})
+}
+
+impl Definitions {
+    fn reference(name: &str) -> Value {
+        json!({"$ref": format!("#/definitions/{name}")})
+    }
+
+    fn define(&mut self, name: &str, schema: Value) -> Value {
+        let name = name.replace(' ', "_");
+        self.0.insert(name.clone(), schema);
+        Self::reference(&name)
+    }
+
+    /// One item, or lists of them nested to any depth.
+    fn list(&mut self, item: Value) -> Value {
+        let name = format!("list_{}", self.0.len());
+        self.define(&name, json!({"anyOf": [item, {"type": "array", "items": Self::reference(&name)}]}))
+    }
+
+    fn object(&mut self, block: &Block) -> Value {
+        let properties = block.fields.iter().map(|field| {
+            (field.name.to_owned(), json!({"description": field.meaning, "allOf": [self.shape(&field.shape)]}))
+        });
+        let properties: Map<_, _> = properties.collect();
+        let required: Vec<_> = block.fields.iter().filter(|field| field.required).map(|field| field.name).collect();
+        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+    }
+
+    fn block(&mut self, block: &Block) -> Value {
+        let object = self.object(block);
+        self.define(block.name, object)
+    }
+
+    fn facts(&mut self, section: Section) -> Value {
+        let regex = self.block(&REGEX);
+        let patterns = self.list(json!({"anyOf": [text(), regex]}));
+        let facts = Fact::of(section).iter().filter(|fact| !fact.only_at_creation()).map(|fact| {
+            let (name, meaning) = fact.described();
+            (name.to_owned(), json!({"description": meaning, "examples": fact.words(), "allOf": [patterns]}))
+        });
+        let mut properties: Map<_, _> = facts.collect();
+        if section != Section::SnapshotPolicies {
+            let mut tags = or_list_of_one(json!({"type": "object", "additionalProperties": patterns}));
+            tags["description"] = "For each tag key, what its value must match.".into();
+            properties.insert("tags".into(), tags);
+        }
+        self.define(
+            &format!("facts_of_{section:?}"),
+            json!({"type": "object", "properties": properties, "additionalProperties": false}),
+        )
+    }
+
+    fn shape(&mut self, shape: &Shape) -> Value {
+        match shape {
+            Shape::Text => text(),
+            Shape::Boolean => {
+                json!({"anyOf": [{"type": "boolean"}, words(&["true", "false", "yes", "no"])["anyOf"][1]]})
+            }
+            Shape::Number(least, most) => {
+                json!({"anyOf": [{"type": "integer", "minimum": least, "maximum": most}, {"type": "string", "pattern": "^[0-9]+$"}]})
+            }
+            Shape::Date => json!({"type": "string", "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}"}),
+            Shape::Word(choices) => or_list_of_one(words(choices)),
+            Shape::Tags => or_list_of_one(json!({"type": "object", "additionalProperties": text()})),
+            Shape::TagPairs => {
+                let (values, pair) = (self.list(text()), self.block(&PAIR));
+                json!({"anyOf": [or_list_of_one(json!({"type": "object", "additionalProperties": values})), self.list(pair)]})
+            }
+            Shape::Match(section) => or_list_of_one(self.facts(*section)),
+            Shape::Block(block) => or_list_of_one(self.block(block)),
+            Shape::List(item) => {
+                let item = match item {
+                    Shape::Block(block) => self.block(block),
+                    Shape::Match(section) => self.facts(*section),
+                    other => self.shape(other),
+                };
+                self.list(item)
+            }
+        }
+    }
+}
