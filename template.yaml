@@ -285,7 +285,8 @@ Resources:
                 - !Ref AWS::NoValue
               - Sid: Work
                 Effect: Allow
-                Action: [sqs:SendMessage, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                # On AWS the star matches SendMessage alone. Emulators want SendMessageBatch as well.
+                Action: [sqs:SendMessage*, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: [!GetAtt FollowUpQueue.Arn, !GetAtt SweepQueue.Arn]
               - Sid: ReportFailure
                 Effect: Allow

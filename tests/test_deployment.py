@@ -126,6 +126,35 @@ def test_redrive_opens_the_envelopes_of_the_bus_and_of_lambda(deployed):
     assert deployed.letters("Function") == 0
 
 
+def test_doctor_names_each_fault_with_its_mend(deployed):
+    stack, ids = deployed.stack, deployed.ids
+    assert "CreateTrail=true" in cli("doctor", env=stack.env, code=1).stdout
+    deployed.world.add_bucket("trail", tags={"tagwright:ignore": "true"})
+    stack.client("cloudtrail").create_trail(Name="main", S3BucketName="trail")
+    stack.client("cloudtrail").start_logging(Name="main")
+    # ministack has no DLM.
+    env = stack.env | {"AWS_ENDPOINT_URL_DLM": deployed.nodes.url}
+    assert "8 EventBridge rules are enabled" in cli("doctor", env=env).stdout
+
+    stack.client("events").disable_rule(Name=ids["FunctionTableChanged"])
+    stack.client("lambda").update_event_source_mapping(UUID=ids["FunctionSweeps"], Enabled=False)
+    stack.client("sqs").send_message(QueueUrl=deployed.outputs["BusDeadLettersUrl"], MessageBody="{}")
+    said = cli("doctor", "--owner", "other", env=env, code=1).stdout
+    for mend in (
+        "aws events enable-rule",
+        "update-event-source-mapping --enabled",
+        "tagwright redrive",
+        "--owner tagwright",
+    ):
+        assert mend in said
+
+
+def test_the_cli_finds_the_stacks_dlm_role(deployed):
+    env = deployed.stack.env | {"AWS_ENDPOINT_URL_DLM": deployed.nodes.url}
+    planned = cli("plan", "--snapshot-policies", "--rules", "examples/rules.yaml", env=env).stdout
+    assert deployed.outputs["DlmRoleArn"] in planned
+
+
 def test_the_role_is_refused_what_it_was_not_granted(deployed):
     function = deployed.stack.client("lambda")
     name = deployed.outputs["FunctionName"]

@@ -15,12 +15,13 @@ ACTIONS = {
     "s3:PutBucketLifecycleConfiguration": "s3:PutLifecycleConfiguration",
     "s3:DeleteBucketLifecycle": "s3:PutLifecycleConfiguration",
     "s3:ListObjectVersions": "s3:ListBucketVersions",
-    "sqs:SendMessageBatch": "sqs:SendMessage",
+    "sqs:SendMessageBatch": "sqs:SendMessage*",
 }
 # What Lambda itself does with the role, and what creating a policy implies.
 IMPLIED = {
     "logs:CreateLogStream",
     "logs:PutLogEvents",
+    "sqs:SendMessage",
     "sqs:ReceiveMessage",
     "sqs:DeleteMessage",
     "sqs:GetQueueAttributes",

@@ -41,7 +41,7 @@ impl<T> Called<T> for Result<T, BuildError> {
 }
 
 /// The error and its sources on one line.
-pub fn causes(error: &(dyn Error + 'static)) -> String {
+fn causes(error: &(dyn Error + 'static)) -> String {
     let mut all: Vec<_> =
         std::iter::successors(Some(error), |error| (*error).source()).map(ToString::to_string).collect();
     all.dedup();

@@ -3,16 +3,15 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use aws_config::Region;
 use aws_config::meta::region::RegionProviderChain;
-use aws_config::{Region, SdkConfig};
-use aws_credential_types::provider::ProvideCredentials;
 
 use super::args::Flags;
 use super::files::Source;
 use super::output::Failure;
 use super::stack::Stack;
 use crate::aws::{self, Aws};
-use crate::calls::Deadline;
+use crate::calls::{CallError, Deadline, Fault};
 use crate::document::Limits;
 use crate::engine::{Engine, Settings, variable};
 use crate::offline::{AccountFile, DEMO_ACCOUNT, DEMO_TABLE, Offline};
@@ -117,18 +116,21 @@ impl Options {
         }
         match aws::caller(&config, Deadline::distant()).await {
             Ok(caller) => Aws::new(config, &caller).map_err(Failure::Message),
-            Err(error) => Err(credentials_failure(&config).await.unwrap_or_else(|| error.into())),
+            Err(error) => Err(explained(error)),
         }
     }
 }
 
-async fn credentials_failure(config: &SdkConfig) -> Option<Failure> {
-    use aws_credential_types::provider::error::CredentialsError::CredentialsNotLoaded;
-    let cause = match config.credentials_provider()?.provide_credentials().await.err()? {
-        CredentialsNotLoaded(_) => "no AWS credentials were found".into(),
-        other => format!("the AWS credentials cannot be used ({})", aws::errors::causes(&other)),
+/// The first call is where a lack of credentials shows. The SDK lists every source that it tried.
+fn explained(error: CallError) -> Failure {
+    let cause = match error.cause.strip_prefix("dispatch failure: other: ") {
+        _ if error.fault != Fault::Denied => return error.into(),
+        Some(cause) if cause.contains("no credentials found") || cause.ends_with("not enabled") => {
+            "no AWS credentials were found".into()
+        }
+        cause => format!("the AWS credentials cannot be used ({})", cause.unwrap_or(&error.cause)),
     };
-    Some(Failure::message(format!("{cause}; pass --profile, run `aws sso login`, or try --demo")))
+    Failure::message(format!("{cause}; pass --profile, run `aws sso login`, or try --demo"))
 }
 
 impl Session {

@@ -28,9 +28,11 @@ pub fn mistyped(plain: &str, span: Span) -> Option<Diagnostic> {
     if plain.starts_with(SMART_QUOTES) {
         return Some(smart_quotes(span));
     }
-    (plain.starts_with('\u{a0}') || plain.ends_with('\u{a0}')).then(|| {
-        Diagnostic::error(span, "a non-breaking space (U+00A0) stands where a space was meant", "retype the spaces")
-    })
+    (plain.starts_with('\u{a0}') || plain.ends_with('\u{a0}') || plain.contains(":\u{a0}")).then(|| hard_space(span))
+}
+
+fn hard_space(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "a non-breaking space (U+00A0) stands where a space was meant", "retype the spaces")
 }
 
 /// Names the likely cause of a syntax error from the line that it is on.
@@ -45,6 +47,24 @@ pub fn syntax_error(text: &str, span: Span, reason: &str) -> Diagnostic {
     }
     if line.contains(SMART_QUOTES) {
         return smart_quotes(span);
+    }
+    if let Some(at) = text.find(":\u{a0}") {
+        return hard_space(Span::after(&text[..=at]));
+    }
+    if text.trim_start().starts_with("```") {
+        return Diagnostic::error(
+            Span::START,
+            "the text is inside a Markdown code fence",
+            "remove the two lines of backticks",
+        );
+    }
+    if let Some(at) = text.lines().position(|line| line.trim_start().starts_with("//")) {
+        let span = Span { line: at as u32 + 1, ..Span::START };
+        return Diagnostic::error(
+            span,
+            "`//` does not start a comment in YAML or JSON",
+            "remove the line, or start it with `#`",
+        );
     }
     let mend = if reason.contains("anchor") || reason.contains("alias") {
         "define the anchor above this line; if this is a glob that starts with `*`, put it in quotes"

@@ -1,0 +1,81 @@
+"""Files as people save them, and files past the limits."""
+
+import json
+import resource
+import subprocess
+
+import pytest
+import yaml
+from support.programs import CLI, ROOT, cli
+from test_output import NOWHERE
+
+RULES = "version: 1\nbuckets:\n  - name: all\n    tags: {City: Zürich}\n"
+SAVED = {
+    "byte order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16 and CRLF": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "leading dashes": lambda text: f"---\n{text}".encode(),
+    "trailing spaces": lambda text: text.replace("\n", "  \n").encode(),
+    "JSON with tabs": lambda text: json.dumps(yaml.safe_load(text), indent="\t").encode(),
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_table_and_a_payload_read_like_clean_ones(tmp_path, how):
+    (tmp_path / "rules").write_bytes(SAVED[how](RULES))
+    (tmp_path / "payload").write_bytes(SAVED[how]((ROOT / "events" / "bucket-created.json").read_text()))
+    assert "+ City=Zürich" in cli("invoke", "--demo", "--rules", "rules", "payload", env=NOWHERE, cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("x" * 3_000_000, "1 MiB"),
+        ("version: 1\nx-a: " + "[" * 500_000, "nesting|recursion"),
+        ("version: 1\nx-a: [" + "a," * 500_000 + "]", "400000 values"),
+        ("version: 1\nx-a:\n- [" + "a," * 500_000 + "]", "400000 values"),
+        (
+            "version: 1\nx-0: &0 a\n" + "".join(f"x-{n}: &{n} [*{n - 1}, *{n - 1}, *{n - 1}]\n" for n in range(1, 30)),
+            "aliases",
+        ),
+        ("version: 1\n" + "".join(f"k{n}: 1\n" for n in range(90_000)), "first 500 errors"),
+    ],
+    ids=range(6),
+)
+def test_input_past_the_limits_is_refused_within_256_mib(tmp_path, text, words):
+    (tmp_path / "rules").write_text(text)
+
+    def confine():
+        resource.setrlimit(resource.RLIMIT_DATA, (256 << 20, 256 << 20))
+
+    done = subprocess.run(
+        [CLI, "validate", tmp_path / "rules"], capture_output=True, text=True, preexec_fn=confine, check=False
+    )
+    assert done.returncode == 1 and any(word in done.stderr for word in words.split("|")), done.stderr[-500:]
+
+
+def test_a_bad_payload_stops_the_good_ones_before_it(fake, aws):
+    fake.add_bucket("data")
+    fake.store(RULES)
+    said = cli("invoke", '{"buckets": ["data"]}', '{"sweep": true, "dryrun": true}', env=fake.env, code=1).stderr
+    assert ("<argument>:1:17" in said, aws.writes()) == (True, [])
+
+
+def test_init_never_overwrites(tmp_path):
+    (tmp_path / "rules.yaml").write_text("mine")
+    cli("init", tmp_path / "rules.yaml", env=NOWHERE, code=1)
+    assert (tmp_path / "rules.yaml").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "tests, words",
+    [
+        ("[]", "no tests"),
+        ("[{name: a, expect: {data: {}}}]", "expects nothing"),
+        ("[{name: a, expect: {data: {statuss: held}}}]", "did you mean `status`?"),
+        ("[{name: a, payload: {buckets: [typo]}, expect: {typo: {no_tags: [A]}}}]", "no such resource"),
+    ],
+)
+def test_a_test_that_checks_nothing_does_not_pass(tmp_path, tests, words):
+    (tmp_path / "tests.yaml").write_text(f"version: 1\ntests: {tests}")
+    done = cli("test", tmp_path / "tests.yaml", "--demo", env=NOWHERE, code=1)
+    assert words in done.stdout + done.stderr
