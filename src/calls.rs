@@ -54,8 +54,7 @@ impl Deadline {
         Self(Instant::now() + time)
     }
 
-    /// For the CLI, where only each call's own timeout applies.
-    #[cfg(feature = "cli")]
+    /// Outside Lambda, where only each call's own timeout applies.
     pub fn distant() -> Self {
         Self::after(Duration::from_secs(365 * 86_400))
     }

@@ -10,6 +10,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::buckets::Contents;
+use crate::calls::Deadline;
 use crate::document::Diagnostics;
 use crate::engine::{Account, Engine, Place, Settings};
 use crate::events::{Cause, Request};
@@ -78,4 +79,15 @@ impl Account for Offline {
     fn place(&self) -> &Place {
         &self.place
     }
+}
+
+/// The report of a dry sweep of an offline account, as `tagwright plan --offline --rules --json` gives it.
+/// Both arguments are the files' text. Must be awaited on a Tokio runtime that has timers.
+pub async fn plan(table: &str, account: &str) -> Result<Value, String> {
+    let settings = Settings::default();
+    let table = Table::parse(table, &settings.owner).map_err(|mistakes| mistakes.summary("table"))?;
+    let engine =
+        Offline::parse(account).map_err(|mistakes| mistakes.summary("account"))?.engine(settings, Some(table.into()));
+    let request = Request { dry_run: true, ..Request::default().sweep() };
+    engine.serve(request, Deadline::distant()).await.map(|report| report.to_json()).map_err(|error| error.to_string())
 }

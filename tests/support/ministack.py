@@ -18,8 +18,9 @@ TOOLS = Path(os.environ.get("TAGWRIGHT_TOOLS", Path.home() / ".cache" / "tagwrig
 # ministack raises none of AWS's own events, so tests publish them, which it refuses unless told.
 # It has no hybrid nodes either. Given HYBRID_NODES_URL, it hands those calls on, after its own IAM check.
 LAUNCHER = """
-import functools, os, urllib.error, urllib.request
+import functools, os, re, urllib.error, urllib.request
 from ministack import app
+from ministack.core import iam_actions
 from ministack.services import eventbridge, ssm
 
 async def with_nodes(method, path, headers, body, query, own=ssm.handle_request):
@@ -32,7 +33,14 @@ async def with_nodes(method, path, headers, body, query, own=ssm.handle_request)
         reply = refusal
     return reply.status, {"Content-Type": "application/x-amz-json-1.1"}, reply.read()
 
+def with_node_arns(service, method, path, headers, body, *rest, own=iam_actions.extract_resource_arn, **more):
+    node = re.search(rb'"ResourceId":"(mi-[0-9a-f]+)"', body or b"")
+    if node is None:
+        return own(service, method, path, headers, body, *rest, **more)
+    return f"arn:aws:ssm:{os.environ['AWS_REGION']}:{os.environ['MINISTACK_ACCOUNT_ID']}:managed-instance/{node[1].decode()}"
+
 if "HYBRID_NODES_URL" in os.environ:
+    iam_actions.extract_resource_arn = with_node_arns
     ssm.handle_request = with_nodes
 eventbridge._put_events = functools.partial(eventbridge._put_events, allow_aws_source=True)
 app.main()

@@ -124,6 +124,8 @@ class Function:
             "AWS_LAMBDA_FUNCTION_NAME": "tagwright",
             "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "256",
             "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
+            "AWS_LAMBDA_LOG_GROUP_NAME": "/aws/lambda/tagwright",
+            "AWS_LAMBDA_LOG_STREAM_NAME": "stream",
         }
         self.process = subprocess.Popen(command, env=env | runtime, stdout=self.output, stderr=subprocess.STDOUT)
 

@@ -21,14 +21,16 @@ __all__ = ["ACCOUNT", "REGION", "AwsError", "Bucket", "FakeAws", "QuietServer", 
 
 
 class FakeAws(S3, Ssm, Dlm, Sqs):
-    def __init__(self):
+    def __init__(self, tls=None):
         self.buckets, self.nodes, self.activations, self.parameters, self.policies = {}, {}, {}, {}, {}
         self.queue, self.calls, self.latency, self.demand_owner = [], [], 0.0, True
         self.groups, self.entries_to_refuse = set(), 0  # SQS: the groups seen; batch entries still to fail
         self._faults, self._seen_messages, self._serial, self._lock = {}, set(), 0, threading.RLock()
         self._server = QuietServer(("127.0.0.1", 0), Handler)
         self._server.aws = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def close(self):

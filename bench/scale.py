@@ -1,0 +1,106 @@
+"""tagwright alone: its calls, its largest tables, and planning for many buckets."""
+
+import base64
+import gzip
+import hashlib
+import json
+import resource
+import statistics
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from endpoint import Endpoint
+from rivals import RULES, cpu_ms, new_bucket, peak_mib
+from support.fake_aws import Bucket
+from support.programs import ACTIVATION, TABLE, Function, event, sealed
+
+Row = tuple[str, str]
+NODES = "managed_instances: {name: all, match: {platform_type: Linux}, tags: {Host: '${computer_name}'}}\n"
+
+
+def calls(aws: Endpoint, program: Path) -> Iterator[Row]:
+    def counted(function: Function, payload: dict[str, Any], service: str = "") -> int:
+        aws.calls.clear()
+        replies = [function.invoke(payload)]
+        while aws.queue:
+            taken, aws.queue[:10] = aws.queue[:10], []
+            records = [{"messageId": each["MessageId"], "body": each["MessageBody"]} for each in taken]
+            replies.append(function.invoke({"Records": records}))
+        if not all(reply.ok and not reply.body.get("batchItemFailures") for reply in replies):
+            raise SystemExit(function.text()[-3000:])
+        return sum(call.startswith(service) and not call.startswith(("ssm:GetParameter", "sqs")) for call in aws.calls)
+
+    aws.set_parameter(TABLE, RULES + NODES)
+    aws.buckets = {f"data-{number}": Bucket() for number in range(500)}
+    nodes = [aws.add_node(number, ACTIVATION) for number in range(500)]
+    with Function(sealed(aws.url), [program]) as function:
+        for kind, payload in (
+            ("bucket", event("bucket-created", bucket="data-0")),
+            ("node", event("node-registered", node=nodes[0])),
+        ):
+            yield (
+                f"Calls for a new {kind}; when it is right already",
+                f"{counted(function, payload)}; {counted(function, payload)}",
+            )
+    with Function(sealed(aws.url) | {"TAGWRIGHT_QUEUE_URL": "https://sqs.invalid/work.fifo"}, [program]) as function:
+        counted(function, {"sweep": True})
+        each = [counted(function, {"sweep": True}, service) / 500 for service in ("s3", "ssm")]
+    yield "Calls in a sweep that finds nothing, for each bucket; for each node", f"{each[0]:.2f}; {each[1]:.2f}"
+
+
+def rules(count: int, regexes: bool) -> list[dict[str, Any]]:
+    """Each covers one team's buckets."""
+    return [
+        {
+            "name": f"team-{number}",
+            "match": {"name": {"regex": f"(?P<app>[a-z]+)-team{number}-.*"} if regexes else f"*-team{number}-*"},
+            "tags": {"Team": f"t{number}", "App": "${captures.app}" if regexes else "any"},
+            "lifecycle": {"id": "cool", "transition": {"days": 30, "storage_class": "GLACIER"}},
+        }
+        for number in range(count)
+    ]
+
+
+def store_in_parts(aws: Endpoint, text: str) -> None:
+    encoded = base64.b64encode(gzip.compress(text.encode())).decode()
+    digest, starts = hashlib.sha256(text.encode()).hexdigest(), range(0, len(encoded), 4096)
+    for index, start in enumerate(starts):
+        aws.set_parameter(f"{TABLE}/parts/{digest[:24]}/{index}", encoded[start : start + 4096])
+    aws.set_parameter(
+        TABLE, json.dumps({"tagwright_pointer": 1, "sha256": digest, "id": digest[:24], "parts": len(starts)})
+    )
+
+
+def largest_tables(aws: Endpoint, program: Path) -> Iterator[Row]:
+    for kind, regexes in (("globs", False), ("regexes", True)):
+        text = RULES + "".join(f"  - {json.dumps(rule, separators=(',', ':'))}\n" for rule in rules(4999, regexes))
+        store_in_parts(aws, text)
+        cpu, memory = [], []
+        for _ in range(7):
+            with Function(sealed(aws.url), [program]) as function:
+                new_bucket(aws, function)
+                cpu.append(cpu_ms(function))
+                memory.append(peak_mib(function))
+        figures = f"{statistics.median(cpu):.0f} ms; {max(memory):.0f} MiB"
+        yield f"Cold start with 5,000 rules of {kind} ({len(text) // 1024} KiB): CPU; peak memory", figures
+
+
+def planning(program: Path, folder: Path) -> Iterator[Row]:
+    for kind, regexes in (("globs", False), ("regexes", True)):
+        (folder / "table").write_text(json.dumps({"version": 1, "buckets": rules(1000, regexes)}))
+        seconds = []
+        for count in (10_000, 100_000):
+            buckets = {f"app-team{number % 1000}-{number}": {"tags": {"Env": "prod"}} for number in range(count)}
+            account = {"version": 1, "account_id": "111122223333", "region": "eu-north-1", "buckets": buckets}
+            (folder / "account").write_text(json.dumps(account))
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            summary = json.loads(subprocess.check_output([program, folder / "table", folder / "account"]))
+            seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+            if summary["changed"] != count:
+                raise SystemExit(f"wrong plan: {summary}")
+        yield (
+            f"CPU to plan 1,000 rules of {kind} for 10,000 buckets; for 100,000",
+            f"{seconds[0]:.2f} s; {seconds[1]:.1f} s",
+        )
