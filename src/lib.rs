@@ -1,5 +1,6 @@
 //! tagwright keeps an AWS account's tags, S3 lifecycle rules and EBS snapshot policies in line with
-//! one rules table. The library is the whole of its two programs, and offers only their entry points.
+//! one rules table. The library is the whole of its two programs, and offers their entry points
+//! and one way to plan without AWS.
 
 #[macro_use]
 mod shapes;
@@ -13,6 +14,8 @@ mod document;
 mod engine;
 mod events;
 mod function;
+#[cfg(feature = "cli")]
+mod import;
 mod log;
 mod managed_instances;
 mod offline;
@@ -29,3 +32,4 @@ mod tags;
 #[cfg(feature = "cli")]
 pub use cli::run as run_cli;
 pub use function::run as run_function;
+pub use offline::plan as plan_offline;

@@ -140,13 +140,25 @@ pub enum Command {
         #[arg(value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// Print a table made from Terraform, CloudFormation or AWS CLI files
+    Import {
+        /// Files, or folders of .tf files; the format is told from the content
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// The buckets that the lifecycle rules are for
+        #[arg(long, value_name = "GLOB", value_parser = super::import::glob)]
+        bucket: Option<String>,
+        /// A Terraform variable or a CloudFormation parameter
+        #[arg(long = "var", value_name = "NAME=VALUE", value_parser = super::import::variable)]
+        variables: Vec<(String, String)>,
+    },
     /// Say why a deployment would do nothing, and how to mend it
     Doctor,
     /// Print the table's JSON Schema, for editors
     Schema,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
-    /// Run the function's handler here, on events or manual payloads
+    /// Run the function's handler here; like the function, it writes without asking
     Invoke {
         /// A JSON file, JSON text, or - for standard input
         #[arg(required = true, value_name = "PAYLOAD")]

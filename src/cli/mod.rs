@@ -8,6 +8,7 @@ mod doctor;
 mod expectations;
 mod explain;
 mod files;
+mod import;
 mod invoke;
 mod markdown;
 mod output;
@@ -41,6 +42,11 @@ pub fn run() -> ExitCode {
 }
 
 async fn dispatch(command: Command, options: &session::Options) -> Result<(), Failure> {
+    let stored =
+        matches!(command, Command::Push { .. } | Command::Pull { .. } | Command::History | Command::Rollback { .. });
+    if stored && options.flags.rules.is_some() {
+        return Err(Failure::Usage("this command works on the stored table, so it takes no --rules".into()));
+    }
     match command {
         Command::Init { file } => authoring::init(file.as_deref()),
         Command::Validate { files } => authoring::validate(options, &files),
@@ -55,6 +61,7 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::History => ship::history(options).await,
         Command::Rollback { to, shipping } => ship::rollback(options, to, shipping).await,
         Command::Capture { output } => capture::run(options, output.as_deref()).await,
+        Command::Import { files, bucket, variables } => import::run(options, &files, bucket.as_deref(), &variables),
         Command::Doctor => doctor::run(options).await,
         Command::Redrive { dry_run, discard_unreadable } => {
             redrive::run(options, redrive::Mode { dry_run, discard_unreadable }).await

@@ -36,7 +36,7 @@ impl Dice {
     }
 
     /// Each field is kept with its own chance.
-    fn some(&mut self, fields: Vec<(u32, &str, Value)>) -> Value {
+    pub fn some(&mut self, fields: Vec<(u32, &str, Value)>) -> Value {
         fields.into_iter().filter(|(percent, ..)| self.chance(*percent)).map(|(_, key, value)| (key, value)).collect()
     }
 

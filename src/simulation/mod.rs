@@ -3,6 +3,7 @@
 mod deployment;
 mod faults;
 mod generate;
+mod importing;
 mod promises;
 mod scale;
 mod unreliable;

@@ -1,0 +1,53 @@
+//! Lifecycle configurations and DLM policies as the AWS CLI takes and prints them, bare or wrapped.
+
+use super::Import;
+use super::lifecycle::Dialect;
+use super::policies::Spelling;
+use super::value::{Kind, Val};
+
+const MINIMUM_SIZE: &str = "TransitionDefaultMinimumObjectSize";
+const READ_ONLY: [&str; 5] = ["PolicyId", "PolicyArn", "StatusMessage", "DateCreated", "DateModified"];
+
+fn has_any(value: &Val, keys: &[&str]) -> bool {
+    keys.iter().any(|key| value.get(key).is_some())
+}
+
+impl Import<'_> {
+    /// Returns false if the document is none of these. `label` names what has no name of its own.
+    pub(super) fn aws_cli(&mut self, label: &str, root: &Val) -> bool {
+        let is_rule = |value: &Val| has_any(value, &["Status", "Filter", "Expiration", "Transitions"]);
+        if has_any(root, &["LifecycleConfiguration", "Rules"]) {
+            self.configuration(label, root);
+        } else if is_rule(root) || root.items().first().is_some_and(is_rule) {
+            self.configuration(label, &Val::map(root.at, [("Rules".into(), root.clone())]));
+        } else if let Some(key) = ["Policy", "Policies"].into_iter().find(|key| root.get(key).is_some()) {
+            self.block(root, "this file", &[key, "ResponseMetadata"]);
+            self.each(root, key).into_iter().for_each(|policy| self.api_policy(label, policy));
+        } else if has_any(root, &["PolicyDetails", "ExecutionRoleArn", "DefaultPolicy"]) {
+            self.api_policy(label, root);
+        } else if has_any(root, &["Schedules", "TargetTags", "PolicyType", "PolicyLanguage"]) {
+            self.api_policy(label, &Val::map(root.at, [("PolicyDetails".into(), root.clone())]));
+        } else if matches!(root.kind, Kind::List(_)) && !root.items().is_empty() {
+            return root.items().iter().all(|item| self.aws_cli(label, item));
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn configuration(&mut self, label: &str, root: &Val) {
+        let inner = self.either(root, "Rules", "LifecycleConfiguration");
+        let known = [inner, "Bucket", MINIMUM_SIZE, "ExpectedBucketOwner", "ChecksumAlgorithm", "ResponseMetadata"];
+        self.block(root, "this lifecycle configuration", &known);
+        let holder = if inner == "Rules" { Some(root) } else { self.inner(root, inner, &["Rules"]) };
+        self.minimum_size(root, MINIMUM_SIZE);
+        let rules = holder.map(|holder| self.each(holder, "Rules")).unwrap_or_default();
+        self.add_bucket(label, root.at, root.get("Bucket"), &rules, Dialect::Api);
+    }
+
+    fn api_policy(&mut self, label: &str, policy: &Val) {
+        let adopted = policy.get("Tags").and_then(|tags| tags.get(&self.owner.policy_key()));
+        let name = adopted.or(policy.get("Description")).and_then(Val::as_text).filter(|name| name.len() <= 64);
+        self.policy(name.as_deref().unwrap_or(label), policy, Spelling::Api, &READ_ONLY);
+    }
+}

@@ -1,0 +1,178 @@
+"""Life beside the real OpenTofu and its AWS provider, against ministack."""
+
+import http.client
+import json
+import os
+import shutil
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import urlsplit
+
+import pytest
+import yaml
+from support.fake_aws import QuietServer
+from support.ministack import TOOLS, ministack
+from support.needs import require
+from support.programs import cli, event
+from support.worlds import MinistackWorld
+from test_output import NOWHERE
+
+PACKAGES = ["opentofu=1.11.5", "terraform-provider-aws=6.46.0"]
+PROVIDER = """
+provider "aws" {
+  s3_use_path_style       = true
+  skip_metadata_api_check = true
+  endpoints { s3control = "http://relay.invalid" }
+  %s
+}
+"""
+RESOURCES = """
+resource "aws_s3_bucket" "plain" {
+  bucket = "plain"
+  tags   = { Team = "maps" }
+}
+resource "aws_s3_bucket" "logs" {
+  for_each = toset(["web"])
+  bucket   = "${each.key}-logs"
+}
+resource "aws_s3_bucket_lifecycle_configuration" "logs" {
+  for_each = toset(["web"])
+  bucket   = aws_s3_bucket.logs[each.key].id
+  rule {
+    id     = "log"
+    status = "Enabled"
+    filter { prefix = "log/" }
+    expiration { days = 90 }
+    transition {
+      days          = 30
+      storage_class = "GLACIER"
+    }
+  }
+  rule {
+    id     = "uploads"
+    status = "Disabled"
+    filter {}
+    abort_incomplete_multipart_upload { days_after_initiation = 3 }
+    noncurrent_version_expiration { noncurrent_days = 5 }
+  }
+}
+"""
+IMPORTED = [
+    {
+        "name": "logs-web",
+        "match": {"name": "web-logs"},
+        "lifecycle": [
+            {
+                "id": "log",
+                "prefix": "log/",
+                "transition": [{"days": 30, "storage_class": "GLACIER"}],
+                "expiration": {"days": 90},
+            },
+            {
+                "id": "uploads",
+                "enabled": False,
+                "all_objects": True,
+                "noncurrent_version_expiration": {"days": 5},
+                "abort_incomplete_multipart_upload_days": 3,
+            },
+        ],
+    }
+]
+
+
+class Relay(BaseHTTPRequestHandler):
+    """The provider puts the account id in front of S3 Control's host. Whatever the host, this goes to ministack."""
+
+    def relay(self):
+        upstream = http.client.HTTPConnection(self.server.upstream)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        upstream.request(
+            self.command, "/" + self.path.split("/", 3)[3], body, dict(self.headers) | {"Host": self.server.upstream}
+        )
+        reply = upstream.getresponse()
+        self.send_response(reply.status)
+        self.end_headers()
+        self.wfile.write(reply.read())
+
+    do_GET = do_POST = do_DELETE = relay
+
+
+@pytest.fixture(scope="module")
+def home():
+    folder = TOOLS / "tofu"
+    if not (folder / "bin" / "tofu").exists():
+        require(shutil.which("micromamba"), "micromamba, to install OpenTofu from conda-forge")
+        subprocess.run(
+            ["micromamba", "create", "--quiet", "--yes", "--prefix", folder, "--channel", "conda-forge", *PACKAGES],
+            check=True,
+        )
+    return folder
+
+
+def test_terraform_finds_no_changes_after_tagwright_and_its_json_imports(home, tmp_path):
+    with ministack() as stack, QuietServer(("127.0.0.1", 0), Relay) as relay:
+        relay.upstream = urlsplit(stack.url).netloc
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        env = stack.env | {
+            "HOME": str(tmp_path),
+            "HTTP_PROXY": f"http://127.0.0.1:{relay.server_port}",
+            "NO_PROXY": "127.0.0.1",
+            "TF_CLI_CONFIG_FILE": os.devnull,
+        }
+
+        def tofu(*arguments, code=0):
+            done = subprocess.run(
+                [home / "bin" / "tofu", *arguments],
+                cwd=tmp_path,
+                env=env,
+                capture_output=True,
+                text=True,
+                check=False,
+                timeout=600,
+            )
+            assert done.returncode == code, done.stdout + done.stderr
+            return done.stdout
+
+        def imported(source, text=""):
+            return yaml.safe_load(cli("import", source, env=NOWHERE, stdin=text).stdout)["buckets"]
+
+        (tmp_path / "main.tf").write_text(RESOURCES)
+        (tmp_path / "provider.tf").write_text(PROVIDER % "")
+        tofu("init", f"-plugin-dir={home / 'plugins'}")
+        tofu("plan", "-out=first")
+        assert imported("-", tofu("show", "-json", "first")) == imported(tmp_path) == IMPORTED
+        tofu("apply", "first")
+
+        world = MinistackWorld(stack)
+        # One enforced tag more than the starter has, so that the marker is there too.
+        world.store(
+            cli("init", env=NOWHERE).stdout.replace("\nbuckets:\n", "\nbuckets:\n  - {name: all, tags: {Env: prod}}\n")
+        )
+        for name in ("plain", "web-logs"):
+            assert world.converge(event("bucket-created", bucket=name)).statuses == ["changed"]
+        assert [[rule["ID"] for rule in world.lifecycle(name)] for name in ("plain", "web-logs")] == [
+            ["tagwright:abort-uploads"],
+            ["log", "uploads"],
+        ]
+        assert "tagwright:managed" in tofu("plan", "-detailed-exitcode", code=2)
+
+        block = json.loads(cli("doctor", "--json", env=stack.env, code=None).stdout)["terraform_ignore_tags"]
+        (tmp_path / "provider.tf").write_text(PROVIDER % block)
+        tofu("plan", "-detailed-exitcode")
+        tofu("apply", "-refresh-only", "-auto-approve")
+        assert imported("-", tofu("show", "-json")) == IMPORTED
+        relay.shutdown()
+
+
+def test_a_folder_is_read_with_its_variable_files_and_local_modules(tmp_path):
+    (tmp_path / "store").mkdir()
+    (tmp_path / "main.tf").write_text(
+        'variable "days" { default = 1 }\nmodule "logs" {\n source = "./store"\n days = var.days\n}\n'
+    )
+    (tmp_path / "terraform.tfvars").write_bytes("days = 90\r\n".encode("utf-8-sig"))
+    (tmp_path / "store" / "main.tf").write_text(
+        'variable "days" {}\n' + RESOURCES.replace("days = 90", "days = var.days")
+    )
+    (rule,) = yaml.safe_load(cli("import", tmp_path, env=NOWHERE).stdout)["buckets"]
+    assert rule["lifecycle"] == IMPORTED[0]["lifecycle"]
