@@ -132,7 +132,10 @@ def test_doctor_names_each_fault_with_its_mend(deployed):
     deployed.world.add_bucket("trail", tags={"tagwright:ignore": "true"})
     stack.client("cloudtrail").create_trail(Name="main", S3BucketName="trail")
     stack.client("cloudtrail").start_logging(Name="main")
-    # ministack has no DLM.
+    # ministack has no DLM, and leaves a number from a stack parameter as text, which the SDK refuses.
+    stack.client("lambda").update_event_source_mapping(
+        UUID=ids["FunctionSweeps"], ScalingConfig={"MaximumConcurrency": 2}
+    )
     env = stack.env | {"AWS_ENDPOINT_URL_DLM": deployed.nodes.url}
     assert "8 EventBridge rules are enabled" in cli("doctor", env=env).stdout
 

@@ -60,9 +60,12 @@ def test_a_bad_payload_stops_the_good_ones_before_it(fake, aws):
     assert ("<argument>:1:17" in said, aws.writes()) == (True, [])
 
 
-def test_init_never_overwrites(tmp_path):
+@pytest.mark.parametrize(
+    "command", [["init"], ["capture", "--demo"], ["invoke", "--demo", "events/sweep.json", "--save"]]
+)
+def test_no_command_overwrites_a_table(tmp_path, command):
     (tmp_path / "rules.yaml").write_text("mine")
-    cli("init", tmp_path / "rules.yaml", env=NOWHERE, code=1)
+    cli(*command, tmp_path / "rules.yaml", env=NOWHERE, code=1)
     assert (tmp_path / "rules.yaml").read_text() == "mine"
 
 

@@ -39,7 +39,7 @@ def install_and_plan(folder, *source):
         text=True,
         check=True,
     )
-    assert "Nothing was written." in planned.stdout
+    assert "Plan: " in planned.stdout
 
 
 def test_from_the_package(tmp_path):

@@ -41,7 +41,15 @@ def run(command, env=NOWHERE, cwd=ROOT):
                 "validate absent.yaml",
             ],
         ),
-        ("plan", ["plan --demo --check", "plan --demo --check terraform-state", "plan --demo 'logs-*'"]),
+        (
+            "plan",
+            [
+                "plan --demo --check",
+                "plan --demo --check terraform-state",
+                "plan --demo 'logs-*'",
+                "plan --demo examples/rules.yaml",
+            ],
+        ),
         ("plan-markdown", ["plan --demo --markdown"]),
         ("plan-json", ["plan --demo --json billing-logs-2019"]),
         ("apply", ["apply --demo web-logs-prod", "apply --demo --yes 11111111-2222-4333-8444-555555555555"]),
@@ -64,6 +72,7 @@ def run(command, env=NOWHERE, cwd=ROOT):
         ("capture", ["capture --demo"]),
         ("test", ["test examples/rules.test.yaml", "test examples/rules.test.yaml --rules examples/starter.yaml"]),
         ("doctor", ["doctor --demo"]),
+        ("import", ["import examples/terraform", "import examples/terraform --var keep=soon"]),
         ("live-only", ["redrive --demo", "history --demo"]),
     ],
 )

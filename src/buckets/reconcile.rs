@@ -38,6 +38,12 @@ pub async fn reconcile(run: &Run<'_>, target: &BucketTarget, stage: Stage) -> Ou
             lifecycle = LifecyclePlan::default();
         }
         notes.extend(lifecycle.notes.iter().cloned());
+        if seen.region != run.place.region {
+            notes.push(Note::Info(format!(
+                "it is in {}, which sweeps of {} do not reach",
+                seen.region, run.place.region
+            )));
+        }
         if run.dry_run {
             return outcome([writes.changes(), lifecycle.changes].concat(), notes);
         }

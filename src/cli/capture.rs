@@ -17,6 +17,7 @@ use crate::store::TableError;
 use crate::table::{Rules, Table};
 
 pub async fn run(options: &Options, output: Option<&Path>) -> Result<(), Failure> {
+    output.map_or(Ok(()), files::check_replaceable)?;
     let mut session = options.session().await?;
     let (account, name) = (session.engine.account.clone(), options.settings.rules_parameter.clone());
     let mut file = AccountFile {
@@ -43,7 +44,11 @@ pub async fn run(options: &Options, output: Option<&Path>) -> Result<(), Failure
     output.map_or_else(|| print(&file.to_yaml()), |path| files::write(path, &file.to_yaml()))?;
     let (buckets, nodes) =
         (counted(file.buckets.len(), "bucket"), counted(file.managed_instances.len(), "managed instance"));
-    say(&format!("Captured {buckets}, {nodes} and {}.", counted(file.snapshot_policies.len(), "snapshot policy")));
+    let except = if table.is_some() { ", apart from any that the table ignores" } else { "" };
+    say(&format!(
+        "Captured {buckets}, {nodes} and {}{except}.",
+        counted(file.snapshot_policies.len(), "snapshot policy")
+    ));
     Ok(())
 }
 

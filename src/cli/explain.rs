@@ -45,6 +45,14 @@ pub async fn run(options: &Options, resource: String) -> Result<(), Failure> {
     let loaded = session.pin_table().await?;
     let explanation = explain(&session.engine.run(&loaded, true, Deadline::distant()), &request).await;
     let report = session.plan(&targets).await?;
+    let absent =
+        report.resources.iter().flat_map(|outcome| &outcome.notes).any(|note| note.to_string().contains("no such"));
+    if absent && explanation.is_none() {
+        return Err(Failure::message(format!(
+            "there is no bucket or node {} here; check its name and the region",
+            quoted(&targets.resources[0])
+        )));
+    }
     if options.flags.json {
         let mut json = json!(explanation.unwrap_or_default());
         json["plan"] = report.to_json();
@@ -117,6 +125,9 @@ fn tag_row(run: &Run, evaluation: &Evaluation, key: &str) -> Row {
         Some(_) => "someone else's",
     };
     let detail = match evaluation.tags.get(key) {
+        Some((Decision::Enforce(wanted), rule)) if value.is_some() && !ours => {
+            format!("rule {} enforces {}; the key was there before, so it is never pruned", rule.name, quoted(wanted))
+        }
         Some((Decision::Enforce(wanted), rule)) => format!("rule {} enforces {}", rule.name, quoted(wanted)),
         Some((Decision::Offer(wanted), rule)) if value.is_none() => {
             format!("rule {} adds {} once", rule.name, quoted(wanted))

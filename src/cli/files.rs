@@ -8,6 +8,7 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use super::output::{Failure, say};
 use crate::document::{self, Diagnostic, Diagnostics, Limits, Severity, printable};
+use crate::offline::AccountFile;
 use crate::owner::Owner;
 use crate::table::Table;
 
@@ -83,6 +84,22 @@ impl Source {
             level.primary_title(title).elements(snippet).element(Level::HELP.message(printable(&diagnostic.mend)));
         Renderer::styled().render(&[report]) + "\n"
     }
+}
+
+/// Only an offline account is ever replaced, so that a slip cannot destroy a table.
+pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
+    let is_account = || {
+        let text =
+            path.is_file().then(|| std::fs::read(path).ok()).flatten().and_then(|bytes| document::decode(&bytes).ok());
+        text.is_some_and(|text| text.is_empty() || AccountFile::parse(&text).is_ok())
+    };
+    if path.exists() && !is_account() {
+        return Err(Failure::message(format!(
+            "{} exists and is not an offline account; name another file",
+            path.display()
+        )));
+    }
+    Ok(())
 }
 
 pub fn write(path: &Path, text: &str) -> Result<(), Failure> {

@@ -44,6 +44,7 @@ pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: 
     if save.is_some() && !options.is_offline() {
         return Err(Failure::Usage("--save needs --offline or --demo; `capture` saves a live account".into()));
     }
+    save.map_or(Ok(()), files::check_replaceable)?;
     let mut payloads = arguments.iter().map(|argument| Payload::read(argument)).collect::<Result<Vec<_>, _>>()?;
     let mut session = options.session().await?;
     session.engine.settings.dry_run |= dry_run;

@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 use std::io::IsTerminal;
+use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::args::Targets;
-use super::output::{Failure, confirm, print, print_json, say, show};
+use super::output::{DIM, Failure, confirm, paint, print, print_json, say, show};
 use super::session::{Options, Session};
 use super::{markdown, render};
 use crate::buckets::BucketTarget;
 use crate::calls::Deadline;
-use crate::engine::Progress;
+use crate::engine::{Place, Progress};
 use crate::events::{Request, payload_key};
 use crate::managed_instances::NodeId;
 use crate::report::{Kind, Outcome, Report, Status};
@@ -20,12 +21,26 @@ use crate::report::{Kind, Outcome, Report, Status};
 impl Targets {
     /// With nothing named, the whole region.
     pub fn request(&self, session: &Session) -> Result<Request, Failure> {
+        if let Some(file) = self
+            .resources
+            .iter()
+            .find(|name| [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) && Path::new(name).is_file())
+        {
+            return Err(Failure::Usage(format!(
+                "{file} is a file; did you mean --rules {file}? A bucket of that name is s3://{file}"
+            )));
+        }
         let mut payload = json!({"sweep": self.resources.is_empty() && !self.snapshot_policies, "snapshot_policies": self.snapshot_policies});
         for key in ["buckets", "managed_instances", "activations"] {
             payload[key] = self.resources.iter().filter(|name| payload_key(name) == key).cloned().collect();
         }
         let request = Request::parse(&payload, session.engine.account.place(), &session.engine.settings);
-        request.map_err(|error| Failure::Usage(format!("{}; {}", error.message, error.mend)))
+        request.map_err(|error| {
+            Failure::Usage(format!(
+                "{}; name resources exactly, without globs",
+                error.message.replace("`buckets` cannot hold", "no resource is named")
+            ))
+        })
     }
 }
 
@@ -45,6 +60,13 @@ impl Session {
         Ok(result?)
     }
 
+    /// A plan for people, under the name of the account that it is for.
+    pub fn shown(&self, report: &Report) -> String {
+        let Place { account_id, region } = self.engine.account.place();
+        let offline = if self.offline.is_some() { ", offline" } else { "" };
+        format!("{}\n{}", paint(DIM, &format!("Account {account_id}, {region}{offline}")), render::terminal(report))
+    }
+
     pub async fn plan(&mut self, targets: &Targets) -> Result<Report, Failure> {
         let request = Request { dry_run: true, ..targets.request(self)? };
         if self.pin_table().await?.table.dry_run {
@@ -59,11 +81,12 @@ fn outcome_of(report: &Report) -> Result<(), Failure> {
 }
 
 pub async fn plan(options: &Options, targets: &Targets, check: bool, as_markdown: bool) -> Result<(), Failure> {
-    let report = options.session().await?.plan(targets).await?;
+    let mut session = options.session().await?;
+    let report = session.plan(targets).await?;
     match (options.flags.json, as_markdown) {
         (true, _) => print_json(&report.to_json()),
         (_, true) => print(&markdown::comment(&report)),
-        _ => show(&render::terminal(&report)),
+        _ => show(&session.shown(&report)),
     }?;
     outcome_of(&report)?;
     let pending = report.resources.iter().any(|outcome| !outcome.changes.is_empty() || outcome.is_held());
@@ -99,7 +122,7 @@ fn by_resource(report: &Report) -> HashMap<(Kind, &str), &Outcome> {
 pub async fn apply(options: &Options, targets: &Targets, yes: bool) -> Result<(), Failure> {
     let mut session = options.session().await?;
     let planned = session.plan(targets).await?;
-    preview(options, &render::terminal(&planned))?;
+    preview(options, &session.shown(&planned))?;
     let (request, loaded) = (changed(&planned), session.pin_table().await?);
     let dry_run = options.settings.dry_run || loaded.table.dry_run;
     if request.names_nothing() || dry_run {

@@ -130,14 +130,12 @@ pub fn summary(report: &Report) -> String {
     if deleting > 0 {
         text += &format!(" Starts deleting data on {}.", counted(deleting, "resource"));
     }
-    if report.dry_run {
-        text += " Nothing was written.";
-    }
     text
 }
 
 pub fn terminal(report: &Report) -> String {
-    sections(report) + &paint(BOLD, &summary(report)) + "\n"
+    let lead = if report.dry_run { "Plan: " } else { "" };
+    format!("{}{}\n", sections(report), paint(BOLD, &format!("{lead}{}", summary(report))))
 }
 
 pub fn sections(report: &Report) -> String {
@@ -151,10 +149,8 @@ pub fn sections(report: &Report) -> String {
         out += &format!("{title}\n");
         for group in groups {
             let (subject, several) = (paint(BOLD, &group.subject()), group.ids.len() > 1);
-            let lead = if several { format!("  {subject}: ") } else { "    ".into() };
-            if !several {
-                out += &format!("  {subject}\n");
-            }
+            let lead = if several { format!("    {subject}: ") } else { "    ".into() };
+            out += &format!("  {}\n", if several { paint(BOLD, &group.names(heading)) } else { subject });
             for item in &group.items {
                 let mut cause = item.cause.as_ref().map(|cause| format!("  {}", paint(DIM, &format!("({cause})"))));
                 for (sign, text) in &item.lines {
@@ -165,9 +161,6 @@ pub fn sections(report: &Report) -> String {
                     );
                     out += &format!("{lead}{line}{}\n", cause.take().unwrap_or_default());
                 }
-            }
-            if several {
-                out += &format!("    {}\n", paint(DIM, &group.names(heading)));
             }
         }
     }

@@ -116,13 +116,13 @@ impl Options {
         }
         match aws::caller(&config, Deadline::distant()).await {
             Ok(caller) => Aws::new(config, &caller).map_err(Failure::Message),
-            Err(error) => Err(explained(error)),
+            Err(error) => Err(explained(error, self.flags.profile.clone().or_else(|| variable("AWS_PROFILE")))),
         }
     }
 }
 
 /// The first call is where a lack of credentials shows. The SDK lists every source that it tried.
-fn explained(error: CallError) -> Failure {
+fn explained(error: CallError, profile: Option<String>) -> Failure {
     let cause = match error.cause.strip_prefix("dispatch failure: other: ") {
         _ if error.fault != Fault::Denied => return error.into(),
         Some(cause) if cause.contains("no credentials found") || cause.ends_with("not enabled") => {
@@ -130,7 +130,10 @@ fn explained(error: CallError) -> Failure {
         }
         cause => format!("the AWS credentials cannot be used ({})", cause.unwrap_or(&error.cause)),
     };
-    Failure::message(format!("{cause}; pass --profile, run `aws sso login`, or try --demo"))
+    Failure::message(match profile {
+        Some(name) => format!("{cause}; check that the profile {name} exists, or run `aws sso login --profile {name}`"),
+        None => format!("{cause}; pass --profile, run `aws sso login`, or try --demo"),
+    })
 }
 
 impl Session {

@@ -11,11 +11,11 @@ use super::args::{Shipping, Targets};
 use super::files::Source;
 use super::output::{BOLD, DIM, Failure, GREEN, RED, confirm, counted, paint, print, print_json, say};
 use super::plan::preview;
-use super::render;
 use super::session::Options;
 use super::versions::{Version, Versions};
 use crate::aws::Aws;
 use crate::document::{Limits, printable};
+use crate::engine::Account;
 use crate::store::Parameter;
 use crate::store::pointer::Pointer;
 use crate::table::Table;
@@ -65,7 +65,8 @@ async fn ship(
     shipping: Shipping,
 ) -> Result<(), Failure> {
     let versions = Versions::new(&aws, options.settings.rules_name());
-    if !options.settings.rules_are_in(crate::engine::Account::place(&*aws)) {
+    let place = aws.place();
+    if !options.settings.rules_are_in(place) {
         return Err(Failure::message("that ARN names another account or region; push with its credentials and region"));
     }
     let planned = current.as_ref().map(|current| current.version);
@@ -87,13 +88,21 @@ async fn ship(
     }
     preview(options, &difference(before.as_deref(), source, versions.name))?;
     if !shipping.no_plan {
-        let report = options.session_on(aws.clone(), Some(table)).plan(&Targets::default()).await?;
-        preview(options, &render::terminal(&report))?;
+        let mut session = options.session_on(aws.clone(), Some(table));
+        let report = session.plan(&Targets::default()).await?;
+        preview(options, &session.shown(&report))?;
+        // It may be only these credentials that fall short, and a rollback must not wait on one bucket.
+        if report.failure().is_some() {
+            say("warning: the plan is incomplete, because of the failures above; the function may fail on them too");
+        }
     }
     if options.settings.dry_run {
         return finish(planned, false, "TAGWRIGHT_DRY_RUN is set, so the table was not stored.".into());
     }
-    confirm("Store this table? A deployed function acts on it at once.", shipping.yes)?;
+    confirm(
+        &format!("Store this table in {}, {}? A deployed function acts on it at once.", place.account_id, place.region),
+        shipping.yes,
+    )?;
     let version = versions.store(&source.text, planned).await?;
     finish(Some(version), true, format!("Stored as version {version} of {}.", versions.name))
 }
@@ -139,13 +148,18 @@ pub async fn history(options: &Options) -> Result<(), Failure> {
         let same_as = Some(*first_seen.entry(value).or_insert(number)).filter(|first| *first != number);
         let parts = Pointer::parse(value).ok().flatten().map(|pointer| pointer.part_names("").len());
         let mut about = parts.map_or_else(|| counted(value.lines().count(), "line"), |parts| counted(parts, "part"));
+        // Only `push` stores parts, and it has checked them.
+        let valid = parts.is_some() || Table::parse(value, &options.settings.owner).is_ok();
+        about.extend((!valid).then_some(", invalid"));
         about.extend(same_as.map(|first| format!(", same as {first}")));
         about.extend((rows.len() + 1 == history.len()).then_some(", in force"));
         let when = time.map(|time| time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)).unwrap_or_default();
         lines.push(printable(
             format!("{number:>7}  {when:20}  {about:32}  {}", user.as_deref().unwrap_or_default()).trim_end(),
         ));
-        rows.push(json!({"version": number, "time": time, "user": user, "parts": parts, "same_as": same_as}));
+        rows.push(
+            json!({"version": number, "time": time, "user": user, "valid": valid, "parts": parts, "same_as": same_as}),
+        );
     }
     if options.flags.json {
         return print_json(&rows.into_iter().rev().collect());

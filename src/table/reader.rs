@@ -44,6 +44,13 @@ impl<'n> Fields<'n> {
     }
 }
 
+/// One tag as `{key, value}`, in any case.
+fn is_spelt_out(node: &Node) -> bool {
+    let has =
+        |word: &&str| node.entries().unwrap_or_default().iter().any(|(key, _)| key.key().eq_ignore_ascii_case(word));
+    ["key", "value"].iter().all(has)
+}
+
 impl Reader<'_> {
     pub fn error(&mut self, span: Span, message: impl Into<String>, mend: impl Into<String>) {
         self.found.error(span, message, mend);
@@ -66,12 +73,23 @@ impl Reader<'_> {
         match &node.value {
             Value::Map(_) => Some(node),
             Value::List(items) if items.len() == 1 => self.map(&items[0], what),
-            _ => self.expected(node, &format!("one map for {what}"), "write `{key: value}`, or remove the key"),
+            _ => {
+                self.expected(node, &format!("one map for {what}"), "write `{key: value}`, or indent its keys below it")
+            }
         }
     }
 
     pub fn entries<'n>(&mut self, node: &'n Node, what: &str) -> &'n [(Node, Node)] {
         self.map(node, what).and_then(Node::entries).unwrap_or_default()
+    }
+
+    /// A map of tags. A list of one `{Key, Value}` would otherwise pass for the two tags `Key` and `Value`.
+    pub fn tag_entries<'n>(&mut self, node: &'n Node, what: &str) -> &'n [(Node, Node)] {
+        if matches!(node.value, Value::List(_)) && node.items().into_iter().any(is_spelt_out) {
+            self.error(node.span, "tags are a map here, not a list of `Key` and `Value`", "write `{Team: maps}`");
+            return &[];
+        }
+        self.entries(node, what)
     }
 
     pub fn fields<'n>(&mut self, node: &'n Node, block: &'static Block) -> Option<Fields<'n>> {
@@ -139,7 +157,7 @@ impl Reader<'_> {
     pub fn raw<'n>(&mut self, node: &'n Node) -> Option<&'n str> {
         match node.text() {
             Some(text) if !node.is_null() => Some(text),
-            Some(_) => self.expected(node, "text", "give it a value; write `\"\"` for empty text"),
+            Some(_) => self.expected(node, "text", "give it a value, after a colon and a space; `\"\"` is empty text"),
             None => self.expected(node, "text", "write one value, in quotes if it starts with `{` or `[`"),
         }
     }
@@ -247,26 +265,26 @@ impl Reader<'_> {
         Glob::new(&self.pattern_text(node)?).map_err(|(message, mend)| self.error(node.span, message, mend)).ok()
     }
 
+    /// Globs of bucket names or node ids. An ARN or a regex here would protect, or consent to, nothing.
     pub fn globs(&mut self, fields: Fields, name: &str) -> Vec<Glob> {
-        self.list(fields, name).into_iter().filter_map(|node| self.glob(node)).collect()
+        let nodes = self.list(fields, name);
+        nodes.iter().for_each(|node| self.warn_unless_a_name(node));
+        nodes.into_iter().filter_map(|node| self.glob(node)).collect()
+    }
+
+    pub fn warn_unless_a_name(&mut self, node: &Node) {
+        if node.key().contains([':', '/', ' ', ',', '^', '$', '|']) {
+            let mend = "give the name alone, as a glob or a list of globs";
+            self.found.warn(node.span, format!("no resource's name can match {}", quoted(node.key())), mend);
+        }
     }
 
     /// Literal tags with the place of each key. With the shape `TagPairs`, a key may have several values.
     pub fn pairs(&mut self, fields: Fields, name: &str) -> Vec<(String, String, Span)> {
         let several = matches!(fields.shape(name), Some(Shape::TagPairs));
-        let listed = |node: &Node| {
-            let spelt_out = |item: &&Node| item.get("key").is_some() || item.get("value").is_some();
-            several && matches!(node.value, Value::List(_)) && node.items().iter().any(spelt_out)
-        };
-        let lone_pair = |node: &Node| {
-            several
-                && node.entries().is_some_and(|e| e.len() == 2)
-                && node.get("key").is_some()
-                && node.get("value").is_some()
-        };
         let Some(node) = fields.get(name) else { return Vec::new() };
         let mut pairs = Vec::new();
-        if listed(node) || lone_pair(node) {
+        if several && node.items().into_iter().any(is_spelt_out) {
             for item in node.items() {
                 let Some(pair) = self.fields(item, &PAIR) else { continue };
                 let (key, values) = (self.text(pair, "key"), self.texts(pair, "value"));
@@ -277,7 +295,7 @@ impl Reader<'_> {
             }
             return pairs;
         }
-        for (key, values) in self.entries(node, name) {
+        for (key, values) in self.tag_entries(node, name) {
             let values = if several { values.items() } else { vec![values] };
             if values.is_empty() {
                 self.error(key.span, format!("{} has no values", quoted(key.key())), "give it one, or remove it");

@@ -29,6 +29,18 @@ impl Reader<'_> {
             all_reads.push(reads);
         }
         self.check_order(&rules, &all_reads);
+        // After an error, what a rule gives may only have been unreadable.
+        if self.found.errors_raised() == 0 {
+            for (_, (_, fields)) in
+                rules.iter().zip(blocks).filter(|(rule, _)| rule.tags.is_empty() && rule.lifecycle.is_empty())
+            {
+                self.found.warn(
+                    fields.node.span,
+                    "this rule does nothing",
+                    "give it tags or a lifecycle rule, at the same indentation as its name",
+                );
+            }
+        }
         let facts = all_reads
             .iter()
             .flatten()
@@ -58,7 +70,7 @@ impl Reader<'_> {
             .collect();
         let mut actions = Vec::new();
         for field in ["tags", "tags_if_missing"] {
-            let entries = rule.get(field).map(|node| self.entries(node, field)).unwrap_or_default();
+            let entries = rule.get(field).map(|node| self.tag_entries(node, field)).unwrap_or_default();
             for (key, value) in entries {
                 let once = field == "tags_if_missing";
                 let template = self.template(key, value, section);

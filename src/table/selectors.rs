@@ -51,7 +51,7 @@ impl Reader<'_> {
                             "name a tag, or remove it",
                         );
                     }
-                    for (key, value) in self.entries(value, "the tags to match") {
+                    for (key, value) in self.tag_entries(value, "the tags to match") {
                         wanted.extend(self.key(key).map(|text| (Source::Tag(text.into_owned()), key, value)));
                     }
                 }
@@ -111,9 +111,8 @@ impl Reader<'_> {
                 "an account id has twelve digits, so this never matches",
                 "keep its leading zeros",
             );
-        } else if fact == Fact::BucketName && typed.contains([':', '/', ' ', '^', '$', '|']) {
-            let mend = "give the bucket's name alone, as a glob, a list or `{regex: …}`";
-            self.found.warn(node.span, format!("no bucket's name can match {}", quoted(typed)), mend);
+        } else if matches!(fact, Fact::BucketName | Fact::NodeId) {
+            self.warn_unless_a_name(node);
         }
         Some(Pattern::Glob(glob))
     }

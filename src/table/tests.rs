@@ -62,6 +62,12 @@ fn mistakes_in_the_table_itself() {
         Table::parse("version: 2\nnew: 1", &Owner::default()).unwrap_err().summary("t").contains("newer tagwright")
     );
     let many: String = (0..=MAX_RULES).map(|n| format!("- {{name: r{n}}}\n")).collect();
+    each_gives(
+        Severity::Warning,
+        str::to_owned,
+        &[("ignore: {buckets: 'arn:aws:s3:::data'}", "can match"), ("buckets: {name: a}", "does nothing")],
+    );
+    assert!(findings(&policy("target_tags: [{Key: a, Value: b}]"))[0].1.contains("did you mean `key`?"));
     assert!(findings(&format!("buckets:\n{many}"))[0].1.contains("5000 rules"));
 }
 
@@ -81,6 +87,8 @@ fn mistakes_in_matches_and_tags() {
             ("match: {name: '${region}'}", "works only in the values"),
             ("match: {tags: {'tagwright:managed': '*'}}", "the marker"),
             ("exclude: {}", "exclude everything"),
+            ("exclude: {tags: [{Key: LegalHold, Value: x}]}", "tags are a map here"),
+            ("tags: [{Key: A, Value: b}]", "tags are a map here"),
             ("match: {tags: {}}", "does not mean untagged"),
             ("tags: {K: '${tags.J | default(\"a,b\")}'}", "forbids `,`"),
             ("tags: {K: }", "found nothing (null)"),

@@ -128,7 +128,9 @@ impl<'a> Evaluation<'a> {
     }
 
     fn hold_back(&mut self, rule: &Rule, key: &str, lacking: Lacking) -> Decision {
-        let reason = lacking.gap.map_or("has no value here", Gap::reason);
+        let at_creation = [Fact::Creator, Fact::Created].iter().any(|fact| fact.name() == lacking.name);
+        let absent = if at_creation { "comes only with a creation event" } else { "has no value here" };
+        let reason = lacking.gap.map_or(absent, Gap::reason);
         let text = format!("rule {} leaves {key} as it is: {} {reason}", rule.name, lacking.name);
         self.notes.push(gap_note(lacking.gap.unwrap_or(Gap::NotReported), text));
         if lacking.gap.is_some() { Decision::Undecided } else { Decision::Leave }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::output::{Failure, GREEN, RED, YELLOW, counted, paint, print_json, show};
 use super::session::{Options, Session};
-use crate::calls::{CallResult, Deadline};
+use crate::calls::{CallResult, Deadline, Fault};
 use crate::document::printable;
 use crate::snapshot_policies::model::State;
 use crate::store::{Freshness, Loaded};
@@ -48,10 +48,12 @@ impl Finding {
 /// A check that could not be made has not passed, and does not stop the others.
 fn checked(what: &str, result: CallResult<Vec<Finding>>) -> Vec<Finding> {
     result.unwrap_or_else(|error| {
-        vec![Finding::failed(
-            format!("{what} could not be checked: {error}"),
-            format!("use credentials that may call {}", error.call),
-        )]
+        let mend = if error.fault == Fault::Denied {
+            format!("use credentials that may call {}", error.call)
+        } else {
+            "try again".into()
+        };
+        vec![Finding::failed(format!("{what} could not be checked: {error}"), mend)]
     })
 }
 
