@@ -20,12 +20,21 @@ impl ResolveEndpoint for Local {
     }
 }
 
+// The same as the function's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
+    let builder = aws_smithy_http_client::Builder::new();
+    let secure = std::env::var("AWS_ENDPOINT_URL")?.starts_with("https");
+    let http = if secure {
+        builder.tls_provider(Provider::Rustls(CryptoMode::Ring)).build_https()
+    } else {
+        builder.build_http()
+    };
     let config = aws_config::defaults(aws_config::BehaviorVersion::latest())
-        .http_client(
-            aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring)).build_https(),
-        )
+        .http_client(http)
         .credentials_provider(EnvironmentVariableCredentialsProvider::new())
         .load()
         .await;

@@ -20,6 +20,11 @@ from test_output import NOWHERE
 
 PACKAGES = ["opentofu=1.11.5", "terraform-provider-aws=6.46.0"]
 PROVIDER = """
+terraform {
+  required_providers {
+    aws = { source = "registry.terraform.io/hashicorp/aws" }
+  }
+}
 provider "aws" {
   s3_use_path_style       = true
   skip_metadata_api_check = true

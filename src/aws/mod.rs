@@ -13,6 +13,7 @@ mod snapshot_policies;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use aws_config::retry::RetryConfig;
@@ -21,7 +22,10 @@ use aws_config::{BehaviorVersion, ConfigLoader, SdkConfig};
 use aws_smithy_http_client::Connector;
 use aws_smithy_http_client::proxy::ProxyConfig;
 use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
-use aws_smithy_runtime_api::client::http::{SharedHttpClient, SharedHttpConnector, http_client_fn};
+use aws_smithy_runtime_api::client::http::{
+    HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
+};
+use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 
 use crate::calls::{CallResult, Deadline};
 use crate::engine::{Account, Place};
@@ -49,14 +53,27 @@ pub fn loader() -> ConfigLoader {
 
 /// One pool for every service, so that root certificates are parsed once.
 pub fn http_client() -> SharedHttpClient {
-    let connector = std::sync::OnceLock::new();
-    http_client_fn(move |_, _| {
-        let build = || {
-            let builder = Connector::builder().proxy_config(ProxyConfig::from_env());
-            SharedHttpConnector::new(builder.tls_provider(Provider::Rustls(CryptoMode::Ring)).build())
+    let connector = SharedHttpConnector::new(Connectors::default());
+    http_client_fn(move |_, _| connector.clone())
+}
+
+/// Parsing the root certificates is the largest part of a cold start, so it waits for the first `https` call.
+#[derive(Debug, Default)]
+struct Connectors {
+    secure: OnceLock<Connector>,
+    plain: OnceLock<Connector>,
+}
+
+impl HttpConnector for Connectors {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        let builder = || Connector::builder().proxy_config(ProxyConfig::from_env());
+        // The plain connector cannot speak to an `https` address at all, so nothing is ever downgraded.
+        let connector = match request.uri().starts_with("http://") {
+            true => self.plain.get_or_init(|| builder().build_http()),
+            false => self.secure.get_or_init(|| builder().tls_provider(Provider::Rustls(CryptoMode::Ring)).build()),
         };
-        connector.get_or_init(build).clone()
-    })
+        connector.call(request)
+    }
 }
 
 impl Aws {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
@@ -235,7 +236,9 @@ impl<'a> Builder<'a> {
 
     fn map(&mut self, children: Vec<Node>) -> Value {
         let (mut entries, mut merged) = (Vec::<(Node, Node)>::with_capacity(children.len() / 2), Vec::new());
-        let mut seen = HashSet::new();
+        // Nearly every map is small, and there a search is quicker than a set.
+        let mut seen = (children.len() > 32).then(HashSet::new);
+        let is_new = |text: &str, entries: &[(Node, Node)]| entries.iter().all(|(key, _)| key.key() != text);
         let mut children = children.into_iter();
         while let (Some(key), Some(mut value)) = (children.next(), children.next()) {
             if value.text() == Some("") && value.is_null() {
@@ -244,11 +247,17 @@ impl<'a> Builder<'a> {
             }
             match &key.value {
                 Value::Scalar { text, plain: true } if &**text == "<<" => merged.push(value),
-                Value::Scalar { text, .. } if seen.insert(text.clone()) => entries.push((key, value)),
+                Value::Scalar { text, .. }
+                    if seen.as_mut().map_or_else(|| is_new(text, &entries), |seen| seen.insert(text.clone())) =>
+                {
+                    entries.push((key, value))
+                }
                 Value::Scalar { .. } => self.repeated(&key, &value, &entries),
                 _ => self.found.error(key.span, "a key must be text", "put text that starts with `{` or `[` in quotes"),
             }
         }
+        let mut seen: HashSet<Rc<str>> =
+            entries.iter().take_while(|_| !merged.is_empty()).map(|(key, _)| key.key().into()).collect();
         for source in merged.iter().flat_map(Node::items) {
             let Some(inherited) = source.entries() else {
                 self.found.error(source.span, "`<<` merges maps only", "give it an alias of a map");

@@ -18,7 +18,7 @@ impl Pattern {
     pub fn matches(&self, value: &str) -> bool {
         match self {
             Self::Glob(glob) => glob.matches(value),
-            Self::Regex(whole) => whole.regex.is_match(value),
+            Self::Regex(whole) => whole.needle.is_in(value) && whole.regex.is_match(value),
         }
     }
 
@@ -48,12 +48,67 @@ impl fmt::Display for Pattern {
     }
 }
 
+/// Text that every matching value contains. Nearly all rules miss nearly all resources, and looking
+/// for this is many times quicker than matching.
+#[derive(Clone, Debug)]
+struct Needle(Box<[u8]>);
+
+impl Needle {
+    fn longest<'a>(runs: impl Iterator<Item = &'a str>) -> Self {
+        Self(runs.max_by_key(|run| run.len()).unwrap_or_default().as_bytes().into())
+    }
+
+    /// From the plain characters outside all groups and classes. It is empty wherever the syntax leaves doubt.
+    fn of_regex(pattern: &str) -> Self {
+        let nothing = Self(Box::default());
+        let flags = pattern.match_indices("(?").any(|(at, _)| !pattern[at + 2..].starts_with([':', 'P', '<']));
+        if flags
+            || pattern.contains('\\')
+                && !pattern.split('\\').skip(1).all(|rest| rest.starts_with(['d', 'w', 's', '.', '-']))
+        {
+            return nothing;
+        }
+        let (mut runs, mut depth, mut chars) = (vec![String::new()], 0, pattern.chars().peekable());
+        while let Some(c) = chars.next() {
+            let optional = matches!(chars.peek(), Some('?' | '*' | '{'));
+            match c {
+                '|' if depth == 0 => return nothing,
+                '(' => depth += 1,
+                ')' => depth -= 1,
+                '\\' => drop(chars.next()),
+                '[' | '{' => {
+                    let inside: String =
+                        chars.by_ref().take_while(|next| *next != if c == '[' { ']' } else { '}' }).collect();
+                    // A class may begin with `]` or hold a named class, and then it has not ended yet.
+                    if inside.is_empty() || inside == "^" || inside.contains('[') {
+                        return nothing;
+                    }
+                }
+                _ if depth == 0 && !optional && (c.is_alphanumeric() || "-_/:= ".contains(c)) => {
+                    runs.last_mut().into_iter().for_each(|run| run.push(c));
+                    continue;
+                }
+                _ => {}
+            }
+            runs.push(String::new());
+        }
+        Self::longest(runs.iter().map(String::as_str))
+    }
+
+    fn is_in(&self, value: &str) -> bool {
+        let [first, .., last] = *self.0 else { return true };
+        let mut windows = value.as_bytes().windows(self.0.len());
+        windows.any(|window| window[0] == first && window[window.len() - 1] == last && *window == *self.0)
+    }
+}
+
 /// `*` and `?`, with `\` to escape. The glob crates either lack escapes or treat `/` and `[` specially.
 #[derive(Clone, Debug)]
 pub struct Glob {
     text: Box<str>,
-    /// How many leading bytes are plain text. Most values differ there, which is quick to see.
+    /// How many leading bytes are plain text.
     plain: usize,
+    needle: Needle,
 }
 
 impl Glob {
@@ -67,7 +122,8 @@ impl Glob {
                 return Err(("this glob ends in a lone backslash", "write `\\\\` for the character"));
             }
         }
-        Ok(Self { text: text.into(), plain: text.find(['*', '?', '\\']).unwrap_or(text.len()) })
+        let plain = text.find(['*', '?', '\\']).unwrap_or(text.len());
+        Ok(Self { text: text.into(), plain, needle: Needle::longest(text[plain..].split(['*', '?', '\\'])) })
     }
 
     /// The glob that matches exactly `text`.
@@ -82,7 +138,7 @@ impl Glob {
 
     pub fn matches(&self, value: &str) -> bool {
         let (head, rest) = self.text.split_at(self.plain);
-        let Some(value) = value.strip_prefix(head) else { return false };
+        let Some(value) = value.strip_prefix(head).filter(|rest| self.needle.is_in(rest)) else { return false };
         let (mut glob, mut value) = (rest.chars(), value.chars());
         // Only the latest star is ever retried, which keeps the worst case quadratic.
         let mut star = None;
@@ -114,6 +170,7 @@ impl Glob {
 pub struct WholeRegex {
     text: String,
     regex: Regex,
+    needle: Needle,
     large: bool,
 }
 
@@ -154,13 +211,29 @@ impl WholeRegex {
     fn new(text: &str) -> Result<Self, String> {
         let build =
             |pattern: &str, bytes| RegexBuilder::new(pattern).size_limit(bytes).build().map_err(|e| e.to_string());
-        // Alone first: once wrapped, `a)|(b` would compile and escape the anchors.
-        let large =
-            build(text, Self::SMALL_BYTES).map(|_| false).or_else(|_| build(text, Self::LARGE_BYTES).map(|_| true))?;
-        let regex = build(&format!(r"\A(?:{text})\z"), 2 * Self::LARGE_BYTES)?;
+        let whole = format!(r"\A(?:{text})\z");
+        let small = build(&whole, Self::SMALL_BYTES);
+        let large = small.is_err();
+        // Once wrapped, `a)|(b` would compile and escape the anchors. Compiling twice is slow, so it is
+        // tried alone only if its brackets are not plainly in pairs.
+        if large || !plainly_paired(text) {
+            build(text, Self::LARGE_BYTES)?;
+        }
+        let regex = small.or_else(|_| build(&whole, 2 * Self::LARGE_BYTES))?;
         if regex.captures_len() > Self::MOST_GROUPS + 1 {
             return Err(format!("it passes the limit of {} groups", Self::MOST_GROUPS));
         }
-        Ok(Self { text: text.into(), regex, large })
+        Ok(Self { text: text.into(), regex, needle: Needle::of_regex(text), large })
     }
+}
+
+/// False also wherever an escape, a class or a comment could hide an opening bracket.
+fn plainly_paired(pattern: &str) -> bool {
+    let (mut depth, mut in_class) = (0, false);
+    let paired = pattern.chars().all(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        in_class = c == '[' || in_class && c != ']';
+        depth >= 0 && !(in_class && c == '(')
+    });
+    paired && ![r"\(", r"\]", "[]", "[^]", "[:", "#"].iter().any(|doubtful| pattern.contains(doubtful))
 }

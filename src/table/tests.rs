@@ -83,6 +83,7 @@ fn mistakes_in_matches_and_tags() {
             ("match: {versioning: on}", "enabled, suspended, never"),
             ("match: {creator: x}", "cannot be matched"),
             ("match: {name: {regex: 'a)|(b'}}", "regex cannot be used"),
+            ("match: {name: {regex: '[(]a)|(b'}}", "regex cannot be used"),
             ("match: {name: {regex: '(a{999}){999}'}}", "size limit"),
             ("match: {name: '${region}'}", "works only in the values"),
             ("match: {tags: {'tagwright:managed': '*'}}", "the marker"),
@@ -284,4 +285,24 @@ fn aliases_cannot_multiply_work_past_the_limits() {
 fn a_size_above_zero_is_no_filter_beside_an_abort() {
     let fields = "object_size_greater_than: 0, all_objects: true, expiration: {days: 9}, abort_incomplete_multipart_upload_days: 1";
     assert_eq!(findings(&lifecycle(fields)), []);
+}
+
+#[test]
+fn the_quick_check_before_a_regex_never_hides_a_match() {
+    let (mut random, mut matched) = (fastrand::Rng::with_seed(3), 0);
+    let pieces = [
+        "a", "b", "ab", "ba", "?", "*", "+", "{0,2}", "|", "(", ")", "(?i)", "(?:", "[ab]", "[]a]", "[)(]", ".", r"\w",
+        r"\x61", "A",
+    ];
+    for _ in 0..6000 {
+        let text: String = (0..random.usize(1..7)).filter_map(|_| random.choice(pieces)).collect();
+        let Ok(pattern) = super::pattern::Regexes::default().compile(&text) else { continue };
+        let plain = regex_lite::Regex::new(&format!("^(?:{text})$")).unwrap();
+        for _ in 0..20 {
+            let value: String = (0..random.usize(..5)).filter_map(|_| random.choice(['a', 'b'])).collect();
+            assert_eq!(pattern.matches(&value), plain.is_match(&value), "{text} on {value}");
+            matched += usize::from(plain.is_match(&value));
+        }
+    }
+    assert!(matched > 1000, "{matched}");
 }

@@ -89,7 +89,7 @@ class RuntimeApi(BaseHTTPRequestHandler):
 
     def answer(self, status, body, headers):
         self.send_response(status)
-        for name, value in (headers | {"Content-Length": len(body)}).items():
+        for name, value in (headers | {"Content-Type": "application/json", "Content-Length": len(body)}).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
@@ -98,6 +98,7 @@ class RuntimeApi(BaseHTTPRequestHandler):
         payload, seconds = self.server.invocations.get()
         context = {
             "Aws-Request-Id": uuid.uuid4(),
+            "Trace-Id": "Root=1-00000000-000000000000000000000000;Sampled=0",
             "Deadline-Ms": round((time.time() + seconds) * 1000),
             "Invoked-Function-Arn": f"arn:aws:lambda:{REGION}:{ACCOUNT}:function:tagwright",
         }
