@@ -6,7 +6,12 @@ import boto3
 from botocore.exceptions import ClientError
 
 S3 = boto3.client("s3")
-RULE = {"ID": "abort", "Status": "Enabled", "Filter": {}, "AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 7}}
+RULE: Any = {
+    "ID": "abort",
+    "Status": "Enabled",
+    "Filter": {},
+    "AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 7},
+}
 
 
 def read(call: Any, bucket: str, field: str) -> list[dict[str, Any]]:

@@ -181,3 +181,16 @@ def test_a_folder_is_read_with_its_variable_files_and_local_modules(tmp_path):
     )
     (rule,) = yaml.safe_load(cli("import", tmp_path, env=NOWHERE).stdout)["buckets"]
     assert rule["lifecycle"] == IMPORTED[0]["lifecycle"]
+
+
+def test_each_folder_keeps_its_own_variable_files_and_an_override_is_noticed(tmp_path):
+    for name, days in (("a", 40), ("b", 365)):
+        (tmp_path / name).mkdir()
+        text = RESOURCES.replace("days = 90", "days = var.days").replace("-logs", f"-{name}-logs")
+        (tmp_path / name / "main.tf").write_text('variable "days" {}\n' + text)
+        (tmp_path / name / "terraform.tfvars").write_text("days = 31")
+        (tmp_path / name / "live.auto.tfvars").write_text(f"days = {days}")
+    rules = yaml.safe_load(cli("import", *sorted(tmp_path.glob("*/*")), env=NOWHERE).stdout)["buckets"]
+    assert [rule["lifecycle"][0]["expiration"]["days"] for rule in rules] == [40, 365]
+    (tmp_path / "a" / "override.tf").write_text("")
+    assert "override" in cli("import", tmp_path / "a" / "main.tf", env=NOWHERE, code=1).stderr

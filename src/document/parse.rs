@@ -178,7 +178,7 @@ impl<'a> Builder<'a> {
         let (value, height, anchor, tag) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 self.spend(Size { values: 0, bytes: text.len() }, depth, span)?;
-                let plain = style == ScalarStyle::Plain && !tag.as_ref().is_some_and(|tag| tag.suffix == "str");
+                let plain = style == ScalarStyle::Plain && tag.as_ref().is_none_or(|tag| tag.suffix != "str");
                 if let Some(mistake) = text::mistyped(&text, span).filter(|_| plain) {
                     self.found.add(mistake);
                 }

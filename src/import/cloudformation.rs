@@ -57,11 +57,13 @@ impl Import<'_> {
             };
             let has_rules = properties.iter().chain(node.entries().unwrap_or_default()).any(about_lifecycle);
             if !(kind == "AWS::DLM::LifecyclePolicy" || kind == "AWS::S3::Bucket" && has_rules) {
-                if kind == "AWS::S3Express::DirectoryBucket" && has_rules {
+                if kind.to_lowercase().starts_with("aws::s3") && has_rules
+                    || kind.to_lowercase().starts_with("aws::dlm")
+                {
                     self.error(
                         at,
-                        "the table cannot express a directory bucket's lifecycle",
-                        "leave this resource out",
+                        format!("the table cannot express the rules of {}", quoted(kind)),
+                        "correct the type, or leave this resource out",
                     );
                 }
                 continue;
@@ -73,6 +75,11 @@ impl Import<'_> {
                 holds.as_bool().or_else(|| self.refuse(&holds, "the resource's condition", "true or false"))
                     != Some(true)
             }) {
+                self.note(
+                    at,
+                    "with these parameters this resource's condition does not hold, so it is left out",
+                    "use --var if it does",
+                );
                 continue;
             }
             let properties = resource.get("Properties").unwrap_or(&resource);
@@ -130,6 +137,7 @@ impl Template<'_> {
         }
         self.depth.set(self.depth.get() + 1);
         let value = match &node.value {
+            _ if node.is_null() => Val::unknown(at, "it is blank, and only AWS::NoValue means absent"),
             document::Value::Scalar { text, .. } if text.contains("{{resolve:") => {
                 Val::unknown(at, "it is a dynamic reference")
             }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::Import;
 use super::strict::{literal, present};
-use super::value::Val;
+use super::value::{Kind, Val};
 use crate::store::pointer::sha256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,6 +107,13 @@ fn keys<'k>(groups: &[&[&'k str]]) -> Vec<&'k str> {
     groups.concat().into_iter().filter(|key| !key.is_empty()).collect()
 }
 
+/// A null or an empty list at or below `key`.
+fn hollow<'v>(parent: &'v Val, key: &str) -> Option<&'v Val> {
+    let (_, value) = parent.entries().iter().find(|(name, _)| name == key)?;
+    let blank = matches!(&value.kind, Kind::List(items) if items.is_empty()) || value.is_null();
+    blank.then_some(value).or_else(|| value.entries().iter().find_map(|(key, _)| hollow(value, key)))
+}
+
 type Fields = Map<String, Value>;
 
 impl Import<'_> {
@@ -131,6 +138,15 @@ impl Import<'_> {
                 .get("expiration")
                 .is_some_and(|expiration| expiration.get("days").or(expiration.get("date")).is_some());
         let everything = scope.iter().all(|(key, value)| key == "object_size_greater_than" && *value == 0);
+        if let Some(blank) =
+            names.scope.iter().filter(|_| dialect == Api && deletes && everything).find_map(|key| hollow(rule, key))
+        {
+            self.error(
+                blank.at,
+                "this is null or an empty list, and the rule would delete throughout the bucket",
+                "give it a value, or write `\"Filter\": {}`",
+            );
+        }
         let mut fields = present([("enabled", (!enabled?).then_some(false.into()))]);
         fields.extend(
             scope
@@ -259,11 +275,7 @@ impl Import<'_> {
 
     fn date(&mut self, parent: &Val, key: &str) -> Option<Value> {
         let value = self.child(parent, key)?;
-        let text = if let super::value::Kind::Retyped(text, None) = &value.kind {
-            text.to_string()
-        } else {
-            self.text(parent, key)?
-        };
+        let text = if let Kind::Retyped(text, None) = &value.kind { text.to_string() } else { self.text(parent, key)? };
         let midnight =
             ["T00:00:00Z", "T00:00:00.000Z", "T00:00:00+00:00"].into_iter().find_map(|time| text.strip_suffix(time));
         Some(midnight.unwrap_or(&text).into())
@@ -294,7 +306,11 @@ impl Import<'_> {
         let expiration = if block.is_empty() { Some(rule) } else { self.inner(rule, block, &names.expiration[1..]) };
         let expiration = expiration.map(|place| {
             let days = self.number(place, days).filter(|days| !(terraform && *days == 0));
-            let markers = self.boolean(place, markers).filter(|wanted| *wanted);
+            // S3 takes no marker beside a time, so there a plan's "known after apply" can only be false.
+            let moot = self.from_state
+                && (days.is_some() || self.child(place, date).is_some())
+                && place.get(markers).is_some_and(Val::is_unresolved);
+            let markers = if moot { None } else { self.boolean(place, markers).filter(|wanted| *wanted) };
             present([
                 ("days", days.map(Into::into)),
                 ("date", self.date(place, date)),

@@ -31,19 +31,21 @@ pub struct File {
     pub findings: Diagnostics,
 }
 
+/// Gives a file's name and text, or none once it has shown why not.
+type Read<'a> = &'a dyn Fn(&Path, Limits) -> Option<(String, String)>;
+
 pub struct Request<'a> {
     pub paths: &'a [PathBuf],
     pub bucket: Option<&'a str>,
     pub variables: &'a [(String, String)],
     pub owner: &'a Owner,
-    /// Gives a file's name and text, or none once it has shown why not.
-    pub read: &'a dyn Fn(&Path, Limits) -> Option<(String, String)>,
+    pub read: Read<'a>,
 }
 
 struct Import<'a> {
     owner: &'a Owner,
     variables: &'a [(String, String)],
-    read: &'a dyn Fn(&Path, Limits) -> Option<(String, String)>,
+    read: Read<'a>,
     files: Vec<File>,
     found: assemble::Found,
     errors: usize,
@@ -90,7 +92,7 @@ impl Import<'_> {
                 let Some(file) = self.open(&path).filter(|file| *file >= known) else { continue };
                 let File { name, text, .. } = &self.files[file];
                 if name.trim_end_matches(".json").ends_with(".tfvars") {
-                    variable_files.push(file);
+                    variable_files.push((path, file));
                 } else if hcl::looks_like_hcl(text)
                     || hcl::is_configuration(name) && !text.trim_start().starts_with(['{', '['])
                     || name.ends_with(".tf.json")
@@ -101,6 +103,18 @@ impl Import<'_> {
                 }
             }
         }
+        // An automatic file is read with its own folder, in Terraform's order, whether it was named or not.
+        variable_files.retain(|(path, _)| {
+            !(hcl::is_automatic(&path.file_name().unwrap_or_default().to_string_lossy())
+                && path.parent().is_some_and(|folder| modules.contains_key(folder)))
+        });
+        if let Some((path, _)) = variable_files.first().filter(|_| modules.len() > 1) {
+            return Err(format!(
+                "{} could belong to any of these folders; import one folder at a time",
+                path.display()
+            ));
+        }
+        let variable_files: Vec<_> = variable_files.into_iter().map(|(_, file)| file).collect();
         modules.iter().for_each(|(folder, files)| self.terraform_files(folder, files, &variable_files));
         Ok(())
     }
@@ -143,8 +157,13 @@ impl Import<'_> {
         let root = document::parse(text, Limits { intrinsics: true, ..limits }, &mut found);
         self.adopt(file, &found);
         let Some(root) = root.filter(|_| found.errors_raised() == 0) else { return };
-        // `aws cloudformation get-template` wraps a JSON template so.
+        // `aws cloudformation get-template` wraps a template so: JSON as it is, and YAML as text.
         let template = root.get("TemplateBody").unwrap_or(&root);
+        if let Some(text) = root.get("TemplateBody").and_then(document::Node::text) {
+            let name = format!("{} (TemplateBody)", self.files[file].name);
+            self.files.push(File { name, text: text.into(), findings: Diagnostics::default() });
+            return self.document(self.files.len() - 1, label);
+        }
         if template.get("Resources").is_some() {
             return self.cloudformation(file, template);
         }

@@ -77,10 +77,40 @@ fn expressions<'v>(root: &'v Val, resource: &Resource) -> Option<&'v Val> {
     items(module, "resources").iter().find(|each| text(each, "address").as_ref() == Some(&address))?.get("expressions")
 }
 
+/// Some versions of the provider plan an optional argument as unknown when it was not written at all.
+/// `written` is the matching part of the configuration, which has no dynamic blocks: those stay unknown.
+fn without_unwritten(values: &Val, written: &Val) -> Val {
+    const OPTIONAL: [&str; 6] = [
+        "prefix",
+        "object_size_greater_than",
+        "object_size_less_than",
+        "days",
+        "expired_object_delete_marker",
+        "newer_noncurrent_versions",
+    ];
+    match (&values.kind, &written.kind) {
+        (Kind::List(items), Kind::List(blocks)) if items.len() == blocks.len() => {
+            Val::list(values.at, items.iter().zip(blocks.iter()).map(|(item, block)| without_unwritten(item, block)))
+        }
+        (Kind::Map(entries), Kind::Map(_)) if written.get("references").is_none() => {
+            let kept = entries.iter().filter_map(|(key, value)| match written.get(key) {
+                Some(part) => Some((key.clone(), without_unwritten(value, part))),
+                None => {
+                    (!(value.is_unresolved() && OPTIONAL.contains(&key.as_str()))).then(|| (key.clone(), value.clone()))
+                }
+            });
+            Val::map(values.at, kept)
+        }
+        _ => values.clone(),
+    }
+}
+
 /// The name of the bucket whose id a lifecycle configuration is waiting for, if there is just one that it can be.
 fn awaited_bucket(root: &Val, waiting: &Resource, all: &[Resource]) -> Option<Val> {
     let references: Vec<_> =
         items(expressions(root, waiting)?.get("bucket")?, "references").iter().filter_map(Val::as_text).collect();
+    // terraform-aws-modules/s3-bucket chooses between two kinds of bucket, and makes only one.
+    let references: Vec<_> = references.into_iter().filter(|name| !name.contains("directory_bucket")).collect();
     let (own_index, others): (Vec<_>, Vec<_>) =
         references.iter().partition(|name| matches!(name.as_str(), "each.key" | "count.index"));
     let mut named =
@@ -107,6 +137,13 @@ fn replacing(values: &Val, key: &str, new: Option<Val>) -> Val {
 
 impl Import<'_> {
     pub(super) fn terraform_json(&mut self, root: &Val) {
+        if let Some(flag) = root.get("errored").filter(|flag| flag.as_bool() == Some(true)) {
+            return self.error(
+                flag.at,
+                "this plan failed, so it is incomplete",
+                "mend the configuration, and plan again",
+            );
+        }
         let mut resources = Vec::new();
         for change in items(root, "resource_changes") {
             let values = change
@@ -134,6 +171,17 @@ impl Import<'_> {
                 && each.values.get("bucket").is_some_and(Val::is_unresolved)
                 && let Some(name) = awaited_bucket(root, each, &resources)
             {
+                if each.index.is_some() {
+                    let message = format!(
+                        "these rules are taken to be for {}, the bucket with the same index",
+                        name.as_text().unwrap_or_default()
+                    );
+                    self.note(
+                        each.values.at,
+                        message,
+                        "check that, since a plan does not show how an index is worked out",
+                    );
+                }
                 resources[index].values = replacing(&each.values, "bucket", Some(name));
             }
         }
@@ -146,7 +194,8 @@ impl Import<'_> {
             resources.iter().filter(|each| each.kind == TYPES[2]).map(|each| text(&each.values, "region")).collect();
         self.from_state = true;
         for each in &resources {
-            let mut values = each.values.clone();
+            let mut values = expressions(root, each)
+                .map_or_else(|| each.values.clone(), |written| without_unwritten(&each.values, written));
             if each.kind == BUCKET {
                 // The provider copies whatever rules a bucket has into `lifecycle_rule`, less what that form lacks.
                 let written = expressions(root, each).is_some_and(|written| written.get("lifecycle_rule").is_some());
@@ -154,14 +203,8 @@ impl Import<'_> {
                 if !written && (pending || text(&values, "bucket").is_some_and(|name| configured.contains(&name))) {
                     continue;
                 }
-                let theirs = |rule: &&Val| text(rule, "id").is_none_or(|id| self.owner.table_id(&id).is_none());
-                if let Some(rule) = self.each(&values, "lifecycle_rule").into_iter().find(theirs).filter(|_| !written) {
-                    let message = "if Terraform did not write this inline rule, it is a copy that shows no size filter and no count of versions to keep";
-                    self.note(
-                        rule.at,
-                        message,
-                        "compare it with `aws s3api get-bucket-lifecycle-configuration`, or import that instead",
-                    );
+                if !written {
+                    self.doubt_copies(&values);
                 }
             } else if regions.len() < 2 {
                 values = replacing(&values, "region", None);
@@ -172,5 +215,21 @@ impl Import<'_> {
             self.resource(&each.kind, &label.into_iter().flatten().collect::<Vec<_>>().join("-"), &values);
         }
         self.from_state = false;
+    }
+
+    /// Since version 4, whose buckets have `object_lock_enabled`, the rules may have been written by
+    /// anyone, and one that looks unfiltered may really have a size filter.
+    fn doubt_copies(&mut self, bucket: &Val) {
+        let message = "if Terraform did not write this inline rule, it is a copy that shows no size filter and no count of versions to keep";
+        let mend = "compare it with `aws s3api get-bucket-lifecycle-configuration`, or import that instead";
+        for rule in self.each(bucket, "lifecycle_rule") {
+            let has = |keys: [&str; 2]| keys.iter().any(|key| self.child(rule, key).is_some());
+            let sweeping = has(["expiration", "noncurrent_version_expiration"]) && !has(["prefix", "tags"]);
+            match text(rule, "id").is_some_and(|id| self.owner.table_id(&id).is_some()) {
+                true => {}
+                false if sweeping && bucket.get("object_lock_enabled").is_some() => self.error(rule.at, message, mend),
+                false => self.note(rule.at, message, mend),
+            }
+        }
     }
 }

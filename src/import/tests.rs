@@ -150,8 +150,11 @@ fn terraform_that_would_need_a_guess_is_refused() {
         (module("").replace("lifecycle_rule", "lifecycle_rules"), "misplaced key `lifecycle_rules`"),
         ("resource \"aws_ssm_activation\" \"a\" {\ntags = { a = \"b\" }\n}".into(), "no name"),
         ("resource \"aws_dlm_lifecycle_policy\" \"a\" {\npolicy_details { policy_type = \"EVENT_BASED_POLICY\" }\n}".into(), "cannot express"),
-        (format!("locals {{ a = {} }}", "[".repeat(9000)), "too deeply"),
-        (format!("locals {{ a = {}true }}", "!".repeat(9000)), "too deeply"),
+        (format!("locals {{ a = {} }}", "[".repeat(9000)), "not valid Terraform"),
+        (format!("locals {{ a = {}true }}", "!".repeat(9000)), "not valid Terraform"),
+            (resource("filter { prefix = try(lookup(aws_s3_bucket.b, \"id\"), null) }") + "resource \"aws_s3_bucket\" \"b\" {}", "whole resource"),
+            (resource("") + "rule {\nid = \"y\"\n}", "misplaced"),
+            ("resource \"awscc_s3_bucket\" \"a\" {\nlifecycle_configuration = {}\n}".into(), "cannot be imported"),
     ]);
 }
 
@@ -186,6 +189,8 @@ fn cloudformation_resolves_parameters_and_conditions_and_refuses_the_rest() {
         &[
             (stack("TagFilters: [{Key: k, Value: YES}]"), "reads a bare `YES` as `true`"),
             (stack("Prefix: 010"), "ambiguous"),
+            (stack("Prefix: "), "it is blank"),
+            (stack("Prefix: a/").replace("::Bucket", "::bucket"), "correct the type"),
             (head.to_owned() + &stack("Prefix: !Ref Path"), "Parameter Store"),
             (head.to_owned() + &stack("Prefix: !If [Loop, a, b]"), "refers to itself"),
             (stack("Prefix: !Sub '${AWS::Region}/'"), "known only in AWS"),
@@ -217,6 +222,10 @@ fn a_missing_id_is_stable_and_a_missing_scope_is_refused() {
                 "get-lifecycle-policy",
             ),
             (json!({"hello": 1}).to_string(), "format"),
+            (
+                json!([{"Status": "Enabled", "Filter": {"Prefix": null}, "Expiration": {"Days": 1}}]).to_string(),
+                "null or an empty list",
+            ),
         ],
     );
 }
@@ -226,7 +235,26 @@ fn what_a_plan_does_not_know_yet_is_not_taken_for_unset() {
     let after = json!({"bucket": "data", "rule": [{"id": "x", "status": "Enabled", "filter": [{}], "expiration": [{"days": 9}]}]});
     let change = json!({"after": after, "after_unknown": {"id": true, "rule": [{"filter": [{"prefix": true}]}]}});
     let plan = json!({"format_version": "1.2", "resource_changes": [{"type": "aws_s3_bucket_lifecycle_configuration", "name": "a", "change": change}]});
-    refuses("plan.json", &[(plan.to_string(), "known only after apply")]);
+    refuses(
+        "plan.json",
+        &[
+            (plan.to_string(), "known only after apply"),
+            (json!({"format_version": "1.2", "errored": true}).to_string(), "incomplete"),
+        ],
+    );
+    let with = |filter: Value| {
+        let written = json!({"address": "aws_s3_bucket_lifecycle_configuration.a", "expressions": {"rule": [{"filter": [filter]}]}});
+        let mut plan = plan.clone();
+        plan["resource_changes"][0]["change"]["after_unknown"]["rule"][0]["expiration"] =
+            json!([{"expired_object_delete_marker": true}]);
+        plan["configuration"] = json!({"root_module": {"resources": [written]}});
+        plan.to_string()
+    };
+    refuses("plan.json", &[(with(json!({"prefix": {"references": ["random_id.a"]}})), "known only after apply")]);
+    assert_eq!(
+        table("plan.json", &with(json!({})), &[])["buckets"][0]["lifecycle"],
+        json!([{"id": "x", "all_objects": true, "expiration": {"days": 9}}])
+    );
 }
 
 #[test]
@@ -250,4 +278,39 @@ fn terraforms_zeros_in_state_mean_unset() {
                 {"name": "s", "create_rule": {"cron_expression": "cron(0 3 * * ? *)"}, "retain_rule": {"interval": 2, "interval_unit": "WEEKS"}}]}],
         })
     );
+}
+
+#[test]
+fn a_copy_in_state_never_becomes_an_expiry_of_the_whole_bucket() {
+    let rule = json!({"id": "x", "enabled": true, "prefix": "", "tags": {}, "expiration": [{"days": 7}]});
+    let bucket = json!({"type": "aws_s3_bucket", "name": "a", "values": {"bucket": "data", "object_lock_enabled": false, "lifecycle_rule": [rule]}});
+    refuses(
+        "state.json",
+        &[(
+            json!({"format_version": "1.0", "values": {"root_module": {"resources": [bucket]}}}).to_string(),
+            "shows no size filter",
+        )],
+    );
+}
+
+#[test]
+fn a_set_keeps_its_keys_through_types_and_conditions() {
+    for each in ["var.p", "false ? var.p : [\"tmp/\"]"] {
+        let text =
+            resource(&format!("dynamic \"filter\" {{\nfor_each = {each}\ncontent {{ prefix = filter.key }}\n}}"));
+        let text = text + "variable \"p\" {\ntype = any\ndefault = toset([\"tmp/\"])\n}";
+        assert_eq!(table("main.tf", &text, &[])["buckets"][0]["lifecycle"][0]["prefix"], "tmp/", "{each}");
+    }
+}
+
+#[test]
+fn unusual_but_real_files_import() {
+    let old = "resource \"aws_dlm_lifecycle_policy\" \"a\" {\npolicy_details {\nresource_types = [\"VOLUME\"]\ntarget_tags {\nName = \"one\"\nName = \"two\"\n}\n\
+        schedule {\nname = \"s\"\ncreate_rule { interval = 24 }\nretain_rule { count = 1 }\n}\n}\n}";
+    assert_eq!(table("old.tf", old, &[])["snapshot_policies"][0]["target_tags"], json!({"Name": ["one", "two"]}));
+    let with_code = stack("Prefix: a/") + "Description: |\n  data .forEach(function (o) {\n";
+    let banner = format!("/*\n{}\n*/\n{}", "-".repeat(999), resource("prefix = \"a/\""));
+    for text in [json!({"TemplateBody": with_code}).to_string(), with_code, banner] {
+        assert_eq!(table("source", &text, &[])["buckets"][0]["lifecycle"][0]["prefix"], "a/");
+    }
 }

@@ -164,6 +164,10 @@ impl Val {
 
     /// This value if it is unresolved; otherwise the complaint that it is not what was `wanted`.
     pub fn or_invalid(&self, wanted: &str) -> Val {
-        if self.is_unresolved() { self.clone() } else { Val::invalid(self.at, format!("{wanted} is needed here")) }
+        match self.kind {
+            Kind::Unknown(_) | Kind::Invalid(_) => self.clone(),
+            Kind::Bucket(_) => Val::unknown(self.at, "a whole resource is known only to Terraform"),
+            _ => Val::invalid(self.at, format!("{wanted} is needed here")),
+        }
     }
 }

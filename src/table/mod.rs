@@ -130,10 +130,8 @@ impl Rules {
 impl Reader<'_> {
     fn table(&mut self, root: &Node) -> Option<Table> {
         let top = self.fields(root, &grammar::TABLE)?;
-        if self.cleanly(|reader| reader.number::<u8>(top, "version")).is_none() {
-            // The rest of another version's table would only raise misleading errors.
-            return None;
-        }
+        // The rest of another version's table would only raise misleading errors.
+        self.cleanly(|reader| reader.number::<u8>(top, "version"))?;
         let sections = ["buckets", "managed_instances", "snapshot_policies"];
         let rules = sections.into_iter().filter_map(|name| top.get(name)).flat_map(Node::items);
         if let Some(extra) = rules.into_iter().nth(MAX_RULES) {

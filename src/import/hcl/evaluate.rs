@@ -113,7 +113,7 @@ impl<'a> Module<'a> {
         for part in &block.body {
             let (name, blocks) = match part {
                 Structure::Attribute(each) => {
-                    entries.push((each.key.to_string(), self.value(file, &each.value, scope)));
+                    entries.push((original_key(&each.key).into(), self.value(file, &each.value, scope)));
                     continue;
                 }
                 Structure::Block(inner) if inner.has_ident("dynamic") => {
@@ -210,11 +210,13 @@ impl<'a> Module<'a> {
                     |(_, value)| value.clone(),
                 )
             }
-            Expression::Conditional(choice) => value(if functions::boolean(&value(&choice.cond_expr))? {
-                &choice.true_expr
-            } else {
-                &choice.false_expr
-            }),
+            Expression::Conditional(choice) => {
+                let mut branches = [&choice.true_expr, &choice.false_expr];
+                branches.rotate_left(usize::from(!functions::boolean(&value(&choice.cond_expr))?));
+                let chosen = value(branches[0]);
+                // Both branches take one type, and a list beside a set becomes a set.
+                if !chosen.items().is_empty() && value(branches[1]).is_set { functions::set(chosen) } else { chosen }
+            }
             Expression::FuncCall(call) if !call.name.is_namespaced() => {
                 let mut arguments: Vec<_> = call.args.iter().map(value).collect();
                 if let Some(last) = arguments.pop_if(|_| call.args.expand_final()) {

@@ -183,6 +183,9 @@ pub fn call(name: &str, arguments: &[Val], at: At) -> Result<Val, Val> {
                 list(items)?.iter().map(|item| equal(item, wanted)).collect::<Result<Vec<_>, _>>()?.contains(&true),
             ),
         ),
+        ("toset" | "tolist" | "tomap" | "tostring" | "tonumber" | "tobool", [value]) if value.is_null() => {
+            value.clone()
+        }
         ("toset", [value]) => set(known(value)?.clone()),
         ("tolist", [value]) => Val::list(at, list(value)?.to_vec()),
         ("tomap", [value]) => map(value).map(|_| value.clone())?,

@@ -15,15 +15,21 @@ use super::value::{At, Entries, Kind, Val};
 use crate::document::quoted;
 use evaluate::Module;
 
+/// Resources with lifecycle rules in forms that are not read.
+const NOT_READ: [&str; 3] =
+    ["awscc_s3_bucket", "awscc_s3express_directory_bucket", "aws_s3control_bucket_lifecycle_configuration"];
 const MAX_MODULE_CALLS: usize = 500;
 
 pub fn looks_like_hcl(text: &str) -> bool {
     const BLOCKS: [&str; 8] = ["resource", "module", "variable", "locals", "provider", "terraform", "data", "output"];
     let opens_block = |line: &str| {
         let rest = BLOCKS.iter().find_map(|word| line.trim_start().strip_prefix(word));
-        rest.and_then(|rest| rest.split_once('{')).is_some_and(|(labels, _)| !labels.contains([':', '=']))
+        rest.filter(|rest| rest.starts_with([' ', '\t', '"', '{']))
+            .and_then(|rest| rest.split_once('{'))
+            .is_some_and(|(labels, _)| !labels.contains([':', '=']))
     };
-    text.lines().any(opens_block)
+    // A template may have a function's code in it.
+    text.lines().any(opens_block) && !text.lines().any(|line| line.starts_with("Resources:"))
 }
 
 /// The files of a folder whose names end so, in the order in which Terraform reads them.
@@ -40,6 +46,17 @@ pub fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
 
 pub fn is_configuration(name: &str) -> bool {
     [".tf", ".tofu", ".tf.json"].iter().any(|ending| name.ends_with(ending))
+}
+
+fn is_override(name: &str) -> bool {
+    let name = name.trim_end_matches(".json");
+    name == "override.tf" || name.ends_with("_override.tf")
+}
+
+/// Whether Terraform reads this file of variables without being told to.
+pub fn is_automatic(name: &str) -> bool {
+    let name = name.trim_end_matches(".json");
+    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
 pub fn label(block: &Block, index: usize) -> &str {
@@ -60,7 +77,9 @@ pub fn is_bucket_module(source: &str) -> bool {
 impl Import<'_> {
     /// `files` are the root module's, all in `folder`.
     pub(super) fn terraform_files(&mut self, folder: &Path, files: &[usize], variable_files: &[usize]) {
-        let bodies = self.bodies(files);
+        // One that was not named would change the meaning all the same.
+        let overrides: Vec<_> = files_in(folder, is_override).iter().filter_map(|path| self.open(path)).collect();
+        let bodies = self.bodies(&[files, &overrides].concat());
         let inputs = self.root_inputs(folder, &bodies, variable_files);
         self.module(folder, "", &bodies, inputs);
     }
@@ -69,7 +88,7 @@ impl Import<'_> {
         let mut bodies = Vec::new();
         for &file in files {
             let name = self.files[file].name.rsplit(['/', '\\']).next().unwrap_or_default();
-            if name == "override.tf" || name.ends_with("_override.tf") || name.ends_with(".tf.json") {
+            if is_override(name) || name.ends_with(".tf.json") {
                 self.error(
                     At::Bytes(file, 0, 1),
                     "override files and .tf.json files are not merged",
@@ -99,6 +118,38 @@ impl Import<'_> {
                     key.or(nested).is_some_and(|key| key != "lifecycle" && key.contains(word))
                 })
             };
+            let stray = [
+                "rule",
+                "lifecycle_rule",
+                "dynamic",
+                "schedule",
+                "policy_details",
+                "filter",
+                "expiration",
+                "transition",
+            ]
+            .contains(&block.ident.as_str());
+            let elsewhere = block.has_ident("resource")
+                && kind.starts_with("aws")
+                && !TYPES.contains(&kind)
+                && mentions("lifecycle_rule");
+            if stray || elsewhere {
+                self.error(
+                    evaluate::place(file, &block.ident),
+                    "lifecycle rules or schedules are misplaced here",
+                    "check the braces above",
+                );
+            } else if block.has_ident("resource")
+                && NOT_READ.contains(&kind)
+                && (mentions("lifecycle") || mentions("rule"))
+            {
+                let message = format!("the rules of {kind} cannot be imported");
+                self.error(
+                    evaluate::place(file, &block.ident),
+                    message,
+                    "leave it out, or import the AWS CLI's JSON for a general purpose bucket",
+                );
+            }
             let local = source(block).starts_with("./") || source(block).starts_with("../");
             let wanted = match () {
                 _ if !is_module => {
@@ -127,6 +178,13 @@ impl Import<'_> {
             let instances = module.instances(file, block).unwrap_or_else(|obstacle| {
                 self.refuse(&obstacle, "`count` or `for_each`", "a number, a map or a set").unwrap_or_default()
             });
+            if instances.is_empty() && self.errors == 0 {
+                self.note(
+                    evaluate::place(file, &block.ident),
+                    "with these variables there is no instance of this, so it is left out",
+                    "use --var if there is one",
+                );
+            }
             for (key, scope) in instances {
                 let values = module.body(file, block, &scope);
                 let label = [path, name, key.as_deref().filter(|key| *key != "0").unwrap_or_default()];

@@ -7,45 +7,14 @@ use crate::import::value::At;
 
 const TWIN: &str = "tagwright-twin-";
 const MAX_TWINS: usize = 200;
-const MAX_NESTING: usize = 64;
 
 /// A key as it was written, before it was renamed to get it past the parser.
 pub fn original_key(key: &str) -> &str {
     key.strip_prefix(TWIN).and_then(|rest| rest.split_once('-')).map_or(key, |(_, key)| key)
 }
 
-/// The parser recurses, on brackets and on chains of operators alike.
-fn too_deep(text: &str) -> Option<usize> {
-    let (mut depth, mut chain) = (0usize, 0);
-    let code =
-        text.split_inclusive('\n').scan(0, |start, line| Some((std::mem::replace(start, *start + line.len()), line)));
-    for (start, line) in code.filter(|(_, line)| !line.trim_start().starts_with(['#', '/', '*'])) {
-        for (offset, byte) in line.bytes().enumerate() {
-            match byte {
-                b'(' | b'[' | b'{' => depth += 1,
-                b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-                b'!' | b'?' | b'-' | b'+' | b'*' | b'/' | b'%' | b'&' | b'|' | b'<' | b'>' => chain += 1,
-                b'=' | b',' | b'"' => chain = 0,
-                _ => {}
-            }
-            if depth > MAX_NESTING || chain > 4 * MAX_NESTING {
-                return Some(start + offset);
-            }
-        }
-    }
-    None
-}
-
 impl Import<'_> {
     pub(super) fn parse_hcl(&mut self, file: usize) -> Option<Body> {
-        if let Some(offset) = too_deep(&self.files[file].text) {
-            self.error(
-                At::Bytes(file, offset, offset + 1),
-                "this expression is nested too deeply",
-                "import `terraform show -json` instead",
-            );
-            return None;
-        }
         let mut text = self.files[file].text.clone();
         for twin in 0.. {
             let error = match hcl_edit::parser::parse_body(&text) {
@@ -54,7 +23,15 @@ impl Import<'_> {
             };
             let offset = error.location().offset();
             let key = offset + usize::from(text.get(offset..).is_some_and(|rest| rest.starts_with('"')));
-            if twin == MAX_TWINS || !error.message().contains("redefined object key") || !text.is_char_boundary(key) {
+            // Terraform 0.11 wrote maps as blocks.
+            let in_targets = || {
+                text.get(..offset)
+                    .and_then(|before| before.rsplit_once('{'))
+                    .is_some_and(|(before, _)| before.trim_end().ends_with("target_tags"))
+            };
+            let repeated = error.message().contains("redefined object key")
+                || error.message().contains("redefined attribute") && in_targets();
+            if twin == MAX_TWINS || !repeated || text[offset..].starts_with('(') || !text.is_char_boundary(key) {
                 let mend = if error.line().contains(['“', '”']) {
                     "retype the smart quotes as straight ones"
                 } else {

@@ -6,7 +6,7 @@ use hcl_edit::expr::{Expression, ObjectKey};
 use hcl_edit::structure::Body;
 
 use super::evaluate::{Module, Scope};
-use super::{files_in, label};
+use super::{files_in, is_automatic, label};
 use crate::document::{self, Diagnostics, Limits};
 use crate::import::Import;
 use crate::import::value::{At, Entries, Kind, Val};
@@ -15,11 +15,10 @@ impl Import<'_> {
     /// In Terraform's order, so that a later entry wins. Using a default that a file beside it overrides would be a guess.
     pub(super) fn root_inputs(&mut self, folder: &Path, bodies: &[(usize, Body)], named_files: &[usize]) -> Entries {
         let bare = |name: &str| name.trim_end_matches(".json").to_owned();
-        let automatic = [
-            files_in(folder, |name| bare(name) == "terraform.tfvars"),
-            files_in(folder, |name| bare(name).ends_with(".auto.tfvars")),
-        ]
-        .concat();
+        let mut automatic = files_in(folder, is_automatic);
+        automatic.sort_by_key(|path| {
+            !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("terraform.tfvars"))
+        });
         let files: Vec<_> = automatic.iter().filter_map(|path| self.open(path)).collect();
         let unread =
             files_in(folder, |name| bare(name).ends_with(".tfvars")).into_iter().find(|path| !automatic.contains(path));
@@ -47,6 +46,15 @@ impl Import<'_> {
         }
         let declarations: Vec<_> =
             bodies.iter().flat_map(|(file, body)| body.get_blocks("variable").map(|block| (*file, block))).collect();
+        for (name, value) in
+            inputs.iter().filter(|(name, _)| declarations.iter().all(|(_, block)| label(block, 0) != name))
+        {
+            self.note(
+                value.at,
+                format!("no file here declares the variable {}", document::quoted(name)),
+                "check its spelling",
+            );
+        }
         for (name, text) in self.variables {
             let declared = declarations.iter().copied().find(|(_, block)| label(block, 0) == name);
             let Some(file) = declared.map(|(file, _)| file).or(bodies.first().map(|(file, _)| *file)) else { continue };
@@ -93,7 +101,7 @@ impl Module<'_> {
                 Some("string") => value.as_text().map(|text| Kind::Text(text.into())),
                 Some("number") => value.as_number().map(Kind::Number),
                 Some("bool") => value.as_bool().map(Kind::Bool),
-                _ => Some(value.kind.clone()),
+                _ => return value.clone(),
             };
             return converted
                 .map_or_else(|| value.or_invalid("a value of the variable's type"), |kind| Val::new(at, kind));
