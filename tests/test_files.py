@@ -30,7 +30,8 @@ def test_a_table_and_a_payload_read_like_clean_ones(tmp_path, how):
     "text, words",
     [
         ("x" * 3_000_000, "1 MiB"),
-        ("version: 1\nx-a: " + "[" * 500_000, "nesting|recursion"),
+        ("version: 1\nx-a: " + "[" * 300_000, "nesting|recursion"),
+        ("version: 1\nx-a:\n- [" + ": ," * 199_000 + "]", "400000 values|not valid"),
         ("version: 1\nx-a: [" + "a," * 500_000 + "]", "400000 values"),
         ("version: 1\nx-a:\n- [" + "a," * 500_000 + "]", "400000 values"),
         (
@@ -39,7 +40,7 @@ def test_a_table_and_a_payload_read_like_clean_ones(tmp_path, how):
         ),
         ("version: 1\n" + "".join(f"k{n}: 1\n" for n in range(90_000)), "first 500 errors"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_input_past_the_limits_is_refused_within_256_mib(tmp_path, text, words):
     (tmp_path / "rules").write_text(text)

@@ -47,6 +47,12 @@ pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<No
         found.error(Span::after(&source[..at]), "the text holds a NUL character", "save it again as UTF-8");
         return None;
     }
+    // The scanner buffers all the tokens of a bracketed value before the first can be counted.
+    if source.bytes().filter(|byte| b",:[{".contains(byte)).count() > limits.values {
+        let message = format!("the text passes the limit of {} values", limits.values);
+        found.error(Span::START, message, "repeat less: one rule can match many resources");
+        return None;
+    }
     // A leading bracket could begin a key, and the scanner would buffer the whole file to find out.
     // After `--- ` on the same line it cannot.
     let lead = if source.starts_with(['{', '[']) { "--- " } else { "" };
