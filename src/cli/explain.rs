@@ -14,6 +14,7 @@ use crate::calls::Deadline;
 use crate::document::{printable, quoted};
 use crate::engine::{Run, Stage};
 use crate::events::Request;
+use crate::report::Note;
 use crate::table::facts::{Facts, Known};
 use crate::table::matching::{Condition, Verdict};
 use crate::table::{Rule, Rules};
@@ -43,16 +44,13 @@ pub async fn run(options: &Options, resource: String) -> Result<(), Failure> {
         return Err(Failure::Usage("`explain` takes one bucket or node; `plan` takes an activation".into()));
     }
     let loaded = session.pin_table().await?;
-    let explanation = explain(&session.engine.run(&loaded, true, Deadline::distant()), &request).await;
+    let explanation = match explain(&session.engine.run(&loaded, true, Deadline::distant()), &request).await {
+        Some(Err(Note::Skipped(reason))) => {
+            return Err(Failure::message(format!("{}: {reason}; check its name and the region", targets.resources[0])));
+        }
+        read => read.and_then(Result::ok),
+    };
     let report = session.plan(&targets).await?;
-    let absent =
-        report.resources.iter().flat_map(|outcome| &outcome.notes).any(|note| note.to_string().contains("no such"));
-    if absent && explanation.is_none() {
-        return Err(Failure::message(format!(
-            "there is no bucket or node {} here; check its name and the region",
-            quoted(&targets.resources[0])
-        )));
-    }
     if options.flags.json {
         let mut json = json!(explanation.unwrap_or_default());
         json["plan"] = report.to_json();
@@ -69,20 +67,19 @@ pub async fn run(options: &Options, resource: String) -> Result<(), Failure> {
     report.failure().map_or(Ok(()), |causes| Err(Failure::Message(causes)))
 }
 
-/// None if the resource cannot be read or is not to be; the plan then says why.
-async fn explain(run: &Run<'_>, request: &Request) -> Option<Explanation> {
+/// None if the table leaves the resource unread. Then, as after a failed read, the plan says why.
+async fn explain(run: &Run<'_>, request: &Request) -> Option<Result<Explanation, Note>> {
     if let Some(bucket) = request.buckets.first() {
         let rules = Rules::covering(&run.table.buckets, &bucket.name).ok()?;
-        let seen = buckets::observe::observe(run, rules, bucket, false).await.ok()?;
-        let evaluation = buckets::plan::evaluate(run.table, rules, &seen);
-        let lifecycle = lifecycle_rows(run, &evaluation, &seen);
-        return Some(Explanation { lifecycle, ..shared(run, rules, &evaluation, &seen) });
+        return Some(buckets::observe::observe(run, rules, bucket, false).await.map(|seen| {
+            let evaluation = buckets::plan::evaluate(run.table, rules, &seen);
+            Explanation { lifecycle: lifecycle_rows(run, &evaluation, &seen), ..shared(run, rules, &evaluation, &seen) }
+        }));
     }
     let id = request.nodes.first()?;
     let rules = Rules::covering(&run.table.managed_instances, id.as_str()).ok()?;
-    let seen =
-        managed_instances::observe::observe(run, rules, &[(id.clone(), Stage::Established)]).await.pop()?.ok()?;
-    Some(shared(run, rules, &managed_instances::evaluate(run.table, rules, &seen), &seen))
+    let seen = managed_instances::observe::observe(run, rules, &[(id.clone(), Stage::Established)]).await.pop()?;
+    Some(seen.map(|seen| shared(run, rules, &managed_instances::evaluate(run.table, rules, &seen), &seen)))
 }
 
 fn shared(run: &Run, rules: &Rules, evaluation: &Evaluation, resource: &impl Facts) -> Explanation {

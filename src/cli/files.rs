@@ -35,7 +35,8 @@ impl Source {
         };
         let read = file.and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes));
         read.map_err(|error| Failure::message(format!("cannot read {name}: {error}; check the path")))?;
-        let text = if bytes.len() > most { Err(limits.too_large()) } else { document::decode(&bytes) };
+        let room = if encoding_rs::Encoding::for_bom(&bytes).is_some() { most } else { limits.bytes() };
+        let text = if bytes.len() > room { Err(limits.too_large()) } else { document::decode(&bytes) };
         let text = text.and_then(|text| if text.len() > limits.bytes() { Err(limits.too_large()) } else { Ok(text) });
         let source = Self::new(&name, "");
         match text {

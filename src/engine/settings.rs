@@ -79,6 +79,11 @@ impl Settings {
             || self.rules_parameter.contains(&format!(":{}:{}:", place.region, place.account_id))
     }
 
+    /// An ARN does not show whether a name without a path starts with a slash.
+    pub fn is_rules_name(&self, name: &str) -> bool {
+        name.trim_start_matches('/') == self.rules_name().trim_start_matches('/')
+    }
+
     /// The parameter's name as its events give it. In an ARN, a name without a path gains a slash.
     pub fn rules_name(&self) -> &str {
         let Some((_, name)) = self.rules_parameter.split_once(":parameter") else { return &self.rules_parameter };

@@ -59,7 +59,9 @@ impl Reader<'_> {
         match (&*event.source, &*event.detail_type) {
             (_, CLOUDTRAIL) => self.api_call(),
             ("aws.ssm", "SSM Managed Instance Registration") => self.registration(),
-            ("aws.ssm", "Parameter Store Change") if self.text("/name") == Some(self.settings.rules_name()) => {
+            ("aws.ssm", "Parameter Store Change")
+                if self.text("/name").is_some_and(|name| self.settings.is_rules_name(name)) =>
+            {
                 Ok(caused(Cause::TableChange).sweep())
             }
             ("aws.ssm", "Parameter Store Change") => {

@@ -108,3 +108,21 @@ fn a_doubtful_manual_payload_is_refused() {
         assert!(parse(&payload).unwrap_err().to_string().contains(words), "{payload}");
     }
 }
+
+#[test]
+fn a_change_to_the_table_is_recognised_when_the_table_is_named_by_arn() {
+    let place = Place { account_id: "111122223333".into(), region: "eu-north-1".into() };
+    for (path, name, sweeps) in [
+        ("a/rules", "/a/rules", true),
+        ("rules", "/rules", true),
+        ("rules", "rules", true),
+        ("a/rules", "/a/rules/parts/0", false),
+    ] {
+        let settings = Settings {
+            rules_parameter: format!("arn:aws:ssm:eu-north-1:111122223333:parameter/{path}"),
+            ..Settings::default()
+        };
+        let event = json!({"source": "aws.ssm", "detail-type": "Parameter Store Change", "detail": {"name": name}});
+        assert_eq!(Request::parse(&event, &place, &settings).unwrap().sweep_buckets, sweeps, "{name}");
+    }
+}
