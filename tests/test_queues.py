@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.programs import Function, event
+from support.programs import TABLE, Function, event
 from test_faults import BASELINE, NODES
 from test_scenarios import NODE
 
@@ -116,3 +116,18 @@ def test_under_sam_local_the_queue_is_not_used(fake, aws, function):
     with Function(fake.env | URLS | {"AWS_SAM_LOCAL": "true"}) as local:
         local.invoke(event("bucket-created", bucket="data"))
     assert (aws.queue, len(bucket.rules)) == ([], 1)
+
+
+@pytest.mark.parametrize("recreated, expected", [(False, "test"), (True, "prod")])
+def test_queued_work_is_not_done_with_a_stale_table(fake, aws, function, recreated, expected):
+    fake.add_bucket("data")
+    fake.table(BASELINE.replace("prod", "test"))
+    function.invoke(event("table-changed"))
+    if recreated:
+        aws.parameters[TABLE].pop()
+    else:
+        read = aws._parameter
+        aws._parameter = lambda name: read(name if ":" in name else f"{name}:1")
+    with Function(fake.env | URLS) as worker:
+        drain(aws, worker)
+    assert fake.tags("data") == {"Env": expected}

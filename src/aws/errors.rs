@@ -63,6 +63,7 @@ fn refusal(call: &str, status: u16, code: Option<&str>, message: Option<&str>) -
         | "InvalidInstanceId"
         | "ResourceNotFoundException"
         | "ParameterNotFound"
+        | "ParameterVersionNotFound"
         | "AuthorizationHeaderMalformed"
         | "IllegalLocationConstraintException" => Fault::Gone,
         _ if matches!(status, 301 | 307) => Fault::Gone,

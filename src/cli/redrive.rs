@@ -6,7 +6,7 @@ use aws_sdk_lambda::types::InvocationType;
 use aws_sdk_sqs::types::{Message as Letter, MessageSystemAttributeName::MessageGroupId};
 use serde_json::{Value, json};
 
-use super::output::{Failure, counted, print, print_json};
+use super::output::{Failure, counted, print, print_json, say};
 use super::session::Options;
 use super::stack::{self, HOPS, Stack};
 use crate::aws::errors::Called;
@@ -83,8 +83,8 @@ impl Redrive<'_> {
     async fn drain(&self, hop: &str, url: &str, source: Option<&str>, report: &mut Vec<Value>) -> Result<(), Failure> {
         let deadline = Deadline::distant();
         // A letter that fails again comes back, so stop after about as many as there were at the start.
-        let (most, mut seen, mut kept) = (stack::depth(&self.sqs, url).await? + 10, HashSet::new(), Vec::new());
-        while seen.len() < most {
+        let (depth, mut seen, mut kept) = (stack::depth(&self.sqs, url).await?, HashSet::new(), Vec::new());
+        while seen.len() < depth + 10 {
             let call = self.sqs.receive_message().queue_url(url).max_number_of_messages(10).wait_time_seconds(1);
             let call = call.visibility_timeout(300).message_system_attribute_names(MessageGroupId);
             let reply = deadline.retry(|| async { call.clone().send().await.called("sqs:ReceiveMessage") }).await?;
@@ -117,6 +117,10 @@ impl Redrive<'_> {
                 }
                 report.push(json!({"hop": hop, "action": action, "about": about}));
             }
+        }
+        // A FIFO queue withholds the rest of a group while one of its letters is out.
+        if !kept.is_empty() && depth > seen.len() {
+            say(&format!("{hop}: about {} more are behind those that were left in place", depth - seen.len()));
         }
         for receipt in kept {
             let call =

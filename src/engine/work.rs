@@ -51,7 +51,11 @@ impl Engine {
         let (mut next, mut affected) = (Vec::new(), Vec::new());
         for (message, outcomes) in messages.iter().copied().zip(outcomes) {
             let deferred = outcomes.iter().any(|outcome| outcome.status == Status::Deferred);
-            let again = Message { attempt: message.attempt + 1, rules_version: latest.flatten(), ..message.clone() };
+            let again = Message {
+                attempt: message.attempt + 1,
+                rules_version: latest.flatten().max(run.rules_version),
+                ..message.clone()
+            };
             if wrote(outcomes) && latest != Some(run.rules_version)
                 || deferred && (1..MAX_ATTEMPTS).contains(&message.attempt)
             {

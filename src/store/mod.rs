@@ -120,7 +120,17 @@ impl Cache {
         }
         // Spread out, so that many warm functions do not all read at the same moment.
         let expires = Instant::now() + Duration::from_millis(fastrand::u64(5000..10_000));
-        let parameter = read(parameters, name, deadline).await?;
+        let mut parameter = read(parameters, name, deadline).await?;
+        // A read can be stale, and then the version is asked for by number. If there is no such
+        // version, the parameter was deleted and made again, and what was read is the latest.
+        if let Freshness::AtLeast(Some(version)) = freshness
+            && parameter.version < version
+        {
+            parameter = match read(parameters, &format!("{name}:{version}"), deadline).await {
+                Err(TableError::Missing(_)) => parameter,
+                numbered => numbered?,
+            };
+        }
         let table = match self.0.take().filter(|kept| kept.parameter.value == parameter.value) {
             Some(kept) => kept.table,
             None => match Table::parse(&resolve(parameters, name, &parameter.value, deadline).await?, owner) {
