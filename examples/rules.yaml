@@ -25,7 +25,7 @@ buckets:
           - {days: 30, storage_class: STANDARD_IA}
           - {days: 60, storage_class: GLACIER}
         expiration: {days: 90}
-        expire_existing: {buckets: "web-logs-*", min_days: 90}
+        expire_existing: {buckets: "web-logs-*", min_days: 90, covers: {prefix: log/}}
 
 # Tags on hybrid nodes, found by activation: edit them here, with no new activation.
 managed_instances:

@@ -1,9 +1,15 @@
 //! How a call to an account can fail, and how long to keep trying.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+
+/// AWS has no conditional write for what tagwright replaces whole, so such a write rests only on reads this new.
+pub const RECENT: Duration = Duration::from_secs(2);
+/// For one listing. Tokens that never repeat and never end must not keep it going for ever.
+pub const MAX_PAGES: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -13,6 +19,8 @@ pub enum Fault {
     /// Not there: deleted, not visible yet, or in another region.
     Gone,
     Denied,
+    /// There is no room for another tag.
+    Full,
     Invalid,
     /// The invocation has no time left for the call.
     OutOfTime,
@@ -24,15 +32,21 @@ pub struct CallError {
     pub call: &'static str,
     pub fault: Fault,
     pub cause: String,
+    /// AWS's own name for the error, if it answered.
+    pub code: Option<String>,
 }
 
 impl CallError {
     pub fn new(call: &'static str, fault: Fault, cause: impl Into<String>) -> Self {
-        Self { call, fault, cause: cause.into() }
+        Self { call, fault, cause: cause.into(), code: None }
     }
 
     pub fn repeated_page() -> Self {
-        Self::new("listing", Fault::Invalid, "AWS sent the same page token twice")
+        Self::new("listing", Fault::Invalid, "AWS's page tokens go round in a circle, or never end")
+    }
+
+    pub fn too_slow() -> Self {
+        Self::new("reading", Fault::Transient, "AWS answered too slowly for a write to rest on the answers")
     }
 }
 
@@ -47,11 +61,19 @@ pub struct Page<T> {
 /// Bounds every call and every wait of one invocation. The SDK's own retries are off, because a lifecycle
 /// write or a policy's creation must not be repeated without reading again.
 #[derive(Clone, Copy)]
-pub struct Deadline(Instant);
+pub struct Deadline {
+    began: Instant,
+    ends: Instant,
+}
 
 impl Deadline {
     pub fn after(time: Duration) -> Self {
-        Self(Instant::now() + time)
+        let began = Instant::now();
+        Self { began, ends: began + time }
+    }
+
+    pub fn began(self) -> Instant {
+        self.began
     }
 
     /// Outside Lambda, where only each call's own timeout applies.
@@ -65,10 +87,10 @@ impl Deadline {
 
     pub async fn once<T>(self, call: impl Future<Output = CallResult<T>>) -> CallResult<T> {
         let late = || CallError::new("Lambda", Fault::OutOfTime, "the invocation ran out of time before AWS answered");
-        if Instant::now() >= self.0 {
+        if Instant::now() >= self.ends {
             return Err(late());
         }
-        timeout_at(self.0, call).await.unwrap_or_else(|_| Err(late()))
+        timeout_at(self.ends, call).await.unwrap_or_else(|_| Err(late()))
     }
 
     /// For calls that are safe to repeat as they are.
@@ -87,14 +109,14 @@ impl Deadline {
     where
         F: Future<Output = CallResult<Page<T>>>,
     {
-        let (mut items, mut cursor) = (Vec::new(), None);
+        let (mut items, mut cursor, mut tokens) = (Vec::new(), None, HashSet::new());
         loop {
             let page = self.retry(|| list(cursor.clone())).await?;
             items.extend(page.items);
             if page.next.is_none() {
                 return Ok(items);
             }
-            if page.next == cursor {
+            if !tokens.insert(page.next.clone()) || tokens.len() > MAX_PAGES {
                 return Err(CallError::repeated_page());
             }
             cursor = page.next;
@@ -129,7 +151,7 @@ impl Backoff {
         let ceiling = Duration::from_millis(150 << self.waits.min(4));
         let pause = ceiling.mul_f64(0.5 + fastrand::f64() / 2.0);
         self.waits += 1;
-        if self.waits > most || Instant::now() + pause >= self.deadline.0 {
+        if self.waits > most || Instant::now() + pause >= self.deadline.ends {
             return false;
         }
         sleep(pause).await;

@@ -21,6 +21,7 @@ mod managed_instances;
 mod offline;
 mod owner;
 mod queue;
+mod regions;
 mod report;
 #[cfg(test)]
 mod simulation;

@@ -1,63 +1,68 @@
-//! JSON log lines, one object each, with `before`, `after` and `rule` as JSON rather than as text.
+//! The log: one JSON object on each line, and no line too long for CloudWatch.
 
-use std::fmt;
+use std::io::Write;
+use std::sync::OnceLock;
 
-use serde_json::{Map, Value};
-use tracing::field::{Field, Visit};
-use tracing::{Event, Level, Subscriber};
+use serde::Serialize;
+use tracing::Level;
 use tracing_subscriber::filter::Targets;
-use tracing_subscriber::fmt::format::Writer;
-use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, MakeWriter};
+use tracing_subscriber::fmt::MakeWriter;
+use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::prelude::*;
-use tracing_subscriber::registry::LookupSpan;
 
-const STRUCTURED: [&str; 6] = ["before", "after", "rule", "event", "notes", "changes"];
+/// For each list on a line. A line has two at most, and CloudWatch takes 256 KB.
+const ROOM: usize = 100_000;
 
-pub fn start(writer: impl for<'w> MakeWriter<'w> + Send + Sync + 'static) {
+static OUTPUT: OnceLock<BoxMakeWriter> = OnceLock::new();
+
+pub fn start(writer: impl for<'w> MakeWriter<'w> + Clone + Send + Sync + 'static) {
+    OUTPUT.get_or_init(|| BoxMakeWriter::new(writer.clone()));
     // The SDK opens many spans for each call; leaving them disabled is most of what keeps logging cheap.
     let filter = Targets::new().with_default(Level::ERROR).with_target("tagwright", Level::INFO);
-    let lines = tracing_subscriber::fmt::layer().event_format(JsonLine).with_writer(writer);
+    let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
+    let lines = lines.with_current_span(false).with_span_list(false).with_writer(writer);
     // This fails only if the embedding program has a subscriber already, and then that one gets the lines.
     let _ = tracing_subscriber::registry().with(filter).with(lines).try_init();
 }
 
-struct JsonLine;
-
-impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for JsonLine {
-    fn format_event(&self, _: &FmtContext<'_, S, N>, mut writer: Writer<'_>, event: &Event<'_>) -> fmt::Result {
-        let mut line = Line(Map::new());
-        line.0
-            .insert("timestamp".into(), chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true).into());
-        line.0.insert("level".into(), event.metadata().level().as_str().into());
-        event.record(&mut line);
-        writeln!(writer, "{}", Value::Object(line.0))
+/// A line whose fields are JSON in their own right, which those of `tracing` cannot be.
+pub fn line(level: Level, message: &str, fields: impl Serialize) {
+    #[derive(Serialize)]
+    struct Line<'a, T> {
+        timestamp: chrono::DateTime<chrono::Utc>,
+        level: &'a str,
+        message: &'a str,
+        #[serde(flatten)]
+        fields: T,
+    }
+    let Some(output) = OUTPUT.get() else { return };
+    let line = Line { timestamp: chrono::Utc::now(), level: level.as_str(), message, fields };
+    if let Ok(text) = serde_json::to_string(&line) {
+        // With the log closed there is nowhere to report that.
+        let _ = output.make_writer().write_all((text + "\n").as_bytes());
     }
 }
 
-struct Line(Map<String, Value>);
-
-impl Line {
-    fn set(&mut self, field: &Field, value: impl Into<Value>) {
-        self.0.insert(field.name().trim_start_matches("r#").into(), value.into());
-    }
+pub fn size(value: &impl Serialize) -> usize {
+    serde_json::to_vec(value).map_or(0, |json| json.len())
 }
 
-impl Visit for Line {
-    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        let text = format!("{value:?}");
-        let parsed = STRUCTURED.contains(&field.name()).then(|| serde_json::from_str(&text).ok()).flatten();
-        self.set(field, parsed.unwrap_or(Value::String(text)));
+/// The items in runs that each fit on a line.
+pub fn parts<T: Serialize>(items: &[T]) -> Vec<&[T]> {
+    let (mut parts, mut start, mut used) = (Vec::new(), 0, 0);
+    for (index, bytes) in items.iter().map(size).enumerate() {
+        if used + bytes > ROOM && index > start {
+            parts.push(&items[start..index]);
+            (start, used) = (index, 0);
+        }
+        used += bytes;
     }
+    parts.push(&items[start..]);
+    parts
+}
 
-    fn record_str(&mut self, field: &Field, value: &str) {
-        self.set(field, value);
-    }
-
-    fn record_i64(&mut self, field: &Field, value: i64) {
-        self.set(field, value);
-    }
-
-    fn record_bool(&mut self, field: &Field, value: bool) {
-        self.set(field, value);
-    }
+/// The value, or the start of its text if it is too long for a line.
+pub fn abridged(value: &serde_json::Value) -> serde_json::Value {
+    let text = value.to_string();
+    if text.len() <= ROOM { value.clone() } else { text[..text.floor_char_boundary(ROOM)].into() }
 }

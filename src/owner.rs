@@ -12,8 +12,12 @@ impl Owner {
         format!("{self}:managed")
     }
 
-    pub fn ignore_key(&self) -> String {
-        format!("{self}:ignore")
+    /// Whether this is `OWNER:ignore`, in any case and with any punctuation. Whoever typed it meant to opt out.
+    pub fn is_ignore_key(&self, key: &str) -> bool {
+        fn letters(text: &str) -> impl Iterator<Item = char> {
+            text.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
+        }
+        letters(key).eq(letters(&self.0).chain("ignore".chars()))
     }
 
     pub fn policy_key(&self) -> String {

@@ -97,7 +97,17 @@ pub enum Note {
     Held(String),
     Warning(String),
     Skipped(String),
+    /// Skipped, because there is no such resource.
+    Missing(String),
+    /// A rule needs a fact that cannot be had.
+    Undecided(String),
     Info(String),
+}
+
+impl Note {
+    pub fn interrupted() -> Self {
+        Self::Deferred("the run was interrupted before its turn".into())
+    }
 }
 
 impl fmt::Display for Note {
@@ -107,8 +117,8 @@ impl fmt::Display for Note {
             Self::Deferred(text) => write!(f, "deferred: {text}"),
             Self::Held(text) => write!(f, "held: {text}"),
             Self::Warning(text) => write!(f, "warning: {text}"),
-            Self::Skipped(text) => write!(f, "skipped: {text}"),
-            Self::Info(text) => f.write_str(text),
+            Self::Skipped(text) | Self::Missing(text) => write!(f, "skipped: {text}"),
+            Self::Undecided(text) | Self::Info(text) => f.write_str(text),
         }
     }
 }
@@ -136,8 +146,8 @@ impl Outcome {
             Note::Failed(_) => Some(Status::Failed),
             Note::Deferred(_) => Some(Status::Deferred),
             Note::Held(_) => Some(Status::Held),
-            Note::Skipped(_) => Some(Status::Skipped),
-            Note::Warning(_) | Note::Info(_) => None,
+            Note::Skipped(_) | Note::Missing(_) => Some(Status::Skipped),
+            Note::Warning(_) | Note::Undecided(_) | Note::Info(_) => None,
         });
         let status = implied.chain((!changes.is_empty()).then_some(Status::Changed)).min().unwrap_or(Status::Unchanged);
         Self { kind, id: id.into(), status, changes, notes }
@@ -205,6 +215,12 @@ impl Report {
         self.resources.iter().filter(|outcome| outcome.status == status).count()
     }
 
+    /// How many resources have a rule that is undecided. Their status does not show it.
+    pub fn undecided(&self) -> usize {
+        let is_undecided = |note: &Note| matches!(note, Note::Undecided(_));
+        self.resources.iter().filter(|outcome| outcome.notes.iter().any(is_undecided)).count()
+    }
+
     /// Names each failed resource with its call and cause, if any failed.
     pub fn failure(&self) -> Option<String> {
         const SHOWN: usize = 25;
@@ -221,13 +237,21 @@ impl Report {
     }
 
     pub fn to_json(&self) -> Value {
-        let summary: serde_json::Map<_, _> =
+        self.to_json_with(&self.resources)
+    }
+
+    /// The summary is of the whole report, whichever resources are shown.
+    pub fn to_json_with(&self, resources: impl Serialize) -> Value {
+        let mut summary: serde_json::Map<_, _> =
             Status::ALL.into_iter().map(|status| (status.word().into(), self.count(status).into())).collect();
+        if self.undecided() > 0 {
+            summary.insert("undecided".into(), self.undecided().into());
+        }
         let mut json = serde_json::json!({
             "dry_run": self.dry_run,
             "rules_version": self.rules_version,
             "summary": summary,
-            "resources": self.resources,
+            "resources": resources,
         });
         if let Some(ids) = &self.failed_items {
             json["batchItemFailures"] = ids.iter().map(|id| serde_json::json!({"itemIdentifier": id})).collect();

@@ -20,6 +20,14 @@ aws_secret_access_key = test
 region = eu-west-1
 credential_process = echo '{"Version": 1, "AccessKeyId": "FROMPROCESS", "SecretAccessKey": "test"}'
 
+[profile slow]
+region = eu-west-1
+credential_process = sh -c 'echo run >> "$HOME/runs"; sleep 11; cat "$HOME/keys.json"'
+
+[profile login]
+region = eu-west-1
+login_session = arn:aws:iam::111122223333:user/engineer
+
 [profile sso]
 region = eu-west-1
 sso_session = company
@@ -64,13 +72,33 @@ def without_keys(env):
     return {key: value for key, value in env.items() if "ACCESS_KEY" not in key}
 
 
-@pytest.mark.parametrize("profile, key", [("keys", "FROMPROFILE"), ("process", "FROMPROCESS"), ("sso", "FROMSSO")])
+def sign_in(home):
+    """The file that `aws login` leaves."""
+    keys = {"accessKeyId": "FROMLOGIN", "secretAccessKey": "test", "sessionToken": "t", "accountId": "111122223333"}
+    token = {"accessToken": keys | {"expiresAt": iso(time.time() + 3600)}, "tokenType": "aws_sigv4"}
+    token |= dict.fromkeys(("refreshToken", "idToken", "clientId", "dpopKey"), "unused")
+    cache = home / ".aws" / "login" / "cache"
+    cache.mkdir(parents=True)
+    name = hashlib.sha256(b"arn:aws:iam::111122223333:user/engineer").hexdigest()
+    (cache / f"{name}.json").write_text(json.dumps(token))
+
+
+def test_a_credential_process_may_wait_for_a_person_and_is_asked_once(env, tmp_path):
+    (tmp_path / "keys.json").write_text('{"Version": 1, "AccessKeyId": "SLOW", "SecretAccessKey": "test"}')
+    cli("plan", "--profile", "slow", env=env)
+    assert (tmp_path / "runs").read_text() == "run\n"
+
+
+@pytest.mark.parametrize(
+    "profile, key", [("keys", "FROMPROFILE"), ("process", "FROMPROCESS"), ("sso", "FROMSSO"), ("login", "FROMLOGIN")]
+)
 def test_a_profile_gives_keys_and_region(env, aws, tmp_path, profile, key):
     cache = tmp_path / ".aws" / "sso" / "cache"
     cache.mkdir(parents=True)
     (cache / f"{hashlib.sha1(b'company').hexdigest()}.json").write_text(
         json.dumps({"accessToken": "token", "expiresAt": iso(time.time() + 3600)})
     )
+    sign_in(tmp_path)
     signers, serve = set(), aws.serve
     aws.serve = lambda request: (
         signers.add((request.headers["authorization"].split("=")[1].split("/")[0], request.region)) or serve(request)

@@ -8,9 +8,8 @@ import subprocess
 import jsonschema
 import pytest
 import yaml
-from support.programs import CLI, ROLE, ROOT, cli
+from support.programs import CLI, NOWHERE, ROLE, ROOT, cli
 from support.terminal import on_terminal
-from test_output import NOWHERE
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -1,19 +1,15 @@
 """What the function does when AWS refuses, stalls, lags or answers with something new."""
 
 import copy
+import json
 import threading
 import time
 from http.server import BaseHTTPRequestHandler
 
 import pytest
 from support.fake_aws import AwsError, QuietServer
-from support.programs import Function, event
-from test_scenarios import DAILY, DATA, EXPIRY, NODE, POLICIES, THEIRS
-
-BASELINE = (
-    "buckets: [{name: all, tags: {Env: prod}, lifecycle: {id: abort, abort_incomplete_multipart_upload_days: 7}}]\n"
-)
-NODES = "managed_instances: [{name: all, match: {platform_type: Linux}, tags: {Env: prod}}]\n"
+from support.programs import Function, cli, event
+from support.samples import BASELINE, DAILY, DATA, EXPIRY, NODE, NODES, POLICIES, THEIRS
 
 
 @pytest.fixture
@@ -207,29 +203,44 @@ def test_a_slow_read_of_the_tags_does_not_leave_the_lifecycle_read_stale(fake, a
 
     aws.serve = slow
     assert fake.invoke(DATA).ok
-    assert [rule["ID"] for rule in bucket.rules] == ["theirs-0", "tagwright:abort"]
-
-
-def test_a_deletion_waits_for_the_tag_that_it_rests_on(fake, aws, bucket):
-    bucket.tags = {"Keep": "true"}
-    fake.table("""
-        buckets:
-          - {name: a, tags: {Keep: false}}
-          - {name: b, exclude: {tags: {Keep: true}}, lifecycle: {id: x, prefix: a/, expiration: {days: 1}}}""")
-    aws.fail("s3control:TagResource", 403, "AccessDenied", times=1)
-    assert (fake.invoke(DATA).ok, bucket.rules) == (False, [])
-    assert [change["kind"] for change in fake.converge(DATA).body["resources"][0]["changes"]] == ["tag", "lifecycle"]
-
-
-def test_a_failed_listing_leads_to_no_write(fake, aws, bucket):
-    fake.table(EXPIRY % "prefix: a/, expiration: {days: 1}")
-    fake.converge(DATA)
-    fake.table(EXPIRY % "prefix: b/, expiration: {days: 1}")
-    aws.fail("s3:ListObjectVersions", 400, "Unexpected")
-    assert (fake.invoke(DATA).ok, bucket.rules[0]["Status"]) == (False, "Enabled")
+    assert [rule["ID"] for rule in bucket.rules] == ["theirs-1", "theirs-0", "tagwright:abort"]
 
 
 def test_dates_that_dlm_sends_as_numbers_are_read(fake, aws, bucket):
     fake.converge(POLICIES)
     fake.policies()[0].update(DateCreated=1790000000.5, DateModified=1790000001)
     assert fake.converge(POLICIES).statuses == ["unchanged"]
+
+
+def test_a_bucket_in_another_region_is_followed_there(fake, bucket):
+    bucket.region = "eu-west-1"
+    assert ("it is in eu-west-1" in fake.converge(DATA).text, fake.tags("data")) == (True, {"Env": "prod"})
+
+
+def test_a_bucket_of_another_owner_is_skipped_and_a_real_refusal_fails(fake, aws, bucket):
+    aws.fail("s3control:ListTagsForResource", 400, "InvalidRequest")
+    assert "InvalidRequest" in fake.invoke(DATA).body["errorMessage"]
+    assert fake.invoke(event("bucket-created", bucket="theirs")).statuses == ["skipped"]
+
+
+@pytest.mark.parametrize("removes, succeeds", [("junk", True), ("absent", False)])
+def test_too_many_tags_is_retried_only_just_after_a_removal(fake, aws, bucket, removes, succeeds):
+    bucket.tags = {"junk": "1"}
+    fake.table(f"buckets: {{name: a, tags: {{Env: prod}}, remove_tags: {removes}}}")
+    aws.fail("s3control:TagResource", 400, "TooManyTags", times=2)
+    assert fake.invoke(DATA).ok == succeeds
+
+
+def test_a_stored_rule_that_aws_would_refuse_fails_only_what_it_touches(fake, aws, bucket):
+    fake.add_bucket("other")
+    refused = "  - {name: b, match: {name: data}, lifecycle: {id: x, abort_incomplete_multipart_upload_days: 0}}"
+    copied = "        copy_tags: true\n        tags_to_add: {Backup: x}"
+    fake.table("buckets:\n  - " + BASELINE.removeprefix("buckets: [")[:-2] + f"\n{refused}{DAILY}{copied}")
+    report = json.loads(cli("invoke", '{"sweep": true}', "--json", env=fake.env, code=1).stdout)
+    assert {each["id"]: each["status"] for each in report["resources"]} == {
+        "data": "failed",
+        "other": "changed",
+        "daily": "failed",
+    }
+    assert (fake.tags("data"), [rule["ID"] for rule in bucket.rules]) == ({"Env": "prod"}, ["tagwright:abort"])
+    assert aws.policies == {} and "fails wherever it applies" in cli("doctor", env=fake.env, code=1).stdout

@@ -6,8 +6,7 @@ import subprocess
 
 import pytest
 import yaml
-from support.programs import CLI, ROOT, cli
-from test_output import NOWHERE
+from support.programs import CLI, NOWHERE, ROOT, cli
 
 RULES = "version: 1\nbuckets:\n  - name: all\n    tags: {City: Zürich}\n"
 SAVED = {

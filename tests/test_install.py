@@ -6,8 +6,7 @@ import subprocess
 import tarfile
 
 import pytest
-from support.programs import ROOT, TARGET
-from test_output import NOWHERE
+from support.programs import NOWHERE, ROOT, TARGET
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -5,12 +5,9 @@ import re
 import shlex
 
 import pytest
-from support.programs import CLI, ROOT, TABLE, cli, sealed
+from support.programs import CLI, NOWHERE, ROOT, TABLE, cli
+from support.samples import BASELINE, DAILY, EXPIRY
 from support.terminal import on_terminal
-from test_faults import BASELINE
-from test_scenarios import DAILY, EXPIRY
-
-NOWHERE = sealed("http://127.0.0.1:1")
 
 
 def matches_snapshot(name, *runs):

@@ -4,13 +4,8 @@ import json
 
 import pytest
 from support.programs import TABLE, Function, event
-from test_faults import BASELINE, NODES
-from test_scenarios import NODE
-
-URLS = {
-    "TAGWRIGHT_QUEUE_URL": "https://sqs.invalid/follow-up.fifo",
-    "TAGWRIGHT_SWEEP_QUEUE_URL": "https://sqs.invalid/sweep.fifo",
-}
+from support.queues import URLS, batch, drain
+from support.samples import BASELINE, NODE, NODES
 
 
 @pytest.fixture
@@ -18,25 +13,6 @@ def function(fake):
     fake.table(BASELINE + NODES)
     with Function(fake.env | URLS) as running:
         yield running
-
-
-def batch(*messages):
-    records = [
-        {"messageId": str(number), "body": body, "attributes": {"MessageGroupId": group}}
-        for number, (group, body) in enumerate(messages)
-    ]
-    return {"Records": records}
-
-
-def drain(aws, function):
-    """Returns the work of each message, in the order done."""
-    done = []
-    while aws.queue:
-        taken, aws.queue[:10] = aws.queue[:10], []
-        reply = function.invoke(batch(*((each["MessageGroupId"], each["MessageBody"]) for each in taken)))
-        assert reply.body["batchItemFailures"] == [], reply.text
-        done += [json.loads(each["MessageBody"])["work"]["type"] for each in taken]
-    return done
 
 
 def metrics(function):

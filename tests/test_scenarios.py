@@ -1,26 +1,8 @@
 """What a table does to an account: through the function and the SDK, and on the offline account."""
 
-import pytest
 from support.programs import ACTIVATION, ROLE, event
-
-everywhere = pytest.mark.parametrize("world", ["emulated", "fake", "offline"], indirect=True)
-beyond_ministack = pytest.mark.parametrize("world", ["fake", "offline"], indirect=True)
-
-NODE = "mi-00000000000000001"
-DATA, POLICIES = {"buckets": ["data"]}, {"snapshot_policies": True}
-THEIRS = {"ID": "theirs", "Status": "Enabled", "Filter": {"Prefix": "raw/"}, "Expiration": {"Days": 400}}
-EXPIRY = "buckets: [{name: a, lifecycle: {id: x, %s}}]"
-DAILY = """
-snapshot_policies:
-  - name: daily
-    resource_type: VOLUME
-    target_tags: {Backup: [TRUE, true]}
-    tags: {Team: storage}
-    schedule:
-      - name: nightly
-        create_rule: {interval: 24}
-        retain_rule: {count: 14}
-"""
+from support.samples import DAILY, DATA, EXPIRY, NODE, POLICIES, THEIRS
+from support.worlds import beyond_ministack, everywhere
 
 
 @everywhere
@@ -114,31 +96,6 @@ def test_a_dry_rule_leaves_its_keys_as_they_are_for_later_rules(world):
         world.table(rules % (dry, "prod"))
         assert "rule a is a dry run" in world.converge(DATA).text
         assert world.tags("data") == {"Env": "dev", "Stage": "dev"}
-
-
-@beyond_ministack
-def test_expiry_on_old_data_waits_for_the_line_that_the_report_gives(world):
-    world.add_bucket("data")
-    world.age("data")
-    world.table(EXPIRY % "prefix: a/, expiration: {days: 30}")
-    (resource,) = world.converge(event("bucket-created", bucket="data")).body["resources"]
-    assert (resource["status"], world.lifecycle("data")) == ("held", [])
-    world.table(EXPIRY % f"prefix: a/, expiration: {{days: 30}}, {resource['notes'][0].split('`')[1]}")
-    assert world.converge(DATA).body["resources"][0]["changes"][0]["deletes_data"]
-    assert world.rule("data", "tagwright:x")["Expiration"] == {"Days": 30}
-
-
-@beyond_ministack
-def test_a_corrected_prefix_is_held_and_stops_the_wrong_deletion(world):
-    world.add_bucket("data")
-    world.table(EXPIRY % "prefix: wrong/, expiration: {days: 30}")
-    world.converge(DATA)
-    world.age("data")
-    world.table(EXPIRY % "prefix: right/, expiration: {days: 30}")
-    assert world.converge(DATA).statuses == ["held"]
-    assert [(rule["Status"], rule["Filter"]) for rule in world.lifecycle("data")] == [
-        ("Disabled", {"Prefix": "wrong/"})
-    ]
 
 
 @beyond_ministack
@@ -274,17 +231,3 @@ def test_a_dry_name_tag_does_not_rename_a_node_and_a_lost_address_does_not_defer
           - {name: b, match: {name: web}, tags: {Role: web, Address: "${ip_address}"}}""")
     assert world.converge({"managed_instances": [NODE]}).statuses == ["changed"]
     assert world.tags(NODE) == {"Name": "other", "Role": "web"}
-
-
-@beyond_ministack
-def test_shortening_a_policys_history_by_other_means_is_not_silent(world):
-    archive = "        archive_rule: {archive_retain_rule: {retention_archive_tier: {COUNT}}}"
-    monthly = DAILY.replace("interval: 24", "cron_expression: 'cron(0 3 1 * ? *)'") + archive
-    for table, words in (
-        (DAILY, "nightly"),
-        (DAILY.replace("24", "1"), "sooner"),
-        (monthly.replace("COUNT", "count: 84"), "84"),
-        (monthly.replace("COUNT", "interval: 90, interval_unit: DAYS"), "cannot switch"),
-    ):
-        world.table(table)
-        assert words in world.invoke(POLICIES).text

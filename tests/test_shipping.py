@@ -6,9 +6,8 @@ import json
 import pytest
 from support.fake_aws import AwsError
 from support.programs import CLI, TABLE, cli
+from support.samples import BASELINE, DAILY, DATA, EXPIRY, NODE, POLICIES, THEIRS
 from support.terminal import on_terminal
-from test_faults import BASELINE
-from test_scenarios import DAILY, DATA, EXPIRY, NODE, POLICIES, THEIRS
 
 
 def large(seed):
@@ -149,3 +148,25 @@ def test_doctor_reports_a_policy_in_error(fake):
     fake.converge(POLICIES)
     fake.policies()[0].update(State="ERROR", StatusMessage="quota reached")
     assert "FAIL the snapshot policy daily is in ERROR: quota reached" in cli("doctor", env=fake.env, code=1).stdout
+
+
+def test_a_secure_table_and_its_parts_keep_their_key(fake, aws, tmp_path):
+    large = "version: 1\nbuckets: []\n" + "".join(f"# line {number}\n" for number in range(500))
+    (tmp_path / "rules.yaml").write_text(large)
+    cli("push", tmp_path / "rules.yaml", "--yes", env=fake.env)
+    in_the_clear = set(aws.parameters) - {TABLE}
+    fake.table("")
+    aws.parameter_keys[TABLE] = "alias/rules"
+    cli("push", tmp_path / "rules.yaml", "--yes", env=fake.env)
+    parts = {name for name in aws.parameters if json.loads(aws.parameters[TABLE][-1])["id"] in name}
+    assert parts and not parts & in_the_clear
+    assert aws.parameter_keys == dict.fromkeys(parts | {TABLE}, "alias/rules")
+    assert cli("pull", env=fake.env).stdout == large
+
+
+def test_a_secure_table_stays_secure_on_ministack(emulated):
+    name = "/secure/rules"
+    emulated.ssm.put_parameter(Name=name, Value="version: 1", Type="SecureString", KeyId="alias/rules")
+    cli("push", "-", "--yes", "--no-plan", "--parameter", name, env=emulated.env, stdin="version: 1\n# {{parts}}")
+    last = emulated.ssm.get_parameter_history(Name=name)["Parameters"][-1]
+    assert (last["Version"], last["Type"], last["KeyId"]) == (2, "SecureString", "alias/rules")

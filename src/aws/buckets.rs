@@ -7,7 +7,7 @@ use aws_sdk_s3::types::{BucketLifecycleConfiguration, EncodingType};
 use aws_sdk_s3control::config::endpoint::{DefaultResolver, EndpointFuture, Params, ResolveEndpoint};
 
 use super::errors::Called;
-use super::lifecycle_xml::KeepBody;
+use super::replies::WholeReplies;
 use super::{Aws, lifecycle_shapes, non_empty, to_chrono};
 use crate::buckets::lifecycle::Configuration;
 use crate::buckets::{Bucket, Buckets, Contents, FRESH_FOR, Versioning};
@@ -34,6 +34,7 @@ impl Aws {
     fn s3(&self, region: &str) -> aws_sdk_s3::Client {
         let build = || {
             let config = aws_sdk_s3::config::Builder::from(&self.config).region(Region::new(region.to_owned()));
+            let config = config.interceptor(WholeReplies).interceptor(self.silence.clone());
             aws_sdk_s3::Client::from_conf(config.force_path_style(self.config.endpoint_url().is_some()).build())
         };
         self.s3.borrow_mut().entry(region.into()).or_insert_with(build).clone()
@@ -42,6 +43,7 @@ impl Aws {
     fn s3_control(&self, region: &str) -> aws_sdk_s3control::Client {
         let build = || {
             let config = aws_sdk_s3control::config::Builder::from(&self.config).region(Region::new(region.to_owned()));
+            let config = config.interceptor(WholeReplies).interceptor(self.silence.clone());
             aws_sdk_s3control::Client::from_conf(config.endpoint_resolver(NoAccountInCustomHost::default()).build())
         };
         self.s3_control.borrow_mut().entry(region.into()).or_insert_with(build).clone()
@@ -71,24 +73,13 @@ impl Buckets for Aws {
         Ok(Page { items: here.filter_map(|bucket| bucket.name).collect(), next: non_empty(reply.continuation_token) })
     }
 
-    async fn locate_bucket(&self, name: &str) -> CallResult<Option<String>> {
-        let mut cursor = None;
-        loop {
-            let call = self
-                .s3(&self.place.region)
-                .list_buckets()
-                .prefix(name)
-                .max_buckets(1000)
-                .set_continuation_token(cursor);
-            let reply = call.send().await.called("s3:ListBuckets")?;
-            if let Some(bucket) = reply.buckets().iter().find(|bucket| bucket.name() == Some(name)) {
-                return Ok(Some(bucket.bucket_region().unwrap_or(&self.place.region).into()));
-            }
-            cursor = non_empty(reply.continuation_token);
-            if cursor.is_none() {
-                return Ok(None);
-            }
-        }
+    async fn buckets_like(&self, name: &str, cursor: Option<String>) -> CallResult<Page<(String, String)>> {
+        let here = &self.place.region;
+        let call = self.s3(here).list_buckets().prefix(name).max_buckets(1000).set_continuation_token(cursor);
+        let reply = call.send().await.called("s3:ListBuckets")?;
+        let buckets = reply.buckets.into_iter().flatten();
+        let items = buckets.filter_map(|each| Some((each.name?, each.bucket_region.unwrap_or_else(|| here.clone()))));
+        Ok(Page { items: items.collect(), next: non_empty(reply.continuation_token) })
     }
 
     async fn bucket_tags(&self, bucket: Bucket<'_>) -> CallResult<Tags> {
@@ -124,23 +115,17 @@ impl Buckets for Aws {
 
     async fn lifecycle(&self, bucket: Bucket<'_>) -> CallResult<Configuration> {
         const CALL: &str = "s3:GetBucketLifecycleConfiguration";
-        let body = KeepBody::default();
         let call = self
             .s3(bucket.region)
             .get_bucket_lifecycle_configuration()
             .bucket(bucket.name)
             .expected_bucket_owner(self.owner());
-        let reply = match call.customize().interceptor(body.clone()).send().await {
+        let reply = match call.send().await {
             Err(error) if error.code() == Some("NoSuchLifecycleConfiguration") => return Ok(Configuration::default()),
             result => result.called(CALL)?,
         };
-        let rules = body.check().and_then(|()| reply.rules().iter().map(lifecycle_shapes::from_sdk).collect());
-        let rules = rules.map_err(|reason: String| {
-            let cause = format!(
-                "{reason}, so the rules cannot be carried over whole; upgrade tagwright, or ignore this bucket"
-            );
-            CallError::new(CALL, Fault::Invalid, cause)
-        })?;
+        let rules = reply.rules().iter().map(lifecycle_shapes::from_sdk).collect::<Result<_, _>>();
+        let rules = rules.map_err(|reason| CallError::new(CALL, Fault::Invalid, reason))?;
         Ok(Configuration {
             rules,
             minimum_size: reply.transition_default_minimum_object_size.map(|size| size.as_str().into()),

@@ -5,8 +5,6 @@ use aws_smithy_runtime_api::client::http::{
     HttpClient, HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
 };
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
-use aws_smithy_runtime_api::client::result::ConnectorError;
-use aws_smithy_types::byte_stream::ByteStream;
 use serde_json::Value;
 
 pub fn tolerant(client: SharedHttpClient) -> SharedHttpClient {
@@ -23,14 +21,10 @@ impl HttpConnector for Tolerant {
         let sent = self.0.call(request);
         HttpConnectorFuture::new(async move {
             let mut response = sent.await?;
-            let body = ByteStream::new(response.take_body())
-                .collect()
-                .await
-                .map_err(|error| ConnectorError::io(error.into()))?
-                .to_vec();
-            let body = with_iso_dates(&body).unwrap_or(body);
-            response.headers_mut().insert("content-length", body.len().to_string());
-            *response.body_mut() = body.into();
+            if let Some(body) = response.body().bytes().and_then(with_iso_dates) {
+                response.headers_mut().insert("content-length", body.len().to_string());
+                *response.body_mut() = body.into();
+            }
             Ok(response)
         })
     }

@@ -2,12 +2,17 @@
 
 use std::error::Error;
 
+use aws_credential_types::provider::error::CredentialsError;
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use aws_smithy_types::error::operation::BuildError;
 
+use super::replies::Unsound;
+use super::silence::GaveUp;
 use crate::calls::{CallError, CallResult, Fault};
+
+pub const NO_CREDENTIALS: &str = "no AWS credentials were found";
 
 pub trait Called<T> {
     fn called(self, call: &'static str) -> CallResult<T>;
@@ -15,21 +20,12 @@ pub trait Called<T> {
 
 impl<T, E: ProvideErrorMetadata + Error + 'static> Called<T> for Result<T, SdkError<E, HttpResponse>> {
     fn called(self, call: &'static str) -> CallResult<T> {
-        self.map_err(|error| {
-            let status = error.raw_response().map(|response| response.status().as_u16());
-            let (fault, cause) = match (&error, status) {
-                (SdkError::ServiceError(_), Some(status)) if status >= 300 => {
-                    refusal(call, status, error.code(), error.message())
-                }
-                (SdkError::DispatchFailure(failure), _) if failure.is_other() || failure.is_user() => {
-                    let causes = causes(&error);
-                    // A connection that closes mid-request is "other" too, and is worth another try.
-                    (if causes.contains("credential") { Fault::Denied } else { Fault::Transient }, causes)
-                }
-                (SdkError::ConstructionFailure(_), _) => (Fault::Invalid, causes(&error)),
-                _ => (Fault::Transient, causes(&error)),
-            };
-            CallError::new(call, fault, cause)
+        self.map_err(|error| match (&error, error.raw_response().map(|response| response.status().as_u16())) {
+            (SdkError::ServiceError(_), Some(status)) if status >= 300 => {
+                refusal(call, status, error.code(), error.message())
+            }
+            (SdkError::ConstructionFailure(_), _) => CallError::new(call, Fault::Invalid, one_line(&error)),
+            _ => unanswered(call, &error),
         })
     }
 }
@@ -40,18 +36,39 @@ impl<T> Called<T> for Result<T, BuildError> {
     }
 }
 
-/// The error and its sources on one line.
-fn causes(error: &(dyn Error + 'static)) -> String {
-    let mut all: Vec<_> =
-        std::iter::successors(Some(error), |error| (*error).source()).map(ToString::to_string).collect();
+fn sources<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
+}
+
+fn one_line(error: &(dyn Error + 'static)) -> String {
+    let mut all: Vec<_> = sources(error).map(ToString::to_string).collect();
     all.dedup();
     all.join(": ").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn refusal(call: &str, status: u16, code: Option<&str>, message: Option<&str>) -> (Fault, String) {
+/// A call that got no reply, or none that can be used.
+fn unanswered(call: &'static str, error: &(dyn Error + 'static)) -> CallError {
+    for source in sources(error) {
+        let (fault, cause) = match (source.downcast_ref(), source.downcast_ref()) {
+            (Some(Unsound::Damaged), _) => (Fault::Transient, source.to_string()),
+            (Some(Unsound::NotUnderstood(reason)), _) => (Fault::Invalid, reason.clone()),
+            (_, Some(CredentialsError::CredentialsNotLoaded(_))) => (Fault::Denied, NO_CREDENTIALS.into()),
+            (_, Some(_)) => (Fault::Denied, one_line(source)),
+            _ if source.is::<GaveUp>() => (Fault::OutOfTime, source.to_string()),
+            _ => continue,
+        };
+        return CallError::new(call, fault, cause);
+    }
+    CallError::new(call, Fault::Transient, one_line(error))
+}
+
+fn refusal(call: &'static str, status: u16, code: Option<&str>, message: Option<&str>) -> CallError {
     let fault = match code.unwrap_or_default() {
         // DLM uses 429 for its quota of policies as well, and waiting does not help with that.
         "LimitExceededException" if call == "dlm:CreateLifecyclePolicy" => Fault::Invalid,
+        // S3 Control's answer for a bucket in another region, or of another owner.
+        "InvalidRequest" if call.starts_with("s3control:") => Fault::Denied,
+        "TooManyTags" | "TooManyTagsError" => Fault::Full,
         "SlowDown" | "RequestLimitExceeded" | "TooManyRequestsException" => Fault::Throttled,
         code if code.contains("Throttl") || status == 429 => Fault::Throttled,
         "OperationAborted" | "TooManyUpdates" | "RequestTimeout" | "InternalServerError" | "InternalError" => {
@@ -71,6 +88,10 @@ fn refusal(call: &str, status: u16, code: Option<&str>, message: Option<&str>) -
         _ if status >= 500 && status != 501 => Fault::Transient,
         _ => Fault::Invalid,
     };
-    let code = code.map_or_else(|| format!("HTTP {status}"), Into::into);
-    (fault, message.filter(|message| *message != code).map_or(code.clone(), |message| format!("{code} ({message})")))
+    let name = code.map_or_else(|| format!("HTTP {status}"), Into::into);
+    let cause = match message {
+        Some(message) if message != name => format!("{name:.200} ({message:.2000})"),
+        _ => format!("{name:.200}"),
+    };
+    CallError { code: code.map(Into::into), ..CallError::new(call, fault, cause) }
 }

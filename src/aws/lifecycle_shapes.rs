@@ -42,7 +42,7 @@ pub fn from_sdk(rule: &sdk::LifecycleRule) -> Result<LifecycleRule, String> {
         status: match rule.status.as_str() {
             "Enabled" => RuleStatus::Enabled,
             "Disabled" => RuleStatus::Disabled,
-            other => return Err(format!("a rule has the unknown status {other}")),
+            other => return Err(format!("a rule has the unknown status {other}; upgrade tagwright")),
         },
         prefix: rule.prefix.clone(),
         filter: rule.filter().map(filter),

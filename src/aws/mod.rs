@@ -4,32 +4,29 @@ mod buckets;
 mod dlm_dates;
 mod dlm_shapes;
 pub mod errors;
+pub mod http;
 mod lifecycle_shapes;
 mod lifecycle_xml;
 mod managed_instances;
 mod parameters;
 pub mod queue;
+mod replies;
+mod silence;
 mod snapshot_policies;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::sync::OnceLock;
 use std::time::Duration;
 
+use aws_config::identity::IdentityCache;
 use aws_config::retry::RetryConfig;
-use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, ConfigLoader, SdkConfig};
-use aws_smithy_http_client::Connector;
-use aws_smithy_http_client::proxy::ProxyConfig;
-use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
-use aws_smithy_runtime_api::client::http::{
-    HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
-};
-use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 
 use crate::calls::{CallResult, Deadline};
 use crate::engine::{Account, Place};
 use errors::Called;
+use replies::WholeReplies;
+use silence::Silence;
 
 /// Each client is built when it is first used, so a run pays only for the services that it calls.
 pub struct Aws {
@@ -37,6 +34,7 @@ pub struct Aws {
     place: Place,
     /// `aws`, `aws-cn` or the like, for ARNs.
     partition: String,
+    pub silence: Silence,
     s3: RefCell<HashMap<String, aws_sdk_s3::Client>>,
     s3_control: RefCell<HashMap<String, aws_sdk_s3control::Client>>,
     ssm: OnceCell<aws_sdk_ssm::Client>,
@@ -45,35 +43,12 @@ pub struct Aws {
 
 /// The settings that the function and the CLI share.
 pub fn loader() -> ConfigLoader {
+    // A `credential_process` may wait for a person to touch a key or sign in.
+    let credentials = IdentityCache::lazy().load_timeout(Duration::from_secs(300)).build();
     aws_config::defaults(BehaviorVersion::latest())
-        .http_client(http_client())
+        .http_client(http::client())
         .retry_config(RetryConfig::disabled())
-        .timeout_config(TimeoutConfig::builder().operation_timeout(Duration::from_secs(10)).build())
-}
-
-/// One pool for every service, so that root certificates are parsed once.
-pub fn http_client() -> SharedHttpClient {
-    let connector = SharedHttpConnector::new(Connectors::default());
-    http_client_fn(move |_, _| connector.clone())
-}
-
-/// Parsing the root certificates is the largest part of a cold start, so it waits for the first `https` call.
-#[derive(Debug, Default)]
-struct Connectors {
-    secure: OnceLock<Connector>,
-    plain: OnceLock<Connector>,
-}
-
-impl HttpConnector for Connectors {
-    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
-        let builder = || Connector::builder().proxy_config(ProxyConfig::from_env());
-        // The plain connector cannot speak to an `https` address at all, so nothing is ever downgraded.
-        let connector = match request.uri().starts_with("http://") {
-            true => self.plain.get_or_init(|| builder().build_http()),
-            false => self.secure.get_or_init(|| builder().tls_provider(Provider::Rustls(CryptoMode::Ring)).build()),
-        };
-        connector.call(request)
-    }
+        .identity_cache(credentials)
 }
 
 impl Aws {
@@ -88,6 +63,7 @@ impl Aws {
             place: Place { account_id: account_id.into(), region },
             partition: partition.into(),
             config,
+            silence: Silence::default(),
             s3,
             s3_control,
             ssm,
@@ -96,7 +72,10 @@ impl Aws {
     }
 
     pub fn ssm(&self) -> &aws_sdk_ssm::Client {
-        self.ssm.get_or_init(|| aws_sdk_ssm::Client::new(&self.config))
+        self.ssm.get_or_init(|| {
+            let config = aws_sdk_ssm::config::Builder::from(&self.config);
+            aws_sdk_ssm::Client::from_conf(config.interceptor(WholeReplies).interceptor(self.silence.clone()).build())
+        })
     }
 }
 

@@ -12,7 +12,10 @@ impl Parameters for Aws {
     async fn parameter(&self, name: &str) -> CallResult<Parameter> {
         const CALL: &str = "ssm:GetParameter";
         let reply = self.ssm().get_parameter().name(name).with_decryption(true).send().await.called(CALL)?;
-        let found = reply.parameter.and_then(|found| Some(Parameter { value: found.value?, version: found.version }));
+        let found = reply.parameter.and_then(|found| {
+            let is_secret = found.r#type == Some(aws_sdk_ssm::types::ParameterType::SecureString);
+            Some(Parameter { value: found.value?, version: found.version, is_secret })
+        });
         found.ok_or_else(|| CallError::new(CALL, Fault::Transient, "the reply has no value"))
     }
 

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use aws_sdk_dlm::types::SettablePolicyStateValues;
 
 use super::errors::Called;
+use super::replies::WholeReplies;
 use super::{Aws, dlm_dates, dlm_shapes, to_chrono};
 use crate::calls::{CallError, CallResult, Fault};
 use crate::snapshot_policies::SnapshotPolicies;
@@ -15,7 +16,7 @@ impl Aws {
         self.dlm.get_or_init(|| {
             let mut config = aws_sdk_dlm::config::Builder::from(&self.config);
             config.set_http_client(self.config.http_client().map(dlm_dates::tolerant));
-            aws_sdk_dlm::Client::from_conf(config.build())
+            aws_sdk_dlm::Client::from_conf(config.interceptor(WholeReplies).interceptor(self.silence.clone()).build())
         })
     }
 

@@ -1,8 +1,12 @@
 //! Lifecycle rules in S3's own shape, so that other people's go back just as they came.
 
+use std::fmt;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::document::emit;
 use crate::tags::Tag;
 
 pub const MAX_RULES: usize = 1000;
@@ -125,7 +129,36 @@ impl Scope {
             && self.smaller_than.is_none()
     }
 
-    fn contains(&self, inner: &Scope) -> bool {
+    /// For consent, where `all_objects` covers every filter and sparing empty objects is too slight to matter.
+    pub fn includes(&self, inner: &Scope) -> bool {
+        Scope { larger_than: self.larger_than.filter(|bytes| *bytes > 0), ..self.clone() }.contains(inner)
+    }
+
+    /// Whether one object could be in both.
+    fn overlaps(&self, other: &Scope) -> bool {
+        let clash = |tag: &Tag| other.tags.iter().any(|theirs| theirs.key == tag.key && theirs.value != tag.value);
+        let above = self.larger_than.max(other.larger_than).unwrap_or(-1);
+        let below = self.smaller_than.unwrap_or(i64::MAX).min(other.smaller_than.unwrap_or(i64::MAX));
+        (self.prefix.starts_with(&other.prefix) || other.prefix.starts_with(&self.prefix))
+            && !self.tags.iter().any(clash)
+            && above.saturating_add(1) < below
+    }
+
+    /// In the table's own fields, as `covers` takes it.
+    pub fn in_table(&self) -> String {
+        let literal = |text: &str| text.replace("${", "$${");
+        let tags: Value = self.tags.iter().map(|tag| (literal(&tag.key), literal(&tag.value))).collect();
+        let fields = [
+            ("prefix", (!self.prefix.is_empty()).then(|| literal(&self.prefix).into())),
+            ("tags", (!self.tags.is_empty()).then_some(tags)),
+            ("object_size_greater_than", self.larger_than.filter(|bytes| *bytes > 0).map(Value::from)),
+            ("object_size_less_than", self.smaller_than.map(Value::from)),
+            ("all_objects", self.is_everything().then_some(true.into())),
+        ];
+        emit::flow(&fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
+    }
+
+    pub fn contains(&self, inner: &Scope) -> bool {
         inner.prefix.starts_with(&self.prefix)
             && self.tags.iter().all(|tag| inner.tags.contains(tag))
             && inner.larger_than >= self.larger_than
@@ -213,6 +246,12 @@ impl LifecycleRule {
         Some((expiration.noncurrent_days.unwrap_or(0), expiration.newer_noncurrent_versions.unwrap_or(0)))
     }
 
+    /// The class that it moves current versions to, if they can be read from there only after a restore.
+    pub fn archive_class(&self) -> Option<&str> {
+        let mut classes = self.transitions.iter().map(|step| step.storage_class.as_str());
+        classes.find(|class| matches!(*class, "GLACIER" | "DEEP_ARCHIVE"))
+    }
+
     pub fn deletes(&self) -> bool {
         self.status == RuleStatus::Enabled && self.soonest_deletion().is_some()
     }
@@ -228,5 +267,37 @@ impl LifecycleRule {
                 .is_some_and(|(their_days, their_spared)| days >= their_days && spared >= their_spared)
         });
         self.deletes() && !(current_covered && noncurrent_covered && other.scope().contains(&self.scope()))
+    }
+}
+
+/// A deleting rule, in a form that is quick to hold against many others.
+pub struct Expiry<'a> {
+    pub rule: &'a LifecycleRule,
+    pub scope: Scope,
+}
+
+impl<'a> Expiry<'a> {
+    pub fn of(rule: &'a LifecycleRule) -> Option<Self> {
+        rule.deletes().then(|| Self { rule, scope: rule.scope() })
+    }
+
+    /// Whether this deletes some object before `longer` would. Where rules overlap, S3 applies the earlier expiry.
+    pub fn undercuts(&self, longer: &Self) -> bool {
+        let current = self.rule.expires().zip(longer.rule.expires());
+        let noncurrent = self.rule.noncurrent_expiry().zip(longer.rule.noncurrent_expiry());
+        let sooner = current.is_some_and(|(ours, theirs)| ours.days_since(theirs).is_some_and(|days| days < 0))
+            || noncurrent.is_some_and(|(ours, theirs)| ours.0 < theirs.0 || ours.1 < theirs.1);
+        sooner && self.rule.id != longer.rule.id && self.scope.overlaps(&longer.scope)
+    }
+
+    /// Within one table, a short expiry inside a longer one is how an exception is written.
+    pub fn undercuts_by_mistake(&self, longer: &Self) -> bool {
+        self.undercuts(longer) && (!longer.scope.contains(&self.scope) || self.scope.contains(&longer.scope))
+    }
+}
+
+impl fmt::Display for Expiry<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.rule.id(), self.scope.in_table())
     }
 }

@@ -1,9 +1,11 @@
 //! S3 buckets: their tags and their lifecycle rules.
 
+mod edits;
 pub mod lifecycle;
 pub mod observe;
 pub mod plan;
 mod reconcile;
+mod warnings;
 
 use async_trait::async_trait;
 use chrono::{DateTime, TimeDelta, Utc};
@@ -71,8 +73,8 @@ pub enum Contents {
 pub trait Buckets {
     /// The account's buckets in its own region.
     async fn list_buckets(&self, cursor: Option<String>) -> CallResult<Page<String>>;
-    /// The bucket's region, or none if the account owns no such bucket.
-    async fn locate_bucket(&self, name: &str) -> CallResult<Option<String>>;
+    /// The account's buckets in any region whose names start so, each with its region.
+    async fn buckets_like(&self, name: &str, cursor: Option<String>) -> CallResult<Page<(String, String)>>;
     async fn bucket_tags(&self, bucket: Bucket<'_>) -> CallResult<Tags>;
     async fn tag_bucket(&self, bucket: Bucket<'_>, tags: &Tags) -> CallResult<()>;
     async fn untag_bucket(&self, bucket: Bucket<'_>, keys: &[String]) -> CallResult<()>;

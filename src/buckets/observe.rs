@@ -1,10 +1,11 @@
 //! Reads what the table needs to know about one bucket.
 
-use futures_util::future::{OptionFuture, join3};
+use futures_util::future::{OptionFuture, join, join3, join4};
+use tokio::time::Instant;
 
 use super::lifecycle::Configuration;
 use super::{Bucket, BucketTarget, Contents, FRESH_FOR, Versioning};
-use crate::calls::{CallError, CallResult, Fault};
+use crate::calls::{CallError, CallResult, Fault, RECENT};
 use crate::engine::Run;
 use crate::report::Note;
 use crate::table::Rules;
@@ -56,12 +57,62 @@ impl Observed {
         self.other_rules = self.lifecycle.as_ref().map(theirs);
     }
 
-    pub async fn list_contents(&mut self, run: &Run<'_>) {
-        match run.deadline.retry(|| run.account.contents(self.bucket())).await {
-            Ok(contents) => self.contents = Some(contents),
-            Err(error) if error.fault == Fault::Denied => self.contents = Some(Contents::Unlistable),
-            Err(error) => self.failures.push(error),
+    fn keep_contents(&mut self, read: CallResult<Contents>) {
+        self.contents = match read {
+            Err(error) if error.fault == Fault::Denied => Some(Contents::Unlistable),
+            read => read.map_err(|error| self.failures.push(error)).ok(),
+        };
+    }
+
+    /// Reads what a first plan turned out to need. The versioning only feeds a warning, so its read may fail.
+    pub async fn look_closer(&mut self, run: &Run<'_>, contents: bool, versioning: bool) {
+        let (contents, versioning) = join(
+            OptionFuture::from(contents.then(|| run.deadline.retry(|| run.account.contents(self.bucket())))),
+            OptionFuture::from(versioning.then(|| run.deadline.retry(|| run.account.versioning(self.bucket())))),
+        )
+        .await;
+        if let Some(read) = contents {
+            self.keep_contents(read);
         }
+        self.versioning = self.versioning.or(versioning.and_then(Result::ok));
+    }
+
+    /// Reads everything again, and then again whatever has grown old while another part was awaited.
+    pub async fn refresh(&mut self, run: &Run<'_>, rules: &Rules) -> CallResult<()> {
+        async fn timed<T>(due: bool, read: impl Future<Output = T>) -> Option<(T, Instant)> {
+            if due { Some((read.await, Instant::now())) } else { None }
+        }
+        let mut due = [true, true, rules.reads(Fact::Versioning), self.contents.is_some()];
+        let mut arrived = [None; 4];
+        for _ in 0..3 {
+            let bucket = self.bucket();
+            let (tags, lifecycle, versioning, contents) = join4(
+                timed(due[0], run.deadline.retry(|| run.account.bucket_tags(bucket))),
+                timed(due[1], run.deadline.retry(|| run.account.lifecycle(bucket))),
+                timed(due[2], run.deadline.retry(|| run.account.versioning(bucket))),
+                timed(due[3], run.deadline.retry(|| run.account.contents(bucket))),
+            )
+            .await;
+            if let Some((read, time)) = tags {
+                (self.tags, arrived[0]) = (read?, Some(time));
+            }
+            if let Some((read, time)) = lifecycle {
+                self.keep_lifecycle(run, read);
+                arrived[1] = Some(time);
+            }
+            if let Some((read, time)) = versioning {
+                (self.versioning, arrived[2]) = (read.map_err(|error| self.failures.push(error)).ok(), Some(time));
+            }
+            if let Some((read, time)) = contents {
+                self.keep_contents(read);
+                arrived[3] = Some(time);
+            }
+            due = arrived.map(|time| time.is_some_and(|time| time.elapsed() > RECENT));
+            if !due.contains(&true) {
+                return Ok(());
+            }
+        }
+        Err(CallError::too_slow())
     }
 }
 
@@ -79,15 +130,15 @@ pub async fn observe(run: &Run<'_>, rules: &Rules, target: &BucketTarget, announ
         };
         // S3 says "denied" for a name that is now someone else's and "no such" for one in another region,
         // so only the account's own list can tell those from a real refusal or a real deletion.
-        let home = match run.deadline.retry(|| run.account.locate_bucket(&target.name)).await {
-            Ok(home) => home,
+        let home = match run.deadline.all_pages(|cursor| run.account.buckets_like(&target.name, cursor)).await {
+            Ok(alike) => alike.into_iter().find(|(name, _)| *name == target.name).map(|(_, home)| home),
             Err(_) if doubt.fault == Fault::Denied => return result.map_err(failed),
             Err(error) => return Err(Note::Failed(format!("{doubt}; then {error}"))),
         };
         match home {
             Some(home) if home != region && !moved => (region, moved) = (home, true),
             Some(_) if doubt.fault == Fault::Denied => return result.map_err(failed),
-            None if !announced => return Err(Note::Skipped("this account has no such bucket".into())),
+            None if !announced => return Err(Note::Missing("this account has no such bucket".into())),
             None if doubt.fault == Fault::Denied => {
                 return Err(Note::Skipped("this name belongs to another account".into()));
             }

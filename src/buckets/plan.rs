@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::Contents;
-use super::lifecycle::{Configuration, LifecycleRule, MAX_RULES, RuleStatus};
+use super::edits::{Edit, Edits};
+use super::lifecycle::{Configuration, LifecycleRule, MAX_RULES};
 use super::observe::Observed;
-use crate::report::{Change, Note, Subject};
+use super::warnings::{self, goes_on_deleting};
+use crate::report::Note;
 use crate::table::{Lifecycle, Rules, Table};
 use crate::tags::Ownership;
-use crate::tags::evaluate::{Evaluation, dry_note, only_dry};
+use crate::tags::evaluate::{Evaluation, dry_note};
 use crate::tags::plan::TagPlan;
 
 #[derive(Debug)]
@@ -20,12 +22,12 @@ pub struct BucketPlan {
 
 #[derive(Debug, Default)]
 pub struct LifecyclePlan {
-    /// The whole document to write, if anything in it changes.
-    pub document: Option<Configuration>,
-    pub changes: Vec<Change>,
+    pub edits: Edits,
     pub notes: Vec<Note>,
     /// A rule is held only because the bucket has not been listed. List it and plan again.
     pub wants_contents: bool,
+    /// A warning depends on it.
+    pub wants_versioning: bool,
 }
 
 impl BucketPlan {
@@ -36,7 +38,7 @@ impl BucketPlan {
 }
 
 pub fn evaluate<'a>(table: &Table, rules: &'a Rules, seen: &'a Observed) -> Evaluation<'a> {
-    Evaluation::of(&rules.list, seen, &seen.tags, Ownership::read(table, &seen.name, &seen.tags))
+    Evaluation::of(rules, seen, &seen.tags, Ownership::read(table, &seen.name, &seen.tags))
 }
 
 /// The plan, or the notes that say why the bucket is left alone.
@@ -57,10 +59,6 @@ pub fn plan(table: &Table, rules: &Rules, seen: &Observed) -> Result<BucketPlan,
     })
 }
 
-fn goes_on_deleting(rule: &LifecycleRule) -> Note {
-    Note::Warning(format!("the lifecycle rule {} stays, and goes on deleting", rule.id()))
-}
-
 fn merge(
     table: &Table,
     rules: &Rules,
@@ -68,32 +66,28 @@ fn merge(
     existing: &Configuration,
     seen: &Observed,
 ) -> LifecyclePlan {
-    let (ours, theirs): (Vec<_>, Vec<_>) =
-        existing.rules.iter().partition(|rule| table.owner.table_id(rule.id()).is_some());
-    let ours: BTreeMap<_, _> = ours.into_iter().map(|rule| (rule.id(), rule)).collect();
-    let mut plan = LifecyclePlan::default();
-    let mut document: Vec<_> = theirs.into_iter().cloned().collect();
+    let ours = existing.rules.iter().filter(|rule| table.owner.table_id(rule.id()).is_some());
+    let ours: BTreeMap<_, _> = ours.map(|rule| (rule.id(), rule)).collect();
+    let (mut plan, mut wanted) = (LifecyclePlan::default(), Vec::new());
     for (id, (form, rule)) in &evaluation.lifecycle {
         let before = ours.get(id).copied();
-        let after = match form {
-            Some(form) => plan.permitted(form, before, seen),
-            None => before.cloned(),
-        };
-        if after.as_ref().map(LifecycleRule::canonical) != before.map(LifecycleRule::canonical) {
-            let deletes_data = after.as_ref().is_some_and(|after| after.deletes_more_than(before));
-            let change = Change::new(Subject::Lifecycle, id, before, after.as_ref(), Some(&rule.name));
-            plan.changes.push(Change { deletes_data, ..change });
+        match form {
+            Some(form) if before.is_some_and(|before| before.canonical() == form.rule) => {}
+            Some(form) => {
+                let (after, rule) = (Some(form.rule.clone()), Some(rule.name.clone()));
+                wanted.push((Edit { id: id.to_string(), before: before.cloned(), after, rule }, *form));
+            }
+            None => plan.notes.extend(before.filter(|kept| kept.deletes() && rule.dry_run).map(goes_on_deleting)),
         }
-        document.extend(after);
     }
-    for (id, pruned) in ours.iter().filter(|(id, _)| !evaluation.lifecycle.contains_key(*id)) {
-        let Some(dry) = only_dry(&rules.list, |rule| rule.lifecycle.iter().any(|form| form.rule.id() == *id)) else {
-            plan.changes.push(Change::new(Subject::Lifecycle, id, Some(pruned), None, None));
+    let mut pruned = Vec::new();
+    for (id, stale) in ours.iter().filter(|(id, _)| !evaluation.lifecycle.contains_key(*id)) {
+        let Some(dry) = rules.dry_ids.get(*id) else {
+            pruned.push(Edit { id: id.to_string(), before: Some((*stale).clone()), after: None, rule: None });
             continue;
         };
-        document.push((*pruned).clone());
-        plan.notes.push(dry_note(dry, &format!("remove the lifecycle rule {id}")));
-        plan.notes.extend(pruned.deletes().then(|| goes_on_deleting(pruned)));
+        plan.notes.push(dry_note(&rules.list[*dry], &format!("remove the lifecycle rule {id}")));
+        plan.notes.extend(stale.deletes().then(|| goes_on_deleting(stale)));
     }
     for rule in &evaluation.rehearsed {
         for form in &rule.lifecycle {
@@ -101,39 +95,61 @@ fn merge(
             plan.notes.extend(would.map(|would| dry_note(rule, &would)));
         }
     }
-    if document.len() > MAX_RULES {
-        plan.changes.clear();
-        let count = document.len();
+    if table.dry_run {
+        plan.notes.extend(ours.values().filter(|rule| rule.deletes()).map(|rule| goes_on_deleting(rule)));
+    }
+    // Warnings are about the bucket as the table would have it, so that they come before consent is given.
+    let edits: Vec<_> = wanted.iter().map(|(edit, _)| edit).chain(&pruned).collect();
+    plan.warn(table, existing, &edits, seen);
+    let permitted = wanted.into_iter().map(|(edit, form)| plan.permitted(edit, form, seen));
+    plan.edits = Edits::new(existing, permitted.chain(pruned).collect());
+    let count = plan.edits.document().rules.len();
+    if count > MAX_RULES {
+        plan.edits = plan.edits.holding_back(|edit| edit.before.is_none());
         plan.notes.push(Note::Failed(format!(
             "lifecycle: it would have {count} rules, and S3's limit is {MAX_RULES}; remove some"
         )));
     }
-    plan.document = (!plan.changes.is_empty()).then(|| Configuration {
-        rules: document.into_iter().map(LifecycleRule::with_filter).collect(),
-        minimum_size: existing.minimum_size.clone(),
-    });
     plan
 }
 
 impl LifecyclePlan {
-    /// The form of one rule that the bucket may have.
-    fn permitted(
-        &mut self,
-        form: &Lifecycle,
-        before: Option<&LifecycleRule>,
-        seen: &Observed,
-    ) -> Option<LifecycleRule> {
-        let Some(reason) = self.obstacle(form, before, seen) else { return Some(form.rule.clone()) };
+    fn warn(&mut self, table: &Table, existing: &Configuration, edits: &[&Edit], seen: &Observed) {
+        let edited: BTreeMap<_, _> = edits.iter().map(|edit| (edit.id.as_str(), &edit.after)).collect();
+        let kept = existing.rules.iter().filter(|rule| !edited.contains_key(rule.id()));
+        let rules: Vec<_> = kept.chain(edited.values().copied().flatten()).collect();
+        self.notes.extend(warnings::undercuts(&table.owner, rules.iter().copied()));
+        for edit in edits {
+            if warnings::spares_versions(edit, rules.iter().copied()) {
+                self.wants_versioning |= seen.versioning.is_none();
+                self.notes.extend(warnings::versions_stay(&edit.id, seen.versioning));
+            }
+            if !seen.just_created {
+                self.notes.extend(warnings::archives_everything(edit));
+            }
+        }
+    }
+
+    /// As much of the edit as the bucket may have.
+    fn permitted(&mut self, edit: Edit, form: &Lifecycle, seen: &Observed) -> Edit {
+        if let Some(refusal) = &form.refusal {
+            self.notes.push(Note::Failed(format!("S3 would refuse the lifecycle rule {}: {refusal}", edit.id)));
+            return edit.held_back();
+        }
+        let Some(reason) = self.obstacle(form, edit.before.as_ref(), seen) else { return edit };
+        let (action, mend) = match &form.expire_existing {
+            Some(consent) if consent.names(&seen.name) => ("would delete more than its consent names", "give it"),
+            _ => ("would start deleting", "add to it"),
+        };
         self.notes.push(Note::Held(format!(
-            "the lifecycle rule {} would start deleting, and {reason}; to allow that, add to it \
-             `expire_existing: {{buckets: \"{}\", min_days: {}}}`",
-            form.rule.id(),
+            "the lifecycle rule {} {action}, and {reason}; to allow that, {mend} \
+             `expire_existing: {{buckets: \"{}\", min_days: {}, covers: {}}}`",
+            edit.id,
             seen.name,
             form.rule.soonest_deletion().unwrap_or_default(),
+            form.rule.scope().in_table(),
         )));
-        // Correcting a wrong prefix must stop the wrong deletion, even while the right one is held.
-        let wrong = seen.contents.is_some() && before?.deletes_more_than(Some(&form.rule));
-        before.cloned().map(|kept| if wrong { LifecycleRule { status: RuleStatus::Disabled, ..kept } } else { kept })
+        edit.held_back()
     }
 
     fn rehearse(&mut self, form: &Lifecycle, before: Option<&LifecycleRule>, seen: &Observed) -> Option<String> {
@@ -145,20 +161,13 @@ impl LifecyclePlan {
             None if form.rule.deletes_more_than(before) => ", which deletes data".into(),
             None => String::new(),
         };
-        Some(format!(
-            "{} the lifecycle rule {}{consequence}",
-            if before.is_some() { "change" } else { "add" },
-            form.rule.id()
-        ))
+        let verb = if before.is_some() { "change" } else { "add" };
+        Some(format!("{verb} the lifecycle rule {}{consequence}", form.rule.id()))
     }
 
     /// Why the rule must be held, if it must.
     fn obstacle(&mut self, form: &Lifecycle, before: Option<&LifecycleRule>, seen: &Observed) -> Option<&'static str> {
-        let consented = form.expire_existing.as_ref().is_some_and(|consent| {
-            consent.buckets.iter().any(|glob| glob.matches(&seen.name))
-                && form.rule.soonest_deletion() >= Some(consent.min_days)
-        });
-        if consented || !form.rule.deletes_more_than(before) {
+        if !form.rule.deletes_more_than(before) || is_consented(form, before, &seen.name) {
             return None;
         }
         self.wants_contents |= seen.contents.is_none();
@@ -172,4 +181,15 @@ impl LifecyclePlan {
             None => Some("the bucket could not be listed"),
         }
     }
+}
+
+fn is_consented(form: &Lifecycle, before: Option<&LifecycleRule>, bucket: &str) -> bool {
+    let Some(consent) = &form.expire_existing else { return false };
+    let scope = form.rule.scope();
+    let filter_is_named = match &consent.covers {
+        Some(covers) => covers.includes(&scope),
+        // Consent that names no filter was given for the one that the bucket has, if it has one.
+        None => before.is_none_or(|before| before.scope().contains(&scope)),
+    };
+    filter_is_named && consent.names(bucket) && form.rule.soonest_deletion() >= Some(consent.min_days)
 }

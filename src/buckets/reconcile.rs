@@ -1,21 +1,17 @@
 //! Observe, plan and apply, for one bucket.
 
-use std::time::Duration;
-
 use futures_util::future::join;
 use tokio::time::Instant;
 
 use super::BucketTarget;
+use super::edits::{Edit, Edits};
 use super::observe::{Observed, observe};
-use super::plan::{BucketPlan, LifecyclePlan, plan};
-use crate::calls::{CallResult, Fault};
+use super::plan::{BucketPlan, plan};
+use crate::calls::{CallError, CallResult, Fault, RECENT};
 use crate::engine::{Run, Stage};
 use crate::report::{Change, Kind, Note, Outcome};
 use crate::table::Rules;
 use crate::tags::{self, MAX_TAGS};
-
-/// S3 has no conditional write for lifecycle, so one rests only on a read that is no older than this.
-const RECENT: Duration = Duration::from_secs(2);
 
 pub async fn reconcile(run: &Run<'_>, target: &BucketTarget, stage: Stage) -> Outcome {
     let outcome = |changes, notes| run.outcome(Kind::Bucket, &target.name, changes, notes);
@@ -23,21 +19,22 @@ pub async fn reconcile(run: &Run<'_>, target: &BucketTarget, stage: Stage) -> Ou
         Ok(rules) => rules,
         Err(reason) => return Outcome::skipped(Kind::Bucket, &target.name, reason),
     };
+    if run.engine.is_stopped() {
+        return outcome(Vec::new(), vec![Note::interrupted()]);
+    }
     let (mut backoff, mut made, mut unconfirmed) = (run.deadline.backoff(), Vec::new(), Vec::<Change>::new());
-    let mut tagged_first = false;
     loop {
-        let (seen, BucketPlan { tags, mut lifecycle, mut notes }) = match recent_plan(run, rules, target, stage).await {
+        let (seen, BucketPlan { tags, lifecycle, mut notes }) = match recent_plan(run, rules, target, stage).await {
             Ok(planned) => planned,
             Err(notes) => return outcome(made, notes),
         };
-        let writes = tags.writes(MAX_TAGS, &mut notes);
+        let (read, writes, mut edits) = (Instant::now(), tags.writes(MAX_TAGS, &mut notes), lifecycle.edits);
         // Rules see tags as they will be. A deletion that may rest on one starts only once it is really there.
-        let waits = rules.reads_tags && lifecycle.changes.iter().any(|change| change.deletes_data);
-        let tags_first = waits && !run.dry_run && !writes.is_empty() && !tagged_first;
-        if tags_first || waits && writes.refused {
-            lifecycle = LifecyclePlan::default();
+        let waits = rules.reads_tags && edits.start_deleting();
+        if waits && writes.refused {
+            edits = edits.holding_back(Edit::starts_deleting);
         }
-        notes.extend(lifecycle.notes.iter().cloned());
+        notes.extend(lifecycle.notes);
         if seen.region != run.place.region {
             notes.push(Note::Info(format!(
                 "it is in {}, which sweeps of {} do not reach",
@@ -45,25 +42,38 @@ pub async fn reconcile(run: &Run<'_>, target: &BucketTarget, stage: Stage) -> Ou
             )));
         }
         if run.dry_run {
-            return outcome([writes.changes(), lifecycle.changes].concat(), notes);
+            return outcome([writes.changes(), edits.changes()].concat(), notes);
         }
         let bucket = seen.bucket();
         let remove = async |keys: &[String]| run.account.untag_bucket(bucket, keys).await;
         let set = async |tags: &tags::Tags| run.account.tag_bucket(bucket, tags).await;
         let tagging = tags::write::write(run, (Kind::Bucket, bucket.name), writes, remove, set);
-        let ((tagged, tagging), replacing) = join(tagging, replace_lifecycle(run, &seen, &lifecycle)).await;
+        let ((tagged, tagging), mut replacing) = if waits {
+            let (tagged, tagging) = tagging.await;
+            if tagging.is_err() {
+                edits = edits.holding_back(Edit::starts_deleting);
+            }
+            let replacing = match read.elapsed() > RECENT && tagging.is_ok() {
+                true => Err(CallError::too_slow()),
+                false => replace_lifecycle(run, &seen, &edits).await,
+            };
+            ((tagged, tagging), replacing)
+        } else {
+            join(tagging, replace_lifecycle(run, &seen, &edits)).await
+        };
         made.extend(tagged);
-        if tags_first && tagging.is_ok() {
-            tagged_first = true;
-            continue;
+        if let Some(refusal) = replacing.as_ref().err().filter(|error| error.fault == Fault::Invalid) {
+            notes.push(Note::Failed(refusal.to_string()));
+            edits = edits.only_stops();
+            replacing = replace_lifecycle(run, &seen, &edits).await;
         }
 
         // A write whose reply was lost has happened if the next read needs it no more.
         let earlier = std::mem::take(&mut unconfirmed);
         match &replacing {
-            Ok(()) if lifecycle.changes.is_empty() && seen.lifecycle.is_some() => made.extend(earlier),
-            Ok(()) => made.extend(lifecycle.changes),
-            Err(_) => unconfirmed = lifecycle.changes,
+            Ok(()) if edits.is_empty() && seen.lifecycle.is_some() && !waits => made.extend(earlier),
+            Ok(()) => made.extend(edits.changes()),
+            Err(_) => unconfirmed = edits.changes(),
         }
         let errors = [tagging.as_ref().err(), replacing.as_ref().err()];
         let again = match &replacing {
@@ -93,22 +103,40 @@ async fn recent_plan(
     if stage == Stage::AnnouncedWithFollowUp {
         return Ok((seen, planned.only_enforced_tags()));
     }
-    if planned.lifecycle.wants_contents {
-        seen.list_contents(run).await;
+    if planned.lifecycle.wants_contents || planned.lifecycle.wants_versioning {
+        seen.look_closer(run, planned.lifecycle.wants_contents, planned.lifecycle.wants_versioning).await;
         planned = plan(run.table, rules, &seen)?;
     }
-    if !run.dry_run && planned.lifecycle.document.is_some() && started.elapsed() > RECENT {
-        let read = run.deadline.retry(|| run.account.lifecycle(seen.bucket())).await;
-        seen.keep_lifecycle(run, read);
+    if run.dry_run {
+        return Ok((seen, planned));
+    }
+    let mut table_check = None;
+    if planned.lifecycle.edits.start_deleting() {
+        table_check = Some(run.check_table().await);
+    }
+    if !planned.lifecycle.edits.is_empty() && started.elapsed() > RECENT {
+        seen.refresh(run, rules).await.map_err(|error| vec![Note::Failed(error.to_string())])?;
         planned = plan(run.table, rules, &seen)?;
+    }
+    if planned.lifecycle.edits.start_deleting() {
+        let checked = match table_check {
+            Some(checked) => checked,
+            None => run.check_table().await,
+        };
+        if let Err(note) = checked {
+            planned.lifecycle.edits = planned.lifecycle.edits.holding_back(Edit::starts_deleting);
+            planned.notes.push(note);
+        }
     }
     Ok((seen, planned))
 }
 
 /// Never repeated as it is: after a conflict the document may be out of date.
-async fn replace_lifecycle(run: &Run<'_>, seen: &Observed, plan: &LifecyclePlan) -> CallResult<()> {
-    let Some(document) = &plan.document else { return Ok(()) };
-    let result = run.deadline.once(run.account.replace_lifecycle(seen.bucket(), document)).await;
-    run.log_write(Kind::Bucket, &seen.name, &plan.changes, result.as_ref().err());
+async fn replace_lifecycle(run: &Run<'_>, seen: &Observed, edits: &Edits) -> CallResult<()> {
+    if edits.is_empty() {
+        return Ok(());
+    }
+    let result = run.deadline.once(run.account.replace_lifecycle(seen.bucket(), &edits.document())).await;
+    run.log_write(Kind::Bucket, &seen.name, &edits.changes(), result.as_ref().err());
     result
 }

@@ -6,8 +6,8 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::owner::Owner;
 
-const EXIT_CODES: &str =
-    "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, 3 `plan --check` found something changed or held.";
+const EXIT_CODES: &str = "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, 3 `plan --check` found something changed or held, \
+    130 interrupted.";
 
 #[derive(Parser)]
 #[command(name = "tagwright", version, about, after_help = EXIT_CODES)]

@@ -28,7 +28,7 @@ pub async fn run(options: &Options, output: Option<&Path>) -> Result<(), Failure
     let mut table = session.engine.table.as_ref().map(|loaded| loaded.table.clone());
     match session.stored().await {
         Ok((source, _)) => {
-            table = table.or(Table::parse(&source.text, &options.settings.owner).ok().map(Into::into));
+            table = table.or(Table::parse_stored(&source.text, &options.settings.owner).ok().map(Into::into));
             file.parameters.insert(name, vec![source.text]);
         }
         Err(TableError::Missing(_)) => {}

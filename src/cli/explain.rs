@@ -45,7 +45,7 @@ pub async fn run(options: &Options, resource: String) -> Result<(), Failure> {
     }
     let loaded = session.pin_table().await?;
     let explanation = match explain(&session.engine.run(&loaded, true, Deadline::distant()), &request).await {
-        Some(Err(Note::Skipped(reason))) => {
+        Some(Err(Note::Missing(reason))) => {
             return Err(Failure::message(format!("{}: {reason}; check its name and the region", targets.resources[0])));
         }
         read => read.and_then(Result::ok),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::files::{self, Source};
-use super::output::{BOLD, Failure, paint, print_json, say, show};
+use super::output::{BOLD, Failure, paint, print_json, say, show, stop_on_interrupt};
 use super::render;
 use super::session::{Options, Session};
 use crate::calls::Deadline;
@@ -57,7 +57,8 @@ pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: 
             .map_err(|error| payload.refuse(error))?;
     }
     let mut failed = false;
-    for payload in &mut payloads {
+    session.engine.stop = stop_on_interrupt()?;
+    for payload in payloads.iter_mut().take_while(|_| !session.engine.is_stopped()) {
         if arguments.len() > 1 && !options.flags.json {
             show(&format!("{}\n", paint(BOLD.underline(), &payload.source.name)))?;
         }
@@ -66,8 +67,11 @@ pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: 
             show("\n")?;
         }
     }
-    if let Some((path, offline)) = save.zip(session.offline) {
+    if let Some((path, offline)) = save.zip(session.offline.as_ref()) {
         files::write(path, &offline.state.borrow().to_yaml())?;
+    }
+    if session.engine.is_stopped() {
+        return Err(Failure::Interrupted);
     }
     if failed { Err(Failure::Shown) } else { Ok(()) }
 }

@@ -14,7 +14,7 @@ pub fn comment(report: &Report) -> String {
     for (heading, groups) in grouped(report) {
         let mut lines = Vec::new();
         for group in groups {
-            let names = if group.ids.len() > 1 { format!(": {}", group.names(heading)) } else { String::new() };
+            let names = if group.ids.len() > 1 { format!(": {}", group.names(heading, false)) } else { String::new() };
             lines.push(format!("# {}{names}", group.subject()));
             for item in &group.items {
                 let mut cause = item.cause.as_ref().map(|cause| format!("  ({cause})"));

@@ -29,7 +29,11 @@ use output::Failure;
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+        // The error quotes the arguments, so it is made again from text that cannot steer a terminal.
+        let harmless = std::env::args_os().map(|argument| crate::document::printable(&argument.to_string_lossy()));
+        Arguments::try_parse_from(harmless).err().unwrap_or(error).exit()
+    });
     if arguments.options.verbose {
         crate::log::start(std::io::stderr);
     }

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anstyle::{AnsiColor, Style};
 
@@ -21,6 +23,8 @@ pub enum Failure {
     Shown,
     /// `plan --check` found work to do.
     Pending,
+    /// What was written until then has been printed.
+    Interrupted,
 }
 
 impl Failure {
@@ -36,6 +40,7 @@ impl Failure {
             Self::Message(_) | Self::Shown => 1,
             Self::Usage(_) => 2,
             Self::Pending => 3,
+            Self::Interrupted => 130,
         })
     }
 }
@@ -96,6 +101,16 @@ pub fn confirm(question: &str, yes: bool) -> Result<(), Failure> {
     } else {
         Err(Failure::message("the answer was not yes, so nothing was written"))
     }
+}
+
+/// The first Ctrl-C sets the flag, so that the writes under way can end and be reported. A second ends the process.
+pub fn stop_on_interrupt() -> Result<Arc<AtomicBool>, Failure> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        signal_hook::flag::register_conditional_default(signal, stop.clone())?;
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    Ok(stop)
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use super::args::Targets;
-use super::output::{DIM, Failure, confirm, paint, print, print_json, say, show};
+use super::output::{DIM, Failure, confirm, paint, print, print_json, say, show, stop_on_interrupt};
 use super::session::{Options, Session};
 use super::{markdown, render};
 use crate::buckets::BucketTarget;
@@ -16,7 +16,10 @@ use crate::calls::Deadline;
 use crate::engine::{Place, Progress};
 use crate::events::{Request, payload_key};
 use crate::managed_instances::NodeId;
-use crate::report::{Kind, Outcome, Report, Status};
+use crate::report::{Kind, Note, Outcome, Report, Status};
+
+pub const DRY_TABLE: &str = "warning: the table says `dry_run: true`, so nothing will be changed, and nothing stopped: \
+    lifecycle rules and snapshot policies that are in place go on deleting. To stop one, take it out of a live table.";
 
 impl Targets {
     /// With nothing named, the whole region.
@@ -70,7 +73,7 @@ impl Session {
     pub async fn plan(&mut self, targets: &Targets) -> Result<Report, Failure> {
         let request = Request { dry_run: true, ..targets.request(self)? };
         if self.pin_table().await?.table.dry_run {
-            say("The table says `dry_run: true`, so none of this will be done until that line is removed.");
+            say(DRY_TABLE);
         }
         self.serve(request).await
     }
@@ -89,6 +92,12 @@ pub async fn plan(options: &Options, targets: &Targets, check: bool, as_markdown
         _ => show(&session.shown(&report)),
     }?;
     outcome_of(&report)?;
+    let is_missing = |outcome: &&Outcome| outcome.notes.iter().any(|note| matches!(note, Note::Missing(_)));
+    // In a sweep, that is only a resource that was deleted since the listing.
+    if let Some(missing) = report.resources.iter().find(is_missing).filter(|_| check && !targets.resources.is_empty()) {
+        let (noun, id) = (missing.kind.noun(), &missing.id);
+        return Err(Failure::message(format!("the {noun} {id} was not found; check its name and the region")));
+    }
     let pending = report.resources.iter().any(|outcome| !outcome.changes.is_empty() || outcome.is_held());
     if check && pending { Err(Failure::Pending) } else { Ok(()) }
 }
@@ -151,6 +160,7 @@ pub async fn apply(options: &Options, targets: &Targets, yes: bool) -> Result<()
             return Err(Failure::message(format!("{cause}; nothing was written, so run `apply` again")));
         }
     }
+    session.engine.stop = stop_on_interrupt()?;
     let done = session.serve(request).await?;
     let results = by_resource(&done);
     let resources =
@@ -162,11 +172,21 @@ pub async fn apply(options: &Options, targets: &Targets, yes: bool) -> Result<()
         let afters = |outcome: &Outcome| outcome.changes.iter().map(|change| change.after.clone()).collect::<Vec<_>>();
         let surprises = report.resources.iter().zip(&planned.resources);
         let surprises = surprises.filter(|(done, shown)| done.status != shown.status || afters(done) != afters(shown));
+        let surprises =
+            surprises.filter(|(done, _)| !session.engine.is_stopped() || !done.notes.contains(&Note::interrupted()));
         let surprises = Report { resources: surprises.map(|(done, _)| done.clone()).collect(), ..Report::default() };
         if surprises.resources.iter().any(|outcome| outcome.status != Status::Unchanged) {
             show(&format!("\nThese did not go as planned:\n{}", render::sections(&surprises)))?;
         }
+        if session.engine.is_stopped() {
+            let written = done.resources.iter().filter(|outcome| !outcome.changes.is_empty());
+            let written = Report { resources: written.cloned().collect(), ..Report::default() };
+            show(&format!("\nThese were written before the interruption:\n{}", render::in_full(&written)))?;
+        }
         show(&format!("\nApplied: {}\n", render::summary(&report)))?;
+    }
+    if session.engine.is_stopped() {
+        return Err(Failure::Interrupted);
     }
     outcome_of(&report)
 }

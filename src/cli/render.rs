@@ -56,9 +56,9 @@ impl Group<'_> {
     }
 
     /// Every resource that loses data is named, however many there are.
-    pub fn names(&self, heading: Heading) -> String {
+    pub fn names(&self, heading: Heading, in_full: bool) -> String {
         match self.ids.len() {
-            count if count > NAMES_SHOWN + 1 && heading != Heading::Deletes => {
+            count if count > NAMES_SHOWN + 1 && heading != Heading::Deletes && !in_full => {
                 format!("{} and {} more", self.ids[..NAMES_SHOWN].join(", "), count - NAMES_SHOWN)
             }
             _ => self.ids.join(", "),
@@ -86,8 +86,8 @@ pub fn grouped(report: &Report) -> BTreeMap<Heading, Vec<Group<'_>>> {
                 Note::Failed(text) => (Heading::Failed, text.clone()),
                 Note::Warning(text) => (Heading::Warnings, text.clone()),
                 Note::Deferred(text) => (Heading::Deferred, text.clone()),
-                Note::Info(text) => (Heading::Notes, text.clone()),
-                Note::Skipped(text) => (Heading::Skipped, text.clone()),
+                Note::Undecided(text) | Note::Info(text) => (Heading::Notes, text.clone()),
+                Note::Skipped(text) | Note::Missing(text) => (Heading::Skipped, text.clone()),
             };
             (heading, Item { lines: vec![(' ', text)], cause: None })
         });
@@ -125,6 +125,9 @@ pub fn summary(report: &Report) -> String {
         Status::ALL.into_iter().map(|status| (report.count(status), word(status))).filter(|(count, _)| *count > 0);
     let counts: Vec<_> = counts.map(|(count, word)| format!("{count} {word}")).collect();
     let mut text = if counts.is_empty() { "No resources.".into() } else { counts.join(", ") + "." };
+    if report.undecided() > 0 {
+        text += &format!(" A rule is undecided on {}.", counted(report.undecided(), "resource"));
+    }
     let deleting =
         report.resources.iter().filter(|outcome| outcome.changes.iter().any(|change| change.deletes_data)).count();
     if deleting > 0 {
@@ -139,6 +142,15 @@ pub fn terminal(report: &Report) -> String {
 }
 
 pub fn sections(report: &Report) -> String {
+    listing(report, false)
+}
+
+/// With every resource named.
+pub fn in_full(report: &Report) -> String {
+    listing(report, true)
+}
+
+fn listing(report: &Report, in_full: bool) -> String {
     let mut out = String::new();
     for (heading, groups) in grouped(report) {
         let title = match heading {
@@ -150,7 +162,7 @@ pub fn sections(report: &Report) -> String {
         for group in groups {
             let (subject, several) = (paint(BOLD, &group.subject()), group.ids.len() > 1);
             let lead = if several { format!("    {subject}: ") } else { "    ".into() };
-            out += &format!("  {}\n", if several { paint(BOLD, &group.names(heading)) } else { subject });
+            out += &format!("  {}\n", if several { paint(BOLD, &group.names(heading, in_full)) } else { subject });
             for item in &group.items {
                 let mut cause = item.cause.as_ref().map(|cause| format!("  {}", paint(DIM, &format!("({cause})"))));
                 for (sign, text) in &item.lines {

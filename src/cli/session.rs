@@ -10,6 +10,7 @@ use super::args::Flags;
 use super::files::Source;
 use super::output::Failure;
 use super::stack::Stack;
+use crate::aws::errors::NO_CREDENTIALS;
 use crate::aws::{self, Aws};
 use crate::calls::{CallError, Deadline, Fault};
 use crate::document::Limits;
@@ -74,7 +75,7 @@ impl Options {
     /// The account that `--offline` or `--demo` names, or else the one at `fallback`.
     pub fn account_file(&self, fallback: Option<PathBuf>) -> Result<Option<AccountFile>, Failure> {
         let source = match self.flags.offline.clone().or(fallback.filter(|_| !self.settings.demo)) {
-            Some(path) => Source::read(&path, Limits::GENERATED)?,
+            Some(path) => Source::read(&path, Limits::ACCOUNT)?,
             None if self.settings.demo => Source::new("examples/account.yaml", DEMO_ACCOUNT),
             None => return Ok(None),
         };
@@ -94,7 +95,7 @@ impl Options {
         if let Some(profile) = &self.flags.profile {
             // As in the AWS CLI, a profile named on the command line wins over keys in the environment.
             let context =
-                aws_config::provider_config::ProviderConfig::without_region().with_http_client(aws::http_client());
+                aws_config::provider_config::ProviderConfig::without_region().with_http_client(aws::http::client());
             let named =
                 self.flags.region.clone().or_else(|| variable("AWS_REGION")).or_else(|| variable("AWS_DEFAULT_REGION"));
             let in_profile =
@@ -115,24 +116,28 @@ impl Options {
             ));
         }
         match aws::caller(&config, Deadline::distant()).await {
-            Ok(caller) => Aws::new(config, &caller).map_err(Failure::Message),
+            Ok(caller) => {
+                let mut aws = Aws::new(config, &caller).map_err(Failure::Message)?;
+                aws.silence.gives_up = true;
+                Ok(aws)
+            }
             Err(error) => Err(explained(error, self.flags.profile.clone().or_else(|| variable("AWS_PROFILE")))),
         }
     }
 }
 
-/// The first call is where a lack of credentials shows. The SDK lists every source that it tried.
+/// The first call is where a lack of credentials shows.
 fn explained(error: CallError, profile: Option<String>) -> Failure {
-    let cause = match error.cause.strip_prefix("dispatch failure: other: ") {
-        _ if error.fault != Fault::Denied => return error.into(),
-        Some(cause) if cause.contains("no credentials found") || cause.ends_with("not enabled") => {
-            "no AWS credentials were found".into()
-        }
-        cause => format!("the AWS credentials cannot be used ({})", cause.unwrap_or(&error.cause)),
+    let cause = match error.fault {
+        Fault::Denied if error.cause == NO_CREDENTIALS => error.cause,
+        Fault::Denied => format!("the AWS credentials cannot be used ({})", error.cause),
+        _ => return error.into(),
     };
     Failure::message(match profile {
-        Some(name) => format!("{cause}; check that the profile {name} exists, or run `aws sso login --profile {name}`"),
-        None => format!("{cause}; pass --profile, run `aws sso login`, or try --demo"),
+        Some(name) => {
+            format!("{cause}; check that the profile {name} exists, or run `aws sso login` or `aws login` for it")
+        }
+        None => format!("{cause}; pass --profile, run `aws sso login` or `aws login`, or try --demo"),
     })
 }
 

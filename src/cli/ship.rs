@@ -10,7 +10,7 @@ use serde_json::json;
 use super::args::{Shipping, Targets};
 use super::files::Source;
 use super::output::{BOLD, DIM, Failure, GREEN, RED, confirm, counted, paint, print, print_json, say};
-use super::plan::preview;
+use super::plan::{DRY_TABLE, preview};
 use super::session::Options;
 use super::versions::{Version, Versions};
 use crate::aws::Aws;
@@ -43,12 +43,23 @@ pub async fn rollback(options: &Options, to: Option<i64>, shipping: Shipping) ->
         .ok_or_else(|| Failure::message("there is no earlier version to go back to; push a table instead"))?;
     let text = versions.text(&find(&history, number)?.value).await?;
     let source = Source::new(&format!("{} (version {number})", versions.name), &text);
-    let table = source.table(&options.settings.owner).map_err(|_| {
+    let table = Table::parse_stored(&text, &options.settings.owner).map_err(|mistakes| {
+        source.show(&mistakes);
         Failure::message(format!(
             "version {number} is not a valid table; pick another from `tagwright history` with --to"
         ))
     })?;
-    ship(options, aws.clone(), current, (&source, table), shipping).await
+    source.show(&table.warnings.clone().with(&table.refusals));
+    if let (None, Some(current)) = (to, &current) {
+        let is_dry = |text: String| Table::parse_stored(&text, &options.settings.owner).is_ok_and(|now| now.dry_run);
+        if !table.dry_run && versions.text(&current.value).await.is_ok_and(is_dry) {
+            say(&format!(
+                "warning: this makes version {number} live again, which a dry run replaced; \
+                 if that was to stop it, name an earlier one with --to"
+            ));
+        }
+    }
+    ship(options, aws.clone(), current, (&source, table.into()), shipping).await
 }
 
 fn find(history: &[Version], number: i64) -> Result<&Version, Failure> {
@@ -83,7 +94,11 @@ async fn ship(
         true => print_json(&json!({"parameter": versions.name, "version": version, "stored": stored})),
         false => print(&format!("{line}\n")),
     };
-    if before.as_ref() == Some(&source.text) {
+    let is_stored = before.as_ref() == Some(&source.text);
+    if table.dry_run && (shipping.no_plan || is_stored) {
+        say(DRY_TABLE);
+    }
+    if is_stored {
         return finish(planned, false, format!("{} already holds this table.", versions.name));
     }
     preview(options, &difference(before.as_deref(), source, versions.name))?;
@@ -144,12 +159,12 @@ pub async fn history(options: &Options) -> Result<(), Failure> {
     let aws = options.live("history").await?;
     let history = Versions::new(&aws, &options.settings.rules_parameter).history().await?;
     let (mut first_seen, mut rows, mut lines) = (HashMap::new(), Vec::new(), Vec::new());
-    for Version { number, value, time, user } in &history {
+    for Version { number, value, time, user, .. } in &history {
         let same_as = Some(*first_seen.entry(value).or_insert(number)).filter(|first| *first != number);
         let parts = Pointer::parse(value).ok().flatten().map(|pointer| pointer.part_names("").len());
         let mut about = parts.map_or_else(|| counted(value.lines().count(), "line"), |parts| counted(parts, "part"));
         // Only `push` stores parts, and it has checked them.
-        let valid = parts.is_some() || Table::parse(value, &options.settings.owner).is_ok();
+        let valid = parts.is_some() || Table::parse_stored(value, &options.settings.owner).is_ok();
         about.extend((!valid).then_some(", invalid"));
         about.extend(same_as.map(|first| format!(", same as {first}")));
         about.extend((rows.len() + 1 == history.len()).then_some(", in force"));

@@ -16,6 +16,8 @@ pub struct Version {
     pub value: String,
     pub time: Option<chrono::DateTime<chrono::Utc>>,
     pub user: Option<String>,
+    /// For a SecureString.
+    key: Option<String>,
 }
 
 pub struct Versions<'a> {
@@ -50,6 +52,7 @@ impl<'a> Versions<'a> {
             let items = reply.parameters.into_iter().flatten().map(|each| Version {
                 number: each.version,
                 time: each.last_modified_date().and_then(to_chrono),
+                key: each.key_id.filter(|_| each.r#type == Some(ParameterType::SecureString)),
                 value: each.value.unwrap_or_default(),
                 user: each.last_modified_user,
             });
@@ -63,15 +66,16 @@ impl<'a> Versions<'a> {
     /// Makes `text` the table, unless it is no longer at the version `planned`. The parts go first and
     /// the parameter last, so wherever this stops, the old table is in force.
     pub async fn store(&self, text: &str, planned: Option<i64>) -> Result<i64, Failure> {
-        let (value, parts) = pointer::pack(text, self.name)?;
-        self.expect(planned).await?;
-        self.write_parts(&parts).await?;
+        let key = self.key(self.expect(planned).await?).await?;
+        let key = key.as_deref();
+        let (value, parts) = pointer::pack(text, self.name, key)?;
+        self.write_parts(&parts, key).await?;
         // Listed before the switch: a push that is still uploading these will then fail its own check.
         let stored_parts = self.stored_parts().await;
         self.expect(planned).await?;
-        let version = self.switch(&value, planned).await?;
+        let version = self.switch(&value, planned, key).await?;
         // Another push may have cleared away parts that this one found in place.
-        self.write_parts(&parts).await?;
+        self.write_parts(&parts, key).await?;
         if version != planned.unwrap_or(0) + 1 {
             return Err(Failure::message(format!(
                 "this table is in force as version {version}, but it replaced one that someone stored a moment before; \
@@ -84,9 +88,19 @@ impl<'a> Versions<'a> {
         Ok(version)
     }
 
-    async fn expect(&self, planned: Option<i64>) -> Result<(), Failure> {
-        if self.current().await?.map(|current| current.version) == planned {
-            return Ok(());
+    /// The key of a SecureString. A write that does not repeat it moves the parameter to the default key.
+    async fn key(&self, current: Option<Parameter>) -> Result<Option<String>, Failure> {
+        let Some(current) = current.filter(|current| current.is_secret) else { return Ok(None) };
+        let version = self.history().await?.into_iter().find(|version| version.number == current.version);
+        let unknown =
+            "the table is a SecureString whose key is not in its history yet; nothing was stored, so try again";
+        version.and_then(|version| version.key).map(Some).ok_or_else(|| Failure::message(unknown))
+    }
+
+    async fn expect(&self, planned: Option<i64>) -> Result<Option<Parameter>, Failure> {
+        let current = self.current().await?;
+        if current.as_ref().map(|current| current.version) == planned {
+            return Ok(current);
         }
         Err(Failure::message(
             "the stored table has changed since the plan, and was not replaced; see `tagwright history`, then try again",
@@ -94,10 +108,10 @@ impl<'a> Versions<'a> {
     }
 
     /// Not repeated blindly: the reply may have been lost, and each write is a version and a sweep.
-    async fn switch(&self, value: &str, planned: Option<i64>) -> Result<i64, Failure> {
+    async fn switch(&self, value: &str, planned: Option<i64>, key: Option<&str>) -> Result<i64, Failure> {
         let mut backoff = self.deadline.backoff();
         loop {
-            let error = match self.put(self.name, value, planned.is_some()).await {
+            let error = match self.put(self.name, value, planned.is_some(), key).await {
                 Ok(version) => return Ok(version),
                 Err(error) => error,
             };
@@ -114,22 +128,24 @@ impl<'a> Versions<'a> {
         }
     }
 
-    /// An existing parameter keeps its type.
-    async fn put(&self, name: &str, value: &str, exists: bool) -> CallResult<i64> {
+    async fn put(&self, name: &str, value: &str, exists: bool, key: Option<&str>) -> CallResult<i64> {
         let call = self.aws.ssm().put_parameter().name(name).value(value).overwrite(exists);
-        let call = call.set_type((!exists).then_some(ParameterType::String));
+        let call = match key {
+            Some(key) => call.r#type(ParameterType::SecureString).key_id(key),
+            None => call.set_type((!exists).then_some(ParameterType::String)),
+        };
         self.pace.call(async { Ok(call.send().await.called("ssm:PutParameter")?.version) }).await
     }
 
-    async fn write_parts(&self, parts: &[(String, String)]) -> CallResult<()> {
+    async fn write_parts(&self, parts: &[(String, String)], key: Option<&str>) -> CallResult<()> {
         for batch in parts.chunks(10) {
             let names: Vec<_> = batch.iter().map(|(name, _)| name.clone()).collect();
             let found = self.deadline.retry(|| self.aws.parameter_values(&names)).await?;
             for ((name, value), found) in
                 batch.iter().zip(found).filter(|((_, value), found)| found.as_ref() != Some(value))
             {
-                match self.deadline.retry(|| self.put(name, value, found.is_some())).await {
-                    Err(error) if !error.cause.starts_with("ParameterAlreadyExists") => return Err(error),
+                match self.deadline.retry(|| self.put(name, value, found.is_some(), key)).await {
+                    Err(error) if error.code.as_deref() != Some("ParameterAlreadyExists") => return Err(error),
                     _ => {}
                 }
             }

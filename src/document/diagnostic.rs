@@ -76,6 +76,11 @@ impl Diagnostics {
         }
     }
 
+    pub fn with(mut self, others: &Self) -> Self {
+        others.iter().for_each(|other| self.add(other.clone()));
+        self
+    }
+
     /// Counts repeats too, so a reader can tell whether one part of a file added any.
     pub fn errors_raised(&self) -> usize {
         self.errors_raised

@@ -2,7 +2,6 @@
 
 mod deserialize;
 mod diagnostic;
-#[cfg(feature = "cli")]
 pub mod emit;
 mod parse;
 mod text;

@@ -15,18 +15,28 @@ pub struct Limits {
     pub mebibytes: usize,
     /// Values, counting those behind an alias each time that it is used.
     pub values: usize,
+    /// Values in any one list, those nested in it included.
+    pub values_in_a_list: usize,
     /// Reads `!Ref x` as `{Ref: x}`, as CloudFormation does. Otherwise such a tag is an error.
     pub intrinsics: bool,
 }
 
 impl Limits {
     /// For what people type: tables, payloads, tests.
-    pub const TYPED: Limits = Limits { mebibytes: 1, values: 400_000, intrinsics: false };
-    /// For what programs write: captured accounts, Terraform's JSON.
-    pub const GENERATED: Limits = Limits { mebibytes: 64, values: 8_000_000, intrinsics: false };
+    pub const TYPED: Limits = Limits { mebibytes: 1, values: 400_000, values_in_a_list: 400_000, intrinsics: false };
+    /// For Terraform's JSON.
+    pub const GENERATED: Limits =
+        Limits { mebibytes: 64, values: 8_000_000, values_in_a_list: 8_000_000, intrinsics: false };
+    /// For offline accounts, whose longest list is a bucket's 1,000 lifecycle rules.
+    pub const ACCOUNT: Limits = Limits { values_in_a_list: 100_000, ..Self::GENERATED };
 
     pub fn bytes(self) -> usize {
         self.mebibytes << 20
+    }
+
+    fn too_long_a_list(self, span: Span) -> Diagnostic {
+        let message = format!("this list passes the limit of {} values", self.values_in_a_list);
+        Diagnostic::error(span, message, "check that this is the right file; resources are a map, by name")
     }
 
     pub fn too_large(self) -> Diagnostic {
@@ -47,10 +57,8 @@ pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<No
         found.error(Span::after(&source[..at]), "the text holds a NUL character", "save it again as UTF-8");
         return None;
     }
-    // The scanner buffers all the tokens of a bracketed value before the first can be counted.
-    if source.bytes().filter(|byte| b",:[{".contains(byte)).count() > limits.values {
-        let message = format!("the text passes the limit of {} values", limits.values);
-        found.error(Span::START, message, "repeat less: one rule can match many resources");
+    if let Err(mistake) = count_ahead(source, limits) {
+        found.add(mistake);
         return None;
     }
     // A leading bracket could begin a key, and the scanner would buffer the whole file to find out.
@@ -68,9 +76,39 @@ pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<No
         limits,
         anchors: HashMap::new(),
         used: Size::default(),
+        list: None,
         found,
     };
     builder.document().map_err(|fatal| builder.found.add(fatal)).ok()
+}
+
+/// The scanner buffers all the tokens of a bracketed value before the first can be counted, so the
+/// punctuation is counted first. Only what is outside double quotes and comments counts towards a list.
+fn count_ahead(source: &str, limits: Limits) -> Result<(), Diagnostic> {
+    let (mut values, mut listed, mut depth, mut start) = (0, 0, 0_usize, 0);
+    let (mut closer, mut escaped) = (None, false);
+    for (at, byte) in source.bytes().enumerate() {
+        let separates = matches!(byte, b',' | b':' | b'[' | b'{');
+        values += usize::from(separates);
+        match (closer, byte) {
+            (Some(end), _) if byte == b'\n' || byte == end && !escaped => closer = None,
+            (Some(_), _) => {}
+            (None, b'"') => closer = Some(b'"'),
+            (None, b'#') => closer = Some(b'\n'),
+            (None, b'[') if depth == 0 => (depth, listed, start) = (1, 0, at),
+            (None, b'[') => depth += 1,
+            (None, b']') => depth = depth.saturating_sub(1),
+            (None, _) => listed += usize::from(separates && depth > 0),
+        }
+        escaped = byte == b'\\' && !escaped;
+        if values > limits.values {
+            let message = format!("the text passes the limit of {} values", limits.values);
+            return Err(Diagnostic::error(Span::START, message, "repeat less: one rule can match many resources"));
+        } else if listed > limits.values_in_a_list {
+            return Err(limits.too_long_a_list(Span::after(&source[..start])));
+        }
+    }
+    Ok(())
 }
 
 /// JSON allows tabs between tokens where YAML does not. One space for each keeps every column.
@@ -112,6 +150,8 @@ struct Builder<'a> {
     /// Each anchor's node, with its expanded size and its height.
     anchors: HashMap<usize, (Node, Size, usize)>,
     used: Size,
+    /// Where the outermost open list began, and how many values had been used by then.
+    list: Option<(Span, usize)>,
     found: &'a mut Diagnostics,
 }
 
@@ -174,7 +214,12 @@ impl<'a> Builder<'a> {
             );
             return Err(Diagnostic::error(span, message, "repeat less: one rule can match many resources"));
         }
-        Ok(())
+        match self.list {
+            Some((start, before)) if self.used.values - before > self.limits.values_in_a_list => {
+                Err(self.limits.too_long_a_list(start))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Returns the node and its height, so that aliases cannot nest past the limit either.
@@ -191,7 +236,10 @@ impl<'a> Builder<'a> {
                 (Value::Scalar { text: text.into(), plain }, 0, anchor, tag)
             }
             Event::SequenceStart(anchor, tag) => {
+                let outer = self.list;
+                self.list.get_or_insert((span, self.used.values));
                 let (items, height) = self.children(depth)?;
+                self.list = outer;
                 (Value::List(items.into()), height, anchor, tag)
             }
             Event::MappingStart(anchor, tag) => {

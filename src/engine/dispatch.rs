@@ -50,6 +50,7 @@ pub async fn serve(run: &Run<'_>, queue: &dyn Queue, request: &Request) -> Vec<O
         dry_run: request.dry_run,
         rules_version: run.rules_version,
         work: Work::CheckTable,
+        trail: None,
     };
     let named = request.buckets.iter().cloned().map(Work::Bucket);
     let named = named.chain(request.nodes.iter().map(|id| Work::ManagedInstance { id: id.clone() }));

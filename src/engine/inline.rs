@@ -9,7 +9,7 @@ use super::{Progress, Run, Stage};
 use crate::buckets::{self, BucketTarget};
 use crate::events::Request;
 use crate::managed_instances::{self, NodeFilter, observe::list};
-use crate::report::{Kind, Outcome};
+use crate::report::{Kind, Note, Outcome};
 use crate::snapshot_policies;
 
 const BUCKETS_AT_ONCE: usize = 10;
@@ -59,7 +59,7 @@ async fn serve_nodes(run: &Run<'_>, request: &Request, stage: Stage) -> Vec<Outc
         }
         match list(run, filter).await {
             Ok(found) if found.is_empty() && kind == Kind::Activation => {
-                outcomes.push(Outcome::skipped(kind, id, "no node here was registered with it"));
+                outcomes.push(Outcome::noted(kind, id, Note::Missing("no node here was registered with it".into())));
             }
             Ok(found) => nodes.extend(found.into_iter().map(|(id, _)| (id, Stage::Established))),
             Err(error) => outcomes.push(Outcome::failed(kind, id, error)),

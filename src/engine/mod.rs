@@ -8,6 +8,8 @@ mod settings;
 mod work;
 
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
 use serde_json::Value;
@@ -56,6 +58,8 @@ pub struct Engine {
     /// Without one, all work is done inline.
     pub queue: Option<Rc<dyn Queue>>,
     pub progress: Box<dyn Fn(Progress)>,
+    /// Once set, no further resource is begun.
+    pub stop: Arc<AtomicBool>,
     cache: store::Cache,
     ssm_pace: Pace,
     activations: ActivationCache,
@@ -64,8 +68,12 @@ pub struct Engine {
 impl Engine {
     pub fn new(account: Rc<dyn Account>, settings: Settings, table: Option<Rc<Table>>) -> Self {
         let table = table.map(|table| Loaded { table, version: None });
-        let (cache, ssm_pace, activations) = Default::default();
-        Self { account, settings, table, queue: None, progress: Box::new(|_| ()), cache, ssm_pace, activations }
+        let (stop, cache, ssm_pace, activations) = Default::default();
+        Self { account, settings, table, queue: None, progress: Box::new(|_| ()), stop, cache, ssm_pace, activations }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
     }
 
     pub async fn handle(&self, payload: &Value, deadline: Deadline) -> Result<Report, Refusal> {
@@ -101,11 +109,15 @@ impl Engine {
     }
 
     pub async fn load(&self, freshness: Freshness, deadline: Deadline) -> Result<Loaded, TableError> {
-        let Settings { rules_parameter, owner, .. } = &self.settings;
         match &self.table {
             Some(loaded) => Ok(loaded.clone()),
-            None => self.cache.load(&*self.account, (rules_parameter, owner), freshness, deadline).await,
+            None => self.load_stored(freshness, deadline).await,
         }
+    }
+
+    async fn load_stored(&self, freshness: Freshness, deadline: Deadline) -> Result<Loaded, TableError> {
+        let Settings { rules_parameter, owner, .. } = &self.settings;
+        self.cache.load(&*self.account, (rules_parameter, owner), freshness, deadline).await
     }
 
     pub fn run<'a>(&'a self, loaded: &'a Loaded, dry_run: bool, deadline: Deadline) -> Run<'a> {
@@ -120,6 +132,7 @@ impl Engine {
             ssm_pace: &self.ssm_pace,
             activations: &self.activations,
             progress: &*self.progress,
+            engine: self,
         }
     }
 }

@@ -1,11 +1,15 @@
 //! What every step of one invocation shares.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use tokio::time::Instant;
+use tracing::Level;
 
-use super::{Account, Place};
-use crate::calls::{CallError, Deadline, Pace};
+use super::{Account, Engine, Place};
+use crate::calls::{CallError, Deadline, Pace, RECENT};
+use crate::log;
 use crate::managed_instances::observe::ActivationCache;
 use crate::report::{Change, Kind, Note, Outcome, Subject};
+use crate::store::Freshness;
 use crate::table::Table;
 
 /// For one resource. The most urgent are kept.
@@ -22,6 +26,7 @@ pub struct Run<'a> {
     pub ssm_pace: &'a Pace,
     pub activations: &'a ActivationCache,
     pub progress: &'a dyn Fn(Progress),
+    pub engine: &'a Engine,
 }
 
 /// Counts buckets and nodes.
@@ -50,6 +55,19 @@ impl Stage {
 }
 
 impl Run<'_> {
+    /// A deletion starts only if the table that asks for it is still the stored one.
+    pub async fn check_table(&self) -> Result<(), Note> {
+        if self.rules_version.is_none() {
+            return Ok(());
+        }
+        let since = self.deadline.began().max(Instant::now().checked_sub(RECENT).unwrap_or(self.deadline.began()));
+        match self.engine.load_stored(Freshness::Since(since), self.deadline).await {
+            Ok(stored) if stored.version == self.rules_version => Ok(()),
+            Ok(_) => Err(Note::Deferred("the table has just changed, so no deletion starts under the old one".into())),
+            Err(error) => Err(Note::Failed(format!("no deletion starts, because {error}"))),
+        }
+    }
+
     /// The marker changes with nearly every tag, so it is reported only when nothing else explains a write.
     pub fn outcome(&self, kind: Kind, id: &str, mut changes: Vec<Change>, mut notes: Vec<Note>) -> Outcome {
         let marker = self.table.owner.marker_key();
@@ -67,20 +85,23 @@ impl Run<'_> {
 
     /// One line for each write, with enough to put it back. A failed write is logged too: it may have happened.
     pub fn log_write(&self, kind: Kind, id: &str, changes: &[Change], error: Option<&CallError>) {
-        let by_key = |field: fn(&Change) -> Value| {
-            Value::Object(changes.iter().map(|change| (change.key.clone(), field(change))).collect::<Map<_, _>>())
-        };
-        tracing::info!(
-            r#type = kind.word(),
-            id,
-            kind = changes.first().map(|change| change.kind.word()),
-            before = %by_key(|change| change.before.clone()),
-            after = %by_key(|change| change.after.clone()),
-            rule = %by_key(|change| change.rule.clone().into()),
-            rules_version = self.rules_version,
-            error = error.map(tracing::field::display),
-            "{}",
-            if error.is_some() { "write failed" } else { "write" },
-        );
+        for part in log::parts(changes) {
+            let by_key = |field: fn(&Change) -> Value| {
+                Value::Object(part.iter().map(|change| (change.key.clone(), field(change))).collect::<Map<_, _>>())
+            };
+            let mut line = json!({
+                "type": kind.word(),
+                "id": id,
+                "kind": part.first().map(|change| change.kind.word()),
+                "before": by_key(|change| change.before.clone()),
+                "after": by_key(|change| change.after.clone()),
+                "rule": by_key(|change| change.rule.clone().into()),
+                "rules_version": self.rules_version,
+            });
+            if let Some(error) = error {
+                line["error"] = error.to_string().into();
+            }
+            log::line(Level::INFO, if error.is_some() { "write failed" } else { "write" }, line);
+        }
     }
 }

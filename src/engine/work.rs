@@ -122,12 +122,16 @@ impl Engine {
             }
             _ => return Ok(()),
         };
-        // Lambda's loop detection is off for this chain, so a cursor that stands still must end it.
-        if next.as_ref() == Some(&message.work) {
-            return Err(CallError::repeated_page());
-        }
+        // Lambda's loop detection is off for this chain, so tokens that repeat must end it.
+        let next = match &next {
+            Some(work @ (Work::ListBuckets { cursor } | Work::ListManagedInstances { cursor })) => {
+                let trail = message.trail.clone().unwrap_or_default().follow(cursor.as_deref().unwrap_or_default())?;
+                Some(Message { trail: Some(trail), ..message.with(work.clone()) })
+            }
+            _ => None,
+        };
         let covered = found.into_iter().filter(|work| work.exemption(run.table).is_none());
         self.send(&covered.map(|work| message.with(work)).collect::<Vec<_>>(), run.deadline).await?;
-        self.send(next.map(|work| message.with(work)).as_slice(), run.deadline).await
+        self.send(next.as_slice(), run.deadline).await
     }
 }

@@ -26,7 +26,10 @@ pub fn request(payload: &Value, place: &Place, settings: &Settings) -> Result<Re
     let reader = Reader { event: &event, detail, whole: payload, place, settings };
     let request = reader.read().unwrap_or_else(|reason| {
         let name = reader.text("/eventName").unwrap_or(&event.detail_type);
-        Request { skipped: vec![Outcome::skipped(Kind::Event, name, reason)], ..Request::default() }
+        Request {
+            skipped: vec![Outcome::skipped(Kind::Event, format!("{name:.200}"), format!("{reason:.1000}"))],
+            ..Request::default()
+        }
     });
     Ok(Request { trigger: event.id.clone(), ..request })
 }
@@ -121,7 +124,8 @@ impl Reader<'_> {
 
     fn bucket(&self) -> Result<BucketTarget, String> {
         // CloudTrail drops `requestParameters` when they are large, as a lifecycle document can be.
-        let arns = strings(&self.detail["resources"]).chain(self.text("/requestParameters/resourceArn"));
+        let named = ["/requestParameters/resource", "/requestParameters/resourceArn"].map(|path| self.text(path));
+        let arns = strings(&self.detail["resources"]).chain(named.into_iter().flatten());
         let mut arns = arns.chain(strings(&self.whole["resources"]));
         let name = self.text("/requestParameters/bucketName").or_else(|| arns.find_map(Arn::bucket));
         let name = name.filter(|name| is_bucket_name(name)).ok_or("it names no bucket")?;
@@ -148,7 +152,8 @@ impl Reader<'_> {
         if candidates().flat_map(words).any(is_ec2_id) {
             return Err(EC2_INSTANCE.into());
         }
-        tracing::warn!(event = %self.whole, "a registration event names no node, so all nodes are swept");
+        let fields = serde_json::json!({"event": crate::log::abridged(self.whole)});
+        crate::log::line(tracing::Level::WARN, "a registration event names no node, so all nodes are swept", fields);
         Ok(Request { sweep_nodes: true, ..request })
     }
 }

@@ -11,7 +11,7 @@ use crate::buckets::BucketTarget;
 use crate::document::{quoted, suggestion};
 use crate::engine::Place;
 use crate::managed_instances::NodeId;
-use crate::report::{Kind, Outcome};
+use crate::report::{Kind, Note, Outcome};
 
 pub const EXAMPLE: &str = r#"send an EventBridge event, or for example {"buckets": ["my-bucket"]} or {"sweep": true}"#;
 const KEYS: [&str; 6] = ["buckets", "managed_instances", "activations", "snapshot_policies", "sweep", "dry_run"];
@@ -66,7 +66,10 @@ impl Request {
         let elsewhere = arn.is_some_and(|arn| arn.region != place.region || arn.account != place.account_id);
         let skip = |reason| Outcome::skipped(Kind::ManagedInstance, id, reason);
         match NodeId::parse(id) {
-            Some(_) if elsewhere => self.skipped.push(skip("its ARN names another account or region")),
+            Some(_) if elsewhere => {
+                let note = Note::Missing("its ARN names another account or region".into());
+                self.skipped.push(Outcome::noted(Kind::ManagedInstance, id, note));
+            }
             Some(node) => self.nodes.push(node),
             None if is_ec2_id(id) => self.skipped.push(skip(EC2_INSTANCE)),
             None => return Err(not_a("managed_instances", text, "a node's id (`mi-` and 17 hex digits) or ARN")),

@@ -8,13 +8,15 @@ use std::time::{Duration, SystemTime};
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use futures_util::FutureExt;
 use lambda_runtime::{Context, Diagnostic, LambdaEvent, service_fn};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::OnceCell;
+use tracing::Level;
 
 use crate::aws::queue::Sqs;
 use crate::aws::{self, Aws};
 use crate::calls::Deadline;
 use crate::engine::{Engine, Refusal, Settings, variable};
+use crate::log;
 use crate::offline::{DEMO_ACCOUNT, DEMO_TABLE, Offline};
 use crate::report::{Report, Signals, Status};
 use crate::table::Table;
@@ -31,7 +33,7 @@ struct Function {
 
 /// Serves Lambda's Runtime API until the process is ended.
 pub fn run() -> Result<(), lambda_runtime::Error> {
-    crate::log::start(std::io::stdout);
+    log::start(std::io::stdout);
     // One thread: the work is waiting on AWS, and a small function has less than one core.
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve())
 }
@@ -105,32 +107,37 @@ impl Function {
 /// Writes have lines of their own. A resource gets one here if there is more to say of it.
 fn log(report: &Report, request_id: &str) {
     for outcome in &report.resources {
-        let rehearsed = report.dry_run && !outcome.changes.is_empty();
-        if rehearsed || !outcome.notes.is_empty() {
-            let changes = rehearsed.then(|| tracing::field::display(serde_json::json!(outcome.changes)));
-            let (kind, id, notes) = (outcome.kind.word(), outcome.id.as_str(), serde_json::json!(outcome.notes));
-            let status = outcome.status.word();
-            match outcome.status {
-                Status::Failed => tracing::error!(r#type = kind, id, status, %notes, changes, request_id, "resource"),
-                _ => tracing::info!(r#type = kind, id, status, %notes, changes, request_id, "resource"),
+        let changes = if report.dry_run { outcome.changes.as_slice() } else { &[] };
+        if changes.is_empty() && outcome.notes.is_empty() {
+            continue;
+        }
+        let level = if outcome.status == Status::Failed { Level::ERROR } else { Level::INFO };
+        let (notes, changes) = (log::parts(&outcome.notes), log::parts(changes));
+        for index in 0..notes.len().max(changes.len()) {
+            let notes = notes.get(index).copied().unwrap_or_default();
+            let mut line = json!({"type": outcome.kind, "id": outcome.id, "status": outcome.status, "notes": notes});
+            if let Some(changes) = changes.get(index).filter(|changes| !changes.is_empty()) {
+                line["changes"] = json!(changes);
             }
+            line["request_id"] = request_id.into();
+            log::line(level, "resource", line);
         }
     }
 }
 
 /// The summary is always whole. If the resources do not fit, those that need attention are kept.
 fn reply(report: &Report) -> Value {
-    let mut json = report.to_json();
-    if report.resources.len() > 1 && json.to_string().len() > MAX_REPLY_BYTES {
-        let mut kept: Vec<_> = report.resources.iter().collect();
-        kept.sort_by_key(|outcome| outcome.status);
-        let mut used = 0;
-        kept.retain(|outcome| {
-            used += serde_json::json!(outcome).to_string().len() + 1;
-            used < MAX_REPLY_BYTES
-        });
-        json["resources_omitted"] = (report.resources.len() - kept.len()).into();
-        json["resources"] = serde_json::json!(kept);
+    if log::size(&report.resources) <= MAX_REPLY_BYTES {
+        return report.to_json();
     }
+    let mut kept: Vec<_> = report.resources.iter().collect();
+    kept.sort_by_key(|outcome| outcome.status);
+    let mut used = 0;
+    kept.retain(|outcome| {
+        used += log::size(outcome) + 1;
+        used < MAX_REPLY_BYTES
+    });
+    let mut json = report.to_json_with(&kept);
+    json["resources_omitted"] = (report.resources.len() - kept.len()).into();
     json
 }

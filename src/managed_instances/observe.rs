@@ -135,6 +135,9 @@ pub async fn observe(run: &Run<'_>, rules: &Rules, nodes: &[(NodeId, Stage)]) ->
 }
 
 async fn read_tags(run: &Run<'_>, id: &NodeId, stage: Stage) -> Result<Tags, Note> {
+    if run.engine.is_stopped() {
+        return Err(Note::interrupted());
+    }
     let mut backoff = run.deadline.backoff();
     loop {
         match run.deadline.retry(|| run.ssm_pace.call(run.account.node_tags(id))).await {
@@ -147,7 +150,7 @@ async fn read_tags(run: &Run<'_>, id: &NodeId, stage: Stage) -> Result<Tags, Not
 /// SSM may not know a new node until its first heartbeat, so that absence is worth waiting out.
 pub fn obstacle(error: &CallError, stage: Stage) -> Note {
     match (error.fault, stage) {
-        (Fault::Gone, Stage::Established) => Note::Skipped("this account and region have no such node".into()),
+        (Fault::Gone, Stage::Established) => Note::Missing("this account and region have no such node".into()),
         (Fault::Gone, _) => Note::Deferred(format!("the node is not visible yet ({error})")),
         _ => Note::Failed(error.to_string()),
     }
@@ -155,7 +158,9 @@ pub fn obstacle(error: &CallError, stage: Stage) -> Note {
 
 async fn describe(run: &Run<'_>, rules: &Rules, nodes: &[(NodeId, Stage)]) -> CallResult<HashMap<NodeId, NodeInfo>> {
     let free = [Fact::Region, Fact::AccountId, Fact::NodeId];
-    if !Fact::of(Section::ManagedInstances).iter().any(|fact| !free.contains(fact) && rules.reads(*fact)) {
+    if run.engine.is_stopped()
+        || !Fact::of(Section::ManagedInstances).iter().any(|fact| !free.contains(fact) && rules.reads(*fact))
+    {
         return Ok(HashMap::new());
     }
     let ids: Vec<_> = nodes.iter().map(|(id, _)| id.clone()).collect();

@@ -15,7 +15,7 @@ use crate::tags::{self, MAX_TAGS, Ownership, Tags};
 const KIND: Kind = Kind::ManagedInstance;
 
 pub fn evaluate<'a>(table: &Table, rules: &'a Rules, seen: &'a Observed) -> Evaluation<'a> {
-    Evaluation::of(&rules.list, seen, &seen.tags, Ownership::read(table, seen.id.as_str(), &seen.tags))
+    Evaluation::of(rules, seen, &seen.tags, Ownership::read(table, seen.id.as_str(), &seen.tags))
 }
 
 /// Pure: no clock, no calls.
@@ -41,6 +41,7 @@ pub async fn reconcile(run: &Run<'_>, nodes: &[(NodeId, Stage)]) -> Vec<Outcome>
             let observed = batch.iter().zip(observe(run, rules, batch).await);
             let applied = stream::iter(observed).map(|((id, stage), seen)| async move {
                 match seen {
+                    Ok(_) if run.engine.is_stopped() => Outcome::noted(KIND, id.as_str(), Note::interrupted()),
                     Ok(seen) => apply(run, rules, &seen, *stage).await,
                     Err(note) => Outcome::noted(KIND, id.as_str(), note),
                 }

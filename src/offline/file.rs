@@ -52,7 +52,7 @@ pub struct NodeState {
 
 impl AccountFile {
     pub fn parse(text: &str) -> Result<Self, Diagnostics> {
-        document::from_text(text, Limits::GENERATED)
+        document::from_text(text, Limits::ACCOUNT)
     }
 
     #[cfg(feature = "cli")]

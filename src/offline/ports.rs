@@ -92,8 +92,9 @@ impl Buckets for Offline {
         Ok(page(&self.state.borrow().buckets, cursor, 1000, here))
     }
 
-    async fn locate_bucket(&self, name: &str) -> CallResult<Option<String>> {
-        Ok(self.state.borrow().buckets.get(name).map(|bucket| self.region_of(bucket).into()))
+    async fn buckets_like(&self, name: &str, _: Option<String>) -> CallResult<Page<(String, String)>> {
+        let found = self.state.borrow().buckets.get(name).map(|bucket| (name.into(), self.region_of(bucket).into()));
+        Ok(Page { items: found.into_iter().collect(), next: None })
     }
 
     async fn bucket_tags(&self, at: Bucket<'_>) -> CallResult<Tags> {
@@ -252,7 +253,11 @@ impl Parameters for Offline {
     async fn parameter(&self, name: &str) -> CallResult<Parameter> {
         let mut state = self.state.borrow_mut();
         act("ssm:GetParameter", state.parameters.get_mut(name), |values| {
-            Ok(Parameter { value: values.last().ok_or("it has no value")?.clone(), version: values.len() as i64 })
+            Ok(Parameter {
+                value: values.last().ok_or("it has no value")?.clone(),
+                version: values.len() as i64,
+                is_secret: false,
+            })
         })
     }
 

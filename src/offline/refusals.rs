@@ -66,6 +66,10 @@ fn lifecycle_rule(rule: &LifecycleRule) -> Check {
     )?;
     need(distinct(rule.transitions.iter().map(|step| &step.storage_class)), "a class is repeated")?;
     need(distinct(rule.noncurrent_version_transitions.iter().map(|step| &step.storage_class)), "a class is repeated")?;
+    need(rule.abort_incomplete_multipart_upload.iter().all(|abort| abort.days_after_initiation >= Some(1)), "0 days")?;
+    for step in &rule.noncurrent_version_transitions {
+        need(noncurrent.is_none_or(|old| old.noncurrent_days > step.noncurrent_days), "expiry before a transition")?;
+    }
     for step in &rule.transitions {
         need(step.days.is_some() != step.date.is_some(), "a transition has one time")?;
         let by_date = step.date.is_some();
@@ -75,8 +79,9 @@ fn lifecycle_rule(rule: &LifecycleRule) -> Check {
             (expiry.days, expiry.date) == (None, None) || (expiry.days, expiry.date) > (step.days, step.date),
             "expiry before a transition",
         )?;
-        let stay =
-            [("STANDARD_IA", 30), ("GLACIER_IR", 90)].into_iter().find(|(class, _)| *class == step.storage_class);
+        let stay = [("STANDARD_IA", 30), ("GLACIER_IR", 90), ("GLACIER", 90)]
+            .into_iter()
+            .find(|(class, _)| *class == step.storage_class);
         if let (Some((_, stay)), Some(days)) = (stay, step.days) {
             let mut later = rule.transitions.iter().filter(|other| *other != step).filter_map(|other| other.days);
             need(later.all(|next| next < days || next - days >= stay), "a class's minimum stay is cut short")?;
@@ -138,6 +143,9 @@ fn schedule(details: &Details, schedule: &Schedule) -> Check {
         "a rule for another type",
     )?;
     need(schedule.cross_region_copy_rules.len() <= 3, "too many copies")?;
+    let in_cloud = create.location.as_deref().is_none_or(|place| place == "CLOUD");
+    need(in_cloud || schedule.cross_region_copy_rules.is_empty(), "a copy from a Local Zone or Outpost")?;
+    need(!amis || details.resource_locations != ["LOCAL_ZONE"], "AMIs in a Local Zone")?;
     let mut copies = schedule.cross_region_copy_rules.iter();
     need(
         copies.all(|copy| copy.target_region.is_some() == amis && copy.target.is_some() != amis),

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use crate::buckets::BucketTarget;
-use crate::calls::{CallError, CallResult, Deadline, Fault};
+use crate::calls::{CallError, CallResult, Deadline, Fault, MAX_PAGES};
 use crate::document::Version1;
 use crate::events::Cause;
 use crate::managed_instances::NodeId;
@@ -37,6 +37,26 @@ pub struct Message {
     /// The work must not be done with an older table.
     pub rules_version: Option<i64>,
     pub work: Work,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trail: Option<Trail>,
+}
+
+/// How far a listing has come. It keeps the token of each page whose number is a power of two, so tokens that
+/// go round in a circle meet the kept one before long.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trail {
+    page: usize,
+    kept: String,
+}
+
+impl Trail {
+    pub fn follow(&self, token: &str) -> CallResult<Self> {
+        let (page, hash) = (self.page + 1, sha256(token));
+        if hash == self.kept || page > MAX_PAGES {
+            return Err(CallError::repeated_page());
+        }
+        Ok(Self { page, kept: if page.is_power_of_two() { hash } else { self.kept.clone() } })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,7 +86,7 @@ pub struct Envelope {
 
 impl Message {
     pub fn with(&self, work: Work) -> Self {
-        Self { work, ..self.clone() }
+        Self { work, trail: None, ..self.clone() }
     }
 
     pub fn lane(&self) -> Lane {
@@ -85,7 +105,8 @@ impl Message {
             Work::CheckTable => (listing("table"), None),
         };
         // SQS drops a repeated id for five minutes. That must merge a duplicated event and nothing else.
-        let identity = serde_json::json!([self.trigger, group, cursor, self.attempt, self.dry_run]);
+        let page = self.trail.as_ref().map(|trail| trail.page);
+        let identity = serde_json::json!([self.trigger, group, cursor, page, self.attempt, self.dry_run]);
         Envelope { group, deduplication_id: sha256(&identity.to_string()), body: serde_json::json!(self).to_string() }
     }
 }

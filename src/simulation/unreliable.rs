@@ -146,7 +146,7 @@ macro_rules! pass_through {
 
 pass_through!(Buckets:
     read list_buckets(cursor: Option<String>) -> Page<String>;
-    read locate_bucket(name: &str) -> Option<String>;
+    read buckets_like(name: &str, cursor: Option<String>) -> Page<(String, String)>;
     read bucket_tags(at: Bucket<'_>) -> Tags;
     write tag_bucket(at: Bucket<'_>, tags: &Tags) -> ();
     write untag_bucket(at: Bucket<'_>, keys: &[String]) -> ();

@@ -1,5 +1,6 @@
 //! Data Lifecycle Manager policies, which make and retire EBS snapshots and AMIs.
 
+mod lifetime;
 pub mod model;
 mod plan;
 mod reconcile;

@@ -148,6 +148,11 @@ impl Retention {
         self.interval.map(|interval| i64::from(interval) * self.in_unit([1, 7, 30, 365]))
     }
 
+    /// None for a count.
+    pub fn age_in_days(&self) -> Option<i64> {
+        self.meaning().days()
+    }
+
     pub fn exceeds_years(&self, years: i64) -> bool {
         self.interval.is_some_and(|interval| i64::from(interval) > years * self.in_unit([365, 52, 12, 1]))
     }
@@ -171,10 +176,23 @@ impl Retention {
 }
 
 impl Schedule {
-    /// How many snapshots are kept in the standard tier and in the archive, where that is by count.
+    /// The retention in the standard tier, and in the archive.
+    pub fn tiers(&self) -> [Option<&Retention>; 2] {
+        [self.retain_rule.as_ref(), self.archive_rule.as_ref().map(|rule| &rule.retain_rule.retention_archive_tier)]
+    }
+
+    /// How many snapshots each tier keeps, where that is by count.
     pub fn counts(&self) -> [Option<i32>; 2] {
-        let archive = self.archive_rule.as_ref().map(|rule| &rule.retain_rule.retention_archive_tier);
-        [self.retain_rule.as_ref(), archive].map(|retention| retention?.meaning().count)
+        self.tiers().map(|retention| retention?.meaning().count)
+    }
+
+    /// Without the zeros that DLM fills in, which it would not take back.
+    pub fn sendable(&self, amis: bool) -> Self {
+        let mut schedule = self.clone().meaning();
+        for copy in schedule.cross_region_copy_rules.iter_mut().filter(|_| amis) {
+            copy.target_region = copy.target.take();
+        }
+        schedule
     }
 
     fn meaning(mut self) -> Self {
@@ -211,6 +229,12 @@ impl Schedule {
             rule.retain_rule.retention_archive_tier = rule.retain_rule.retention_archive_tier.meaning();
         }
         self
+    }
+}
+
+impl CopyRule {
+    pub fn destination(&self) -> Option<&str> {
+        self.target.as_deref().or(self.target_region.as_deref())
     }
 }
 

@@ -1,11 +1,15 @@
 //! Decides what to do for one policy name. Pure: no clock, no calls.
 
-use super::model::{AMIS, Definition, Details, MAX_TAGS, Parameters, Policy, Schedule, State};
+use super::lifetime::{self, Cause, Shortening};
+use super::model::{AMIS, Definition, Details, MAX_TAGS, Parameters, Policy, State};
 use crate::report::{Change, Note, Subject};
 use crate::table::{PolicyRule, PolicyState, Table};
 use crate::tags::evaluate::Decision;
 use crate::tags::plan::{TagPlan, TagWrites};
 use crate::tags::{Ownership, Tags};
+
+const ABANDONS: &str = "abandons its snapshots: DLM will never delete them";
+const DELETES_WAITING: &str = "deletes the snapshots that await archiving, and abandons the rest";
 
 #[derive(Clone, Debug)]
 pub enum Step {
@@ -82,6 +86,9 @@ fn definition(rule: &PolicyRule, fallback_role: &str) -> Definition {
 
 impl PolicyPlan {
     fn create(&mut self, situation: &Situation, rule: &PolicyRule) {
+        if self.is_refused(rule) {
+            return;
+        }
         let Some(role) = rule.execution_role_arn.as_deref().or(situation.default_role) else {
             let mend =
                 "set `execution_role_arn` in the table, or TAGWRIGHT_DLM_ROLE_ARN to the stack's DlmRoleArn output";
@@ -110,15 +117,7 @@ impl PolicyPlan {
         if (Definition { state: if stuck { State::Enabled } else { before.state }, ..before.meaning() })
             != after.meaning()
         {
-            if self.may_change(rule, &before.policy_details) {
-                self.warn_of_abandonment(&before.policy_details, &after.policy_details);
-                self.warn_of_shorter_history(&before.policy_details, &after.policy_details);
-                let deletes_data = lowered_counts(&before.policy_details, &rule.details).next().is_some();
-                let change = Change::new(Subject::Policy, id, Some(before), Some(&after), Some(&rule.name));
-                self.steps.push(Step::Update(id.into(), after, Change { deletes_data, ..change }));
-            } else if after.state == State::Disabled {
-                self.disable(id, live, Some(rule), "is disabled in the table");
-            }
+            self.redefine(rule, id, live, after);
         }
         let writes = self.tag_writes(situation.table, rule, &live.tags);
         if !writes.is_empty() {
@@ -133,17 +132,49 @@ impl PolicyPlan {
         TagPlan::new(current, Ownership::read(table, &rule.name, current), decisions).writes(MAX_TAGS, &mut self.notes)
     }
 
-    fn may_change(&mut self, rule: &PolicyRule, before: &Details) -> bool {
-        let (after, noted) = (&rule.details, self.notes.len());
+    fn redefine(&mut self, rule: &PolicyRule, id: &str, live: &Policy, after: Definition) {
+        let before = &live.definition;
+        let possible = !self.is_refused(rule) && self.dlm_can_change(&before.policy_details, &after.policy_details);
+        let shortenings = lifetime::shortenings(&before.policy_details, Some(&after.policy_details));
+        if possible && self.consents(rule, &shortenings) {
+            self.warn_of_effects(&before.policy_details, &after.policy_details);
+            return self.replace(rule, id, before, after, !shortenings.is_empty());
+        }
+        // The rest of the update waits, but whatever stops a deletion goes ahead.
+        if after.state == State::Disabled {
+            return self.disable(id, live, Some(rule), "is disabled in the table");
+        }
+        let (mut kept_longer, amis) = (before.clone(), before.policy_details.policy_type() == AMIS);
+        for old in &mut kept_longer.policy_details.schedules {
+            let longer = after.policy_details.schedule(&old.name).filter(|new| lifetime::lengthens(old, new));
+            *old = longer.cloned().unwrap_or_else(|| old.sendable(amis));
+        }
+        if possible && kept_longer.meaning() != before.meaning() && before.state != State::Error {
+            self.replace(rule, id, before, kept_longer, false);
+        }
+    }
+
+    fn replace(&mut self, rule: &PolicyRule, id: &str, before: &Definition, after: Definition, deletes_data: bool) {
+        let change = Change::new(Subject::Policy, id, Some(before), Some(&after), Some(&rule.name));
+        self.steps.push(Step::Update(id.into(), after, Change { deletes_data, ..change }));
+    }
+
+    fn is_refused(&mut self, rule: &PolicyRule) -> bool {
+        let Some(refusal) = &rule.refusal else { return false };
+        self.notes.push(Note::Failed(format!("the table's policy cannot work: {refusal}")));
+        true
+    }
+
+    fn dlm_can_change(&mut self, before: &Details, after: &Details) -> bool {
+        let noted = self.notes.len();
         if before.policy_type() != after.policy_type() || before.resource_types != after.resource_types {
             let mend = "give the policy a new name in the table, which makes a new one and disables this one";
             self.notes.push(Note::Failed(format!("DLM cannot change a policy's type or resource type; {mend}")));
         }
         for schedule in &after.schedules {
             let Some(old) = before.schedule(&schedule.name) else { continue };
-            let both_archive = old.archive_rule.is_some() && schedule.archive_rule.is_some();
-            let switches = |tier: usize| old.counts()[tier].is_some() != schedule.counts()[tier].is_some();
-            if switches(0) || both_archive && switches(1) {
+            let mut tiers = old.tiers().into_iter().zip(schedule.tiers()).filter_map(|(old, new)| old.zip(new));
+            if tiers.any(|(old, new)| old.by_count() != new.by_count()) {
                 self.notes.push(Note::Failed(format!(
                     "DLM cannot switch the schedule {} between retention by count and by age; \
                      give the schedule a new name, which abandons its snapshots",
@@ -151,47 +182,60 @@ impl PolicyPlan {
                 )));
             }
         }
-        for (schedule, from, to) in lowered_counts(before, after) {
-            if !rule.reduce_count_to.get(schedule).is_some_and(|counts| counts.contains(&to)) {
-                self.notes.push(Note::Held(format!(
-                    "keeping {to} instead of {from} deletes snapshots; to allow that, add `reduce_count_to: {to}` \
-                     to the schedule {schedule}"
-                )));
-            }
-        }
         self.notes.len() == noted
     }
 
-    fn warn_of_abandonment(&mut self, before: &Details, after: &Details) {
-        let mut warn = |cause| {
-            self.notes.push(Note::Warning(format!("{cause} abandons its snapshots: DLM will never delete them")))
+    /// Holds each shortening that the table does not name, with the line that would.
+    fn consents(&mut self, rule: &PolicyRule, shortenings: &[Shortening]) -> bool {
+        let is_named = |each: &Shortening| {
+            let counts = rule.reduce_count_to.get(each.schedule).map_or(&[][..], Vec::as_slice);
+            matches!(each.cause, Cause::LowerCount { to, .. } if counts.contains(&to))
+                || rule.min_hours.is_some_and(|hours| hours <= each.youngest_hours)
         };
-        for old in &before.schedules {
-            match after.schedule(&old.name) {
-                None => warn(format!("renaming or dropping the schedule {}", old.name)),
-                Some(new) if old.archive_rule.is_some() && new.archive_rule.is_none() => {
-                    warn(format!("dropping the archive rule of {}", old.name));
-                }
-                Some(_) => {}
-            }
+        let held: Vec<_> = shortenings.iter().filter(|each| !is_named(each)).collect();
+        let hours = held.iter().map(|each| each.youngest_hours).min().unwrap_or_default();
+        for each in &held {
+            let release = match each.cause {
+                Cause::LowerCount { to, .. } => format!("`reduce_count_to: {to}` to the schedule {}", each.schedule),
+                _ => format!("`expire_existing: {{min_hours: {hours}}}` to the policy"),
+            };
+            self.notes.push(Note::Held(format!("{each}; to allow that, add {release}")));
         }
-        for target in before.target_tags.iter().filter(|target| !after.target_tags.contains(target)) {
-            warn(format!("dropping the target {target} stops its backups, and"));
-        }
+        held.is_empty()
     }
 
-    fn warn_of_shorter_history(&mut self, before: &Details, after: &Details) {
-        let hours = |schedule: &Schedule| Some(schedule.counts()[0]? * schedule.create_rule.as_ref()?.interval?);
-        let cron = |schedule: &Schedule| schedule.create_rule.as_ref()?.cron_expression.clone();
-        for (new, old) in after.schedules.iter().filter_map(|new| Some((new, before.schedule(&new.name)?))) {
-            let shorter = hours(new).zip(hours(old)).map_or(cron(new) != cron(old), |(new, old)| new < old);
-            if shorter && new.counts()[0].is_some() && new.counts()[0] >= old.counts()[0] {
-                let text = format!(
-                    "the schedule {} keeps a count, so running it more often deletes its older snapshots sooner",
-                    new.name
-                );
-                self.notes.push(Note::Warning(text));
+    fn warn_of_effects(&mut self, before: &Details, after: &Details) {
+        let mut warn = |text| self.notes.push(Note::Warning(text));
+        for old in &before.schedules {
+            let name = &old.name;
+            let Some(new) = after.schedule(name) else {
+                let waiting = old.archive_rule.is_some() && old.counts()[0].is_none();
+                let fate = if waiting { DELETES_WAITING } else { ABANDONS };
+                warn(format!("renaming or dropping the schedule {name} {fate}"));
+                continue;
+            };
+            if old.archive_rule.is_some() && new.archive_rule.is_none() {
+                warn(format!("dropping the archive rule of {name} {DELETES_WAITING}"));
             }
+            if let Some((from, to)) = lifetime::shortened_age(old, new) {
+                warn(format!("the schedule {name} keeps new snapshots for {to} days instead of {from}"));
+            }
+        }
+        // DLM finds a schedule's snapshots by its name, so a name that comes back takes up those that it left.
+        for new in &after.schedules {
+            let old = before.schedule(&new.name);
+            let what = match (old, new.counts()) {
+                (None, [Some(_), _] | [_, Some(_)]) => "the schedule",
+                (Some(old), [_, Some(_)]) if old.archive_rule.is_none() => "an archive rule in",
+                _ => continue,
+            };
+            warn(format!(
+                "if the policy has had {what} {} before, this count also deletes the snapshots left from then",
+                new.name
+            ));
+        }
+        for target in before.target_tags.iter().filter(|target| !after.target_tags.contains(target)) {
+            warn(format!("dropping the target {target} stops its backups, and {ABANDONS}"));
         }
     }
 
@@ -219,27 +263,16 @@ impl PolicyPlan {
     }
 
     fn delete(&mut self, id: &str, live: &Policy, rule: &PolicyRule) {
-        // The one case in which deleting a policy deletes snapshots: those that wait, by age, for the archive.
-        let mut schedules = live.definition.policy_details.schedules.iter();
-        let deletes_data = schedules.any(|schedule| schedule.archive_rule.is_some() && schedule.counts()[0].is_none());
+        let shortenings = lifetime::shortenings(&live.definition.policy_details, None);
+        if !self.consents(rule, &shortenings) {
+            return self.disable(id, live, Some(rule), "is absent from the table");
+        }
+        let deletes_data = !shortenings.is_empty();
         let change = Change::new(Subject::Policy, id, Some(&live.definition), None, Some(&rule.name));
         self.steps.push(Step::Delete(id.into(), Change { deletes_data, ..change }));
-        let fate = if deletes_data {
-            "deletes the snapshots that await archiving, and abandons the rest"
-        } else {
-            "abandons its snapshots: DLM will never delete them"
-        };
+        let fate = if deletes_data { DELETES_WAITING } else { ABANDONS };
         self.notes.push(Note::Warning(format!("deleting {id} {fate}")));
     }
-}
-
-/// Each retention count that goes down: the schedule, from and to.
-fn lowered_counts<'a>(before: &'a Details, after: &'a Details) -> impl Iterator<Item = (&'a str, i32, i32)> {
-    after.schedules.iter().flat_map(|new| {
-        let old = before.schedule(&new.name).map(|old| old.counts()).unwrap_or_default();
-        let pairs = old.into_iter().zip(new.counts()).filter_map(|(from, to)| from.zip(to));
-        pairs.filter(|(from, to)| to < from).map(|(from, to)| (new.name.as_str(), from, to))
-    })
 }
 
 /// An update replaces the details whole, so what the table leaves to DLM is sent back as DLM has it.

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, stream};
+use tokio::time::Instant;
 
 use super::model::Policy;
 use super::plan::{PolicyPlan, Situation, Step, plan};
-use crate::calls::{CallResult, Fault};
+use crate::calls::{CallResult, Fault, RECENT};
 use crate::engine::Run;
 use crate::report::{Change, Kind, Note, Outcome};
 use crate::table::matching::Verdict;
@@ -61,19 +62,24 @@ async fn settle(
     others: &[(String, Policy)],
     changes: &mut Vec<Change>,
 ) -> CallResult<Vec<Note>> {
+    if run.engine.is_stopped() {
+        return Ok(vec![Note::interrupted()]);
+    }
     let key = run.table.owner.policy_key();
     let rule = listed_rule.filter(|rule| matches!(rule.matcher.verdict(run.place), Verdict::Matched));
     let (mut backoff, mut created, mut unconfirmed) = (run.deadline.backoff(), None, None);
-    loop {
+    let mut reread = false;
+    'planning: loop {
         // The listing may lag a create, so the id that was just made is read whether it is listed or not.
         let ids = listing.iter().filter(|(_, tags)| tags.get(&key).is_some_and(|value| value == name));
         let ids: BTreeSet<_> = ids.map(|(id, _)| id.clone()).chain(created.clone()).collect();
+        let started = Instant::now();
         let ours = read(run, ids.into_iter()).await.into_iter().collect::<CallResult<Vec<_>>>()?;
         if ours.is_empty() && rule.is_none() {
             return Ok(vec![Note::Skipped("its `match` or `exclude` leaves out this account or region".into())]);
         }
         let situation = Situation { table: run.table, rule, ours: &ours, others, default_role: run.dlm_role };
-        let PolicyPlan { steps, notes } = plan(&situation);
+        let PolicyPlan { steps, mut notes } = plan(&situation);
         if listed_rule.is_some_and(|rule| rule.dry_run) {
             return Ok(rehearsal(name, rule, &steps, notes));
         }
@@ -82,10 +88,27 @@ async fn settle(
             return Ok(notes);
         }
         let [Step::Create(definition, tags, change)] = steps.as_slice() else {
-            changes.extend(unconfirmed);
+            let earlier = unconfirmed.take();
+            changes.extend(earlier.filter(|_| !matches!(steps.first(), Some(Step::Update(..)))));
             for step in steps {
-                if let Err(error) = apply(run, name, step, changes).await {
-                    return Ok([vec![Note::Failed(error.to_string())], notes].concat());
+                let update = if let Step::Update(.., change) = &step { Some(change.clone()) } else { None };
+                if step.clone().changes().iter().any(|change| change.deletes_data) {
+                    if let Err(note) = run.check_table().await {
+                        notes.push(note);
+                        continue;
+                    }
+                    if started.elapsed() > RECENT && !std::mem::replace(&mut reread, true) {
+                        continue 'planning;
+                    }
+                }
+                match apply(run, name, step, changes).await {
+                    Ok(()) => {}
+                    // An update replaces the details whole, so after a wait it is planned again.
+                    Err(error) if update.is_some() && backoff.after(&error).await => {
+                        unconfirmed = update;
+                        continue 'planning;
+                    }
+                    Err(error) => return Ok([vec![Note::Failed(error.to_string())], notes].concat()),
                 }
             }
             return Ok(notes);
@@ -130,9 +153,7 @@ async fn apply(run: &Run<'_>, name: &str, step: Step, changes: &mut Vec<Change>)
         Step::Create(definition, tags, change) => {
             (deadline.once(account.create_policy(&definition, &tags)).await.map(drop), change)
         }
-        Step::Update(id, definition, change) => {
-            (deadline.retry(|| account.update_policy(&id, &definition)).await, change)
-        }
+        Step::Update(id, definition, change) => (deadline.once(account.update_policy(&id, &definition)).await, change),
         Step::Disable(id, change) => (deadline.retry(|| account.disable_policy(&id)).await, change),
         Step::Delete(id, change) => {
             let result = deadline.retry(|| account.delete_policy(&id)).await;

@@ -2,12 +2,12 @@
 
 pub mod pointer;
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::calls::{CallError, CallResult, Deadline, Fault};
@@ -20,6 +20,8 @@ use pointer::Pointer;
 pub struct Parameter {
     pub value: String,
     pub version: i64,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the CLI writes the table"))]
+    pub is_secret: bool,
 }
 
 #[async_trait(?Send)]
@@ -85,20 +87,31 @@ pub async fn read(parameters: &dyn Parameters, name: &str, deadline: Deadline) -
 pub enum Freshness {
     /// Read within the last seconds, and no older than this version.
     AtLeast(Option<i64>),
+    /// Read no earlier than this.
+    Since(Instant),
     Now,
 }
 
 /// Keeps the table between invocations. A failed read never falls back on what it kept.
 #[derive(Default)]
-pub struct Cache(RefCell<Option<Kept>>);
+pub struct Cache(Mutex<Option<Kept>>);
 
 struct Kept {
     parameter: Parameter,
     table: Result<Rc<Table>, TableError>,
+    asked: Instant,
     expires: Instant,
 }
 
 impl Kept {
+    fn is(&self, freshness: Freshness) -> bool {
+        match freshness {
+            Freshness::AtLeast(version) => Instant::now() < self.expires && Some(self.parameter.version) >= version,
+            Freshness::Since(time) => self.asked >= time,
+            Freshness::Now => false,
+        }
+    }
+
     fn loaded(&self) -> Result<Loaded, TableError> {
         Ok(Loaded { table: self.table.clone()?, version: Some(self.parameter.version) })
     }
@@ -112,12 +125,12 @@ impl Cache {
         freshness: Freshness,
         deadline: Deadline,
     ) -> Result<Loaded, TableError> {
-        if let (Some(kept), Freshness::AtLeast(version)) = (&*self.0.borrow(), freshness)
-            && Instant::now() < kept.expires
-            && Some(kept.parameter.version) >= version
-        {
+        // Held across the read, so that resources which ask at the same moment share it.
+        let mut kept = self.0.lock().await;
+        if let Some(kept) = kept.as_ref().filter(|kept| kept.is(freshness)) {
             return kept.loaded();
         }
+        let asked = Instant::now();
         // Spread out, so that many warm functions do not all read at the same moment.
         let expires = Instant::now() + Duration::from_millis(fastrand::u64(5000..10_000));
         let mut parameter = read(parameters, name, deadline).await?;
@@ -131,16 +144,18 @@ impl Cache {
                 numbered => numbered?,
             };
         }
-        let table = match self.0.take().filter(|kept| kept.parameter.value == parameter.value) {
+        let table = match kept.take().filter(|kept| kept.parameter.value == parameter.value) {
             Some(kept) => kept.table,
-            None => match Table::parse(&resolve(parameters, name, &parameter.value, deadline).await?, owner) {
+            None => match Table::parse_stored(&resolve(parameters, name, &parameter.value, deadline).await?, owner) {
                 Ok(table) => {
-                    table.warnings.iter().take(20).for_each(|warning| tracing::warn!("{}", warning.one_line(name)));
+                    for finding in table.refusals.iter().chain(table.warnings.iter()).take(20) {
+                        tracing::warn!("{}", finding.one_line(name));
+                    }
                     Ok(Rc::new(table))
                 }
                 Err(mistakes) => Err(TableError::Invalid(name.into(), mistakes)),
             },
         };
-        self.0.borrow_mut().insert(Kept { parameter, table, expires }).loaded()
+        kept.insert(Kept { parameter, table, asked, expires }).loaded()
     }
 }

@@ -1,8 +1,8 @@
 //! What the parameter holds when the table does not fit in it.
 //!
 //! Version 1 is `{"tagwright_pointer":1,"sha256":…,"id":…,"parts":N}`. The table is gzipped, encoded in
-//! base64 and cut into `NAME/parts/ID/0` to `N-1`. The id is a hash of the encoded text, so a part's
-//! name fixes its content, and no part is ever overwritten.
+//! base64 and cut into `NAME/parts/ID/0` to `N-1`. The id is a hash of the encoded text and of any KMS
+//! key, so a part's name fixes its content and its encryption, and no part is ever overwritten.
 
 use std::io::Read;
 
@@ -67,7 +67,7 @@ pub fn parts_path(parameter: &str) -> String {
 
 /// The parameter's value for a table, and the name and value of each part that it needs.
 #[cfg(feature = "cli")]
-pub fn pack(text: &str, parameter: &str) -> std::io::Result<(String, Vec<(String, String)>)> {
+pub fn pack(text: &str, parameter: &str, key: Option<&str>) -> std::io::Result<(String, Vec<(String, String)>)> {
     /// The most that a parameter of the free, standard tier holds.
     const ROOM: usize = 4096;
     // Parameter Store takes `{{…}}` for a reference to another parameter, and refuses it.
@@ -80,7 +80,7 @@ pub fn pack(text: &str, parameter: &str) -> std::io::Result<(String, Vec<(String
     let pointer = Pointer {
         tagwright_pointer: 1,
         sha256: sha256(text),
-        id: sha256(&encoded)[..ID_LENGTH].into(),
+        id: sha256(&[&encoded, key.unwrap_or_default()].concat())[..ID_LENGTH].into(),
         parts: encoded.len().div_ceil(ROOM),
     };
     let parts = encoded.as_bytes().chunks(ROOM).map(|part| String::from_utf8_lossy(part).into());

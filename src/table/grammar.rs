@@ -56,6 +56,10 @@ const MATCH: &str = "Facts that must all hold. With none, the rule covers everyt
 const EXCLUDE: &str = "Sets of facts; a resource that fits any set is left out.";
 const CLASS: Field = must("storage_class", Word(STORAGE_CLASSES), "The class to move to.");
 const NEWER: Field = may("newer_noncurrent_versions", Number(1, 100), "How many newer noncurrent versions to spare.");
+const PREFIX: Field = may("prefix", Text, "Only keys that start with this literal text.");
+const OBJECT_TAGS: Field = may("tags", Tags, "Only objects with all of these tags.");
+const LARGER: Field = may("object_size_greater_than", Number(0, MAX_SIZE), "Only objects larger than this many bytes.");
+const SMALLER: Field = may("object_size_less_than", Number(1, MAX_SIZE), "Only objects smaller than this many bytes.");
 const UNIT: Field = may("interval_unit", Word(UNITS), "The unit of `interval`.");
 
 pub static TABLE: Block = Block {
@@ -117,10 +121,10 @@ pub static LIFECYCLE: Block = Block {
     fields: &[
         must("id", Text, "The rule's ID in S3, after the owner's prefix."),
         may("enabled", Boolean, "Default: true."),
-        may("prefix", Text, "Only keys that start with this literal text."),
-        may("tags", Tags, "Only objects with all of these tags."),
-        may("object_size_greater_than", Number(0, MAX_SIZE), "Only objects larger than this many bytes."),
-        may("object_size_less_than", Number(1, MAX_SIZE), "Only objects smaller than this many bytes."),
+        PREFIX,
+        OBJECT_TAGS,
+        LARGER,
+        SMALLER,
         may("transition", List(&Shape::Block(&TRANSITION)), "Moves current versions to cheaper classes."),
         may("expiration", Shape::Block(&EXPIRATION), "Deletes current versions."),
         may("noncurrent_version_transition", List(&Shape::Block(&NONCURRENT_TRANSITION)), "Moves old versions."),
@@ -164,7 +168,18 @@ pub static CONSENT: Block = Block {
     fields: &[
         must("buckets", List(&Text), "Globs of the buckets whose existing objects may be deleted."),
         must("min_days", Number(0, MAX_DAYS), "The consent lapses if any deletion comes sooner. A date counts as 0."),
+        may("covers", Shape::Block(&COVERS), "The consent holds only while the rule's filter is inside this one."),
     ],
+};
+
+pub static COVERS: Block = Block {
+    name: "covers",
+    fields: &[PREFIX, OBJECT_TAGS, LARGER, SMALLER, may("all_objects", Boolean, "True covers every filter.")],
+};
+
+pub static POLICY_CONSENT: Block = Block {
+    name: "policy's expire_existing",
+    fields: &[must("min_hours", Number(0, MAX_DAYS), "The consent lapses if a change would delete anything younger.")],
 };
 
 pub static POLICY: Block = Block {
@@ -184,6 +199,7 @@ pub static POLICY: Block = Block {
         may("parameters", Shape::Block(&PARAMETERS), "Options for policies that target instances."),
         may("tags", Tags, "Tags on the policy itself."),
         may("schedule", List(&Shape::Block(&SCHEDULE)), "One to four schedules."),
+        may("expire_existing", Shape::Block(&POLICY_CONSENT), "Consent to delete existing snapshots sooner."),
     ],
 };
 
@@ -238,7 +254,7 @@ pub static SCRIPT: Block = Block {
         may("execution_handler_service", Word(&["AWS_SYSTEMS_MANAGER"]), "Always AWS_SYSTEMS_MANAGER."),
         may("stages", List(&Word(&["PRE", "POST"])), "Default: both."),
         may("execute_operation_on_script_failure", Boolean, "Snapshot even if the pre script fails. Default: true."),
-        may("execution_timeout", Number(10, 120), "Seconds for each script. Default: 10."),
+        may("execution_timeout", Number(10, 300), "Seconds for each script. Default: 10."),
         may("maximum_retry_count", Number(0, 3), "Default: 0."),
     ],
 };

@@ -55,6 +55,7 @@ impl Reader<'_> {
             let before = self.found.errors_raised();
             (self.actions(fields), self.found.errors_raised() == before && fields.all_known)
         };
+        let refusal = self.refusal.take();
         let mut scope = scope?;
         if complete && !actions.has_action() {
             let mend =
@@ -66,22 +67,37 @@ impl Reader<'_> {
             scope.larger_than = None;
         }
         self.check_scope(fields, &scope, &actions, all_objects);
-        if let (Some(consent), Some(soonest)) = (&expire_existing, actions.soonest_deletion())
-            && soonest < consent.min_days
-        {
-            let message =
-                format!("this rule deletes after {soonest} days, sooner than `min_days`, so the consent is void");
-            self.found.warn(fields.span("expire_existing"), message, "correct whichever number is wrong");
+        if let Some(consent) = &expire_existing {
+            self.warn_of_void_consent(fields.span("expire_existing"), consent, &scope, &actions);
+        }
+        if let Some(class) = actions.archive_class().filter(|_| scope.is_everything() && !all_objects) {
+            let message = format!("this rule has no filter, so it moves a whole bucket's existing objects to {class}");
+            self.found.warn(fields.span("transition"), message, "add a `prefix`, or say `all_objects: true`");
         }
         let status = if enabled { RuleStatus::Enabled } else { RuleStatus::Disabled };
         let rule = LifecycleRule { id: Some(self.owner.rule_id(&id)), status, filter: Some(scope.filter()), ..actions };
-        Some(Lifecycle { rule: rule.canonical(), expire_existing })
+        Some(Lifecycle { rule: rule.canonical(), expire_existing, refusal, span: fields.node.span })
+    }
+
+    fn warn_of_void_consent(&mut self, span: Span, consent: &Consent, scope: &Scope, actions: &LifecycleRule) {
+        let Some(soonest) = actions.soonest_deletion() else { return };
+        if soonest < consent.min_days {
+            let message =
+                format!("this rule deletes after {soonest} days, sooner than `min_days`, so the consent is void");
+            self.found.warn(span, message, "correct whichever number is wrong");
+        } else if consent.covers.as_ref().is_some_and(|covers| !covers.includes(scope)) {
+            let message = "this rule reaches objects outside `covers`, so the consent is void";
+            self.found.warn(span, message, "correct whichever filter is wrong");
+        }
     }
 
     fn scope(&mut self, fields: Fields) -> Scope {
         let prefix = self.text(fields, "prefix").unwrap_or_default();
         if prefix.len() > 1024 || !fits_xml(&prefix) {
             self.error(fields.span("prefix"), "no key can have this prefix", "use one line of up to 1024 bytes");
+        } else if prefix.to_ascii_lowercase().starts_with("s3://") || prefix.starts_with("arn:") {
+            let message = format!("a prefix is the start of a key, so {} covers nothing", quoted(&prefix));
+            self.found.warn(fields.span("prefix"), message, "leave out `s3://` and the bucket's name, as in `logs/`");
         } else if prefix.contains('*') || prefix.starts_with('/') {
             let message =
                 format!("a prefix is literal, so this covers only keys that really start with {}", quoted(&prefix));
@@ -131,12 +147,25 @@ impl Reader<'_> {
 
     fn consent(&mut self, rule: Fields) -> Option<Consent> {
         if let Some(node) = rule.get("expire_existing").filter(|node| node.text().is_some()) {
-            let mend = "write `expire_existing: {buckets: GLOB, min_days: N}`";
+            let mend = "write `expire_existing: {buckets: GLOB, min_days: N, covers: {prefix: PREFIX}}`";
             self.error(node.span, "`expire_existing` must name the buckets and the soonest deletion", mend);
             return None;
         }
         let fields = self.block(rule, "expire_existing")?;
-        Some(Consent { buckets: self.globs(fields, "buckets"), min_days: self.number(fields, "min_days")? })
+        let covers = self.block(fields, "covers").and_then(|covers| self.covers(covers));
+        Some(Consent { buckets: self.globs(fields, "buckets"), min_days: self.number(fields, "min_days")?, covers })
+    }
+
+    fn covers(&mut self, fields: Fields) -> Option<Scope> {
+        let scope = self.cleanly(|reader| reader.scope(fields))?;
+        let all_objects = self.boolean(fields, "all_objects").unwrap_or(false);
+        if scope.is_everything() && !all_objects && fields.all_known {
+            let mend = "give it the rule's `prefix` or `tags`, or say `all_objects: true` if that is meant";
+            self.error(fields.node.span, "`covers` has no filter, so it would consent to any", mend);
+        } else if all_objects && !scope.is_everything() {
+            self.found.warn(fields.span("all_objects"), "`covers` has a filter, and it wins", "remove one of the two");
+        }
+        Some(scope)
     }
 
     fn actions(&mut self, fields: Fields) -> LifecycleRule {
@@ -159,10 +188,6 @@ impl Reader<'_> {
             let (days, class) = (self.number(step, "days"), self.word(step, "storage_class"));
             let newer_noncurrent_versions = self.number(step, "newer_noncurrent_versions");
             let (Some(days), Some(class)) = (days, class) else { continue };
-            if days < 30 && class.ends_with("_IA") {
-                let message = format!("S3 may refuse to move noncurrent versions to {class} before day 30");
-                self.found.warn(step.span("days"), message, "use 30 or more to be sure");
-            }
             let step_in_s3 = NoncurrentTransition {
                 noncurrent_days: Some(days),
                 newer_noncurrent_versions,
@@ -182,7 +207,7 @@ impl Reader<'_> {
         let key = "abort_incomplete_multipart_upload_days";
         let days_after_initiation = self.number(fields, key);
         if days_after_initiation == Some(0) {
-            self.found.warn(fields.span(key), "S3 is likely to refuse to abort uploads after 0 days", "use 1 or more");
+            self.refuse(fields.span(key), "S3 refuses to abort uploads after 0 days", "use 1 or more");
         }
         rule.abort_incomplete_multipart_upload = days_after_initiation.map(|_| AbortUploads { days_after_initiation });
         rule
@@ -214,7 +239,7 @@ impl Reader<'_> {
         })
     }
 
-    /// S3's limits on noncurrent versions are assumed from those on `current` ones, so they only warn.
+    /// The order of the moves and the expiry, for `current` versions or for noncurrent ones.
     fn check_moves(&mut self, mut moves: Vec<Move>, expiry: Option<(When, Span)>, current: bool) {
         let mut times = moves.iter().map(|step| (step.when, step.span)).chain(expiry);
         let Some((first, _)) = times.next() else { return };
@@ -226,40 +251,43 @@ impl Reader<'_> {
             );
         }
         moves.sort_by_key(|step| STORAGE_CLASSES.iter().position(|class| *class == step.class));
-        let mut complain = |certain: bool, span, message: String, mend: String| {
-            if certain { self.error(span, message, mend) } else { self.found.warn(span, message, mend) }
-        };
         for (earlier, later) in moves.iter().zip(moves.iter().skip(1)) {
-            let (from, to, gap) = (earlier.class, later.class, later.when.days_since(earlier.when).unwrap_or_default());
-            let (stay, certain) = match from {
-                "STANDARD_IA" => (30, current),
-                "GLACIER_IR" => (90, current),
-                "ONEZONE_IA" => (30, false),
-                "GLACIER" => (90, false),
-                _ => (1, true),
-            };
-            if from == to {
-                complain(true, later.span, format!("{to} appears twice in this rule"), "keep one".into());
-            } else if (from, to) == ("ONEZONE_IA", "GLACIER_IR") {
-                complain(
-                    true,
-                    later.span,
-                    format!("S3 cannot move objects from {from} to {to}"),
-                    "drop one of the two".into(),
-                );
-            } else if gap < 1 {
-                let mend = format!("classes move one way: {}", STORAGE_CLASSES.join(", "));
-                complain(true, later.span, format!("the transition to {to} must come after the one to {from}"), mend);
-            } else if gap < stay {
-                let message = format!("objects stay {stay} days in {from} before S3 moves them to {to}");
-                complain(certain, later.span, message, format!("move this transition {} days later", stay - gap));
-            }
+            self.check_step(earlier, later, current);
         }
         if let Some((when, span)) = expiry
             && moves.iter().any(|step| when.days_since(step.when) < Some(1))
         {
-            let message = "the expiration must come after every transition".into();
-            complain(current, span, message, "expire later, or drop the transition".into());
+            self.refuse(
+                span,
+                "the expiration must come after every transition",
+                "expire later, or drop the transition",
+            );
+        }
+    }
+
+    fn check_step(&mut self, earlier: &Move, later: &Move, current: bool) {
+        let (from, to, gap) = (earlier.class, later.class, later.when.days_since(earlier.when).unwrap_or_default());
+        let stay = match from {
+            "STANDARD_IA" | "ONEZONE_IA" => 30,
+            "GLACIER_IR" | "GLACIER" => 90,
+            _ => 1,
+        };
+        if from == to {
+            self.error(later.span, format!("{to} appears twice in this rule"), "keep one");
+        } else if (from, to) == ("ONEZONE_IA", "GLACIER_IR") {
+            self.error(later.span, format!("S3 cannot move objects from {from} to {to}"), "drop one of the two");
+        } else if gap < 1 {
+            let mend = format!("classes move one way: {}", STORAGE_CLASSES.join(", "));
+            self.error(later.span, format!("the transition to {to} must come after the one to {from}"), mend);
+        } else if gap < stay {
+            let message = format!("objects stay {stay} days in {from} before S3 moves them to {to}");
+            let mend = format!("move this transition {} days later", stay - gap);
+            // No one has seen S3 enforce these two.
+            if from == "ONEZONE_IA" || from == "GLACIER_IR" && !current {
+                self.found.warn(later.span, message, mend);
+            } else {
+                self.refuse(later.span, message, mend);
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The rules table: read once, checked against AWS's limits, and immutable from then on.
 
-mod cron;
+mod advice;
+pub mod cron;
 pub mod facts;
 pub mod grammar;
 mod lifecycle;
@@ -15,9 +16,9 @@ pub mod schema;
 mod selectors;
 pub mod template;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::buckets::lifecycle::LifecycleRule;
+use crate::buckets::lifecycle::{LifecycleRule, Scope};
 use crate::document::{self, Diagnostics, Limits, Node, quoted};
 use crate::owner::Owner;
 use crate::report::Note;
@@ -42,6 +43,8 @@ pub struct Table {
     pub managed_instances: Option<Rules>,
     pub snapshot_policies: Option<Vec<PolicyRule>>,
     pub warnings: Diagnostics,
+    /// The lifecycle rules and policies that AWS would refuse. Only a stored table has any.
+    pub refusals: Diagnostics,
 }
 
 /// The rules for one kind of taggable resource.
@@ -52,6 +55,10 @@ pub struct Rules {
     /// What the rules read, so that nothing else is fetched.
     facts: BTreeSet<Fact>,
     pub reads_tags: bool,
+    /// The tag keys that no live rule gives, each with the index of the first dry rule that does.
+    pub dry_keys: HashMap<String, usize>,
+    /// The same for lifecycle IDs.
+    pub dry_ids: HashMap<String, usize>,
 }
 
 #[derive(Debug)]
@@ -75,22 +82,35 @@ pub struct Lifecycle {
     /// As S3 will have it, in canonical form.
     pub rule: LifecycleRule,
     pub expire_existing: Option<Consent>,
+    /// Why S3 would refuse it.
+    pub refusal: Option<String>,
+    span: document::Span,
 }
 
 #[derive(Debug)]
 pub struct Consent {
     pub buckets: Vec<Glob>,
     pub min_days: i32,
+    pub covers: Option<Scope>,
 }
 
 impl Table {
     /// The table with its warnings, or every mistake in it.
     pub fn parse(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
-        let mut reader = Reader { found: Diagnostics::default(), owner, regexes: Default::default(), expressions: 0 };
+        let table = Self::parse_stored(text, owner)?;
+        if table.refusals.errors_raised() == 0 { Ok(table) } else { Err(table.warnings.with(&table.refusals)) }
+    }
+
+    /// As `parse`, but a rule that AWS would refuse does not stop the others.
+    pub fn parse_stored(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
+        let (found, regexes, refusals) = Default::default();
+        let mut reader = Reader { found, owner, regexes, expressions: 0, refusals, refusal: None };
         let root = document::parse(text, Limits::TYPED, &mut reader.found);
         match root.and_then(|root| reader.table(&root)) {
-            Some(table) if reader.found.errors_raised() == 0 => Ok(Table { warnings: reader.found, ..table }),
-            _ => Err(reader.found),
+            Some(table) if reader.found.errors_raised() == 0 => {
+                Ok(Table { warnings: reader.found, refusals: reader.refusals, ..table })
+            }
+            _ => Err(reader.found.with(&reader.refusals)),
         }
     }
 
@@ -102,9 +122,21 @@ impl Table {
 
     /// Why a resource with these tags is left alone, if it is.
     pub fn exemption(&self, tags: &Tags) -> Option<Note> {
-        let key = self.owner.ignore_key();
-        let exempt = self.allow_ignore_tag && tags.get(&key).is_some_and(|value| value.eq_ignore_ascii_case("true"));
-        exempt.then(|| Note::Skipped(format!("it is tagged {key} = true")))
+        let says_no = |value: &str| ["false", "no", "0", ""].iter().any(|no| value.trim().eq_ignore_ascii_case(no));
+        let (key, value) = tags.iter().find(|(key, value)| self.owner.is_ignore_key(key) && !says_no(value))?;
+        self.allow_ignore_tag.then(|| Note::Skipped(format!("it is tagged {key} = {value}")))
+    }
+}
+
+impl Consent {
+    pub fn names(&self, bucket: &str) -> bool {
+        self.buckets.iter().any(|glob| glob.matches(bucket))
+    }
+}
+
+impl Rule {
+    fn always_applies(&self) -> bool {
+        self.matcher.all.is_empty() && self.matcher.exclude.is_empty() && !self.dry_run
     }
 }
 
@@ -159,6 +191,7 @@ impl Reader<'_> {
             prune,
             allow_ignore_tag: self.boolean(top, "allow_ignore_tag").unwrap_or(true),
             warnings: Diagnostics::default(),
+            refusals: Diagnostics::default(),
         })
     }
 

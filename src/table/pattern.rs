@@ -5,6 +5,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use regex_lite::{Regex, RegexBuilder};
+use regex_syntax::ast::{Ast, parse::Parser};
 
 pub const MAX_LENGTH: usize = 1024;
 
@@ -50,7 +51,7 @@ impl fmt::Display for Pattern {
 
 /// Text that every matching value contains. Nearly all rules miss nearly all resources, and looking
 /// for this is many times quicker than matching.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Needle(Box<[u8]>);
 
 impl Needle {
@@ -58,39 +59,20 @@ impl Needle {
         Self(runs.max_by_key(|run| run.len()).unwrap_or_default().as_bytes().into())
     }
 
-    /// From the plain characters outside all groups and classes. It is empty wherever the syntax leaves doubt.
-    fn of_regex(pattern: &str) -> Self {
-        let nothing = Self(Box::default());
-        let flags = pattern.match_indices("(?").any(|(at, _)| !pattern[at + 2..].starts_with([':', 'P', '<']));
-        if flags
-            || pattern.contains('\\')
-                && !pattern.split('\\').skip(1).all(|rest| rest.starts_with(['d', 'w', 's', '.', '-']))
-        {
-            return nothing;
-        }
-        let (mut runs, mut depth, mut chars) = (vec![String::new()], 0, pattern.chars().peekable());
-        while let Some(c) = chars.next() {
-            let optional = matches!(chars.peek(), Some('?' | '*' | '{'));
-            match c {
-                '|' if depth == 0 => return nothing,
-                '(' => depth += 1,
-                ')' => depth -= 1,
-                '\\' => drop(chars.next()),
-                '[' | '{' => {
-                    let inside: String =
-                        chars.by_ref().take_while(|next| *next != if c == '[' { ']' } else { '}' }).collect();
-                    // A class may begin with `]` or hold a named class, and then it has not ended yet.
-                    if inside.is_empty() || inside == "^" || inside.contains('[') {
-                        return nothing;
-                    }
-                }
-                _ if depth == 0 && !optional && (c.is_alphanumeric() || "-_/:= ".contains(c)) => {
-                    runs.last_mut().into_iter().for_each(|run| run.push(c));
-                    continue;
-                }
-                _ => {}
+    /// From the runs of literal characters at the top of the regex, which every match must pass through.
+    fn of_regex(parsed: &Ast) -> Self {
+        let parts = match parsed {
+            Ast::Concat(concat) => concat.asts.as_slice(),
+            _ => &[],
+        };
+        let mut runs = vec![String::new()];
+        for part in parts {
+            match (part, runs.last_mut()) {
+                (Ast::Literal(literal), Some(run)) => run.push(literal.c),
+                // A flag such as `(?i)` changes what the characters after it match.
+                (Ast::Flags(_), _) => return Self::default(),
+                _ => runs.push(String::new()),
             }
-            runs.push(String::new());
         }
         Self::longest(runs.iter().map(String::as_str))
     }
@@ -214,26 +196,17 @@ impl WholeRegex {
         let whole = format!(r"\A(?:{text})\z");
         let small = build(&whole, Self::SMALL_BYTES);
         let large = small.is_err();
-        // Once wrapped, `a)|(b` would compile and escape the anchors. Compiling twice is slow, so it is
-        // tried alone only if its brackets are not plainly in pairs.
-        if large || !plainly_paired(text) {
+        // Once wrapped, `a)|(b` would compile and escape the anchors. Parsing it alone rules that out,
+        // and where that fails, compiling it alone words the reason.
+        let parsed = Parser::new().parse(text);
+        if large || parsed.is_err() {
             build(text, Self::LARGE_BYTES)?;
         }
         let regex = small.or_else(|_| build(&whole, 2 * Self::LARGE_BYTES))?;
         if regex.captures_len() > Self::MOST_GROUPS + 1 {
             return Err(format!("it passes the limit of {} groups", Self::MOST_GROUPS));
         }
-        Ok(Self { text: text.into(), regex, needle: Needle::of_regex(text), large })
+        let needle = parsed.as_ref().map(Needle::of_regex).unwrap_or_default();
+        Ok(Self { text: text.into(), regex, needle, large })
     }
-}
-
-/// False also wherever an escape, a class or a comment could hide an opening bracket.
-fn plainly_paired(pattern: &str) -> bool {
-    let (mut depth, mut in_class) = (0, false);
-    let paired = pattern.chars().all(|c| {
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        in_class = c == '[' || in_class && c != ']';
-        depth >= 0 && !(in_class && c == '(')
-    });
-    paired && ![r"\(", r"\]", "[]", "[^]", "[:", "#"].iter().any(|doubtful| pattern.contains(doubtful))
 }

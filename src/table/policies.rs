@@ -24,6 +24,10 @@ pub struct PolicyRule {
     pub tags: Tags,
     /// For each schedule, the counts that its retention may be lowered to.
     pub reduce_count_to: BTreeMap<String, Vec<i32>>,
+    /// Consent to delete existing snapshots sooner, as long as none is younger than this.
+    pub min_hours: Option<i64>,
+    /// Why DLM would refuse the policy, or put it in ERROR.
+    pub refusal: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +43,16 @@ pub(super) enum Product {
     VolumeSnapshots,
     InstanceSnapshots,
     Amis,
+}
+
+/// What a schedule must fit in the policy around it.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub product: Product,
+    pub location: &'a str,
+    pub targets: &'a [Tag],
+    /// False if the policy relies on the stack's role.
+    pub has_role: bool,
 }
 
 impl Reader<'_> {
@@ -103,7 +117,14 @@ impl Reader<'_> {
             None => self.check_dlm_text(name, 500, fields.span("name"), "name", ", or add a `description`"),
         }
         let location = self.word(fields, "resource_locations").unwrap_or("CLOUD");
-        let (schedules, reduce_count_to) = self.schedules(fields, product, location);
+        if product == Product::Amis && location == "LOCAL_ZONE" {
+            let mend = "use snapshots of instances, or remove it";
+            self.refuse(fields.span("resource_locations"), "DLM makes no AMIs in a Local Zone", mend);
+        }
+        let target_tags = self.target_tags(fields);
+        let has_role = fields.get("execution_role_arn").is_some();
+        let setting = Setting { product, location, targets: &target_tags, has_role };
+        let (schedules, reduce_count_to) = self.schedules(fields, setting);
         PolicyRule {
             name: name.into(),
             matcher: self.matcher(fields, Section::SnapshotPolicies, &mut Vec::new()),
@@ -115,12 +136,14 @@ impl Reader<'_> {
                 policy_type: Some(policy_type.into()),
                 resource_types: resource_type.map(Into::into).into_iter().collect(),
                 resource_locations: vec![location.into()],
-                target_tags: self.target_tags(fields),
+                target_tags,
                 schedules,
                 parameters: self.block(fields, "parameters").map(|parameters| self.parameters(parameters, product)),
             },
             tags: self.policy_tags(fields),
             reduce_count_to,
+            min_hours: self.block(fields, "expire_existing").and_then(|consent| self.number(consent, "min_hours")),
+            refusal: self.refusal.take(),
         }
     }
 

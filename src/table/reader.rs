@@ -15,6 +15,10 @@ pub struct Reader<'a> {
     pub regexes: Regexes,
     /// How many `${…}` have been read.
     pub expressions: usize,
+    /// Mistakes that a stored table may hold, since they spoil only one lifecycle rule or policy.
+    pub refusals: Diagnostics,
+    /// Why AWS would refuse the lifecycle rule or policy that is being read.
+    pub refusal: Option<String>,
 }
 
 /// A map whose keys have been checked against a block of the grammar.
@@ -54,6 +58,14 @@ fn is_spelt_out(node: &Node) -> bool {
 impl Reader<'_> {
     pub fn error(&mut self, span: Span, message: impl Into<String>, mend: impl Into<String>) {
         self.found.error(span, message, mend);
+    }
+
+    /// An error in a file. In a stored table, which an earlier version may have accepted, it fails only
+    /// the resources that the rule touches.
+    pub fn refuse(&mut self, span: Span, message: impl Into<String>, mend: impl Into<String>) {
+        let (message, mend) = (message.into(), mend.into());
+        self.refusal.get_or_insert_with(|| format!("{message}; {mend}"));
+        self.refusals.error(span, message, mend);
     }
 
     /// Runs `read`, and returns its value only if it raised no error.

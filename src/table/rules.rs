@@ -1,5 +1,6 @@
 //! Reads the rules for buckets and nodes, and proves that they settle in one pass.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::facts::{Fact, Section, Source};
@@ -12,6 +13,23 @@ use crate::document::{Node, Span, quoted};
 use crate::tags;
 
 const MAX_EXPRESSIONS: usize = 25_000;
+const TWO_PUSHES: &str =
+    "to keep the value, push a table that copies it with `tags_if_missing`, and then one that only removes the old key";
+
+/// What dry rules give and no live rule does, with the index of the first that gives it.
+fn only_dry<'a, I>(rules: &'a [Rule], gives: impl Fn(&'a Rule) -> I) -> HashMap<String, usize>
+where
+    I: Iterator<Item = &'a str>,
+{
+    let mut found = HashMap::new();
+    for (index, rule) in rules.iter().enumerate().rev().filter(|(_, rule)| rule.dry_run) {
+        found.extend(gives(rule).map(|name| (name.to_owned(), index)));
+    }
+    for name in rules.iter().filter(|rule| !rule.dry_run).flat_map(gives) {
+        found.remove(name);
+    }
+    found
+}
 
 impl Reader<'_> {
     pub(super) fn rules(&mut self, blocks: &[(String, Fields)], section: Section, prune: bool) -> Rules {
@@ -40,6 +58,8 @@ impl Reader<'_> {
                     "give it tags or a lifecycle rule, at the same indentation as its name",
                 );
             }
+            self.warn_of_full_resources(&rules, blocks, prune);
+            self.warn_of_undercuts(&rules);
         }
         let facts = all_reads
             .iter()
@@ -47,6 +67,8 @@ impl Reader<'_> {
             .map(|(source, _)| if let Source::Fact(fact) = source { Some(*fact) } else { None });
         let facts: BTreeSet<_> = facts.collect();
         Rules {
+            dry_keys: only_dry(&rules, |rule| rule.tags.iter().map(|(key, _)| key.as_str())),
+            dry_ids: only_dry(&rules, |rule| rule.lifecycle.iter().map(|form| form.rule.id())),
             list: rules,
             ignore: Vec::new(),
             reads_tags: facts.contains(&None),
@@ -109,8 +131,8 @@ impl Reader<'_> {
             self.error(node.span, message, mend);
         } else if key == self.owner.marker_key() {
             self.error(node.span, format!("`{key}` is the marker, which no rule may write"), "use another key");
-        } else if adding && key == self.owner.ignore_key() {
-            let message = format!("once `{key}` is true, nothing on the resource is changed again, that tag included");
+        } else if adding && self.owner.is_ignore_key(&key) {
+            let message = format!("once `{key}` is set, nothing on the resource is changed again, that tag included");
             self.found.warn(node.span, message, "use `ignore` or `exclude` instead");
         }
         Some(key)
@@ -171,7 +193,7 @@ impl Reader<'_> {
     fn check_order(&mut self, rules: &[Rule], reads: &[Reads]) {
         let mut last_writer = HashMap::new();
         for (index, rule) in rules.iter().enumerate() {
-            last_writer.extend(rule.tags.iter().map(|(key, _)| (key.as_str(), index)));
+            last_writer.extend(rule.tags.iter().map(|(key, action)| (key.as_str(), (index, action))));
         }
         let marker = self.owner.marker_key();
         for (index, reads) in reads.iter().enumerate() {
@@ -182,19 +204,28 @@ impl Reader<'_> {
                     Source::Fact(_) => continue,
                 };
                 let reading = || format!("this rule reads the tag {}{aside}", quoted(key));
-                match last_writer.get(key) {
-                    _ if key == marker => self.error(*span, format!("{}, which is the marker", reading()), "read another tag"),
-                    Some(&writer) if writer == index => self.error(
-                        *span,
-                        format!("{} and also writes or removes it, so it would never settle", reading()),
-                        "read one key and write another; `tags_if_missing` and `remove_tags` need no match on their key",
-                    ),
-                    Some(&writer) if writer > index => {
-                        let later = quoted(&rules[writer].name);
-                        let message = format!("{}, which the later rule {later} writes or removes", reading());
-                        self.error(*span, message, format!("move this rule below {later}"));
+                if key == marker {
+                    self.error(*span, format!("{}, which is the marker", reading()), "read another tag");
+                }
+                let Some(&(writer, action)) = last_writer.get(key) else { continue };
+                let (other, removes) = (quoted(&rules[writer].name), matches!(action, TagAction::Remove));
+                match writer.cmp(&index) {
+                    Ordering::Equal => {
+                        let message = format!("{} and also writes or removes it, so it would never settle", reading());
+                        let mend = "read one key and write another; `tags_if_missing` and `remove_tags` need no match \
+                                    on their key";
+                        self.error(*span, message, mend);
                     }
-                    _ => {}
+                    Ordering::Greater => {
+                        let message = format!("{}, which the later rule {other} writes or removes", reading());
+                        let mend = if removes { TWO_PUSHES.into() } else { format!("move this rule below {other}") };
+                        self.error(*span, message, mend);
+                    }
+                    Ordering::Less if removes && aside.is_empty() && rules[writer].always_applies() => {
+                        let message = format!("{}, which the earlier rule {other} always removes", reading());
+                        self.found.warn(*span, format!("{message}, so its value is lost"), TWO_PUSHES);
+                    }
+                    Ordering::Less => {}
                 }
             }
         }

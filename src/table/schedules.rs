@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::cron;
-use super::policies::{Product, is_account_id};
+use super::cron::Cron;
+use super::policies::{Product, Setting, is_account_id};
 use super::reader::{Fields, Reader};
 use crate::document::quoted;
+use crate::regions::REGIONS;
 use crate::snapshot_policies::model::{
     ArchiveRetainRule, ArchiveRule, CopyRule, CreateRule, FastRestoreRule, MAX_TAGS, Retention, Schedule, Script,
     ShareRule,
@@ -16,8 +17,7 @@ impl Reader<'_> {
     pub(super) fn schedules(
         &mut self,
         policy: Fields,
-        product: Product,
-        location: &str,
+        setting: Setting,
     ) -> (Vec<Schedule>, BTreeMap<String, Vec<i32>>) {
         if policy.get("schedule").is_some_and(|node| !(1..=4).contains(&node.items().len())) {
             self.error(policy.span("schedule"), "a policy has 1 to 4 schedules", "add one, or split the policy");
@@ -27,7 +27,12 @@ impl Reader<'_> {
             if !name.is_empty() {
                 self.check_dlm_text(&name, 120, fields.span("name"), "schedule name", "");
             }
-            let schedule = self.schedule(name.clone(), fields, product, location);
+            let errors = self.found.errors_raised();
+            let schedule = self.schedule(name.clone(), fields, setting.product, setting.location);
+            if self.found.errors_raised() == errors {
+                self.check_copied_tags(fields, &schedule, setting);
+                self.check_needs(fields, &schedule, setting);
+            }
             if schedule.archive_rule.is_some() && schedules.iter().any(|other| other.archive_rule.is_some()) {
                 self.error(fields.span("archive_rule"), "only one schedule of a policy may archive", "keep one");
             }
@@ -41,6 +46,49 @@ impl Reader<'_> {
             schedules.push(schedule);
         }
         (schedules, consents)
+    }
+
+    /// DLM accepts a key that is both copied and added, and the policy goes into ERROR at its first run.
+    fn check_copied_tags(&mut self, fields: Fields, schedule: &Schedule, setting: Setting) {
+        if schedule.copy_tags != Some(true) {
+            return;
+        }
+        for (field, added) in [("tags_to_add", &schedule.tags_to_add), ("variable_tags", &schedule.variable_tags)] {
+            let mend = "add keys that the source never has, or remove `copy_tags`";
+            if let Some(tag) = added.iter().find(|tag| setting.targets.iter().any(|target| target.key == tag.key)) {
+                let key = quoted(&tag.key);
+                let message = format!("the target key {key} is both copied and added, which stops every backup");
+                self.refuse(fields.span(field), message, mend);
+            } else if !added.is_empty() {
+                let keys: Vec<_> = added.iter().map(|tag| quoted(&tag.key)).collect();
+                let message =
+                    format!("with `copy_tags`, a source that has {} puts the policy in ERROR", keys.join(" or "));
+                self.found.warn(fields.span(field), message, mend);
+            }
+        }
+    }
+
+    /// What copies and scripts need of the snapshots' place and of the policy's role.
+    fn check_needs(&mut self, fields: Fields, schedule: &Schedule, setting: Setting) {
+        let (create, copies) = (schedule.create_rule.clone().unwrap_or_default(), &schedule.cross_region_copy_rules);
+        let at_copies = fields.span("cross_region_copy_rule");
+        if let Some(place) = create.location.filter(|place| place != "CLOUD" && !copies.is_empty()) {
+            let message = format!("DLM cannot copy snapshots that are kept in {place}");
+            self.refuse(at_copies, message, "use `location: CLOUD`, or remove the copies");
+        }
+        if !setting.has_role && !create.scripts.is_empty() {
+            let message = "the stack's role cannot run `scripts`, so DLM makes crash-consistent snapshots in silence";
+            let mend = "give `execution_role_arn` a role with AWSDataLifecycleManagerSSMFullAccess";
+            self.found.warn(fields.span("create_rule"), message, mend);
+        }
+        if !setting.has_role && copies.iter().any(|copy| copy.cmk_arn.is_some()) {
+            let message = "the stack's role may use `cmk_arn` only if that key's policy admits it";
+            self.found.warn(
+                at_copies,
+                message,
+                "admit the stack's DlmRoleArn there, and name it in `execution_role_arn`",
+            );
+        }
     }
 
     fn schedule(&mut self, name: String, fields: Fields, product: Product, location: &str) -> Schedule {
@@ -111,7 +159,7 @@ impl Reader<'_> {
             let mend = "write it as `\"09:30\"` (UTC); for more runs, use a shorter interval or a cron expression";
             self.error(fields.span("times"), "`times` takes one time, as hh:mm", mend);
         }
-        if let Some(Err(reason)) = rule.cron_expression.as_deref().map(cron::check) {
+        if let Some(Err(reason)) = rule.cron_expression.as_deref().map(Cron::parse) {
             let mend = "write `cron(minute hour day month weekday year)`, as in `cron(30 1 * * ? *)`";
             self.error(
                 fields.span("cron_expression"),
@@ -204,7 +252,7 @@ impl Reader<'_> {
         let tier_fields = self.block(rule, "retention_archive_tier")?;
         let tier = self.retention(tier_fields, false)?;
         let months_apart = match schedule.create_rule.as_ref()?.cron_expression.as_deref() {
-            Some(expression) => cron::check(expression).ok()?,
+            Some(expression) => Cron::parse(expression).ok()?.months_apart(),
             None => None,
         };
         let Some(months_apart) = months_apart else {
@@ -245,6 +293,8 @@ impl Reader<'_> {
         let is_outpost = |place: &str| product != Product::Amis && place.starts_with("arn:");
         if let Some(place) = place.as_deref().filter(|place| !crate::events::is_region(place) && !is_outpost(place)) {
             self.error(fields.span("target"), format!("{} is not a region", quoted(place)), "write it as `eu-west-1`");
+        } else if let Some(place) = place.as_deref().filter(|place| !REGIONS.contains(place) && !is_outpost(place)) {
+            self.warn_of_unknown_region(fields.span("target"), place);
         }
         // DLM wants the destination under one name for AMIs and another for snapshots.
         let (target, target_region) = if product == Product::Amis { (None, place) } else { (place, None) };

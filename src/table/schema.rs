@@ -42,7 +42,7 @@ impl Definitions {
     }
 
     fn define(&mut self, name: &str, schema: Value) -> Value {
-        let name = name.replace(' ', "_");
+        let name = name.replace(' ', "_").replace('\'', "");
         self.0.insert(name.clone(), schema);
         Self::reference(&name)
     }

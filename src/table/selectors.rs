@@ -5,7 +5,8 @@ use super::grammar::REGEX;
 use super::matching::{Condition, Matcher};
 use super::pattern::{Glob, Pattern};
 use super::reader::{Fields, Reader};
-use crate::document::{Node, Span, quoted};
+use crate::document::{Node, Span, quoted, suggestion};
+use crate::regions::REGIONS;
 
 /// What a rule reads, and where it says so.
 pub type Reads = Vec<(Source, Span)>;
@@ -52,6 +53,10 @@ impl Reader<'_> {
                         );
                     }
                     for (key, value) in self.tag_entries(value, "the tags to match") {
+                        if key.key().contains('*') {
+                            let message = format!("a tag's key is literal, so this looks for {}", quoted(key.key()));
+                            self.found.warn(key.span, message, "name each key; only values are globs");
+                        }
                         wanted.extend(self.key(key).map(|text| (Source::Tag(text.into_owned()), key, value)));
                     }
                 }
@@ -72,6 +77,14 @@ impl Reader<'_> {
             Condition { source, any }
         });
         conditions.collect()
+    }
+
+    pub(super) fn warn_of_unknown_region(&mut self, span: Span, typed: &str) {
+        let mend = match suggestion(typed, REGIONS.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "write it as `eu-west-1`".into(),
+        };
+        self.found.warn(span, format!("no region that tagwright knows is named {}", quoted(typed)), mend);
     }
 
     fn pattern(&mut self, node: &Node, source: &Source) -> Option<Pattern> {
@@ -111,6 +124,8 @@ impl Reader<'_> {
                 "an account id has twelve digits, so this never matches",
                 "keep its leading zeros",
             );
+        } else if fact == Fact::Region && !REGIONS.iter().any(|region| glob.matches(region)) {
+            self.warn_of_unknown_region(node.span, typed);
         } else if matches!(fact, Fact::BucketName | Fact::NodeId) {
             self.warn_unless_a_name(node);
         }

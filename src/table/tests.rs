@@ -117,7 +117,7 @@ fn mistakes_in_matches_and_tags() {
 #[test]
 fn lifecycle_rules_that_s3_refuses() {
     let to = |days: u32, class: &str| format!("{{days: {days}, storage_class: {class}}}");
-    let two = |first: String, second: String| format!("transition: [{first}, {second}]");
+    let two = |first: String, second: String| format!("prefix: a/, transition: [{first}, {second}]");
     each_gives(
         Severity::Error,
         lifecycle,
@@ -147,6 +147,21 @@ fn lifecycle_rules_that_s3_refuses() {
             (&two(to(0, "STANDARD_IA"), to(29, "GLACIER")), "1 days later"),
             (&two(to(0, "GLACIER_IR"), to(89, "DEEP_ARCHIVE")), "stay 90 days"),
             (&two(to(0, "ONEZONE_IA"), to(99, "GLACIER_IR")), "cannot move"),
+            (&two(to(0, "GLACIER"), to(89, "DEEP_ARCHIVE")), "stay 90 days"),
+            (&two(to(0, "STANDARD_IA"), to(29, "ONEZONE_IA")), "stay 30 days"),
+            (&format!("noncurrent_version_transition: [{}, {}]", to(5, "STANDARD_IA"), to(9, "GLACIER")), "stay 30"),
+            (
+                &format!(
+                    "prefix: a/, noncurrent_version_transition: {}, noncurrent_version_expiration: {{days: 9}}",
+                    to(9, "GLACIER")
+                ),
+                "after every transition",
+            ),
+            ("abort_incomplete_multipart_upload_days: 0", "after 0 days"),
+            (
+                "prefix: a/, expiration: {days: 1}, expire_existing: {buckets: b, min_days: 1, covers: {}}",
+                "consent to any",
+            ),
         ],
     );
     each_gives(
@@ -155,12 +170,18 @@ fn lifecycle_rules_that_s3_refuses() {
         &[
             ("prefix: 'logs/*', expiration: {days: 1}", "literal"),
             ("prefix: /logs, expiration: {days: 1}", "literal"),
-            ("abort_incomplete_multipart_upload_days: 0", "likely to refuse"),
-            (&two(to(0, "GLACIER"), to(89, "DEEP_ARCHIVE")), "stay 90 days"),
+            ("prefix: 's3://data/logs/', expiration: {days: 1}", "covers nothing"),
+            (&two(to(0, "ONEZONE_IA"), to(29, "GLACIER")), "stay 30 days"),
+            (&format!("transition: {}", to(0, "GLACIER")), "a whole bucket's existing objects"),
+            (
+                "prefix: a/, expiration: {days: 9}, expire_existing: {buckets: b, min_days: 9, covers: {prefix: b/}}",
+                "outside `covers`",
+            ),
             ("prefix: a/, expiration: {days: 9}, expire_existing: {buckets: b, min_days: 90}", "void"),
         ],
     );
     assert_eq!(findings(&lifecycle(&format!("transition: {}", to(0, "standard_ia")))), []);
+    assert_eq!(findings(&lifecycle(&format!("noncurrent_version_transition: {}", to(10, "ONEZONE_IA")))), []);
 }
 
 #[test]
@@ -179,6 +200,12 @@ fn policies_that_dlm_refuses() {
             ("parameters: {no_reboot: true}", "only in AMI policies"),
             ("tags: {'Cost Centre': x}", "no space"),
             ("schedule: []", "1 to 4"),
+            ("policy_type: IMAGE_MANAGEMENT, resource_type: INSTANCE, resource_locations: LOCAL_ZONE", "no AMIs"),
+            (
+                "resource_locations: OUTPOST, schedule: {name: s, create_rule: {interval: 24, location: OUTPOST_LOCAL}, \
+                 retain_rule: {count: 1}, cross_region_copy_rule: {target: eu-west-1, encrypted: true}}",
+                "cannot copy",
+            ),
             ("match: {name: x}", "unknown key `name`"),
         ],
     );
@@ -206,6 +233,7 @@ fn policies_that_dlm_refuses() {
                 "cross_region_copy_rule: {target: eu-west-1, encrypted: true, cmk_arn: 'arn:aws:kms:eu-west-1:111122223333:alias/a'}",
                 "key/",
             ),
+            ("copy_tags: true, tags_to_add: {a: c}", "stops every backup"),
             ("share_rule: {target_accounts: 1234}", "twelve digits"),
             ("fast_restore_rule: {count: 1}", "1 to 10 zones"),
             (&archive("{count: 9}"), "28 days"),
@@ -291,10 +319,10 @@ fn a_size_above_zero_is_no_filter_beside_an_abort() {
 fn the_quick_check_before_a_regex_never_hides_a_match() {
     let (mut random, mut matched) = (fastrand::Rng::with_seed(3), 0);
     let pieces = [
-        "a", "b", "ab", "ba", "?", "*", "+", "{0,2}", "|", "(", ")", "(?i)", "(?:", "[ab]", "[]a]", "[)(]", ".", r"\w",
-        r"\x61", "A",
+        "a", "b", "ab", "ba", "?", "*", "+", "{0,2}", "|", "(", ")", "(?i)", "(?:", "(?x)", " ", "[ab]", "[]a]",
+        "[)(]", ".", r"\w", r"\x61", "A",
     ];
-    for _ in 0..6000 {
+    for _ in 0..12_000 {
         let text: String = (0..random.usize(1..7)).filter_map(|_| random.choice(pieces)).collect();
         let Ok(pattern) = super::pattern::Regexes::default().compile(&text) else { continue };
         let plain = regex_lite::Regex::new(&format!("^(?:{text})$")).unwrap();
@@ -305,4 +333,50 @@ fn the_quick_check_before_a_regex_never_hides_a_match() {
         }
     }
     assert!(matched > 1000, "{matched}");
+    for stacked in ["holds+*", "holds+?*", "holds{1}{0}", "holds+{0,1}"] {
+        assert!(super::pattern::Regexes::default().compile(stacked).unwrap().matches("hold"), "{stacked}");
+    }
+}
+
+#[test]
+fn what_is_valid_but_hardly_meant_gets_a_warning() {
+    let expiry =
+        |id: &str, prefix: &str, days: u32| format!("{{id: {id}, prefix: {prefix}, expiration: {{days: {days}}}}}");
+    let (short, long) = (expiry("all", "a/", 9), expiry("legal", "a/b/", 99));
+    let rules = |count: usize, fields: fn(usize) -> String| -> String {
+        (0..count).map(|n| format!("{{name: r{n}, {}}},", fields(n))).collect()
+    };
+    each_gives(
+        Severity::Warning,
+        |rules| format!("buckets: [{rules}]"),
+        &[
+            (&format!("{{name: a, lifecycle: [{short}, {long}]}}"), "the longer one of tagwright:legal {prefix: a/b/}"),
+            (
+                &format!("{{name: a, lifecycle: {short}}}, {{name: b, match: {{name: x}}, lifecycle: {long}}}"),
+                "undercuts",
+            ),
+            ("{name: a, remove_tags: env}, {name: b, tags: {Env: '${tags.env}'}}", "always removes"),
+            ("{name: a, exclude: {tags: {'Legal*': x}}, tags: {K: v}}", "key is literal"),
+            ("{name: a, match: {region: eu-wset-1}, tags: {K: v}}", "did you mean `eu-west-1`?"),
+            (&rules(50, |n| format!("tags: {{k{n}: v}}")), "51 tags"),
+            (&rules(1001, |n| format!("lifecycle: {{id: i{n}, abort_incomplete_multipart_upload_days: 1}}")), "1001"),
+        ],
+    );
+    let key = "cmk_arn: 'arn:aws:kms:eu-west-1:111122223333:key/a'";
+    each_gives(
+        Severity::Warning,
+        schedule,
+        &[
+            ("copy_tags: true, tags_to_add: {Name: x}", "a source that has `Name`"),
+            (&format!("cross_region_copy_rule: {{target: eu-west-1, encrypted: true, {key}}}"), "the stack's role"),
+            ("cross_region_copy_rule: {target: eu-wets-1, encrypted: true}", "did you mean `eu-west-1`?"),
+        ],
+    );
+    let scripts = "resource_type: INSTANCE, schedule: {name: s, retain_rule: {count: 1}, \
+                   create_rule: {interval: 24, scripts: {execution_handler: Freeze, execution_timeout: 300}}}";
+    each_gives(Severity::Warning, policy, &[(scripts, "cannot run `scripts`")]);
+    let exception = format!("lifecycle: [{}, {}]", expiry("all", "a/", 99), expiry("tmp", "a/tmp/", 9));
+    assert_eq!(findings(&rule(&exception)), []);
+    let copied_then_removed = "buckets: [{name: a, tags: {Env: '${tags.env}'}}, {name: b, remove_tags: env}]";
+    assert!(findings(copied_then_removed)[0].1.contains("and then one that only removes"));
 }

@@ -7,7 +7,7 @@ use crate::report::Note;
 use crate::table::facts::{Fact, Facts, Gap, Known};
 use crate::table::matching::Verdict;
 use crate::table::template::{Lacking, Template};
-use crate::table::{Lifecycle, Rule, TagAction};
+use crate::table::{Lifecycle, Rule, Rules, TagAction};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -70,12 +70,12 @@ impl<F: Facts> Facts for View<'_, '_, F> {
 }
 
 impl<'a> Evaluation<'a> {
-    pub fn of<F: Facts>(rules: &'a [Rule], resource: &F, current: &'a Tags, ownership: Ownership) -> Self {
+    pub fn of<F: Facts>(rules: &'a Rules, resource: &F, current: &'a Tags, ownership: Ownership) -> Self {
         let ours =
             current.iter().filter(|(key, value)| ownership.claims(key, value)).map(|(key, _)| key.as_str()).collect();
         let (tags, lifecycle) = (BTreeMap::new(), BTreeMap::new());
         let mut all = Self { current, ours, ownership, tags, lifecycle, rehearsed: Vec::new(), notes: Vec::new() };
-        for rule in rules {
+        for rule in &rules.list {
             match rule.matcher.verdict(&all.view(resource)) {
                 Verdict::Matched => all.apply(rule, resource),
                 Verdict::Undecided(source, gap) => {
@@ -132,7 +132,10 @@ impl<'a> Evaluation<'a> {
         let absent = if at_creation { "comes only with a creation event" } else { "has no value here" };
         let reason = lacking.gap.map_or(absent, Gap::reason);
         let text = format!("rule {} leaves {key} as it is: {} {reason}", rule.name, lacking.name);
-        self.notes.push(gap_note(lacking.gap.unwrap_or(Gap::NotReported), text));
+        self.notes.push(match lacking.gap {
+            Some(gap) => gap_note(gap, text),
+            None => Note::Info(text),
+        });
         if lacking.gap.is_some() { Decision::Undecided } else { Decision::Leave }
     }
 
@@ -149,12 +152,11 @@ impl<'a> Evaluation<'a> {
     }
 
     /// Narrowing a rule's match is a change too: while the rule is dry, what only it gives is not pruned.
-    fn spare(&mut self, rule: &'a Rule, rules: &[Rule]) {
+    fn spare(&mut self, rule: &'a Rule, rules: &Rules) {
         for (key, _) in &rule.tags {
-            let gives = |rule: &Rule| rule.tags.iter().any(|(given, _)| given == key);
             if self.ours.contains(key.as_str())
                 && !self.tags.contains_key(key.as_str())
-                && only_dry(rules, gives).is_some()
+                && rules.dry_keys.contains_key(key)
             {
                 self.tags.insert(key, (Decision::Leave, rule));
                 self.notes.push(dry_note(rule, &format!("no longer give {key}")));
@@ -163,16 +165,10 @@ impl<'a> Evaluation<'a> {
     }
 }
 
-/// The first rule that gives something, if all that give it are dry.
-pub fn only_dry(rules: &[Rule], gives: impl Fn(&Rule) -> bool) -> Option<&Rule> {
-    let mut givers = rules.iter().filter(|rule| gives(rule));
-    givers.next().filter(|first| first.dry_run && givers.all(|rule| rule.dry_run))
-}
-
 pub fn dry_note(rule: &Rule, would: &str) -> Note {
     Note::Info(format!("rule {} is a dry run; it would {would}", rule.name))
 }
 
 fn gap_note(gap: Gap, text: String) -> Note {
-    if gap == Gap::NoHeartbeat { Note::Deferred(text) } else { Note::Info(text) }
+    if gap == Gap::NoHeartbeat { Note::Deferred(text) } else { Note::Undecided(text) }
 }

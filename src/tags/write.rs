@@ -2,7 +2,7 @@
 
 use super::Tags;
 use super::plan::TagWrites;
-use crate::calls::CallResult;
+use crate::calls::{CallError, CallResult, Fault};
 use crate::engine::Run;
 use crate::report::{Change, Kind};
 
@@ -24,7 +24,14 @@ pub async fn write(
         }
     }
     if !tags.is_empty() {
-        let result = run.deadline.retry(|| set(&tags)).await;
+        // For some seconds, AWS may still count the tags that were just removed.
+        let set = async || match set(&tags).await {
+            Err(error) if error.fault == Fault::Full && !keys.is_empty() => {
+                Err(CallError { fault: Fault::Throttled, ..error })
+            }
+            result => result,
+        };
+        let result = run.deadline.retry(&set).await;
         run.log_write(kind, id, &writes.additions, result.as_ref().err());
         if result.is_err() {
             return (writes.removals, result);

@@ -39,6 +39,9 @@ def sealed(endpoint):
     }
 
 
+NOWHERE = sealed("http://127.0.0.1:1")
+
+
 def event(name, **replacements):
     """A sample from events/, dated now, and about another bucket or node."""
     text = (ROOT / "events" / f"{name}.json").read_text().replace("2026-12-01T09:30:00Z", iso(time.time()))

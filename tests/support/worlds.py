@@ -6,11 +6,15 @@ Resources go in and come out in the offline file's shape.
 import json
 import textwrap
 
+import pytest
 import yaml
 from botocore.exceptions import ClientError
 
 from .fake_aws import ACCOUNT, REGION, Bucket
 from .programs import ACTIVATION, ROLE, TABLE, Function, Reply, cli, sealed
+
+everywhere = pytest.mark.parametrize("world", ["emulated", "fake", "offline"], indirect=True)
+beyond_ministack = pytest.mark.parametrize("world", ["fake", "offline"], indirect=True)
 
 FACTS = {"name": "Name", "platform_type": "PlatformType", "computer_name": "ComputerName"}
 

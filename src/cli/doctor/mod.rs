@@ -108,9 +108,13 @@ fn line(finding: &Finding) -> String {
 fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Finding> {
     let which = version.map_or("the table in the file".into(), |version| format!("version {version} of {name}"));
     let mut findings = vec![Finding::ok(format!("{which} is valid, with {}", counted(table.rule_count(), "rule")))];
+    for refusal in table.refusals.iter() {
+        let finding = format!("line {} fails wherever it applies: {}", refusal.span.line, refusal.message);
+        findings.push(Finding::failed(finding, &refusal.mend));
+    }
     if table.dry_run {
         findings.push(Finding::warning(
-            "the table says `dry_run: true`, so nothing is changed",
+            "the table says `dry_run: true`, so nothing is changed, and deleting rules go on",
             "remove that line, and push",
         ));
     }

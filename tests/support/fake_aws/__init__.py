@@ -25,6 +25,8 @@ class FakeAws(S3, Ssm, Dlm, Sqs):
         self.buckets, self.nodes, self.activations, self.parameters, self.policies = {}, {}, {}, {}, {}
         self.queue, self.calls, self.latency, self.demand_owner = [], [], 0.0, True
         self.groups, self.entries_to_refuse = set(), 0  # SQS: the groups seen; batch entries still to fail
+        self.parameter_keys = {}  # of those that are a SecureString
+        self._meddlers = {}
         self._faults, self._seen_messages, self._serial, self._lock = {}, set(), 0, threading.RLock()
         self._server = QuietServer(("127.0.0.1", 0), Handler)
         self._server.aws = self
@@ -41,8 +43,13 @@ class FakeAws(S3, Ssm, Dlm, Sqs):
         """Fail the next calls; with after_effect the call works and only its reply is lost."""
         self._faults[operation] = [AwsError(status, code), times, after_effect]
 
+    def meddle(self, operation, change):
+        """`change` gets each reply once the call has had its effect, and may delay it or give another."""
+        self._meddlers[operation] = change
+
     def heal(self):
         self._faults.clear()
+        self._meddlers.clear()
 
     def writes(self):
         """The calls that change a bucket, node or policy."""
@@ -63,7 +70,13 @@ class FakeAws(S3, Ssm, Dlm, Sqs):
                 if fault[2]:
                     handler(request)
                 raise fault[0]
-            return handler(request)
+            reply = handler(request)
+        if isinstance(reply, dict):
+            present = {key: value for key, value in reply.items() if value is not None}
+            reply = 200, {"Content-Type": "application/json"}, json.dumps(present)
+        status, headers, body = reply
+        changed = self._meddlers.get(operation, lambda body: None)(body)
+        return status, headers, body if changed is None else changed
 
     @staticmethod
     def _operation(r):
@@ -120,9 +133,11 @@ class Handler(BaseHTTPRequestHandler):
         url, headers = urlsplit(self.path), {k.lower(): v for k, v in self.headers.items()}
         scope = re.search(r"Credential=[^/]+/\d+/([^/]+)/([^/]+)/", headers.get("authorization", ""))
         region, service = scope.groups() if scope else ("", "unsigned")
+        # As a proxy, it is also asked for buckets by their own host names.
+        bucket = re.fullmatch(r"(.+)\.s3\.invalid", url.netloc)
         request = Request(
             self.command,
-            url.path,
+            f"/{bucket[1]}" if bucket else url.path,
             parse_qs(url.query, keep_blank_values=True),
             headers,
             self.rfile.read(int(headers.get("content-length", 0))),
@@ -136,12 +151,6 @@ class Handler(BaseHTTPRequestHandler):
                 raise AwsError(400, "MalformedRequest", repr(error)) from error
         except AwsError as error:
             reply = self.refusal(request, error)
-        if isinstance(reply, dict):
-            reply = (
-                200,
-                {"Content-Type": "application/json"},
-                json.dumps({k: v for k, v in reply.items() if v is not None}),
-            )
         status, extra, text = reply
         body = b"" if self.command == "HEAD" else text.encode()
         self.send_response(status)

@@ -65,6 +65,14 @@ def check_lifecycle(rules):
             need(expiry["Days"] > latest, "InvalidArgument", "expiration must follow every transition")
         for transition in rule.get("Transitions", []):
             need("Days" in transition or "Date" in transition, "MalformedXML", "a transition needs a time")
+        day = {each["StorageClass"]: each["Days"] for each in rule.get("Transitions", []) if "Days" in each}
+        for first, then, stay in (("GLACIER", "DEEP_ARCHIVE", 90), ("STANDARD_IA", "ONEZONE_IA", 30)):
+            need(day.get(then, 10**9) - day.get(first, -stay) >= stay, "InvalidArgument", f"{stay} days in {first}")
+        old = rule.get("NoncurrentVersionExpiration", {}).get("NoncurrentDays", 10**9)
+        moves = rule.get("NoncurrentVersionTransitions", [])
+        need(all(move["NoncurrentDays"] < old for move in moves), "InvalidArgument", "noncurrent expiry comes last")
+        abort = rule.get("AbortIncompleteMultipartUpload", {}).get("DaysAfterInitiation")
+        need(abort != 0, "InvalidArgument", "abort after 1 day or more")
 
 
 class S3:
@@ -76,11 +84,11 @@ class S3:
         if self.demand_owner and "lifecycle" in r.query and "x-amz-expected-bucket-owner" not in r.headers:
             raise AwsError(400, "InvalidRequest", "S3 would allow it, but the design says to send the expected owner")
         if r.headers.get("x-amz-account-id" if control else "x-amz-expected-bucket-owner", ACCOUNT) != ACCOUNT:
-            raise AwsError(403, "AccessDenied")
+            raise AwsError(400, "InvalidRequest") if control else AwsError(403, "AccessDenied")
         bucket = self.buckets[name]
         if bucket.region != r.region:
             if control:
-                raise AwsError(404, "NoSuchResource")
+                raise AwsError(400, "InvalidRequest", "the bucket is in another region")
             raise AwsError(301, "PermanentRedirect", headers={"x-amz-bucket-region": bucket.region})
         return bucket
 

@@ -51,7 +51,7 @@ class Ssm:
             raise AwsError(400, "ParameterVersionNotFound")
         return {
             "Name": name,
-            "Type": "String",
+            "Type": "SecureString" if name in self.parameter_keys else "String",
             "Value": versions[number - 1],
             "Version": number,
             "LastModifiedDate": time.time(),
@@ -83,7 +83,8 @@ class Ssm:
         ask = r.json()
         latest = self._parameter(ask["Name"])
         numbers, token = page(range(1, latest["Version"] + 1), ask.get("NextToken"), ask.get("MaxResults", 10))
-        return {"Parameters": [self._parameter(f"{latest['Name']}:{n}") for n in numbers], "NextToken": token}
+        key = {"KeyId": self.parameter_keys[latest["Name"]]} if latest["Type"] == "SecureString" else {}
+        return {"Parameters": [self._parameter(f"{latest['Name']}:{n}") | key for n in numbers], "NextToken": token}
 
     def ssm_PutParameter(self, r):
         ask = r.json()
@@ -92,6 +93,8 @@ class Ssm:
             raise AwsError(400, "ValidationException", "the value is empty, too long or holds {{}}")
         if ask["Name"] in self.parameters and not ask.get("Overwrite"):
             raise AwsError(400, "ParameterAlreadyExists")
+        if ask.get("Type") == "SecureString" or ask["Name"] in self.parameter_keys:
+            self.parameter_keys[ask["Name"]] = ask.get("KeyId", "alias/aws/ssm")
         self.set_parameter(ask["Name"], ask["Value"])
         return {"Version": len(self.parameters[ask["Name"]]), "Tier": "Standard"}
 

@@ -1,0 +1,72 @@
+//! Gives up on a call that AWS has stopped answering. The CLI has no deadline, and would otherwise wait
+//! out every retry for every resource.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use aws_smithy_runtime_api::box_error::BoxError;
+use aws_smithy_runtime_api::client::interceptors::Intercept;
+use aws_smithy_runtime_api::client::interceptors::context::{
+    BeforeTransmitInterceptorContextRef, FinalizerInterceptorContextRef,
+};
+use aws_smithy_runtime_api::client::orchestrator::Metadata;
+use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
+use aws_smithy_types::config_bag::ConfigBag;
+
+/// More than one call's retries, so that one bucket's host cannot end a run.
+const UNANSWERED: usize = 6;
+const PATIENCE: Duration = Duration::from_secs(9);
+
+#[derive(Debug, thiserror::Error)]
+#[error("not tried, because AWS has stopped answering this call; check the network, any proxy and AWS_ENDPOINT_URL")]
+pub struct GaveUp;
+
+#[derive(Clone, Debug, Default)]
+pub struct Silence {
+    pub gives_up: bool,
+    /// For each operation, since when it has had no answer, and how many attempts have ended without one.
+    waiting: Arc<Mutex<HashMap<String, (Instant, usize)>>>,
+}
+
+fn operation(config: &ConfigBag) -> String {
+    config.load::<Metadata>().map(|call| [call.service(), call.name()].concat()).unwrap_or_default()
+}
+
+impl Intercept for Silence {
+    fn name(&self) -> &'static str {
+        "Silence"
+    }
+
+    fn read_before_transmit(
+        &self,
+        _: &BeforeTransmitInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        config: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        if !self.gives_up {
+            return Ok(());
+        }
+        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        let (since, unanswered) = waiting.entry(operation(config)).or_insert((Instant::now(), 0));
+        if *unanswered >= UNANSWERED && since.elapsed() >= PATIENCE { Err(GaveUp.into()) } else { Ok(()) }
+    }
+
+    fn read_after_attempt(
+        &self,
+        context: &FinalizerInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        config: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        if !self.gives_up {
+            return Ok(());
+        }
+        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        if context.response().is_some() {
+            waiting.remove(&operation(config));
+        } else if let Some((_, unanswered)) = waiting.get_mut(&operation(config)) {
+            *unanswered += 1;
+        }
+        Ok(())
+    }
+}
