@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::files::Source;
 use super::output::{Failure, print};
 use super::session::Options;
-use crate::import::{self, Request};
+use crate::import::{self, ImportJob};
 use crate::table::pattern::Glob;
 
 pub fn variable(text: &str) -> Result<(String, String), &'static str> {
@@ -26,7 +26,7 @@ pub fn run(
         Source::read(path, limits).map_err(Failure::report).ok().map(|source| (source.name, source.text))
     };
     let (files, table) =
-        import::import(&Request { paths, bucket, variables, owner: &options.settings.owner, read: &read });
+        import::import(&ImportJob { paths, bucket, variables, owner: &options.settings.owner, read: &read });
     for file in files {
         Source { name: file.name, text: file.text }.show(&file.findings);
     }

@@ -1,24 +1,37 @@
 //! Collects what the sources give, and makes one tidy, valid table of it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::Import;
-use super::lifecycle::Dialect;
-use super::strict::{literal, present};
+use super::consent::buckets_section;
+use super::dialects::Dialect;
+use super::strict::{TableFields, literal, present};
+use super::validation::Imported;
 use super::value::{At, Val};
-use crate::document::{Severity, emit, quoted};
+use crate::buckets::lifecycle::MAX_RULES;
+use crate::document::{Limits, emit, quoted};
 use crate::events::is_bucket_name;
-use crate::table::Table;
+
+/// DLM's, in one region.
+const MAX_POLICIES: usize = 100;
 
 #[derive(Default)]
 pub struct Found {
     buckets: Vec<BucketRules>,
     nodes: Vec<Value>,
     policies: Vec<Value>,
-    /// Each section's rule names.
-    names: HashSet<(&'static str, String)>,
+    /// Validation is slow, so it waits until the table is known to fit.
+    unchecked: Vec<Imported>,
+    /// What each of them says, and where. One block with `count` says the same many times.
+    distinct: HashSet<(At, String)>,
+    /// Each section's rule names, with how often each was asked for.
+    names: HashMap<(&'static str, String), usize>,
+    /// The tags of each activation, by what finds its nodes.
+    node_tags: HashMap<String, Value>,
+    /// The buckets whose tags are left out.
+    pub tagged_buckets: Vec<At>,
 }
 
 struct BucketRules {
@@ -28,6 +41,18 @@ struct BucketRules {
     rules: Vec<Value>,
 }
 
+impl BucketRules {
+    fn known_name(&self) -> Option<&Val> {
+        self.name.as_ref().filter(|name| !name.is_unresolved() && !name.is_blank())
+    }
+}
+
+/// Buckets with the same rules, which share one rule of the table.
+struct Twins<'b> {
+    first: &'b BucketRules,
+    names: Vec<Value>,
+}
+
 impl Import<'_> {
     /// A name that every section and DLM accept, and that is not taken.
     fn name(&mut self, section: &'static str, label: &str) -> String {
@@ -35,46 +60,46 @@ impl Import<'_> {
             label.split(|c: char| !(c.is_ascii_alphanumeric() || " _-".contains(c))).filter(|word| !word.is_empty());
         let base: String = words.collect::<Vec<_>>().join("-").trim().chars().take(100).collect();
         let base = if base.is_empty() { "imported".into() } else { base };
-        let mut candidates = (1..).map(|number| if number == 1 { base.clone() } else { format!("{base}-{number}") });
-        candidates.find(|name| self.found.names.insert((section, name.clone()))).unwrap_or_default()
+        let mut name = base.clone();
+        while self.found.names.contains_key(&(section, name.clone())) {
+            let asked = self.found.names.entry((section, base.clone())).or_default();
+            *asked += 1;
+            name = format!("{base}-{asked}");
+        }
+        self.found.names.insert((section, name.clone()), 1);
+        name
     }
 
-    /// Holds one part to the table's own validation, so that its findings point at the source.
-    fn validate(&mut self, at: At, section: &str, rule: &Value) -> bool {
-        let table = Table::parse(&json!({"version": 1, section: rule}).to_string(), self.owner);
-        let valid = table.is_ok();
-        for finding in table.map_or_else(|mistakes| mistakes, |table| table.warnings).iter() {
-            match finding.severity {
-                Severity::Error => {
-                    self.error(at, format!("the table cannot hold this: {}", finding.message), &finding.mend)
-                }
-                Severity::Warning => self.note(at, &finding.message, &finding.mend),
-            }
+    fn check_later(&mut self, section: &'static str, mut rule: Value, source: &Val) {
+        rule["name"] = "imported".into();
+        if self.found.distinct.insert((source.at, rule.to_string())) {
+            self.found.unchecked.push(Imported { section, rule, source: source.clone() });
         }
-        valid
     }
 
     pub(super) fn add_bucket(&mut self, label: &str, at: At, name: Option<&Val>, sources: &[&Val], dialect: Dialect) {
-        let mut rules = Vec::<Value>::new();
-        for source in sources {
-            let id = ["id", "ID", "Id"].into_iter().find_map(|key| source.get(key)?.as_text());
-            if id.is_some_and(|id| self.owner.table_id(&id).is_some()) {
-                self.note(
-                    source.at,
-                    "this rule is tagwright's own, and is left out",
-                    "it comes from the table that you already have",
-                );
+        if let Some(extra) = sources.get(MAX_RULES) {
+            return self.error(extra.at, format!("S3's limit is {MAX_RULES} lifecycle rules a bucket"), "use fewer");
+        }
+        let mut rules = Vec::new();
+        let mut by_id = HashMap::new();
+        for &source in sources {
+            let id = source.get(dialect.names().id);
+            if id.and_then(Val::as_text).is_some_and(|id| self.owner.table_id(&id).is_some()) {
+                let mend = "it comes from the table that you already have";
+                self.note(source.at, "this rule is tagwright's own, and is left out", mend);
                 continue;
             }
             let Some(rule) = self.lifecycle_rule(source, dialect).map(Value::Object) else { continue };
-            if rules.contains(&rule)
-                || !self.validate(source.at, "buckets", &json!({"name": "imported", "lifecycle": rule}))
-            {
-                continue;
+            match by_id.insert(rule["id"].clone(), rule.clone()) {
+                Some(earlier) if earlier == rule => continue,
+                Some(_) => {
+                    let message = format!("two different rules have the id {}", rule["id"]);
+                    self.error(id.unwrap_or(source).at, message, "rename one");
+                }
+                None => {}
             }
-            if rules.iter().any(|other| other["id"] == rule["id"]) {
-                self.error(source.at, format!("two different rules have the id {}", rule["id"]), "rename one");
-            }
+            self.check_later("buckets", json!({"lifecycle": rule}), source);
             rules.push(rule);
         }
         if !rules.is_empty() {
@@ -83,19 +108,16 @@ impl Import<'_> {
     }
 
     /// A misspelt or misplaced key among a bucket's many others would lose its rules in silence.
-    pub(super) fn check_lifecycle_keys(&mut self, bucket: &Val, right: &[&str]) {
+    pub(super) fn check_lifecycle_keys(&mut self, bucket: &Val, right: &str) {
         if bucket.is_unresolved() {
-            self.refuse::<()>(bucket, "this bucket", "a block");
+            self.refuse(bucket, "this bucket", "a block");
         }
         let suspect = |key: &str| {
             key.to_lowercase().contains("lifecycle") || key.starts_with("Fn::") || matches!(key, "Rules" | "rule")
         };
-        for (key, value) in bucket.entries().iter().filter(|(key, _)| suspect(key) && !right.contains(&key.as_str())) {
-            self.error(
-                value.at,
-                format!("unknown or misplaced key {} in this bucket", quoted(key)),
-                format!("its rules go in `{}`", right[0]),
-            );
+        for (key, value) in bucket.entries().iter().filter(|(key, _)| suspect(key) && key != right) {
+            let message = format!("unknown or misplaced key {} in this bucket", quoted(key));
+            self.error(value.at, message, format!("its rules go in `{right}`"));
         }
     }
 
@@ -106,96 +128,132 @@ impl Import<'_> {
         }
     }
 
-    pub(super) fn add_nodes(&mut self, label: &str, at: At, facts: Value, tags: Value) {
-        if self.found.nodes.iter().any(|other| other["match"] == facts && other["tags"] != tags) {
-            self.error(
-                at,
-                "two activations have this name and different tags",
-                "import `terraform show -json`, which has their ids",
-            );
+    pub(super) fn add_nodes(&mut self, label: &str, source: &Val, facts: Value, tags: Value) {
+        let earlier = self.found.node_tags.insert(facts.to_string(), tags.clone());
+        if earlier.is_some_and(|earlier| earlier != tags) {
+            let mend = "import `terraform show -json`, which has their ids";
+            self.error(source.place_of("name"), "two activations have this name and different tags", mend);
         }
-        let rule = json!({"name": self.name("managed_instances", label), "match": facts, "tags": tags});
-        self.validate(at, "managed_instances", &rule);
+        let section = "managed_instances";
+        let rule = json!({"name": self.name(section, label), "match": facts, "tags": tags});
+        self.check_later(section, rule.clone(), source);
         self.found.nodes.push(rule);
     }
 
-    pub(super) fn add_policy(&mut self, label: &str, at: At, fields: Map<String, Value>, region: Option<String>) {
-        let name = self.name("snapshot_policies", label);
+    pub(super) fn add_policy(&mut self, label: &str, source: &Val, fields: TableFields, region: Option<String>) {
+        // The table's own check would say so too, but only after thousands had been read.
+        if region.is_none()
+            && self.found.policies.iter().filter(|policy| policy.get("match").is_none()).count() == MAX_POLICIES
+        {
+            let mend = "merge policies: `target_tags` takes many values";
+            return self.error(source.at, format!("DLM's limit is {MAX_POLICIES} policies a region"), mend);
+        }
+        let section = "snapshot_policies";
+        let name = self.name(section, label);
         let mut policy =
             present([("name", Some(name.as_str().into())), ("match", region.map(|region| json!({"region": region})))]);
         policy.extend(fields.into_iter().filter(|(key, value)| key != "description" || *value != name));
-        let policy = policy.into();
-        self.validate(at, "snapshot_policies", &policy);
-        self.found.policies.push(policy);
+        self.check_later(section, policy.clone().into(), source);
+        self.found.policies.push(policy.into());
     }
 
-    /// Buckets with the same rules share one rule of the table.
+    fn bucket_name(&mut self, bucket: &BucketRules) -> Option<Value> {
+        let Some(name) = bucket.known_name() else {
+            let obstacle = bucket.name.as_ref().and_then(Val::obstacle);
+            let why = obstacle.as_ref().map_or("the source does not name it", |obstacle| &obstacle.why);
+            let mend = match obstacle.as_ref().and_then(|obstacle| obstacle.variable.as_ref()) {
+                Some(variable) => format!("give --var {variable}=VALUE, or name it with --bucket GLOB"),
+                None => "name it with --bucket GLOB".into(),
+            };
+            let at = bucket.name.as_ref().map_or(bucket.at, |name| name.at);
+            self.error(at, format!("the bucket that these rules are for is not known: {why}"), mend);
+            return None;
+        };
+        let text = self.scalar(name, "the bucket's name")?;
+        let wanted = if text.ends_with("--x-s3") {
+            "a general purpose one; the table cannot express directory buckets"
+        } else if !is_bucket_name(&text) {
+            "given by its name"
+        } else {
+            return Some(text.into());
+        };
+        self.refuse(name, "the bucket", wanted);
+        None
+    }
+
     fn bucket_rules(&mut self, glob: Option<&str>) -> Vec<Value> {
         let buckets = std::mem::take(&mut self.found.buckets);
-        let is_named =
-            |bucket: &BucketRules| bucket.name.as_ref().is_some_and(|name| !name.is_unresolved() && !name.is_blank());
-        let unnamed = buckets.iter().filter(|bucket| !is_named(bucket)).count();
-        if let (Some(_), [_, second, ..]) = (glob.filter(|_| unnamed != 1), &buckets[..]) {
-            self.error(
-                second.at,
-                "several buckets have rules here, so --bucket could give one bucket's rules to another",
-                "import them one at a time",
-            );
+        let unnamed = buckets.iter().filter(|bucket| bucket.known_name().is_none()).count();
+        if glob.is_some()
+            && unnamed != 1
+            && let Some(second) = buckets.get(1)
+        {
+            let message = "several buckets have rules here, so --bucket could give one bucket's rules to another";
+            self.error(second.at, message, "import them one at a time");
         }
-        let (mut rules, mut seen) = (Vec::<Value>::new(), HashSet::new());
+        let mut groups = Vec::new();
+        let mut group_of = HashMap::new();
+        let mut seen = HashSet::new();
         for bucket in &buckets {
-            let name = match (glob.filter(|_| buckets.len() == 1 || !is_named(bucket)), &bucket.name) {
-                (Some(glob), _) => literal(glob),
-                (None, Some(name)) if is_named(bucket) => match self.scalar(name, "the bucket's name") {
-                    Some(text) if text.ends_with("--x-s3") => self.refuse(
-                        name,
-                        "the bucket",
-                        "a general purpose one; the table cannot express directory buckets",
-                    ),
-                    Some(text) if !is_bucket_name(&text) => self.refuse(name, "the bucket", "given by its name"),
-                    text => text,
-                }
-                .into(),
-                (None, name) => {
-                    let why = match name.as_ref().map(|name| &name.kind) {
-                        Some(super::value::Kind::Unknown(why) | super::value::Kind::Invalid(why)) => why,
-                        _ => "the source does not name it",
-                    };
-                    self.error(
-                        bucket.at,
-                        format!("the bucket that these rules are for is not known: {why}"),
-                        "name it with --bucket GLOB",
-                    );
-                    continue;
-                }
+            let name = match glob {
+                Some(glob) if buckets.len() == 1 || bucket.known_name().is_none() => Some(literal(glob)),
+                _ => self.bucket_name(bucket),
             };
+            let Some(name) = name else { continue };
             if !seen.insert(name.to_string()) {
-                self.error(
-                    bucket.at,
-                    format!("the bucket {name} has two lifecycle configurations, and each would replace the other"),
-                    "keep one",
-                );
+                let message =
+                    format!("the bucket {name} has two lifecycle configurations, and each would replace the other");
+                self.error(bucket.at, message, "keep one");
             }
-            match rules.iter_mut().find(|rule| rule["lifecycle"].as_array() == Some(&bucket.rules)) {
-                Some(twin) => {
-                    let earlier = twin["match"]["name"].take();
-                    twin["match"]["name"] = earlier.as_array().cloned().unwrap_or(vec![earlier]).into_iter().chain([name]).collect();
-                }
-                None => rules.push(json!({"name": self.name("buckets", &bucket.label), "match": {"name": name}, "lifecycle": bucket.rules})),
+            let group = *group_of.entry(&bucket.rules).or_insert(groups.len());
+            if group == groups.len() {
+                groups.push(Twins { first: bucket, names: Vec::new() });
             }
+            groups[group].names.push(name);
         }
-        rules
+        let rules = groups.into_iter().map(|Twins { first, names }| {
+            let names = if let [only] = &names[..] { only.clone() } else { names.into() };
+            json!({"name": self.name("buckets", &first.label), "match": {"name": names}, "lifecycle": first.rules})
+        });
+        rules.collect()
     }
 
-    /// A kind that the sources lack gets no section, since an empty one would prune.
-    pub(super) fn table(&mut self, glob: Option<&str>) -> Option<String> {
-        let sections = present([
-            ("buckets", Some(self.bucket_rules(glob).into())),
-            ("managed_instances", Some(std::mem::take(&mut self.found.nodes).into())),
-            ("snapshot_policies", Some(std::mem::take(&mut self.found.policies).into())),
-        ]);
-        let sections: String =
-            sections.into_iter().map(|(name, rules)| format!("\n{}", emit::yaml(&json!({name: rules})))).collect();
-        (!sections.is_empty()).then(|| format!("version: 1\n{sections}"))
+    /// One warning for all, so that many buckets cannot crowd out the other warnings.
+    fn note_bucket_tags(&mut self) {
+        let (at, whose) = match self.found.tagged_buckets[..] {
+            [] => return,
+            [only] => (only, "this bucket".into()),
+            [first, ref others @ ..] => (first, format!("this bucket and {} more", others.len())),
+        };
+        let mend = "if tagwright should keep them, add `tags` to a rule under `buckets`";
+        self.note(at, format!("the tags of {whose} are left out"), mend);
+    }
+
+    /// A kind that the sources lack gets no section, since an empty one would prune. The error is why there is no table.
+    pub(super) fn table(&mut self, glob: Option<&str>) -> Result<Option<String>, String> {
+        let limit = Limits::TYPED;
+        let too_large =
+            || format!("the table would pass the limit of {} MiB; import fewer resources at a time", limit.mebibytes);
+        self.note_bucket_tags();
+        let mut sections = Vec::new();
+        let buckets = self.bucket_rules(glob);
+        if !buckets.is_empty() {
+            sections.push(buckets_section(buckets, limit.bytes()).ok_or_else(too_large)?);
+        }
+        for (name, rules) in [("managed_instances", &self.found.nodes), ("snapshot_policies", &self.found.policies)] {
+            if !rules.is_empty() {
+                sections.push(emit::yaml(&json!({name: rules})));
+            }
+        }
+        let table = format!("version: 1\n\n{}", sections.join("\n"));
+        if table.len() > limit.bytes() {
+            return Err(too_large());
+        }
+        for part in std::mem::take(&mut self.found.unchecked) {
+            if !self.has_given_up() {
+                self.validate(&part);
+            }
+        }
+        Ok(if sections.is_empty() { None } else { Some(table) })
     }
 }

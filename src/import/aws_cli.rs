@@ -1,9 +1,9 @@
 //! Lifecycle configurations and DLM policies as the AWS CLI takes and prints them, bare or wrapped.
 
 use super::Import;
-use super::lifecycle::Dialect;
+use super::dialects::Dialect;
 use super::policies::Spelling;
-use super::value::{Kind, Val};
+use super::value::Val;
 
 const MINIMUM_SIZE: &str = "TransitionDefaultMinimumObjectSize";
 const READ_ONLY: [&str; 5] = ["PolicyId", "PolicyArn", "StatusMessage", "DateCreated", "DateModified"];
@@ -21,13 +21,15 @@ impl Import<'_> {
         } else if is_rule(root) || root.items().first().is_some_and(is_rule) {
             self.configuration(label, &Val::map(root.at, [("Rules".into(), root.clone())]));
         } else if let Some(key) = ["Policy", "Policies"].into_iter().find(|key| root.get(key).is_some()) {
-            self.block(root, "this file", &[key, "ResponseMetadata"]);
-            self.each(root, key).into_iter().for_each(|policy| self.api_policy(label, policy));
+            self.check_keys(root, "this file", &[key, "ResponseMetadata"]);
+            for policy in self.each(root, key) {
+                self.api_policy(label, policy);
+            }
         } else if has_any(root, &["PolicyDetails", "ExecutionRoleArn", "DefaultPolicy"]) {
             self.api_policy(label, root);
         } else if has_any(root, &["Schedules", "TargetTags", "PolicyType", "PolicyLanguage"]) {
             self.api_policy(label, &Val::map(root.at, [("PolicyDetails".into(), root.clone())]));
-        } else if matches!(root.kind, Kind::List(_)) && !root.items().is_empty() {
+        } else if !root.items().is_empty() {
             return root.items().iter().all(|item| self.aws_cli(label, item));
         } else {
             return false;
@@ -36,9 +38,9 @@ impl Import<'_> {
     }
 
     fn configuration(&mut self, label: &str, root: &Val) {
-        let inner = self.either(root, "Rules", "LifecycleConfiguration");
+        let inner = self.spelling(root, &["Rules", "LifecycleConfiguration"]);
         let known = [inner, "Bucket", MINIMUM_SIZE, "ExpectedBucketOwner", "ChecksumAlgorithm", "ResponseMetadata"];
-        self.block(root, "this lifecycle configuration", &known);
+        self.check_keys(root, "this lifecycle configuration", &known);
         let holder = if inner == "Rules" { Some(root) } else { self.inner(root, inner, &["Rules"]) };
         self.minimum_size(root, MINIMUM_SIZE);
         let rules = holder.map(|holder| self.each(holder, "Rules")).unwrap_or_default();

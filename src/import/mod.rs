@@ -1,29 +1,34 @@
 //! Makes a table from Terraform, CloudFormation or AWS CLI files. It never guesses and never takes
 //! part of a rule: one wrong guess can turn a prefix's expiry into the whole bucket's.
 
+mod actions;
 mod assemble;
 mod aws_cli;
+mod budget;
 mod cloudformation;
+mod consent;
+mod dialects;
+mod findings;
 mod hcl;
+mod intrinsics;
 mod lifecycle;
+mod obstacle;
 mod policies;
 mod strict;
 mod terraform;
 mod terraform_json;
+mod validation;
 mod value;
 
-use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::document::{self, Diagnostic, Diagnostics, Limits, Severity, Span};
+use crate::document::{self, Diagnostics, Limits};
 use crate::owner::Owner;
 use crate::table::Table;
+use budget::Budget;
 use value::{At, Val};
-
-/// Bounds the work that loops and functions can cause.
-const FUEL: usize = 20_000_000;
 
 pub struct File {
     pub name: String,
@@ -32,56 +37,54 @@ pub struct File {
 }
 
 /// Gives a file's name and text, or none once it has shown why not.
-type Read<'a> = &'a dyn Fn(&Path, Limits) -> Option<(String, String)>;
+type ReadFile<'a> = &'a dyn Fn(&Path, Limits) -> Option<(String, String)>;
 
-pub struct Request<'a> {
+pub struct ImportJob<'a> {
     pub paths: &'a [PathBuf],
     pub bucket: Option<&'a str>,
     pub variables: &'a [(String, String)],
     pub owner: &'a Owner,
-    pub read: Read<'a>,
+    pub read: ReadFile<'a>,
 }
 
 struct Import<'a> {
     owner: &'a Owner,
     variables: &'a [(String, String)],
-    read: Read<'a>,
+    read: ReadFile<'a>,
     files: Vec<File>,
     found: assemble::Found,
     errors: usize,
+    reported: HashSet<(At, String)>,
     /// Terraform's JSON has "" and 0 for what is unset.
     from_state: bool,
-    /// The variables and parameters that the sources have.
-    declared: Vec<String>,
-    /// Text that was put into a file to parse it: the file, where, and how much.
-    insertions: Vec<(usize, usize, usize)>,
-    module_calls: usize,
-    fuel: Rc<Cell<usize>>,
+    /// The names from `--var` that mean something to the sources.
+    known_variables: HashSet<&'a str>,
+    budget: Rc<Budget>,
 }
 
 /// The files with their findings, and the table or why there is none.
-pub fn import(request: &Request) -> (Vec<File>, Result<String, String>) {
+pub fn import(job: &ImportJob) -> (Vec<File>, Result<String, String>) {
     let mut import = Import {
-        owner: request.owner,
-        variables: request.variables,
-        read: request.read,
+        owner: job.owner,
+        variables: job.variables,
+        read: job.read,
         files: Vec::new(),
         found: Default::default(),
         errors: 0,
+        reported: HashSet::new(),
         from_state: false,
-        declared: Vec::new(),
-        insertions: Vec::new(),
-        module_calls: 0,
-        fuel: Rc::new(Cell::new(FUEL)),
+        known_variables: HashSet::new(),
+        budget: Rc::default(),
     };
-    let table = import.paths(request.paths).and_then(|()| import.finish(request.bucket));
+    let table = import.paths(job.paths).and_then(|()| import.finish(job.bucket));
     (import.files, table)
 }
 
 impl Import<'_> {
     fn paths(&mut self, paths: &[PathBuf]) -> Result<(), String> {
         // The .tf files of one folder are one module, and share its variables.
-        let (mut modules, mut variable_files) = (BTreeMap::<PathBuf, Vec<usize>>::new(), Vec::new());
+        let mut modules = BTreeMap::<PathBuf, Vec<usize>>::new();
+        let mut variable_files = Vec::new();
         for given in paths {
             let inside = if given.is_dir() { hcl::files_in(given, hcl::is_configuration) } else { vec![given.clone()] };
             if inside.is_empty() {
@@ -91,12 +94,9 @@ impl Import<'_> {
                 let known = self.files.len();
                 let Some(file) = self.open(&path).filter(|file| *file >= known) else { continue };
                 let File { name, text, .. } = &self.files[file];
-                if name.trim_end_matches(".json").ends_with(".tfvars") {
+                if hcl::is_variables(name) {
                     variable_files.push((path, file));
-                } else if hcl::looks_like_hcl(text)
-                    || hcl::is_configuration(name) && !text.trim_start().starts_with(['{', '['])
-                    || name.ends_with(".tf.json")
-                {
+                } else if hcl::is_terraform(name, text) {
                     modules.entry(path.parent().unwrap_or(&path).into()).or_default().push(file);
                 } else {
                     self.document(file, &path.file_stem().unwrap_or_default().to_string_lossy());
@@ -108,28 +108,29 @@ impl Import<'_> {
             !(hcl::is_automatic(&path.file_name().unwrap_or_default().to_string_lossy())
                 && path.parent().is_some_and(|folder| modules.contains_key(folder)))
         });
-        if let Some((path, _)) = variable_files.first().filter(|_| modules.len() > 1) {
-            return Err(format!(
-                "{} could belong to any of these folders; import one folder at a time",
-                path.display()
-            ));
+        if modules.len() > 1
+            && let Some((path, _)) = variable_files.first()
+        {
+            let path = path.display();
+            return Err(format!("{path} could belong to any of these folders; import one folder at a time"));
         }
         let variable_files: Vec<_> = variable_files.into_iter().map(|(_, file)| file).collect();
-        modules.iter().for_each(|(folder, files)| self.terraform_files(folder, files, &variable_files));
+        for (folder, files) in &modules {
+            self.terraform_files(folder, files, &variable_files);
+        }
         Ok(())
     }
 
     fn finish(&mut self, bucket: Option<&str>) -> Result<String, String> {
-        let table = self.table(bucket);
+        self.report_limit();
+        let table = self.table(bucket)?;
         if self.errors > 0 {
             return Err("nothing was imported".into());
         }
         // A misspelt name would leave the default in force.
-        if let Some((name, _)) = self.variables.iter().find(|(name, _)| !self.declared.contains(name)) {
-            return Err(format!(
-                "--var names {}, which the sources do not have; check its spelling",
-                document::quoted(name)
-            ));
+        if let Some((name, _)) = self.variables.iter().find(|(name, _)| !self.known_variables.contains(name.as_str())) {
+            let name = document::quoted(name);
+            return Err(format!("--var names {name}, which the sources do not have; check its spelling"));
         }
         let table = table.ok_or("the sources have no lifecycle rules, snapshot policies or activation tags; check that these are the right files")?;
         Table::parse(&table, self.owner)
@@ -143,9 +144,15 @@ impl Import<'_> {
             self.errors += 1;
             return None;
         };
-        let known = self.files.iter().position(|file| file.name == name);
-        self.files.extend(known.is_none().then(|| File { name, text, findings: Diagnostics::default() }));
-        Some(known.unwrap_or(self.files.len() - 1))
+        match self.files.iter().position(|file| file.name == name) {
+            Some(known) => Some(known),
+            None => Some(self.add_file(name, text)),
+        }
+    }
+
+    fn add_file(&mut self, name: String, text: String) -> usize {
+        self.files.push(File { name, text, findings: Diagnostics::default() });
+        self.files.len() - 1
     }
 
     fn document(&mut self, file: usize, label: &str) {
@@ -158,12 +165,11 @@ impl Import<'_> {
         self.adopt(file, &found);
         let Some(root) = root.filter(|_| found.errors_raised() == 0) else { return };
         // `aws cloudformation get-template` wraps a template so: JSON as it is, and YAML as text.
-        let template = root.get("TemplateBody").unwrap_or(&root);
         if let Some(text) = root.get("TemplateBody").and_then(document::Node::text) {
-            let name = format!("{} (TemplateBody)", self.files[file].name);
-            self.files.push(File { name, text: text.into(), findings: Diagnostics::default() });
-            return self.document(self.files.len() - 1, label);
+            let inner = self.add_file(format!("{} (TemplateBody)", self.files[file].name), text.into());
+            return self.document(inner, label);
         }
+        let template = root.get("TemplateBody").unwrap_or(&root);
         if template.get("Resources").is_some() {
             return self.cloudformation(file, template);
         }
@@ -171,52 +177,12 @@ impl Import<'_> {
         if root.get("format_version").is_some() {
             self.terraform_json(&root);
         } else if root.get("terraform_version").is_some() {
-            self.error(
-                root.at,
-                "this is a raw state file, whose form Terraform does not promise",
-                "import the output of `terraform show -json`",
-            );
+            let message = "this is a raw state file, whose form Terraform does not promise";
+            self.error(root.at, message, "import the output of `terraform show -json`");
         } else if !self.aws_cli(label, &root) {
             let mend = "give .tf files, `terraform show -json`, a CloudFormation template, or the AWS CLI's JSON for a lifecycle or a DLM policy";
             self.error(root.at, "this file's format is not one that can be imported", mend);
         }
-    }
-
-    fn adopt(&mut self, file: usize, found: &Diagnostics) {
-        self.errors += found.errors_raised();
-        found.iter().for_each(|finding| self.files[file].findings.add(finding.clone()));
-    }
-
-    fn error(&mut self, at: At, message: impl Into<String>, mend: impl Into<String>) {
-        self.errors += 1;
-        self.record(at, Severity::Error, message.into(), mend.into());
-    }
-
-    fn note(&mut self, at: At, message: impl Into<String>, mend: impl Into<String>) {
-        self.record(at, Severity::Warning, message.into(), mend.into());
-    }
-
-    fn record(&mut self, at: At, severity: Severity, message: String, mend: String) {
-        let (At::Span(file, _) | At::Bytes(file, ..)) = at;
-        if self.errors > Diagnostics::KEPT {
-            return;
-        }
-        let span = match at {
-            At::Span(_, span) => span,
-            At::Bytes(_, start, end) => {
-                let inserted = self.insertions.iter().rev().filter(|(other, ..)| *other == file);
-                let original = |offset| {
-                    inserted
-                        .clone()
-                        .fold(offset, |offset: usize, (_, at, length)| offset - offset.saturating_sub(*at).min(*length))
-                };
-                let text = &self.files[file].text;
-                let [start, end] = [start, end].map(|offset| text.floor_char_boundary(original(offset)));
-                let length = text[start..end.max(start)].lines().next().unwrap_or_default().chars().count();
-                Span { length: length.max(1) as u32, ..Span::after(&text[..start]) }
-            }
-        };
-        self.files[file].findings.add(Diagnostic { span, severity, message, mend });
     }
 }
 

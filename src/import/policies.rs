@@ -4,8 +4,9 @@
 use serde_json::{Map, Value, json};
 
 use super::Import;
-use super::strict::{literal, present};
-use super::value::{Kind, Val};
+use super::strict::{API_TAG, TableFields, TagKeys, escaped, literal, present};
+use super::terraform::ALL_TAGS;
+use super::value::{Data, Val};
 use crate::document::quoted;
 use crate::snapshot_policies::model::{AMIS, SNAPSHOTS};
 use crate::table::grammar::{Block, Field, POLICY, Shape};
@@ -34,25 +35,31 @@ const OTHER_KINDS: [&str; 10] = [
 ];
 
 impl Spelling {
-    pub fn of(self, ours: &str) -> String {
-        let plural = matches!(ours, "schedule" | "cross_region_copy_rule" | "share_rule") && self == Self::Api
-            || ours == "resource_type";
-        let name = format!("{ours}{}", if plural { "s" } else { "" });
-        if self == Self::Terraform {
-            return name;
+    fn of(self, ours: &str) -> String {
+        let name = match (self, ours) {
+            (_, "resource_type") | (Self::Api, "schedule" | "cross_region_copy_rule" | "share_rule") => {
+                format!("{ours}s")
+            }
+            (Self::Api, "archive_retain_rule") => "retain_rule".into(),
+            _ => ours.into(),
+        };
+        match self {
+            Self::Terraform => name,
+            Self::Api => name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect(),
         }
-        name.trim_start_matches(if ours == "archive_retain_rule" { "archive_" } else { " " })
-            .split('_')
-            .map(|word| word[..1].to_uppercase() + &word[1..])
-            .collect()
     }
 
-    fn all(self, ours: &[&[&str]]) -> Vec<String> {
-        ours.concat().into_iter().map(|name| self.of(name)).collect()
+    /// The keys of a block: those that the table has, those of other kinds of policy, and some `as_spelt`.
+    fn keys(self, ours: &[&str], as_spelt: &[&str]) -> Vec<String> {
+        let translated = ours.iter().chain(&OTHER_KINDS).map(|name| self.of(name));
+        translated.chain(as_spelt.iter().map(|name| name.to_string())).collect()
     }
 
-    fn pair(self) -> Option<[&'static str; 2]> {
-        (self == Self::Api).then_some(["Key", "Value"])
+    fn tag_list(self) -> Option<TagKeys> {
+        match self {
+            Self::Terraform => None,
+            Self::Api => Some(API_TAG),
+        }
     }
 }
 
@@ -63,50 +70,59 @@ fn borrowed(names: &[String]) -> Vec<&str> {
 impl Import<'_> {
     /// `also` lists the keys that the source may have beside the policy's own, and that mean nothing to the table.
     pub(super) fn policy(&mut self, name: &str, source: &Val, spelling: Spelling, also: &[&str]) {
-        let before = self.errors;
-        let known =
-            spelling.all(&[&["description", "state", "execution_role_arn", "policy_details", "tags"], &OTHER_KINDS]);
-        let Some(policy) = self.block(source, "this policy", &[borrowed(&known), also.into()].concat()) else { return };
-        let key = |ours| spelling.of(ours);
-        let known = spelling.all(&[&DETAILS, &OTHER_KINDS, &["policy_language"]]);
-        let known =
-            [borrowed(&known), vec![if spelling == Spelling::Api { "ResourceType" } else { "resource_type" }]].concat();
-        if self.is_another_kind(policy, spelling)
-            || self.each(policy, &key("policy_details")).iter().any(|details| self.is_another_kind(details, spelling))
-        {
-            return;
-        }
-        let Some(details) = self.inner(policy, &key("policy_details"), &known) else {
-            if self.errors == before {
-                self.error(
-                    policy.at,
-                    "this policy has no details",
-                    "import the whole policy, as from `aws dlm get-lifecycle-policy`",
-                );
+        let errors_before = self.errors;
+        let known = spelling.keys(&["description", "state", "execution_role_arn", "policy_details", "tags"], also);
+        let Some(policy) = self.block(source, "this policy", &borrowed(&known)) else { return };
+        let Some(details) = self.details(policy, spelling) else {
+            if self.errors == errors_before {
+                let mend = "import the whole policy, as from `aws dlm get-lifecycle-policy`";
+                self.error(policy.at, "this policy has no details", mend);
             }
             return;
         };
-        let state = self.text(policy, &key("state"));
-        if state.as_deref().is_some_and(|state| !matches!(state, "ENABLED" | "DISABLED")) {
-            self.error(
-                policy.get(&key("state")).unwrap_or(policy).at,
-                "this policy is neither ENABLED nor DISABLED",
-                "set the state that it should have",
-            );
-        }
         let mut fields = present([
-            ("description", self.text(policy, &key("description")).map(|text| literal(&text))),
-            ("state", state.filter(|state| state == "DISABLED").map(|_| "disabled".into())),
-            ("execution_role_arn", self.role(policy, &key("execution_role_arn"))),
-            ("tags", Some(self.policy_tags(policy, &key("tags")))),
+            ("description", self.text(policy, &spelling.of("description")).map(|text| literal(&text))),
+            ("state", self.state(policy, &spelling.of("state"))),
+            ("execution_role_arn", self.role(policy, &spelling.of("execution_role_arn"))),
+            ("tags", Some(self.policy_tags(policy, spelling))),
         ]);
         for field in POLICY.fields.iter().filter(|field| DETAILS.contains(&field.name)) {
-            fields.extend(self.field(details, field, spelling).map(|value| (field.name.into(), value)));
+            if let Some(value) = self.field(details, field, spelling) {
+                fields.insert(field.name.into(), value);
+            }
         }
         self.tidy_parameters(&mut fields, details, spelling);
-        if self.errors == before {
-            let region = self.child(policy, "region").and_then(|region| self.scalar(region, "`region`"));
-            self.add_policy(name, policy.at, fields, region);
+        let region = self.text(policy, "region");
+        if self.errors == errors_before {
+            self.add_policy(name, policy, fields, region);
+        }
+    }
+
+    fn details<'v>(&mut self, policy: &'v Val, spelling: Spelling) -> Option<&'v Val> {
+        let key = spelling.of("policy_details");
+        if self.is_another_kind(policy, spelling)
+            || self.each(policy, &key).iter().any(|details| self.is_another_kind(details, spelling))
+        {
+            return None;
+        }
+        // A default policy has one resource type, where the others have a list.
+        let ignored = match spelling {
+            Spelling::Terraform => ["policy_language", "resource_type"],
+            Spelling::Api => ["PolicyLanguage", "ResourceType"],
+        };
+        self.inner(policy, &key, &borrowed(&spelling.keys(&DETAILS, &ignored)))
+    }
+
+    /// None if the policy is enabled, which is the table's default.
+    fn state(&mut self, policy: &Val, key: &str) -> Option<Value> {
+        match self.text(policy, key)?.as_str() {
+            "ENABLED" => None,
+            "DISABLED" => Some("disabled".into()),
+            _ => {
+                let mend = "set the state that it should have";
+                self.error(policy.place_of(key), "this policy is neither ENABLED nor DISABLED", mend);
+                None
+            }
         }
     }
 
@@ -142,24 +158,28 @@ impl Import<'_> {
                 "add `execution_role_arn` to keep another",
             ),
         };
-        self.note(policy.get(key).unwrap_or(policy).at, message, mend);
+        self.note(policy.place_of(key), message, mend);
         role.map(|role| literal(&role))
     }
 
     /// CloudFormation has a list where the API and Terraform have a map.
-    fn policy_tags(&mut self, policy: &Val, key: &str) -> Value {
-        let listed = policy.get(key).is_some_and(|tags| matches!(tags.kind, Kind::List(_)));
-        let mut pairs = self.pairs(policy, key, listed.then_some(["Key", "Value"]));
-        pairs.retain(|(key, _)| {
-            !crate::tags::is_reserved(key) && ![self.owner.policy_key(), self.owner.marker_key()].contains(key)
-        });
-        self.tag_map(policy, pairs)
+    fn policy_tags(&mut self, policy: &Val, spelling: Spelling) -> Value {
+        let key = if self.child(policy, ALL_TAGS).is_some() { ALL_TAGS.into() } else { spelling.of("tags") };
+        let is_list = policy.get(&key).is_some_and(|tags| matches!(tags.data, Data::List(_)));
+        let mut tags = self.source_tags(policy, &key, spelling.tag_list().filter(|_| is_list));
+        let ours = [self.owner.policy_key(), self.owner.marker_key()];
+        tags.retain(|tag| !crate::tags::is_reserved(&tag.key) && !ours.contains(&tag.key));
+        self.tag_map(tags)
     }
 
-    fn tidy_parameters(&mut self, fields: &mut Map<String, Value>, details: &Val, spelling: Spelling) {
+    fn tidy_parameters(&mut self, fields: &mut TableFields, details: &Val, spelling: Spelling) {
         let amis = fields.get("policy_type").is_some_and(|kind| kind == AMIS);
-        let block = self.child(details, "parameters").filter(|_| amis && spelling == Spelling::Terraform);
-        if let Some(block) = block.filter(|_| fields.get("parameters").and_then(|all| all.get("no_reboot")).is_none()) {
+        let says_no_reboot = fields.get("parameters").is_some_and(|all| all.get("no_reboot").is_some());
+        if amis
+            && spelling == Spelling::Terraform
+            && !says_no_reboot
+            && let Some(block) = self.child(details, "parameters")
+        {
             self.error(
                 block.at,
                 "without `no_reboot`, this block is ambiguous: DLM's default is true and Terraform's is false",
@@ -180,7 +200,7 @@ impl Import<'_> {
         let value = match &field.shape {
             Shape::Boolean => self.boolean(parent, &key)?.into(),
             Shape::Number(..) => self.number(parent, &key)?.into(),
-            Shape::Tags => self.tags(parent, &key, spelling.pair()),
+            Shape::Tags => self.tags(parent, &key, spelling.tag_list()),
             Shape::TagPairs => self.tag_lists(parent, &key, spelling),
             Shape::Block(block) => self.fields(source, &key, block, spelling)?,
             Shape::List(Shape::Block(block)) => self
@@ -205,7 +225,7 @@ impl Import<'_> {
             "unshare_interval" => json!(0),
             _ => json!({}),
         };
-        (value != default).then_some(value)
+        if value == default { None } else { Some(value) }
     }
 
     fn fields(&mut self, source: &Val, key: &str, block: &Block, spelling: Spelling) -> Option<Value> {
@@ -232,25 +252,26 @@ impl Import<'_> {
 
     /// Every value of a repeated key is kept.
     fn tag_lists(&mut self, parent: &Val, key: &str, spelling: Spelling) -> Value {
-        let pairs = self.pairs(parent, key, spelling.pair());
         let mut lists = Map::new();
-        for (name, value) in &pairs {
-            let values: Vec<_> =
-                pairs.iter().filter(|(other, _)| other == name).take(100).map(|(_, value)| literal(value)).collect();
-            if values.len() > 1 && spelling == Spelling::Terraform {
-                let last = values.last().and_then(Value::as_str).unwrap_or_default();
-                let message = format!(
-                    "the key {} is repeated in `{key}`, and Terraform has been using only the last value, {}",
-                    quoted(name),
-                    quoted(last)
-                );
-                self.note(
-                    parent.get(key).unwrap_or(parent).at,
-                    message,
-                    "the table keeps every value, so more resources are covered now",
-                );
+        for tag in self.source_tags(parent, key, spelling.tag_list()) {
+            if let Value::Array(values) = lists.entry(escaped(&tag.key)).or_insert(json!([])) {
+                values.push(literal(&tag.value));
             }
-            lists.insert(name.replace("${", "$${"), if values.len() > 1 { values.into() } else { literal(value) });
+        }
+        for (name, values) in &mut lists {
+            match values.as_array().map(Vec::as_slice) {
+                Some([only]) => *values = only.clone(),
+                Some([.., Value::String(last)]) if spelling == Spelling::Terraform => {
+                    let message = format!(
+                        "the key {} is repeated in `{key}`, and Terraform has been using only the last value, {}",
+                        quoted(name),
+                        quoted(last)
+                    );
+                    let mend = "the table keeps every value, so more resources are covered now";
+                    self.note(parent.place_of(key), message, mend);
+                }
+                _ => {}
+            }
         }
         // As a map, these two keys would read as one tag that is spelt out.
         if ["key", "value"].iter().all(|word| lists.keys().any(|key| key.eq_ignore_ascii_case(word))) {

@@ -1,8 +1,10 @@
 //! `terraform show -json`, of state or of a plan.
 
+use std::collections::{HashMap, HashSet};
+
 use super::Import;
-use super::terraform::{BUCKET, LIFECYCLE, TYPES};
-use super::value::{Kind, Val};
+use super::terraform::{ALL_TAGS, BUCKET, LIFECYCLE, POLICY, TYPES};
+use super::value::{Data, Val};
 
 struct Resource {
     kind: String,
@@ -24,7 +26,10 @@ fn resource(entry: &Val, module: Option<String>, values: Val) -> Option<Resource
     let kind = text(entry, "type")
         .filter(|kind| TYPES.contains(&kind.as_str()) && text(entry, "mode").as_deref() != Some("data"))?;
     let replaced = entry.get("deposed").or(entry.get("deposed_key")).is_some();
-    (!replaced).then(|| Resource {
+    if replaced {
+        return None;
+    }
+    Some(Resource {
         kind,
         name: text(entry, "name").unwrap_or_default(),
         module: module.unwrap_or_default(),
@@ -39,29 +44,56 @@ fn in_state(module: &Val, found: &mut Vec<Resource>) {
             .iter()
             .filter_map(|entry| resource(entry, text(module, "address"), entry.get("values")?.clone())),
     );
-    items(module, "child_modules").iter().for_each(|child| in_state(child, found));
+    for child in items(module, "child_modules") {
+        in_state(child, found);
+    }
+}
+
+fn in_plan(change: &Val) -> Option<Resource> {
+    let planned = change.get("change")?;
+    let values = with_unknowns(planned.get("after")?, planned.get("after_unknown"));
+    resource(change, text(change, "module_address"), values)
+}
+
+fn has_default_tags(root: &Val) -> bool {
+    let providers = root.get("configuration").and_then(|all| all.get("provider_config"));
+    let mut settings = providers.into_iter().flat_map(Val::entries).filter_map(|(_, each)| each.get("expressions"));
+    settings.any(|settings| settings.get("default_tags").is_some())
+}
+
+impl Resource {
+    fn label(&self) -> String {
+        // Modules call their one resource `this`.
+        let name = match self.module.rsplit_once("module.") {
+            Some((_, module)) if self.name == "this" => module,
+            _ => &self.name,
+        };
+        match self.index.as_deref() {
+            None | Some("0") => name.into(),
+            Some(index) => format!("{name}-{index}"),
+        }
+    }
 }
 
 /// A plan leaves out what is known only after apply, and lists that apart. Left out, a prefix would read as none.
 fn with_unknowns(known: &Val, unknown: Option<&Val>) -> Val {
     let Some(unknown) = unknown else { return known.clone() };
-    let null = Val::new(known.at, Kind::Null);
-    match &unknown.kind {
-        Kind::Bool(true) => Val::unknown(known.at, "it is known only after apply"),
-        Kind::List(marks) if !marks.is_empty() => {
+    let null = Val::new(known.at, Data::Null);
+    match &unknown.data {
+        Data::Bool(true) => Val::unknown(known.at, "it is known only after apply"),
+        Data::List(marks) if !marks.is_empty() => {
             let count = marks.len().max(known.items().len());
             Val::list(
                 known.at,
                 (0..count).map(|index| with_unknowns(known.items().get(index).unwrap_or(&null), marks.get(index))),
             )
         }
-        Kind::Map(marks) if !marks.is_empty() => {
-            let absent = marks
-                .iter()
-                .filter(|(key, _)| known.entries().iter().all(|(other, _)| other != key))
-                .map(|(key, _)| (key, &null));
+        Data::Map(marks) if !marks.is_empty() => {
+            let written: HashSet<_> = known.entries().iter().map(|(key, _)| key).collect();
+            let absent = marks.iter().filter(|(key, _)| !written.contains(key)).map(|(key, _)| (key, &null));
             let all = known.entries().iter().map(|(key, value)| (key, value)).chain(absent);
-            Val::map(known.at, all.map(|(key, value)| (key.clone(), with_unknowns(value, unknown.get(key)))))
+            let marks: HashMap<_, _> = marks.iter().map(|(key, mark)| (key, mark)).collect();
+            Val::map(known.at, all.map(|(key, value)| (key.clone(), with_unknowns(value, marks.get(key).copied()))))
         }
         _ => known.clone(),
     }
@@ -88,16 +120,15 @@ fn without_unwritten(values: &Val, written: &Val) -> Val {
         "expired_object_delete_marker",
         "newer_noncurrent_versions",
     ];
-    match (&values.kind, &written.kind) {
-        (Kind::List(items), Kind::List(blocks)) if items.len() == blocks.len() => {
+    match (&values.data, &written.data) {
+        (Data::List(items), Data::List(blocks)) if items.len() == blocks.len() => {
             Val::list(values.at, items.iter().zip(blocks.iter()).map(|(item, block)| without_unwritten(item, block)))
         }
-        (Kind::Map(entries), Kind::Map(_)) if written.get("references").is_none() => {
+        (Data::Map(entries), Data::Map(_)) if written.get("references").is_none() => {
             let kept = entries.iter().filter_map(|(key, value)| match written.get(key) {
                 Some(part) => Some((key.clone(), without_unwritten(value, part))),
-                None => {
-                    (!(value.is_unresolved() && OPTIONAL.contains(&key.as_str()))).then(|| (key.clone(), value.clone()))
-                }
+                None if value.is_unresolved() && OPTIONAL.contains(&key.as_str()) => None,
+                None => Some((key.clone(), value.clone())),
             });
             Val::map(values.at, kept)
         }
@@ -125,96 +156,80 @@ fn awaited_bucket(root: &Val, waiting: &Resource, all: &[Resource]) -> Option<Va
             };
             !others.is_empty() && others.iter().all(fits) && (own_index.is_empty() || bucket.index == waiting.index)
         });
-    named.next().filter(|_| named.next().is_none())?.values.get("bucket").cloned()
-}
-
-fn replacing(values: &Val, key: &str, new: Option<Val>) -> Val {
-    Val::map(
-        values.at,
-        values.entries().iter().filter(|(other, _)| other != key).cloned().chain(new.map(|new| (key.into(), new))),
-    )
+    let only = named.next()?;
+    if named.next().is_some() { None } else { only.values.get("bucket").cloned() }
 }
 
 impl Import<'_> {
     pub(super) fn terraform_json(&mut self, root: &Val) {
         if let Some(flag) = root.get("errored").filter(|flag| flag.as_bool() == Some(true)) {
-            return self.error(
-                flag.at,
-                "this plan failed, so it is incomplete",
-                "mend the configuration, and plan again",
-            );
+            let mend = "mend the configuration, and plan again";
+            return self.error(flag.at, "this plan failed, so it is incomplete", mend);
         }
-        let mut resources = Vec::new();
-        for change in items(root, "resource_changes") {
-            let values = change
-                .get("change")
-                .and_then(|change| Some(with_unknowns(change.get("after")?, change.get("after_unknown"))));
-            resources.extend(values.and_then(|values| resource(change, text(change, "module_address"), values)));
+        let planned = root.get("planned_values").and_then(|planned| planned.get("root_module"));
+        if planned.is_some_and(|module| !module.is_blank()) && root.get("resource_changes").is_none() {
+            let message = "this plan has no `resource_changes`, so what is unknown in it cannot be told";
+            return self.error(root.at, message, "import the whole output of `terraform show -json`");
         }
-        if root
-            .get("planned_values")
-            .is_some_and(|planned| planned.get("root_module").is_some_and(|all| !all.is_blank()))
-            && root.get("resource_changes").is_none()
-        {
-            return self.error(
-                root.at,
-                "this plan has no `resource_changes`, so what is unknown in it cannot be told",
-                "import the whole output of `terraform show -json`",
-            );
-        }
+        let mut resources: Vec<_> = items(root, "resource_changes").iter().filter_map(in_plan).collect();
         if let Some(module) = root.get("values").and_then(|values| values.get("root_module")) {
             in_state(module, &mut resources);
         }
+        self.name_awaited_buckets(root, &mut resources);
+        self.from_state = true;
+        self.json_resources(root, &resources);
+        self.from_state = false;
+    }
+
+    fn name_awaited_buckets(&mut self, root: &Val, resources: &mut [Resource]) {
         for index in 0..resources.len() {
             let each = &resources[index];
-            if each.kind == LIFECYCLE
-                && each.values.get("bucket").is_some_and(Val::is_unresolved)
-                && let Some(name) = awaited_bucket(root, each, &resources)
-            {
-                if each.index.is_some() {
-                    let message = format!(
-                        "these rules are taken to be for {}, the bucket with the same index",
-                        name.as_text().unwrap_or_default()
-                    );
-                    self.note(
-                        each.values.at,
-                        message,
-                        "check that, since a plan does not show how an index is worked out",
-                    );
-                }
-                resources[index].values = replacing(&each.values, "bucket", Some(name));
+            if each.kind != LIFECYCLE || !each.values.get("bucket").is_some_and(Val::is_unresolved) {
+                continue;
             }
+            let Some(name) = awaited_bucket(root, each, resources) else { continue };
+            if each.index.is_some() {
+                let name = name.as_text().unwrap_or_default();
+                let message = format!("these rules are taken to be for {name}, the bucket with the same index");
+                self.note(each.values.at, message, "check that, since a plan does not show how an index is worked out");
+            }
+            resources[index].values = each.values.with("bucket", name);
         }
-        let configured: Vec<_> = resources
-            .iter()
-            .filter(|each| each.kind == LIFECYCLE)
-            .filter_map(|each| text(&each.values, "bucket"))
-            .collect();
-        let regions: std::collections::HashSet<_> =
-            resources.iter().filter(|each| each.kind == TYPES[2]).map(|each| text(&each.values, "region")).collect();
-        self.from_state = true;
-        for each in &resources {
-            let mut values = expressions(root, each)
-                .map_or_else(|| each.values.clone(), |written| without_unwritten(&each.values, written));
+    }
+
+    fn json_resources(&mut self, root: &Val, resources: &[Resource]) {
+        let of_kind = |kind| resources.iter().filter(move |each| each.kind == kind);
+        let configured: HashSet<_> = of_kind(LIFECYCLE).filter_map(|each| text(&each.values, "bucket")).collect();
+        let regions: HashSet<_> = of_kind(POLICY).map(|each| text(&each.values, "region")).collect();
+        let has_default_tags = has_default_tags(root);
+        for each in resources {
+            let written = expressions(root, each);
+            let mut values = match written {
+                Some(written) => without_unwritten(&each.values, written),
+                None => each.values.clone(),
+            };
+            // Without default tags, those that are still to come can only be the resource's own.
+            if !has_default_tags && values.get(ALL_TAGS).is_some_and(Val::is_unresolved) {
+                values = values.without(ALL_TAGS);
+            }
+            if each.kind == POLICY && regions.len() < 2 {
+                values = values.without("region");
+            }
             if each.kind == BUCKET {
-                // The provider copies whatever rules a bucket has into `lifecycle_rule`, less what that form lacks.
-                let written = expressions(root, each).is_some_and(|written| written.get("lifecycle_rule").is_some());
-                let pending = values.get("lifecycle_rule").is_some_and(Val::is_unresolved);
-                if !written && (pending || text(&values, "bucket").is_some_and(|name| configured.contains(&name))) {
-                    continue;
+                if let Some(tags) = self.child(&values, "tags").or(self.child(&values, ALL_TAGS)) {
+                    self.found.tagged_buckets.push(tags.at);
                 }
-                if !written {
+                // The provider copies whatever rules a bucket has into `lifecycle_rule`, less what that form lacks.
+                if written.is_none_or(|written| written.get("lifecycle_rule").is_none()) {
+                    let pending = values.get("lifecycle_rule").is_some_and(Val::is_unresolved);
+                    if pending || text(&values, "bucket").is_some_and(|name| configured.contains(&name)) {
+                        continue;
+                    }
                     self.doubt_copies(&values);
                 }
-            } else if regions.len() < 2 {
-                values = replacing(&values, "region", None);
             }
-            let module =
-                each.module.rsplit("module.").next().filter(|_| each.name == "this" && !each.module.is_empty());
-            let label = [module.or(Some(&each.name)), each.index.as_deref().filter(|index| *index != "0")];
-            self.resource(&each.kind, &label.into_iter().flatten().collect::<Vec<_>>().join("-"), &values);
+            self.resource(&each.kind, &each.label(), &values);
         }
-        self.from_state = false;
     }
 
     /// Since version 4, whose buckets have `object_lock_enabled`, the rules may have been written by
@@ -223,12 +238,16 @@ impl Import<'_> {
         let message = "if Terraform did not write this inline rule, it is a copy that shows no size filter and no count of versions to keep";
         let mend = "compare it with `aws s3api get-bucket-lifecycle-configuration`, or import that instead";
         for rule in self.each(bucket, "lifecycle_rule") {
-            let has = |keys: [&str; 2]| keys.iter().any(|key| self.child(rule, key).is_some());
-            let sweeping = has(["expiration", "noncurrent_version_expiration"]) && !has(["prefix", "tags"]);
-            match text(rule, "id").is_some_and(|id| self.owner.table_id(&id).is_some()) {
-                true => {}
-                false if sweeping && bucket.get("object_lock_enabled").is_some() => self.error(rule.at, message, mend),
-                false => self.note(rule.at, message, mend),
+            if text(rule, "id").is_some_and(|id| self.owner.table_id(&id).is_some()) {
+                continue;
+            }
+            let has = |key| self.child(rule, key).is_some();
+            let deletes = has("expiration") || has("noncurrent_version_expiration");
+            let is_filtered = has("prefix") || has("tags");
+            if deletes && !is_filtered && bucket.get("object_lock_enabled").is_some() {
+                self.error(rule.at, message, mend);
+            } else {
+                self.note(rule.at, message, mend);
             }
         }
     }

@@ -13,7 +13,7 @@ pub fn import_texts(files: &[(&str, &str)], flags: &[&str]) -> Result<String, St
     let read = |path: &Path, _| {
         files.iter().find(|(name, _)| path.ends_with(name)).map(|(name, text)| (name.to_string(), text.to_string()))
     };
-    let (files, table) = import(&Request {
+    let (files, table) = import(&ImportJob {
         paths: &paths,
         bucket: values("--bucket").next(),
         variables: &variables,
@@ -150,7 +150,7 @@ fn terraform_that_would_need_a_guess_is_refused() {
         (module("").replace("lifecycle_rule", "lifecycle_rules"), "misplaced key `lifecycle_rules`"),
         ("resource \"aws_ssm_activation\" \"a\" {\ntags = { a = \"b\" }\n}".into(), "no name"),
         ("resource \"aws_dlm_lifecycle_policy\" \"a\" {\npolicy_details { policy_type = \"EVENT_BASED_POLICY\" }\n}".into(), "cannot express"),
-        (format!("locals {{ a = {} }}", "[".repeat(9000)), "not valid Terraform"),
+        (format!("locals {{ a = {} }}", "[".repeat(900)), "limit of 64 levels"),
         (format!("locals {{ a = {}true }}", "!".repeat(9000)), "not valid Terraform"),
             (resource("filter { prefix = try(lookup(aws_s3_bucket.b, \"id\"), null) }") + "resource \"aws_s3_bucket\" \"b\" {}", "whole resource"),
             (resource("") + "rule {\nid = \"y\"\n}", "misplaced"),

@@ -3,102 +3,143 @@
 
 use std::rc::Rc;
 
+use super::hcl::Type;
+use super::obstacle::{Obstacle, Reason};
 use crate::document::{self, Node, Span};
 
 /// A file, by its index, and a place in it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum At {
-    Span(usize, Span),
-    Bytes(usize, usize, usize),
+    Line { file: usize, line: u32, column: u32, length: u32 },
+    Bytes { file: usize, start: usize, end: usize },
+}
+
+impl At {
+    pub fn node(file: usize, node: &Node) -> Self {
+        let Span { line, column, length } = node.span;
+        Self::Line { file, line, column, length }
+    }
+
+    pub fn start_of(file: usize) -> Self {
+        Self::Bytes { file, start: 0, end: 1 }
+    }
+
+    pub fn file(self) -> usize {
+        let (Self::Line { file, .. } | Self::Bytes { file, .. }) = self;
+        file
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Val {
     pub at: At,
-    pub kind: Kind,
-    /// About how much this holds, so that a chain of doublings is cut short.
-    weight: usize,
-    /// A list that is a set, whose keys in a loop are its values.
-    pub is_set: bool,
+    pub data: Data,
+    /// Terraform's type, where the data does not tell it: for a null, and a list, set or map that is no tuple or object.
+    declared: Option<Type>,
+    size: Extent,
 }
 
 /// A key may repeat.
 pub type Entries = Vec<(String, Val)>;
 
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub enum Data {
     Null,
     Bool(bool),
     Number(f64),
+    /// About this much. Terraform computes with 512 bits, and has other last digits.
+    Inexact(f64),
     Text(Rc<str>),
     List(Rc<[Val]>),
     Map(Rc<[(String, Val)]>),
-    /// A bucket that the same source makes. Only its name is known.
-    Bucket(Rc<Val>),
+    /// A resource that the same source makes, with the few attributes that are known before it is made.
+    Resource(Rc<[(String, Val)]>),
     /// Unquoted text that CloudFormation reads as something else: as typed, and as a boolean if it is one.
     Retyped(Rc<str>, Option<bool>),
-    /// Why the value cannot be known here.
-    Unknown(Rc<str>),
-    /// Why Terraform itself would have no value, which is what `try` passes over.
-    Invalid(Rc<str>),
+    Unresolved(Rc<Obstacle>),
+}
+
+/// How much a value holds, counting a shared part each time that it is used.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub units: usize,
+    pub depth: usize,
+}
+
+impl Extent {
+    pub const LEAF: Self = Self { units: 1, depth: 1 };
+
+    /// With one more part, which has a key or "".
+    pub fn holding(self, key: &str, part: Self) -> Self {
+        let units = self.units + key.len() / Val::BYTES_PER_UNIT + part.units;
+        Self { units, depth: self.depth.max(part.depth + 1) }
+    }
 }
 
 impl Val {
-    const MAX_WEIGHT: usize = 4_000_000;
+    pub const BYTES_PER_UNIT: usize = 16;
 
-    pub fn new(at: At, kind: Kind) -> Self {
-        let weight = 1 + match &kind {
-            Kind::Text(text) => text.len() / 8,
-            Kind::List(items) => items.iter().map(|item| item.weight).sum(),
-            Kind::Map(entries) => entries.iter().map(|(_, value)| value.weight).sum(),
-            _ => 0,
+    pub fn new(at: At, data: Data) -> Self {
+        let size = match &data {
+            Data::Text(text) | Data::Retyped(text, _) => {
+                Extent { units: 1 + text.len() / Self::BYTES_PER_UNIT, depth: 1 }
+            }
+            Data::List(items) => items.iter().fold(Extent::LEAF, |size, item| size.holding("", item.size)),
+            Data::Map(entries) => entries.iter().fold(Extent::LEAF, |size, (key, value)| size.holding(key, value.size)),
+            _ => Extent::LEAF,
         };
-        if weight > Self::MAX_WEIGHT {
-            Self::unknown(at, "it is too large")
-        } else {
-            Self { at, kind, weight, is_set: false }
-        }
+        Self { at, data, declared: None, size }
     }
 
-    pub fn into_set(self) -> Self {
-        Self { is_set: true, ..self }
+    pub fn null(at: At) -> Self {
+        Self::new(at, Data::Null)
     }
 
-    pub fn weight(&self) -> usize {
-        self.weight
+    pub fn boolean(at: At, boolean: bool) -> Self {
+        Self::new(at, Data::Bool(boolean))
+    }
+
+    pub fn count(at: At, count: usize) -> Self {
+        Self::new(at, Data::Number(count as f64))
     }
 
     pub fn text(at: At, text: impl Into<Rc<str>>) -> Self {
-        Self::new(at, Kind::Text(text.into()))
+        Self::new(at, Data::Text(text.into()))
     }
 
     pub fn list(at: At, items: impl IntoIterator<Item = Val>) -> Self {
-        Self::new(at, Kind::List(items.into_iter().collect()))
+        Self::new(at, Data::List(items.into_iter().collect()))
     }
 
     pub fn map(at: At, entries: impl IntoIterator<Item = (String, Val)>) -> Self {
-        Self::new(at, Kind::Map(entries.into_iter().collect()))
+        Self::new(at, Data::Map(entries.into_iter().collect()))
     }
 
     pub fn unknown(at: At, why: impl Into<Rc<str>>) -> Self {
-        Self::new(at, Kind::Unknown(why.into()))
+        Self::blocked(at, Obstacle::unknown(why))
     }
 
-    pub fn invalid(at: At, why: impl Into<Rc<str>>) -> Self {
-        Self::new(at, Kind::Invalid(why.into()))
+    /// The value of what met an obstacle, at `at` unless the obstacle has a place already.
+    pub fn blocked(at: At, obstacle: Obstacle) -> Self {
+        let at = obstacle.at.unwrap_or(at);
+        // A failure in a local or a variable stops Terraform: a `try` around its name does not pass over it.
+        let reason = if obstacle.reason == Reason::Invalid { Reason::Unsure } else { obstacle.reason };
+        Self::new(at, Data::Unresolved(Rc::new(Obstacle { at: Some(at), reason, ..obstacle })))
     }
 
     /// JSON, or YAML as the AWS CLI writes it.
     pub fn from_node(file: usize, node: &Node) -> Self {
-        let at = At::Span(file, node.span);
+        let at = At::node(file, node);
         match &node.value {
-            _ if node.is_null() => Self::new(at, Kind::Null),
-            document::Value::Scalar { text, plain } => {
-                let number =
-                    text.parse().ok().filter(|number: &f64| number.is_finite() && number.to_string() == **text);
-                let typed = text.parse().ok().map(Kind::Bool).or(number.map(Kind::Number)).filter(|_| *plain);
-                Self::new(at, typed.unwrap_or_else(|| Kind::Text(text.clone())))
-            }
+            document::Value::Scalar { .. } if node.is_null() => Self::null(at),
+            document::Value::Scalar { text, plain: false } => Self::text(at, text.clone()),
+            document::Value::Scalar { text, plain: true } => match (text.parse(), text.parse::<f64>()) {
+                (Ok(boolean), _) => Self::boolean(at, boolean),
+                (_, Ok(number)) if number.is_finite() && number.to_string() == **text => {
+                    Self::new(at, Data::Number(number))
+                }
+                _ => Self::text(at, text.clone()),
+            },
             document::Value::List(items) => Self::list(at, items.iter().map(|item| Self::from_node(file, item))),
             document::Value::Map(entries) => {
                 Self::map(at, entries.iter().map(|(key, value)| (key.key().into(), Self::from_node(file, value))))
@@ -106,50 +147,98 @@ impl Val {
         }
     }
 
-    pub fn entries(&self) -> &[(String, Val)] {
-        if let Kind::Map(entries) = &self.kind { entries } else { &[] }
+    pub fn typed(self, declared: Type) -> Self {
+        let of_type = declared.size();
+        let size = Extent { units: self.size.units.max(of_type.units), depth: self.size.depth.max(of_type.depth) };
+        Self { declared: Some(declared), size, ..self }
     }
 
-    /// The last of a repeated key, as in Terraform. Null counts as absent.
-    pub fn get(&self, key: &str) -> Option<&Val> {
-        self.entries().iter().rfind(|(name, _)| name == key).map(|(_, value)| value).filter(|value| !value.is_null())
+    pub fn declared(&self) -> Option<&Type> {
+        self.declared.as_ref()
+    }
+
+    pub fn size(&self) -> Extent {
+        self.size
+    }
+
+    pub fn entries(&self) -> &[(String, Val)] {
+        if let Data::Map(entries) = &self.data { entries } else { &[] }
     }
 
     pub fn items(&self) -> &[Val] {
-        if let Kind::List(items) = &self.kind { items } else { &[] }
+        if let Data::List(items) = &self.data { items } else { &[] }
+    }
+
+    /// The last of a repeated key, as in Terraform.
+    pub fn entry(&self, key: &str) -> Option<&Val> {
+        self.entries().iter().rfind(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    /// Null counts as absent.
+    pub fn get(&self, key: &str) -> Option<&Val> {
+        self.entry(key).filter(|value| !value.is_null())
+    }
+
+    pub fn place_of(&self, key: &str) -> At {
+        self.get(key).unwrap_or(self).at
+    }
+
+    pub fn without(&self, key: &str) -> Self {
+        Self::map(self.at, self.entries().iter().filter(|(other, _)| other != key).cloned())
+    }
+
+    pub fn with(&self, key: &str, value: Val) -> Self {
+        Self::map(self.at, self.without(key).entries().iter().cloned().chain([(key.into(), value)]))
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(self.kind, Kind::Null)
+        matches!(self.data, Data::Null)
     }
 
-    pub fn is_unresolved(&self) -> bool {
-        matches!(self.kind, Kind::Unknown(_) | Kind::Invalid(_))
-    }
-
-    /// The first value in this one that is not resolved.
-    pub fn unresolved(&self) -> Option<&Val> {
-        let mut children = self.items().iter().chain(self.entries().iter().map(|(_, value)| value));
-        self.is_unresolved().then_some(self).or_else(|| children.find_map(Val::unresolved))
+    pub fn is_empty_list(&self) -> bool {
+        matches!(&self.data, Data::List(items) if items.is_empty())
     }
 
     /// Null, or only empty text, lists and maps: what Terraform's JSON has where nothing was set.
     pub fn is_blank(&self) -> bool {
-        match &self.kind {
-            Kind::Null => true,
-            Kind::Text(text) => text.is_empty(),
-            Kind::List(items) => items.is_empty(),
-            Kind::Map(entries) => entries.is_empty(),
+        match &self.data {
+            Data::Null => true,
+            Data::Text(text) => text.is_empty(),
+            Data::List(items) => items.is_empty(),
+            Data::Map(entries) => entries.is_empty(),
             _ => false,
+        }
+    }
+
+    pub fn is_unresolved(&self) -> bool {
+        matches!(self.data, Data::Unresolved(_) | Data::Resource(_) | Data::Inexact(_))
+    }
+
+    /// Why this value is unresolved, if it is.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        match &self.data {
+            Data::Unresolved(obstacle) => Some(Obstacle::clone(obstacle)),
+            Data::Resource(_) => Some(Obstacle::unknown("a whole resource is known only to Terraform")),
+            Data::Inexact(_) => Some(Obstacle::unsure("this number's last digits")),
+            _ => None,
+        }
+    }
+
+    /// The first obstacle in this value or any of its parts.
+    pub fn obstacle_within(&self) -> Option<Obstacle> {
+        match &self.data {
+            Data::List(items) => items.iter().find_map(Val::obstacle_within),
+            Data::Map(entries) => entries.iter().find_map(|(_, value)| value.obstacle_within()),
+            _ => self.obstacle(),
         }
     }
 
     /// A scalar as Terraform and CloudFormation would send it.
     pub fn as_text(&self) -> Option<String> {
-        match &self.kind {
-            Kind::Text(text) => Some(text.to_string()),
-            Kind::Number(number) => Some(number.to_string()),
-            Kind::Bool(boolean) => Some(boolean.to_string()),
+        match &self.data {
+            Data::Text(text) => Some(text.to_string()),
+            Data::Number(number) => Some(number.to_string()),
+            Data::Bool(boolean) => Some(boolean.to_string()),
             _ => None,
         }
     }
@@ -159,15 +248,6 @@ impl Val {
     }
 
     pub fn as_bool(&self) -> Option<bool> {
-        if let Kind::Retyped(_, boolean) = self.kind { boolean } else { self.as_text()?.parse().ok() }
-    }
-
-    /// This value if it is unresolved; otherwise the complaint that it is not what was `wanted`.
-    pub fn or_invalid(&self, wanted: &str) -> Val {
-        match self.kind {
-            Kind::Unknown(_) | Kind::Invalid(_) => self.clone(),
-            Kind::Bucket(_) => Val::unknown(self.at, "a whole resource is known only to Terraform"),
-            _ => Val::invalid(self.at, format!("{wanted} is needed here")),
-        }
+        if let Data::Retyped(_, boolean) = self.data { boolean } else { self.as_text()?.parse().ok() }
     }
 }

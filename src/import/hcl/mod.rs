@@ -1,26 +1,37 @@
-//! Terraform's own files: a module's variables and locals, and the instances of its resources.
+//! Terraform's own files, and how to know them.
 
+mod blocks;
+mod coerce;
+mod conditional;
 mod evaluate;
 mod functions;
+mod inputs;
+mod loops;
+mod module;
+mod numbers;
+mod operators;
 mod parse;
+mod providers;
+mod scan;
+mod templates;
+mod traverse;
+mod types;
 mod variables;
+mod walk;
 
 use std::path::{Path, PathBuf};
 
-use hcl_edit::structure::{Block, Body};
+use hcl_edit::expr::Expression;
+use hcl_edit::structure::Block;
 
-use super::Import;
-use super::terraform::{BUCKET, TYPES};
-use super::value::{At, Entries, Kind, Val};
-use crate::document::quoted;
-use evaluate::Module;
+pub use types::Type;
 
-/// Resources with lifecycle rules in forms that are not read.
-const NOT_READ: [&str; 3] =
-    ["awscc_s3_bucket", "awscc_s3express_directory_bucket", "aws_s3control_bucket_lifecycle_configuration"];
-const MAX_MODULE_CALLS: usize = 500;
+pub fn is_terraform(name: &str, text: &str) -> bool {
+    let is_json = text.trim_start().starts_with(['{', '[']);
+    looks_like_hcl(text) || name.ends_with(".tf.json") || is_configuration(name) && !is_json
+}
 
-pub fn looks_like_hcl(text: &str) -> bool {
+fn looks_like_hcl(text: &str) -> bool {
     const BLOCKS: [&str; 8] = ["resource", "module", "variable", "locals", "provider", "terraform", "data", "output"];
     let opens_block = |line: &str| {
         let rest = BLOCKS.iter().find_map(|word| line.trim_start().strip_prefix(word));
@@ -32,7 +43,7 @@ pub fn looks_like_hcl(text: &str) -> bool {
     text.lines().any(opens_block) && !text.lines().any(|line| line.starts_with("Resources:"))
 }
 
-/// The files of a folder whose names end so, in the order in which Terraform reads them.
+/// The files of a folder whose names are `wanted`, in the order in which Terraform reads them.
 pub fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
     let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -48,6 +59,10 @@ pub fn is_configuration(name: &str) -> bool {
     [".tf", ".tofu", ".tf.json"].iter().any(|ending| name.ends_with(ending))
 }
 
+pub fn is_variables(name: &str) -> bool {
+    name.trim_end_matches(".json").ends_with(".tfvars")
+}
+
 fn is_override(name: &str) -> bool {
     let name = name.trim_end_matches(".json");
     name == "override.tf" || name.ends_with("_override.tf")
@@ -59,165 +74,27 @@ pub fn is_automatic(name: &str) -> bool {
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
-pub fn label(block: &Block, index: usize) -> &str {
-    block.labels.get(index).map_or("", |label| label.as_str())
+/// A resource's type, and any other block's name.
+fn first_label(block: &Block) -> &str {
+    block.labels.first().map_or("", |label| label.as_str())
 }
 
-pub fn source(block: &Block) -> &str {
-    block.body.get_attribute("source").and_then(|source| source.value.as_str()).unwrap_or_default()
+/// A resource's or module's name.
+fn last_label(block: &Block) -> &str {
+    block.labels.last().map_or("", |label| label.as_str())
 }
 
-/// The module itself, and none of its sub-modules.
-pub fn is_bucket_module(source: &str) -> bool {
-    let path = source.split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches(".git");
-    path.ends_with("terraform-aws-modules/s3-bucket/aws")
-        || path.ends_with("terraform-aws-modules/terraform-aws-s3-bucket")
+fn attribute<'b>(block: &'b Block, name: &str) -> Option<&'b Expression> {
+    block.body.get_attribute(name).map(|attribute| &attribute.value)
 }
 
-impl Import<'_> {
-    /// `files` are the root module's, all in `folder`.
-    pub(super) fn terraform_files(&mut self, folder: &Path, files: &[usize], variable_files: &[usize]) {
-        // One that was not named would change the meaning all the same.
-        let overrides: Vec<_> = files_in(folder, is_override).iter().filter_map(|path| self.open(path)).collect();
-        let bodies = self.bodies(&[files, &overrides].concat());
-        let inputs = self.root_inputs(folder, &bodies, variable_files);
-        self.module(folder, "", &bodies, inputs);
-    }
+fn source(block: &Block) -> &str {
+    attribute(block, "source").and_then(Expression::as_str).unwrap_or_default()
+}
 
-    fn bodies(&mut self, files: &[usize]) -> Vec<(usize, Body)> {
-        let mut bodies = Vec::new();
-        for &file in files {
-            let name = self.files[file].name.rsplit(['/', '\\']).next().unwrap_or_default();
-            if is_override(name) || name.ends_with(".tf.json") {
-                self.error(
-                    At::Bytes(file, 0, 1),
-                    "override files and .tf.json files are not merged",
-                    "import `terraform show -json` instead",
-                );
-            } else {
-                bodies.extend(self.parse_hcl(file).map(|body| (file, body)));
-            }
-        }
-        bodies
-    }
-
-    fn module(&mut self, folder: &Path, path: &str, bodies: &[(usize, Body)], inputs: Entries) {
-        let module = Module::new(bodies, inputs, self.fuel.clone());
-        for (at, name) in &module.repeated {
-            self.error(*at, format!("{} is defined twice", quoted(name)), "import one module at a time, and keep one");
-        }
-        for (file, block) in bodies.iter().flat_map(|(file, body)| body.blocks().map(|block| (*file, block))) {
-            let is_module = block.has_ident("module");
-            let (kind, name) = (label(block, 0), label(block, usize::from(!is_module)));
-            let mentions = |word: &str| {
-                block.body.iter().any(|part| {
-                    let key = part.as_attribute().map(|attribute| attribute.key.as_str());
-                    let nested = part
-                        .as_block()
-                        .map(|block| if block.has_ident("dynamic") { label(block, 0) } else { block.ident.as_str() });
-                    key.or(nested).is_some_and(|key| key != "lifecycle" && key.contains(word))
-                })
-            };
-            let stray = [
-                "rule",
-                "lifecycle_rule",
-                "dynamic",
-                "schedule",
-                "policy_details",
-                "filter",
-                "expiration",
-                "transition",
-            ]
-            .contains(&block.ident.as_str());
-            let elsewhere = block.has_ident("resource")
-                && kind.starts_with("aws")
-                && !TYPES.contains(&kind)
-                && mentions("lifecycle_rule");
-            if stray || elsewhere {
-                self.error(
-                    evaluate::place(file, &block.ident),
-                    "lifecycle rules or schedules are misplaced here",
-                    "check the braces above",
-                );
-            } else if block.has_ident("resource")
-                && NOT_READ.contains(&kind)
-                && (mentions("lifecycle") || mentions("rule"))
-            {
-                let message = format!("the rules of {kind} cannot be imported");
-                self.error(
-                    evaluate::place(file, &block.ident),
-                    message,
-                    "leave it out, or import the AWS CLI's JSON for a general purpose bucket",
-                );
-            }
-            let local = source(block).starts_with("./") || source(block).starts_with("../");
-            let wanted = match () {
-                _ if !is_module => {
-                    block.has_ident("resource")
-                        && TYPES.contains(&kind)
-                        && (kind != BUCKET || mentions("lifecycle") || mentions("rule"))
-                }
-                _ if is_bucket_module(source(block)) => mentions("lifecycle"),
-                _ if local => true,
-                _ => {
-                    let (at, mend) = (evaluate::place(file, &block.ident), "import `terraform show -json` instead");
-                    let message = format!("the module {} is not looked into", quoted(source(block)));
-                    let telling = mentions("lifecycle")
-                        || ["dlm", "ssm-activation"].iter().any(|word| source(block).contains(word));
-                    if telling {
-                        self.error(at, message, mend)
-                    } else {
-                        self.note(at, message, format!("if it has rules or policies, {mend}"))
-                    }
-                    false
-                }
-            };
-            if !wanted {
-                continue;
-            }
-            let instances = module.instances(file, block).unwrap_or_else(|obstacle| {
-                self.refuse(&obstacle, "`count` or `for_each`", "a number, a map or a set").unwrap_or_default()
-            });
-            if instances.is_empty() && self.errors == 0 {
-                self.note(
-                    evaluate::place(file, &block.ident),
-                    "with these variables there is no instance of this, so it is left out",
-                    "use --var if there is one",
-                );
-            }
-            for (key, scope) in instances {
-                let values = module.body(file, block, &scope);
-                let label = [path, name, key.as_deref().filter(|key| *key != "0").unwrap_or_default()];
-                let label = label.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
-                match () {
-                    _ if !is_module => self.resource(kind, &label, &values),
-                    _ if is_bucket_module(source(block)) => self.bucket_module(&label, &values),
-                    _ => self.local_module(&folder.join(source(block)), &label, &values),
-                }
-                if kind == TYPES[2] && block.body.has_attribute("provider") {
-                    self.note(
-                        values.at,
-                        "this policy has a provider of its own, and the table applies wherever it is pushed",
-                        "add `match: {region: …}`",
-                    );
-                }
-            }
-        }
-    }
-
-    fn local_module(&mut self, folder: &Path, label: &str, arguments: &Val) {
-        self.module_calls += 1;
-        let paths = files_in(folder, is_configuration);
-        if paths.is_empty() || self.module_calls > MAX_MODULE_CALLS || folder.components().count() > 100 {
-            return self.error(
-                arguments.at,
-                "this module's folder has no .tf files, or modules call each other too often",
-                "import `terraform show -json` instead",
-            );
-        }
-        let files: Vec<_> = paths.iter().filter_map(|path| self.open(path)).collect();
-        let bodies = self.bodies(&files);
-        let Kind::Map(inputs) = &arguments.kind else { return };
-        self.module(folder, label, &bodies, inputs.to_vec());
-    }
+/// A call of terraform-aws-modules/s3-bucket itself, and of none of its sub-modules.
+fn is_bucket_module(block: &Block) -> bool {
+    let path = source(block).split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches(".git");
+    let endings = ["terraform-aws-modules/s3-bucket/aws", "terraform-aws-modules/terraform-aws-s3-bucket"];
+    block.has_ident("module") && endings.iter().any(|ending| path.ends_with(ending))
 }

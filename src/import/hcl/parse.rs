@@ -1,53 +1,92 @@
-//! Parses HCL, keeping the repeated object keys that Terraform accepts and the parser refuses.
+//! Parses HCL, and leads places in what was parsed back to the file as it was written.
 
+use hcl_edit::Span;
+use hcl_edit::parser::{self, Error};
 use hcl_edit::structure::Body;
 
+use super::scan::{SyntaxError, scan};
 use crate::import::Import;
 use crate::import::value::At;
 
-const TWIN: &str = "tagwright-twin-";
-const MAX_TWINS: usize = 200;
+pub struct Parsed {
+    pub file: usize,
+    /// With the scan's insertions, so that the body's spans fit it.
+    pub text: String,
+    pub body: Body,
+    shifts: Vec<Shift>,
+}
 
-/// A key as it was written, before it was renamed to get it past the parser.
-pub fn original_key(key: &str) -> &str {
-    key.strip_prefix(TWIN).and_then(|rest| rest.split_once('-')).map_or(key, |(_, key)| key)
+/// From `offset` of the parsed text on, `inserted` bytes in all have come before.
+struct Shift {
+    offset: usize,
+    inserted: usize,
+}
+
+impl Parsed {
+    pub fn new(file: usize, written: &str) -> Result<Self, SyntaxError> {
+        let mut parsed = Self { file, text: String::new(), body: Body::new(), shifts: Vec::new() };
+        let mut copied = 0;
+        for insertion in scan(written)? {
+            parsed.text += &written[copied..insertion.offset];
+            parsed.text += &insertion.text;
+            copied = insertion.offset;
+            parsed.shifts.push(Shift { offset: parsed.text.len(), inserted: parsed.text.len() - copied });
+        }
+        parsed.text += &written[copied..];
+        match parser::parse_body(&parsed.text) {
+            Ok(body) => Ok(Self { body, ..parsed }),
+            Err(error) => {
+                let fault = narrowed(&parsed.text, &error);
+                Err(SyntaxError { offset: parsed.as_written(fault.offset), ..fault })
+            }
+        }
+    }
+
+    fn as_written(&self, offset: usize) -> usize {
+        let passed = self.shifts.partition_point(|shift| shift.offset <= offset);
+        offset - self.shifts[..passed].last().map_or(0, |shift| shift.inserted)
+    }
+
+    pub fn place(&self, part: &impl Span) -> At {
+        let span = part.span().unwrap_or(0..1);
+        At::Bytes { file: self.file, start: self.as_written(span.start), end: self.as_written(span.end) }
+    }
+}
+
+/// The parser gives up a faulty item of a list and blames its start, so that item is parsed again by itself.
+fn narrowed(text: &str, error: &Error) -> SyntaxError {
+    let mut error = error.clone();
+    let mut offset = error.location().offset();
+    while matches!(error.message(), "expected `]`" | "expected `)` or expression")
+        && let Some(item) = text.get(offset..).filter(|rest| rest.starts_with(['{', '[']))
+        && let Err(inner) = parser::parse_expr(item)
+        && inner.location().offset() > 0
+        && !text[..offset].trim_end().ends_with(['}', ']', ')', '"'])
+    {
+        offset += inner.location().offset();
+        error = inner;
+    }
+    // It has taken the character that should have been an `=`, which may be the end of the line.
+    if error.message().contains("object value assignment") {
+        offset = offset.saturating_sub(1);
+    }
+    SyntaxError { offset, message: format!("this is not valid Terraform: {}", error.message()) }
 }
 
 impl Import<'_> {
-    pub(super) fn parse_hcl(&mut self, file: usize) -> Option<Body> {
-        let mut text = self.files[file].text.clone();
-        for twin in 0.. {
-            let error = match hcl_edit::parser::parse_body(&text) {
-                Ok(body) => return Some(body),
-                Err(error) => error,
-            };
-            let offset = error.location().offset();
-            let key = offset + usize::from(text.get(offset..).is_some_and(|rest| rest.starts_with('"')));
-            // Terraform 0.11 wrote maps as blocks.
-            let in_targets = || {
-                text.get(..offset)
-                    .and_then(|before| before.rsplit_once('{'))
-                    .is_some_and(|(before, _)| before.trim_end().ends_with("target_tags"))
-            };
-            let repeated = error.message().contains("redefined object key")
-                || error.message().contains("redefined attribute") && in_targets();
-            if twin == MAX_TWINS || !repeated || text[offset..].starts_with('(') || !text.is_char_boundary(key) {
-                let mend = if error.line().contains(['“', '”']) {
-                    "retype the smart quotes as straight ones"
-                } else {
-                    "check it with `terraform validate`"
-                };
-                self.error(
-                    At::Bytes(file, offset, offset + 1),
-                    format!("this is not valid Terraform: {}", error.message()),
-                    mend,
-                );
-                break;
-            }
-            let renaming = format!("{TWIN}{twin}-");
-            text.insert_str(key, &renaming);
-            self.insertions.push((file, key, renaming.len()));
-        }
+    pub(super) fn parse_hcl(&mut self, file: usize) -> Option<Parsed> {
+        let text = &self.files[file].text;
+        let SyntaxError { offset, message } = match Parsed::new(file, text) {
+            Ok(parsed) => return Some(parsed),
+            Err(error) => error,
+        };
+        let line_start = text[..text.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
+        let mend = if text[line_start..].lines().next().is_some_and(|line| line.contains(['“', '”'])) {
+            "retype the smart quotes as straight ones"
+        } else {
+            "check it with `terraform validate`; if it passes, import `terraform show -json`"
+        };
+        self.error(At::Bytes { file, start: offset, end: offset + 1 }, message, mend);
         None
     }
 }

@@ -1,0 +1,141 @@
+//! Evaluates blocks: their instances, arguments, and nested and dynamic blocks.
+
+use std::collections::HashMap;
+
+use hcl_edit::expr::Expression;
+use hcl_edit::structure::{Block, Structure};
+
+use super::coerce::{elements, text, whole_number};
+use super::evaluate::Evaluator;
+use super::{attribute, first_label};
+use crate::import::obstacle::{Obstacle, Outcome};
+use crate::import::value::{Data, Entries, Val};
+
+const META: [&str; 9] =
+    ["count", "for_each", "depends_on", "provider", "providers", "lifecycle", "provisioner", "source", "version"];
+const MAX_INSTANCES: usize = 5000;
+
+/// An argument's or a nested block's name, even if it is dynamic.
+pub fn part_name(part: &Structure) -> &str {
+    match part {
+        Structure::Attribute(attribute) => attribute.key.as_str(),
+        Structure::Block(block) if block.has_ident("dynamic") => first_label(block),
+        Structure::Block(block) => block.ident.as_str(),
+    }
+}
+
+fn key_and_value(key: Val, value: Val) -> Val {
+    Val::map(key.at, [("key".into(), key), ("value".into(), value)])
+}
+
+impl<'a> Evaluator<'a> {
+    /// What `make` gives for each instance of a resource or module, under the instance's key.
+    pub fn instances(&mut self, block: &'a Block, make: impl Fn(&mut Self) -> Val) -> Outcome<Entries> {
+        let (name, expression) = match (attribute(block, "count"), attribute(block, "for_each")) {
+            (None, None) => return Ok(vec![(String::new(), make(self))]),
+            (Some(count), None) => ("count", count),
+            (None, Some(each)) => ("each", each),
+            (Some(_), Some(_)) => return Err(Obstacle::invalid("a block cannot have both")),
+        };
+        let at = self.place(expression);
+        let value = self.argument(expression);
+        let bound = if name == "count" { self.counted(&value) } else { self.keyed(&value) };
+        let mut instances = Entries::new();
+        for (key, binding) in bound.map_err(|obstacle| obstacle.placed(at))? {
+            self.budget().spend(at, 4)?;
+            instances.push((key, self.with(&[(name, binding)], &make)));
+        }
+        Ok(instances)
+    }
+
+    fn counted(&self, count: &Val) -> Outcome<Entries> {
+        let at = count.at;
+        let count = usize::try_from(whole_number(count)?).map_err(|_| Obstacle::invalid("it is negative"))?;
+        if count > MAX_INSTANCES {
+            return Err(self.budget().refuse(at, format!("`count` passes the limit of {MAX_INSTANCES} instances")));
+        }
+        Ok((0..count)
+            .map(|index| (index.to_string(), Val::map(at, [("index".into(), Val::count(at, index))])))
+            .collect())
+    }
+
+    fn keyed(&self, each: &Val) -> Outcome<Entries> {
+        self.budget().spend(each.at, each.size().units)?;
+        let bound = elements(each)?.into_iter().map(|(key, value)| {
+            // Here a list can only be a set, whose keys are its values.
+            let key = if matches!(each.data, Data::List(_)) { value.clone() } else { key };
+            Ok((text(&key)?, key_and_value(key, value)))
+        });
+        bound.collect()
+    }
+
+    /// A resource's or module's own arguments.
+    pub fn arguments(&mut self, block: &'a Block) -> Val {
+        self.block(block, &|name| !META.contains(&name))
+    }
+
+    /// The `wanted` parts of a block. Nested blocks become lists, as in Terraform's JSON.
+    pub fn block(&mut self, block: &'a Block, wanted: &dyn Fn(&str) -> bool) -> Val {
+        let at = self.place(&block.ident);
+        let mut entries = Entries::new();
+        let mut nested = Vec::<(&str, Vec<Val>)>::new();
+        let mut positions = HashMap::new();
+        for part in &block.body {
+            let name = part_name(part);
+            if let Err(limit) = self.budget().spend(at, 2 + name.len() / Val::BYTES_PER_UNIT) {
+                return Val::blocked(at, limit);
+            }
+            if !wanted(name) {
+                continue;
+            }
+            match part {
+                // A module's variable may keep whatever type it is given.
+                Structure::Attribute(each) if block.has_ident("module") => {
+                    entries.push((name.into(), self.whole(&each.value)))
+                }
+                Structure::Attribute(each) => entries.push((name.into(), self.argument(&each.value))),
+                Structure::Block(inner) => {
+                    let position = *positions.entry(name).or_insert(nested.len());
+                    if position == nested.len() {
+                        nested.push((name, Vec::new()));
+                    }
+                    let blocks = self
+                        .nested(inner)
+                        .unwrap_or_else(|obstacle| vec![Val::blocked(self.place(&inner.ident), obstacle)]);
+                    nested[position].1.extend(blocks);
+                }
+            }
+        }
+        for (name, blocks) in nested {
+            entries.push((name.into(), Val::list(blocks.first().map_or(at, |first| first.at), blocks)));
+        }
+        Val::map(at, entries)
+    }
+
+    /// The blocks that a nested block stands for: itself, or any number if it is dynamic.
+    fn nested(&mut self, block: &'a Block) -> Outcome<Vec<Val>> {
+        if !block.has_ident("dynamic") {
+            return Ok(vec![self.block(block, &|_| true)]);
+        }
+        let contents: Vec<_> = block.body.blocks().collect();
+        let is_known = |part: &Structure| matches!(part_name(part), "for_each" | "iterator" | "labels" | "content");
+        if let Some(stray) = block.body.iter().find(|part| !is_known(part)) {
+            return Err(Obstacle::invalid("this belongs inside `content`").placed(self.place(stray)));
+        }
+        let (Some(each), &[content]) = (attribute(block, "for_each"), &contents[..]) else {
+            return Err(Obstacle::invalid("a dynamic block needs `for_each` and one `content`"));
+        };
+        let iterator = attribute(block, "iterator").and_then(Expression::as_variable);
+        let iterator = iterator.map_or(first_label(block), |name| name.as_str());
+        let at = self.place(each);
+        let collection = self.argument(each);
+        self.budget().spend(at, collection.size().units)?;
+        let mut blocks = Vec::new();
+        // A set of objects comes in its written order here. That changes only the order of the table's lists.
+        for (key, value) in elements(&collection).map_err(|obstacle| obstacle.placed(at))? {
+            self.budget().spend(at, 4)?;
+            blocks.push(self.with(&[(iterator, key_and_value(key, value))], |inner| inner.block(content, &|_| true)));
+        }
+        Ok(blocks)
+    }
+}

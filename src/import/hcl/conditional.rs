@@ -1,0 +1,128 @@
+//! `a ? b : c`. Terraform converts the chosen branch to a type that fits both, so the other branch matters too.
+
+use hcl_edit::expr::{BinaryOperator, Conditional, Expression, ObjectKey, TraversalOperator, UnaryOperator};
+use hcl_edit::template::Element;
+
+use super::evaluate::Evaluator;
+use super::types::{Type, convert, unify};
+use crate::import::obstacle::{Obstacle, Outcome};
+use crate::import::value::{Data, Val};
+
+/// The type that an expression has whatever its parts are.
+fn evident_type(expression: &Expression) -> Option<Type> {
+    use BinaryOperator::{Div, Minus, Mod, Mul, Plus};
+    match expression {
+        Expression::StringTemplate(template) => match template.as_single_element() {
+            Some(Element::Interpolation(only)) => evident_type(&only.expr),
+            _ => Some(Type::Text),
+        },
+        Expression::HeredocTemplate(_) => Some(Type::Text),
+        Expression::Parenthesis(inner) => evident_type(inner.inner()),
+        Expression::UnaryOp(operation) if *operation.operator.value() == UnaryOperator::Neg => Some(Type::Number),
+        Expression::BinaryOp(operation) if matches!(operation.operator.value(), Plus | Minus | Mul | Div | Mod) => {
+            Some(Type::Number)
+        }
+        Expression::UnaryOp(_) | Expression::BinaryOp(_) => Some(Type::Bool),
+        _ => None,
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn conditional(&mut self, choice: &'a Conditional) -> Outcome {
+        let (chosen, other) = self.branches(choice)?;
+        let chosen = self.value(chosen)?;
+        if matches!(chosen.data, Data::Unresolved(_)) {
+            return Ok(chosen);
+        }
+        self.budget().spend(chosen.at, chosen.size().units)?;
+        let common = match [Type::of(&chosen), self.branch_type(other)] {
+            [_, Type::Any] => return Ok(chosen),
+            [Type::Any, other] => return Ok(chosen.typed(other)),
+            both => unify(&both)?,
+        };
+        if let Some(obstacle) = common.obstacle() {
+            self.doubt(obstacle);
+        }
+        convert(&chosen, &common)
+    }
+
+    /// The chosen branch, and the other.
+    fn branches(&mut self, choice: &'a Conditional) -> Outcome<(&'a Expression, &'a Expression)> {
+        if self.condition(&choice.cond_expr)? {
+            Ok((&choice.true_expr, &choice.false_expr))
+        } else {
+            Ok((&choice.false_expr, &choice.true_expr))
+        }
+    }
+
+    /// An argument of a resource, or a `for_each`. Its schema converts it once more, so `30` and `"30"` are one, as
+    /// are all empty collections, and the other branch's type need not be known.
+    pub fn argument(&mut self, expression: &'a Expression) -> Val {
+        let value = self.whole(expression);
+        if value.is_unresolved()
+            && let Expression::Conditional(choice) = expression
+            && let (Ok((chosen, other)), None) = self.apart(|evaluator| evaluator.branches(choice))
+            && let (Type::Unknown(_), _) = self.apart(|evaluator| evaluator.branch_type(other))
+        {
+            let chosen = self.whole(chosen);
+            if chosen.is_blank() || chosen.as_text().is_some() {
+                return chosen;
+            }
+        }
+        value
+    }
+
+    /// Terraform ignores a failure in the branch that is not chosen, but still uses what it can tell of its type.
+    pub fn branch_type(&mut self, branch: &'a Expression) -> Type {
+        match self.value(branch) {
+            Ok(value) if self.budget().spend(value.at, value.size().units).is_ok() => {
+                evident_type(branch).unwrap_or_else(|| Type::of(&value))
+            }
+            _ => evident_type(branch).or_else(|| self.failed_type(branch)).unwrap_or_else(|| {
+                Type::Unknown(Obstacle::unsure("the type of a branch that fails").placed(self.place(branch)).into())
+            }),
+        }
+    }
+
+    fn failed_type(&mut self, branch: &'a Expression) -> Option<Type> {
+        match branch {
+            Expression::FuncCall(_) => Some(Type::Any),
+            Expression::Parenthesis(inner) => self.failed_type(inner.inner()),
+            Expression::StringTemplate(template) => {
+                self.failed_type(&template.as_single_element()?.as_interpolation()?.expr)
+            }
+            Expression::Array(items) => Some(Type::Tuple(items.iter().map(|item| self.branch_type(item)).collect())),
+            Expression::Object(object) => {
+                let attributes = object.iter().map(|(key, entry)| match key {
+                    ObjectKey::Ident(name) => Some((name.to_string(), self.branch_type(entry.expr()))),
+                    ObjectKey::Expression(name) => Some((self.text(name).ok()?, self.branch_type(entry.expr()))),
+                });
+                Some(Type::object(attributes.collect::<Option<Vec<_>>>()?))
+            }
+            Expression::Traversal(traversal) => {
+                let has_plain_root = traversal.expr.is_variable() || self.leaves_no_type(&traversal.expr);
+                let has_plain_steps = traversal.operators.iter().all(|step| match step.value() {
+                    TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_) => true,
+                    TraversalOperator::Index(key) => self.leaves_no_type(key),
+                    TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_) => false,
+                });
+                if has_plain_root && has_plain_steps { Some(Type::Any) } else { None }
+            }
+            Expression::ForExpr(each) => match self.value(&each.intro.collection_expr) {
+                Ok(collection) if collection.is_null() => Some(Type::Any),
+                Ok(_) => None,
+                Err(_) => self.failed_type(&each.intro.collection_expr).filter(|failed| *failed == Type::Any),
+            },
+            Expression::Conditional(choice) => {
+                let (one, other) = (self.branch_type(&choice.true_expr), self.branch_type(&choice.false_expr));
+                if one == other && one.is_primitive() { Some(one) } else { None }
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a part of a failing traversal succeeds, or fails with no type that the traversal could go on from.
+    fn leaves_no_type(&mut self, part: &'a Expression) -> bool {
+        self.value(part).is_ok() || self.failed_type(part) == Some(Type::Any)
+    }
+}

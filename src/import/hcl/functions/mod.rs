@@ -1,0 +1,75 @@
+//! Terraform's everyday functions, each for the arguments on which its answer is certain.
+
+mod collections;
+mod format;
+pub mod json;
+mod lists;
+mod math;
+mod patterns;
+mod strings;
+
+use super::coerce::normalised;
+use super::types::Type;
+use crate::import::budget::Budget;
+use crate::import::obstacle::{Obstacle, Outcome};
+use crate::import::value::{At, Data, Val};
+
+/// These neither convert nor visit what is inside a collection.
+const SHALLOW: [&str; 3] = ["element", "length", "lookup"];
+
+pub struct FunctionCall<'c> {
+    pub name: &'c str,
+    pub arguments: &'c [Val],
+    pub at: At,
+    pub budget: &'c Budget,
+}
+
+impl FunctionCall<'_> {
+    pub fn evaluate(&self) -> Outcome {
+        for argument in self.arguments {
+            if SHALLOW.contains(&self.name) && !matches!(argument.data, Data::Text(_)) {
+                self.budget.spend_on_search(self.at, argument.entries().len())?;
+            } else {
+                self.budget.spend(self.at, 2 * argument.size().units)?;
+            }
+        }
+        for family in [Self::string_function, Self::math_function, Self::list_function, Self::collection_function] {
+            if let Some(result) = family(self)? {
+                return Ok(result);
+            }
+        }
+        Err(Obstacle::unknown(format!("the function `{}` is not evaluated", self.name)))
+    }
+
+    /// An unresolved part of an argument, which could make the call fail whatever it gave here.
+    pub fn doubt(&self) -> Option<Obstacle> {
+        if SHALLOW.contains(&self.name) || matches!(self.name, "merge" | "keys" | "values" | "ceil" | "floor") {
+            return None;
+        }
+        self.arguments.iter().find_map(Val::obstacle_within)
+    }
+
+    fn text(&self, text: &str) -> Val {
+        Val::text(self.at, normalised(text))
+    }
+
+    fn boolean(&self, boolean: bool) -> Val {
+        Val::boolean(self.at, boolean)
+    }
+
+    fn number(&self, number: Data) -> Val {
+        Val::new(self.at, number)
+    }
+
+    fn list(&self, element: Type, items: impl IntoIterator<Item = Val>) -> Val {
+        Val::list(self.at, items).typed(Type::List(element.into()))
+    }
+
+    fn fails(&self, why: &str) -> Obstacle {
+        Obstacle::invalid(format!("`{}` {why}", self.name))
+    }
+
+    fn unsure(&self, of: &str) -> Obstacle {
+        Obstacle::unsure(&format!("`{}` {of}", self.name))
+    }
+}

@@ -1,0 +1,113 @@
+//! Which provider a resource has, for the sake of its `default_tags`.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use hcl_edit::expr::{Expression, ObjectKey, TraversalOperator};
+use hcl_edit::structure::Block;
+
+use super::blocks::part_name;
+use super::evaluate::Evaluator;
+use super::module::Module;
+use super::parse::Parsed;
+use super::{attribute, first_label};
+use crate::import::terraform::ALL_TAGS;
+use crate::import::value::{Data, Val};
+
+const DEFAULT: &str = "aws";
+
+/// The maps of default tags of each provider that a module can use, by its address, such as `aws.west`.
+#[derive(Default)]
+pub struct Providers(HashMap<String, Rc<[Val]>>);
+
+/// From `aws.west`, Terraform 0.11's `"aws.west"` or OpenTofu's `aws.regions[each.key]`.
+fn address(expression: &Expression) -> Option<String> {
+    match expression {
+        Expression::String(text) => Some(text.to_string()),
+        Expression::Variable(name) => Some(name.to_string()),
+        Expression::Traversal(traversal) => match traversal.operators.first()?.value() {
+            TraversalOperator::GetAttr(alias) => Some(format!("{}.{}", address(&traversal.expr)?, alias.as_str())),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// A block or a map is a list of one, or of none.
+fn blocks(value: Option<&Val>) -> &[Val] {
+    match value {
+        Some(Val { data: Data::List(items), .. }) => items,
+        Some(value) => std::slice::from_ref(value),
+        None => &[],
+    }
+}
+
+impl Providers {
+    /// Adds a module's own `provider` blocks.
+    pub fn configure(&mut self, module: &Module, files: &[Parsed]) {
+        for file in files {
+            for block in file.body.get_blocks("provider") {
+                let name = match attribute(block, "alias").and_then(Expression::as_str) {
+                    Some(alias) => format!("{}.{alias}", first_label(block)),
+                    None => first_label(block).into(),
+                };
+                // Before Terraform 0.15, an empty block stood for a provider that the caller passes.
+                let is_proxy = block.body.iter().all(|part| matches!(part_name(part), "alias" | "version"));
+                if is_proxy && self.0.contains_key(&name) {
+                    continue;
+                }
+                let settings = Evaluator::new(module, file).block(block, &|name| name == "default_tags");
+                let maps = blocks(settings.get("default_tags")).iter().flat_map(|block| {
+                    if block.is_unresolved() { std::slice::from_ref(block) } else { blocks(block.get("tags")) }
+                });
+                self.0.insert(name, maps.filter(|tags| !tags.is_blank()).cloned().collect());
+            }
+        }
+    }
+
+    /// What a `module` block hands on: the default provider, and those that it names.
+    pub fn passed_to(&self, call: &Block) -> Self {
+        let mut passed = HashMap::new();
+        let mut pass = |inner: String, outer: &str| {
+            if let Some(tags) = self.0.get(outer) {
+                passed.insert(inner, tags.clone());
+            } else {
+                passed.remove(&inner);
+            }
+        };
+        pass(DEFAULT.into(), DEFAULT);
+        for (key, value) in attribute(call, "providers").and_then(Expression::as_object).into_iter().flatten() {
+            let inner = match key {
+                ObjectKey::Ident(name) => Some(name.to_string()),
+                ObjectKey::Expression(name) => address(name),
+            };
+            pass(inner.unwrap_or_default(), &address(value.expr()).unwrap_or_default());
+        }
+        Self(passed)
+    }
+
+    /// The default tags of a resource or of a module's resources. None if its provider is not to be found.
+    pub fn tags_for(&self, block: &Block) -> Option<Rc<[Val]>> {
+        if block.has_ident("module") {
+            return self.passed_to(block).0.remove(DEFAULT);
+        }
+        match attribute(block, "provider") {
+            Some(provider) => self.0.get(&address(provider)?).cloned(),
+            None => Some(self.0.get(DEFAULT).cloned().unwrap_or_default()),
+        }
+    }
+}
+
+/// Adds `tags_all`, in which the resource's own tags win.
+pub fn with_default_tags(values: &Val, defaults: &[Val]) -> Val {
+    if defaults.is_empty() {
+        return values.clone();
+    }
+    let own = blocks(values.get("tags"));
+    let own_keys: HashSet<_> = own.iter().flat_map(Val::entries).map(|(key, _)| key).collect();
+    let inherited = defaults.iter().map(|tags| match &tags.data {
+        Data::Map(entries) => Val::map(tags.at, entries.iter().filter(|(key, _)| !own_keys.contains(key)).cloned()),
+        _ => tags.clone(),
+    });
+    values.with(ALL_TAGS, Val::list(values.at, inherited.chain(own.iter().cloned())))
+}

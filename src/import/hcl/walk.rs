@@ -1,0 +1,262 @@
+//! Walks a module and the local modules that it calls, and finds the instances of the resources to import.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use hcl_edit::structure::Block;
+
+use super::blocks::part_name;
+use super::evaluate::Evaluator;
+use super::module::{Module, WORKSPACE};
+use super::parse::Parsed;
+use super::providers::{Providers, with_default_tags};
+use super::{files_in, first_label, is_bucket_module, is_configuration, is_override, last_label, source};
+use crate::document::quoted;
+use crate::import::Import;
+use crate::import::terraform::{ACTIVATION, BUCKET, POLICY, TYPES};
+use crate::import::value::{At, Entries, Val};
+
+/// Resources with lifecycle rules in forms that are not read.
+const NOT_READ: [&str; 3] =
+    ["awscc_s3_bucket", "awscc_s3express_directory_bucket", "aws_s3control_bucket_lifecycle_configuration"];
+/// At the top of a file, these have lost their resource to a brace too many.
+const INNER_BLOCKS: [&str; 8] =
+    ["rule", "lifecycle_rule", "dynamic", "schedule", "policy_details", "filter", "expiration", "transition"];
+const MAX_MODULE_DEPTH: usize = 20;
+/// What an instance costs beside its values, in the budget's steps.
+const INSTANCE_STEPS: usize = 30;
+const USE_JSON: &str = "import `terraform show -json` instead";
+
+#[derive(Clone, Copy)]
+enum Wanted {
+    Resource(&'static str),
+    BucketModule,
+    LocalModule,
+}
+
+/// One instance of the root module or of a local one.
+struct ModuleCall {
+    folder: PathBuf,
+    label: String,
+    /// The real paths of the called modules that lead here, this one included.
+    ancestry: Vec<PathBuf>,
+    providers: Providers,
+}
+
+/// Resources are read only once all are evaluated, so that a source that passes a limit is refused soon.
+struct Instance {
+    /// None for terraform-aws-modules/s3-bucket.
+    kind: Option<&'static str>,
+    label: String,
+    values: Val,
+}
+
+struct Walk<'i, 'a> {
+    import: &'i mut Import<'a>,
+    /// Each called folder is parsed once, however it is reached.
+    folders: HashMap<PathBuf, Rc<[Parsed]>>,
+    instances: Vec<Instance>,
+}
+
+/// Whether an argument or a nested block has `word` in its name. Terraform's own `lifecycle` block does not count.
+fn mentions(block: &Block, word: &str) -> bool {
+    block.body.iter().map(part_name).any(|name| name != "lifecycle" && name.contains(word))
+}
+
+fn is_bucket(block: &Block) -> bool {
+    block.has_ident("resource") && first_label(block) == BUCKET || is_bucket_module(block)
+}
+
+impl Import<'_> {
+    /// `files` are the root module's, all in `folder`.
+    pub(in crate::import) fn terraform_files(&mut self, folder: &Path, files: &[usize], variable_files: &[usize]) {
+        // One that was not named would change the meaning all the same.
+        let overrides: Vec<_> = files_in(folder, is_override).iter().filter_map(|path| self.open(path)).collect();
+        let files = self.parse_module(&[files, &overrides].concat());
+        let inputs = self.root_inputs(folder, &files, variable_files);
+        let mut walk = Walk { import: self, folders: HashMap::new(), instances: Vec::new() };
+        let root = ModuleCall {
+            folder: folder.into(),
+            label: String::new(),
+            ancestry: Vec::new(),
+            providers: Providers::default(),
+        };
+        walk.module(root, &files, inputs);
+        for Instance { kind, label, values } in walk.instances {
+            if self.has_given_up() {
+                return;
+            }
+            match kind {
+                Some(kind) => self.resource(kind, &label, &values),
+                None => self.bucket_module(&label, &values),
+            }
+        }
+    }
+
+    fn parse_module(&mut self, files: &[usize]) -> Vec<Parsed> {
+        let mut parsed = Vec::new();
+        for &file in files {
+            let name = self.files[file].name.rsplit(['/', '\\']).next().unwrap_or_default();
+            if is_override(name) || name.ends_with(".tf.json") {
+                self.error(At::start_of(file), "override files and .tf.json files are not merged", USE_JSON);
+            } else if let Some(file) = self.parse_hcl(file) {
+                parsed.push(file);
+            }
+        }
+        parsed
+    }
+}
+
+impl Walk<'_, '_> {
+    fn module(&mut self, mut call: ModuleCall, files: &[Parsed], inputs: Entries) {
+        let budget = self.import.budget.clone();
+        let workspace = self.import.variables.iter().rfind(|(name, _)| name == WORKSPACE);
+        let mut module = Module::new(files, inputs, &budget);
+        module.is_root = call.ancestry.is_empty();
+        module.workspace = workspace.map(|(_, value)| value.as_str());
+        for (at, name) in &module.repeated {
+            self.import.error(
+                *at,
+                format!("{} is defined twice", quoted(name)),
+                "import one module at a time, and keep one",
+            );
+        }
+        call.providers.configure(&module, files);
+        for file in files {
+            for block in file.body.blocks() {
+                let at = file.place(&block.ident);
+                if budget.spend(at, 1 + block.body.len()).is_err() {
+                    return;
+                }
+                let mut evaluator = Evaluator::new(&module, file);
+                if is_bucket(block) {
+                    self.notice_tags(&call, &mut evaluator, block);
+                }
+                if let Some(wanted) = self.classify(block, at) {
+                    self.instances(&call, &mut evaluator, block, wanted);
+                }
+            }
+        }
+    }
+
+    fn notice_tags<'a>(&mut self, call: &ModuleCall, evaluator: &mut Evaluator<'a>, bucket: &'a Block) {
+        let own = evaluator.block(bucket, &|name| name == "tags");
+        let defaults = call.providers.tags_for(bucket).unwrap_or_default();
+        if own.get("tags").is_some_and(|tags| !tags.is_blank()) || !defaults.is_empty() {
+            self.import.found.tagged_buckets.push(own.place_of("tags"));
+        }
+    }
+
+    /// Says why, if a block that may hold rules or policies is not read.
+    fn classify(&mut self, block: &Block, at: At) -> Option<Wanted> {
+        if block.has_ident("module") {
+            return self.classify_module(block, at);
+        }
+        let kind = if block.has_ident("resource") { first_label(block) } else { "" };
+        let has_rules = mentions(block, "lifecycle") || mentions(block, "rule");
+        if let Some(kind) = TYPES.into_iter().find(|known| *known == kind) {
+            return if kind == BUCKET && !has_rules { None } else { Some(Wanted::Resource(kind)) };
+        }
+        if INNER_BLOCKS.contains(&block.ident.as_str()) || kind.starts_with("aws") && mentions(block, "lifecycle_rule")
+        {
+            self.import.error(at, "lifecycle rules or schedules are misplaced here", "check the braces above");
+        } else if NOT_READ.contains(&kind) && has_rules {
+            let mend = "leave it out, or import the AWS CLI's JSON for a general purpose bucket";
+            self.import.error(at, format!("the rules of {kind} cannot be imported"), mend);
+        }
+        None
+    }
+
+    fn classify_module(&mut self, block: &Block, at: At) -> Option<Wanted> {
+        let source = source(block);
+        let has_rules = mentions(block, "lifecycle");
+        if is_bucket_module(block) {
+            return if has_rules { Some(Wanted::BucketModule) } else { None };
+        }
+        if source.starts_with("./") || source.starts_with("../") {
+            return Some(Wanted::LocalModule);
+        }
+        let message = format!("the module {} is not looked into", quoted(source));
+        if has_rules || source.contains("dlm") || source.contains("ssm-activation") {
+            self.import.error(at, message, USE_JSON);
+        } else {
+            self.import.note(at, message, format!("if it has rules or policies, {USE_JSON}"));
+        }
+        None
+    }
+
+    fn instances<'a>(&mut self, call: &ModuleCall, evaluator: &mut Evaluator<'a>, block: &'a Block, wanted: Wanted) {
+        let at = evaluator.place(&block.ident);
+        let instances = match evaluator.instances(block, |evaluator| evaluator.arguments(block)) {
+            Ok(instances) => instances,
+            Err(obstacle) => return self.import.refuse(&Val::blocked(at, obstacle), "`count` or `for_each`", "known"),
+        };
+        if instances.is_empty() {
+            let message = "with these variables there is no instance of this, so it is left out";
+            self.import.note(at, message, "if it is deployed, check the variables that `count` or `for_each` uses");
+        }
+        for (key, values) in instances {
+            let parts = [call.label.as_str(), last_label(block), if key == "0" { "" } else { &key }];
+            let label = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
+            if self.import.budget.spend(at, INSTANCE_STEPS + label.len() / Val::BYTES_PER_UNIT).is_err() {
+                return;
+            }
+            match wanted {
+                Wanted::LocalModule => self.local_module(call, block, label, &values),
+                Wanted::BucketModule => self.keep(Instance { kind: None, label, values }),
+                Wanted::Resource(kind @ (POLICY | ACTIVATION)) => {
+                    let values = self.provided(call, block, kind, values);
+                    self.keep(Instance { kind: Some(kind), label, values });
+                }
+                Wanted::Resource(kind) => self.keep(Instance { kind: Some(kind), label, values }),
+            }
+        }
+    }
+
+    fn keep(&mut self, instance: Instance) {
+        if self.import.budget.spend_on_reading(&instance.values).is_ok() {
+            self.instances.push(instance);
+        }
+    }
+
+    /// A policy's or an activation's values with what its provider adds.
+    fn provided(&mut self, call: &ModuleCall, block: &Block, kind: &str, values: Val) -> Val {
+        if kind == POLICY && block.body.has_attribute("provider") {
+            let message = "this policy has a provider of its own, and the table applies wherever it is pushed";
+            self.import.note(values.at, message, "add `match: {region: …}`");
+        }
+        let Some(defaults) = call.providers.tags_for(block) else {
+            let message = "this resource's provider is not in the files that were named, so it gets no `default_tags`";
+            self.import.note(values.at, message, "import the root module's whole folder");
+            return values;
+        };
+        with_default_tags(&values, &defaults)
+    }
+
+    fn local_module(&mut self, caller: &ModuleCall, block: &Block, label: String, arguments: &Val) {
+        let folder = caller.folder.join(source(block));
+        let real_path = folder.canonicalize().unwrap_or_else(|_| folder.clone());
+        if caller.ancestry.contains(&real_path) || caller.ancestry.len() == MAX_MODULE_DEPTH {
+            let message = format!("a module calls itself, or calls nest past the limit of {MAX_MODULE_DEPTH} levels");
+            self.import.budget.refuse(arguments.at, message);
+            return;
+        }
+        let files = self.folder(&folder, &real_path);
+        if files.is_empty() {
+            return self.import.error(arguments.at, "this module's folder has no .tf files that can be read", USE_JSON);
+        }
+        let ancestry = [&caller.ancestry[..], &[real_path]].concat();
+        let call = ModuleCall { folder, label, ancestry, providers: caller.providers.passed_to(block) };
+        self.module(call, &files, arguments.entries().to_vec());
+    }
+
+    fn folder(&mut self, folder: &Path, real_path: &Path) -> Rc<[Parsed]> {
+        let parsed = self.folders.entry(real_path.into()).or_insert_with(|| {
+            let paths = files_in(folder, is_configuration);
+            let files: Vec<_> = paths.iter().filter_map(|path| self.import.open(path)).collect();
+            self.import.parse_module(&files).into()
+        });
+        parsed.clone()
+    }
+}
