@@ -1,9 +1,10 @@
 """Life beside the real OpenTofu and its AWS provider, against ministack."""
 
+import base64
 import http.client
 import json
 import os
-import shutil
+import re
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler
@@ -11,14 +12,14 @@ from urllib.parse import urlsplit
 
 import pytest
 import yaml
+from support.expressions import DEFINITIONS, EVERYDAY, HIDDEN, TRICKY, random_expressions
 from support.fake_aws import QuietServer
-from support.ministack import TOOLS, ministack
-from support.needs import require
-from support.programs import cli, event
+from support.ministack import ministack
+from support.programs import ROLE, cli, event, sealed
+from support.tofu import tofu_home
 from support.worlds import MinistackWorld
-from test_output import NOWHERE
 
-PACKAGES = ["opentofu=1.11.5", "terraform-provider-aws=6.46.0"]
+NOWHERE = sealed("http://127.0.0.1:1")
 PROVIDER = """
 terraform {
   required_providers {
@@ -105,14 +106,7 @@ class Relay(BaseHTTPRequestHandler):
 
 @pytest.fixture(scope="module")
 def home():
-    folder = TOOLS / "tofu"
-    if not (folder / "bin" / "tofu").exists():
-        require(shutil.which("micromamba"), "micromamba, to install OpenTofu from conda-forge")
-        subprocess.run(
-            ["micromamba", "create", "--quiet", "--yes", "--prefix", folder, "--channel", "conda-forge", *PACKAGES],
-            check=True,
-        )
-    return folder
+    return tofu_home()
 
 
 def test_terraform_finds_no_changes_after_tagwright_and_its_json_imports(home, tmp_path):
@@ -194,3 +188,82 @@ def test_each_folder_keeps_its_own_variable_files_and_an_override_is_noticed(tmp
     assert [rule["lifecycle"][0]["expiration"]["days"] for rule in rules] == [40, 365]
     (tmp_path / "a" / "override.tf").write_text("")
     assert "override" in cli("import", tmp_path / "a" / "main.tf", env=NOWHERE, code=1).stderr
+
+
+# An unresolved role is only a warning, so one run tells of many expressions which are evaluated, and to what.
+CARRIER = """
+resource "aws_dlm_lifecycle_policy" "e%d" {
+  execution_role_arn = "%s${replace(jsonencode([%s]), " ", "␣")}"
+  policy_details = local.details
+}
+"""
+MAX_POLICIES = 100
+DETAILS = """
+locals {
+  details = {
+    resource_types = ["VOLUME"]
+    target_tags    = { a = "b" }
+    schedule       = { name = "s", create_rule = { interval = 24 }, retain_rule = { count = 1 } }
+  }
+}
+"""
+
+
+def by_import(expressions):
+    """Each value as JSON text, or None where import refuses."""
+    if len(expressions) > MAX_POLICIES:
+        return by_import(expressions[:MAX_POLICIES]) + by_import(expressions[MAX_POLICIES:])
+    text = DEFINITIONS + DETAILS + "".join(CARRIER % (index, ROLE, each) for index, each in enumerate(expressions))
+    table = yaml.load(cli("import", "-", env=NOWHERE, stdin=text).stdout, yaml.CSafeLoader)
+    roles = [policy.get("execution_role_arn") for policy in table["snapshot_policies"]]
+    return [role and role.removeprefix(ROLE).replace("$${", "${").replace("␣", " ") for role in roles]
+
+
+def by_tofu(home, folder, expressions):
+    """Each value as JSON text, or None where OpenTofu has none."""
+    answers = "".join(f'try(base64encode(jsonencode([{each}])), ""),\n' for each in expressions)
+    (folder / "main.tf").write_bytes(f"{DEFINITIONS}locals {{\nanswers = [\n{answers}]\n}}\n".encode())
+    (folder / "terraform.tfvars.json").write_text(json.dumps(HIDDEN))
+    done = subprocess.run(
+        [home / "bin" / "tofu", "console", "-no-color"],
+        input="local.answers\n",
+        cwd=folder,
+        env=NOWHERE | {"HOME": str(folder), "TF_CLI_CONFIG_FILE": os.devnull},
+        capture_output=True,
+        text=True,
+        check=False,
+        timeout=120,
+    )
+    assert done.returncode == 0, done.stderr
+    printed = re.findall(r'^  (?:"(.*)"|.*known after apply.*),$', done.stdout, re.MULTILINE)
+    return [base64.b64decode(each).decode() or None for each in printed]
+
+
+def refused(home, folder, expressions):
+    """Those that OpenTofu evaluates and import does not. Any other difference fails the test."""
+    rows = list(zip(expressions, by_import(expressions), by_tofu(home, folder, expressions), strict=True))
+    # Import cannot see that a hidden value makes a whole configuration fail, but such a one was never deployed.
+    rows = [(each, ours, theirs) for each, ours, theirs in rows if theirs or "var.hidden" not in each]
+    wrong = [f"{each}: {ours}, and not {theirs}" for each, ours, theirs in rows if ours not in (None, theirs)]
+    if wrong:
+        pytest.fail("\n".join(wrong), pytrace=False)
+    return [each for each, ours, theirs in rows if ours != theirs]
+
+
+def guarded(expressions):
+    return [form % each for each in expressions for form in ("%s", 'try(%s, "failed")', "can(%s)")]
+
+
+def test_everyday_expressions_have_the_value_that_opentofu_gives(home, tmp_path):
+    assert refused(home, tmp_path, EVERYDAY) == []
+    assert None not in by_import(EVERYDAY)
+
+
+def test_tricky_expressions_have_that_value_or_are_refused(home, tmp_path):
+    assert len(refused(home, tmp_path, guarded(TRICKY))) < len(TRICKY) * 2
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("EXPRESSION_SEEDS", "3"))))
+def test_random_expressions_have_that_value_or_are_refused(home, tmp_path, seed):
+    expressions = guarded(random_expressions(seed, 300))
+    assert len(refused(home, tmp_path, expressions)) < len(expressions) / 3
