@@ -2,33 +2,28 @@
 //! one rules table. The library is the whole of its two programs, and offers their entry points
 //! and one way to plan without AWS.
 
+// The function leaves unused what only the command line calls, and the linker drops it.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 #[macro_use]
-mod shapes;
+mod model;
 
 mod aws;
-mod buckets;
 mod calls;
 #[cfg(feature = "cli")]
 mod cli;
 mod document;
 mod engine;
-mod events;
 mod function;
 #[cfg(feature = "cli")]
 mod import;
+mod kinds;
 mod log;
-mod managed_instances;
 mod offline;
-mod owner;
-mod queue;
-mod regions;
-mod report;
+mod rules;
 #[cfg(test)]
 mod simulation;
-mod snapshot_policies;
-mod store;
 mod table;
-mod tags;
 
 #[cfg(feature = "cli")]
 pub use cli::run as run_cli;

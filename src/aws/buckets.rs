@@ -9,10 +9,10 @@ use aws_sdk_s3control::config::endpoint::{DefaultResolver, EndpointFuture, Param
 use super::errors::Called;
 use super::replies::WholeReplies;
 use super::{Aws, lifecycle_shapes, non_empty, to_chrono};
-use crate::buckets::lifecycle::Configuration;
-use crate::buckets::{Bucket, Buckets, Contents, FRESH_FOR, Versioning};
 use crate::calls::{CallError, CallResult, Fault, Page};
-use crate::tags::Tags;
+use crate::kinds::buckets::lifecycle::Configuration;
+use crate::kinds::buckets::{Bucket, Buckets, Contents, FRESH_FOR, Versioning};
+use crate::model::tags::Tags;
 
 /// The SDK puts the account id in front of S3 Control's host, even if that is `127.0.0.1`.
 #[derive(Debug, Default)]

@@ -3,11 +3,11 @@
 use aws_sdk_dlm::types as sdk;
 
 use super::listed;
-use crate::snapshot_policies::model::{
+use crate::kinds::policies::model::{
     ArchiveRetainRule, ArchiveRule, CopyRule, CreateRule, Details, FastRestoreRule, Parameters, Retention, Schedule,
     Script, ShareRule,
 };
-use crate::tags::Tag;
+use crate::model::tags::Tag;
 
 /// The SDK has a type of its own for each place where a count or an age stands.
 macro_rules! retention {

@@ -7,12 +7,12 @@ pub mod errors;
 pub mod http;
 mod lifecycle_shapes;
 mod lifecycle_xml;
-mod managed_instances;
+mod nodes;
 mod parameters;
+mod policies;
 pub mod queue;
 mod replies;
 mod silence;
-mod snapshot_policies;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -21,12 +21,12 @@ use std::time::Duration;
 use aws_config::identity::IdentityCache;
 use aws_config::retry::RetryConfig;
 use aws_config::{BehaviorVersion, ConfigLoader, SdkConfig};
-
-use crate::calls::{CallResult, Deadline};
-use crate::engine::{Account, Place};
 use errors::Called;
 use replies::WholeReplies;
 use silence::Silence;
+
+use crate::calls::{CallResult, Deadline};
+use crate::engine::{Account, Place};
 
 /// Each client is built when it is first used, so a run pays only for the services that it calls.
 pub struct Aws {

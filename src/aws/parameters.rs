@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use super::Aws;
 use super::errors::Called;
 use crate::calls::{CallError, CallResult, Fault};
-use crate::store::{Parameter, Parameters};
+use crate::table::store::{Parameter, Parameters};
 
 #[async_trait(?Send)]
 impl Parameters for Aws {

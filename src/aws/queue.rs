@@ -8,7 +8,7 @@ use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
 
 use super::errors::Called;
 use crate::calls::CallResult;
-use crate::queue::{Envelope, Lane, Queue};
+use crate::engine::queue::{Envelope, Lane, Queue};
 
 pub struct Sqs {
     config: SdkConfig,

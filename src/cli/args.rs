@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::owner::Owner;
+use crate::model::owner::Owner;
 
 const EXIT_CODES: &str = "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, 3 `plan --check` found something changed or held, \
     130 interrupted.";
@@ -54,7 +54,7 @@ pub struct Flags {
 }
 
 fn region(text: &str) -> Result<String, &'static str> {
-    crate::events::is_region(text).then(|| text.into()).ok_or("a region is written like eu-west-1")
+    crate::engine::payloads::is_region(text).then(|| text.into()).ok_or("a region is written like eu-west-1")
 }
 
 #[derive(Args, Default)]
@@ -146,10 +146,10 @@ pub enum Command {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
         /// The buckets that the lifecycle rules are for
-        #[arg(long, value_name = "GLOB", value_parser = super::import::glob)]
+        #[arg(long, value_name = "GLOB", value_parser = super::authoring::import::glob)]
         bucket: Option<String>,
         /// A Terraform variable or a CloudFormation parameter
-        #[arg(long = "var", value_name = "NAME=VALUE", value_parser = super::import::variable)]
+        #[arg(long = "var", value_name = "NAME=VALUE", value_parser = super::authoring::import::variable)]
         variables: Vec<(String, String)>,
     },
     /// Say why a deployment would do nothing, and how to mend it

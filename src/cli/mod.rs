@@ -1,31 +1,21 @@
 //! The command line. Results go to stdout; progress and errors to stderr.
 
-mod args;
-mod authoring;
-mod capture;
-mod describe;
-mod doctor;
-mod expectations;
-mod explain;
-mod files;
-mod import;
-mod invoke;
-mod markdown;
-mod output;
-mod plan;
-mod redrive;
-mod render;
-mod session;
-mod ship;
-mod stack;
-mod versions;
+pub mod args;
+pub mod authoring;
+pub mod operating;
+pub mod planning;
+pub mod session;
+pub mod stack;
+pub mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use args::{Arguments, Command};
-use output::Failure;
+use authoring::{expectations, import};
+use clap::Parser;
+use operating::{doctor, redrive, ship};
+use planning::{capture, explain, invoke, plan};
+use terminal::output::Failure;
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {

@@ -7,17 +7,17 @@ use aws_config::Region;
 use aws_config::meta::region::RegionProviderChain;
 
 use super::args::Flags;
-use super::files::Source;
-use super::output::Failure;
 use super::stack::Stack;
+use super::terminal::files::Source;
+use super::terminal::output::Failure;
 use crate::aws::errors::NO_CREDENTIALS;
 use crate::aws::{self, Aws};
 use crate::calls::{CallError, Deadline, Fault};
 use crate::document::Limits;
 use crate::engine::{Engine, Settings, variable};
 use crate::offline::{AccountFile, DEMO_ACCOUNT, DEMO_TABLE, Offline};
-use crate::store::{self, Freshness, Loaded, TableError};
-use crate::table::Table;
+use crate::table::store::{Freshness, Loaded, TableError};
+use crate::table::{Table, store};
 
 pub struct Options {
     pub flags: Flags,

@@ -2,11 +2,9 @@
 
 use serde_json::Value;
 
-#[cfg(feature = "cli")]
 const WIDTH: usize = 100;
 
 /// Block style, with small maps and lists of scalars kept on one line.
-#[cfg(feature = "cli")]
 pub fn yaml(value: &Value) -> String {
     let mut out = String::new();
     block(value, 0, false, &mut out);
@@ -44,7 +42,6 @@ fn scalar(text: &str) -> String {
     format!("\"{}\"", escaped.collect::<String>())
 }
 
-#[cfg(feature = "cli")]
 fn one_line(value: &Value, indent: usize) -> Option<String> {
     let flat = |child: &Value| match child {
         Value::Object(entries) => entries.is_empty(),
@@ -60,7 +57,6 @@ fn one_line(value: &Value, indent: usize) -> Option<String> {
 }
 
 /// `continued` means that the cursor already stands after a list's dash.
-#[cfg(feature = "cli")]
 fn block(value: &Value, indent: usize, mut continued: bool, out: &mut String) {
     let children: Vec<(String, &Value)> = match value {
         Value::Object(entries) => entries.iter().map(|(key, child)| (format!("{}:", scalar(key)), child)).collect(),

@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Engine;
+use super::queue::Message;
 use crate::calls::Deadline;
-use crate::queue::Message;
-use crate::report::{Kind, Outcome, Report, Status};
-use crate::store::Freshness;
+use crate::model::report::{Kind, Outcome, Report, Status};
+use crate::table::store::Freshness;
 
 #[derive(Clone, Debug)]
 pub struct Item {

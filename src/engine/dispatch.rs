@@ -2,13 +2,13 @@
 
 use futures_util::future::join;
 
-use super::{Run, Stage, inline};
-use crate::buckets::BucketTarget;
+use super::payloads::{Cause, Request};
+use super::queue::{Message, Queue, Work};
+use super::{Run, Stage, inline, queue};
 use crate::document::Version1;
-use crate::events::{Cause, Request};
-use crate::managed_instances::NodeId;
-use crate::queue::{self, Message, Queue, Work};
-use crate::report::{Kind, Note, Outcome, Status};
+use crate::kinds::buckets::BucketTarget;
+use crate::kinds::nodes::NodeId;
+use crate::model::report::{Kind, Note, Outcome, Status};
 use crate::table::{Rules, Table};
 
 /// The first step of a sweep, for each kind that the table manages.

@@ -5,19 +5,20 @@ use std::collections::HashSet;
 use futures_util::future::join3;
 use futures_util::{StreamExt, stream};
 
+use super::payloads::Request;
 use super::{Progress, Run, Stage};
-use crate::buckets::{self, BucketTarget};
-use crate::events::Request;
-use crate::managed_instances::{self, NodeFilter, observe::list};
-use crate::report::{Kind, Note, Outcome};
-use crate::snapshot_policies;
+use crate::kinds::buckets::BucketTarget;
+use crate::kinds::nodes::NodeFilter;
+use crate::kinds::nodes::observe::list;
+use crate::kinds::{buckets, nodes, policies};
+use crate::model::report::{Kind, Note, Outcome};
 
 const BUCKETS_AT_ONCE: usize = 10;
 
 pub async fn serve(run: &Run<'_>, request: &Request, stage: Stage) -> Vec<Outcome> {
     // A sweep passes over an unmanaged kind in silence; asking for that kind by name gets an answer.
     let wanted = request.policies && (run.table.snapshot_policies.is_some() || !request.sweep_buckets);
-    let policies = async { if wanted { snapshot_policies::reconcile(run).await } else { Vec::new() } };
+    let policies = async { if wanted { policies::reconcile(run).await } else { Vec::new() } };
     let (buckets, nodes, policies) =
         join3(serve_buckets(run, request, stage), serve_nodes(run, request, stage), policies).await;
     [buckets, nodes, policies].into_iter().flatten().collect()
@@ -67,6 +68,6 @@ async fn serve_nodes(run: &Run<'_>, request: &Request, stage: Stage) -> Vec<Outc
     }
     let mut seen = HashSet::new();
     nodes.retain(|(id, _)| seen.insert(id.clone()));
-    outcomes.extend(managed_instances::reconcile(run, &nodes).await);
+    outcomes.extend(nodes::reconcile(run, &nodes).await);
     outcomes
 }

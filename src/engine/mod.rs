@@ -1,34 +1,34 @@
 //! payload -> targets -> observe -> plan -> apply -> report, against any account.
 
-mod batch;
-mod dispatch;
-mod inline;
-mod run;
-mod settings;
-mod work;
+pub mod batch;
+pub mod dispatch;
+pub mod inline;
+pub mod payloads;
+pub mod queue;
+pub mod run;
+pub mod settings;
+pub mod work;
 
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use batch::{Body, Item};
 use futures_util::FutureExt;
-use serde_json::Value;
-
-use crate::buckets::Buckets;
-use crate::calls::{Deadline, Pace};
-use crate::events::{self, Cause, PayloadError, Request};
-use crate::managed_instances::ManagedInstances;
-use crate::managed_instances::observe::ActivationCache;
-use crate::queue::Queue;
-use crate::report::{Report, Signals};
-use crate::snapshot_policies::SnapshotPolicies;
-use crate::store::{self, Freshness, Loaded, Parameters, TableError};
-use crate::table::Table;
-#[cfg(feature = "cli")]
-pub use batch::Body;
-pub use batch::Item;
+use payloads::{Cause, PayloadError, Request};
+use queue::Queue;
 pub use run::{Progress, Run, Stage};
+use serde_json::Value;
 pub use settings::{Place, Settings, variable};
+
+use crate::calls::{Deadline, Pace};
+use crate::kinds::buckets::Buckets;
+use crate::kinds::nodes::ManagedInstances;
+use crate::kinds::nodes::observe::ActivationCache;
+use crate::kinds::policies::SnapshotPolicies;
+use crate::model::report::{Report, Signals};
+use crate::table::store::{Freshness, Loaded, Parameters, TableError};
+use crate::table::{Table, store};
 
 /// AWS, or the offline account.
 pub trait Account: Buckets + ManagedInstances + SnapshotPolicies + Parameters {
@@ -77,7 +77,7 @@ impl Engine {
     }
 
     pub async fn handle(&self, payload: &Value, deadline: Deadline) -> Result<Report, Refusal> {
-        match events::sqs::items(payload) {
+        match payloads::sqs::items(payload) {
             Some(items) => Ok(self.handle_batch(&items?, deadline).await),
             None => self.handle_one(payload, deadline).await,
         }

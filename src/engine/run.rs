@@ -6,11 +6,11 @@ use tracing::Level;
 
 use super::{Account, Engine, Place};
 use crate::calls::{CallError, Deadline, Pace, RECENT};
+use crate::kinds::nodes::observe::ActivationCache;
 use crate::log;
-use crate::managed_instances::observe::ActivationCache;
-use crate::report::{Change, Kind, Note, Outcome, Subject};
-use crate::store::Freshness;
+use crate::model::report::{Change, Kind, Note, Outcome, Subject};
 use crate::table::Table;
+use crate::table::store::Freshness;
 
 /// For one resource. The most urgent are kept.
 const MAX_NOTES: usize = 100;
@@ -30,7 +30,6 @@ pub struct Run<'a> {
 }
 
 /// Counts buckets and nodes.
-#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the CLI shows progress"))]
 pub enum Progress {
     Found(usize),
     Finished,

@@ -1,8 +1,8 @@
 //! Where the engine runs, and what it is told by its environment.
 
 use crate::document::quoted;
-use crate::owner::Owner;
-use crate::table::facts::{Fact, Facts, Known};
+use crate::model::owner::Owner;
+use crate::rules::facts::{Fact, Facts, Known};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
@@ -73,7 +73,6 @@ impl Settings {
     }
 
     /// False if the parameter is given by an ARN of another account or region.
-    #[cfg(feature = "cli")]
     pub fn rules_are_in(&self, place: &Place) -> bool {
         !self.rules_parameter.starts_with("arn:")
             || self.rules_parameter.contains(&format!(":{}:{}:", place.region, place.account_id))

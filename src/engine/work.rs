@@ -2,15 +2,15 @@
 
 use futures_util::future::{join_all, join3};
 
-use super::{Engine, Run, Stage, dispatch, inline};
-use crate::buckets::BucketTarget;
+use super::payloads::Cause;
+use super::queue::{MAX_ATTEMPTS, Message, Work};
+use super::{Engine, Run, Stage, dispatch, inline, queue};
 use crate::calls::{CallError, CallResult, Deadline, Fault, Page};
-use crate::events::Cause;
-use crate::managed_instances::{self, NodeFilter, observe};
-use crate::queue::{self, MAX_ATTEMPTS, Message, Work};
-use crate::report::{Note, Outcome, Status};
-use crate::snapshot_policies;
-use crate::store::Freshness;
+use crate::kinds::buckets::BucketTarget;
+use crate::kinds::nodes::{NodeFilter, observe};
+use crate::kinds::{nodes, policies};
+use crate::model::report::{Note, Outcome, Status};
+use crate::table::store::Freshness;
 
 impl Engine {
     /// The outcomes of each message, in order. No two messages may be of one group.
@@ -25,8 +25,7 @@ impl Engine {
             }
         }
         let (buckets, nodes, steps) =
-            join3(inline::reconcile_buckets(run, &buckets), managed_instances::reconcile(run, &nodes), join_all(steps))
-                .await;
+            join3(inline::reconcile_buckets(run, &buckets), nodes::reconcile(run, &nodes), join_all(steps)).await;
         let (mut buckets, mut nodes, mut steps) = (buckets.into_iter(), nodes.into_iter(), steps.into_iter());
         let mut outcomes: Vec<Vec<_>> = messages
             .iter()
@@ -82,7 +81,7 @@ impl Engine {
 
     async fn step(&self, run: &Run<'_>, message: &Message) -> Vec<Outcome> {
         if message.work == Work::SnapshotPolicies {
-            return snapshot_policies::reconcile(run).await;
+            return policies::reconcile(run).await;
         }
         let (kind, id) = message.work.subject();
         self.list(run, message).await.err().map(|error| Outcome::failed(kind, id, error)).into_iter().collect()

@@ -17,8 +17,8 @@ use crate::aws::{self, Aws};
 use crate::calls::Deadline;
 use crate::engine::{Engine, Refusal, Settings, variable};
 use crate::log;
+use crate::model::report::{Report, Signals, Status};
 use crate::offline::{DEMO_ACCOUNT, DEMO_TABLE, Offline};
-use crate::report::{Report, Signals, Status};
 use crate::table::Table;
 
 /// Kept back from Lambda's deadline, to log and reply in.

@@ -10,9 +10,9 @@ use super::dialects::Dialect;
 use super::strict::{TableFields, literal, present};
 use super::validation::Imported;
 use super::value::{At, Val};
-use crate::buckets::lifecycle::MAX_RULES;
 use crate::document::{Limits, emit, quoted};
-use crate::events::is_bucket_name;
+use crate::engine::payloads::is_bucket_name;
+use crate::kinds::buckets::lifecycle::MAX_RULES;
 
 /// DLM's, in one region.
 const MAX_POLICIES: usize = 100;

@@ -7,7 +7,7 @@ use super::consent::soonest_deletion;
 use super::dialects::{Dialect, Names};
 use super::strict::{TableFields, literal, present};
 use super::value::Val;
-use crate::store::pointer::sha256;
+use crate::table::store::pointer::sha256;
 
 /// A null or an empty list at or below `key`.
 fn hollow<'v>(parent: &'v Val, key: &str) -> Option<&'v Val> {

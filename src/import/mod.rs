@@ -24,11 +24,12 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::document::{self, Diagnostics, Limits};
-use crate::owner::Owner;
-use crate::table::Table;
 use budget::Budget;
 use value::{At, Val};
+
+use crate::document::{self, Diagnostics, Limits};
+use crate::model::owner::Owner;
+use crate::table::Table;
 
 pub struct File {
     pub name: String,

@@ -8,8 +8,8 @@ use super::strict::{API_TAG, TableFields, TagKeys, escaped, literal, present};
 use super::terraform::ALL_TAGS;
 use super::value::{Data, Val};
 use crate::document::quoted;
-use crate::snapshot_policies::model::{AMIS, SNAPSHOTS};
-use crate::table::grammar::{Block, Field, POLICY, Shape};
+use crate::kinds::policies::model::{AMIS, SNAPSHOTS};
+use crate::rules::grammar::{Block, Field, POLICY, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Spelling {
@@ -168,7 +168,7 @@ impl Import<'_> {
         let is_list = policy.get(&key).is_some_and(|tags| matches!(tags.data, Data::List(_)));
         let mut tags = self.source_tags(policy, &key, spelling.tag_list().filter(|_| is_list));
         let ours = [self.owner.policy_key(), self.owner.marker_key()];
-        tags.retain(|tag| !crate::tags::is_reserved(&tag.key) && !ours.contains(&tag.key));
+        tags.retain(|tag| !crate::model::tags::is_reserved(&tag.key) && !ours.contains(&tag.key));
         self.tag_map(tags)
     }
 

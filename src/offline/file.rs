@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::buckets::lifecycle::LifecycleRule;
-use crate::buckets::{Contents, Versioning};
 use crate::document::{self, Diagnostics, Limits};
-use crate::managed_instances::{Activation, NodeId, NodeInfo};
-use crate::snapshot_policies::model::Policy;
-use crate::tags::Tags;
+use crate::kinds::buckets::lifecycle::LifecycleRule;
+use crate::kinds::buckets::{Contents, Versioning};
+use crate::kinds::nodes::{Activation, NodeId, NodeInfo};
+use crate::kinds::policies::model::Policy;
+use crate::model::tags::Tags;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -55,7 +55,6 @@ impl AccountFile {
         document::from_text(text, Limits::ACCOUNT)
     }
 
-    #[cfg(feature = "cli")]
     pub fn to_yaml(&self) -> String {
         fn drop_empty(value: &mut serde_json::Value, is_entry: bool) {
             let Some(entries) = value.as_object_mut() else { return };

@@ -7,16 +7,16 @@ pub mod refusals;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+pub use file::{AccountFile, BucketState, NodeState};
 use serde_json::Value;
 
-use crate::buckets::Contents;
 use crate::calls::Deadline;
 use crate::document::Diagnostics;
+use crate::engine::payloads::{Cause, Request};
 use crate::engine::{Account, Engine, Place, Settings};
-use crate::events::{Cause, Request};
-use crate::managed_instances::NodeInfo;
+use crate::kinds::buckets::Contents;
+use crate::kinds::nodes::NodeInfo;
 use crate::table::Table;
-pub use file::{AccountFile, BucketState, NodeState};
 
 pub const DEMO_ACCOUNT: &str = include_str!("../../examples/account.yaml");
 pub const DEMO_TABLE: &str = include_str!("../../examples/rules.yaml");

@@ -5,15 +5,16 @@ use std::ops::Bound;
 
 use async_trait::async_trait;
 
+use super::ports::model::MAX_TAGS;
 use super::{BucketState, NodeState, Offline, refusals};
-use crate::buckets::lifecycle::Configuration;
-use crate::buckets::{Bucket, Buckets, Contents, Versioning};
 use crate::calls::{CallError, CallResult, Fault, Page};
-use crate::managed_instances::{Activation, BATCH, ManagedInstances, NodeFilter, NodeId, NodeInfo};
-use crate::snapshot_policies::SnapshotPolicies;
-use crate::snapshot_policies::model::{self, Definition, Policy, State};
-use crate::store::{Parameter, Parameters};
-use crate::tags::{MAX_TAGS, Tags};
+use crate::kinds::buckets::lifecycle::Configuration;
+use crate::kinds::buckets::{Bucket, Buckets, Contents, Versioning};
+use crate::kinds::nodes::{Activation, BATCH, ManagedInstances, NodeFilter, NodeId, NodeInfo};
+use crate::kinds::policies::SnapshotPolicies;
+use crate::kinds::policies::model::{self, Definition, Policy, State};
+use crate::model::tags::Tags;
+use crate::table::store::{Parameter, Parameters};
 
 /// What a call does to one resource, or why AWS would refuse it.
 type Effect<T> = Result<T, &'static str>;

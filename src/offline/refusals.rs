@@ -3,9 +3,9 @@
 
 use std::collections::HashSet;
 
-use crate::buckets::lifecycle::LifecycleRule;
-use crate::snapshot_policies::model::{AMIS, Definition, Details, Retention, Schedule};
-use crate::tags::Tags;
+use crate::kinds::buckets::lifecycle::LifecycleRule;
+use crate::kinds::policies::model::{AMIS, Definition, Details, Retention, Schedule};
+use crate::model::tags::Tags;
 
 type Check = Result<(), &'static str>;
 

@@ -14,10 +14,10 @@ use tokio::time::{Instant, sleep};
 use super::settings;
 use super::unreliable::{Unreliable, Weather};
 use crate::calls::{CallResult, Deadline};
+use crate::engine::queue::{Envelope, Lane, Queue};
 use crate::engine::{Engine, Item};
+use crate::model::report::Report;
 use crate::offline::Offline;
-use crate::queue::{Envelope, Lane, Queue};
-use crate::report::Report;
 
 pub const SETTLE: Duration = Duration::from_secs(180);
 pub const TIMEOUT: Duration = Duration::from_secs(120);

@@ -13,11 +13,11 @@ use tokio::time::sleep;
 use super::deployment::{Deployment, World};
 use super::generate::Dice;
 use super::unreliable::Weather;
-use crate::buckets::Contents;
-use crate::buckets::lifecycle::LifecycleRule;
-use crate::managed_instances::NodeId;
+use crate::kinds::buckets::Contents;
+use crate::kinds::buckets::lifecycle::LifecycleRule;
+use crate::kinds::nodes::NodeId;
+use crate::kinds::policies::model::State;
 use crate::offline::{AccountFile, BucketState, NodeState, Offline};
-use crate::snapshot_policies::model::State;
 
 /// Old enough to need more than one page of a listing, few enough to be quick.
 const OLD_NODES: usize = 60;

@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::generate::Dice;
 use super::{ROLE, swept};
-use crate::buckets::Contents;
-use crate::buckets::lifecycle::LifecycleRule;
 use crate::document::{Limits, from_text};
 use crate::import::tests::import_texts;
+use crate::kinds::buckets::Contents;
+use crate::kinds::buckets::lifecycle::LifecycleRule;
+use crate::model::owner::Owner;
 use crate::offline::{AccountFile, BucketState, refusals};
-use crate::owner::Owner;
 
 const AWKWARD: [&str; 9] = ["true", "010", "null", "a: b #c", "*", "${x}", "$${x}", "Zürich \"q\" \\", " "];
 

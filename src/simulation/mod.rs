@@ -15,9 +15,9 @@ use serde_json::{Value, json};
 
 use crate::calls::Deadline;
 use crate::engine::{Account, Engine, Settings};
+use crate::model::owner::Owner;
+use crate::model::report::Report;
 use crate::offline::{AccountFile, Offline};
-use crate::owner::Owner;
-use crate::report::Report;
 use crate::table::Table;
 
 const ROLE: &str = "arn:aws:iam::111122223333:role/dlm";

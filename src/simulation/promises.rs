@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use super::generate::{Dice, PREFIXES};
 use super::unreliable::Unreliable;
 use super::{sweep, swept};
-use crate::buckets::Contents;
-use crate::buckets::lifecycle::{LifecycleRule, RuleStatus};
+use crate::kinds::buckets::Contents;
+use crate::kinds::buckets::lifecycle::{LifecycleRule, RuleStatus};
+use crate::model::report::{Note, Report, Status};
+use crate::model::tags::Tags;
 use crate::offline::{AccountFile, Offline};
-use crate::report::{Note, Report, Status};
-use crate::table::pattern::Glob;
-use crate::tags::Tags;
+use crate::rules::pattern::Glob;
 
 struct Step {
     seed: u64,
@@ -231,7 +231,7 @@ async fn no_deletion_starts_on_old_data_without_consent() {
                 .into_iter()
                 .flat_map(|after| &after.definition.policy_details.schedules);
             for schedule in schedules {
-                let count = |schedule: &crate::snapshot_policies::model::Schedule| schedule.retain_rule.as_ref()?.count;
+                let count = |schedule: &crate::kinds::policies::model::Schedule| schedule.retain_rule.as_ref()?.count;
                 if count(schedule) < before.definition.policy_details.schedule(&schedule.name).and_then(count) {
                     let mut listed =
                         items(step.table(), "snapshot_policies").flat_map(|policy| items(policy, "schedule"));

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 
 use super::deployment::{Deployment, SETTLE, TIMEOUT, World};
 use super::unreliable::Weather;
-use crate::managed_instances::{NodeId, NodeInfo};
+use crate::kinds::nodes::{NodeId, NodeInfo};
 use crate::offline::{AccountFile, BucketState, NodeState, Offline};
 
 const TABLE: &str = "

@@ -9,16 +9,16 @@ use async_trait::async_trait;
 use tokio::time::Instant;
 
 use super::generate::Dice;
-use crate::buckets::lifecycle::Configuration;
-use crate::buckets::{Bucket, Buckets, Contents, Versioning};
 use crate::calls::{CallError, CallResult, Fault, Page};
 use crate::engine::{Account, Place};
-use crate::managed_instances::{Activation, ManagedInstances, NodeFilter, NodeId, NodeInfo};
+use crate::kinds::buckets::lifecycle::Configuration;
+use crate::kinds::buckets::{Bucket, Buckets, Contents, Versioning};
+use crate::kinds::nodes::{Activation, ManagedInstances, NodeFilter, NodeId, NodeInfo};
+use crate::kinds::policies::SnapshotPolicies;
+use crate::kinds::policies::model::{Definition, Policy};
+use crate::model::tags::Tags;
 use crate::offline::Offline;
-use crate::snapshot_policies::SnapshotPolicies;
-use crate::snapshot_policies::model::{Definition, Policy};
-use crate::store::{Parameter, Parameters};
-use crate::tags::Tags;
+use crate::table::store::{Parameter, Parameters};
 
 /// What all the callers of one account share.
 #[derive(Default)]

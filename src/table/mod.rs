@@ -1,34 +1,21 @@
 //! The rules table: read once, checked against AWS's limits, and immutable from then on.
 
-mod advice;
-pub mod cron;
-pub mod facts;
-pub mod grammar;
-mod lifecycle;
-pub mod matching;
-pub mod pattern;
-mod policies;
-mod reader;
-mod rules;
-mod schedules;
-#[cfg(feature = "cli")]
-pub mod schema;
-mod selectors;
-pub mod template;
+pub mod store;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::buckets::lifecycle::{LifecycleRule, Scope};
 use crate::document::{self, Diagnostics, Limits, Node, quoted};
-use crate::owner::Owner;
-use crate::report::Note;
-use crate::tags::Tags;
-use facts::{Fact, Section};
-use matching::Matcher;
-use pattern::Glob;
-pub use policies::{PolicyRule, PolicyState};
-use reader::{Fields, Reader};
-use template::Template;
+use crate::kinds::buckets::lifecycle::{LifecycleRule, Scope};
+use crate::kinds::policies::read::PolicyRule;
+use crate::model::owner::Owner;
+use crate::model::report::Note;
+use crate::model::tags::Tags;
+use crate::rules::facts::{Fact, Section};
+use crate::rules::grammar;
+use crate::rules::matching::Matcher;
+use crate::rules::pattern::Glob;
+use crate::rules::reader::{Fields, Reader};
+use crate::rules::template::Template;
 
 const MAX_RULES: usize = 5000;
 
@@ -51,9 +38,9 @@ pub struct Table {
 #[derive(Debug)]
 pub struct Rules {
     pub list: Vec<Rule>,
-    ignore: Vec<Glob>,
+    pub ignore: Vec<Glob>,
     /// What the rules read, so that nothing else is fetched.
-    facts: BTreeSet<Fact>,
+    pub facts: BTreeSet<Fact>,
     pub reads_tags: bool,
     /// The tag keys that no live rule gives, each with the index of the first dry rule that does.
     pub dry_keys: HashMap<String, usize>,
@@ -84,7 +71,7 @@ pub struct Lifecycle {
     pub expire_existing: Option<Consent>,
     /// Why S3 would refuse it.
     pub refusal: Option<String>,
-    span: document::Span,
+    pub span: document::Span,
 }
 
 #[derive(Debug)]
@@ -114,7 +101,6 @@ impl Table {
         }
     }
 
-    #[cfg(feature = "cli")]
     pub fn rule_count(&self) -> usize {
         let taggable = self.buckets.iter().chain(&self.managed_instances).map(|rules| rules.list.len());
         taggable.chain(self.snapshot_policies.iter().map(Vec::len)).sum()
@@ -135,7 +121,7 @@ impl Consent {
 }
 
 impl Rule {
-    fn always_applies(&self) -> bool {
+    pub fn always_applies(&self) -> bool {
         self.matcher.all.is_empty() && self.matcher.exclude.is_empty() && !self.dry_run
     }
 }
@@ -196,7 +182,7 @@ impl Reader<'_> {
     }
 
     /// The blocks under a key, each with its `name`, which must be unique among them.
-    fn named_blocks<'n>(&mut self, parent: Fields<'n>, key: &str) -> Vec<(String, Fields<'n>)> {
+    pub fn named_blocks<'n>(&mut self, parent: Fields<'n>, key: &str) -> Vec<(String, Fields<'n>)> {
         let mut seen = HashSet::new();
         let blocks = self.blocks(parent, key).into_iter().map(|block| {
             let Some(name) = self.text(block, "name") else { return (String::new(), block) };

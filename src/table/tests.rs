@@ -1,6 +1,7 @@
-use super::pattern::Glob;
 use super::*;
 use crate::document::Severity;
+use crate::model::owner::Owner;
+use crate::rules::pattern::Glob;
 
 fn findings(body: &str) -> Vec<(Severity, String)> {
     let found = Table::parse(&format!("version: 1\n{body}"), &Owner::default())
@@ -324,7 +325,7 @@ fn the_quick_check_before_a_regex_never_hides_a_match() {
     ];
     for _ in 0..12_000 {
         let text: String = (0..random.usize(1..7)).filter_map(|_| random.choice(pieces)).collect();
-        let Ok(pattern) = super::pattern::Regexes::default().compile(&text) else { continue };
+        let Ok(pattern) = crate::rules::pattern::Regexes::default().compile(&text) else { continue };
         let plain = regex_lite::Regex::new(&format!("^(?:{text})$")).unwrap();
         for _ in 0..20 {
             let value: String = (0..random.usize(..5)).filter_map(|_| random.choice(['a', 'b'])).collect();
@@ -334,7 +335,7 @@ fn the_quick_check_before_a_regex_never_hides_a_match() {
     }
     assert!(matched > 1000, "{matched}");
     for stacked in ["holds+*", "holds+?*", "holds{1}{0}", "holds+{0,1}"] {
-        assert!(super::pattern::Regexes::default().compile(stacked).unwrap().matches("hold"), "{stacked}");
+        assert!(crate::rules::pattern::Regexes::default().compile(stacked).unwrap().matches("hold"), "{stacked}");
     }
 }
 

@@ -23,7 +23,6 @@ use std::path::{Path, PathBuf};
 
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::Block;
-
 pub use types::Type;
 
 pub fn is_terraform(name: &str, text: &str) -> bool {

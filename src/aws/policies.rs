@@ -1,0 +1,123 @@
+//! Snapshot policies through Data Lifecycle Manager.
+
+use async_trait::async_trait;
+use aws_sdk_dlm::types::SettablePolicyStateValues;
+
+use super::errors::Called;
+use super::replies::WholeReplies;
+use super::{Aws, dlm_dates, dlm_shapes, to_chrono};
+use crate::calls::{CallError, CallResult, Fault};
+use crate::kinds::policies::SnapshotPolicies;
+use crate::kinds::policies::model::{Definition, Policy, State};
+use crate::model::tags::Tags;
+
+impl Aws {
+    fn dlm(&self) -> &aws_sdk_dlm::Client {
+        self.dlm.get_or_init(|| {
+            let mut config = aws_sdk_dlm::config::Builder::from(&self.config);
+            config.set_http_client(self.config.http_client().map(dlm_dates::tolerant));
+            aws_sdk_dlm::Client::from_conf(config.interceptor(WholeReplies).interceptor(self.silence.clone()).build())
+        })
+    }
+
+    fn policy_arn(&self, id: &str) -> String {
+        format!("arn:{}:dlm:{}:{}:policy/{id}", self.partition, self.place.region, self.place.account_id)
+    }
+}
+
+fn state(definition: &Definition) -> SettablePolicyStateValues {
+    if definition.state == State::Enabled {
+        SettablePolicyStateValues::Enabled
+    } else {
+        SettablePolicyStateValues::Disabled
+    }
+}
+
+fn hollow(call: &'static str) -> CallError {
+    CallError::new(call, Fault::Transient, "the reply has no policy")
+}
+
+#[async_trait(?Send)]
+impl SnapshotPolicies for Aws {
+    async fn list_policies(&self) -> CallResult<Vec<(String, Tags)>> {
+        let reply = self.dlm().get_lifecycle_policies().send().await.called("dlm:GetLifecyclePolicies")?;
+        let summaries = reply.policies.into_iter().flatten();
+        Ok(summaries
+            .filter_map(|summary| Some((summary.policy_id?, summary.tags.into_iter().flatten().collect())))
+            .collect())
+    }
+
+    async fn policy(&self, id: &str) -> CallResult<Policy> {
+        const CALL: &str = "dlm:GetLifecyclePolicy";
+        let policy = self
+            .dlm()
+            .get_lifecycle_policy()
+            .policy_id(id)
+            .send()
+            .await
+            .called(CALL)?
+            .policy
+            .ok_or_else(|| hollow(CALL))?;
+        Ok(Policy {
+            created: policy.date_created().and_then(to_chrono),
+            status_message: policy.status_message,
+            tags: policy.tags.into_iter().flatten().collect(),
+            definition: Definition {
+                description: policy.description.unwrap_or_default(),
+                state: match policy.state.as_ref().map(|state| state.as_str()) {
+                    Some("ENABLED") => State::Enabled,
+                    Some("DISABLED") => State::Disabled,
+                    _ => State::Error,
+                },
+                execution_role_arn: policy.execution_role_arn.unwrap_or_default(),
+                policy_details: policy.policy_details.as_ref().map(dlm_shapes::from_sdk).unwrap_or_default(),
+            },
+        })
+    }
+
+    async fn create_policy(&self, definition: &Definition, tags: &Tags) -> CallResult<String> {
+        const CALL: &str = "dlm:CreateLifecyclePolicy";
+        let call = self
+            .dlm()
+            .create_lifecycle_policy()
+            .description(&definition.description)
+            .state(state(definition))
+            .execution_role_arn(&definition.execution_role_arn)
+            .policy_details(dlm_shapes::to_sdk(&definition.policy_details))
+            .set_tags(Some(tags.clone().into_iter().collect()));
+        call.send().await.called(CALL)?.policy_id.ok_or_else(|| hollow(CALL))
+    }
+
+    async fn update_policy(&self, id: &str, definition: &Definition) -> CallResult<()> {
+        let call = self.dlm().update_lifecycle_policy().policy_id(id).state(state(definition));
+        let call = call.description(&definition.description).execution_role_arn(&definition.execution_role_arn);
+        call.policy_details(dlm_shapes::to_sdk(&definition.policy_details))
+            .send()
+            .await
+            .called("dlm:UpdateLifecyclePolicy")
+            .map(drop)
+    }
+
+    async fn disable_policy(&self, id: &str) -> CallResult<()> {
+        let call = self.dlm().update_lifecycle_policy().policy_id(id).state(SettablePolicyStateValues::Disabled);
+        call.send().await.called("dlm:UpdateLifecyclePolicy").map(drop)
+    }
+
+    async fn delete_policy(&self, id: &str) -> CallResult<()> {
+        self.dlm().delete_lifecycle_policy().policy_id(id).send().await.called("dlm:DeleteLifecyclePolicy").map(drop)
+    }
+
+    async fn tag_policy(&self, id: &str, tags: &Tags) -> CallResult<()> {
+        let call = self
+            .dlm()
+            .tag_resource()
+            .resource_arn(self.policy_arn(id))
+            .set_tags(Some(tags.clone().into_iter().collect()));
+        call.send().await.called("dlm:TagResource").map(drop)
+    }
+
+    async fn untag_policy(&self, id: &str, keys: &[String]) -> CallResult<()> {
+        let call = self.dlm().untag_resource().resource_arn(self.policy_arn(id)).set_tag_keys(Some(keys.into()));
+        call.send().await.called("dlm:UntagResource").map(drop)
+    }
+}

@@ -1,0 +1,210 @@
+//! `test`: users' own expectations of their table, run on the offline account. The file is at version 1.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::calls::Deadline;
+use crate::cli::session::Options;
+use crate::cli::terminal::files::Source;
+use crate::cli::terminal::output::{Failure, GREEN, RED, paint, print_json, show};
+use crate::document::{self, Limits, Version1, printable, quoted};
+use crate::engine::Settings;
+use crate::kinds::buckets::lifecycle::RuleStatus;
+use crate::kinds::nodes::{Activation, NodeId};
+use crate::kinds::policies::model::Policy;
+use crate::model::report::{Outcome, Status};
+use crate::model::tags::Tags;
+use crate::offline::{AccountFile, BucketState, NodeState, Offline};
+use crate::table::Table;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TestFile {
+    #[serde(rename = "version")]
+    _version: Version1,
+    /// Paths are relative to this file.
+    rules: Option<PathBuf>,
+    account: Option<PathBuf>,
+    tests: Vec<Test>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Test {
+    name: String,
+    #[serde(default)]
+    given: Given,
+    /// A payload, or the path of one. Default: a sweep.
+    payload: Option<Value>,
+    expect: BTreeMap<String, Expected>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct Given {
+    buckets: BTreeMap<String, BucketState>,
+    managed_instances: BTreeMap<NodeId, NodeState>,
+    activations: BTreeMap<String, Activation>,
+    snapshot_policies: BTreeMap<String, Policy>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct Expected {
+    status: Option<Status>,
+    tags: Tags,
+    no_tags: Vec<String>,
+    /// Exactly these of the table's lifecycle rules are enabled afterwards.
+    lifecycle: Option<BTreeSet<String>>,
+    deletes_data: Option<bool>,
+}
+
+pub async fn run(options: &Options, paths: &[PathBuf]) -> Result<(), Failure> {
+    let mut results = Vec::new();
+    for path in paths {
+        results.extend(run_file(options, path).await?);
+    }
+    let failed = results.iter().filter(|(_, misses)| !misses.is_empty()).count();
+    if options.flags.json {
+        print_json(
+            &results
+                .iter()
+                .map(|(name, misses)| json!({"name": name, "passed": misses.is_empty(), "failures": misses}))
+                .collect(),
+        )?;
+    } else {
+        for (name, misses) in &results {
+            let verdict = if misses.is_empty() { paint(GREEN, "ok  ") } else { paint(RED.bold(), "FAIL") };
+            let misses: String = misses.iter().map(|miss| format!("       {}\n", printable(miss))).collect();
+            show(&format!("{verdict} {}\n{misses}", printable(name)))?;
+        }
+        show(&format!("{} passed, {failed} failed\n", results.len() - failed))?;
+    }
+    if failed > 0 { Err(Failure::Shown) } else { Ok(()) }
+}
+
+async fn run_file(options: &Options, path: &Path) -> Result<Vec<(String, Vec<String>)>, Failure> {
+    let source = Source::read(path, Limits::TYPED)?;
+    let file: TestFile =
+        document::from_text(&source.text, Limits::TYPED).map_err(|mistakes| source.refuse(&mistakes))?;
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let refuse = |cause: &str| Err(Failure::message(format!("{}: {cause}", source.name)));
+    let table = match (options.table_source()?, &file.rules) {
+        (Some(named), _) => named,
+        (None, Some(rules)) => Source::read(&folder.join(rules), Limits::TYPED)?,
+        (None, None) => return refuse("it names no table; add `rules: FILE`, or pass --rules"),
+    };
+    let table = table.table(&options.settings.owner)?;
+    let mut account = match options.account_file(file.account.map(|account| folder.join(account)))? {
+        Some(account) => account,
+        None => AccountFile { account_id: "111122223333".into(), region: "us-east-1".into(), ..AccountFile::default() },
+    };
+    account.region = options.flags.region.clone().unwrap_or(account.region);
+    let idle =
+        |test: &&Test| test.expect.is_empty() || test.expect.values().any(|expected| *expected == Expected::default());
+    if let Some(test) = file.tests.iter().find(idle) {
+        return refuse(&format!(
+            "the test {} expects nothing of a resource; give it a `status`, `tags` or the like",
+            quoted(&test.name)
+        ));
+    }
+    if file.tests.is_empty() {
+        return refuse("it has no tests; add one under `tests`");
+    }
+    let mut results = Vec::new();
+    for test in file.tests {
+        results.push((test.name.clone(), run_test(options, test, folder, account.clone(), table.clone()).await?));
+    }
+    Ok(results)
+}
+
+/// Returns each expectation that was not met.
+async fn run_test(
+    options: &Options,
+    test: Test,
+    folder: &Path,
+    mut account: AccountFile,
+    table: Rc<Table>,
+) -> Result<Vec<String>, Failure> {
+    let mut payload = match test.payload {
+        Some(Value::String(path)) => {
+            let source = Source::read(&folder.join(path), Limits::TYPED)?;
+            document::from_text(&source.text, Limits::TYPED).map_err(|mistakes| source.refuse(&mistakes))?
+        }
+        payload => payload.unwrap_or(json!({"sweep": true})),
+    };
+    account.buckets.extend(test.given.buckets);
+    account.managed_instances.extend(test.given.managed_instances);
+    account.activations.extend(test.given.activations);
+    account.snapshot_policies.extend(test.given.snapshot_policies);
+    // A variable that is meant for the real account must not change a test's result.
+    let settings = Settings { dry_run: false, ..options.settings.clone() };
+    let offline = Offline::new(account);
+    offline.stage(&mut payload, &settings);
+    let report = match offline.engine(settings, Some(table.clone())).handle(&payload, Deadline::distant()).await {
+        Ok(report) => report,
+        Err(refusal) => return Ok(vec![refusal.to_string()]),
+    };
+    let mut misses = Vec::new();
+    for (id, expected) in &test.expect {
+        match report.resources.iter().find(|outcome| outcome.id == *id) {
+            Some(outcome) => misses.extend(
+                compare(expected, outcome, &offline.state.borrow(), &table).iter().map(|miss| format!("{id}: {miss}")),
+            ),
+            None => misses.push(format!("{id}: the payload does not reach a resource of this name")),
+        }
+    }
+    Ok(misses)
+}
+
+fn compare(expected: &Expected, outcome: &Outcome, after: &AccountFile, table: &Table) -> Vec<String> {
+    let bucket = after.buckets.get(&outcome.id);
+    let node = NodeId::parse(&outcome.id).and_then(|id| after.managed_instances.get(&id));
+    let policy =
+        after.snapshot_policies.values().find(|policy| policy.tags.get(&table.owner.policy_key()) == Some(&outcome.id));
+    let tags = bucket.map(|bucket| &bucket.tags).or(node.map(|node| &node.tags)).or(policy.map(|policy| &policy.tags));
+    let mut misses = Vec::new();
+    // A failure is never passed over in silence, whatever else the test looks at.
+    if expected.status.map_or(matches!(outcome.status, Status::Failed), |status| status != outcome.status) {
+        let notes: String = outcome.notes.iter().map(|note| format!(" ({note})")).collect();
+        misses.push(format!(
+            "expected {}, but it is {}{notes}",
+            expected.status.map_or("no failure", Status::word),
+            outcome.status.word()
+        ));
+    }
+    let Some(tags) = tags.or(expected.status.map(|_| const { &Tags::new() })) else {
+        return vec!["the account has no such resource".into()];
+    };
+    let wanted = expected
+        .tags
+        .iter()
+        .map(|(key, value)| (key, Some(value)))
+        .chain(expected.no_tags.iter().map(|key| (key, None)));
+    for (key, value) in wanted.filter(|(key, value)| tags.get(*key) != *value) {
+        let [wanted, found] = [value, tags.get(key)].map(|value| value.map_or("absent".into(), |value| quoted(value)));
+        misses.push(format!("expected the tag {key} to be {wanted}, but it is {found}"));
+    }
+    let enabled =
+        bucket.into_iter().flat_map(|bucket| &bucket.lifecycle).filter(|rule| rule.status == RuleStatus::Enabled);
+    let ids: BTreeSet<String> = enabled.filter_map(|rule| table.owner.table_id(rule.id())).map(Into::into).collect();
+    if let Some(wanted) = expected.lifecycle.as_ref().filter(|wanted| **wanted != ids) {
+        misses.push(format!("expected the lifecycle rules {}, but they are {}", json!(wanted), json!(ids)));
+    }
+    let deletes = outcome.changes.iter().any(|change| change.deletes_data);
+    if expected.deletes_data == Some(!deletes) {
+        misses.push(
+            if deletes {
+                "expected no deletion, but one starts"
+            } else {
+                "expected a deletion to start, but none does"
+            }
+            .into(),
+        );
+    }
+    misses
+}

@@ -1,0 +1,78 @@
+//! `validate`, `init`, `schema` and `completions`: the commands that need no account.
+
+pub mod expectations;
+pub mod import;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::CommandFactory;
+use serde_json::json;
+
+use super::args::Arguments;
+use super::session::Options;
+use super::terminal::files::Source;
+use super::terminal::output::{Failure, counted, print, print_json, say};
+use crate::document::{Limits, Severity};
+use crate::rules::schema;
+use crate::table::Table;
+
+const STARTER: &str = include_str!("../../../examples/starter.yaml");
+
+pub fn validate(options: &Options, files: &[PathBuf]) -> Result<(), Failure> {
+    let mut sources: Vec<_> = files.iter().map(|path| Source::read(path, Limits::TYPED)).collect();
+    if sources.is_empty() {
+        sources.push(
+            options.table_source()?.ok_or_else(|| Failure::Usage("name a table: tagwright validate FILE".into())),
+        );
+    }
+    let mut failure = None;
+    for source in sources {
+        if let Err(next) = source.and_then(|source| check(options, &source)) {
+            failure.replace(next).map(Failure::report);
+        }
+    }
+    failure.map_or(Ok(()), Err)
+}
+
+fn check(options: &Options, source: &Source) -> Result<(), Failure> {
+    let table = Table::parse(&source.text, &options.settings.owner);
+    let found = table.as_ref().map_or_else(|mistakes| mistakes, |table| &table.warnings);
+    let count = |severity| found.iter().filter(|each| each.severity == severity).count();
+    let (errors, warnings) = (counted(count(Severity::Error), "error"), counted(count(Severity::Warning), "warning"));
+    source.show(found);
+    if options.flags.json {
+        let each = found.iter().map(|each| {
+            let severity = if each.severity == Severity::Error { "error" } else { "warning" };
+            json!({"severity": severity, "line": each.span.line, "column": each.span.column, "message": each.message, "mend": each.mend})
+        });
+        print_json(&json!({"file": source.name, "valid": table.is_ok(), "diagnostics": each.collect::<Vec<_>>()}))?;
+    }
+    match table {
+        Ok(_) if options.flags.json => Ok(()),
+        Ok(table) => {
+            print(&format!("{} is valid: {}, {warnings}.\n", source.name, counted(table.rule_count(), "rule")))
+        }
+        Err(_) => Err(Failure::message(format!("{} is invalid: {errors}, {warnings}", source.name))),
+    }
+}
+
+pub fn init(file: Option<&Path>) -> Result<(), Failure> {
+    let Some(path) = file.filter(|path| *path != Path::new("-")) else { return print(STARTER) };
+    let name = crate::document::printable(&path.display().to_string());
+    std::fs::File::create_new(path).and_then(|mut file| file.write_all(STARTER.as_bytes())).map_err(|error| {
+        Failure::message(format!("cannot create {name}: {error}; name a new file in a folder that exists"))
+    })?;
+    say(&format!("Wrote {name}. Next: tagwright plan --rules {name}"));
+    Ok(())
+}
+
+pub fn schema() -> Result<(), Failure> {
+    print_json(&schema::schema())
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "tagwright", &mut script);
+    print(&String::from_utf8_lossy(&script))
+}

@@ -1,0 +1,159 @@
+//! `doctor`: why a deployment would do nothing.
+
+mod deployment;
+mod trail;
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::calls::{CallResult, Deadline, Fault};
+use crate::cli::session::{Options, Session};
+use crate::cli::terminal::output::{Failure, GREEN, RED, YELLOW, counted, paint, print_json, show};
+use crate::document::printable;
+use crate::kinds::policies::model::State;
+use crate::table::store::{Freshness, Loaded};
+use crate::table::{Table, TagAction};
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Health {
+    Ok,
+    Warning,
+    Failed,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    health: Health,
+    finding: String,
+    mend: Option<String>,
+}
+
+impl Finding {
+    fn ok(finding: impl Into<String>) -> Self {
+        Self { health: Health::Ok, finding: finding.into(), mend: None }
+    }
+
+    fn warning(finding: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { health: Health::Warning, finding: finding.into(), mend: Some(mend.into()) }
+    }
+
+    fn failed(finding: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { health: Health::Failed, ..Self::warning(finding, mend) }
+    }
+}
+
+/// A check that could not be made has not passed, and does not stop the others.
+fn checked(what: &str, result: CallResult<Vec<Finding>>) -> Vec<Finding> {
+    result.unwrap_or_else(|error| {
+        let mend = if error.fault == Fault::Denied {
+            format!("use credentials that may call {}", error.call)
+        } else {
+            "try again".into()
+        };
+        vec![Finding::failed(format!("{what} could not be checked: {error}"), mend)]
+    })
+}
+
+/// The bad findings, or one good one if there are none.
+fn or_ok(findings: Vec<Finding>, otherwise: impl Into<String>) -> Vec<Finding> {
+    if findings.is_empty() { vec![Finding::ok(otherwise)] } else { findings }
+}
+
+pub async fn run(options: &Options) -> Result<(), Failure> {
+    let session = options.session().await?;
+    let loaded = session.engine.load(Freshness::Now, Deadline::distant()).await;
+    let mut findings = match &loaded {
+        Ok(loaded) => table(loaded, &options.settings.rules_parameter),
+        Err(error) => vec![Finding::failed(
+            error.to_string(),
+            "check a table with `tagwright validate FILE`, then `tagwright push FILE`",
+        )],
+    };
+    let table = loaded.ok().map(|loaded| loaded.table);
+    if let Some(aws) = &session.aws {
+        findings.extend(deployment::check(&aws.config, options).await);
+        if table.as_ref().is_none_or(|table| table.buckets.is_some()) {
+            findings.extend(checked("the trail", trail::check(&aws.config).await));
+        }
+    }
+    findings.extend(checked("the snapshot policies", policies(&session).await));
+    let ignore_tags = table.as_deref().map(ignore_tags);
+    if options.flags.json {
+        print_json(&json!({"findings": findings, "terraform_ignore_tags": ignore_tags}))?;
+    } else {
+        show(
+            &(findings.iter().map(line).collect::<String>()
+                + &ignore_tags.map(|block| format!("\n{TERRAFORM}\n\n{block}")).unwrap_or_default()),
+        )?;
+    }
+    match findings.iter().filter(|finding| finding.health == Health::Failed).count() {
+        0 => Ok(()),
+        failed => Err(Failure::message(format!("{} failed", counted(failed, "check")))),
+    }
+}
+
+fn line(finding: &Finding) -> String {
+    let mark = match finding.health {
+        Health::Ok => paint(GREEN, "ok  "),
+        Health::Warning => paint(YELLOW, "warn"),
+        Health::Failed => paint(RED.bold(), "FAIL"),
+    };
+    let mend = finding.mend.as_ref().map(|mend| format!("     mend: {}\n", printable(mend)));
+    format!("{mark} {}\n{}", printable(&finding.finding), mend.unwrap_or_default())
+}
+
+fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Finding> {
+    let which = version.map_or("the table in the file".into(), |version| format!("version {version} of {name}"));
+    let mut findings = vec![Finding::ok(format!("{which} is valid, with {}", counted(table.rule_count(), "rule")))];
+    for refusal in table.refusals.iter() {
+        let finding = format!("line {} fails wherever it applies: {}", refusal.span.line, refusal.message);
+        findings.push(Finding::failed(finding, &refusal.mend));
+    }
+    if table.dry_run {
+        findings.push(Finding::warning(
+            "the table says `dry_run: true`, so nothing is changed, and deleting rules go on",
+            "remove that line, and push",
+        ));
+    }
+    if table.buckets.is_none() && table.managed_instances.is_none() && table.snapshot_policies.is_none() {
+        findings.push(Finding::warning(
+            "the table has no section, so nothing is managed",
+            "`tagwright init` prints a start",
+        ));
+    }
+    findings
+}
+
+async fn policies(session: &Session) -> CallResult<Vec<Finding>> {
+    let (account, deadline, key) =
+        (&session.engine.account, Deadline::distant(), session.engine.settings.owner.policy_key());
+    let mut findings = Vec::new();
+    for (id, tags) in deadline.retry(|| account.list_policies()).await? {
+        let Some(name) = tags.get(&key) else { continue };
+        let policy = deadline.retry(|| account.policy(&id)).await?;
+        if policy.definition.state == State::Error {
+            findings.push(Finding::failed(
+                format!("the snapshot policy {name} is in ERROR: {}", policy.status_message.unwrap_or_default()),
+                format!("mend that, then run `aws dlm update-lifecycle-policy --policy-id {id} --state ENABLED`"),
+            ));
+        }
+    }
+    Ok(or_ok(findings, "no snapshot policy is in ERROR"))
+}
+
+const TERRAFORM: &str = "Terraform removes tags that it did not set. Put this in its `provider \"aws\"` block, less any key that\nTerraform sets itself:";
+
+/// Only the keys that go on buckets: Terraform has no resource for a node's tags, and the block holds for all that it manages.
+fn ignore_tags(table: &Table) -> String {
+    let actions = table.buckets.iter().flat_map(|rules| &rules.list).flat_map(|rule| &rule.tags);
+    let keys = actions.filter(|(_, action)| !matches!(action, TagAction::Remove)).map(|(key, _)| key.clone());
+    let keys: BTreeSet<_> = keys.chain([table.owner.marker_key()]).collect();
+    // A tag key has no character that HCL would need escaped.
+    format!(
+        "ignore_tags {{\n  keys = [\n{}  ]\n}}\n",
+        keys.iter().map(|key| format!("    \"{key}\",\n")).collect::<String>()
+    )
+}

@@ -1,0 +1,184 @@
+//! `push`, `pull`, `history` and `rollback`.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use anstyle::Style;
+use serde_json::json;
+
+use super::versions::{Version, Versions};
+use crate::aws::Aws;
+use crate::cli::args::{Shipping, Targets};
+use crate::cli::plan::{DRY_TABLE, preview};
+use crate::cli::session::Options;
+use crate::cli::terminal::files::Source;
+use crate::cli::terminal::output::{BOLD, DIM, Failure, GREEN, RED, confirm, counted, paint, print, print_json, say};
+use crate::document::{Limits, printable};
+use crate::engine::Account;
+use crate::table::Table;
+use crate::table::store::Parameter;
+use crate::table::store::pointer::Pointer;
+
+const DIFF_LINES: usize = 200;
+
+pub async fn push(options: &Options, file: &Path, shipping: Shipping) -> Result<(), Failure> {
+    let source = Source::read(file, Limits::TYPED)?;
+    let table = source.table(&options.settings.owner)?;
+    let aws = Rc::new(options.live("push").await?);
+    let current = Versions::new(&aws, options.settings.rules_name()).current().await?;
+    ship(options, aws, current, (&source, table), shipping).await
+}
+
+pub async fn rollback(options: &Options, to: Option<i64>, shipping: Shipping) -> Result<(), Failure> {
+    let aws = Rc::new(options.live("rollback").await?);
+    let versions = Versions::new(&aws, options.settings.rules_name());
+    let (history, current) = (versions.history().await?, versions.current().await?);
+    let earlier = history
+        .iter()
+        .map(|version| version.number)
+        .rfind(|number| Some(*number) < current.as_ref().map(|now| now.version));
+    let number = to
+        .or(earlier)
+        .ok_or_else(|| Failure::message("there is no earlier version to go back to; push a table instead"))?;
+    let text = versions.text(&find(&history, number)?.value).await?;
+    let source = Source::new(&format!("{} (version {number})", versions.name), &text);
+    let table = Table::parse_stored(&text, &options.settings.owner).map_err(|mistakes| {
+        source.show(&mistakes);
+        Failure::message(format!(
+            "version {number} is not a valid table; pick another from `tagwright history` with --to"
+        ))
+    })?;
+    source.show(&table.warnings.clone().with(&table.refusals));
+    if let (None, Some(current)) = (to, &current) {
+        let is_dry = |text: String| Table::parse_stored(&text, &options.settings.owner).is_ok_and(|now| now.dry_run);
+        if !table.dry_run && versions.text(&current.value).await.is_ok_and(is_dry) {
+            say(&format!(
+                "warning: this makes version {number} live again, which a dry run replaced; \
+                 if that was to stop it, name an earlier one with --to"
+            ));
+        }
+    }
+    ship(options, aws.clone(), current, (&source, table.into()), shipping).await
+}
+
+fn find(history: &[Version], number: i64) -> Result<&Version, Failure> {
+    let missing =
+        || Failure::message(format!("there is no version {number}; `tagwright history` lists those that are kept"));
+    history.iter().find(|version| version.number == number).ok_or_else(missing)
+}
+
+async fn ship(
+    options: &Options,
+    aws: Rc<Aws>,
+    current: Option<Parameter>,
+    (source, table): (&Source, Rc<Table>),
+    shipping: Shipping,
+) -> Result<(), Failure> {
+    let versions = Versions::new(&aws, options.settings.rules_name());
+    let place = aws.place();
+    if !options.settings.rules_are_in(place) {
+        return Err(Failure::message("that ARN names another account or region; push with its credentials and region"));
+    }
+    let planned = current.as_ref().map(|current| current.version);
+    // A damaged table must not stand in the way of replacing it.
+    let before = match &current {
+        Some(current) => versions
+            .text(&current.value)
+            .await
+            .inspect_err(|error| say(&format!("warning: {}", printable(&error.to_string()))))
+            .ok(),
+        None => None,
+    };
+    let finish = |version: Option<i64>, stored: bool, line: String| match options.flags.json {
+        true => print_json(&json!({"parameter": versions.name, "version": version, "stored": stored})),
+        false => print(&format!("{line}\n")),
+    };
+    let is_stored = before.as_ref() == Some(&source.text);
+    if table.dry_run && (shipping.no_plan || is_stored) {
+        say(DRY_TABLE);
+    }
+    if is_stored {
+        return finish(planned, false, format!("{} already holds this table.", versions.name));
+    }
+    preview(options, &difference(before.as_deref(), source, versions.name))?;
+    if !shipping.no_plan {
+        let mut session = options.session_on(aws.clone(), Some(table));
+        let report = session.plan(&Targets::default()).await?;
+        preview(options, &session.shown(&report))?;
+        // It may be only these credentials that fall short, and a rollback must not wait on one bucket.
+        if report.failure().is_some() {
+            say("warning: the plan is incomplete, because of the failures above; the function may fail on them too");
+        }
+    }
+    if options.settings.dry_run {
+        return finish(planned, false, "TAGWRIGHT_DRY_RUN is set, so the table was not stored.".into());
+    }
+    confirm(
+        &format!("Store this table in {}, {}? A deployed function acts on it at once.", place.account_id, place.region),
+        shipping.yes,
+    )?;
+    let version = versions.store(&source.text, planned).await?;
+    finish(Some(version), true, format!("Stored as version {version} of {}.", versions.name))
+}
+
+fn difference(before: Option<&str>, source: &Source, name: &str) -> String {
+    let Some(before) = before else {
+        return format!("{}\n\n", paint(BOLD, &format!("{} will be stored at {name}.", source.name)));
+    };
+    let diff =
+        similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(before, &source.text);
+    let unified =
+        diff.unified_diff().context_radius(2).missing_newline_hint(false).header(name, &source.name).to_string();
+    let styled = unified.lines().take(DIFF_LINES).map(|line| {
+        let style = [('+', GREEN), ('-', RED), ('@', DIM)].into_iter().find(|(sign, _)| line.starts_with(*sign));
+        paint(style.map_or(Style::new(), |(_, style)| style), &line.chars().take(300).collect::<String>()) + "\n"
+    });
+    let more = unified
+        .lines()
+        .count()
+        .checked_sub(DIFF_LINES + 1)
+        .map(|more| format!("… and {}\n", counted(more + 1, "more line")));
+    styled.chain(more).collect::<String>() + "\n"
+}
+
+pub async fn pull(options: &Options, at: Option<i64>) -> Result<(), Failure> {
+    let text = match at {
+        None if options.settings.demo => crate::offline::DEMO_TABLE.into(),
+        None => options.session_with(None).await?.stored().await?.0.text,
+        Some(number) => {
+            let aws = options.live("pull --at").await?;
+            let versions = Versions::new(&aws, &options.settings.rules_parameter);
+            versions.text(&find(&versions.history().await?, number)?.value).await?
+        }
+    };
+    print(&text)
+}
+
+pub async fn history(options: &Options) -> Result<(), Failure> {
+    let aws = options.live("history").await?;
+    let history = Versions::new(&aws, &options.settings.rules_parameter).history().await?;
+    let (mut first_seen, mut rows, mut lines) = (HashMap::new(), Vec::new(), Vec::new());
+    for Version { number, value, time, user, .. } in &history {
+        let same_as = Some(*first_seen.entry(value).or_insert(number)).filter(|first| *first != number);
+        let parts = Pointer::parse(value).ok().flatten().map(|pointer| pointer.part_names("").len());
+        let mut about = parts.map_or_else(|| counted(value.lines().count(), "line"), |parts| counted(parts, "part"));
+        // Only `push` stores parts, and it has checked them.
+        let valid = parts.is_some() || Table::parse_stored(value, &options.settings.owner).is_ok();
+        about.extend((!valid).then_some(", invalid"));
+        about.extend(same_as.map(|first| format!(", same as {first}")));
+        about.extend((rows.len() + 1 == history.len()).then_some(", in force"));
+        let when = time.map(|time| time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)).unwrap_or_default();
+        lines.push(printable(
+            format!("{number:>7}  {when:20}  {about:32}  {}", user.as_deref().unwrap_or_default()).trim_end(),
+        ));
+        rows.push(
+            json!({"version": number, "time": time, "user": user, "valid": valid, "parts": parts, "same_as": same_as}),
+        );
+    }
+    if options.flags.json {
+        return print_json(&rows.into_iter().rev().collect());
+    }
+    lines.push(format!("VERSION  {:20}  {:32}  BY", "STORED", "TABLE"));
+    print(&lines.into_iter().rev().map(|line| line + "\n").collect::<String>())
+}

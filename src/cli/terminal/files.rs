@@ -1,0 +1,115 @@
+//! Reads the user's files, and shows their mistakes in place.
+
+use std::io::Read;
+use std::path::Path;
+use std::rc::Rc;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+use super::output::{Failure, say};
+use crate::document::{self, Diagnostic, Diagnostics, Limits, Severity, printable};
+use crate::model::owner::Owner;
+use crate::offline::AccountFile;
+use crate::table::Table;
+
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+impl Source {
+    pub fn new(name: &str, text: &str) -> Self {
+        Self { name: printable(name), text: text.into() }
+    }
+
+    /// `-` is standard input. Reading stops at the limit, so an endless file is refused too.
+    pub fn read(path: &Path, limits: Limits) -> Result<Self, Failure> {
+        let stdin = path == Path::new("-");
+        let name = if stdin { "<stdin>".into() } else { path.display().to_string() };
+        // UTF-16 takes two bytes for what the limit counts as one.
+        let (most, mut bytes) = (2 * limits.bytes() + 2, Vec::new());
+        let file: std::io::Result<Box<dyn Read>> = if stdin {
+            Ok(Box::new(std::io::stdin()))
+        } else {
+            std::fs::File::open(path).map(|file| Box::new(file) as _)
+        };
+        let read = file.and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes));
+        read.map_err(|error| Failure::message(format!("cannot read {name}: {error}; check the path")))?;
+        let room = if encoding_rs::Encoding::for_bom(&bytes).is_some() { most } else { limits.bytes() };
+        let text = if bytes.len() > room { Err(limits.too_large()) } else { document::decode(&bytes) };
+        let text = text.and_then(|text| if text.len() > limits.bytes() { Err(limits.too_large()) } else { Ok(text) });
+        let source = Self::new(&name, "");
+        match text {
+            Ok(text) => Ok(Self { text, ..source }),
+            Err(mistake) => Err(source.refuse(&mistake.into())),
+        }
+    }
+
+    /// Shows the warnings, or the mistakes.
+    pub fn table(&self, owner: &Owner) -> Result<Rc<Table>, Failure> {
+        let table = Table::parse(&self.text, owner).map_err(|mistakes| self.refuse(&mistakes))?;
+        self.show(&table.warnings);
+        Ok(Rc::new(table))
+    }
+
+    pub fn refuse(&self, mistakes: &Diagnostics) -> Failure {
+        self.show(mistakes);
+        Failure::Shown
+    }
+
+    pub fn show(&self, found: &Diagnostics) {
+        let lines: Vec<_> = self.text.lines().collect();
+        for diagnostic in found.iter() {
+            say(&self.render(diagnostic, lines.get((diagnostic.span.line as usize).wrapping_sub(1)).copied()));
+        }
+        if found.errors_raised() > Diagnostics::KEPT {
+            say(&format!("Only the first {} errors are shown.", Diagnostics::KEPT));
+        }
+    }
+
+    fn render(&self, diagnostic: &Diagnostic, line: Option<&str>) -> String {
+        const AROUND: usize = 100;
+        let span = diagnostic.span;
+        // A table on one long line is shown only around the mistake, so the place is printed from the span.
+        let column = span.column as usize - 1;
+        let skipped = column.saturating_sub(AROUND);
+        let mut shown = line.unwrap_or_default().chars().skip(skipped).map(|c| if c == '\t' { ' ' } else { c });
+        let mut take = |count| printable(&shown.by_ref().take(count).collect::<String>());
+        let (before, marked, after) = (take(column - skipped), take((span.length as usize).min(AROUND)), take(AROUND));
+        let excerpt = format!("{before}{marked}{after}");
+        let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+        let title = format!("{}:{}:{}: {}", self.name, span.line, span.column, printable(&diagnostic.message));
+        let caret = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
+        let snippet = line.map(|_| Snippet::source(&excerpt).line_start(span.line as usize).annotation(caret));
+        let report =
+            level.primary_title(title).elements(snippet).element(Level::HELP.message(printable(&diagnostic.mend)));
+        Renderer::styled().render(&[report]) + "\n"
+    }
+}
+
+/// Only an offline account is ever replaced, so that a slip cannot destroy a table.
+pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
+    let is_account = || {
+        let text =
+            path.is_file().then(|| std::fs::read(path).ok()).flatten().and_then(|bytes| document::decode(&bytes).ok());
+        text.is_some_and(|text| text.is_empty() || AccountFile::parse(&text).is_ok())
+    };
+    if path.exists() && !is_account() {
+        return Err(Failure::message(format!(
+            "{} exists and is not an offline account; name another file",
+            path.display()
+        )));
+    }
+    Ok(())
+}
+
+pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
+    // Beside the target and then renamed, so that a full disk cannot leave half a file.
+    let mut draft = path.as_os_str().to_owned();
+    draft.push(format!(".{}.tmp", std::process::id()));
+    let written = std::fs::write(&draft, text).and_then(|()| std::fs::rename(&draft, path));
+    written.map_err(|error| {
+        let _ = std::fs::remove_file(&draft);
+        Failure::message(format!("cannot write {}: {error}", path.display()))
+    })
+}

@@ -1,0 +1,7 @@
+//! What commands read from people, and show them.
+
+pub mod describe;
+pub mod files;
+pub mod markdown;
+pub mod output;
+pub mod render;

@@ -1,0 +1,129 @@
+use serde_json::json;
+
+use super::*;
+use crate::kinds::buckets::BucketTarget;
+use crate::model::report::Note;
+
+fn parse(payload: &Value) -> Result<Request, PayloadError> {
+    let place = Place { account_id: "111122223333".into(), region: "eu-north-1".into() };
+    Request::parse(payload, &place, &Settings { function_name: Some("tagger".into()), ..Settings::default() })
+}
+
+fn call(source: &str, detail: Value) -> Value {
+    json!({"source": source, "detail-type": "AWS API Call via CloudTrail", "detail": detail})
+}
+
+fn skip_reason(payload: &Value) -> String {
+    let request = parse(payload).unwrap();
+    assert!(request.names_nothing(), "{payload}");
+    request.skipped.iter().flat_map(|outcome| &outcome.notes).map(Note::to_string).collect()
+}
+
+#[test]
+fn the_creator_is_the_most_telling_name() {
+    let role =
+        |name: &str| json!({"type": "AssumedRole", "arn": format!("arn:aws:sts::1:assumed-role/{name}/session")});
+    for (identity, expected) in [
+        (json!({"type": "IAMUser", "userName": "deployer"}), Some("deployer")),
+        (role("Pipeline"), Some("Pipeline")),
+        (role("AWSReservedSSO_Admin_0a"), Some("session")),
+        (
+            json!({"type": "AssumedRole", "sessionContext": {"sourceIdentity": "origin", "sessionIssuer": {"userName": "R"}}}),
+            Some("origin"),
+        ),
+        (json!({"type": "Root", "userName": "alias"}), Some("root")),
+        (json!({"type": "FederatedUser", "arn": "arn:aws:sts::1:federated-user/guest"}), Some("guest")),
+        (json!({"type": "AWSService", "invokedBy": "athena.amazonaws.com"}), Some("athena.amazonaws.com")),
+        (json!({"type": "Novel"}), None),
+        (Value::Null, None),
+    ] {
+        assert_eq!(creator::creator(&identity), expected, "{identity}");
+    }
+}
+
+#[test]
+fn a_bucket_is_found_without_request_parameters_and_in_its_own_region() {
+    let dropped = json!({"eventName": "PutBucketLifecycle", "requestParameters": null, "resources": [{"ARN": "arn:aws:s3:::data"}]});
+    assert_eq!(parse(&call("aws.s3", dropped)).unwrap().buckets, [BucketTarget::named("data".into())]);
+    let parameters = json!({"bucketName": "data", "CreateBucketConfiguration": {"LocationConstraint": "EU"}});
+    let global =
+        call("aws.s3", json!({"eventName": "CreateBucket", "awsRegion": "us-east-1", "requestParameters": parameters}));
+    assert_eq!(parse(&global).unwrap().buckets[0].region.as_deref(), Some("eu-west-1"));
+}
+
+#[test]
+fn a_registration_without_an_id_sweeps_only_the_nodes() {
+    let request =
+        parse(&json!({"source": "aws.ssm", "detail-type": "SSM Managed Instance Registration", "detail": {}})).unwrap();
+    assert_eq!((request.sweep_nodes, request.sweep_buckets, request.policies), (true, false, false));
+}
+
+#[test]
+fn events_that_are_not_ours_say_why() {
+    let own = json!({"type": "AssumedRole", "arn": "arn:aws:sts::1:assumed-role/Role/tagger"});
+    let parameter = json!({"resourceType": "Parameter", "resourceId": "/mi-0123456789abcdef0"});
+    for (payload, reason) in [
+        (
+            call(
+                "aws.s3",
+                json!({"eventName": "TagResource", "userIdentity": own, "requestParameters": {"bucketName": "data"}}),
+            ),
+            "this function",
+        ),
+        (
+            call("aws.s3", json!({"eventName": "CreateBucket", "requestParameters": {"bucketName": "../x"}})),
+            "no bucket",
+        ),
+        (
+            call("aws.ssm", json!({"eventName": "AddTagsToResource", "requestParameters": parameter})),
+            "not a hybrid node's",
+        ),
+        (json!({"source": "aws.events", "detail-type": "Scheduled Event", "account": "999988887777"}), "from account"),
+        (
+            json!({"source": "aws.ssm", "detail-type": "SSM Managed Instance Registration", "region": "us-east-1"}),
+            "from us-east-1",
+        ),
+        (json!({"managed_instances": "i-0123456789abcdef0"}), "EC2"),
+        (
+            json!({"managed_instances": ["arn:aws:ssm:us-east-1:111122223333:managed-instance/mi-0123456789abcdef0"]}),
+            "another account or region",
+        ),
+    ] {
+        assert!(skip_reason(&payload).contains(reason), "{payload}: {}", skip_reason(&payload));
+    }
+}
+
+#[test]
+fn a_doubtful_manual_payload_is_refused() {
+    for (payload, words) in [
+        (json!([]), "not a JSON object"),
+        (json!({}), "names nothing"),
+        (json!({"sweep": true, "dryRun": true}), "did you mean `dry_run`?"),
+        (json!({"sweep": true, "dry_run": "true"}), "without quotes"),
+        (json!({"buckets": ["logs-*"]}), "name or ARN"),
+        (json!({"buckets": [7]}), "names in quotes"),
+        (json!({"managed_instances": ["mi-1"]}), "17 hex digits"),
+        (json!({"activations": ["warehouse"]}), "activation id"),
+        (json!({"detail-type": "Scheduled Event"}), "well-formed"),
+    ] {
+        assert!(parse(&payload).unwrap_err().to_string().contains(words), "{payload}");
+    }
+}
+
+#[test]
+fn a_change_to_the_table_is_recognised_when_the_table_is_named_by_arn() {
+    let place = Place { account_id: "111122223333".into(), region: "eu-north-1".into() };
+    for (path, name, sweeps) in [
+        ("a/rules", "/a/rules", true),
+        ("rules", "/rules", true),
+        ("rules", "rules", true),
+        ("a/rules", "/a/rules/parts/0", false),
+    ] {
+        let settings = Settings {
+            rules_parameter: format!("arn:aws:ssm:eu-north-1:111122223333:parameter/{path}"),
+            ..Settings::default()
+        };
+        let event = json!({"source": "aws.ssm", "detail-type": "Parameter Store Change", "detail": {"name": name}});
+        assert_eq!(Request::parse(&event, &place, &settings).unwrap().sweep_buckets, sweeps, "{name}");
+    }
+}

@@ -1,0 +1,132 @@
+//! How long a policy's existing snapshots live, and what a change does to that.
+
+use std::fmt;
+
+use super::cron::{CYCLE_HOURS, Cron};
+use super::model::{CreateRule, Details, Retention, Schedule};
+
+/// One way in which a change deletes a schedule's existing snapshots sooner.
+pub struct Shortening<'a> {
+    pub schedule: &'a str,
+    pub cause: Cause,
+    /// The least age at which the schedule would delete a snapshot afterwards.
+    pub youngest_hours: i64,
+}
+
+#[derive(Clone, Copy)]
+pub enum Cause {
+    LowerCount { from: i32, to: i32 },
+    MoreOften,
+    ArchiveDropped,
+}
+
+impl fmt::Display for Shortening<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.schedule;
+        match self.cause {
+            Cause::LowerCount { from, to } => write!(f, "keeping {to} instead of {from} deletes snapshots"),
+            Cause::MoreOften => {
+                write!(f, "the schedule {name} keeps a count, so running it more often deletes its snapshots sooner")
+            }
+            Cause::ArchiveDropped => {
+                write!(f, "without the archive rule of {name}, the snapshots that await archiving are deleted")
+            }
+        }
+    }
+}
+
+/// With no details `after`, the policy is deleted.
+pub fn shortenings<'a>(before: &'a Details, after: Option<&Details>) -> Vec<Shortening<'a>> {
+    let each = before.schedules.iter().flat_map(|old| match after.and_then(|after| after.schedule(&old.name)) {
+        Some(new) => changed(old, new),
+        None => dropped(old).into_iter().collect(),
+    });
+    each.collect()
+}
+
+/// Whether `new` keeps snapshots longer than `old` in some way, and shorter in none.
+pub fn lengthens(old: &Schedule, new: &Schedule) -> bool {
+    let longer = !changed(new, old).is_empty() || shortened_age(new, old).is_some();
+    longer && changed(old, new).is_empty() && shortened_age(old, new).is_none()
+}
+
+/// The first age that goes down, in days. DLM applies a new age only to the snapshots that follow.
+pub fn shortened_age(old: &Schedule, new: &Schedule) -> Option<(i64, i64)> {
+    let copies = old.cross_region_copy_rules.iter().filter_map(|copy| {
+        let same = new.cross_region_copy_rules.iter().find(|other| other.destination() == copy.destination())?;
+        Some((copy.retain_rule.as_ref(), same.retain_rule.as_ref()))
+    });
+    let pairs = old.tiers().into_iter().zip(new.tiers()).chain(copies);
+    pairs.filter_map(|(old, new)| Some((old?.age_in_days()?, new?.age_in_days()?))).find(|(old, new)| new < old)
+}
+
+/// DLM forgets a schedule's snapshots, but for those that wait by age for the archive: it deletes them when due.
+fn dropped(old: &Schedule) -> Option<Shortening<'_>> {
+    let hours = standard_hours(old).filter(|_| old.archive_rule.is_some())?;
+    Some(Shortening { schedule: &old.name, cause: Cause::ArchiveDropped, youngest_hours: hours })
+}
+
+fn changed<'a>(old: &'a Schedule, new: &Schedule) -> Vec<Shortening<'a>> {
+    let mut causes = Vec::new();
+    for (from, to) in old.counts().into_iter().zip(new.counts()).filter_map(|(from, to)| from.zip(to)) {
+        if to < from {
+            causes.push(Cause::LowerCount { from, to });
+        }
+    }
+    if old.archive_rule.is_some() && new.archive_rule.is_none() {
+        causes.push(Cause::ArchiveDropped);
+    }
+    if causes.is_empty() && old.create_rule == new.create_rule {
+        return Vec::new();
+    }
+    // Under a count, a snapshot goes once that many newer ones have been taken.
+    let (old_runs, new_runs) = (kept_runs(old), kept_runs(new));
+    let (old_rhythm, new_rhythm) = (Rhythm::of(old), Rhythm::of(new));
+    let (new_least, new_most) = new_rhythm.span(new_runs);
+    let (old_least, old_most) = old_rhythm.span(old_runs.min(new_runs));
+    let in_doubt = !old_rhythm.is_known && old.create_rule != new.create_rule && old_runs > 0;
+    if new_runs > 0 && (new_least < old_least || new_most < old_most || in_doubt) {
+        causes.push(Cause::MoreOften);
+    }
+    // The first run after the change may come at once, so one gap fewer is sure to pass.
+    let gaps = new_runs.saturating_sub(1);
+    let by_count = new_rhythm.span(gaps).0.min(old_rhythm.span(gaps).0);
+    let youngest_hours = by_count + standard_hours(old).min(standard_hours(new)).unwrap_or(0);
+    causes.into_iter().map(|cause| Shortening { schedule: &old.name, cause, youngest_hours }).collect()
+}
+
+fn kept_runs(schedule: &Schedule) -> usize {
+    schedule.counts().into_iter().flatten().filter_map(|count| usize::try_from(count).ok()).sum()
+}
+
+fn standard_hours(schedule: &Schedule) -> Option<i64> {
+    schedule.retain_rule.as_ref().and_then(Retention::age_in_days).map(|days| days * 24)
+}
+
+/// The hours at which a schedule runs, in a cycle that repeats.
+struct Rhythm {
+    runs: Vec<i64>,
+    cycle: i64,
+    is_known: bool,
+}
+
+impl Rhythm {
+    fn of(schedule: &Schedule) -> Self {
+        let CreateRule { interval, cron_expression, .. } = schedule.create_rule.clone().unwrap_or_default();
+        let cron = cron_expression.and_then(|expression| Cron::parse(&expression).ok()).map(|cron| cron.runs());
+        match (cron.filter(|runs| !runs.is_empty()), interval.filter(|hours| *hours > 0)) {
+            (Some(runs), _) => Self { runs, cycle: CYCLE_HOURS, is_known: true },
+            (None, Some(hours)) => Self { runs: vec![0], cycle: hours.into(), is_known: true },
+            // Nothing runs more often than hourly.
+            (None, None) => Self { runs: vec![0], cycle: 1, is_known: false },
+        }
+    }
+
+    /// The least and the most hours that this many gaps in a row take.
+    fn span(&self, gaps: usize) -> (i64, i64) {
+        let count = self.runs.len();
+        let hour = |run: usize| self.runs[run % count] + (run / count) as i64 * self.cycle;
+        let spans = (0..count).map(|first| hour(first + gaps) - hour(first));
+        spans.fold((i64::MAX, 0), |(least, most), span| (least.min(span), most.max(span)))
+    }
+}

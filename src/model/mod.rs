@@ -1,0 +1,9 @@
+//! The words that every layer shares: places, tags, changes, obstacles and the report.
+
+#[macro_use]
+pub mod shapes;
+
+pub mod owner;
+pub mod place;
+pub mod report;
+pub mod tags;

@@ -1,0 +1,89 @@
+//! Tags: what they may hold, and how many.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
+
+use crate::document::quoted;
+
+pub const MAX_TAGS: usize = 50;
+const MAX_KEY: usize = 128;
+const MAX_VALUE: usize = 256;
+const ALLOWED: &str = "letters, digits, spaces and `_ . : / = + - @`";
+
+pub type Tags = BTreeMap<String, String>;
+
+/// A tag in a list, where a key may repeat.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
+pub struct Tag {
+    pub key: String,
+    pub value: String,
+}
+
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.key, self.value)
+    }
+}
+
+/// S3 counts UTF-16 units, which is never less than the characters that other services count.
+pub fn length(text: &str) -> usize {
+    text.chars().map(char::len_utf16).sum()
+}
+
+pub fn is_reserved(key: &str) -> bool {
+    key.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("aws:"))
+}
+
+/// AWS means Unicode's categories L and N; `char::is_alphanumeric` would admit some combining marks too.
+fn is_legal(c: char) -> bool {
+    if c.is_ascii() {
+        return c.is_ascii_alphanumeric() || " _.:/=+-@".contains(c);
+    }
+    matches!(c.general_category_group(), GeneralCategoryGroup::Letter | GeneralCategoryGroup::Number)
+}
+
+fn check_characters(text: &str, place: impl FnOnce() -> String) -> Result<(), (String, String)> {
+    let Some(c) = text.chars().find(|c| !is_legal(*c)) else { return Ok(()) };
+    let mend = match c.general_category_group() {
+        GeneralCategoryGroup::Mark => "retype the accent as one character with its letter".into(),
+        _ => format!("tags allow only {ALLOWED}"),
+    };
+    Err((format!("AWS forbids {} (U+{:04X}) in {}", quoted(&c.to_string()), c as u32, place()), mend))
+}
+
+/// On a mistake, returns the message and the mend.
+pub fn check_key(key: &str) -> Result<(), (String, String)> {
+    if is_reserved(key) {
+        return Err((format!("{} starts with `aws:`, which belongs to AWS", quoted(key)), "use another key".into()));
+    }
+    if !(1..=MAX_KEY).contains(&length(key)) {
+        return Err((format!("a tag key has 1 to {MAX_KEY} characters"), "change this one's length".into()));
+    }
+    check_characters(key, || format!("the tag key {}", quoted(key)))
+}
+
+pub fn check_value(key: &str, value: &str) -> Result<(), (String, String)> {
+    if length(value) > MAX_VALUE {
+        return Err((
+            format!("the value of {} passes the limit of {MAX_VALUE} characters", quoted(key)),
+            "shorten it".into(),
+        ));
+    }
+    check_characters(value, || format!("the value of {}", quoted(key)))
+}
+
+/// Computed text as a tag's value: forbidden characters become `_`, and the end is cut to fit.
+pub fn made_legal(text: &str) -> String {
+    let mut used = 0;
+    let legal = text.chars().map(|c| if is_legal(c) { c } else { '_' });
+    legal
+        .take_while(|c| {
+            used += c.len_utf16();
+            used <= MAX_VALUE
+        })
+        .collect()
+}

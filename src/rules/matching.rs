@@ -1,0 +1,73 @@
+//! Whether a rule covers a resource, in three-valued logic.
+
+use super::facts::{Facts, Gap, Known, Source};
+use super::pattern::Pattern;
+
+/// Holds if the source's value fits any of the patterns.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    pub source: Source,
+    pub any: Vec<Pattern>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Matcher {
+    pub all: Vec<Condition>,
+    pub exclude: Vec<Vec<Condition>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Verdict<'a> {
+    Matched,
+    Missed(&'a Condition),
+    Excluded(&'a [Condition]),
+    Undecided(&'a Source, Gap),
+}
+
+impl Matcher {
+    pub fn verdict(&self, facts: &impl Facts) -> Verdict<'_> {
+        let mut verdict = all_hold(&self.all, facts);
+        if matches!(verdict, Verdict::Missed(_)) {
+            return verdict;
+        }
+        for conditions in &self.exclude {
+            match all_hold(conditions, facts) {
+                Verdict::Matched => return Verdict::Excluded(conditions),
+                undecided @ Verdict::Undecided(..) => verdict = worse(verdict, undecided),
+                _ => {}
+            }
+        }
+        verdict
+    }
+
+    /// The named groups. Where several patterns fit and name the same group, the first wins.
+    pub fn captures(&self, facts: &impl Facts) -> Captures<'_> {
+        let mut captures = Captures::new();
+        for condition in self.all.iter().rev() {
+            if let Known::Is(value) = condition.source.read(facts) {
+                captures.extend(condition.any.iter().rev().flat_map(|pattern| pattern.captures(value)));
+            }
+        }
+        captures
+    }
+}
+
+pub type Captures<'a> = std::collections::BTreeMap<&'a str, String>;
+
+/// One condition that fails decides the matter, whatever else is unknown.
+fn all_hold<'a>(conditions: &'a [Condition], facts: &impl Facts) -> Verdict<'a> {
+    let mut verdict = Verdict::Matched;
+    for condition in conditions {
+        match condition.source.read(facts) {
+            Known::Is(value) if condition.any.iter().any(|pattern| pattern.matches(value)) => {}
+            Known::Is(_) | Known::Absent => return Verdict::Missed(condition),
+            Known::Unknown(gap) => verdict = worse(verdict, Verdict::Undecided(&condition.source, gap)),
+        }
+    }
+    verdict
+}
+
+/// A missing heartbeat is the one gap that a retry can close, so it is the one to report.
+fn worse<'a>(so_far: Verdict<'a>, undecided: Verdict<'a>) -> Verdict<'a> {
+    if matches!(so_far, Verdict::Undecided(_, Gap::NoHeartbeat)) { so_far } else { undecided }
+}

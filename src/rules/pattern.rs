@@ -1,0 +1,212 @@
+//! Globs and regexes over a whole value.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::rc::Rc;
+
+use regex_lite::{Regex, RegexBuilder};
+use regex_syntax::ast::Ast;
+use regex_syntax::ast::parse::Parser;
+
+pub const MAX_LENGTH: usize = 1024;
+
+#[derive(Clone, Debug)]
+pub enum Pattern {
+    Glob(Glob),
+    Regex(Rc<WholeRegex>),
+}
+
+impl Pattern {
+    pub fn matches(&self, value: &str) -> bool {
+        match self {
+            Self::Glob(glob) => glob.matches(value),
+            Self::Regex(whole) => whole.needle.is_in(value) && whole.regex.is_match(value),
+        }
+    }
+
+    pub fn capture_names(&self) -> impl Iterator<Item = &str> {
+        let regex = match self {
+            Self::Regex(whole) => Some(&whole.regex),
+            Self::Glob(_) => None,
+        };
+        regex.into_iter().flat_map(|regex| regex.capture_names().flatten())
+    }
+
+    pub fn captures(&self, value: &str) -> Vec<(&str, String)> {
+        let Self::Regex(whole) = self else { return Vec::new() };
+        let Some(groups) = self.capture_names().next().and_then(|_| whole.regex.captures(value)) else {
+            return Vec::new();
+        };
+        self.capture_names().filter_map(|name| Some((name, groups.name(name)?.as_str().into()))).collect()
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Glob(glob) => f.write_str(&glob.text),
+            Self::Regex(whole) => write!(f, "regex {}", whole.text),
+        }
+    }
+}
+
+/// Text that every matching value contains. Nearly all rules miss nearly all resources, and looking
+/// for this is many times quicker than matching.
+#[derive(Clone, Debug, Default)]
+struct Needle(Box<[u8]>);
+
+impl Needle {
+    fn longest<'a>(runs: impl Iterator<Item = &'a str>) -> Self {
+        Self(runs.max_by_key(|run| run.len()).unwrap_or_default().as_bytes().into())
+    }
+
+    /// From the runs of literal characters at the top of the regex, which every match must pass through.
+    fn of_regex(parsed: &Ast) -> Self {
+        let parts = match parsed {
+            Ast::Concat(concat) => concat.asts.as_slice(),
+            _ => &[],
+        };
+        let mut runs = vec![String::new()];
+        for part in parts {
+            match (part, runs.last_mut()) {
+                (Ast::Literal(literal), Some(run)) => run.push(literal.c),
+                // A flag such as `(?i)` changes what the characters after it match.
+                (Ast::Flags(_), _) => return Self::default(),
+                _ => runs.push(String::new()),
+            }
+        }
+        Self::longest(runs.iter().map(String::as_str))
+    }
+
+    fn is_in(&self, value: &str) -> bool {
+        let [first, .., last] = *self.0 else { return true };
+        let mut windows = value.as_bytes().windows(self.0.len());
+        windows.any(|window| window[0] == first && window[window.len() - 1] == last && *window == *self.0)
+    }
+}
+
+/// `*` and `?`, with `\` to escape. The glob crates either lack escapes or treat `/` and `[` specially.
+#[derive(Clone, Debug)]
+pub struct Glob {
+    text: Box<str>,
+    /// How many leading bytes are plain text.
+    plain: usize,
+    needle: Needle,
+}
+
+impl Glob {
+    pub fn new(text: &str) -> Result<Self, (&'static str, &'static str)> {
+        let mut chars = text.chars();
+        while let Some(c) = chars.next() {
+            if c == '[' {
+                return Err(("a glob has no character classes", "use `{regex: …}`, or write `\\[` for the character"));
+            }
+            if c == '\\' && chars.next().is_none() {
+                return Err(("this glob ends in a lone backslash", "write `\\\\` for the character"));
+            }
+        }
+        let plain = text.find(['*', '?', '\\']).unwrap_or(text.len());
+        Ok(Self { text: text.into(), plain, needle: Needle::longest(text[plain..].split(['*', '?', '\\'])) })
+    }
+
+    /// The glob that matches exactly `text`.
+    pub fn escape(text: &str) -> String {
+        text.chars().flat_map(|c| "*?[\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.plain == self.text.len()
+    }
+
+    pub fn matches(&self, value: &str) -> bool {
+        let (head, rest) = self.text.split_at(self.plain);
+        let Some(value) = value.strip_prefix(head).filter(|rest| self.needle.is_in(rest)) else { return false };
+        let (mut glob, mut value) = (rest.chars(), value.chars());
+        // Only the latest star is ever retried, which keeps the worst case quadratic.
+        let mut star = None;
+        loop {
+            let agrees = match glob.next() {
+                Some('*') if glob.as_str().is_empty() => return true,
+                Some('*') => {
+                    star = Some((glob.clone(), value.clone()));
+                    true
+                }
+                Some('?') => value.next().is_some(),
+                Some('\\') => glob.next() == value.next(),
+                Some(c) => value.next() == Some(c),
+                None if value.as_str().is_empty() => return true,
+                None => false,
+            };
+            if !agrees {
+                let Some((after_star, skipped)) = &mut star else { return false };
+                if skipped.next().is_none() {
+                    return false;
+                }
+                (glob, value) = (after_star.clone(), skipped.clone());
+            }
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct WholeRegex {
+    text: String,
+    regex: Regex,
+    needle: Needle,
+    large: bool,
+}
+
+/// Compiles each distinct regex of a table once, within a budget for them all. A regex costs time for
+/// each resource wherever it stands, so the budget counts uses.
+#[derive(Default)]
+pub struct Regexes {
+    compiled: HashMap<String, Result<Rc<WholeRegex>, String>>,
+    uses: usize,
+    large_uses: usize,
+}
+
+impl Regexes {
+    const MOST: usize = 5000;
+    const MOST_LARGE: usize = 100;
+
+    pub fn compile(&mut self, text: &str) -> Result<Pattern, String> {
+        self.uses += 1;
+        if self.uses > Self::MOST || self.large_uses > Self::MOST_LARGE {
+            return Err(format!(
+                "the table passes the limit of {} regexes, or {} large ones",
+                Self::MOST,
+                Self::MOST_LARGE
+            ));
+        }
+        let compiled = self.compiled.entry(text.into()).or_insert_with(|| WholeRegex::new(text).map(Rc::new));
+        self.large_uses +=
+            usize::from(compiled.as_ref().map_or_else(|reason| reason.contains("size limit"), |whole| whole.large));
+        compiled.clone().map(Pattern::Regex)
+    }
+}
+
+impl WholeRegex {
+    const MOST_GROUPS: usize = 20;
+    const SMALL_BYTES: usize = 4 << 10;
+    const LARGE_BYTES: usize = 64 << 10;
+
+    fn new(text: &str) -> Result<Self, String> {
+        let build =
+            |pattern: &str, bytes| RegexBuilder::new(pattern).size_limit(bytes).build().map_err(|e| e.to_string());
+        let whole = format!(r"\A(?:{text})\z");
+        let small = build(&whole, Self::SMALL_BYTES);
+        let large = small.is_err();
+        // Once wrapped, `a)|(b` would compile and escape the anchors. Parsing it alone rules that out,
+        // and where that fails, compiling it alone words the reason.
+        let parsed = Parser::new().parse(text);
+        if large || parsed.is_err() {
+            build(text, Self::LARGE_BYTES)?;
+        }
+        let regex = small.or_else(|_| build(&whole, 2 * Self::LARGE_BYTES))?;
+        if regex.captures_len() > Self::MOST_GROUPS + 1 {
+            return Err(format!("it passes the limit of {} groups", Self::MOST_GROUPS));
+        }
+        let needle = parsed.as_ref().map(Needle::of_regex).unwrap_or_default();
+        Ok(Self { text: text.into(), regex, needle, large })
+    }
+}

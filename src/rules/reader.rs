@@ -1,0 +1,323 @@
+//! Reads typed values out of a document by the grammar, collecting every mistake on the way.
+
+use std::borrow::Cow;
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Utc};
+
+use super::grammar::{Block, DIALECTS, PAIR, Shape};
+use super::pattern::{self, Glob, Regexes};
+use crate::document::{Diagnostics, Node, Span, Value, quoted, suggestion};
+use crate::model::owner::Owner;
+
+pub struct Reader<'a> {
+    pub found: Diagnostics,
+    pub owner: &'a Owner,
+    pub regexes: Regexes,
+    /// How many `${…}` have been read.
+    pub expressions: usize,
+    /// Mistakes that a stored table may hold, since they spoil only one lifecycle rule or policy.
+    pub refusals: Diagnostics,
+    /// Why AWS would refuse the lifecycle rule or policy that is being read.
+    pub refusal: Option<String>,
+}
+
+/// A map whose keys have been checked against a block of the grammar.
+#[derive(Clone, Copy)]
+pub struct Fields<'n> {
+    pub node: &'n Node,
+    block: &'static Block,
+    /// False if a key is unknown. Complaints about what is missing would then only repeat that mistake.
+    pub all_known: bool,
+}
+
+impl<'n> Fields<'n> {
+    pub fn get(&self, name: &str) -> Option<&'n Node> {
+        debug_assert!(self.shape(name).is_some(), "{name} is not in the grammar of {}", self.block.name);
+        self.node.get(name)
+    }
+
+    /// Where to point: at the key, or at the block if it lacks that key.
+    pub fn span(&self, name: &str) -> Span {
+        let mut keys = self.node.entries().unwrap_or_default().iter().map(|(key, _)| key);
+        keys.find(|key| key.key() == name).map_or(self.node.span, |key| key.span)
+    }
+
+    fn shape(&self, name: &str) -> Option<&'static Shape> {
+        let shape = &self.block.fields.iter().find(|field| field.name == name)?.shape;
+        Some(if let Shape::List(item) = shape { item } else { shape })
+    }
+}
+
+/// One tag as `{key, value}`, in any case.
+fn is_spelt_out(node: &Node) -> bool {
+    let has =
+        |word: &&str| node.entries().unwrap_or_default().iter().any(|(key, _)| key.key().eq_ignore_ascii_case(word));
+    ["key", "value"].iter().all(has)
+}
+
+impl Reader<'_> {
+    pub fn error(&mut self, span: Span, message: impl Into<String>, mend: impl Into<String>) {
+        self.found.error(span, message, mend);
+    }
+
+    /// An error in a file. In a stored table, which an earlier version may have accepted, it fails only
+    /// the resources that the rule touches.
+    pub fn refuse(&mut self, span: Span, message: impl Into<String>, mend: impl Into<String>) {
+        let (message, mend) = (message.into(), mend.into());
+        self.refusal.get_or_insert_with(|| format!("{message}; {mend}"));
+        self.refusals.error(span, message, mend);
+    }
+
+    /// Runs `read`, and returns its value only if it raised no error.
+    pub fn cleanly<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let before = self.found.errors_raised();
+        let value = read(self);
+        (self.found.errors_raised() == before).then_some(value)
+    }
+
+    fn expected<T>(&mut self, node: &Node, what: &str, mend: impl Into<String>) -> Option<T> {
+        self.error(node.span, format!("expected {what}, found {}", node.description()), mend);
+        None
+    }
+
+    /// A map, or a list of just one map.
+    pub fn map<'n>(&mut self, node: &'n Node, what: &str) -> Option<&'n Node> {
+        match &node.value {
+            Value::Map(_) => Some(node),
+            Value::List(items) if items.len() == 1 => self.map(&items[0], what),
+            _ => {
+                self.expected(node, &format!("one map for {what}"), "write `{key: value}`, or indent its keys below it")
+            }
+        }
+    }
+
+    pub fn entries<'n>(&mut self, node: &'n Node, what: &str) -> &'n [(Node, Node)] {
+        self.map(node, what).and_then(Node::entries).unwrap_or_default()
+    }
+
+    /// A map of tags. A list of one `{Key, Value}` would otherwise pass for the two tags `Key` and `Value`.
+    pub fn tag_entries<'n>(&mut self, node: &'n Node, what: &str) -> &'n [(Node, Node)] {
+        if matches!(node.value, Value::List(_)) && node.items().into_iter().any(is_spelt_out) {
+            self.error(node.span, "tags are a map here, not a list of `Key` and `Value`", "write `{Team: maps}`");
+            return &[];
+        }
+        self.entries(node, what)
+    }
+
+    pub fn fields<'n>(&mut self, node: &'n Node, block: &'static Block) -> Option<Fields<'n>> {
+        let node = self.map(node, block.name)?;
+        let mut fields = Fields { node, block, all_known: true };
+        let mut meant = Vec::new();
+        for (key, _) in node.entries().unwrap_or_default() {
+            if fields.shape(key.key()).is_none() && !(block.name == "table" && key.key().starts_with("x-")) {
+                fields.all_known = false;
+                meant.push(self.unknown_key(key, block.name, &block.fields.iter().map(|f| f.name).collect::<Vec<_>>()));
+            }
+        }
+        for field in block.fields.iter().filter(|field| field.required && node.get(field.name).is_none()) {
+            if !meant.iter().flatten().any(|advice| advice.contains(field.name)) {
+                let mend = if field.name == "version" {
+                    "start it with `version: 1`".into()
+                } else {
+                    format!("add `{}`", field.name)
+                };
+                self.error(node.span, format!("this {} needs `{}`", block.name, field.name), mend);
+            }
+        }
+        Some(fields)
+    }
+
+    /// Returns the advice given, if the intended key could be guessed.
+    pub fn unknown_key(&mut self, key: &Node, place: &str, known: &[&str]) -> Option<String> {
+        if self.found.errors_raised() > Diagnostics::KEPT {
+            return None;
+        }
+        let bare = key.key().to_lowercase().replace(['_', '-'], "");
+        let dialect = DIALECTS.iter().find(|(theirs, beside, _)| *theirs == bare && known.contains(beside));
+        let advice = match dialect {
+            Some((_, _, ours)) => Some(format!("here that is written {ours}")),
+            None => suggestion(key.key(), known.iter().copied()).map(|near| format!("did you mean `{near}`?")),
+        };
+        let mend = advice.clone().unwrap_or_else(|| format!("use one of {}", known.join(", ")));
+        self.error(key.span, format!("unknown key {} in this {place}", quoted(key.key())), mend);
+        advice
+    }
+
+    /// The items under a key: none if it is absent, and one item may stand alone.
+    pub fn list<'n>(&mut self, fields: Fields<'n>, name: &str) -> Vec<&'n Node> {
+        match fields.get(name) {
+            Some(node) if node.is_null() => {
+                let mend = format!("give it items, write `{name}: []` for none, or remove the line");
+                self.error(node.span, format!("`{name}` has nothing after its colon"), mend);
+                Vec::new()
+            }
+            node => node.map(Node::items).unwrap_or_default(),
+        }
+    }
+
+    pub fn block<'n>(&mut self, fields: Fields<'n>, name: &str) -> Option<Fields<'n>> {
+        let Shape::Block(block) = fields.shape(name)? else { return None };
+        self.fields(fields.get(name)?, block)
+    }
+
+    pub fn blocks<'n>(&mut self, fields: Fields<'n>, name: &str) -> Vec<Fields<'n>> {
+        let Some(Shape::Block(block)) = fields.shape(name) else { return Vec::new() };
+        self.list(fields, name).into_iter().filter_map(|node| self.fields(node, block)).collect()
+    }
+
+    /// A scalar's text as typed.
+    pub fn raw<'n>(&mut self, node: &'n Node) -> Option<&'n str> {
+        match node.text() {
+            Some(text) if !node.is_null() => Some(text),
+            Some(_) => self.expected(node, "text", "give it a value, after a colon and a space; `\"\"` is empty text"),
+            None => self.expected(node, "text", "write one value, in quotes if it starts with `{` or `[`"),
+        }
+    }
+
+    /// Text in a place where templates do not work.
+    pub fn literal<'n>(&mut self, node: &'n Node) -> Option<Cow<'n, str>> {
+        let text = self.raw(node)?;
+        self.unescaped(text, node.span)
+    }
+
+    /// A map's key, which is text even if it spells null.
+    pub fn key<'n>(&mut self, node: &'n Node) -> Option<Cow<'n, str>> {
+        self.unescaped(node.key(), node.span)
+    }
+
+    fn unescaped<'n>(&mut self, text: &'n str, span: Span) -> Option<Cow<'n, str>> {
+        if !text.contains("${") {
+            return Some(text.into());
+        }
+        if text.replace("$${", "").contains("${") {
+            let mend = "write the text itself; `$${` stands for the characters `${`";
+            self.error(span, "`${…}` works only in the values of a bucket's or node's tags", mend);
+            return None;
+        }
+        Some(text.replace("$${", "${").into())
+    }
+
+    pub fn text(&mut self, fields: Fields, name: &str) -> Option<String> {
+        self.literal(fields.get(name)?).map(Cow::into_owned)
+    }
+
+    pub fn texts(&mut self, fields: Fields, name: &str) -> Vec<String> {
+        self.list(fields, name).into_iter().filter_map(|node| self.literal(node).map(Cow::into_owned)).collect()
+    }
+
+    pub fn boolean(&mut self, fields: Fields, name: &str) -> Option<bool> {
+        let node = fields.get(name)?;
+        match node.text().unwrap_or_default().to_ascii_lowercase().as_str() {
+            "true" | "yes" => Some(true),
+            "false" | "no" => Some(false),
+            _ => self.expected(node, &format!("true or false for `{name}`"), "write `true` or `false`"),
+        }
+    }
+
+    pub fn number<T: TryFrom<i64>>(&mut self, fields: Fields, name: &str) -> Option<T> {
+        self.number_at(fields.get(name)?, fields, name)
+    }
+
+    pub fn number_at<T: TryFrom<i64>>(&mut self, node: &Node, fields: Fields, name: &str) -> Option<T> {
+        let &Shape::Number(least, most) = fields.shape(name)? else { return None };
+        match node.text().and_then(|text| text.parse().ok()) {
+            Some(number) if (least..=most).contains(&number) => T::try_from(number).ok(),
+            _ if name == "version" => self.expected(node, "`version: 1`", "a newer table needs a newer tagwright"),
+            _ => self.expected(node, &format!("a whole number for `{name}`"), format!("use {least} to {most}")),
+        }
+    }
+
+    /// One of the field's words, in the grammar's own case.
+    pub fn word(&mut self, fields: Fields, name: &str) -> Option<&'static str> {
+        let node = fields.get(name)?;
+        let only = match node.items().as_slice() {
+            [only] => only,
+            _ => node,
+        };
+        self.word_at(only, fields, name)
+    }
+
+    pub fn word_at(&mut self, node: &Node, fields: Fields, name: &str) -> Option<&'static str> {
+        let Shape::Word(words) = fields.shape(name)? else { return None };
+        let typed = node.text().unwrap_or_default();
+        words.iter().copied().find(|word| word.eq_ignore_ascii_case(typed)).or_else(|| {
+            let mend = match suggestion(typed, words.iter().copied()) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => format!("use one of {}", words.join(", ")),
+            };
+            self.expected(node, &format!("one known word for `{name}`"), mend)
+        })
+    }
+
+    pub fn date(&mut self, fields: Fields, name: &str) -> Option<DateTime<Utc>> {
+        let node = fields.get(name)?;
+        let text = node.text().unwrap_or_default();
+        let day = text
+            .parse::<NaiveDate>()
+            .ok()
+            .filter(|_| text.len() == 10)
+            .map(|day| day.and_time(NaiveTime::MIN).and_utc());
+        let moment = day.or_else(|| DateTime::parse_from_rfc3339(text).ok().map(|moment| moment.to_utc()));
+        moment.filter(|moment| moment.time() == NaiveTime::MIN && moment.year() >= 1970).or_else(|| {
+            self.expected(node, "a date at midnight UTC", "write it as `2031-04-05` or `2031-04-05T00:00:00Z`")
+        })
+    }
+
+    pub fn pattern_text<'n>(&mut self, node: &'n Node) -> Option<Cow<'n, str>> {
+        let text = self.literal(node)?;
+        if text.len() > pattern::MAX_LENGTH {
+            let message = format!("this pattern passes the limit of {} bytes", pattern::MAX_LENGTH);
+            self.error(node.span, message, "split it into a list of patterns");
+            return None;
+        }
+        Some(text)
+    }
+
+    pub fn glob(&mut self, node: &Node) -> Option<Glob> {
+        Glob::new(&self.pattern_text(node)?).map_err(|(message, mend)| self.error(node.span, message, mend)).ok()
+    }
+
+    /// Globs of bucket names or node ids. An ARN or a regex here would protect, or consent to, nothing.
+    pub fn globs(&mut self, fields: Fields, name: &str) -> Vec<Glob> {
+        let nodes = self.list(fields, name);
+        nodes.iter().for_each(|node| self.warn_unless_a_name(node));
+        nodes.into_iter().filter_map(|node| self.glob(node)).collect()
+    }
+
+    pub fn warn_unless_a_name(&mut self, node: &Node) {
+        if node.key().contains([':', '/', ' ', ',', '^', '$', '|']) {
+            let mend = "give the name alone, as a glob or a list of globs";
+            self.found.warn(node.span, format!("no resource's name can match {}", quoted(node.key())), mend);
+        }
+    }
+
+    /// Literal tags with the place of each key. With the shape `TagPairs`, a key may have several values.
+    pub fn pairs(&mut self, fields: Fields, name: &str) -> Vec<(String, String, Span)> {
+        let several = matches!(fields.shape(name), Some(Shape::TagPairs));
+        let Some(node) = fields.get(name) else { return Vec::new() };
+        let mut pairs = Vec::new();
+        if several && node.items().into_iter().any(is_spelt_out) {
+            for item in node.items() {
+                let Some(pair) = self.fields(item, &PAIR) else { continue };
+                let (key, values) = (self.text(pair, "key"), self.texts(pair, "value"));
+                if pair.get("value").is_some_and(|values| values.items().is_empty()) {
+                    self.error(pair.span("value"), "this tag has no values", "give it one, or remove it");
+                }
+                pairs.extend(values.into_iter().filter_map(|value| Some((key.clone()?, value, pair.span("key")))));
+            }
+            return pairs;
+        }
+        for (key, values) in self.tag_entries(node, name) {
+            let values = if several { values.items() } else { vec![values] };
+            if values.is_empty() {
+                self.error(key.span, format!("{} has no values", quoted(key.key())), "give it one, or remove it");
+            }
+            for value in values {
+                if let (Some(text), Some(value)) = (self.key(key), self.literal(value)) {
+                    pairs.push((text.into_owned(), value.into_owned(), key.span));
+                }
+            }
+        }
+        pairs
+    }
+}

@@ -1,0 +1,134 @@
+//! Reads `match` and `exclude`.
+
+use super::facts::{Fact, Section, Source};
+use super::grammar::REGEX;
+use super::matching::{Condition, Matcher};
+use super::pattern::{Glob, Pattern};
+use super::reader::{Fields, Reader};
+use crate::document::{Node, Span, quoted, suggestion};
+use crate::model::place::REGIONS;
+
+/// What a rule reads, and where it says so.
+pub type Reads = Vec<(Source, Span)>;
+
+impl Reader<'_> {
+    pub fn matcher(&mut self, rule: Fields, section: Section, reads: &mut Reads) -> Matcher {
+        let all = rule.get("match").map(|node| self.conditions(node, section, reads)).unwrap_or_default();
+        let mut exclude = Vec::new();
+        for node in self.list(rule, "exclude") {
+            match self.cleanly(|reader| reader.conditions(node, section, reads)) {
+                Some(conditions) if conditions.is_empty() => {
+                    self.error(
+                        node.span,
+                        "an empty `exclude` would exclude everything",
+                        "give it a fact, or remove it",
+                    );
+                }
+                conditions => exclude.extend(conditions),
+            }
+        }
+        Matcher { all, exclude }
+    }
+
+    fn conditions(&mut self, node: &Node, section: Section, reads: &mut Reads) -> Vec<Condition> {
+        let has_tags = section != Section::SnapshotPolicies;
+        let mut wanted = Vec::new();
+        for (key, value) in self.entries(node, "the facts to match") {
+            match Fact::named(key.key(), section) {
+                Some(fact) if fact.only_at_creation() => {
+                    let message = format!("`{}` is known only at creation, so it cannot be matched", fact.name());
+                    self.error(
+                        key.span,
+                        message,
+                        "record it with `tags_if_missing`, and match that tag in a later rule",
+                    );
+                }
+                Some(fact) => wanted.push((Source::Fact(fact), key, value)),
+                None if has_tags && key.key() == "tags" => {
+                    if value.entries().is_some_and(<[_]>::is_empty) {
+                        self.error(
+                            key.span,
+                            "an empty `tags` asks for nothing, and does not mean untagged",
+                            "name a tag, or remove it",
+                        );
+                    }
+                    for (key, value) in self.tag_entries(value, "the tags to match") {
+                        if key.key().contains('*') {
+                            let message = format!("a tag's key is literal, so this looks for {}", quoted(key.key()));
+                            self.found.warn(key.span, message, "name each key; only values are globs");
+                        }
+                        wanted.extend(self.key(key).map(|text| (Source::Tag(text.into_owned()), key, value)));
+                    }
+                }
+                None => {
+                    let facts =
+                        Fact::of(section).iter().filter(|fact| !fact.only_at_creation()).map(|fact| fact.name());
+                    self.unknown_key(key, "set of facts", &facts.chain(has_tags.then_some("tags")).collect::<Vec<_>>());
+                }
+            }
+        }
+        let conditions = wanted.into_iter().map(|(source, key, value)| {
+            let items = value.items();
+            if items.is_empty() {
+                self.error(value.span, "an empty list matches nothing", "list at least one value");
+            }
+            let any = items.into_iter().filter_map(|item| self.pattern(item, &source)).collect();
+            reads.push((source.clone(), key.span));
+            Condition { source, any }
+        });
+        conditions.collect()
+    }
+
+    pub fn warn_of_unknown_region(&mut self, span: Span, typed: &str) {
+        let mend = match suggestion(typed, REGIONS.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "write it as `eu-west-1`".into(),
+        };
+        self.found.warn(span, format!("no region that tagwright knows is named {}", quoted(typed)), mend);
+    }
+
+    fn pattern(&mut self, node: &Node, source: &Source) -> Option<Pattern> {
+        if node.entries().is_some() {
+            let node = self.fields(node, &REGEX)?.get("regex")?;
+            let text = self.pattern_text(node)?;
+            if matches!(source, Source::Tag(_)) && text.contains(r"\w") {
+                self.found.warn(
+                    node.span,
+                    r"`\w` is ASCII only, and a tag may hold other letters",
+                    "use `.`, `\\S` or a glob",
+                );
+            }
+            let compiled = self.regexes.compile(&text).map_err(|reason| {
+                let mend = "correct or simplify it; there is no look-around and no back-reference";
+                self.error(node.span, format!("this regex cannot be used: {reason}"), mend);
+            });
+            return compiled.ok();
+        }
+        let (glob, typed) = (self.glob(node)?, node.key());
+        let Source::Fact(fact) = *source else { return Some(Pattern::Glob(glob)) };
+        if let Some(word) = fact.words().iter().find(|word| word.eq_ignore_ascii_case(typed)) {
+            return Glob::new(word).ok().map(Pattern::Glob);
+        }
+        if !fact.words().is_empty() && !fact.words().iter().any(|word| glob.matches(word)) {
+            let message = format!("`{}` is never {}", fact.name(), quoted(typed));
+            let mend = format!("use one of {}", fact.words().join(", "));
+            // AWS may add a platform; the other words are tagwright's own.
+            if fact == Fact::PlatformType {
+                self.found.warn(node.span, message, mend)
+            } else {
+                self.error(node.span, message, mend)
+            }
+        } else if fact == Fact::AccountId && glob.is_plain() && typed.len() != 12 {
+            self.found.warn(
+                node.span,
+                "an account id has twelve digits, so this never matches",
+                "keep its leading zeros",
+            );
+        } else if fact == Fact::Region && !REGIONS.iter().any(|region| glob.matches(region)) {
+            self.warn_of_unknown_region(node.span, typed);
+        } else if matches!(fact, Fact::BucketName | Fact::NodeId) {
+            self.warn_unless_a_name(node);
+        }
+        Some(Pattern::Glob(glob))
+    }
+}

@@ -1,0 +1,226 @@
+//! `${fact | filter}` in a tag's value.
+//!
+//! A general template engine could compute which tag to read. Every read must be known before the table
+//! runs, or there is no proof that it settles, so the language is only a name and filters.
+
+use super::facts::{Fact, Facts, Gap, Known, Section, Source};
+use super::matching::Captures;
+use crate::document::{quoted, suggestion};
+use crate::model::tags;
+
+const MAX_LENGTH: usize = 1024;
+const MAX_FILTERS: usize = 8;
+
+/// A message and its mend.
+type Mistake = (String, String);
+
+#[derive(Clone, Debug)]
+pub struct Template(pub Box<[Part]>);
+
+#[derive(Clone, Debug)]
+pub enum Part {
+    Text(String),
+    Value(Box<Expression>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Expression {
+    pub input: Input,
+    pub filters: Vec<Pipe>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    Source(Source),
+    Capture(String),
+}
+
+#[derive(Clone, Debug)]
+pub enum Pipe {
+    Lower,
+    Upper,
+    Replace(String, String),
+    Default(String),
+}
+
+/// The input that kept a value from being made; without a gap, it is simply absent.
+pub struct Lacking {
+    pub name: String,
+    pub gap: Option<Gap>,
+}
+
+impl Template {
+    pub fn parse(text: &str, section: Section) -> Result<Self, Mistake> {
+        if text.len() > MAX_LENGTH {
+            return Err((format!("this value passes the limit of {MAX_LENGTH} bytes"), "shorten it".into()));
+        }
+        let (mut parts, mut rest) = (Vec::new(), Cursor(text));
+        while let Some((before, after)) = rest.0.split_once("${") {
+            rest.0 = after;
+            if let Some(before) = before.strip_suffix('$') {
+                parts.push(Part::Text(format!("{before}${{")));
+                continue;
+            }
+            parts.extend((!before.is_empty()).then(|| Part::Text(before.into())));
+            parts.push(Part::Value(Box::new(rest.expression(section)?)));
+        }
+        parts.extend((!rest.0.is_empty()).then(|| Part::Text(rest.0.into())));
+        Ok(Self(parts.into()))
+    }
+
+    /// The text that may reach the tag as it was typed: outside `${…}`, and then each default.
+    pub fn literal_texts(&self) -> impl Iterator<Item = String> {
+        let outside =
+            self.0.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None });
+        let filters = self.expressions().flat_map(|expression| &expression.filters);
+        let defaults =
+            filters.filter_map(|filter| if let Pipe::Default(text) = filter { Some(text.clone()) } else { None });
+        [outside.collect()].into_iter().chain(defaults)
+    }
+
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        self.0.iter().filter_map(|part| if let Part::Value(expression) = part { Some(&**expression) } else { None })
+    }
+
+    /// The value, made legal for a tag.
+    pub fn render(&self, captures: &Captures, facts: &impl Facts) -> Result<String, Lacking> {
+        let mut value = String::new();
+        for part in &self.0 {
+            match part {
+                Part::Text(text) => value.push_str(text),
+                Part::Value(expression) => value.push_str(&expression.evaluate(captures, facts)?),
+            }
+        }
+        Ok(tags::made_legal(&value))
+    }
+}
+
+impl Expression {
+    fn evaluate(&self, captures: &Captures, facts: &impl Facts) -> Result<String, Lacking> {
+        let lacking = |gap| match &self.input {
+            Input::Source(source) => Lacking { name: source.to_string(), gap },
+            Input::Capture(name) => Lacking { name: format!("captures.{name}"), gap },
+        };
+        let known = match &self.input {
+            Input::Source(source) => source.read(facts),
+            Input::Capture(name) => captures.get(name.as_str()).map(String::as_str).into(),
+        };
+        let mut value = match known {
+            Known::Is(value) => Some(value.to_owned()),
+            Known::Absent => None,
+            // `default` is for what is known to be absent, never for what could not be had.
+            Known::Unknown(gap) => return Err(lacking(Some(gap))),
+        };
+        for filter in &self.filters {
+            value = match filter {
+                Pipe::Default(fallback) => value.or_else(|| Some(fallback.clone())),
+                Pipe::Lower => value.map(|text| text.to_lowercase()),
+                Pipe::Upper => value.map(|text| text.to_uppercase()),
+                // Cut at each step, or a chain of replacements would grow without bound.
+                Pipe::Replace(from, to) => value.map(|text| text.replace(from, to).chars().take(MAX_LENGTH).collect()),
+            };
+        }
+        value.ok_or_else(|| lacking(None))
+    }
+}
+
+struct Cursor<'a>(&'a str);
+
+impl<'a> Cursor<'a> {
+    fn eat(&mut self, token: char) -> bool {
+        self.0.trim_start().strip_prefix(token).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn expect(&mut self, token: char) -> Result<(), Mistake> {
+        if self.eat(token) {
+            return Ok(());
+        }
+        let mend = "write `${fact}` or `${fact | filter}`; for a tag key with spaces, `${tags['Cost Centre']}`";
+        Err((format!("this `${{…}}` needs `{token}` before {}", self.upcoming()), mend.into()))
+    }
+
+    fn upcoming(&self) -> String {
+        if self.0.is_empty() { "its end".into() } else { quoted(self.0) }
+    }
+
+    fn word(&mut self, also: &str) -> &'a str {
+        let rest = self.0.trim_start();
+        let end = rest.find(|c: char| !(c.is_alphanumeric() || c == '_' || also.contains(c))).unwrap_or(rest.len());
+        self.0 = &rest[end..];
+        &rest[..end]
+    }
+
+    fn string(&mut self) -> Result<String, Mistake> {
+        let opened = ['\'', '"'].into_iter().find(|quote| self.eat(*quote));
+        let Some((text, rest)) = opened.and_then(|quote| self.0.split_once(quote)) else {
+            return Err((format!("expected quoted text before {}", self.upcoming()), "write it as `'text'`".into()));
+        };
+        self.0 = rest;
+        Ok(text.into())
+    }
+
+    /// `.name` or `['name']`.
+    fn member(&mut self, of: &str) -> Result<String, Mistake> {
+        let name = if self.eat('[') {
+            let name = self.string()?;
+            self.expect(']')?;
+            name
+        } else if self.eat('.') {
+            self.word(".:/=+-@").into()
+        } else {
+            String::new()
+        };
+        if name.is_empty() {
+            return Err((format!("`{of}` needs a name after it"), format!("write `${{{of}.name}}`")));
+        }
+        Ok(name)
+    }
+
+    fn expression(&mut self, section: Section) -> Result<Expression, Mistake> {
+        let input = match self.word("") {
+            "tags" => Input::Source(Source::Tag(self.member("tags")?)),
+            "captures" => Input::Capture(self.member("captures")?),
+            name => Input::Source(Source::Fact(Fact::named(name, section).ok_or_else(|| unknown_fact(name, section))?)),
+        };
+        let mut filters = Vec::new();
+        while self.eat('|') {
+            filters.push(self.filter()?);
+        }
+        if filters.len() > MAX_FILTERS {
+            return Err((format!("this value passes the limit of {MAX_FILTERS} filters"), "use fewer".into()));
+        }
+        self.expect('}')?;
+        Ok(Expression { input, filters })
+    }
+
+    fn filter(&mut self) -> Result<Pipe, Mistake> {
+        let name = self.word("");
+        let mut arguments = Vec::new();
+        if self.eat('(') && !self.eat(')') {
+            arguments.push(self.string()?);
+            while self.eat(',') {
+                arguments.push(self.string()?);
+            }
+            self.expect(')')?;
+        }
+        match (name, arguments.as_slice()) {
+            ("lower", []) => Ok(Pipe::Lower),
+            ("upper", []) => Ok(Pipe::Upper),
+            ("replace", [from, to]) if !from.is_empty() => Ok(Pipe::Replace(from.clone(), to.clone())),
+            ("default", [fallback]) => Ok(Pipe::Default(fallback.clone())),
+            _ => Err((
+                format!("there is no filter {} with these arguments", quoted(name)),
+                "use `lower`, `upper`, `replace('from', 'to')` or `default('text')`".into(),
+            )),
+        }
+    }
+}
+
+fn unknown_fact(name: &str, section: Section) -> Mistake {
+    let known = || Fact::of(section).iter().map(|fact| fact.name()).chain(["tags", "captures"]);
+    let mend = match suggestion(name, known()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("use one of {}", known().collect::<Vec<_>>().join(", ")),
+    };
+    (format!("{} is not a fact of this kind of resource", quoted(name)), mend)
+}
