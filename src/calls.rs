@@ -58,6 +58,12 @@ pub struct Page<T> {
     pub next: Option<String>,
 }
 
+impl<T> Page<T> {
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(convert).collect(), next: self.next }
+    }
+}
+
 /// Bounds every call and every wait of one invocation. The SDK's own retries are off, because a lifecycle
 /// write or a policy's creation must not be repeated without reading again.
 #[derive(Clone, Copy)]

@@ -20,6 +20,7 @@ mod import;
 mod kinds;
 mod log;
 mod offline;
+mod reconcile;
 mod rules;
 #[cfg(test)]
 mod simulation;

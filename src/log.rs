@@ -57,7 +57,9 @@ pub fn parts<T: Serialize>(items: &[T]) -> Vec<&[T]> {
         }
         used += bytes;
     }
-    parts.push(&items[start..]);
+    if start < items.len() {
+        parts.push(&items[start..]);
+    }
     parts
 }
 

@@ -10,9 +10,11 @@ use super::errors::Called;
 use super::replies::WholeReplies;
 use super::{Aws, lifecycle_shapes, non_empty, to_chrono};
 use crate::calls::{CallError, CallResult, Fault, Page};
+use crate::kinds::buckets;
 use crate::kinds::buckets::lifecycle::Configuration;
-use crate::kinds::buckets::{Bucket, Buckets, Contents, FRESH_FOR, Versioning};
+use crate::kinds::buckets::port::{Bucket, Contents, FRESH_FOR, Versioning};
 use crate::model::tags::Tags;
+use crate::rules::tag_plan::TagWrite;
 
 /// The SDK puts the account id in front of S3 Control's host, even if that is `127.0.0.1`.
 #[derive(Debug, Default)]
@@ -59,7 +61,7 @@ impl Aws {
 }
 
 #[async_trait(?Send)]
-impl Buckets for Aws {
+impl buckets::Reads for Aws {
     async fn list_buckets(&self, cursor: Option<String>) -> CallResult<Page<String>> {
         let region = &self.place.region;
         let call =
@@ -92,27 +94,6 @@ impl Buckets for Aws {
         Ok(reply.tags.into_iter().flatten().map(|tag| (tag.key, tag.value)).collect())
     }
 
-    async fn tag_bucket(&self, bucket: Bucket<'_>, tags: &Tags) -> CallResult<()> {
-        const CALL: &str = "s3control:TagResource";
-        let tags =
-            tags.iter().map(|(key, value)| aws_sdk_s3control::types::Tag::builder().key(key).value(value).build());
-        let call = self
-            .s3_control(bucket.region)
-            .tag_resource()
-            .account_id(self.owner())
-            .resource_arn(self.bucket_arn(bucket));
-        call.set_tags(Some(tags.collect::<Result<_, _>>().called(CALL)?)).send().await.called(CALL).map(drop)
-    }
-
-    async fn untag_bucket(&self, bucket: Bucket<'_>, keys: &[String]) -> CallResult<()> {
-        let call = self
-            .s3_control(bucket.region)
-            .untag_resource()
-            .account_id(self.owner())
-            .resource_arn(self.bucket_arn(bucket));
-        call.set_tag_keys(Some(keys.into())).send().await.called("s3control:UntagResource").map(drop)
-    }
-
     async fn lifecycle(&self, bucket: Bucket<'_>) -> CallResult<Configuration> {
         const CALL: &str = "s3:GetBucketLifecycleConfiguration";
         let call = self
@@ -130,27 +111,6 @@ impl Buckets for Aws {
             rules,
             minimum_size: reply.transition_default_minimum_object_size.map(|size| size.as_str().into()),
         })
-    }
-
-    async fn replace_lifecycle(&self, bucket: Bucket<'_>, configuration: &Configuration) -> CallResult<()> {
-        const CALL: &str = "s3:PutBucketLifecycleConfiguration";
-        let s3 = self.s3(bucket.region);
-        if configuration.rules.is_empty() {
-            let call = s3.delete_bucket_lifecycle().bucket(bucket.name).expected_bucket_owner(self.owner());
-            return call.send().await.called("s3:DeleteBucketLifecycle").map(drop);
-        }
-        let rules = configuration.rules.iter().map(lifecycle_shapes::to_sdk).collect::<Result<_, _>>().called(CALL)?;
-        s3.put_bucket_lifecycle_configuration()
-            .bucket(bucket.name)
-            .expected_bucket_owner(self.owner())
-            .lifecycle_configuration(
-                BucketLifecycleConfiguration::builder().set_rules(Some(rules)).build().called(CALL)?,
-            )
-            .set_transition_default_minimum_object_size(configuration.minimum_size.as_deref().map(Into::into))
-            .send()
-            .await
-            .called(CALL)
-            .map(drop)
     }
 
     async fn versioning(&self, bucket: Bucket<'_>) -> CallResult<Versioning> {
@@ -177,5 +137,47 @@ impl Buckets for Aws {
             (true, Some(false)) => Contents::Fresh,
             (true, _) => Contents::FreshFirstPage,
         })
+    }
+}
+
+#[async_trait(?Send)]
+impl buckets::Writes for Aws {
+    async fn retag_bucket(&self, bucket: Bucket<'_>, write: &TagWrite) -> CallResult<()> {
+        let (client, arn) = (self.s3_control(bucket.region), self.bucket_arn(bucket));
+        match write {
+            TagWrite::Remove(keys) => {
+                let call = client.untag_resource().account_id(self.owner()).resource_arn(arn);
+                call.set_tag_keys(Some(keys.clone())).send().await.called("s3control:UntagResource").map(drop)
+            }
+            TagWrite::Set(tags) => {
+                const CALL: &str = "s3control:TagResource";
+                let tags = tags
+                    .iter()
+                    .map(|(key, value)| aws_sdk_s3control::types::Tag::builder().key(key).value(value).build());
+                let call = client.tag_resource().account_id(self.owner()).resource_arn(arn);
+                call.set_tags(Some(tags.collect::<Result<_, _>>().called(CALL)?)).send().await.called(CALL).map(drop)
+            }
+        }
+    }
+
+    async fn replace_lifecycle(&self, bucket: Bucket<'_>, configuration: &Configuration) -> CallResult<()> {
+        const CALL: &str = "s3:PutBucketLifecycleConfiguration";
+        let s3 = self.s3(bucket.region);
+        if configuration.rules.is_empty() {
+            let call = s3.delete_bucket_lifecycle().bucket(bucket.name).expected_bucket_owner(self.owner());
+            return call.send().await.called("s3:DeleteBucketLifecycle").map(drop);
+        }
+        let rules = configuration.rules.iter().map(lifecycle_shapes::to_sdk).collect::<Result<_, _>>().called(CALL)?;
+        s3.put_bucket_lifecycle_configuration()
+            .bucket(bucket.name)
+            .expected_bucket_owner(self.owner())
+            .lifecycle_configuration(
+                BucketLifecycleConfiguration::builder().set_rules(Some(rules)).build().called(CALL)?,
+            )
+            .set_transition_default_minimum_object_size(configuration.minimum_size.as_deref().map(Into::into))
+            .send()
+            .await
+            .called(CALL)
+            .map(drop)
     }
 }

@@ -73,19 +73,21 @@ fn tag(tag: &Tag) -> Result<sdk::Tag, BuildError> {
 
 fn filter(filter: &Filter) -> Result<sdk::LifecycleRuleFilter, BuildError> {
     let and = |and: &And| {
-        Ok(sdk::LifecycleRuleAndOperator::builder()
-            .set_prefix(and.prefix.clone())
-            .set_tags(Some(and.tags.iter().map(tag).collect::<Result<_, BuildError>>()?))
-            .set_object_size_greater_than(and.object_size_greater_than)
-            .set_object_size_less_than(and.object_size_less_than)
-            .build())
+        Ok::<_, BuildError>(
+            sdk::LifecycleRuleAndOperator::builder()
+                .set_prefix(and.prefix.clone())
+                .set_tags(Some(and.tags.iter().map(tag).collect::<Result<_, BuildError>>()?))
+                .set_object_size_greater_than(and.object_size_greater_than)
+                .set_object_size_less_than(and.object_size_less_than)
+                .build(),
+        )
     };
     Ok(sdk::LifecycleRuleFilter::builder()
         .set_prefix(filter.prefix.clone())
         .set_tag(filter.tag.as_ref().map(tag).transpose()?)
         .set_object_size_greater_than(filter.object_size_greater_than)
         .set_object_size_less_than(filter.object_size_less_than)
-        .set_and(filter.and.as_ref().map(and).transpose().map_err(|error: BuildError| error)?)
+        .set_and(filter.and.as_ref().map(and).transpose()?)
         .build())
 }
 

@@ -3,19 +3,22 @@
 mod buckets;
 mod dlm_dates;
 mod dlm_shapes;
-pub mod errors;
-pub mod http;
+mod errors;
+mod http;
 mod lifecycle_shapes;
 mod lifecycle_xml;
 mod nodes;
+#[cfg(feature = "cli")]
+pub mod operator;
 mod parameters;
 mod policies;
-pub mod queue;
+mod queue;
 mod replies;
 mod silence;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::time::Duration;
 
 use aws_config::identity::IdentityCache;
@@ -26,15 +29,21 @@ use replies::WholeReplies;
 use silence::Silence;
 
 use crate::calls::{CallResult, Deadline};
-use crate::engine::{Account, Place};
+use crate::engine::queue::Queue;
+use crate::engine::settings::variable;
+use crate::model::arn::Arn;
+use crate::model::place::Place;
+use crate::table::kinds::Account;
 
 /// Each client is built when it is first used, so a run pays only for the services that it calls.
 pub struct Aws {
-    pub config: SdkConfig,
-    place: Place,
+    config: SdkConfig,
+    place: Rc<Place>,
     /// `aws`, `aws-cn` or the like, for ARNs.
     partition: String,
-    pub silence: Silence,
+    silence: Silence,
+    /// The deployed stack, if it may be asked for the settings that no variable gives.
+    stack: Option<String>,
     s3: RefCell<HashMap<String, aws_sdk_s3::Client>>,
     s3_control: RefCell<HashMap<String, aws_sdk_s3control::Client>>,
     ssm: OnceCell<aws_sdk_ssm::Client>,
@@ -42,7 +51,7 @@ pub struct Aws {
 }
 
 /// The settings that the function and the CLI share.
-pub fn loader() -> ConfigLoader {
+fn loader() -> ConfigLoader {
     // A `credential_process` may wait for a person to touch a key or sign in.
     let credentials = IdentityCache::lazy().load_timeout(Duration::from_secs(300)).build();
     aws_config::defaults(BehaviorVersion::latest())
@@ -51,27 +60,36 @@ pub fn loader() -> ConfigLoader {
         .identity_cache(credentials)
 }
 
+/// The account and the queues of a function with this ARN.
+pub async fn connect_function(arn: &str, deadline: Deadline) -> Result<(Rc<Aws>, Option<Rc<dyn Queue>>), String> {
+    // Lambda always puts the role's keys and the region in the environment.
+    let region = region_variable().ok_or("no region is set; set AWS_REGION")?;
+    let loader = loader().credentials_provider(aws_config::environment::EnvironmentVariableCredentialsProvider::new());
+    let config = loader.region(aws_config::Region::new(region)).load().await;
+    // Under `sam local`, the function's ARN has a made-up account, and its queues do not exist.
+    let (caller, queue_url) = match variable("AWS_SAM_LOCAL") {
+        Some(_) => (caller(&config, deadline).await.map_err(|error| error.to_string())?, None),
+        None => (arn.into(), variable("TAGWRIGHT_QUEUE_URL")),
+    };
+    let queue = queue_url.map(|url| Rc::new(queue::Sqs::new(&config, url, variable("TAGWRIGHT_SWEEP_QUEUE_URL"))) as _);
+    Ok((Rc::new(Aws::new(config, &caller)?), queue))
+}
+
+fn region_variable() -> Option<String> {
+    variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"))
+}
+
 impl Aws {
     /// `caller` is any ARN of the account: it gives the account id and the partition.
-    pub fn new(config: SdkConfig, caller: &str) -> Result<Self, String> {
+    fn new(config: SdkConfig, caller: &str) -> Result<Self, String> {
         let region = config.region().ok_or("no region is set; set AWS_REGION")?.to_string();
-        let ["arn", partition, _, _, account_id, _] = caller.splitn(6, ':').collect::<Vec<_>>()[..] else {
-            return Err(format!("the account cannot be told from {caller}"));
-        };
-        let (s3, s3_control, ssm, dlm) = Default::default();
-        Ok(Self {
-            place: Place { account_id: account_id.into(), region },
-            partition: partition.into(),
-            config,
-            silence: Silence::default(),
-            s3,
-            s3_control,
-            ssm,
-            dlm,
-        })
+        let arn = Arn::parse(caller).ok_or_else(|| format!("the account cannot be told from {caller}"))?;
+        let place = Rc::new(Place { account_id: arn.account_id.into(), region });
+        let (silence, s3, s3_control, ssm, dlm) = Default::default();
+        Ok(Self { config, place, partition: arn.partition.into(), silence, stack: None, s3, s3_control, ssm, dlm })
     }
 
-    pub fn ssm(&self) -> &aws_sdk_ssm::Client {
+    fn ssm(&self) -> &aws_sdk_ssm::Client {
         self.ssm.get_or_init(|| {
             let config = aws_sdk_ssm::config::Builder::from(&self.config);
             aws_sdk_ssm::Client::from_conf(config.interceptor(WholeReplies).interceptor(self.silence.clone()).build())
@@ -80,7 +98,7 @@ impl Aws {
 }
 
 /// The ARN of whoever the credentials belong to.
-pub async fn caller(config: &SdkConfig, deadline: Deadline) -> CallResult<String> {
+async fn caller(config: &SdkConfig, deadline: Deadline) -> CallResult<String> {
     let sts = aws_sdk_sts::Client::new(config);
     let identity =
         deadline.retry(|| async { sts.get_caller_identity().send().await.called("sts:GetCallerIdentity") }).await?;
@@ -88,17 +106,17 @@ pub async fn caller(config: &SdkConfig, deadline: Deadline) -> CallResult<String
 }
 
 impl Account for Aws {
-    fn place(&self) -> &Place {
+    fn place(&self) -> &Rc<Place> {
         &self.place
     }
 }
 
 /// AWS sends an empty token for the last page, and empty text for a fact that it lacks.
-pub fn non_empty(text: Option<String>) -> Option<String> {
+fn non_empty(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
 }
 
-pub fn to_chrono(time: &aws_smithy_types::DateTime) -> Option<chrono::DateTime<chrono::Utc>> {
+fn to_chrono(time: &aws_smithy_types::DateTime) -> Option<chrono::DateTime<chrono::Utc>> {
     chrono::DateTime::from_timestamp(time.secs(), time.subsec_nanos())
 }
 

@@ -9,8 +9,10 @@ use aws_sdk_ssm::types::{
 use super::errors::Called;
 use super::{Aws, non_empty};
 use crate::calls::{CallResult, Page};
-use crate::kinds::nodes::{Activation, BATCH, ManagedInstances, NodeFilter, NodeId, NodeInfo};
+use crate::kinds::nodes;
+use crate::kinds::nodes::port::{Activation, BATCH, NodeFilter, NodeId, NodeInfo};
 use crate::model::tags::Tags;
+use crate::rules::tag_plan::TagWrite;
 
 fn node(info: InstanceInformation) -> Option<(NodeId, NodeInfo)> {
     let id = NodeId::parse(info.instance_id.as_deref()?)?;
@@ -29,7 +31,7 @@ fn node(info: InstanceInformation) -> Option<(NodeId, NodeInfo)> {
 }
 
 #[async_trait(?Send)]
-impl ManagedInstances for Aws {
+impl nodes::Reads for Aws {
     async fn describe_nodes(
         &self,
         filter: NodeFilter<'_>,
@@ -67,21 +69,27 @@ impl ManagedInstances for Aws {
         Ok(Page { items: items.collect(), next: non_empty(reply.next_token) })
     }
 
-    async fn node_tags(&self, id: &NodeId) -> CallResult<Tags> {
-        let call = self.ssm().list_tags_for_resource().resource_type(ManagedInstance).resource_id(id.as_str());
+    async fn node_tags(&self, id: &str) -> CallResult<Tags> {
+        let call = self.ssm().list_tags_for_resource().resource_type(ManagedInstance).resource_id(id);
         let reply = call.send().await.called("ssm:ListTagsForResource")?;
         Ok(reply.tag_list.into_iter().flatten().map(|tag| (tag.key, tag.value)).collect())
     }
+}
 
-    async fn tag_node(&self, id: &NodeId, tags: &Tags) -> CallResult<()> {
-        const CALL: &str = "ssm:AddTagsToResource";
-        let tags = tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build());
-        let call = self.ssm().add_tags_to_resource().resource_type(ManagedInstance).resource_id(id.as_str());
-        call.set_tags(Some(tags.collect::<Result<_, _>>().called(CALL)?)).send().await.called(CALL).map(drop)
-    }
-
-    async fn untag_node(&self, id: &NodeId, keys: &[String]) -> CallResult<()> {
-        let call = self.ssm().remove_tags_from_resource().resource_type(ManagedInstance).resource_id(id.as_str());
-        call.set_tag_keys(Some(keys.into())).send().await.called("ssm:RemoveTagsFromResource").map(drop)
+#[async_trait(?Send)]
+impl nodes::Writes for Aws {
+    async fn retag_node(&self, id: &str, write: &TagWrite) -> CallResult<()> {
+        match write {
+            TagWrite::Remove(keys) => {
+                let call = self.ssm().remove_tags_from_resource().resource_type(ManagedInstance).resource_id(id);
+                call.set_tag_keys(Some(keys.clone())).send().await.called("ssm:RemoveTagsFromResource").map(drop)
+            }
+            TagWrite::Set(tags) => {
+                const CALL: &str = "ssm:AddTagsToResource";
+                let tags = tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build());
+                let call = self.ssm().add_tags_to_resource().resource_type(ManagedInstance).resource_id(id);
+                call.set_tags(Some(tags.collect::<Result<_, _>>().called(CALL)?)).send().await.called(CALL).map(drop)
+            }
+        }
     }
 }

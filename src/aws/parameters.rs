@@ -5,10 +5,10 @@ use async_trait::async_trait;
 use super::Aws;
 use super::errors::Called;
 use crate::calls::{CallError, CallResult, Fault};
-use crate::table::store::{Parameter, Parameters};
+use crate::table::store::{Parameter, ParameterStore};
 
 #[async_trait(?Send)]
-impl Parameters for Aws {
+impl ParameterStore for Aws {
     async fn parameter(&self, name: &str) -> CallResult<Parameter> {
         const CALL: &str = "ssm:GetParameter";
         let reply = self.ssm().get_parameter().name(name).with_decryption(true).send().await.called(CALL)?;

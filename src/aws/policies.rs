@@ -7,9 +7,11 @@ use super::errors::Called;
 use super::replies::WholeReplies;
 use super::{Aws, dlm_dates, dlm_shapes, to_chrono};
 use crate::calls::{CallError, CallResult, Fault};
-use crate::kinds::policies::SnapshotPolicies;
+use crate::engine::settings::variable;
+use crate::kinds::policies;
 use crate::kinds::policies::model::{Definition, Policy, State};
 use crate::model::tags::Tags;
+use crate::rules::tag_plan::TagWrite;
 
 impl Aws {
     fn dlm(&self) -> &aws_sdk_dlm::Client {
@@ -18,10 +20,6 @@ impl Aws {
             config.set_http_client(self.config.http_client().map(dlm_dates::tolerant));
             aws_sdk_dlm::Client::from_conf(config.interceptor(WholeReplies).interceptor(self.silence.clone()).build())
         })
-    }
-
-    fn policy_arn(&self, id: &str) -> String {
-        format!("arn:{}:dlm:{}:{}:policy/{id}", self.partition, self.place.region, self.place.account_id)
     }
 }
 
@@ -38,7 +36,7 @@ fn hollow(call: &'static str) -> CallError {
 }
 
 #[async_trait(?Send)]
-impl SnapshotPolicies for Aws {
+impl policies::Reads for Aws {
     async fn list_policies(&self) -> CallResult<Vec<(String, Tags)>> {
         let reply = self.dlm().get_lifecycle_policies().send().await.called("dlm:GetLifecyclePolicies")?;
         let summaries = reply.policies.into_iter().flatten();
@@ -75,6 +73,19 @@ impl SnapshotPolicies for Aws {
         })
     }
 
+    /// Without a stack to ask, a policy that exists keeps its role, and a new one fails and says why.
+    async fn default_role(&self) -> Option<String> {
+        let named = variable("TAGWRIGHT_DLM_ROLE_ARN");
+        #[cfg(feature = "cli")]
+        if let (None, Some(stack)) = (&named, &self.stack) {
+            return self.stack(stack).await.ok()?.output("DlmRoleArn").ok().map(Into::into);
+        }
+        named
+    }
+}
+
+#[async_trait(?Send)]
+impl policies::Writes for Aws {
     async fn create_policy(&self, definition: &Definition, tags: &Tags) -> CallResult<String> {
         const CALL: &str = "dlm:CreateLifecyclePolicy";
         let call = self
@@ -104,20 +115,24 @@ impl SnapshotPolicies for Aws {
     }
 
     async fn delete_policy(&self, id: &str) -> CallResult<()> {
-        self.dlm().delete_lifecycle_policy().policy_id(id).send().await.called("dlm:DeleteLifecyclePolicy").map(drop)
+        match self.dlm().delete_lifecycle_policy().policy_id(id).send().await.called("dlm:DeleteLifecyclePolicy") {
+            Err(error) if error.fault != Fault::Gone => Err(error),
+            _ => Ok(()),
+        }
     }
 
-    async fn tag_policy(&self, id: &str, tags: &Tags) -> CallResult<()> {
-        let call = self
-            .dlm()
-            .tag_resource()
-            .resource_arn(self.policy_arn(id))
-            .set_tags(Some(tags.clone().into_iter().collect()));
-        call.send().await.called("dlm:TagResource").map(drop)
-    }
-
-    async fn untag_policy(&self, id: &str, keys: &[String]) -> CallResult<()> {
-        let call = self.dlm().untag_resource().resource_arn(self.policy_arn(id)).set_tag_keys(Some(keys.into()));
-        call.send().await.called("dlm:UntagResource").map(drop)
+    async fn retag_policy(&self, id: &str, write: &TagWrite) -> CallResult<()> {
+        let arn = format!("arn:{}:dlm:{}:{}:policy/{id}", self.partition, self.place.region, self.place.account_id);
+        match write {
+            TagWrite::Remove(keys) => {
+                let call = self.dlm().untag_resource().resource_arn(arn).set_tag_keys(Some(keys.clone()));
+                call.send().await.called("dlm:UntagResource").map(drop)
+            }
+            TagWrite::Set(tags) => {
+                let call =
+                    self.dlm().tag_resource().resource_arn(arn).set_tags(Some(tags.clone().into_iter().collect()));
+                call.send().await.called("dlm:TagResource").map(drop)
+            }
+        }
     }
 }

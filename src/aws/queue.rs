@@ -8,7 +8,8 @@ use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
 
 use super::errors::Called;
 use crate::calls::CallResult;
-use crate::engine::queue::{Envelope, Lane, Queue};
+use crate::engine::job::Lane;
+use crate::engine::queue::{Envelope, Queue};
 
 pub struct Sqs {
     config: SdkConfig,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::model::owner::Owner;
+use crate::model::place::is_region;
 
 const EXIT_CODES: &str = "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, 3 `plan --check` found something changed or held, \
     130 interrupted.";
@@ -54,7 +55,7 @@ pub struct Flags {
 }
 
 fn region(text: &str) -> Result<String, &'static str> {
-    crate::engine::payloads::is_region(text).then(|| text.into()).ok_or("a region is written like eu-west-1")
+    is_region(text).then(|| text.into()).ok_or("a region is written like eu-west-1")
 }
 
 #[derive(Args, Default)]

@@ -5,7 +5,6 @@ pub mod authoring;
 pub mod operating;
 pub mod planning;
 pub mod session;
-pub mod stack;
 pub mod terminal;
 
 use std::process::ExitCode;
@@ -14,7 +13,7 @@ use args::{Arguments, Command};
 use authoring::{expectations, import};
 use clap::Parser;
 use operating::{doctor, redrive, ship};
-use planning::{capture, explain, invoke, plan};
+use planning::{apply, capture, explain, invoke, plan};
 use terminal::output::Failure;
 
 /// Runs the command that the process's arguments name.
@@ -47,8 +46,8 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Schema => authoring::schema(),
         Command::Completions { shell } => authoring::completions(shell),
         Command::Test { files } => expectations::run(options, &files).await,
-        Command::Plan { targets, check, markdown } => plan::plan(options, &targets, check, markdown).await,
-        Command::Apply { targets, yes } => plan::apply(options, &targets, yes).await,
+        Command::Plan { targets, check, markdown } => plan::run(options, &targets, check, markdown).await,
+        Command::Apply { targets, yes } => apply::run(options, &targets, yes).await,
         Command::Explain { resource } => explain::run(options, resource).await,
         Command::Push { file, shipping } => ship::push(options, &file, shipping).await,
         Command::Pull { at } => ship::pull(options, at).await,

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
 
-use super::{Diagnostic, Diagnostics, Limits, Node, Span, Value, parse, printable, quoted, suggestion};
+use super::{Diagnostic, Diagnostics, Limits, Node, Span, Value, did_you_mean, parse, printable, quoted};
 
 pub fn from_text<T: DeserializeOwned>(text: &str, limits: Limits) -> Result<T, Diagnostics> {
     let mut found = Diagnostics::default();
@@ -36,11 +36,7 @@ pub struct Mismatch {
 
 impl Mismatch {
     fn unknown(what: &str, typed: &str, known: &[&str]) -> Self {
-        let mend = match suggestion(typed, known.iter().copied()) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => format!("use one of {}", known.join(", ")),
-        };
-        Self { message: format!("unknown {what} {}", quoted(typed)), mend, span: None }
+        Self { message: format!("unknown {what} {}", quoted(typed)), mend: did_you_mean(typed, known), span: None }
     }
 }
 

@@ -133,6 +133,14 @@ pub fn quoted(text: &str) -> String {
     }
 }
 
+/// The mend for a word that is not one of those known.
+pub fn did_you_mean(typed: &str, known: &[&str]) -> String {
+    match suggestion(typed, known.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("use one of {}", known.join(", ")),
+    }
+}
+
 /// The known word that `typed` most likely misspells.
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if typed.len() > 64 {

@@ -9,7 +9,7 @@ mod text;
 use std::rc::Rc;
 
 pub use deserialize::{Version1, from_text};
-pub use diagnostic::{Diagnostic, Diagnostics, Severity, Span, printable, quoted, suggestion};
+pub use diagnostic::{Diagnostic, Diagnostics, Severity, Span, did_you_mean, printable, quoted, suggestion};
 pub use parse::{Limits, parse};
 #[cfg(feature = "cli")]
 pub use text::decode;

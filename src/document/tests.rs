@@ -33,9 +33,9 @@ fn json_escapes_read_as_json_reads_them() {
 #[test]
 fn utf16_decodes_and_other_encodings_are_named() {
     let units = || "\u{feff}a: é".encode_utf16();
-    assert_eq!(decode(&units().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap(), "a: é");
-    assert_eq!(decode(&units().flat_map(u16::to_be_bytes).collect::<Vec<_>>()).unwrap(), "a: é");
-    let latin1 = decode(b"a: 1\nb: \xe9").unwrap_err();
+    assert_eq!(decode(units().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), Limits::TYPED).unwrap(), "a: é");
+    assert_eq!(decode(units().flat_map(u16::to_be_bytes).collect::<Vec<_>>(), Limits::TYPED).unwrap(), "a: é");
+    let latin1 = decode(b"a: 1\nb: \xe9".into(), Limits::TYPED).unwrap_err();
     assert_eq!(latin1.one_line("f").split(';').collect::<Vec<_>>()[1], " save it as UTF-8");
     assert_eq!((latin1.span.line, latin1.span.column), (2, 4));
 }

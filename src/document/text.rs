@@ -1,12 +1,14 @@
 //! Bytes to text, and the typing mistakes that a parser's own message would not name.
 
-use super::{Diagnostic, Span};
+use super::{Diagnostic, Limits, Span};
 
 /// Reads UTF-8, or UTF-16 with a byte order mark. The mark is dropped; line endings stay.
 #[cfg(feature = "cli")]
-pub fn decode(bytes: &[u8]) -> Result<String, Diagnostic> {
-    let (encoding, mark) = encoding_rs::Encoding::for_bom(bytes).unwrap_or((encoding_rs::UTF_8, 0));
-    let (text, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
+pub fn decode(bytes: Vec<u8>, limits: Limits) -> Result<String, Diagnostic> {
+    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
+    if text.len() > limits.bytes() {
+        return Err(limits.too_large());
+    }
     match text.find(|c| c == '\0' || damaged && c == char::REPLACEMENT_CHARACTER) {
         None => Ok(text.into_owned()),
         Some(at) => Err(Diagnostic::error(

@@ -1,15 +1,19 @@
 //! An SQS batch, in which a failure holds back only the later messages of its own group.
 
-use std::collections::{HashSet, VecDeque};
+use std::cell::RefCell;
+use std::collections::HashSet;
 
+use aws_lambda_events::sqs::SqsEvent;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Engine;
+use super::invocation::{Invocation, Ledger};
+use super::job::{Job, Work};
+use super::payloads::{PayloadError, Request};
 use super::queue::Message;
-use crate::calls::Deadline;
-use crate::model::report::{Kind, Outcome, Report, Status};
-use crate::table::store::Freshness;
+use crate::model::note::Note;
+use crate::model::report::{Outcome, Report};
 
 #[derive(Clone, Debug)]
 pub struct Item {
@@ -18,99 +22,91 @@ pub struct Item {
     pub body: String,
 }
 
-/// A queue may also carry an event or a manual payload as it is.
-pub enum Body {
-    Message(Message),
-    Payload(Value),
+/// None if the payload is not a batch.
+pub fn items(payload: &Value) -> Option<Result<Vec<Item>, PayloadError>> {
+    payload.get("Records")?;
+    let records = SqsEvent::deserialize(payload).ok().and_then(|event| {
+        let items = event.records.into_iter().map(|mut record| {
+            Some(Item { id: record.message_id?, group: record.attributes.remove("MessageGroupId"), body: record.body? })
+        });
+        items.collect()
+    });
+    let mend = "each needs a `messageId` and a `body`; other services' records are not accepted";
+    Some(match payload.get("dry_run") {
+        Some(_) => {
+            Err(PayloadError::new(Some("dry_run"), "a batch takes no `dry_run`", "put it in each message's body"))
+        }
+        None => records.ok_or_else(|| PayloadError::new(Some("Records"), "its records are not from SQS", mend)),
+    })
 }
 
-impl Body {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let json: Value = serde_json::from_str(text).map_err(|error| format!("it is not JSON ({error})"))?;
-        // An event has a version too.
-        if json.get("work").is_none() && (json.get("version").is_none() || json.get("detail-type").is_some()) {
-            return Ok(Self::Payload(json));
-        }
-        Message::deserialize(&json)
-            .map(Self::Message)
-            .map_err(|error| format!("it is not a message that can be read ({error})"))
-    }
+/// A queue may also carry an event or a manual payload as it is.
+pub enum Body {
+    Job(Job),
+    Payload(Request),
 }
 
 impl Engine {
-    pub async fn handle_batch(&self, items: &[Item], deadline: Deadline) -> Report {
-        let mut report = Report { dry_run: self.settings.dry_run, ..Report::default() };
-        let (mut waiting, mut failed, mut blocked) = (VecDeque::from_iter(items), Vec::new(), HashSet::new());
-        while !waiting.is_empty() {
-            // Each round takes the first item of every group.
-            let (mut round, mut groups) = (Vec::new(), HashSet::new());
-            for item in std::mem::take(&mut waiting) {
-                let group = item.group.as_ref().unwrap_or(&item.id);
-                match (blocked.contains(group), groups.insert(group)) {
-                    (true, _) => failed.push(item.id.clone()),
-                    (false, true) => round.push(item),
-                    (false, false) => waiting.push_back(item),
-                }
-            }
-            for (item, outcomes) in self.round(round, &mut report, deadline).await {
-                if outcomes.iter().any(|outcome| outcome.status == Status::Failed) {
-                    blocked.insert(item.group.as_ref().unwrap_or(&item.id));
-                    failed.push(item.id.clone());
-                }
-                report.resources.extend(outcomes);
-            }
+    pub fn open(&self, body: &str, item: usize) -> Result<Body, String> {
+        let json: Value = serde_json::from_str(body).map_err(|error| format!("it is not JSON ({error})"))?;
+        // An event has a version too.
+        if json.get("work").is_none() && (json.get("version").is_none() || json.get("detail-type").is_some()) {
+            return self.request(&json).map(Body::Payload).map_err(|error| error.to_string());
         }
-        Report { failed_items: Some(failed), ..report }
+        let job = Message::deserialize(&json)
+            .map_err(|error| error.to_string())
+            .and_then(|message| message.into_job(self.account.place(), item));
+        job.map(Body::Job).map_err(|error| format!("it is not a message that can be read ({error})"))
     }
 
-    async fn round<'i>(
+    pub async fn handle_batch(&self, items: &[Item], invocation: &Invocation<'_>) -> Report {
+        let ledger = RefCell::new(Ledger::default());
+        let group = |index: usize| items[index].group.as_ref().unwrap_or(&items[index].id);
+        let mut waiting = Vec::from_iter(0..items.len());
+        while !waiting.is_empty() {
+            // Each round takes the first item of every group.
+            let mut groups = HashSet::new();
+            let round: Vec<_> = waiting.extract_if(.., |index| groups.insert(group(*index))).collect();
+            self.batch_round(items, &round, invocation, &ledger).await;
+            let failed = &mut ledger.borrow_mut().failed;
+            let blocked: HashSet<_> = failed.iter().map(|index| group(*index)).collect();
+            failed.extend(waiting.extract_if(.., |index| blocked.contains(group(*index))));
+        }
+        let ledger = ledger.into_inner();
+        let failed_items = Some(ledger.failed.iter().map(|index| items[*index].id.clone()).collect());
+        Report { failed_items, ..ledger.close(invocation) }
+    }
+
+    async fn batch_round(
         &self,
-        items: Vec<&'i Item>,
-        report: &mut Report,
-        deadline: Deadline,
-    ) -> Vec<(&'i Item, Vec<Outcome>)> {
-        let (mut done, mut messages) = (Vec::new(), Vec::new());
-        for item in items {
-            let refused = |cause: String| vec![Outcome::failed(Kind::Event, &item.id, cause)];
-            match Body::parse(&item.body) {
-                Ok(Body::Message(message)) => messages.push((item, message)),
-                Ok(Body::Payload(payload)) => match self.handle_one(&payload, deadline).await {
-                    Ok(own) => done.push((item, report.absorb(own))),
-                    Err(refusal) => {
-                        report.signals.invalid_table |= refusal.is_the_tables_fault();
-                        done.push((item, refused(refusal.to_string())));
-                    }
-                },
-                Err(cause) => done.push((item, refused(cause))),
-            }
-        }
-        let Some(version) = messages.iter().map(|(_, message)| message.rules_version).max() else { return done };
-        let loaded = match self.load(Freshness::AtLeast(version), deadline).await {
-            Ok(loaded) => loaded,
-            Err(error) => {
-                report.signals.invalid_table |= error.is_the_tables_fault();
-                done.extend(messages.iter().map(|(item, message)| {
-                    let (kind, id) = message.work.subject();
-                    (*item, vec![Outcome::failed(kind, id, &error)])
-                }));
-                return done;
-            }
+        items: &[Item],
+        round: &[usize],
+        invocation: &Invocation<'_>,
+        ledger: &RefCell<Ledger>,
+    ) {
+        let fail = |index: usize, work: Option<&Work>, cause: String| {
+            let subject = work.map_or(("event", items[index].id.as_str()), Work::subject);
+            let mut ledger = ledger.borrow_mut();
+            ledger.add(invocation, None, false, Outcome::noted(self.account.place(), subject, Note::Impossible(cause)));
+            ledger.failed.insert(index);
         };
-        report.rules_version = loaded.version;
-        for dry_run in [false, true] {
-            let (items, alike): (Vec<_>, Vec<_>) = messages
-                .iter()
-                .filter(|(_, message)| message.dry_run == dry_run)
-                .map(|(item, message)| (*item, message))
-                .unzip();
-            let run = self.run(&loaded, dry_run, deadline);
-            let outcomes = self.work(&run, &alike).await;
-            report.dry_run |= run.dry_run && alike.len() == messages.len();
-            for (message, outcomes) in alike.iter().zip(&outcomes) {
-                report.signals.count_repairs(message.cause.finds_drift() && !run.dry_run, outcomes);
+        let (mut requests, mut jobs, mut need_the_table) = (Vec::new(), Vec::new(), Vec::new());
+        for &index in round {
+            match self.open(&items[index].body, index) {
+                Ok(Body::Job(job)) => {
+                    need_the_table.push((index, Some(job.work.clone())));
+                    jobs.push(job);
+                }
+                Ok(Body::Payload(request)) => {
+                    need_the_table.extend((!request.names_nothing()).then_some((index, None)));
+                    requests.push((index, request));
+                }
+                Err(cause) => fail(index, None, cause),
             }
-            done.extend(items.into_iter().zip(outcomes));
         }
-        done
+        if let Err(error) = self.round(requests, jobs, invocation, ledger).await {
+            ledger.borrow_mut().report.signals.invalid_table |= error.is_the_tables_fault();
+            need_the_table.into_iter().for_each(|(index, work)| fail(index, work.as_ref(), error.to_string()));
+        }
     }
 }

@@ -1,39 +1,34 @@
-//! payload -> targets -> observe -> plan -> apply -> report, against any account.
+//! From a payload to jobs, and from jobs to a report, against any account. It names no kind.
 
 pub mod batch;
-pub mod dispatch;
-pub mod inline;
+pub mod invocation;
+pub mod job;
 pub mod payloads;
 pub mod queue;
-pub mod run;
+mod run;
 pub mod settings;
-pub mod work;
 
+use std::cell::RefCell;
 use std::rc::Rc;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use batch::{Body, Item};
-use futures_util::FutureExt;
-use payloads::{Cause, PayloadError, Request};
+use futures_util::future::join;
+use invocation::{Invocation, Ledger};
+use job::{Cause, Job, Turn};
+use payloads::{PayloadError, Request};
 use queue::Queue;
-pub use run::{Progress, Run, Stage};
+use run::Run;
 use serde_json::Value;
-pub use settings::{Place, Settings, variable};
+use settings::Settings;
 
-use crate::calls::{Deadline, Pace};
-use crate::kinds::buckets::Buckets;
-use crate::kinds::nodes::ManagedInstances;
-use crate::kinds::nodes::observe::ActivationCache;
-use crate::kinds::policies::SnapshotPolicies;
-use crate::model::report::{Report, Signals};
-use crate::table::store::{Freshness, Loaded, Parameters, TableError};
-use crate::table::{Table, store};
-
-/// AWS, or the offline account.
-pub trait Account: Buckets + ManagedInstances + SnapshotPolicies + Parameters {
-    fn place(&self) -> &Place;
-}
+use crate::calls::Deadline;
+use crate::model::note::Note;
+use crate::model::report::Report;
+use crate::model::target::Target;
+use crate::reconcile::kind::{Stage, Task, Warm};
+use crate::rules::explain::Explanation;
+use crate::table::Table;
+use crate::table::kinds::{Account, KindId};
+use crate::table::store::{Cache, Freshness, Loaded, TableError};
 
 /// Why nothing was even tried. A resource's own failure is in the report instead.
 #[derive(Debug, thiserror::Error)]
@@ -55,57 +50,82 @@ pub struct Engine {
     pub settings: Settings,
     /// A table that stands in for the stored one.
     pub table: Option<Loaded>,
-    /// Without one, all work is done inline.
+    /// Without one, all work is done at once.
     pub queue: Option<Rc<dyn Queue>>,
-    pub progress: Box<dyn Fn(Progress)>,
-    /// Once set, no further resource is begun.
-    pub stop: Arc<AtomicBool>,
-    cache: store::Cache,
-    ssm_pace: Pace,
-    activations: ActivationCache,
+    cache: Cache,
+    warm: Warm,
 }
 
 impl Engine {
     pub fn new(account: Rc<dyn Account>, settings: Settings, table: Option<Rc<Table>>) -> Self {
         let table = table.map(|table| Loaded { table, version: None });
-        let (stop, cache, ssm_pace, activations) = Default::default();
-        Self { account, settings, table, queue: None, progress: Box::new(|_| ()), stop, cache, ssm_pace, activations }
+        Self { account, settings, table, queue: None, cache: Cache::default(), warm: Warm::default() }
     }
 
-    pub fn is_stopped(&self) -> bool {
-        self.stop.load(Ordering::Relaxed)
-    }
-
-    pub async fn handle(&self, payload: &Value, deadline: Deadline) -> Result<Report, Refusal> {
-        match payloads::sqs::items(payload) {
-            Some(items) => Ok(self.handle_batch(&items?, deadline).await),
-            None => self.handle_one(payload, deadline).await,
+    pub async fn handle(&self, payload: &Value, invocation: &Invocation<'_>) -> Result<Report, Refusal> {
+        match batch::items(payload) {
+            Some(items) => Ok(self.handle_batch(&items?, invocation).await),
+            None => Ok(self.serve(self.request(payload)?, invocation).await?),
         }
     }
 
-    async fn handle_one(&self, payload: &Value, deadline: Deadline) -> Result<Report, Refusal> {
-        let request = Request::parse(payload, self.account.place(), &self.settings)?;
-        Ok(self.serve(request, deadline).await?)
+    pub fn request(&self, payload: &Value) -> Result<Request, PayloadError> {
+        Request::parse(payload, self.account.place(), &self.settings)
     }
 
-    pub async fn serve(&self, mut request: Request, deadline: Deadline) -> Result<Report, TableError> {
-        request.dry_run |= self.settings.dry_run;
-        if request.names_nothing() {
-            return Ok(Report { dry_run: request.dry_run, resources: request.skipped, ..Report::default() });
+    pub async fn serve(&self, request: Request, invocation: &Invocation<'_>) -> Result<Report, TableError> {
+        let ledger = RefCell::default();
+        self.round(vec![(0, request)], Vec::new(), invocation, &ledger).await?;
+        Ok(ledger.into_inner().close(invocation))
+    }
+
+    /// Serves requests, each with its index in a batch, and jobs from a queue, all under one table.
+    async fn round(
+        &self,
+        mut requests: Vec<(usize, Request)>,
+        mut jobs: Vec<Job>,
+        invocation: &Invocation<'_>,
+        ledger: &RefCell<Ledger>,
+    ) -> Result<(), TableError> {
+        let all_are_dry =
+            requests.iter().all(|(_, request)| request.dry_run) && jobs.iter().all(|job| job.origin.dry_run);
+        let has_any = !requests.is_empty() || !jobs.is_empty();
+        ledger.borrow_mut().report.dry_run = has_any && all_are_dry || self.settings.dry_run;
+        for (_, request) in &mut requests {
+            let mut ledger = ledger.borrow_mut();
+            ledger.report.signals.creations_without_id += usize::from(request.lacks_an_id);
+            request.passed_over.drain(..).for_each(|outcome| ledger.add(invocation, None, false, outcome));
         }
-        let freshness = if request.cause == Cause::TableChange { Freshness::Now } else { Freshness::AtLeast(None) };
-        let loaded = self.load(freshness, deadline).await?;
-        let run = self.run(&loaded, request.dry_run, deadline);
-        let stage = if request.cause == Cause::Creation { Stage::Announced } else { Stage::Established };
-        let outcomes = match &self.queue {
-            Some(queue) => dispatch::serve(&run, &**queue, &request).boxed_local().await,
-            None => inline::serve(&run, &request, stage).boxed_local().await,
+        if jobs.is_empty() && requests.iter().all(|(_, request)| request.names_nothing()) {
+            return Ok(());
+        }
+        let freshness = match requests.iter().any(|(_, request)| request.cause == Cause::TableChange) {
+            true => Freshness::Now,
+            false => Freshness::AtLeast(jobs.iter().filter_map(|job| job.rules_version).max()),
         };
-        let registrations_without_id = usize::from(request.cause == Cause::Creation && request.sweep_nodes);
-        let mut signals = Signals { registrations_without_id, ..Signals::default() };
-        signals.count_repairs(request.cause.finds_drift() && !run.dry_run, &outcomes);
-        let resources = request.skipped.into_iter().chain(outcomes).collect();
-        Ok(Report { dry_run: run.dry_run, rules_version: loaded.version, resources, signals, failed_items: None })
+        let loaded = self.load(freshness, invocation.deadline).await?;
+        ledger.borrow_mut().report.rules_version = loaded.version;
+        ledger.borrow_mut().report.dry_run |= loaded.table.terms.dry_run;
+        let (place, has_queue) = (self.account.place(), self.queue.is_some());
+        let asked =
+            requests.into_iter().flat_map(|(item, request)| request.jobs(place, item, &loaded.table, has_queue));
+        let (now, later): (Vec<_>, Vec<_>) = asked.partition(|job| job.turn == Turn::First);
+        jobs.extend(now);
+        let run = Run { engine: self, loaded: &loaded, invocation, ledger };
+        // Boxed, so that whoever awaits this does not carry the whole run's state inline.
+        Box::pin(join(run.postpone(later), run.work(jobs))).await;
+        Ok(())
+    }
+
+    pub async fn explain(&self, loaded: &Loaded, kind: KindId, target: &Target) -> Result<Explanation, Note> {
+        let (invocation, ledger) = (Invocation::until(Deadline::distant()), RefCell::default());
+        let run = Run { engine: self, loaded, invocation: &invocation, ledger: &ledger };
+        let task = Task { target, stage: Stage::Established, dry_run: true, approval: None };
+        loaded
+            .table
+            .covering(kind, Some(&target.id))?
+            .explain(&run.context(self.account.place()), &*self.account, task)
+            .await
     }
 
     pub async fn load(&self, freshness: Freshness, deadline: Deadline) -> Result<Loaded, TableError> {
@@ -118,21 +138,5 @@ impl Engine {
     async fn load_stored(&self, freshness: Freshness, deadline: Deadline) -> Result<Loaded, TableError> {
         let Settings { rules_parameter, owner, .. } = &self.settings;
         self.cache.load(&*self.account, (rules_parameter, owner), freshness, deadline).await
-    }
-
-    pub fn run<'a>(&'a self, loaded: &'a Loaded, dry_run: bool, deadline: Deadline) -> Run<'a> {
-        Run {
-            account: &*self.account,
-            place: self.account.place(),
-            table: &loaded.table,
-            rules_version: loaded.version,
-            dlm_role: self.settings.dlm_role.as_deref(),
-            dry_run: dry_run || self.settings.dry_run || loaded.table.dry_run,
-            deadline,
-            ssm_pace: &self.ssm_pace,
-            activations: &self.activations,
-            progress: &*self.progress,
-            engine: self,
-        }
     }
 }

@@ -1,80 +1,75 @@
-//! Later work, as versioned messages on two FIFO queues.
+//! Jobs as versioned messages on two FIFO queues.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::payloads::Cause;
-use crate::calls::{CallError, CallResult, Deadline, Fault, MAX_PAGES};
-use crate::document::Version1;
-use crate::kinds::buckets::BucketTarget;
-use crate::kinds::nodes::NodeId;
+use super::job::{Cause, Job, Lane, Listing, Origin, Trail, Turn, Work};
+use crate::calls::{CallError, CallResult, Deadline, Fault};
+use crate::document::{Version1, quoted};
+use crate::model::place::{Place, is_region};
+use crate::model::target::Target;
+use crate::reconcile::kind::Naming;
+use crate::table::kinds::KindId;
 use crate::table::store::pointer::sha256;
 
-/// After this many follow-ups, a resource is left to the sweeps.
-pub const MAX_ATTEMPTS: u32 = 5;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lane {
-    /// Delayed, so that a resource's creator can finish and S3's stale reads can pass.
-    FollowUp,
-    /// Not delayed, and served by few functions at once.
-    Sweep,
-}
-
 /// Unknown fields are accepted, so that messages in flight survive a rollback of the function.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Message {
-    pub version: Version1,
-    /// The event or sweep that this work comes from.
-    pub trigger: String,
-    pub cause: Cause,
+    version: Version1,
+    trigger: String,
+    cause: Cause,
     /// Follow-ups count from 1. A sweep's work has 0.
-    pub attempt: u32,
-    pub dry_run: bool,
-    /// The work must not be done with an older table.
-    pub rules_version: Option<i64>,
-    pub work: Work,
+    attempt: u32,
+    dry_run: bool,
+    rules_version: Option<i64>,
+    /// Its `type` is a kind's word, a kind's listing, or `check_table`.
+    work: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub trail: Option<Trail>,
+    trail: Option<Trail>,
 }
 
-/// How far a listing has come. It keeps the token of each page whose number is a power of two, so tokens that
-/// go round in a circle meet the kept one before long.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Trail {
-    page: usize,
-    kept: String,
-}
+const CHECK_TABLE: &str = "check_table";
 
-impl Trail {
-    pub fn follow(&self, token: &str) -> CallResult<Self> {
-        let (page, hash) = (self.page + 1, sha256(token));
-        if hash == self.kept || page > MAX_PAGES {
-            return Err(CallError::repeated_page());
-        }
-        Ok(Self { page, kept: if page.is_power_of_two() { hash } else { self.kept.clone() } })
+impl Message {
+    /// A version 1 message is for the place whose queue it is on.
+    pub fn into_job(self, place: &Rc<Place>, item: usize) -> Result<Job, String> {
+        let work = self.read_work(place)?;
+        let origin = Rc::new(Origin { trigger: self.trigger, cause: self.cause, dry_run: self.dry_run, item });
+        let turn = if self.attempt == 0 { Turn::Sweep } else { Turn::FollowUp(self.attempt) };
+        Ok(Job { origin, place: place.clone(), turn, rules_version: self.rules_version, work })
     }
-}
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Work {
-    Bucket(BucketTarget),
-    ManagedInstance {
-        id: NodeId,
-    },
-    SnapshotPolicies,
-    ListBuckets {
-        cursor: Option<String>,
-    },
-    ListManagedInstances {
-        cursor: Option<String>,
-    },
-    /// Sweeps if the table is newer than `rules_version`: the read after a change event can be stale.
-    CheckTable,
+    fn field<T: serde::de::DeserializeOwned>(&self, key: &str) -> Result<T, String> {
+        serde_json::from_value(self.work[key].clone()).map_err(|error| format!("`{key}`: {error}"))
+    }
+
+    fn read_work(&self, place: &Place) -> Result<Work, String> {
+        let word: String = self.field("type")?;
+        for kind in KindId::all() {
+            if word == kind.spec().listing {
+                let trail = self.trail.clone().unwrap_or_default();
+                return Ok(Work::Listing(kind, Listing { group: None, cursor: self.field("cursor")?, trail }));
+            }
+            if let Some(single) = kind.spec().single.as_ref().filter(|_| word == kind.spec().word) {
+                let Some(Naming::Resource(id)) =
+                    kind.recogniser().named(&self.field::<String>(single.id_field)?, place)
+                else {
+                    return Err(format!("`{}` must be {}", single.id_field, single.wanted));
+                };
+                let region = self.field::<Option<String>>("region")?.filter(|region| is_region(region));
+                return Ok(Work::Resource(
+                    kind,
+                    Target { id, region, creation: self.field("creation")?, listed: None },
+                ));
+            }
+        }
+        if word == CHECK_TABLE { Ok(Work::CheckTable) } else { Err(format!("the type {} is unknown", quoted(&word))) }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -84,30 +79,40 @@ pub struct Envelope {
     pub body: String,
 }
 
-impl Message {
-    pub fn with(&self, work: Work) -> Self {
-        Self { work, trail: None, ..self.clone() }
-    }
-
-    pub fn lane(&self) -> Lane {
-        if self.attempt == 0 { Lane::Sweep } else { Lane::FollowUp }
-    }
-
-    pub fn envelope(&self) -> Envelope {
+impl Envelope {
+    pub fn of(job: &Job) -> Self {
+        let Origin { trigger, cause, dry_run, .. } = (*job.origin).clone();
         // A listing's group has its sweep in it, so that one that keeps failing holds up no other.
-        let listing = |kind: &str| format!("list-{kind}/{}", &sha256(&self.trigger)[..16]);
-        let (group, cursor) = match &self.work {
-            Work::Bucket(bucket) => (format!("bucket/{:.120}", bucket.name), Some(&bucket.name)),
-            Work::ManagedInstance { id } => (format!("node/{id}"), None),
-            Work::SnapshotPolicies => ("snapshot-policies".into(), None),
-            Work::ListBuckets { cursor } => (listing("buckets"), cursor.as_ref()),
-            Work::ListManagedInstances { cursor } => (listing("nodes"), cursor.as_ref()),
-            Work::CheckTable => (listing("table"), None),
+        let listing_group = |what: &str| format!("list-{what}/{}", &sha256(&trigger)[..16]);
+        let (group, work, trail) = match (&job.work, job.work.kind().and_then(|kind| kind.spec().single.as_ref())) {
+            (Work::CheckTable, _) => (listing_group("table"), json!({"type": CHECK_TABLE}), None),
+            (Work::Resource(kind, Target { id, region, creation, .. }), Some(single)) => {
+                let work =
+                    json!({"type": kind.spec().word, single.id_field: id, "region": region, "creation": creation});
+                (format!("{}/{id:.120}", single.queue_group), work, None)
+            }
+            (Work::Listing(kind, Listing { cursor, trail, .. }), Some(single)) => {
+                let work = json!({"type": kind.spec().listing, "cursor": cursor});
+                (listing_group(&format!("{}s", single.queue_group)), work, Some(trail.clone()))
+            }
+            (Work::Resource(kind, _) | Work::Listing(kind, _), None) => {
+                (kind.spec().listing.replace('_', "-"), json!({"type": kind.spec().listing}), None)
+            }
         };
+        let attempt = if let Turn::FollowUp(count) = job.turn { count } else { 0 };
         // SQS drops a repeated id for five minutes. That must merge a duplicated event and nothing else.
-        let page = self.trail.as_ref().map(|trail| trail.page);
-        let identity = serde_json::json!([self.trigger, group, cursor, page, self.attempt, self.dry_run]);
-        Envelope { group, deduplication_id: sha256(&identity.to_string()), body: serde_json::json!(self).to_string() }
+        let deduplication_id = sha256(&json!([trigger, work, trail, attempt, dry_run]).to_string());
+        let message = Message {
+            version: Version1,
+            trigger,
+            cause,
+            attempt,
+            dry_run,
+            rules_version: job.rules_version,
+            work,
+            trail,
+        };
+        Self { group, deduplication_id, body: json!(message).to_string() }
     }
 }
 
@@ -118,17 +123,18 @@ pub trait Queue {
 }
 
 /// Succeeds only if every message was accepted. Repeats are harmless, since SQS deduplicates them.
-pub async fn send(queue: &dyn Queue, messages: &[Message], deadline: Deadline) -> CallResult<()> {
-    let batches = messages.chunk_by(|a, b| a.lane() == b.lane()).flat_map(|run| run.chunks(10));
+pub async fn send(queue: &dyn Queue, jobs: &[(Lane, Job)], deadline: Deadline) -> CallResult<()> {
+    let batches = jobs.chunk_by(|(one, _), (next, _)| one == next).flat_map(|run| run.chunks(10));
     let sends = stream::iter(batches).map(|batch| async move {
-        let waiting = RefCell::new(batch.iter().map(Message::envelope).collect::<Vec<_>>());
+        let waiting = RefCell::new(batch.iter().map(|(_, job)| Envelope::of(job)).collect::<Vec<_>>());
         let attempt = || async {
             let envelopes = waiting.borrow().clone();
-            let refused = queue.send(batch[0].lane(), &envelopes).await?;
+            let refused = queue.send(batch[0].0, &envelopes).await?;
             *waiting.borrow_mut() = refused.iter().filter_map(|(index, _)| envelopes.get(*index).cloned()).collect();
-            refused
-                .first()
-                .map_or(Ok(()), |(_, cause)| Err(CallError::new("sqs:SendMessageBatch", Fault::Transient, cause)))
+            match refused.first() {
+                Some((_, cause)) => Err(CallError::new("sqs:SendMessageBatch", Fault::Transient, cause)),
+                None => Ok(()),
+            }
         };
         deadline.retry(attempt).await
     });

@@ -1,24 +1,9 @@
-//! Where the engine runs, and what it is told by its environment.
+//! What the engine is told by its environment.
 
 use crate::document::quoted;
+use crate::model::arn::Arn;
 use crate::model::owner::Owner;
-use crate::rules::facts::{Fact, Facts, Known};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place {
-    pub account_id: String,
-    pub region: String,
-}
-
-impl Facts for Place {
-    fn fact(&self, fact: Fact) -> Known<'_> {
-        match fact {
-            Fact::Region => Known::Is(&self.region),
-            Fact::AccountId => Known::Is(&self.account_id),
-            _ => Known::Absent,
-        }
-    }
-}
+use crate::model::place::Place;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -27,7 +12,6 @@ pub struct Settings {
     pub owner: Owner,
     pub dry_run: bool,
     pub demo: bool,
-    pub dlm_role: Option<String>,
     pub function_name: Option<String>,
 }
 
@@ -38,7 +22,6 @@ impl Default for Settings {
             owner: Owner::default(),
             dry_run: false,
             demo: false,
-            dlm_role: None,
             function_name: None,
         }
     }
@@ -67,15 +50,13 @@ impl Settings {
             owner: owner.transpose()?.unwrap_or_default(),
             dry_run: switch("TAGWRIGHT_DRY_RUN")?,
             demo: switch("TAGWRIGHT_DEMO")?,
-            dlm_role: variable("TAGWRIGHT_DLM_ROLE_ARN"),
             function_name: variable("AWS_LAMBDA_FUNCTION_NAME"),
         })
     }
 
     /// False if the parameter is given by an ARN of another account or region.
     pub fn rules_are_in(&self, place: &Place) -> bool {
-        !self.rules_parameter.starts_with("arn:")
-            || self.rules_parameter.contains(&format!(":{}:{}:", place.region, place.account_id))
+        Arn::parse(&self.rules_parameter).is_none_or(|arn| arn.is_in(place))
     }
 
     /// An ARN does not show whether a name without a path starts with a slash.

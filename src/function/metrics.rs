@@ -14,7 +14,7 @@ pub fn emit(function_name: &str, report: &Report) {
     let others = [
         ("DriftRepaired", signals.drift_repaired),
         ("InvalidTable", signals.invalid_table.into()),
-        ("RegistrationWithoutId", signals.registrations_without_id),
+        ("RegistrationWithoutId", signals.creations_without_id),
     ];
     let counts = BY_STATUS.into_iter().zip(Status::ALL.map(|status| report.count(status))).chain(others);
     let mut line: Map<_, _> =

@@ -11,8 +11,8 @@ use super::strict::{TableFields, literal, present};
 use super::validation::Imported;
 use super::value::{At, Val};
 use crate::document::{Limits, emit, quoted};
-use crate::engine::payloads::is_bucket_name;
 use crate::kinds::buckets::lifecycle::MAX_RULES;
+use crate::kinds::buckets::names::is_bucket_name;
 
 /// DLM's, in one region.
 const MAX_POLICIES: usize = 100;

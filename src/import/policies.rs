@@ -8,8 +8,9 @@ use super::strict::{API_TAG, TableFields, TagKeys, escaped, literal, present};
 use super::terraform::ALL_TAGS;
 use super::value::{Data, Val};
 use crate::document::quoted;
+use crate::kinds::policies::grammar::POLICY;
 use crate::kinds::policies::model::{AMIS, SNAPSHOTS};
-use crate::rules::grammar::{Block, Field, POLICY, Shape};
+use crate::rules::grammar::{Block, Field, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Spelling {

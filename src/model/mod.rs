@@ -3,7 +3,12 @@
 #[macro_use]
 pub mod shapes;
 
+pub mod arn;
+pub mod change;
+pub mod identity;
+pub mod note;
 pub mod owner;
 pub mod place;
 pub mod report;
 pub mod tags;
+pub mod target;

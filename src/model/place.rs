@@ -1,5 +1,12 @@
-//! The regions in AWS's models. AWS adds more, so a name that is not here only ever gets a warning.
+//! Where a resource is.
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub account_id: String,
+    pub region: String,
+}
+
+/// Those in AWS's models. AWS adds more, so a name that is not here only ever gets a warning.
 #[rustfmt::skip]
 pub const REGIONS: &[&str] = &[
     "af-south-1", "ap-east-1", "ap-east-2", "ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-south-1",
@@ -10,3 +17,19 @@ pub const REGIONS: &[&str] = &[
     "sa-west-1", "us-east-1", "us-east-2", "us-gov-east-1", "us-gov-west-1", "us-iso-east-1", "us-iso-west-1",
     "us-isob-east-1", "us-isob-west-1", "us-isof-east-1", "us-isof-south-1", "us-west-1", "us-west-2",
 ];
+
+/// The text goes into a host name, so it is held to the shape of a region.
+pub fn is_region(text: &str) -> bool {
+    let parts: Vec<_> = text.split('-').collect();
+    let Some((number, words)) = parts.split_last() else { return false };
+    let all = |part: &str, allowed: fn(&u8) -> bool| {
+        !part.is_empty() && part.len() < 16 && part.as_bytes().iter().all(allowed)
+    };
+    (2..=3).contains(&words.len())
+        && words.iter().all(|word| all(word, u8::is_ascii_lowercase))
+        && all(number, u8::is_ascii_digit)
+}
+
+pub fn is_account_id(text: &str) -> bool {
+    text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit())
+}

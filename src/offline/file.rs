@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use super::buckets::BucketState;
+use super::nodes::NodeState;
 use crate::document::{self, Diagnostics, Limits};
-use crate::kinds::buckets::lifecycle::LifecycleRule;
-use crate::kinds::buckets::{Contents, Versioning};
-use crate::kinds::nodes::{Activation, NodeId, NodeInfo};
+use crate::kinds::nodes::port::{Activation, NodeId};
 use crate::kinds::policies::model::Policy;
+use crate::model::owner::Owner;
 use crate::model::tags::Tags;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,48 +33,49 @@ pub struct AccountFile {
     pub parameters: BTreeMap<String, Vec<String>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// The resources that a test adds.
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-pub struct BucketState {
-    /// Default: the account's.
-    pub region: Option<String>,
-    pub tags: Tags,
-    pub versioning: Versioning,
-    pub contents: Contents,
-    pub lifecycle: Vec<LifecycleRule>,
-    pub transition_minimum_size: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct NodeState {
-    pub tags: Tags,
-    pub facts: NodeInfo,
+pub struct Additions {
+    buckets: BTreeMap<String, BucketState>,
+    managed_instances: BTreeMap<NodeId, NodeState>,
+    activations: BTreeMap<String, Activation>,
+    snapshot_policies: BTreeMap<String, Policy>,
 }
 
 impl AccountFile {
+    pub fn add(&mut self, more: Additions) {
+        self.buckets.extend(more.buckets);
+        self.managed_instances.extend(more.managed_instances);
+        self.activations.extend(more.activations);
+        self.snapshot_policies.extend(more.snapshot_policies);
+    }
+
+    /// Of the resource that the report calls `id`.
+    pub fn tags(&self, owner: &Owner, id: &str) -> Option<&Tags> {
+        let mut policies = self.snapshot_policies.values().map(|policy| &policy.tags);
+        let named =
+            self.buckets.get(id).map(|bucket| &bucket.tags).or(self.managed_instances.get(id).map(|node| &node.tags));
+        named.or_else(|| policies.find(|tags| tags.get(&owner.policy_key()).is_some_and(|name| name == id)))
+    }
+
     pub fn parse(text: &str) -> Result<Self, Diagnostics> {
         document::from_text(text, Limits::ACCOUNT)
     }
 
     pub fn to_yaml(&self) -> String {
-        fn drop_empty(value: &mut serde_json::Value, is_entry: bool) {
+        fn drop_empty(value: &mut Value, is_entry: bool) {
             let Some(entries) = value.as_object_mut() else { return };
             // Only a resource's own fields: an empty `Filter` deeper down means something.
-            let empty = |value: &serde_json::Value| {
-                value.as_object().is_some_and(|map| map.is_empty()) || *value == serde_json::json!([])
-            };
+            let empty = |value: &Value| value.as_object().is_some_and(|map| map.is_empty()) || *value == json!([]);
             entries.retain(|_, value| !(value.is_null() || is_entry && empty(value)));
             entries.values_mut().for_each(|value| drop_empty(value, false));
         }
-        let mut file = serde_json::json!(self);
+        let mut file = json!(self);
         drop_empty(&mut file, true);
-        for section in ["buckets", "managed_instances", "snapshot_policies"] {
-            let resources = file.get_mut(section).and_then(|section| section.as_object_mut());
-            resources
-                .into_iter()
-                .flat_map(|resources| resources.values_mut())
-                .for_each(|resource| drop_empty(resource, true));
+        let sections = file.as_object_mut().into_iter().flat_map(|file| file.values_mut());
+        for resource in sections.filter_map(Value::as_object_mut).flat_map(|resources| resources.values_mut()) {
+            drop_empty(resource, true);
         }
         document::emit::yaml(&file)
     }

@@ -1,48 +1,50 @@
 //! An account in memory, described by a file. The demo, `test` and the simulations all run on it.
 
-mod file;
-mod ports;
+pub mod buckets;
+pub mod calls;
+pub mod file;
+pub mod nodes;
+mod parameters;
+mod policies;
 pub mod refusals;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-pub use file::{AccountFile, BucketState, NodeState};
-use serde_json::Value;
+use calls::Network;
+use file::AccountFile;
+use serde_json::{Value, json};
 
 use crate::calls::Deadline;
-use crate::document::Diagnostics;
-use crate::engine::payloads::{Cause, Request};
-use crate::engine::{Account, Engine, Place, Settings};
-use crate::kinds::buckets::Contents;
-use crate::kinds::nodes::NodeInfo;
+use crate::engine::Engine;
+use crate::engine::invocation::Invocation;
+use crate::engine::job::{Cause, Work};
+use crate::engine::payloads::Request;
+use crate::engine::settings::Settings;
+use crate::model::place::Place;
+use crate::reconcile::kind::Spec;
 use crate::table::Table;
+use crate::table::kinds::Account;
 
 pub const DEMO_ACCOUNT: &str = include_str!("../../examples/account.yaml");
 pub const DEMO_TABLE: &str = include_str!("../../examples/rules.yaml");
 
 pub struct Offline {
-    place: Place,
-    pub state: RefCell<AccountFile>,
+    place: Rc<Place>,
+    pub state: Rc<RefCell<AccountFile>>,
+    network: Option<Rc<dyn Network>>,
 }
 
 impl Offline {
     pub fn new(file: AccountFile) -> Rc<Self> {
-        let place = Place { account_id: file.account_id.clone(), region: file.region.clone() };
-        Rc::new(Self { place, state: RefCell::new(file) })
+        let place = Rc::new(Place { account_id: file.account_id.clone(), region: file.region.clone() });
+        Rc::new(Self { place, state: Rc::new(file.into()), network: None })
     }
 
-    pub fn parse(text: &str) -> Result<Rc<Self>, Diagnostics> {
-        AccountFile::parse(text).map(Self::new)
-    }
-
-    pub fn engine(self: &Rc<Self>, settings: Settings, table: Option<Rc<Table>>) -> Engine {
-        let state = self.state.borrow();
-        // With policies in the file and no role named, each keeps its own rather than gain a made-up one.
-        let made_up =
-            state.snapshot_policies.is_empty().then(|| format!("arn:aws:iam::{}:role/tagwright-dlm", state.account_id));
-        let dlm_role = settings.dlm_role.clone().or(state.dlm_role_arn.clone()).or(made_up);
-        Engine::new(self.clone(), Settings { dlm_role, ..settings }, table)
+    /// The same account, as seen across a network.
+    #[cfg(test)]
+    pub fn across(&self, network: Rc<dyn Network>) -> Rc<Self> {
+        Rc::new(Self { place: self.place.clone(), state: self.state.clone(), network: Some(network) })
     }
 
     /// Makes an event true of this account: it happened here, and what it creates exists.
@@ -58,36 +60,47 @@ impl Offline {
             event.remove("region");
         }
         let request = Request::parse(payload, &self.place, settings).unwrap_or_default();
-        if request.cause != Cause::Creation {
-            return;
-        }
-        let mut state = self.state.borrow_mut();
-        for bucket in request.buckets {
-            let new = BucketState { region: bucket.region, contents: Contents::Fresh, ..BucketState::default() };
-            state.buckets.entry(bucket.name).or_insert(new);
-        }
-        let paths = ["/detail/activation-id", "/detail/requestParameters/activationId"];
-        let activation_id = paths.into_iter().find_map(|path| payload.pointer(path)?.as_str()).map(String::from);
-        for node in request.nodes {
-            let facts = NodeInfo { activation_id: activation_id.clone(), ..NodeInfo::default() };
-            state.managed_instances.entry(node).or_insert(NodeState { facts, ..NodeState::default() });
+        for work in request.named.into_iter().filter(|_| request.cause == Cause::Creation) {
+            match (work.subject().0, work) {
+                ("bucket", Work::Resource(_, target)) => buckets::create(&mut self.state.borrow_mut(), target),
+                ("managed_instance", Work::Resource(_, target)) => {
+                    nodes::create(&mut self.state.borrow_mut(), target, payload)
+                }
+                _ => {}
+            }
         }
     }
 }
 
 impl Account for Offline {
-    fn place(&self) -> &Place {
+    fn place(&self) -> &Rc<Place> {
         &self.place
     }
+}
+
+/// Whether `capture` is to read the resource of this kind and id.
+pub type Wanted<'a> = dyn Fn(&Spec, &str) -> bool + 'a;
+pub type Captured = Result<(), Box<dyn std::error::Error>>;
+
+/// Reads an account into a file. A read that fails stops it, since a gap would look like "empty".
+pub async fn capture(account: &dyn Account, wanted: &Wanted<'_>, file: &mut AccountFile) -> Captured {
+    buckets::capture(account, wanted, file).await?;
+    nodes::capture(account, wanted, file).await?;
+    policies::capture(account, file).await
+}
+
+/// An engine on the account and the table in these texts.
+pub fn engine(table: &str, account: &str, settings: Settings) -> Result<(Engine, Rc<Offline>), String> {
+    let table = Table::parse(table, &settings.owner).map_err(|mistakes| mistakes.summary("table"))?;
+    let account = Offline::new(AccountFile::parse(account).map_err(|mistakes| mistakes.summary("account"))?);
+    Ok((Engine::new(account.clone(), settings, Some(table.into())), account))
 }
 
 /// The report of a dry sweep of an offline account, as `tagwright plan --offline --rules --json` gives it.
 /// Both arguments are the files' text. Must be awaited on a Tokio runtime that has timers.
 pub async fn plan(table: &str, account: &str) -> Result<Value, String> {
-    let settings = Settings::default();
-    let table = Table::parse(table, &settings.owner).map_err(|mistakes| mistakes.summary("table"))?;
-    let engine =
-        Offline::parse(account).map_err(|mistakes| mistakes.summary("account"))?.engine(settings, Some(table.into()));
-    let request = Request { dry_run: true, ..Request::default().sweep() };
-    engine.serve(request, Deadline::distant()).await.map(|report| report.to_json()).map_err(|error| error.to_string())
+    let (engine, _) = engine(table, account, Settings::default())?;
+    let request = Request { dry_run: true, sweep: true, ..Request::default() };
+    let report = engine.serve(request, &Invocation::until(Deadline::distant())).await;
+    report.map(|report| json!(report)).map_err(|error| error.to_string())
 }

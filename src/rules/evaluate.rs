@@ -1,14 +1,14 @@
-//! One pass over the rules for one resource: which rule has the last word on each tag key and lifecycle id.
+//! One pass over the rules for one resource: which rule has the last word on each tag key.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::facts::{Fact, Facts, Gap, Known};
+use super::facts::{Fact, Facts, Form, Gap, Known, Source};
 use super::marker::Ownership;
 use super::matching::Verdict;
-use super::template::{Lacking, Template};
-use crate::model::report::Note;
+use super::rule::{Rule, TagAction, TagRules};
+use super::template::{Input, Lacking, Template};
+use crate::model::note::Note;
 use crate::model::tags::Tags;
-use crate::table::{Lifecycle, Rule, Rules, TagAction};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -22,16 +22,21 @@ pub enum Decision {
     Undecided,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Live,
+    Dry,
+    Undecided,
+}
+
 pub struct Evaluation<'a> {
     pub current: &'a Tags,
     /// The current keys that tagwright added and that still hold its value.
     pub ours: BTreeSet<&'a str>,
     pub ownership: Ownership,
     pub tags: BTreeMap<&'a str, (Decision, &'a Rule)>,
-    /// By ID in S3. Without a form, the rule in S3 stays as it is.
-    pub lifecycle: BTreeMap<&'a str, (Option<&'a Lifecycle>, &'a Rule)>,
-    /// Dry rules that match.
-    pub rehearsed: Vec<&'a Rule>,
+    /// The index of each rule that matches or may match, for what its kind gives besides tags.
+    pub in_play: Vec<(usize, Standing)>,
     pub notes: Vec<Note>,
 }
 
@@ -42,19 +47,24 @@ pub struct View<'v, 'a, F> {
 }
 
 impl<F: Facts> Facts for View<'_, '_, F> {
-    fn fact(&self, fact: Fact) -> Known<'_> {
-        let known = self.resource.fact(fact);
-        if fact != Fact::NodeName {
-            return known;
-        }
-        // Saving a Name tag can change a node's name, so a rule must see the name that is coming.
-        match self.so_far.tags.get("Name") {
-            Some((Decision::Enforce(_) | Decision::Offer(_) | Decision::Undecided, _)) => self.tag("Name"),
-            _ if known == Known::Absent || self.so_far.ours.contains("Name") && self.tag("Name") != Known::Absent => {
-                self.tag("Name")
+    fn read(&self, source: &Source) -> Known<'_> {
+        match source {
+            Source::Tag(key) => self.tag(key),
+            Source::Fact(_, Fact { form: Form::FollowsTag(key), .. }) => {
+                self.following(key, self.resource.read(source))
             }
-            _ => known,
+            Source::Fact(..) => self.resource.read(source),
         }
+    }
+}
+
+impl<F> View<'_, '_, F> {
+    /// Saving the tag can change the fact, so a rule must see the value that is coming.
+    fn following<'s>(&'s self, key: &str, own: Known<'s>) -> Known<'s> {
+        let decision = self.so_far.tags.get(key).map(|(decision, _)| decision);
+        let is_given = matches!(decision, Some(Decision::Enforce(_) | Decision::Offer(_) | Decision::Undecided));
+        let stays_ours = self.so_far.ours.contains(key) && self.tag(key) != Known::Absent;
+        if is_given || stays_ours || own == Known::Absent { self.tag(key) } else { own }
     }
 
     fn tag(&self, key: &str) -> Known<'_> {
@@ -63,7 +73,9 @@ impl<F: Facts> Facts for View<'_, '_, F> {
             Some((Decision::Enforce(value) | Decision::Offer(value), _)) => Known::Is(value),
             Some((Decision::Remove, _)) => Known::Absent,
             Some((Decision::Leave, _)) => current(),
-            Some((Decision::Undecided, _)) => Known::Unknown(Gap::UndecidedTag),
+            Some((Decision::Undecided, _)) => {
+                Known::Unknown(Gap::Lasting("depends on an earlier rule that is undecided"))
+            }
             None if self.so_far.ours.contains(key) => Known::Absent,
             None => current(),
         }
@@ -71,18 +83,20 @@ impl<F: Facts> Facts for View<'_, '_, F> {
 }
 
 impl<'a> Evaluation<'a> {
-    pub fn of<F: Facts>(rules: &'a Rules, resource: &F, current: &'a Tags, ownership: Ownership) -> Self {
+    pub fn of(rules: &'a TagRules, resource: &impl Facts, current: &'a Tags, ownership: Ownership) -> Self {
         let ours =
             current.iter().filter(|(key, value)| ownership.claims(key, value)).map(|(key, _)| key.as_str()).collect();
-        let (tags, lifecycle) = (BTreeMap::new(), BTreeMap::new());
-        let mut all = Self { current, ours, ownership, tags, lifecycle, rehearsed: Vec::new(), notes: Vec::new() };
-        for rule in &rules.list {
+        let mut all = Self { current, ours, ownership, tags: BTreeMap::new(), in_play: Vec::new(), notes: Vec::new() };
+        for (index, rule) in rules.list.iter().enumerate() {
             match rule.matcher.verdict(&all.view(resource)) {
-                Verdict::Matched => all.apply(rule, resource),
+                Verdict::Matched => {
+                    all.apply(rule, resource);
+                    all.in_play.push((index, if rule.dry_run { Standing::Dry } else { Standing::Live }));
+                }
                 Verdict::Undecided(source, gap) => {
-                    all.notes
-                        .push(gap_note(gap, format!("rule {} is undecided: {source} {}", rule.name, gap.reason())));
+                    all.notes.push(gap_note(gap, format!("rule {} is undecided: {source}", rule.name)));
                     all.suspend(rule);
+                    all.in_play.push((index, Standing::Undecided));
                 }
                 Verdict::Missed(_) | Verdict::Excluded(_) if rule.dry_run => all.spare(rule, rules),
                 Verdict::Missed(_) | Verdict::Excluded(_) => {}
@@ -100,7 +114,7 @@ impl<'a> Evaluation<'a> {
         let captures = rule.matcher.captures(&self.view(resource));
         for (key, action) in &rule.tags {
             let present = self.current.get(key);
-            let render = |template: &Template| template.render(&captures, &self.view(resource));
+            let render = |template: &'a Template| template.render(&captures, &self.view(resource));
             let decision = match (action, present) {
                 (TagAction::Remove, _) => Ok(Decision::Remove),
                 (TagAction::IfMissing(_), Some(value)) => Ok(Decision::Offer(value.clone())),
@@ -114,30 +128,27 @@ impl<'a> Evaluation<'a> {
             }
             match decision {
                 Decision::Enforce(value) | Decision::Offer(value) if present != Some(&value) => {
-                    self.notes.push(dry_note(rule, &format!("set {key} = {value}")));
+                    self.notes.push(rule.dry_note(&format!("set {key} = {value}")));
                 }
-                Decision::Remove if present.is_some() => self.notes.push(dry_note(rule, &format!("remove {key}"))),
+                Decision::Remove if present.is_some() => self.notes.push(rule.dry_note(&format!("remove {key}"))),
                 _ => {}
             }
         }
         if rule.dry_run {
-            self.rehearsed.push(rule);
             self.suspend(rule);
-        } else {
-            self.lifecycle.extend(rule.lifecycle.iter().map(|form| (form.rule.id(), (Some(form), rule))));
         }
     }
 
-    fn hold_back(&mut self, rule: &Rule, key: &str, lacking: Lacking) -> Decision {
-        let at_creation = [Fact::Creator, Fact::Created].iter().any(|fact| fact.name() == lacking.name);
-        let absent = if at_creation { "comes only with a creation event" } else { "has no value here" };
-        let reason = lacking.gap.map_or(absent, Gap::reason);
-        let text = format!("rule {} leaves {key} as it is: {} {reason}", rule.name, lacking.name);
-        self.notes.push(match lacking.gap {
-            Some(gap) => gap_note(gap, text),
-            None => Note::Info(text),
-        });
-        if lacking.gap.is_some() { Decision::Undecided } else { Decision::Leave }
+    fn hold_back(&mut self, rule: &Rule, key: &str, Lacking { input, gap }: Lacking) -> Decision {
+        let text = format!("rule {} leaves {key} as it is: {input}", rule.name);
+        let at_creation = matches!(input, Input::Source(Source::Fact(_, fact)) if fact.form == Form::AtCreation);
+        let (note, decision) = match gap {
+            Some(gap) => (gap_note(gap, text), Decision::Undecided),
+            None if at_creation => (Note::Info(text + " comes only with a creation event"), Decision::Leave),
+            None => (Note::Info(text + " has no value here"), Decision::Leave),
+        };
+        self.notes.push(note);
+        decision
     }
 
     /// Leaves all that a rule gives as it is: neither added nor pruned.
@@ -149,27 +160,25 @@ impl<'a> Evaluation<'a> {
                 && !self.tags.contains_key(key.as_str());
             self.tags.insert(key, (if rule.dry_run || settled { Decision::Leave } else { Decision::Undecided }, rule));
         }
-        self.lifecycle.extend(rule.lifecycle.iter().map(|form| (form.rule.id(), (None, rule))));
     }
 
     /// Narrowing a rule's match is a change too: while the rule is dry, what only it gives is not pruned.
-    fn spare(&mut self, rule: &'a Rule, rules: &Rules) {
+    fn spare(&mut self, rule: &'a Rule, rules: &TagRules) {
         for (key, _) in &rule.tags {
             if self.ours.contains(key.as_str())
                 && !self.tags.contains_key(key.as_str())
                 && rules.dry_keys.contains_key(key)
             {
                 self.tags.insert(key, (Decision::Leave, rule));
-                self.notes.push(dry_note(rule, &format!("no longer give {key}")));
+                self.notes.push(rule.dry_note(&format!("no longer give {key}")));
             }
         }
     }
 }
 
-pub fn dry_note(rule: &Rule, would: &str) -> Note {
-    Note::Info(format!("rule {} is a dry run; it would {would}", rule.name))
-}
-
-fn gap_note(gap: Gap, text: String) -> Note {
-    if gap == Gap::NoHeartbeat { Note::Deferred(text) } else { Note::Undecided(text) }
+fn gap_note(gap: Gap, lead: String) -> Note {
+    match gap {
+        Gap::Passing(reason) => Note::Awaited(format!("{lead} {reason}")),
+        Gap::Lasting(reason) => Note::Undecided(format!("{lead} {reason}")),
+    }
 }

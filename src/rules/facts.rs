@@ -1,106 +1,85 @@
-//! What a rule can ask about a resource.
+//! What a rule can ask about a resource. Each kind lists its own facts.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Section {
-    Buckets,
-    ManagedInstances,
-    SnapshotPolicies,
+use std::fmt;
+
+use crate::model::place::Place;
+
+#[derive(Debug)]
+pub struct Fact {
+    pub name: &'static str,
+    pub meaning: &'static str,
+    pub form: Form,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fact {
+/// What is known of a fact's values before any resource is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Text,
+    /// A resource's name or id.
+    Name,
     Region,
     AccountId,
-    BucketName,
-    Versioning,
-    OtherLifecycleRules,
-    Creator,
-    Created,
-    NodeId,
-    NodeName,
-    ActivationId,
-    ActivationName,
-    ActivationDescription,
-    IamRole,
-    SourceType,
-    ComputerName,
-    IpAddress,
-    PlatformType,
-    PlatformName,
-    PlatformVersion,
+    /// Exactly one of these.
+    Words(&'static [&'static str]),
+    /// One of these, unless AWS has added another.
+    AwsWords(&'static [&'static str]),
+    /// Only a creation event carries it, so a later run could not reach the same answer from it.
+    AtCreation,
+    /// Writing this tag changes the fact.
+    FollowsTag(&'static str),
+}
+
+pub const REGION: Fact = fact("region", Form::Region, "The resource's region.");
+pub const ACCOUNT_ID: Fact = fact("account_id", Form::AccountId, "The twelve-digit account id.");
+
+pub const fn fact(name: &'static str, form: Form, meaning: &'static str) -> Fact {
+    Fact { name, meaning, form }
 }
 
 impl Fact {
-    pub fn of(section: Section) -> &'static [Fact] {
-        use Fact::*;
-        match section {
-            Section::Buckets => &[Region, AccountId, BucketName, Versioning, OtherLifecycleRules, Creator, Created],
-            Section::SnapshotPolicies => &[Region, AccountId],
-            Section::ManagedInstances => &[
-                Region,
-                AccountId,
-                NodeId,
-                NodeName,
-                ActivationId,
-                ActivationName,
-                ActivationDescription,
-                IamRole,
-                SourceType,
-                ComputerName,
-                IpAddress,
-                PlatformType,
-                PlatformName,
-                PlatformVersion,
-            ],
+    pub fn words(&self) -> &'static [&'static str] {
+        if let Form::Words(words) | Form::AwsWords(words) = self.form { words } else { &[] }
+    }
+}
+
+pub type Getter<R> = fn(&R) -> Known<'_>;
+
+/// What rules are matched against. A fact is listed together with the way to read it, so none can be forgotten.
+pub trait Resource: Sized + 'static {
+    /// For the schema.
+    const NAME: &'static str;
+    const FACTS: &'static [(Fact, Getter<Self>)];
+    const HAS_TAGS: bool = true;
+
+    fn vocabulary() -> Vocabulary {
+        Vocabulary {
+            name: Self::NAME,
+            facts: Self::FACTS.iter().map(|(fact, _)| fact).collect(),
+            has_tags: Self::HAS_TAGS,
         }
     }
+}
 
-    pub fn named(name: &str, section: Section) -> Option<Fact> {
-        Self::of(section).iter().copied().find(|fact| fact.name() == name)
+impl Resource for Place {
+    const NAME: &'static str = "a place";
+    const FACTS: &'static [(Fact, Getter<Self>)] =
+        &[(REGION, |place| Known::Is(&place.region)), (ACCOUNT_ID, |place| Known::Is(&place.account_id))];
+    const HAS_TAGS: bool = false;
+}
+
+pub struct Vocabulary {
+    pub name: &'static str,
+    pub facts: Vec<&'static Fact>,
+    pub has_tags: bool,
+}
+
+impl Vocabulary {
+    pub fn source(&self, name: &str) -> Option<Source> {
+        self.facts.iter().position(|fact| fact.name == name).map(|index| Source::Fact(index, self.facts[index]))
     }
 
-    pub fn name(self) -> &'static str {
-        self.described().0
-    }
-
-    /// The fact's name in a table, and its meaning.
-    pub fn described(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Region => ("region", "The resource's region."),
-            Self::AccountId => ("account_id", "The twelve-digit account id."),
-            Self::BucketName => ("name", "The bucket's name."),
-            Self::Versioning => ("versioning", "The bucket's versioning: enabled, suspended or never."),
-            Self::OtherLifecycleRules => ("other_lifecycle_rules", "True when someone else's rules are present."),
-            Self::Creator => ("creator", "Who created the bucket."),
-            Self::Created => ("created", "The UTC date on which the bucket was created."),
-            Self::NodeId => ("id", "The node's mi- id."),
-            Self::NodeName => ("name", "The node's name in Systems Manager, or else its Name tag."),
-            Self::ActivationId => ("activation_id", "The activation that registered the node."),
-            Self::ActivationName => ("activation_name", "The activation's default instance name."),
-            Self::ActivationDescription => ("activation_description", "The activation's description."),
-            Self::IamRole => ("iam_role", "The node's IAM role name, with its path."),
-            Self::SourceType => ("source_type", "The node's source, such as AWS::SSM::ManagedInstance."),
-            Self::ComputerName => ("computer_name", "The host name, known after the first heartbeat."),
-            Self::IpAddress => ("ip_address", "The IP address, known after the first heartbeat."),
-            Self::PlatformType => ("platform_type", "Linux, Windows or MacOS, known after the first heartbeat."),
-            Self::PlatformName => ("platform_name", "The operating system, known after the first heartbeat."),
-            Self::PlatformVersion => ("platform_version", "Its version, known after the first heartbeat."),
-        }
-    }
-
-    /// Only a creation event carries these, so a later run could not reach the same answer from them.
-    pub fn only_at_creation(self) -> bool {
-        matches!(self, Self::Creator | Self::Created)
-    }
-
-    /// The values that the fact can have, if they are few.
-    pub fn words(self) -> &'static [&'static str] {
-        match self {
-            Self::Versioning => &["enabled", "suspended", "never"],
-            Self::OtherLifecycleRules => &["true", "false"],
-            Self::PlatformType => &["Linux", "Windows", "MacOS"],
-            _ => &[],
-        }
+    pub fn matchable(&self) -> impl Iterator<Item = &'static Fact> {
+        self.facts.iter().copied().filter(|fact| fact.form != Form::AtCreation)
     }
 }
 
@@ -118,57 +97,48 @@ impl<'a> From<Option<&'a str>> for Known<'a> {
     }
 }
 
-/// Why a fact cannot be had.
+/// Why a fact cannot be had, in words that follow its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gap {
-    NoHeartbeat,
-    ActivationDeleted,
-    NotReported,
-    ReadFailed,
-    UndecidedTag,
+    /// Trying again later will close it.
+    Passing(&'static str),
+    Lasting(&'static str),
 }
 
 impl Gap {
+    pub const READ_FAILED: Gap = Gap::Lasting("could not be read");
+
     pub fn reason(self) -> &'static str {
-        match self {
-            Self::NoHeartbeat => "arrives with the node's first heartbeat",
-            Self::ActivationDeleted => "is lost, because the activation was deleted",
-            Self::NotReported => "is not reported by AWS",
-            Self::ReadFailed => "could not be read",
-            Self::UndecidedTag => "depends on an earlier rule that is undecided",
-        }
+        let (Self::Passing(reason) | Self::Lasting(reason)) = self;
+        reason
     }
 }
 
-pub trait Facts {
-    fn fact(&self, fact: Fact) -> Known<'_>;
-
-    /// Rules read tags through a view of how they will be, so a resource alone offers none.
-    fn tag(&self, _key: &str) -> Known<'_> {
-        Known::Absent
-    }
-}
-
-/// Something that a rule reads.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Something that a rule reads. A fact comes with its index among those of its kind.
+#[derive(Clone, Debug)]
 pub enum Source {
-    Fact(Fact),
+    Fact(usize, &'static Fact),
     Tag(String),
 }
 
-impl Source {
-    pub fn read<'a>(&self, facts: &'a impl Facts) -> Known<'a> {
-        match self {
-            Self::Fact(fact) => facts.fact(*fact),
-            Self::Tag(key) => facts.tag(key),
+pub trait Facts {
+    fn read(&self, source: &Source) -> Known<'_>;
+}
+
+impl<R: Resource> Facts for R {
+    fn read(&self, source: &Source) -> Known<'_> {
+        match source {
+            Source::Fact(index, _) => (R::FACTS[*index].1)(self),
+            // Rules read tags through a view of how they will be, so a resource alone offers none.
+            Source::Tag(_) => Known::Absent,
         }
     }
 }
 
-impl std::fmt::Display for Source {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Fact(fact) => f.write_str(fact.name()),
+            Self::Fact(_, fact) => f.write_str(fact.name),
             Self::Tag(key) => write!(f, "tags.{key}"),
         }
     }

@@ -8,8 +8,8 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use sha2::{Digest, Sha256};
 
+use super::rule::Terms;
 use crate::model::tags::Tags;
-use crate::table::Table;
 
 const ROOM: usize = 252;
 /// 60 bits while they fit. 49 entries still get 30 bits each.
@@ -26,16 +26,16 @@ pub struct Ownership {
 }
 
 impl Ownership {
-    pub fn read(table: &Table, resource: &str, tags: &Tags) -> Self {
-        let key = table.owner.marker_key();
-        let marker = tags.get(&key).filter(|_| table.prune).and_then(|value| value.split_once(':'));
+    pub fn read(terms: &Terms, resource: &str, tags: &Tags) -> Self {
+        let key = terms.owner.marker_key();
+        let marker = tags.get(&key).filter(|_| terms.prune).and_then(|value| value.split_once(':'));
         let from_the_future =
             marker.is_some_and(|(version, _)| version.parse::<u32>().is_ok_and(|version| version > 1));
         let entries = marker.filter(|(version, _)| *version == "1").and_then(|(_, rest)| entries(rest));
         Self {
             resource: resource.into(),
             entries: entries.unwrap_or_default(),
-            marker_key: (table.prune && !from_the_future).then_some(key),
+            marker_key: (terms.prune && !from_the_future).then_some(key),
             from_the_future,
         }
     }

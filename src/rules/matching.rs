@@ -25,6 +25,10 @@ pub enum Verdict<'a> {
 }
 
 impl Matcher {
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty() && self.exclude.is_empty()
+    }
+
     pub fn verdict(&self, facts: &impl Facts) -> Verdict<'_> {
         let mut verdict = all_hold(&self.all, facts);
         if matches!(verdict, Verdict::Missed(_)) {
@@ -44,7 +48,7 @@ impl Matcher {
     pub fn captures(&self, facts: &impl Facts) -> Captures<'_> {
         let mut captures = Captures::new();
         for condition in self.all.iter().rev() {
-            if let Known::Is(value) = condition.source.read(facts) {
+            if let Known::Is(value) = facts.read(&condition.source) {
                 captures.extend(condition.any.iter().rev().flat_map(|pattern| pattern.captures(value)));
             }
         }
@@ -58,7 +62,7 @@ pub type Captures<'a> = std::collections::BTreeMap<&'a str, String>;
 fn all_hold<'a>(conditions: &'a [Condition], facts: &impl Facts) -> Verdict<'a> {
     let mut verdict = Verdict::Matched;
     for condition in conditions {
-        match condition.source.read(facts) {
+        match facts.read(&condition.source) {
             Known::Is(value) if condition.any.iter().any(|pattern| pattern.matches(value)) => {}
             Known::Is(_) | Known::Absent => return Verdict::Missed(condition),
             Known::Unknown(gap) => verdict = worse(verdict, Verdict::Undecided(&condition.source, gap)),
@@ -67,7 +71,7 @@ fn all_hold<'a>(conditions: &'a [Condition], facts: &impl Facts) -> Verdict<'a> 
     verdict
 }
 
-/// A missing heartbeat is the one gap that a retry can close, so it is the one to report.
+/// A gap that a retry can close is the one to report.
 fn worse<'a>(so_far: Verdict<'a>, undecided: Verdict<'a>) -> Verdict<'a> {
-    if matches!(so_far, Verdict::Undecided(_, Gap::NoHeartbeat)) { so_far } else { undecided }
+    if matches!(so_far, Verdict::Undecided(_, Gap::Passing(_))) { so_far } else { undecided }
 }

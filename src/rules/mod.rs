@@ -1,15 +1,16 @@
 //! The rule language: reading, matching, templates and the planning of tags. It knows no kind of resource.
 
 pub mod evaluate;
+pub mod explain;
 pub mod facts;
 pub mod grammar;
 pub mod marker;
 pub mod matching;
 pub mod pattern;
 pub mod reader;
+pub mod rule;
 pub mod schema;
 pub mod selectors;
 pub mod tag_plan;
 pub mod tag_rules;
 pub mod template;
-pub mod write;

@@ -1,23 +1,25 @@
 //! Reads typed values out of a document by the grammar, collecting every mistake on the way.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Utc};
 
-use super::grammar::{Block, DIALECTS, PAIR, Shape};
+use super::grammar::{Block, Dialect, PAIR, Shape};
 use super::pattern::{self, Glob, Regexes};
-use crate::document::{Diagnostics, Node, Span, Value, quoted, suggestion};
+use crate::document::{Diagnostics, Node, Span, Value, did_you_mean, quoted, suggestion};
 use crate::model::owner::Owner;
 
 pub struct Reader<'a> {
     pub found: Diagnostics,
     pub owner: &'a Owner,
+    pub dialects: Vec<Dialect>,
     pub regexes: Regexes,
     /// How many `${…}` have been read.
     pub expressions: usize,
-    /// Mistakes that a stored table may hold, since they spoil only one lifecycle rule or policy.
+    /// Mistakes that a stored table may hold, since they spoil only one part of one rule.
     pub refusals: Diagnostics,
-    /// Why AWS would refuse the lifecycle rule or policy that is being read.
+    /// Why AWS would refuse the part that is being read. Whoever reads that part takes this.
     pub refusal: Option<String>,
 }
 
@@ -47,6 +49,9 @@ impl<'n> Fields<'n> {
         Some(if let Shape::List(item) = shape { item } else { shape })
     }
 }
+
+/// A block, with its `name`.
+pub type Named<'n> = (String, Fields<'n>);
 
 /// One tag as `{key, value}`, in any case.
 fn is_spelt_out(node: &Node) -> bool {
@@ -115,7 +120,7 @@ impl Reader<'_> {
             }
         }
         for field in block.fields.iter().filter(|field| field.required && node.get(field.name).is_none()) {
-            if !meant.iter().flatten().any(|advice| advice.contains(field.name)) {
+            if !meant.contains(&Some(field.name)) {
                 let mend = if field.name == "version" {
                     "start it with `version: 1`".into()
                 } else {
@@ -127,20 +132,19 @@ impl Reader<'_> {
         Some(fields)
     }
 
-    /// Returns the advice given, if the intended key could be guessed.
-    pub fn unknown_key(&mut self, key: &Node, place: &str, known: &[&str]) -> Option<String> {
+    /// Returns the key that was meant, if it can be guessed.
+    pub fn unknown_key<'k>(&mut self, key: &Node, place: &str, known: &[&'k str]) -> Option<&'k str> {
         if self.found.errors_raised() > Diagnostics::KEPT {
             return None;
         }
         let bare = key.key().to_lowercase().replace(['_', '-'], "");
-        let dialect = DIALECTS.iter().find(|(theirs, beside, _)| *theirs == bare && known.contains(beside));
-        let advice = match dialect {
-            Some((_, _, ours)) => Some(format!("here that is written {ours}")),
-            None => suggestion(key.key(), known.iter().copied()).map(|near| format!("did you mean `{near}`?")),
+        let dialect = self.dialects.iter().find(|(theirs, ours, _)| *theirs == bare && known.contains(ours));
+        let (meant, mend) = match dialect {
+            Some((_, ours, advice)) => (Some(*ours), format!("here that is written {advice}")),
+            None => (suggestion(key.key(), known.iter().copied()), did_you_mean(key.key(), known)),
         };
-        let mend = advice.clone().unwrap_or_else(|| format!("use one of {}", known.join(", ")));
         self.error(key.span, format!("unknown key {} in this {place}", quoted(key.key())), mend);
-        advice
+        meant
     }
 
     /// The items under a key: none if it is absent, and one item may stand alone.
@@ -163,6 +167,25 @@ impl Reader<'_> {
     pub fn blocks<'n>(&mut self, fields: Fields<'n>, name: &str) -> Vec<Fields<'n>> {
         let Some(Shape::Block(block)) = fields.shape(name) else { return Vec::new() };
         self.list(fields, name).into_iter().filter_map(|node| self.fields(node, block)).collect()
+    }
+
+    /// The blocks under a key, each with its `name`, which must be unique among them.
+    pub fn named_blocks<'n>(&mut self, parent: Fields<'n>, key: &str) -> Vec<Named<'n>> {
+        let mut seen = HashSet::new();
+        let blocks = self.blocks(parent, key).into_iter().map(|block| {
+            let Some(name) = self.text(block, "name") else { return (String::new(), block) };
+            if name.trim().is_empty() || name.chars().count() > 256 || name.contains(char::is_control) {
+                self.error(block.span("name"), "a name is one line of 1 to 256 characters", "choose another");
+            } else if !seen.insert(name.clone()) {
+                self.error(
+                    block.span("name"),
+                    format!("the name {} is used twice in `{key}`", quoted(&name)),
+                    "rename one",
+                );
+            }
+            (name, block)
+        });
+        blocks.collect()
     }
 
     /// A scalar's text as typed.
@@ -191,7 +214,7 @@ impl Reader<'_> {
         }
         if text.replace("$${", "").contains("${") {
             let mend = "write the text itself; `$${` stands for the characters `${`";
-            self.error(span, "`${…}` works only in the values of a bucket's or node's tags", mend);
+            self.error(span, "`${…}` works only in the values of a rule's `tags` and `tags_if_missing`", mend);
             return None;
         }
         Some(text.replace("$${", "${").into())
@@ -240,13 +263,11 @@ impl Reader<'_> {
     pub fn word_at(&mut self, node: &Node, fields: Fields, name: &str) -> Option<&'static str> {
         let Shape::Word(words) = fields.shape(name)? else { return None };
         let typed = node.text().unwrap_or_default();
-        words.iter().copied().find(|word| word.eq_ignore_ascii_case(typed)).or_else(|| {
-            let mend = match suggestion(typed, words.iter().copied()) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => format!("use one of {}", words.join(", ")),
-            };
-            self.expected(node, &format!("one known word for `{name}`"), mend)
-        })
+        words
+            .iter()
+            .copied()
+            .find(|word| word.eq_ignore_ascii_case(typed))
+            .or_else(|| self.expected(node, &format!("one known word for `{name}`"), did_you_mean(typed, words)))
     }
 
     pub fn date(&mut self, fields: Fields, name: &str) -> Option<DateTime<Utc>> {
@@ -277,7 +298,7 @@ impl Reader<'_> {
         Glob::new(&self.pattern_text(node)?).map_err(|(message, mend)| self.error(node.span, message, mend)).ok()
     }
 
-    /// Globs of bucket names or node ids. An ARN or a regex here would protect, or consent to, nothing.
+    /// Globs of names or ids. An ARN or a regex here would protect, or consent to, nothing.
     pub fn globs(&mut self, fields: Fields, name: &str) -> Vec<Glob> {
         let nodes = self.list(fields, name);
         nodes.iter().for_each(|node| self.warn_unless_a_name(node));

@@ -3,12 +3,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::facts::{Fact, Section};
-use super::grammar::{Block, PAIR, REGEX, Shape, TABLE};
+use super::facts::Vocabulary;
+use super::grammar::{Block, PAIR, REGEX, Shape};
 
-pub fn schema() -> Value {
+pub fn schema(table: &Block) -> Value {
     let mut definitions = Definitions::default();
-    let mut root = definitions.object(&TABLE);
+    let mut root = definitions.object(table);
     root["patternProperties"] = json!({"^x-": {"description": "Free, for holding anchors."}});
     root["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     root["title"] = "tagwright rules table".into();
@@ -67,21 +67,20 @@ impl Definitions {
         self.define(block.name, object)
     }
 
-    fn facts(&mut self, section: Section) -> Value {
+    fn facts(&mut self, vocabulary: Vocabulary) -> Value {
         let regex = self.block(&REGEX);
         let patterns = self.list(json!({"anyOf": [text(), regex]}));
-        let facts = Fact::of(section).iter().filter(|fact| !fact.only_at_creation()).map(|fact| {
-            let (name, meaning) = fact.described();
-            (name.to_owned(), json!({"description": meaning, "examples": fact.words(), "allOf": [patterns]}))
+        let facts = vocabulary.matchable().map(|fact| {
+            (fact.name.to_owned(), json!({"description": fact.meaning, "examples": fact.words(), "allOf": [patterns]}))
         });
         let mut properties: Map<_, _> = facts.collect();
-        if section != Section::SnapshotPolicies {
+        if vocabulary.has_tags {
             let mut tags = or_list_of_one(json!({"type": "object", "additionalProperties": patterns}));
             tags["description"] = "For each tag key, what its value must match.".into();
             properties.insert("tags".into(), tags);
         }
         self.define(
-            &format!("facts_of_{section:?}"),
+            &format!("facts of {}", vocabulary.name),
             json!({"type": "object", "properties": properties, "additionalProperties": false}),
         )
     }
@@ -102,12 +101,12 @@ impl Definitions {
                 let (values, pair) = (self.list(text()), self.block(&PAIR));
                 json!({"anyOf": [or_list_of_one(json!({"type": "object", "additionalProperties": values})), self.list(pair)]})
             }
-            Shape::Match(section) => or_list_of_one(self.facts(*section)),
+            Shape::Match(vocabulary) => or_list_of_one(self.facts(vocabulary())),
             Shape::Block(block) => or_list_of_one(self.block(block)),
             Shape::List(item) => {
                 let item = match item {
                     Shape::Block(block) => self.block(block),
-                    Shape::Match(section) => self.facts(*section),
+                    Shape::Match(vocabulary) => self.facts(vocabulary()),
                     other => self.shape(other),
                 };
                 self.list(item)

@@ -1,22 +1,22 @@
 //! Reads `match` and `exclude`.
 
-use super::facts::{Fact, Section, Source};
+use super::facts::{Form, Source, Vocabulary};
 use super::grammar::REGEX;
 use super::matching::{Condition, Matcher};
 use super::pattern::{Glob, Pattern};
 use super::reader::{Fields, Reader};
-use crate::document::{Node, Span, quoted, suggestion};
+use crate::document::{Node, Span, did_you_mean, quoted};
 use crate::model::place::REGIONS;
 
 /// What a rule reads, and where it says so.
-pub type Reads = Vec<(Source, Span)>;
+pub type Readings = Vec<(Source, Span)>;
 
 impl Reader<'_> {
-    pub fn matcher(&mut self, rule: Fields, section: Section, reads: &mut Reads) -> Matcher {
-        let all = rule.get("match").map(|node| self.conditions(node, section, reads)).unwrap_or_default();
+    pub fn matcher(&mut self, rule: Fields, vocabulary: &Vocabulary, reads: &mut Readings) -> Matcher {
+        let all = rule.get("match").map(|node| self.conditions(node, vocabulary, reads)).unwrap_or_default();
         let mut exclude = Vec::new();
         for node in self.list(rule, "exclude") {
-            match self.cleanly(|reader| reader.conditions(node, section, reads)) {
+            match self.cleanly(|reader| reader.conditions(node, vocabulary, reads)) {
                 Some(conditions) if conditions.is_empty() => {
                     self.error(
                         node.span,
@@ -30,21 +30,20 @@ impl Reader<'_> {
         Matcher { all, exclude }
     }
 
-    fn conditions(&mut self, node: &Node, section: Section, reads: &mut Reads) -> Vec<Condition> {
-        let has_tags = section != Section::SnapshotPolicies;
+    fn conditions(&mut self, node: &Node, vocabulary: &Vocabulary, reads: &mut Readings) -> Vec<Condition> {
         let mut wanted = Vec::new();
         for (key, value) in self.entries(node, "the facts to match") {
-            match Fact::named(key.key(), section) {
-                Some(fact) if fact.only_at_creation() => {
-                    let message = format!("`{}` is known only at creation, so it cannot be matched", fact.name());
+            match vocabulary.source(key.key()) {
+                Some(Source::Fact(_, fact)) if fact.form == Form::AtCreation => {
+                    let message = format!("`{}` is known only at creation, so it cannot be matched", fact.name);
                     self.error(
                         key.span,
                         message,
                         "record it with `tags_if_missing`, and match that tag in a later rule",
                     );
                 }
-                Some(fact) => wanted.push((Source::Fact(fact), key, value)),
-                None if has_tags && key.key() == "tags" => {
+                Some(source) => wanted.push((source, key, value)),
+                None if vocabulary.has_tags && key.key() == "tags" => {
                     if value.entries().is_some_and(<[_]>::is_empty) {
                         self.error(
                             key.span,
@@ -61,9 +60,9 @@ impl Reader<'_> {
                     }
                 }
                 None => {
-                    let facts =
-                        Fact::of(section).iter().filter(|fact| !fact.only_at_creation()).map(|fact| fact.name());
-                    self.unknown_key(key, "set of facts", &facts.chain(has_tags.then_some("tags")).collect::<Vec<_>>());
+                    let facts = vocabulary.matchable().map(|fact| fact.name);
+                    let known: Vec<_> = facts.chain(vocabulary.has_tags.then_some("tags")).collect();
+                    self.unknown_key(key, "set of facts", &known);
                 }
             }
         }
@@ -80,10 +79,7 @@ impl Reader<'_> {
     }
 
     pub fn warn_of_unknown_region(&mut self, span: Span, typed: &str) {
-        let mend = match suggestion(typed, REGIONS.iter().copied()) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => "write it as `eu-west-1`".into(),
-        };
+        let mend = did_you_mean(typed, REGIONS);
         self.found.warn(span, format!("no region that tagwright knows is named {}", quoted(typed)), mend);
     }
 
@@ -105,28 +101,27 @@ impl Reader<'_> {
             return compiled.ok();
         }
         let (glob, typed) = (self.glob(node)?, node.key());
-        let Source::Fact(fact) = *source else { return Some(Pattern::Glob(glob)) };
+        let Source::Fact(_, fact) = *source else { return Some(Pattern::Glob(glob)) };
         if let Some(word) = fact.words().iter().find(|word| word.eq_ignore_ascii_case(typed)) {
             return Glob::new(word).ok().map(Pattern::Glob);
         }
         if !fact.words().is_empty() && !fact.words().iter().any(|word| glob.matches(word)) {
-            let message = format!("`{}` is never {}", fact.name(), quoted(typed));
+            let message = format!("`{}` is never {}", fact.name, quoted(typed));
             let mend = format!("use one of {}", fact.words().join(", "));
-            // AWS may add a platform; the other words are tagwright's own.
-            if fact == Fact::PlatformType {
+            if matches!(fact.form, Form::AwsWords(_)) {
                 self.found.warn(node.span, message, mend)
             } else {
                 self.error(node.span, message, mend)
             }
-        } else if fact == Fact::AccountId && glob.is_plain() && typed.len() != 12 {
+        } else if fact.form == Form::AccountId && glob.is_plain() && typed.len() != 12 {
             self.found.warn(
                 node.span,
                 "an account id has twelve digits, so this never matches",
                 "keep its leading zeros",
             );
-        } else if fact == Fact::Region && !REGIONS.iter().any(|region| glob.matches(region)) {
+        } else if fact.form == Form::Region && !REGIONS.iter().any(|region| glob.matches(region)) {
             self.warn_of_unknown_region(node.span, typed);
-        } else if matches!(fact, Fact::BucketName | Fact::NodeId) {
+        } else if fact.form == Form::Name {
             self.warn_unless_a_name(node);
         }
         Some(Pattern::Glob(glob))

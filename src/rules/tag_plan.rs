@@ -1,17 +1,19 @@
 //! From decisions to the exact tags to remove and set, marker included.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::evaluate::{Decision, Evaluation};
 use super::marker::Ownership;
-use crate::model::report::{Change, Note, Subject};
+use crate::model::change::Change;
+use crate::model::note::Note;
 use crate::model::tags::{Tags, is_reserved};
 
 #[derive(Clone, Debug)]
-struct Edit {
+struct TagEdit {
     key: String,
     value: Option<String>,
-    rule: Option<String>,
+    rule: Option<Rc<str>>,
     enforced: bool,
 }
 
@@ -19,32 +21,34 @@ struct Edit {
 pub struct TagPlan {
     current: Tags,
     ownership: Ownership,
-    edits: Vec<Edit>,
+    edits: Vec<TagEdit>,
     /// Ours once the edits are made.
     claimed: BTreeSet<String>,
     /// Ours now, and no longer once the edits are made.
     released: BTreeSet<String>,
 }
 
-/// Removals go first: they make room, and the marker goes on claiming a key until the key is gone.
-#[derive(Clone, Debug, Default)]
-pub struct TagWrites {
-    pub removals: Vec<Change>,
-    pub additions: Vec<Change>,
-    /// Writes are needed, but would pass the limit on tags.
-    pub refused: bool,
+/// One call. Both merge by key, so they are safe to repeat.
+#[derive(Clone, Debug)]
+pub enum TagWrite {
+    Remove(Vec<String>),
+    Set(Tags),
 }
+
+/// The calls in order, each with its changes. Removals go first: they make room, and the marker goes on
+/// claiming a key until the key is gone.
+pub type TagWrites = Vec<(TagWrite, Vec<Change>)>;
 
 impl TagPlan {
     pub fn from_evaluation(evaluation: &Evaluation) -> Self {
-        let decisions = evaluation.tags.iter().map(|(key, (decision, rule))| (*key, decision, rule.name.as_str()));
+        let decisions = evaluation.tags.iter().map(|(key, (decision, rule))| (*key, decision, &rule.name));
         Self::new(evaluation.current, evaluation.ownership.clone(), decisions)
     }
 
     pub fn new<'a>(
         current: &Tags,
         ownership: Ownership,
-        decisions: impl Iterator<Item = (&'a str, &'a Decision, &'a str)>,
+        decisions: impl Iterator<Item = (&'a str, &'a Decision, &'a Rc<str>)>,
     ) -> Self {
         let ours = current.iter().filter(|(key, value)| ownership.claims(key, value));
         let mut pruned: BTreeSet<String> = ours.map(|(key, _)| key.clone()).collect();
@@ -63,14 +67,14 @@ impl TagPlan {
             };
             if value != present {
                 let enforced = matches!(decision, Decision::Enforce(_));
-                edits.push(Edit { key: key.into(), value: value.cloned(), rule: Some(rule.into()), enforced });
+                edits.push(TagEdit { key: key.into(), value: value.cloned(), rule: Some(rule.clone()), enforced });
             }
             if claim {
                 released.remove(key);
                 claimed.insert(key.into());
             }
         }
-        edits.extend(pruned.into_iter().map(|key| Edit { key, value: None, rule: None, enforced: false }));
+        edits.extend(pruned.into_iter().map(|key| TagEdit { key, value: None, rule: None, enforced: false }));
         Self { current: current.clone(), ownership, edits, claimed, released }
     }
 
@@ -81,57 +85,43 @@ impl TagPlan {
         self
     }
 
-    /// The writes, or none and a failure if the resource would pass `limit` tags.
-    pub fn writes(&self, limit: usize, notes: &mut Vec<Note>) -> TagWrites {
-        let mut after = self.current.clone();
-        let mut writes = TagWrites::default();
-        let mut record = |after: &mut Tags, key: &str, value: Option<&String>, rule: Option<&str>| {
-            let change = Change::new(Subject::Tag, key, self.current.get(key), value, rule);
-            match value {
-                Some(value) => (after.insert(key.into(), value.clone()), writes.additions.push(change)),
-                None => (after.remove(key), writes.removals.push(change)),
-            };
-        };
-        for edit in &self.edits {
-            record(&mut after, &edit.key, edit.value.as_ref(), edit.rule.as_deref());
-        }
-        if let Some(key) = &self.ownership.marker_key {
-            let marker = self.ownership.marker(after.iter().filter(|(key, _)| self.claimed.contains(*key)));
-            if marker.as_ref() != self.current.get(key) {
-                record(&mut after, key, marker.as_ref(), None);
-            }
-        }
+    /// The failure is that the resource would pass `limit` tags.
+    pub fn writes(mut self, limit: usize, notes: &mut Vec<Note>) -> Result<TagWrites, Note> {
         if self.ownership.from_the_future {
             notes.push(Note::Warning("a newer tagwright wrote the marker, so no tag is pruned or recorded".into()));
         }
-        let count = after.keys().filter(|key| !is_reserved(key)).count();
-        if count > limit && !writes.additions.is_empty() {
-            notes.push(Note::Failed(format!(
+        if let Some(key) = self.ownership.marker_key.clone() {
+            let value = self.ownership.marker(self.after().into_iter().filter(|(key, _)| self.claimed.contains(*key)));
+            if value.as_ref() != self.current.get(&key) {
+                self.edits.push(TagEdit { key, value, rule: None, enforced: false });
+            }
+        }
+        let (removals, additions): (Vec<_>, Vec<_>) = self.edits.iter().partition(|edit| edit.value.is_none());
+        let count = self.after().keys().filter(|key| !is_reserved(key)).count();
+        if count > limit && !additions.is_empty() {
+            return Err(Note::Impossible(format!(
                 "tagging: it would have {count} tags, any marker included, and AWS's limit is {limit}; \
                  remove some, or exclude it from a rule"
             )));
-            return TagWrites { refused: true, ..TagWrites::default() };
         }
-        writes
-    }
-}
-
-impl TagWrites {
-    pub fn is_empty(&self) -> bool {
-        self.removals.is_empty() && self.additions.is_empty()
-    }
-
-    pub fn keys_to_remove(&self) -> Vec<String> {
-        self.removals.iter().map(|change| change.key.clone()).collect()
+        let change = |edit: &TagEdit| {
+            Change::of_tag(&edit.key, [self.current.get(&edit.key), edit.value.as_ref()], edit.rule.as_ref())
+        };
+        let remove = TagWrite::Remove(removals.iter().map(|edit| edit.key.clone()).collect());
+        let set =
+            TagWrite::Set(additions.iter().filter_map(|edit| Some((edit.key.clone(), edit.value.clone()?))).collect());
+        let calls = [(remove, removals), (set, additions)].into_iter().filter(|(_, edits)| !edits.is_empty());
+        Ok(calls.map(|(call, edits)| (call, edits.into_iter().map(change).collect())).collect())
     }
 
-    pub fn tags_to_set(&self) -> Tags {
-        let values =
-            self.additions.iter().filter_map(|change| Some((change.key.clone(), change.after.as_str()?.into())));
-        values.collect()
-    }
-
-    pub fn changes(self) -> Vec<Change> {
-        self.additions.into_iter().chain(self.removals).collect()
+    fn after(&self) -> BTreeMap<&String, &String> {
+        let mut after: BTreeMap<_, _> = self.current.iter().collect();
+        for edit in &self.edits {
+            match &edit.value {
+                Some(value) => after.insert(&edit.key, value),
+                None => after.remove(&edit.key),
+            };
+        }
+        after
     }
 }

@@ -1,88 +1,86 @@
-//! Reads the rules for buckets and nodes, and proves that they settle in one pass.
+//! Reads the rules that give tags, and proves that they settle in one pass.
 
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::facts::{Fact, Section, Source};
+use super::facts::{Fact, Form, Resource, Source, Vocabulary};
 use super::matching::Matcher;
-use super::reader::{Fields, Reader};
-use super::selectors::Reads;
+use super::reader::{Fields, Named, Reader};
+use super::rule::{Rule, TagAction, TagRules, only_dry};
+use super::selectors::Readings;
 use super::template::{Input, Pipe, Template};
 use crate::document::{Node, Span, quoted};
 use crate::model::tags;
-use crate::table::{Rule, Rules, TagAction};
 
 const MAX_EXPRESSIONS: usize = 25_000;
 const TWO_PUSHES: &str =
     "to keep the value, push a table that copies it with `tags_if_missing`, and then one that only removes the old key";
 
-/// What dry rules give and no live rule does, with the index of the first that gives it.
-fn only_dry<'a, I>(rules: &'a [Rule], gives: impl Fn(&'a Rule) -> I) -> HashMap<String, usize>
-where
-    I: Iterator<Item = &'a str>,
-{
-    let mut found = HashMap::new();
-    for (index, rule) in rules.iter().enumerate().rev().filter(|(_, rule)| rule.dry_run) {
-        found.extend(gives(rule).map(|name| (name.to_owned(), index)));
-    }
-    for name in rules.iter().filter(|rule| !rule.dry_run).flat_map(gives) {
-        found.remove(name);
-    }
-    found
-}
-
 impl Reader<'_> {
-    pub fn rules(&mut self, blocks: &[(String, Fields)], section: Section, prune: bool) -> Rules {
-        let (mut rules, mut all_reads) = (Vec::with_capacity(blocks.len()), Vec::with_capacity(blocks.len()));
+    /// `gives_more` says whether the rule with this index has something of its kind's own to do.
+    pub fn tag_rules<R: Resource>(
+        &mut self,
+        blocks: &[Named],
+        prune: bool,
+        gives_more: impl Fn(usize) -> bool,
+    ) -> TagRules {
+        let vocabulary = R::vocabulary();
+        let (mut list, mut all_reads) = (Vec::with_capacity(blocks.len()), Vec::with_capacity(blocks.len()));
         for (name, fields) in blocks {
-            let mut reads = Reads::new();
-            let matcher = self.matcher(*fields, section, &mut reads);
-            rules.push(Rule {
-                name: name.clone(),
-                dry_run: self.boolean(*fields, "dry_run").unwrap_or(false),
-                tags: self.tag_actions(*fields, section, prune, &matcher, &mut reads),
-                lifecycle: if section == Section::Buckets { self.lifecycle(*fields) } else { Vec::new() },
-                matcher,
-            });
+            let mut reads = Readings::new();
+            let matcher = self.matcher(*fields, &vocabulary, &mut reads);
+            let tags = self.tag_actions(*fields, &vocabulary, prune, &matcher, &mut reads);
+            let dry_run = self.boolean(*fields, "dry_run").unwrap_or(false);
+            list.push(Rule { name: name.as_str().into(), matcher, dry_run, tags });
             all_reads.push(reads);
         }
-        self.check_order(&rules, &all_reads);
+        self.check_order(&list, &all_reads);
         // After an error, what a rule gives may only have been unreadable.
         if self.found.errors_raised() == 0 {
-            for (_, (_, fields)) in
-                rules.iter().zip(blocks).filter(|(rule, _)| rule.tags.is_empty() && rule.lifecycle.is_empty())
-            {
-                self.found.warn(
-                    fields.node.span,
-                    "this rule does nothing",
-                    "give it tags or a lifecycle rule, at the same indentation as its name",
-                );
+            for index in (0..list.len()).filter(|index| list[*index].tags.is_empty() && !gives_more(*index)) {
+                let mend = "give it `tags` or the like, at the same indentation as its name";
+                self.found.warn(blocks[index].1.node.span, "this rule does nothing", mend);
             }
-            self.warn_of_full_resources(&rules, blocks, prune);
-            self.warn_of_undercuts(&rules);
+            self.warn_of_too_many_tags(&list, blocks, prune);
         }
-        let facts = all_reads
-            .iter()
-            .flatten()
-            .map(|(source, _)| if let Source::Fact(fact) = source { Some(*fact) } else { None });
-        let facts: BTreeSet<_> = facts.collect();
-        Rules {
-            dry_keys: only_dry(&rules, |rule| rule.tags.iter().map(|(key, _)| key.as_str())),
-            dry_ids: only_dry(&rules, |rule| rule.lifecycle.iter().map(|form| form.rule.id())),
-            list: rules,
-            ignore: Vec::new(),
-            reads_tags: facts.contains(&None),
-            facts: facts.into_iter().flatten().collect(),
+        let dry_keys = only_dry(&list, |index| list[index].tags.iter().map(|(key, _)| key.as_str()));
+        let mut rules = TagRules { list, dry_keys, facts: BTreeSet::new(), reads_tags: false };
+        for (source, _) in all_reads.iter().flatten() {
+            match source {
+                Source::Fact(_, fact) => _ = rules.facts.insert(fact.name),
+                Source::Tag(_) => rules.reads_tags = true,
+            }
+        }
+        rules
+    }
+
+    fn warn_of_too_many_tags(&mut self, rules: &[Rule], blocks: &[Named], prune: bool) {
+        let (mut keys, mut marked) = (HashSet::new(), false);
+        for (rule, (_, fields)) in rules.iter().zip(blocks).filter(|(rule, _)| rule.always_applies()) {
+            for (key, action) in &rule.tags {
+                marked |= prune && matches!(action, TagAction::Enforce(_));
+                match action {
+                    TagAction::Remove => keys.remove(key),
+                    _ => keys.insert(key),
+                };
+            }
+            let count = keys.len() + usize::from(marked);
+            if count > tags::MAX_TAGS {
+                let message =
+                    format!("with the rules above it, this gives every resource {count} tags, any marker included");
+                let mend = format!("AWS's limit is {}; give fewer, or narrow a rule with `match`", tags::MAX_TAGS);
+                return self.found.warn(fields.node.span, message, mend);
+            }
         }
     }
 
     fn tag_actions(
         &mut self,
         rule: Fields,
-        section: Section,
+        vocabulary: &Vocabulary,
         prune: bool,
         matcher: &Matcher,
-        reads: &mut Reads,
+        reads: &mut Readings,
     ) -> Vec<(String, TagAction)> {
         let groups = matcher
             .all
@@ -95,7 +93,7 @@ impl Reader<'_> {
             let entries = rule.get(field).map(|node| self.tag_entries(node, field)).unwrap_or_default();
             for (key, value) in entries {
                 let once = field == "tags_if_missing";
-                let template = self.template(key, value, section);
+                let template = self.template(key, value, vocabulary);
                 if let Some(template) = &template {
                     self.check_inputs(template, value.span, once, &groups, reads);
                 }
@@ -138,7 +136,7 @@ impl Reader<'_> {
         Some(key)
     }
 
-    fn template(&mut self, key: &Node, value: &Node, section: Section) -> Option<Template> {
+    fn template(&mut self, key: &Node, value: &Node, vocabulary: &Vocabulary) -> Option<Template> {
         let text = self.raw(value)?;
         let before = self.expressions;
         self.expressions += text.matches("${").count();
@@ -149,7 +147,7 @@ impl Reader<'_> {
             }
             return None;
         }
-        let parsed = Template::parse(text, section).and_then(|template| {
+        let parsed = Template::parse(text, vocabulary).and_then(|template| {
             template.literal_texts().try_for_each(|text| tags::check_value(key.key(), &text))?;
             Ok(template)
         });
@@ -162,7 +160,7 @@ impl Reader<'_> {
         span: Span,
         once: bool,
         groups: &BTreeSet<&str>,
-        reads: &mut Reads,
+        reads: &mut Readings,
     ) {
         for expression in template.expressions() {
             match &expression.input {
@@ -172,8 +170,8 @@ impl Reader<'_> {
                         self.error(span, message, "name a group with `(?P<name>…)`");
                     }
                 }
-                Input::Source(Source::Fact(fact)) if fact.only_at_creation() => {
-                    let message = format!("`${{{}}}` is known only when the bucket is created", fact.name());
+                Input::Source(Source::Fact(_, fact)) if fact.form == Form::AtCreation => {
+                    let message = format!("`${{{}}}` is known only when the resource is created", fact.name);
                     if !once {
                         self.error(span, message, "move this tag to `tags_if_missing`");
                     } else if expression.filters.iter().any(|filter| matches!(filter, Pipe::Default(_))) {
@@ -190,7 +188,7 @@ impl Reader<'_> {
     }
 
     /// If every key is final before it is read, a second pass sees what the first saw and changes nothing.
-    fn check_order(&mut self, rules: &[Rule], reads: &[Reads]) {
+    fn check_order(&mut self, rules: &[Rule], reads: &[Readings]) {
         let mut last_writer = HashMap::new();
         for (index, rule) in rules.iter().enumerate() {
             last_writer.extend(rule.tags.iter().map(|(key, action)| (key.as_str(), (index, action))));
@@ -198,12 +196,17 @@ impl Reader<'_> {
         let marker = self.owner.marker_key();
         for (index, reads) in reads.iter().enumerate() {
             for (source, span) in reads {
-                let (key, aside) = match source {
-                    Source::Tag(key) => (key.as_str(), ""),
-                    Source::Fact(Fact::NodeName) => ("Name", " (a node's `name` counts as that tag)"),
-                    Source::Fact(_) => continue,
+                let key = match source {
+                    Source::Tag(key) => key.as_str(),
+                    Source::Fact(_, Fact { form: Form::FollowsTag(key), .. }) => key,
+                    Source::Fact(..) => continue,
                 };
-                let reading = || format!("this rule reads the tag {}{aside}", quoted(key));
+                let reading = || match source {
+                    Source::Tag(_) => format!("this rule reads the tag {}", quoted(key)),
+                    Source::Fact(..) => {
+                        format!("this rule reads the tag {} (`{source}` counts as that tag)", quoted(key))
+                    }
+                };
                 if key == marker {
                     self.error(*span, format!("{}, which is the marker", reading()), "read another tag");
                 }
@@ -221,7 +224,7 @@ impl Reader<'_> {
                         let mend = if removes { TWO_PUSHES.into() } else { format!("move this rule below {other}") };
                         self.error(*span, message, mend);
                     }
-                    Ordering::Less if removes && aside.is_empty() && rules[writer].always_applies() => {
+                    Ordering::Less if removes && matches!(source, Source::Tag(_)) && rules[writer].always_applies() => {
                         let message = format!("{}, which the earlier rule {other} always removes", reading());
                         self.found.warn(*span, format!("{message}, so its value is lost"), TWO_PUSHES);
                     }

@@ -3,9 +3,11 @@
 //! A general template engine could compute which tag to read. Every read must be known before the table
 //! runs, or there is no proof that it settles, so the language is only a name and filters.
 
-use super::facts::{Fact, Facts, Gap, Known, Section, Source};
+use std::fmt;
+
+use super::facts::{Facts, Gap, Known, Source, Vocabulary};
 use super::matching::Captures;
-use crate::document::{quoted, suggestion};
+use crate::document::{did_you_mean, quoted};
 use crate::model::tags;
 
 const MAX_LENGTH: usize = 1024;
@@ -44,13 +46,22 @@ pub enum Pipe {
 }
 
 /// The input that kept a value from being made; without a gap, it is simply absent.
-pub struct Lacking {
-    pub name: String,
+pub struct Lacking<'a> {
+    pub input: &'a Input,
     pub gap: Option<Gap>,
 }
 
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Source(source) => source.fmt(f),
+            Self::Capture(name) => write!(f, "captures.{name}"),
+        }
+    }
+}
+
 impl Template {
-    pub fn parse(text: &str, section: Section) -> Result<Self, Mistake> {
+    pub fn parse(text: &str, vocabulary: &Vocabulary) -> Result<Self, Mistake> {
         if text.len() > MAX_LENGTH {
             return Err((format!("this value passes the limit of {MAX_LENGTH} bytes"), "shorten it".into()));
         }
@@ -62,7 +73,7 @@ impl Template {
                 continue;
             }
             parts.extend((!before.is_empty()).then(|| Part::Text(before.into())));
-            parts.push(Part::Value(Box::new(rest.expression(section)?)));
+            parts.push(Part::Value(Box::new(rest.expression(vocabulary)?)));
         }
         parts.extend((!rest.0.is_empty()).then(|| Part::Text(rest.0.into())));
         Ok(Self(parts.into()))
@@ -83,7 +94,7 @@ impl Template {
     }
 
     /// The value, made legal for a tag.
-    pub fn render(&self, captures: &Captures, facts: &impl Facts) -> Result<String, Lacking> {
+    pub fn render(&self, captures: &Captures, facts: &impl Facts) -> Result<String, Lacking<'_>> {
         let mut value = String::new();
         for part in &self.0 {
             match part {
@@ -96,13 +107,10 @@ impl Template {
 }
 
 impl Expression {
-    fn evaluate(&self, captures: &Captures, facts: &impl Facts) -> Result<String, Lacking> {
-        let lacking = |gap| match &self.input {
-            Input::Source(source) => Lacking { name: source.to_string(), gap },
-            Input::Capture(name) => Lacking { name: format!("captures.{name}"), gap },
-        };
+    fn evaluate(&self, captures: &Captures, facts: &impl Facts) -> Result<String, Lacking<'_>> {
+        let lacking = |gap| Lacking { input: &self.input, gap };
         let known = match &self.input {
-            Input::Source(source) => source.read(facts),
+            Input::Source(source) => facts.read(source),
             Input::Capture(name) => captures.get(name.as_str()).map(String::as_str).into(),
         };
         let mut value = match known {
@@ -128,7 +136,9 @@ struct Cursor<'a>(&'a str);
 
 impl<'a> Cursor<'a> {
     fn eat(&mut self, token: char) -> bool {
-        self.0.trim_start().strip_prefix(token).map(|rest| self.0 = rest).is_some()
+        let Some(rest) = self.0.trim_start().strip_prefix(token) else { return false };
+        self.0 = rest;
+        true
     }
 
     fn expect(&mut self, token: char) -> Result<(), Mistake> {
@@ -176,11 +186,11 @@ impl<'a> Cursor<'a> {
         Ok(name)
     }
 
-    fn expression(&mut self, section: Section) -> Result<Expression, Mistake> {
+    fn expression(&mut self, vocabulary: &Vocabulary) -> Result<Expression, Mistake> {
         let input = match self.word("") {
             "tags" => Input::Source(Source::Tag(self.member("tags")?)),
             "captures" => Input::Capture(self.member("captures")?),
-            name => Input::Source(Source::Fact(Fact::named(name, section).ok_or_else(|| unknown_fact(name, section))?)),
+            name => Input::Source(vocabulary.source(name).ok_or_else(|| unknown_fact(name, vocabulary))?),
         };
         let mut filters = Vec::new();
         while self.eat('|') {
@@ -216,11 +226,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-fn unknown_fact(name: &str, section: Section) -> Mistake {
-    let known = || Fact::of(section).iter().map(|fact| fact.name()).chain(["tags", "captures"]);
-    let mend = match suggestion(name, known()) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None => format!("use one of {}", known().collect::<Vec<_>>().join(", ")),
-    };
-    (format!("{} is not a fact of this kind of resource", quoted(name)), mend)
+fn unknown_fact(name: &str, vocabulary: &Vocabulary) -> Mistake {
+    let known: Vec<_> = vocabulary.facts.iter().map(|fact| fact.name).chain(["tags", "captures"]).collect();
+    (format!("{} is not a fact of this kind of resource", quoted(name)), did_you_mean(name, &known))
 }

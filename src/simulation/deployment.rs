@@ -11,13 +11,18 @@ use serde_json::{Value, json};
 use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep};
 
-use super::settings;
 use super::unreliable::{Unreliable, Weather};
 use crate::calls::{CallResult, Deadline};
-use crate::engine::queue::{Envelope, Lane, Queue};
-use crate::engine::{Engine, Item};
+use crate::engine::Engine;
+use crate::engine::batch::Item;
+use crate::engine::invocation::Invocation;
+use crate::engine::job::Lane;
+use crate::engine::queue::{Envelope, Queue};
+use crate::engine::settings::Settings;
 use crate::model::report::Report;
 use crate::offline::Offline;
+use crate::offline::calls::Network;
+use crate::table::store::versions::Versions;
 
 pub const SETTLE: Duration = Duration::from_secs(180);
 pub const TIMEOUT: Duration = Duration::from_secs(120);
@@ -74,7 +79,7 @@ struct Sender(Rc<Deployment>, Rc<Unreliable>);
 #[async_trait(?Send)]
 impl Queue for Sender {
     async fn send(&self, lane: Lane, batch: &[Envelope]) -> CallResult<Vec<(usize, String)>> {
-        let accept = async {
+        let mut accept = || {
             let fifo = &mut self.0.queues.borrow_mut()[lane as usize];
             fifo.recent.retain(|_, sent| sent.elapsed() < DEDUPLICATION);
             for envelope in batch {
@@ -88,9 +93,8 @@ impl Queue for Sender {
                 fifo.messages.push(Queued { item, visible: Instant::now() + delay, receives: 0 });
             }
             self.0.longest_backlog.set(self.0.longest_backlog.get().max(fifo.messages.len()));
-            Ok(Vec::new())
         };
-        self.1.pass("send", true, accept).await
+        self.1.carry("sqs:SendMessageBatch", "", &mut accept).await.map(|()| Vec::new())
     }
 }
 
@@ -140,7 +144,7 @@ impl World {
 
     fn process(&self) -> Process {
         let view = Unreliable::new(self.account.clone(), self.weather.clone());
-        let mut engine = Engine::new(view.clone(), settings(), None);
+        let mut engine = Engine::new(view.account(), Settings::default(), None);
         engine.queue = Some(Rc::new(Sender(self.stack.clone(), view.clone())));
         Process { engine, view }
     }
@@ -149,12 +153,12 @@ impl World {
     async fn invoke(
         &self,
         process: &mut Process,
-        work: impl AsyncFn(&Engine, Deadline) -> Option<Report>,
+        work: impl AsyncFn(&Engine, &Invocation) -> Option<Report>,
     ) -> Option<Report> {
         let crash = self.weather.chance(self.stack.crash_percent).then(|| self.weather.dice.borrow_mut().0.usize(1..6));
         process.view.writes_until_crash.set(crash);
         let started = Instant::now();
-        let report = work(&process.engine, Deadline::after(TIMEOUT - Duration::from_secs(2))).await;
+        let report = work(&process.engine, &Invocation::until(Deadline::after(TIMEOUT - Duration::from_secs(2)))).await;
         add(&self.stack.invocations);
         self.stack.longest_invocation.set(self.stack.longest_invocation.get().max(started.elapsed()));
         if process.view.crashed() {
@@ -174,7 +178,7 @@ impl World {
                 continue;
             }
             let report = self
-                .invoke(&mut process, async |engine, deadline| Some(engine.handle_batch(&batch, deadline).await))
+                .invoke(&mut process, async |engine, invocation| Some(engine.handle_batch(&batch, invocation).await))
                 .await;
             if let Some(failed) = report.and_then(|report| report.failed_items) {
                 let done = |id: &String| batch.iter().any(|item| item.id == *id) && !failed.contains(id);
@@ -195,9 +199,16 @@ impl World {
         self.event("aws.s3", "AWS API Call via CloudTrail", detail)
     }
 
-    /// Stores a new version, and returns the event that tells of it.
-    pub fn change_table(&self, text: String) -> Value {
-        self.account.state.borrow_mut().parameters.entry(TABLE.into()).or_default().push(text);
+    /// Pushes a table through the same weather, again if need be, and returns the event that tells of it.
+    pub async fn push(&self, text: &str) -> Value {
+        let account = Unreliable::new(self.account.clone(), self.weather.clone()).account();
+        let versions = Versions::new(&*account, TABLE);
+        loop {
+            let Ok(current) = versions.current().await else { continue };
+            if versions.store(text, current.map(|current| current.version)).await.is_ok() {
+                break;
+            }
+        }
         self.event("aws.ssm", "Parameter Store Change", json!({"name": TABLE}))
     }
 
@@ -211,7 +222,7 @@ impl World {
                 if !done {
                     sleep(wait).await;
                     let report = world
-                        .invoke(&mut process, async |engine, deadline| engine.handle(&event, deadline).await.ok())
+                        .invoke(&mut process, async |engine, invocation| engine.handle(&event, invocation).await.ok())
                         .await;
                     done = report.is_some_and(|report| report.failure().is_none());
                 }

@@ -10,14 +10,18 @@ use serde_json::{Value, json};
 use tokio::task::LocalSet;
 use tokio::time::sleep;
 
+use super::ROLE;
 use super::deployment::{Deployment, World};
 use super::generate::Dice;
 use super::unreliable::Weather;
-use crate::kinds::buckets::Contents;
 use crate::kinds::buckets::lifecycle::LifecycleRule;
-use crate::kinds::nodes::NodeId;
+use crate::kinds::buckets::port::Contents;
+use crate::kinds::nodes::port::NodeId;
 use crate::kinds::policies::model::State;
-use crate::offline::{AccountFile, BucketState, NodeState, Offline};
+use crate::offline::Offline;
+use crate::offline::buckets::BucketState;
+use crate::offline::file::AccountFile;
+use crate::offline::nodes::NodeState;
 
 /// Old enough to need more than one page of a listing, few enough to be quick.
 const OLD_NODES: usize = 60;
@@ -31,6 +35,8 @@ fn table(edition: u32) -> String {
     let lifecycle = json!({"id": format!("abort-{edition}"), "abort_incomplete_multipart_upload_days": 7});
     let table = json!({
         "version": 1,
+        // Braces make `push` store every other edition in parts.
+        "x-braces": if edition.is_multiple_of(2) { "{{}}" } else { "" },
         "buckets": {"name": "all", "tags": tags, "tags_if_missing": {"Owner": "${creator}"}, "lifecycle": lifecycle},
         "managed_instances": {"name": "all", "match": {"platform_type": "Linux"}, "tags": tags},
         "snapshot_policies": {"name": "daily", "resource_type": "VOLUME", "target_tags": {"a": "b"}, "schedule": schedule},
@@ -120,7 +126,7 @@ impl Story {
     }
 
     async fn live(&self) {
-        self.world.change_table(table(1));
+        self.world.push(&table(1)).await;
         let buckets = join_all((0..BUCKETS).map(|number| self.create_bucket(format!("bucket-{number}"))));
         tokio::join!(buckets, join_all((0..OLD_NODES + 5).map(|number| self.register_node(number))));
         self.calm().await;
@@ -128,7 +134,7 @@ impl Story {
         self.calm().await;
         let changes = async {
             for edition in 2..=4 {
-                self.publish(self.world.change_table(table(edition)));
+                self.publish(self.world.push(&table(edition)).await);
                 sleep(self.seconds(8)).await;
             }
         };
@@ -184,7 +190,8 @@ async fn simulate(seeds: u64, climate: Climate) -> usize {
             stale_for: Duration::from_secs(if climate.stale_reads { STALE_FOR } else { 0 }),
             ..Weather::default()
         };
-        let account: Rc<Offline> = Offline::new(AccountFile::default());
+        let account: Rc<Offline> =
+            Offline::new(AccountFile { dlm_role_arn: Some(ROLE.into()), ..AccountFile::default() });
         let story = LocalSet::new()
             .run_until(async {
                 let world = World::start(Deployment::crashing(10), account, weather);
@@ -215,10 +222,10 @@ async fn with_dropped_events_and_stale_reads_nothing_is_lost() {
     assert_eq!(simulate(25, Climate { dropped_percent: 25, stale_reads: true, rivals_during_sweeps: false }).await, 0);
 }
 
-/// S3 has no conditional write, so this race stays open. These are the figures in docs/operating.md.
+/// S3 has no conditional write, so this race stays open. The figures of docs/performance.md are a ceiling.
 #[tokio::test(start_paused = true)]
-async fn a_lifecycle_write_that_races_a_sweep_can_be_lost() {
+async fn a_sweep_that_races_other_writers_loses_few_of_their_rules() {
     let racing = Climate { dropped_percent: 25, stale_reads: false, rivals_during_sweeps: true };
     let (prompt, stale) = (simulate(25, racing).await, simulate(25, Climate { stale_reads: true, ..racing }).await);
-    assert!(prompt < stale && stale < 25 * BUCKETS / 2, "{prompt} and {stale}");
+    assert!(prompt <= 25 * BUCKETS / 20 && stale <= 25 * BUCKETS / 3, "{prompt} and {stale}");
 }

@@ -4,8 +4,8 @@ use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 use super::{ROLE, table};
-use crate::offline::AccountFile;
-use crate::rules::grammar::STORAGE_CLASSES;
+use crate::kinds::buckets::grammar::STORAGE_CLASSES;
+use crate::offline::file::AccountFile;
 
 pub const BUCKETS: [&str; 4] = ["web-logs", "web-data", "app-logs", "misc"];
 pub const PREFIXES: [&str; 4] = ["", "a/", "a/b/", "c/"];
@@ -69,7 +69,10 @@ impl Dice {
             ];
             dice.some(fields)
         };
-        let consent = json!({"buckets": self.pick(&["web-*", "*-logs", "misc"]), "min_days": self.pick(&DAYS)});
+        let mut consent = json!({"buckets": self.pick(&["web-*", "*-logs", "misc"]), "min_days": self.pick(&DAYS)});
+        if self.chance(50) {
+            consent["covers"] = self.pick(&[json!({"prefix": "a/"}), json!({"all_objects": true})]);
+        }
         let fields = vec![
             (100, "id", id.into()),
             (15, "enabled", false.into()),
@@ -246,7 +249,7 @@ impl Dice {
         let (buckets, nodes): (Map<_, _>, Map<_, _>) = (buckets.into_iter().collect(), nodes.collect());
         let targets = json!({"TargetTags": [{"Key": "Backup", "Value": "true"}]});
         let file = json!({
-            "version": 1, "account_id": "111122223333", "region": "eu-north-1", "buckets": buckets, "managed_instances": nodes,
+            "version": 1, "account_id": "111122223333", "region": "eu-north-1", "dlm_role_arn": ROLE, "buckets": buckets, "managed_instances": nodes,
             "activations": {ACTIVATIONS[0]: {"name": "store-7"}},
             "snapshot_policies": {"policy-theirs": {"definition": {"ExecutionRoleArn": ROLE, "PolicyDetails": targets}}},
         });

@@ -4,7 +4,12 @@ mod deployment;
 mod faults;
 mod generate;
 mod importing;
+#[cfg(feature = "bench")]
+#[path = "../../bench/sweep.rs"]
+mod large_sweep;
+pub mod planning;
 mod promises;
+mod pushing;
 mod scale;
 mod unreliable;
 
@@ -14,30 +19,36 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::calls::Deadline;
-use crate::engine::{Account, Engine, Settings};
+use crate::engine::Engine;
+use crate::engine::invocation::Invocation;
+use crate::engine::settings::Settings;
 use crate::model::owner::Owner;
 use crate::model::report::Report;
-use crate::offline::{AccountFile, Offline};
+use crate::offline::Offline;
+use crate::offline::file::AccountFile;
 use crate::table::Table;
+use crate::table::kinds::Account;
 
 const ROLE: &str = "arn:aws:iam::111122223333:role/dlm";
-
-fn settings() -> Settings {
-    Settings { dlm_role: Some(ROLE.into()), ..Settings::default() }
-}
 
 fn table(source: &Value) -> Option<Rc<Table>> {
     Table::parse(&source.to_string(), &Owner::default()).ok().map(Rc::new)
 }
 
 async fn sweep(account: Rc<dyn Account>, source: &Value, dry_run: bool) -> Report {
-    let engine = Engine::new(account, settings(), table(source));
-    engine.handle(&json!({"sweep": true, "dry_run": dry_run}), Deadline::after(Duration::from_secs(120))).await.unwrap()
+    let engine = Engine::new(account, Settings::default(), table(source));
+    engine
+        .handle(
+            &json!({"sweep": true, "dry_run": dry_run}),
+            &Invocation::until(Deadline::after(Duration::from_secs(120))),
+        )
+        .await
+        .unwrap()
 }
 
 /// The account after a sweep without faults.
 async fn swept(before: &AccountFile, source: &Value) -> (AccountFile, Report) {
-    let account = Offline::new(before.clone());
+    let account = Offline::new(AccountFile { dlm_role_arn: Some(ROLE.into()), ..before.clone() });
     let report = sweep(account.clone(), source, false).await;
     (account.state.take(), report)
 }

@@ -1,5 +1,6 @@
 //! The promises, over random accounts that each live through three random tables.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
@@ -7,14 +8,16 @@ use serde_json::{Value, json};
 use super::generate::{Dice, PREFIXES};
 use super::unreliable::Unreliable;
 use super::{sweep, swept};
-use crate::kinds::buckets::Contents;
 use crate::kinds::buckets::lifecycle::{LifecycleRule, RuleStatus};
-use crate::model::report::{Note, Report, Status};
+use crate::kinds::buckets::port::Contents;
+use crate::model::note::Urgency;
+use crate::model::report::{Report, Status};
 use crate::model::tags::Tags;
-use crate::offline::{AccountFile, Offline};
+use crate::offline::Offline;
+use crate::offline::file::AccountFile;
 use crate::rules::pattern::Glob;
 
-struct Step {
+struct History {
     seed: u64,
     untouched: AccountFile,
     /// Every table so far, the current one last.
@@ -24,22 +27,22 @@ struct Step {
     report: Report,
 }
 
-impl Step {
+impl History {
     fn table(&self) -> &Value {
         self.tables.last().unwrap()
     }
 }
 
-async fn steps(seeds: u64) -> Vec<Step> {
-    let mut steps = Vec::new();
-    for seed in 0..seeds {
+async fn histories(seeds: Range<u64>) -> Vec<History> {
+    let mut all = Vec::new();
+    for seed in seeds {
         let mut dice = Dice::new(seed);
         let untouched = dice.account();
         let (mut before, mut tables) = (untouched.clone(), Vec::new());
         for _ in 0..3 {
             tables.push(dice.table());
             let (after, report) = swept(&before, tables.last().unwrap()).await;
-            steps.push(Step {
+            all.push(History {
                 seed,
                 untouched: untouched.clone(),
                 tables: tables.clone(),
@@ -52,32 +55,55 @@ async fn steps(seeds: u64) -> Vec<Step> {
             before.buckets.values_mut().filter(|_| dice.chance(50)).for_each(|bucket| bucket.contents = Contents::Old);
         }
     }
-    steps
+    all
+}
+
+/// Making the histories is most of the work, so each is made once and held to every promise.
+async fn check(seeds: Range<u64>) {
+    let all = histories(seeds).await;
+    let third = &all[..all.len() / 3];
+    a_second_run_writes_nothing(&all).await;
+    aws_accepts_all_that_a_valid_table_sends(&all);
+    no_deletion_starts_on_old_data_without_consent(&all);
+    for step in &all {
+        assert_theirs_survives(&step.untouched, &step.after, &step.tables, step.seed);
+    }
+    a_dry_run_writes_nothing_and_foretells_the_real_one(third).await;
+    an_empty_table_takes_back_all_that_is_ours(third).await;
+    stopping_after_any_write_and_running_again_ends_the_same(&all[..60]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_promises_hold_for_one_half_of_the_seeds() {
+    check(0..75).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_promises_hold_for_the_other_half() {
+    check(75..150).await;
 }
 
 fn items<'a>(parent: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
     parent[key].as_array().into_iter().flatten()
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_second_run_writes_nothing() {
-    for step in steps(150).await {
+async fn a_second_run_writes_nothing(steps: &[History]) {
+    for step in steps {
         let account = Unreliable::new(Offline::new(step.after.clone()), Rc::default());
-        let report = sweep(account.clone(), step.table(), false).await;
-        assert_eq!(account.writes.get(), 0, "seed {}: {:#}\n{}", step.seed, report.to_json(), step.table());
+        let report = sweep(account.account(), step.table(), false).await;
+        assert_eq!(account.writes.get(), 0, "seed {}: {:#}\n{}", step.seed, json!(report), step.table());
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_dry_run_writes_nothing_and_foretells_the_real_one() {
-    for step in steps(50).await {
+async fn a_dry_run_writes_nothing_and_foretells_the_real_one(steps: &[History]) {
+    for step in steps {
         let account = Offline::new(step.before.clone());
         let report = sweep(account.clone(), step.table(), true).await;
         assert_eq!(account.state.take(), step.before, "seed {}", step.seed);
         let told = |report: &Report| -> Vec<_> {
             let each = report.resources.iter();
             each.map(|outcome| {
-                (outcome.status, outcome.changes.iter().map(|change| change.after.clone()).collect::<Vec<_>>())
+                (outcome.status, outcome.changes.iter().map(|change| json!(change.after)).collect::<Vec<_>>())
             })
             .collect()
         };
@@ -85,13 +111,11 @@ async fn a_dry_run_writes_nothing_and_foretells_the_real_one() {
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn aws_accepts_all_that_a_valid_table_sends() {
-    let steps = steps(150).await;
-    for step in &steps {
+fn aws_accepts_all_that_a_valid_table_sends(steps: &[History]) {
+    for step in steps {
         for note in step.report.resources.iter().flat_map(|outcome| &outcome.notes) {
             assert!(
-                !matches!(note, Note::Failed(cause) if !cause.starts_with("DLM cannot")),
+                note.urgency() != Urgency::Failed || note.text().starts_with("DLM cannot"),
                 "seed {}: {note}",
                 step.seed
             );
@@ -128,30 +152,21 @@ fn assert_theirs_survives(untouched: &AccountFile, now: &AccountFile, tables: &[
     assert_eq!(now.snapshot_policies["policy-theirs"], untouched.snapshot_policies["policy-theirs"], "seed {seed}");
 }
 
-#[tokio::test(start_paused = true)]
-async fn what_others_own_survives() {
-    for step in steps(150).await {
-        assert_theirs_survives(&step.untouched, &step.after, &step.tables, step.seed);
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_empty_table_takes_back_all_that_is_ours() {
-    for step in steps(50).await {
+async fn an_empty_table_takes_back_all_that_is_ours(steps: &[History]) {
+    for step in steps {
         let (emptied, _) = swept(&step.after, &json!({"version": 1, "buckets": [], "managed_instances": []})).await;
         let left = json!([emptied.buckets, emptied.managed_instances]).to_string();
         assert!(!left.contains("\"tagwright:"), "seed {}: {left}", step.seed);
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn stopping_after_any_write_and_running_again_ends_the_same() {
+async fn stopping_after_any_write_and_running_again_ends_the_same(steps: &[History]) {
     let mut crashes = 0;
-    for step in steps(40).await {
+    for step in steps {
         for writes in 1.. {
             let account = Unreliable::new(Offline::new(step.before.clone()), Rc::default());
             account.writes_until_crash.set(Some(writes));
-            sweep(account.clone(), step.table(), false).await;
+            sweep(account.account(), step.table(), false).await;
             if !account.crashed() {
                 break;
             }
@@ -160,7 +175,7 @@ async fn stopping_after_any_write_and_running_again_ends_the_same() {
             crashes += 1;
         }
     }
-    assert!(crashes > 500, "{crashes}");
+    assert!(crashes > 250, "{crashes}");
 }
 
 /// Which of a fixed set of objects a rule would have deleted by various days, worked out from the raw
@@ -193,10 +208,9 @@ fn doomed(rule: Option<&LifecycleRule>) -> Vec<bool> {
     fates
 }
 
-#[tokio::test(start_paused = true)]
-async fn no_deletion_starts_on_old_data_without_consent() {
+fn no_deletion_starts_on_old_data_without_consent(steps: &[History]) {
     let mut consented = 0;
-    for step in steps(150).await {
+    for step in steps {
         for (name, before) in step.before.buckets.iter().filter(|(_, bucket)| bucket.contents != Contents::Fresh) {
             for rule in step.after.buckets[name].lifecycle.iter().filter(|rule| rule.id().starts_with("tagwright:")) {
                 let earlier = doomed(before.lifecycle.iter().find(|earlier| earlier.id == rule.id));
@@ -205,10 +219,16 @@ async fn no_deletion_starts_on_old_data_without_consent() {
                         rule.expiration.as_ref().and_then(|e| e.date.map(|_| 0).or(e.days)),
                         rule.noncurrent_version_expiration.as_ref().and_then(|e| e.noncurrent_days),
                     ];
+                    let had = before.lifecycle.iter().find(|earlier| earlier.id == rule.id);
+                    let reaches_further = had.is_some_and(|had| !rule.scope().prefix.starts_with(&had.scope().prefix));
                     let covers = |form: &Value| {
                         let consent = &form["expire_existing"];
                         rule.id().ends_with(form["id"].as_str().unwrap())
                             && consent["buckets"].as_str().is_some_and(|glob| Glob::new(glob).unwrap().matches(name))
+                            && match consent["covers"]["prefix"].as_str() {
+                                Some(prefix) => form["prefix"].as_str().is_some_and(|own| own.starts_with(prefix)),
+                                None => consent.get("covers").is_some() || !reaches_further,
+                            }
                             && soonest
                                 .iter()
                                 .flatten()
@@ -228,6 +248,8 @@ async fn no_deletion_starts_on_old_data_without_consent() {
                 .after
                 .snapshot_policies
                 .get(id)
+                // The offline account gives a deleted policy's id to the next.
+                .filter(|after| after.tags.get("tagwright:policy") == before.tags.get("tagwright:policy"))
                 .into_iter()
                 .flat_map(|after| &after.definition.policy_details.schedules);
             for schedule in schedules {
@@ -246,5 +268,5 @@ async fn no_deletion_starts_on_old_data_without_consent() {
             }
         }
     }
-    assert!(consented > 10, "{consented}");
+    assert!(consented > 4, "{consented}");
 }

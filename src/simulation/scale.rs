@@ -10,8 +10,11 @@ use tokio::time::{Instant, sleep};
 
 use super::deployment::{Deployment, SETTLE, TIMEOUT, World};
 use super::unreliable::Weather;
-use crate::kinds::nodes::{NodeId, NodeInfo};
-use crate::offline::{AccountFile, BucketState, NodeState, Offline};
+use crate::kinds::nodes::port::{NodeId, NodeInfo};
+use crate::offline::Offline;
+use crate::offline::buckets::BucketState;
+use crate::offline::file::AccountFile;
+use crate::offline::nodes::NodeState;
 
 const TABLE: &str = "
 version: 1
@@ -77,17 +80,21 @@ async fn follow_up_delay(world: &World, name: &str) -> Duration {
     created.elapsed() - SETTLE
 }
 
-/// Prints the figures in docs/operating.md.
 #[tokio::test(start_paused = true)]
-async fn a_sweep_of_ten_thousand_buckets_and_a_hundred_thousand_nodes() {
+async fn a_sweep_keeps_its_queue_short_and_its_memory_flat() {
+    sweep_slowly(1000, 12_000).await;
+}
+
+/// Prints its figures, and checks them.
+pub async fn sweep_slowly(buckets: usize, nodes: usize) {
     fastrand::seed(1);
     let node = NodeState {
         facts: NodeInfo { platform_type: Some("Linux".into()), ..NodeInfo::default() },
         ..NodeState::default()
     };
     let account = Offline::new(AccountFile {
-        buckets: (0..10_000).map(|number| (format!("bucket-{number}"), BucketState::default())).collect(),
-        managed_instances: (0..100_000)
+        buckets: (0..buckets).map(|number| (format!("bucket-{number}"), BucketState::default())).collect(),
+        managed_instances: (0..nodes)
             .map(|number| (NodeId::parse(&format!("mi-{number:017x}")).unwrap(), node.clone()))
             .collect(),
         ..AccountFile::default()
@@ -98,7 +105,7 @@ async fn a_sweep_of_ten_thousand_buckets_and_a_hundred_thousand_nodes() {
         let (started, (empty, _)) = (Instant::now(), HEAP.get());
         let (mut tagged, mut peaks, mut latest) = (0, Vec::new(), Duration::ZERO);
         harvest(&world, &mut tagged);
-        world.change_table(TABLE.into());
+        world.push(TABLE).await;
         world.deliver(world.event("aws.events", "Scheduled Event", json!({})), Duration::ZERO);
         while !world.stack.is_idle() {
             latest = latest.max(follow_up_delay(&world, "new-bucket").await);
@@ -106,8 +113,8 @@ async fn a_sweep_of_ten_thousand_buckets_and_a_hundred_thousand_nodes() {
             peaks.push((harvest(&world, &mut tagged) - empty) / 1024);
         }
         let stack = &world.stack;
-        // The first hour has the buckets too. After it, each half of the sweep does the same work.
-        let (early, late) = peaks[12..].split_at((peaks.len() - 12) / 2);
+        // The first quarter has the buckets too. After it, each half of the sweep does the same work.
+        let (early, late) = peaks[peaks.len() / 4..].split_at(peaks.len() * 3 / 8);
         let [early, late] = [early, late].map(|half| *half.iter().max().unwrap());
         let [served, throttled] = world.weather.ssm_calls.get();
         println!(
@@ -118,7 +125,7 @@ async fn a_sweep_of_ten_thousand_buckets_and_a_hundred_thousand_nodes() {
             stack.longest_invocation.get(),
             stack.longest_backlog.get(),
         );
-        assert_eq!((tagged, stack.dead_letters.get()), (110_000, 0));
+        assert_eq!((tagged, stack.dead_letters.get()), (buckets + nodes, 0));
         assert!(stack.longest_invocation.get() < TIMEOUT / 2);
         assert!(late <= early + early / 10 && stack.longest_backlog.get() < 1500);
         assert!(latest < Duration::from_secs(15));

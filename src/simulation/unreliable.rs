@@ -9,16 +9,10 @@ use async_trait::async_trait;
 use tokio::time::Instant;
 
 use super::generate::Dice;
-use crate::calls::{CallError, CallResult, Fault, Page};
-use crate::engine::{Account, Place};
-use crate::kinds::buckets::lifecycle::Configuration;
-use crate::kinds::buckets::{Bucket, Buckets, Contents, Versioning};
-use crate::kinds::nodes::{Activation, ManagedInstances, NodeFilter, NodeId, NodeInfo};
-use crate::kinds::policies::SnapshotPolicies;
-use crate::kinds::policies::model::{Definition, Policy};
-use crate::model::tags::Tags;
+use crate::calls::{CallError, CallResult, Fault};
+use crate::kinds::buckets::lifecycle::LifecycleRule;
 use crate::offline::Offline;
-use crate::table::store::{Parameter, Parameters};
+use crate::offline::calls::Network;
 
 /// What all the callers of one account share.
 #[derive(Default)]
@@ -35,7 +29,7 @@ pub struct Weather {
     pub ssm_tokens: Cell<Option<(f64, Instant)>>,
     /// Served, and throttled.
     pub ssm_calls: Cell<[usize; 2]>,
-    pub replaced: RefCell<HashMap<String, (Configuration, Instant)>>,
+    pub replaced: RefCell<HashMap<String, (Vec<LifecycleRule>, Instant)>>,
 }
 
 impl Weather {
@@ -44,8 +38,9 @@ impl Weather {
     }
 
     fn throttles(&self, call: &str) -> bool {
-        let to_ssm = ["node", "activation", "parameter"].iter().any(|word| call.contains(word));
-        let Some(rate) = self.ssm_calls_a_second.filter(|_| to_ssm) else { return self.chance(self.throttled_percent) };
+        let Some(rate) = self.ssm_calls_a_second.filter(|_| call.starts_with("ssm:")) else {
+            return self.chance(self.throttled_percent);
+        };
         let tokens =
             self.ssm_tokens.get().map_or(rate, |(left, then)| rate.min(left + then.elapsed().as_secs_f64() * rate));
         let refused = tokens < 1.0;
@@ -59,9 +54,7 @@ impl Weather {
     /// Call this before anyone replaces a bucket's lifecycle.
     pub fn remember(&self, account: &Offline, bucket: &str) {
         if let Some(state) = account.state.borrow().buckets.get(bucket).filter(|_| !self.stale_for.is_zero()) {
-            let old =
-                Configuration { rules: state.lifecycle.clone(), minimum_size: state.transition_minimum_size.clone() };
-            self.replaced.borrow_mut().insert(bucket.into(), (old, Instant::now()));
+            self.replaced.borrow_mut().insert(bucket.into(), (state.lifecycle.clone(), Instant::now()));
         }
     }
 }
@@ -80,108 +73,58 @@ impl Unreliable {
         Rc::new(Self { inner, weather, writes_until_crash: Cell::default(), writes: Cell::default() })
     }
 
+    pub fn account(self: &Rc<Self>) -> Rc<Offline> {
+        self.inner.across(self.clone())
+    }
+
     pub fn crashed(&self) -> bool {
         self.writes_until_crash.get() == Some(0)
     }
 
-    pub async fn pass<T>(
-        &self,
-        name: &'static str,
-        is_write: bool,
-        call: impl Future<Output = CallResult<T>>,
-    ) -> CallResult<T> {
+    /// For the length of one read, the bucket has the rules that it had before.
+    fn read_stale(&self, bucket: &str, read: &mut dyn FnMut()) {
+        let replaced = self.weather.replaced.borrow().get(bucket).cloned();
+        let is_stale = |(_, when): &(_, Instant)| when.elapsed() < self.weather.stale_for && self.weather.chance(50);
+        let Some((mut other, _)) = replaced.filter(is_stale) else { return read() };
+        let mut swap = || {
+            std::mem::swap(&mut other, &mut self.inner.state.borrow_mut().buckets.get_mut(bucket).unwrap().lifecycle)
+        };
+        swap();
+        read();
+        swap();
+    }
+}
+
+#[async_trait(?Send)]
+impl Network for Unreliable {
+    async fn carry(&self, call: &'static str, resource: &str, effect: &mut dyn FnMut()) -> CallResult<()> {
         let weather = &self.weather;
         if !weather.latency.is_zero() {
             let share = weather.dice.borrow_mut().0.f64() * 2.0;
             tokio::time::sleep(weather.latency.mul_f64(share)).await;
         }
         if self.crashed() {
-            return Err(CallError::new(name, Fault::OutOfTime, "crashed"));
+            return Err(CallError::new(call, Fault::OutOfTime, "crashed"));
         }
-        if weather.throttles(name) {
-            return Err(CallError::new(name, Fault::Throttled, "throttled"));
+        if weather.throttles(call) {
+            return Err(CallError::new(call, Fault::Throttled, "throttled"));
         }
-        if is_write {
+        if ![":Get", ":List", ":Describe"].iter().any(|verb| call.contains(verb)) {
             self.writes.set(self.writes.get() + 1);
             self.writes_until_crash.set(self.writes_until_crash.get().map(|left| left - 1));
         }
-        let reply = call.await;
-        if weather.chance(weather.lost_reply_percent) {
-            Err(CallError::new(name, Fault::Transient, "reply lost"))
-        } else {
-            reply
-        }
-    }
-
-    async fn maybe_stale(&self, at: Bucket<'_>) -> CallResult<Configuration> {
-        let replaced = self.weather.replaced.borrow().get(at.name).cloned();
-        match replaced.filter(|(_, when)| when.elapsed() < self.weather.stale_for && self.weather.chance(50)) {
-            Some((old, _)) => Ok(old),
-            None => self.inner.lifecycle(at).await,
-        }
-    }
-
-    async fn remembering(&self, at: Bucket<'_>, configuration: &Configuration) -> CallResult<()> {
-        self.weather.remember(&self.inner, at.name);
-        self.inner.replace_lifecycle(at, configuration).await
-    }
-}
-
-/// The offline account serves a call, unless another method is named after `=>`.
-macro_rules! served {
-    ($this:ident, $name:ident, ($($argument:ident),*)) => { $this.inner.$name($($argument),*) };
-    ($this:ident, $name:ident, ($($argument:ident),*), $other:ident) => { $this.$other($($argument),*) };
-}
-
-macro_rules! pass_through {
-    ($port:ident: $($kind:ident $name:ident($($argument:ident: $type:ty),*) -> $reply:ty $(=> $other:ident)?;)*) => {
-        #[async_trait(?Send)]
-        impl $port for Unreliable {$(
-            async fn $name(&self, $($argument: $type),*) -> CallResult<$reply> {
-                self.pass(stringify!($name), stringify!($kind) == "write", served!(self, $name, ($($argument),*) $(, $other)?)).await
+        match call {
+            "s3:GetBucketLifecycleConfiguration" => self.read_stale(resource, effect),
+            "s3:PutBucketLifecycleConfiguration" => {
+                weather.remember(&self.inner, resource);
+                effect();
             }
-        )*}
-    };
-}
-
-pass_through!(Buckets:
-    read list_buckets(cursor: Option<String>) -> Page<String>;
-    read buckets_like(name: &str, cursor: Option<String>) -> Page<(String, String)>;
-    read bucket_tags(at: Bucket<'_>) -> Tags;
-    write tag_bucket(at: Bucket<'_>, tags: &Tags) -> ();
-    write untag_bucket(at: Bucket<'_>, keys: &[String]) -> ();
-    read lifecycle(at: Bucket<'_>) -> Configuration => maybe_stale;
-    write replace_lifecycle(at: Bucket<'_>, configuration: &Configuration) -> () => remembering;
-    read versioning(at: Bucket<'_>) -> Versioning;
-    read contents(at: Bucket<'_>) -> Contents;
-);
-
-pass_through!(ManagedInstances:
-    read describe_nodes(filter: NodeFilter<'_>, cursor: Option<String>) -> Page<(NodeId, NodeInfo)>;
-    read describe_activations(ids: &[String], cursor: Option<String>) -> Page<(String, Activation)>;
-    read node_tags(id: &NodeId) -> Tags;
-    write tag_node(id: &NodeId, tags: &Tags) -> ();
-    write untag_node(id: &NodeId, keys: &[String]) -> ();
-);
-
-pass_through!(SnapshotPolicies:
-    read list_policies() -> Vec<(String, Tags)>;
-    read policy(id: &str) -> Policy;
-    write create_policy(definition: &Definition, tags: &Tags) -> String;
-    write update_policy(id: &str, definition: &Definition) -> ();
-    write disable_policy(id: &str) -> ();
-    write delete_policy(id: &str) -> ();
-    write tag_policy(id: &str, tags: &Tags) -> ();
-    write untag_policy(id: &str, keys: &[String]) -> ();
-);
-
-pass_through!(Parameters:
-    read parameter(name: &str) -> Parameter;
-    read parameter_values(names: &[String]) -> Vec<Option<String>>;
-);
-
-impl Account for Unreliable {
-    fn place(&self) -> &Place {
-        self.inner.place()
+            _ => effect(),
+        }
+        if weather.chance(weather.lost_reply_percent) {
+            Err(CallError::new(call, Fault::Transient, "reply lost"))
+        } else {
+            Ok(())
+        }
     }
 }

@@ -1,84 +1,53 @@
 //! The rules table: read once, checked against AWS's limits, and immutable from then on.
 
+pub mod kinds;
+pub mod section;
 pub mod store;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-use crate::document::{self, Diagnostics, Limits, Node, quoted};
-use crate::kinds::buckets::lifecycle::{LifecycleRule, Scope};
-use crate::kinds::policies::read::PolicyRule;
+use kinds::{Account, KindId};
+use section::Section;
+
+use crate::document;
+use crate::document::{Diagnostics, Limits, Node};
+use crate::model::note::Note;
 use crate::model::owner::Owner;
-use crate::model::report::Note;
-use crate::model::tags::Tags;
-use crate::rules::facts::{Fact, Section};
-use crate::rules::grammar;
-use crate::rules::matching::Matcher;
+use crate::reconcile::kind::Spec;
+use crate::rules::grammar::Shape::{Boolean, List, Number, Text};
+use crate::rules::grammar::{Block, Shape, may, must};
 use crate::rules::pattern::Glob;
-use crate::rules::reader::{Fields, Reader};
-use crate::rules::template::Template;
+use crate::rules::reader::Reader;
+use crate::rules::rule::Terms;
 
 const MAX_RULES: usize = 5000;
 
-#[derive(Debug)]
+pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
+    let specs = KindId::all().map(KindId::spec);
+    let ignorable =
+        specs.clone().filter_map(|spec| Some(may(spec.section.name, List(&Text), spec.single.as_ref()?.ignore)));
+    let ignore = Box::leak(Box::new(Block { name: "ignore", fields: ignorable.collect::<Vec<_>>().leak() }));
+    let terms = [
+        must("version", Number(1, 1), "The table's format. Always 1."),
+        may("dry_run", Boolean, "Report, and change nothing at all."),
+        may("prune", Boolean, "False writes no marker and prunes no tags. Default: true."),
+        may("allow_ignore_tag", Boolean, "False stops the ignore tag from exempting a resource. Default: true."),
+        may("ignore", Shape::Block(ignore), "Resources that are never even read."),
+    ];
+    Block { name: "table", fields: terms.into_iter().chain(specs.map(|spec| spec.section)).collect::<Vec<_>>().leak() }
+});
+
 pub struct Table {
-    pub owner: Owner,
-    pub dry_run: bool,
-    pub prune: bool,
-    allow_ignore_tag: bool,
+    pub terms: Terms,
     /// An absent section is unmanaged, which is not the same as having no rules.
-    pub buckets: Option<Rules>,
-    pub managed_instances: Option<Rules>,
-    pub snapshot_policies: Option<Vec<PolicyRule>>,
+    pub sections: BTreeMap<KindId, Box<dyn Section<dyn Account>>>,
+    /// By section.
+    ignored: BTreeMap<&'static str, Vec<Glob>>,
+    pub rule_count: usize,
     pub warnings: Diagnostics,
-    /// The lifecycle rules and policies that AWS would refuse. Only a stored table has any.
+    /// The parts that AWS would refuse. Only a stored table has any.
     pub refusals: Diagnostics,
-}
-
-/// The rules for one kind of taggable resource.
-#[derive(Debug)]
-pub struct Rules {
-    pub list: Vec<Rule>,
-    pub ignore: Vec<Glob>,
-    /// What the rules read, so that nothing else is fetched.
-    pub facts: BTreeSet<Fact>,
-    pub reads_tags: bool,
-    /// The tag keys that no live rule gives, each with the index of the first dry rule that does.
-    pub dry_keys: HashMap<String, usize>,
-    /// The same for lifecycle IDs.
-    pub dry_ids: HashMap<String, usize>,
-}
-
-#[derive(Debug)]
-pub struct Rule {
-    pub name: String,
-    pub matcher: Matcher,
-    pub dry_run: bool,
-    pub tags: Vec<(String, TagAction)>,
-    pub lifecycle: Vec<Lifecycle>,
-}
-
-#[derive(Debug)]
-pub enum TagAction {
-    Enforce(Template),
-    IfMissing(Template),
-    Remove,
-}
-
-#[derive(Debug)]
-pub struct Lifecycle {
-    /// As S3 will have it, in canonical form.
-    pub rule: LifecycleRule,
-    pub expire_existing: Option<Consent>,
-    /// Why S3 would refuse it.
-    pub refusal: Option<String>,
-    pub span: document::Span,
-}
-
-#[derive(Debug)]
-pub struct Consent {
-    pub buckets: Vec<Glob>,
-    pub min_days: i32,
-    pub covers: Option<Scope>,
 }
 
 impl Table {
@@ -90,10 +59,11 @@ impl Table {
 
     /// As `parse`, but a rule that AWS would refuse does not stop the others.
     pub fn parse_stored(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
+        let dialects = KindId::all().flat_map(|kind| kind.spec().dialects).copied().collect();
         let (found, regexes, refusals) = Default::default();
-        let mut reader = Reader { found, owner, regexes, expressions: 0, refusals, refusal: None };
+        let mut reader = Reader { found, owner, dialects, regexes, expressions: 0, refusals, refusal: None };
         let root = document::parse(text, Limits::TYPED, &mut reader.found);
-        match root.and_then(|root| reader.table(&root)) {
+        match root.and_then(|root| read(&mut reader, &root)) {
             Some(table) if reader.found.errors_raised() == 0 => {
                 Ok(Table { warnings: reader.found, refusals: reader.refusals, ..table })
             }
@@ -101,104 +71,57 @@ impl Table {
         }
     }
 
-    pub fn rule_count(&self) -> usize {
-        let taggable = self.buckets.iter().chain(&self.managed_instances).map(|rules| rules.list.len());
-        taggable.chain(self.snapshot_policies.iter().map(Vec::len)).sum()
-    }
-
-    /// Why a resource with these tags is left alone, if it is.
-    pub fn exemption(&self, tags: &Tags) -> Option<Note> {
-        let says_no = |value: &str| ["false", "no", "0", ""].iter().any(|no| value.trim().eq_ignore_ascii_case(no));
-        let (key, value) = tags.iter().find(|(key, value)| self.owner.is_ignore_key(key) && !says_no(value))?;
-        self.allow_ignore_tag.then(|| Note::Skipped(format!("it is tagged {key} = {value}")))
-    }
-}
-
-impl Consent {
-    pub fn names(&self, bucket: &str) -> bool {
-        self.buckets.iter().any(|glob| glob.matches(bucket))
-    }
-}
-
-impl Rule {
-    pub fn always_applies(&self) -> bool {
-        self.matcher.all.is_empty() && self.matcher.exclude.is_empty() && !self.dry_run
-    }
-}
-
-impl Rules {
-    /// The rules that a resource is subject to, or why it is not even read.
-    pub fn covering<'a>(section: &'a Option<Rules>, id: &str) -> Result<&'a Rules, &'static str> {
-        match section {
-            None => Err("the table has no section for this kind of resource"),
-            Some(rules) if rules.ignores(id) => Err("it is in the table's ignore list"),
-            Some(rules) => Ok(rules),
-        }
-    }
-
-    pub fn ignores(&self, id: &str) -> bool {
-        self.ignore.iter().any(|glob| glob.matches(id))
-    }
-
-    pub fn reads(&self, fact: Fact) -> bool {
-        self.facts.contains(&fact)
-    }
-}
-
-impl Reader<'_> {
-    fn table(&mut self, root: &Node) -> Option<Table> {
-        let top = self.fields(root, &grammar::TABLE)?;
-        // The rest of another version's table would only raise misleading errors.
-        self.cleanly(|reader| reader.number::<u8>(top, "version"))?;
-        let sections = ["buckets", "managed_instances", "snapshot_policies"];
-        let rules = sections.into_iter().filter_map(|name| top.get(name)).flat_map(Node::items);
-        if let Some(extra) = rules.into_iter().nth(MAX_RULES) {
-            let message = format!("the table passes the limit of {MAX_RULES} rules");
-            self.error(extra.span, message, "merge rules: one `match` can list many values");
-            return None;
-        }
-        let prune = self.boolean(top, "prune").unwrap_or(true);
-        let ignore = self.block(top, "ignore");
-        let mut rules = |name, section| {
-            let ignore = ignore.map(|ignore| self.globs(ignore, name)).unwrap_or_default();
-            top.get(name)?;
-            let blocks = self.named_blocks(top, name);
-            Some(Rules { ignore, ..self.rules(&blocks, section, prune) })
-        };
-        Some(Table {
-            buckets: rules("buckets", Section::Buckets),
-            managed_instances: rules("managed_instances", Section::ManagedInstances),
-            snapshot_policies: top.get("snapshot_policies").map(|_| {
-                let blocks = self.named_blocks(top, "snapshot_policies");
-                self.policies(&blocks)
-            }),
-            owner: self.owner.clone(),
-            dry_run: self.boolean(top, "dry_run").unwrap_or(false),
-            prune,
-            allow_ignore_tag: self.boolean(top, "allow_ignore_tag").unwrap_or(true),
-            warnings: Diagnostics::default(),
-            refusals: Diagnostics::default(),
-        })
-    }
-
-    /// The blocks under a key, each with its `name`, which must be unique among them.
-    pub fn named_blocks<'n>(&mut self, parent: Fields<'n>, key: &str) -> Vec<(String, Fields<'n>)> {
-        let mut seen = HashSet::new();
-        let blocks = self.blocks(parent, key).into_iter().map(|block| {
-            let Some(name) = self.text(block, "name") else { return (String::new(), block) };
-            if name.trim().is_empty() || name.chars().count() > 256 || name.contains(char::is_control) {
-                self.error(block.span("name"), "a name is one line of 1 to 256 characters", "choose another");
-            } else if !seen.insert(name.clone()) {
-                self.error(
-                    block.span("name"),
-                    format!("the name {} is used twice in `{key}`", quoted(&name)),
-                    "rename one",
-                );
+    /// The section that covers a resource, or a whole kind; or else why that is not even read.
+    pub fn covering(&self, kind: KindId, id: Option<&str>) -> Result<&dyn Section<dyn Account>, Note> {
+        match self.sections.get(&kind) {
+            None => Err(Note::Skipped("the table has no section for this kind of resource".into())),
+            Some(_) if id.is_some_and(|id| self.ignores(kind.spec(), id)) => {
+                Err(Note::Skipped("it is in the table's ignore list".into()))
             }
-            (name, block)
-        });
-        blocks.collect()
+            Some(section) => Ok(&**section),
+        }
     }
+
+    pub fn ignores(&self, spec: &Spec, id: &str) -> bool {
+        self.ignored.get(spec.section.name).is_some_and(|globs| globs.iter().any(|glob| glob.matches(id)))
+    }
+
+    /// The rules of the kind whose rules have this type, if the table has that section.
+    pub fn rules<R: 'static>(&self) -> Option<&R> {
+        self.sections.values().find_map(|section| section.rules().downcast_ref())
+    }
+}
+
+fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
+    let top = reader.fields(root, &GRAMMAR)?;
+    // The rest of another version's table would only raise misleading errors.
+    reader.cleanly(|reader| reader.number::<u8>(top, "version"))?;
+    let rules: Vec<_> =
+        KindId::all().filter_map(|kind| top.get(kind.spec().section.name)).flat_map(Node::items).collect();
+    if let Some(extra) = rules.get(MAX_RULES) {
+        let message = format!("the table passes the limit of {MAX_RULES} rules");
+        reader.error(extra.span, message, "merge rules: one `match` can list many values");
+        return None;
+    }
+    let terms = Terms {
+        owner: reader.owner.clone(),
+        dry_run: reader.boolean(top, "dry_run").unwrap_or(false),
+        prune: reader.boolean(top, "prune").unwrap_or(true),
+        allow_ignore_tag: reader.boolean(top, "allow_ignore_tag").unwrap_or(true),
+    };
+    let ignore = reader.block(top, "ignore");
+    let (mut sections, mut ignored, warnings, refusals): (BTreeMap<_, _>, BTreeMap<_, _>, _, _) = Default::default();
+    for kind in KindId::all() {
+        let name = kind.spec().section.name;
+        if let Some(ignore) = ignore.filter(|_| kind.spec().single.is_some()) {
+            ignored.insert(name, reader.globs(ignore, name));
+        }
+        if top.get(name).is_some() {
+            let blocks = reader.named_blocks(top, name);
+            sections.insert(kind, kind.read(reader, &blocks, &terms));
+        }
+    }
+    Some(Table { terms, sections, ignored, rule_count: rules.len(), warnings, refusals })
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 use super::*;
 use crate::document::Severity;
+use crate::kinds::policies::read::PolicyRule;
 use crate::model::owner::Owner;
 use crate::rules::pattern::Glob;
 
@@ -60,7 +61,7 @@ fn mistakes_in_the_table_itself() {
         ],
     );
     assert!(
-        Table::parse("version: 2\nnew: 1", &Owner::default()).unwrap_err().summary("t").contains("newer tagwright")
+        Table::parse("version: 2\nnew: 1", &Owner::default()).err().unwrap().summary("t").contains("newer tagwright")
     );
     let many: String = (0..=MAX_RULES).map(|n| format!("- {{name: r{n}}}\n")).collect();
     each_gives(
@@ -258,7 +259,7 @@ fn target_tags_keep_every_value_in_each_spelling() {
             Table::parse(&format!("version: 1\n{}", policy(&format!("target_tags: {targets}"))), &Owner::default())
                 .unwrap();
         let read: Vec<_> =
-            table.snapshot_policies.unwrap()[0].details.target_tags.iter().map(ToString::to_string).collect();
+            table.rules::<Vec<PolicyRule>>().unwrap()[0].details.target_tags.iter().map(ToString::to_string).collect();
         assert_eq!(read, ["k=TRUE", "k=true"], "{targets}");
     }
 }

@@ -9,16 +9,17 @@ use serde_json::{Value, json};
 
 use crate::calls::Deadline;
 use crate::cli::session::Options;
-use crate::cli::terminal::files::Source;
+use crate::cli::terminal::files::TextFile;
 use crate::cli::terminal::output::{Failure, GREEN, RED, paint, print_json, show};
 use crate::document::{self, Limits, Version1, printable, quoted};
-use crate::engine::Settings;
+use crate::engine::Engine;
+use crate::engine::invocation::Invocation;
+use crate::engine::settings::Settings;
 use crate::kinds::buckets::lifecycle::RuleStatus;
-use crate::kinds::nodes::{Activation, NodeId};
-use crate::kinds::policies::model::Policy;
 use crate::model::report::{Outcome, Status};
 use crate::model::tags::Tags;
-use crate::offline::{AccountFile, BucketState, NodeState, Offline};
+use crate::offline::Offline;
+use crate::offline::file::{AccountFile, Additions};
 use crate::table::Table;
 
 #[derive(Deserialize)]
@@ -37,19 +38,10 @@ struct TestFile {
 struct Test {
     name: String,
     #[serde(default)]
-    given: Given,
+    given: Additions,
     /// A payload, or the path of one. Default: a sweep.
     payload: Option<Value>,
     expect: BTreeMap<String, Expected>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-struct Given {
-    buckets: BTreeMap<String, BucketState>,
-    managed_instances: BTreeMap<NodeId, NodeState>,
-    activations: BTreeMap<String, Activation>,
-    snapshot_policies: BTreeMap<String, Policy>,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -74,7 +66,7 @@ pub async fn run(options: &Options, paths: &[PathBuf]) -> Result<(), Failure> {
             &results
                 .iter()
                 .map(|(name, misses)| json!({"name": name, "passed": misses.is_empty(), "failures": misses}))
-                .collect(),
+                .collect::<Value>(),
         )?;
     } else {
         for (name, misses) in &results {
@@ -88,14 +80,14 @@ pub async fn run(options: &Options, paths: &[PathBuf]) -> Result<(), Failure> {
 }
 
 async fn run_file(options: &Options, path: &Path) -> Result<Vec<(String, Vec<String>)>, Failure> {
-    let source = Source::read(path, Limits::TYPED)?;
+    let source = TextFile::read(path, Limits::TYPED)?;
     let file: TestFile =
         document::from_text(&source.text, Limits::TYPED).map_err(|mistakes| source.refuse(&mistakes))?;
     let folder = path.parent().unwrap_or(Path::new(""));
     let refuse = |cause: &str| Err(Failure::message(format!("{}: {cause}", source.name)));
     let table = match (options.table_source()?, &file.rules) {
         (Some(named), _) => named,
-        (None, Some(rules)) => Source::read(&folder.join(rules), Limits::TYPED)?,
+        (None, Some(rules)) => TextFile::read(&folder.join(rules), Limits::TYPED)?,
         (None, None) => return refuse("it names no table; add `rules: FILE`, or pass --rules"),
     };
     let table = table.table(&options.settings.owner)?;
@@ -132,20 +124,20 @@ async fn run_test(
 ) -> Result<Vec<String>, Failure> {
     let mut payload = match test.payload {
         Some(Value::String(path)) => {
-            let source = Source::read(&folder.join(path), Limits::TYPED)?;
+            let source = TextFile::read(&folder.join(path), Limits::TYPED)?;
             document::from_text(&source.text, Limits::TYPED).map_err(|mistakes| source.refuse(&mistakes))?
         }
         payload => payload.unwrap_or(json!({"sweep": true})),
     };
-    account.buckets.extend(test.given.buckets);
-    account.managed_instances.extend(test.given.managed_instances);
-    account.activations.extend(test.given.activations);
-    account.snapshot_policies.extend(test.given.snapshot_policies);
+    account.add(test.given);
     // A variable that is meant for the real account must not change a test's result.
     let settings = Settings { dry_run: false, ..options.settings.clone() };
     let offline = Offline::new(account);
     offline.stage(&mut payload, &settings);
-    let report = match offline.engine(settings, Some(table.clone())).handle(&payload, Deadline::distant()).await {
+    let report = match Engine::new(offline.clone(), settings, Some(table.clone()))
+        .handle(&payload, &Invocation::until(Deadline::distant()))
+        .await
+    {
         Ok(report) => report,
         Err(refusal) => return Ok(vec![refusal.to_string()]),
     };
@@ -163,10 +155,7 @@ async fn run_test(
 
 fn compare(expected: &Expected, outcome: &Outcome, after: &AccountFile, table: &Table) -> Vec<String> {
     let bucket = after.buckets.get(&outcome.id);
-    let node = NodeId::parse(&outcome.id).and_then(|id| after.managed_instances.get(&id));
-    let policy =
-        after.snapshot_policies.values().find(|policy| policy.tags.get(&table.owner.policy_key()) == Some(&outcome.id));
-    let tags = bucket.map(|bucket| &bucket.tags).or(node.map(|node| &node.tags)).or(policy.map(|policy| &policy.tags));
+    let tags = after.tags(&table.terms.owner, &outcome.id);
     let mut misses = Vec::new();
     // A failure is never passed over in silence, whatever else the test looks at.
     if expected.status.map_or(matches!(outcome.status, Status::Failed), |status| status != outcome.status) {
@@ -191,20 +180,15 @@ fn compare(expected: &Expected, outcome: &Outcome, after: &AccountFile, table: &
     }
     let enabled =
         bucket.into_iter().flat_map(|bucket| &bucket.lifecycle).filter(|rule| rule.status == RuleStatus::Enabled);
-    let ids: BTreeSet<String> = enabled.filter_map(|rule| table.owner.table_id(rule.id())).map(Into::into).collect();
+    let ids: BTreeSet<String> =
+        enabled.filter_map(|rule| table.terms.owner.table_id(rule.id())).map(Into::into).collect();
     if let Some(wanted) = expected.lifecycle.as_ref().filter(|wanted| **wanted != ids) {
         misses.push(format!("expected the lifecycle rules {}, but they are {}", json!(wanted), json!(ids)));
     }
-    let deletes = outcome.changes.iter().any(|change| change.deletes_data);
-    if expected.deletes_data == Some(!deletes) {
-        misses.push(
-            if deletes {
-                "expected no deletion, but one starts"
-            } else {
-                "expected a deletion to start, but none does"
-            }
-            .into(),
-        );
+    match (expected.deletes_data, outcome.deletes_data()) {
+        (Some(false), true) => misses.push("expected no deletion, but one starts".into()),
+        (Some(true), false) => misses.push("expected a deletion to start, but none does".into()),
+        _ => {}
     }
     misses
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::cli::Failure;
 use crate::cli::session::Options;
-use crate::cli::terminal::files::Source;
+use crate::cli::terminal::files::TextFile;
 use crate::cli::terminal::output::print;
 use crate::import::{self, ImportJob};
 use crate::rules::pattern::Glob;
@@ -24,12 +24,12 @@ pub fn run(
     variables: &[(String, String)],
 ) -> Result<(), Failure> {
     let read = |path: &_, limits| {
-        Source::read(path, limits).map_err(Failure::report).ok().map(|source| (source.name, source.text))
+        TextFile::read(path, limits).map_err(Failure::report).ok().map(|source| (source.name, source.text))
     };
     let (files, table) =
         import::import(&ImportJob { paths, bucket, variables, owner: &options.settings.owner, read: &read });
     for file in files {
-        Source { name: file.name, text: file.text }.show(&file.findings);
+        TextFile { name: file.name, text: file.text }.show(&file.findings);
     }
     print(&table.map_err(Failure::Message)?)
 }

@@ -11,16 +11,16 @@ use serde_json::json;
 
 use super::args::Arguments;
 use super::session::Options;
-use super::terminal::files::Source;
+use super::terminal::files::TextFile;
 use super::terminal::output::{Failure, counted, print, print_json, say};
 use crate::document::{Limits, Severity};
 use crate::rules::schema;
-use crate::table::Table;
+use crate::table::{GRAMMAR, Table};
 
 const STARTER: &str = include_str!("../../../examples/starter.yaml");
 
 pub fn validate(options: &Options, files: &[PathBuf]) -> Result<(), Failure> {
-    let mut sources: Vec<_> = files.iter().map(|path| Source::read(path, Limits::TYPED)).collect();
+    let mut sources: Vec<_> = files.iter().map(|path| TextFile::read(path, Limits::TYPED)).collect();
     if sources.is_empty() {
         sources.push(
             options.table_source()?.ok_or_else(|| Failure::Usage("name a table: tagwright validate FILE".into())),
@@ -29,13 +29,16 @@ pub fn validate(options: &Options, files: &[PathBuf]) -> Result<(), Failure> {
     let mut failure = None;
     for source in sources {
         if let Err(next) = source.and_then(|source| check(options, &source)) {
-            failure.replace(next).map(Failure::report);
+            // The last failure is reported by whoever ends the program.
+            if let Some(earlier) = failure.replace(next) {
+                earlier.report();
+            }
         }
     }
     failure.map_or(Ok(()), Err)
 }
 
-fn check(options: &Options, source: &Source) -> Result<(), Failure> {
+fn check(options: &Options, source: &TextFile) -> Result<(), Failure> {
     let table = Table::parse(&source.text, &options.settings.owner);
     let found = table.as_ref().map_or_else(|mistakes| mistakes, |table| &table.warnings);
     let count = |severity| found.iter().filter(|each| each.severity == severity).count();
@@ -50,9 +53,7 @@ fn check(options: &Options, source: &Source) -> Result<(), Failure> {
     }
     match table {
         Ok(_) if options.flags.json => Ok(()),
-        Ok(table) => {
-            print(&format!("{} is valid: {}, {warnings}.\n", source.name, counted(table.rule_count(), "rule")))
-        }
+        Ok(table) => print(&format!("{} is valid: {}, {warnings}.\n", source.name, counted(table.rule_count, "rule"))),
         Err(_) => Err(Failure::message(format!("{} is invalid: {errors}, {warnings}", source.name))),
     }
 }
@@ -68,7 +69,7 @@ pub fn init(file: Option<&Path>) -> Result<(), Failure> {
 }
 
 pub fn schema() -> Result<(), Failure> {
-    print_json(&schema::schema())
+    print_json(&schema::schema(&GRAMMAR))
 }
 
 pub fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {

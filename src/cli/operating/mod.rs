@@ -1,6 +1,6 @@
 //! The commands for the stored table and the deployed stack.
 
 pub mod doctor;
+mod hops;
 pub mod redrive;
 pub mod ship;
-pub mod versions;

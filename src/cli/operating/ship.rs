@@ -4,35 +4,35 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use anstyle::Style;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::versions::{Version, Versions};
-use crate::aws::Aws;
+use crate::calls::Deadline;
 use crate::cli::args::{Shipping, Targets};
-use crate::cli::plan::{DRY_TABLE, preview};
-use crate::cli::session::Options;
-use crate::cli::terminal::files::Source;
-use crate::cli::terminal::output::{BOLD, DIM, Failure, GREEN, RED, confirm, counted, paint, print, print_json, say};
+use crate::cli::plan;
+use crate::cli::plan::{DRY_TABLE, preview, shown};
+use crate::cli::session::{Options, Session};
+use crate::cli::terminal::files::TextFile;
+use crate::cli::terminal::output::{BOLD, Failure, confirm, counted, paint, print, print_json, say, style_of};
 use crate::document::{Limits, printable};
-use crate::engine::Account;
+use crate::engine::invocation::Invocation;
 use crate::table::Table;
-use crate::table::store::Parameter;
 use crate::table::store::pointer::Pointer;
+use crate::table::store::versions::{Version, Versions};
+use crate::table::store::{Loaded, Parameter};
 
 const DIFF_LINES: usize = 200;
 
 pub async fn push(options: &Options, file: &Path, shipping: Shipping) -> Result<(), Failure> {
-    let source = Source::read(file, Limits::TYPED)?;
+    let source = TextFile::read(file, Limits::TYPED)?;
     let table = source.table(&options.settings.owner)?;
-    let aws = Rc::new(options.live("push").await?);
-    let current = Versions::new(&aws, options.settings.rules_name()).current().await?;
-    ship(options, aws, current, (&source, table), shipping).await
+    let (session, aws) = options.live("push").await?;
+    let versions = Versions::new(&*aws, options.settings.rules_name());
+    ship(options, session, &versions, versions.current().await?, (&source, table), shipping).await
 }
 
 pub async fn rollback(options: &Options, to: Option<i64>, shipping: Shipping) -> Result<(), Failure> {
-    let aws = Rc::new(options.live("rollback").await?);
-    let versions = Versions::new(&aws, options.settings.rules_name());
+    let (session, aws) = options.live("rollback").await?;
+    let versions = Versions::new(&*aws, options.settings.rules_name());
     let (history, current) = (versions.history().await?, versions.current().await?);
     let earlier = history
         .iter()
@@ -42,7 +42,7 @@ pub async fn rollback(options: &Options, to: Option<i64>, shipping: Shipping) ->
         .or(earlier)
         .ok_or_else(|| Failure::message("there is no earlier version to go back to; push a table instead"))?;
     let text = versions.text(&find(&history, number)?.value).await?;
-    let source = Source::new(&format!("{} (version {number})", versions.name), &text);
+    let source = TextFile::new(&format!("{} (version {number})", versions.name), &text);
     let table = Table::parse_stored(&text, &options.settings.owner).map_err(|mistakes| {
         source.show(&mistakes);
         Failure::message(format!(
@@ -51,15 +51,16 @@ pub async fn rollback(options: &Options, to: Option<i64>, shipping: Shipping) ->
     })?;
     source.show(&table.warnings.clone().with(&table.refusals));
     if let (None, Some(current)) = (to, &current) {
-        let is_dry = |text: String| Table::parse_stored(&text, &options.settings.owner).is_ok_and(|now| now.dry_run);
-        if !table.dry_run && versions.text(&current.value).await.is_ok_and(is_dry) {
+        let is_dry =
+            |text: String| Table::parse_stored(&text, &options.settings.owner).is_ok_and(|now| now.terms.dry_run);
+        if !table.terms.dry_run && versions.text(&current.value).await.is_ok_and(is_dry) {
             say(&format!(
                 "warning: this makes version {number} live again, which a dry run replaced; \
                  if that was to stop it, name an earlier one with --to"
             ));
         }
     }
-    ship(options, aws.clone(), current, (&source, table.into()), shipping).await
+    ship(options, session, &versions, current, (&source, table.into()), shipping).await
 }
 
 fn find(history: &[Version], number: i64) -> Result<&Version, Failure> {
@@ -70,14 +71,14 @@ fn find(history: &[Version], number: i64) -> Result<&Version, Failure> {
 
 async fn ship(
     options: &Options,
-    aws: Rc<Aws>,
+    mut session: Session,
+    versions: &Versions<'_>,
     current: Option<Parameter>,
-    (source, table): (&Source, Rc<Table>),
+    (source, table): (&TextFile, Rc<Table>),
     shipping: Shipping,
 ) -> Result<(), Failure> {
-    let versions = Versions::new(&aws, options.settings.rules_name());
-    let place = aws.place();
-    if !options.settings.rules_are_in(place) {
+    let place = session.engine.account.place().clone();
+    if !options.settings.rules_are_in(&place) {
         return Err(Failure::message("that ARN names another account or region; push with its credentials and region"));
     }
     let planned = current.as_ref().map(|current| current.version);
@@ -95,7 +96,7 @@ async fn ship(
         false => print(&format!("{line}\n")),
     };
     let is_stored = before.as_ref() == Some(&source.text);
-    if table.dry_run && (shipping.no_plan || is_stored) {
+    if table.terms.dry_run && (shipping.no_plan || is_stored) {
         say(DRY_TABLE);
     }
     if is_stored {
@@ -103,9 +104,9 @@ async fn ship(
     }
     preview(options, &difference(before.as_deref(), source, versions.name))?;
     if !shipping.no_plan {
-        let mut session = options.session_on(aws.clone(), Some(table));
-        let report = session.plan(&Targets::default()).await?;
-        preview(options, &session.shown(&report))?;
+        session.engine.table = Some(Loaded { table, version: None });
+        let report = plan::planned(&mut session, &Targets::default(), Invocation::until(Deadline::distant())).await?;
+        preview(options, &shown(&session, &report))?;
         // It may be only these credentials that fall short, and a rollback must not wait on one bucket.
         if report.failure().is_some() {
             say("warning: the plan is incomplete, because of the failures above; the function may fail on them too");
@@ -118,11 +119,14 @@ async fn ship(
         &format!("Store this table in {}, {}? A deployed function acts on it at once.", place.account_id, place.region),
         shipping.yes,
     )?;
-    let version = versions.store(&source.text, planned).await?;
+    let (version, untidy) = versions.store(&source.text, planned).await.map_err(Failure::message)?;
+    if let Some(error) = untidy {
+        say(&printable(&format!("warning: unused parts were not cleared away ({error}); the next push tries again")));
+    }
     finish(Some(version), true, format!("Stored as version {version} of {}.", versions.name))
 }
 
-fn difference(before: Option<&str>, source: &Source, name: &str) -> String {
+fn difference(before: Option<&str>, source: &TextFile, name: &str) -> String {
     let Some(before) = before else {
         return format!("{}\n\n", paint(BOLD, &format!("{} will be stored at {name}.", source.name)));
     };
@@ -130,15 +134,12 @@ fn difference(before: Option<&str>, source: &Source, name: &str) -> String {
         similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(before, &source.text);
     let unified =
         diff.unified_diff().context_radius(2).missing_newline_hint(false).header(name, &source.name).to_string();
-    let styled = unified.lines().take(DIFF_LINES).map(|line| {
-        let style = [('+', GREEN), ('-', RED), ('@', DIM)].into_iter().find(|(sign, _)| line.starts_with(*sign));
-        paint(style.map_or(Style::new(), |(_, style)| style), &line.chars().take(300).collect::<String>()) + "\n"
-    });
-    let more = unified
+    let styled = unified
         .lines()
-        .count()
-        .checked_sub(DIFF_LINES + 1)
-        .map(|more| format!("… and {}\n", counted(more + 1, "more line")));
+        .take(DIFF_LINES)
+        .map(|line| paint(style_of(line.chars().next().unwrap_or(' ')), &format!("{line:.300}")) + "\n");
+    let hidden = unified.lines().count().saturating_sub(DIFF_LINES);
+    let more = (hidden > 0).then(|| format!("… and {}\n", counted(hidden, "more line")));
     styled.chain(more).collect::<String>() + "\n"
 }
 
@@ -147,8 +148,8 @@ pub async fn pull(options: &Options, at: Option<i64>) -> Result<(), Failure> {
         None if options.settings.demo => crate::offline::DEMO_TABLE.into(),
         None => options.session_with(None).await?.stored().await?.0.text,
         Some(number) => {
-            let aws = options.live("pull --at").await?;
-            let versions = Versions::new(&aws, &options.settings.rules_parameter);
+            let (_, aws) = options.live("pull --at").await?;
+            let versions = Versions::new(&*aws, &options.settings.rules_parameter);
             versions.text(&find(&versions.history().await?, number)?.value).await?
         }
     };
@@ -156,8 +157,8 @@ pub async fn pull(options: &Options, at: Option<i64>) -> Result<(), Failure> {
 }
 
 pub async fn history(options: &Options) -> Result<(), Failure> {
-    let aws = options.live("history").await?;
-    let history = Versions::new(&aws, &options.settings.rules_parameter).history().await?;
+    let (_, aws) = options.live("history").await?;
+    let history = Versions::new(&*aws, &options.settings.rules_parameter).history().await?;
     let (mut first_seen, mut rows, mut lines) = (HashMap::new(), Vec::new(), Vec::new());
     for Version { number, value, time, user, .. } in &history {
         let same_as = Some(*first_seen.entry(value).or_insert(number)).filter(|first| *first != number);
@@ -177,7 +178,7 @@ pub async fn history(options: &Options) -> Result<(), Failure> {
         );
     }
     if options.flags.json {
-        return print_json(&rows.into_iter().rev().collect());
+        return print_json(&rows.into_iter().rev().collect::<Value>());
     }
     lines.push(format!("VERSION  {:20}  {:32}  BY", "STORED", "TABLE"));
     print(&lines.into_iter().rev().map(|line| line + "\n").collect::<String>())

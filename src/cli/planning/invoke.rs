@@ -6,23 +6,25 @@ use serde_json::Value;
 
 use crate::calls::Deadline;
 use crate::cli::session::{Options, Session};
-use crate::cli::terminal::files::Source;
+use crate::cli::terminal::files::TextFile;
 use crate::cli::terminal::output::{BOLD, Failure, paint, print_json, say, show, stop_on_interrupt};
 use crate::cli::terminal::{files, render};
 use crate::document::{self, Diagnostic, Diagnostics, Limits, Node, printable};
-use crate::engine::payloads::{PayloadError, Request, sqs};
+use crate::engine::batch;
+use crate::engine::invocation::Invocation;
+use crate::engine::payloads::PayloadError;
 
-struct Payload {
-    source: Source,
+struct PayloadFile {
+    source: TextFile,
     tree: Node,
     json: Value,
 }
 
-impl Payload {
+impl PayloadFile {
     fn read(argument: &Path) -> Result<Self, Failure> {
         let source = match argument.to_str().filter(|text| text.trim_start().starts_with('{')) {
-            Some(text) => Source::new("<argument>", text),
-            None => Source::read(argument, Limits::TYPED)?,
+            Some(text) => TextFile::new("<argument>", text),
+            None => TextFile::read(argument, Limits::TYPED)?,
         };
         let mut mistakes = Diagnostics::default();
         let tree =
@@ -45,24 +47,25 @@ pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: 
         return Err(Failure::Usage("--save needs --offline or --demo; `capture` saves a live account".into()));
     }
     save.map_or(Ok(()), files::check_replaceable)?;
-    let mut payloads = arguments.iter().map(|argument| Payload::read(argument)).collect::<Result<Vec<_>, _>>()?;
+    let mut payloads = arguments.iter().map(|argument| PayloadFile::read(argument)).collect::<Result<Vec<_>, _>>()?;
     let mut session = options.session().await?;
     session.engine.settings.dry_run |= dry_run;
     // Every payload is checked before the first one runs, so a mistake in the last leaves nothing half done.
     for payload in &payloads {
-        let single =
-            || Request::parse(&payload.json, session.engine.account.place(), &session.engine.settings).map(drop);
-        sqs::items(&payload.json)
-            .map_or_else(single, |items| items.map(drop))
-            .map_err(|error| payload.refuse(error))?;
+        let checked = match batch::items(&payload.json) {
+            Some(items) => items.map(drop),
+            None => session.engine.request(&payload.json).map(drop),
+        };
+        checked.map_err(|error| payload.refuse(error))?;
     }
     let mut failed = false;
-    session.engine.stop = stop_on_interrupt()?;
-    for payload in payloads.iter_mut().take_while(|_| !session.engine.is_stopped()) {
+    let stop = stop_on_interrupt()?;
+    let invocation = Invocation { stop: Some(&stop), ..Invocation::until(Deadline::distant()) };
+    for payload in payloads.iter_mut().take_while(|_| !stop.load(std::sync::atomic::Ordering::Relaxed)) {
         if arguments.len() > 1 && !options.flags.json {
             show(&format!("{}\n", paint(BOLD.underline(), &payload.source.name)))?;
         }
-        failed |= !invoke(options, &session, payload).await?;
+        failed |= !invoke(options, &session, payload, &invocation).await?;
         if arguments.len() > 1 && !options.flags.json {
             show("\n")?;
         }
@@ -70,22 +73,27 @@ pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: 
     if let Some((path, offline)) = save.zip(session.offline.as_ref()) {
         files::write(path, &offline.state.borrow().to_yaml())?;
     }
-    if session.engine.is_stopped() {
+    if stop.load(std::sync::atomic::Ordering::Relaxed) {
         return Err(Failure::Interrupted);
     }
     if failed { Err(Failure::Shown) } else { Ok(()) }
 }
 
 /// Returns false if a resource failed.
-async fn invoke(options: &Options, session: &Session, payload: &mut Payload) -> Result<bool, Failure> {
+async fn invoke(
+    options: &Options,
+    session: &Session,
+    payload: &mut PayloadFile,
+    invocation: &Invocation<'_>,
+) -> Result<bool, Failure> {
     if let Some(offline) = &session.offline {
         offline.stage(&mut payload.json, &session.engine.settings);
     }
-    let report = match session.engine.handle(&payload.json, Deadline::distant()).await {
+    let report = match session.engine.handle(&payload.json, invocation).await {
         Ok(report) => report,
         Err(crate::engine::Refusal::Payload(error)) => return Err(payload.refuse(error)),
         Err(crate::engine::Refusal::Table(error)) => return Err(session.table_failure(error).await),
     };
-    if options.flags.json { print_json(&report.to_json()) } else { show(&render::terminal(&report)) }?;
+    if options.flags.json { print_json(&report) } else { show(&render::terminal(&report)) }?;
     Ok(report.failure().inspect(|causes| say(&format!("error: {}", printable(causes)))).is_none())
 }

@@ -9,15 +9,15 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use super::output::{Failure, say};
 use crate::document::{self, Diagnostic, Diagnostics, Limits, Severity, printable};
 use crate::model::owner::Owner;
-use crate::offline::AccountFile;
+use crate::offline::file::AccountFile;
 use crate::table::Table;
 
-pub struct Source {
+pub struct TextFile {
     pub name: String,
     pub text: String,
 }
 
-impl Source {
+impl TextFile {
     pub fn new(name: &str, text: &str) -> Self {
         Self { name: printable(name), text: text.into() }
     }
@@ -26,23 +26,18 @@ impl Source {
     pub fn read(path: &Path, limits: Limits) -> Result<Self, Failure> {
         let stdin = path == Path::new("-");
         let name = if stdin { "<stdin>".into() } else { path.display().to_string() };
-        // UTF-16 takes two bytes for what the limit counts as one.
-        let (most, mut bytes) = (2 * limits.bytes() + 2, Vec::new());
-        let file: std::io::Result<Box<dyn Read>> = if stdin {
-            Ok(Box::new(std::io::stdin()))
+        let file = if stdin {
+            Ok(Box::new(std::io::stdin()) as Box<dyn Read>)
         } else {
             std::fs::File::open(path).map(|file| Box::new(file) as _)
         };
-        let read = file.and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes));
+        // UTF-16 takes two bytes for what the limit counts as one.
+        let mut bytes = Vec::new();
+        let read = file.and_then(|file| file.take(2 * limits.bytes() as u64 + 4).read_to_end(&mut bytes));
         read.map_err(|error| Failure::message(format!("cannot read {name}: {error}; check the path")))?;
-        let room = if encoding_rs::Encoding::for_bom(&bytes).is_some() { most } else { limits.bytes() };
-        let text = if bytes.len() > room { Err(limits.too_large()) } else { document::decode(&bytes) };
-        let text = text.and_then(|text| if text.len() > limits.bytes() { Err(limits.too_large()) } else { Ok(text) });
-        let source = Self::new(&name, "");
-        match text {
-            Ok(text) => Ok(Self { text, ..source }),
-            Err(mistake) => Err(source.refuse(&mistake.into())),
-        }
+        let file = Self::new(&name, "");
+        let text = document::decode(bytes, limits).map_err(|mistake| file.refuse(&mistake.into()))?;
+        Ok(Self { text, ..file })
     }
 
     /// Shows the warnings, or the mistakes.
@@ -89,11 +84,9 @@ impl Source {
 
 /// Only an offline account is ever replaced, so that a slip cannot destroy a table.
 pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
-    let is_account = || {
-        let text =
-            path.is_file().then(|| std::fs::read(path).ok()).flatten().and_then(|bytes| document::decode(&bytes).ok());
-        text.is_some_and(|text| text.is_empty() || AccountFile::parse(&text).is_ok())
-    };
+    let text = || document::decode(std::fs::read(path).ok()?, Limits::ACCOUNT).ok();
+    let is_account =
+        || path.is_file() && text().is_some_and(|text| text.is_empty() || AccountFile::parse(&text).is_ok());
     if path.exists() && !is_account() {
         return Err(Failure::message(format!(
             "{} exists and is not an offline account; name another file",
@@ -105,11 +98,10 @@ pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
 
 pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
     // Beside the target and then renamed, so that a full disk cannot leave half a file.
-    let mut draft = path.as_os_str().to_owned();
-    draft.push(format!(".{}.tmp", std::process::id()));
-    let written = std::fs::write(&draft, text).and_then(|()| std::fs::rename(&draft, path));
-    written.map_err(|error| {
-        let _ = std::fs::remove_file(&draft);
-        Failure::message(format!("cannot write {}: {error}", path.display()))
-    })
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let written = tempfile::NamedTempFile::new_in(folder).and_then(|mut draft| {
+        std::io::Write::write_all(&mut draft, text.as_bytes())?;
+        Ok(draft.persist(path)?)
+    });
+    written.map(drop).map_err(|error| Failure::message(format!("cannot write {}: {error}", path.display())))
 }

@@ -1,7 +1,7 @@
 //! A plan as a pull-request comment. All that users wrote stands in code fences, where it cannot
 //! become a link, a mention or markup.
 
-use super::render::{grouped, summary};
+use super::render::{Names, grouped, summary};
 use crate::document::printable;
 use crate::model::report::Report;
 
@@ -14,12 +14,13 @@ pub fn comment(report: &Report) -> String {
     for (heading, groups) in grouped(report) {
         let mut lines = Vec::new();
         for group in groups {
-            let names = if group.ids.len() > 1 { format!(": {}", group.names(heading, false)) } else { String::new() };
+            let names =
+                if group.ids.len() > 1 { format!(": {}", group.names(heading, Names::Some)) } else { String::new() };
             lines.push(format!("# {}{names}", group.subject()));
-            for item in &group.items {
-                let mut cause = item.cause.as_ref().map(|cause| format!("  ({cause})"));
+            for entry in &group.entries {
+                let mut cause = entry.cause.as_ref().map(|cause| format!("  ({cause})"));
                 // `!` is the mark that diff highlighting knows for a changed line.
-                let marked = item.lines.iter().map(|(sign, text)| (if *sign == '~' { '!' } else { *sign }, text));
+                let marked = entry.lines.iter().map(|(sign, text)| (if *sign == '~' { '!' } else { *sign }, text));
                 lines.extend(marked.map(|(sign, text)| format!("{sign} {text}{}", cause.take().unwrap_or_default())));
             }
         }

@@ -1,6 +1,5 @@
 //! What commands read from people, and show them.
 
-pub mod describe;
 pub mod files;
 pub mod markdown;
 pub mod output;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anstyle::{AnsiColor, Style};
+use serde::Serialize;
 
 use crate::document::printable;
 
@@ -56,6 +57,17 @@ pub fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", printable(text))
 }
 
+/// For a line of a diff that starts with this sign.
+pub fn style_of(sign: char) -> Style {
+    match sign {
+        '+' => GREEN,
+        '-' => RED,
+        '~' => YELLOW,
+        '@' => DIM,
+        _ => Style::new(),
+    }
+}
+
 /// A reader that stops early, as `head` does, is no failure.
 fn delivered(result: std::io::Result<()>) -> Result<(), Failure> {
     match result {
@@ -76,8 +88,10 @@ pub fn print(text: &str) -> Result<(), Failure> {
     delivered(std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()))
 }
 
-pub fn print_json(value: &serde_json::Value) -> Result<(), Failure> {
-    print(&format!("{value:#}\n"))
+pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
+    let mut out = std::io::BufWriter::new(std::io::stdout());
+    let written = serde_json::to_writer_pretty(&mut out, value).map_err(Into::into);
+    delivered(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
 }
 
 /// A line to stderr. If that is closed, there is nowhere left to complain.

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use anstyle::Style;
-
-use super::describe::{self, Line};
-use super::output::{BOLD, DIM, GREEN, RED, YELLOW, counted, paint};
-use crate::model::report::{Kind, Note, Report, Status};
+use super::output::{BOLD, DIM, RED, YELLOW, counted, paint, style_of};
+use crate::document::printable;
+use crate::model::change::DiffLine;
+use crate::model::note::{Note, Urgency};
+use crate::model::report::{Outcome, Report, Status, noun};
 
 const NAMES_SHOWN: usize = 5;
 
@@ -25,7 +25,16 @@ pub enum Heading {
 
 impl Heading {
     pub fn title(self) -> &'static str {
-        ["DELETES DATA", "HELD", "WARNINGS", "FAILED", "Changes", "Deferred", "Notes", "Skipped"][self as usize]
+        match self {
+            Self::Deletes => "DELETES DATA",
+            Self::Held => "HELD",
+            Self::Warnings => "WARNINGS",
+            Self::Failed => "FAILED",
+            Self::Changes => "Changes",
+            Self::Deferred => "Deferred",
+            Self::Notes => "Notes",
+            Self::Skipped => "Skipped",
+        }
     }
 
     pub fn urgent(self) -> bool {
@@ -33,89 +42,97 @@ impl Heading {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Names {
+    Some,
+    All,
+}
+
 /// A change or a note, and the rule behind it.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Item {
-    pub lines: Vec<Line>,
+pub struct Entry {
+    pub lines: Vec<DiffLine>,
     pub cause: Option<String>,
 }
 
-/// The items that exactly these resources have in common.
+impl Entry {
+    fn of_note(note: &Note) -> Self {
+        Self { lines: vec![(' ', note.text())], cause: None }
+    }
+}
+
+/// The entries that exactly these resources have in common.
 pub struct Group<'a> {
-    pub kind: Kind,
+    pub kind: &'static str,
     pub ids: Vec<&'a str>,
-    pub items: Vec<Item>,
+    pub entries: Vec<Entry>,
 }
 
 impl Group<'_> {
     pub fn subject(&self) -> String {
         match self.ids[..] {
-            [id] => format!("{} {id}", self.kind.noun()),
-            _ => counted(self.ids.len(), self.kind.noun()),
+            [id] => format!("{} {id}", noun(self.kind)),
+            _ => counted(self.ids.len(), &noun(self.kind)),
         }
     }
 
     /// Every resource that loses data is named, however many there are.
-    pub fn names(&self, heading: Heading, in_full: bool) -> String {
-        match self.ids.len() {
-            count if count > NAMES_SHOWN + 1 && heading != Heading::Deletes && !in_full => {
-                format!("{} and {} more", self.ids[..NAMES_SHOWN].join(", "), count - NAMES_SHOWN)
-            }
-            _ => self.ids.join(", "),
+    pub fn names(&self, heading: Heading, names: Names) -> String {
+        if names == Names::All || heading == Heading::Deletes || self.ids.len() <= NAMES_SHOWN + 1 {
+            return self.ids.join(", ");
         }
+        format!("{} and {} more", self.ids[..NAMES_SHOWN].join(", "), self.ids.len() - NAMES_SHOWN)
     }
 }
 
+/// Each with its heading, and with its note if it is one.
+fn entries(outcome: &Outcome) -> impl Iterator<Item = (Heading, Entry, Option<&Note>)> {
+    let changes = outcome.changes.iter().map(|change| {
+        let cause = Some(change.rule.as_ref().map_or("no rule gives it".into(), |rule| format!("rule {rule}")));
+        (
+            if change.deletes_data { Heading::Deletes } else { Heading::Changes },
+            Entry { lines: change.lines(), cause },
+            None,
+        )
+    });
+    changes.chain(outcome.notes.iter().map(|note| {
+        let heading = match note.urgency() {
+            Urgency::Failed => Heading::Failed,
+            Urgency::Deferred => Heading::Deferred,
+            Urgency::Held => Heading::Held,
+            Urgency::Warning => Heading::Warnings,
+            Urgency::Skipped => Heading::Skipped,
+            Urgency::Info => Heading::Notes,
+        };
+        // A line that names its resource would keep each in a group of its own.
+        (heading, Entry::of_note(&note.for_any_resource()), Some(note))
+    }))
+}
+
 pub fn grouped(report: &Report) -> BTreeMap<Heading, Vec<Group<'_>>> {
-    // The line that releases a held rule names its bucket, which alone would keep each in a group of its own.
-    const ANY_BUCKET: &str = "{buckets: \"NAME\"";
-    let (mut order, mut holders) = (Vec::new(), HashMap::<_, Vec<&str>>::new());
+    let mut holders = HashMap::new();
     for outcome in &report.resources {
-        let changes = outcome.changes.iter().map(|change| {
-            let cause = Some(change.rule.as_ref().map_or("no rule gives it".into(), |rule| format!("rule {rule}")));
-            (
-                if change.deletes_data { Heading::Deletes } else { Heading::Changes },
-                Item { lines: describe::lines(change), cause },
-            )
-        });
-        let notes = outcome.notes.iter().map(|note| {
-            let (heading, text) = match note {
-                Note::Held(text) => {
-                    (Heading::Held, text.replace(&format!("{{buckets: \"{}\"", outcome.id), ANY_BUCKET))
-                }
-                Note::Failed(text) => (Heading::Failed, text.clone()),
-                Note::Warning(text) => (Heading::Warnings, text.clone()),
-                Note::Deferred(text) => (Heading::Deferred, text.clone()),
-                Note::Undecided(text) | Note::Info(text) => (Heading::Notes, text.clone()),
-                Note::Skipped(text) | Note::Missing(text) => (Heading::Skipped, text.clone()),
-            };
-            (heading, Item { lines: vec![(' ', text)], cause: None })
-        });
-        for (heading, item) in changes.chain(notes) {
-            let ids = holders.entry((heading, outcome.kind, item.clone())).or_default();
-            if ids.is_empty() {
-                order.push((heading, outcome.kind, item));
-            }
-            ids.push(&outcome.id);
+        for (heading, entry, note) in entries(outcome) {
+            let order = holders.len();
+            let (.., ids) = holders.entry((heading, outcome.kind, entry)).or_insert((order, note, Vec::new()));
+            ids.push(outcome.id.as_str());
         }
     }
+    let mut holders = Vec::from_iter(holders);
+    holders.sort_by_key(|(_, (order, ..))| *order);
     let (mut sections, mut places) = (BTreeMap::<_, Vec<Group>>::new(), HashMap::new());
-    for key in order {
-        let ids = holders.remove(&key).unwrap_or_default();
-        let (heading, kind, mut item) = key;
-        if let ([id], Heading::Held) = (&ids[..], heading) {
-            item.lines[0].1 = item.lines[0].1.replace(ANY_BUCKET, &format!("{{buckets: \"{id}\""));
-        }
+    for ((heading, kind, entry), (_, note, ids)) in holders {
+        let entry = note.filter(|_| ids.len() == 1).map_or(entry, Entry::of_note);
         let groups = sections.entry(heading).or_default();
         let place = *places.entry((heading, kind, ids.clone())).or_insert_with(|| {
-            groups.push(Group { kind, ids, items: Vec::new() });
+            groups.push(Group { kind, ids, entries: Vec::with_capacity(1) });
             groups.len() - 1
         });
-        groups[place].items.push(item);
+        groups[place].entries.push(entry);
     }
-    sections
-        .values_mut()
-        .for_each(|groups| groups.sort_by_key(|group| (group.kind, std::cmp::Reverse(group.ids.len()))));
+    for groups in sections.values_mut() {
+        groups.sort_by_key(|group| (group.kind, std::cmp::Reverse(group.ids.len())));
+    }
     sections
 }
 
@@ -128,8 +145,7 @@ pub fn summary(report: &Report) -> String {
     if report.undecided() > 0 {
         text += &format!(" A rule is undecided on {}.", counted(report.undecided(), "resource"));
     }
-    let deleting =
-        report.resources.iter().filter(|outcome| outcome.changes.iter().any(|change| change.deletes_data)).count();
+    let deleting = report.resources.iter().filter(|outcome| outcome.deletes_data()).count();
     if deleting > 0 {
         text += &format!(" Starts deleting data on {}.", counted(deleting, "resource"));
     }
@@ -138,19 +154,10 @@ pub fn summary(report: &Report) -> String {
 
 pub fn terminal(report: &Report) -> String {
     let lead = if report.dry_run { "Plan: " } else { "" };
-    format!("{}{}\n", sections(report), paint(BOLD, &format!("{lead}{}", summary(report))))
+    format!("{}{}\n", sections(report, Names::Some), paint(BOLD, &format!("{lead}{}", summary(report))))
 }
 
-pub fn sections(report: &Report) -> String {
-    listing(report, false)
-}
-
-/// With every resource named.
-pub fn in_full(report: &Report) -> String {
-    listing(report, true)
-}
-
-fn listing(report: &Report, in_full: bool) -> String {
+pub fn sections(report: &Report, names: Names) -> String {
     let mut out = String::new();
     for (heading, groups) in grouped(report) {
         let title = match heading {
@@ -162,15 +169,14 @@ fn listing(report: &Report, in_full: bool) -> String {
         for group in groups {
             let (subject, several) = (paint(BOLD, &group.subject()), group.ids.len() > 1);
             let lead = if several { format!("    {subject}: ") } else { "    ".into() };
-            out += &format!("  {}\n", if several { paint(BOLD, &group.names(heading, in_full)) } else { subject });
-            for item in &group.items {
-                let mut cause = item.cause.as_ref().map(|cause| format!("  {}", paint(DIM, &format!("({cause})"))));
-                for (sign, text) in &item.lines {
-                    let style = [('+', GREEN), ('-', RED), ('~', YELLOW)].into_iter().find(|(known, _)| known == sign);
-                    let line = style.map_or_else(
-                        || paint(Style::new(), text),
-                        |(_, style)| paint(style, &format!("{sign} {text}")),
-                    );
+            out += &format!("  {}\n", if several { paint(BOLD, &group.names(heading, names)) } else { subject });
+            for entry in &group.entries {
+                let mut cause = entry.cause.as_ref().map(|cause| format!("  {}", paint(DIM, &format!("({cause})"))));
+                for (sign, text) in &entry.lines {
+                    let line = match sign {
+                        ' ' => printable(text),
+                        _ => paint(style_of(*sign), &format!("{sign} {text}")),
+                    };
                     out += &format!("{lead}{line}{}\n", cause.take().unwrap_or_default());
                 }
             }

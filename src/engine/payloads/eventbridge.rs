@@ -1,177 +1,85 @@
-//! Events from the bus. Several shapes have never been seen for real, so ids are looked for tolerantly.
+//! Events from the bus: the engine's own, and those that a kind recognises.
+
+use std::rc::Rc;
 
 use aws_lambda_events::eventbridge::EventBridgeEvent;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tracing::Level;
 
-use super::creator::{creator, session_name};
-use super::{
-    Arn, Cause, DIRECTORY_BUCKET, EC2_INSTANCE, PayloadError, Request, is_bucket_name, is_directory_bucket, is_ec2_id,
-    is_region,
-};
-use crate::engine::{Place, Settings};
-use crate::kinds::buckets::{BucketTarget, Creation};
-use crate::kinds::nodes::NodeId;
-use crate::model::report::{Kind, Outcome};
+use super::{PayloadError, Request};
+use crate::engine::job::{Cause, Work};
+use crate::engine::settings::Settings;
+use crate::log;
+use crate::model::identity::session_name;
+use crate::model::note::Note;
+use crate::model::place::Place;
+use crate::model::report::Outcome;
+use crate::model::target::Target;
+use crate::reconcile::event::{Event, Sighting};
+use crate::table::kinds::KindId;
 
-const CLOUDTRAIL: &str = "AWS API Call via CloudTrail";
-
-/// The request, or the reason to skip the event.
-type Reading = Result<Request, String>;
-
-pub fn request(payload: &Value, place: &Place, settings: &Settings) -> Result<Request, PayloadError> {
-    let event = EventBridgeEvent::<Option<Value>>::deserialize(payload).map_err(|error| {
+pub fn request(payload: &Value, place: &Rc<Place>, settings: &Settings) -> Result<Request, PayloadError> {
+    let sent = EventBridgeEvent::<Option<Value>>::deserialize(payload).map_err(|error| {
         let mend = "an event needs `source` and `detail-type`, and `time` is in RFC 3339";
         PayloadError::new(None, format!("it is not a well-formed EventBridge event ({error})"), mend)
     })?;
-    let detail = event.detail.as_ref().unwrap_or(&Value::Null);
-    let reader = Reader { event: &event, detail, whole: payload, place, settings };
-    let request = reader.read().unwrap_or_else(|reason| {
-        let name = reader.text("/eventName").unwrap_or(&event.detail_type);
-        Request {
-            skipped: vec![Outcome::skipped(Kind::Event, format!("{name:.200}"), format!("{reason:.1000}"))],
-            ..Request::default()
-        }
+    let (source, detail_type, region) = (&*sent.source, &*sent.detail_type, sent.region.as_deref());
+    let event = Event { source, detail_type, region, time: sent.time, whole: payload };
+    let request = match sent.account.as_ref().filter(|account| **account != place.account_id) {
+        Some(account) => Err(format!("it is from account {account}, and this is account {}", place.account_id)),
+        None => read(&event, place, settings),
+    };
+    let request = request.unwrap_or_else(|reason| {
+        let name = format!("{:.200}", event.text("/eventName").unwrap_or(detail_type));
+        let outcome = Outcome::noted(place, ("event", &name), Note::Skipped(format!("{reason:.1000}")));
+        Request { passed_over: vec![outcome], ..Request::default() }
     });
-    Ok(Request { trigger: event.id.clone(), ..request })
+    Ok(Request { trigger: sent.id.clone(), ..request })
 }
 
-struct Reader<'a> {
-    event: &'a EventBridgeEvent<Option<Value>>,
-    detail: &'a Value,
-    whole: &'a Value,
-    place: &'a Place,
-    settings: &'a Settings,
-}
-
-impl Reader<'_> {
-    fn text(&self, path: &str) -> Option<&str> {
-        self.detail.pointer(path)?.as_str()
-    }
-
-    fn read(&self) -> Reading {
-        let event = self.event;
-        if let Some(account) = event.account.as_ref().filter(|account| **account != self.place.account_id) {
-            return Err(format!("it is from account {account}, and this is account {}", self.place.account_id));
-        }
-        // A bucket is reached in its own region. Everything else here is regional.
-        if let Some(region) = event.region.as_ref().filter(|region| **region != self.place.region)
-            && matches!(&*event.source, "aws.ssm" | "aws.dlm")
+/// The request, or the reason to skip the event.
+fn read(event: &Event, place: &Place, settings: &Settings) -> Result<Request, String> {
+    let here = match event.region.filter(|region| *region != place.region) {
+        Some(region) => Err(format!("it is from {region}, and this is {}", place.region)),
+        None => Ok(()),
+    };
+    let sweep = |cause| Request { cause, sweep: true, ..Request::default() };
+    match (event.source, event.detail_type) {
+        ("aws.events" | "aws.scheduler", "Scheduled Event") => return Ok(sweep(Cause::Schedule)),
+        ("aws.ssm", "Parameter Store Change")
+            if event.text("/name").is_some_and(|name| settings.is_rules_name(name)) =>
         {
-            return Err(format!("it is from {region}, and this is {}", self.place.region));
+            return here.map(|()| sweep(Cause::TableChange));
         }
-        let caused = |cause| Request { cause, ..Request::default() };
-        match (&*event.source, &*event.detail_type) {
-            (_, CLOUDTRAIL) => self.api_call(),
-            ("aws.ssm", "SSM Managed Instance Registration") => self.registration(),
-            ("aws.ssm", "Parameter Store Change")
-                if self.text("/name").is_some_and(|name| self.settings.is_rules_name(name)) =>
-            {
-                Ok(caused(Cause::TableChange).sweep())
-            }
-            ("aws.ssm", "Parameter Store Change") => {
-                Err(format!("the parameter is not {}", self.settings.rules_name()))
-            }
-            ("aws.events" | "aws.scheduler", "Scheduled Event") => Ok(caused(Cause::Schedule).sweep()),
-            ("aws.dlm", "DLM Policy State Change") => Ok(Request { policies: true, ..caused(Cause::Drift) }),
-            _ => Err("tagwright has nothing to do for this kind of event".into()),
-        }
+        ("aws.ssm", "Parameter Store Change") => return Err(format!("the parameter is not {}", settings.rules_name())),
+        _ => {}
     }
-
-    fn api_call(&self) -> Reading {
-        if let Some(code) = self.text("/errorCode") {
-            return Err(format!("the call failed with {code}"));
-        }
-        match (&*self.event.source, self.text("/eventName").unwrap_or_default()) {
-            ("aws.s3express", _) => Err(DIRECTORY_BUCKET.into()),
-            ("aws.s3", "CreateBucket") => {
-                let time = self.text("/eventTime").and_then(|time| time.parse().ok()).or(self.event.time);
-                let creation = Creation { creator: creator(&self.detail["userIdentity"]).map(Into::into), time };
-                let bucket = BucketTarget { creation: Some(creation), ..self.bucket()? };
-                Ok(Request { cause: Cause::Creation, buckets: vec![bucket], ..Request::default() })
-            }
-            (
-                "aws.s3",
-                "PutBucketTagging"
-                | "DeleteBucketTagging"
-                | "TagResource"
-                | "UntagResource"
-                | "PutBucketLifecycle"
-                | "PutBucketLifecycleConfiguration"
-                | "DeleteBucketLifecycle",
-            ) => Ok(Request { buckets: vec![self.bucket()?], ..self.drift()? }),
-            ("aws.ssm", "RegisterManagedInstance") => self.registration(),
-            ("aws.ssm", "AddTagsToResource" | "RemoveTagsFromResource") => {
-                let managed = self.text("/requestParameters/resourceType").is_none_or(|kind| kind == "ManagedInstance");
-                let node = match self.text("/requestParameters/resourceId") {
-                    Some(id) => node_in(id),
-                    None => strings(self.detail).find_map(node_in),
-                };
-                Ok(Request {
-                    nodes: vec![node.filter(|_| managed).ok_or("the tags are not a hybrid node's")?],
-                    ..self.drift()?
-                })
-            }
-            _ => Err("tagwright has nothing to do after this call".into()),
-        }
+    if let Some(code) = event.call().and(event.text("/errorCode")) {
+        return Err(format!("the call failed with {code}"));
     }
-
-    /// Lambda names its session after the function. Following up our own writes would only double the work.
-    fn drift(&self) -> Reading {
-        match (session_name(&self.detail["userIdentity"]), &self.settings.function_name) {
-            (Some(session), Some(function)) if session == function => Err("this function made the change".into()),
-            _ => Ok(Request { cause: Cause::Drift, ..Request::default() }),
+    let sighted = KindId::all().find_map(|kind| Some((kind, kind.recogniser().sighting(event)?)));
+    let (kind, sighting) = sighted.ok_or("tagwright has nothing to do for this kind of event")?;
+    // Lambda names its session after the function. Following up our own writes would only double the work.
+    let session = session_name(&event.detail()["userIdentity"]);
+    let (cause, work) = match sighting {
+        Sighting::Irrelevant(reason) => return Err(reason.into()),
+        Sighting::Changed(_) if session.is_some() && session == settings.function_name.as_deref() => {
+            return Err("this function made the change".into());
         }
+        Sighting::Created(target) => (Cause::Creation, Work::Resource(kind, target)),
+        Sighting::Changed(target) => (Cause::Drift, Work::Resource(kind, target)),
+        Sighting::CreatedUnnamed => (Cause::Manual, Work::all_of(kind)),
+        Sighting::ChangedUnnamed => (Cause::Drift, Work::all_of(kind)),
+    };
+    // A resource that comes with its region is reached there.
+    if !matches!(work, Work::Resource(_, Target { region: Some(_), .. })) {
+        here?;
     }
-
-    fn bucket(&self) -> Result<BucketTarget, String> {
-        // CloudTrail drops `requestParameters` when they are large, as a lifecycle document can be.
-        let named = ["/requestParameters/resource", "/requestParameters/resourceArn"].map(|path| self.text(path));
-        let arns = strings(&self.detail["resources"]).chain(named.into_iter().flatten());
-        let mut arns = arns.chain(strings(&self.whole["resources"]));
-        let name = self.text("/requestParameters/bucketName").or_else(|| arns.find_map(Arn::bucket));
-        let name = name.filter(|name| is_bucket_name(name)).ok_or("it names no bucket")?;
-        if is_directory_bucket(name) {
-            return Err(DIRECTORY_BUCKET.into());
-        }
-        let constraint = self.text("/requestParameters/CreateBucketConfiguration/LocationConstraint");
-        let regions = [
-            constraint.map(|name| if name == "EU" { "eu-west-1" } else { name }),
-            self.text("/awsRegion"),
-            self.event.region.as_deref(),
-        ];
-        let region = regions.into_iter().flatten().find(|region| is_region(region));
-        Ok(BucketTarget { name: name.into(), region: region.map(Into::into), creation: None })
+    let lacks_an_id = cause == Cause::Manual;
+    if lacks_an_id {
+        let fields = json!({"event": log::abridged(event.whole)});
+        log::line(Level::WARN, "a creation event names no resource, so all of its kind are swept", fields);
     }
-
-    fn registration(&self) -> Reading {
-        let likely = [self.text("/instance-id"), self.text("/responseElements/instanceId")].into_iter().flatten();
-        let candidates = || likely.clone().chain(strings(&self.whole["resources"])).chain(strings(self.whole));
-        let request = Request { cause: Cause::Creation, ..Request::default() };
-        if let Some(node) = candidates().find_map(node_in) {
-            return Ok(Request { nodes: vec![node], ..request });
-        }
-        if candidates().flat_map(words).any(is_ec2_id) {
-            return Err(EC2_INSTANCE.into());
-        }
-        let fields = serde_json::json!({"event": crate::log::abridged(self.whole)});
-        crate::log::line(tracing::Level::WARN, "a registration event names no node, so all nodes are swept", fields);
-        Ok(Request { sweep_nodes: true, ..request })
-    }
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-')
-}
-
-fn node_in(text: &str) -> Option<NodeId> {
-    words(text).find_map(NodeId::parse)
-}
-
-fn strings(value: &Value) -> Box<dyn Iterator<Item = &str> + '_> {
-    match value {
-        Value::Array(items) => Box::new(items.iter().flat_map(strings)),
-        Value::Object(entries) => Box::new(entries.values().flat_map(strings)),
-        other => Box::new(other.as_str().into_iter()),
-    }
+    Ok(Request { cause, named: vec![work], lacks_an_id, ..Request::default() })
 }

@@ -1,97 +1,47 @@
 //! Payloads that people write. Anything doubtful is an error, since a misspelt `dry_run` must not run.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use serde_json::{Map, Value};
 
-use super::{
-    Arn, DIRECTORY_BUCKET, EC2_INSTANCE, PayloadError, Request, is_bucket_name, is_directory_bucket, is_ec2_id,
-};
-use crate::document::{quoted, suggestion};
-use crate::engine::Place;
-use crate::kinds::buckets::BucketTarget;
-use crate::kinds::nodes::NodeId;
-use crate::model::report::{Kind, Note, Outcome};
+use super::{PayloadError, Place, Request};
+use crate::document::{did_you_mean, quoted};
+use crate::engine::job::Work;
+use crate::table::kinds::KindId;
 
-pub const EXAMPLE: &str = r#"send an EventBridge event, or for example {"buckets": ["my-bucket"]} or {"sweep": true}"#;
-const KEYS: [&str; 6] = ["buckets", "managed_instances", "activations", "snapshot_policies", "sweep", "dry_run"];
 const MAX_NAMES: usize = 10_000;
 
 type Payload = Map<String, Value>;
 
-pub fn request(payload: &Payload, place: &Place) -> Result<Request, PayloadError> {
-    if let Some(key) = payload.keys().find(|key| !KEYS.contains(&key.as_str())) {
-        let mend = match suggestion(key, KEYS) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => format!("a manual payload takes {}; an event has `detail-type`", KEYS.join(", ")),
-        };
-        return Err(PayloadError::new(Some(key), format!("unknown key {}", quoted(key)), mend));
+pub fn example() -> String {
+    let key = KindId::all().map(|kind| kind.spec().section.name).next().unwrap_or_default();
+    format!(r#"send an EventBridge event, or for example {{"{key}": ["a-name"]}} or {{"sweep": true}}"#)
+}
+
+pub fn request(payload: &Payload, place: &Rc<Place>) -> Result<Request, PayloadError> {
+    let of_kind = |kind: KindId| [Some(kind.spec().section.name), kind.spec().groups.as_ref().map(|groups| groups.key)];
+    let keys: Vec<_> = KindId::all().flat_map(of_kind).flatten().chain(["sweep", "dry_run"]).collect();
+    if let Some(key) = payload.keys().find(|key| !keys.contains(&key.as_str())) {
+        let message = format!("unknown key {} in a payload without `detail-type`", quoted(key));
+        return Err(PayloadError::new(Some(key), message, did_you_mean(key, &keys)));
     }
     if payload.keys().all(|key| key == "dry_run") {
-        return Err(PayloadError::new(None, "it names nothing to do", EXAMPLE));
+        return Err(PayloadError::new(None, "it names nothing to do", example()));
     }
-    let mut request = Request { policies: flag(payload, "snapshot_policies")?, ..Request::default() };
-    for text in names(payload, "buckets")? {
-        request.add_bucket(text)?;
-    }
-    for text in names(payload, "managed_instances")? {
-        request.add_node(text, place)?;
-    }
-    for text in names(payload, "activations")? {
-        if !is_activation_id(text) {
-            return Err(not_a("activations", text, "an activation id, such as 11111111-2222-4333-8444-555555555555"));
+    let mut request = Request { sweep: flag(payload, "sweep")?, ..Request::default() };
+    for kind in KindId::all() {
+        let key = kind.spec().section.name;
+        if let Some(single) = &kind.spec().single {
+            add_each(payload, key, single.wanted, |text| request.add_resource(kind, text, place))?;
+        } else if flag(payload, key)? {
+            request.named.push(Work::all_of(kind));
         }
-        request.activations.push(text.into());
-    }
-    Ok(if flag(payload, "sweep")? { request.sweep() } else { request })
-}
-
-impl Request {
-    fn add_bucket(&mut self, text: &str) -> Result<(), PayloadError> {
-        let name =
-            Arn::bucket(text).or(text.strip_prefix("s3://").map(|name| name.trim_end_matches('/'))).unwrap_or(text);
-        if is_directory_bucket(name) {
-            self.skipped.push(Outcome::skipped(Kind::Bucket, name, DIRECTORY_BUCKET));
-        } else if is_bucket_name(name) {
-            self.buckets.push(BucketTarget::named(name.into()));
-        } else {
-            return Err(not_a("buckets", text, "a bucket's name or ARN"));
+        if let Some(groups) = &kind.spec().groups {
+            add_each(payload, groups.key, groups.wanted, |text| request.add_group(kind, text))?;
         }
-        Ok(())
     }
-
-    fn add_node(&mut self, text: &str, place: &Place) -> Result<(), PayloadError> {
-        let arn = Arn::parse(text);
-        let id = arn.as_ref().and_then(|arn| arn.resource.split_once('/')).map_or(text, |(_, id)| id);
-        let elsewhere = arn.is_some_and(|arn| arn.region != place.region || arn.account != place.account_id);
-        let skip = |reason| Outcome::skipped(Kind::ManagedInstance, id, reason);
-        match NodeId::parse(id) {
-            Some(_) if elsewhere => {
-                let note = Note::Missing("its ARN names another account or region".into());
-                self.skipped.push(Outcome::noted(Kind::ManagedInstance, id, note));
-            }
-            Some(node) => self.nodes.push(node),
-            None if is_ec2_id(id) => self.skipped.push(skip(EC2_INSTANCE)),
-            None => return Err(not_a("managed_instances", text, "a node's id (`mi-` and 17 hex digits) or ARN")),
-        }
-        Ok(())
-    }
-}
-
-/// Where a name from the command line goes in a payload. `s3://` marks a bucket that is named like an id.
-pub fn payload_key(name: &str) -> &'static str {
-    if NodeId::parse(name).is_some()
-        || is_ec2_id(name)
-        || Arn::parse(name).is_some_and(|arn| matches!(arn.service, "ssm" | "ec2"))
-    {
-        return "managed_instances";
-    }
-    if is_activation_id(name) { "activations" } else { "buckets" }
-}
-
-fn is_activation_id(text: &str) -> bool {
-    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-        && text.bytes().all(|byte| matches!(byte, b'-' | b'0'..=b'9' | b'a'..=b'f'))
+    Ok(request)
 }
 
 fn not_a(key: &str, text: &str, wanted: &str) -> PayloadError {
@@ -103,7 +53,8 @@ pub fn flag(payload: &Payload, key: &str) -> Result<bool, PayloadError> {
     value.as_bool().ok_or_else(|| not_a(key, &value.to_string(), "true or false, without quotes"))
 }
 
-fn names<'a>(payload: &'a Payload, key: &str) -> Result<Vec<&'a str>, PayloadError> {
+/// `add` returns false for a name that is not what is `wanted`.
+fn add_each(payload: &Payload, key: &str, wanted: &str, mut add: impl FnMut(&str) -> bool) -> Result<(), PayloadError> {
     let items = match payload.get(key) {
         Some(Value::Array(items)) => items.as_slice(),
         other => other.map(std::slice::from_ref).unwrap_or_default(),
@@ -112,9 +63,12 @@ fn names<'a>(payload: &'a Payload, key: &str) -> Result<Vec<&'a str>, PayloadErr
         let message = format!("`{key}` passes the limit of {MAX_NAMES} names");
         return Err(PayloadError::new(Some(key), message, r#"split it, or send {"sweep": true}"#));
     }
-    let names = items
-        .iter()
-        .map(|item| item.as_str().ok_or_else(|| not_a(key, &item.to_string(), "a list of names in quotes")));
     let mut seen = HashSet::new();
-    names.filter(|name| name.as_ref().map_or(true, |name| seen.insert(*name))).collect()
+    for item in items {
+        let name = item.as_str().ok_or_else(|| not_a(key, &item.to_string(), "a list of names in quotes"))?;
+        if seen.insert(name) && !add(name) {
+            return Err(not_a(key, name, wanted));
+        }
+    }
+    Ok(())
 }

@@ -1,36 +1,20 @@
-//! From a payload to the resources that it names. All else is read from AWS.
+//! From a payload to the work that it names. All else is read from AWS.
 
-mod creator;
 mod eventbridge;
 mod manual;
-pub mod sqs;
 
-pub use manual::payload_key;
-use serde::{Deserialize, Serialize};
+use std::rc::Rc;
+
 use serde_json::Value;
 
-use super::{Place, Settings};
-use crate::kinds::buckets::BucketTarget;
-use crate::kinds::nodes::NodeId;
+use super::job::{Cause, Job, Listing, Origin, Turn, Work, sweep};
+use super::settings::Settings;
+use crate::model::place::Place;
 use crate::model::report::Outcome;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    #[default]
-    Manual,
-    Creation,
-    Drift,
-    TableChange,
-    Schedule,
-}
-
-impl Cause {
-    /// The schedule finds the drift whose event was lost.
-    pub fn finds_drift(self) -> bool {
-        matches!(self, Self::Drift | Self::Schedule)
-    }
-}
+use crate::model::target::Target;
+use crate::reconcile::kind::Naming;
+use crate::table::Table;
+use crate::table::kinds::KindId;
 
 /// The work that one payload asks for.
 #[derive(Clone, Debug, Default)]
@@ -39,13 +23,12 @@ pub struct Request {
     /// The event's id. A manual payload has none.
     pub trigger: Option<String>,
     pub dry_run: bool,
-    pub buckets: Vec<BucketTarget>,
-    pub nodes: Vec<NodeId>,
-    pub activations: Vec<String>,
-    pub policies: bool,
-    pub sweep_buckets: bool,
-    pub sweep_nodes: bool,
-    pub skipped: Vec<Outcome>,
+    pub named: Vec<Work>,
+    /// Every kind that the table manages.
+    pub sweep: bool,
+    pub passed_over: Vec<Outcome>,
+    /// It is a creation event that names no resource.
+    pub lacks_an_id: bool,
 }
 
 /// The key that a mistake is under, if any, and the cause with its mend.
@@ -64,79 +47,64 @@ impl PayloadError {
 }
 
 impl Request {
-    pub fn parse(payload: &Value, place: &Place, settings: &Settings) -> Result<Self, PayloadError> {
+    pub fn parse(payload: &Value, place: &Rc<Place>, settings: &Settings) -> Result<Self, PayloadError> {
         let Some(keys) = payload.as_object() else {
-            return Err(PayloadError::new(None, "it is not a JSON object", manual::EXAMPLE));
+            return Err(PayloadError::new(None, "it is not a JSON object", manual::example()));
         };
-        let mut request = if keys.contains_key("detail-type") {
-            eventbridge::request(payload, place, settings)?
-        } else {
-            manual::request(keys, place)?
+        let request = match keys.contains_key("detail-type") {
+            true => eventbridge::request(payload, place, settings)?,
+            false => manual::request(keys, place)?,
         };
-        request.dry_run = manual::flag(keys, "dry_run")?;
-        Ok(request)
+        Ok(Self { dry_run: manual::flag(keys, "dry_run")?, ..request })
     }
 
-    pub fn sweep(self) -> Self {
-        Self { sweep_buckets: true, sweep_nodes: true, policies: true, ..self }
+    /// Adds what the text names of one kind. False if it is not such a name.
+    pub fn add_resource(&mut self, kind: KindId, text: &str, place: &Rc<Place>) -> bool {
+        match kind.recogniser().named(text, place) {
+            Some(Naming::Resource(id)) => self.named.push(Work::Resource(kind, Target::named(id))),
+            Some(Naming::PassedOver(id, note)) => {
+                self.passed_over.push(Outcome::noted(place, (kind.spec().word, &id), note))
+            }
+            None => return false,
+        }
+        true
+    }
+
+    pub fn add_group(&mut self, kind: KindId, text: &str) -> bool {
+        let fits = kind.spec().groups.as_ref().is_some_and(|groups| (groups.fits)(text));
+        if fits {
+            self.named.push(Work::Listing(kind, Listing { group: Some(text.into()), ..Listing::default() }));
+        }
+        fits
     }
 
     pub fn names_nothing(&self) -> bool {
-        self.buckets.is_empty()
-            && self.nodes.is_empty()
-            && self.activations.is_empty()
-            && !(self.policies || self.sweep_buckets || self.sweep_nodes)
+        self.named.is_empty() && !self.sweep
     }
-}
 
-/// The text goes into a host name, so it is held to the shape of a region.
-pub fn is_region(text: &str) -> bool {
-    let parts: Vec<_> = text.split('-').collect();
-    let Some((number, words)) = parts.split_last() else { return false };
-    let all = |part: &str, allowed: fn(&u8) -> bool| {
-        !part.is_empty() && part.len() < 16 && part.as_bytes().iter().all(allowed)
-    };
-    (2..=3).contains(&words.len())
-        && words.iter().all(|word| all(word, u8::is_ascii_lowercase))
-        && all(number, u8::is_ascii_digit)
-}
-
-/// Old buckets in us-east-1 may have capitals, underscores and up to 255 characters.
-pub fn is_bucket_name(text: &str) -> bool {
-    (3..=255).contains(&text.len())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
-        && text.bytes().any(|byte| byte.is_ascii_alphanumeric())
-}
-
-const DIRECTORY_BUCKET: &str = "directory buckets are not managed";
-const EC2_INSTANCE: &str = "it is an EC2 instance, and only hybrid (mi-) nodes are managed";
-
-fn is_directory_bucket(name: &str) -> bool {
-    name.ends_with("--x-s3")
-}
-
-fn is_ec2_id(text: &str) -> bool {
-    text.strip_prefix("i-")
-        .is_some_and(|digits| matches!(digits.len(), 8 | 17) && digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
-}
-
-struct Arn<'a> {
-    service: &'a str,
-    region: &'a str,
-    account: &'a str,
-    resource: &'a str,
-}
-
-impl<'a> Arn<'a> {
-    fn parse(text: &'a str) -> Option<Self> {
-        match text.splitn(6, ':').collect::<Vec<_>>()[..] {
-            ["arn", _, service, region, account, resource] => Some(Self { service, region, account, resource }),
-            _ => None,
+    pub fn jobs(mut self, place: &Rc<Place>, item: usize, table: &Table, has_queue: bool) -> Vec<Job> {
+        let (cause, dry_run, is_sweep) = (self.cause, self.dry_run, self.sweep);
+        if is_sweep {
+            self.named.retain(|work| !work.is_indivisible());
+            self.named.extend(sweep(table));
         }
-    }
-
-    fn bucket(text: &'a str) -> Option<&'a str> {
-        Self::parse(text).filter(|arn| arn.service == "s3" && arn.account.is_empty()).map(|arn| arn.resource)
+        if cause == Cause::TableChange && has_queue {
+            self.named.push(Work::CheckTable);
+        }
+        let turn = |work: &Work| match work {
+            _ if !has_queue || work.exemption(table).is_some() => Turn::First,
+            Work::CheckTable => Turn::FollowUp(1),
+            // Whoever made the change may have more to make.
+            Work::Resource(..) if cause == Cause::Drift => Turn::FollowUp(1),
+            Work::Resource(..) | Work::Listing(_, Listing { group: Some(_), .. }) => Turn::First,
+            Work::Listing(..) if work.is_indivisible() && cause == Cause::Manual && !is_sweep => Turn::First,
+            Work::Listing(..) => Turn::Sweep,
+        };
+        let trigger = self.trigger.unwrap_or_else(|| format!("manual-{:032x}", fastrand::u128(..)));
+        let origin = Rc::new(Origin { trigger, cause, dry_run, item });
+        let job =
+            |work| Job { origin: origin.clone(), place: place.clone(), turn: turn(&work), rules_version: None, work };
+        self.named.into_iter().map(job).collect()
     }
 }
 

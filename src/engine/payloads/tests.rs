@@ -1,12 +1,16 @@
 use serde_json::json;
 
 use super::*;
-use crate::kinds::buckets::BucketTarget;
-use crate::model::report::Note;
+use crate::engine::Note;
 
 fn parse(payload: &Value) -> Result<Request, PayloadError> {
-    let place = Place { account_id: "111122223333".into(), region: "eu-north-1".into() };
+    let place = Rc::new(Place { account_id: "111122223333".into(), region: "eu-north-1".into() });
     Request::parse(payload, &place, &Settings { function_name: Some("tagger".into()), ..Settings::default() })
+}
+
+fn target(payload: &Value) -> Target {
+    let [Work::Resource(_, target)] = &parse(payload).unwrap().named[..] else { panic!("{payload}") };
+    target.clone()
 }
 
 fn call(source: &str, detail: Value) -> Value {
@@ -16,7 +20,7 @@ fn call(source: &str, detail: Value) -> Value {
 fn skip_reason(payload: &Value) -> String {
     let request = parse(payload).unwrap();
     assert!(request.names_nothing(), "{payload}");
-    request.skipped.iter().flat_map(|outcome| &outcome.notes).map(Note::to_string).collect()
+    request.passed_over.iter().flat_map(|outcome| &outcome.notes).map(Note::to_string).collect()
 }
 
 #[test]
@@ -37,25 +41,28 @@ fn the_creator_is_the_most_telling_name() {
         (json!({"type": "Novel"}), None),
         (Value::Null, None),
     ] {
-        assert_eq!(creator::creator(&identity), expected, "{identity}");
+        assert_eq!(crate::model::identity::creator(&identity), expected, "{identity}");
     }
 }
 
 #[test]
 fn a_bucket_is_found_without_request_parameters_and_in_its_own_region() {
     let dropped = json!({"eventName": "PutBucketLifecycle", "requestParameters": null, "resources": [{"ARN": "arn:aws:s3:::data"}]});
-    assert_eq!(parse(&call("aws.s3", dropped)).unwrap().buckets, [BucketTarget::named("data".into())]);
+    assert_eq!(target(&call("aws.s3", dropped)).id, "data");
     let parameters = json!({"bucketName": "data", "CreateBucketConfiguration": {"LocationConstraint": "EU"}});
     let global =
         call("aws.s3", json!({"eventName": "CreateBucket", "awsRegion": "us-east-1", "requestParameters": parameters}));
-    assert_eq!(parse(&global).unwrap().buckets[0].region.as_deref(), Some("eu-west-1"));
+    assert_eq!(target(&global).region.as_deref(), Some("eu-west-1"));
 }
 
 #[test]
 fn a_registration_without_an_id_sweeps_only_the_nodes() {
     let request =
         parse(&json!({"source": "aws.ssm", "detail-type": "SSM Managed Instance Registration", "detail": {}})).unwrap();
-    assert_eq!((request.sweep_nodes, request.sweep_buckets, request.policies), (true, false, false));
+    assert_eq!(
+        (Vec::from_iter(request.named.iter().map(Work::subject)), request.sweep),
+        (vec![("sweep", "managed_instances")], false)
+    );
 }
 
 #[test]
@@ -112,7 +119,7 @@ fn a_doubtful_manual_payload_is_refused() {
 
 #[test]
 fn a_change_to_the_table_is_recognised_when_the_table_is_named_by_arn() {
-    let place = Place { account_id: "111122223333".into(), region: "eu-north-1".into() };
+    let place = Rc::new(Place { account_id: "111122223333".into(), region: "eu-north-1".into() });
     for (path, name, sweeps) in [
         ("a/rules", "/a/rules", true),
         ("rules", "/rules", true),
@@ -124,6 +131,6 @@ fn a_change_to_the_table_is_recognised_when_the_table_is_named_by_arn() {
             ..Settings::default()
         };
         let event = json!({"source": "aws.ssm", "detail-type": "Parameter Store Change", "detail": {"name": name}});
-        assert_eq!(Request::parse(&event, &place, &settings).unwrap().sweep_buckets, sweeps, "{name}");
+        assert_eq!(Request::parse(&event, &place, &settings).unwrap().sweep, sweeps, "{name}");
     }
 }

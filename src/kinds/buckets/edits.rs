@@ -1,27 +1,28 @@
 //! The changes to one bucket's lifecycle, and the parts of them that can go ahead alone.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::lifecycle::{Configuration, LifecycleRule, RuleStatus};
-use crate::model::report::{Change, Subject};
+use crate::model::change::Change;
 
 /// To one of tagwright's rules. None is "absent".
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Edit {
     pub id: String,
-    pub before: Option<LifecycleRule>,
-    pub after: Option<LifecycleRule>,
+    pub before: Option<Rc<LifecycleRule>>,
+    pub after: Option<Rc<LifecycleRule>>,
     /// The table's rule behind it.
-    pub rule: Option<String>,
+    pub rule: Option<Rc<str>>,
 }
 
 impl Edit {
     fn is_idle(&self) -> bool {
-        self.after.as_ref().map(LifecycleRule::canonical) == self.before.as_ref().map(LifecycleRule::canonical)
+        self.after.as_deref().map(LifecycleRule::canonical) == self.before.as_deref().map(LifecycleRule::canonical)
     }
 
     pub fn starts_deleting(&self) -> bool {
-        self.after.as_ref().is_some_and(|after| after.deletes_more_than(self.before.as_ref()))
+        self.after.as_ref().is_some_and(|after| after.deletes_more_than(self.before.as_deref()))
     }
 
     /// The bucket keeps the form that it has. Correcting a wrong prefix must stop the wrong deletion even
@@ -29,57 +30,53 @@ impl Edit {
     pub fn held_back(self) -> Self {
         let Some(wanted) = &self.after else { return self };
         let after = self.before.clone().map(|kept| match kept.deletes_more_than(Some(wanted)) {
-            true => LifecycleRule { status: RuleStatus::Disabled, ..kept },
+            true => Rc::new(LifecycleRule { status: RuleStatus::Disabled, ..Rc::unwrap_or_clone(kept) }),
             false => kept,
         });
         Self { after, ..self }
     }
 }
 
-#[derive(Clone, Debug, Default)]
 pub struct Edits {
-    existing: Configuration,
-    list: Vec<Edit>,
+    existing: Rc<Configuration>,
+    pub list: Vec<Edit>,
 }
 
 impl Edits {
-    pub fn new(existing: &Configuration, mut list: Vec<Edit>) -> Self {
-        list.retain(|edit| !edit.is_idle());
-        Self { existing: if list.is_empty() { Configuration::default() } else { existing.clone() }, list }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.list.is_empty()
-    }
-
-    pub fn start_deleting(&self) -> bool {
-        self.list.iter().any(Edit::starts_deleting)
+    pub fn new(existing: &Rc<Configuration>, list: impl IntoIterator<Item = Edit>) -> Self {
+        Self { existing: existing.clone(), list: list.into_iter().filter(|edit| !edit.is_idle()).collect() }
     }
 
     pub fn holding_back(&self, waits: impl Fn(&Edit) -> bool) -> Self {
-        let edits = self.list.iter().cloned().map(|edit| if waits(&edit) { edit.held_back() } else { edit });
-        Self::new(&self.existing, edits.collect())
+        Self::new(
+            &self.existing,
+            self.list.iter().cloned().map(|edit| if waits(&edit) { edit.held_back() } else { edit }),
+        )
     }
 
-    /// Only the removing and disabling of rules that delete, for when S3 refuses the whole.
+    /// Only the removing and disabling of rules that delete.
     pub fn only_stops(&self) -> Self {
-        let deleting = self.list.iter().filter(|edit| edit.before.as_ref().is_some_and(LifecycleRule::deletes));
-        Self::new(&self.existing, deleting.cloned().map(Edit::held_back).collect())
+        let deleting = self.list.iter().filter(|edit| edit.before.as_deref().is_some_and(LifecycleRule::deletes));
+        Self::new(&self.existing, deleting.cloned().map(Edit::held_back))
     }
 
     pub fn changes(&self) -> Vec<Change> {
         let changes = self.list.iter().map(|edit| Change {
             deletes_data: edit.starts_deleting(),
-            ..Change::new(Subject::Lifecycle, &edit.id, edit.before.as_ref(), edit.after.as_ref(), edit.rule.as_deref())
+            ..Change::of("lifecycle", &edit.id, [edit.before.clone(), edit.after.clone()], edit.rule.as_ref())
         });
         changes.collect()
     }
 
-    /// All that S3 is to have afterwards.
-    pub fn document(&self) -> Configuration {
-        let edited: BTreeMap<_, _> = self.list.iter().map(|edit| (edit.id.as_str(), &edit.after)).collect();
+    /// All the rules that the bucket has afterwards.
+    pub fn rules(&self) -> Vec<&LifecycleRule> {
+        let edited: BTreeMap<_, _> = self.list.iter().map(|edit| (edit.id.as_str(), edit.after.as_deref())).collect();
         let kept = self.existing.rules.iter().filter(|rule| !edited.contains_key(rule.id()));
-        let rules = kept.chain(edited.values().copied().flatten()).cloned().map(LifecycleRule::with_filter);
-        Configuration { rules: rules.collect(), minimum_size: self.existing.minimum_size.clone() }
+        kept.chain(edited.values().copied().flatten()).collect()
+    }
+
+    pub fn document(&self) -> Configuration {
+        let rules = self.rules().into_iter().cloned().map(LifecycleRule::with_filter).collect();
+        Configuration { rules, minimum_size: self.existing.minimum_size.clone() }
     }
 }

@@ -1,88 +1,150 @@
 //! S3 buckets: their tags and their lifecycle rules.
 
-pub mod edits;
+mod edits;
+pub mod grammar;
 pub mod lifecycle;
+pub mod names;
 pub mod observe;
-pub mod plan;
+mod plan;
+pub mod port;
 pub mod read;
-pub mod read_lifecycle;
-pub mod reconcile;
-pub mod warnings;
+mod read_lifecycle;
+mod warnings;
+mod wording;
 
-use async_trait::async_trait;
-use chrono::{DateTime, TimeDelta, Utc};
-use lifecycle::Configuration;
-pub use reconcile::reconcile;
-use serde::{Deserialize, Serialize};
+use futures_util::future::join_all;
+use observe::{Care, SeenBucket};
+use plan::BucketWrite;
+pub use port::{Reads, Writes};
+use read::BucketRules;
 
 use crate::calls::{CallResult, Page};
-use crate::model::tags::Tags;
+use crate::model::note::Note;
+use crate::model::place::Place;
+use crate::model::target::Target;
+use crate::reconcile::event::{Event, Sighting};
+use crate::reconcile::kind::{Context, Kind, Look, Naming, Recognise, Single, Spec, Survey, Task};
+use crate::reconcile::plan::Plan;
+use crate::rules::explain::{Explanation, Row, explain};
+use crate::rules::grammar::{Shape, may};
+use crate::rules::reader::{Named, Reader};
+use crate::rules::rule::Terms;
 
-/// What a bucket holds counts as existing once it is older than this.
-pub const FRESH_FOR: TimeDelta = TimeDelta::hours(1);
+pub struct Buckets;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BucketTarget {
-    pub name: String,
-    /// Where to look first. Default: the function's own region.
-    pub region: Option<String>,
-    pub creation: Option<Creation>,
-}
+pub const KIND: Buckets = Buckets;
 
-impl BucketTarget {
-    pub fn named(name: String) -> Self {
-        Self { name, region: None, creation: None }
+pub static SPEC: Spec = Spec {
+    word: "bucket",
+    section: may(
+        "buckets",
+        Shape::List(&Shape::Block(&grammar::BUCKET_RULE)),
+        "Rules for S3 buckets. Absent: unmanaged. []: prune.",
+    ),
+    dialects: grammar::DIALECTS,
+    listing: "list_buckets",
+    single: Some(Single {
+        wanted: "a bucket's name or ARN",
+        ignore: "Globs of bucket names.",
+        id_field: "name",
+        queue_group: "bucket",
+    }),
+    groups: None,
+    batch: 1,
+    at_once: 10,
+};
+
+impl Recognise for Buckets {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn sighting(&self, event: &Event) -> Option<Sighting> {
+        names::sighting(event)
+    }
+
+    fn named(&self, text: &str, _: &Place) -> Option<Naming> {
+        names::named(text)
     }
 }
 
-/// What only the creation event knows.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Creation {
-    pub creator: Option<String>,
-    pub time: Option<DateTime<Utc>>,
+impl Kind for Buckets {
+    type Reads = dyn Reads;
+    type Writes = dyn Writes;
+    type Rules = BucketRules;
+    type Seen = SeenBucket;
+    type Write = BucketWrite;
+
+    fn read(&self, reader: &mut Reader, blocks: &[Named], terms: &Terms) -> BucketRules {
+        read::rules(reader, blocks, terms)
+    }
+
+    async fn list(
+        &self,
+        survey: &Survey<'_, Self>,
+        _: Option<&str>,
+        cursor: Option<String>,
+    ) -> CallResult<Page<Target>> {
+        Ok(survey.port.list_buckets(cursor).await?.map(Target::named))
+    }
+
+    async fn observe(&self, survey: &Survey<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenBucket, Note>> {
+        let each = tasks.iter().map(|task| {
+            observe::observe(
+                survey.context,
+                survey.port,
+                SeenBucket::new(survey.context, survey.rules, task),
+                Care::Once,
+            )
+        });
+        join_all(each).await
+    }
+
+    async fn observe_again(
+        &self,
+        survey: &Survey<'_, Self>,
+        _: &Task<'_>,
+        mut seen: SeenBucket,
+        look: Look,
+    ) -> Result<SeenBucket, Note> {
+        if let Look::Closer(wanted) = look {
+            seen.look_closer(survey.context, survey.port, &wanted).await;
+            return Ok(seen);
+        }
+        observe::observe(survey.context, survey.port, seen, Care::UntilAllAreRecent).await
+    }
+
+    fn plan(&self, terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<BucketWrite> {
+        plan::plan(terms, rules, seen)
+    }
+
+    async fn write(
+        &self,
+        _: &Context<'_>,
+        port: &Self::Writes,
+        seen: &SeenBucket,
+        write: &BucketWrite,
+    ) -> CallResult<Option<String>> {
+        match write {
+            BucketWrite::Tags(write) => port.retag_bucket(seen.bucket(), write).await?,
+            BucketWrite::Lifecycle(edits) => port.replace_lifecycle(seen.bucket(), &edits.document()).await?,
+        }
+        Ok(None)
+    }
+
+    fn explain(&self, terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Explanation {
+        let evaluation = plan::evaluate(terms, rules, seen);
+        let given = rules.given(&evaluation);
+        let rows = seen.lifecycle.iter().flat_map(|configuration| &configuration.rules).map(|existing| {
+            let state = if terms.owner.table_id(existing.id()).is_some() { "tagwright's" } else { "someone else's" };
+            let giver = given.get(existing.id()).map(|given| format!(" (rule {})", given.rule.name));
+            Row { name: existing.id().into(), state, detail: format!("{existing}{}", giver.unwrap_or_default()) }
+        });
+        let mut explanation = explain(&terms.owner, &rules.tags, &evaluation, seen);
+        explanation.push(("lifecycle", rows.collect()));
+        explanation
+    }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Bucket<'a> {
-    pub name: &'a str,
-    pub region: &'a str,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Versioning {
-    Enabled,
-    Suspended,
-    #[default]
-    Never,
-}
-
-/// What one page of a bucket's versions and delete markers shows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Contents {
-    /// Nothing, or nothing older than an hour.
-    Fresh,
-    /// The page is fresh, and there is more than a page.
-    FreshFirstPage,
-    #[default]
-    Old,
-    /// The listing is denied.
-    Unlistable,
-}
-
-#[async_trait(?Send)]
-pub trait Buckets {
-    /// The account's buckets in its own region.
-    async fn list_buckets(&self, cursor: Option<String>) -> CallResult<Page<String>>;
-    /// The account's buckets in any region whose names start so, each with its region.
-    async fn buckets_like(&self, name: &str, cursor: Option<String>) -> CallResult<Page<(String, String)>>;
-    async fn bucket_tags(&self, bucket: Bucket<'_>) -> CallResult<Tags>;
-    async fn tag_bucket(&self, bucket: Bucket<'_>, tags: &Tags) -> CallResult<()>;
-    async fn untag_bucket(&self, bucket: Bucket<'_>, keys: &[String]) -> CallResult<()>;
-    async fn lifecycle(&self, bucket: Bucket<'_>) -> CallResult<Configuration>;
-    /// Replaces every rule. With none, deletes the configuration.
-    async fn replace_lifecycle(&self, bucket: Bucket<'_>, configuration: &Configuration) -> CallResult<()>;
-    async fn versioning(&self, bucket: Bucket<'_>) -> CallResult<Versioning>;
-    async fn contents(&self, bucket: Bucket<'_>) -> CallResult<Contents>;
-}
+#[cfg(test)]
+mod tests;

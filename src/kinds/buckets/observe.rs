@@ -1,25 +1,35 @@
 //! Reads what the table needs to know about one bucket.
 
-use futures_util::future::{OptionFuture, join, join3, join4};
+use std::rc::Rc;
+
+use chrono::Utc;
+use futures_util::future::join_all;
 use tokio::time::Instant;
 
-use super::lifecycle::Configuration;
-use super::{Bucket, BucketTarget, Contents, FRESH_FOR, Versioning};
-use crate::calls::{CallError, CallResult, Fault, RECENT};
-use crate::engine::Run;
-use crate::model::report::Note;
+use super::Reads;
+use super::lifecycle::{Configuration, LifecycleRule};
+use super::port::{Bucket, Contents, FRESH_FOR, Versioning};
+use super::read::BucketRules;
+use crate::calls::{CallError, CallResult, Deadline, Fault, RECENT};
+use crate::model::note::Note;
+use crate::model::owner::Owner;
+use crate::model::place::Place;
 use crate::model::tags::Tags;
-use crate::rules::facts::{Fact, Facts, Gap, Known};
-use crate::table::Rules;
+use crate::reconcile::kind::{Context, Stage, Task};
+use crate::rules::facts::{ACCOUNT_ID, Fact, Form, Gap, Getter, Known, REGION, Resource, fact};
+
+pub const CONTENTS: &str = "contents";
+pub const VERSIONING: &str = "versioning";
 
 /// A field is none if it was not read, or if its read failed.
 #[derive(Clone, Debug)]
-pub struct Observed {
+pub struct SeenBucket {
     pub name: String,
     pub region: String,
-    pub account_id: String,
+    pub place: Rc<Place>,
+    pub stage: Stage,
     pub tags: Tags,
-    pub lifecycle: Option<Configuration>,
+    pub lifecycle: Option<Rc<Configuration>>,
     pub other_rules: Option<bool>,
     pub versioning: Option<Versioning>,
     pub contents: Option<Contents>,
@@ -27,88 +37,145 @@ pub struct Observed {
     pub created: Option<String>,
     /// This run is for a creation event of the last hour, or its follow-up.
     pub just_created: bool,
+    /// Which of the contents and the versioning have been asked for.
+    pub asked: Vec<&'static str>,
+    /// A rule reads the versioning. Otherwise it only feeds a warning, and its read may fail.
+    pub needs_versioning: bool,
     pub failures: Vec<CallError>,
 }
 
-impl Facts for Observed {
-    fn fact(&self, fact: Fact) -> Known<'_> {
-        let read = |word: Option<&'static str>| word.map_or(Known::Unknown(Gap::ReadFailed), Known::Is);
-        match fact {
-            Fact::BucketName => Known::Is(&self.name),
-            Fact::Region => Known::Is(&self.region),
-            Fact::AccountId => Known::Is(&self.account_id),
-            Fact::Versioning => read(self.versioning.map(|state| fact.words()[state as usize])),
-            Fact::OtherLifecycleRules => read(self.other_rules.map(|present| if present { "true" } else { "false" })),
-            Fact::Creator => self.creator.as_deref().into(),
-            Fact::Created => self.created.as_deref().into(),
-            _ => Known::Absent,
-        }
-    }
+impl Resource for SeenBucket {
+    const NAME: &'static str = "a bucket";
+    const FACTS: &'static [(Fact, Getter<Self>)] = &[
+        (REGION, |seen| Known::Is(&seen.region)),
+        (ACCOUNT_ID, |seen| Known::Is(&seen.place.account_id)),
+        (fact("name", Form::Name, "The bucket's name."), |seen| Known::Is(&seen.name)),
+        (fact(VERSIONING, Form::Words(&["enabled", "suspended", "never"]), "The bucket's versioning."), |seen| {
+            match seen.versioning {
+                Some(Versioning::Enabled) => Known::Is("enabled"),
+                Some(Versioning::Suspended) => Known::Is("suspended"),
+                Some(Versioning::Never) => Known::Is("never"),
+                None => Known::Unknown(Gap::READ_FAILED),
+            }
+        }),
+        (
+            fact("other_lifecycle_rules", Form::Words(&["true", "false"]), "Whether someone else's rules are present."),
+            |seen| match seen.other_rules {
+                Some(present) => Known::Is(if present { "true" } else { "false" }),
+                None => Known::Unknown(Gap::READ_FAILED),
+            },
+        ),
+        (fact("creator", Form::AtCreation, "Who created the bucket."), |seen| seen.creator.as_deref().into()),
+        (fact("created", Form::AtCreation, "The UTC date of its creation."), |seen| seen.created.as_deref().into()),
+    ];
 }
 
-impl Observed {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Care {
+    Once,
+    /// Whatever has grown old while another part was awaited is read again.
+    UntilAllAreRecent,
+}
+
+#[derive(Clone, Copy)]
+enum Part {
+    Tags,
+    Lifecycle,
+    Versioning,
+    Contents,
+}
+
+enum Reply {
+    Tags(CallResult<Tags>),
+    Lifecycle(CallResult<Configuration>),
+    Versioning(CallResult<Versioning>),
+    Contents(CallResult<Contents>),
+}
+
+impl SeenBucket {
+    pub fn new(context: &Context, rules: &BucketRules, Task { target, stage, .. }: &Task) -> Self {
+        let created = target.creation.as_ref().and_then(|creation| creation.time);
+        let needs_versioning = rules.tags.facts.contains(VERSIONING);
+        Self {
+            name: target.id.clone(),
+            region: target.region.clone().unwrap_or_else(|| context.place.region.clone()),
+            place: context.place.clone(),
+            stage: *stage,
+            tags: Tags::new(),
+            lifecycle: None,
+            other_rules: None,
+            versioning: None,
+            contents: None,
+            creator: target.creation.as_ref().and_then(|creation| creation.creator.clone()),
+            created: created.map(|time| time.date_naive().to_string()),
+            // An event that is redriven days later says nothing about what the bucket holds by then.
+            just_created: created.is_some_and(|time| Utc::now() - time < FRESH_FOR),
+            asked: if needs_versioning { vec![VERSIONING] } else { Vec::new() },
+            needs_versioning,
+            failures: Vec::new(),
+        }
+    }
+
     pub fn bucket(&self) -> Bucket<'_> {
         Bucket { name: &self.name, region: &self.region }
     }
 
-    pub fn keep_lifecycle(&mut self, run: &Run<'_>, read: CallResult<Configuration>) {
-        self.lifecycle = read.map_err(|error| self.failures.push(error)).ok();
-        let theirs = |all: &Configuration| all.rules.iter().any(|rule| run.table.owner.table_id(rule.id()).is_none());
-        self.other_rules = self.lifecycle.as_ref().map(theirs);
+    pub async fn look_closer(&mut self, context: &Context<'_>, port: &dyn Reads, wanted: &[&'static str]) {
+        self.asked.extend(wanted);
+        let parts = wanted.iter().map(|name| if *name == CONTENTS { Part::Contents } else { Part::Versioning });
+        for (reply, _) in join_all(parts.map(|part| self.ask(context.deadline, port, part))).await {
+            self.keep(&context.terms.owner, reply);
+        }
     }
 
-    fn keep_contents(&mut self, read: CallResult<Contents>) {
-        self.contents = match read {
-            Err(error) if error.fault == Fault::Denied => Some(Contents::Unlistable),
-            read => read.map_err(|error| self.failures.push(error)).ok(),
+    /// The reply, and when it came.
+    async fn ask(&self, deadline: Deadline, port: &dyn Reads, part: Part) -> (Reply, Instant) {
+        let bucket = self.bucket();
+        let reply = match part {
+            Part::Tags => Reply::Tags(deadline.retry(|| port.bucket_tags(bucket)).await),
+            Part::Lifecycle => Reply::Lifecycle(deadline.retry(|| port.lifecycle(bucket)).await),
+            Part::Versioning => Reply::Versioning(deadline.retry(|| port.versioning(bucket)).await),
+            Part::Contents => Reply::Contents(contents(deadline, port, bucket).await),
         };
+        (reply, Instant::now())
     }
 
-    /// Reads what a first plan turned out to need. The versioning only feeds a warning, so its read may fail.
-    pub async fn look_closer(&mut self, run: &Run<'_>, contents: bool, versioning: bool) {
-        let (contents, versioning) = join(
-            OptionFuture::from(contents.then(|| run.deadline.retry(|| run.account.contents(self.bucket())))),
-            OptionFuture::from(versioning.then(|| run.deadline.retry(|| run.account.versioning(self.bucket())))),
-        )
-        .await;
-        if let Some(read) = contents {
-            self.keep_contents(read);
+    fn keep(&mut self, owner: &Owner, reply: Reply) {
+        match reply {
+            Reply::Tags(read) => self.tags = self.or_fail(read).unwrap_or_default(),
+            Reply::Lifecycle(read) => {
+                self.lifecycle = self.or_fail(read).map(Rc::new);
+                let is_theirs = |rule: &LifecycleRule| owner.table_id(rule.id()).is_none();
+                self.other_rules = self.lifecycle.as_ref().map(|all| all.rules.iter().any(is_theirs));
+            }
+            Reply::Versioning(read) if self.needs_versioning => self.versioning = self.or_fail(read),
+            Reply::Versioning(read) => self.versioning = read.ok(),
+            Reply::Contents(read) => self.contents = self.or_fail(read),
         }
-        self.versioning = self.versioning.or(versioning.and_then(Result::ok));
     }
 
-    /// Reads everything again, and then again whatever has grown old while another part was awaited.
-    pub async fn refresh(&mut self, run: &Run<'_>, rules: &Rules) -> CallResult<()> {
-        async fn timed<T>(due: bool, read: impl Future<Output = T>) -> Option<(T, Instant)> {
-            if due { Some((read.await, Instant::now())) } else { None }
-        }
-        let mut due = [true, true, rules.reads(Fact::Versioning), self.contents.is_some()];
-        let mut arrived = [None; 4];
+    fn or_fail<T>(&mut self, read: CallResult<T>) -> Option<T> {
+        read.map_err(|error| self.failures.push(error)).ok()
+    }
+
+    async fn read(&mut self, context: &Context<'_>, port: &dyn Reads, care: Care) -> CallResult<()> {
+        self.failures.clear();
+        let optional = [(Part::Versioning, self.needs_versioning), (Part::Contents, self.asked.contains(&CONTENTS))];
+        let optional = optional.into_iter().filter(|(_, wanted)| *wanted).map(|(part, _)| part);
+        let mut due: Vec<_> = [Part::Tags, Part::Lifecycle].into_iter().chain(optional).collect();
+        let mut arrived = Vec::new();
         for _ in 0..3 {
-            let bucket = self.bucket();
-            let (tags, lifecycle, versioning, contents) = join4(
-                timed(due[0], run.deadline.retry(|| run.account.bucket_tags(bucket))),
-                timed(due[1], run.deadline.retry(|| run.account.lifecycle(bucket))),
-                timed(due[2], run.deadline.retry(|| run.account.versioning(bucket))),
-                timed(due[3], run.deadline.retry(|| run.account.contents(bucket))),
-            )
-            .await;
-            if let Some((read, time)) = tags {
-                (self.tags, arrived[0]) = (read?, Some(time));
+            let replies = join_all(due.iter().map(|part| self.ask(context.deadline, port, *part))).await;
+            for (part, (reply, time)) in due.into_iter().zip(replies) {
+                // Without the tags nothing is safe to write, since one of them may say to ignore the bucket.
+                if let Reply::Tags(Err(error)) = reply {
+                    return Err(error);
+                }
+                self.keep(&context.terms.owner, reply);
+                arrived.push((part, time));
             }
-            if let Some((read, time)) = lifecycle {
-                self.keep_lifecycle(run, read);
-                arrived[1] = Some(time);
-            }
-            if let Some((read, time)) = versioning {
-                (self.versioning, arrived[2]) = (read.map_err(|error| self.failures.push(error)).ok(), Some(time));
-            }
-            if let Some((read, time)) = contents {
-                self.keep_contents(read);
-                arrived[3] = Some(time);
-            }
-            due = arrived.map(|time| time.is_some_and(|time| time.elapsed() > RECENT));
-            if !due.contains(&true) {
+            due = arrived.extract_if(.., |(_, time)| time.elapsed() > RECENT).map(|(part, _)| part).collect();
+            if due.is_empty() || care == Care::Once {
                 return Ok(());
             }
         }
@@ -116,66 +183,42 @@ impl Observed {
     }
 }
 
-/// `announced` means that an event has only just named the bucket, so it may not be visible yet.
-pub async fn observe(run: &Run<'_>, rules: &Rules, target: &BucketTarget, announced: bool) -> Result<Observed, Note> {
-    let failed = |error: CallError| Note::Failed(error.to_string());
-    let mut region = target.region.clone().unwrap_or_else(|| run.place.region.clone());
-    let (mut backoff, mut moved) = (run.deadline.backoff(), false);
-    loop {
-        let result = read(run, rules, target, &region).await;
-        let errors = result.as_ref().map_or_else(std::slice::from_ref, |seen| &seen.failures);
-        let Some(doubt) = errors.iter().find(|error| matches!(error.fault, Fault::Gone | Fault::Denied)).cloned()
-        else {
-            return result.map_err(failed);
-        };
-        // S3 says "denied" for a name that is now someone else's and "no such" for one in another region,
-        // so only the account's own list can tell those from a real refusal or a real deletion.
-        let home = match run.deadline.all_pages(|cursor| run.account.buckets_like(&target.name, cursor)).await {
-            Ok(alike) => alike.into_iter().find(|(name, _)| *name == target.name).map(|(_, home)| home),
-            Err(_) if doubt.fault == Fault::Denied => return result.map_err(failed),
-            Err(error) => return Err(Note::Failed(format!("{doubt}; then {error}"))),
-        };
-        match home {
-            Some(home) if home != region && !moved => (region, moved) = (home, true),
-            Some(_) if doubt.fault == Fault::Denied => return result.map_err(failed),
-            None if !announced => return Err(Note::Missing("this account has no such bucket".into())),
-            None if doubt.fault == Fault::Denied => {
-                return Err(Note::Skipped("this name belongs to another account".into()));
-            }
-            _ if backoff.until_visible().await => {}
-            _ => return Err(Note::Deferred(format!("the bucket is not visible yet ({doubt})"))),
-        }
+pub async fn contents(deadline: Deadline, port: &dyn Reads, bucket: Bucket<'_>) -> CallResult<Contents> {
+    match deadline.retry(|| port.contents(bucket)).await {
+        Err(error) if error.fault == Fault::Denied => Ok(Contents::Unlistable),
+        read => read,
     }
 }
 
-/// Without the tags nothing is safe to write, since one of them may say to ignore the bucket.
-async fn read(run: &Run<'_>, rules: &Rules, target: &BucketTarget, region: &str) -> CallResult<Observed> {
-    let bucket = Bucket { name: &target.name, region };
-    let versioning = rules.reads(Fact::Versioning).then(|| run.deadline.retry(|| run.account.versioning(bucket)));
-    let (tags, lifecycle, versioning) = join3(
-        run.deadline.retry(|| run.account.bucket_tags(bucket)),
-        run.deadline.retry(|| run.account.lifecycle(bucket)),
-        OptionFuture::from(versioning),
-    )
-    .await;
-    let mut failures = Vec::new();
-    let versioning = versioning.transpose().map_err(|error| failures.push(error)).ok().flatten();
-    let created = target.creation.as_ref().and_then(|creation| creation.time);
-    let mut seen = Observed {
-        name: target.name.clone(),
-        region: region.into(),
-        account_id: run.place.account_id.clone(),
-        tags: tags?,
-        other_rules: None,
-        lifecycle: None,
-        versioning,
-        contents: None,
-        creator: target.creation.as_ref().and_then(|creation| creation.creator.clone()),
-        created: created.map(|time| time.date_naive().to_string()),
-        // An event that is redriven days later says nothing about what the bucket holds by then.
-        just_created: created.is_some_and(|time| chrono::Utc::now() - time < FRESH_FOR),
-        failures,
-    };
-    seen.keep_lifecycle(run, lifecycle);
-    Ok(seen)
+/// Reads the bucket in whichever region it turns out to be.
+pub async fn observe(
+    context: &Context<'_>,
+    port: &dyn Reads,
+    mut seen: SeenBucket,
+    care: Care,
+) -> Result<SeenBucket, Note> {
+    let (mut backoff, mut moved) = (context.deadline.backoff(), false);
+    loop {
+        let result = seen.read(context, port, care).await;
+        let mut errors = result.as_ref().err().into_iter().chain(&seen.failures);
+        let Some(doubt) = errors.find(|error| matches!(error.fault, Fault::Gone | Fault::Denied)).cloned() else {
+            return Ok(result.map(|()| seen)?);
+        };
+        // S3 says "denied" for a name that is now someone else's and "no such" for one in another region,
+        // so only the account's own list can tell those from a real refusal or a real deletion.
+        let is_denied = doubt.fault == Fault::Denied;
+        let home = match context.deadline.all_pages(|cursor| port.buckets_like(&seen.name, cursor)).await {
+            Ok(alike) => alike.into_iter().find(|(name, _)| *name == seen.name).map(|(_, home)| home),
+            Err(_) if is_denied => return Ok(result.map(|()| seen)?),
+            Err(error) => return Err(CallError { cause: format!("{}; then {error}", doubt.cause), ..doubt }.into()),
+        };
+        match home {
+            Some(home) if home != seen.region && !moved => (seen.region, moved) = (home, true),
+            Some(_) if is_denied => return Ok(result.map(|()| seen)?),
+            None if !seen.stage.announced() => return Err(Note::Missing("this account has no such bucket".into())),
+            None if is_denied => return Err(Note::Skipped("this name belongs to another account".into())),
+            _ if backoff.until_visible().await => {}
+            _ => return Err(Note::NotVisible(doubt)),
+        }
+    }
 }

@@ -1,180 +1,237 @@
 //! Decides what to write to one bucket. Pure: no clock, no calls.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use super::Contents;
 use super::edits::{Edit, Edits};
 use super::lifecycle::{Configuration, LifecycleRule, MAX_RULES};
-use super::observe::Observed;
-use super::warnings::{self, goes_on_deleting};
-use crate::model::report::Note;
-use crate::rules::evaluate::{Evaluation, dry_note};
+use super::observe::{CONTENTS, SeenBucket, VERSIONING};
+use super::port::Contents;
+use super::read::{BucketRules, Given};
+use super::read_lifecycle::Lifecycle;
+use super::warnings;
+use super::warnings::goes_on_deleting;
+use crate::model::note::{Hold, Note, Release};
+use crate::model::tags::MAX_TAGS;
+use crate::reconcile::kind::Stage;
+use crate::reconcile::plan::{Plan, Repeat, Step};
+use crate::rules::evaluate::{Evaluation, Standing};
 use crate::rules::marker::Ownership;
-use crate::rules::tag_plan::TagPlan;
-use crate::table::{Lifecycle, Rules, Table};
+use crate::rules::rule::Terms;
+use crate::rules::tag_plan::{TagPlan, TagWrite};
 
-#[derive(Debug)]
-pub struct BucketPlan {
-    pub tags: TagPlan,
-    pub lifecycle: LifecyclePlan,
-    pub notes: Vec<Note>,
+pub enum BucketWrite {
+    Tags(TagWrite),
+    Lifecycle(Edits),
 }
 
-#[derive(Debug, Default)]
-pub struct LifecyclePlan {
-    pub edits: Edits,
-    pub notes: Vec<Note>,
-    /// A rule is held only because the bucket has not been listed. List it and plan again.
-    pub wants_contents: bool,
-    /// A warning depends on it.
-    pub wants_versioning: bool,
+pub fn evaluate<'a>(terms: &Terms, rules: &'a BucketRules, seen: &'a SeenBucket) -> Evaluation<'a> {
+    Evaluation::of(&rules.tags, seen, &seen.tags, Ownership::read(terms, &seen.name, &seen.tags))
 }
 
-impl BucketPlan {
-    /// The part that is safe while the bucket's creator may still be writing its own configuration.
-    pub fn only_enforced_tags(self) -> Self {
-        Self { tags: self.tags.only_enforced(), lifecycle: LifecyclePlan::default(), notes: self.notes }
+pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<BucketWrite> {
+    let existing = seen.lifecycle.iter().flat_map(|configuration| &configuration.rules);
+    let ours =
+        existing.filter(|rule| terms.owner.table_id(rule.id()).is_some()).map(|rule| (rule.id(), rule)).collect();
+    let mut planner = Planner { terms, rules, seen, ours, plan: Plan::of_notes(Vec::new()) };
+    match terms.exemption(&seen.tags) {
+        Some(exemption) => {
+            planner.plan.notes.push(exemption);
+            planner.warn_of_running_deletions();
+        }
+        None => planner.bucket(),
     }
+    planner.plan
 }
 
-pub fn evaluate<'a>(table: &Table, rules: &'a Rules, seen: &'a Observed) -> Evaluation<'a> {
-    Evaluation::of(rules, seen, &seen.tags, Ownership::read(table, &seen.name, &seen.tags))
+struct Planner<'a> {
+    terms: &'a Terms,
+    rules: &'a BucketRules,
+    seen: &'a SeenBucket,
+    /// The bucket's lifecycle rules that are tagwright's, by ID.
+    ours: BTreeMap<&'a str, &'a LifecycleRule>,
+    plan: Plan<BucketWrite>,
 }
 
-/// The plan, or the notes that say why the bucket is left alone.
-pub fn plan(table: &Table, rules: &Rules, seen: &Observed) -> Result<BucketPlan, Vec<Note>> {
-    if let Some(exemption) = table.exemption(&seen.tags) {
-        let existing = seen.lifecycle.iter().flat_map(|configuration| &configuration.rules);
-        let deleting = existing.filter(|rule| rule.deletes() && table.owner.table_id(rule.id()).is_some());
-        return Err([exemption].into_iter().chain(deleting.map(goes_on_deleting)).collect());
-    }
-    let evaluation = evaluate(table, rules, seen);
-    let lifecycle =
-        seen.lifecycle.as_ref().map(|existing| merge(table, rules, &evaluation, existing, seen)).unwrap_or_default();
-    let failures = seen.failures.iter().map(|error| Note::Failed(error.to_string()));
-    Ok(BucketPlan {
-        tags: TagPlan::from_evaluation(&evaluation),
-        lifecycle,
-        notes: failures.chain(evaluation.notes).collect(),
-    })
-}
-
-fn merge(
-    table: &Table,
-    rules: &Rules,
-    evaluation: &Evaluation,
-    existing: &Configuration,
-    seen: &Observed,
-) -> LifecyclePlan {
-    let ours = existing.rules.iter().filter(|rule| table.owner.table_id(rule.id()).is_some());
-    let ours: BTreeMap<_, _> = ours.map(|rule| (rule.id(), rule)).collect();
-    let (mut plan, mut wanted) = (LifecyclePlan::default(), Vec::new());
-    for (id, (form, rule)) in &evaluation.lifecycle {
-        let before = ours.get(id).copied();
-        match form {
-            Some(form) if before.is_some_and(|before| before.canonical() == form.rule) => {}
-            Some(form) => {
-                let (after, rule) = (Some(form.rule.clone()), Some(rule.name.clone()));
-                wanted.push((Edit { id: id.to_string(), before: before.cloned(), after, rule }, *form));
+impl Planner<'_> {
+    fn bucket(&mut self) {
+        let (seen, mut evaluation) = (self.seen, evaluate(self.terms, self.rules, self.seen));
+        self.plan.notes.extend(seen.failures.iter().cloned().map(Note::from));
+        self.plan.notes.append(&mut evaluation.notes);
+        let tags = TagPlan::from_evaluation(&evaluation);
+        if seen.stage == Stage::AnnouncedWithFollowUp {
+            // The bucket's creator may still be writing its own configuration.
+            self.plan.add_tags(tags.only_enforced(), MAX_TAGS, BucketWrite::Tags);
+        } else {
+            let tags_fit = self.plan.add_tags(tags, MAX_TAGS, BucketWrite::Tags);
+            if let Some(existing) = &seen.lifecycle {
+                let edits = self.lifecycle(&evaluation, existing);
+                self.add_lifecycle(edits, tags_fit);
             }
-            None => plan.notes.extend(before.filter(|kept| kept.deletes() && rule.dry_run).map(goes_on_deleting)),
+        }
+        if seen.region != seen.place.region {
+            let text = format!("it is in {}, which sweeps of {} do not reach", seen.region, seen.place.region);
+            self.plan.notes.push(Note::Info(text));
         }
     }
-    let mut pruned = Vec::new();
-    for (id, stale) in ours.iter().filter(|(id, _)| !evaluation.lifecycle.contains_key(*id)) {
-        let Some(dry) = rules.dry_ids.get(*id) else {
-            pruned.push(Edit { id: id.to_string(), before: Some((*stale).clone()), after: None, rule: None });
-            continue;
+
+    /// One step, and behind it the parts that can go ahead without the rest.
+    fn add_lifecycle(&mut self, edits: Edits, tags_fit: bool) {
+        let (without_starts, stops) = (edits.holding_back(Edit::starts_deleting), edits.only_stops());
+        // Rules see tags as they will be. A deletion that may rest on one starts only once it is really there.
+        let rests_on_tags = self.rules.tags.reads_tags && edits.list.iter().any(Edit::starts_deleting);
+        let mut parts = vec![(stops, true), (without_starts, false)];
+        if tags_fit || !rests_on_tags {
+            parts.push((edits, false));
+        }
+        parts.dedup_by(|(larger, _), (smaller, _)| larger.list == smaller.list);
+        let mut step = None;
+        for (edits, is_stop) in parts.into_iter().filter(|(edits, _)| !edits.list.is_empty()) {
+            let (changes, otherwise) = (edits.changes(), step.map(Box::new));
+            step = Some(Step {
+                is_stop,
+                otherwise,
+                ..Step::new(BucketWrite::Lifecycle(edits), changes, Repeat::AfterReading)
+            });
+        }
+        self.plan.steps.extend(step.map(|step| Step { waits: rests_on_tags && tags_fit, ..step }));
+    }
+
+    fn lifecycle(&mut self, evaluation: &Evaluation, existing: &Rc<Configuration>) -> Edits {
+        let given = self.rules.given(evaluation);
+        // Warnings are about the bucket as the table would have it, so that they come before consent is given.
+        let wanted = Edits::new(existing, self.wanted(&given));
+        self.rehearse_dry_rules(evaluation);
+        self.warn(&wanted);
+        let permitted = wanted.list.into_iter().map(|edit| match given.get(&*edit.id).and_then(|given| given.form) {
+            Some(form) => self.permitted(edit, form),
+            None => edit,
+        });
+        let edits = Edits::new(existing, permitted);
+        let count = edits.rules().len();
+        if count <= MAX_RULES {
+            return edits;
+        }
+        let cause = format!("lifecycle: it would have {count} rules, and S3's limit is {MAX_RULES}; remove some");
+        self.plan.notes.push(Note::Impossible(cause));
+        edits.holding_back(|edit| edit.before.is_none())
+    }
+
+    /// The edits that the table asks for, whether or not they are permitted.
+    fn wanted(&mut self, given: &BTreeMap<&str, Given>) -> Vec<Edit> {
+        let edit = |id: &str, after, rule| Edit {
+            id: id.into(),
+            before: self.ours.get(id).map(|rule| Rc::new((*rule).clone())),
+            after,
+            rule,
         };
-        plan.notes.push(dry_note(&rules.list[*dry], &format!("remove the lifecycle rule {id}")));
-        plan.notes.extend(stale.deletes().then(|| goes_on_deleting(stale)));
+        let live = given.iter().filter_map(|(id, Given { rule, form })| Some((id, rule, (*form)?)));
+        let mut edits: Vec<_> =
+            live.map(|(id, rule, form)| edit(id, Some(form.rule.clone()), Some(rule.name.clone()))).collect();
+        for (id, rule) in &self.ours {
+            let is_left_by_dry_rule = match (given.get(id), self.rules.dry_ids.get(*id)) {
+                (Some(given), _) => given.rule.dry_run,
+                (None, Some(dry)) => {
+                    self.plan
+                        .notes
+                        .push(self.rules.tags.list[*dry].dry_note(&format!("remove the lifecycle rule {id}")));
+                    true
+                }
+                (None, None) => {
+                    edits.push(edit(id, None, None));
+                    false
+                }
+            };
+            if is_left_by_dry_rule && rule.deletes() {
+                self.plan.notes.push(goes_on_deleting(rule));
+            }
+        }
+        edits
     }
-    for rule in &evaluation.rehearsed {
-        for form in &rule.lifecycle {
-            let would = plan.rehearse(form, ours.get(form.rule.id()).copied(), seen);
-            plan.notes.extend(would.map(|would| dry_note(rule, &would)));
+
+    fn rehearse_dry_rules(&mut self, evaluation: &Evaluation) {
+        let dry = evaluation.in_play.iter().filter(|(_, standing)| *standing == Standing::Dry);
+        let rules = self.rules;
+        for (rule, form) in dry.flat_map(|(index, _)| rules.lifecycle[*index].iter().map(|form| (*index, form))) {
+            let (id, before) = (form.rule.id(), self.ours.get(form.rule.id()).copied());
+            let verb = match before {
+                Some(before) if before.canonical() == *form.rule => continue,
+                Some(_) => "change",
+                None => "add",
+            };
+            let consequence = match self.obstacle(form, before) {
+                Some(reason) => format!(", but be held: it deletes, and {reason}"),
+                None if form.rule.deletes_more_than(before) => ", which deletes data".into(),
+                None => String::new(),
+            };
+            self.plan
+                .notes
+                .push(rules.tags.list[rule].dry_note(&format!("{verb} the lifecycle rule {id}{consequence}")));
         }
     }
-    if table.dry_run {
-        plan.notes.extend(ours.values().filter(|rule| rule.deletes()).map(|rule| goes_on_deleting(rule)));
-    }
-    // Warnings are about the bucket as the table would have it, so that they come before consent is given.
-    let edits: Vec<_> = wanted.iter().map(|(edit, _)| edit).chain(&pruned).collect();
-    plan.warn(table, existing, &edits, seen);
-    let permitted = wanted.into_iter().map(|(edit, form)| plan.permitted(edit, form, seen));
-    plan.edits = Edits::new(existing, permitted.chain(pruned).collect());
-    let count = plan.edits.document().rules.len();
-    if count > MAX_RULES {
-        plan.edits = plan.edits.holding_back(|edit| edit.before.is_none());
-        plan.notes.push(Note::Failed(format!(
-            "lifecycle: it would have {count} rules, and S3's limit is {MAX_RULES}; remove some"
-        )));
-    }
-    plan
-}
 
-impl LifecyclePlan {
-    fn warn(&mut self, table: &Table, existing: &Configuration, edits: &[&Edit], seen: &Observed) {
-        let edited: BTreeMap<_, _> = edits.iter().map(|edit| (edit.id.as_str(), &edit.after)).collect();
-        let kept = existing.rules.iter().filter(|rule| !edited.contains_key(rule.id()));
-        let rules: Vec<_> = kept.chain(edited.values().copied().flatten()).collect();
-        self.notes.extend(warnings::undercuts(&table.owner, rules.iter().copied()));
-        for edit in edits {
-            if warnings::spares_versions(edit, rules.iter().copied()) {
-                self.wants_versioning |= seen.versioning.is_none();
-                self.notes.extend(warnings::versions_stay(&edit.id, seen.versioning));
+    fn warn_of_running_deletions(&mut self) {
+        self.plan.notes.extend(self.ours.values().filter(|rule| rule.deletes()).map(|rule| goes_on_deleting(rule)));
+    }
+
+    fn warn(&mut self, edits: &Edits) {
+        if self.terms.dry_run {
+            self.warn_of_running_deletions();
+        }
+        let rules = edits.rules();
+        self.plan.notes.extend(warnings::undercuts(&self.terms.owner, &rules));
+        for edit in &edits.list {
+            if warnings::spares_versions(edit, &rules) {
+                self.want(VERSIONING);
+                self.plan.notes.extend(warnings::versions_stay(&edit.id, self.seen.versioning));
             }
-            if !seen.just_created {
-                self.notes.extend(warnings::archives_everything(edit));
+            if !self.seen.just_created {
+                self.plan.notes.extend(warnings::archives_everything(edit));
             }
+        }
+    }
+
+    fn want(&mut self, fact: &'static str) {
+        if !self.seen.asked.contains(&fact) && !self.plan.wants.contains(&fact) {
+            self.plan.wants.push(fact);
         }
     }
 
     /// As much of the edit as the bucket may have.
-    fn permitted(&mut self, edit: Edit, form: &Lifecycle, seen: &Observed) -> Edit {
+    fn permitted(&mut self, edit: Edit, form: &Lifecycle) -> Edit {
         if let Some(refusal) = &form.refusal {
-            self.notes.push(Note::Failed(format!("S3 would refuse the lifecycle rule {}: {refusal}", edit.id)));
+            self.plan
+                .notes
+                .push(Note::Impossible(format!("S3 would refuse the lifecycle rule {}: {refusal}", edit.id)));
             return edit.held_back();
         }
-        let Some(reason) = self.obstacle(form, edit.before.as_ref(), seen) else { return edit };
+        let Some(reason) = self.obstacle(form, edit.before.as_deref()) else { return edit };
         let (action, mend) = match &form.expire_existing {
-            Some(consent) if consent.names(&seen.name) => ("would delete more than its consent names", "give it"),
+            Some(consent) if consent.names(&self.seen.name) => ("would delete more than its consent names", "give it"),
             _ => ("would start deleting", "add to it"),
         };
-        self.notes.push(Note::Held(format!(
-            "the lifecycle rule {} {action}, and {reason}; to allow that, {mend} \
-             `expire_existing: {{buckets: \"{}\", min_days: {}, covers: {}}}`",
-            edit.id,
-            seen.name,
-            form.rule.soonest_deletion().unwrap_or_default(),
-            form.rule.scope().in_table(),
-        )));
+        let (days, covers) = (form.rule.soonest_deletion().unwrap_or_default(), form.rule.scope().in_table());
+        self.plan.notes.push(Note::Held(Hold {
+            danger: format!("the lifecycle rule {} {action}, and {reason}", edit.id),
+            release: Release::WithName {
+                before: format!("{mend} `expire_existing: {{buckets: \""),
+                name: self.seen.name.clone(),
+                after: format!("\", min_days: {days}, covers: {covers}}}`"),
+            },
+        }));
         edit.held_back()
     }
 
-    fn rehearse(&mut self, form: &Lifecycle, before: Option<&LifecycleRule>, seen: &Observed) -> Option<String> {
-        if before.is_some_and(|before| before.canonical() == form.rule) {
-            return None;
-        }
-        let consequence = match self.obstacle(form, before, seen) {
-            Some(reason) => format!(", but be held: it deletes, and {reason}"),
-            None if form.rule.deletes_more_than(before) => ", which deletes data".into(),
-            None => String::new(),
-        };
-        let verb = if before.is_some() { "change" } else { "add" };
-        Some(format!("{verb} the lifecycle rule {}{consequence}", form.rule.id()))
-    }
-
     /// Why the rule must be held, if it must.
-    fn obstacle(&mut self, form: &Lifecycle, before: Option<&LifecycleRule>, seen: &Observed) -> Option<&'static str> {
-        if !form.rule.deletes_more_than(before) || is_consented(form, before, &seen.name) {
+    fn obstacle(&mut self, form: &Lifecycle, before: Option<&LifecycleRule>) -> Option<&'static str> {
+        if !form.rule.deletes_more_than(before) || is_consented(form, before, &self.seen.name) {
             return None;
         }
-        self.wants_contents |= seen.contents.is_none();
-        match seen.contents {
+        self.want(CONTENTS);
+        match self.seen.contents {
             Some(Contents::Fresh) => None,
             // In us-east-1, creating a bucket that one already owns succeeds, so the event proves nothing.
-            Some(Contents::FreshFirstPage) if seen.just_created && seen.region != "us-east-1" => None,
+            Some(Contents::FreshFirstPage) if self.seen.just_created && self.seen.region != "us-east-1" => None,
             Some(Contents::FreshFirstPage) => Some("the bucket holds more objects than one listing shows"),
             Some(Contents::Old) => Some("the bucket holds objects older than an hour"),
             Some(Contents::Unlistable) => Some("listing the bucket is denied"),

@@ -1,61 +1,89 @@
-//! Warnings about rules that are each valid, and together do what their author hardly meant.
+//! Reads the `buckets` section.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::lifecycle::{Expiry, MAX_RULES};
-use crate::kinds::policies::model::MAX_TAGS;
+use super::observe::SeenBucket;
+use super::read_lifecycle::{Lifecycle, forms};
+use crate::rules::evaluate::{Evaluation, Standing};
 use crate::rules::matching::Matcher;
-use crate::rules::reader::{Fields, Reader};
-use crate::table::{Rule, TagAction};
+use crate::rules::reader::{Named, Reader};
+use crate::rules::rule::{Rule, TagRules, Terms, only_dry};
 
-impl Reader<'_> {
-    pub fn warn_of_full_resources(&mut self, rules: &[Rule], blocks: &[(String, Fields)], prune: bool) {
-        let (mut keys, mut ids, mut marked) = (HashSet::new(), HashSet::new(), false);
-        for (rule, (_, fields)) in rules.iter().zip(blocks).filter(|(rule, _)| rule.always_applies()) {
-            for (key, action) in &rule.tags {
-                marked |= prune && matches!(action, TagAction::Enforce(_));
-                match action {
-                    TagAction::Remove => keys.remove(key),
-                    _ => keys.insert(key),
-                };
+pub struct BucketRules {
+    pub tags: TagRules,
+    /// For each rule, in order.
+    pub lifecycle: Vec<Vec<Lifecycle>>,
+    /// The IDs in S3 that dry rules give and no live rule does.
+    pub dry_ids: HashMap<String, usize>,
+}
+
+/// The last word on one lifecycle ID. Without a form, the rule in S3 stays as it is.
+pub struct Given<'a> {
+    pub rule: &'a Rule,
+    pub form: Option<&'a Lifecycle>,
+}
+
+impl BucketRules {
+    /// By ID in S3.
+    pub fn given(&self, evaluation: &Evaluation) -> BTreeMap<&str, Given<'_>> {
+        let mut given = BTreeMap::new();
+        for (index, standing) in &evaluation.in_play {
+            for form in &self.lifecycle[*index] {
+                let (id, form) = (form.rule.id(), (*standing == Standing::Live).then_some(form));
+                given.insert(id, Given { rule: &self.tags.list[*index], form });
             }
-            ids.extend(rule.lifecycle.iter().map(|form| form.rule.id()));
-            let tags = keys.len() + usize::from(marked);
-            let excess = if tags > MAX_TAGS {
-                format!("{tags} tags, any marker included, and AWS's limit is {MAX_TAGS}")
-            } else if ids.len() > MAX_RULES {
-                format!("{} lifecycle rules, and S3's limit is {MAX_RULES}", ids.len())
-            } else {
-                continue;
-            };
-            let message = format!("with the rules above it, this gives every resource {excess}");
-            return self.found.warn(fields.node.span, message, "give fewer, or narrow a rule with `match`");
+        }
+        given
+    }
+}
+
+pub fn rules(reader: &mut Reader, blocks: &[Named], terms: &Terms) -> BucketRules {
+    let lifecycle: Vec<_> = blocks.iter().map(|(_, fields)| forms(reader, *fields)).collect();
+    let tags = reader.tag_rules::<SeenBucket>(blocks, terms.prune, |index| !lifecycle[index].is_empty());
+    let dry_ids = only_dry(&tags.list, |index| lifecycle[index].iter().map(|form| form.rule.id()));
+    let rules = BucketRules { tags, lifecycle, dry_ids };
+    if reader.found.errors_raised() == 0 {
+        warn_of_too_many(reader, &rules);
+        warn_of_undercuts(reader, &rules);
+    }
+    rules
+}
+
+fn warn_of_too_many(reader: &mut Reader, rules: &BucketRules) {
+    let everywhere = rules.tags.list.iter().zip(&rules.lifecycle).filter(|(rule, _)| rule.always_applies());
+    let mut ids = HashSet::new();
+    let mut distinct = everywhere.flat_map(|(_, forms)| forms).filter(|form| ids.insert(form.rule.id()));
+    if let Some(extra) = distinct.nth(MAX_RULES) {
+        let message = format!("with those above it, this gives every bucket {} lifecycle rules", MAX_RULES + 1);
+        reader.found.warn(
+            extra.span,
+            message,
+            format!("S3's limit is {MAX_RULES}; give fewer, or narrow a rule with `match`"),
+        );
+    }
+}
+
+/// For rules that surely meet on a bucket. The plan for each bucket finds the others.
+fn warn_of_undercuts(reader: &mut Reader, rules: &BucketRules) {
+    let mut by_match = HashMap::<_, Vec<_>>::new();
+    for (rule, forms) in rules.tags.list.iter().zip(&rules.lifecycle) {
+        let expiries = forms.iter().filter_map(|form| Some((Expiry::of(&form.rule)?, form.span)));
+        for expiry in expiries {
+            by_match.entry(spelling(&rule.matcher)).or_default().push(expiry);
         }
     }
-
-    /// For rules that surely meet on a bucket. The plan for each bucket finds the others.
-    pub fn warn_of_undercuts(&mut self, rules: &[Rule]) {
-        let mut by_match = HashMap::<_, Vec<_>>::new();
-        for rule in rules {
-            let expiries = rule.lifecycle.iter().filter_map(|form| Some((Expiry::of(&form.rule)?, form.span)));
-            for expiry in expiries {
-                by_match.entry(spelling(&rule.matcher)).or_default().push(expiry);
-            }
-        }
-        // No bucket holds more than S3's limit, which keeps this quick.
-        by_match.values_mut().for_each(|group| group.truncate(MAX_RULES));
-        let everywhere = by_match.get("").map_or(&[][..], Vec::as_slice);
-        for (matching, group) in &by_match {
-            let shared = if matching.is_empty() { &[] } else { everywhere };
-            for (one, span) in group {
-                let longer = group.iter().chain(shared).map(|(other, _)| (one, other));
-                let shorter = shared.iter().map(|(other, _)| (other, one));
-                if let Some((short, long)) =
-                    longer.chain(shorter).find(|(short, long)| short.undercuts_by_mistake(long))
-                {
-                    let message = format!("the expiry of {short} undercuts the longer one of {long}");
-                    self.found.warn(*span, message, "S3 applies the earlier expiry, so narrow that rule's filter");
-                }
+    // No bucket holds more than S3's limit, which keeps this quick.
+    by_match.values_mut().for_each(|group| group.truncate(MAX_RULES));
+    let everywhere = by_match.get("").map_or(&[][..], Vec::as_slice);
+    for (matching, group) in &by_match {
+        let shared = if matching.is_empty() { &[] } else { everywhere };
+        for (one, span) in group {
+            let longer = group.iter().chain(shared).map(|(other, _)| (one, other));
+            let shorter = shared.iter().map(|(other, _)| (other, one));
+            if let Some((short, long)) = longer.chain(shorter).find(|(short, long)| short.undercuts_by_mistake(long)) {
+                let message = format!("the expiry of {short} undercuts the longer one of {long}");
+                reader.found.warn(*span, message, "S3 applies the earlier expiry, so narrow that rule's filter");
             }
         }
     }

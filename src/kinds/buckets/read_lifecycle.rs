@@ -1,7 +1,9 @@
 //! Reads lifecycle rules, and refuses offline what S3 would refuse.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
+use super::grammar::STORAGE_CLASSES;
 use super::lifecycle::{
     AbortUploads, Expiration, LifecycleRule, MAX_RULES, NoncurrentExpiration, NoncurrentTransition, RuleStatus, Scope,
     Transition, When,
@@ -9,9 +11,30 @@ use super::lifecycle::{
 use crate::document::{Span, quoted};
 use crate::model::tags;
 use crate::model::tags::Tag;
-use crate::rules::grammar::STORAGE_CLASSES;
+use crate::rules::pattern::Glob;
 use crate::rules::reader::{Fields, Reader};
-use crate::table::{Consent, Lifecycle};
+
+/// A lifecycle rule as the table gives it.
+pub struct Lifecycle {
+    /// As S3 will have it, in canonical form.
+    pub rule: Rc<LifecycleRule>,
+    pub expire_existing: Option<Consent>,
+    /// Why S3 would refuse it.
+    pub refusal: Option<String>,
+    pub span: Span,
+}
+
+pub struct Consent {
+    pub buckets: Vec<Glob>,
+    pub min_days: i32,
+    pub covers: Option<Scope>,
+}
+
+impl Consent {
+    pub fn names(&self, bucket: &str) -> bool {
+        self.buckets.iter().any(|glob| glob.matches(bucket))
+    }
+}
 
 /// One move to a storage class, current or noncurrent.
 struct Move {
@@ -20,275 +43,266 @@ struct Move {
     span: Span,
 }
 
-impl Reader<'_> {
-    pub fn lifecycle(&mut self, rule: Fields) -> Vec<Lifecycle> {
-        let blocks = self.blocks(rule, "lifecycle");
-        if let Some(extra) = blocks.get(MAX_RULES) {
-            self.error(extra.node.span, format!("S3's limit is {MAX_RULES} lifecycle rules a bucket"), "use fewer");
-        }
-        let mut seen = HashSet::new();
-        let read = blocks.into_iter().filter_map(|fields| {
-            let id = self.text(fields, "id");
-            if let Some(id) = &id {
-                self.check_id(id, fields.span("id"), seen.insert(id.clone()));
-            }
-            self.lifecycle_rule(fields, id.unwrap_or_default())
-        });
-        read.collect()
+pub fn forms(reader: &mut Reader, rule: Fields) -> Vec<Lifecycle> {
+    let blocks = reader.blocks(rule, "lifecycle");
+    if let Some(extra) = blocks.get(MAX_RULES) {
+        reader.error(extra.node.span, format!("S3's limit is {MAX_RULES} lifecycle rules a bucket"), "use fewer");
     }
+    let mut seen = HashSet::new();
+    let read = blocks.into_iter().filter_map(|fields| {
+        let id = reader.text(fields, "id");
+        if let Some(id) = &id {
+            check_id(reader, id, fields.span("id"), seen.insert(id.clone()));
+        }
+        lifecycle_rule(reader, fields, id.unwrap_or_default())
+    });
+    read.collect()
+}
 
-    fn check_id(&mut self, id: &str, span: Span, first: bool) {
-        let room = 255 - self.owner.rule_id("").len();
-        if id.is_empty() || tags::length(id) > room || !fits_xml(id) {
-            let mend = format!("use one line of 1 to {room} characters; S3's limit of 255 includes the owner's prefix");
-            self.error(span, "S3 would refuse this `id`", mend);
-        } else if !first {
-            self.error(span, format!("this rule has two lifecycle rules with the id {}", quoted(id)), "rename one");
+fn check_id(reader: &mut Reader, id: &str, span: Span, first: bool) {
+    let room = 255 - reader.owner.rule_id("").len();
+    if id.is_empty() || tags::length(id) > room || !fits_xml(id) {
+        let mend = format!("use one line of 1 to {room} characters; S3's limit of 255 includes the owner's prefix");
+        reader.error(span, "S3 would refuse this `id`", mend);
+    } else if !first {
+        reader.error(span, format!("this rule has two lifecycle rules with the id {}", quoted(id)), "rename one");
+    }
+}
+
+fn lifecycle_rule(reader: &mut Reader, fields: Fields, id: String) -> Option<Lifecycle> {
+    let scope = reader.cleanly(|reader| read_scope(reader, fields));
+    let all_objects = reader.boolean(fields, "all_objects").unwrap_or(false);
+    let enabled = reader.boolean(fields, "enabled").unwrap_or(true);
+    let expire_existing = read_consent(reader, fields);
+    let errors = reader.found.errors_raised();
+    let actions = read_actions(reader, fields);
+    let complete = reader.found.errors_raised() == errors && fields.all_known;
+    let refusal = reader.refusal.take();
+    let mut scope = scope?;
+    if complete && !actions.has_action() {
+        let mend = "add `transition`, `expiration`, a noncurrent action or `abort_incomplete_multipart_upload_days`";
+        reader.error(fields.node.span, "this lifecycle rule has no action", mend);
+    }
+    if actions.tidies() && scope.larger_than == Some(0) {
+        // It counts as no filter, and S3 refuses any size beside these actions.
+        scope.larger_than = None;
+    }
+    check_scope(reader, fields, &scope, &actions, all_objects);
+    if let Some(consent) = &expire_existing {
+        warn_of_void_consent(reader, fields.span("expire_existing"), consent, &scope, &actions);
+    }
+    if let Some(class) = actions.archive_class().filter(|_| scope.is_everything() && !all_objects) {
+        let message = format!("this rule has no filter, so it moves a whole bucket's existing objects to {class}");
+        reader.found.warn(fields.span("transition"), message, "add a `prefix`, or say `all_objects: true`");
+    }
+    let status = if enabled { RuleStatus::Enabled } else { RuleStatus::Disabled };
+    let rule = LifecycleRule { id: Some(reader.owner.rule_id(&id)), status, filter: Some(scope.filter()), ..actions };
+    Some(Lifecycle { rule: rule.canonical().into(), expire_existing, refusal, span: fields.node.span })
+}
+
+fn warn_of_void_consent(reader: &mut Reader, span: Span, consent: &Consent, scope: &Scope, actions: &LifecycleRule) {
+    let Some(soonest) = actions.soonest_deletion() else { return };
+    if soonest < consent.min_days {
+        let message = format!("this rule deletes after {soonest} days, sooner than `min_days`, so the consent is void");
+        reader.found.warn(span, message, "correct whichever number is wrong");
+    } else if consent.covers.as_ref().is_some_and(|covers| !covers.includes(scope)) {
+        let message = "this rule reaches objects outside `covers`, so the consent is void";
+        reader.found.warn(span, message, "correct whichever filter is wrong");
+    }
+}
+
+fn read_scope(reader: &mut Reader, fields: Fields) -> Scope {
+    let prefix = reader.text(fields, "prefix").unwrap_or_default();
+    if prefix.len() > 1024 || !fits_xml(&prefix) {
+        reader.error(fields.span("prefix"), "no key can have this prefix", "use one line of up to 1024 bytes");
+    } else if prefix.to_ascii_lowercase().starts_with("s3://") || prefix.starts_with("arn:") {
+        let message = format!("a prefix is the start of a key, so {} covers nothing", quoted(&prefix));
+        reader.found.warn(fields.span("prefix"), message, "leave out `s3://` and the bucket's name, as in `logs/`");
+    } else if prefix.contains('*') || prefix.starts_with('/') {
+        let message =
+            format!("a prefix is literal, so this covers only keys that really start with {}", quoted(&prefix));
+        reader.found.warn(fields.span("prefix"), message, "remove the `*` or the leading `/`, as in `logs/`");
+    }
+    let mut filter_tags = Vec::new();
+    for (key, value, span) in reader.pairs(fields, "tags") {
+        if let Err((message, mend)) = tags::check_key(&key).and_then(|()| tags::check_value(&key, &value)) {
+            reader.error(span, message, mend);
+        }
+        filter_tags.push(Tag { key, value });
+    }
+    if filter_tags.len() > 10 {
+        reader.found.warn(fields.span("tags"), "an object has ten tags at most, so this matches none", "use fewer");
+    }
+    let larger_than = reader.number(fields, "object_size_greater_than");
+    let smaller_than = reader.number(fields, "object_size_less_than");
+    if larger_than.zip(smaller_than).is_some_and(|(larger, smaller)| larger >= smaller) {
+        let message = "`object_size_greater_than` must be below `object_size_less_than`";
+        reader.error(fields.span("object_size_greater_than"), message, "correct one; both are in bytes");
+    }
+    Scope { prefix, tags: filter_tags, larger_than, smaller_than }
+}
+
+fn check_scope(reader: &mut Reader, fields: Fields, scope: &Scope, actions: &LifecycleRule, all_objects: bool) {
+    if !scope.tags.is_empty() || scope.larger_than.is_some() || scope.smaller_than.is_some() {
+        let abort = "abort_incomplete_multipart_upload_days";
+        let aborts = actions.abort_incomplete_multipart_upload.is_some().then_some((abort, abort));
+        let tidies = actions.removes_delete_markers().then_some(("expired_object_delete_marker", "expiration"));
+        for (action, key) in aborts.into_iter().chain(tidies) {
+            let message = format!("S3 refuses `{action}` in a rule with a tag or size filter");
+            reader.error(fields.span(key), message, "move it to a lifecycle rule of its own, with at most a prefix");
         }
     }
+    if scope.is_everything() && actions.soonest_deletion().is_some() && !all_objects && fields.all_known {
+        let key = if actions.expires().is_some() { "expiration" } else { "noncurrent_version_expiration" };
+        let mend = "add a `prefix` or `tags`, or say `all_objects: true` if that is meant";
+        reader.error(fields.span(key), "this rule has no filter, so it deletes throughout the bucket", mend);
+    } else if all_objects && !scope.is_everything() {
+        reader.found.warn(
+            fields.span("all_objects"),
+            "this rule has a filter, and the filter wins",
+            "remove one of the two",
+        );
+    }
+}
 
-    fn lifecycle_rule(&mut self, fields: Fields, id: String) -> Option<Lifecycle> {
-        let scope = self.cleanly(|reader| reader.scope(fields));
-        let all_objects = self.boolean(fields, "all_objects").unwrap_or(false);
-        let enabled = self.boolean(fields, "enabled").unwrap_or(true);
-        let expire_existing = self.consent(fields);
-        let (actions, complete) = {
-            let before = self.found.errors_raised();
-            (self.actions(fields), self.found.errors_raised() == before && fields.all_known)
+fn read_consent(reader: &mut Reader, rule: Fields) -> Option<Consent> {
+    if let Some(node) = rule.get("expire_existing").filter(|node| node.text().is_some()) {
+        let mend = "write `expire_existing: {buckets: GLOB, min_days: N, covers: {prefix: PREFIX}}`";
+        reader.error(node.span, "`expire_existing` must name the buckets and the soonest deletion", mend);
+        return None;
+    }
+    let fields = reader.block(rule, "expire_existing")?;
+    let covers = reader.block(fields, "covers").and_then(|covers| read_covers(reader, covers));
+    Some(Consent { buckets: reader.globs(fields, "buckets"), min_days: reader.number(fields, "min_days")?, covers })
+}
+
+fn read_covers(reader: &mut Reader, fields: Fields) -> Option<Scope> {
+    let scope = reader.cleanly(|reader| read_scope(reader, fields))?;
+    let all_objects = reader.boolean(fields, "all_objects").unwrap_or(false);
+    if scope.is_everything() && !all_objects && fields.all_known {
+        let mend = "give it the rule's `prefix` or `tags`, or say `all_objects: true` if that is meant";
+        reader.error(fields.node.span, "`covers` has no filter, so it would consent to any", mend);
+    } else if all_objects && !scope.is_everything() {
+        reader.found.warn(fields.span("all_objects"), "`covers` has a filter, and it wins", "remove one of the two");
+    }
+    Some(scope)
+}
+
+fn read_actions(reader: &mut Reader, fields: Fields) -> LifecycleRule {
+    let mut rule = LifecycleRule::default();
+    let mut moves = Vec::new();
+    for step in reader.blocks(fields, "transition") {
+        let (when, class) = (read_when(reader, step), reader.word(step, "storage_class"));
+        if step.all_known && step.get("days").or(step.get("date")).is_none() {
+            reader.error(step.node.span, "this transition has no time", "add `days` or `date`");
+        }
+        let (Some(when), Some(class)) = (when, class) else { continue };
+        rule.transitions.push(Transition { days: when.days(), date: when.date(), storage_class: class.into() });
+        moves.push(Move { when, class, span: step.node.span });
+    }
+    rule.expiration = reader.block(fields, "expiration").and_then(|expiration| read_expiration(reader, expiration));
+    check_moves(reader, moves, rule.expires().map(|when| (when, fields.span("expiration"))), true);
+
+    let mut moves = Vec::new();
+    for step in reader.blocks(fields, "noncurrent_version_transition") {
+        let (days, class) = (reader.number(step, "days"), reader.word(step, "storage_class"));
+        let newer_noncurrent_versions = reader.number(step, "newer_noncurrent_versions");
+        let (Some(days), Some(class)) = (days, class) else { continue };
+        let step_in_s3 = NoncurrentTransition {
+            noncurrent_days: Some(days),
+            newer_noncurrent_versions,
+            storage_class: class.into(),
         };
-        let refusal = self.refusal.take();
-        let mut scope = scope?;
-        if complete && !actions.has_action() {
-            let mend =
-                "add `transition`, `expiration`, a noncurrent action or `abort_incomplete_multipart_upload_days`";
-            self.error(fields.node.span, "this lifecycle rule has no action", mend);
-        }
-        if actions.tidies() && scope.larger_than == Some(0) {
-            // It counts as no filter, and S3 refuses any size beside these actions.
-            scope.larger_than = None;
-        }
-        self.check_scope(fields, &scope, &actions, all_objects);
-        if let Some(consent) = &expire_existing {
-            self.warn_of_void_consent(fields.span("expire_existing"), consent, &scope, &actions);
-        }
-        if let Some(class) = actions.archive_class().filter(|_| scope.is_everything() && !all_objects) {
-            let message = format!("this rule has no filter, so it moves a whole bucket's existing objects to {class}");
-            self.found.warn(fields.span("transition"), message, "add a `prefix`, or say `all_objects: true`");
-        }
-        let status = if enabled { RuleStatus::Enabled } else { RuleStatus::Disabled };
-        let rule = LifecycleRule { id: Some(self.owner.rule_id(&id)), status, filter: Some(scope.filter()), ..actions };
-        Some(Lifecycle { rule: rule.canonical(), expire_existing, refusal, span: fields.node.span })
+        rule.noncurrent_version_transitions.push(step_in_s3);
+        moves.push(Move { when: When::Days(days), class, span: step.node.span });
     }
+    let key = "noncurrent_version_expiration";
+    rule.noncurrent_version_expiration = reader.block(fields, key).map(|expiration| NoncurrentExpiration {
+        noncurrent_days: reader.number(expiration, "days"),
+        newer_noncurrent_versions: reader.number(expiration, "newer_noncurrent_versions"),
+    });
+    let days = rule.noncurrent_version_expiration.as_ref().and_then(|expiration| expiration.noncurrent_days);
+    check_moves(reader, moves, days.map(|days| (When::Days(days), fields.span(key))), false);
 
-    fn warn_of_void_consent(&mut self, span: Span, consent: &Consent, scope: &Scope, actions: &LifecycleRule) {
-        let Some(soonest) = actions.soonest_deletion() else { return };
-        if soonest < consent.min_days {
-            let message =
-                format!("this rule deletes after {soonest} days, sooner than `min_days`, so the consent is void");
-            self.found.warn(span, message, "correct whichever number is wrong");
-        } else if consent.covers.as_ref().is_some_and(|covers| !covers.includes(scope)) {
-            let message = "this rule reaches objects outside `covers`, so the consent is void";
-            self.found.warn(span, message, "correct whichever filter is wrong");
-        }
+    let key = "abort_incomplete_multipart_upload_days";
+    let days_after_initiation = reader.number(fields, key);
+    if days_after_initiation == Some(0) {
+        reader.refuse(fields.span(key), "S3 refuses to abort uploads after 0 days", "use 1 or more");
     }
+    rule.abort_incomplete_multipart_upload = days_after_initiation.map(|_| AbortUploads { days_after_initiation });
+    rule
+}
 
-    fn scope(&mut self, fields: Fields) -> Scope {
-        let prefix = self.text(fields, "prefix").unwrap_or_default();
-        if prefix.len() > 1024 || !fits_xml(&prefix) {
-            self.error(fields.span("prefix"), "no key can have this prefix", "use one line of up to 1024 bytes");
-        } else if prefix.to_ascii_lowercase().starts_with("s3://") || prefix.starts_with("arn:") {
-            let message = format!("a prefix is the start of a key, so {} covers nothing", quoted(&prefix));
-            self.found.warn(fields.span("prefix"), message, "leave out `s3://` and the bucket's name, as in `logs/`");
-        } else if prefix.contains('*') || prefix.starts_with('/') {
-            let message =
-                format!("a prefix is literal, so this covers only keys that really start with {}", quoted(&prefix));
-            self.found.warn(fields.span("prefix"), message, "remove the `*` or the leading `/`, as in `logs/`");
+fn read_when(reader: &mut Reader, fields: Fields) -> Option<When> {
+    match (reader.number(fields, "days"), reader.date(fields, "date")) {
+        (Some(_), Some(_)) => {
+            reader.error(fields.span("date"), "`days` and `date` cannot stand together", "keep one");
+            None
         }
-        let mut filter_tags = Vec::new();
-        for (key, value, span) in self.pairs(fields, "tags") {
-            if let Err((message, mend)) = tags::check_key(&key).and_then(|()| tags::check_value(&key, &value)) {
-                self.error(span, message, mend);
-            }
-            filter_tags.push(Tag { key, value });
-        }
-        if filter_tags.len() > 10 {
-            self.found.warn(fields.span("tags"), "an object has ten tags at most, so this matches none", "use fewer");
-        }
-        let larger_than = self.number(fields, "object_size_greater_than");
-        let smaller_than = self.number(fields, "object_size_less_than");
-        if larger_than.zip(smaller_than).is_some_and(|(larger, smaller)| larger >= smaller) {
-            let message = "`object_size_greater_than` must be below `object_size_less_than`";
-            self.error(fields.span("object_size_greater_than"), message, "correct one; both are in bytes");
-        }
-        Scope { prefix, tags: filter_tags, larger_than, smaller_than }
+        (days, date) => days.map(When::Days).or(date.map(When::Date)),
     }
+}
 
-    fn check_scope(&mut self, fields: Fields, scope: &Scope, actions: &LifecycleRule, all_objects: bool) {
-        if !scope.tags.is_empty() || scope.larger_than.is_some() || scope.smaller_than.is_some() {
-            let abort = "abort_incomplete_multipart_upload_days";
-            let aborts = actions.abort_incomplete_multipart_upload.is_some().then_some((abort, abort));
-            let tidies = actions.removes_delete_markers().then_some(("expired_object_delete_marker", "expiration"));
-            for (action, key) in aborts.into_iter().chain(tidies) {
-                let message = format!("S3 refuses `{action}` in a rule with a tag or size filter");
-                self.error(fields.span(key), message, "move it to a lifecycle rule of its own, with at most a prefix");
-            }
-        }
-        if scope.is_everything() && actions.soonest_deletion().is_some() && !all_objects && fields.all_known {
-            let key = if actions.expires().is_some() { "expiration" } else { "noncurrent_version_expiration" };
-            let mend = "add a `prefix` or `tags`, or say `all_objects: true` if that is meant";
-            self.error(fields.span(key), "this rule has no filter, so it deletes throughout the bucket", mend);
-        } else if all_objects && !scope.is_everything() {
-            self.found.warn(
-                fields.span("all_objects"),
-                "this rule has a filter, and the filter wins",
-                "remove one of the two",
-            );
-        }
+fn read_expiration(reader: &mut Reader, fields: Fields) -> Option<Expiration> {
+    let key = "expired_object_delete_marker";
+    let (when, markers) = (read_when(reader, fields), reader.boolean(fields, key).filter(|wanted| *wanted));
+    if when.is_some() && markers.is_some() {
+        let mend = "move it to a rule of its own; expiry by days removes expired markers anyway";
+        reader.error(fields.span(key), format!("S3 refuses `{key}` beside `days` or `date`"), mend);
+    } else if fields.node.entries().is_some_and(<[_]>::is_empty) {
+        reader.error(fields.node.span, "this expiration is empty", format!("add `days`, `date` or `{key}`"));
     }
+    (when.is_some() || markers.is_some()).then(|| Expiration {
+        days: when.and_then(When::days),
+        date: when.and_then(When::date),
+        expired_object_delete_marker: markers,
+    })
+}
 
-    fn consent(&mut self, rule: Fields) -> Option<Consent> {
-        if let Some(node) = rule.get("expire_existing").filter(|node| node.text().is_some()) {
-            let mend = "write `expire_existing: {buckets: GLOB, min_days: N, covers: {prefix: PREFIX}}`";
-            self.error(node.span, "`expire_existing` must name the buckets and the soonest deletion", mend);
-            return None;
-        }
-        let fields = self.block(rule, "expire_existing")?;
-        let covers = self.block(fields, "covers").and_then(|covers| self.covers(covers));
-        Some(Consent { buckets: self.globs(fields, "buckets"), min_days: self.number(fields, "min_days")?, covers })
+/// The order of the moves and the expiry, for `current` versions or for noncurrent ones.
+fn check_moves(reader: &mut Reader, mut moves: Vec<Move>, expiry: Option<(When, Span)>, current: bool) {
+    let mut times = moves.iter().map(|step| (step.when, step.span)).chain(expiry);
+    let Some((first, _)) = times.next() else { return };
+    if let Some((_, span)) = times.find(|(when, _)| when.days_since(first).is_none()) {
+        return reader.error(
+            span,
+            "one rule cannot mix `days` and `date`",
+            "use one kind for its transitions and expiration",
+        );
     }
-
-    fn covers(&mut self, fields: Fields) -> Option<Scope> {
-        let scope = self.cleanly(|reader| reader.scope(fields))?;
-        let all_objects = self.boolean(fields, "all_objects").unwrap_or(false);
-        if scope.is_everything() && !all_objects && fields.all_known {
-            let mend = "give it the rule's `prefix` or `tags`, or say `all_objects: true` if that is meant";
-            self.error(fields.node.span, "`covers` has no filter, so it would consent to any", mend);
-        } else if all_objects && !scope.is_everything() {
-            self.found.warn(fields.span("all_objects"), "`covers` has a filter, and it wins", "remove one of the two");
-        }
-        Some(scope)
+    moves.sort_by_key(|step| STORAGE_CLASSES.iter().position(|class| *class == step.class));
+    for (earlier, later) in moves.iter().zip(moves.iter().skip(1)) {
+        check_step(reader, earlier, later, current);
     }
-
-    fn actions(&mut self, fields: Fields) -> LifecycleRule {
-        let mut rule = LifecycleRule::default();
-        let mut moves = Vec::new();
-        for step in self.blocks(fields, "transition") {
-            let (when, class) = (self.when(step), self.word(step, "storage_class"));
-            if step.all_known && step.get("days").or(step.get("date")).is_none() {
-                self.error(step.node.span, "this transition has no time", "add `days` or `date`");
-            }
-            let (Some(when), Some(class)) = (when, class) else { continue };
-            rule.transitions.push(Transition { days: when.days(), date: when.date(), storage_class: class.into() });
-            moves.push(Move { when, class, span: step.node.span });
-        }
-        rule.expiration = self.block(fields, "expiration").and_then(|expiration| self.expiration(expiration));
-        self.check_moves(moves, rule.expires().map(|when| (when, fields.span("expiration"))), true);
-
-        let mut moves = Vec::new();
-        for step in self.blocks(fields, "noncurrent_version_transition") {
-            let (days, class) = (self.number(step, "days"), self.word(step, "storage_class"));
-            let newer_noncurrent_versions = self.number(step, "newer_noncurrent_versions");
-            let (Some(days), Some(class)) = (days, class) else { continue };
-            let step_in_s3 = NoncurrentTransition {
-                noncurrent_days: Some(days),
-                newer_noncurrent_versions,
-                storage_class: class.into(),
-            };
-            rule.noncurrent_version_transitions.push(step_in_s3);
-            moves.push(Move { when: When::Days(days), class, span: step.node.span });
-        }
-        let key = "noncurrent_version_expiration";
-        rule.noncurrent_version_expiration = self.block(fields, key).map(|expiration| NoncurrentExpiration {
-            noncurrent_days: self.number(expiration, "days"),
-            newer_noncurrent_versions: self.number(expiration, "newer_noncurrent_versions"),
-        });
-        let days = rule.noncurrent_version_expiration.as_ref().and_then(|expiration| expiration.noncurrent_days);
-        self.check_moves(moves, days.map(|days| (When::Days(days), fields.span(key))), false);
-
-        let key = "abort_incomplete_multipart_upload_days";
-        let days_after_initiation = self.number(fields, key);
-        if days_after_initiation == Some(0) {
-            self.refuse(fields.span(key), "S3 refuses to abort uploads after 0 days", "use 1 or more");
-        }
-        rule.abort_incomplete_multipart_upload = days_after_initiation.map(|_| AbortUploads { days_after_initiation });
-        rule
+    if let Some((when, span)) = expiry
+        && moves.iter().any(|step| when.days_since(step.when) < Some(1))
+    {
+        reader.refuse(span, "the expiration must come after every transition", "expire later, or drop the transition");
     }
+}
 
-    fn when(&mut self, fields: Fields) -> Option<When> {
-        match (self.number(fields, "days"), self.date(fields, "date")) {
-            (Some(_), Some(_)) => {
-                self.error(fields.span("date"), "`days` and `date` cannot stand together", "keep one");
-                None
-            }
-            (days, date) => days.map(When::Days).or(date.map(When::Date)),
-        }
-    }
-
-    fn expiration(&mut self, fields: Fields) -> Option<Expiration> {
-        let key = "expired_object_delete_marker";
-        let (when, markers) = (self.when(fields), self.boolean(fields, key).filter(|wanted| *wanted));
-        if when.is_some() && markers.is_some() {
-            let mend = "move it to a rule of its own; expiry by days removes expired markers anyway";
-            self.error(fields.span(key), format!("S3 refuses `{key}` beside `days` or `date`"), mend);
-        } else if fields.node.entries().is_some_and(<[_]>::is_empty) {
-            self.error(fields.node.span, "this expiration is empty", format!("add `days`, `date` or `{key}`"));
-        }
-        (when.is_some() || markers.is_some()).then(|| Expiration {
-            days: when.and_then(When::days),
-            date: when.and_then(When::date),
-            expired_object_delete_marker: markers,
-        })
-    }
-
-    /// The order of the moves and the expiry, for `current` versions or for noncurrent ones.
-    fn check_moves(&mut self, mut moves: Vec<Move>, expiry: Option<(When, Span)>, current: bool) {
-        let mut times = moves.iter().map(|step| (step.when, step.span)).chain(expiry);
-        let Some((first, _)) = times.next() else { return };
-        if let Some((_, span)) = times.find(|(when, _)| when.days_since(first).is_none()) {
-            return self.error(
-                span,
-                "one rule cannot mix `days` and `date`",
-                "use one kind for its transitions and expiration",
-            );
-        }
-        moves.sort_by_key(|step| STORAGE_CLASSES.iter().position(|class| *class == step.class));
-        for (earlier, later) in moves.iter().zip(moves.iter().skip(1)) {
-            self.check_step(earlier, later, current);
-        }
-        if let Some((when, span)) = expiry
-            && moves.iter().any(|step| when.days_since(step.when) < Some(1))
-        {
-            self.refuse(
-                span,
-                "the expiration must come after every transition",
-                "expire later, or drop the transition",
-            );
-        }
-    }
-
-    fn check_step(&mut self, earlier: &Move, later: &Move, current: bool) {
-        let (from, to, gap) = (earlier.class, later.class, later.when.days_since(earlier.when).unwrap_or_default());
-        let stay = match from {
-            "STANDARD_IA" | "ONEZONE_IA" => 30,
-            "GLACIER_IR" | "GLACIER" => 90,
-            _ => 1,
-        };
-        if from == to {
-            self.error(later.span, format!("{to} appears twice in this rule"), "keep one");
-        } else if (from, to) == ("ONEZONE_IA", "GLACIER_IR") {
-            self.error(later.span, format!("S3 cannot move objects from {from} to {to}"), "drop one of the two");
-        } else if gap < 1 {
-            let mend = format!("classes move one way: {}", STORAGE_CLASSES.join(", "));
-            self.error(later.span, format!("the transition to {to} must come after the one to {from}"), mend);
-        } else if gap < stay {
-            let message = format!("objects stay {stay} days in {from} before S3 moves them to {to}");
-            let mend = format!("move this transition {} days later", stay - gap);
-            // No one has seen S3 enforce these two.
-            if from == "ONEZONE_IA" || from == "GLACIER_IR" && !current {
-                self.found.warn(later.span, message, mend);
-            } else {
-                self.refuse(later.span, message, mend);
-            }
+fn check_step(reader: &mut Reader, earlier: &Move, later: &Move, current: bool) {
+    let (from, to, gap) = (earlier.class, later.class, later.when.days_since(earlier.when).unwrap_or_default());
+    let stay = match from {
+        "STANDARD_IA" | "ONEZONE_IA" => 30,
+        "GLACIER_IR" | "GLACIER" => 90,
+        _ => 1,
+    };
+    if from == to {
+        reader.error(later.span, format!("{to} appears twice in this rule"), "keep one");
+    } else if (from, to) == ("ONEZONE_IA", "GLACIER_IR") {
+        reader.error(later.span, format!("S3 cannot move objects from {from} to {to}"), "drop one of the two");
+    } else if gap < 1 {
+        let mend = format!("classes move one way: {}", STORAGE_CLASSES.join(", "));
+        reader.error(later.span, format!("the transition to {to} must come after the one to {from}"), mend);
+    } else if gap < stay {
+        let message = format!("objects stay {stay} days in {from} before S3 moves them to {to}");
+        let mend = format!("move this transition {} days later", stay - gap);
+        // No one has seen S3 enforce these two.
+        if from == "ONEZONE_IA" || from == "GLACIER_IR" && !current {
+            reader.found.warn(later.span, message, mend);
+        } else {
+            reader.refuse(later.span, message, mend);
         }
     }
 }

@@ -1,18 +1,20 @@
 //! What a person would want to know of a bucket's lifecycle, though nothing is held for it.
 
-use super::Versioning;
+use std::rc::Rc;
+
+use super::Note;
 use super::edits::Edit;
 use super::lifecycle::{Expiry, LifecycleRule, RuleStatus};
+use super::port::Versioning;
 use crate::model::owner::Owner;
-use crate::model::report::Note;
 
 pub fn goes_on_deleting(rule: &LifecycleRule) -> Note {
     Note::Warning(format!("the lifecycle rule {} stays, and goes on deleting", rule.id()))
 }
 
 /// For each of our rules, the first longer expiry that it cuts short.
-pub fn undercuts<'a>(owner: &Owner, rules: impl Iterator<Item = &'a LifecycleRule>) -> Vec<Note> {
-    let expiries = rules.filter_map(Expiry::of);
+pub fn undercuts(owner: &Owner, rules: &[&LifecycleRule]) -> Vec<Note> {
+    let expiries = rules.iter().copied().filter_map(Expiry::of);
     let (ours, theirs): (Vec<_>, Vec<_>) = expiries.partition(|each| owner.table_id(each.rule.id()).is_some());
     let warnings = ours.iter().filter_map(|short| {
         let (whose, long) = match theirs.iter().find(|long| short.undercuts(long)) {
@@ -25,12 +27,14 @@ pub fn undercuts<'a>(owner: &Owner, rules: impl Iterator<Item = &'a LifecycleRul
 }
 
 /// Whether the edit adds an expiry that, on a versioned bucket, would only turn data into noncurrent versions.
-pub fn spares_versions<'a>(edit: &Edit, mut rules: impl Iterator<Item = &'a LifecycleRule>) -> bool {
+pub fn spares_versions(edit: &Edit, rules: &[&LifecycleRule]) -> bool {
     let Some(after) = edit.after.as_ref().filter(|after| after.expires().is_some() && edit.starts_deleting()) else {
         return false;
     };
     let scope = after.scope();
-    !rules.any(|rule| rule.deletes() && rule.noncurrent_version_expiration.is_some() && rule.scope().includes(&scope))
+    !rules
+        .iter()
+        .any(|rule| rule.deletes() && rule.noncurrent_version_expiration.is_some() && rule.scope().includes(&scope))
 }
 
 pub fn versions_stay(id: &str, versioning: Option<Versioning>) -> Option<Note> {
@@ -43,7 +47,7 @@ pub fn versions_stay(id: &str, versioning: Option<Versioning>) -> Option<Note> {
 }
 
 pub fn archives_everything(edit: &Edit) -> Option<Note> {
-    fn class(rule: &Option<LifecycleRule>) -> Option<&str> {
+    fn class(rule: &Option<Rc<LifecycleRule>>) -> Option<&str> {
         let rule = rule.as_ref().filter(|rule| rule.status == RuleStatus::Enabled)?;
         rule.archive_class().filter(|_| rule.scope().is_everything())
     }

@@ -1,93 +1,152 @@
 //! Hybrid nodes in Systems Manager, and the activations that registered them.
 
-pub mod observe;
-mod reconcile;
+mod names;
+mod observe;
+pub mod port;
 
-use std::fmt;
-
-use async_trait::async_trait;
-pub use reconcile::{evaluate, reconcile};
-use serde::{Deserialize, Serialize};
+use observe::{Kept, SeenNode, Ssm};
+use port::{AT_ONCE, BATCH, NodeFilter};
+pub use port::{Reads, Writes};
 
 use crate::calls::{CallResult, Page};
-use crate::model::tags::Tags;
+use crate::model::note::Note;
+use crate::model::place::Place;
+use crate::model::tags::MAX_TAGS;
+use crate::model::target::Target;
+use crate::reconcile::event::{Event, Sighting};
+use crate::reconcile::kind::{Context, Groups, Kind, Look, Naming, Recognise, Single, Spec, Survey, Task};
+use crate::reconcile::plan::Plan;
+use crate::rules::evaluate::Evaluation;
+use crate::rules::explain::{Explanation, explain};
+use crate::rules::facts::Resource;
+use crate::rules::grammar::{Block, DRY_RULE, EXCLUDE, IF_MISSING, MATCH, NAME, REMOVE_TAGS, Shape, TAGS, may};
+use crate::rules::marker::Ownership;
+use crate::rules::reader::{Named, Reader};
+use crate::rules::rule::{TagRules, Terms};
+use crate::rules::tag_plan::{TagPlan, TagWrite};
 
-/// The most that SSM describes in one call.
-pub const BATCH: usize = 50;
+pub struct Nodes;
 
-/// `mi-` and 17 hex digits. SSM refuses to tag anything else.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct NodeId(String);
+pub const KIND: Nodes = Nodes;
 
-impl NodeId {
-    pub fn parse(text: &str) -> Option<Self> {
-        let digits = text.strip_prefix("mi-")?;
-        (digits.len() == 17 && digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')))
-            .then(|| Self(text.into()))
+static RULE: Block = Block {
+    name: "managed instance rule",
+    fields: &[
+        NAME,
+        may("match", Shape::Match(SeenNode::vocabulary), MATCH),
+        may("exclude", Shape::List(&Shape::Match(SeenNode::vocabulary)), EXCLUDE),
+        DRY_RULE,
+        TAGS,
+        IF_MISSING,
+        REMOVE_TAGS,
+    ],
+};
+
+pub static SPEC: Spec = Spec {
+    word: "managed_instance",
+    section: may(
+        "managed_instances",
+        Shape::List(&Shape::Block(&RULE)),
+        "Rules for hybrid SSM nodes. Absent: unmanaged.",
+    ),
+    dialects: &[("nodes", "managed_instances", "`managed_instances`")],
+    listing: "list_managed_instances",
+    single: Some(Single {
+        wanted: "a node's id (`mi-` and 17 hex digits) or ARN",
+        ignore: "Globs of node ids.",
+        id_field: "id",
+        queue_group: "node",
+    }),
+    groups: Some(Groups {
+        word: "activation",
+        key: "activations",
+        wanted: "an activation id, such as 11111111-2222-4333-8444-555555555555",
+        fits: names::is_activation_id,
+        empty: "no node here was registered with it",
+    }),
+    batch: BATCH,
+    at_once: AT_ONCE,
+};
+
+impl Recognise for Nodes {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
     }
 
-    pub fn as_str(&self) -> &str {
-        &self.0
+    fn sighting(&self, event: &Event) -> Option<Sighting> {
+        names::sighting(event)
+    }
+
+    fn named(&self, text: &str, place: &Place) -> Option<Naming> {
+        names::named(text, place)
     }
 }
 
-impl TryFrom<String> for NodeId {
-    type Error = &'static str;
+fn evaluate<'a>(terms: &Terms, rules: &'a TagRules, seen: &'a SeenNode) -> Evaluation<'a> {
+    Evaluation::of(rules, seen, &seen.tags, Ownership::read(terms, &seen.id, &seen.tags))
+}
 
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        Self::parse(&text).ok_or("a node's id is `mi-` and 17 hex digits")
+impl Kind for Nodes {
+    type Reads = dyn Reads;
+    type Writes = dyn Writes;
+    type Rules = TagRules;
+    type Seen = SeenNode;
+    type Write = TagWrite;
+
+    fn read(&self, reader: &mut Reader, blocks: &[Named], terms: &Terms) -> TagRules {
+        reader.tag_rules::<SeenNode>(blocks, terms.prune, |_| false)
     }
-}
 
-impl fmt::Display for NodeId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NodeInfo {
-    pub name: Option<String>,
-    pub activation_id: Option<String>,
-    pub iam_role: Option<String>,
-    pub source_type: Option<String>,
-    pub computer_name: Option<String>,
-    pub ip_address: Option<String>,
-    pub platform_type: Option<String>,
-    pub platform_name: Option<String>,
-    pub platform_version: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Activation {
-    pub name: Option<String>,
-    pub description: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum NodeFilter<'a> {
-    All,
-    Ids(&'a [NodeId]),
-    Activation(&'a str),
-}
-
-#[async_trait(?Send)]
-pub trait ManagedInstances {
-    /// Hybrid nodes only. For an unknown id, SSM may leave it out or fail the whole call as gone.
-    async fn describe_nodes(
+    async fn list(
         &self,
-        filter: NodeFilter<'_>,
+        survey: &Survey<'_, Self>,
+        activation: Option<&str>,
         cursor: Option<String>,
-    ) -> CallResult<Page<(NodeId, NodeInfo)>>;
-    async fn describe_activations(
+    ) -> CallResult<Page<Target>> {
+        Ssm::new(survey.context, survey.port)
+            .list(activation.map_or(NodeFilter::All, NodeFilter::Activation), cursor)
+            .await
+    }
+
+    async fn observe(&self, survey: &Survey<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenNode, Note>> {
+        Ssm::new(survey.context, survey.port).observe(survey.rules, tasks).await
+    }
+
+    async fn observe_again(
         &self,
-        ids: &[String],
-        cursor: Option<String>,
-    ) -> CallResult<Page<(String, Activation)>>;
-    async fn node_tags(&self, id: &NodeId) -> CallResult<Tags>;
-    async fn tag_node(&self, id: &NodeId, tags: &Tags) -> CallResult<()>;
-    async fn untag_node(&self, id: &NodeId, keys: &[String]) -> CallResult<()>;
+        survey: &Survey<'_, Self>,
+        task: &Task<'_>,
+        _: SeenNode,
+        _: Look,
+    ) -> Result<SeenNode, Note> {
+        self.observe(survey, std::slice::from_ref(task)).await.remove(0)
+    }
+
+    fn plan(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode) -> Plan<TagWrite> {
+        if let Some(exemption) = terms.exemption(&seen.tags) {
+            return Plan::of_notes(vec![exemption]);
+        }
+        let evaluation = evaluate(terms, rules, seen);
+        let tags = TagPlan::from_evaluation(&evaluation);
+        let mut plan = Plan::of_notes(seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes).collect());
+        plan.add_tags(tags, MAX_TAGS, |write| write);
+        plan
+    }
+
+    async fn write(
+        &self,
+        context: &Context<'_>,
+        port: &Self::Writes,
+        seen: &SeenNode,
+        write: &TagWrite,
+    ) -> CallResult<Option<String>> {
+        context.warm.get::<Kept>().pace.call(port.retag_node(&seen.id, write)).await.map(|()| None)
+    }
+
+    fn explain(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode) -> Explanation {
+        explain(&terms.owner, rules, &evaluate(terms, rules, seen), seen)
+    }
 }
+
+#[cfg(test)]
+mod tests;

@@ -2,188 +2,213 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::future::join;
 use futures_util::{StreamExt, stream};
 use tokio::time::Instant;
 
-use super::{Activation, NodeFilter, NodeId, NodeInfo};
-use crate::calls::{CallError, CallResult, Fault, Page};
-use crate::engine::{Place, Run, Stage};
-use crate::model::report::Note;
+use super::Reads;
+use super::port::{AT_ONCE, Activation, BATCH, NodeFilter, NodeInfo};
+use crate::calls::{CallError, CallResult, Fault, Pace, Page};
+use crate::model::note::Note;
+use crate::model::place::Place;
 use crate::model::tags::Tags;
-use crate::rules::facts::{Fact, Facts, Gap, Known, Section};
-use crate::table::Rules;
+use crate::model::target::Target;
+use crate::reconcile::kind::{Context, Stage, Task};
+use crate::rules::facts::{ACCOUNT_ID, Fact, Form, Gap, Getter, Known, REGION, Resource, fact};
+use crate::rules::rule::TagRules;
 
-/// SSM's rate limits are low, so few calls are in flight at once.
-pub const AT_ONCE: usize = 3;
+const NO_HEARTBEAT: Gap = Gap::Passing("arrives with the node's first heartbeat");
+const NOT_REPORTED: Gap = Gap::Lasting("is not reported by AWS");
+const ACTIVATION_DELETED: Gap = Gap::Lasting("is lost, because the activation was deleted");
+/// An activation cannot be edited, so a warm function remembers each for this long.
+const ACTIVATIONS_KEEP: Duration = Duration::from_secs(300);
+/// For this long, a listing's description of a node stands in for another call.
+const LISTINGS_KEEP: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug)]
-pub struct Observed {
-    pub id: NodeId,
-    pub place: Place,
+pub struct SeenNode {
+    pub id: String,
+    pub place: Rc<Place>,
     pub tags: Tags,
     pub info: Result<NodeInfo, Gap>,
     pub activation: Result<Activation, Gap>,
     pub failure: Option<CallError>,
 }
 
-impl Facts for Observed {
-    fn fact(&self, fact: Fact) -> Known<'_> {
-        let described = |field: fn(&NodeInfo) -> &Option<String>, missing| match &self.info {
-            Ok(info) => field(info).as_deref().map_or(missing, Known::Is),
-            Err(gap) => Known::Unknown(*gap),
-        };
-        let activated = |field: fn(&Activation) -> &Option<String>| match &self.activation {
-            Ok(activation) => field(activation).as_deref().into(),
-            Err(gap) => Known::Unknown(*gap),
-        };
-        let unreported = Known::Unknown(Gap::NotReported);
-        let heard = self.info.as_ref().is_ok_and(|info| info.platform_type.is_some() && info.computer_name.is_some());
-        let early = if heard { unreported } else { Known::Unknown(Gap::NoHeartbeat) };
-        match fact {
-            Fact::NodeId => Known::Is(self.id.as_str()),
-            Fact::Region => Known::Is(&self.place.region),
-            Fact::AccountId => Known::Is(&self.place.account_id),
-            Fact::NodeName => described(|info| &info.name, Known::Absent),
-            Fact::ActivationId => described(|info| &info.activation_id, unreported),
-            Fact::IamRole => described(|info| &info.iam_role, unreported),
-            Fact::SourceType => described(|info| &info.source_type, unreported),
-            Fact::ComputerName => described(|info| &info.computer_name, early),
-            Fact::IpAddress => described(|info| &info.ip_address, early),
-            Fact::PlatformType => described(|info| &info.platform_type, early),
-            Fact::PlatformName => described(|info| &info.platform_name, early),
-            Fact::PlatformVersion => described(|info| &info.platform_version, early),
-            Fact::ActivationName => activated(|activation| &activation.name),
-            Fact::ActivationDescription => activated(|activation| &activation.description),
-            _ => Known::Absent,
-        }
+fn field<'a, T>(read: &'a Result<T, Gap>, field: fn(&T) -> &Option<String>, unset: Known<'a>) -> Known<'a> {
+    match read {
+        Ok(found) => field(found).as_deref().map_or(unset, Known::Is),
+        Err(gap) => Known::Unknown(*gap),
     }
 }
 
-/// An activation cannot be edited, so a warm function remembers each for a while.
+impl SeenNode {
+    fn registered(&self, get: fn(&NodeInfo) -> &Option<String>) -> Known<'_> {
+        field(&self.info, get, Known::Unknown(NOT_REPORTED))
+    }
+
+    fn reported(&self, get: fn(&NodeInfo) -> &Option<String>) -> Known<'_> {
+        let heard = self.info.as_ref().is_ok_and(|info| info.platform_type.is_some() && info.computer_name.is_some());
+        field(&self.info, get, Known::Unknown(if heard { NOT_REPORTED } else { NO_HEARTBEAT }))
+    }
+}
+
+impl Resource for SeenNode {
+    const NAME: &'static str = "a managed instance";
+    #[rustfmt::skip]
+    const FACTS: &'static [(Fact, Getter<Self>)] = &[
+        (REGION, |seen| Known::Is(&seen.place.region)),
+        (ACCOUNT_ID, |seen| Known::Is(&seen.place.account_id)),
+        (fact("id", Form::Name, "The node's mi- id."), |seen| Known::Is(&seen.id)),
+        (fact("name", Form::FollowsTag("Name"), "The node's name in Systems Manager, or else its Name tag."),
+            |seen| field(&seen.info, |info| &info.name, Known::Absent)),
+        (fact("activation_id", Form::Text, "The activation that registered the node."),
+            |seen| seen.registered(|info| &info.activation_id)),
+        (fact("activation_name", Form::Text, "The activation's default instance name."),
+            |seen| field(&seen.activation, |activation| &activation.name, Known::Absent)),
+        (fact("activation_description", Form::Text, "The activation's description."),
+            |seen| field(&seen.activation, |activation| &activation.description, Known::Absent)),
+        (fact("iam_role", Form::Text, "The node's IAM role name, with its path."),
+            |seen| seen.registered(|info| &info.iam_role)),
+        (fact("source_type", Form::Text, "The node's source, such as AWS::SSM::ManagedInstance."),
+            |seen| seen.registered(|info| &info.source_type)),
+        (fact("computer_name", Form::Text, "The host name, known after the first heartbeat."),
+            |seen| seen.reported(|info| &info.computer_name)),
+        (fact("ip_address", Form::Text, "The IP address, known after the first heartbeat."),
+            |seen| seen.reported(|info| &info.ip_address)),
+        (fact("platform_type", Form::AwsWords(&["Linux", "Windows", "MacOS"]), "Known after the first heartbeat."),
+            |seen| seen.reported(|info| &info.platform_type)),
+        (fact("platform_name", Form::Text, "The operating system, known after the first heartbeat."),
+            |seen| seen.reported(|info| &info.platform_name)),
+        (fact("platform_version", Form::Text, "Its version, known after the first heartbeat."),
+            |seen| seen.reported(|info| &info.platform_version)),
+    ];
+}
+
+/// Between invocations.
 #[derive(Default)]
-pub struct ActivationCache(RefCell<HashMap<String, (Activation, Instant)>>);
+pub struct Kept {
+    pub pace: Pace,
+    activations: RefCell<HashMap<String, (Activation, Instant)>>,
+}
 
-impl ActivationCache {
-    const KEEP: Duration = Duration::from_secs(300);
+struct Listed(NodeInfo, Instant);
 
-    async fn fill(&self, run: &Run<'_>, ids: BTreeSet<&String>) -> CallResult<()> {
-        self.0.borrow_mut().retain(|_, (_, read)| read.elapsed() < Self::KEEP);
-        let missing: Vec<String> = ids.into_iter().filter(|id| self.get(id).is_none()).cloned().collect();
-        if !missing.is_empty() {
-            let found = run
-                .deadline
-                .all_pages(|cursor| run.ssm_pace.call(run.account.describe_activations(&missing, cursor)))
-                .await?;
-            self.0.borrow_mut().extend(found.into_iter().map(|(id, activation)| (id, (activation, Instant::now()))));
+pub struct Ssm<'a> {
+    context: &'a Context<'a>,
+    port: &'a dyn Reads,
+    kept: Rc<Kept>,
+}
+
+impl<'a> Ssm<'a> {
+    pub fn new(context: &'a Context, port: &'a dyn Reads) -> Self {
+        Self { context, port, kept: context.warm.get() }
+    }
+
+    pub async fn list(&self, filter: NodeFilter<'_>, cursor: Option<String>) -> CallResult<Page<Target>> {
+        let page = self.kept.pace.call(self.port.describe_nodes(filter, cursor)).await?;
+        Ok(page.map(|(id, info)| Target {
+            listed: Some(Rc::new(Listed(info, Instant::now()))),
+            ..Target::named(id.as_str())
+        }))
+    }
+
+    pub async fn observe(&self, rules: &TagRules, tasks: &[Task<'_>]) -> Vec<Result<SeenNode, Note>> {
+        let tags = stream::iter(tasks).map(|task| self.tags(task)).buffered(AT_ONCE).collect::<Vec<_>>();
+        let (tags, infos) = join(tags, self.describe(rules, tasks)).await;
+        let reads_activations =
+            rules.facts.contains("activation_name") || rules.facts.contains("activation_description");
+        let failure = match &infos {
+            Ok(infos) if reads_activations => self.learn_activations(infos).await.err(),
+            Ok(_) => None,
+            Err(error) => Some(error.clone()),
+        };
+        let observed = tasks.iter().zip(tags).map(|(Task { target, .. }, tags)| {
+            let info = match &infos {
+                Ok(infos) => infos.get(target.id.as_str()).cloned().ok_or(NO_HEARTBEAT),
+                Err(_) => Err(Gap::READ_FAILED),
+            };
+            let activation =
+                self.activation(&info, if failure.is_some() { Gap::READ_FAILED } else { ACTIVATION_DELETED });
+            let (id, place) = (target.id.clone(), self.context.place.clone());
+            Ok(SeenNode { id, place, tags: tags?, info, activation, failure: failure.clone() })
+        });
+        observed.collect()
+    }
+
+    /// SSM may not know a new node until its first heartbeat, so that absence is worth waiting out.
+    async fn tags(&self, Task { target, stage, .. }: &Task<'_>) -> Result<Tags, Note> {
+        let mut backoff = self.context.deadline.backoff();
+        loop {
+            match self.context.deadline.retry(|| self.kept.pace.call(self.port.node_tags(&target.id))).await {
+                Err(error) if error.fault == Fault::Gone && *stage == Stage::Established => {
+                    return Err(Note::Missing("this account and region have no such node".into()));
+                }
+                Err(error) if error.fault == Fault::Gone => {
+                    if !(stage.announced() && backoff.until_visible().await) {
+                        return Err(Note::NotVisible(error));
+                    }
+                }
+                read => return Ok(read?),
+            }
+        }
+    }
+
+    async fn describe(&self, rules: &TagRules, tasks: &[Task<'_>]) -> CallResult<HashMap<String, NodeInfo>> {
+        let mut found = HashMap::new();
+        if rules.facts.iter().all(|fact| ["region", "account_id", "id"].contains(fact)) {
+            return Ok(found);
+        }
+        for Task { target, .. } in tasks {
+            let listed = target.listed.as_ref().and_then(|listed| listed.downcast_ref());
+            if let Some(Listed(info, _)) = listed.filter(|Listed(_, time)| time.elapsed() < LISTINGS_KEEP) {
+                found.insert(target.id.clone(), info.clone());
+            }
+        }
+        let mut backoff = self.context.deadline.backoff();
+        loop {
+            let ids: Vec<_> = tasks.iter().map(|task| &*task.target.id).filter(|id| !found.contains_key(*id)).collect();
+            self.describe_known(&ids, &mut found).await?;
+            let awaited = tasks.iter().any(|task| task.stage.announced() && !found.contains_key(&task.target.id));
+            if !awaited || !backoff.until_visible().await {
+                return Ok(found);
+            }
+        }
+    }
+
+    /// One unknown id may fail the call for all, and then each is asked for alone.
+    async fn describe_known(&self, ids: &[&str], found: &mut HashMap<String, NodeInfo>) -> CallResult<()> {
+        let mut batches = Vec::from_iter(ids.chunks(BATCH));
+        while let Some(batch) = batches.pop() {
+            let page = |cursor| self.kept.pace.call(self.port.describe_nodes(NodeFilter::Ids(batch), cursor));
+            match self.context.deadline.all_pages(page).await {
+                Ok(nodes) => found.extend(nodes.into_iter().map(|(id, info)| (id.as_str().into(), info))),
+                Err(error) if error.fault != Fault::Gone => return Err(error),
+                Err(_) if batch.len() > 1 => batches.extend(batch.chunks(1)),
+                Err(_) => {}
+            }
         }
         Ok(())
     }
 
-    fn get(&self, id: &str) -> Option<Activation> {
-        self.0.borrow().get(id).map(|(activation, _)| activation.clone())
-    }
-}
-
-pub async fn page(
-    run: &Run<'_>,
-    filter: NodeFilter<'_>,
-    cursor: Option<String>,
-) -> CallResult<Page<(NodeId, NodeInfo)>> {
-    run.ssm_pace.call(run.account.describe_nodes(filter, cursor)).await
-}
-
-pub async fn list(run: &Run<'_>, filter: NodeFilter<'_>) -> CallResult<Vec<(NodeId, NodeInfo)>> {
-    run.deadline.all_pages(|cursor| page(run, filter, cursor)).await
-}
-
-/// One result for each node, in order.
-pub async fn observe(run: &Run<'_>, rules: &Rules, nodes: &[(NodeId, Stage)]) -> Vec<Result<Observed, Note>> {
-    let tags = stream::iter(nodes).map(|(id, stage)| read_tags(run, id, *stage)).buffered(AT_ONCE).collect::<Vec<_>>();
-    let (tags, infos) = join(tags, describe(run, rules, nodes)).await;
-    let mut failure = infos.as_ref().err().cloned();
-    if let Ok(infos) = &infos
-        && (rules.reads(Fact::ActivationName) || rules.reads(Fact::ActivationDescription))
-    {
-        failure = run
-            .activations
-            .fill(run, infos.values().filter_map(|info| info.activation_id.as_ref()).collect())
-            .await
-            .err();
-    }
-    let observed = nodes.iter().zip(tags).map(|((id, _), tags)| {
-        let info = infos
-            .as_ref()
-            .map_err(|_| Gap::ReadFailed)
-            .and_then(|infos| infos.get(id).cloned().ok_or(Gap::NoHeartbeat));
-        let unresolved = if failure.is_some() { Gap::ReadFailed } else { Gap::ActivationDeleted };
-        let activation_id =
-            info.as_ref().map_err(|gap| *gap).and_then(|info| info.activation_id.as_ref().ok_or(Gap::NotReported));
-        let activation = activation_id.and_then(|id| run.activations.get(id).ok_or(unresolved));
-        Ok(Observed {
-            id: id.clone(),
-            place: run.place.clone(),
-            tags: tags?,
-            info,
-            activation,
-            failure: failure.clone(),
-        })
-    });
-    observed.collect()
-}
-
-async fn read_tags(run: &Run<'_>, id: &NodeId, stage: Stage) -> Result<Tags, Note> {
-    if run.engine.is_stopped() {
-        return Err(Note::interrupted());
-    }
-    let mut backoff = run.deadline.backoff();
-    loop {
-        match run.deadline.retry(|| run.ssm_pace.call(run.account.node_tags(id))).await {
-            Err(error) if error.fault == Fault::Gone && stage.announced() && backoff.until_visible().await => {}
-            result => return result.map_err(|error| obstacle(&error, stage)),
+    async fn learn_activations(&self, nodes: &HashMap<String, NodeInfo>) -> CallResult<()> {
+        let known = &self.kept.activations;
+        known.borrow_mut().retain(|_, (_, read)| read.elapsed() < ACTIVATIONS_KEEP);
+        let ids: BTreeSet<_> = nodes.values().filter_map(|info| info.activation_id.clone()).collect();
+        let missing: Vec<_> = ids.into_iter().filter(|id| !known.borrow().contains_key(id)).collect();
+        if !missing.is_empty() {
+            let page = |cursor| self.kept.pace.call(self.port.describe_activations(&missing, cursor));
+            let found = self.context.deadline.all_pages(page).await?;
+            known.borrow_mut().extend(found.into_iter().map(|(id, activation)| (id, (activation, Instant::now()))));
         }
+        Ok(())
     }
-}
 
-/// SSM may not know a new node until its first heartbeat, so that absence is worth waiting out.
-pub fn obstacle(error: &CallError, stage: Stage) -> Note {
-    match (error.fault, stage) {
-        (Fault::Gone, Stage::Established) => Note::Missing("this account and region have no such node".into()),
-        (Fault::Gone, _) => Note::Deferred(format!("the node is not visible yet ({error})")),
-        _ => Note::Failed(error.to_string()),
+    fn activation(&self, info: &Result<NodeInfo, Gap>, unknown: Gap) -> Result<Activation, Gap> {
+        let id = info.as_ref().map_err(|gap| *gap)?.activation_id.as_ref().ok_or(NOT_REPORTED)?;
+        self.kept.activations.borrow().get(id).map(|(activation, _)| activation.clone()).ok_or(unknown)
     }
-}
-
-async fn describe(run: &Run<'_>, rules: &Rules, nodes: &[(NodeId, Stage)]) -> CallResult<HashMap<NodeId, NodeInfo>> {
-    let free = [Fact::Region, Fact::AccountId, Fact::NodeId];
-    if run.engine.is_stopped()
-        || !Fact::of(Section::ManagedInstances).iter().any(|fact| !free.contains(fact) && rules.reads(*fact))
-    {
-        return Ok(HashMap::new());
-    }
-    let ids: Vec<_> = nodes.iter().map(|(id, _)| id.clone()).collect();
-    let mut backoff = run.deadline.backoff();
-    loop {
-        let found = describe_known(run, &ids).await?;
-        let awaited = nodes.iter().any(|(id, stage)| stage.announced() && !found.contains_key(id));
-        if !awaited || !backoff.until_visible().await {
-            return Ok(found);
-        }
-    }
-}
-
-/// One unknown id may fail the call for all, and then each is asked for alone.
-async fn describe_known(run: &Run<'_>, ids: &[NodeId]) -> CallResult<HashMap<NodeId, NodeInfo>> {
-    let (mut found, mut batches) = (HashMap::new(), vec![ids]);
-    while let Some(batch) = batches.pop() {
-        match list(run, NodeFilter::Ids(batch)).await {
-            Ok(nodes) => found.extend(nodes),
-            Err(error) if error.fault != Fault::Gone => return Err(error),
-            Err(_) if batch.len() > 1 => batches.extend(batch.chunks(1)),
-            Err(_) => {}
-        }
-    }
-    Ok(found)
 }

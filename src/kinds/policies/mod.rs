@@ -1,30 +1,118 @@
 //! Data Lifecycle Manager policies, which make and retire EBS snapshots and AMIs.
 
-pub mod cron;
-pub mod lifetime;
+mod cron;
+pub mod grammar;
+mod lifetime;
 pub mod model;
-pub mod plan;
+mod observe;
+mod plan;
+pub mod port;
 pub mod read;
-pub mod read_schedules;
-pub mod reconcile;
+mod read_fields;
+mod read_schedules;
+mod wording;
 
-use async_trait::async_trait;
-use model::{Definition, Policy};
-pub use reconcile::reconcile;
+use futures_util::future::join_all;
+use observe::SeenPolicies;
+use plan::PolicyWrite;
+pub use port::{Reads, Writes};
+use read::PolicyRule;
 
-use crate::calls::CallResult;
-use crate::model::tags::Tags;
+use crate::calls::{CallResult, Page};
+use crate::model::note::Note;
+use crate::model::place::Place;
+use crate::model::target::Target;
+use crate::reconcile::event::{Event, Sighting};
+use crate::reconcile::kind::{Context, Kind, Look, Naming, Recognise, Spec, Survey, Task};
+use crate::reconcile::plan::Plan;
+use crate::rules::grammar::{Shape, may};
+use crate::rules::reader::{Named, Reader};
+use crate::rules::rule::Terms;
 
-#[async_trait(?Send)]
-pub trait SnapshotPolicies {
-    /// Every policy's id and tags. DLM does not page this.
-    async fn list_policies(&self) -> CallResult<Vec<(String, Tags)>>;
-    async fn policy(&self, id: &str) -> CallResult<Policy>;
-    /// Returns the id. Each call makes another policy.
-    async fn create_policy(&self, definition: &Definition, tags: &Tags) -> CallResult<String>;
-    async fn update_policy(&self, id: &str, definition: &Definition) -> CallResult<()>;
-    async fn disable_policy(&self, id: &str) -> CallResult<()>;
-    async fn delete_policy(&self, id: &str) -> CallResult<()>;
-    async fn tag_policy(&self, id: &str, tags: &Tags) -> CallResult<()>;
-    async fn untag_policy(&self, id: &str, keys: &[String]) -> CallResult<()>;
+pub struct Policies;
+
+pub const KIND: Policies = Policies;
+
+pub static SPEC: Spec = Spec {
+    word: "snapshot_policy",
+    section: may("snapshot_policies", Shape::List(&Shape::Block(&grammar::POLICY)), "DLM policies. Absent: unmanaged."),
+    dialects: grammar::DIALECTS,
+    listing: "snapshot_policies",
+    // Two runs that create policies at once would make twins.
+    single: None,
+    groups: None,
+    batch: 1,
+    at_once: 1,
+};
+
+impl Recognise for Policies {
+    fn spec(&self) -> &'static Spec {
+        &SPEC
+    }
+
+    fn sighting(&self, event: &Event) -> Option<Sighting> {
+        ((event.source, event.detail_type) == ("aws.dlm", "DLM Policy State Change"))
+            .then_some(Sighting::ChangedUnnamed)
+    }
+
+    fn named(&self, _: &str, _: &Place) -> Option<Naming> {
+        None
+    }
 }
+
+impl Kind for Policies {
+    type Reads = dyn Reads;
+    type Writes = dyn Writes;
+    type Rules = Vec<PolicyRule>;
+    type Seen = SeenPolicies;
+    type Write = PolicyWrite;
+
+    fn read(&self, reader: &mut Reader, blocks: &[Named], _: &Terms) -> Vec<PolicyRule> {
+        read::read_policies(reader, blocks)
+    }
+
+    async fn list(&self, survey: &Survey<'_, Self>, _: Option<&str>, _: Option<String>) -> CallResult<Page<Target>> {
+        observe::list(survey.context, survey.port, survey.rules).await
+    }
+
+    async fn observe(&self, survey: &Survey<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenPolicies, Note>> {
+        join_all(tasks.iter().map(|task| observe::observe(survey.context, survey.port, task.target))).await
+    }
+
+    async fn observe_again(
+        &self,
+        survey: &Survey<'_, Self>,
+        _: &Task<'_>,
+        mut seen: SeenPolicies,
+        look: Look,
+    ) -> Result<SeenPolicies, Note> {
+        if let Look::Created(id) = look {
+            seen.created = Some(id);
+        }
+        observe::observe_again(survey.context, survey.port, seen).await
+    }
+
+    fn plan(&self, terms: &Terms, rules: &Vec<PolicyRule>, seen: &SeenPolicies) -> Plan<PolicyWrite> {
+        plan::plan(terms, rules, seen)
+    }
+
+    async fn write(
+        &self,
+        _: &Context<'_>,
+        port: &Self::Writes,
+        _: &SeenPolicies,
+        write: &PolicyWrite,
+    ) -> CallResult<Option<String>> {
+        match write {
+            PolicyWrite::Create(definition, tags) => return port.create_policy(definition, tags).await.map(Some),
+            PolicyWrite::Update(id, definition) => port.update_policy(id, definition).await?,
+            PolicyWrite::Disable(id) => port.disable_policy(id).await?,
+            PolicyWrite::Delete(id) => port.delete_policy(id).await?,
+            PolicyWrite::Retag(id, write) => port.retag_policy(id, write).await?,
+        }
+        Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests;

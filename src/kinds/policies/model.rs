@@ -8,7 +8,7 @@ use crate::model::tags::{Tag, Tags};
 
 pub const SNAPSHOTS: &str = "EBS_SNAPSHOT_MANAGEMENT";
 pub const AMIS: &str = "IMAGE_MANAGEMENT";
-pub const MAX_TAGS: usize = 45;
+pub const MAX_POLICY_TAGS: usize = 45;
 
 /// A policy as it is in the account.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,80 +1,61 @@
 //! Decides what to do for one policy name. Pure: no clock, no calls.
 
-use super::lifetime::{self, Cause, Shortening};
-use super::model::{AMIS, Definition, Details, MAX_TAGS, Parameters, Policy, State};
+use std::rc::Rc;
+
+use super::Note;
+use super::lifetime::{self, Reason, Shortening};
+use super::model::{AMIS, Definition, Details, MAX_POLICY_TAGS, Parameters, Policy, State};
+use super::observe::SeenPolicies;
 use super::read::{PolicyRule, PolicyState};
-use crate::model::report::{Change, Note, Subject};
+use crate::model::change::Change;
+use crate::model::note::{Hold, Release};
 use crate::model::tags::Tags;
+use crate::reconcile::plan::{Plan, Repeat, Step};
 use crate::rules::evaluate::Decision;
 use crate::rules::marker::Ownership;
-use crate::rules::tag_plan::{TagPlan, TagWrites};
-use crate::table::Table;
+use crate::rules::matching::Verdict;
+use crate::rules::rule::Terms;
+use crate::rules::tag_plan::{TagPlan, TagWrite};
 
 const ABANDONS: &str = "abandons its snapshots: DLM will never delete them";
 const DELETES_WAITING: &str = "deletes the snapshots that await archiving, and abandons the rest";
 
-#[derive(Clone, Debug)]
-pub enum Step {
-    Create(Definition, Tags, Change),
-    Update(String, Definition, Change),
-    Disable(String, Change),
-    Delete(String, Change),
-    Retag(String, TagWrites),
+pub enum PolicyWrite {
+    Create(Rc<Definition>, Tags),
+    Update(String, Rc<Definition>),
+    Disable(String),
+    Delete(String),
+    Retag(String, TagWrite),
 }
 
-impl Step {
-    pub fn changes(self) -> Vec<Change> {
-        match self {
-            Self::Create(.., change)
-            | Self::Update(.., change)
-            | Self::Disable(_, change)
-            | Self::Delete(_, change) => vec![change],
-            Self::Retag(_, writes) => writes.changes(),
-        }
+pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies) -> Plan<PolicyWrite> {
+    let listed = rules.iter().find(|rule| *rule.name == seen.name);
+    let rule = listed.filter(|rule| matches!(rule.matcher.verdict(&*seen.place), Verdict::Matched));
+    if seen.ours.is_empty() && rule.is_none() {
+        return Plan::of_notes(vec![Note::Skipped(
+            "its `match` or `exclude` leaves out this account or region".into(),
+        )]);
     }
+    let mut planner = PolicyPlanner { terms, seen, plan: Plan::of_notes(Vec::new()) };
+    planner.name(rule);
+    planner.plan.steps.iter_mut().for_each(|step| step.waits = true);
+    if listed.is_some_and(|rule| rule.dry_run) { rehearsal(&seen.name, planner.plan) } else { planner.plan }
 }
 
-#[derive(Debug, Default)]
-pub struct PolicyPlan {
-    pub steps: Vec<Step>,
-    pub notes: Vec<Note>,
-}
-
-pub struct Situation<'a> {
-    pub table: &'a Table,
-    /// None if the table has no policy of this name for this region.
-    pub rule: Option<&'a PolicyRule>,
-    /// The policies that carry the name, by id.
-    pub ours: &'a [(String, Policy)],
-    pub others: &'a [(String, Policy)],
-    pub default_role: Option<&'a str>,
-}
-
-pub fn plan(situation: &Situation) -> PolicyPlan {
-    let mut plan = PolicyPlan::default();
-    let mut ours: Vec<_> = situation.ours.iter().collect();
-    // Every run must pick the same one to keep, or two runs could disable each other's.
-    ours.sort_by_key(|(id, policy)| (policy.created.is_none(), policy.created, id));
-    let exemption = |policy: &Policy| situation.table.exemption(&policy.tags);
-    if let Some(note) = ours.first().and_then(|(_, oldest)| exemption(oldest)) {
-        return PolicyPlan { steps: Vec::new(), notes: vec![note] };
-    }
-    let mut ours = ours.into_iter().filter(|(_, policy)| exemption(policy).is_none());
-    match situation.rule {
-        None => {
-            ours.for_each(|(id, policy)| plan.disable(id, policy, None, "is no longer in the table for this region"))
-        }
-        Some(rule) if rule.state == PolicyState::Absent => ours.for_each(|(id, policy)| plan.delete(id, policy, rule)),
-        Some(rule) => {
-            match ours.next() {
-                Some((id, oldest)) => plan.update(situation, rule, id, oldest),
-                None => plan.create(situation, rule),
-            }
-            ours.for_each(|(id, policy)| plan.disable(id, policy, Some(rule), "duplicates an older policy"));
-            plan.warn_of_rivals(rule, situation.others);
-        }
-    }
-    plan
+fn rehearsal(name: &str, plan: Plan<PolicyWrite>) -> Plan<PolicyWrite> {
+    let verbs = plan.steps.iter().map(|step| match &step.write {
+        PolicyWrite::Create(new, _) if new.state == State::Disabled => "create the policy, disabled".into(),
+        PolicyWrite::Create(..) => "create the policy".into(),
+        PolicyWrite::Update(id, _) => format!("update {id}"),
+        PolicyWrite::Disable(id) => format!("disable {id}"),
+        PolicyWrite::Delete(id) => format!("delete {id}"),
+        PolicyWrite::Retag(id, _) => format!("change the tags of {id}"),
+    });
+    let mut would: Vec<_> = verbs.chain(plan.notes.iter().map(|note| format!("report: {note}"))).collect();
+    would.dedup();
+    Plan::of_notes(
+        would.iter().map(|would| Note::Info(format!("policy {name} is a dry run; it would {would}"))).collect(),
+    )
 }
 
 fn definition(rule: &PolicyRule, fallback_role: &str) -> Definition {
@@ -86,32 +67,85 @@ fn definition(rule: &PolicyRule, fallback_role: &str) -> Definition {
     }
 }
 
-impl PolicyPlan {
-    fn create(&mut self, situation: &Situation, rule: &PolicyRule) {
+fn step(
+    write: PolicyWrite,
+    key: &str,
+    sides: [Option<&Definition>; 2],
+    rule: Option<&PolicyRule>,
+) -> Step<PolicyWrite> {
+    let repeat = if matches!(write, PolicyWrite::Disable(_)) { Repeat::AsItIs } else { Repeat::AfterReading };
+    let change = Change::of("policy", key, sides.map(|side| side.cloned().map(Rc::new)), rule.map(|rule| &rule.name));
+    Step::new(write, vec![change], repeat)
+}
+
+struct PolicyPlanner<'a> {
+    terms: &'a Terms,
+    seen: &'a SeenPolicies,
+    plan: Plan<PolicyWrite>,
+}
+
+impl PolicyPlanner<'_> {
+    /// Without a rule, the table has no policy of this name for this region.
+    fn name(&mut self, rule: Option<&PolicyRule>) {
+        let (terms, mut ours) = (self.terms, Vec::from_iter(&self.seen.ours));
+        // Every run must pick the same one to keep, or two runs could disable each other's.
+        ours.sort_by_key(|(id, policy)| (policy.created.is_none(), policy.created, id));
+        if let Some(exemption) = ours.first().and_then(|(_, oldest)| terms.exemption(&oldest.tags)) {
+            return self.plan.notes.push(exemption);
+        }
+        let mut ours = ours.into_iter().filter(|(_, policy)| terms.exemption(&policy.tags).is_none());
+        let Some(rule) = rule else {
+            return ours
+                .for_each(|(id, policy)| self.disable(id, policy, None, "is no longer in the table for this region"));
+        };
+        if rule.state == PolicyState::Absent {
+            return ours.for_each(|(id, policy)| self.delete(id, policy, rule));
+        }
+        match ours.next() {
+            Some((id, oldest)) => self.update(rule, id, oldest),
+            // It cannot be read yet.
+            None if self.seen.created.is_some() => {}
+            None => self.create(rule),
+        }
+        ours.for_each(|(id, policy)| self.disable(id, policy, Some(rule), "duplicates an older policy"));
+        self.warn_of_rivals(rule);
+    }
+
+    fn add(&mut self, mut step: Step<PolicyWrite>, deletes_data: bool) {
+        step.changes[0].deletes_data = deletes_data;
+        self.plan.steps.push(step);
+    }
+
+    fn create(&mut self, rule: &PolicyRule) {
         if self.is_refused(rule) {
             return;
         }
-        let Some(role) = rule.execution_role_arn.as_deref().or(situation.default_role) else {
+        let Some(role) = rule.execution_role_arn.as_deref().or(self.seen.inventory.default_role.as_deref()) else {
             let mend =
                 "set `execution_role_arn` in the table, or TAGWRIGHT_DLM_ROLE_ARN to the stack's DlmRoleArn output";
-            return self.notes.push(Note::Failed(format!("dlm:CreateLifecyclePolicy needs a role; {mend}")));
+            return self.plan.notes.push(Note::Impossible(format!("dlm:CreateLifecyclePolicy needs a role; {mend}")));
         };
-        let mut tags = Tags::from([(situation.table.owner.policy_key(), rule.name.clone())]);
-        tags.append(&mut self.tag_writes(situation.table, rule, &tags).tags_to_set());
-        let definition = definition(rule, role);
-        let change = Change::new(Subject::Policy, &rule.name, None, Some(&definition), Some(&rule.name));
-        self.steps.push(Step::Create(definition, tags, change));
+        let mut tags = Tags::from([(self.terms.owner.policy_key(), rule.name.to_string())]);
+        for (write, _) in self.tag_plan(rule, &tags).writes(MAX_POLICY_TAGS, &mut self.plan.notes).into_iter().flatten()
+        {
+            if let TagWrite::Set(own) = write {
+                tags.extend(own);
+            }
+        }
+        let new = Rc::new(definition(rule, role));
+        self.add(step(PolicyWrite::Create(new.clone(), tags), &rule.name, [None, Some(&new)], Some(rule)), false);
     }
 
-    fn update(&mut self, situation: &Situation, rule: &PolicyRule, id: &str, live: &Policy) {
+    fn update(&mut self, rule: &PolicyRule, id: &str, live: &Policy) {
         let before = &live.definition;
-        let mut after = definition(rule, situation.default_role.unwrap_or(&before.execution_role_arn));
+        let mut after =
+            definition(rule, self.seen.inventory.default_role.as_deref().unwrap_or(&before.execution_role_arn));
         keep_what_dlm_chose(&mut after.policy_details, &before.policy_details);
         // Enabling a policy in ERROR with nothing mended would only hide the error until its next run.
         let stuck = before.state == State::Error && after.state == State::Enabled;
         if stuck {
             let cause = live.status_message.as_deref().unwrap_or("DLM gives no cause");
-            self.notes.push(Note::Failed(format!(
+            self.plan.notes.push(Note::Impossible(format!(
                 "{id} is in state ERROR and makes no snapshots ({cause}); mend that, then run \
                  `aws dlm update-lifecycle-policy --policy-id {id} --state ENABLED`"
             )));
@@ -121,26 +155,27 @@ impl PolicyPlan {
         {
             self.redefine(rule, id, live, after);
         }
-        let writes = self.tag_writes(situation.table, rule, &live.tags);
-        if !writes.is_empty() {
-            self.steps.push(Step::Retag(id.into(), writes));
-        }
+        self.plan
+            .add_tags(self.tag_plan(rule, &live.tags), MAX_POLICY_TAGS, |write| PolicyWrite::Retag(id.into(), write));
     }
 
     /// The marker hashes the policy's name, since its id is not known until it has been created.
-    fn tag_writes(&mut self, table: &Table, rule: &PolicyRule, current: &Tags) -> TagWrites {
+    fn tag_plan(&self, rule: &PolicyRule, current: &Tags) -> TagPlan {
         let decisions: Vec<_> = rule.tags.iter().map(|(key, value)| (key, Decision::Enforce(value.clone()))).collect();
-        let decisions = decisions.iter().map(|(key, decision)| (key.as_str(), decision, rule.name.as_str()));
-        TagPlan::new(current, Ownership::read(table, &rule.name, current), decisions).writes(MAX_TAGS, &mut self.notes)
+        let decisions = decisions.iter().map(|(key, decision)| (key.as_str(), decision, &rule.name));
+        TagPlan::new(current, Ownership::read(self.terms, &rule.name, current), decisions)
     }
 
     fn redefine(&mut self, rule: &PolicyRule, id: &str, live: &Policy, after: Definition) {
         let before = &live.definition;
+        let replace = |after: Definition| {
+            step(PolicyWrite::Update(id.into(), after.clone().into()), id, [Some(before), Some(&after)], Some(rule))
+        };
         let possible = !self.is_refused(rule) && self.dlm_can_change(&before.policy_details, &after.policy_details);
         let shortenings = lifetime::shortenings(&before.policy_details, Some(&after.policy_details));
         if possible && self.consents(rule, &shortenings) {
             self.warn_of_effects(&before.policy_details, &after.policy_details);
-            return self.replace(rule, id, before, after, !shortenings.is_empty());
+            return self.add(replace(after), !shortenings.is_empty());
         }
         // The rest of the update waits, but whatever stops a deletion goes ahead.
         if after.state == State::Disabled {
@@ -152,62 +187,61 @@ impl PolicyPlan {
             *old = longer.cloned().unwrap_or_else(|| old.sendable(amis));
         }
         if possible && kept_longer.meaning() != before.meaning() && before.state != State::Error {
-            self.replace(rule, id, before, kept_longer, false);
+            self.add(Step { is_stop: true, ..replace(kept_longer) }, false);
         }
-    }
-
-    fn replace(&mut self, rule: &PolicyRule, id: &str, before: &Definition, after: Definition, deletes_data: bool) {
-        let change = Change::new(Subject::Policy, id, Some(before), Some(&after), Some(&rule.name));
-        self.steps.push(Step::Update(id.into(), after, Change { deletes_data, ..change }));
     }
 
     fn is_refused(&mut self, rule: &PolicyRule) -> bool {
         let Some(refusal) = &rule.refusal else { return false };
-        self.notes.push(Note::Failed(format!("the table's policy cannot work: {refusal}")));
+        self.plan.notes.push(Note::Impossible(format!("the table's policy cannot work: {refusal}")));
         true
     }
 
     fn dlm_can_change(&mut self, before: &Details, after: &Details) -> bool {
-        let noted = self.notes.len();
+        let noted = self.plan.notes.len();
         if before.policy_type() != after.policy_type() || before.resource_types != after.resource_types {
             let mend = "give the policy a new name in the table, which makes a new one and disables this one";
-            self.notes.push(Note::Failed(format!("DLM cannot change a policy's type or resource type; {mend}")));
+            self.plan
+                .notes
+                .push(Note::Impossible(format!("DLM cannot change a policy's type or resource type; {mend}")));
         }
         for schedule in &after.schedules {
             let Some(old) = before.schedule(&schedule.name) else { continue };
             let mut tiers = old.tiers().into_iter().zip(schedule.tiers()).filter_map(|(old, new)| old.zip(new));
             if tiers.any(|(old, new)| old.by_count() != new.by_count()) {
-                self.notes.push(Note::Failed(format!(
+                self.plan.notes.push(Note::Impossible(format!(
                     "DLM cannot switch the schedule {} between retention by count and by age; \
                      give the schedule a new name, which abandons its snapshots",
                     schedule.name
                 )));
             }
         }
-        self.notes.len() == noted
+        self.plan.notes.len() == noted
     }
 
     /// Holds each shortening that the table does not name, with the line that would.
     fn consents(&mut self, rule: &PolicyRule, shortenings: &[Shortening]) -> bool {
         let is_named = |each: &Shortening| {
             let counts = rule.reduce_count_to.get(each.schedule).map_or(&[][..], Vec::as_slice);
-            matches!(each.cause, Cause::LowerCount { to, .. } if counts.contains(&to))
+            matches!(each.cause, Reason::LowerCount { to, .. } if counts.contains(&to))
                 || rule.min_hours.is_some_and(|hours| hours <= each.youngest_hours)
         };
         let held: Vec<_> = shortenings.iter().filter(|each| !is_named(each)).collect();
         let hours = held.iter().map(|each| each.youngest_hours).min().unwrap_or_default();
         for each in &held {
             let release = match each.cause {
-                Cause::LowerCount { to, .. } => format!("`reduce_count_to: {to}` to the schedule {}", each.schedule),
+                Reason::LowerCount { to, .. } => format!("`reduce_count_to: {to}` to the schedule {}", each.schedule),
                 _ => format!("`expire_existing: {{min_hours: {hours}}}` to the policy"),
             };
-            self.notes.push(Note::Held(format!("{each}; to allow that, add {release}")));
+            self.plan
+                .notes
+                .push(Note::Held(Hold { danger: each.to_string(), release: Release::Line(format!("add {release}")) }));
         }
         held.is_empty()
     }
 
     fn warn_of_effects(&mut self, before: &Details, after: &Details) {
-        let mut warn = |text| self.notes.push(Note::Warning(text));
+        let mut warn = |text| self.plan.notes.push(Note::Warning(text));
         for old in &before.schedules {
             let name = &old.name;
             let Some(new) = after.schedule(name) else {
@@ -241,14 +275,14 @@ impl PolicyPlan {
         }
     }
 
-    fn warn_of_rivals(&mut self, rule: &PolicyRule, others: &[(String, Policy)]) {
-        for (id, other) in others {
+    fn warn_of_rivals(&mut self, rule: &PolicyRule) {
+        for (id, other) in &self.seen.inventory.others {
             let mut targets = other.definition.policy_details.target_tags.iter();
             if let Some(shared) = targets.find(|target| rule.details.target_tags.contains(target)) {
                 let text = format!(
                     "someone else's policy {id} also targets {shared}; DLM may refuse that, or back it up twice"
                 );
-                self.notes.push(Note::Warning(text));
+                self.plan.notes.push(Note::Warning(text));
             }
         }
     }
@@ -256,10 +290,11 @@ impl PolicyPlan {
     fn disable(&mut self, id: &str, live: &Policy, rule: Option<&PolicyRule>, reason: &str) {
         if live.definition.state != State::Disabled {
             let after = Definition { state: State::Disabled, ..live.definition.clone() };
-            let change =
-                Change::new(Subject::Policy, id, Some(&live.definition), Some(&after), rule.map(|rule| &*rule.name));
-            self.steps.push(Step::Disable(id.into(), change));
-            self.notes
+            let disable = step(PolicyWrite::Disable(id.into()), id, [Some(&live.definition), Some(&after)], rule);
+            // No plan can show the twin that this run's own creation leaves.
+            self.add(Step { is_stop: self.seen.created.is_some(), ..disable }, false);
+            self.plan
+                .notes
                 .push(Note::Warning(format!("{id} {reason}: disabling it stops its backups and keeps its snapshots")));
         }
     }
@@ -270,10 +305,9 @@ impl PolicyPlan {
             return self.disable(id, live, Some(rule), "is absent from the table");
         }
         let deletes_data = !shortenings.is_empty();
-        let change = Change::new(Subject::Policy, id, Some(&live.definition), None, Some(&rule.name));
-        self.steps.push(Step::Delete(id.into(), Change { deletes_data, ..change }));
+        self.add(step(PolicyWrite::Delete(id.into()), id, [Some(&live.definition), None], Some(rule)), deletes_data);
         let fate = if deletes_data { DELETES_WAITING } else { ABANDONS };
-        self.notes.push(Note::Warning(format!("deleting {id} {fate}")));
+        self.plan.notes.push(Note::Warning(format!("deleting {id} {fate}")));
     }
 }
 

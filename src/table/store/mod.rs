@@ -1,6 +1,7 @@
 //! The table in Parameter Store: as written if it fits, and otherwise as parts behind a pointer.
 
 pub mod pointer;
+pub mod versions;
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -24,7 +25,7 @@ pub struct Parameter {
 }
 
 #[async_trait(?Send)]
-pub trait Parameters {
+pub trait ParameterStore {
     async fn parameter(&self, name: &str) -> CallResult<Parameter>;
     /// The values of up to ten parameters, in the order asked, with none for one that is missing.
     async fn parameter_values(&self, names: &[String]) -> CallResult<Vec<Option<String>>>;
@@ -53,7 +54,7 @@ impl TableError {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Loaded {
     pub table: Rc<Table>,
     pub version: Option<i64>,
@@ -61,7 +62,7 @@ pub struct Loaded {
 
 /// The table's text, given what its parameter holds.
 pub async fn resolve(
-    parameters: &dyn Parameters,
+    parameters: &dyn ParameterStore,
     name: &str,
     value: &str,
     deadline: Deadline,
@@ -77,7 +78,7 @@ pub async fn resolve(
     pointer.assemble(&parts.collect::<Result<String, _>>().map_err(damaged)?).map_err(damaged)
 }
 
-pub async fn read(parameters: &dyn Parameters, name: &str, deadline: Deadline) -> Result<Parameter, TableError> {
+pub async fn read(parameters: &dyn ParameterStore, name: &str, deadline: Deadline) -> Result<Parameter, TableError> {
     deadline.retry(|| parameters.parameter(name)).await.map_err(|error| TableError::from_read(name, error))
 }
 
@@ -119,7 +120,7 @@ impl Kept {
 impl Cache {
     pub async fn load(
         &self,
-        parameters: &dyn Parameters,
+        parameters: &dyn ParameterStore,
         (name, owner): (&str, &Owner),
         freshness: Freshness,
         deadline: Deadline,

@@ -1,27 +1,25 @@
 //! Checks the stack: its settings, its rules, its queues' mappings and its dead letters.
 
-use aws_config::SdkConfig;
-use aws_sdk_eventbridge::types::RuleState;
-
 use super::{Finding, checked, or_ok};
-use crate::aws::errors::Called;
-use crate::aws::non_empty;
-use crate::calls::{CallResult, Deadline, Fault, Page};
+use crate::aws::Aws;
+use crate::aws::operator::letters::DeadLetters;
+use crate::aws::operator::stack::{BusRule, Mapping, Stack};
+use crate::calls::{CallResult, Fault};
+use crate::cli::operating::hops::HOPS;
 use crate::cli::session::Options;
-use crate::cli::stack::{self, HOPS, Stack};
 use crate::cli::terminal::output::counted;
 
-pub(super) async fn check(config: &SdkConfig, options: &Options) -> Vec<Finding> {
-    let stack = match Stack::read(config, &options.flags.stack).await {
+pub(super) async fn check(aws: &Aws, options: &Options) -> Vec<Finding> {
+    let stack = match aws.stack(&options.flags.stack).await {
         Ok(stack) => stack,
         Err(error) if error.fault == Fault::Gone => {
             return vec![Finding::failed(error.cause, "run `sam build`, then `sam deploy --guided`")];
         }
         Err(error) => return checked("the stack", Err(error)),
     };
-    let rules = checked("the rules", rules(config, &stack).await);
-    let mappings = checked("the mappings", mappings(config, &stack).await);
-    let dead_letters = checked("the dead letters", dead_letters(config, &stack).await);
+    let rules = checked("the rules", rules(aws, &stack).await);
+    let mappings = checked("the mappings", mappings(aws, &stack).await);
+    let dead_letters = checked("the dead letters", dead_letters(aws, &stack).await);
     [settings(&stack, options), rules, mappings, dead_letters].into_iter().flatten().collect()
 }
 
@@ -44,58 +42,34 @@ fn settings(stack: &Stack, options: &Options) -> Vec<Finding> {
     or_ok(findings, format!("the stack {} uses this table", stack.name))
 }
 
-async fn rules(config: &SdkConfig, stack: &Stack) -> CallResult<Vec<Finding>> {
-    let (cloudformation, bus) = (aws_sdk_cloudformation::Client::new(config), aws_sdk_eventbridge::Client::new(config));
-    let resources = Deadline::distant().all_pages(|cursor| async {
-        let call = cloudformation.list_stack_resources().stack_name(&stack.name).set_next_token(cursor);
-        let reply = call.send().await.called("cloudformation:ListStackResources")?;
-        Ok(Page { items: reply.stack_resource_summaries.unwrap_or_default(), next: non_empty(reply.next_token) })
-    });
+async fn rules(aws: &Aws, stack: &Stack) -> CallResult<Vec<Finding>> {
     let drift_is_off = stack.parameters.get("DriftRepair").is_some_and(|value| value == "false");
-    let (mut findings, mut enabled) = (Vec::new(), 0);
-    for rule in resources.await?.iter().filter(|resource| resource.resource_type() == Some("AWS::Events::Rule")) {
-        let (logical, name) =
-            (rule.logical_resource_id().unwrap_or_default(), rule.physical_resource_id().unwrap_or_default());
-        let call = || async { bus.describe_rule().name(name).send().await.called("events:DescribeRule") };
-        match Deadline::distant().retry(call).await {
-            Ok(found) if found.state != Some(RuleState::Disabled) => enabled += 1,
-            Ok(_) if drift_is_off && logical.ends_with("Drifted") => {}
-            Ok(_) => findings.push(Finding::failed(
-                format!("the rule {logical} is disabled"),
-                format!("run `aws events enable-rule --name {name}`"),
-            )),
-            Err(error) if error.fault == Fault::Gone => {
-                findings.push(Finding::failed(format!("the rule {logical} was deleted"), REDEPLOY))
+    let (mut findings, mut count) = (Vec::new(), 0);
+    for BusRule { logical_id, name, enabled } in aws.bus_rules(stack).await? {
+        match enabled {
+            Some(true) => count += 1,
+            Some(false) if drift_is_off && logical_id.ends_with("Drifted") => {}
+            Some(false) => {
+                let mend = format!("run `aws events enable-rule --name {name}`");
+                findings.push(Finding::failed(format!("the rule {logical_id} is disabled"), mend));
             }
-            Err(error) => return Err(error),
+            None => findings.push(Finding::failed(format!("the rule {logical_id} was deleted"), REDEPLOY)),
         }
     }
-    Ok(or_ok(findings, format!("{enabled} EventBridge rules are enabled")))
+    Ok(or_ok(findings, format!("{count} EventBridge rules are enabled")))
 }
 
 const REDEPLOY: &str = "delete the stack and deploy it again; the table and the policies are not part of it";
 
-async fn mappings(config: &SdkConfig, stack: &Stack) -> CallResult<Vec<Finding>> {
-    let call =
-        aws_sdk_lambda::Client::new(config).list_event_source_mappings().function_name(stack.output("FunctionName")?);
-    let reply = Deadline::distant()
-        .retry(|| async { call.clone().send().await.called("lambda:ListEventSourceMappings") })
-        .await?;
-    let mut findings = Vec::new();
+async fn mappings(aws: &Aws, stack: &Stack) -> CallResult<Vec<Finding>> {
+    let (mappings, mut findings) = (aws.mappings(stack.output("FunctionName")?).await?, Vec::new());
     for (hop, output) in HOPS.into_iter().filter_map(|(hop, _, source)| Some((hop, source?))) {
         let queue = stack.output(output)?.rsplit('/').next();
-        match reply
-            .event_source_mappings()
-            .iter()
-            .find(|mapping| mapping.event_source_arn().and_then(|arn| arn.rsplit(':').next()) == queue)
-        {
-            Some(mapping) if mapping.state() == Some("Enabled") => {}
-            Some(mapping) => findings.push(Finding::failed(
-                format!("the {hop}'s mapping is {}", mapping.state().unwrap_or_default().to_lowercase()),
-                format!(
-                    "run `aws lambda update-event-source-mapping --enabled --uuid {}`",
-                    mapping.uuid().unwrap_or_default()
-                ),
+        match mappings.iter().find(|mapping| Some(&*mapping.queue) == queue) {
+            Some(mapping) if mapping.state == "Enabled" => {}
+            Some(Mapping { state, uuid, .. }) => findings.push(Finding::failed(
+                format!("the {hop}'s mapping is {}", state.to_lowercase()),
+                format!("run `aws lambda update-event-source-mapping --enabled --uuid {uuid}`"),
             )),
             None => findings.push(Finding::failed(format!("nothing reads the {hop}"), REDEPLOY)),
         }
@@ -103,10 +77,10 @@ async fn mappings(config: &SdkConfig, stack: &Stack) -> CallResult<Vec<Finding>>
     Ok(or_ok(findings, "both queues are being read"))
 }
 
-async fn dead_letters(config: &SdkConfig, stack: &Stack) -> CallResult<Vec<Finding>> {
-    let (sqs, mut findings) = (aws_sdk_sqs::Client::new(config), Vec::new());
+async fn dead_letters(aws: &Aws, stack: &Stack) -> CallResult<Vec<Finding>> {
+    let mut findings = Vec::new();
     for (hop, output, _) in HOPS {
-        let count = stack::depth(&sqs, stack.output(output)?).await?;
+        let count = DeadLetters::new(aws, stack.output(output)?).count().await?;
         if count > 0 {
             let mend =
                 format!("find the cause in the log group {}, then run `tagwright redrive`", stack.output("LogGroup")?);
@@ -114,4 +88,22 @@ async fn dead_letters(config: &SdkConfig, stack: &Stack) -> CallResult<Vec<Findi
         }
     }
     Ok(or_ok(findings, "there are no dead letters"))
+}
+
+pub(super) async fn trail(aws: &Aws) -> CallResult<Vec<Finding>> {
+    let mut finding = Finding::failed(
+        "no trail is logging management writes here, so new buckets raise no event",
+        "start one with `aws cloudtrail start-logging`, or deploy with CreateTrail=true",
+    );
+    for (name, logs_writes) in aws.trails().await? {
+        match logs_writes {
+            Ok(true) => return Ok(vec![Finding::ok(format!("the trail {name} is logging management writes"))]),
+            Ok(false) => {}
+            Err(error) => {
+                let doubt = format!("the trail {name} cannot be inspected from here ({error})");
+                finding = Finding::warning(doubt, "ask its owner whether it logs management write events");
+            }
+        }
+    }
+    Ok(vec![finding])
 }

@@ -1,7 +1,6 @@
 //! `doctor`: why a deployment would do nothing.
 
 mod deployment;
-mod trail;
 
 use std::collections::BTreeSet;
 
@@ -12,9 +11,11 @@ use crate::calls::{CallResult, Deadline, Fault};
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::output::{Failure, GREEN, RED, YELLOW, counted, paint, print_json, show};
 use crate::document::printable;
+use crate::kinds::buckets::read::BucketRules;
 use crate::kinds::policies::model::State;
+use crate::rules::rule::TagAction;
+use crate::table::Table;
 use crate::table::store::{Freshness, Loaded};
-use crate::table::{Table, TagAction};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -74,9 +75,9 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
     };
     let table = loaded.ok().map(|loaded| loaded.table);
     if let Some(aws) = &session.aws {
-        findings.extend(deployment::check(&aws.config, options).await);
-        if table.as_ref().is_none_or(|table| table.buckets.is_some()) {
-            findings.extend(checked("the trail", trail::check(&aws.config).await));
+        findings.extend(deployment::check(aws, options).await);
+        if table.as_ref().is_none_or(|table| table.rules::<BucketRules>().is_some()) {
+            findings.extend(checked("the trail", deployment::trail(aws).await));
         }
     }
     findings.extend(checked("the snapshot policies", policies(&session).await));
@@ -107,18 +108,18 @@ fn line(finding: &Finding) -> String {
 
 fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Finding> {
     let which = version.map_or("the table in the file".into(), |version| format!("version {version} of {name}"));
-    let mut findings = vec![Finding::ok(format!("{which} is valid, with {}", counted(table.rule_count(), "rule")))];
+    let mut findings = vec![Finding::ok(format!("{which} is valid, with {}", counted(table.rule_count, "rule")))];
     for refusal in table.refusals.iter() {
         let finding = format!("line {} fails wherever it applies: {}", refusal.span.line, refusal.message);
         findings.push(Finding::failed(finding, &refusal.mend));
     }
-    if table.dry_run {
+    if table.terms.dry_run {
         findings.push(Finding::warning(
             "the table says `dry_run: true`, so nothing is changed, and deleting rules go on",
             "remove that line, and push",
         ));
     }
-    if table.buckets.is_none() && table.managed_instances.is_none() && table.snapshot_policies.is_none() {
+    if table.sections.is_empty() {
         findings.push(Finding::warning(
             "the table has no section, so nothing is managed",
             "`tagwright init` prints a start",
@@ -148,9 +149,10 @@ const TERRAFORM: &str = "Terraform removes tags that it did not set. Put this in
 
 /// Only the keys that go on buckets: Terraform has no resource for a node's tags, and the block holds for all that it manages.
 fn ignore_tags(table: &Table) -> String {
-    let actions = table.buckets.iter().flat_map(|rules| &rules.list).flat_map(|rule| &rule.tags);
+    let actions =
+        table.rules::<BucketRules>().into_iter().flat_map(|rules| &rules.tags.list).flat_map(|rule| &rule.tags);
     let keys = actions.filter(|(_, action)| !matches!(action, TagAction::Remove)).map(|(key, _)| key.clone());
-    let keys: BTreeSet<_> = keys.chain([table.owner.marker_key()]).collect();
+    let keys: BTreeSet<_> = keys.chain([table.terms.owner.marker_key()]).collect();
     // A tag key has no character that HCL would need escaped.
     format!(
         "ignore_tags {{\n  keys = [\n{}  ]\n}}\n",

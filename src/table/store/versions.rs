@@ -1,16 +1,12 @@
-//! The stored table's versions and parts: what the CLI does to Parameter Store.
+//! The stored table's versions and parts, and how a new version is stored.
 
 use std::collections::HashSet;
 
-use aws_sdk_ssm::types::ParameterType;
+use async_trait::async_trait;
 
-use crate::aws::errors::Called;
-use crate::aws::{Aws, non_empty, to_chrono};
+use super::pointer::Pointer;
+use super::{Parameter, ParameterStore, TableError, pointer};
 use crate::calls::{CallResult, Deadline, Pace, Page};
-use crate::cli::terminal::output::{Failure, say};
-use crate::table::store;
-use crate::table::store::pointer::Pointer;
-use crate::table::store::{Parameter, Parameters, TableError, pointer};
 
 pub struct Version {
     pub number: i64,
@@ -18,11 +14,23 @@ pub struct Version {
     pub time: Option<chrono::DateTime<chrono::Utc>>,
     pub user: Option<String>,
     /// For a SecureString.
-    key: Option<String>,
+    pub key: Option<String>,
 }
 
+#[async_trait(?Send)]
+pub trait ParameterEdits: ParameterStore {
+    async fn history(&self, name: &str, cursor: Option<String>) -> CallResult<Page<Version>>;
+    async fn names_below(&self, path: &str, cursor: Option<String>) -> CallResult<Page<String>>;
+    /// Returns the new version. With a key, the parameter is a SecureString.
+    async fn put_parameter(&self, name: &str, value: &str, exists: bool, key: Option<&str>) -> CallResult<i64>;
+    /// Up to ten.
+    async fn delete_parameters(&self, names: &[String]) -> CallResult<()>;
+}
+
+type Trouble = Box<dyn std::error::Error>;
+
 pub struct Versions<'a> {
-    aws: &'a Aws,
+    port: &'a dyn ParameterEdits,
     pub name: &'a str,
     deadline: Deadline,
     /// Parameter Store takes three writes a second.
@@ -30,35 +38,24 @@ pub struct Versions<'a> {
 }
 
 impl<'a> Versions<'a> {
-    pub fn new(aws: &'a Aws, name: &'a str) -> Self {
-        Self { aws, name, deadline: Deadline::distant(), pace: Pace::default() }
+    pub fn new(port: &'a dyn ParameterEdits, name: &'a str) -> Self {
+        Self { port, name, deadline: Deadline::distant(), pace: Pace::default() }
     }
 
     pub async fn current(&self) -> Result<Option<Parameter>, TableError> {
-        match store::read(self.aws, self.name, self.deadline).await {
+        match super::read(self.port, self.name, self.deadline).await {
             Err(TableError::Missing(_)) => Ok(None),
             result => result.map(Some),
         }
     }
 
     pub async fn text(&self, value: &str) -> Result<String, TableError> {
-        store::resolve(self.aws, self.name, value, self.deadline).await
+        super::resolve(self.port, self.name, value, self.deadline).await
     }
 
     /// The last hundred, which is all that Parameter Store keeps, oldest first.
     pub async fn history(&self) -> Result<Vec<Version>, TableError> {
-        let pages = self.deadline.all_pages(|cursor| async {
-            let call = self.aws.ssm().get_parameter_history().name(self.name).with_decryption(true).max_results(50);
-            let reply = call.set_next_token(cursor).send().await.called("ssm:GetParameterHistory")?;
-            let items = reply.parameters.into_iter().flatten().map(|each| Version {
-                number: each.version,
-                time: each.last_modified_date().and_then(to_chrono),
-                key: each.key_id.filter(|_| each.r#type == Some(ParameterType::SecureString)),
-                value: each.value.unwrap_or_default(),
-                user: each.last_modified_user,
-            });
-            Ok(Page { items: items.collect(), next: non_empty(reply.next_token) })
-        });
+        let pages = self.deadline.all_pages(|cursor| self.port.history(self.name, cursor));
         let mut versions = pages.await.map_err(|error| TableError::from_read(self.name, error))?;
         versions.sort_by_key(|version| version.number);
         Ok(versions)
@@ -66,7 +63,8 @@ impl<'a> Versions<'a> {
 
     /// Makes `text` the table, unless it is no longer at the version `planned`. The parts go first and
     /// the parameter last, so wherever this stops, the old table is in force.
-    pub async fn store(&self, text: &str, planned: Option<i64>) -> Result<i64, Failure> {
+    /// Returns the new version, and what kept unused parts from being cleared away.
+    pub async fn store(&self, text: &str, planned: Option<i64>) -> Result<(i64, Option<Trouble>), Trouble> {
         let key = self.key(self.expect(planned).await?).await?;
         let key = key.as_deref();
         let (value, parts) = pointer::pack(text, self.name, key)?;
@@ -78,38 +76,35 @@ impl<'a> Versions<'a> {
         // Another push may have cleared away parts that this one found in place.
         self.write_parts(&parts, key).await?;
         if version != planned.unwrap_or(0) + 1 {
-            return Err(Failure::message(format!(
+            return Err(Trouble::from(format!(
                 "this table is in force as version {version}, but it replaced one that someone stored a moment before; \
                  see `tagwright history`"
             )));
         }
-        if let Err(error) = self.clear_away(stored_parts).await {
-            say(&format!("warning: unused parts were not cleared away ({error}); the next push tries again"));
-        }
-        Ok(version)
+        Ok((version, self.clear_away(stored_parts).await.err()))
     }
 
     /// The key of a SecureString. A write that does not repeat it moves the parameter to the default key.
-    async fn key(&self, current: Option<Parameter>) -> Result<Option<String>, Failure> {
+    async fn key(&self, current: Option<Parameter>) -> Result<Option<String>, Trouble> {
         let Some(current) = current.filter(|current| current.is_secret) else { return Ok(None) };
         let version = self.history().await?.into_iter().find(|version| version.number == current.version);
         let unknown =
             "the table is a SecureString whose key is not in its history yet; nothing was stored, so try again";
-        version.and_then(|version| version.key).map(Some).ok_or_else(|| Failure::message(unknown))
+        version.and_then(|version| version.key).map(Some).ok_or_else(|| Trouble::from(unknown))
     }
 
-    async fn expect(&self, planned: Option<i64>) -> Result<Option<Parameter>, Failure> {
+    async fn expect(&self, planned: Option<i64>) -> Result<Option<Parameter>, Trouble> {
         let current = self.current().await?;
         if current.as_ref().map(|current| current.version) == planned {
             return Ok(current);
         }
-        Err(Failure::message(
+        Err(Trouble::from(
             "the stored table has changed since the plan, and was not replaced; see `tagwright history`, then try again",
         ))
     }
 
     /// Not repeated blindly: the reply may have been lost, and each write is a version and a sweep.
-    async fn switch(&self, value: &str, planned: Option<i64>, key: Option<&str>) -> Result<i64, Failure> {
+    async fn switch(&self, value: &str, planned: Option<i64>, key: Option<&str>) -> Result<i64, Trouble> {
         let mut backoff = self.deadline.backoff();
         loop {
             let error = match self.put(self.name, value, planned.is_some(), key).await {
@@ -124,24 +119,19 @@ impl<'a> Versions<'a> {
             }
             self.expect(planned).await?;
             if !again {
-                return Err(Failure::message(format!("{error}; the table was not replaced")));
+                return Err(Trouble::from(format!("{error}; the table was not replaced")));
             }
         }
     }
 
     async fn put(&self, name: &str, value: &str, exists: bool, key: Option<&str>) -> CallResult<i64> {
-        let call = self.aws.ssm().put_parameter().name(name).value(value).overwrite(exists);
-        let call = match key {
-            Some(key) => call.r#type(ParameterType::SecureString).key_id(key),
-            None => call.set_type((!exists).then_some(ParameterType::String)),
-        };
-        self.pace.call(async { Ok(call.send().await.called("ssm:PutParameter")?.version) }).await
+        self.pace.call(self.port.put_parameter(name, value, exists, key)).await
     }
 
     async fn write_parts(&self, parts: &[(String, String)], key: Option<&str>) -> CallResult<()> {
         for batch in parts.chunks(10) {
             let names: Vec<_> = batch.iter().map(|(name, _)| name.clone()).collect();
-            let found = self.deadline.retry(|| self.aws.parameter_values(&names)).await?;
+            let found = self.deadline.retry(|| self.port.parameter_values(&names)).await?;
             for ((name, value), found) in
                 batch.iter().zip(found).filter(|((_, value), found)| found.as_ref() != Some(value))
             {
@@ -156,20 +146,12 @@ impl<'a> Versions<'a> {
 
     async fn stored_parts(&self) -> CallResult<Vec<String>> {
         let path = pointer::parts_path(self.name);
-        let pages = self.deadline.all_pages(|cursor| async {
-            let call = self.aws.ssm().get_parameters_by_path().path(&path).recursive(true).set_next_token(cursor);
-            let reply = call.send().await.called("ssm:GetParametersByPath")?;
-            let names = reply.parameters.into_iter().flatten().filter_map(|each| each.name);
-            Ok(Page {
-                items: names.filter(|name| pointer::is_part(self.name, name)).collect(),
-                next: non_empty(reply.next_token),
-            })
-        });
-        pages.await
+        let names = self.deadline.all_pages(|cursor| self.port.names_below(&path, cursor)).await?;
+        Ok(names.into_iter().filter(|name| pointer::is_part(self.name, name)).collect())
     }
 
     /// Deletes the parts that no version within reach of `rollback` needs.
-    async fn clear_away(&self, stored: CallResult<Vec<String>>) -> Result<(), Box<dyn std::error::Error>> {
+    async fn clear_away(&self, stored: CallResult<Vec<String>>) -> Result<(), Trouble> {
         let mut unused = stored?;
         if unused.is_empty() {
             return Ok(());
@@ -182,10 +164,7 @@ impl<'a> Versions<'a> {
         }
         unused.retain(|name| !needed.contains(name));
         for batch in unused.chunks(10) {
-            let call = self.aws.ssm().delete_parameters().set_names(Some(batch.into()));
-            self.deadline
-                .retry(|| self.pace.call(async { call.clone().send().await.called("ssm:DeleteParameters") }))
-                .await?;
+            self.deadline.retry(|| self.pace.call(self.port.delete_parameters(batch))).await?;
         }
         Ok(())
     }

@@ -1,0 +1,74 @@
+//! Dead letters: counting them, taking them and sending them back.
+
+use aws_sdk_lambda::types::InvocationType;
+use aws_sdk_sqs::types::MessageSystemAttributeName::MessageGroupId;
+use aws_sdk_sqs::types::QueueAttributeName::{ApproximateNumberOfMessages, ApproximateNumberOfMessagesNotVisible};
+
+use super::patiently;
+use crate::aws::Aws;
+use crate::calls::CallResult;
+
+pub struct Letter {
+    pub id: String,
+    pub body: String,
+    group: Option<String>,
+    receipt: String,
+}
+
+pub struct DeadLetters<'a> {
+    aws: &'a Aws,
+    sqs: aws_sdk_sqs::Client,
+    url: &'a str,
+}
+
+impl<'a> DeadLetters<'a> {
+    pub fn new(aws: &'a Aws, url: &'a str) -> Self {
+        Self { aws, sqs: aws_sdk_sqs::Client::new(&aws.config), url }
+    }
+
+    /// About how many there are.
+    pub async fn count(&self) -> CallResult<usize> {
+        let names = [ApproximateNumberOfMessages, ApproximateNumberOfMessagesNotVisible];
+        let call = self.sqs.get_queue_attributes().queue_url(self.url).set_attribute_names(Some(names.to_vec()));
+        let found = patiently("sqs:GetQueueAttributes", || call.clone().send()).await?.attributes.unwrap_or_default();
+        Ok(names.iter().filter_map(|name| found.get(name)?.parse::<usize>().ok()).sum())
+    }
+
+    /// Up to ten, hidden from others until they are deleted or put back.
+    pub async fn take(&self) -> CallResult<Vec<Letter>> {
+        let call = self.sqs.receive_message().queue_url(self.url).max_number_of_messages(10).wait_time_seconds(1);
+        let call = call.visibility_timeout(300).message_system_attribute_names(MessageGroupId);
+        let reply = patiently("sqs:ReceiveMessage", || call.clone().send()).await?;
+        let letters = reply.messages.into_iter().flatten().map(|each| Letter {
+            id: each.message_id.unwrap_or_default(),
+            body: each.body.unwrap_or_default(),
+            group: each.attributes.and_then(|mut attributes| attributes.remove(&MessageGroupId)),
+            receipt: each.receipt_handle.unwrap_or_default(),
+        });
+        Ok(letters.collect())
+    }
+
+    pub async fn delete(&self, letter: &Letter) -> CallResult<()> {
+        let call = self.sqs.delete_message().queue_url(self.url).receipt_handle(&letter.receipt);
+        patiently("sqs:DeleteMessage", || call.clone().send()).await.map(drop)
+    }
+
+    pub async fn put_back(&self, letter: &Letter) -> CallResult<()> {
+        let call = self.sqs.change_message_visibility().queue_url(self.url).receipt_handle(&letter.receipt);
+        patiently("sqs:ChangeMessageVisibility", || call.clone().visibility_timeout(0).send()).await.map(drop)
+    }
+
+    pub async fn send_to_queue(&self, url: &str, letter: &Letter) -> CallResult<()> {
+        let call = self.sqs.send_message().queue_url(url).message_body(&letter.body);
+        // A new id, or SQS would drop a letter that was first sent less than five minutes ago.
+        let call = call.message_deduplication_id(format!("redrive-{}", letter.id));
+        let call = call.message_group_id(letter.group.as_deref().unwrap_or("redriven"));
+        patiently("sqs:SendMessage", || call.clone().send()).await.map(drop)
+    }
+
+    pub async fn send_to_function(&self, name: &str, letter: &Letter) -> CallResult<()> {
+        let call = aws_sdk_lambda::Client::new(&self.aws.config).invoke().function_name(name);
+        let call = call.invocation_type(InvocationType::Event).payload(letter.body.as_bytes().into());
+        patiently("lambda:Invoke", || call.clone().send()).await.map(drop)
+    }
+}

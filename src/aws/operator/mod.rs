@@ -1,0 +1,21 @@
+//! The calls that only a person's commands make. The function's role has none of them.
+
+mod connect;
+pub mod letters;
+pub mod stack;
+mod trail;
+mod versions;
+
+pub use connect::connect;
+
+use super::Called;
+use crate::calls::{CallResult, Deadline};
+
+/// A call that is safe to repeat, made with no deadline.
+async fn patiently<T, R, F>(name: &'static str, send: impl Fn() -> F) -> CallResult<T>
+where
+    F: Future<Output = R>,
+    R: Called<T>,
+{
+    Deadline::distant().retry(|| async { send().await.called(name) }).await
+}

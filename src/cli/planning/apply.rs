@@ -1,0 +1,93 @@
+//! `apply`: shows a plan, asks, and makes the changes that were shown.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+
+use crate::calls::Deadline;
+use crate::cli::Failure;
+use crate::cli::args::Targets;
+use crate::cli::plan::{planned, preview, shown, unless_failed};
+use crate::cli::session::Options;
+use crate::cli::terminal::output::{confirm, print_json, show, stop_on_interrupt};
+use crate::cli::terminal::render;
+use crate::cli::terminal::render::Names;
+use crate::engine::invocation::{Invocation, Progress};
+use crate::engine::payloads::Request;
+use crate::model::note::Note;
+use crate::model::report::{Outcome, Report, Status};
+use crate::reconcile::approval::Approval;
+
+pub async fn run(options: &Options, targets: &Targets, yes: bool) -> Result<(), Failure> {
+    let mut session = options.session().await?;
+    let (approval, to_do) = (RefCell::new(Approval::default()), RefCell::new(BTreeMap::new()));
+    let watch = |progress: Progress| match progress {
+        Progress::Reported { outcome, work: Some(work), .. } if !outcome.changes.is_empty() => {
+            approval.borrow_mut().add(outcome);
+            let (again, mut to_do) = (work.again(), to_do.borrow_mut());
+            to_do.insert((again.kind(), again.subject().1.to_owned()), again);
+        }
+        _ => {}
+    };
+    let mut report =
+        planned(&mut session, targets, Invocation { watch: &watch, ..Invocation::until(Deadline::distant()) }).await?;
+    preview(options, &shown(&session, &report))?;
+    let (named, loaded) = (Vec::from_iter(to_do.into_inner().into_values()), session.pin_table().await?);
+    report.dry_run = options.settings.dry_run || loaded.table.terms.dry_run;
+    if named.is_empty() || report.dry_run {
+        if options.flags.json {
+            print_json(&report)?;
+        }
+        return unless_failed(&report);
+    }
+    confirm("Make these changes?", yes)?;
+    if loaded.version.is_some() && loaded.version != Some(session.stored().await?.1) {
+        return Err(Failure::message(
+            "the stored table has changed since the plan; nothing was written, so run `apply` again",
+        ));
+    }
+    // Everything is read and planned again, since the person may have taken long.
+    let (stop, approval) = (stop_on_interrupt()?, approval.into_inner());
+    let invocation =
+        Invocation { stop: Some(&stop), approval: Some(&approval), ..Invocation::until(Deadline::distant()) };
+    let done = session.serve(Request { named, ..Request::default() }, invocation).await?;
+    let interrupted = stop.load(std::sync::atomic::Ordering::Relaxed);
+    let written = done.resources.iter().filter(|outcome| interrupted && !outcome.changes.is_empty());
+    let written = Report { resources: written.cloned().collect(), ..Report::default() };
+    let surprises = update(&mut report, done);
+    if options.flags.json {
+        print_json(&report)?;
+    } else {
+        if surprises.resources.iter().any(|outcome| outcome.status != Status::Unchanged) {
+            show(&format!("\nThese did not go as planned:\n{}", render::sections(&surprises, Names::Some)))?;
+        }
+        if interrupted {
+            show(&format!(
+                "\nThese were written before the interruption:\n{}",
+                render::sections(&written, Names::All)
+            ))?;
+        }
+        show(&format!("\nApplied: {}\n", render::summary(&report)))?;
+    }
+    if interrupted { Err(Failure::Interrupted) } else { unless_failed(&report) }
+}
+
+/// Puts what was done in the place of what was planned, and returns the outcomes that differ.
+fn update(planned: &mut Report, done: Report) -> Report {
+    let key = |outcome: &Outcome| (outcome.place.clone(), outcome.kind, outcome.id.clone());
+    let places: HashMap<_, _> = planned.resources.iter().map(key).zip(0..).collect();
+    let mut surprises = Report::default();
+    for outcome in done.resources {
+        let shown = places.get(&key(&outcome)).map(|index: &usize| &mut planned.resources[*index]);
+        let as_shown = shown
+            .as_ref()
+            .is_some_and(|shown| (shown.status, shown.changes.len()) == (outcome.status, outcome.changes.len()));
+        if !as_shown && !outcome.notes.contains(&Note::Interrupted) {
+            surprises.resources.push(outcome.clone());
+        }
+        match shown {
+            Some(shown) => *shown = outcome,
+            None => planned.resources.push(outcome),
+        }
+    }
+    surprises
+}

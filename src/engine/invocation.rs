@@ -1,0 +1,70 @@
+//! What a caller sets for one invocation, and the account of it that the engine keeps.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+
+use super::job::{Job, Work};
+use crate::calls::Deadline;
+use crate::log;
+use crate::model::report::{Outcome, Report, Status};
+use crate::reconcile::approval::Approval;
+
+pub struct Invocation<'a> {
+    pub deadline: Deadline,
+    /// The most bytes that the report's resources may take. It also bounds the memory that they hold.
+    pub room: Option<usize>,
+    pub watch: &'a dyn Fn(Progress),
+    /// Once set, no further resource is begun.
+    pub stop: Option<&'a AtomicBool>,
+    pub approval: Option<&'a Approval>,
+}
+
+pub enum Progress<'a> {
+    Found(usize),
+    Advanced,
+    Reported { outcome: &'a Outcome, work: Option<&'a Work>, dry_run: bool },
+}
+
+impl Invocation<'_> {
+    pub fn until(deadline: Deadline) -> Self {
+        Self { deadline, room: None, watch: &|_| (), stop: None, approval: None }
+    }
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    pub report: Report,
+    /// The indexes of the items of a batch that have had a failure.
+    pub failed: BTreeSet<usize>,
+    bytes: usize,
+}
+
+impl Ledger {
+    pub fn add(&mut self, invocation: &Invocation, job: Option<&Job>, dry_run: bool, outcome: Outcome) {
+        (invocation.watch)(Progress::Reported { outcome: &outcome, work: job.map(|job| &job.work), dry_run });
+        if let Some(Job { origin, .. }) = job {
+            if outcome.status == Status::Failed {
+                self.failed.insert(origin.item);
+            }
+            if origin.cause.finds_drift() && !dry_run && !outcome.changes.is_empty() {
+                self.report.signals.drift_repaired += 1;
+            }
+        }
+        self.bytes += invocation.room.map_or(0, |_| log::size(&outcome) + 1);
+        self.report.resources.push(outcome);
+        // Shortening is dear, so the report may grow to twice its room in between.
+        if let Some(room) = invocation.room.filter(|room| self.bytes > 2 * room) {
+            self.report.shorten(room);
+            self.bytes = room;
+        }
+    }
+
+    pub fn close(mut self, invocation: &Invocation) -> Report {
+        // Kinds finish side by side, in no fixed order.
+        self.report.resources.sort_by_key(|outcome| outcome.kind);
+        if let Some(room) = invocation.room.filter(|room| self.bytes > *room) {
+            self.report.shorten(room);
+        }
+        self.report
+    }
+}

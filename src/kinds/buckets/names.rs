@@ -1,0 +1,72 @@
+//! The buckets that events and people name.
+
+use crate::model::arn::Arn;
+use crate::model::note::Note;
+use crate::model::place::is_region;
+use crate::model::target::Target;
+use crate::reconcile::event::{Event, Sighting, strings};
+use crate::reconcile::kind::Naming;
+
+const DIRECTORY: &str = "directory buckets are not managed";
+const CHANGES: [&str; 7] = [
+    "PutBucketTagging",
+    "DeleteBucketTagging",
+    "TagResource",
+    "UntagResource",
+    "PutBucketLifecycle",
+    "PutBucketLifecycleConfiguration",
+    "DeleteBucketLifecycle",
+];
+
+/// Old buckets in us-east-1 may have capitals, underscores and up to 255 characters.
+pub fn is_bucket_name(text: &str) -> bool {
+    (3..=255).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+        && text.bytes().any(|byte| byte.is_ascii_alphanumeric())
+}
+
+pub fn is_directory_bucket(name: &str) -> bool {
+    name.ends_with("--x-s3")
+}
+
+fn name_in_arn(text: &str) -> Option<&str> {
+    Arn::parse(text).filter(|arn| arn.service == "s3" && arn.account_id.is_empty()).map(|arn| arn.resource)
+}
+
+/// `s3://` marks a bucket that is named like another kind's id.
+pub fn named(text: &str) -> Option<Naming> {
+    let name = name_in_arn(text).or(text.strip_prefix("s3://").map(|name| name.trim_end_matches('/'))).unwrap_or(text);
+    if is_directory_bucket(name) {
+        return Some(Naming::PassedOver(name.into(), Note::Skipped(DIRECTORY.into())));
+    }
+    is_bucket_name(name).then(|| Naming::Resource(name.into()))
+}
+
+pub fn sighting(event: &Event) -> Option<Sighting> {
+    let sighting = match (event.source, event.call()?) {
+        ("aws.s3express", _) => Err(DIRECTORY),
+        ("aws.s3", "CreateBucket") => {
+            target(event).map(|target| Sighting::Created(Target { creation: Some(event.creation()), ..target }))
+        }
+        ("aws.s3", call) if CHANGES.contains(&call) => target(event).map(Sighting::Changed),
+        _ => return None,
+    };
+    Some(sighting.unwrap_or_else(Sighting::Irrelevant))
+}
+
+fn target(event: &Event) -> Result<Target, &'static str> {
+    // CloudTrail drops `requestParameters` when they are large, as a lifecycle document can be.
+    let named = ["/requestParameters/resource", "/requestParameters/resourceArn"].map(|path| event.text(path));
+    let arns = strings(&event.detail()["resources"]).chain(named.into_iter().flatten());
+    let mut arns = arns.chain(strings(&event.whole["resources"]));
+    let name = event.text("/requestParameters/bucketName").or_else(|| arns.find_map(name_in_arn));
+    let name = name.filter(|name| is_bucket_name(name)).ok_or("it names no bucket")?;
+    if is_directory_bucket(name) {
+        return Err(DIRECTORY);
+    }
+    let constraint = event.text("/requestParameters/CreateBucketConfiguration/LocationConstraint");
+    let regions =
+        [constraint.map(|name| if name == "EU" { "eu-west-1" } else { name }), event.text("/awsRegion"), event.region];
+    let region = regions.into_iter().flatten().find(|region| is_region(region));
+    Ok(Target { region: region.map(Into::into), ..Target::named(name) })
+}

@@ -1,0 +1,69 @@
+//! The nodes that events and people name.
+
+use super::port::NodeId;
+use crate::model::arn::Arn;
+use crate::model::note::Note;
+use crate::model::place::Place;
+use crate::model::target::Target;
+use crate::reconcile::event::{Event, Sighting, strings};
+use crate::reconcile::kind::Naming;
+
+const EC2_INSTANCE: &str = "it is an EC2 instance, and only hybrid (mi-) nodes are managed";
+
+fn is_ec2_id(text: &str) -> bool {
+    text.strip_prefix("i-")
+        .is_some_and(|digits| matches!(digits.len(), 8 | 17) && digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+pub fn is_activation_id(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.bytes().all(|byte| matches!(byte, b'-' | b'0'..=b'9' | b'a'..=b'f'))
+}
+
+pub fn named(text: &str, place: &Place) -> Option<Naming> {
+    let arn = Arn::parse(text);
+    let id = arn.and_then(|arn| arn.resource.split_once('/')).map_or(text, |(_, id)| id);
+    let note = match NodeId::parse(id) {
+        Some(_) if arn.is_none_or(|arn| arn.is_in(place)) => return Some(Naming::Resource(id.into())),
+        Some(_) => Note::Missing("its ARN names another account or region".into()),
+        None if is_ec2_id(id) => Note::Skipped(EC2_INSTANCE.into()),
+        None => return None,
+    };
+    Some(Naming::PassedOver(id.into(), note))
+}
+
+pub fn sighting(event: &Event) -> Option<Sighting> {
+    match (event.source, event.call().unwrap_or(event.detail_type)) {
+        ("aws.ssm", "SSM Managed Instance Registration" | "RegisterManagedInstance") => Some(registration(event)),
+        ("aws.ssm", "AddTagsToResource" | "RemoveTagsFromResource") => {
+            let managed = event.text("/requestParameters/resourceType").is_none_or(|kind| kind == "ManagedInstance");
+            let node = match event.text("/requestParameters/resourceId") {
+                Some(id) => node_in(id),
+                None => strings(event.detail()).find_map(node_in),
+            };
+            Some(
+                node.filter(|_| managed)
+                    .map_or(Sighting::Irrelevant("the tags are not a hybrid node's"), Sighting::Changed),
+            )
+        }
+        _ => None,
+    }
+}
+
+fn registration(event: &Event) -> Sighting {
+    let likely = [event.text("/instance-id"), event.text("/responseElements/instanceId")].into_iter().flatten();
+    let candidates = || likely.clone().chain(strings(&event.whole["resources"])).chain(strings(event.whole));
+    match candidates().find_map(node_in) {
+        Some(node) => Sighting::Created(node),
+        None if candidates().flat_map(words).any(is_ec2_id) => Sighting::Irrelevant(EC2_INSTANCE),
+        None => Sighting::CreatedUnnamed,
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-')
+}
+
+fn node_in(text: &str) -> Option<Target> {
+    words(text).find(|word| NodeId::parse(word).is_some()).map(Target::named)
+}

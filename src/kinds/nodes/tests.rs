@@ -1,0 +1,42 @@
+use super::KIND;
+use crate::simulation::planning::Bench;
+
+const NODE: &str = "mi-00000000000000001";
+
+async fn settle(world: &Bench, rules: &str) -> String {
+    world.settle(&KIND, &*world.account, &format!("managed_instances: [{rules}]")).await
+}
+
+#[tokio::test]
+async fn a_fact_that_has_not_come_holds_back_only_its_own_tag() {
+    let world = Bench::new(&format!("managed_instances: {{{NODE}: {{}}}}"));
+    let rule = "{name: a, tags: {Site: north, Host: '${computer_name}'}}";
+    assert_eq!(
+        settle(&world, rule).await,
+        "+ Site=north\ndeferred: rule a leaves Host as it is: computer_name arrives with the node's first heartbeat"
+    );
+    world.account.state.borrow_mut().managed_instances.get_mut(NODE).unwrap().facts.computer_name = Some("till".into());
+    assert_eq!(settle(&world, rule).await, "+ Host=till");
+}
+
+#[tokio::test]
+async fn a_deleted_activation_prunes_nothing() {
+    let world = Bench::new(&format!(
+        "managed_instances: {{{NODE}: {{facts: {{activation_id: x}}}}}}\nactivations: {{x: {{name: shop}}}}"
+    ));
+    let rule = "{name: a, match: {activation_name: shop}, tags: {Site: north}}";
+    assert_eq!(settle(&world, rule).await, "+ Site=north");
+    world.account.state.borrow_mut().activations.clear();
+    assert_eq!(
+        settle(&world, rule).await,
+        "rule a is undecided: activation_name is lost, because the activation was deleted"
+    );
+    assert_eq!(settle(&world, "").await, "- Site=north");
+}
+
+#[tokio::test]
+async fn a_later_rule_sees_the_name_that_is_coming() {
+    let world = Bench::new(&format!("managed_instances: {{{NODE}: {{facts: {{name: old}}}}}}"));
+    let rules = "{name: a, tags: {Name: new}}, {name: b, tags: {Alias: '${name}'}}";
+    assert_eq!(settle(&world, rules).await, "+ Alias=new; + Name=new");
+}

@@ -1,0 +1,148 @@
+//! The keys of a snapshot policy.
+
+use crate::model::place::Place;
+use crate::rules::facts::Resource;
+use crate::rules::grammar::Shape::{Boolean, List, Match, Number, TagPairs, Tags, Text, Word};
+use crate::rules::grammar::*;
+
+const UNITS: &[&str] = &["DAYS", "WEEKS", "MONTHS", "YEARS"];
+const UNIT: Field = may("interval_unit", Word(UNITS), "The unit of `interval`.");
+
+pub static POLICY_CONSENT: Block = Block {
+    name: "policy's expire_existing",
+    fields: &[must("min_hours", Number(0, 1_000_000), "The consent lapses if a change would delete anything younger.")],
+};
+
+pub static POLICY: Block = Block {
+    name: "snapshot policy",
+    fields: &[
+        must("name", Text, "Identifies the policy: the value of its tagwright:policy tag."),
+        may("match", Match(Place::vocabulary), MATCH),
+        may("exclude", List(&Match(Place::vocabulary)), EXCLUDE),
+        DRY_RULE,
+        may("description", Text, "Letters, digits, spaces, _ and -. Default: the name."),
+        may("state", Word(&["enabled", "disabled", "absent"]), "`absent` deletes the policy. Default: enabled."),
+        may("policy_type", Word(&["EBS_SNAPSHOT_MANAGEMENT", "IMAGE_MANAGEMENT"]), "Snapshots (default) or AMIs."),
+        may("resource_type", Word(&["VOLUME", "INSTANCE"]), "What the target tags are on."),
+        may("resource_locations", List(&Word(&["CLOUD", "OUTPOST", "LOCAL_ZONE"])), "One place. Default: CLOUD."),
+        may("execution_role_arn", Text, "The role that DLM assumes. Default: the stack's."),
+        may("target_tags", TagPairs, "A resource with any one of these tags is covered."),
+        may("parameters", Shape::Block(&PARAMETERS), "Options for policies that target instances."),
+        may("tags", Tags, "Tags on the policy itself."),
+        may("schedule", List(&Shape::Block(&SCHEDULE)), "One to four schedules."),
+        may("expire_existing", Shape::Block(&POLICY_CONSENT), "Consent to delete existing snapshots sooner."),
+    ],
+};
+
+pub static PARAMETERS: Block = Block {
+    name: "parameters",
+    fields: &[
+        may("exclude_boot_volume", Boolean, "Instance snapshots: leave out the root volume. Default: false."),
+        may("exclude_data_volume_tags", TagPairs, "Instance snapshots: leave out volumes with any of these tags."),
+        may("no_reboot", Boolean, "AMIs: do not reboot the instance. Default: true."),
+    ],
+};
+
+pub static SCHEDULE: Block = Block {
+    name: "schedule",
+    fields: &[
+        must("name", Text, "Renaming a schedule abandons its snapshots."),
+        must("create_rule", Shape::Block(&CREATE_RULE), "When snapshots are made."),
+        must("retain_rule", Shape::Block(&RETENTION), "How many snapshots are kept, or for how long."),
+        may("reduce_count_to", List(&Number(0, 1000)), "Consent to lower a retention count to this number."),
+        may("copy_tags", Boolean, "Copy the source's tags to its snapshots. Default: false."),
+        may("tags_to_add", Tags, "Tags for each snapshot."),
+        may("variable_tags", Tags, "Instance policies: tags with the value $(instance-id) or $(timestamp)."),
+        may("cross_region_copy_rule", List(&Shape::Block(&COPY_RULE)), "Up to three copies elsewhere."),
+        may("archive_rule", Shape::Block(&ARCHIVE_RULE), "Volume snapshots: archive them instead of deleting."),
+        may("fast_restore_rule", Shape::Block(&FAST_RESTORE), "Snapshots: enable fast snapshot restore."),
+        may("share_rule", Shape::Block(&SHARE_RULE), "Snapshots: share them with other accounts."),
+        may("deprecate_rule", Shape::Block(&RETENTION), "AMIs: when they are deprecated."),
+    ],
+};
+
+pub static CREATE_RULE: Block = Block {
+    name: "create_rule",
+    fields: &[
+        may("interval", Number(1, 24), "Hours between snapshots: 1, 2, 3, 4, 6, 8, 12 or 24."),
+        may("interval_unit", Word(&["HOURS"]), "Always HOURS."),
+        may("times", List(&Text), "One start time, hh:mm UTC. Default: DLM picks one."),
+        may("cron_expression", Text, "cron(minute hour day month weekday year), instead of an interval."),
+        may("location", Word(&["CLOUD", "OUTPOST_LOCAL", "LOCAL_ZONE"]), "Where snapshots go. Default: CLOUD."),
+        may("scripts", Shape::Block(&SCRIPT), "Instance snapshots: an SSM document to run before and after."),
+    ],
+};
+
+pub static SCRIPT: Block = Block {
+    name: "scripts",
+    fields: &[
+        must("execution_handler", Text, "The SSM document, or AWS_VSS_BACKUP."),
+        may("execution_handler_service", Word(&["AWS_SYSTEMS_MANAGER"]), "Always AWS_SYSTEMS_MANAGER."),
+        may("stages", List(&Word(&["PRE", "POST"])), "Default: both."),
+        may("execute_operation_on_script_failure", Boolean, "Snapshot even if the pre script fails. Default: true."),
+        may("execution_timeout", Number(10, 300), "Seconds for each script. Default: 10."),
+        may("maximum_retry_count", Number(0, 3), "Default: 0."),
+    ],
+};
+
+pub static RETENTION: Block = Block {
+    name: "retention",
+    fields: &[
+        may("count", Number(0, 1000), "By number."),
+        may("interval", Number(0, 36_500), "By age, up to 100 years."),
+        UNIT,
+    ],
+};
+
+pub static AGE: Block =
+    Block { name: "age", fields: &[must("interval", Number(1, 36_500), "The age, up to 100 years."), UNIT] };
+
+pub static COPY_RULE: Block = Block {
+    name: "cross_region_copy_rule",
+    fields: &[
+        may("target", Text, "The region, or an Outpost's ARN."),
+        may("target_region", Text, "The same as `target`."),
+        must("encrypted", Boolean, "Encrypt a copy whose source is not encrypted."),
+        may("cmk_arn", Text, "The ARN of a KMS key, not of an alias."),
+        may("copy_tags", Boolean, "Default: false."),
+        may("retain_rule", Shape::Block(&AGE), "How long copies are kept."),
+        may("deprecate_rule", Shape::Block(&AGE), "AMIs: when copies are deprecated."),
+    ],
+};
+
+pub static ARCHIVE_RULE: Block = Block {
+    name: "archive_rule",
+    fields: &[must("archive_retain_rule", Shape::Block(&ARCHIVE_RETAIN_RULE), "Retention in the archive.")],
+};
+
+pub static ARCHIVE_RETAIN_RULE: Block = Block {
+    name: "archive_retain_rule",
+    fields: &[must("retention_archive_tier", Shape::Block(&RETENTION), "By count or age; 90 days at least.")],
+};
+
+pub static FAST_RESTORE: Block = Block {
+    name: "fast_restore_rule",
+    fields: &[
+        may("availability_zones", List(&Text), "One to ten zones, by name."),
+        may("availability_zone_ids", List(&Text), "One to ten zones, by id."),
+        may("count", Number(1, 1000), "For this many snapshots."),
+        may("interval", Number(1, 36_500), "For this long."),
+        UNIT,
+    ],
+};
+
+pub static SHARE_RULE: Block = Block {
+    name: "share_rule",
+    fields: &[
+        must("target_accounts", List(&Text), "Twelve-digit account ids."),
+        may("unshare_interval", Number(1, 36_500), "Stop sharing after this long."),
+        may("unshare_interval_unit", Word(UNITS), "The unit of `unshare_interval`."),
+    ],
+};
+
+pub const DIALECTS: &[Dialect] = &[
+    ("status", "state", "`state`"),
+    ("enabled", "state", "`state: enabled` or `state: disabled`"),
+    ("policydetails", "schedule", "`resource_type`, `target_tags` and `schedule`, directly in the policy"),
+    ("retainrule", "archive_retain_rule", "`archive_retain_rule`"),
+];

@@ -1,0 +1,89 @@
+//! Reads the policies that carry one name.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use futures_util::{StreamExt, stream};
+
+use super::Reads;
+use super::model::Policy;
+use super::read::PolicyRule;
+use crate::calls::{CallResult, Fault, Page};
+use crate::model::note::Note;
+use crate::model::place::Place;
+use crate::model::target::Target;
+use crate::reconcile::kind::Context;
+
+/// What one listing of the region found. All of its names share it.
+#[derive(Default)]
+pub struct Inventory {
+    /// The id and name of each policy that is tagwright's.
+    named: Vec<(String, String)>,
+    pub others: Vec<(String, Policy)>,
+    pub default_role: Option<String>,
+}
+
+pub struct SeenPolicies {
+    pub name: String,
+    pub place: Rc<Place>,
+    /// The policies that carry the name, by id.
+    pub ours: Vec<(String, Policy)>,
+    pub inventory: Rc<Inventory>,
+    /// The id of the policy that this run has created.
+    pub created: Option<String>,
+}
+
+/// Each name that the table or a policy has. Dropped ones go first, so that a renamed policy's targets are
+/// free for its successor.
+pub async fn list(context: &Context<'_>, port: &dyn Reads, rules: &[PolicyRule]) -> CallResult<Page<Target>> {
+    let (mut inventory, mut others) = (Inventory::default(), Vec::new());
+    for (id, mut tags) in port.list_policies().await? {
+        match tags.remove(&context.terms.owner.policy_key()) {
+            Some(name) => inventory.named.push((id, name)),
+            None if rules.is_empty() => {}
+            None => others.push(id),
+        }
+    }
+    // These only feed a warning, so one that cannot be read is no failure.
+    inventory.others = read(context, port, others).await.into_iter().flatten().collect();
+    if rules.iter().any(|rule| rule.execution_role_arn.is_none()) {
+        inventory.default_role = port.default_role().await;
+    }
+    let (inventory, wanted) = (Rc::new(inventory), rules.iter().map(|rule| &*rule.name));
+    let dropped: BTreeSet<_> = inventory.named.iter().map(|(_, name)| name.as_str()).collect();
+    let dropped = dropped.into_iter().filter(|name| wanted.clone().all(|other| other != *name));
+    let targets =
+        dropped.chain(wanted.clone()).map(|name| Target { listed: Some(inventory.clone()), ..Target::named(name) });
+    Ok(Page { items: targets.collect(), next: None })
+}
+
+pub async fn observe(context: &Context<'_>, port: &dyn Reads, target: &Target) -> Result<SeenPolicies, Note> {
+    let unlisted = || Note::Impossible("a policy is reached only by listing them all".into());
+    let inventory: Rc<Inventory> =
+        target.listed.clone().and_then(|listed| listed.downcast().ok()).ok_or_else(unlisted)?;
+    let ids = inventory.named.iter().filter(|(_, name)| *name == target.id).map(|(id, _)| id.clone());
+    let ours = read(context, port, ids).await.into_iter().collect::<CallResult<_>>()?;
+    Ok(SeenPolicies { name: target.id.clone(), place: context.place.clone(), ours, inventory, created: None })
+}
+
+/// Create has no idempotency token. Whatever it answered, the reply may have been lost, or another run may
+/// have made a twin, so the region is listed again.
+pub async fn observe_again(context: &Context<'_>, port: &dyn Reads, seen: SeenPolicies) -> Result<SeenPolicies, Note> {
+    let (key, listing) = (context.terms.owner.policy_key(), context.deadline.retry(|| port.list_policies()).await?);
+    let ids = listing.into_iter().filter(|(_, tags)| tags.get(&key) == Some(&seen.name)).map(|(id, _)| id);
+    // The listing may lag a create, so the id that was just made is read whether it is listed or not.
+    let ids: BTreeSet<_> = ids.chain(seen.created.clone()).collect();
+    Ok(SeenPolicies { ours: read(context, port, ids).await.into_iter().collect::<CallResult<_>>()?, ..seen })
+}
+
+/// A policy that was deleted since the listing is left out.
+async fn read(
+    context: &Context<'_>,
+    port: &dyn Reads,
+    ids: impl IntoIterator<Item = String>,
+) -> Vec<CallResult<(String, Policy)>> {
+    let reads =
+        stream::iter(ids).map(|id| async move { Ok((id.clone(), context.deadline.retry(|| port.policy(&id)).await?)) });
+    let results: Vec<CallResult<_>> = reads.buffered(4).collect().await;
+    results.into_iter().filter(|result| !result.as_ref().is_err_and(|error| error.fault == Fault::Gone)).collect()
+}

@@ -1,0 +1,54 @@
+use super::KIND;
+use crate::simulation::planning::Bench;
+
+async fn settle(world: &Bench, name: &str, count: u32, more: &str) -> String {
+    let schedule =
+        format!("{{name: s, create_rule: {{interval: 24, times: '03:00'}}, retain_rule: {{count: {count}}}}}");
+    let policy =
+        format!("{{name: {name}, resource_type: VOLUME, target_tags: {{a: b}}, schedule: {schedule}, {more}}}");
+    world.settle(&KIND, &*world.account, &format!("snapshot_policies: {policy}")).await
+}
+
+async fn with_a_policy() -> Bench {
+    let world = Bench::new("");
+    assert!(settle(&world, "daily", 7, "").await.starts_with("+ policy daily; + enabled: snapshots of each volume"));
+    world
+}
+
+#[tokio::test]
+async fn a_higher_count_is_an_update_and_the_tags_follow_it() {
+    assert_eq!(
+        settle(&with_a_policy().await, "daily", 9, "tags: {Team: maps}").await,
+        "~ policy policy-00000000000000001; - schedule s: every 24 hours from 03:00 UTC, keep 7; \
+         + schedule s: every 24 hours from 03:00 UTC, keep 9\nthen + Team=maps"
+    );
+}
+
+#[tokio::test]
+async fn a_lower_count_is_held_and_the_tags_go_ahead() {
+    assert_eq!(
+        settle(&with_a_policy().await, "daily", 3, "tags: {Team: maps}").await,
+        "+ Team=maps\n\
+         held: keeping 3 instead of 7 deletes snapshots; to allow that, add `reduce_count_to: 3` to the schedule s"
+    );
+}
+
+#[tokio::test]
+async fn a_renamed_policy_is_disabled_before_its_successor_is_made() {
+    let plan = settle(&with_a_policy().await, "nightly", 7, "").await;
+    let starts: Vec<_> = plan.lines().map(|line| line.split([';', ':']).next().unwrap()).collect();
+    assert_eq!(starts, ["~ policy policy-00000000000000001", "warning", "+ policy nightly"]);
+}
+
+#[tokio::test]
+async fn of_two_twins_the_older_stays() {
+    let world = with_a_policy().await;
+    let mut older = world.account.state.borrow().snapshot_policies.values().next().unwrap().clone();
+    older.created = older.created.map(|time| time - chrono::TimeDelta::seconds(1));
+    world.account.state.borrow_mut().snapshot_policies.insert("policy-older".into(), older);
+    assert_eq!(
+        settle(&world, "daily", 7, "").await,
+        "~ policy policy-00000000000000001; - enabled: snapshots of each volume; + disabled: snapshots of each volume\n\
+         warning: policy-00000000000000001 duplicates an older policy: disabling it stops its backups and keeps its snapshots"
+    );
+}

@@ -1,0 +1,40 @@
+//! The changes that a person saw and agreed to. They bind the pass that writes.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+
+use super::kind::Context;
+use super::plan::Plan;
+use crate::model::change::Change;
+use crate::model::note::Note;
+use crate::model::place::Place;
+use crate::model::report::Outcome;
+
+/// It keeps a hash of each change, so that a large plan need not be kept twice.
+#[derive(Default)]
+pub struct Approval {
+    hasher: RandomState,
+    shown: HashSet<u64>,
+}
+
+impl Approval {
+    fn hash(&self, place: &Place, subject: (&str, &str), change: &Change) -> u64 {
+        self.hasher.hash_one((place, subject, change.lines(), change.deletes_data))
+    }
+
+    pub fn add(&mut self, outcome: &Outcome) {
+        for change in &outcome.changes {
+            self.shown.insert(self.hash(&outcome.place, (outcome.kind, &outcome.id), change));
+        }
+    }
+
+    /// A resource that now needs anything else gets nothing but its stops.
+    pub fn filter<W>(&self, context: &Context, subject: (&str, &str), plan: Plan<W>) -> Plan<W> {
+        let was_shown =
+            |change| context.is_marker(change) || self.shown.contains(&self.hash(context.place, subject, change));
+        if plan.steps.iter().all(|step| step.is_stop || step.changes.iter().all(was_shown)) {
+            return plan;
+        }
+        plan.keeping(|step| step.is_stop, Note::NotApproved)
+    }
+}

@@ -1,0 +1,97 @@
+//! The one loop, for any kind: observe, plan, filter, write, report.
+
+pub mod approval;
+pub mod event;
+pub mod kind;
+pub mod plan;
+mod write;
+
+use futures_util::{StreamExt, stream};
+use kind::{Context, Kind, Look, Spec, Survey, Task};
+use tokio::time::Instant;
+use write::{Next, Writer};
+
+use crate::model::change::{Change, Side};
+use crate::model::note::Note;
+use crate::model::report::Outcome;
+
+/// For one resource. The most urgent are kept.
+const MAX_NOTES: usize = 100;
+
+/// One outcome for each task, in order.
+pub async fn reconcile<K: Kind>(
+    kind: &K,
+    survey: &Survey<'_, K>,
+    port: &K::Writes,
+    tasks: &[Task<'_>],
+) -> Vec<Outcome> {
+    let Spec { batch, at_once, .. } = *kind.spec();
+    let batches = stream::iter(tasks.chunks(batch)).map(|tasks| async move {
+        let read_at = Instant::now();
+        let observed = match survey.supervisor.is_stopped() {
+            true => tasks.iter().map(|_| Err(Note::Interrupted)).collect(),
+            false => kind.observe(survey, tasks).await,
+        };
+        let each = stream::iter(tasks.iter().zip(observed)).map(|(task, seen)| async move {
+            let mut writer = Writer::new(kind, survey.context, port, &task.target.id, read_at);
+            let notes = settle(kind, survey, task, seen, &mut writer).await.unwrap_or_else(|note| vec![note]);
+            survey.supervisor.advance();
+            outcome(survey, (kind.spec().word, &task.target.id), writer.made, notes)
+        });
+        each.buffered(at_once).collect::<Vec<_>>().await
+    });
+    batches.buffered(at_once.div_ceil(batch)).concat().await
+}
+
+async fn settle<K: Kind>(
+    kind: &K,
+    survey: &Survey<'_, K>,
+    task: &Task<'_>,
+    seen: Result<K::Seen, Note>,
+    writer: &mut Writer<'_, K>,
+) -> Result<Vec<Note>, Note> {
+    let mut seen = if survey.supervisor.is_stopped() { Err(Note::Interrupted) } else { seen }?;
+    loop {
+        let mut plan = kind.plan(survey.terms, survey.rules, &seen);
+        if !plan.wants.is_empty() {
+            seen = kind.observe_again(survey, task, seen, Look::Closer(plan.wants)).await?;
+            continue;
+        }
+        if let Some(approval) = task.approval {
+            plan = approval.filter(survey.context, (kind.spec().word, &task.target.id), plan);
+        }
+        if task.dry_run {
+            return Ok(writer.rehearse(plan));
+        }
+        let plan = writer.without_unsafe_starts(plan).await;
+        match writer.carry_out(plan, &seen).await {
+            Next::Done(notes) => return Ok(notes),
+            Next::Again(look) => seen = kind.observe_again(survey, task, seen, look).await?,
+        }
+        writer.read_at = Instant::now();
+    }
+}
+
+fn outcome(
+    context: &Context,
+    subject: (&'static str, &str),
+    mut changes: Vec<Change>,
+    mut notes: Vec<Note>,
+) -> Outcome {
+    // The marker changes with nearly every tag, so it is reported only when nothing else explains a write.
+    if !changes.iter().all(|change| context.is_marker(change)) {
+        changes.retain(|change| !context.is_marker(change));
+    }
+    // Tags are removed before others are set, but read better the other way round.
+    for tags in changes.chunk_by_mut(|one, next| one.is_of_tag() && next.is_of_tag()) {
+        tags.sort_by_key(|change| matches!(change.after, Side::Absent));
+    }
+    changes.shrink_to_fit();
+    if notes.len() > MAX_NOTES {
+        notes.sort_by_key(Note::urgency);
+        let more = notes.drain(MAX_NOTES..).count();
+        notes.push(Note::Info(format!("and {more} more notes")));
+    }
+    notes.shrink_to_fit();
+    Outcome::new(context.place, subject, changes, notes)
+}

@@ -1,0 +1,80 @@
+//! Why one resource gets what it gets, as rows for `explain`.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::evaluate::{Decision, Evaluation};
+use super::facts::{Facts, Known};
+use super::matching::{Condition, Verdict};
+use super::rule::{Rule, TagRules};
+use crate::document::quoted;
+use crate::model::owner::Owner;
+use crate::model::tags;
+
+/// A rule, a tag or a setting, with a word for how it stands and the reason.
+#[derive(Serialize)]
+pub struct Row {
+    pub name: String,
+    pub state: &'static str,
+    pub detail: String,
+}
+
+/// Rows under lower-case titles.
+pub type Explanation = Vec<(&'static str, Vec<Row>)>;
+
+pub fn explain(owner: &Owner, rules: &TagRules, evaluation: &Evaluation, resource: &impl Facts) -> Explanation {
+    let keys: BTreeSet<_> =
+        evaluation.current.keys().map(String::as_str).chain(evaluation.tags.keys().copied()).collect();
+    vec![
+        ("rules", rules.list.iter().map(|rule| rule_row(rule, &evaluation.view(resource))).collect()),
+        ("tags", keys.into_iter().map(|key| tag_row(owner, evaluation, key)).collect()),
+    ]
+}
+
+fn rule_row(rule: &Rule, facts: &impl Facts) -> Row {
+    let is = |condition: &Condition| match facts.read(&condition.source) {
+        Known::Is(value) => format!("{} is {}", condition.source, quoted(value)),
+        _ => format!("{} is absent", condition.source),
+    };
+    let all = |conditions: &[Condition]| conditions.iter().map(is).collect::<Vec<_>>().join(" and ");
+    let (state, detail) = match rule.matcher.verdict(facts) {
+        Verdict::Matched if rule.matcher.all.is_empty() => ("matched", "it has no `match`".into()),
+        Verdict::Matched => ("matched", all(&rule.matcher.all)),
+        Verdict::Missed(condition) => {
+            let wanted: Vec<_> = condition.any.iter().take(5).map(|pattern| quoted(&pattern.to_string())).collect();
+            let more = if condition.any.len() > wanted.len() { " or another" } else { "" };
+            ("no match", format!("{}, not {}{more}", is(condition), wanted.join(" or ")))
+        }
+        Verdict::Excluded(conditions) => ("excluded", all(conditions)),
+        Verdict::Undecided(source, gap) => ("undecided", format!("{source} {}", gap.reason())),
+    };
+    Row { name: rule.name.to_string(), state, detail: detail + if rule.dry_run { " (a dry run)" } else { "" } }
+}
+
+fn tag_row(owner: &Owner, evaluation: &Evaluation, key: &str) -> Row {
+    let (value, marker) = (evaluation.current.get(key), key == owner.marker_key());
+    let ours = marker || evaluation.ours.contains(key);
+    let state = match value {
+        None => "absent",
+        Some(_) if ours => "tagwright's",
+        Some(_) if tags::is_reserved(key) => "AWS's",
+        Some(_) => "someone else's",
+    };
+    let detail = match evaluation.tags.get(key) {
+        Some((Decision::Enforce(wanted), rule)) if value.is_some() && !ours => {
+            format!("rule {} enforces {}; the key was there before, so it is never pruned", rule.name, quoted(wanted))
+        }
+        Some((Decision::Enforce(wanted), rule)) => format!("rule {} enforces {}", rule.name, quoted(wanted)),
+        Some((Decision::Offer(wanted), rule)) if value.is_none() => {
+            format!("rule {} adds {} once", rule.name, quoted(wanted))
+        }
+        Some((Decision::Offer(_), rule)) => format!("rule {} writes it only when it is missing", rule.name),
+        Some((Decision::Remove, rule)) => format!("rule {} removes it", rule.name),
+        Some((Decision::Leave | Decision::Undecided, rule)) => format!("rule {} leaves it as it is", rule.name),
+        None if marker => "the marker, which records the keys that tagwright added".into(),
+        None if ours => "no rule gives it, so it is pruned".into(),
+        None => "no rule touches it".into(),
+    };
+    Row { name: value.filter(|_| !marker).map_or(key.into(), |value| format!("{key}={value}")), state, detail }
+}

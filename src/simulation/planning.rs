@@ -1,0 +1,91 @@
+//! For the planners' tests: build a world, change one thing, and see the plan.
+
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use serde_json::json;
+
+use super::{Deadline, Engine, Offline, Owner, ROLE};
+use crate::engine::invocation::Invocation;
+use crate::engine::settings::Settings;
+use crate::model::change::Change;
+use crate::model::note::Note;
+use crate::offline::file::AccountFile;
+use crate::reconcile::kind::{Context, Kind, Look, Stage, Supervisor, Survey, Task, Warm};
+use crate::reconcile::plan::Plan;
+use crate::table::Table;
+use crate::table::kinds::Account;
+
+pub struct Bench {
+    pub account: Rc<Offline>,
+}
+
+struct Unsupervised;
+
+#[async_trait(?Send)]
+impl Supervisor for Unsupervised {
+    async fn check_table(&self) -> Result<(), Note> {
+        Ok(())
+    }
+
+    fn is_stopped(&self) -> bool {
+        false
+    }
+
+    fn advance(&self) {}
+}
+
+impl Bench {
+    /// `resources` is in the offline file's form.
+    pub fn new(resources: &str) -> Self {
+        let file =
+            format!("version: 1\naccount_id: '111122223333'\nregion: eu-north-1\ndlm_role_arn: {ROLE}\n{resources}");
+        Self { account: Offline::new(AccountFile::parse(&file).unwrap()) }
+    }
+
+    /// The planner's own plans for all the resources of a kind, as text. They are then carried out, and
+    /// a second plan must be empty.
+    pub async fn settle<K: Kind>(&self, kind: &K, port: &K::Reads, sections: &str) -> String {
+        let table = Rc::new(Table::parse(&format!("version: 1\n{sections}"), &Owner::default()).unwrap());
+        let plans = self.plans(kind, port, &table).await;
+        let engine = Engine::new(self.account.clone(), Settings::default(), Some(table.clone()));
+        engine.handle(&json!({"sweep": true}), &Invocation::until(Deadline::distant())).await.unwrap();
+        assert!(self.plans(kind, port, &table).await.iter().all(|plan| plan.steps.is_empty()), "a second plan writes");
+        plans.iter().flat_map(shown).collect::<Vec<_>>().join("\n")
+    }
+
+    async fn plans<K: Kind>(&self, kind: &K, port: &K::Reads, table: &Table) -> Vec<Plan<K::Write>> {
+        let (place, terms, deadline, warm) =
+            (self.account.place(), &table.terms, Deadline::distant(), &Warm::default());
+        let context = Context { place, terms, rules_version: None, deadline, warm, supervisor: &Unsupervised };
+        let survey = Survey::<K> { context: &context, port, rules: table.rules().unwrap() };
+        let mut plans = Vec::new();
+        for target in &kind.list(&survey, None, None).await.unwrap().items {
+            let task = Task { target, stage: Stage::Established, dry_run: true, approval: None };
+            let mut seen = kind.observe(&survey, std::slice::from_ref(&task)).await.remove(0).unwrap();
+            let wants = kind.plan(terms, survey.rules, &seen).wants;
+            if !wants.is_empty() {
+                seen = kind.observe_again(&survey, &task, seen, Look::Closer(wants)).await.unwrap();
+            }
+            plans.push(kind.plan(terms, survey.rules, &seen));
+        }
+        plans
+    }
+}
+
+/// A line for each step and for each part that stands behind one, and then the notes. The marker is left out.
+fn shown<W>(plan: &Plan<W>) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (index, whole) in plan.steps.iter().enumerate() {
+        let mut lead = if whole.waits && index > 0 { "then " } else { "" };
+        for step in std::iter::successors(Some(whole), |step| step.otherwise.as_deref()) {
+            let changes =
+                step.changes.iter().filter(|change| change.key != "tagwright:managed").flat_map(Change::lines);
+            let changes: Vec<_> = changes.map(|(sign, text)| format!("{sign} {}", text.trim_start())).collect();
+            let danger = if step.starts_deleting() { " !!" } else { "" };
+            lines.extend((!changes.is_empty()).then(|| format!("{lead}{}{danger}", changes.join("; "))));
+            lead = "or else ";
+        }
+    }
+    lines.into_iter().chain(plan.notes.iter().map(Note::to_string)).collect()
+}

@@ -1,0 +1,35 @@
+//! A push that stops at any write leaves a whole table: the old one, or the new.
+
+use std::rc::Rc;
+
+use super::Offline;
+use super::deployment::TABLE;
+use super::unreliable::Unreliable;
+use crate::offline::file::AccountFile;
+use crate::table::store::versions::Versions;
+
+#[tokio::test(start_paused = true)]
+async fn a_push_that_stops_after_any_write_leaves_a_whole_table() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut large = || {
+        format!("version: 1\n# {}", std::iter::repeat_with(|| random.alphanumeric()).take(15_000).collect::<String>())
+    };
+    let (old, new) = (large(), large());
+    let mut in_force = Vec::new();
+    for writes in 1.. {
+        let account = Offline::new(AccountFile::default());
+        let versions = Versions::new(&*account, TABLE);
+        versions.store(&old, None).await.unwrap();
+        let network = Unreliable::new(account.clone(), Rc::default());
+        network.writes_until_crash.set(Some(writes));
+        let pushed = Versions::new(&*network.account(), TABLE).store(&new, Some(1)).await;
+        let text = versions.text(&versions.current().await.unwrap().unwrap().value).await.unwrap();
+        assert!(text == new || text == old && pushed.is_err(), "after {writes} writes");
+        in_force.push(text == new);
+        if !network.crashed() {
+            break;
+        }
+    }
+    // Four parts, the pointer, and a push that is not stopped.
+    assert_eq!(in_force, [false, false, false, false, true, true]);
+}
