@@ -11,10 +11,9 @@ use super::replies::WholeReplies;
 use super::{Aws, lifecycle_shapes, non_empty, to_chrono};
 use crate::calls::{CallError, CallResult, Fault, Page};
 use crate::kinds::buckets;
-use crate::kinds::buckets::lifecycle::Configuration;
-use crate::kinds::buckets::port::{Bucket, Contents, FRESH_FOR, Versioning};
-use crate::model::tags::Tags;
-use crate::rules::tag_plan::TagWrite;
+use crate::kinds::buckets::{Bucket, Configuration, Contents, FRESH_FOR, Versioning};
+use crate::model::Tags;
+use crate::rules::TagWrite;
 
 /// The SDK puts the account id in front of S3 Control's host, even if that is `127.0.0.1`.
 #[derive(Debug, Default)]

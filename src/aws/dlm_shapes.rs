@@ -7,7 +7,7 @@ use crate::kinds::policies::model::{
     ArchiveRetainRule, ArchiveRule, CopyRule, CreateRule, Details, FastRestoreRule, Parameters, Retention, Schedule,
     Script, ShareRule,
 };
-use crate::model::tags::Tag;
+use crate::model::Tag;
 
 /// The SDK has a type of its own for each place where a count or an age stands.
 macro_rules! retention {

@@ -4,11 +4,11 @@ use aws_sdk_s3::types as sdk;
 use aws_smithy_types::error::operation::BuildError;
 
 use super::{listed, to_chrono};
-use crate::kinds::buckets::lifecycle::{
+use crate::kinds::buckets::{
     AbortUploads, And, Expiration, Filter, LifecycleRule, NoncurrentExpiration, NoncurrentTransition, RuleStatus,
     Transition,
 };
-use crate::model::tags::Tag;
+use crate::model::Tag;
 
 #[expect(deprecated, reason = "old buckets still have rules with the legacy prefix")]
 pub fn from_sdk(rule: &sdk::LifecycleRule) -> Result<LifecycleRule, String> {

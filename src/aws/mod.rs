@@ -29,10 +29,9 @@ use replies::WholeReplies;
 use silence::Silence;
 
 use crate::calls::{CallResult, Deadline};
-use crate::engine::queue::Queue;
+use crate::engine::Queue;
 use crate::engine::settings::variable;
-use crate::model::arn::Arn;
-use crate::model::place::Place;
+use crate::model::{Arn, Place};
 use crate::table::kinds::Account;
 
 /// Each client is built when it is first used, so a run pays only for the services that it calls.

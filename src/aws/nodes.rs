@@ -10,9 +10,9 @@ use super::errors::Called;
 use super::{Aws, non_empty};
 use crate::calls::{CallResult, Page};
 use crate::kinds::nodes;
-use crate::kinds::nodes::port::{Activation, BATCH, NodeFilter, NodeId, NodeInfo};
-use crate::model::tags::Tags;
-use crate::rules::tag_plan::TagWrite;
+use crate::kinds::nodes::{Activation, BATCH, NodeFilter, NodeId, NodeInfo};
+use crate::model::Tags;
+use crate::rules::TagWrite;
 
 fn node(info: InstanceInformation) -> Option<(NodeId, NodeInfo)> {
     let id = NodeId::parse(info.instance_id.as_deref()?)?;

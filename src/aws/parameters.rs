@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use super::Aws;
 use super::errors::Called;
 use crate::calls::{CallError, CallResult, Fault};
-use crate::table::store::{Parameter, ParameterStore};
+use crate::table::{Parameter, ParameterStore};
 
 #[async_trait(?Send)]
 impl ParameterStore for Aws {

@@ -9,9 +9,10 @@ use super::{Aws, dlm_dates, dlm_shapes, to_chrono};
 use crate::calls::{CallError, CallResult, Fault};
 use crate::engine::settings::variable;
 use crate::kinds::policies;
-use crate::kinds::policies::model::{Definition, Policy, State};
-use crate::model::tags::Tags;
-use crate::rules::tag_plan::TagWrite;
+use crate::kinds::policies::model::Definition;
+use crate::kinds::policies::{Policy, State};
+use crate::model::Tags;
+use crate::rules::TagWrite;
 
 impl Aws {
     fn dlm(&self) -> &aws_sdk_dlm::Client {

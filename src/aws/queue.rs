@@ -8,8 +8,7 @@ use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
 
 use super::errors::Called;
 use crate::calls::CallResult;
-use crate::engine::job::Lane;
-use crate::engine::queue::{Envelope, Queue};
+use crate::engine::{Envelope, Lane, Queue};
 
 pub struct Sqs {
     config: SdkConfig,

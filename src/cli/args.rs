@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::model::owner::Owner;
-use crate::model::place::is_region;
+use crate::model::{Owner, is_region};
 
 const EXIT_CODES: &str = "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, 3 `plan --check` found something changed or held, \
     130 interrupted.";

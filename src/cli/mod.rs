@@ -14,7 +14,7 @@ use authoring::{expectations, import};
 use clap::Parser;
 use operating::{doctor, redrive, ship};
 use planning::{apply, capture, explain, invoke, plan};
-use terminal::output::Failure;
+use terminal::Failure;
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {

@@ -8,20 +8,15 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Failure;
 use super::args::Flags;
-use super::terminal::files::TextFile;
+use super::terminal::TextFile;
 use crate::aws::Aws;
 use crate::aws::operator::connect;
 use crate::calls::Deadline;
 use crate::document::Limits;
-use crate::engine::Engine;
-use crate::engine::invocation::{Invocation, Progress};
-use crate::engine::payloads::Request;
-use crate::engine::settings::Settings;
-use crate::model::report::Report;
-use crate::offline::file::AccountFile;
-use crate::offline::{DEMO_ACCOUNT, DEMO_TABLE, Offline};
-use crate::table::store::{Freshness, Loaded, TableError};
-use crate::table::{Table, store};
+use crate::engine::{Engine, Invocation, Progress, Request, Settings};
+use crate::model::Report;
+use crate::offline::{AccountFile, DEMO_ACCOUNT, DEMO_TABLE, Offline};
+use crate::table::{Freshness, Loaded, Table, TableError, store};
 
 pub struct Options {
     pub flags: Flags,

@@ -7,13 +7,8 @@ use aws_lambda_events::sqs::SqsEvent;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Engine;
-use super::invocation::{Invocation, Ledger};
-use super::job::{Job, Work};
-use super::payloads::{PayloadError, Request};
-use super::queue::Message;
-use crate::model::note::Note;
-use crate::model::report::{Outcome, Report};
+use super::{Engine, Invocation, Job, Ledger, Message, PayloadError, Request, Work};
+use crate::model::{Note, Outcome, Report};
 
 #[derive(Clone, Debug)]
 pub struct Item {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 
-use super::job::{Job, Work};
+use super::{Job, Work};
 use crate::calls::Deadline;
 use crate::log;
-use crate::model::report::{Outcome, Report, Status};
-use crate::reconcile::approval::Approval;
+use crate::model::{Outcome, Report, Status};
+use crate::reconcile::Approval;
 
 pub struct Invocation<'a> {
     pub deadline: Deadline,

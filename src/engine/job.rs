@@ -5,13 +5,10 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use crate::calls::{CallError, CallResult, MAX_PAGES};
-use crate::model::note::Note;
-use crate::model::place::Place;
-use crate::model::target::Target;
-use crate::reconcile::kind::Stage;
-use crate::table::Table;
-use crate::table::kinds::KindId;
+use crate::model::{Note, Place, Target};
+use crate::reconcile::Stage;
 use crate::table::store::pointer::sha256;
+use crate::table::{KindId, Table};
 
 /// After this many follow-ups, a resource is left to the sweeps.
 pub const MAX_FOLLOW_UPS: u32 = 5;

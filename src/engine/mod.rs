@@ -8,27 +8,22 @@ pub mod queue;
 mod run;
 pub mod settings;
 
+#[rustfmt::skip]
+pub use {batch::*, invocation::*, job::*, payloads::*, queue::*, settings::*};
+
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use futures_util::future::join;
-use invocation::{Invocation, Ledger};
-use job::{Cause, Job, Turn};
-use payloads::{PayloadError, Request};
-use queue::Queue;
 use run::Run;
 use serde_json::Value;
-use settings::Settings;
 
 use crate::calls::Deadline;
-use crate::model::note::Note;
-use crate::model::report::Report;
-use crate::model::target::Target;
-use crate::reconcile::kind::{Stage, Task, Warm};
-use crate::rules::explain::Explanation;
-use crate::table::Table;
-use crate::table::kinds::{Account, KindId};
-use crate::table::store::{Cache, Freshness, Loaded, TableError};
+use crate::model::{Note, Report, Target};
+use crate::reconcile::{Stage, Task, Warm};
+use crate::rules::Explanation;
+use crate::table::kinds::Account;
+use crate::table::{Cache, Freshness, KindId, Loaded, Table, TableError};
 
 /// Why nothing was even tried. A resource's own failure is in the report instead.
 #[derive(Debug, thiserror::Error)]

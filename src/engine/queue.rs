@@ -8,13 +8,12 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::job::{Cause, Job, Lane, Listing, Origin, Trail, Turn, Work};
+use super::{Cause, Job, Lane, Listing, Origin, Trail, Turn, Work};
 use crate::calls::{CallError, CallResult, Deadline, Fault};
 use crate::document::{Version1, quoted};
-use crate::model::place::{Place, is_region};
-use crate::model::target::Target;
-use crate::reconcile::kind::Naming;
-use crate::table::kinds::KindId;
+use crate::model::{Place, Target, is_region};
+use crate::reconcile::Naming;
+use crate::table::KindId;
 use crate::table::store::pointer::sha256;
 
 /// Unknown fields are accepted, so that messages in flight survive a rollback of the function.

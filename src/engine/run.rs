@@ -8,16 +8,12 @@ use async_trait::async_trait;
 use futures_util::future::{OptionFuture, join, join_all};
 use tokio::time::Instant;
 
-use super::invocation::{Invocation, Ledger, Progress};
-use super::job::{Job, Listing, MAX_FOLLOW_UPS, Origin, Route, Turn, Work, sweep};
-use super::{Engine, queue};
+use super::job::sweep;
+use super::{Engine, Invocation, Job, Ledger, Listing, MAX_FOLLOW_UPS, Origin, Progress, Route, Turn, Work, queue};
 use crate::calls::{CallResult, RECENT};
-use crate::model::note::Note;
-use crate::model::place::Place;
-use crate::model::report::{Outcome, Status};
-use crate::reconcile::kind::{Context, Stage, Supervisor, Task};
-use crate::table::kinds::KindId;
-use crate::table::store::{Freshness, Loaded};
+use crate::model::{Note, Outcome, Place, Status};
+use crate::reconcile::{Context, Stage, Supervisor, Task};
+use crate::table::{Freshness, KindId, Loaded};
 
 /// How many resources are done before their outcomes are reported and followed up.
 const CHUNK: usize = 200;

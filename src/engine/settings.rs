@@ -1,9 +1,7 @@
 //! What the engine is told by its environment.
 
 use crate::document::quoted;
-use crate::model::arn::Arn;
-use crate::model::owner::Owner;
-use crate::model::place::Place;
+use crate::model::{Arn, Owner, Place};
 
 #[derive(Clone, Debug)]
 pub struct Settings {

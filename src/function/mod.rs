@@ -13,11 +13,9 @@ use tracing::Level;
 
 use crate::aws::{self};
 use crate::calls::Deadline;
-use crate::engine::invocation::{Invocation, Progress};
-use crate::engine::settings::Settings;
-use crate::engine::{Engine, Refusal};
+use crate::engine::{Engine, Invocation, Progress, Refusal, Settings};
 use crate::log;
-use crate::model::report::{Outcome, Report, Signals, Status};
+use crate::model::{Outcome, Report, Signals, Status};
 use crate::offline::{DEMO_ACCOUNT, DEMO_TABLE, Offline};
 
 /// Kept back from Lambda's deadline, to log and reply in.

@@ -11,7 +11,7 @@ use super::strict::{TableFields, literal, present};
 use super::validation::Imported;
 use super::value::{At, Val};
 use crate::document::{Limits, emit, quoted};
-use crate::kinds::buckets::lifecycle::MAX_RULES;
+use crate::kinds::buckets::MAX_RULES;
 use crate::kinds::buckets::names::is_bucket_name;
 
 /// DLM's, in one region.

@@ -28,7 +28,7 @@ use budget::Budget;
 use value::{At, Val};
 
 use crate::document::{self, Diagnostics, Limits};
-use crate::model::owner::Owner;
+use crate::model::Owner;
 use crate::table::Table;
 
 pub struct File {

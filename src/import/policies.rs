@@ -9,8 +9,8 @@ use super::terraform::ALL_TAGS;
 use super::value::{Data, Val};
 use crate::document::quoted;
 use crate::kinds::policies::grammar::POLICY;
-use crate::kinds::policies::model::{AMIS, SNAPSHOTS};
-use crate::rules::grammar::{Block, Field, Shape};
+use crate::kinds::policies::{AMIS, SNAPSHOTS};
+use crate::rules::{Block, Field, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Spelling {

@@ -7,7 +7,7 @@ use super::dialects::Dialect;
 use super::policies::Spelling;
 use super::strict::literal;
 use super::value::Val;
-use crate::rules::pattern::Glob;
+use crate::rules::Glob;
 
 pub const BUCKET: &str = "aws_s3_bucket";
 pub const LIFECYCLE: &str = "aws_s3_bucket_lifecycle_configuration";

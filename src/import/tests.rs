@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::owner::Owner;
+use crate::model::Owner;
 
 /// The table, or every error on one line. `flags` are pairs, as on the command line.
 pub fn import_texts(files: &[(&str, &str)], flags: &[&str]) -> Result<String, String> {

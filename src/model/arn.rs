@@ -1,6 +1,6 @@
 //! Amazon Resource Names.
 
-use super::place::Place;
+use super::Place;
 
 #[derive(Clone, Copy)]
 pub struct Arn<'a> {

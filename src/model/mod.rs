@@ -12,3 +12,6 @@ pub mod place;
 pub mod report;
 pub mod tags;
 pub mod target;
+
+#[rustfmt::skip]
+pub use {arn::*, change::*, note::*, owner::*, place::*, report::*, tags::*, target::*};

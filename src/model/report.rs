@@ -6,9 +6,7 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, json};
 
-use super::change::Change;
-use super::note::{Note, Urgency};
-use super::place::Place;
+use super::{Change, Note, Place, Urgency};
 use crate::log;
 
 /// In order of precedence: a resource has the first that holds.

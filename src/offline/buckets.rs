@@ -7,14 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::buckets::buckets::lifecycle::{Configuration, LifecycleRule};
 use super::buckets::buckets::port::{Bucket, Contents, Versioning};
-use super::calls::{Effect, Refused, page, retag, unless_gone};
-use super::file::AccountFile;
-use super::{Captured, Deadline, Offline, Wanted, refusals};
+use super::calls::{page, retag, unless_gone};
+use super::{AccountFile, Captured, Deadline, Effect, Offline, Refused, Wanted, refusals};
 use crate::calls::{CallResult, Page};
 use crate::kinds::buckets::{self, observe};
-use crate::model::tags::{MAX_TAGS, Tags};
-use crate::model::target::Target;
-use crate::rules::tag_plan::TagWrite;
+use crate::model::{MAX_TAGS, Tags, Target};
+use crate::rules::TagWrite;
 use crate::table::kinds::Account;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,11 +5,10 @@ use std::ops::Bound;
 
 use async_trait::async_trait;
 
-use super::file::AccountFile;
-use super::{Offline, refusals};
+use super::{AccountFile, Offline, refusals};
 use crate::calls::{CallError, CallResult, Fault, Page};
-use crate::model::tags::Tags;
-use crate::rules::tag_plan::TagWrite;
+use crate::model::Tags;
+use crate::rules::TagWrite;
 
 /// What a call does, or why AWS would not do it.
 pub type Effect<T> = Result<T, Refused>;

@@ -5,13 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::buckets::BucketState;
-use super::nodes::NodeState;
+use super::{BucketState, NodeState};
 use crate::document::{self, Diagnostics, Limits};
-use crate::kinds::nodes::port::{Activation, NodeId};
-use crate::kinds::policies::model::Policy;
-use crate::model::owner::Owner;
-use crate::model::tags::Tags;
+use crate::kinds::nodes::{Activation, NodeId};
+use crate::kinds::policies::Policy;
+use crate::model::{Owner, Tags};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

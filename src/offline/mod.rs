@@ -8,21 +8,18 @@ mod parameters;
 mod policies;
 pub mod refusals;
 
+#[rustfmt::skip]
+pub use {buckets::*, calls::*, file::*, nodes::*};
+
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use calls::Network;
-use file::AccountFile;
 use serde_json::{Value, json};
 
 use crate::calls::Deadline;
-use crate::engine::Engine;
-use crate::engine::invocation::Invocation;
-use crate::engine::job::{Cause, Work};
-use crate::engine::payloads::Request;
-use crate::engine::settings::Settings;
-use crate::model::place::Place;
-use crate::reconcile::kind::Spec;
+use crate::engine::{Cause, Engine, Invocation, Request, Settings, Work};
+use crate::model::Place;
+use crate::reconcile::Spec;
 use crate::table::Table;
 use crate::table::kinds::Account;
 

@@ -7,15 +7,13 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::calls::{Effect, Refused, page, retag, unless_gone};
-use super::file::AccountFile;
+use super::calls::{page, retag, unless_gone};
 use super::nodes::nodes::port::{AT_ONCE, Activation, BATCH, NodeFilter, NodeId, NodeInfo};
-use super::{Captured, Deadline, Offline, Wanted};
+use super::{AccountFile, Captured, Deadline, Effect, Offline, Refused, Wanted};
 use crate::calls::{CallResult, Pace, Page};
 use crate::kinds::nodes;
-use crate::model::tags::{MAX_TAGS, Tags};
-use crate::model::target::Target;
-use crate::rules::tag_plan::TagWrite;
+use crate::model::{MAX_TAGS, Tags, Target};
+use crate::rules::TagWrite;
 use crate::table::kinds::Account;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -2,12 +2,11 @@
 
 use async_trait::async_trait;
 
-use super::Offline;
-use super::calls::{Refused, page};
-use super::file::AccountFile;
+use super::calls::page;
+use super::{AccountFile, Offline, Refused};
 use crate::calls::{CallError, CallResult, Fault, Page};
 use crate::table::store::versions::{ParameterEdits, Version};
-use crate::table::store::{Parameter, ParameterStore};
+use crate::table::{Parameter, ParameterStore};
 
 #[async_trait(?Send)]
 impl ParameterStore for Offline {

@@ -3,16 +3,15 @@
 use async_trait::async_trait;
 use chrono::TimeDelta;
 
-use super::calls::{Effect, Refused, retag, unless_gone};
-use super::file::AccountFile;
+use super::calls::{retag, unless_gone};
 use super::policies::policies::model::{Definition, Policy, State};
-use super::{Captured, Deadline, Offline, refusals};
+use super::{AccountFile, Captured, Deadline, Effect, Offline, Refused, refusals};
 use crate::calls::CallResult;
 use crate::engine::settings::variable;
 use crate::kinds::policies;
-use crate::kinds::policies::model::MAX_POLICY_TAGS;
-use crate::model::tags::Tags;
-use crate::rules::tag_plan::TagWrite;
+use crate::kinds::policies::MAX_POLICY_TAGS;
+use crate::model::Tags;
+use crate::rules::TagWrite;
 use crate::table::kinds::Account;
 
 /// A policy as DLM gives it back: with its defaults filled in, and a start time of its own choosing.

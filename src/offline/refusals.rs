@@ -3,9 +3,10 @@
 
 use std::collections::HashSet;
 
-use crate::kinds::buckets::lifecycle::LifecycleRule;
-use crate::kinds::policies::model::{AMIS, Definition, Details, Retention, Schedule};
-use crate::model::tags::Tags;
+use crate::kinds::buckets::LifecycleRule;
+use crate::kinds::policies::AMIS;
+use crate::kinds::policies::model::{Definition, Details, Retention, Schedule};
+use crate::model::Tags;
 
 type Check = Result<(), &'static str>;
 

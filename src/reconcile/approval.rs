@@ -3,12 +3,8 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 
-use super::kind::Context;
-use super::plan::Plan;
-use crate::model::change::Change;
-use crate::model::note::Note;
-use crate::model::place::Place;
-use crate::model::report::Outcome;
+use super::{Context, Plan};
+use crate::model::{Change, Note, Outcome, Place};
 
 /// It keeps a hash of each change, so that a large plan need not be kept twice.
 #[derive(Default)]

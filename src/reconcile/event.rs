@@ -3,8 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
-use crate::model::identity;
-use crate::model::target::{Creation, Target};
+use crate::model::{Creation, Target, identity};
 
 pub struct Event<'a> {
     pub source: &'a str,

@@ -7,18 +7,10 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 
-use super::approval::Approval;
-use super::event::{Event, Sighting};
-use super::plan::Plan;
+use super::{Approval, Event, Plan, Sighting};
 use crate::calls::{CallResult, Deadline, Page};
-use crate::model::change::Change;
-use crate::model::note::Note;
-use crate::model::place::Place;
-use crate::model::target::Target;
-use crate::rules::explain::Explanation;
-use crate::rules::grammar::{Dialect, Field};
-use crate::rules::reader::{Named, Reader};
-use crate::rules::rule::Terms;
+use crate::model::{Change, Note, Place, Target};
+use crate::rules::{Dialect, Explanation, Field, Named, Reader, Terms};
 
 /// A kind's constants. Its words stand in reports, payloads and queue messages, so they never change.
 pub struct Spec {

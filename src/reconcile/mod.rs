@@ -6,14 +6,14 @@ pub mod kind;
 pub mod plan;
 mod write;
 
+#[rustfmt::skip]
+pub use {approval::*, event::*, kind::*, plan::*};
+
 use futures_util::{StreamExt, stream};
-use kind::{Context, Kind, Look, Spec, Survey, Task};
 use tokio::time::Instant;
 use write::{Next, Writer};
 
-use crate::model::change::{Change, Side};
-use crate::model::note::Note;
-use crate::model::report::Outcome;
+use crate::model::{Change, Note, Outcome, Side};
 
 /// For one resource. The most urgent are kept.
 const MAX_NOTES: usize = 100;

@@ -1,8 +1,7 @@
 //! A plan for one resource: its writes as data, with their order and what to do when one cannot be made.
 
-use crate::model::change::Change;
-use crate::model::note::Note;
-use crate::rules::tag_plan::{TagPlan, TagWrite};
+use crate::model::{Change, Note};
+use crate::rules::{TagPlan, TagWrite};
 
 pub struct Plan<W> {
     pub steps: Vec<Step<W>>,

@@ -5,12 +5,10 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use tracing::Level;
 
-use super::kind::{Context, Kind, Look};
-use super::plan::{Plan, Repeat, Step};
+use super::{Context, Kind, Look, Plan, Repeat, Step};
 use crate::calls::{Backoff, CallError, CallResult, Fault, RECENT};
 use crate::log;
-use crate::model::change::Change;
-use crate::model::note::Note;
+use crate::model::{Change, Note};
 
 pub enum Next {
     Done(Vec<Note>),

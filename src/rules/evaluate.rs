@@ -2,13 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::facts::{Fact, Facts, Form, Gap, Known, Source};
-use super::marker::Ownership;
-use super::matching::Verdict;
-use super::rule::{Rule, TagAction, TagRules};
-use super::template::{Input, Lacking, Template};
-use crate::model::note::Note;
-use crate::model::tags::Tags;
+use super::{
+    Fact, Facts, Form, Gap, Input, Known, Lacking, Ownership, Rule, Source, TagAction, TagRules, Template, Verdict,
+};
+use crate::model::{Note, Tags};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {

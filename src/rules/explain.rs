@@ -4,13 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::evaluate::{Decision, Evaluation};
-use super::facts::{Facts, Known};
-use super::matching::{Condition, Verdict};
-use super::rule::{Rule, TagRules};
+use super::{Condition, Decision, Evaluation, Facts, Known, Rule, TagRules, Verdict};
 use crate::document::quoted;
-use crate::model::owner::Owner;
-use crate::model::tags;
+use crate::model::{Owner, tags};
 
 /// A rule, a tag or a setting, with a word for how it stands and the reason.
 #[derive(Serialize)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::place::Place;
+use crate::model::Place;
 
 #[derive(Debug)]
 pub struct Fact {

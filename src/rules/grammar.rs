@@ -30,7 +30,7 @@ pub enum Shape {
 
 use Shape::{Boolean, List, Tags, Text};
 
-use super::facts::Vocabulary;
+use super::Vocabulary;
 
 pub const fn may(name: &'static str, shape: Shape, meaning: &'static str) -> Field {
     Field { name, required: false, shape, meaning }

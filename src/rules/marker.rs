@@ -8,8 +8,8 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use sha2::{Digest, Sha256};
 
-use super::rule::Terms;
-use crate::model::tags::Tags;
+use super::Terms;
+use crate::model::Tags;
 
 const ROOM: usize = 252;
 /// 60 bits while they fit. 49 entries still get 30 bits each.

@@ -1,7 +1,6 @@
 //! Whether a rule covers a resource, in three-valued logic.
 
-use super::facts::{Facts, Gap, Known, Source};
-use super::pattern::Pattern;
+use super::{Facts, Gap, Known, Pattern, Source};
 
 /// Holds if the source's value fits any of the patterns.
 #[derive(Clone, Debug)]

@@ -14,3 +14,6 @@ pub mod selectors;
 pub mod tag_plan;
 pub mod tag_rules;
 pub mod template;
+
+#[rustfmt::skip]
+pub use {evaluate::*, explain::*, facts::*, grammar::*, marker::*, matching::*, pattern::*, reader::*, rule::*, selectors::*, tag_plan::*, template::*};

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Utc};
 
-use super::grammar::{Block, Dialect, PAIR, Shape};
-use super::pattern::{self, Glob, Regexes};
+use super::pattern::{self};
+use super::{Block, Dialect, Glob, PAIR, Regexes, Shape};
 use crate::document::{Diagnostics, Node, Span, Value, did_you_mean, quoted, suggestion};
-use crate::model::owner::Owner;
+use crate::model::Owner;
 
 pub struct Reader<'a> {
     pub found: Diagnostics,

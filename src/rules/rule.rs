@@ -3,11 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::matching::Matcher;
-use super::template::Template;
-use crate::model::note::Note;
-use crate::model::owner::Owner;
-use crate::model::tags::Tags;
+use super::{Matcher, Template};
+use crate::model::{Note, Owner, Tags};
 
 #[derive(Debug)]
 pub struct Terms {

@@ -3,8 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::facts::Vocabulary;
-use super::grammar::{Block, PAIR, REGEX, Shape};
+use super::{Block, PAIR, REGEX, Shape, Vocabulary};
 
 pub fn schema(table: &Block) -> Value {
     let mut definitions = Definitions::default();

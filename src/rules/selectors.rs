@@ -1,12 +1,8 @@
 //! Reads `match` and `exclude`.
 
-use super::facts::{Form, Source, Vocabulary};
-use super::grammar::REGEX;
-use super::matching::{Condition, Matcher};
-use super::pattern::{Glob, Pattern};
-use super::reader::{Fields, Reader};
+use super::{Condition, Fields, Form, Glob, Matcher, Pattern, REGEX, Reader, Source, Vocabulary};
 use crate::document::{Node, Span, did_you_mean, quoted};
-use crate::model::place::REGIONS;
+use crate::model::REGIONS;
 
 /// What a rule reads, and where it says so.
 pub type Readings = Vec<(Source, Span)>;

@@ -3,11 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::evaluate::{Decision, Evaluation};
-use super::marker::Ownership;
-use crate::model::change::Change;
-use crate::model::note::Note;
-use crate::model::tags::{Tags, is_reserved};
+use super::{Decision, Evaluation, Ownership};
+use crate::model::tags::is_reserved;
+use crate::model::{Change, Note, Tags};
 
 #[derive(Clone, Debug)]
 struct TagEdit {

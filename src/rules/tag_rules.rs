@@ -3,12 +3,10 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::facts::{Fact, Form, Resource, Source, Vocabulary};
-use super::matching::Matcher;
-use super::reader::{Fields, Named, Reader};
-use super::rule::{Rule, TagAction, TagRules, only_dry};
-use super::selectors::Readings;
-use super::template::{Input, Pipe, Template};
+use super::{
+    Fact, Fields, Form, Input, Matcher, Named, Pipe, Reader, Readings, Resource, Rule, Source, TagAction, TagRules,
+    Template, Vocabulary, only_dry,
+};
 use crate::document::{Node, Span, quoted};
 use crate::model::tags;
 

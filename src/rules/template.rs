@@ -5,8 +5,7 @@
 
 use std::fmt;
 
-use super::facts::{Facts, Gap, Known, Source, Vocabulary};
-use super::matching::Captures;
+use super::{Captures, Facts, Gap, Known, Source, Vocabulary};
 use crate::document::{did_you_mean, quoted};
 use crate::model::tags;
 

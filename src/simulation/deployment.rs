@@ -13,15 +13,9 @@ use tokio::time::{Instant, sleep};
 
 use super::unreliable::{Unreliable, Weather};
 use crate::calls::{CallResult, Deadline};
-use crate::engine::Engine;
-use crate::engine::batch::Item;
-use crate::engine::invocation::Invocation;
-use crate::engine::job::Lane;
-use crate::engine::queue::{Envelope, Queue};
-use crate::engine::settings::Settings;
-use crate::model::report::Report;
-use crate::offline::Offline;
-use crate::offline::calls::Network;
+use crate::engine::{Engine, Envelope, Invocation, Item, Lane, Queue, Settings};
+use crate::model::Report;
+use crate::offline::{Network, Offline};
 use crate::table::store::versions::Versions;
 
 pub const SETTLE: Duration = Duration::from_secs(180);

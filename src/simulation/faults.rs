@@ -14,14 +14,10 @@ use super::ROLE;
 use super::deployment::{Deployment, World};
 use super::generate::Dice;
 use super::unreliable::Weather;
-use crate::kinds::buckets::lifecycle::LifecycleRule;
-use crate::kinds::buckets::port::Contents;
-use crate::kinds::nodes::port::NodeId;
-use crate::kinds::policies::model::State;
-use crate::offline::Offline;
-use crate::offline::buckets::BucketState;
-use crate::offline::file::AccountFile;
-use crate::offline::nodes::NodeState;
+use crate::kinds::buckets::{Contents, LifecycleRule};
+use crate::kinds::nodes::NodeId;
+use crate::kinds::policies::State;
+use crate::offline::{AccountFile, BucketState, NodeState, Offline};
 
 /// Old enough to need more than one page of a listing, few enough to be quick.
 const OLD_NODES: usize = 60;

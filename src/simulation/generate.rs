@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{ROLE, table};
 use crate::kinds::buckets::grammar::STORAGE_CLASSES;
-use crate::offline::file::AccountFile;
+use crate::offline::AccountFile;
 
 pub const BUCKETS: [&str; 4] = ["web-logs", "web-data", "app-logs", "misc"];
 pub const PREFIXES: [&str; 4] = ["", "a/", "a/b/", "c/"];

@@ -6,12 +6,9 @@ use super::generate::Dice;
 use super::{ROLE, swept};
 use crate::document::{Limits, from_text};
 use crate::import::tests::import_texts;
-use crate::kinds::buckets::lifecycle::LifecycleRule;
-use crate::kinds::buckets::port::Contents;
-use crate::model::owner::Owner;
-use crate::offline::buckets::BucketState;
-use crate::offline::file::AccountFile;
-use crate::offline::refusals;
+use crate::kinds::buckets::{Contents, LifecycleRule};
+use crate::model::Owner;
+use crate::offline::{AccountFile, BucketState, refusals};
 
 const AWKWARD: [&str; 9] = ["true", "010", "null", "a: b #c", "*", "${x}", "$${x}", "Zürich \"q\" \\", " "];
 

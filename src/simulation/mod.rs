@@ -19,13 +19,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::calls::Deadline;
-use crate::engine::Engine;
-use crate::engine::invocation::Invocation;
-use crate::engine::settings::Settings;
-use crate::model::owner::Owner;
-use crate::model::report::Report;
-use crate::offline::Offline;
-use crate::offline::file::AccountFile;
+use crate::engine::{Engine, Invocation, Settings};
+use crate::model::{Owner, Report};
+use crate::offline::{AccountFile, Offline};
 use crate::table::Table;
 use crate::table::kinds::Account;
 

@@ -6,13 +6,10 @@ use async_trait::async_trait;
 use serde_json::json;
 
 use super::{Deadline, Engine, Offline, Owner, ROLE};
-use crate::engine::invocation::Invocation;
-use crate::engine::settings::Settings;
-use crate::model::change::Change;
-use crate::model::note::Note;
-use crate::offline::file::AccountFile;
-use crate::reconcile::kind::{Context, Kind, Look, Stage, Supervisor, Survey, Task, Warm};
-use crate::reconcile::plan::Plan;
+use crate::engine::{Invocation, Settings};
+use crate::model::{Change, Note};
+use crate::offline::AccountFile;
+use crate::reconcile::{Context, Kind, Look, Plan, Stage, Supervisor, Survey, Task, Warm};
 use crate::table::Table;
 use crate::table::kinds::Account;
 

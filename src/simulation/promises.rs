@@ -8,14 +8,10 @@ use serde_json::{Value, json};
 use super::generate::{Dice, PREFIXES};
 use super::unreliable::Unreliable;
 use super::{sweep, swept};
-use crate::kinds::buckets::lifecycle::{LifecycleRule, RuleStatus};
-use crate::kinds::buckets::port::Contents;
-use crate::model::note::Urgency;
-use crate::model::report::{Report, Status};
-use crate::model::tags::Tags;
-use crate::offline::Offline;
-use crate::offline::file::AccountFile;
-use crate::rules::pattern::Glob;
+use crate::kinds::buckets::{Contents, LifecycleRule, RuleStatus};
+use crate::model::{Report, Status, Tags, Urgency};
+use crate::offline::{AccountFile, Offline};
+use crate::rules::Glob;
 
 struct History {
     seed: u64,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Offline;
 use super::deployment::TABLE;
 use super::unreliable::Unreliable;
-use crate::offline::file::AccountFile;
+use crate::offline::AccountFile;
 use crate::table::store::versions::Versions;
 
 #[tokio::test(start_paused = true)]

@@ -10,11 +10,8 @@ use tokio::time::{Instant, sleep};
 
 use super::deployment::{Deployment, SETTLE, TIMEOUT, World};
 use super::unreliable::Weather;
-use crate::kinds::nodes::port::{NodeId, NodeInfo};
-use crate::offline::Offline;
-use crate::offline::buckets::BucketState;
-use crate::offline::file::AccountFile;
-use crate::offline::nodes::NodeState;
+use crate::kinds::nodes::{NodeId, NodeInfo};
+use crate::offline::{AccountFile, BucketState, NodeState, Offline};
 
 const TABLE: &str = "
 version: 1

@@ -10,9 +10,8 @@ use tokio::time::Instant;
 
 use super::generate::Dice;
 use crate::calls::{CallError, CallResult, Fault};
-use crate::kinds::buckets::lifecycle::LifecycleRule;
-use crate::offline::Offline;
-use crate::offline::calls::Network;
+use crate::kinds::buckets::LifecycleRule;
+use crate::offline::{Network, Offline};
 
 /// What all the callers of one account share.
 #[derive(Default)]

@@ -2,13 +2,11 @@
 
 use std::rc::Rc;
 
-use super::section::{Section, Wired};
-use super::store::ParameterStore;
+use super::{ParameterStore, Section, Wired};
 use crate::kinds;
-use crate::model::place::Place;
-use crate::reconcile::kind::{Kind, Recognise, Spec};
-use crate::rules::reader::{Named, Reader};
-use crate::rules::rule::Terms;
+use crate::model::Place;
+use crate::reconcile::{Kind, Recognise, Spec};
+use crate::rules::{Named, Reader, Terms};
 
 /// Each folder of `kinds` exports a `KIND`, and the `Reads` and `Writes` of its port.
 macro_rules! kinds {

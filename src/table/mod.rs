@@ -4,22 +4,20 @@ pub mod kinds;
 pub mod section;
 pub mod store;
 
+#[rustfmt::skip]
+pub use {kinds::*, section::*, store::*};
+
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use kinds::{Account, KindId};
-use section::Section;
+use kinds::Account;
 
 use crate::document;
 use crate::document::{Diagnostics, Limits, Node};
-use crate::model::note::Note;
-use crate::model::owner::Owner;
-use crate::reconcile::kind::Spec;
+use crate::model::{Note, Owner};
+use crate::reconcile::Spec;
 use crate::rules::grammar::Shape::{Boolean, List, Number, Text};
-use crate::rules::grammar::{Block, Shape, may, must};
-use crate::rules::pattern::Glob;
-use crate::rules::reader::Reader;
-use crate::rules::rule::Terms;
+use crate::rules::{Block, Glob, Reader, Shape, Terms, may, must};
 
 const MAX_RULES: usize = 5000;
 

@@ -5,11 +5,9 @@ use std::any::Any;
 use async_trait::async_trait;
 
 use crate::calls::{CallResult, Page};
-use crate::model::note::Note;
-use crate::model::report::Outcome;
-use crate::model::target::Target;
-use crate::reconcile::kind::{Context, Kind, Survey, Task};
-use crate::rules::explain::Explanation;
+use crate::model::{Note, Outcome, Target};
+use crate::reconcile::{Context, Kind, Survey, Task};
+use crate::rules::Explanation;
 
 /// `A` is an account that has every kind's port.
 #[async_trait(?Send)]

@@ -1,8 +1,8 @@
 use super::*;
 use crate::document::Severity;
 use crate::kinds::policies::read::PolicyRule;
-use crate::model::owner::Owner;
-use crate::rules::pattern::Glob;
+use crate::model::Owner;
+use crate::rules::Glob;
 
 fn findings(body: &str) -> Vec<(Severity, String)> {
     let found = Table::parse(&format!("version: 1\n{body}"), &Owner::default())

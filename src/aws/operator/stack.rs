@@ -8,7 +8,7 @@ use super::patiently;
 use crate::aws::errors::Called;
 use crate::aws::{Aws, non_empty};
 use crate::calls::{CallError, CallResult, Deadline, Fault, Page};
-use crate::model::arn::Arn;
+use crate::model::Arn;
 
 const CALL: &str = "cloudformation:DescribeStacks";
 

@@ -9,17 +9,12 @@ use serde_json::{Value, json};
 
 use crate::calls::Deadline;
 use crate::cli::session::Options;
-use crate::cli::terminal::files::TextFile;
-use crate::cli::terminal::output::{Failure, GREEN, RED, paint, print_json, show};
+use crate::cli::terminal::{Failure, GREEN, RED, TextFile, paint, print_json, show};
 use crate::document::{self, Limits, Version1, printable, quoted};
-use crate::engine::Engine;
-use crate::engine::invocation::Invocation;
-use crate::engine::settings::Settings;
-use crate::kinds::buckets::lifecycle::RuleStatus;
-use crate::model::report::{Outcome, Status};
-use crate::model::tags::Tags;
-use crate::offline::Offline;
-use crate::offline::file::{AccountFile, Additions};
+use crate::engine::{Engine, Invocation, Settings};
+use crate::kinds::buckets::RuleStatus;
+use crate::model::{Outcome, Status, Tags};
+use crate::offline::{AccountFile, Additions, Offline};
 use crate::table::Table;
 
 #[derive(Deserialize)]

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use crate::cli::Failure;
 use crate::cli::session::Options;
-use crate::cli::terminal::files::TextFile;
-use crate::cli::terminal::output::print;
+use crate::cli::terminal::{TextFile, print};
 use crate::import::{self, ImportJob};
-use crate::rules::pattern::Glob;
+use crate::rules::Glob;
 
 pub fn variable(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE")

@@ -11,8 +11,7 @@ use serde_json::json;
 
 use super::args::Arguments;
 use super::session::Options;
-use super::terminal::files::TextFile;
-use super::terminal::output::{Failure, counted, print, print_json, say};
+use super::terminal::{Failure, TextFile, counted, print, print_json, say};
 use crate::document::{Limits, Severity};
 use crate::rules::schema;
 use crate::table::{GRAMMAR, Table};

@@ -8,10 +8,9 @@ use super::hops::HOPS;
 use crate::aws::operator::letters::{DeadLetters, Letter};
 use crate::aws::operator::stack::Stack;
 use crate::cli::session::Options;
-use crate::cli::terminal::output::{Failure, counted, print, print_json, say};
+use crate::cli::terminal::{Failure, counted, print, print_json, say};
 use crate::document::printable;
-use crate::engine::Engine;
-use crate::engine::batch::Body;
+use crate::engine::{Body, Engine};
 use crate::model::report::noun;
 
 #[derive(Clone, Copy)]

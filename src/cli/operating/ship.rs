@@ -11,14 +11,12 @@ use crate::cli::args::{Shipping, Targets};
 use crate::cli::plan;
 use crate::cli::plan::{DRY_TABLE, preview, shown};
 use crate::cli::session::{Options, Session};
-use crate::cli::terminal::files::TextFile;
-use crate::cli::terminal::output::{BOLD, Failure, confirm, counted, paint, print, print_json, say, style_of};
+use crate::cli::terminal::{BOLD, Failure, TextFile, confirm, counted, paint, print, print_json, say, style_of};
 use crate::document::{Limits, printable};
-use crate::engine::invocation::Invocation;
-use crate::table::Table;
+use crate::engine::Invocation;
 use crate::table::store::pointer::Pointer;
 use crate::table::store::versions::{Version, Versions};
-use crate::table::store::{Loaded, Parameter};
+use crate::table::{Loaded, Parameter, Table};
 
 const DIFF_LINES: usize = 200;
 

@@ -8,14 +8,11 @@ use crate::cli::Failure;
 use crate::cli::args::Targets;
 use crate::cli::plan::{planned, preview, shown, unless_failed};
 use crate::cli::session::Options;
-use crate::cli::terminal::output::{confirm, print_json, show, stop_on_interrupt};
-use crate::cli::terminal::render;
 use crate::cli::terminal::render::Names;
-use crate::engine::invocation::{Invocation, Progress};
-use crate::engine::payloads::Request;
-use crate::model::note::Note;
-use crate::model::report::{Outcome, Report, Status};
-use crate::reconcile::approval::Approval;
+use crate::cli::terminal::{confirm, print_json, render, show, stop_on_interrupt};
+use crate::engine::{Invocation, Progress, Request};
+use crate::model::{Note, Outcome, Report, Status};
+use crate::reconcile::Approval;
 
 pub async fn run(options: &Options, targets: &Targets, yes: bool) -> Result<(), Failure> {
     let mut session = options.session().await?;

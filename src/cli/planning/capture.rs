@@ -3,12 +3,10 @@
 use std::path::Path;
 
 use crate::cli::session::Options;
-use crate::cli::terminal::files;
-use crate::cli::terminal::output::{Failure, counted, print, say};
-use crate::offline::file::AccountFile;
-use crate::reconcile::kind::Spec;
-use crate::table::Table;
-use crate::table::store::TableError;
+use crate::cli::terminal::{Failure, counted, files, print, say};
+use crate::offline::AccountFile;
+use crate::reconcile::Spec;
+use crate::table::{Table, TableError};
 
 pub async fn run(options: &Options, output: Option<&Path>) -> Result<(), Failure> {
     output.map_or(Ok(()), files::check_replaceable)?;

@@ -6,13 +6,11 @@ use crate::calls::Deadline;
 use crate::cli::args::Targets;
 use crate::cli::plan::{planned, request, unless_failed};
 use crate::cli::session::Options;
-use crate::cli::terminal::output::{BOLD, DIM, Failure, GREEN, YELLOW, paint, print_json, show};
-use crate::cli::terminal::render;
+use crate::cli::terminal::{BOLD, DIM, Failure, GREEN, YELLOW, paint, print_json, render, show};
 use crate::document::printable;
-use crate::engine::invocation::Invocation;
-use crate::engine::job::Work;
-use crate::model::note::Note;
-use crate::rules::explain::{Explanation, Row};
+use crate::engine::{Invocation, Work};
+use crate::model::Note;
+use crate::rules::{Explanation, Row};
 
 pub async fn run(options: &Options, resource: String) -> Result<(), Failure> {
     let mut session = options.session().await?;

@@ -6,13 +6,9 @@ use serde_json::Value;
 
 use crate::calls::Deadline;
 use crate::cli::session::{Options, Session};
-use crate::cli::terminal::files::TextFile;
-use crate::cli::terminal::output::{BOLD, Failure, paint, print_json, say, show, stop_on_interrupt};
-use crate::cli::terminal::{files, render};
+use crate::cli::terminal::{BOLD, Failure, TextFile, files, paint, print_json, render, say, show, stop_on_interrupt};
 use crate::document::{self, Diagnostic, Diagnostics, Limits, Node, printable};
-use crate::engine::batch;
-use crate::engine::invocation::Invocation;
-use crate::engine::payloads::PayloadError;
+use crate::engine::{Invocation, PayloadError, batch};
 
 struct PayloadFile {
     source: TextFile,

@@ -7,17 +7,13 @@ use crate::calls::Deadline;
 use crate::cli::Failure;
 use crate::cli::args::Targets;
 use crate::cli::session::{Options, Session};
-use crate::cli::terminal::output::{DIM, paint, print, print_json, say, show};
-use crate::cli::terminal::{markdown, render};
+use crate::cli::terminal::{DIM, markdown, paint, print, print_json, render, say, show};
 use crate::document::quoted;
-use crate::engine::invocation::Invocation;
-use crate::engine::job::Work;
-use crate::engine::payloads::Request;
+use crate::engine::{Invocation, Request, Work};
 use crate::kinds::policies;
-use crate::model::note::{Note, Urgency};
-use crate::model::place::Place;
-use crate::model::report::{Outcome, Report, noun};
-use crate::table::kinds::KindId;
+use crate::model::report::noun;
+use crate::model::{Note, Outcome, Place, Report, Urgency};
+use crate::table::KindId;
 
 pub const DRY_TABLE: &str = "warning: the table says `dry_run: true`, so nothing will be changed, and nothing stopped: \
     lifecycle rules and snapshot policies that are in place go on deleting. To stop one, take it out of a live table.";

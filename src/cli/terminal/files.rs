@@ -6,10 +6,10 @@ use std::rc::Rc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use super::output::{Failure, say};
+use super::{Failure, say};
 use crate::document::{self, Diagnostic, Diagnostics, Limits, Severity, printable};
-use crate::model::owner::Owner;
-use crate::offline::file::AccountFile;
+use crate::model::Owner;
+use crate::offline::AccountFile;
 use crate::table::Table;
 
 pub struct TextFile {

@@ -3,7 +3,7 @@
 
 use super::render::{Names, grouped, summary};
 use crate::document::printable;
-use crate::model::report::Report;
+use crate::model::Report;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const ROOM: usize = 60_000;

@@ -4,3 +4,6 @@ pub mod files;
 pub mod markdown;
 pub mod output;
 pub mod render;
+
+#[rustfmt::skip]
+pub use {files::*, output::*};

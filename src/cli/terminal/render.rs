@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::output::{BOLD, DIM, RED, YELLOW, counted, paint, style_of};
+use super::{BOLD, DIM, RED, YELLOW, counted, paint, style_of};
 use crate::document::printable;
-use crate::model::change::DiffLine;
-use crate::model::note::{Note, Urgency};
-use crate::model::report::{Outcome, Report, Status, noun};
+use crate::model::report::noun;
+use crate::model::{DiffLine, Note, Outcome, Report, Status, Urgency};
 
 const NAMES_SHOWN: usize = 5;
 

@@ -7,17 +7,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tracing::Level;
 
-use super::{PayloadError, Request};
-use crate::engine::job::{Cause, Work};
-use crate::engine::settings::Settings;
+use crate::engine::{Cause, PayloadError, Request, Settings, Work};
 use crate::log;
 use crate::model::identity::session_name;
-use crate::model::note::Note;
-use crate::model::place::Place;
-use crate::model::report::Outcome;
-use crate::model::target::Target;
-use crate::reconcile::event::{Event, Sighting};
-use crate::table::kinds::KindId;
+use crate::model::{Note, Outcome, Place, Target};
+use crate::reconcile::{Event, Sighting};
+use crate::table::KindId;
 
 pub fn request(payload: &Value, place: &Rc<Place>, settings: &Settings) -> Result<Request, PayloadError> {
     let sent = EventBridgeEvent::<Option<Value>>::deserialize(payload).map_err(|error| {

@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use serde_json::{Map, Value};
 
-use super::{PayloadError, Place, Request};
+use super::Place;
 use crate::document::{did_you_mean, quoted};
-use crate::engine::job::Work;
-use crate::table::kinds::KindId;
+use crate::engine::{PayloadError, Request, Work};
+use crate::table::KindId;
 
 const MAX_NAMES: usize = 10_000;
 

@@ -7,14 +7,11 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::job::{Cause, Job, Listing, Origin, Turn, Work, sweep};
-use super::settings::Settings;
-use crate::model::place::Place;
-use crate::model::report::Outcome;
-use crate::model::target::Target;
-use crate::reconcile::kind::Naming;
-use crate::table::Table;
-use crate::table::kinds::KindId;
+use super::job::sweep;
+use super::{Cause, Job, Listing, Origin, Settings, Turn, Work};
+use crate::model::{Outcome, Place, Target};
+use crate::reconcile::Naming;
+use crate::table::{KindId, Table};
 
 /// The work that one payload asks for.
 #[derive(Clone, Debug, Default)]

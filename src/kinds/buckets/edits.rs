@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::lifecycle::{Configuration, LifecycleRule, RuleStatus};
-use crate::model::change::Change;
+use super::{Configuration, LifecycleRule, RuleStatus};
+use crate::model::Change;
 
 /// To one of tagwright's rules. None is "absent".
 #[derive(Clone, Debug, PartialEq)]

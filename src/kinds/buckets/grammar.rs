@@ -1,7 +1,7 @@
 //! The keys of a bucket rule.
 
-use super::observe::SeenBucket;
-use crate::rules::facts::Resource;
+use super::SeenBucket;
+use crate::rules::Resource;
 use crate::rules::grammar::Shape::{Boolean, Date, List, Match, Number, Tags, Text, Word};
 use crate::rules::grammar::*;
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::document::emit;
-use crate::model::tags::Tag;
+use crate::model::Tag;
 
 pub const MAX_RULES: usize = 1000;
 

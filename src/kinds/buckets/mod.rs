@@ -12,23 +12,17 @@ mod read_lifecycle;
 mod warnings;
 mod wording;
 
+#[rustfmt::skip]
+pub use {lifecycle::*, port::*, read::*, observe::*};
+
 use futures_util::future::join_all;
-use observe::{Care, SeenBucket};
 use plan::BucketWrite;
-pub use port::{Reads, Writes};
-use read::BucketRules;
 
 use crate::calls::{CallResult, Page};
-use crate::model::note::Note;
-use crate::model::place::Place;
-use crate::model::target::Target;
-use crate::reconcile::event::{Event, Sighting};
-use crate::reconcile::kind::{Context, Kind, Look, Naming, Recognise, Single, Spec, Survey, Task};
-use crate::reconcile::plan::Plan;
-use crate::rules::explain::{Explanation, Row, explain};
-use crate::rules::grammar::{Shape, may};
-use crate::rules::reader::{Named, Reader};
-use crate::rules::rule::Terms;
+use crate::model::{Note, Place, Target};
+use crate::reconcile::{Context, Event, Kind, Look, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task};
+use crate::rules::explain::explain;
+use crate::rules::{Explanation, Named, Reader, Row, Shape, Terms, may};
 
 pub struct Buckets;
 

@@ -1,11 +1,8 @@
 //! The buckets that events and people name.
 
-use crate::model::arn::Arn;
-use crate::model::note::Note;
-use crate::model::place::is_region;
-use crate::model::target::Target;
-use crate::reconcile::event::{Event, Sighting, strings};
-use crate::reconcile::kind::Naming;
+use crate::model::{Arn, Note, Target, is_region};
+use crate::reconcile::event::strings;
+use crate::reconcile::{Event, Naming, Sighting};
 
 const DIRECTORY: &str = "directory buckets are not managed";
 const CHANGES: [&str; 7] = [

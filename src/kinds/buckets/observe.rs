@@ -6,17 +6,11 @@ use chrono::Utc;
 use futures_util::future::join_all;
 use tokio::time::Instant;
 
-use super::Reads;
-use super::lifecycle::{Configuration, LifecycleRule};
-use super::port::{Bucket, Contents, FRESH_FOR, Versioning};
-use super::read::BucketRules;
+use super::{Bucket, BucketRules, Configuration, Contents, FRESH_FOR, LifecycleRule, Reads, Versioning};
 use crate::calls::{CallError, CallResult, Deadline, Fault, RECENT};
-use crate::model::note::Note;
-use crate::model::owner::Owner;
-use crate::model::place::Place;
-use crate::model::tags::Tags;
-use crate::reconcile::kind::{Context, Stage, Task};
-use crate::rules::facts::{ACCOUNT_ID, Fact, Form, Gap, Getter, Known, REGION, Resource, fact};
+use crate::model::{Note, Owner, Place, Tags};
+use crate::reconcile::{Context, Stage, Task};
+use crate::rules::{ACCOUNT_ID, Fact, Form, Gap, Getter, Known, REGION, Resource, fact};
 
 pub const CONTENTS: &str = "contents";
 pub const VERSIONING: &str = "versioning";
@@ -78,7 +72,7 @@ pub enum Care {
 }
 
 #[derive(Clone, Copy)]
-enum Part {
+enum Question {
     Tags,
     Lifecycle,
     Versioning,
@@ -122,20 +116,20 @@ impl SeenBucket {
 
     pub async fn look_closer(&mut self, context: &Context<'_>, port: &dyn Reads, wanted: &[&'static str]) {
         self.asked.extend(wanted);
-        let parts = wanted.iter().map(|name| if *name == CONTENTS { Part::Contents } else { Part::Versioning });
+        let parts = wanted.iter().map(|name| if *name == CONTENTS { Question::Contents } else { Question::Versioning });
         for (reply, _) in join_all(parts.map(|part| self.ask(context.deadline, port, part))).await {
             self.keep(&context.terms.owner, reply);
         }
     }
 
     /// The reply, and when it came.
-    async fn ask(&self, deadline: Deadline, port: &dyn Reads, part: Part) -> (Reply, Instant) {
+    async fn ask(&self, deadline: Deadline, port: &dyn Reads, part: Question) -> (Reply, Instant) {
         let bucket = self.bucket();
         let reply = match part {
-            Part::Tags => Reply::Tags(deadline.retry(|| port.bucket_tags(bucket)).await),
-            Part::Lifecycle => Reply::Lifecycle(deadline.retry(|| port.lifecycle(bucket)).await),
-            Part::Versioning => Reply::Versioning(deadline.retry(|| port.versioning(bucket)).await),
-            Part::Contents => Reply::Contents(contents(deadline, port, bucket).await),
+            Question::Tags => Reply::Tags(deadline.retry(|| port.bucket_tags(bucket)).await),
+            Question::Lifecycle => Reply::Lifecycle(deadline.retry(|| port.lifecycle(bucket)).await),
+            Question::Versioning => Reply::Versioning(deadline.retry(|| port.versioning(bucket)).await),
+            Question::Contents => Reply::Contents(contents(deadline, port, bucket).await),
         };
         (reply, Instant::now())
     }
@@ -160,9 +154,10 @@ impl SeenBucket {
 
     async fn read(&mut self, context: &Context<'_>, port: &dyn Reads, care: Care) -> CallResult<()> {
         self.failures.clear();
-        let optional = [(Part::Versioning, self.needs_versioning), (Part::Contents, self.asked.contains(&CONTENTS))];
+        let optional =
+            [(Question::Versioning, self.needs_versioning), (Question::Contents, self.asked.contains(&CONTENTS))];
         let optional = optional.into_iter().filter(|(_, wanted)| *wanted).map(|(part, _)| part);
-        let mut due: Vec<_> = [Part::Tags, Part::Lifecycle].into_iter().chain(optional).collect();
+        let mut due: Vec<_> = [Question::Tags, Question::Lifecycle].into_iter().chain(optional).collect();
         let mut arrived = Vec::new();
         for _ in 0..3 {
             let replies = join_all(due.iter().map(|part| self.ask(context.deadline, port, *part))).await;

@@ -4,21 +4,14 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::edits::{Edit, Edits};
-use super::lifecycle::{Configuration, LifecycleRule, MAX_RULES};
-use super::observe::{CONTENTS, SeenBucket, VERSIONING};
-use super::port::Contents;
-use super::read::{BucketRules, Given};
 use super::read_lifecycle::Lifecycle;
-use super::warnings;
 use super::warnings::goes_on_deleting;
-use crate::model::note::{Hold, Note, Release};
-use crate::model::tags::MAX_TAGS;
-use crate::reconcile::kind::Stage;
-use crate::reconcile::plan::{Plan, Repeat, Step};
-use crate::rules::evaluate::{Evaluation, Standing};
-use crate::rules::marker::Ownership;
-use crate::rules::rule::Terms;
-use crate::rules::tag_plan::{TagPlan, TagWrite};
+use super::{
+    BucketRules, CONTENTS, Configuration, Contents, Given, LifecycleRule, MAX_RULES, SeenBucket, VERSIONING, warnings,
+};
+use crate::model::{Hold, MAX_TAGS, Note, Release};
+use crate::reconcile::{Plan, Repeat, Stage, Step};
+use crate::rules::{Evaluation, Ownership, Standing, TagPlan, TagWrite, Terms};
 
 pub enum BucketWrite {
     Tags(TagWrite),

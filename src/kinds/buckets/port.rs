@@ -4,10 +4,10 @@ use async_trait::async_trait;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::lifecycle::Configuration;
+use super::Configuration;
 use crate::calls::{CallResult, Page};
-use crate::model::tags::Tags;
-use crate::rules::tag_plan::TagWrite;
+use crate::model::Tags;
+use crate::rules::TagWrite;
 
 /// What a bucket holds counts as existing once it is older than this.
 pub const FRESH_FOR: TimeDelta = TimeDelta::hours(1);

@@ -2,13 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::lifecycle::{Expiry, MAX_RULES};
-use super::observe::SeenBucket;
 use super::read_lifecycle::{Lifecycle, forms};
-use crate::rules::evaluate::{Evaluation, Standing};
-use crate::rules::matching::Matcher;
-use crate::rules::reader::{Named, Reader};
-use crate::rules::rule::{Rule, TagRules, Terms, only_dry};
+use super::{Expiry, MAX_RULES, SeenBucket};
+use crate::rules::{Evaluation, Matcher, Named, Reader, Rule, Standing, TagRules, Terms, only_dry};
 
 pub struct BucketRules {
     pub tags: TagRules,

@@ -4,15 +4,14 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::grammar::STORAGE_CLASSES;
-use super::lifecycle::{
+use super::lifecycle::When;
+use super::{
     AbortUploads, Expiration, LifecycleRule, MAX_RULES, NoncurrentExpiration, NoncurrentTransition, RuleStatus, Scope,
-    Transition, When,
+    Transition,
 };
 use crate::document::{Span, quoted};
-use crate::model::tags;
-use crate::model::tags::Tag;
-use crate::rules::pattern::Glob;
-use crate::rules::reader::{Fields, Reader};
+use crate::model::{Tag, tags};
+use crate::rules::{Fields, Glob, Reader};
 
 /// A lifecycle rule as the table gives it.
 pub struct Lifecycle {

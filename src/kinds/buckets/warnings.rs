@@ -2,11 +2,9 @@
 
 use std::rc::Rc;
 
-use super::Note;
 use super::edits::Edit;
-use super::lifecycle::{Expiry, LifecycleRule, RuleStatus};
-use super::port::Versioning;
-use crate::model::owner::Owner;
+use super::{Expiry, LifecycleRule, Note, RuleStatus, Versioning};
+use crate::model::Owner;
 
 pub fn goes_on_deleting(rule: &LifecycleRule) -> Note {
     Note::Warning(format!("the lifecycle rule {} stays, and goes on deleting", rule.id()))

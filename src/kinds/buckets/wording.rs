@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use super::lifecycle::{LifecycleRule, RuleStatus, Scope, When};
-use crate::model::change::Setting;
+use super::lifecycle::When;
+use super::{LifecycleRule, RuleStatus, Scope};
+use crate::model::Setting;
 
 impl Setting for LifecycleRule {
     fn json(&self) -> Value {

@@ -4,26 +4,21 @@ mod names;
 mod observe;
 pub mod port;
 
-use observe::{Kept, SeenNode, Ssm};
-use port::{AT_ONCE, BATCH, NodeFilter};
-pub use port::{Reads, Writes};
+#[rustfmt::skip]
+pub use {port::*};
+
+use observe::{NodeMemory, SeenNode, Ssm};
 
 use crate::calls::{CallResult, Page};
-use crate::model::note::Note;
-use crate::model::place::Place;
-use crate::model::tags::MAX_TAGS;
-use crate::model::target::Target;
-use crate::reconcile::event::{Event, Sighting};
-use crate::reconcile::kind::{Context, Groups, Kind, Look, Naming, Recognise, Single, Spec, Survey, Task};
-use crate::reconcile::plan::Plan;
-use crate::rules::evaluate::Evaluation;
-use crate::rules::explain::{Explanation, explain};
-use crate::rules::facts::Resource;
-use crate::rules::grammar::{Block, DRY_RULE, EXCLUDE, IF_MISSING, MATCH, NAME, REMOVE_TAGS, Shape, TAGS, may};
-use crate::rules::marker::Ownership;
-use crate::rules::reader::{Named, Reader};
-use crate::rules::rule::{TagRules, Terms};
-use crate::rules::tag_plan::{TagPlan, TagWrite};
+use crate::model::{MAX_TAGS, Note, Place, Target};
+use crate::reconcile::{
+    Context, Event, Groups, Kind, Look, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task,
+};
+use crate::rules::explain::explain;
+use crate::rules::{
+    Block, DRY_RULE, EXCLUDE, Evaluation, Explanation, IF_MISSING, MATCH, NAME, Named, Ownership, REMOVE_TAGS, Reader,
+    Resource, Shape, TAGS, TagPlan, TagRules, TagWrite, Terms, may,
+};
 
 pub struct Nodes;
 
@@ -140,7 +135,7 @@ impl Kind for Nodes {
         seen: &SeenNode,
         write: &TagWrite,
     ) -> CallResult<Option<String>> {
-        context.warm.get::<Kept>().pace.call(port.retag_node(&seen.id, write)).await.map(|()| None)
+        context.warm.get::<NodeMemory>().pace.call(port.retag_node(&seen.id, write)).await.map(|()| None)
     }
 
     fn explain(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode) -> Explanation {

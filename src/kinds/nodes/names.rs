@@ -1,12 +1,9 @@
 //! The nodes that events and people name.
 
-use super::port::NodeId;
-use crate::model::arn::Arn;
-use crate::model::note::Note;
-use crate::model::place::Place;
-use crate::model::target::Target;
-use crate::reconcile::event::{Event, Sighting, strings};
-use crate::reconcile::kind::Naming;
+use super::NodeId;
+use crate::model::{Arn, Note, Place, Target};
+use crate::reconcile::event::strings;
+use crate::reconcile::{Event, Naming, Sighting};
 
 const EC2_INSTANCE: &str = "it is an EC2 instance, and only hybrid (mi-) nodes are managed";
 

@@ -9,16 +9,11 @@ use futures_util::future::join;
 use futures_util::{StreamExt, stream};
 use tokio::time::Instant;
 
-use super::Reads;
-use super::port::{AT_ONCE, Activation, BATCH, NodeFilter, NodeInfo};
+use super::{AT_ONCE, Activation, BATCH, NodeFilter, NodeInfo, Reads};
 use crate::calls::{CallError, CallResult, Fault, Pace, Page};
-use crate::model::note::Note;
-use crate::model::place::Place;
-use crate::model::tags::Tags;
-use crate::model::target::Target;
-use crate::reconcile::kind::{Context, Stage, Task};
-use crate::rules::facts::{ACCOUNT_ID, Fact, Form, Gap, Getter, Known, REGION, Resource, fact};
-use crate::rules::rule::TagRules;
+use crate::model::{Note, Place, Tags, Target};
+use crate::reconcile::{Context, Stage, Task};
+use crate::rules::{ACCOUNT_ID, Fact, Form, Gap, Getter, Known, REGION, Resource, TagRules, fact};
 
 const NO_HEARTBEAT: Gap = Gap::Passing("arrives with the node's first heartbeat");
 const NOT_REPORTED: Gap = Gap::Lasting("is not reported by AWS");
@@ -90,7 +85,7 @@ impl Resource for SeenNode {
 
 /// Between invocations.
 #[derive(Default)]
-pub struct Kept {
+pub struct NodeMemory {
     pub pace: Pace,
     activations: RefCell<HashMap<String, (Activation, Instant)>>,
 }
@@ -100,7 +95,7 @@ struct Listed(NodeInfo, Instant);
 pub struct Ssm<'a> {
     context: &'a Context<'a>,
     port: &'a dyn Reads,
-    kept: Rc<Kept>,
+    kept: Rc<NodeMemory>,
 }
 
 impl<'a> Ssm<'a> {

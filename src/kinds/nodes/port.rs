@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::calls::{CallResult, Page};
-use crate::model::tags::Tags;
-use crate::rules::tag_plan::TagWrite;
+use crate::model::Tags;
+use crate::rules::TagWrite;
 
 /// The most that SSM describes in one call.
 pub const BATCH: usize = 50;

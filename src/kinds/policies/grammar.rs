@@ -1,7 +1,7 @@
 //! The keys of a snapshot policy.
 
-use crate::model::place::Place;
-use crate::rules::facts::Resource;
+use crate::model::Place;
+use crate::rules::Resource;
 use crate::rules::grammar::Shape::{Boolean, List, Match, Number, TagPairs, Tags, Text, Word};
 use crate::rules::grammar::*;
 

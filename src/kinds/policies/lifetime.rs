@@ -8,13 +8,13 @@ use super::model::{CreateRule, Details, Retention, Schedule};
 /// One way in which a change deletes a schedule's existing snapshots sooner.
 pub struct Shortening<'a> {
     pub schedule: &'a str,
-    pub cause: Reason,
+    pub cause: Shortcut,
     /// The least age at which the schedule would delete a snapshot afterwards.
     pub youngest_hours: i64,
 }
 
 #[derive(Clone, Copy)]
-pub enum Reason {
+pub enum Shortcut {
     LowerCount { from: i32, to: i32 },
     MoreOften,
     ArchiveDropped,
@@ -24,11 +24,11 @@ impl fmt::Display for Shortening<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.schedule;
         match self.cause {
-            Reason::LowerCount { from, to } => write!(f, "keeping {to} instead of {from} deletes snapshots"),
-            Reason::MoreOften => {
+            Shortcut::LowerCount { from, to } => write!(f, "keeping {to} instead of {from} deletes snapshots"),
+            Shortcut::MoreOften => {
                 write!(f, "the schedule {name} keeps a count, so running it more often deletes its snapshots sooner")
             }
-            Reason::ArchiveDropped => {
+            Shortcut::ArchiveDropped => {
                 write!(f, "without the archive rule of {name}, the snapshots that await archiving are deleted")
             }
         }
@@ -63,18 +63,18 @@ pub fn shortened_age(old: &Schedule, new: &Schedule) -> Option<(i64, i64)> {
 /// DLM forgets a schedule's snapshots, but for those that wait by age for the archive: it deletes them when due.
 fn dropped(old: &Schedule) -> Option<Shortening<'_>> {
     let hours = standard_hours(old).filter(|_| old.archive_rule.is_some())?;
-    Some(Shortening { schedule: &old.name, cause: Reason::ArchiveDropped, youngest_hours: hours })
+    Some(Shortening { schedule: &old.name, cause: Shortcut::ArchiveDropped, youngest_hours: hours })
 }
 
 fn changed<'a>(old: &'a Schedule, new: &Schedule) -> Vec<Shortening<'a>> {
     let mut causes = Vec::new();
     for (from, to) in old.counts().into_iter().zip(new.counts()).filter_map(|(from, to)| from.zip(to)) {
         if to < from {
-            causes.push(Reason::LowerCount { from, to });
+            causes.push(Shortcut::LowerCount { from, to });
         }
     }
     if old.archive_rule.is_some() && new.archive_rule.is_none() {
-        causes.push(Reason::ArchiveDropped);
+        causes.push(Shortcut::ArchiveDropped);
     }
     if causes.is_empty() && old.create_rule == new.create_rule {
         return Vec::new();
@@ -86,7 +86,7 @@ fn changed<'a>(old: &'a Schedule, new: &Schedule) -> Vec<Shortening<'a>> {
     let (old_least, old_most) = old_rhythm.span(old_runs.min(new_runs));
     let in_doubt = !old_rhythm.is_known && old.create_rule != new.create_rule && old_runs > 0;
     if new_runs > 0 && (new_least < old_least || new_most < old_most || in_doubt) {
-        causes.push(Reason::MoreOften);
+        causes.push(Shortcut::MoreOften);
     }
     // The first run after the change may come at once, so one gap fewer is sure to pass.
     let gaps = new_runs.saturating_sub(1);

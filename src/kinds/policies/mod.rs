@@ -12,22 +12,18 @@ mod read_fields;
 mod read_schedules;
 mod wording;
 
+#[rustfmt::skip]
+pub use {model::*, port::*};
+
 use futures_util::future::join_all;
 use observe::SeenPolicies;
 use plan::PolicyWrite;
-pub use port::{Reads, Writes};
 use read::PolicyRule;
 
 use crate::calls::{CallResult, Page};
-use crate::model::note::Note;
-use crate::model::place::Place;
-use crate::model::target::Target;
-use crate::reconcile::event::{Event, Sighting};
-use crate::reconcile::kind::{Context, Kind, Look, Naming, Recognise, Spec, Survey, Task};
-use crate::reconcile::plan::Plan;
-use crate::rules::grammar::{Shape, may};
-use crate::rules::reader::{Named, Reader};
-use crate::rules::rule::Terms;
+use crate::model::{Note, Place, Target};
+use crate::reconcile::{Context, Event, Kind, Look, Naming, Plan, Recognise, Sighting, Spec, Survey, Task};
+use crate::rules::{Named, Reader, Shape, Terms, may};
 
 pub struct Policies;
 

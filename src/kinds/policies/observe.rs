@@ -5,14 +5,11 @@ use std::rc::Rc;
 
 use futures_util::{StreamExt, stream};
 
-use super::Reads;
-use super::model::Policy;
 use super::read::PolicyRule;
+use super::{Policy, Reads};
 use crate::calls::{CallResult, Fault, Page};
-use crate::model::note::Note;
-use crate::model::place::Place;
-use crate::model::target::Target;
-use crate::reconcile::kind::Context;
+use crate::model::{Note, Place, Target};
+use crate::reconcile::Context;
 
 /// What one listing of the region found. All of its names share it.
 #[derive(Default)]

@@ -2,20 +2,14 @@
 
 use std::rc::Rc;
 
-use super::Note;
-use super::lifetime::{self, Reason, Shortening};
-use super::model::{AMIS, Definition, Details, MAX_POLICY_TAGS, Parameters, Policy, State};
+use super::lifetime::{self, Shortcut, Shortening};
+use super::model::{Definition, Details, Parameters};
 use super::observe::SeenPolicies;
 use super::read::{PolicyRule, PolicyState};
-use crate::model::change::Change;
-use crate::model::note::{Hold, Release};
-use crate::model::tags::Tags;
-use crate::reconcile::plan::{Plan, Repeat, Step};
-use crate::rules::evaluate::Decision;
-use crate::rules::marker::Ownership;
-use crate::rules::matching::Verdict;
-use crate::rules::rule::Terms;
-use crate::rules::tag_plan::{TagPlan, TagWrite};
+use super::{AMIS, MAX_POLICY_TAGS, Note, Policy, State};
+use crate::model::{Change, Hold, Release, Tags};
+use crate::reconcile::{Plan, Repeat, Step};
+use crate::rules::{Decision, Ownership, TagPlan, TagWrite, Terms, Verdict};
 
 const ABANDONS: &str = "abandons its snapshots: DLM will never delete them";
 const DELETES_WAITING: &str = "deletes the snapshots that await archiving, and abandons the rest";
@@ -223,14 +217,14 @@ impl PolicyPlanner<'_> {
     fn consents(&mut self, rule: &PolicyRule, shortenings: &[Shortening]) -> bool {
         let is_named = |each: &Shortening| {
             let counts = rule.reduce_count_to.get(each.schedule).map_or(&[][..], Vec::as_slice);
-            matches!(each.cause, Reason::LowerCount { to, .. } if counts.contains(&to))
+            matches!(each.cause, Shortcut::LowerCount { to, .. } if counts.contains(&to))
                 || rule.min_hours.is_some_and(|hours| hours <= each.youngest_hours)
         };
         let held: Vec<_> = shortenings.iter().filter(|each| !is_named(each)).collect();
         let hours = held.iter().map(|each| each.youngest_hours).min().unwrap_or_default();
         for each in &held {
             let release = match each.cause {
-                Reason::LowerCount { to, .. } => format!("`reduce_count_to: {to}` to the schedule {}", each.schedule),
+                Shortcut::LowerCount { to, .. } => format!("`reduce_count_to: {to}` to the schedule {}", each.schedule),
                 _ => format!("`expire_existing: {{min_hours: {hours}}}` to the policy"),
             };
             self.plan

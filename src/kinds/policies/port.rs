@@ -2,10 +2,11 @@
 
 use async_trait::async_trait;
 
-use super::model::{Definition, Policy};
+use super::Policy;
+use super::model::Definition;
 use crate::calls::CallResult;
-use crate::model::tags::Tags;
-use crate::rules::tag_plan::TagWrite;
+use crate::model::Tags;
+use crate::rules::TagWrite;
 
 #[async_trait(?Send)]
 pub trait Reads {

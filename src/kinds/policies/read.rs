@@ -3,16 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use super::model::{AMIS, Details, MAX_POLICY_TAGS, Parameters, SNAPSHOTS};
+use super::model::{Details, Parameters};
 use super::read_fields::{Product, Surroundings, check_dlm_text, ec2_tags, only_for, read_arn};
 use super::read_schedules::read_schedules;
+use super::{AMIS, MAX_POLICY_TAGS, SNAPSHOTS};
 use crate::document::quoted;
-use crate::model::place::Place;
-use crate::model::tags;
-use crate::model::tags::{Tag, Tags};
-use crate::rules::facts::Resource;
-use crate::rules::matching::Matcher;
-use crate::rules::reader::{Fields, Named, Reader};
+use crate::model::{Place, Tag, Tags, tags};
+use crate::rules::{Fields, Matcher, Named, Reader, Resource};
 
 /// DLM's quota for one region.
 const MAX_POLICIES: usize = 100;

@@ -1,11 +1,8 @@
 //! What policies and their schedules are read with alike.
 
 use crate::document::{Span, quoted};
-use crate::model::arn::Arn;
-use crate::model::place::is_account_id;
-use crate::model::tags;
-use crate::model::tags::Tag;
-use crate::rules::reader::{Fields, Reader};
+use crate::model::{Arn, Tag, is_account_id, tags};
+use crate::rules::{Fields, Reader};
 
 /// What a policy makes, which decides the options that it may have.
 #[derive(Clone, Copy, PartialEq, Eq)]

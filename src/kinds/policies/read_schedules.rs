@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use super::MAX_POLICY_TAGS;
 use super::cron::Cron;
 use super::model::{
-    ArchiveRetainRule, ArchiveRule, CopyRule, CreateRule, FastRestoreRule, MAX_POLICY_TAGS, Retention, Schedule,
-    Script, ShareRule,
+    ArchiveRetainRule, ArchiveRule, CopyRule, CreateRule, FastRestoreRule, Retention, Schedule, Script, ShareRule,
 };
 use super::read_fields::{Product, Surroundings, check_dlm_text, ec2_tags, only_for, read_arn};
 use crate::document::quoted;
-use crate::model::place::{REGIONS, is_account_id, is_region};
-use crate::rules::reader::{Fields, Reader};
+use crate::model::{REGIONS, is_account_id, is_region};
+use crate::rules::{Fields, Reader};
 
 /// The schedules, and each one's `reduce_count_to`.
 pub fn read_schedules(

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::model::{AMIS, Definition, Retention, Schedule};
+use super::AMIS;
+use super::model::{Definition, Retention, Schedule};
 use crate::document::emit::flow;
-use crate::model::change::Setting;
+use crate::model::Setting;
 
 impl Setting for Definition {
     fn json(&self) -> Value {

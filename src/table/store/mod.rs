@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use super::Table;
 use crate::calls::{CallError, CallResult, Deadline, Fault};
 use crate::document::Diagnostics;
-use crate::model::owner::Owner;
+use crate::model::Owner;
 
 #[derive(Clone, Debug)]
 pub struct Parameter {

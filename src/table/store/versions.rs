@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use async_trait::async_trait;
 
+use super::pointer;
 use super::pointer::Pointer;
-use super::{Parameter, ParameterStore, TableError, pointer};
 use crate::calls::{CallResult, Deadline, Pace, Page};
+use crate::table::{Parameter, ParameterStore, TableError};
 
 pub struct Version {
     pub number: i64,

@@ -7,7 +7,7 @@ use crate::aws::operator::stack::{BusRule, Mapping, Stack};
 use crate::calls::{CallResult, Fault};
 use crate::cli::operating::hops::HOPS;
 use crate::cli::session::Options;
-use crate::cli::terminal::output::counted;
+use crate::cli::terminal::counted;
 
 pub(super) async fn check(aws: &Aws, options: &Options) -> Vec<Finding> {
     let stack = match aws.stack(&options.flags.stack).await {

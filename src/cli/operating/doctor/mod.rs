@@ -9,13 +9,12 @@ use serde_json::json;
 
 use crate::calls::{CallResult, Deadline, Fault};
 use crate::cli::session::{Options, Session};
-use crate::cli::terminal::output::{Failure, GREEN, RED, YELLOW, counted, paint, print_json, show};
+use crate::cli::terminal::{Failure, GREEN, RED, YELLOW, counted, paint, print_json, show};
 use crate::document::printable;
-use crate::kinds::buckets::read::BucketRules;
-use crate::kinds::policies::model::State;
-use crate::rules::rule::TagAction;
-use crate::table::Table;
-use crate::table::store::{Freshness, Loaded};
+use crate::kinds::buckets::BucketRules;
+use crate::kinds::policies::State;
+use crate::rules::TagAction;
+use crate::table::{Freshness, Loaded, Table};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
