@@ -9,7 +9,7 @@ import scale
 from endpoint import Endpoint
 from rivals import Rival, compare
 from support.ministack import TOOLS
-from support.programs import ROOT, TARGET, sealed
+from support.programs import CLI, ROOT, TARGET, sealed
 
 BUILT = TARGET / "lambda"
 FUNCTION = BUILT / "tagwright-lambda" / "bootstrap"
@@ -62,6 +62,7 @@ def main(folder: Path) -> None:
         scale.calls(aws, FUNCTION),
         scale.largest_tables(aws, FUNCTION),
         scale.planning(BUILT / "planning" / "bootstrap", folder),
+        scale.largest_runs(aws, FUNCTION, CLI, folder),
     ):
         for title, figure in rows:
             print(f"| {title} | {figure} |", flush=True)

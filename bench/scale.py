@@ -7,6 +7,7 @@ import json
 import resource
 import statistics
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from support.fake_aws import Bucket
 from support.programs import ACTIVATION, TABLE, Function, event, sealed
 
 Row = tuple[str, str]
+PEAK = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:]); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
 NODES = "managed_instances: {name: all, match: {platform_type: Linux}, tags: {Host: '${computer_name}'}}\n"
 
 
@@ -104,3 +106,24 @@ def planning(program: Path, folder: Path) -> Iterator[Row]:
             f"CPU to plan 1,000 rules of {kind} for 10,000 buckets; for 100,000",
             f"{seconds[0]:.2f} s; {seconds[1]:.1f} s",
         )
+
+
+def largest_runs(aws: Endpoint, function_program: Path, cli: Path, folder: Path) -> Iterator[Row]:
+    aws.buckets = {f"data-{number}": Bucket() for number in range(10_000)}
+    aws.set_parameter(TABLE, RULES)
+    with Function(sealed(aws.url), [function_program]) as function:
+        reply = function.invoke({"buckets": list(aws.buckets)}, seconds=900)
+        assert reply.body["summary"]["changed"] == 10_000, reply.text[:500]
+        yield "Peak memory for a manual payload of 10,000 buckets", f"{peak_mib(function):.0f} MiB"
+
+    (folder / "rules.yaml").write_text(RULES + NODES)
+    buckets = {f"data-{number}": {"tags": {"Stack": "theirs"}} for number in range(50_000)}
+    facts = {"platform_type": "Linux", "activation_id": ACTIVATION}
+    nodes = {f"mi-{number:017x}": {"facts": facts | {"computer_name": f"host-{number}"}} for number in range(50_000)}
+    account = {"version": 1, "account_id": "111122223333", "region": "eu-north-1"}
+    (folder / "large.json").write_text(json.dumps(account | {"buckets": buckets, "managed_instances": nodes}))
+    # Started by a small process of its own, so that the peak is not that of this process at the fork.
+    command = [sys.executable, "-c", PEAK, cli, "apply", "--yes", "--rules", "rules.yaml", "--offline", "large.json"]
+    *printed, peak = subprocess.check_output(command, cwd=folder, text=True).splitlines()
+    assert printed[-1] == "Applied: 100000 changed.", printed[-1]
+    yield "Peak memory for an offline `apply` of 100,000 resources", f"{int(peak) / 1024:.0f} MiB"

@@ -13,6 +13,8 @@ from support.programs import CLI, NOWHERE, Function, cli
 from support.queues import URLS, batch
 from support.samples import BASELINE, DATA
 
+pytestmark = pytest.mark.slow
+
 
 def limited(limit, most, *arguments, env):
     return subprocess.run(

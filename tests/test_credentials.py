@@ -83,6 +83,7 @@ def sign_in(home):
     (cache / f"{name}.json").write_text(json.dumps(token))
 
 
+@pytest.mark.slow
 def test_a_credential_process_may_wait_for_a_person_and_is_asked_once(env, tmp_path):
     (tmp_path / "keys.json").write_text('{"Version": 1, "AccessKeyId": "SLOW", "SecretAccessKey": "test"}')
     cli("plan", "--profile", "slow", env=env)

@@ -12,6 +12,8 @@ from support.ministack import eventually, ministack
 from support.programs import ACTIVATION, ROOT, cli, event
 from support.worlds import MinistackWorld
 
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # one worker, so one `sam build`
+
 TABLE = """
 buckets: [{name: all, tags: {Env: %s}, tags_if_missing: {Owner: "${creator}"}, lifecycle: {id: x, prefix: tmp/, expiration: {days: 7}}}]
 managed_instances: [{name: all, tags: {Host: "${computer_name}"}}]

@@ -14,6 +14,8 @@ from support.needs import require
 from support.programs import ROOT
 from support.worlds import MinistackWorld
 
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # one worker, so one `sam build`
+
 IMAGE = "tagwright-test-runtime:latest"
 
 

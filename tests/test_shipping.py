@@ -170,3 +170,16 @@ def test_a_secure_table_stays_secure_on_ministack(emulated):
     cli("push", "-", "--yes", "--no-plan", "--parameter", name, env=emulated.env, stdin="version: 1\n# {{parts}}")
     last = emulated.ssm.get_parameter_history(Name=name)["Parameters"][-1]
     assert (last["Version"], last["Type"], last["KeyId"]) == (2, "SecureString", "alias/rules")
+
+
+def test_what_was_approved_binds_each_resource_and_a_stop_still_gets_through(fake, aws):
+    edited, _ = fake.add_bucket("edited"), fake.add_bucket("untouched")
+    fake.table("buckets: {name: a, tags: {Env: prod}}")
+
+    def someone_edits():
+        edited.tags["Env"] = "dev"
+        edited.rules = [THEIRS | {"ID": "tagwright:withdrawn"}]
+
+    code, screen = on_terminal([CLI, "apply"], fake.env, meanwhile=someone_edits)
+    assert (code, "did not show" in screen) == (1, True)
+    assert (edited.tags, edited.rules, fake.tags("untouched")) == ({"Env": "dev"}, [], {"Env": "prod"})

@@ -9,6 +9,8 @@ from support.queues import URLS, drain
 from support.samples import DAILY, DATA, POLICIES
 from support.terminal import on_terminal
 
+pytestmark = pytest.mark.slow
+
 GUARDED = """
 buckets:
   - name: a

@@ -30,10 +30,22 @@ IMPLIED = {
 
 
 def test_the_role_grants_exactly_the_calls_that_the_function_makes():
-    code = "".join(path.read_text() for path in (ROOT / "src" / "aws").glob("*.rs"))
-    calls = set(re.findall(r'"((?:s3|s3control|ssm|dlm|sqs):[A-Z]\w+)"', code))
-    granted = re.findall(r'"((?:s3|ssm|dlm|sqs|logs|iam):[^"]+)"', json.dumps(TEMPLATE["Resources"]["FunctionRole"]))
-    assert set(granted) == {ACTIONS.get(call, call).replace("s3control:", "s3:") for call in calls} | IMPLIED
+    """Every call of any service is named in aws/, and those in aws/operator/ are not the function's."""
+    adapters = ROOT / "src" / "aws"
+    files = [path for path in adapters.rglob("*.rs") if path.parent != adapters / "operator"]
+    calls = set(re.findall(r'"([a-z0-9-]+:[A-Z]\w+)"', "".join(path.read_text() for path in files)))
+    needed = {ACTIONS.get(call, call).replace("s3control:", "s3:") for call in calls - {"sts:GetCallerIdentity"}}
+    role = TEMPLATE["Resources"]["FunctionRole"]["Properties"]
+    assert set(role) <= {"AssumeRolePolicyDocument", "Policies", "Description"}, "it may grant more in another way"
+    assert set(actions(role["Policies"])) == needed | IMPLIED
+
+
+def actions(part):
+    if isinstance(part, dict) and "Action" in part:
+        yield from part["Action"] if isinstance(part["Action"], list) else [part["Action"]]
+    elif isinstance(part, dict | list):
+        for inner in part.values() if isinstance(part, dict) else part:
+            yield from actions(inner)
 
 
 def test_the_dashboard_is_json_and_shows_every_metric():

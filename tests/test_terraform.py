@@ -19,6 +19,8 @@ from support.programs import ROLE, cli, event, sealed
 from support.tofu import tofu_home
 from support.worlds import MinistackWorld
 
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tofu")]  # one worker installs OpenTofu
+
 NOWHERE = sealed("http://127.0.0.1:1")
 PROVIDER = """
 terraform {

@@ -4,13 +4,15 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::task::LocalSet;
 use tokio::time::{Instant, sleep};
 
 use super::deployment::{Deployment, SETTLE, TIMEOUT, World};
 use super::unreliable::Weather;
+use super::{Deadline, Engine, Invocation, Settings};
 use crate::kinds::nodes::{NodeId, NodeInfo};
+use crate::model::Status;
 use crate::offline::{AccountFile, BucketState, NodeState, Offline};
 
 const TABLE: &str = "
@@ -127,4 +129,22 @@ pub async fn sweep_slowly(buckets: usize, nodes: usize) {
         assert!(late <= early + early / 10 && stack.longest_backlog.get() < 1500);
         assert!(latest < Duration::from_secs(15));
     }).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_large_manual_payload_holds_no_more_than_its_reply_needs() {
+    let names: Vec<_> = (0..3000).map(|number| format!("bucket-{number}")).collect();
+    let buckets = names.iter().map(|name| (name.clone(), BucketState::default())).collect();
+    let tags: Value = (0..40).map(|number| (format!("Key{number}"), "value")).collect();
+    let table = super::table(&json!({"version": 1, "buckets": {"name": "all", "tags": tags}}));
+    let engine =
+        Engine::new(Offline::new(AccountFile { buckets, ..AccountFile::default() }), Settings::default(), table);
+    let (before, _) = HEAP.get();
+    HEAP.set((before, before));
+    let invocation = Invocation { room: Some(100_000), ..Invocation::until(Deadline::distant()) };
+    let report = engine.handle(&json!({"buckets": names, "dry_run": true}), &invocation).await.unwrap();
+    // All 120,000 changes would take 20 MB.
+    assert!(HEAP.get().1 - before < 5 << 20, "{}", HEAP.get().1 - before);
+    assert_eq!((report.count(Status::Changed), report.resources.len() + report.omitted.len()), (3000, 3000));
+    assert!((90_000..=100_000).contains(&json!(report.resources).to_string().len()));
 }
