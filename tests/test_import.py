@@ -326,7 +326,7 @@ def test_each_deleting_rule_is_offered_its_consent_and_never_given_it():
         {"Filter": narrow, "Expiration": {"Days": 30}, "NoncurrentVersionExpiration": {"NoncurrentDays": 7}},
         {"Filter": {}, "Expiration": {"Date": "2040-01-01T00:00:00Z"}},
         {"Filter": {}, "Expiration": {"ExpiredObjectDeleteMarker": True}},
-        {"Filter": {}, "Transitions": [{"Days": 30, "StorageClass": "GLACIER"}]},
+        {"Filter": {}, "Transitions": [{"Days": 30, "StorageClass": "STANDARD_IA"}]},
         {"Filter": {}, "Expiration": {"Days": 1}, "Status": "Disabled"},
     ]
     printed = run(json.dumps({"Rules": [{"Status": "Enabled"} | rule for rule in rules]}), "--bucket", "*-logs").stdout
