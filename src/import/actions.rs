@@ -3,24 +3,24 @@
 use serde_json::Value;
 
 use super::Import;
-use super::dialects::{Dialect, Names};
+use super::notation::{KeyNames, Notation};
 use super::strict::{TableFields, present};
 use super::value::{Data, Val};
 
 impl Import<'_> {
-    pub(super) fn actions(&mut self, rule: &Val, dialect: Dialect) -> TableFields {
-        let names = dialect.names();
+    pub(super) fn actions(&mut self, rule: &Val, notation: Notation) -> TableFields {
+        let names = notation.names();
         present([
-            ("transition", Some(self.transitions(rule, dialect).into())),
-            ("expiration", self.expiration(rule, dialect).map(Into::into)),
+            ("transition", Some(self.transitions(rule, notation).into())),
+            ("expiration", self.expiration(rule, notation).map(Into::into)),
             ("noncurrent_version_transition", Some(self.noncurrent_transitions(rule, names).into())),
             ("noncurrent_version_expiration", self.noncurrent_expiration(rule, names).map(Into::into)),
             ("abort_incomplete_multipart_upload_days", self.abort_days(rule, names).map(Into::into)),
         ])
     }
 
-    fn transitions(&mut self, rule: &Val, dialect: Dialect) -> Vec<TableFields> {
-        let names = dialect.names();
+    fn transitions(&mut self, rule: &Val, notation: Notation) -> Vec<TableFields> {
+        let names = notation.names();
         let key = self.spelling(rule, names.transitions);
         let known = [names.transition_days, names.transition_date, names.storage_class];
         let mut transitions = Vec::new();
@@ -30,7 +30,7 @@ impl Import<'_> {
             let days = match date {
                 Some(_) => self.positive(step, names.transition_days),
                 // Terraform sends day 0 for a transition with no time.
-                None if dialect.is_terraform() => self.number(step, names.transition_days).or(Some(0)),
+                None if notation.is_terraform() => self.number(step, names.transition_days).or(Some(0)),
                 None => self.number(step, names.transition_days),
             };
             transitions.push(present([
@@ -42,13 +42,13 @@ impl Import<'_> {
         transitions
     }
 
-    fn expiration(&mut self, rule: &Val, dialect: Dialect) -> Option<TableFields> {
-        let names = dialect.names();
+    fn expiration(&mut self, rule: &Val, notation: Notation) -> Option<TableFields> {
+        let names = notation.names();
         let place = match names.expiration {
             Some(key) => self.inner(rule, key, &names.expiration_keys())?,
             None => rule,
         };
-        let days = self.number(place, names.expiration_days).filter(|days| !(dialect.is_terraform() && *days == 0));
+        let days = self.number(place, names.expiration_days).filter(|days| !(notation.is_terraform() && *days == 0));
         let date = self.date(place, names.expiration_date);
         // S3 takes no marker beside a time, so there a plan's "known after apply" can only be false.
         let marker_is_moot = self.from_state
@@ -61,7 +61,7 @@ impl Import<'_> {
         Some(fields)
     }
 
-    fn noncurrent_transitions(&mut self, rule: &Val, names: &Names) -> Vec<TableFields> {
+    fn noncurrent_transitions(&mut self, rule: &Val, names: &KeyNames) -> Vec<TableFields> {
         let key = self.spelling(rule, names.noncurrent_transitions);
         let known =
             [names.noncurrent_transition_days, names.newer_versions.as_slice(), &[names.storage_class]].concat();
@@ -77,7 +77,7 @@ impl Import<'_> {
         transitions
     }
 
-    fn noncurrent_expiration(&mut self, rule: &Val, names: &Names) -> Option<TableFields> {
+    fn noncurrent_expiration(&mut self, rule: &Val, names: &KeyNames) -> Option<TableFields> {
         if let Some(shorthand) = names.noncurrent_expiration_shorthand
             && self.spelling(rule, &[names.noncurrent_expiration, shorthand]) == shorthand
         {
@@ -96,9 +96,9 @@ impl Import<'_> {
         ])
     }
 
-    fn abort_days(&mut self, rule: &Val, names: &Names) -> Option<i64> {
+    fn abort_days(&mut self, rule: &Val, names: &KeyNames) -> Option<i64> {
         let Some(days) = names.abort_days else {
-            // 0 is how these dialects say "none".
+            // 0 is how these notations say "none".
             return self.number(rule, names.abort).filter(|days| *days != 0);
         };
         let block = self.inner(rule, names.abort, &[days])?;

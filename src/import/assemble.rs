@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 
 use super::Import;
 use super::consent::buckets_section;
-use super::dialects::Dialect;
+use super::notation::Notation;
+use super::obstacle::At;
 use super::strict::{TableFields, literal, present};
 use super::validation::Imported;
-use super::value::{At, Val};
+use super::value::Val;
 use crate::document::{Limits, emit, quoted};
 use crate::kinds::buckets::MAX_RULES;
 use crate::kinds::buckets::names::is_bucket_name;
@@ -19,7 +20,7 @@ const MAX_POLICIES: usize = 100;
 
 #[derive(Default)]
 pub struct Found {
-    buckets: Vec<BucketRules>,
+    buckets: Vec<SourceBucket>,
     nodes: Vec<Value>,
     policies: Vec<Value>,
     /// Validation is slow, so it waits until the table is known to fit.
@@ -34,14 +35,14 @@ pub struct Found {
     pub tagged_buckets: Vec<At>,
 }
 
-struct BucketRules {
+struct SourceBucket {
     label: String,
     at: At,
     name: Option<Val>,
     rules: Vec<Value>,
 }
 
-impl BucketRules {
+impl SourceBucket {
     fn known_name(&self) -> Option<&Val> {
         self.name.as_ref().filter(|name| !name.is_unresolved() && !name.is_blank())
     }
@@ -49,7 +50,7 @@ impl BucketRules {
 
 /// Buckets with the same rules, which share one rule of the table.
 struct Twins<'b> {
-    first: &'b BucketRules,
+    first: &'b SourceBucket,
     names: Vec<Value>,
 }
 
@@ -77,20 +78,20 @@ impl Import<'_> {
         }
     }
 
-    pub(super) fn add_bucket(&mut self, label: &str, at: At, name: Option<&Val>, sources: &[&Val], dialect: Dialect) {
+    pub(super) fn add_bucket(&mut self, label: &str, at: At, name: Option<&Val>, sources: &[&Val], notation: Notation) {
         if let Some(extra) = sources.get(MAX_RULES) {
             return self.error(extra.at, format!("S3's limit is {MAX_RULES} lifecycle rules a bucket"), "use fewer");
         }
         let mut rules = Vec::new();
         let mut by_id = HashMap::new();
         for &source in sources {
-            let id = source.get(dialect.names().id);
+            let id = source.get(notation.names().id);
             if id.and_then(Val::as_text).is_some_and(|id| self.owner.table_id(&id).is_some()) {
                 let mend = "it comes from the table that you already have";
                 self.note(source.at, "this rule is tagwright's own, and is left out", mend);
                 continue;
             }
-            let Some(rule) = self.lifecycle_rule(source, dialect).map(Value::Object) else { continue };
+            let Some(rule) = self.lifecycle_rule(source, notation).map(Value::Object) else { continue };
             match by_id.insert(rule["id"].clone(), rule.clone()) {
                 Some(earlier) if earlier == rule => continue,
                 Some(_) => {
@@ -103,7 +104,7 @@ impl Import<'_> {
             rules.push(rule);
         }
         if !rules.is_empty() {
-            self.found.buckets.push(BucketRules { label: label.into(), at, name: name.cloned(), rules });
+            self.found.buckets.push(SourceBucket { label: label.into(), at, name: name.cloned(), rules });
         }
     }
 
@@ -157,7 +158,7 @@ impl Import<'_> {
         self.found.policies.push(policy.into());
     }
 
-    fn bucket_name(&mut self, bucket: &BucketRules) -> Option<Value> {
+    fn bucket_name(&mut self, bucket: &SourceBucket) -> Option<Value> {
         let Some(name) = bucket.known_name() else {
             let obstacle = bucket.name.as_ref().and_then(Val::obstacle);
             let why = obstacle.as_ref().map_or("the source does not name it", |obstacle| &obstacle.why);

@@ -1,7 +1,7 @@
 //! Lifecycle configurations and DLM policies as the AWS CLI takes and prints them, bare or wrapped.
 
 use super::Import;
-use super::dialects::Dialect;
+use super::notation::Notation;
 use super::policies::Spelling;
 use super::value::Val;
 
@@ -44,7 +44,7 @@ impl Import<'_> {
         let holder = if inner == "Rules" { Some(root) } else { self.inner(root, inner, &["Rules"]) };
         self.minimum_size(root, MINIMUM_SIZE);
         let rules = holder.map(|holder| self.each(holder, "Rules")).unwrap_or_default();
-        self.add_bucket(label, root.at, root.get("Bucket"), &rules, Dialect::Api);
+        self.add_bucket(label, root.at, root.get("Bucket"), &rules, Notation::Api);
     }
 
     fn api_policy(&mut self, label: &str, policy: &Val) {

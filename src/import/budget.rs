@@ -2,8 +2,8 @@
 
 use std::cell::{Cell, OnceCell};
 
-use super::obstacle::{Obstacle, Outcome};
-use super::value::{At, Val};
+use super::obstacle::{At, Obstacle};
+use super::value::{Evaluated, Val};
 
 /// A step is about as much work as copying one unit of a value's size.
 const MAX_STEPS: usize = 1_000_000;
@@ -31,7 +31,7 @@ impl Budget {
     }
 
     /// Call this before the work, wherever the work can be much more than its inputs.
-    pub fn spend(&self, at: At, steps: usize) -> Outcome<()> {
+    pub fn spend(&self, at: At, steps: usize) -> Evaluated<()> {
         self.steps.set(self.steps.get().saturating_add(steps));
         if self.steps.get() > MAX_STEPS || self.passed().is_some() {
             return Err(self.too_much(at));
@@ -39,21 +39,21 @@ impl Budget {
         Ok(())
     }
 
-    pub fn spend_on_text(&self, at: At, bytes: usize) -> Outcome<()> {
+    pub fn spend_on_text(&self, at: At, bytes: usize) -> Evaluated<()> {
         self.spend(at, bytes / Val::BYTES_PER_UNIT)
     }
 
     /// Looking for a key among `entries`.
-    pub fn spend_on_search(&self, at: At, entries: usize) -> Outcome<()> {
+    pub fn spend_on_search(&self, at: At, entries: usize) -> Evaluated<()> {
         self.spend(at, entries / 16)
     }
 
-    pub fn spend_on_reading(&self, resource: &Val) -> Outcome<()> {
+    pub fn spend_on_reading(&self, resource: &Val) -> Evaluated<()> {
         self.spend(resource.at, resource.size().units * READING)
     }
 
     /// Evaluates one expression. Values share their parts, so a result can be far larger than the work that made it.
-    pub fn evaluate(&self, at: At, work: impl FnOnce() -> Outcome) -> Outcome {
+    pub fn evaluate(&self, at: At, work: impl FnOnce() -> Evaluated) -> Evaluated {
         self.spend(at, EXPRESSION)?;
         if self.depth.get() == MAX_DEPTH {
             return Err(self.too_deep(at));

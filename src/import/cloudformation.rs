@@ -1,10 +1,10 @@
 //! The buckets and snapshot policies of a CloudFormation template.
 
 use super::Import;
-use super::dialects::Dialect;
 use super::intrinsics::Intrinsics;
+use super::notation::Notation;
+use super::obstacle::At;
 use super::policies::Spelling;
-use super::value::At;
 use crate::document::{Node, quoted};
 
 const BUCKET: &str = "AWS::S3::Bucket";
@@ -86,7 +86,7 @@ impl Import<'_> {
             self.minimum_size(configuration, size);
             // The name that CloudFormation picks is what a Ref of the bucket gives.
             let name = properties.get("BucketName").cloned().unwrap_or_else(|| template.reference(id.key(), at));
-            self.add_bucket(id.key(), at, Some(&name), &self.each(configuration, "Rules"), Dialect::CloudFormation);
+            self.add_bucket(id.key(), at, Some(&name), &self.each(configuration, "Rules"), Notation::CloudFormation);
         }
     }
 }

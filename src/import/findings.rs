@@ -1,7 +1,7 @@
 //! Records errors and warnings at their places in the files.
 
 use super::Import;
-use super::value::At;
+use super::obstacle::At;
 use crate::document::{Diagnostic, Diagnostics, Severity, Span};
 
 impl Import<'_> {

@@ -1,8 +1,8 @@
 //! Evaluates a CloudFormation template's parameters, conditions and functions, as far as they need no account.
 
 use super::budget::Budget;
-use super::obstacle::{Obstacle, Outcome};
-use super::value::{At, Data, Val};
+use super::obstacle::{At, Obstacle};
+use super::value::{Data, Evaluated, Val};
 use crate::document::{self, Node, quoted};
 
 const TOPICS: &str = "AWS::NotificationARNs";
@@ -39,15 +39,15 @@ fn unfit(value: &Val, wanted: &str) -> Obstacle {
     value.obstacle().unwrap_or(Obstacle { at: Some(value.at), ..Obstacle::unknown(why) })
 }
 
-fn text(value: &Val) -> Outcome<String> {
+fn text(value: &Val) -> Evaluated<String> {
     value.as_text().ok_or_else(|| unfit(value, "text"))
 }
 
-fn items(value: &Val) -> Outcome<&[Val]> {
+fn items(value: &Val) -> Evaluated<&[Val]> {
     if let Data::List(items) = &value.data { Ok(items) } else { Err(unfit(value, "a list")) }
 }
 
-fn holds(value: &Val) -> Outcome<bool> {
+fn holds(value: &Val) -> Evaluated<bool> {
     value.as_bool().ok_or_else(|| unfit(value, "a condition"))
 }
 
@@ -69,7 +69,7 @@ impl Intrinsics<'_> {
         map.get(key)
     }
 
-    fn evaluate(&self, at: At, work: impl FnOnce() -> Outcome) -> Val {
+    fn evaluate(&self, at: At, work: impl FnOnce() -> Evaluated) -> Val {
         self.budget.evaluate(at, work).unwrap_or_else(|obstacle| Val::blocked(at, obstacle))
     }
 
@@ -91,7 +91,7 @@ impl Intrinsics<'_> {
         })
     }
 
-    fn scalar(&self, node: &Node, text: &str, plain: bool) -> Outcome {
+    fn scalar(&self, node: &Node, text: &str, plain: bool) -> Evaluated {
         if node.is_null() {
             return Err(Obstacle::unknown("it is blank, and only AWS::NoValue means absent"));
         }
@@ -106,7 +106,7 @@ impl Intrinsics<'_> {
     }
 
     /// A dynamic reference is replaced wherever it stands, even if a function put it together.
-    fn deployed(&self, value: Val) -> Outcome {
+    fn deployed(&self, value: Val) -> Evaluated {
         self.budget.spend(value.at, value.size().units)?;
         match &value.data {
             Data::Text(text) if text.contains("{{resolve:") => Err(Obstacle::unknown("it is a dynamic reference")),
@@ -159,12 +159,12 @@ impl Intrinsics<'_> {
         }
     }
 
-    fn text(&self, node: &Node) -> Outcome<String> {
+    fn text(&self, node: &Node) -> Evaluated<String> {
         text(&self.value(node))
     }
 
-    fn call(&self, name: &str, arguments: &[Node], at: At) -> Outcome {
-        let tests = || arguments.iter().map(|node| holds(&self.test(node))).collect::<Outcome<Vec<_>>>();
+    fn call(&self, name: &str, arguments: &[Node], at: At) -> Evaluated {
+        let tests = || arguments.iter().map(|node| holds(&self.test(node))).collect::<Evaluated<Vec<_>>>();
         Ok(match (name, arguments) {
             ("Ref" | "Fn::GetAtt", [name]) => self.reference(&self.text(name)?, at),
             ("Fn::GetAtt", [resource, attribute]) => {
@@ -195,7 +195,7 @@ impl Intrinsics<'_> {
         })
     }
 
-    fn pieces<'t>(&self, pieces: impl Iterator<Item = &'t str>, at: At) -> Outcome {
+    fn pieces<'t>(&self, pieces: impl Iterator<Item = &'t str>, at: At) -> Evaluated {
         let mut items = Vec::new();
         for piece in pieces {
             self.budget.spend(at, 1)?;
@@ -204,13 +204,13 @@ impl Intrinsics<'_> {
         Ok(Val::list(at, items))
     }
 
-    fn join(&self, glue: &str, items: &[Val], at: At) -> Outcome {
+    fn join(&self, glue: &str, items: &[Val], at: At) -> Evaluated {
         self.budget.spend_on_text(at, glue.len() * items.len())?;
-        let texts: Vec<_> = items.iter().filter(|item| !item.is_null()).map(text).collect::<Outcome<_>>()?;
+        let texts: Vec<_> = items.iter().filter(|item| !item.is_null()).map(text).collect::<Evaluated<_>>()?;
         self.deployed(Val::text(at, texts.join(glue)))
     }
 
-    fn substitute(&self, pattern: &str, own: Option<&Node>, at: At) -> Outcome {
+    fn substitute(&self, pattern: &str, own: Option<&Node>, at: At) -> Evaluated {
         let mut pieces = pattern.split("${");
         let mut result = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {

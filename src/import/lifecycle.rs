@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::Import;
 use super::consent::soonest_deletion;
-use super::dialects::{Dialect, Names};
+use super::notation::{KeyNames, Notation};
 use super::strict::{TableFields, literal, present};
 use super::value::Val;
 use crate::table::store::pointer::sha256;
@@ -22,17 +22,17 @@ fn hollow<'v>(parent: &'v Val, key: &str) -> Option<&'v Val> {
 
 impl Import<'_> {
     /// None if the rule has a mistake, which is then on record.
-    pub(super) fn lifecycle_rule(&mut self, source: &Val, dialect: Dialect) -> Option<TableFields> {
-        let names = dialect.names();
+    pub(super) fn lifecycle_rule(&mut self, source: &Val, notation: Notation) -> Option<TableFields> {
+        let names = notation.names();
         let errors_before = self.errors;
         let rule = self.block(source, "this lifecycle rule", &names.rule_keys())?;
-        let enabled = self.enabled(rule, dialect);
-        let scope = self.scope(rule, dialect);
-        let actions = self.actions(rule, dialect);
+        let enabled = self.enabled(rule, notation);
+        let scope = self.scope(rule, notation);
+        let actions = self.actions(rule, notation);
         let unfiltered = scope.iter().all(|(key, value)| key == "object_size_greater_than" && *value == 0);
         let deletes_throughout = unfiltered && soonest_deletion(&actions).is_some();
         if deletes_throughout
-            && dialect == Dialect::Api
+            && notation == Notation::Api
             && let Some(blank) = names.scope.iter().find_map(|key| hollow(rule, key))
         {
             let message = "this is null or an empty list, and the rule would delete throughout the bucket";
@@ -60,15 +60,15 @@ impl Import<'_> {
         Some(fields)
     }
 
-    fn enabled(&mut self, rule: &Val, dialect: Dialect) -> Option<bool> {
-        let names = dialect.names();
+    fn enabled(&mut self, rule: &Val, notation: Notation) -> Option<bool> {
+        let names = notation.names();
         let keys: Vec<_> = [names.status, names.enabled].into_iter().flatten().collect();
         if keys.iter().all(|key| self.child(rule, key).is_none()) {
             let mend = format!("add `{}`", keys.join("` or `"));
             self.error(rule.at, "this lifecycle rule does not say whether it is enabled", mend);
             return None;
         }
-        let by_status = names.status.and_then(|key| self.status(rule, key, dialect));
+        let by_status = names.status.and_then(|key| self.status(rule, key, notation));
         let by_flag = names.enabled.and_then(|key| self.boolean(rule, key));
         if by_status.zip(by_flag).is_some_and(|(one, other)| one != other) {
             self.error(rule.place_of("enabled"), "`status` and `enabled` disagree", "keep one");
@@ -77,11 +77,11 @@ impl Import<'_> {
         by_status.or(by_flag)
     }
 
-    fn status(&mut self, rule: &Val, key: &str, dialect: Dialect) -> Option<bool> {
+    fn status(&mut self, rule: &Val, key: &str, notation: Notation) -> Option<bool> {
         let value = self.child(rule, key)?;
-        match (value.as_text().as_deref(), dialect) {
-            (Some("Enabled"), _) | (Some("enabled" | "true"), Dialect::Module) => Some(true),
-            (Some("Disabled"), _) | (Some("disabled" | "false"), Dialect::Module) => Some(false),
+        match (value.as_text().as_deref(), notation) {
+            (Some("Enabled"), _) | (Some("enabled" | "true"), Notation::Module) => Some(true),
+            (Some("Disabled"), _) | (Some("disabled" | "false"), Notation::Module) => Some(false),
             _ => {
                 self.refuse(value, &format!("`{key}`"), "Enabled or Disabled");
                 None
@@ -90,7 +90,7 @@ impl Import<'_> {
     }
 
     /// The conditions that stand directly in `place`.
-    fn conditions(&mut self, place: &Val, names: &Names, tags: Value) -> TableFields {
+    fn conditions(&mut self, place: &Val, names: &KeyNames, tags: Value) -> TableFields {
         let prefix = self.text(place, names.prefix).filter(|prefix| !prefix.is_empty());
         present([
             ("prefix", prefix.map(|prefix| literal(&prefix))),
@@ -100,19 +100,19 @@ impl Import<'_> {
         ])
     }
 
-    fn scope(&mut self, rule: &Val, dialect: Dialect) -> TableFields {
-        let names = dialect.names();
-        let own_tags = self.tags(rule, names.tags, dialect.tag_list());
+    fn scope(&mut self, rule: &Val, notation: Notation) -> TableFields {
+        let names = notation.names();
+        let own_tags = self.tags(rule, names.tags, notation.tag_list());
         let own = self.conditions(rule, names, own_tags);
-        match dialect {
-            Dialect::Inline | Dialect::CloudFormation => own,
-            Dialect::Module => self.module_scope(rule, &own),
-            Dialect::Resource | Dialect::Api => self.prefix_or_filter(rule, own, dialect),
+        match notation {
+            Notation::Inline | Notation::CloudFormation => own,
+            Notation::Module => self.module_scope(rule, &own),
+            Notation::Resource | Notation::Api => self.prefix_or_filter(rule, own, notation),
         }
     }
 
     fn module_scope(&mut self, rule: &Val, own: &TableFields) -> TableFields {
-        let names = Dialect::Module.names();
+        let names = Notation::Module.names();
         for key in ["prefix", "tags"].into_iter().filter(|key| own.contains_key(*key)) {
             let message = format!(
                 "a top-level `{key}` is ambiguous: some versions of the module ignore it, and cover the whole bucket"
@@ -128,10 +128,10 @@ impl Import<'_> {
         self.conditions(filter, names, tags)
     }
 
-    fn prefix_or_filter(&mut self, rule: &Val, own: TableFields, dialect: Dialect) -> TableFields {
-        let names = dialect.names();
-        let Some(filter) = self.filter(rule, dialect) else {
-            if dialect == Dialect::Api && rule.get(names.prefix).is_none() && rule.get(names.filter).is_none() {
+    fn prefix_or_filter(&mut self, rule: &Val, own: TableFields, notation: Notation) -> TableFields {
+        let names = notation.names();
+        let Some(filter) = self.filter(rule, notation) else {
+            if notation == Notation::Api && rule.get(names.prefix).is_none() && rule.get(names.filter).is_none() {
                 let mend = "add `\"Filter\": {}` if it is for every object";
                 self.error(rule.at, "this rule has neither `Filter` nor `Prefix`", mend);
             }
@@ -149,8 +149,8 @@ impl Import<'_> {
         if filter.is_empty() { own } else { filter }
     }
 
-    fn filter(&mut self, rule: &Val, dialect: Dialect) -> Option<TableFields> {
-        let names = dialect.names();
+    fn filter(&mut self, rule: &Val, notation: Notation) -> Option<TableFields> {
+        let names = notation.names();
         let and = names.and;
         let filter = self.inner(rule, names.filter, &names.filter_keys(&[names.tag, and]))?;
         let tags = self.tags(filter, names.tag, Some(names.tag_keys));
@@ -158,7 +158,7 @@ impl Import<'_> {
         let mut fields = self.conditions(filter, names, tags);
         let mut outside_and = fields.len() + further_tags;
         if let Some(joined) = self.inner(filter, and, &names.filter_keys(&[names.tags])) {
-            let tags = self.tags(joined, names.tags, dialect.tag_list());
+            let tags = self.tags(joined, names.tags, notation.tag_list());
             fields = self.conditions(joined, names, tags);
             outside_and += 1;
         }

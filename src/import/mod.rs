@@ -7,11 +7,11 @@ mod aws_cli;
 mod budget;
 mod cloudformation;
 mod consent;
-mod dialects;
 mod findings;
 mod hcl;
 mod intrinsics;
 mod lifecycle;
+mod notation;
 mod obstacle;
 mod policies;
 mod strict;
@@ -25,7 +25,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use budget::Budget;
-use value::{At, Val};
+use obstacle::At;
+use value::Val;
 
 use crate::document::{self, Diagnostics, Limits};
 use crate::model::Owner;

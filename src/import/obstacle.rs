@@ -1,24 +1,45 @@
-//! Why an expression has no value here.
+//! Places in the sources, and why an expression there has no value.
 
 use std::rc::Rc;
 
-use super::value::{At, Val};
+use crate::document::{Node, Span};
 
-pub type Outcome<T = Val> = Result<T, Obstacle>;
+/// A file, by its index, and a place in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum At {
+    Line { file: usize, line: u32, column: u32, length: u32 },
+    Bytes { file: usize, start: usize, end: usize },
+}
+
+impl At {
+    pub fn node(file: usize, node: &Node) -> Self {
+        let Span { line, column, length } = node.span;
+        Self::Line { file, line, column, length }
+    }
+
+    pub fn start_of(file: usize) -> Self {
+        Self::Bytes { file, start: 0, end: 1 }
+    }
+
+    pub fn file(self) -> usize {
+        let (Self::Line { file, .. } | Self::Bytes { file, .. }) = self;
+        file
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reason {
+pub enum Hindrance {
     /// The value comes from outside these files, or from a function that is not evaluated.
     Unknown,
     /// Everything is at hand, but Terraform's answer is not certain, nor that it has one.
     Unsure,
-    /// Terraform surely fails. `try` passes over this and nothing else, so a doubt must never be given this reason.
+    /// Terraform surely fails. `try` passes over this and nothing else, so a doubt must never be given this kind.
     Invalid,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Obstacle {
-    pub reason: Reason,
+    pub kind: Hindrance,
     pub why: Rc<str>,
     /// The NAME of a `--var` that would remove it.
     pub variable: Option<Rc<str>>,
@@ -27,20 +48,20 @@ pub struct Obstacle {
 }
 
 impl Obstacle {
-    fn new(reason: Reason, why: impl Into<Rc<str>>) -> Self {
-        Self { reason, why: why.into(), variable: None, at: None }
+    fn new(kind: Hindrance, why: impl Into<Rc<str>>) -> Self {
+        Self { kind, why: why.into(), variable: None, at: None }
     }
 
     pub fn unknown(why: impl Into<Rc<str>>) -> Self {
-        Self::new(Reason::Unknown, why)
+        Self::new(Hindrance::Unknown, why)
     }
 
     pub fn unsure(what: &str) -> Self {
-        Self::new(Reason::Unsure, format!("only Terraform can be sure of {what}"))
+        Self::new(Hindrance::Unsure, format!("only Terraform can be sure of {what}"))
     }
 
     pub fn invalid(why: impl Into<Rc<str>>) -> Self {
-        Self::new(Reason::Invalid, why)
+        Self::new(Hindrance::Invalid, why)
     }
 
     /// At `at`, unless it has a place already.

@@ -4,8 +4,7 @@
 use serde_json::{Map, Value, json};
 
 use super::Import;
-use super::strict::{API_TAG, TableFields, TagKeys, escaped, literal, present};
-use super::terraform::ALL_TAGS;
+use super::strict::{ALL_TAGS, API_TAG, TableFields, TagKeys, escaped, literal, present};
 use super::value::{Data, Val};
 use crate::document::quoted;
 use crate::kinds::policies::grammar::POLICY;

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 use super::Import;
-use super::value::{At, Data, Val};
+use super::obstacle::At;
+use super::value::{Data, Val};
 use crate::document::{quoted, suggestion};
 
 /// Part of a rule, under the table's names.
@@ -19,6 +20,9 @@ pub struct TagKeys {
 }
 
 pub const API_TAG: TagKeys = TagKeys { key: "Key", value: "Value" };
+
+/// In Terraform, a resource's own tags over the provider's `default_tags`.
+pub const ALL_TAGS: &str = "tags_all";
 
 pub struct SourceTag {
     pub key: String,

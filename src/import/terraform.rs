@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::Import;
-use super::dialects::Dialect;
+use super::notation::Notation;
 use super::policies::Spelling;
-use super::strict::literal;
+use super::strict::{ALL_TAGS, literal};
 use super::value::Val;
 use crate::rules::Glob;
 
@@ -14,8 +14,6 @@ pub const LIFECYCLE: &str = "aws_s3_bucket_lifecycle_configuration";
 pub const POLICY: &str = "aws_dlm_lifecycle_policy";
 pub const ACTIVATION: &str = "aws_ssm_activation";
 pub const TYPES: [&str; 4] = [BUCKET, LIFECYCLE, POLICY, ACTIVATION];
-/// A resource's own tags over the provider's `default_tags`.
-pub const ALL_TAGS: &str = "tags_all";
 const MINIMUM_SIZE: &str = "transition_default_minimum_object_size";
 
 impl Import<'_> {
@@ -24,13 +22,13 @@ impl Import<'_> {
             BUCKET => {
                 self.check_lifecycle_keys(values, "lifecycle_rule");
                 let rules = self.each(values, "lifecycle_rule");
-                self.add_bucket(label, values.at, values.get("bucket"), &rules, Dialect::Inline);
+                self.add_bucket(label, values.at, values.get("bucket"), &rules, Notation::Inline);
             }
             LIFECYCLE => {
                 let known = ["bucket", "rule", MINIMUM_SIZE, "expected_bucket_owner", "region", "id", "timeouts"];
                 self.check_keys(values, "this lifecycle configuration", &known);
                 self.minimum_size(values, MINIMUM_SIZE);
-                self.add_bucket(label, values.at, values.get("bucket"), &self.each(values, "rule"), Dialect::Resource);
+                self.add_bucket(label, values.at, values.get("bucket"), &self.each(values, "rule"), Notation::Resource);
             }
             POLICY => self.policy(label, values, Spelling::Terraform, &["region", "id", "arn", ALL_TAGS]),
             _ => self.activation(label, values),
@@ -43,7 +41,7 @@ impl Import<'_> {
         let rules = self.each(arguments, "lifecycle_rule");
         if !rules.is_empty() && self.boolean(arguments, "create_bucket") != Some(false) {
             self.minimum_size(arguments, MINIMUM_SIZE);
-            self.add_bucket(label, arguments.at, arguments.get("bucket"), &rules, Dialect::Module);
+            self.add_bucket(label, arguments.at, arguments.get("bucket"), &rules, Notation::Module);
         }
     }
 

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Import;
-use super::terraform::{ALL_TAGS, BUCKET, LIFECYCLE, POLICY, TYPES};
+use super::strict::ALL_TAGS;
+use super::terraform::{BUCKET, LIFECYCLE, POLICY, TYPES};
 use super::value::{Data, Val};
 
-struct Resource {
+struct ShownResource {
     kind: String,
     name: String,
     module: String,
@@ -22,14 +23,14 @@ fn items<'v>(parent: &'v Val, key: &str) -> &'v [Val] {
     parent.get(key).map(Val::items).unwrap_or_default()
 }
 
-fn resource(entry: &Val, module: Option<String>, values: Val) -> Option<Resource> {
+fn resource(entry: &Val, module: Option<String>, values: Val) -> Option<ShownResource> {
     let kind = text(entry, "type")
         .filter(|kind| TYPES.contains(&kind.as_str()) && text(entry, "mode").as_deref() != Some("data"))?;
     let replaced = entry.get("deposed").or(entry.get("deposed_key")).is_some();
     if replaced {
         return None;
     }
-    Some(Resource {
+    Some(ShownResource {
         kind,
         name: text(entry, "name").unwrap_or_default(),
         module: module.unwrap_or_default(),
@@ -38,7 +39,7 @@ fn resource(entry: &Val, module: Option<String>, values: Val) -> Option<Resource
     })
 }
 
-fn in_state(module: &Val, found: &mut Vec<Resource>) {
+fn in_state(module: &Val, found: &mut Vec<ShownResource>) {
     found.extend(
         items(module, "resources")
             .iter()
@@ -49,7 +50,7 @@ fn in_state(module: &Val, found: &mut Vec<Resource>) {
     }
 }
 
-fn in_plan(change: &Val) -> Option<Resource> {
+fn in_plan(change: &Val) -> Option<ShownResource> {
     let planned = change.get("change")?;
     let values = with_unknowns(planned.get("after")?, planned.get("after_unknown"));
     resource(change, text(change, "module_address"), values)
@@ -61,7 +62,7 @@ fn has_default_tags(root: &Val) -> bool {
     settings.any(|settings| settings.get("default_tags").is_some())
 }
 
-impl Resource {
+impl ShownResource {
     fn label(&self) -> String {
         // Modules call their one resource `this`.
         let name = match self.module.rsplit_once("module.") {
@@ -100,7 +101,7 @@ fn with_unknowns(known: &Val, unknown: Option<&Val>) -> Val {
 }
 
 /// A resource's expressions in a plan's `configuration`.
-fn expressions<'v>(root: &'v Val, resource: &Resource) -> Option<&'v Val> {
+fn expressions<'v>(root: &'v Val, resource: &ShownResource) -> Option<&'v Val> {
     let mut module = root.get("configuration")?.get("root_module")?;
     for call in resource.module.split("module.").skip(1) {
         module = module.get("module_calls")?.get(call.split(['[', '.']).next()?)?.get("module")?;
@@ -137,7 +138,7 @@ fn without_unwritten(values: &Val, written: &Val) -> Val {
 }
 
 /// The name of the bucket whose id a lifecycle configuration is waiting for, if there is just one that it can be.
-fn awaited_bucket(root: &Val, waiting: &Resource, all: &[Resource]) -> Option<Val> {
+fn awaited_bucket(root: &Val, waiting: &ShownResource, all: &[ShownResource]) -> Option<Val> {
     let references: Vec<_> =
         items(expressions(root, waiting)?.get("bucket")?, "references").iter().filter_map(Val::as_text).collect();
     // terraform-aws-modules/s3-bucket chooses between two kinds of bucket, and makes only one.
@@ -181,7 +182,7 @@ impl Import<'_> {
         self.from_state = false;
     }
 
-    fn name_awaited_buckets(&mut self, root: &Val, resources: &mut [Resource]) {
+    fn name_awaited_buckets(&mut self, root: &Val, resources: &mut [ShownResource]) {
         for index in 0..resources.len() {
             let each = &resources[index];
             if each.kind != LIFECYCLE || !each.values.get("bucket").is_some_and(Val::is_unresolved) {
@@ -197,7 +198,7 @@ impl Import<'_> {
         }
     }
 
-    fn json_resources(&mut self, root: &Val, resources: &[Resource]) {
+    fn json_resources(&mut self, root: &Val, resources: &[ShownResource]) {
         let of_kind = |kind| resources.iter().filter(move |each| each.kind == kind);
         let configured: HashSet<_> = of_kind(LIFECYCLE).filter_map(|each| text(&each.values, "bucket")).collect();
         let regions: HashSet<_> = of_kind(POLICY).map(|each| text(&each.values, "region")).collect();

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Import;
-use super::value::{At, Val};
+use super::obstacle::At;
+use super::value::Val;
 use crate::document::{self, Diagnostics, Limits, Node, Severity, Span};
 use crate::table::Table;
 

@@ -1,34 +1,13 @@
 //! A value from any source, with its place. What cannot be resolved is a value too, so that it is an
 //! error only where the table needs it.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::hcl::Type;
-use super::obstacle::{Obstacle, Reason};
-use crate::document::{self, Node, Span};
+use super::obstacle::{At, Hindrance, Obstacle};
+use crate::document::{self, Node};
 
-/// A file, by its index, and a place in it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum At {
-    Line { file: usize, line: u32, column: u32, length: u32 },
-    Bytes { file: usize, start: usize, end: usize },
-}
-
-impl At {
-    pub fn node(file: usize, node: &Node) -> Self {
-        let Span { line, column, length } = node.span;
-        Self::Line { file, line, column, length }
-    }
-
-    pub fn start_of(file: usize) -> Self {
-        Self::Bytes { file, start: 0, end: 1 }
-    }
-
-    pub fn file(self) -> usize {
-        let (Self::Line { file, .. } | Self::Bytes { file, .. }) = self;
-        file
-    }
-}
+pub type Evaluated<T = Val> = Result<T, Obstacle>;
 
 #[derive(Clone, Debug)]
 pub struct Val {
@@ -123,8 +102,8 @@ impl Val {
     pub fn blocked(at: At, obstacle: Obstacle) -> Self {
         let at = obstacle.at.unwrap_or(at);
         // A failure in a local or a variable stops Terraform: a `try` around its name does not pass over it.
-        let reason = if obstacle.reason == Reason::Invalid { Reason::Unsure } else { obstacle.reason };
-        Self::new(at, Data::Unresolved(Rc::new(Obstacle { at: Some(at), reason, ..obstacle })))
+        let kind = if obstacle.kind == Hindrance::Invalid { Hindrance::Unsure } else { obstacle.kind };
+        Self::new(at, Data::Unresolved(Rc::new(Obstacle { at: Some(at), kind, ..obstacle })))
     }
 
     /// JSON, or YAML as the AWS CLI writes it.
@@ -249,5 +228,80 @@ impl Val {
 
     pub fn as_bool(&self) -> Option<bool> {
         if let Data::Retyped(_, boolean) = self.data { boolean } else { self.as_text()?.parse().ok() }
+    }
+}
+
+/// Terraform's types. They change values: beside text, `1` becomes `"1"`, and beside a set, a list loses its order.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    /// Of a bare `null`, and of the items of an empty list that was given no other.
+    Any,
+    Text,
+    Number,
+    Bool,
+    List(Rc<Type>),
+    Set(Rc<Type>),
+    Map(Rc<Type>),
+    Tuple(Rc<[Type]>),
+    Object(Rc<BTreeMap<String, Type>>),
+    /// Of a value that is not resolved.
+    Unknown(Rc<Obstacle>),
+}
+
+impl Type {
+    pub fn of(value: &Val) -> Self {
+        if let Some(declared) = value.declared() {
+            return declared.clone();
+        }
+        match &value.data {
+            Data::Null => Self::Any,
+            Data::Bool(_) => Self::Bool,
+            Data::Number(_) | Data::Inexact(_) => Self::Number,
+            Data::Text(_) | Data::Retyped(..) => Self::Text,
+            Data::List(items) => Self::Tuple(items.iter().map(Self::of).collect()),
+            Data::Map(entries) => Self::object(entries.iter().map(|(key, value)| (key.clone(), Self::of(value)))),
+            Data::Resource(_) => {
+                Self::Unknown(Obstacle::unknown("a resource's type is known only to Terraform").into())
+            }
+            Data::Unresolved(obstacle) => Self::Unknown(obstacle.clone()),
+        }
+    }
+
+    pub fn object(attributes: impl IntoIterator<Item = (String, Type)>) -> Self {
+        Self::Object(Rc::new(attributes.into_iter().collect()))
+    }
+
+    pub fn is_primitive(&self) -> bool {
+        matches!(self, Self::Text | Self::Number | Self::Bool)
+    }
+
+    pub fn parts(&self) -> Vec<&Type> {
+        match self {
+            Self::List(element) | Self::Set(element) | Self::Map(element) => vec![element],
+            Self::Tuple(items) => items.iter().collect(),
+            Self::Object(attributes) => attributes.values().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn has_any(&self) -> bool {
+        *self == Self::Any || self.parts().into_iter().any(Self::has_any)
+    }
+
+    /// What keeps a part of this type from being known.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        match self {
+            Self::Unknown(obstacle) => Some(Obstacle::clone(obstacle)),
+            _ => self.parts().into_iter().find_map(Self::obstacle),
+        }
+    }
+
+    pub fn size(&self) -> Extent {
+        match self {
+            Self::Object(attributes) => {
+                attributes.iter().fold(Extent::LEAF, |size, (key, part)| size.holding(key, part.size()))
+            }
+            _ => self.parts().into_iter().fold(Extent::LEAF, |size, part| size.holding("", part.size())),
+        }
     }
 }

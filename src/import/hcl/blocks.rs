@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Block, Structure};
 
-use super::coerce::{elements, text, whole_number};
+use super::convert::{elements, text, whole_number};
 use super::evaluate::Evaluator;
 use super::{attribute, first_label};
-use crate::import::obstacle::{Obstacle, Outcome};
-use crate::import::value::{Data, Entries, Val};
+use crate::import::obstacle::Obstacle;
+use crate::import::value::{Data, Entries, Evaluated, Val};
 
 const META: [&str; 9] =
     ["count", "for_each", "depends_on", "provider", "providers", "lifecycle", "provisioner", "source", "version"];
@@ -30,7 +30,7 @@ fn key_and_value(key: Val, value: Val) -> Val {
 
 impl<'a> Evaluator<'a> {
     /// What `make` gives for each instance of a resource or module, under the instance's key.
-    pub fn instances(&mut self, block: &'a Block, make: impl Fn(&mut Self) -> Val) -> Outcome<Entries> {
+    pub fn instances(&mut self, block: &'a Block, make: impl Fn(&mut Self) -> Val) -> Evaluated<Entries> {
         let (name, expression) = match (attribute(block, "count"), attribute(block, "for_each")) {
             (None, None) => return Ok(vec![(String::new(), make(self))]),
             (Some(count), None) => ("count", count),
@@ -48,7 +48,7 @@ impl<'a> Evaluator<'a> {
         Ok(instances)
     }
 
-    fn counted(&self, count: &Val) -> Outcome<Entries> {
+    fn counted(&self, count: &Val) -> Evaluated<Entries> {
         let at = count.at;
         let count = usize::try_from(whole_number(count)?).map_err(|_| Obstacle::invalid("it is negative"))?;
         if count > MAX_INSTANCES {
@@ -59,7 +59,7 @@ impl<'a> Evaluator<'a> {
             .collect())
     }
 
-    fn keyed(&self, each: &Val) -> Outcome<Entries> {
+    fn keyed(&self, each: &Val) -> Evaluated<Entries> {
         self.budget().spend(each.at, each.size().units)?;
         let bound = elements(each)?.into_iter().map(|(key, value)| {
             // Here a list can only be a set, whose keys are its values.
@@ -113,7 +113,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The blocks that a nested block stands for: itself, or any number if it is dynamic.
-    fn nested(&mut self, block: &'a Block) -> Outcome<Vec<Val>> {
+    fn nested(&mut self, block: &'a Block) -> Evaluated<Vec<Val>> {
         if !block.has_ident("dynamic") {
             return Ok(vec![self.block(block, &|_| true)]);
         }

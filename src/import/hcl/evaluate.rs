@@ -4,20 +4,22 @@
 //! so no error could name a line. They stop at the first value that they lack, where most of a real module is unknown
 //! and does not matter. And they drop a repeated key, which in `target_tags` is a value to keep.
 
-use hcl_edit::Span;
-use hcl_edit::expr::{Expression, FuncCall, Object, ObjectKey};
+use std::collections::BTreeMap;
 
-use super::coerce::{boolean, normalised, ordered, text};
+use hcl_edit::Span;
+use hcl_edit::expr::{Expression, ForExpr, FuncCall, Object, ObjectKey};
+use hcl_edit::template::{Element, HeredocTemplate, StringTemplate, Template};
+
+use super::convert::{boolean, elements, normalised, ordered, text};
 use super::functions::FunctionCall;
-use super::loops::STAND_IN;
 use super::module::Module;
+use super::numbers;
 use super::parse::Parsed;
 use super::scan::original_key;
-use super::{numbers, operators};
 use crate::document::quoted;
 use crate::import::budget::Budget;
-use crate::import::obstacle::{Obstacle, Outcome, Reason};
-use crate::import::value::{At, Data, Entries, Val};
+use crate::import::obstacle::{At, Hindrance, Obstacle};
+use crate::import::value::{Data, Entries, Evaluated, Val};
 
 pub struct Evaluator<'a> {
     pub module: &'a Module<'a>,
@@ -26,6 +28,36 @@ pub struct Evaluator<'a> {
     bindings: Vec<(&'a str, Val)>,
     /// Something on the way that was not resolved. The result may not need its value, but Terraform may fail on it.
     doubt: Option<Obstacle>,
+}
+
+const TURN_STEPS: usize = 8;
+/// Why a loop's names are unknown while its condition is only tried. That is no ground for a doubt.
+const STAND_IN: &str = "the loop has no turns";
+
+fn loop_names(each: &ForExpr, key: Val, value: Val) -> [(&str, Val); 2] {
+    let key_name = each.intro.key_var.as_ref().map_or("", |name| name.as_str());
+    [(key_name, key), (each.intro.value_var.as_str(), value)]
+}
+
+/// An interpolation's result, or written text up to the end of a line.
+struct Piece {
+    text: String,
+    is_written: bool,
+    starts_line: bool,
+}
+
+impl Piece {
+    /// None where the piece has no say in how far a heredoc is indented.
+    fn indent(&self) -> Option<usize> {
+        let is_blank_line = self.is_written && self.text.ends_with('\n') && self.text.trim().is_empty();
+        if !self.starts_line || is_blank_line {
+            None
+        } else if self.is_written {
+            Some(self.text.chars().take_while(|c| c.is_whitespace()).count())
+        } else {
+            Some(0)
+        }
+    }
 }
 
 impl<'a> Evaluator<'a> {
@@ -58,7 +90,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn doubt(&mut self, obstacle: Obstacle) {
-        let is_graver = self.doubt.as_ref().is_none_or(|earlier| earlier.reason == Reason::Unknown);
+        let is_graver = self.doubt.as_ref().is_none_or(|earlier| earlier.kind == Hindrance::Unknown);
         if is_graver && &*obstacle.why != STAND_IN {
             self.doubt = Some(obstacle);
         }
@@ -78,7 +110,7 @@ impl<'a> Evaluator<'a> {
         let at = self.place(expression);
         match self.apart(|evaluator| evaluator.value(expression)) {
             (Err(obstacle), _) => Val::blocked(at, obstacle),
-            (Ok(value), Some(doubt)) if doubt.reason == Reason::Unsure && value.obstacle_within().is_none() => {
+            (Ok(value), Some(doubt)) if doubt.kind == Hindrance::Unsure && value.obstacle_within().is_none() => {
                 Val::blocked(at, doubt)
             }
             (Ok(value), _) => value,
@@ -86,11 +118,11 @@ impl<'a> Evaluator<'a> {
     }
 
     /// An error only where Terraform fails. Any other obstacle becomes an unresolved value.
-    pub fn value(&mut self, expression: &'a Expression) -> Outcome {
+    pub fn value(&mut self, expression: &'a Expression) -> Evaluated {
         let at = self.place(expression);
         let value = match self.budget().evaluate(at, || self.evaluate(expression, at)) {
             Ok(value) => value,
-            Err(failure) if failure.reason == Reason::Invalid => return Err(failure.placed(at)),
+            Err(failure) if failure.kind == Hindrance::Invalid => return Err(failure.placed(at)),
             Err(obstacle) => Val::blocked(at, obstacle),
         };
         if let Data::Unresolved(obstacle) = &value.data {
@@ -99,7 +131,7 @@ impl<'a> Evaluator<'a> {
         Ok(value)
     }
 
-    fn evaluate(&mut self, expression: &'a Expression, at: At) -> Outcome {
+    fn evaluate(&mut self, expression: &'a Expression, at: At) -> Evaluated {
         match expression {
             Expression::Null(_) => Ok(Val::null(at)),
             Expression::Bool(boolean) => Ok(Val::boolean(at, *boolean.value())),
@@ -124,31 +156,29 @@ impl<'a> Evaluator<'a> {
             Expression::Traversal(traversal) => self.traverse(traversal, at),
             Expression::Conditional(choice) => self.conditional(choice),
             Expression::FuncCall(call) => self.call(call, at),
-            Expression::UnaryOp(operation) => {
-                operators::unary(*operation.operator.value(), &self.value(&operation.expr)?, at)
-            }
+            Expression::UnaryOp(operation) => self.unary(operation, at),
             Expression::BinaryOp(operation) => self.binary(operation, at),
             Expression::ForExpr(each) => self.comprehension(each, at),
         }
     }
 
-    fn values(&mut self, expressions: impl Iterator<Item = &'a Expression>) -> Outcome<Vec<Val>> {
+    fn values(&mut self, expressions: impl Iterator<Item = &'a Expression>) -> Evaluated<Vec<Val>> {
         expressions.map(|expression| self.value(expression)).collect()
     }
 
     /// An expression's value as text, which copies it.
-    pub fn text(&mut self, expression: &'a Expression) -> Outcome<String> {
+    pub fn text(&mut self, expression: &'a Expression) -> Evaluated<String> {
         let at = self.place(expression);
         let text = text(&self.value(expression)?).map_err(|obstacle| obstacle.placed(at))?;
         self.budget().spend_on_text(at, text.len())?;
         Ok(text)
     }
 
-    pub fn condition(&mut self, expression: &'a Expression) -> Outcome<bool> {
+    pub fn condition(&mut self, expression: &'a Expression) -> Evaluated<bool> {
         boolean(&self.value(expression)?).map_err(|obstacle| obstacle.placed(self.place(expression)))
     }
 
-    fn object(&mut self, object: &'a Object, at: At) -> Outcome {
+    fn object(&mut self, object: &'a Object, at: At) -> Evaluated {
         let mut entries = Entries::new();
         for (key, entry) in object {
             let key = match key {
@@ -167,7 +197,7 @@ impl<'a> Evaluator<'a> {
         Ok(Val::map(at, entries))
     }
 
-    fn call(&mut self, call: &'a FuncCall, at: At) -> Outcome {
+    fn call(&mut self, call: &'a FuncCall, at: At) -> Evaluated {
         let name = call.name.name.as_str();
         if call.name.is_namespaced() {
             return Err(Obstacle::unknown("a provider's function is not evaluated"));
@@ -191,7 +221,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// `try` and `can`, which answer only if it is certain whether Terraform fails.
-    fn attempt(&mut self, name: &str, arguments: &[&'a Expression], at: At) -> Outcome {
+    fn attempt(&mut self, name: &str, arguments: &[&'a Expression], at: At) -> Evaluated {
         if name == "can" && arguments.len() != 1 {
             return Err(Obstacle::invalid("`can` takes one argument"));
         }
@@ -204,5 +234,120 @@ impl<'a> Evaluator<'a> {
             }
         }
         if name == "can" { Ok(Val::boolean(at, false)) } else { Err(Obstacle::invalid("`try` finds no value")) }
+    }
+
+    fn comprehension(&mut self, each: &'a ForExpr, at: At) -> Evaluated {
+        let collection = self.value(&each.intro.collection_expr)?;
+        self.budget().spend(at, collection.size().units)?;
+        let elements =
+            elements(&collection).map_err(|obstacle| obstacle.placed(self.place(&each.intro.collection_expr)))?;
+        let keeps_order = each.key_expr.is_none() || each.grouping;
+        if keeps_order && matches!(collection.data, Data::List(_)) {
+            ordered(&collection)?;
+        }
+        if elements.is_empty() {
+            self.rehearse_condition(each, at)?;
+        }
+        let mut groups = BTreeMap::<String, Vec<Val>>::new();
+        for (key, value) in elements {
+            self.budget().spend(at, TURN_STEPS)?;
+            let Some((key, value)) = self.with(&loop_names(each, key, value), |inner| inner.iteration(each))? else {
+                continue;
+            };
+            groups.entry(key).or_default().push(value);
+        }
+        if each.key_expr.is_none() {
+            return Ok(Val::list(at, groups.into_values().flatten()));
+        }
+        let entries = groups.into_iter().map(|(key, values)| match &values[..] {
+            [only] if !each.grouping => Ok((key, only.clone())),
+            _ if each.grouping => Ok((key, Val::list(at, values))),
+            _ => Err(Obstacle::invalid(format!("this loop gives the key {} twice", quoted(&key)))),
+        });
+        Ok(Val::map(at, entries.collect::<Evaluated<Entries>>()?))
+    }
+
+    /// One turn of a loop, unless its condition skips it. The key is "" in a loop that makes a tuple.
+    fn iteration(&mut self, each: &'a ForExpr) -> Evaluated<Option<(String, Val)>> {
+        if let Some(condition) = &each.cond
+            && !self.condition(&condition.expr)?
+        {
+            return Ok(None);
+        }
+        let key = match &each.key_expr {
+            Some(key) => self.text(key)?,
+            None => String::new(),
+        };
+        Ok(Some((key, self.value(&each.value_expr)?)))
+    }
+
+    /// Terraform tries a loop's condition on unknown values first, so it can fail even if there are no turns.
+    fn rehearse_condition(&mut self, each: &'a ForExpr, at: At) -> Evaluated<()> {
+        let Some(condition) = &each.cond else { return Ok(()) };
+        let unknown = Val::unknown(at, STAND_IN);
+        let names = loop_names(each, unknown.clone(), unknown);
+        match self.with(&names, |inner| inner.condition(&condition.expr)) {
+            Err(obstacle) if obstacle.kind != Hindrance::Unknown => Err(Obstacle::unsure("this loop's condition")),
+            _ => Ok(()),
+        }
+    }
+
+    fn string(&mut self, template: &'a StringTemplate, at: At) -> Evaluated {
+        if let Some(Element::Interpolation(only)) = template.as_single_element() {
+            return self.value(&only.expr);
+        }
+        let mut text = String::new();
+        for element in template.iter() {
+            text += &self.element(element, at)?;
+        }
+        Ok(Val::text(at, normalised(&text)))
+    }
+
+    fn heredoc(&mut self, heredoc: &'a HeredocTemplate, at: At) -> Evaluated {
+        let pieces = self.pieces(&heredoc.template, at)?;
+        let is_indented = self.written(heredoc).starts_with("<<-");
+        let indent = if is_indented { pieces.iter().filter_map(Piece::indent).min().unwrap_or(0) } else { 0 };
+        let mut text = String::new();
+        for piece in &pieces {
+            text.extend(piece.text.chars().skip(if piece.indent().is_some() { indent } else { 0 }));
+        }
+        Ok(Val::text(at, normalised(&text)))
+    }
+
+    /// From the file's text, since the parser removes other indentation than Terraform does.
+    fn pieces(&mut self, template: &'a Template, at: At) -> Evaluated<Vec<Piece>> {
+        let mut pieces = Vec::new();
+        let mut starts_line = true;
+        for element in template {
+            let text = self.element(element, at)?;
+            if !element.is_literal() {
+                pieces.push(Piece { text, is_written: false, starts_line });
+                starts_line = false;
+                continue;
+            }
+            for line in self.written(element).split_inclusive('\n') {
+                self.budget().spend(at, 1)?;
+                pieces.push(Piece {
+                    text: line.replace("$${", "${").replace("%%{", "%{"),
+                    is_written: true,
+                    starts_line,
+                });
+                starts_line = line.ends_with('\n');
+            }
+        }
+        Ok(pieces)
+    }
+
+    fn element(&mut self, element: &'a Element, at: At) -> Evaluated<String> {
+        match element {
+            Element::Literal(text) => {
+                self.budget().spend_on_text(at, text.len())?;
+                Ok(text.to_string())
+            }
+            Element::Interpolation(piece) if !piece.strip.strip_start() && !piece.strip.strip_end() => {
+                self.text(&piece.expr)
+            }
+            _ => Err(Obstacle::unknown("`%{…}` and `~` in a template are not evaluated")),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use hcl_edit::structure::Block;
 
-use super::coerce::normalised;
+use super::convert::normalised;
 use super::evaluate::Evaluator;
 use super::functions::json;
 use super::module::{Module, WORKSPACE};
@@ -14,8 +14,8 @@ use super::variables::declared_type;
 use super::{attribute, files_in, first_label, is_automatic, is_variables};
 use crate::document::{self, Diagnostics, Limits, quoted};
 use crate::import::Import;
-use crate::import::obstacle::Obstacle;
-use crate::import::value::{At, Data, Entries, Val};
+use crate::import::obstacle::{At, Obstacle};
+use crate::import::value::{Data, Entries, Val};
 
 /// Whether the text has `var.NAME`, and not just a longer name that starts so.
 fn uses_variable(text: &str, name: &str) -> bool {

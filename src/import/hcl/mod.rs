@@ -1,21 +1,17 @@
 //! Terraform's own files, and how to know them.
 
 mod blocks;
-mod coerce;
-mod conditional;
+mod convert;
 mod evaluate;
 mod functions;
 mod inputs;
-mod loops;
 mod module;
 mod numbers;
 mod operators;
 mod parse;
 mod providers;
+mod references;
 mod scan;
-mod templates;
-mod traverse;
-mod types;
 mod variables;
 mod walk;
 
@@ -23,7 +19,6 @@ use std::path::{Path, PathBuf};
 
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::Block;
-pub use types::Type;
 
 pub fn is_terraform(name: &str, text: &str) -> bool {
     let is_json = text.trim_start().starts_with(['{', '[']);

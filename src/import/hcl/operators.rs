@@ -1,42 +1,43 @@
-//! Terraform's operators.
+//! Terraform's operators, and `a ? b : c`.
 
-use hcl_edit::expr::{BinaryOp, BinaryOperator, UnaryOperator};
+use hcl_edit::expr::*;
+use hcl_edit::template::Element;
 
-use super::coerce::{boolean, number};
+use super::convert::{boolean, convert, equal, number, unify};
 use super::evaluate::Evaluator;
-use super::functions::json;
 use super::numbers;
-use super::types::Type;
-use crate::import::obstacle::{Obstacle, Outcome, Reason};
-use crate::import::value::{At, Data, Val};
+use crate::import::obstacle::{At, Hindrance, Obstacle};
+use crate::import::value::{Data, Evaluated, Type, Val};
 
-pub fn unary(operator: UnaryOperator, value: &Val, at: At) -> Outcome {
-    match operator {
-        UnaryOperator::Not => Ok(Val::boolean(at, !boolean(value)?)),
-        UnaryOperator::Neg => Ok(Val::new(at, numbers::negate(number(value)?)?)),
+/// The type that an expression has whatever its parts are.
+fn evident_type(expression: &Expression) -> Option<Type> {
+    use BinaryOperator::{Div, Minus, Mod, Mul, Plus};
+    match expression {
+        Expression::StringTemplate(template) => match template.as_single_element() {
+            Some(Element::Interpolation(only)) => evident_type(&only.expr),
+            _ => Some(Type::Text),
+        },
+        Expression::HeredocTemplate(_) => Some(Type::Text),
+        Expression::Parenthesis(inner) => evident_type(inner.inner()),
+        Expression::UnaryOp(operation) if *operation.operator.value() == UnaryOperator::Neg => Some(Type::Number),
+        Expression::BinaryOp(operation) if matches!(operation.operator.value(), Plus | Minus | Mul | Div | Mod) => {
+            Some(Type::Number)
+        }
+        Expression::UnaryOp(_) | Expression::BinaryOp(_) => Some(Type::Bool),
+        _ => None,
     }
-}
-
-/// Nothing is converted: `1` is not `"1"`, and a list is not a tuple.
-pub fn equal(one: &Val, other: &Val) -> Outcome<bool> {
-    match (&one.data, &other.data) {
-        (Data::Unresolved(obstacle), _) | (_, Data::Unresolved(obstacle)) => return Err(Obstacle::clone(obstacle)),
-        (Data::Null, _) | (_, Data::Null) => return Ok(one.is_null() && other.is_null()),
-        (Data::Text(one), Data::Text(other)) => return Ok(one == other),
-        _ => {}
-    }
-    let types = [Type::of(one), Type::of(other)];
-    if let Some(obstacle) = types.iter().find_map(Type::obstacle) {
-        return Err(obstacle);
-    }
-    if types.iter().any(Type::has_any) {
-        return Err(Obstacle::unsure("how collections with untyped parts compare"));
-    }
-    Ok(types[0] == types[1] && json::identity(one)? == json::identity(other)?)
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn binary(&mut self, operation: &'a BinaryOp, at: At) -> Outcome {
+    pub fn unary(&mut self, operation: &'a UnaryOp, at: At) -> Evaluated {
+        let value = self.value(&operation.expr)?;
+        match operation.operator.value() {
+            UnaryOperator::Not => Ok(Val::boolean(at, !boolean(&value)?)),
+            UnaryOperator::Neg => Ok(Val::new(at, numbers::negate(number(&value)?)?)),
+        }
+    }
+
+    pub fn binary(&mut self, operation: &'a BinaryOp, at: At) -> Evaluated {
         let operator = *operation.operator.value();
         if matches!(operator, BinaryOperator::And | BinaryOperator::Or) {
             return Ok(Val::boolean(at, self.logical(operation, operator == BinaryOperator::Or)?));
@@ -66,7 +67,7 @@ impl<'a> Evaluator<'a> {
     ///
     /// New versions then ignore a failure on the other side, and old ones do not. So `x != null && x.on` is false
     /// wherever it was deployed, but a `try` around it has no sure answer.
-    fn logical(&mut self, operation: &'a BinaryOp, decisive: bool) -> Outcome<bool> {
+    fn logical(&mut self, operation: &'a BinaryOp, decisive: bool) -> Evaluated<bool> {
         let by_version = "whether `&&` and `||` pass over a failure depends on Terraform's version";
         match (self.condition(&operation.lhs_expr), self.condition(&operation.rhs_expr)) {
             (Ok(left), Ok(right)) => Ok(if left == decisive { left } else { right }),
@@ -74,8 +75,8 @@ impl<'a> Evaluator<'a> {
                 self.doubt(Obstacle::unknown(by_version));
                 Ok(left)
             }
-            (Err(obstacle), _) | (_, Err(obstacle)) if obstacle.reason != Reason::Invalid => Err(obstacle),
-            (Err(failure), _) | (_, Err(failure)) => Err(Obstacle { reason: Reason::Unsure, ..failure }),
+            (Err(obstacle), _) | (_, Err(obstacle)) if obstacle.kind != Hindrance::Invalid => Err(obstacle),
+            (Err(failure), _) | (_, Err(failure)) => Err(Obstacle { kind: Hindrance::Unsure, ..failure }),
         }
     }
 
@@ -83,5 +84,104 @@ impl<'a> Evaluator<'a> {
     fn fails_as_boolean(&mut self, operation: &'a BinaryOp) -> bool {
         self.value(&operation.rhs_expr).is_err()
             && matches!(self.branch_type(&operation.rhs_expr), Type::Any | Type::Bool)
+    }
+
+    /// Terraform converts the chosen branch to a type that fits both, so the other branch matters too.
+    pub fn conditional(&mut self, choice: &'a Conditional) -> Evaluated {
+        let (chosen, other) = self.branches(choice)?;
+        let chosen = self.value(chosen)?;
+        if matches!(chosen.data, Data::Unresolved(_)) {
+            return Ok(chosen);
+        }
+        self.budget().spend(chosen.at, chosen.size().units)?;
+        let common = match [Type::of(&chosen), self.branch_type(other)] {
+            [_, Type::Any] => return Ok(chosen),
+            [Type::Any, other] => return Ok(chosen.typed(other)),
+            both => unify(&both)?,
+        };
+        if let Some(obstacle) = common.obstacle() {
+            self.doubt(obstacle);
+        }
+        convert(&chosen, &common)
+    }
+
+    /// The chosen branch, and the other.
+    fn branches(&mut self, choice: &'a Conditional) -> Evaluated<(&'a Expression, &'a Expression)> {
+        if self.condition(&choice.cond_expr)? {
+            Ok((&choice.true_expr, &choice.false_expr))
+        } else {
+            Ok((&choice.false_expr, &choice.true_expr))
+        }
+    }
+
+    /// An argument of a resource, or a `for_each`. Its schema converts it once more, so `30` and `"30"` are one, as
+    /// are all empty collections, and the other branch's type need not be known.
+    pub fn argument(&mut self, expression: &'a Expression) -> Val {
+        let value = self.whole(expression);
+        if value.is_unresolved()
+            && let Expression::Conditional(choice) = expression
+            && let (Ok((chosen, other)), None) = self.apart(|evaluator| evaluator.branches(choice))
+            && let (Type::Unknown(_), _) = self.apart(|evaluator| evaluator.branch_type(other))
+        {
+            let chosen = self.whole(chosen);
+            if chosen.is_blank() || chosen.as_text().is_some() {
+                return chosen;
+            }
+        }
+        value
+    }
+
+    /// Terraform ignores a failure in the branch that is not chosen, but still uses what it can tell of its type.
+    fn branch_type(&mut self, branch: &'a Expression) -> Type {
+        match self.value(branch) {
+            Ok(value) if self.budget().spend(value.at, value.size().units).is_ok() => {
+                evident_type(branch).unwrap_or_else(|| Type::of(&value))
+            }
+            _ => evident_type(branch).or_else(|| self.failed_type(branch)).unwrap_or_else(|| {
+                Type::Unknown(Obstacle::unsure("the type of a branch that fails").placed(self.place(branch)).into())
+            }),
+        }
+    }
+
+    fn failed_type(&mut self, branch: &'a Expression) -> Option<Type> {
+        match branch {
+            Expression::FuncCall(_) => Some(Type::Any),
+            Expression::Parenthesis(inner) => self.failed_type(inner.inner()),
+            Expression::StringTemplate(template) => {
+                self.failed_type(&template.as_single_element()?.as_interpolation()?.expr)
+            }
+            Expression::Array(items) => Some(Type::Tuple(items.iter().map(|item| self.branch_type(item)).collect())),
+            Expression::Object(object) => {
+                let attributes = object.iter().map(|(key, entry)| match key {
+                    ObjectKey::Ident(name) => Some((name.to_string(), self.branch_type(entry.expr()))),
+                    ObjectKey::Expression(name) => Some((self.text(name).ok()?, self.branch_type(entry.expr()))),
+                });
+                Some(Type::object(attributes.collect::<Option<Vec<_>>>()?))
+            }
+            Expression::Traversal(traversal) => {
+                let has_plain_root = traversal.expr.is_variable() || self.leaves_no_type(&traversal.expr);
+                let has_plain_steps = traversal.operators.iter().all(|step| match step.value() {
+                    TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_) => true,
+                    TraversalOperator::Index(key) => self.leaves_no_type(key),
+                    TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_) => false,
+                });
+                if has_plain_root && has_plain_steps { Some(Type::Any) } else { None }
+            }
+            Expression::ForExpr(each) => match self.value(&each.intro.collection_expr) {
+                Ok(collection) if collection.is_null() => Some(Type::Any),
+                Ok(_) => None,
+                Err(_) => self.failed_type(&each.intro.collection_expr).filter(|failed| *failed == Type::Any),
+            },
+            Expression::Conditional(choice) => {
+                let (one, other) = (self.branch_type(&choice.true_expr), self.branch_type(&choice.false_expr));
+                if one == other && one.is_primitive() { Some(one) } else { None }
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a part of a failing traversal succeeds, or fails with no type that the traversal could go on from.
+    fn leaves_no_type(&mut self, part: &'a Expression) -> bool {
+        self.value(part).is_ok() || self.failed_type(part) == Some(Type::Any)
     }
 }

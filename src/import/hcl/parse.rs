@@ -6,7 +6,7 @@ use hcl_edit::structure::Body;
 
 use super::scan::{SyntaxError, scan};
 use crate::import::Import;
-use crate::import::value::At;
+use crate::import::obstacle::At;
 
 pub struct Parsed {
     pub file: usize,

@@ -11,7 +11,7 @@ use super::evaluate::Evaluator;
 use super::module::Module;
 use super::parse::Parsed;
 use super::{attribute, first_label};
-use crate::import::terraform::ALL_TAGS;
+use crate::import::strict::ALL_TAGS;
 use crate::import::value::{Data, Val};
 
 const DEFAULT: &str = "aws";

@@ -2,12 +2,11 @@
 
 use hcl_edit::expr::{Expression, Object, ObjectKey};
 
-use super::coerce::{attributes, items, ordered};
+use super::convert::{attributes, common_type, convert, items, ordered};
 use super::evaluate::Evaluator;
-use super::types::{Type, common_type, convert};
 use crate::document::quoted;
-use crate::import::obstacle::{Obstacle, Outcome};
-use crate::import::value::{Data, Entries, Val};
+use crate::import::obstacle::Obstacle;
+use crate::import::value::{Data, Entries, Evaluated, Type, Val};
 
 /// A type such as `list(string)` as its word and its arguments. Terraform 0.11 put the word in quotes.
 fn word_and_arguments(constraint: &Expression) -> (&str, Vec<&Expression>) {
@@ -48,7 +47,7 @@ pub fn declared_type(constraint: &Expression) -> Type {
 
 impl<'a> Evaluator<'a> {
     /// Converts a value to its declared type, and fills in the defaults of `optional` attributes.
-    pub fn conform(&mut self, value: &Val, constraint: &'a Expression) -> Outcome {
+    pub fn conform(&mut self, value: &Val, constraint: &'a Expression) -> Evaluated {
         let wanted = declared_type(constraint);
         self.budget().spend(value.at, 4 * wanted.size().units + value.size().units)?;
         let (word, arguments) = word_and_arguments(constraint);
@@ -60,7 +59,7 @@ impl<'a> Evaluator<'a> {
             (_, "object", [Expression::Object(declared)]) => self.conform_object(value, declared),
             (_, "tuple", [Expression::Array(declared)]) if ordered(value)?.len() == declared.len() => {
                 let items = value.items().iter().zip(declared).map(|(item, inner)| self.conform(item, inner));
-                Ok(Val::list(value.at, items.collect::<Outcome<Vec<_>>>()?))
+                Ok(Val::list(value.at, items.collect::<Evaluated<Vec<_>>>()?))
             }
             (_, "tuple", _) => Err(Obstacle::invalid("the tuple has another length")),
             _ => convert(value, &wanted),
@@ -78,7 +77,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn conform_collection(&mut self, value: &Val, wanted: Type, inner: Option<&'a Expression>) -> Outcome {
+    fn conform_collection(&mut self, value: &Val, wanted: Type, inner: Option<&'a Expression>) -> Evaluated {
         let at = value.at;
         let parts = if let Type::Map(_) = wanted {
             attributes(value)?;
@@ -99,7 +98,7 @@ impl<'a> Evaluator<'a> {
         convert(&parts, &resolved)
     }
 
-    fn conform_object(&mut self, value: &Val, declared: &'a Object) -> Outcome {
+    fn conform_object(&mut self, value: &Val, declared: &'a Object) -> Evaluated {
         let mut given = attributes(value)?;
         let mut entries = Entries::new();
         for (key, entry) in declared {

@@ -14,8 +14,9 @@ use super::providers::{Providers, with_default_tags};
 use super::{files_in, first_label, is_bucket_module, is_configuration, is_override, last_label, source};
 use crate::document::quoted;
 use crate::import::Import;
+use crate::import::obstacle::At;
 use crate::import::terraform::{ACTIVATION, BUCKET, POLICY, TYPES};
-use crate::import::value::{At, Entries, Val};
+use crate::import::value::{Entries, Val};
 
 /// Resources with lifecycle rules in forms that are not read.
 const NOT_READ: [&str; 3] =
@@ -29,7 +30,7 @@ const INSTANCE_STEPS: usize = 30;
 const USE_JSON: &str = "import `terraform show -json` instead";
 
 #[derive(Clone, Copy)]
-enum Wanted {
+enum Sought {
     Resource(&'static str),
     BucketModule,
     LocalModule,
@@ -149,14 +150,14 @@ impl Walk<'_, '_> {
     }
 
     /// Says why, if a block that may hold rules or policies is not read.
-    fn classify(&mut self, block: &Block, at: At) -> Option<Wanted> {
+    fn classify(&mut self, block: &Block, at: At) -> Option<Sought> {
         if block.has_ident("module") {
             return self.classify_module(block, at);
         }
         let kind = if block.has_ident("resource") { first_label(block) } else { "" };
         let has_rules = mentions(block, "lifecycle") || mentions(block, "rule");
         if let Some(kind) = TYPES.into_iter().find(|known| *known == kind) {
-            return if kind == BUCKET && !has_rules { None } else { Some(Wanted::Resource(kind)) };
+            return if kind == BUCKET && !has_rules { None } else { Some(Sought::Resource(kind)) };
         }
         if INNER_BLOCKS.contains(&block.ident.as_str()) || kind.starts_with("aws") && mentions(block, "lifecycle_rule")
         {
@@ -168,14 +169,14 @@ impl Walk<'_, '_> {
         None
     }
 
-    fn classify_module(&mut self, block: &Block, at: At) -> Option<Wanted> {
+    fn classify_module(&mut self, block: &Block, at: At) -> Option<Sought> {
         let source = source(block);
         let has_rules = mentions(block, "lifecycle");
         if is_bucket_module(block) {
-            return if has_rules { Some(Wanted::BucketModule) } else { None };
+            return if has_rules { Some(Sought::BucketModule) } else { None };
         }
         if source.starts_with("./") || source.starts_with("../") {
-            return Some(Wanted::LocalModule);
+            return Some(Sought::LocalModule);
         }
         let message = format!("the module {} is not looked into", quoted(source));
         if has_rules || source.contains("dlm") || source.contains("ssm-activation") {
@@ -186,7 +187,7 @@ impl Walk<'_, '_> {
         None
     }
 
-    fn instances<'a>(&mut self, call: &ModuleCall, evaluator: &mut Evaluator<'a>, block: &'a Block, wanted: Wanted) {
+    fn instances<'a>(&mut self, call: &ModuleCall, evaluator: &mut Evaluator<'a>, block: &'a Block, wanted: Sought) {
         let at = evaluator.place(&block.ident);
         let instances = match evaluator.instances(block, |evaluator| evaluator.arguments(block)) {
             Ok(instances) => instances,
@@ -203,13 +204,13 @@ impl Walk<'_, '_> {
                 return;
             }
             match wanted {
-                Wanted::LocalModule => self.local_module(call, block, label, &values),
-                Wanted::BucketModule => self.keep(Instance { kind: None, label, values }),
-                Wanted::Resource(kind @ (POLICY | ACTIVATION)) => {
+                Sought::LocalModule => self.local_module(call, block, label, &values),
+                Sought::BucketModule => self.keep(Instance { kind: None, label, values }),
+                Sought::Resource(kind @ (POLICY | ACTIVATION)) => {
                     let values = self.provided(call, block, kind, values);
                     self.keep(Instance { kind: Some(kind), label, values });
                 }
-                Wanted::Resource(kind) => self.keep(Instance { kind: Some(kind), label, values }),
+                Sought::Resource(kind) => self.keep(Instance { kind: Some(kind), label, values }),
             }
         }
     }

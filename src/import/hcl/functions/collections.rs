@@ -1,17 +1,201 @@
-//! Functions of maps and objects, and those that take any type.
+//! Functions of lists, sets and maps, and those that take any type.
 
 use std::collections::{BTreeMap, HashSet};
 
 use super::FunctionCall;
-use super::lists::element_type;
 use super::strings::graphemes;
-use crate::import::hcl::coerce::{attributes, indexed, primitives, text, unfit};
-use crate::import::hcl::types::{Type, common_type, convert, unify};
-use crate::import::obstacle::Outcome;
-use crate::import::value::{Data, Entries, Val};
+use crate::import::hcl::convert::*;
+use crate::import::obstacle::Obstacle;
+use crate::import::value::{Data, Entries, Evaluated, Type, Val};
+
+/// The type that the items of a tuple, list or set take as a list or a set.
+fn element_type(list: &Val) -> Evaluated<Type> {
+    match (items(list)?, list.declared()) {
+        (_, Some(Type::List(element) | Type::Set(element))) => Ok(Type::clone(element)),
+        (items, _) => common_type(items),
+    }
+}
+
+fn is_absent_text(item: &Val) -> bool {
+    item.is_null() && matches!(Type::of(item), Type::Any | Type::Text)
+}
 
 impl FunctionCall<'_> {
-    pub(super) fn collection_function(&self) -> Outcome<Option<Val>> {
+    pub(super) fn list_function(&self) -> Evaluated<Option<Val>> {
+        Ok(Some(match (self.name, self.arguments) {
+            ("element", [list, index]) => self.element(indexed(list)?, whole_number(index)?)?,
+            ("slice", [list, start, end]) => self.slice(list, whole_number(start)?, whole_number(end)?)?,
+            ("reverse", [list]) => self.like(list, ordered(list)?.iter().rev().cloned()),
+            ("one", [list]) => self.one(list)?,
+            ("index", [list, wanted]) => {
+                let position = self.position(indexed(list)?, wanted)?;
+                Val::count(self.at, position.ok_or_else(|| self.fails("finds no such item"))?)
+            }
+            ("contains", [list, wanted]) => self.boolean(self.position(items(list)?, wanted)?.is_some()),
+            ("distinct", [list]) => {
+                let list = convert(list, &Type::List(element_type(list)?.into()))?;
+                self.like(&list, distinct(list.items())?)
+            }
+            ("compact", [list]) => {
+                let texts = self.texts(primitives(list, &Type::Text)?.iter().filter(|item| !is_absent_text(item)))?;
+                self.list(Type::Text, texts.into_iter().filter(|item| !item.is_blank()))
+            }
+            ("sort", [list]) => {
+                let mut texts = self.texts(primitives(list, &Type::Text)?.iter())?;
+                texts.sort_by_cached_key(Val::as_text);
+                self.list(Type::Text, texts)
+            }
+            ("alltrue", [list]) => self.boolean(!self.booleans(list)?.contains(&false)),
+            ("anytrue", [list]) => self.boolean(self.booleans(list)?.contains(&true)),
+            ("concat", [_, ..]) => self.concat()?,
+            ("coalescelist", [_, ..]) => self.coalescelist()?,
+            ("flatten", [list]) => Val::list(self.at, self.flatten(ordered(list)?)?),
+            ("setunion" | "setintersection", [_, ..]) | ("setsubtract", [_, _]) => self.set_operation()?,
+            ("setproduct", [_, _, ..]) => self.setproduct()?,
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Items from `source`: a tuple if that is one, and otherwise a list.
+    fn like(&self, source: &Val, items: impl IntoIterator<Item = Val>) -> Val {
+        match source.declared() {
+            Some(Type::List(element) | Type::Set(element)) => self.list(Type::clone(element), items),
+            _ => Val::list(self.at, items),
+        }
+    }
+
+    fn texts<'v>(&self, items: impl Iterator<Item = &'v Val>) -> Evaluated<Vec<Val>> {
+        items
+            .map(
+                |item| {
+                    if item.is_null() { Err(self.unsure("with a null")) } else { Ok(Val::text(item.at, text(item)?)) }
+                },
+            )
+            .collect()
+    }
+
+    fn booleans(&self, list: &Val) -> Evaluated<Vec<bool>> {
+        primitives(list, &Type::Bool)?
+            .iter()
+            .map(|item| if item.is_null() { Err(self.unsure("with a null")) } else { boolean(item) })
+            .collect()
+    }
+
+    fn element(&self, items: &[Val], index: i64) -> Evaluated {
+        // Only new versions count a negative index from the end.
+        let index = usize::try_from(index).map_err(|_| self.unsure("with a negative index"))?;
+        let index = index.checked_rem(items.len()).ok_or_else(|| self.fails("is given an empty list"))?;
+        Ok(items[index].clone())
+    }
+
+    fn slice(&self, list: &Val, start: i64, end: i64) -> Evaluated {
+        let part = match (usize::try_from(start), usize::try_from(end)) {
+            (Ok(start), Ok(end)) => indexed(list)?.get(start..end),
+            _ => None,
+        };
+        Ok(self.like(list, part.ok_or_else(|| self.fails("reaches outside the list"))?.to_vec()))
+    }
+
+    fn one(&self, list: &Val) -> Evaluated {
+        match items(list)? {
+            [] => convert(&Val::null(self.at), &element_type(list)?),
+            [only] => Ok(only.clone()),
+            _ => Err(self.fails("is given several items")),
+        }
+    }
+
+    fn position(&self, items: &[Val], wanted: &Val) -> Evaluated<Option<usize>> {
+        if wanted.is_null() {
+            return Err(self.unsure("with a null"));
+        }
+        for (index, item) in items.iter().enumerate() {
+            self.budget.spend(self.at, wanted.size().units)?;
+            if equal(item, wanted)? {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Lists alone give a list, of one type. With a tuple among them, nothing is converted.
+    fn concat(&self) -> Evaluated {
+        let all = self.arguments.iter().map(indexed).collect::<Evaluated<Vec<_>>>()?.concat();
+        let joined = Val::list(self.at, all);
+        if self.arguments.iter().any(|list| list.declared().is_none()) {
+            return Ok(joined);
+        }
+        convert(&joined, &common_type(self.arguments)?)
+    }
+
+    fn coalescelist(&self) -> Evaluated {
+        if self.arguments.iter().any(Val::is_null) {
+            return Err(self.unsure("with a null"));
+        }
+        for list in self.arguments {
+            indexed(list)?;
+        }
+        self.arguments.iter().find(|list| !list.is_blank()).cloned().ok_or_else(|| self.fails("finds no items"))
+    }
+
+    fn flatten(&self, items: &[Val]) -> Evaluated<Vec<Val>> {
+        let mut flat = Vec::new();
+        for item in items {
+            match &item.data {
+                Data::List(_) => flat.extend(self.flatten(ordered(item)?)?),
+                Data::Unresolved(obstacle) => return Err(Obstacle::clone(obstacle)),
+                Data::Null if !Type::of(item).is_primitive() => return Err(self.unsure("with a null")),
+                _ => flat.push(item.clone()),
+            }
+        }
+        Ok(flat)
+    }
+
+    fn set_operation(&self) -> Evaluated {
+        let mut sets = Vec::new();
+        for list in self.arguments {
+            sets.push(convert(list, &Type::Set(element_type(list)?.into()))?);
+        }
+        let mut elements = sets.iter().map(element_type).collect::<Evaluated<Vec<_>>>()?;
+        elements.retain(|element| *element != Type::Any);
+        let common = Type::Set(unify(&elements)?.into());
+        let mut result = convert(&sets[0], &common)?.items().to_vec();
+        for set in &sets[1..] {
+            let set = convert(set, &common)?;
+            if self.name == "setunion" {
+                result.extend_from_slice(set.items());
+                continue;
+            }
+            self.budget.spend(self.at, sets[0].size().units)?;
+            let members: HashSet<_> = set.items().iter().map(identity).collect::<Evaluated<_>>()?;
+            let keeps_members = self.name == "setintersection";
+            result.retain(|item| identity(item).is_ok_and(|identity| members.contains(&identity) == keeps_members));
+        }
+        convert(&Val::list(self.at, result), &common)
+    }
+
+    fn setproduct(&self) -> Evaluated {
+        let mut rows = vec![Vec::new()];
+        let mut types = Vec::new();
+        for list in self.arguments {
+            let element = element_type(list)?;
+            let list = convert(list, &Type::List(element.clone().into()))?;
+            types.push(element);
+            self.budget.spend(self.at, rows.len() * list.size().units * types.len())?;
+            let longer = |row: &Vec<Val>| {
+                list.items().iter().map(|item| [&row[..], std::slice::from_ref(item)].concat()).collect::<Vec<_>>()
+            };
+            rows = rows.iter().flat_map(longer).collect();
+        }
+        let row_type = Type::Tuple(types.into());
+        let product = self.list(row_type.clone(), rows.into_iter().map(|row| Val::list(self.at, row)));
+        self.budget.spend(self.at, product.size().units)?;
+        if self.arguments.iter().any(|list| matches!(list.declared(), Some(Type::Set(_)))) {
+            return convert(&product, &Type::Set(row_type.into()));
+        }
+        Ok(product)
+    }
+
+    pub(super) fn collection_function(&self) -> Evaluated<Option<Val>> {
         Ok(Some(match (self.name, self.arguments) {
             ("length", [value]) => Val::count(self.at, self.length(value)?),
             ("lookup", [map, key]) => self.lookup(map, &text(key)?, None)?,
@@ -42,14 +226,14 @@ impl FunctionCall<'_> {
     }
 
     /// A null of one type does not convert to every other.
-    fn cast(&self, value: &Val, to: Type) -> Outcome {
+    fn cast(&self, value: &Val, to: Type) -> Evaluated {
         if value.is_null() && value.declared().is_some_and(|declared| *declared != to) {
             return Err(self.unsure("of a null of another type"));
         }
         if let Data::Resource(_) = value.data { Err(unfit(value, "a value")) } else { convert(value, &to) }
     }
 
-    fn length(&self, value: &Val) -> Outcome<usize> {
+    fn length(&self, value: &Val) -> Evaluated<usize> {
         match &value.data {
             Data::Text(text) => Ok(graphemes(text)?.len()),
             Data::List(items) => Ok(items.len()),
@@ -61,7 +245,7 @@ impl FunctionCall<'_> {
         }
     }
 
-    fn lookup(&self, map: &Val, key: &str, default: Option<&Val>) -> Outcome {
+    fn lookup(&self, map: &Val, key: &str, default: Option<&Val>) -> Evaluated {
         if !matches!(map.data, Data::Map(_)) {
             return Err(unfit(map, "a map"));
         }
@@ -73,7 +257,7 @@ impl FunctionCall<'_> {
         map.entry(key).cloned().or(default).ok_or_else(|| self.fails("finds no value"))
     }
 
-    fn as_element(&self, default: &Val, element: &Type) -> Outcome {
+    fn as_element(&self, default: &Val, element: &Type) -> Evaluated {
         self.budget.spend(self.at, default.size().units + element.size().units)?;
         let own = Type::of(default);
         let is_scalar = element.is_primitive() && !default.is_null();
@@ -88,7 +272,7 @@ impl FunctionCall<'_> {
     }
 
     /// Maps of one type give a map, and anything else an object.
-    fn merge(&self) -> Outcome {
+    fn merge(&self) -> Evaluated {
         let types: Vec<_> = self.arguments.iter().map(Type::of).collect();
         let mut later_keys = HashSet::new();
         let mut parts = Vec::new();
@@ -109,7 +293,7 @@ impl FunctionCall<'_> {
         }
     }
 
-    fn zipmap(&self, keys: &[Val], values: &Val) -> Outcome {
+    fn zipmap(&self, keys: &[Val], values: &Val) -> Evaluated {
         if keys.iter().any(Val::is_null) {
             return Err(self.unsure("with a null"));
         }
@@ -117,14 +301,14 @@ impl FunctionCall<'_> {
             return Err(self.fails("needs lists of one length"));
         }
         let entries = keys.iter().zip(values.items()).map(|(key, value)| Ok((text(key)?, value.clone())));
-        let zipped = Val::map(self.at, entries.collect::<Outcome<BTreeMap<_, _>>>()?);
+        let zipped = Val::map(self.at, entries.collect::<Evaluated<BTreeMap<_, _>>>()?);
         match values.declared() {
             Some(Type::List(element)) => Ok(zipped.typed(Type::Map(element.clone()))),
             _ => Ok(zipped),
         }
     }
 
-    fn coalesce(&self) -> Outcome {
+    fn coalesce(&self) -> Evaluated {
         let typed: Vec<_> = self.arguments.iter().filter(|value| Type::of(value) != Type::Any).collect();
         let common = if let [only] = typed[..] { Type::of(only) } else { common_type(self.arguments)? };
         let is_set = |value: &&Val| !value.is_null() && value.as_text().is_none_or(|text| !text.is_empty());

@@ -1,94 +1,29 @@
 //! Values to JSON and back, as Terraform does it.
 
-use std::collections::HashSet;
-
 use serde::de::IgnoredAny;
 
 use super::FunctionCall;
 use crate::document::{self, Diagnostics, Limits, Node};
-use crate::import::hcl::coerce::{attributes, normalised, ordered, text};
+use crate::import::hcl::convert::{attributes, json_text, normalised, ordered, text};
 use crate::import::hcl::numbers;
-use crate::import::hcl::types::Type;
-use crate::import::obstacle::{Obstacle, Outcome};
-use crate::import::value::{At, Data, Val};
+use crate::import::obstacle::At;
+use crate::import::value::{Data, Evaluated, Val};
 
-pub fn encode(value: &Val) -> Outcome<String> {
-    let mut json = String::new();
-    write(value, &mut json)?;
-    Ok(json)
-}
-
-fn write(value: &Val, json: &mut String) -> Outcome<()> {
+pub fn encode(value: &Val) -> Evaluated<String> {
     match &value.data {
-        Data::Null => json.push_str("null"),
-        Data::Text(text) => write_text(text, json)?,
+        Data::Null => Ok("null".into()),
+        Data::Text(text) => json_text(text),
         Data::List(_) => {
-            json.push('[');
-            for (index, item) in ordered(value)?.iter().enumerate() {
-                json.push_str(if index > 0 { "," } else { "" });
-                write(item, json)?;
-            }
-            json.push(']');
+            let items: Vec<_> = ordered(value)?.iter().map(encode).collect::<Evaluated<_>>()?;
+            Ok(format!("[{}]", items.join(",")))
         }
         Data::Map(_) => {
-            json.push('{');
-            for (index, (key, entry)) in attributes(value)?.into_iter().enumerate() {
-                json.push_str(if index > 0 { "," } else { "" });
-                write_text(key, json)?;
-                json.push(':');
-                write(entry, json)?;
-            }
-            json.push('}');
+            let entry = |(key, entry)| Ok(format!("{}:{}", json_text(key)?, encode(entry)?));
+            let entries: Vec<_> = attributes(value)?.into_iter().map(entry).collect::<Evaluated<_>>()?;
+            Ok(format!("{{{}}}", entries.join(",")))
         }
-        _ => json.push_str(&text(value)?),
+        _ => text(value),
     }
-    Ok(())
-}
-
-fn write_text(text: &str, json: &mut String) -> Outcome<()> {
-    json.push('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' | '\n' | '\r' | '\t' => json.extend(c.escape_default()),
-            // Go has changed how it writes these two.
-            '\u{8}' | '\u{c}' => return Err(Obstacle::unsure("how a control character is written in JSON")),
-            ..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => json.push_str(&format!("\\u{:04x}", c as u32)),
-            _ => json.push(c),
-        }
-    }
-    json.push('"');
-    Ok(())
-}
-
-/// Text that two values of one type share only if they are equal.
-pub fn identity(value: &Val) -> Outcome<String> {
-    let parts = match &value.data {
-        Data::List(items) => {
-            let mut parts = items.iter().map(identity).collect::<Outcome<Vec<_>>>()?;
-            if let Some(Type::Set(_)) = value.declared() {
-                parts.sort();
-            }
-            parts
-        }
-        Data::Map(_) => {
-            let parts = attributes(value)?.into_iter().map(|(key, entry)| Ok(format!("{key:?}:{}", identity(entry)?)));
-            parts.collect::<Outcome<_>>()?
-        }
-        _ => return encode(value),
-    };
-    Ok(format!("[{}]", parts.join(",")))
-}
-
-/// The first of each value, among items of one type.
-pub fn distinct(items: &[Val]) -> Outcome<Vec<Val>> {
-    let mut seen = HashSet::new();
-    let mut kept = Vec::new();
-    for item in items {
-        if seen.insert(identity(item)?) {
-            kept.push(item.clone());
-        }
-    }
-    Ok(kept)
 }
 
 pub fn from_node(node: &Node, place: &dyn Fn(&Node) -> At) -> Val {
@@ -113,7 +48,7 @@ pub fn from_node(node: &Node, place: &dyn Fn(&Node) -> At) -> Val {
 
 impl FunctionCall<'_> {
     /// Through the table's parser, which keeps a number's digits and notices a repeated key.
-    pub(super) fn jsondecode(&self, json: &str) -> Outcome {
+    pub(super) fn jsondecode(&self, json: &str) -> Evaluated {
         self.budget.spend(self.at, 4 * json.len())?;
         if json.is_empty() {
             return Err(self.fails("is given no text"));

@@ -3,22 +3,20 @@
 use std::num::IntErrorKind;
 
 use super::FunctionCall;
-use crate::import::hcl::coerce::{items, number, unfit, whole_number};
+use crate::import::hcl::convert::{items, number, unfit, whole_number};
 use crate::import::hcl::numbers::{self, exact};
-use crate::import::hcl::types::Type;
-use crate::import::obstacle::Outcome;
-use crate::import::value::{Data, Val};
+use crate::import::value::{Data, Evaluated, Type, Val};
 
 const MAX_RANGE: usize = 1024;
 
-fn rounded(value: &Val, round: fn(f64) -> f64) -> Outcome<Data> {
+fn rounded(value: &Val, round: fn(f64) -> f64) -> Evaluated<Data> {
     let number = if let Data::Inexact(about) = value.data { numbers::between_wholes(about)? } else { number(value)? };
     // Adding 0 turns -0 into 0.
     exact(round(number) + 0.0)
 }
 
 impl FunctionCall<'_> {
-    pub(super) fn math_function(&self) -> Outcome<Option<Val>> {
+    pub(super) fn math_function(&self) -> Evaluated<Option<Val>> {
         let number = match (self.name, self.arguments) {
             ("abs", [value]) => Data::Number(number(value)?.abs()),
             ("ceil", [value]) => rounded(value, f64::ceil)?,
@@ -35,17 +33,17 @@ impl FunctionCall<'_> {
         Ok(Some(self.number(number)))
     }
 
-    fn extreme(&self, pick: fn(f64, f64) -> f64) -> Outcome<Data> {
-        let all: Vec<_> = self.arguments.iter().map(number).collect::<Outcome<_>>()?;
+    fn extreme(&self, pick: fn(f64, f64) -> f64) -> Evaluated<Data> {
+        let all: Vec<_> = self.arguments.iter().map(number).collect::<Evaluated<_>>()?;
         all.into_iter().reduce(pick).map(Data::Number).ok_or_else(|| self.fails("is given no number"))
     }
 
-    fn pow(&self, base: i64, power: i64) -> Outcome<Data> {
+    fn pow(&self, base: i64, power: i64) -> Evaluated<Data> {
         let result = u32::try_from(power).ok().and_then(|power| base.checked_pow(power));
         exact(result.ok_or_else(|| self.unsure("of these numbers"))? as f64)
     }
 
-    fn sum(&self, items: &[Val]) -> Outcome<Data> {
+    fn sum(&self, items: &[Val]) -> Evaluated<Data> {
         if items.is_empty() {
             return Err(self.fails("is given no number"));
         }
@@ -56,7 +54,7 @@ impl FunctionCall<'_> {
         number(&total).map(Data::Number)
     }
 
-    fn parseint(&self, digits: &Val, base: i64) -> Outcome<Data> {
+    fn parseint(&self, digits: &Val, base: i64) -> Evaluated<Data> {
         let Data::Text(digits) = &digits.data else { return Err(unfit(digits, "text")) };
         if !(2..=36).contains(&base) {
             return Err(self.unsure("in this base"));
@@ -70,8 +68,8 @@ impl FunctionCall<'_> {
         }
     }
 
-    fn range(&self) -> Outcome {
-        let numbers: Vec<_> = self.arguments.iter().map(whole_number).collect::<Outcome<_>>()?;
+    fn range(&self) -> Evaluated {
+        let numbers: Vec<_> = self.arguments.iter().map(whole_number).collect::<Evaluated<_>>()?;
         let (start, end, step) = match numbers[..] {
             [end] => (0, end, if end < 0 { -1 } else { 1 }),
             [start, end] => (start, end, if end < start { -1 } else { 1 }),

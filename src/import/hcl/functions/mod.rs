@@ -1,18 +1,15 @@
 //! Terraform's everyday functions, each for the arguments on which its answer is certain.
 
 mod collections;
-mod format;
 pub mod json;
-mod lists;
 mod math;
 mod patterns;
 mod strings;
 
-use super::coerce::normalised;
-use super::types::Type;
+use super::convert::normalised;
 use crate::import::budget::Budget;
-use crate::import::obstacle::{Obstacle, Outcome};
-use crate::import::value::{At, Data, Val};
+use crate::import::obstacle::{At, Obstacle};
+use crate::import::value::{Data, Evaluated, Type, Val};
 
 /// These neither convert nor visit what is inside a collection.
 const SHALLOW: [&str; 3] = ["element", "length", "lookup"];
@@ -25,7 +22,7 @@ pub struct FunctionCall<'c> {
 }
 
 impl FunctionCall<'_> {
-    pub fn evaluate(&self) -> Outcome {
+    pub fn evaluate(&self) -> Evaluated {
         for argument in self.arguments {
             if SHALLOW.contains(&self.name) && !matches!(argument.data, Data::Text(_)) {
                 self.budget.spend_on_search(self.at, argument.entries().len())?;

@@ -5,9 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex, RegexBuilder};
 
 use super::FunctionCall;
-use crate::import::hcl::types::Type;
-use crate::import::obstacle::Outcome;
-use crate::import::value::Val;
+use crate::import::value::{Evaluated, Type, Val};
 
 /// No flags but a leading `(?i)`, no named groups, no class inside a class, and no group that repeats.
 static SHARED_SYNTAX: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -27,7 +25,7 @@ fn fits(syntax: &Option<Regex>, text: &str) -> bool {
 }
 
 impl FunctionCall<'_> {
-    fn compile(&self, pattern: &str, whole: &str) -> Outcome<Regex> {
+    fn compile(&self, pattern: &str, whole: &str) -> Evaluated<Regex> {
         self.budget.spend(self.at, 20 * (pattern.len() + 1))?;
         // Only Go folds the case of other letters, and only Rust takes a vertical tab for a space.
         let is_plain = |text: &str| text.is_ascii() && !text.contains('\u{b}');
@@ -42,7 +40,7 @@ impl FunctionCall<'_> {
     }
 
     /// Each search may read all the rest of the text, once for each state of the pattern.
-    fn matches<'t>(&self, regex: &Regex, whole: &'t str, most: usize) -> Outcome<Vec<Captures<'t>>> {
+    fn matches<'t>(&self, regex: &Regex, whole: &'t str, most: usize) -> Evaluated<Vec<Captures<'t>>> {
         let states = regex.as_str().len() + 100 * regex.as_str().matches('{').count();
         let search_from = |start: usize| self.budget.spend(self.at, 4 + (whole.len() - start) * (4 + states) / 8);
         search_from(0)?;
@@ -54,7 +52,7 @@ impl FunctionCall<'_> {
         Ok(all)
     }
 
-    pub(super) fn replace_matches(&self, whole: &str, pattern: &str, new: &str) -> Outcome {
+    pub(super) fn replace_matches(&self, whole: &str, pattern: &str, new: &str) -> Evaluated {
         let regex = self.compile(pattern, whole)?;
         self.budget.spend(self.at, 4 * new.len())?;
         if !new.is_ascii() || !fits(&SHARED_REPLACEMENT, new) {
@@ -72,23 +70,23 @@ impl FunctionCall<'_> {
         Ok(self.text(&(result + &whole[copied..])))
     }
 
-    pub(super) fn regex(&self, pattern: &str, whole: &str) -> Outcome {
+    pub(super) fn regex(&self, pattern: &str, whole: &str) -> Evaluated {
         let first = self.matches(&self.compile(pattern, whole)?, whole, 1)?.pop();
         self.groups(&first.ok_or_else(|| self.fails("finds no match"))?)
     }
 
-    pub(super) fn regexall(&self, pattern: &str, whole: &str) -> Outcome {
+    pub(super) fn regexall(&self, pattern: &str, whole: &str) -> Evaluated {
         let regex = self.compile(pattern, whole)?;
         let element = match regex.captures_len() {
             1 => Type::Text,
             length => Type::Tuple(vec![Type::Text; length - 1].into()),
         };
         let all = self.matches(&regex, whole, usize::MAX)?;
-        Ok(self.list(element, all.iter().map(|found| self.groups(found)).collect::<Outcome<Vec<_>>>()?))
+        Ok(self.list(element, all.iter().map(|found| self.groups(found)).collect::<Evaluated<Vec<_>>>()?))
     }
 
     /// The whole match, or else a tuple of its groups.
-    fn groups(&self, found: &Captures) -> Outcome {
+    fn groups(&self, found: &Captures) -> Evaluated {
         if found.len() == 1 {
             return Ok(self.text(&found[0]));
         }

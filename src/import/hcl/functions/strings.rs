@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::FunctionCall;
-use crate::import::hcl::coerce::{primitives, text, whole_number};
-use crate::import::hcl::types::Type;
-use crate::import::obstacle::{Obstacle, Outcome};
-use crate::import::value::Val;
+use super::{FunctionCall, json};
+use crate::import::hcl::convert::{boolean, ordered, primitives, text, whole_number};
+use crate::import::obstacle::Obstacle;
+use crate::import::value::{Data, Evaluated, Type, Val};
 
 /// Terraform counts grapheme clusters. Before the first combining mark, each character but CR LF is one.
-pub fn graphemes(text: &str) -> Outcome<Vec<char>> {
+pub fn graphemes(text: &str) -> Evaluated<Vec<char>> {
     if text.contains("\r\n") || text.chars().any(|c| c >= '\u{300}') {
         return Err(Obstacle::unsure("how many characters this text has"));
     }
@@ -17,7 +16,7 @@ pub fn graphemes(text: &str) -> Outcome<Vec<char>> {
 }
 
 /// Go maps one character to one, and knows an older Unicode. Up to the end of Cyrillic, it agrees with Rust.
-fn recased<Mapped: Iterator<Item = char>>(text: &str, map: fn(char) -> Mapped) -> Outcome<String> {
+fn recased<Mapped: Iterator<Item = char>>(text: &str, map: fn(char) -> Mapped) -> Evaluated<String> {
     let one = |c: char| {
         let mut mapped = map(c);
         match (mapped.next(), mapped.next()) {
@@ -28,8 +27,42 @@ fn recased<Mapped: Iterator<Item = char>>(text: &str, map: fn(char) -> Mapped) -
     text.chars().map(one).collect()
 }
 
+struct Verb {
+    padding: Padding,
+    width: usize,
+    /// Counted from 1.
+    argument: Option<usize>,
+    letter: char,
+}
+
+enum Padding {
+    Before,
+    After,
+    Zeros,
+}
+
+/// The verb that follows a `%`, and the text after it.
+fn verb(text: &str) -> Option<(Verb, &str)> {
+    let (options, rest) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic())?);
+    let (options, argument) = match options.split_once('[') {
+        Some((options, number)) => (options, Some(positive(number.strip_suffix(']')?)?)),
+        None => (options, None),
+    };
+    let (padding, width) = match options.split_at_checked(1) {
+        Some(("-", width)) => (Padding::After, width),
+        Some(("0", width)) => (Padding::Zeros, width),
+        _ => (Padding::Before, options),
+    };
+    let width = if options.is_empty() { 0 } else { positive(width)? };
+    Some((Verb { padding, width, argument, letter: rest.chars().next()? }, &rest[1..]))
+}
+
+fn positive(digits: &str) -> Option<usize> {
+    if digits.starts_with(|c| matches!(c, '1'..='9')) { digits.parse().ok() } else { None }
+}
+
 impl FunctionCall<'_> {
-    pub(super) fn string_function(&self) -> Outcome<Option<Val>> {
+    pub(super) fn string_function(&self) -> Evaluated<Option<Val>> {
         Ok(Some(match (self.name, self.arguments) {
             ("lower", [whole]) => self.text(&recased(&text(whole)?, char::to_lowercase)?),
             ("upper", [whole]) => self.text(&recased(&text(whole)?, char::to_uppercase)?),
@@ -62,13 +95,13 @@ impl FunctionCall<'_> {
             ("regexall", [pattern, whole]) => self.regexall(&text(pattern)?, &text(whole)?)?,
             ("format", [pattern, values @ ..]) => self.format(&text(pattern)?, values)?,
             ("formatlist", [pattern, values @ ..]) => self.formatlist(&text(pattern)?, values)?,
-            ("jsonencode", [value]) => self.text(&super::json::encode(value)?),
+            ("jsonencode", [value]) => self.text(&json::encode(value)?),
             ("jsondecode", [json]) => self.jsondecode(&text(json)?)?,
             _ => return Ok(None),
         }))
     }
 
-    fn title(&self, whole: &str) -> Outcome {
+    fn title(&self, whole: &str) -> Evaluated {
         if !whole.is_ascii() {
             return Err(self.unsure("beyond ASCII"));
         }
@@ -80,7 +113,7 @@ impl FunctionCall<'_> {
         Ok(self.text(&titled))
     }
 
-    fn substr(&self, whole: &str, offset: i64, length: i64) -> Outcome {
+    fn substr(&self, whole: &str, offset: i64, length: i64) -> Evaluated {
         if offset < 0 && length == 0 {
             return Err(self.unsure("of no length from the end"));
         }
@@ -90,7 +123,7 @@ impl FunctionCall<'_> {
         Ok(self.text(&part.take(usize::try_from(length).unwrap_or(usize::MAX)).collect::<String>()))
     }
 
-    fn split(&self, glue: &str, whole: &str) -> Outcome {
+    fn split(&self, glue: &str, whole: &str) -> Evaluated {
         let mut pieces = Vec::new();
         // With no glue, Rust finds an empty piece at each end, and Go does not.
         for piece in whole.split(glue).filter(|piece| !(glue.is_empty() && piece.is_empty())) {
@@ -100,7 +133,7 @@ impl FunctionCall<'_> {
         Ok(self.list(Type::Text, pieces))
     }
 
-    fn join(&self, glue: &str, lists: &[Val]) -> Outcome {
+    fn join(&self, glue: &str, lists: &[Val]) -> Evaluated {
         let mut pieces = Vec::new();
         for list in lists {
             for item in primitives(list, &Type::Text)? {
@@ -111,7 +144,7 @@ impl FunctionCall<'_> {
         Ok(self.text(&pieces.join(glue)))
     }
 
-    fn replace(&self, whole: &str, old: &str, new: &str) -> Outcome {
+    fn replace(&self, whole: &str, old: &str, new: &str) -> Evaluated {
         if let Some(pattern) = old.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
             return self.replace_matches(whole, pattern, new);
         }
@@ -119,5 +152,85 @@ impl FunctionCall<'_> {
             self.budget.spend(self.at, 1 + new.len() / Val::BYTES_PER_UNIT)?;
         }
         Ok(self.text(&whole.replace(old, new)))
+    }
+
+    /// With the verbs `%s`, `%d`, `%v`, `%q` and `%t`, widths and argument numbers.
+    fn format(&self, pattern: &str, values: &[Val]) -> Evaluated {
+        // Terraform's answer to these is "known after apply", for ever.
+        if values.iter().any(|value| value.is_null() && matches!(Type::of(value), Type::Any | Type::Unknown(_))) {
+            return Err(self.unsure("with a bare null"));
+        }
+        self.budget.spend_on_text(self.at, pattern.len())?;
+        let mut result = String::new();
+        let mut rest = pattern;
+        let (mut next, mut highest) = (1, 0);
+        while let Some((before, after)) = rest.split_once('%') {
+            self.budget.spend(self.at, 2)?;
+            result += before;
+            if let Some(after) = after.strip_prefix('%') {
+                result.push('%');
+                rest = after;
+                continue;
+            }
+            let (verb, after) = verb(after).ok_or_else(|| self.unsure("with this verb"))?;
+            let number = verb.argument.unwrap_or(next);
+            result += &self.formatted(&verb, values.get(number - 1).ok_or_else(|| self.fails("lacks an argument"))?)?;
+            next = number + 1;
+            highest = highest.max(number);
+            rest = after;
+        }
+        if highest < values.len() {
+            return Err(self.fails("has too many arguments"));
+        }
+        Ok(self.text(&(result + rest)))
+    }
+
+    fn formatted(&self, verb: &Verb, value: &Val) -> Evaluated<String> {
+        self.budget.spend(self.at, value.size().units + verb.width / Val::BYTES_PER_UNIT)?;
+        let plain = match (verb.letter, &value.data) {
+            // Beyond these, `%v` writes an exponent.
+            ('v', Data::Number(number)) if *number != 0.0 && !(1e-4..1e6).contains(&number.abs()) => {
+                return Err(self.unsure("with %v of this number"));
+            }
+            ('s', _) | ('v', Data::Text(_)) => text(value)?,
+            ('v', _) => json::encode(value)?,
+            ('q', _) => json::encode(&self.text(&text(value)?))?,
+            ('d', _) => whole_number(value)?.to_string(),
+            ('t', _) if verb.width == 0 => boolean(value)?.to_string(),
+            _ => return Err(self.unsure("with this verb")),
+        };
+        if verb.width == 0 {
+            return Ok(plain);
+        }
+        let lacking = verb.width.saturating_sub(graphemes(&plain)?.len());
+        match verb.padding {
+            Padding::Before => Ok(" ".repeat(lacking) + &plain),
+            Padding::After => Ok(plain + &" ".repeat(lacking)),
+            Padding::Zeros if verb.letter == 'd' && !plain.starts_with('-') => Ok("0".repeat(lacking) + &plain),
+            Padding::Zeros => Err(self.unsure("with zeros before this value")),
+        }
+    }
+
+    /// Lists are read side by side, and any other value stands in every row.
+    fn formatlist(&self, pattern: &str, values: &[Val]) -> Evaluated {
+        let mut rows = None;
+        for value in values {
+            if value.is_null() || value.is_unresolved() {
+                return Err(value.obstacle().unwrap_or_else(|| self.unsure("with a null")));
+            }
+            if let Data::List(_) = value.data {
+                let length = ordered(value)?.len();
+                if rows.is_some_and(|rows| rows != length) {
+                    return Err(self.fails("needs lists of one length"));
+                }
+                rows = Some(length);
+            }
+        }
+        let texts = (0..rows.unwrap_or(1)).map(|row| {
+            self.budget.spend(self.at, values.len())?;
+            let row: Vec<_> = values.iter().map(|value| value.items().get(row).unwrap_or(value).clone()).collect();
+            self.format(pattern, &row)
+        });
+        Ok(self.list(Type::Text, texts.collect::<Evaluated<Vec<_>>>()?))
     }
 }

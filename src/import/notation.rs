@@ -3,7 +3,7 @@
 use super::strict::{API_TAG, TagKeys};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
+pub enum Notation {
     /// `aws_s3_bucket_lifecycle_configuration`.
     Resource,
     /// `lifecycle_rule` in `aws_s3_bucket`.
@@ -14,8 +14,8 @@ pub enum Dialect {
     Api,
 }
 
-impl Dialect {
-    pub fn names(self) -> &'static Names {
+impl Notation {
+    pub fn names(self) -> &'static KeyNames {
         match self {
             Self::Resource => &RESOURCE,
             Self::Inline => &INLINE,
@@ -38,7 +38,7 @@ impl Dialect {
 /// Keys that mean the same, of which a source may use one.
 type Spellings = &'static [&'static str];
 
-pub struct Names {
+pub struct KeyNames {
     pub id: &'static str,
     /// Says Enabled or Disabled.
     pub status: Option<&'static str>,
@@ -75,7 +75,7 @@ pub struct Names {
     pub abort_days: Option<&'static str>,
 }
 
-impl Names {
+impl KeyNames {
     pub fn expiration_keys(&self) -> [&'static str; 3] {
         [self.expiration_days, self.expiration_date, self.delete_markers]
     }
@@ -103,7 +103,7 @@ impl Names {
     }
 }
 
-const RESOURCE: Names = Names {
+const RESOURCE: KeyNames = KeyNames {
     id: "id",
     status: Some("status"),
     enabled: None,
@@ -134,7 +134,7 @@ const RESOURCE: Names = Names {
     abort_days: Some("days_after_initiation"),
 };
 
-const MODULE: Names = Names {
+const MODULE: KeyNames = KeyNames {
     enabled: Some("enabled"),
     scope: &["prefix", "tags", "filter"],
     noncurrent_transition_days: &["days", "noncurrent_days"],
@@ -144,7 +144,7 @@ const MODULE: Names = Names {
     ..RESOURCE
 };
 
-const INLINE: Names = Names {
+const INLINE: KeyNames = KeyNames {
     status: None,
     scope: &["prefix", "tags"],
     noncurrent_transition_days: &["days"],
@@ -153,7 +153,7 @@ const INLINE: Names = Names {
     ..MODULE
 };
 
-const API: Names = Names {
+const API: KeyNames = KeyNames {
     id: "ID",
     status: Some("Status"),
     enabled: None,
@@ -184,7 +184,7 @@ const API: Names = Names {
     abort_days: Some("DaysAfterInitiation"),
 };
 
-const CLOUDFORMATION: Names = Names {
+const CLOUDFORMATION: KeyNames = KeyNames {
     id: "Id",
     scope: &["Prefix", "TagFilters", "ObjectSizeGreaterThan", "ObjectSizeLessThan"],
     tags: "TagFilters",

@@ -1,0 +1,297 @@
+//! Terraform's conversions: a value as what an operator or a function needs, and several values as one type.
+
+use std::collections::{BTreeMap, HashSet};
+
+use icu_normalizer::ComposingNormalizerBorrowed;
+
+use super::numbers;
+use crate::import::obstacle::Obstacle;
+use crate::import::value::{Data, Entries, Evaluated, Type, Val};
+
+/// Terraform keeps all text in NFC, so that is the prefix which S3 has.
+pub fn normalised(text: &str) -> String {
+    if text.is_ascii() { text.into() } else { ComposingNormalizerBorrowed::new_nfc().normalize(text).into_owned() }
+}
+
+/// Why `value` cannot serve: it is unresolved, or else it is surely not what is `wanted`.
+pub fn unfit(value: &Val, wanted: &str) -> Obstacle {
+    value.obstacle().unwrap_or_else(|| Obstacle::invalid(format!("{wanted} is needed here")))
+}
+
+pub fn text(value: &Val) -> Evaluated<String> {
+    value.as_text().ok_or_else(|| unfit(value, "text"))
+}
+
+pub fn boolean(value: &Val) -> Evaluated<bool> {
+    match &value.data {
+        Data::Bool(boolean) => Ok(*boolean),
+        Data::Text(text) if matches!(&**text, "true" | "1") => Ok(true),
+        Data::Text(text) if matches!(&**text, "false" | "0") => Ok(false),
+        _ => Err(unfit(value, "true or false")),
+    }
+}
+
+pub fn number(value: &Val) -> Evaluated<f64> {
+    match &value.data {
+        Data::Number(number) => Ok(*number),
+        Data::Text(text) => numbers::parse(text),
+        _ => Err(unfit(value, "a number")),
+    }
+}
+
+pub fn whole_number(value: &Val) -> Evaluated<i64> {
+    let number = number(value)?;
+    if number.fract() == 0.0 {
+        Ok(number as i64)
+    } else {
+        Err(Obstacle::unsure("a fraction where a whole number belongs"))
+    }
+}
+
+/// The items of a tuple, list or set, in no sure order.
+pub fn items(value: &Val) -> Evaluated<&[Val]> {
+    if let Data::List(items) = &value.data { Ok(items) } else { Err(unfit(value, "a list")) }
+}
+
+/// Terraform sorts a set of text, numbers or booleans. It promises no order for any other.
+pub fn ordered(value: &Val) -> Evaluated<&[Val]> {
+    match (items(value)?, value.declared()) {
+        ([_, _, ..], Some(Type::Set(element))) if !element.is_primitive() => Err(Obstacle::unsure("this set's order")),
+        (items, _) => Ok(items),
+    }
+}
+
+/// The items, for a function that takes a list of one primitive type. Even an empty list must be able to convert.
+pub fn primitives<'v>(value: &'v Val, wanted: &Type) -> Evaluated<&'v [Val]> {
+    let converts = |own: &Type| {
+        own == wanted || matches!(own, Type::Any | Type::Text) || own.is_primitive() && *wanted == Type::Text
+    };
+    match value.declared() {
+        Some(Type::List(own) | Type::Set(own)) if !converts(own) => {
+            Err(own.obstacle().unwrap_or_else(|| Obstacle::unsure("a list of another type")))
+        }
+        _ => ordered(value),
+    }
+}
+
+/// The items of a tuple or list, for the functions that take no set.
+pub fn indexed(value: &Val) -> Evaluated<&[Val]> {
+    match value.declared() {
+        Some(Type::Set(_)) => Err(Obstacle::unsure("a set where a list belongs")),
+        _ => items(value),
+    }
+}
+
+/// In key order, with the last of a repeated key.
+pub fn attributes(value: &Val) -> Evaluated<BTreeMap<&str, &Val>> {
+    match &value.data {
+        Data::Map(entries) => Ok(entries.iter().map(|(key, value)| (key.as_str(), value)).collect()),
+        _ => Err(unfit(value, "a map")),
+    }
+}
+
+/// The keys and values that a loop sees.
+pub fn elements(value: &Val) -> Evaluated<Vec<(Val, Val)>> {
+    Ok(match (&value.data, value.declared()) {
+        (Data::List(items), Some(Type::Set(_))) => items.iter().map(|item| (item.clone(), item.clone())).collect(),
+        (Data::List(items), _) => {
+            items.iter().enumerate().map(|(index, item)| (Val::count(item.at, index), item.clone())).collect()
+        }
+        (Data::Map(_), _) => {
+            attributes(value)?.into_iter().map(|(key, entry)| (Val::text(entry.at, key), entry.clone())).collect()
+        }
+        _ => return Err(unfit(value, "a list or a map")),
+    })
+}
+
+/// The type that Terraform gives to values that must share one. It finds more than this does, so none is no failure.
+pub fn unify(types: &[Type]) -> Evaluated<Type> {
+    let Some(first) = types.first() else { return Ok(Type::Any) };
+    let all = |test: fn(&Type) -> bool| types.iter().all(test);
+    if types.iter().all(|other| other == first) {
+        return Ok(first.clone());
+    }
+    if let Some(unknown) = types.iter().find(|each| matches!(each, Type::Unknown(_))) {
+        return Ok(unknown.clone());
+    }
+    let unified = if all(|each| each.is_primitive() || *each == Type::Any) {
+        unify_primitives(types)
+    } else if types.iter().all(|other| same_shape(first, other)) {
+        Some(unify_parts(types)?)
+    } else if all(|each| matches!(each, Type::Object(_) | Type::Map(_))) {
+        Some(Type::Map(unify_elements(types)?.into()))
+    } else if all(|each| matches!(each, Type::Tuple(_) | Type::List(_))) {
+        Some(Type::List(unify_elements(types)?.into()))
+    } else if all(|each| matches!(each, Type::Set(_))) {
+        Some(Type::Set(unify_elements(types)?.into()))
+    } else if let [set @ Type::Set(element), Type::Tuple(items)] | [Type::Tuple(items), set @ Type::Set(element)] =
+        types
+        && items.iter().all(|item| item == &**element)
+    {
+        Some(set.clone())
+    } else {
+        None
+    };
+    unified.ok_or_else(|| Obstacle::unsure("the type that these values take together"))
+}
+
+fn unify_primitives(types: &[Type]) -> Option<Type> {
+    match (types.contains(&Type::Text), types.contains(&Type::Number), types.contains(&Type::Bool)) {
+        (true, _, _) => Some(Type::Text),
+        (false, true, false) => Some(Type::Number),
+        (false, false, true) => Some(Type::Bool),
+        _ => None,
+    }
+}
+
+fn same_shape(one: &Type, other: &Type) -> bool {
+    match (one, other) {
+        (Type::Tuple(one), Type::Tuple(other)) => one.len() == other.len(),
+        (Type::Object(one), Type::Object(other)) => one.keys().eq(other.keys()),
+        _ => false,
+    }
+}
+
+/// Tuples of one length place by place, and objects with the same keys key by key.
+fn unify_parts(types: &[Type]) -> Evaluated<Type> {
+    let rows: Vec<_> = types.iter().map(Type::parts).collect();
+    let column = |index| unify(&rows.iter().map(|row: &Vec<&Type>| Type::clone(row[index])).collect::<Vec<_>>());
+    let parts: Vec<_> = (0..rows[0].len()).map(column).collect::<Evaluated<_>>()?;
+    Ok(match &types[0] {
+        Type::Object(attributes) => Type::object(attributes.keys().cloned().zip(parts)),
+        _ => Type::Tuple(parts.into()),
+    })
+}
+
+/// Terraform first makes one collection of the tuples or objects, and then unifies the collections.
+fn unify_elements(types: &[Type]) -> Evaluated<Type> {
+    let (literals, collections): (Vec<_>, Vec<_>) =
+        types.iter().partition(|each| matches!(each, Type::Tuple(_) | Type::Object(_)));
+    let parts = |types: Vec<&Type>| types.into_iter().flat_map(Type::parts).cloned().collect::<Vec<_>>();
+    let mut elements = parts(collections);
+    elements.push(unify(&parts(literals))?);
+    elements.retain(|element| *element != Type::Any);
+    unify(&elements)
+}
+
+pub fn common_type<'v>(values: impl IntoIterator<Item = &'v Val>) -> Evaluated<Type> {
+    unify(&values.into_iter().map(Type::of).collect::<Vec<_>>())
+}
+
+/// `to` is a primitive type, or one that `unify` gave for this value.
+pub fn convert(value: &Val, to: &Type) -> Evaluated {
+    let at = value.at;
+    let each = |items: &[Val], element| items.iter().map(|item| convert(item, element)).collect::<Evaluated<Vec<_>>>();
+    Ok(match (&value.data, to) {
+        (Data::Unresolved(_) | Data::Resource(_), _) | (_, Type::Any) | (Data::Inexact(_), Type::Number) => {
+            value.clone()
+        }
+        (Data::Null, Type::Map(_)) if matches!(value.declared(), Some(Type::Object(_))) => {
+            return Err(Obstacle::unsure("a null object as a map"));
+        }
+        (Data::Null, _) => Val::null(at).typed(to.clone()),
+        // Nothing is preferred to text, so it stays text whatever it stands beside.
+        (Data::Text(_), Type::Text | Type::Unknown(_)) => value.clone(),
+        (_, Type::Unknown(obstacle)) => Val::blocked(at, Obstacle::clone(obstacle)),
+        (_, Type::Text) => Val::text(at, text(value)?),
+        (_, Type::Number) => Val::new(at, Data::Number(number(value)?)),
+        (_, Type::Bool) => Val::boolean(at, boolean(value)?),
+        (_, Type::List(element)) => Val::list(at, each(ordered(value)?, element)?).typed(to.clone()),
+        (_, Type::Set(element)) => Val::list(at, set_items(each(items(value)?, element)?)?).typed(to.clone()),
+        (_, Type::Tuple(types)) => {
+            let items = items(value)?.iter().zip(types.iter()).map(|(item, to)| convert(item, to));
+            Val::list(at, items.collect::<Evaluated<Vec<_>>>()?)
+        }
+        (_, Type::Map(element)) => convert_entries(value, |_| element)?.typed(to.clone()),
+        (_, Type::Object(types)) => convert_entries(value, |key| types.get(key).unwrap_or(&Type::Any))?,
+    })
+}
+
+/// A repeated key stays repeated, so that it is still noticed. Terraform converts only its last value.
+fn convert_entries<'t>(value: &Val, type_of: impl Fn(&str) -> &'t Type) -> Evaluated {
+    let last = attributes(value)?;
+    let entries = value.entries().iter().map(|(key, entry)| {
+        let is_last = last.get(key.as_str()).is_some_and(|last| std::ptr::eq(*last, entry));
+        Ok((key.clone(), if is_last { convert(entry, type_of(key))? } else { entry.clone() }))
+    });
+    Ok(Val::map(value.at, entries.collect::<Evaluated<Entries>>()?))
+}
+
+/// Without repeats, and sorted if Terraform's order is known.
+fn set_items(items: Vec<Val>) -> Evaluated<Vec<Val>> {
+    if items.iter().any(Val::is_null) {
+        return Err(Obstacle::unsure("a set with a null in it"));
+    }
+    let mut items = distinct(&items)?;
+    items.sort_by(|one, other| match (&one.data, &other.data) {
+        (Data::Text(one), Data::Text(other)) => one.cmp(other),
+        (Data::Number(one), Data::Number(other)) => one.total_cmp(other),
+        (Data::Bool(one), Data::Bool(other)) => one.cmp(other),
+        _ => std::cmp::Ordering::Equal,
+    });
+    Ok(items)
+}
+
+/// Nothing is converted: `1` is not `"1"`, and a list is not a tuple.
+pub fn equal(one: &Val, other: &Val) -> Evaluated<bool> {
+    match (&one.data, &other.data) {
+        (Data::Unresolved(obstacle), _) | (_, Data::Unresolved(obstacle)) => return Err(Obstacle::clone(obstacle)),
+        (Data::Null, _) | (_, Data::Null) => return Ok(one.is_null() && other.is_null()),
+        (Data::Text(one), Data::Text(other)) => return Ok(one == other),
+        _ => {}
+    }
+    let types = [Type::of(one), Type::of(other)];
+    if let Some(obstacle) = types.iter().find_map(Type::obstacle) {
+        return Err(obstacle);
+    }
+    if types.iter().any(Type::has_any) {
+        return Err(Obstacle::unsure("how collections with untyped parts compare"));
+    }
+    Ok(types[0] == types[1] && identity(one)? == identity(other)?)
+}
+
+/// Text that two values of one type share only if they are equal.
+pub fn identity(value: &Val) -> Evaluated<String> {
+    let parts = match &value.data {
+        Data::List(items) => {
+            let mut parts = items.iter().map(identity).collect::<Evaluated<Vec<_>>>()?;
+            if let Some(Type::Set(_)) = value.declared() {
+                parts.sort();
+            }
+            parts
+        }
+        Data::Map(_) => {
+            let parts = attributes(value)?.into_iter().map(|(key, entry)| Ok(format!("{key:?}:{}", identity(entry)?)));
+            parts.collect::<Evaluated<_>>()?
+        }
+        Data::Null => return Ok("null".into()),
+        Data::Text(text) => return json_text(text),
+        _ => return text(value),
+    };
+    Ok(format!("[{}]", parts.join(",")))
+}
+
+/// The first of each value, among items of one type.
+pub fn distinct(items: &[Val]) -> Evaluated<Vec<Val>> {
+    let mut seen = HashSet::new();
+    let mut kept = Vec::new();
+    for item in items {
+        if seen.insert(identity(item)?) {
+            kept.push(item.clone());
+        }
+    }
+    Ok(kept)
+}
+
+/// Text in quotes, as Go writes it.
+pub fn json_text(text: &str) -> Evaluated<String> {
+    // Go has changed how it writes these two.
+    if text.contains(['\u{8}', '\u{c}']) {
+        return Err(Obstacle::unsure("how a control character is written in JSON"));
+    }
+    let mut json = serde_json::Value::from(text).to_string();
+    for c in ['<', '>', '&', '\u{2028}', '\u{2029}'] {
+        json = json.replace(c, &format!("\\u{:04x}", c as u32));
+    }
+    Ok(json)
+}
