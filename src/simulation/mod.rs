@@ -7,6 +7,7 @@ mod importing;
 #[cfg(feature = "bench")]
 #[path = "../../bench/sweep.rs"]
 mod large_sweep;
+mod layers;
 pub mod planning;
 mod promises;
 mod pushing;
