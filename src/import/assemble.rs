@@ -5,18 +5,16 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::Import;
-use super::consent::buckets_section;
+use super::findings::Imported;
+use super::lifecycle::SourceRule;
 use super::notation::Notation;
 use super::obstacle::At;
-use super::strict::{TableFields, literal, present};
-use super::validation::Imported;
+use super::strict::{TableFields, literal, one_or_list, present};
 use super::value::Val;
 use crate::document::{Limits, emit, quoted};
 use crate::kinds::buckets::MAX_RULES;
-use crate::kinds::buckets::names::is_bucket_name;
-
-/// DLM's, in one region.
-const MAX_POLICIES: usize = 100;
+use crate::kinds::buckets::names::{is_bucket_name, is_directory_bucket};
+use crate::kinds::policies::read::MAX_POLICIES;
 
 #[derive(Default)]
 pub struct Found {
@@ -39,7 +37,7 @@ struct SourceBucket {
     label: String,
     at: At,
     name: Option<Val>,
-    rules: Vec<Value>,
+    rules: Vec<SourceRule>,
 }
 
 impl SourceBucket {
@@ -52,6 +50,11 @@ impl SourceBucket {
 struct Twins<'b> {
     first: &'b SourceBucket,
     names: Vec<Value>,
+}
+
+/// The lines after the first `skipped`, which are there only to give the rest its indentation.
+fn yaml_without_lines(skipped: usize, value: &Value) -> String {
+    emit::yaml(value).split_inclusive('\n').skip(skipped).collect()
 }
 
 impl Import<'_> {
@@ -85,22 +88,22 @@ impl Import<'_> {
         let mut rules = Vec::new();
         let mut by_id = HashMap::new();
         for &source in sources {
-            let id = source.get(notation.names().id);
-            if id.and_then(Val::as_text).is_some_and(|id| self.owner.table_id(&id).is_some()) {
+            let id = source.get(&notation.key("id"));
+            if id.and_then(Val::as_text).is_some_and(|id| self.job.owner.table_id(&id).is_some()) {
                 let mend = "it comes from the table that you already have";
                 self.note(source.at, "this rule is tagwright's own, and is left out", mend);
                 continue;
             }
-            let Some(rule) = self.lifecycle_rule(source, notation).map(Value::Object) else { continue };
-            match by_id.insert(rule["id"].clone(), rule.clone()) {
-                Some(earlier) if earlier == rule => continue,
+            let Some(rule) = self.lifecycle_rule(source, notation) else { continue };
+            match by_id.insert(rule.fields["id"].clone(), rule.fields.clone()) {
+                Some(earlier) if earlier == rule.fields => continue,
                 Some(_) => {
-                    let message = format!("two different rules have the id {}", rule["id"]);
+                    let message = format!("two different rules have the id {}", rule.fields["id"]);
                     self.error(id.unwrap_or(source).at, message, "rename one");
                 }
                 None => {}
             }
-            self.check_later("buckets", json!({"lifecycle": rule}), source);
+            self.check_later("buckets", json!({"lifecycle": rule.fields}), source);
             rules.push(rule);
         }
         if !rules.is_empty() {
@@ -171,7 +174,7 @@ impl Import<'_> {
             return None;
         };
         let text = self.scalar(name, "the bucket's name")?;
-        let wanted = if text.ends_with("--x-s3") {
+        let wanted = if is_directory_bucket(&text) {
             "a general purpose one; the table cannot express directory buckets"
         } else if !is_bucket_name(&text) {
             "given by its name"
@@ -182,8 +185,7 @@ impl Import<'_> {
         None
     }
 
-    fn bucket_rules(&mut self, glob: Option<&str>) -> Vec<Value> {
-        let buckets = std::mem::take(&mut self.found.buckets);
+    fn twins<'b>(&mut self, buckets: &'b [SourceBucket], glob: Option<&str>) -> Vec<Twins<'b>> {
         let unnamed = buckets.iter().filter(|bucket| bucket.known_name().is_none()).count();
         if glob.is_some()
             && unnamed != 1
@@ -195,7 +197,7 @@ impl Import<'_> {
         let mut groups = Vec::new();
         let mut group_of = HashMap::new();
         let mut seen = HashSet::new();
-        for bucket in &buckets {
+        for bucket in buckets {
             let name = match glob {
                 Some(glob) if buckets.len() == 1 || bucket.known_name().is_none() => Some(literal(glob)),
                 _ => self.bucket_name(bucket),
@@ -206,17 +208,38 @@ impl Import<'_> {
                     format!("the bucket {name} has two lifecycle configurations, and each would replace the other");
                 self.error(bucket.at, message, "keep one");
             }
-            let group = *group_of.entry(&bucket.rules).or_insert(groups.len());
+            let rules: Vec<_> = bucket.rules.iter().map(|rule| &rule.fields).collect();
+            let group = *group_of.entry(rules).or_insert(groups.len());
             if group == groups.len() {
                 groups.push(Twins { first: bucket, names: Vec::new() });
             }
             groups[group].names.push(name);
         }
-        let rules = groups.into_iter().map(|Twins { first, names }| {
-            let names = if let [only] = &names[..] { only.clone() } else { names.into() };
-            json!({"name": self.name("buckets", &first.label), "match": {"name": names}, "lifecycle": first.rules})
-        });
-        rules.collect()
+        groups
+    }
+
+    /// As YAML, or none once it is longer than `limit`. The emitter knows no comments, so it gets a rule at a time.
+    fn buckets_section(&mut self, groups: Vec<Twins>, limit: usize) -> Option<String> {
+        let mut section = String::from("buckets:\n");
+        for Twins { first, names } in groups {
+            let names = one_or_list(names);
+            let head = json!({"name": self.name("buckets", &first.label), "match": {"name": names}});
+            section += &yaml_without_lines(1, &json!({"buckets": [head]}));
+            section += "    lifecycle:\n";
+            for SourceRule { fields, scope, deletes_after } in &first.rules {
+                section += &yaml_without_lines(2, &json!({"buckets": [{"lifecycle": [fields]}]}));
+                // Only a person may consent, so a comment offers what the rule covers today, and no more.
+                if let Some(days) = deletes_after {
+                    let consent =
+                        format!("buckets: {}, min_days: {days}, covers: {}", emit::flow(&names), scope.in_table());
+                    section += &format!("        # expire_existing: {{{consent}}}\n");
+                }
+                if section.len() > limit {
+                    return None;
+                }
+            }
+        }
+        Some(section)
     }
 
     /// One warning for all, so that many buckets cannot crowd out the other warnings.
@@ -231,15 +254,16 @@ impl Import<'_> {
     }
 
     /// A kind that the sources lack gets no section, since an empty one would prune. The error is why there is no table.
-    pub(super) fn table(&mut self, glob: Option<&str>) -> Result<Option<String>, String> {
+    pub(super) fn table(&mut self) -> Result<Option<String>, String> {
         let limit = Limits::TYPED;
         let too_large =
             || format!("the table would pass the limit of {} MiB; import fewer resources at a time", limit.mebibytes);
         self.note_bucket_tags();
         let mut sections = Vec::new();
-        let buckets = self.bucket_rules(glob);
-        if !buckets.is_empty() {
-            sections.push(buckets_section(buckets, limit.bytes()).ok_or_else(too_large)?);
+        let buckets = std::mem::take(&mut self.found.buckets);
+        let groups = self.twins(&buckets, self.job.bucket);
+        if !groups.is_empty() {
+            sections.push(self.buckets_section(groups, limit.bytes()).ok_or_else(too_large)?);
         }
         for (name, rules) in [("managed_instances", &self.found.nodes), ("snapshot_policies", &self.found.policies)] {
             if !rules.is_empty() {

@@ -2,7 +2,6 @@
 
 use super::Import;
 use super::notation::Notation;
-use super::policies::Spelling;
 use super::value::Val;
 
 const MINIMUM_SIZE: &str = "TransitionDefaultMinimumObjectSize";
@@ -48,8 +47,8 @@ impl Import<'_> {
     }
 
     fn api_policy(&mut self, label: &str, policy: &Val) {
-        let adopted = policy.get("Tags").and_then(|tags| tags.get(&self.owner.policy_key()));
+        let adopted = policy.get("Tags").and_then(|tags| tags.get(&self.job.owner.policy_key()));
         let name = adopted.or(policy.get("Description")).and_then(Val::as_text).filter(|name| name.len() <= 64);
-        self.policy(name.as_deref().unwrap_or(label), policy, Spelling::Api, &READ_ONLY);
+        self.policy(name.as_deref().unwrap_or(label), policy, Notation::Api, &READ_ONLY);
     }
 }

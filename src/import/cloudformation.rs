@@ -4,7 +4,6 @@ use super::Import;
 use super::intrinsics::Intrinsics;
 use super::notation::Notation;
 use super::obstacle::At;
-use super::policies::Spelling;
 use crate::document::{Node, quoted};
 
 const BUCKET: &str = "AWS::S3::Bucket";
@@ -31,8 +30,8 @@ fn may_have_rules(resource: &Node) -> bool {
 impl Import<'_> {
     pub(super) fn cloudformation(&mut self, file: usize, root: &Node) {
         let budget = self.budget.clone();
-        let template = Intrinsics { file, root, variables: self.variables, budget: &budget };
-        let names = self.variables.iter().map(|(name, _)| name.as_str());
+        let template = Intrinsics { file, root, variables: self.job.variables, budget: &budget };
+        let names = self.job.variables.iter().map(|(name, _)| name.as_str());
         self.known_variables.extend(names.filter(|name| template.can_be_given(name)));
         for (id, resource) in root.get("Resources").and_then(Node::entries).unwrap_or_default() {
             let at = At::node(file, id);
@@ -78,7 +77,7 @@ impl Import<'_> {
         }
         let properties = resource.get("Properties").unwrap_or(&resource);
         if kind == POLICY {
-            return self.policy(id.key(), properties, Spelling::Api, &[]);
+            return self.policy(id.key(), properties, Notation::Api, &[]);
         }
         self.check_lifecycle_keys(properties, "LifecycleConfiguration");
         let size = "TransitionDefaultMinimumObjectSize";

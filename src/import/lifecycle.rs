@@ -1,13 +1,40 @@
-//! One lifecycle rule in the table's terms: whether it is enabled, and which objects it covers.
+//! One lifecycle rule in the table's terms: which objects it covers, and what it does to them.
 
 use serde_json::{Value, json};
 
 use super::Import;
-use super::consent::soonest_deletion;
-use super::notation::{KeyNames, Notation};
-use super::strict::{TableFields, literal, present};
-use super::value::Val;
+use super::notation::Notation;
+use super::strict::{TableFields, literal, present, tag_map};
+use super::value::{Data, Val};
+use crate::kinds::buckets::Scope;
+use crate::model::Tag;
 use crate::table::store::pointer::sha256;
+
+const LARGER: &str = "object_size_greater_than";
+const SMALLER: &str = "object_size_less_than";
+const MARKERS: &str = "expired_object_delete_marker";
+const NONCURRENT_TRANSITION: &str = "noncurrent_version_transition";
+const NONCURRENT_EXPIRATION: &str = "noncurrent_version_expiration";
+const NEWER: &str = "newer_noncurrent_versions";
+const ABORT: &str = "abort_incomplete_multipart_upload";
+
+pub struct SourceRule {
+    pub fields: TableFields,
+    pub scope: Scope,
+    /// In days. None if the rule is disabled, or deletes nothing.
+    pub deletes_after: Option<i64>,
+}
+
+/// In days. A date counts as 0.
+fn soonest_deletion(rule: &TableFields) -> Option<i64> {
+    let current = match rule.get("expiration") {
+        Some(expiration) if expiration.get("date").is_some() => Some(0),
+        Some(expiration) => expiration["days"].as_i64(),
+        None => None,
+    };
+    let noncurrent = rule.get("noncurrent_version_expiration").map(|old| old["days"].as_i64().unwrap_or(0));
+    [current, noncurrent].into_iter().flatten().min()
+}
 
 /// A null or an empty list at or below `key`.
 fn hollow<'v>(parent: &'v Val, key: &str) -> Option<&'v Val> {
@@ -22,33 +49,41 @@ fn hollow<'v>(parent: &'v Val, key: &str) -> Option<&'v Val> {
 
 impl Import<'_> {
     /// None if the rule has a mistake, which is then on record.
-    pub(super) fn lifecycle_rule(&mut self, source: &Val, notation: Notation) -> Option<TableFields> {
-        let names = notation.names();
+    pub(super) fn lifecycle_rule(&mut self, source: &Val, notation: Notation) -> Option<SourceRule> {
         let errors_before = self.errors;
-        let rule = self.block(source, "this lifecycle rule", &names.rule_keys())?;
+        let actions = ["transition", "expiration", NONCURRENT_TRANSITION, NONCURRENT_EXPIRATION];
+        let parts = [&["id", ABORT, "status", "enabled", "scope"][..], &actions].concat();
+        let rule = self.block(source, "this lifecycle rule", &notation.all_keys(&parts))?;
         let enabled = self.enabled(rule, notation);
         let scope = self.scope(rule, notation);
-        let actions = self.actions(rule, notation);
-        let unfiltered = scope.iter().all(|(key, value)| key == "object_size_greater_than" && *value == 0);
-        let deletes_throughout = unfiltered && soonest_deletion(&actions).is_some();
+        let actions = present([
+            ("transition", Some(self.transitions(rule, notation))),
+            ("expiration", self.expiration(rule, notation).map(Into::into)),
+            (NONCURRENT_TRANSITION, Some(self.noncurrent_transitions(rule, notation))),
+            (NONCURRENT_EXPIRATION, self.noncurrent_expiration(rule, notation).map(Into::into)),
+            ("abort_incomplete_multipart_upload_days", self.abort_days(rule, notation).map(Into::into)),
+        ]);
+        let deletes_after = soonest_deletion(&actions);
+        let deletes_throughout = scope.is_everything() && deletes_after.is_some();
         if deletes_throughout
             && notation == Notation::Api
-            && let Some(blank) = names.scope.iter().find_map(|key| hollow(rule, key))
+            && let Some(blank) = hollow(rule, "Prefix").or(hollow(rule, "Filter"))
         {
             let message = "this is null or an empty list, and the rule would delete throughout the bucket";
             self.error(blank.at, message, "give it a value, or write `\"Filter\": {}`");
         }
 
-        let mut fields = TableFields::new();
-        if !enabled? {
-            fields.insert("enabled".into(), false.into());
-        }
-        fields.extend(scope);
-        if deletes_throughout {
-            fields.insert("all_objects".into(), true.into());
-        }
+        let enabled = enabled?;
+        let mut fields = present([
+            ("enabled", (!enabled).then_some(false.into())),
+            ("prefix", (!scope.prefix.is_empty()).then(|| literal(&scope.prefix))),
+            ("tags", Some(tag_map(&scope.tags))),
+            (LARGER, scope.larger_than.map(Into::into)),
+            (SMALLER, scope.smaller_than.map(Into::into)),
+            ("all_objects", deletes_throughout.then_some(true.into())),
+        ]);
         fields.extend(actions);
-        let id = match self.text(rule, names.id) {
+        let id = match self.text(rule, &notation.key("id")) {
             Some(id) if !id.is_empty() => id,
             // From the rule's meaning, so that importing again gives the same id wherever the rule stands.
             _ => format!("rule-{}", &sha256(&json!(fields).to_string())[..8]),
@@ -57,19 +92,18 @@ impl Import<'_> {
             return None;
         }
         fields.shift_insert(0, "id".into(), literal(&id));
-        Some(fields)
+        Some(SourceRule { fields, scope, deletes_after: deletes_after.filter(|_| enabled) })
     }
 
     fn enabled(&mut self, rule: &Val, notation: Notation) -> Option<bool> {
-        let names = notation.names();
-        let keys: Vec<_> = [names.status, names.enabled].into_iter().flatten().collect();
+        let keys = notation.all_keys(&["status", "enabled"]);
         if keys.iter().all(|key| self.child(rule, key).is_none()) {
             let mend = format!("add `{}`", keys.join("` or `"));
             self.error(rule.at, "this lifecycle rule does not say whether it is enabled", mend);
             return None;
         }
-        let by_status = names.status.and_then(|key| self.status(rule, key, notation));
-        let by_flag = names.enabled.and_then(|key| self.boolean(rule, key));
+        let by_status = notation.keys("status").first().and_then(|key| self.status(rule, key, notation));
+        let by_flag = notation.keys("enabled").first().and_then(|key| self.boolean(rule, key));
         if by_status.zip(by_flag).is_some_and(|(one, other)| one != other) {
             self.error(rule.place_of("enabled"), "`status` and `enabled` disagree", "keep one");
             return None;
@@ -78,96 +112,169 @@ impl Import<'_> {
     }
 
     fn status(&mut self, rule: &Val, key: &str, notation: Notation) -> Option<bool> {
-        let value = self.child(rule, key)?;
-        match (value.as_text().as_deref(), notation) {
-            (Some("Enabled"), _) | (Some("enabled" | "true"), Notation::Module) => Some(true),
-            (Some("Disabled"), _) | (Some("disabled" | "false"), Notation::Module) => Some(false),
-            _ => {
-                self.refuse(value, &format!("`{key}`"), "Enabled or Disabled");
-                None
-            }
-        }
+        let is_enabled = |status: &Val| match (status.as_text()?.as_str(), notation) {
+            ("Enabled", _) | ("enabled" | "true", Notation::Module) => Some(true),
+            ("Disabled", _) | ("disabled" | "false", Notation::Module) => Some(false),
+            _ => None,
+        };
+        self.read(self.child(rule, key)?, &format!("`{key}`"), "Enabled or Disabled", is_enabled)
     }
 
     /// The conditions that stand directly in `place`.
-    fn conditions(&mut self, place: &Val, names: &KeyNames, tags: Value) -> TableFields {
-        let prefix = self.text(place, names.prefix).filter(|prefix| !prefix.is_empty());
-        present([
-            ("prefix", prefix.map(|prefix| literal(&prefix))),
-            ("tags", Some(tags)),
-            ("object_size_greater_than", self.positive(place, names.larger_than).map(Into::into)),
-            ("object_size_less_than", self.positive(place, names.smaller_than).map(Into::into)),
-        ])
+    fn conditions(&mut self, place: &Val, notation: Notation, tags: Vec<Tag>) -> Scope {
+        Scope {
+            prefix: self.text(place, &notation.key("prefix")).unwrap_or_default(),
+            tags,
+            larger_than: self.positive(place, &notation.key(LARGER)),
+            smaller_than: self.positive(place, &notation.key(SMALLER)),
+        }
     }
 
-    fn scope(&mut self, rule: &Val, notation: Notation) -> TableFields {
-        let names = notation.names();
-        let own_tags = self.tags(rule, names.tags, notation.tag_list());
-        let own = self.conditions(rule, names, own_tags);
+    fn scope(&mut self, rule: &Val, notation: Notation) -> Scope {
+        let own_tags = self.tags(rule, &notation.key("tags"), notation.tag_list());
+        let own = self.conditions(rule, notation, own_tags);
         match notation {
             Notation::Inline | Notation::CloudFormation => own,
-            Notation::Module => self.module_scope(rule, &own),
+            Notation::Module => self.module_scope(rule, &own).unwrap_or_default(),
             Notation::Resource | Notation::Api => self.prefix_or_filter(rule, own, notation),
         }
     }
 
-    fn module_scope(&mut self, rule: &Val, own: &TableFields) -> TableFields {
-        let names = Notation::Module.names();
-        for key in ["prefix", "tags"].into_iter().filter(|key| own.contains_key(*key)) {
-            let message = format!(
-                "a top-level `{key}` is ambiguous: some versions of the module ignore it, and cover the whole bucket"
-            );
-            self.error(rule.place_of(key), message, "see what is deployed, then move it into `filter` or remove it");
+    fn module_scope(&mut self, rule: &Val, own: &Scope) -> Option<Scope> {
+        for (key, is_empty) in [("prefix", own.prefix.is_empty()), ("tags", own.tags.is_empty())] {
+            if !is_empty {
+                let why = "some versions of the module ignore it, and cover the whole bucket";
+                let mend = "see what is deployed, then move it into `filter` or remove it";
+                self.error(rule.place_of(key), format!("a top-level `{key}` is ambiguous: {why}"), mend);
+            }
         }
-        let tag_spellings = [names.tags, names.tag];
-        let Some(filter) = self.inner(rule, names.filter, &names.filter_keys(&tag_spellings)) else {
-            return TableFields::new();
-        };
-        let key = self.spelling(filter, &tag_spellings);
+        let filter = self.inner(rule, "filter", &["prefix", LARGER, SMALLER, "tags", "tag"])?;
+        let key = self.spelling(filter, &["tags", "tag"]);
         let tags = self.tags(filter, key, None);
-        self.conditions(filter, names, tags)
+        Some(self.conditions(filter, Notation::Module, tags))
     }
 
-    fn prefix_or_filter(&mut self, rule: &Val, own: TableFields, notation: Notation) -> TableFields {
-        let names = notation.names();
+    fn prefix_or_filter(&mut self, rule: &Val, own: Scope, notation: Notation) -> Scope {
         let Some(filter) = self.filter(rule, notation) else {
-            if notation == Notation::Api && rule.get(names.prefix).is_none() && rule.get(names.filter).is_none() {
+            if notation == Notation::Api && rule.get("Prefix").is_none() && rule.get("Filter").is_none() {
                 let mend = "add `\"Filter\": {}` if it is for every object";
                 self.error(rule.at, "this rule has neither `Filter` nor `Prefix`", mend);
             }
             return own;
         };
+        let empty = Scope::default();
         // Terraform's JSON shows a filter beside a legacy prefix, empty or the same.
-        let is_echo = self.from_state && (filter.is_empty() || filter == own);
-        if !own.is_empty() && !is_echo {
-            self.error(
-                rule.place_of(names.prefix),
-                "the scope is given twice, as a prefix and as a filter",
-                "keep one",
-            );
+        let is_echo = self.from_state && (filter == empty || filter == own);
+        if own != empty && !is_echo {
+            let message = "the scope is given twice, as a prefix and as a filter";
+            self.error(rule.place_of(&notation.key("prefix")), message, "keep one");
         }
-        if filter.is_empty() { own } else { filter }
+        if filter == empty { own } else { filter }
     }
 
-    fn filter(&mut self, rule: &Val, notation: Notation) -> Option<TableFields> {
-        let names = notation.names();
-        let and = names.and;
-        let filter = self.inner(rule, names.filter, &names.filter_keys(&[names.tag, and]))?;
-        let tags = self.tags(filter, names.tag, Some(names.tag_keys));
-        let further_tags = tags.as_object().map_or(0, |tags| tags.len().saturating_sub(1));
-        let mut fields = self.conditions(filter, names, tags);
-        let mut outside_and = fields.len() + further_tags;
-        if let Some(joined) = self.inner(filter, and, &names.filter_keys(&[names.tags])) {
-            let tags = self.tags(joined, names.tags, notation.tag_list());
-            fields = self.conditions(joined, names, tags);
-            outside_and += 1;
+    fn filter(&mut self, rule: &Val, notation: Notation) -> Option<Scope> {
+        let and = notation.key("and");
+        let known = notation.all_keys(&["prefix", LARGER, SMALLER, "tag", "and"]);
+        let filter = self.inner(rule, &notation.key("filter"), &known)?;
+        let tags = self.tags(filter, &notation.key("tag"), Some(notation.tag_keys()));
+        let mut scope = self.conditions(filter, notation, tags);
+        let mut has_several = scope.clone().filter().and.is_some();
+        if let Some(joined) = self.inner(filter, &and, &notation.all_keys(&["prefix", LARGER, SMALLER, "tags"])) {
+            has_several = scope != Scope::default();
+            let tags = self.tags(joined, &notation.key("tags"), notation.tag_list());
+            scope = self.conditions(joined, notation, tags);
         }
-        if outside_and > 1 {
-            let message = format!(
-                "the scope is ambiguous: this filter has several conditions outside `{and}`, and only one would take effect"
-            );
-            self.error(filter.at, message, format!("put them all inside `{and}`"));
+        if has_several {
+            let why = format!("this filter has several conditions outside `{and}`, and only one would take effect");
+            self.error(filter.at, format!("the scope is ambiguous: {why}"), format!("put them all inside `{and}`"));
+        }
+        Some(scope)
+    }
+
+    fn transitions(&mut self, rule: &Val, notation: Notation) -> Value {
+        let known = ["transition.days", "transition.date", "storage_class"].map(|part| notation.key(part));
+        let [days_key, date_key, class_key] = &known;
+        let steps = self.blocks(rule, &notation.keys("transition"), &known).into_iter().map(|step| {
+            let date = self.date(step, date_key);
+            let days = match date {
+                Some(_) => self.positive(step, days_key),
+                // Terraform sends day 0 for a transition with no time.
+                None if notation.is_terraform() => self.number(step, days_key).or(Some(0)),
+                None => self.number(step, days_key),
+            };
+            let class = self.text(step, class_key);
+            present([("days", days.map(Into::into)), ("date", date), ("storage_class", class.map(Into::into))])
+        });
+        steps.collect()
+    }
+
+    fn expiration(&mut self, rule: &Val, notation: Notation) -> Option<TableFields> {
+        let known = ["expiration.days", "expiration.date", MARKERS].map(|part| notation.key(part));
+        let [days_key, date_key, markers_key] = &known;
+        let place = match notation {
+            Notation::CloudFormation => rule,
+            _ => self.inner(rule, &notation.key("expiration"), &known)?,
+        };
+        let days = self.number(place, days_key).filter(|days| !(notation.is_terraform() && *days == 0));
+        let date = self.date(place, date_key);
+        let mut fields = present([("days", days.map(Into::into)), ("date", date)]);
+        // S3 takes no marker beside a time, so there a plan's "known after apply" can only be false.
+        let is_moot = self.from_state && !fields.is_empty() && place.get(markers_key).is_some_and(Val::is_unresolved);
+        if !is_moot && self.boolean(place, markers_key) == Some(true) {
+            fields.insert(MARKERS.into(), true.into());
         }
         Some(fields)
+    }
+
+    fn noncurrent_transitions(&mut self, rule: &Val, notation: Notation) -> Value {
+        let known = notation.all_keys(&["transition.noncurrent_days", NEWER, "storage_class"]);
+        let steps = self.blocks(rule, &notation.keys(NONCURRENT_TRANSITION), &known).into_iter().map(|step| {
+            let mut fields = self.noncurrent(step, "transition.noncurrent_days", notation);
+            if let Some(class) = self.text(step, &notation.key("storage_class")) {
+                fields.insert("storage_class".into(), class.into());
+            }
+            fields
+        });
+        steps.collect()
+    }
+
+    fn noncurrent_expiration(&mut self, rule: &Val, notation: Notation) -> Option<TableFields> {
+        let spellings = notation.keys(NONCURRENT_EXPIRATION);
+        let key = self.spelling(rule, &spellings);
+        if key == "NoncurrentVersionExpirationInDays" {
+            return Some(present([("days", self.number(rule, key).map(Into::into))]));
+        }
+        let block = self.inner(rule, key, &notation.all_keys(&["expiration.noncurrent_days", NEWER]))?;
+        Some(self.noncurrent(block, "expiration.noncurrent_days", notation))
+    }
+
+    fn noncurrent(&mut self, block: &Val, days_part: &str, notation: Notation) -> TableFields {
+        let spellings = notation.keys(days_part);
+        let days_key = self.spelling(block, &spellings);
+        let newer = notation.keys(NEWER).first().and_then(|key| self.positive(block, key));
+        present([("days", self.number(block, days_key).map(Into::into)), (NEWER, newer.map(Into::into))])
+    }
+
+    fn abort_days(&mut self, rule: &Val, notation: Notation) -> Option<i64> {
+        let (key, days) = (notation.key(ABORT), notation.key("days_after_initiation"));
+        if matches!(notation, Notation::Inline | Notation::Module) {
+            // These have the number itself, with 0 for "none".
+            return self.number(rule, &key).filter(|days| *days != 0);
+        }
+        let block = self.inner(rule, &key, &[days.as_str()])?;
+        if self.child(block, &days).is_none() {
+            self.refuse(block, &format!("`{key}`"), &format!("a block with `{days}`"));
+        }
+        self.number(block, &days)
+    }
+
+    fn date(&mut self, parent: &Val, key: &str) -> Option<Value> {
+        const MIDNIGHT: [&str; 3] = ["T00:00:00Z", "T00:00:00.000Z", "T00:00:00+00:00"];
+        let text = match &self.child(parent, key)?.data {
+            Data::Retyped(text, None) => text.to_string(),
+            _ => self.text(parent, key)?,
+        };
+        let day = MIDNIGHT.into_iter().find_map(|time| text.strip_suffix(time));
+        Some(day.unwrap_or(&text).into())
     }
 }

@@ -1,12 +1,10 @@
 //! Makes a table from Terraform, CloudFormation or AWS CLI files. It never guesses and never takes
 //! part of a rule: one wrong guess can turn a prefix's expiry into the whole bucket's.
 
-mod actions;
 mod assemble;
 mod aws_cli;
 mod budget;
 mod cloudformation;
-mod consent;
 mod findings;
 mod hcl;
 mod intrinsics;
@@ -17,7 +15,6 @@ mod policies;
 mod strict;
 mod terraform;
 mod terraform_json;
-mod validation;
 mod value;
 
 use std::collections::{BTreeMap, HashSet};
@@ -50,9 +47,7 @@ pub struct ImportJob<'a> {
 }
 
 struct Import<'a> {
-    owner: &'a Owner,
-    variables: &'a [(String, String)],
-    read: ReadFile<'a>,
+    job: &'a ImportJob<'a>,
     files: Vec<File>,
     found: assemble::Found,
     errors: usize,
@@ -67,9 +62,7 @@ struct Import<'a> {
 /// The files with their findings, and the table or why there is none.
 pub fn import(job: &ImportJob) -> (Vec<File>, Result<String, String>) {
     let mut import = Import {
-        owner: job.owner,
-        variables: job.variables,
-        read: job.read,
+        job,
         files: Vec::new(),
         found: Default::default(),
         errors: 0,
@@ -78,16 +71,16 @@ pub fn import(job: &ImportJob) -> (Vec<File>, Result<String, String>) {
         known_variables: HashSet::new(),
         budget: Rc::default(),
     };
-    let table = import.paths(job.paths).and_then(|()| import.finish(job.bucket));
+    let table = import.read_paths().and_then(|()| import.finish());
     (import.files, table)
 }
 
 impl Import<'_> {
-    fn paths(&mut self, paths: &[PathBuf]) -> Result<(), String> {
+    fn read_paths(&mut self) -> Result<(), String> {
         // The .tf files of one folder are one module, and share its variables.
         let mut modules = BTreeMap::<PathBuf, Vec<usize>>::new();
         let mut variable_files = Vec::new();
-        for given in paths {
+        for given in self.job.paths {
             let inside = if given.is_dir() { hcl::files_in(given, hcl::is_configuration) } else { vec![given.clone()] };
             if inside.is_empty() {
                 return Err(format!("{} has no .tf files; name the files to import", given.display()));
@@ -123,26 +116,27 @@ impl Import<'_> {
         Ok(())
     }
 
-    fn finish(&mut self, bucket: Option<&str>) -> Result<String, String> {
+    fn finish(&mut self) -> Result<String, String> {
         self.report_limit();
-        let table = self.table(bucket)?;
+        let table = self.table()?;
         if self.errors > 0 {
             return Err("nothing was imported".into());
         }
         // A misspelt name would leave the default in force.
-        if let Some((name, _)) = self.variables.iter().find(|(name, _)| !self.known_variables.contains(name.as_str())) {
+        let mut names = self.job.variables.iter().map(|(name, _)| name.as_str());
+        if let Some(name) = names.find(|name| !self.known_variables.contains(name)) {
             let name = document::quoted(name);
             return Err(format!("--var names {name}, which the sources do not have; check its spelling"));
         }
         let table = table.ok_or("the sources have no lifecycle rules, snapshot policies or activation tags; check that these are the right files")?;
-        Table::parse(&table, self.owner)
+        Table::parse(&table, self.job.owner)
             .map_err(|mistakes| format!("the sources do not fit in one table: {}", mistakes.summary("table")))?;
         Ok(table)
     }
 
     fn open(&mut self, path: &Path) -> Option<usize> {
         let is_hcl = path.extension().is_some_and(|ending| ending == "tf" || ending == "tfvars");
-        let Some((name, text)) = (self.read)(path, if is_hcl { Limits::TYPED } else { Limits::GENERATED }) else {
+        let Some((name, text)) = (self.job.read)(path, if is_hcl { Limits::TYPED } else { Limits::GENERATED }) else {
             self.errors += 1;
             return None;
         };
@@ -162,10 +156,8 @@ impl Import<'_> {
         // Only Terraform's JSON is ever large, and it has no aliases to multiply.
         let limits =
             if text.len() > Limits::TYPED.bytes() && text.starts_with('{') { Limits::GENERATED } else { Limits::TYPED };
-        let mut found = Diagnostics::default();
-        let root = document::parse(text, Limits { intrinsics: true, ..limits }, &mut found);
-        self.adopt(file, &found);
-        let Some(root) = root.filter(|_| found.errors_raised() == 0) else { return };
+        let root = self.parse_document(file, Limits { intrinsics: true, ..limits });
+        let Some(root) = root.filter(|_| self.files[file].findings.errors_raised() == 0) else { return };
         // `aws cloudformation get-template` wraps a template so: JSON as it is, and YAML as text.
         if let Some(text) = root.get("TemplateBody").and_then(document::Node::text) {
             let inner = self.add_file(format!("{} (TemplateBody)", self.files[file].name), text.into());

@@ -4,19 +4,14 @@
 use serde_json::{Map, Value, json};
 
 use super::Import;
-use super::strict::{ALL_TAGS, API_TAG, TableFields, TagKeys, escaped, literal, present};
+use super::notation::Notation;
+use super::strict::{ALL_TAGS, TableFields, escaped, literal, one_or_list, present, tag_map};
 use super::value::{Data, Val};
 use crate::document::quoted;
 use crate::kinds::policies::grammar::POLICY;
 use crate::kinds::policies::{AMIS, SNAPSHOTS};
+use crate::model::is_reserved;
 use crate::rules::{Block, Field, Shape};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Spelling {
-    Terraform,
-    /// CloudFormation's too.
-    Api,
-}
 
 const DETAILS: [&str; 6] =
     ["policy_type", "resource_type", "resource_locations", "target_tags", "parameters", "schedule"];
@@ -34,46 +29,20 @@ const OTHER_KINDS: [&str; 10] = [
     "cross_region_copy_targets",
 ];
 
-impl Spelling {
-    fn of(self, ours: &str) -> String {
-        let name = match (self, ours) {
-            (_, "resource_type") | (Self::Api, "schedule" | "cross_region_copy_rule" | "share_rule") => {
-                format!("{ours}s")
-            }
-            (Self::Api, "archive_retain_rule") => "retain_rule".into(),
-            _ => ours.into(),
-        };
-        match self {
-            Self::Terraform => name,
-            Self::Api => name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect(),
-        }
-    }
-
-    /// The keys of a block: those that the table has, those of other kinds of policy, and some `as_spelt`.
-    fn keys(self, ours: &[&str], as_spelt: &[&str]) -> Vec<String> {
-        let translated = ours.iter().chain(&OTHER_KINDS).map(|name| self.of(name));
-        translated.chain(as_spelt.iter().map(|name| name.to_string())).collect()
-    }
-
-    fn tag_list(self) -> Option<TagKeys> {
-        match self {
-            Self::Terraform => None,
-            Self::Api => Some(API_TAG),
-        }
-    }
-}
-
-fn borrowed(names: &[String]) -> Vec<&str> {
-    names.iter().map(String::as_str).collect()
+/// The keys of a block: those that the table has, those of other kinds of policy, and some `as_spelt`.
+fn known_keys(notation: Notation, ours: &[&str], as_spelt: &[&str]) -> Vec<String> {
+    let translated = notation.all_keys(&[ours, &OTHER_KINDS].concat());
+    translated.into_iter().chain(as_spelt.iter().map(|name| name.to_string())).collect()
 }
 
 impl Import<'_> {
     /// `also` lists the keys that the source may have beside the policy's own, and that mean nothing to the table.
-    pub(super) fn policy(&mut self, name: &str, source: &Val, spelling: Spelling, also: &[&str]) {
+    pub(super) fn policy(&mut self, name: &str, source: &Val, notation: Notation, also: &[&str]) {
         let errors_before = self.errors;
-        let known = spelling.keys(&["description", "state", "execution_role_arn", "policy_details", "tags"], also);
-        let Some(policy) = self.block(source, "this policy", &borrowed(&known)) else { return };
-        let Some(details) = self.details(policy, spelling) else {
+        let known =
+            known_keys(notation, &["description", "state", "execution_role_arn", "policy_details", "tags"], also);
+        let Some(policy) = self.block(source, "this policy", &known) else { return };
+        let Some(details) = self.details(policy, notation) else {
             if self.errors == errors_before {
                 let mend = "import the whole policy, as from `aws dlm get-lifecycle-policy`";
                 self.error(policy.at, "this policy has no details", mend);
@@ -81,36 +50,36 @@ impl Import<'_> {
             return;
         };
         let mut fields = present([
-            ("description", self.text(policy, &spelling.of("description")).map(|text| literal(&text))),
-            ("state", self.state(policy, &spelling.of("state"))),
-            ("execution_role_arn", self.role(policy, &spelling.of("execution_role_arn"))),
-            ("tags", Some(self.policy_tags(policy, spelling))),
+            ("description", self.text(policy, &notation.key("description")).map(|text| literal(&text))),
+            ("state", self.state(policy, &notation.key("state"))),
+            ("execution_role_arn", self.role(policy, &notation.key("execution_role_arn"))),
+            ("tags", Some(self.policy_tags(policy, notation))),
         ]);
         for field in POLICY.fields.iter().filter(|field| DETAILS.contains(&field.name)) {
-            if let Some(value) = self.field(details, field, spelling) {
+            if let Some(value) = self.field(details, field, notation) {
                 fields.insert(field.name.into(), value);
             }
         }
-        self.tidy_parameters(&mut fields, details, spelling);
+        self.tidy_parameters(&mut fields, details, notation);
         let region = self.text(policy, "region");
         if self.errors == errors_before {
             self.add_policy(name, policy, fields, region);
         }
     }
 
-    fn details<'v>(&mut self, policy: &'v Val, spelling: Spelling) -> Option<&'v Val> {
-        let key = spelling.of("policy_details");
-        if self.is_another_kind(policy, spelling)
-            || self.each(policy, &key).iter().any(|details| self.is_another_kind(details, spelling))
+    fn details<'v>(&mut self, policy: &'v Val, notation: Notation) -> Option<&'v Val> {
+        let key = notation.key("policy_details");
+        if self.is_another_kind(policy, notation)
+            || self.each(policy, &key).iter().any(|details| self.is_another_kind(details, notation))
         {
             return None;
         }
         // A default policy has one resource type, where the others have a list.
-        let ignored = match spelling {
-            Spelling::Terraform => ["policy_language", "resource_type"],
-            Spelling::Api => ["PolicyLanguage", "ResourceType"],
+        let ignored = match notation {
+            Notation::Resource => ["policy_language", "resource_type"],
+            _ => ["PolicyLanguage", "ResourceType"],
         };
-        self.inner(policy, &key, &borrowed(&spelling.keys(&DETAILS, &ignored)))
+        self.inner(policy, &key, &known_keys(notation, &DETAILS, &ignored))
     }
 
     /// None if the policy is enabled, which is the table's default.
@@ -126,65 +95,56 @@ impl Import<'_> {
         }
     }
 
-    fn is_another_kind(&mut self, place: &Val, spelling: Spelling) -> bool {
-        let set = |ours: &&str| self.child(place, &spelling.of(ours)).filter(|value| value.as_bool() != Some(false));
+    fn is_another_kind(&mut self, place: &Val, notation: Notation) -> bool {
+        let set = |ours: &&str| self.child(place, &notation.key(ours)).filter(|value| value.as_bool() != Some(false));
         // Terraform's JSON has defaults for the intervals whatever the policy's kind.
         let telling = OTHER_KINDS.iter().filter(|name| !(self.from_state && name.ends_with("_interval"))).find_map(set);
         let says = |ours: &str, word: &str| {
-            place.get(&spelling.of(ours)).filter(|value| value.as_text().as_deref() == Some(word))
+            place.get(&notation.key(ours)).filter(|value| value.as_text().as_deref() == Some(word))
         };
         let found = says("policy_type", "EVENT_BASED_POLICY").or(says("policy_language", "SIMPLIFIED")).or(telling);
         if let Some(value) = found {
             let message = "the table cannot express default policies, or event-based ones (EVENT_BASED_POLICY)";
-            self.error(
-                value.at,
-                message,
-                "leave this policy out of what is imported; if it is of neither kind, this key is misplaced",
-            );
+            let mend = "leave this policy out of what is imported; if it is of neither kind, this key is misplaced";
+            self.error(value.at, message, mend);
         }
         found.is_some()
     }
 
     fn role(&mut self, policy: &Val, key: &str) -> Option<Value> {
-        let role =
-            self.child(policy, key).filter(|role| !role.is_unresolved()).and_then(|role| self.scalar(role, "the role"));
-        let (message, mend) = match role {
-            Some(_) => (
-                "this policy keeps its own role",
-                "list it in the stack's OtherDlmRoleArns, or remove `execution_role_arn` from the table",
-            ),
-            None => (
-                "the policy's role is not resolved, so it gets the stack's role",
-                "add `execution_role_arn` to keep another",
-            ),
+        let at = policy.place_of(key);
+        let resolved = self.child(policy, key).filter(|role| !role.is_unresolved());
+        let Some(role) = resolved.and_then(|role| self.scalar(role, "the role")) else {
+            let message = "the policy's role is not resolved, so it gets the stack's role";
+            self.note(at, message, "add `execution_role_arn` to keep another");
+            return None;
         };
-        self.note(policy.place_of(key), message, mend);
-        role.map(|role| literal(&role))
+        let mend = "list it in the stack's OtherDlmRoleArns, or remove `execution_role_arn` from the table";
+        self.note(at, "this policy keeps its own role", mend);
+        Some(literal(&role))
     }
 
     /// CloudFormation has a list where the API and Terraform have a map.
-    fn policy_tags(&mut self, policy: &Val, spelling: Spelling) -> Value {
-        let key = if self.child(policy, ALL_TAGS).is_some() { ALL_TAGS.into() } else { spelling.of("tags") };
+    fn policy_tags(&mut self, policy: &Val, notation: Notation) -> Value {
+        let key = if self.child(policy, ALL_TAGS).is_some() { ALL_TAGS.into() } else { notation.key("tags") };
         let is_list = policy.get(&key).is_some_and(|tags| matches!(tags.data, Data::List(_)));
-        let mut tags = self.source_tags(policy, &key, spelling.tag_list().filter(|_| is_list));
-        let ours = [self.owner.policy_key(), self.owner.marker_key()];
-        tags.retain(|tag| !crate::model::tags::is_reserved(&tag.key) && !ours.contains(&tag.key));
-        self.tag_map(tags)
+        let mut tags = self.source_tags(policy, &key, notation.tag_list().filter(|_| is_list));
+        let ours = [self.job.owner.policy_key(), self.job.owner.marker_key()];
+        tags.retain(|(tag, _)| !is_reserved(&tag.key) && !ours.contains(&tag.key));
+        tag_map(&self.unrepeated(tags))
     }
 
-    fn tidy_parameters(&mut self, fields: &mut TableFields, details: &Val, spelling: Spelling) {
+    fn tidy_parameters(&mut self, fields: &mut TableFields, details: &Val, notation: Notation) {
         let amis = fields.get("policy_type").is_some_and(|kind| kind == AMIS);
         let says_no_reboot = fields.get("parameters").is_some_and(|all| all.get("no_reboot").is_some());
         if amis
-            && spelling == Spelling::Terraform
+            && notation == Notation::Resource
             && !says_no_reboot
             && let Some(block) = self.child(details, "parameters")
         {
-            self.error(
-                block.at,
-                "without `no_reboot`, this block is ambiguous: DLM's default is true and Terraform's is false",
-                "set it",
-            );
+            let message =
+                "without `no_reboot`, this block is ambiguous: DLM's default is true and Terraform's is false";
+            self.error(block.at, message, "set it");
         }
         // Terraform and the console send every parameter, whatever the policy's type.
         if let Some(parameters) = fields.get_mut("parameters").and_then(Value::as_object_mut) {
@@ -194,28 +154,22 @@ impl Import<'_> {
     }
 
     /// None if the field is unset or has its default.
-    fn field(&mut self, parent: &Val, field: &Field, spelling: Spelling) -> Option<Value> {
-        let key = spelling.of(field.name);
+    fn field(&mut self, parent: &Val, field: &Field, notation: Notation) -> Option<Value> {
+        let key = notation.key(field.name);
         let source = self.child(parent, &key)?;
+        let items = self.each(parent, &key).into_iter();
         let value = match &field.shape {
             Shape::Boolean => self.boolean(parent, &key)?.into(),
             Shape::Number(..) => self.number(parent, &key)?.into(),
-            Shape::Tags => self.tags(parent, &key, spelling.tag_list()),
-            Shape::TagPairs => self.tag_lists(parent, &key, spelling),
-            Shape::Block(block) => self.fields(source, &key, block, spelling)?,
-            Shape::List(Shape::Block(block)) => self
-                .each(parent, &key)
-                .into_iter()
-                .filter_map(|item| self.fields(item, &key, block, spelling))
-                .collect(),
+            Shape::Tags => tag_map(&self.tags(parent, &key, notation.tag_list())),
+            Shape::TagPairs => self.tag_lists(parent, &key, notation),
+            Shape::Block(block) => self.fields(source, &key, block, notation)?,
+            Shape::List(Shape::Block(block)) => {
+                items.filter_map(|item| self.fields(item, &key, block, notation)).collect()
+            }
             _ => {
-                let what = format!("`{key}`");
-                let mut texts: Vec<_> = self
-                    .each(parent, &key)
-                    .into_iter()
-                    .filter_map(|item| Some(literal(&self.scalar(item, &what)?)))
-                    .collect();
-                if texts.len() == 1 { texts.remove(0) } else { texts.into() }
+                let texts = items.filter_map(|item| self.scalar(item, &format!("`{key}`")));
+                one_or_list(texts.map(|text| literal(&text)).collect())
             }
         };
         let default = match field.name {
@@ -228,12 +182,12 @@ impl Import<'_> {
         if value == default { None } else { Some(value) }
     }
 
-    fn fields(&mut self, source: &Val, key: &str, block: &Block, spelling: Spelling) -> Option<Value> {
+    fn fields(&mut self, source: &Val, key: &str, block: &Block, notation: Notation) -> Option<Value> {
         let theirs = || block.fields.iter().filter(|field| field.name != "reduce_count_to");
-        let known: Vec<_> = theirs().map(|field| spelling.of(field.name)).collect();
-        let source = self.block(source, &format!("`{key}`"), &borrowed(&known))?;
+        let known: Vec<_> = theirs().map(|field| notation.key(field.name)).collect();
+        let source = self.block(source, &format!("`{key}`"), &known)?;
         let mut fields: Map<_, _> =
-            theirs().filter_map(|field| Some((field.name.into(), self.field(source, field, spelling)?))).collect();
+            theirs().filter_map(|field| Some((field.name.into(), self.field(source, field, notation)?))).collect();
         // DLM and Terraform fill in 0 for whichever of count and age is unused.
         let unused = if fields.contains_key("interval_unit") && fields.get("count").is_none_or(|count| *count == 0) {
             "count"
@@ -251,9 +205,9 @@ impl Import<'_> {
     }
 
     /// Every value of a repeated key is kept.
-    fn tag_lists(&mut self, parent: &Val, key: &str, spelling: Spelling) -> Value {
+    fn tag_lists(&mut self, parent: &Val, key: &str, notation: Notation) -> Value {
         let mut lists = Map::new();
-        for tag in self.source_tags(parent, key, spelling.tag_list()) {
+        for (tag, _) in self.source_tags(parent, key, notation.tag_list()) {
             if let Value::Array(values) = lists.entry(escaped(&tag.key)).or_insert(json!([])) {
                 values.push(literal(&tag.value));
             }
@@ -261,7 +215,7 @@ impl Import<'_> {
         for (name, values) in &mut lists {
             match values.as_array().map(Vec::as_slice) {
                 Some([only]) => *values = only.clone(),
-                Some([.., Value::String(last)]) if spelling == Spelling::Terraform => {
+                Some([.., Value::String(last)]) if notation == Notation::Resource => {
                     let message = format!(
                         "the key {} is repeated in `{key}`, and Terraform has been using only the last value, {}",
                         quoted(name),

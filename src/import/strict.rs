@@ -1,34 +1,22 @@
 //! Reads values strictly: a key that is not known, or a value that is not resolved, is a mistake.
 
+use std::borrow::Borrow;
 use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
 use super::Import;
+use super::notation::TagKeys;
 use super::obstacle::At;
 use super::value::{Data, Val};
-use crate::document::{quoted, suggestion};
+use crate::document::{did_you_mean, quoted, suggestion};
+use crate::model::Tag;
 
 /// Part of a rule, under the table's names.
 pub type TableFields = Map<String, Value>;
 
-/// The keys of a tag that is written as a block.
-#[derive(Clone, Copy)]
-pub struct TagKeys {
-    pub key: &'static str,
-    pub value: &'static str,
-}
-
-pub const API_TAG: TagKeys = TagKeys { key: "Key", value: "Value" };
-
 /// In Terraform, a resource's own tags over the provider's `default_tags`.
 pub const ALL_TAGS: &str = "tags_all";
-
-pub struct SourceTag {
-    pub key: String,
-    pub value: String,
-    pub at: At,
-}
 
 /// Text for a place in the table where `${` would otherwise be refused.
 pub fn escaped(text: &str) -> String {
@@ -37,6 +25,15 @@ pub fn escaped(text: &str) -> String {
 
 pub fn literal(text: &str) -> Value {
     escaped(text).into()
+}
+
+/// The table lets one item stand for a list.
+pub fn one_or_list(mut items: Vec<Value>) -> Value {
+    if items.len() == 1 { items.remove(0) } else { items.into() }
+}
+
+pub fn tag_map(tags: &[Tag]) -> Value {
+    tags.iter().map(|tag| (escaped(&tag.key), literal(&tag.value))).collect()
 }
 
 /// A map of the fields that have a value.
@@ -60,7 +57,7 @@ impl Import<'_> {
     }
 
     /// A block's keys are checked, and a list of one block stands for the block.
-    pub(super) fn block<'v>(&mut self, value: &'v Val, what: &str, known: &[&str]) -> Option<&'v Val> {
+    pub(super) fn block<'v>(&mut self, value: &'v Val, what: &str, known: &[impl Borrow<str>]) -> Option<&'v Val> {
         match &value.data {
             Data::Map(_) => {
                 self.check_keys(value, what, known);
@@ -75,7 +72,8 @@ impl Import<'_> {
         None
     }
 
-    pub(super) fn check_keys(&mut self, block: &Val, what: &str, known: &[&str]) {
+    pub(super) fn check_keys(&mut self, block: &Val, what: &str, known: &[impl Borrow<str>]) {
+        let known: Vec<&str> = known.iter().map(Borrow::borrow).collect();
         let mut seen = HashSet::new();
         for (key, child) in block.entries() {
             if self.has_given_up() {
@@ -86,7 +84,7 @@ impl Import<'_> {
                 self.error(child.at, format!("{} is given twice in {what}", quoted(key)), "keep one");
             } else if !known.contains(&key.as_str()) && !is_unset {
                 let mend = match suggestion(key, known.iter().copied()) {
-                    Some(near) => format!("did you mean `{near}`?"),
+                    Some(_) => did_you_mean(key, &known),
                     None => format!(
                         "if it is valid there, the table cannot express it; known keys are {}",
                         known.join(", ")
@@ -104,7 +102,7 @@ impl Import<'_> {
         if is_unset { None } else { Some(child) }
     }
 
-    pub(super) fn inner<'v>(&mut self, parent: &'v Val, key: &str, known: &[&str]) -> Option<&'v Val> {
+    pub(super) fn inner<'v>(&mut self, parent: &'v Val, key: &str, known: &[impl Borrow<str>]) -> Option<&'v Val> {
         self.block(self.child(parent, key)?, &format!("`{key}`"), known)
     }
 
@@ -120,12 +118,29 @@ impl Import<'_> {
         self.child(parent, key).map(flat).unwrap_or_default()
     }
 
-    pub(super) fn scalar(&mut self, value: &Val, what: &str) -> Option<String> {
-        let text = value.as_text();
-        if text.is_none() {
-            self.refuse(value, what, "text");
+    /// The blocks under whichever of `spellings` is used.
+    pub(super) fn blocks<'v>(&mut self, parent: &'v Val, spellings: &[String], known: &[String]) -> Vec<&'v Val> {
+        let key = self.spelling(parent, spellings);
+        self.each(parent, key).into_iter().filter_map(|item| self.block(item, &format!("`{key}`"), known)).collect()
+    }
+
+    /// What `read` makes of a value, which is refused if that is nothing.
+    pub(super) fn read<T>(
+        &mut self,
+        value: &Val,
+        what: &str,
+        wanted: &str,
+        read: impl Fn(&Val) -> Option<T>,
+    ) -> Option<T> {
+        let result = read(value);
+        if result.is_none() {
+            self.refuse(value, what, wanted);
         }
-        text
+        result
+    }
+
+    pub(super) fn scalar(&mut self, value: &Val, what: &str) -> Option<String> {
+        self.read(value, what, "text", Val::as_text)
     }
 
     pub(super) fn text(&mut self, parent: &Val, key: &str) -> Option<String> {
@@ -133,12 +148,7 @@ impl Import<'_> {
     }
 
     pub(super) fn number(&mut self, parent: &Val, key: &str) -> Option<i64> {
-        let value = self.child(parent, key)?;
-        let whole = value.as_number().filter(|number| number.fract() == 0.0).map(|number| number as i64);
-        if whole.is_none() {
-            self.refuse(value, &format!("`{key}`"), "a whole number");
-        }
-        whole
+        self.read(self.child(parent, key)?, &format!("`{key}`"), "a whole number", Val::as_whole_number)
     }
 
     /// Where 0 is no valid value, Terraform's JSON uses it for "unset".
@@ -147,28 +157,20 @@ impl Import<'_> {
     }
 
     pub(super) fn boolean(&mut self, parent: &Val, key: &str) -> Option<bool> {
-        let value = self.child(parent, key)?;
-        let boolean = value.as_bool();
-        if boolean.is_none() {
-            self.refuse(value, &format!("`{key}`"), "true or false");
-        }
-        boolean
+        self.read(self.child(parent, key)?, &format!("`{key}`"), "true or false", Val::as_bool)
     }
 
     /// Tags from a list of blocks with the keys in `listed`, or else from a map. Repeated keys are all kept.
-    pub(super) fn source_tags(&mut self, parent: &Val, key: &str, listed: Option<TagKeys>) -> Vec<SourceTag> {
+    pub(super) fn source_tags(&mut self, parent: &Val, key: &str, listed: Option<TagKeys>) -> Vec<(Tag, At)> {
+        let what = format!("`{key}`");
         let mut tags = Vec::new();
         for item in self.each(parent, key) {
-            let what = format!("`{key}`");
             if let Some(keys) = listed {
-                if let Some(tag) = self.listed_tag(item, &what, keys) {
-                    tags.push(tag);
-                }
+                tags.extend(self.listed_tag(item, &what, keys));
             } else if let Data::Map(entries) = &item.data {
-                for (key, value) in entries.iter() {
-                    if let Some(text) = self.scalar(value, &format!("the tag {}", quoted(key))) {
-                        tags.push(SourceTag { key: key.clone(), value: text, at: value.at });
-                    }
+                for (key, entry) in entries.iter() {
+                    let value = self.scalar(entry, &format!("the tag {}", quoted(key)));
+                    tags.extend(value.map(|value| (Tag { key: key.clone(), value }, entry.at)));
                 }
             } else {
                 self.refuse(item, &what, "a map");
@@ -177,47 +179,43 @@ impl Import<'_> {
         tags
     }
 
-    fn listed_tag(&mut self, item: &Val, what: &str, keys: TagKeys) -> Option<SourceTag> {
-        let tag = self.block(item, what, &[keys.key, keys.value])?;
+    fn listed_tag(&mut self, item: &Val, what: &str, keys: TagKeys) -> Option<(Tag, At)> {
+        let tag = self.block(item, what, &keys)?;
         // Not through `child`: empty text is a real value here.
-        let mut part = |name: &str| {
-            let Some(value) = tag.get(name) else {
-                self.refuse(tag, what, &format!("a tag with a `{name}`"));
-                return None;
-            };
-            self.scalar(value, &format!("`{name}`"))
-        };
-        let key = part(keys.key);
-        let value = part(keys.value);
-        Some(SourceTag { key: key?, value: value?, at: tag.at })
+        let [key, value] = keys.map(|name| {
+            let part = self.read(tag, what, &format!("a tag with a `{name}`"), |tag| tag.get(name).cloned())?;
+            self.scalar(&part, &format!("`{name}`"))
+        });
+        Some((Tag { key: key?, value: value? }, tag.at))
     }
 
     /// Tags for the table, where each key stands once.
-    pub(super) fn tag_map(&mut self, source: Vec<SourceTag>) -> Value {
-        let mut tags = Map::new();
-        for SourceTag { key, value, at } in source {
-            if tags.insert(escaped(&key), literal(&value)).is_some() {
-                self.error(at, format!("the tag {} is given twice", quoted(&key)), "keep the value that is meant");
+    pub(super) fn unrepeated(&mut self, source: Vec<(Tag, At)>) -> Vec<Tag> {
+        let mut seen = HashSet::new();
+        let mut tags = Vec::new();
+        for (tag, at) in source {
+            if seen.insert(tag.key.clone()) {
+                tags.push(tag);
+            } else {
+                self.error(at, format!("the tag {} is given twice", quoted(&tag.key)), "keep the value that is meant");
             }
         }
-        tags.into()
+        tags
     }
 
-    pub(super) fn tags(&mut self, parent: &Val, key: &str, listed: Option<TagKeys>) -> Value {
+    pub(super) fn tags(&mut self, parent: &Val, key: &str, listed: Option<TagKeys>) -> Vec<Tag> {
         let source = self.source_tags(parent, key, listed);
-        self.tag_map(source)
+        self.unrepeated(source)
     }
 
     /// The one of several spellings of a key that `parent` uses, or else the first.
-    pub(super) fn spelling<'k>(&mut self, parent: &Val, spellings: &[&'k str]) -> &'k str {
-        let used: Vec<_> = spellings.iter().filter(|key| self.child(parent, key).is_some()).collect();
+    pub(super) fn spelling<'k>(&mut self, parent: &Val, spellings: &'k [impl Borrow<str>]) -> &'k str {
+        let used: Vec<_> =
+            spellings.iter().map(Borrow::borrow).filter(|key| self.child(parent, key).is_some()).collect();
         if let [first, second, ..] = used[..] {
-            self.error(
-                parent.place_of(second),
-                format!("`{first}` and `{second}` say the same thing twice"),
-                "keep one",
-            );
+            let message = format!("`{first}` and `{second}` say the same thing twice");
+            self.error(parent.place_of(second), message, "keep one");
         }
-        used.first().copied().or(spellings.first()).copied().unwrap_or_default()
+        used.first().copied().unwrap_or(spellings[0].borrow())
     }
 }

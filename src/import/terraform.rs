@@ -4,8 +4,7 @@ use serde_json::json;
 
 use super::Import;
 use super::notation::Notation;
-use super::policies::Spelling;
-use super::strict::{ALL_TAGS, literal};
+use super::strict::{ALL_TAGS, literal, tag_map};
 use super::value::Val;
 use crate::rules::Glob;
 
@@ -30,7 +29,7 @@ impl Import<'_> {
                 self.minimum_size(values, MINIMUM_SIZE);
                 self.add_bucket(label, values.at, values.get("bucket"), &self.each(values, "rule"), Notation::Resource);
             }
-            POLICY => self.policy(label, values, Spelling::Terraform, &["region", "id", "arn", ALL_TAGS]),
+            POLICY => self.policy(label, values, Notation::Resource, &["region", "id", "arn", ALL_TAGS]),
             _ => self.activation(label, values),
         }
     }
@@ -51,7 +50,7 @@ impl Import<'_> {
         self.check_keys(values, "this activation", &[&known[..], &computed].concat());
         let key = if self.child(values, ALL_TAGS).is_some() { ALL_TAGS } else { "tags" };
         let tags = self.tags(values, key, None);
-        if tags == json!({}) {
+        if tags.is_empty() {
             return;
         }
         let facts = if let Some(id) = self.child(values, "id").and_then(Val::as_text) {
@@ -63,6 +62,6 @@ impl Import<'_> {
             let mend = "import `terraform show -json`, which has its id";
             return self.error(values.at, "this activation has no name by which to find its nodes", mend);
         };
-        self.add_nodes(label, values, facts, tags);
+        self.add_nodes(label, values, facts, tag_map(&tags));
     }
 }

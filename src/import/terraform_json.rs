@@ -239,7 +239,7 @@ impl Import<'_> {
         let message = "if Terraform did not write this inline rule, it is a copy that shows no size filter and no count of versions to keep";
         let mend = "compare it with `aws s3api get-bucket-lifecycle-configuration`, or import that instead";
         for rule in self.each(bucket, "lifecycle_rule") {
-            if text(rule, "id").is_some_and(|id| self.owner.table_id(&id).is_some()) {
+            if text(rule, "id").is_some_and(|id| self.job.owner.table_id(&id).is_some()) {
                 continue;
             }
             let has = |key| self.child(rule, key).is_some();

@@ -222,8 +222,9 @@ impl Val {
         }
     }
 
-    pub fn as_number(&self) -> Option<f64> {
-        self.as_text()?.parse().ok().filter(|number: &f64| number.is_finite())
+    pub fn as_whole_number(&self) -> Option<i64> {
+        let number: f64 = self.as_text()?.parse().ok()?;
+        if number.fract() == 0.0 { Some(number as i64) } else { None }
     }
 
     pub fn as_bool(&self) -> Option<bool> {

@@ -12,7 +12,7 @@ use super::module::{Module, WORKSPACE};
 use super::parse::Parsed;
 use super::variables::declared_type;
 use super::{attribute, files_in, first_label, is_automatic, is_variables};
-use crate::document::{self, Diagnostics, Limits, quoted};
+use crate::document::{Limits, quoted};
 use crate::import::Import;
 use crate::import::obstacle::{At, Obstacle};
 use crate::import::value::{Data, Entries, Val};
@@ -47,7 +47,7 @@ impl Import<'_> {
         for (name, value) in inputs.iter().filter(|(name, _)| !declarations.contains_key(name.as_str())) {
             self.note(value.at, format!("no file here declares the variable {}", quoted(name)), "check its spelling");
         }
-        for (name, text) in self.variables {
+        for (name, text) in self.job.variables {
             let value = match declarations.get(name.as_str()) {
                 Some((file, block)) => self.given(text, block, file.place(&block.ident)),
                 None if name == WORKSPACE || files.iter().any(|file| uses_variable(&file.text, name)) => {
@@ -79,9 +79,7 @@ impl Import<'_> {
         if !self.files[file].name.ends_with(".json") {
             return self.parse_hcl(file).map(|parsed| self.constants(&parsed)).unwrap_or_default();
         }
-        let mut found = Diagnostics::default();
-        let root = document::parse(&self.files[file].text, Limits::TYPED, &mut found);
-        self.adopt(file, &found);
+        let root = self.parse_document(file, Limits::TYPED);
         root.map(|root| json::from_node(&root, &|node| At::node(file, node)).entries().to_vec()).unwrap_or_default()
     }
 

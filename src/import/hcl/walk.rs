@@ -112,7 +112,7 @@ impl Import<'_> {
 impl Walk<'_, '_> {
     fn module(&mut self, mut call: ModuleCall, files: &[Parsed], inputs: Entries) {
         let budget = self.import.budget.clone();
-        let workspace = self.import.variables.iter().rfind(|(name, _)| name == WORKSPACE);
+        let workspace = self.import.job.variables.iter().rfind(|(name, _)| name == WORKSPACE);
         let mut module = Module::new(files, inputs, &budget);
         module.is_root = call.ancestry.is_empty();
         module.workspace = workspace.map(|(_, value)| value.as_str());

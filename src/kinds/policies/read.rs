@@ -12,7 +12,7 @@ use crate::model::{Place, Tag, Tags, tags};
 use crate::rules::{Fields, Matcher, Named, Reader, Resource};
 
 /// DLM's quota for one region.
-const MAX_POLICIES: usize = 100;
+pub const MAX_POLICIES: usize = 100;
 
 pub struct PolicyRule {
     pub name: Rc<str>,
