@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 
 use super::obstacle::{At, Obstacle};
-use super::value::{Evaluated, Val};
+use super::value::{BYTES_PER_UNIT, Evaluated, Val};
 
 /// A step is about as much work as copying one unit of a value's size.
 const MAX_STEPS: usize = 1_000_000;
@@ -40,7 +40,7 @@ impl Budget {
     }
 
     pub fn spend_on_text(&self, at: At, bytes: usize) -> Evaluated<()> {
-        self.spend(at, bytes / Val::BYTES_PER_UNIT)
+        self.spend(at, bytes / BYTES_PER_UNIT)
     }
 
     /// Looking for a key among `entries`.

@@ -1,10 +1,11 @@
 //! The buckets and snapshot policies of a CloudFormation template.
 
 use super::Import;
-use super::intrinsics::Intrinsics;
+use super::budget::Budget;
 use super::notation::Notation;
-use super::obstacle::At;
-use crate::document::{Node, quoted};
+use super::obstacle::{At, Obstacle};
+use super::value::{Data, Evaluated, Val};
+use crate::document::{self, Node, quoted};
 
 const BUCKET: &str = "AWS::S3::Bucket";
 const POLICY: &str = "AWS::DLM::LifecyclePolicy";
@@ -25,6 +26,230 @@ fn may_have_rules(resource: &Node) -> bool {
     let places = [resource.get("Properties"), Some(resource)];
     let mut keys = places.into_iter().flatten().filter_map(Node::entries).flatten().map(|(key, _)| key.key());
     keys.any(|key| key.to_lowercase().contains("lifecycle") || key.starts_with("Fn::") || key == "Rules")
+}
+
+const TOPICS: &str = "AWS::NotificationARNs";
+const PSEUDO_PARAMETERS: [&str; 7] =
+    ["AWS::AccountId", TOPICS, "AWS::Partition", "AWS::Region", "AWS::StackId", "AWS::StackName", "AWS::URLSuffix"];
+
+/// Evaluates a template's parameters, conditions and functions, as far as they need no account.
+struct Intrinsics<'a> {
+    file: usize,
+    root: &'a Node,
+    variables: &'a [(String, String)],
+    budget: &'a Budget,
+}
+
+/// CloudFormation reads YAML 1.1, and deploys the text of whatever a bare scalar became.
+fn retyped(text: &str) -> Option<Data> {
+    let digits = text.trim_start_matches(['+', '-']).replace('_', "");
+    let is_numeric = digits.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+        && (digits.parse::<f64>().is_ok() || digits.starts_with("0x"));
+    let boolean = match text {
+        "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "True" | "TRUE" => Some(true),
+        "no" | "No" | "NO" | "off" | "Off" | "OFF" | "False" | "FALSE" => Some(false),
+        _ if is_numeric => None,
+        _ => return None,
+    };
+    Some(Data::Retyped(text.into(), boolean))
+}
+
+/// Why `value` cannot serve a function that needs something else.
+fn unfit(value: &Val, wanted: &str) -> Obstacle {
+    let why = match &value.data {
+        Data::Retyped(text, _) => format!("a bare {} is ambiguous, and needs quotes", quoted(text)),
+        _ => format!("{wanted} is needed here"),
+    };
+    value.obstacle().unwrap_or(Obstacle { at: Some(value.at), ..Obstacle::unknown(why) })
+}
+
+fn text(value: &Val) -> Evaluated<String> {
+    value.as_text().ok_or_else(|| unfit(value, "text"))
+}
+
+fn items(value: &Val) -> Evaluated<&[Val]> {
+    if let Data::List(items) = &value.data { Ok(items) } else { Err(unfit(value, "a list")) }
+}
+
+fn holds(value: &Val) -> Evaluated<bool> {
+    value.as_bool().ok_or_else(|| unfit(value, "a condition"))
+}
+
+impl Intrinsics<'_> {
+    /// A parameter, a pseudo parameter, a resource, or a resource's attribute as `Resource.Attribute`.
+    fn can_be_given(&self, name: &str) -> bool {
+        let resource = name.split_once('.').map_or(name, |(resource, _)| resource);
+        PSEUDO_PARAMETERS.contains(&name)
+            || self.find(&["Parameters", name]).is_some()
+            || self.find(&["Resources", resource]).is_some()
+    }
+
+    fn find(&self, path: &[&str]) -> Option<&Node> {
+        path.iter().try_fold(self.root, |node, key| self.search(node, key))
+    }
+
+    fn search<'n>(&self, map: &'n Node, key: &str) -> Option<&'n Node> {
+        self.budget.spend_on_search(At::node(self.file, map), map.entries()?.len()).ok()?;
+        map.get(key)
+    }
+
+    fn evaluate(&self, at: At, work: impl FnOnce() -> Evaluated) -> Val {
+        self.budget.evaluate(at, work).unwrap_or_else(|obstacle| Val::blocked(at, obstacle))
+    }
+
+    fn value(&self, node: &Node) -> Val {
+        let at = At::node(self.file, node);
+        self.evaluate(at, || match &node.value {
+            document::Value::Scalar { text, plain } => self.scalar(node, text, *plain),
+            document::Value::List(items) => Ok(Val::list(at, items.iter().map(|item| self.value(item)))),
+            document::Value::Map(entries) => match &entries[..] {
+                [(name, argument)] if name.key() == "Ref" || name.key().starts_with("Fn::") => match &argument.value {
+                    document::Value::List(arguments) => self.call(name.key(), arguments, at),
+                    _ => self.call(name.key(), std::slice::from_ref(argument), at),
+                },
+                _ => {
+                    self.budget.spend_on_text(at, entries.iter().map(|(key, _)| key.key().len()).sum())?;
+                    Ok(Val::map(at, entries.iter().map(|(key, value)| (key.key().into(), self.value(value)))))
+                }
+            },
+        })
+    }
+
+    fn scalar(&self, node: &Node, text: &str, plain: bool) -> Evaluated {
+        if node.is_null() {
+            return Err(Obstacle::unknown("it is blank, and only AWS::NoValue means absent"));
+        }
+        let value = self.deployed(Val::from_node(self.file, node))?;
+        if plain
+            && matches!(value.data, Data::Text(_))
+            && let Some(data) = retyped(text)
+        {
+            return Ok(Val::new(value.at, data));
+        }
+        Ok(value)
+    }
+
+    /// A dynamic reference is replaced wherever it stands, even if a function put it together.
+    fn deployed(&self, value: Val) -> Evaluated {
+        self.budget.spend(value.at, value.size().units)?;
+        match &value.data {
+            Data::Text(text) if text.contains("{{resolve:") => Err(Obstacle::unknown("it is a dynamic reference")),
+            _ => Ok(value),
+        }
+    }
+
+    /// What `Ref`, `Fn::GetAtt` or `Fn::Sub` makes of a name.
+    fn reference(&self, name: &str, at: At) -> Val {
+        self.evaluate(at, || {
+            if name == "AWS::NoValue" {
+                return Ok(Val::null(at));
+            }
+            let parameter = self.find(&["Parameters", name]);
+            let kind = parameter.and_then(|parameter| self.search(parameter, "Type")?.text()).unwrap_or_default();
+            let missing = |why: &str| Obstacle::unknown(format!("{} {why}", quoted(name)));
+            let value = match (self.variables.iter().rfind(|(given, _)| given == name), parameter) {
+                (Some((_, text)), _) => self.deployed(Val::text(at, text.as_str()))?,
+                // The default of such a parameter is where to look, and not the value.
+                (None, Some(_)) if kind.starts_with("AWS::SSM::Parameter::Value") => {
+                    return Err(missing("is read from Parameter Store").given_by(name));
+                }
+                (None, Some(parameter)) => {
+                    let default = self.search(parameter, "Default");
+                    self.value(default.ok_or_else(|| missing("is a parameter with no default").given_by(name))?)
+                }
+                (None, None) if self.can_be_given(name) => return Err(missing("is known only in AWS").given_by(name)),
+                (None, None) => return Err(missing("is not in this template")),
+            };
+            match value.as_text() {
+                Some(text) if kind.contains("List") || name == TOPICS => {
+                    self.pieces(text.split(',').map(str::trim), at)
+                }
+                _ => Ok(value),
+            }
+        })
+    }
+
+    fn condition(&self, name: &Node) -> Val {
+        self.evaluate(At::node(self.file, name), || match self.find(&["Conditions", name.key()]) {
+            Some(definition) => Ok(self.test(definition)),
+            None => Err(Obstacle::unknown("there is no such condition")),
+        })
+    }
+
+    fn test(&self, node: &Node) -> Val {
+        match node.get("Condition") {
+            Some(name) => self.condition(name),
+            None => self.value(node),
+        }
+    }
+
+    fn text(&self, node: &Node) -> Evaluated<String> {
+        text(&self.value(node))
+    }
+
+    fn call(&self, name: &str, arguments: &[Node], at: At) -> Evaluated {
+        let tests = || arguments.iter().map(|node| holds(&self.test(node))).collect::<Evaluated<Vec<_>>>();
+        Ok(match (name, arguments) {
+            ("Ref" | "Fn::GetAtt", [name]) => self.reference(&self.text(name)?, at),
+            ("Fn::GetAtt", [resource, attribute]) => {
+                self.reference(&format!("{}.{}", self.text(resource)?, self.text(attribute)?), at)
+            }
+            ("Fn::Condition", [name]) => self.condition(name),
+            ("Fn::If", [name, yes, no]) => self.value(if holds(&self.condition(name))? { yes } else { no }),
+            ("Fn::Equals", [one, other]) => Val::boolean(at, self.text(one)? == self.text(other)?),
+            ("Fn::Not", [_]) => Val::boolean(at, tests()? == [false]),
+            ("Fn::And", _) => Val::boolean(at, !tests()?.contains(&false)),
+            ("Fn::Or", _) => Val::boolean(at, tests()?.contains(&true)),
+            ("Fn::Join", [glue, list]) => self.join(&self.text(glue)?, items(&self.value(list))?, at)?,
+            ("Fn::Split", [glue, whole]) => match self.text(glue)?.as_str() {
+                "" => return Err(Obstacle::unknown("Fn::Split needs a delimiter")),
+                glue => self.pieces(self.text(whole)?.split(glue), at)?,
+            },
+            ("Fn::Select", [index, list]) => {
+                let list = self.value(list);
+                let index = self.text(index)?.parse().unwrap_or(usize::MAX);
+                items(&list)?.get(index).ok_or_else(|| Obstacle::unknown("Fn::Select finds no such item"))?.clone()
+            }
+            ("Fn::FindInMap", [map, first, second]) => {
+                let entry = self.find(&["Mappings", &self.text(map)?, &self.text(first)?, &self.text(second)?]);
+                self.value(entry.ok_or_else(|| Obstacle::unknown("Fn::FindInMap finds no such entry"))?)
+            }
+            ("Fn::Sub", [pattern, own @ ..]) => self.substitute(&self.text(pattern)?, own.first(), at)?,
+            _ => return Err(Obstacle::unknown(format!("{name} cannot be worked out here"))),
+        })
+    }
+
+    fn pieces<'t>(&self, pieces: impl Iterator<Item = &'t str>, at: At) -> Evaluated {
+        let mut items = Vec::new();
+        for piece in pieces {
+            self.budget.spend(at, 1)?;
+            items.push(Val::text(at, piece));
+        }
+        Ok(Val::list(at, items))
+    }
+
+    fn join(&self, glue: &str, items: &[Val], at: At) -> Evaluated {
+        self.budget.spend_on_text(at, glue.len() * items.len())?;
+        let texts: Vec<_> = items.iter().filter(|item| !item.is_null()).map(text).collect::<Evaluated<_>>()?;
+        self.deployed(Val::text(at, texts.join(glue)))
+    }
+
+    fn substitute(&self, pattern: &str, own: Option<&Node>, at: At) -> Evaluated {
+        let mut pieces = pattern.split("${");
+        let mut result = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (name, rest) = piece.split_once('}').ok_or_else(|| Obstacle::unknown("a `${` is not closed"))?;
+            if let Some(kept) = name.strip_prefix('!') {
+                result += &format!("${{{kept}}}");
+            } else if let Some(value) = own.and_then(|own| self.search(own, name)) {
+                result += &self.text(value)?;
+            } else {
+                result += &text(&self.reference(name, at))?;
+            }
+            result += rest;
+        }
+        self.deployed(Val::text(at, result))
+    }
 }
 
 impl Import<'_> {

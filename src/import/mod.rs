@@ -7,7 +7,6 @@ mod budget;
 mod cloudformation;
 mod findings;
 mod hcl;
-mod intrinsics;
 mod lifecycle;
 mod notation;
 mod obstacle;

@@ -12,6 +12,8 @@ pub const BUCKET: &str = "aws_s3_bucket";
 pub const LIFECYCLE: &str = "aws_s3_bucket_lifecycle_configuration";
 pub const POLICY: &str = "aws_dlm_lifecycle_policy";
 pub const ACTIVATION: &str = "aws_ssm_activation";
+/// A call of terraform-aws-modules/s3-bucket.
+pub const BUCKET_MODULE: &str = "s3-bucket";
 pub const TYPES: [&str; 4] = [BUCKET, LIFECYCLE, POLICY, ACTIVATION];
 const MINIMUM_SIZE: &str = "transition_default_minimum_object_size";
 
@@ -23,6 +25,14 @@ impl Import<'_> {
                 let rules = self.each(values, "lifecycle_rule");
                 self.add_bucket(label, values.at, values.get("bucket"), &rules, Notation::Inline);
             }
+            BUCKET_MODULE => {
+                self.check_lifecycle_keys(values, "lifecycle_rule");
+                let rules = self.each(values, "lifecycle_rule");
+                if !rules.is_empty() && self.boolean(values, "create_bucket") != Some(false) {
+                    self.minimum_size(values, MINIMUM_SIZE);
+                    self.add_bucket(label, values.at, values.get("bucket"), &rules, Notation::Module);
+                }
+            }
             LIFECYCLE => {
                 let known = ["bucket", "rule", MINIMUM_SIZE, "expected_bucket_owner", "region", "id", "timeouts"];
                 self.check_keys(values, "this lifecycle configuration", &known);
@@ -31,16 +41,6 @@ impl Import<'_> {
             }
             POLICY => self.policy(label, values, Notation::Resource, &["region", "id", "arn", ALL_TAGS]),
             _ => self.activation(label, values),
-        }
-    }
-
-    /// A call of terraform-aws-modules/s3-bucket.
-    pub(super) fn bucket_module(&mut self, label: &str, arguments: &Val) {
-        self.check_lifecycle_keys(arguments, "lifecycle_rule");
-        let rules = self.each(arguments, "lifecycle_rule");
-        if !rules.is_empty() && self.boolean(arguments, "create_bucket") != Some(false) {
-            self.minimum_size(arguments, MINIMUM_SIZE);
-            self.add_bucket(label, arguments.at, arguments.get("bucket"), &rules, Notation::Module);
         }
     }
 

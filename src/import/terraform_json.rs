@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Import;
+use super::obstacle::Obstacle;
 use super::strict::ALL_TAGS;
 use super::terraform::{BUCKET, LIFECYCLE, POLICY, TYPES};
 use super::value::{Data, Val};
@@ -23,31 +24,21 @@ fn items<'v>(parent: &'v Val, key: &str) -> &'v [Val] {
     parent.get(key).map(Val::items).unwrap_or_default()
 }
 
+/// None for what is not imported, and for an instance that is being replaced.
 fn resource(entry: &Val, module: Option<String>, values: Val) -> Option<ShownResource> {
-    let kind = text(entry, "type")
-        .filter(|kind| TYPES.contains(&kind.as_str()) && text(entry, "mode").as_deref() != Some("data"))?;
-    let replaced = entry.get("deposed").or(entry.get("deposed_key")).is_some();
-    if replaced {
+    let kind = text(entry, "type").filter(|kind| TYPES.contains(&kind.as_str()))?;
+    let is_data = text(entry, "mode").as_deref() == Some("data");
+    if is_data || entry.get("deposed").or(entry.get("deposed_key")).is_some() {
         return None;
     }
-    Some(ShownResource {
-        kind,
-        name: text(entry, "name").unwrap_or_default(),
-        module: module.unwrap_or_default(),
-        index: text(entry, "index"),
-        values,
-    })
+    let (name, index) = (text(entry, "name").unwrap_or_default(), text(entry, "index"));
+    Some(ShownResource { kind, name, module: module.unwrap_or_default(), index, values })
 }
 
-fn in_state(module: &Val, found: &mut Vec<ShownResource>) {
-    found.extend(
-        items(module, "resources")
-            .iter()
-            .filter_map(|entry| resource(entry, text(module, "address"), entry.get("values")?.clone())),
-    );
-    for child in items(module, "child_modules") {
-        in_state(child, found);
-    }
+fn in_state(module: &Val) -> Vec<ShownResource> {
+    let own = |entry: &Val| resource(entry, text(module, "address"), entry.get("values")?.clone());
+    let below = items(module, "child_modules").iter().flat_map(in_state);
+    items(module, "resources").iter().filter_map(own).chain(below).collect()
 }
 
 fn in_plan(change: &Val) -> Option<ShownResource> {
@@ -63,6 +54,16 @@ fn has_default_tags(root: &Val) -> bool {
 }
 
 impl ShownResource {
+    fn is_named_by(&self, reference: &str) -> bool {
+        match (reference.strip_prefix(&format!("{}.{}", self.kind, self.name)), &self.index) {
+            (Some("" | ".id" | ".bucket"), _) => true,
+            (Some(rest), Some(key)) => {
+                rest.starts_with(&format!("[{key}]")) || rest.starts_with(&format!("[\"{key}\"]"))
+            }
+            _ => false,
+        }
+    }
+
     fn label(&self) -> String {
         // Modules call their one resource `this`.
         let name = match self.module.rsplit_once("module.") {
@@ -79,15 +80,12 @@ impl ShownResource {
 /// A plan leaves out what is known only after apply, and lists that apart. Left out, a prefix would read as none.
 fn with_unknowns(known: &Val, unknown: Option<&Val>) -> Val {
     let Some(unknown) = unknown else { return known.clone() };
-    let null = Val::new(known.at, Data::Null);
+    let null = Val::null(known.at);
     match &unknown.data {
-        Data::Bool(true) => Val::unknown(known.at, "it is known only after apply"),
+        Data::Bool(true) => Val::blocked(known.at, Obstacle::unknown("it is known only after apply")),
         Data::List(marks) if !marks.is_empty() => {
-            let count = marks.len().max(known.items().len());
-            Val::list(
-                known.at,
-                (0..count).map(|index| with_unknowns(known.items().get(index).unwrap_or(&null), marks.get(index))),
-            )
+            let item = |index| with_unknowns(known.items().get(index).unwrap_or(&null), marks.get(index));
+            Val::list(known.at, (0..marks.len().max(known.items().len())).map(item))
         }
         Data::Map(marks) if !marks.is_empty() => {
             let written: HashSet<_> = known.entries().iter().map(|(key, _)| key).collect();
@@ -139,24 +137,16 @@ fn without_unwritten(values: &Val, written: &Val) -> Val {
 
 /// The name of the bucket whose id a lifecycle configuration is waiting for, if there is just one that it can be.
 fn awaited_bucket(root: &Val, waiting: &ShownResource, all: &[ShownResource]) -> Option<Val> {
-    let references: Vec<_> =
-        items(expressions(root, waiting)?.get("bucket")?, "references").iter().filter_map(Val::as_text).collect();
+    let references = items(expressions(root, waiting)?.get("bucket")?, "references").iter().filter_map(Val::as_text);
     // terraform-aws-modules/s3-bucket chooses between two kinds of bucket, and makes only one.
-    let references: Vec<_> = references.into_iter().filter(|name| !name.contains("directory_bucket")).collect();
-    let (own_index, others): (Vec<_>, Vec<_>) =
-        references.iter().partition(|name| matches!(name.as_str(), "each.key" | "count.index"));
-    let mut named =
-        all.iter().filter(|bucket| bucket.kind == BUCKET && bucket.module == waiting.module).filter(|bucket| {
-            let address = format!("{BUCKET}.{}", bucket.name);
-            let fits = |reference: &&String| match (reference.strip_prefix(&address), &bucket.index) {
-                (Some("" | ".id" | ".bucket"), _) => true,
-                (Some(rest), Some(index)) => {
-                    [format!("[{index}]"), format!("[\"{index}\"]")].iter().any(|key| rest.starts_with(key))
-                }
-                _ => false,
-            };
-            !others.is_empty() && others.iter().all(fits) && (own_index.is_empty() || bucket.index == waiting.index)
-        });
+    let (own_index, others): (Vec<_>, Vec<_>) = references
+        .filter(|name| !name.contains("directory_bucket"))
+        .partition(|name| name == "each.key" || name == "count.index");
+    let mut named = all
+        .iter()
+        .filter(|bucket| bucket.kind == BUCKET && bucket.module == waiting.module)
+        .filter(|bucket| own_index.is_empty() || bucket.index == waiting.index)
+        .filter(|bucket| !others.is_empty() && others.iter().all(|reference| bucket.is_named_by(reference)));
     let only = named.next()?;
     if named.next().is_some() { None } else { only.values.get("bucket").cloned() }
 }
@@ -174,7 +164,7 @@ impl Import<'_> {
         }
         let mut resources: Vec<_> = items(root, "resource_changes").iter().filter_map(in_plan).collect();
         if let Some(module) = root.get("values").and_then(|values| values.get("root_module")) {
-            in_state(module, &mut resources);
+            resources.extend(in_state(module));
         }
         self.name_awaited_buckets(root, &mut resources);
         self.from_state = true;
@@ -205,10 +195,7 @@ impl Import<'_> {
         let has_default_tags = has_default_tags(root);
         for each in resources {
             let written = expressions(root, each);
-            let mut values = match written {
-                Some(written) => without_unwritten(&each.values, written),
-                None => each.values.clone(),
-            };
+            let mut values = written.map_or(each.values.clone(), |written| without_unwritten(&each.values, written));
             // Without default tags, those that are still to come can only be the resource's own.
             if !has_default_tags && values.get(ALL_TAGS).is_some_and(Val::is_unresolved) {
                 values = values.without(ALL_TAGS);

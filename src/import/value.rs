@@ -38,6 +38,8 @@ pub enum Data {
     Unresolved(Rc<Obstacle>),
 }
 
+pub const BYTES_PER_UNIT: usize = 16;
+
 /// How much a value holds, counting a shared part each time that it is used.
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
@@ -50,19 +52,14 @@ impl Extent {
 
     /// With one more part, which has a key or "".
     pub fn holding(self, key: &str, part: Self) -> Self {
-        let units = self.units + key.len() / Val::BYTES_PER_UNIT + part.units;
-        Self { units, depth: self.depth.max(part.depth + 1) }
+        Self { units: self.units + key.len() / BYTES_PER_UNIT + part.units, depth: self.depth.max(part.depth + 1) }
     }
 }
 
 impl Val {
-    pub const BYTES_PER_UNIT: usize = 16;
-
     pub fn new(at: At, data: Data) -> Self {
         let size = match &data {
-            Data::Text(text) | Data::Retyped(text, _) => {
-                Extent { units: 1 + text.len() / Self::BYTES_PER_UNIT, depth: 1 }
-            }
+            Data::Text(text) | Data::Retyped(text, _) => Extent { units: 1 + text.len() / BYTES_PER_UNIT, depth: 1 },
             Data::List(items) => items.iter().fold(Extent::LEAF, |size, item| size.holding("", item.size)),
             Data::Map(entries) => entries.iter().fold(Extent::LEAF, |size, (key, value)| size.holding(key, value.size)),
             _ => Extent::LEAF,
@@ -78,8 +75,12 @@ impl Val {
         Self::new(at, Data::Bool(boolean))
     }
 
+    pub fn number(at: At, number: f64) -> Self {
+        Self::new(at, Data::Number(number))
+    }
+
     pub fn count(at: At, count: usize) -> Self {
-        Self::new(at, Data::Number(count as f64))
+        Self::number(at, count as f64)
     }
 
     pub fn text(at: At, text: impl Into<Rc<str>>) -> Self {
@@ -92,10 +93,6 @@ impl Val {
 
     pub fn map(at: At, entries: impl IntoIterator<Item = (String, Val)>) -> Self {
         Self::new(at, Data::Map(entries.into_iter().collect()))
-    }
-
-    pub fn unknown(at: At, why: impl Into<Rc<str>>) -> Self {
-        Self::blocked(at, Obstacle::unknown(why))
     }
 
     /// The value of what met an obstacle, at `at` unless the obstacle has a place already.
@@ -111,11 +108,10 @@ impl Val {
         let at = At::node(file, node);
         match &node.value {
             document::Value::Scalar { .. } if node.is_null() => Self::null(at),
-            document::Value::Scalar { text, plain: false } => Self::text(at, text.clone()),
-            document::Value::Scalar { text, plain: true } => match (text.parse(), text.parse::<f64>()) {
-                (Ok(boolean), _) => Self::boolean(at, boolean),
-                (_, Ok(number)) if number.is_finite() && number.to_string() == **text => {
-                    Self::new(at, Data::Number(number))
+            document::Value::Scalar { text, plain } => match (text.parse(), text.parse::<f64>()) {
+                (Ok(boolean), _) if *plain => Self::boolean(at, boolean),
+                (_, Ok(number)) if *plain && number.is_finite() && number.to_string() == **text => {
+                    Self::number(at, number)
                 }
                 _ => Self::text(at, text.clone()),
             },

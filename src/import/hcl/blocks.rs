@@ -9,7 +9,7 @@ use super::convert::{elements, text, whole_number};
 use super::evaluate::Evaluator;
 use super::{attribute, first_label};
 use crate::import::obstacle::Obstacle;
-use crate::import::value::{Data, Entries, Evaluated, Val};
+use crate::import::value::{BYTES_PER_UNIT, Data, Entries, Evaluated, Val};
 
 const META: [&str; 9] =
     ["count", "for_each", "depends_on", "provider", "providers", "lifecycle", "provisioner", "source", "version"];
@@ -54,9 +54,8 @@ impl<'a> Evaluator<'a> {
         if count > MAX_INSTANCES {
             return Err(self.budget().refuse(at, format!("`count` passes the limit of {MAX_INSTANCES} instances")));
         }
-        Ok((0..count)
-            .map(|index| (index.to_string(), Val::map(at, [("index".into(), Val::count(at, index))])))
-            .collect())
+        let binding = |index| Val::map(at, [("index".into(), Val::count(at, index))]);
+        Ok((0..count).map(|index| (index.to_string(), binding(index))).collect())
     }
 
     fn keyed(&self, each: &Val) -> Evaluated<Entries> {
@@ -77,12 +76,13 @@ impl<'a> Evaluator<'a> {
     /// The `wanted` parts of a block. Nested blocks become lists, as in Terraform's JSON.
     pub fn block(&mut self, block: &'a Block, wanted: &dyn Fn(&str) -> bool) -> Val {
         let at = self.place(&block.ident);
+        let is_module = block.has_ident("module");
         let mut entries = Entries::new();
         let mut nested = Vec::<(&str, Vec<Val>)>::new();
         let mut positions = HashMap::new();
         for part in &block.body {
             let name = part_name(part);
-            if let Err(limit) = self.budget().spend(at, 2 + name.len() / Val::BYTES_PER_UNIT) {
+            if let Err(limit) = self.budget().spend(at, 2 + name.len() / BYTES_PER_UNIT) {
                 return Val::blocked(at, limit);
             }
             if !wanted(name) {
@@ -90,9 +90,7 @@ impl<'a> Evaluator<'a> {
             }
             match part {
                 // A module's variable may keep whatever type it is given.
-                Structure::Attribute(each) if block.has_ident("module") => {
-                    entries.push((name.into(), self.whole(&each.value)))
-                }
+                Structure::Attribute(each) if is_module => entries.push((name.into(), self.whole(&each.value))),
                 Structure::Attribute(each) => entries.push((name.into(), self.argument(&each.value))),
                 Structure::Block(inner) => {
                     let position = *positions.entry(name).or_insert(nested.len());

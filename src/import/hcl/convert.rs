@@ -41,11 +41,10 @@ pub fn number(value: &Val) -> Evaluated<f64> {
 
 pub fn whole_number(value: &Val) -> Evaluated<i64> {
     let number = number(value)?;
-    if number.fract() == 0.0 {
-        Ok(number as i64)
-    } else {
-        Err(Obstacle::unsure("a fraction where a whole number belongs"))
+    if number.fract() != 0.0 {
+        return Err(Obstacle::unsure("a fraction where a whole number belongs"));
     }
+    Ok(number as i64)
 }
 
 /// The items of a tuple, list or set, in no sure order.
@@ -178,6 +177,26 @@ pub fn common_type<'v>(values: impl IntoIterator<Item = &'v Val>) -> Evaluated<T
     unify(&values.into_iter().map(Type::of).collect::<Vec<_>>())
 }
 
+/// The type that the items of a tuple, list or set take as a list or a set.
+pub fn element_type(list: &Val) -> Evaluated<Type> {
+    match (items(list)?, list.declared()) {
+        (_, Some(Type::List(element) | Type::Set(element))) => Ok(Type::clone(element)),
+        (items, _) => common_type(items),
+    }
+}
+
+pub fn to_list(list: &Val) -> Evaluated {
+    convert(list, &Type::List(element_type(list)?.into()))
+}
+
+pub fn to_set(list: &Val) -> Evaluated {
+    convert(list, &Type::Set(element_type(list)?.into()))
+}
+
+pub fn to_map(map: &Val) -> Evaluated {
+    convert(map, &Type::Map(common_type(attributes(map)?.into_values())?.into()))
+}
+
 /// `to` is a primitive type, or one that `unify` gave for this value.
 pub fn convert(value: &Val, to: &Type) -> Evaluated {
     let at = value.at;
@@ -194,7 +213,7 @@ pub fn convert(value: &Val, to: &Type) -> Evaluated {
         (Data::Text(_), Type::Text | Type::Unknown(_)) => value.clone(),
         (_, Type::Unknown(obstacle)) => Val::blocked(at, Obstacle::clone(obstacle)),
         (_, Type::Text) => Val::text(at, text(value)?),
-        (_, Type::Number) => Val::new(at, Data::Number(number(value)?)),
+        (_, Type::Number) => Val::number(at, number(value)?),
         (_, Type::Bool) => Val::boolean(at, boolean(value)?),
         (_, Type::List(element)) => Val::list(at, each(ordered(value)?, element)?).typed(to.clone()),
         (_, Type::Set(element)) => Val::list(at, set_items(each(items(value)?, element)?)?).typed(to.clone()),

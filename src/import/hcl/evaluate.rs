@@ -138,7 +138,7 @@ impl<'a> Evaluator<'a> {
             Expression::Number(number) => {
                 let digits = number.as_repr().map_or(String::new(), |digits| digits.replace([' ', '\t'], ""));
                 self.budget().spend(at, digits.len())?;
-                Ok(Val::new(at, Data::Number(numbers::parse(&digits)?)))
+                Ok(Val::number(at, numbers::parse(&digits)?))
             }
             Expression::String(text) => {
                 self.budget().spend_on_text(at, text.len())?;
@@ -284,7 +284,7 @@ impl<'a> Evaluator<'a> {
     /// Terraform tries a loop's condition on unknown values first, so it can fail even if there are no turns.
     fn rehearse_condition(&mut self, each: &'a ForExpr, at: At) -> Evaluated<()> {
         let Some(condition) = &each.cond else { return Ok(()) };
-        let unknown = Val::unknown(at, STAND_IN);
+        let unknown = Val::blocked(at, Obstacle::unknown(STAND_IN));
         let names = loop_names(each, unknown.clone(), unknown);
         match self.with(&names, |inner| inner.condition(&condition.expr)) {
             Err(obstacle) if obstacle.kind != Hindrance::Unknown => Err(Obstacle::unsure("this loop's condition")),
@@ -327,11 +327,8 @@ impl<'a> Evaluator<'a> {
             }
             for line in self.written(element).split_inclusive('\n') {
                 self.budget().spend(at, 1)?;
-                pieces.push(Piece {
-                    text: line.replace("$${", "${").replace("%%{", "%{"),
-                    is_written: true,
-                    starts_line,
-                });
+                let text = line.replace("$${", "${").replace("%%{", "%{");
+                pieces.push(Piece { text, is_written: true, starts_line });
                 starts_line = line.ends_with('\n');
             }
         }

@@ -4,7 +4,6 @@ mod blocks;
 mod convert;
 mod evaluate;
 mod functions;
-mod inputs;
 mod module;
 mod numbers;
 mod operators;

@@ -11,7 +11,7 @@ use super::{first_label, is_bucket_module, last_label};
 use crate::import::budget::Budget;
 use crate::import::obstacle::At;
 use crate::import::terraform::BUCKET;
-use crate::import::value::{Entries, Val};
+use crate::import::value::{BYTES_PER_UNIT, Entries, Val};
 
 pub const WORKSPACE: &str = "terraform.workspace";
 
@@ -76,7 +76,7 @@ impl<'a> Module<'a> {
     }
 
     fn define(&mut self, address: String, at: At, file: &'a Parsed, defined: Defined<'a>) {
-        let affordable = self.budget.spend(at, 2 + address.len() / Val::BYTES_PER_UNIT).is_ok();
+        let affordable = self.budget.spend(at, 2 + address.len() / BYTES_PER_UNIT).is_ok();
         if affordable && self.definitions.insert(address.clone(), (file, defined)).is_some() {
             self.repeated.push((at, address));
         }

@@ -70,9 +70,7 @@ impl<'a> Evaluator<'a> {
             steps = rest;
             value = match step.value() {
                 TraversalOperator::GetAttr(name) => field(&value, &normalised(name))?,
-                TraversalOperator::LegacyIndex(index) => {
-                    member(&value, &Val::new(at, Data::Number(*index.value() as f64)))?
-                }
+                TraversalOperator::LegacyIndex(index) => member(&value, &Val::number(at, *index.value() as f64))?,
                 TraversalOperator::Index(key) => {
                     let key = self.value(key)?;
                     self.budget().spend(at, key.size().units)?;

@@ -120,7 +120,9 @@ impl<'t> Scanner<'t> {
         match self.rest() {
             [b'"', ..] => self.quoted()?,
             [b'<', b'<', ..] => self.heredoc()?,
-            [b'(' | b'[', ..] => self.brackets()?,
+            [b'(' | b'[', ..] => {
+                self.nested(Inside::Brackets)?;
+            }
             [b'{', ..] => {
                 let keys = self.nested(Inside::Object)?;
                 self.object(&keys)?;
@@ -140,11 +142,6 @@ impl<'t> Scanner<'t> {
         let keys = self.code(inside)?;
         self.depth -= 1;
         Ok(keys)
-    }
-
-    fn brackets(&mut self) -> Result<(), SyntaxError> {
-        self.nested(Inside::Brackets)?;
-        Ok(())
     }
 
     /// Terraform 0.11 wrote maps as blocks. Those that are no valid blocks today get their `=`.
@@ -195,7 +192,7 @@ impl<'t> Scanner<'t> {
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => self.offset += 3,
             [b'$' | b'%', b'{', ..] => {
                 self.offset += 1;
-                self.brackets()?;
+                self.nested(Inside::Brackets)?;
             }
             _ => self.offset += 1,
         }

@@ -15,8 +15,8 @@ use super::{files_in, first_label, is_bucket_module, is_configuration, is_overri
 use crate::document::quoted;
 use crate::import::Import;
 use crate::import::obstacle::At;
-use crate::import::terraform::{ACTIVATION, BUCKET, POLICY, TYPES};
-use crate::import::value::{Entries, Val};
+use crate::import::terraform::{ACTIVATION, BUCKET, BUCKET_MODULE, POLICY, TYPES};
+use crate::import::value::{BYTES_PER_UNIT, Entries, Val};
 
 /// Resources with lifecycle rules in forms that are not read.
 const NOT_READ: [&str; 3] =
@@ -24,19 +24,14 @@ const NOT_READ: [&str; 3] =
 /// At the top of a file, these have lost their resource to a brace too many.
 const INNER_BLOCKS: [&str; 8] =
     ["rule", "lifecycle_rule", "dynamic", "schedule", "policy_details", "filter", "expiration", "transition"];
+const LOCAL_MODULE: &str = "module";
 const MAX_MODULE_DEPTH: usize = 20;
 /// What an instance costs beside its values, in the budget's steps.
 const INSTANCE_STEPS: usize = 30;
 const USE_JSON: &str = "import `terraform show -json` instead";
 
-#[derive(Clone, Copy)]
-enum Sought {
-    Resource(&'static str),
-    BucketModule,
-    LocalModule,
-}
-
 /// One instance of the root module or of a local one.
+#[derive(Default)]
 struct ModuleCall {
     folder: PathBuf,
     label: String,
@@ -47,8 +42,7 @@ struct ModuleCall {
 
 /// Resources are read only once all are evaluated, so that a source that passes a limit is refused soon.
 struct Instance {
-    /// None for terraform-aws-modules/s3-bucket.
-    kind: Option<&'static str>,
+    kind: &'static str,
     label: String,
     values: Val,
 }
@@ -77,21 +71,12 @@ impl Import<'_> {
         let files = self.parse_module(&[files, &overrides].concat());
         let inputs = self.root_inputs(folder, &files, variable_files);
         let mut walk = Walk { import: self, folders: HashMap::new(), instances: Vec::new() };
-        let root = ModuleCall {
-            folder: folder.into(),
-            label: String::new(),
-            ancestry: Vec::new(),
-            providers: Providers::default(),
-        };
-        walk.module(root, &files, inputs);
+        walk.module(ModuleCall { folder: folder.into(), ..Default::default() }, &files, inputs);
         for Instance { kind, label, values } in walk.instances {
             if self.has_given_up() {
                 return;
             }
-            match kind {
-                Some(kind) => self.resource(kind, &label, &values),
-                None => self.bucket_module(&label, &values),
-            }
+            self.resource(kind, &label, &values);
         }
     }
 
@@ -117,11 +102,8 @@ impl Walk<'_, '_> {
         module.is_root = call.ancestry.is_empty();
         module.workspace = workspace.map(|(_, value)| value.as_str());
         for (at, name) in &module.repeated {
-            self.import.error(
-                *at,
-                format!("{} is defined twice", quoted(name)),
-                "import one module at a time, and keep one",
-            );
+            let mend = "import one module at a time, and keep one";
+            self.import.error(*at, format!("{} is defined twice", quoted(name)), mend);
         }
         call.providers.configure(&module, files);
         for file in files {
@@ -134,8 +116,8 @@ impl Walk<'_, '_> {
                 if is_bucket(block) {
                     self.notice_tags(&call, &mut evaluator, block);
                 }
-                if let Some(wanted) = self.classify(block, at) {
-                    self.instances(&call, &mut evaluator, block, wanted);
+                if let Some(kind) = self.classify(block, at) {
+                    self.instances(&call, &mut evaluator, block, kind);
                 }
             }
         }
@@ -149,15 +131,15 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// Says why, if a block that may hold rules or policies is not read.
-    fn classify(&mut self, block: &Block, at: At) -> Option<Sought> {
+    /// The kind of a block to read. Says why, if a block that may hold rules or policies is not read.
+    fn classify(&mut self, block: &Block, at: At) -> Option<&'static str> {
         if block.has_ident("module") {
             return self.classify_module(block, at);
         }
         let kind = if block.has_ident("resource") { first_label(block) } else { "" };
         let has_rules = mentions(block, "lifecycle") || mentions(block, "rule");
         if let Some(kind) = TYPES.into_iter().find(|known| *known == kind) {
-            return if kind == BUCKET && !has_rules { None } else { Some(Sought::Resource(kind)) };
+            return if kind == BUCKET && !has_rules { None } else { Some(kind) };
         }
         if INNER_BLOCKS.contains(&block.ident.as_str()) || kind.starts_with("aws") && mentions(block, "lifecycle_rule")
         {
@@ -169,14 +151,14 @@ impl Walk<'_, '_> {
         None
     }
 
-    fn classify_module(&mut self, block: &Block, at: At) -> Option<Sought> {
+    fn classify_module(&mut self, block: &Block, at: At) -> Option<&'static str> {
         let source = source(block);
         let has_rules = mentions(block, "lifecycle");
         if is_bucket_module(block) {
-            return if has_rules { Some(Sought::BucketModule) } else { None };
+            return if has_rules { Some(BUCKET_MODULE) } else { None };
         }
         if source.starts_with("./") || source.starts_with("../") {
-            return Some(Sought::LocalModule);
+            return Some(LOCAL_MODULE);
         }
         let message = format!("the module {} is not looked into", quoted(source));
         if has_rules || source.contains("dlm") || source.contains("ssm-activation") {
@@ -187,7 +169,13 @@ impl Walk<'_, '_> {
         None
     }
 
-    fn instances<'a>(&mut self, call: &ModuleCall, evaluator: &mut Evaluator<'a>, block: &'a Block, wanted: Sought) {
+    fn instances<'a>(
+        &mut self,
+        call: &ModuleCall,
+        evaluator: &mut Evaluator<'a>,
+        block: &'a Block,
+        kind: &'static str,
+    ) {
         let at = evaluator.place(&block.ident);
         let instances = match evaluator.instances(block, |evaluator| evaluator.arguments(block)) {
             Ok(instances) => instances,
@@ -197,27 +185,20 @@ impl Walk<'_, '_> {
             let message = "with these variables there is no instance of this, so it is left out";
             self.import.note(at, message, "if it is deployed, check the variables that `count` or `for_each` uses");
         }
-        for (key, values) in instances {
+        for (key, mut values) in instances {
             let parts = [call.label.as_str(), last_label(block), if key == "0" { "" } else { &key }];
             let label = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
-            if self.import.budget.spend(at, INSTANCE_STEPS + label.len() / Val::BYTES_PER_UNIT).is_err() {
+            if self.import.budget.spend(at, INSTANCE_STEPS + label.len() / BYTES_PER_UNIT).is_err() {
                 return;
             }
-            match wanted {
-                Sought::LocalModule => self.local_module(call, block, label, &values),
-                Sought::BucketModule => self.keep(Instance { kind: None, label, values }),
-                Sought::Resource(kind @ (POLICY | ACTIVATION)) => {
-                    let values = self.provided(call, block, kind, values);
-                    self.keep(Instance { kind: Some(kind), label, values });
-                }
-                Sought::Resource(kind) => self.keep(Instance { kind: Some(kind), label, values }),
+            if kind == POLICY || kind == ACTIVATION {
+                values = self.provided(call, block, kind, values);
             }
-        }
-    }
-
-    fn keep(&mut self, instance: Instance) {
-        if self.import.budget.spend_on_reading(&instance.values).is_ok() {
-            self.instances.push(instance);
+            if kind == LOCAL_MODULE {
+                self.local_module(call, block, label, &values);
+            } else if self.import.budget.spend_on_reading(&values).is_ok() {
+                self.instances.push(Instance { kind, label, values });
+            }
         }
     }
 

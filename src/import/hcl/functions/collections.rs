@@ -8,20 +8,12 @@ use crate::import::hcl::convert::*;
 use crate::import::obstacle::Obstacle;
 use crate::import::value::{Data, Entries, Evaluated, Type, Val};
 
-/// The type that the items of a tuple, list or set take as a list or a set.
-fn element_type(list: &Val) -> Evaluated<Type> {
-    match (items(list)?, list.declared()) {
-        (_, Some(Type::List(element) | Type::Set(element))) => Ok(Type::clone(element)),
-        (items, _) => common_type(items),
-    }
-}
-
 fn is_absent_text(item: &Val) -> bool {
     item.is_null() && matches!(Type::of(item), Type::Any | Type::Text)
 }
 
 impl FunctionCall<'_> {
-    pub(super) fn list_function(&self) -> Evaluated<Option<Val>> {
+    pub(super) fn collection_function(&self) -> Evaluated<Option<Val>> {
         Ok(Some(match (self.name, self.arguments) {
             ("element", [list, index]) => self.element(indexed(list)?, whole_number(index)?)?,
             ("slice", [list, start, end]) => self.slice(list, whole_number(start)?, whole_number(end)?)?,
@@ -33,7 +25,7 @@ impl FunctionCall<'_> {
             }
             ("contains", [list, wanted]) => self.boolean(self.position(items(list)?, wanted)?.is_some()),
             ("distinct", [list]) => {
-                let list = convert(list, &Type::List(element_type(list)?.into()))?;
+                let list = to_list(list)?;
                 self.like(&list, distinct(list.items())?)
             }
             ("compact", [list]) => {
@@ -52,6 +44,30 @@ impl FunctionCall<'_> {
             ("flatten", [list]) => Val::list(self.at, self.flatten(ordered(list)?)?),
             ("setunion" | "setintersection", [_, ..]) | ("setsubtract", [_, _]) => self.set_operation()?,
             ("setproduct", [_, _, ..]) => self.setproduct()?,
+            ("length", [value]) => Val::count(self.at, self.length(value)?),
+            ("lookup", [map, key]) => self.lookup(map, &text(key)?, None)?,
+            ("lookup", [map, key, default]) => self.lookup(map, &text(key)?, Some(default))?,
+            ("keys", [map]) => {
+                let keys = attributes(map)?.into_iter().map(|(key, entry)| Val::text(entry.at, key));
+                if map.declared().is_some() { self.list(Type::Text, keys) } else { Val::list(self.at, keys) }
+            }
+            ("values", [map]) => match (attributes(map)?.into_values().cloned(), map.declared()) {
+                (values, Some(Type::Map(element))) => self.list(Type::clone(element), values),
+                (values, _) => Val::list(self.at, values),
+            },
+            ("merge", _) => self.merge()?,
+            ("zipmap", [keys, values]) => self.zipmap(primitives(keys, &Type::Text)?, values)?,
+            ("coalesce", [_, ..]) => self.coalesce()?,
+            ("tostring", [value]) => self.cast(value, Type::Text)?,
+            ("tonumber", [value]) => self.cast(value, Type::Number)?,
+            ("tobool", [value]) => self.cast(value, Type::Bool)?,
+            ("tolist", [null]) if null.is_null() => self.cast(null, Type::List(Type::Any.into()))?,
+            ("toset", [null]) if null.is_null() => self.cast(null, Type::Set(Type::Any.into()))?,
+            ("tomap", [null]) if null.is_null() => self.cast(null, Type::Map(Type::Any.into()))?,
+            ("tolist", [list]) => to_list(list)?,
+            ("toset", [list]) => to_set(list)?,
+            ("tomap", [map]) if map.declared().is_some() && matches!(map.data, Data::Map(_)) => map.clone(),
+            ("tomap", [map]) => to_map(map)?,
             _ => return Ok(None),
         }))
     }
@@ -65,20 +81,11 @@ impl FunctionCall<'_> {
     }
 
     fn texts<'v>(&self, items: impl Iterator<Item = &'v Val>) -> Evaluated<Vec<Val>> {
-        items
-            .map(
-                |item| {
-                    if item.is_null() { Err(self.unsure("with a null")) } else { Ok(Val::text(item.at, text(item)?)) }
-                },
-            )
-            .collect()
+        items.map(|item| Ok(Val::text(item.at, text(self.not_null(item)?)?))).collect()
     }
 
     fn booleans(&self, list: &Val) -> Evaluated<Vec<bool>> {
-        primitives(list, &Type::Bool)?
-            .iter()
-            .map(|item| if item.is_null() { Err(self.unsure("with a null")) } else { boolean(item) })
-            .collect()
+        primitives(list, &Type::Bool)?.iter().map(|item| boolean(self.not_null(item)?)).collect()
     }
 
     fn element(&self, items: &[Val], index: i64) -> Evaluated {
@@ -105,9 +112,7 @@ impl FunctionCall<'_> {
     }
 
     fn position(&self, items: &[Val], wanted: &Val) -> Evaluated<Option<usize>> {
-        if wanted.is_null() {
-            return Err(self.unsure("with a null"));
-        }
+        self.not_null(wanted)?;
         for (index, item) in items.iter().enumerate() {
             self.budget.spend(self.at, wanted.size().units)?;
             if equal(item, wanted)? {
@@ -151,10 +156,7 @@ impl FunctionCall<'_> {
     }
 
     fn set_operation(&self) -> Evaluated {
-        let mut sets = Vec::new();
-        for list in self.arguments {
-            sets.push(convert(list, &Type::Set(element_type(list)?.into()))?);
-        }
+        let sets: Vec<_> = self.arguments.iter().map(to_set).collect::<Evaluated<_>>()?;
         let mut elements = sets.iter().map(element_type).collect::<Evaluated<Vec<_>>>()?;
         elements.retain(|element| *element != Type::Any);
         let common = Type::Set(unify(&elements)?.into());
@@ -177,9 +179,8 @@ impl FunctionCall<'_> {
         let mut rows = vec![Vec::new()];
         let mut types = Vec::new();
         for list in self.arguments {
-            let element = element_type(list)?;
-            let list = convert(list, &Type::List(element.clone().into()))?;
-            types.push(element);
+            types.push(element_type(list)?);
+            let list = to_list(list)?;
             self.budget.spend(self.at, rows.len() * list.size().units * types.len())?;
             let longer = |row: &Vec<Val>| {
                 list.items().iter().map(|item| [&row[..], std::slice::from_ref(item)].concat()).collect::<Vec<_>>()
@@ -193,36 +194,6 @@ impl FunctionCall<'_> {
             return convert(&product, &Type::Set(row_type.into()));
         }
         Ok(product)
-    }
-
-    pub(super) fn collection_function(&self) -> Evaluated<Option<Val>> {
-        Ok(Some(match (self.name, self.arguments) {
-            ("length", [value]) => Val::count(self.at, self.length(value)?),
-            ("lookup", [map, key]) => self.lookup(map, &text(key)?, None)?,
-            ("lookup", [map, key, default]) => self.lookup(map, &text(key)?, Some(default))?,
-            ("keys", [map]) => {
-                let keys = attributes(map)?.into_iter().map(|(key, entry)| Val::text(entry.at, key));
-                if map.declared().is_some() { self.list(Type::Text, keys) } else { Val::list(self.at, keys) }
-            }
-            ("values", [map]) => match (attributes(map)?.into_values().cloned(), map.declared()) {
-                (values, Some(Type::Map(element))) => self.list(Type::clone(element), values),
-                (values, _) => Val::list(self.at, values),
-            },
-            ("merge", _) => self.merge()?,
-            ("zipmap", [keys, values]) => self.zipmap(primitives(keys, &Type::Text)?, values)?,
-            ("coalesce", [_, ..]) => self.coalesce()?,
-            ("tostring", [value]) => self.cast(value, Type::Text)?,
-            ("tonumber", [value]) => self.cast(value, Type::Number)?,
-            ("tobool", [value]) => self.cast(value, Type::Bool)?,
-            ("tolist", [null]) if null.is_null() => self.cast(null, Type::List(Type::Any.into()))?,
-            ("toset", [null]) if null.is_null() => self.cast(null, Type::Set(Type::Any.into()))?,
-            ("tomap", [null]) if null.is_null() => self.cast(null, Type::Map(Type::Any.into()))?,
-            ("tolist", [list]) => convert(list, &Type::List(element_type(list)?.into()))?,
-            ("toset", [list]) => convert(list, &Type::Set(element_type(list)?.into()))?,
-            ("tomap", [map]) if map.declared().is_some() && matches!(map.data, Data::Map(_)) => map.clone(),
-            ("tomap", [map]) => convert(map, &Type::Map(common_type(attributes(map)?.into_values())?.into()))?,
-            _ => return Ok(None),
-        }))
     }
 
     /// A null of one type does not convert to every other.

@@ -35,7 +35,7 @@ pub fn from_node(node: &Node, place: &dyn Fn(&Node) -> At) -> Val {
             "true" => Val::boolean(at, true),
             "false" => Val::boolean(at, false),
             _ => match numbers::parse(text) {
-                Ok(number) => Val::new(at, Data::Number(number)),
+                Ok(number) => Val::number(at, number),
                 Err(obstacle) => Val::blocked(at, obstacle),
             },
         },

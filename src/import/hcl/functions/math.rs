@@ -30,7 +30,7 @@ impl FunctionCall<'_> {
             ("range", _) => return self.range().map(Some),
             _ => return Ok(None),
         };
-        Ok(Some(self.number(number)))
+        Ok(Some(Val::new(self.at, number)))
     }
 
     fn extreme(&self, pick: fn(f64, f64) -> f64) -> Evaluated<Data> {
@@ -49,7 +49,7 @@ impl FunctionCall<'_> {
         }
         let mut total = Val::count(self.at, 0);
         for item in items {
-            total = self.number(numbers::add(number(&total)?, number(item)?)?);
+            total = Val::new(self.at, numbers::add(number(&total)?, number(item)?)?);
         }
         number(&total).map(Data::Number)
     }
@@ -81,7 +81,7 @@ impl FunctionCall<'_> {
             return Err(self.fails(&format!("passes Terraform's limit of {MAX_RANGE} values")));
         }
         self.budget.spend(self.at, length as usize)?;
-        let items = (0..length as i64).map(|index| self.number(Data::Number((start + index * step) as f64)));
+        let items = (0..length as i64).map(|index| Val::number(self.at, (start + index * step) as f64));
         Ok(self.list(Type::Number, items))
     }
 }

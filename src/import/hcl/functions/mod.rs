@@ -3,7 +3,6 @@
 mod collections;
 pub mod json;
 mod math;
-mod patterns;
 mod strings;
 
 use super::convert::normalised;
@@ -30,7 +29,7 @@ impl FunctionCall<'_> {
                 self.budget.spend(self.at, 2 * argument.size().units)?;
             }
         }
-        for family in [Self::string_function, Self::math_function, Self::list_function, Self::collection_function] {
+        for family in [Self::string_function, Self::math_function, Self::collection_function] {
             if let Some(result) = family(self)? {
                 return Ok(result);
             }
@@ -54,12 +53,12 @@ impl FunctionCall<'_> {
         Val::boolean(self.at, boolean)
     }
 
-    fn number(&self, number: Data) -> Val {
-        Val::new(self.at, number)
-    }
-
     fn list(&self, element: Type, items: impl IntoIterator<Item = Val>) -> Val {
         Val::list(self.at, items).typed(Type::List(element.into()))
+    }
+
+    fn not_null<'v>(&self, value: &'v Val) -> Evaluated<&'v Val> {
+        if value.is_null() { Err(self.unsure("with a null")) } else { Ok(value) }
     }
 
     fn fails(&self, why: &str) -> Obstacle {

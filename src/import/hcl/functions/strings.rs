@@ -1,11 +1,14 @@
 //! Functions of text.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex_lite::{Captures, Regex, RegexBuilder};
 
 use super::{FunctionCall, json};
 use crate::import::hcl::convert::{boolean, ordered, primitives, text, whole_number};
 use crate::import::obstacle::Obstacle;
-use crate::import::value::{Data, Evaluated, Type, Val};
+use crate::import::value::{BYTES_PER_UNIT, Data, Evaluated, Type, Val};
 
 /// Terraform counts grapheme clusters. Before the first combining mark, each character but CR LF is one.
 pub fn graphemes(text: &str) -> Evaluated<Vec<char>> {
@@ -59,6 +62,24 @@ fn verb(text: &str) -> Option<(Verb, &str)> {
 
 fn positive(digits: &str) -> Option<usize> {
     if digits.starts_with(|c| matches!(c, '1'..='9')) { digits.parse().ok() } else { None }
+}
+
+/// The part of regular expressions that Go and `regex_lite` read alike.
+/// No flags but a leading `(?i)`, no named groups, no class inside a class, and no group that repeats.
+static SHARED_SYNTAX: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let escape = r"\\[dDwWsSnrt.*+?()\[\]{}|^$\\/_:-]";
+    let member = format!(r"[a-zA-Z0-9]-[a-zA-Z0-9]|{escape}|[^\[\]\\&~^-]");
+    let class = format!(r"\[\^?(?:-?(?:{member})+-?|-)\]");
+    let atom = format!(r"(?:[^\\\[\](){{}}*+?|^$]|{escape}|{class})");
+    let repeat = r"(?:[*+?]|\{(?:0|[1-9]\d?)(?:,(?:[1-9]\d?)?)?\})\??";
+    Regex::new(&format!(r"^(?:\(\?i\))?(?:{atom}(?:{repeat})?|\((?:\?:)?|\)\??|[|^$]|\\b)*$")).ok()
+});
+/// `$$`, `$1` and `${1}`. Go reads `$1x` as a group's name.
+static SHARED_REPLACEMENT: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"^(?:[^$]|\$\$|\$\{\d\}|\$\d\b)*$").ok());
+
+fn fits(syntax: &Option<Regex>, text: &str) -> bool {
+    syntax.as_ref().is_some_and(|syntax| syntax.is_match(text))
 }
 
 impl FunctionCall<'_> {
@@ -149,7 +170,7 @@ impl FunctionCall<'_> {
             return self.replace_matches(whole, pattern, new);
         }
         for _ in whole.matches(old) {
-            self.budget.spend(self.at, 1 + new.len() / Val::BYTES_PER_UNIT)?;
+            self.budget.spend(self.at, 1 + new.len() / BYTES_PER_UNIT)?;
         }
         Ok(self.text(&whole.replace(old, new)))
     }
@@ -186,7 +207,7 @@ impl FunctionCall<'_> {
     }
 
     fn formatted(&self, verb: &Verb, value: &Val) -> Evaluated<String> {
-        self.budget.spend(self.at, value.size().units + verb.width / Val::BYTES_PER_UNIT)?;
+        self.budget.spend(self.at, value.size().units + verb.width / BYTES_PER_UNIT)?;
         let plain = match (verb.letter, &value.data) {
             // Beyond these, `%v` writes an exponent.
             ('v', Data::Number(number)) if *number != 0.0 && !(1e-4..1e6).contains(&number.abs()) => {
@@ -232,5 +253,74 @@ impl FunctionCall<'_> {
             self.format(pattern, &row)
         });
         Ok(self.list(Type::Text, texts.collect::<Evaluated<Vec<_>>>()?))
+    }
+
+    fn compile(&self, pattern: &str, whole: &str) -> Evaluated<Regex> {
+        self.budget.spend(self.at, 20 * (pattern.len() + 1))?;
+        // Only Go folds the case of other letters, and only Rust takes a vertical tab for a space.
+        let is_plain = |text: &str| text.is_ascii() && !text.contains('\u{b}');
+        if is_plain(pattern)
+            && is_plain(whole)
+            && fits(&SHARED_SYNTAX, pattern)
+            && let Ok(regex) = RegexBuilder::new(pattern).size_limit(1 << 14).build()
+        {
+            return Ok(regex);
+        }
+        Err(self.unsure("with this regular expression"))
+    }
+
+    /// Each search may read all the rest of the text, once for each state of the pattern.
+    fn matches<'t>(&self, regex: &Regex, whole: &'t str, most: usize) -> Evaluated<Vec<Captures<'t>>> {
+        let states = regex.as_str().len() + 100 * regex.as_str().matches('{').count();
+        let search_from = |start: usize| self.budget.spend(self.at, 4 + (whole.len() - start) * (4 + states) / 8);
+        search_from(0)?;
+        let mut all = Vec::new();
+        for found in regex.captures_iter(whole).take(most) {
+            search_from(found.get(0).map_or(0, |matched| matched.end()))?;
+            all.push(found);
+        }
+        Ok(all)
+    }
+
+    fn replace_matches(&self, whole: &str, pattern: &str, new: &str) -> Evaluated {
+        let regex = self.compile(pattern, whole)?;
+        self.budget.spend(self.at, 4 * new.len())?;
+        if !new.is_ascii() || !fits(&SHARED_REPLACEMENT, new) {
+            return Err(self.unsure("with this replacement"));
+        }
+        let mut result = String::new();
+        let mut copied = 0;
+        for found in self.matches(&regex, whole, usize::MAX)? {
+            let Some(matched) = found.get(0) else { continue };
+            self.budget.spend_on_text(self.at, new.len() * (1 + matched.len()))?;
+            result += &whole[copied..matched.start()];
+            found.expand(new, &mut result);
+            copied = matched.end();
+        }
+        Ok(self.text(&(result + &whole[copied..])))
+    }
+
+    fn regex(&self, pattern: &str, whole: &str) -> Evaluated {
+        let first = self.matches(&self.compile(pattern, whole)?, whole, 1)?.pop();
+        self.groups(&first.ok_or_else(|| self.fails("finds no match"))?)
+    }
+
+    fn regexall(&self, pattern: &str, whole: &str) -> Evaluated {
+        let regex = self.compile(pattern, whole)?;
+        let element = match regex.captures_len() {
+            1 => Type::Text,
+            length => Type::Tuple(vec![Type::Text; length - 1].into()),
+        };
+        let all = self.matches(&regex, whole, usize::MAX)?;
+        Ok(self.list(element, all.iter().map(|found| self.groups(found)).collect::<Evaluated<Vec<_>>>()?))
+    }
+
+    /// The whole match, or else a tuple of its groups.
+    fn groups(&self, found: &Captures) -> Evaluated {
+        if found.len() == 1 {
+            return Ok(self.text(&found[0]));
+        }
+        let texts: Option<Vec<_>> = found.iter().skip(1).map(|group| Some(self.text(group?.as_str()))).collect();
+        Ok(Val::list(self.at, texts.ok_or_else(|| self.unsure("with a group that matches nothing"))?))
     }
 }
