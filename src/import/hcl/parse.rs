@@ -26,20 +26,38 @@ impl Parsed {
     pub fn new(file: usize, written: &str) -> Result<Self, SyntaxError> {
         let mut parsed = Self { file, text: String::new(), body: Body::new(), shifts: Vec::new() };
         let mut copied = 0;
-        for insertion in scan(written)? {
+        let scan = scan(written)?;
+        for insertion in scan.insertions {
             parsed.text += &written[copied..insertion.offset];
             parsed.text += &insertion.text;
             copied = insertion.offset;
             parsed.shifts.push(Shift { offset: parsed.text.len(), inserted: parsed.text.len() - copied });
         }
         parsed.text += &written[copied..];
-        match parser::parse_body(&parsed.text) {
-            Ok(body) => Ok(Self { body, ..parsed }),
-            Err(error) => {
-                let fault = narrowed(&parsed.text, &error);
-                Err(SyntaxError { offset: parsed.as_written(fault.offset), ..fault })
-            }
+        for term in scan.deep_terms {
+            parsed.check_term(parsed.as_parsed(term.start), parsed.as_parsed(term.end))?;
         }
+        parsed.body = parser::parse_body(&parsed.text).map_err(|error| parsed.fault(0, &parsed.text, &error))?;
+        Ok(parsed)
+    }
+
+    fn check_term(&self, start: usize, end: usize) -> Result<(), SyntaxError> {
+        // What stands in parentheses may be a call's arguments.
+        let function = if self.text[start..].starts_with('(') { "f" } else { "" };
+        let term = format!("{function}{}", &self.text[start..end]);
+        parser::parse_expr(&term).map_err(|error| self.fault(start - function.len(), &term, &error))?;
+        Ok(())
+    }
+
+    /// An error in `part`, which stands at `start` of the parsed text.
+    fn fault(&self, start: usize, part: &str, error: &Error) -> SyntaxError {
+        let fault = narrowed(part, error);
+        SyntaxError { offset: self.as_written(start + fault.offset), ..fault }
+    }
+
+    fn as_parsed(&self, written: usize) -> usize {
+        let passed = self.shifts.partition_point(|shift| shift.offset - shift.inserted <= written);
+        written + self.shifts[..passed].last().map_or(0, |shift| shift.inserted)
     }
 
     fn as_written(&self, offset: usize) -> usize {

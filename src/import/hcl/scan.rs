@@ -1,13 +1,17 @@
 //! One pass over a file before the parser sees it, for what the parser refuses, misreads or is slow at:
-//! repeated keys, Terraform 0.11's maps, empty heredocs, unclosed quotes and very large maps.
+//! repeated keys, Terraform 0.11's maps, empty heredocs, unclosed quotes, very large maps and deep terms.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 const TWIN: &str = "tagwright-twin-";
 const MAX_TWINS: usize = 200;
 /// The parser compares each key of a map with all that came before it.
 const MAX_KEYS: usize = 5000;
 const MAX_DEPTH: usize = 64;
+/// The parser reads a faulty `X` in `a + b + (X)` twice, and so doubles its work with each such level. Parsing terms
+/// by themselves first, from the inside out, finds a fault within this many levels of it.
+const CHECKED_LEVELS: usize = 6;
 
 /// A key as it was written, before it was renamed to get it past the parser.
 pub fn original_key(key: &str) -> &str {
@@ -24,14 +28,21 @@ pub struct SyntaxError {
     pub message: String,
 }
 
-/// What to put into the text, in order, for the parser to read it as Terraform does.
-pub fn scan(text: &str) -> Result<Vec<Insertion>, SyntaxError> {
-    let mut scanner = Scanner { text, offset: 0, depth: 0, twins: 0, comparisons: 0, insertions: Vec::new() };
+#[derive(Default)]
+pub struct Scan {
+    /// What to put into the text, in order, for the parser to read it as Terraform does.
+    pub insertions: Vec<Insertion>,
+    /// Terms with brackets inside brackets, at every `CHECKED_LEVELS`th level. Inner ones come first.
+    pub deep_terms: Vec<Range<usize>>,
+}
+
+pub fn scan(text: &str) -> Result<Scan, SyntaxError> {
+    let mut scanner = Scanner { text, ..Scanner::default() };
     while scanner.offset < text.len() {
         scanner.code(Inside::Block)?;
     }
-    scanner.insertions.sort_by_key(|insertion| insertion.offset);
-    Ok(scanner.insertions)
+    scanner.found.insertions.sort_by_key(|insertion| insertion.offset);
+    Ok(scanner.found)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,13 +58,15 @@ struct Key<'t> {
     text: &'t str,
 }
 
+#[derive(Default)]
 struct Scanner<'t> {
     text: &'t str,
     offset: usize,
     depth: usize,
+    brackets_opened: usize,
     twins: usize,
     comparisons: usize,
-    insertions: Vec<Insertion>,
+    found: Scan,
 }
 
 fn is_name(text: &str) -> bool {
@@ -67,7 +80,7 @@ impl<'t> Scanner<'t> {
     }
 
     fn insert(&mut self, offset: usize, text: impl Into<String>) {
-        self.insertions.push(Insertion { offset, text: text.into() });
+        self.found.insertions.push(Insertion { offset, text: text.into() });
     }
 
     fn skip_to(&mut self, end: &str) {
@@ -117,6 +130,7 @@ impl<'t> Scanner<'t> {
     }
 
     fn token(&mut self) -> Result<(), SyntaxError> {
+        let (start, opened_before) = (self.offset, self.brackets_opened);
         match self.rest() {
             [b'"', ..] => self.quoted()?,
             [b'<', b'<', ..] => self.heredoc()?,
@@ -129,6 +143,9 @@ impl<'t> Scanner<'t> {
             }
             _ => self.offset += 1,
         }
+        if self.depth > 0 && self.depth.is_multiple_of(CHECKED_LEVELS) && self.brackets_opened > opened_before + 1 {
+            self.found.deep_terms.push(start..self.offset.min(self.text.len()));
+        }
         Ok(())
     }
 
@@ -139,6 +156,7 @@ impl<'t> Scanner<'t> {
         }
         self.offset += 1;
         self.depth += 1;
+        self.brackets_opened += 1;
         let keys = self.code(inside)?;
         self.depth -= 1;
         Ok(keys)
