@@ -21,7 +21,7 @@ use hcl_edit::structure::Block;
 
 pub fn is_terraform(name: &str, text: &str) -> bool {
     let is_json = text.trim_start().starts_with(['{', '[']);
-    looks_like_hcl(text) || name.ends_with(".tf.json") || is_configuration(name) && !is_json
+    looks_like_hcl(text) || is_json_configuration(name) || is_configuration(name) && !is_json
 }
 
 fn looks_like_hcl(text: &str) -> bool {
@@ -49,7 +49,11 @@ pub fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
 }
 
 pub fn is_configuration(name: &str) -> bool {
-    [".tf", ".tofu", ".tf.json"].iter().any(|ending| name.ends_with(ending))
+    [".tf", ".tofu"].iter().any(|ending| name.trim_end_matches(".json").ends_with(ending))
+}
+
+fn is_json_configuration(name: &str) -> bool {
+    is_configuration(name) && name.ends_with(".json")
 }
 
 pub fn is_variables(name: &str) -> bool {
@@ -57,8 +61,8 @@ pub fn is_variables(name: &str) -> bool {
 }
 
 fn is_override(name: &str) -> bool {
-    let name = name.trim_end_matches(".json");
-    name == "override.tf" || name.ends_with("_override.tf")
+    let stem = name.trim_end_matches(".json").rsplit_once('.').map_or("", |(stem, _)| stem);
+    is_configuration(name) && (stem == "override" || stem.ends_with("_override"))
 }
 
 /// Whether Terraform reads this file of variables without being told to.

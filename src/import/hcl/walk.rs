@@ -11,7 +11,9 @@ use super::evaluate::Evaluator;
 use super::module::{Module, WORKSPACE};
 use super::parse::Parsed;
 use super::providers::{Providers, with_default_tags};
-use super::{files_in, first_label, is_bucket_module, is_configuration, is_override, last_label, source};
+use super::{
+    files_in, first_label, is_bucket_module, is_configuration, is_json_configuration, is_override, last_label, source,
+};
 use crate::document::quoted;
 use crate::import::Import;
 use crate::import::obstacle::At;
@@ -84,7 +86,7 @@ impl Import<'_> {
         let mut parsed = Vec::new();
         for &file in files {
             let name = self.files[file].name.rsplit(['/', '\\']).next().unwrap_or_default();
-            if is_override(name) || name.ends_with(".tf.json") {
+            if is_override(name) || is_json_configuration(name) {
                 self.error(At::start_of(file), "override files and .tf.json files are not merged", USE_JSON);
             } else if let Some(file) = self.parse_hcl(file) {
                 parsed.push(file);
