@@ -312,9 +312,31 @@ def test_an_error_points_at_the_faulty_line(text):
     assert f"error: <stdin>:{line}:" in refusal(text)
 
 
+@pytest.mark.parametrize("step", ["(X)", "{ a = X }", '"${X}"', "a[X]", "[for a in X : 1]"])
+def test_a_fault_inside_nested_chains_of_operators_is_found_at_once(step):
+    chains = "locals {\nm = { a = 1, a = 2 }\nl = %s\n}\n" % nested(f"1 + 1 + {step}", "INNERMOST", 40)
+    assert "error: <stdin>:3:" in refusal(chains.replace("INNERMOST", "1 & 1"))
+    assert only_rule(chains.replace("INNERMOST", "f({ a = 1, a = 2 }, b[*])") + terraform())["prefix"] == "tmp/"
+
+
+@pytest.mark.parametrize("name", ["override.tofu", "days_override.tofu", "override.tofu.json", "override.tf.json"])
+def test_an_override_file_beside_the_named_one_is_not_passed_over(name, tmp_path):
+    write(tmp_path, {"main.tf": terraform(), name: "{}" if name.endswith(".json") else ""})
+    assert "not merged" in cli("import", tmp_path / "main.tf", env=NOWHERE, code=1).stderr
+
+
+def test_opentofus_json_in_a_folder_is_not_passed_over(tmp_path):
+    write(tmp_path, {"main.tf": terraform(), "more.tofu.json": "{}"})
+    assert "not merged" in cli("import", tmp_path, env=NOWHERE, code=1).stderr
+
+
+def uncommented(printed):
+    return printed.replace("\n        # expire_existing: ", "\n        expire_existing: ")
+
+
 def consents(printed):
     """Each lifecycle rule's `expire_existing`, once its comment is uncommented."""
-    rules = yaml.safe_load(printed.replace("\n        # expire_existing: ", "\n        expire_existing: "))["buckets"]
+    rules = yaml.safe_load(uncommented(printed))["buckets"]
     return [each.get("expire_existing") for rule in rules for each in rule["lifecycle"]]
 
 
@@ -345,6 +367,37 @@ def test_each_deleting_rule_is_offered_its_consent_and_never_given_it():
     ]
     assert not any("expire_existing" in rule for rule in yaml.safe_load(printed)["buckets"][0]["lifecycle"])
     assert cli("validate", "-", env=NOWHERE, stdin=printed).stderr == ""
+
+
+@pytest.mark.parametrize(
+    "scope",
+    [
+        {},
+        {"ObjectSizeGreaterThan": 0},
+        {"Prefix": 'a: "b" #c}, \u2028${x} $${y} ü\\'},
+        {"Prefix": "010"},
+        {"Tag": {"Key": "null", "Value": ""}},
+        {"And": {"Prefix": " ", "ObjectSizeGreaterThan": 0}},
+        {"And": {"Tags": [{"Key": "key", "Value": "NO"}, {"Key": "a: b", "Value": "1.10"}], "ObjectSizeLessThan": 9}},
+    ],
+)
+def test_the_offered_consent_releases_its_rule_on_old_data(scope, tmp_path):
+    rule = {"ID": "x", "Status": "Enabled", "Filter": scope, "Expiration": {"Days": 30}}
+    printed = run(json.dumps({"Bucket": "data", "Rules": [rule]})).stdout
+    account = {"version": 1, "account_id": "111122223333", "region": "eu-north-1"}
+    write(tmp_path, {"account.json": json.dumps(account | {"buckets": {"data": {"contents": "old"}}})})
+
+    def planned(rules):
+        flags = ("--offline", tmp_path / "account.json", "--rules", "-", "--json")
+        (bucket,) = json.loads(cli("plan", *flags, env=NOWHERE, stdin=rules, code=None).stdout)["resources"]
+        return bucket
+
+    held = planned(printed)
+    assert (held["status"], held["changes"]) == ("held", [])
+    assert cli("validate", "-", env=NOWHERE, stdin=uncommented(printed)).stderr == ""
+    released = planned(uncommented(printed))
+    assert released["status"] != "held"
+    assert [change["deletes_data"] for change in released["changes"]] == [True]
 
 
 def doubling(first, step, times=60):
