@@ -41,6 +41,7 @@ def test_a_table_and_a_payload_read_like_clean_ones(tmp_path, how):
     ],
     ids=range(7),
 )
+@pytest.mark.slow
 def test_input_past_the_limits_is_refused_within_256_mib(tmp_path, text, words):
     (tmp_path / "rules").write_text(text)
 

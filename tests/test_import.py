@@ -8,6 +8,8 @@ import pytest
 import yaml
 from support.programs import CLI, cli, sealed
 
+pytestmark = pytest.mark.slow
+
 NOWHERE = sealed("http://127.0.0.1:1")
 
 

@@ -94,6 +94,7 @@ def test_shipping(fake, tmp_path):
     matches_snapshot("shipping", *(run(command, fake.env, tmp_path) for command in commands))
 
 
+@pytest.mark.slow
 def test_a_large_plan_is_grouped_with_its_dangers_first(fake):
     fake.table(DAILY)
     fake.converge({"snapshot_policies": True})

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::calls::{page, retag, unless_gone};
-use super::nodes::nodes::port::{AT_ONCE, Activation, BATCH, NodeFilter, NodeId, NodeInfo};
 use super::{AccountFile, Captured, Deadline, Effect, Offline, Refused, Wanted};
 use crate::calls::{CallResult, Pace, Page};
 use crate::kinds::nodes;
+use crate::kinds::nodes::{AT_ONCE, Activation, BATCH, NodeFilter, NodeId, NodeInfo};
 use crate::model::{MAX_TAGS, Tags, Target};
 use crate::rules::TagWrite;
 use crate::table::kinds::Account;
