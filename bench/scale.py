@@ -123,7 +123,18 @@ def largest_runs(aws: Endpoint, function_program: Path, cli: Path, folder: Path)
     account = {"version": 1, "account_id": "111122223333", "region": "eu-north-1"}
     (folder / "large.json").write_text(json.dumps(account | {"buckets": buckets, "managed_instances": nodes}))
     # Started by a small process of its own, so that the peak is not that of this process at the fork.
-    command = [sys.executable, "-c", PEAK, cli, "apply", "--yes", "--rules", "rules.yaml", "--offline", "large.json"]
+    command = [
+        sys.executable,
+        "-c",
+        PEAK,
+        str(cli),
+        "apply",
+        "--yes",
+        "--rules",
+        "rules.yaml",
+        "--offline",
+        "large.json",
+    ]
     *printed, peak = subprocess.check_output(command, cwd=folder, text=True).splitlines()
     assert printed[-1] == "Applied: 100000 changed.", printed[-1]
     yield "Peak memory for an offline `apply` of 100,000 resources", f"{int(peak) / 1024:.0f} MiB"
