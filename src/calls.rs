@@ -18,6 +18,10 @@ pub enum Fault {
     Transient,
     /// Not there: deleted, not visible yet, or in another region.
     Gone,
+    /// The resource is still being created or changed, and takes no tags until that ends.
+    NotReady,
+    /// The page token is too old, so the listing must start again.
+    Expired,
     Denied,
     /// There is no room for another tag.
     Full,

@@ -146,7 +146,11 @@ impl buckets::Writes for Aws {
         match write {
             TagWrite::Remove(keys) => {
                 let call = client.untag_resource().account_id(self.owner()).resource_arn(arn);
-                call.set_tag_keys(Some(keys.clone())).send().await.called("s3control:UntagResource").map(drop)
+                call.set_tag_keys(Some(keys.keys().cloned().collect()))
+                    .send()
+                    .await
+                    .called("s3control:UntagResource")
+                    .map(drop)
             }
             TagWrite::Set(tags) => {
                 const CALL: &str = "s3control:TagResource";

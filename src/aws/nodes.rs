@@ -82,7 +82,11 @@ impl nodes::Writes for Aws {
         match write {
             TagWrite::Remove(keys) => {
                 let call = self.ssm().remove_tags_from_resource().resource_type(ManagedInstance).resource_id(id);
-                call.set_tag_keys(Some(keys.clone())).send().await.called("ssm:RemoveTagsFromResource").map(drop)
+                call.set_tag_keys(Some(keys.keys().cloned().collect()))
+                    .send()
+                    .await
+                    .called("ssm:RemoveTagsFromResource")
+                    .map(drop)
             }
             TagWrite::Set(tags) => {
                 const CALL: &str = "ssm:AddTagsToResource";

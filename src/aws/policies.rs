@@ -126,7 +126,8 @@ impl policies::Writes for Aws {
         let arn = format!("arn:{}:dlm:{}:{}:policy/{id}", self.partition, self.place.region, self.place.account_id);
         match write {
             TagWrite::Remove(keys) => {
-                let call = self.dlm().untag_resource().resource_arn(arn).set_tag_keys(Some(keys.clone()));
+                let call =
+                    self.dlm().untag_resource().resource_arn(arn).set_tag_keys(Some(keys.keys().cloned().collect()));
                 call.send().await.called("dlm:UntagResource").map(drop)
             }
             TagWrite::Set(tags) => {

@@ -3,3 +3,4 @@
 pub mod buckets;
 pub mod nodes;
 pub mod policies;
+pub mod resources;

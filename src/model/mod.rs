@@ -10,8 +10,9 @@ pub mod note;
 pub mod owner;
 pub mod place;
 pub mod report;
+pub mod taggable;
 pub mod tags;
 pub mod target;
 
 #[rustfmt::skip]
-pub use {arn::*, change::*, note::*, owner::*, place::*, report::*, tags::*, target::*};
+pub use {arn::*, change::*, note::*, owner::*, place::*, report::*, taggable::*, tags::*, target::*};

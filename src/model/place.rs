@@ -6,6 +6,22 @@ pub struct Place {
     pub region: String,
 }
 
+impl Place {
+    /// As ARNs name it.
+    pub fn partition(&self) -> &'static str {
+        let partitions = [
+            ("cn-", "aws-cn"),
+            ("us-gov-", "aws-us-gov"),
+            ("us-iso-", "aws-iso"),
+            ("us-isob-", "aws-iso-b"),
+            ("eu-isoe-", "aws-iso-e"),
+            ("us-isof-", "aws-iso-f"),
+            ("eusc-", "aws-eusc"),
+        ];
+        partitions.iter().find(|(start, _)| self.region.starts_with(start)).map_or("aws", |(_, partition)| partition)
+    }
+}
+
 /// Those in AWS's models. AWS adds more, so a name that is not here only ever gets a warning.
 #[rustfmt::skip]
 pub const REGIONS: &[&str] = &[

@@ -15,6 +15,15 @@ const ALLOWED: &str = "letters, digits, spaces and `_ . : / = + - @`";
 
 pub type Tags = BTreeMap<String, String>;
 
+/// What a service allows in a tag.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Characters {
+    /// Those that every service takes.
+    #[default]
+    Common,
+    Any,
+}
+
 /// A tag in a list, where a key may repeat.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields)]

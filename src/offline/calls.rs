@@ -52,8 +52,8 @@ impl Offline {
 
 pub fn retag(tags: &mut Tags, write: &TagWrite, limit: usize) -> Effect<()> {
     match write {
-        TagWrite::Remove(keys) if keys.iter().any(|key| key.starts_with("aws:")) => Err("aws: keys are reserved")?,
-        TagWrite::Remove(keys) => tags.retain(|key, _| !keys.contains(key)),
+        TagWrite::Remove(keys) if keys.keys().any(|key| key.starts_with("aws:")) => Err("aws: keys are reserved")?,
+        TagWrite::Remove(keys) => tags.retain(|key, _| !keys.contains_key(key)),
         TagWrite::Set(added) => {
             refusals::tags(tags, added, limit)?;
             tags.extend(added.clone());

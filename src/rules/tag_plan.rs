@@ -29,7 +29,8 @@ pub struct TagPlan {
 /// One call. Both merge by key, so they are safe to repeat.
 #[derive(Clone, Debug)]
 pub enum TagWrite {
-    Remove(Vec<String>),
+    /// Never empty. With the values that were read, so that a service which can will spare one that has changed.
+    Remove(Tags),
     Set(Tags),
 }
 
@@ -105,7 +106,9 @@ impl TagPlan {
         let change = |edit: &TagEdit| {
             Change::of_tag(&edit.key, [self.current.get(&edit.key), edit.value.as_ref()], edit.rule.as_ref())
         };
-        let remove = TagWrite::Remove(removals.iter().map(|edit| edit.key.clone()).collect());
+        let remove = TagWrite::Remove(
+            removals.iter().filter_map(|edit| Some((edit.key.clone(), self.current.get(&edit.key)?.clone()))).collect(),
+        );
         let set =
             TagWrite::Set(additions.iter().filter_map(|edit| Some((edit.key.clone(), edit.value.clone()?))).collect());
         let calls = [(remove, removals), (set, additions)].into_iter().filter(|(_, edits)| !edits.is_empty());

@@ -1,11 +1,12 @@
 //! The rules table: read once, checked against AWS's limits, and immutable from then on.
 
 pub mod kinds;
+pub mod lookups;
 pub mod section;
 pub mod store;
 
 #[rustfmt::skip]
-pub use {kinds::*, section::*, store::*};
+pub use {kinds::*, lookups::*, section::*, store::*};
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
