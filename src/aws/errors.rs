@@ -68,23 +68,50 @@ fn refusal(call: &'static str, status: u16, code: Option<&str>, message: Option<
         "LimitExceededException" if call == "dlm:CreateLifecyclePolicy" => Fault::Invalid,
         // S3 Control's answer for a bucket in another region, or of another owner.
         "InvalidRequest" if call.starts_with("s3control:") => Fault::Denied,
-        "TooManyTags" | "TooManyTagsError" => Fault::Full,
-        "SlowDown" | "RequestLimitExceeded" | "TooManyRequestsException" => Fault::Throttled,
+        code if code.starts_with("TooManyTags") || code.starts_with("TagLimitExceeded") => Fault::Full,
+        "TagQuotaPerResourceExceeded" => Fault::Full,
+        "SlowDown" | "RequestLimitExceeded" | "TooManyRequestsException" | "PriorRequestNotComplete" => {
+            Fault::Throttled
+        }
         code if code.contains("Throttl") || status == 429 => Fault::Throttled,
         "OperationAborted" | "TooManyUpdates" | "RequestTimeout" | "InternalServerError" | "InternalError" => {
             Fault::Transient
         }
+        "ConcurrentModificationException"
+        | "ConcurrentAccess"
+        | "ConcurrentTagAccess"
+        | "ConflictException"
+        | "OperationTimeoutException" => Fault::Transient,
+        "ResourceInUseException"
+        | "IncorrectState"
+        | "InvalidCacheClusterState"
+        | "InvalidClusterState"
+        | "InvalidDBClusterStateFault"
+        | "InvalidDBInstanceState"
+        | "InvalidReplicationGroupState"
+        | "StaleTag" => Fault::NotReady,
+        "ExpiredNextTokenException"
+        | "InvalidMarkerException"
+        | "InvalidNextToken"
+        | "InvalidNextTokenException"
+        | "InvalidPaginationToken"
+        | "PaginationTokenExpiredException" => Fault::Expired,
+        // ElastiCache's answer when a key that it should remove is not there. The resource is.
+        "TagNotFound" => Fault::Invalid,
+        code if code.contains("NotFound") => Fault::Gone,
         "NoSuchBucket"
+        | "NoSuchDistribution"
+        | "NoSuchHostedZone"
+        | "QueueDoesNotExist"
+        | "AWS.SimpleQueueService.NonExistentQueue"
         | "NoSuchResource"
         | "InvalidResourceId"
         | "InvalidInstanceId"
-        | "ResourceNotFoundException"
-        | "ParameterNotFound"
-        | "ParameterVersionNotFound"
         | "AuthorizationHeaderMalformed"
         | "IllegalLocationConstraintException" => Fault::Gone,
         _ if matches!(status, 301 | 307) => Fault::Gone,
-        code if code.starts_with("AccessDenied") || status == 403 => Fault::Denied,
+        "AuthorizationError" | "UnauthorizedOperation" => Fault::Denied,
+        code if code.starts_with("AccessDenied") || matches!(status, 401 | 403) => Fault::Denied,
         _ if status >= 500 && status != 501 => Fault::Transient,
         _ => Fault::Invalid,
     };

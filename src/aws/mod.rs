@@ -1,12 +1,14 @@
-//! The real account, through the AWS SDK.
+//! The real account, through the AWS SDK and, for the services that have no crate here, one small client.
 
 mod buckets;
+mod client;
 mod dlm_dates;
 mod dlm_shapes;
 mod errors;
 mod http;
 mod lifecycle_shapes;
 mod lifecycle_xml;
+mod lookups;
 mod nodes;
 #[cfg(feature = "cli")]
 pub mod operator;
@@ -14,6 +16,7 @@ mod parameters;
 mod policies;
 mod queue;
 mod replies;
+mod resources;
 mod silence;
 
 use std::cell::{OnceCell, RefCell};
@@ -47,6 +50,7 @@ pub struct Aws {
     s3_control: RefCell<HashMap<String, aws_sdk_s3control::Client>>,
     ssm: OnceCell<aws_sdk_ssm::Client>,
     dlm: OnceCell<aws_sdk_dlm::Client>,
+    senders: client::Senders,
 }
 
 /// The settings that the function and the CLI share.
@@ -84,8 +88,9 @@ impl Aws {
         let region = config.region().ok_or("no region is set; set AWS_REGION")?.to_string();
         let arn = Arn::parse(caller).ok_or_else(|| format!("the account cannot be told from {caller}"))?;
         let place = Rc::new(Place { account_id: arn.account_id.into(), region });
-        let (silence, s3, s3_control, ssm, dlm) = Default::default();
-        Ok(Self { config, place, partition: arn.partition.into(), silence, stack: None, s3, s3_control, ssm, dlm })
+        let (silence, s3, s3_control, ssm, dlm, senders) = Default::default();
+        let partition = arn.partition.into();
+        Ok(Self { config, place, partition, silence, stack: None, s3, s3_control, ssm, dlm, senders })
     }
 
     fn ssm(&self) -> &aws_sdk_ssm::Client {

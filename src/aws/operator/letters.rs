@@ -1,12 +1,12 @@
 //! Dead letters: counting them, taking them and sending them back.
 
-use aws_sdk_lambda::types::InvocationType;
 use aws_sdk_sqs::types::MessageSystemAttributeName::MessageGroupId;
 use aws_sdk_sqs::types::QueueAttributeName::{ApproximateNumberOfMessages, ApproximateNumberOfMessagesNotVisible};
 
-use super::patiently;
+use super::{LAMBDA, patiently};
 use crate::aws::Aws;
-use crate::calls::CallResult;
+use crate::aws::client::Request;
+use crate::calls::{CallResult, Deadline};
 
 pub struct Letter {
     pub id: String,
@@ -67,8 +67,8 @@ impl<'a> DeadLetters<'a> {
     }
 
     pub async fn send_to_function(&self, name: &str, letter: &Letter) -> CallResult<()> {
-        let call = aws_sdk_lambda::Client::new(&self.aws.config).invoke().function_name(name);
-        let call = call.invocation_type(InvocationType::Event).payload(letter.body.as_bytes().into());
-        patiently("lambda:Invoke", || call.clone().send()).await.map(drop)
+        let route = format!("POST /2015-03-31/functions/{}/invocations", Request::encoded(name));
+        let call = Request::new(&LAMBDA, "lambda:Invoke").at(route).header("x-amz-invocation-type", "Event");
+        Deadline::distant().retry(|| self.aws.write(call.clone().payload(&letter.body))).await
     }
 }

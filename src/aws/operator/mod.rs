@@ -8,8 +8,20 @@ mod versions;
 
 pub use connect::connect;
 
-use super::Called;
+use serde_json::Value;
+
+use super::client::Request;
+use super::{Aws, Called};
 use crate::calls::{CallResult, Deadline};
+use crate::kinds::resources::catalogue::wire::Service;
+
+static LAMBDA: Service = Service::rest("Lambda", "lambda");
+
+impl Aws {
+    async fn read_patiently(&self, request: Request, paths: &[&str]) -> CallResult<Value> {
+        Deadline::distant().retry(|| self.read(request.clone(), paths)).await
+    }
+}
 
 /// A call that is safe to repeat, made with no deadline.
 async fn patiently<T, R, F>(name: &'static str, send: impl Fn() -> F) -> CallResult<T>

@@ -2,13 +2,18 @@
 
 use std::collections::HashMap;
 
-use aws_sdk_eventbridge::types::RuleState;
+use serde_json::Value;
 
-use super::patiently;
-use crate::aws::errors::Called;
-use crate::aws::{Aws, non_empty};
+use super::LAMBDA;
+use crate::aws::Aws;
+use crate::aws::client::Request;
 use crate::calls::{CallError, CallResult, Deadline, Fault, Page};
+use crate::kinds::resources::catalogue::paths::{all, text};
+use crate::kinds::resources::catalogue::wire::Service;
 use crate::model::Arn;
+
+static CLOUDFORMATION: Service = Service::query("CloudFormation", "cloudformation", "2010-05-15");
+static EVENTS: Service = Service::json("EventBridge", "events", "1.1", "AWSEvents");
 
 const CALL: &str = "cloudformation:DescribeStacks";
 
@@ -40,45 +45,57 @@ pub struct Mapping {
 
 impl Aws {
     pub async fn stack(&self, name: &str) -> CallResult<Stack> {
-        let call = aws_sdk_cloudformation::Client::new(&self.config).describe_stacks().stack_name(name);
-        let stack = match patiently(CALL, || call.clone().send()).await {
+        let call = Request::new(&CLOUDFORMATION, CALL).with("StackName", name);
+        let wanted =
+            ["Stacks.member", "Parameters.member.ParameterKey|ParameterValue", "Outputs.member.OutputKey|OutputValue"];
+        let reply = match self.read_patiently(call, &wanted).await {
             // That is CloudFormation's only word for a stack that does not exist.
-            Err(error) if error.code.as_deref() != Some("ValidationError") => return Err(error),
-            reply => reply.ok().and_then(|reply| reply.stacks?.pop()),
+            Err(error) if error.code.as_deref() == Some("ValidationError") => Value::Null,
+            reply => reply?,
         };
         let absent = format!("this region has no stack {name}; deploy it, or name yours with --stack");
-        let stack = stack.ok_or_else(|| CallError::new(CALL, Fault::Gone, absent))?;
-        let parameters =
-            stack.parameters.into_iter().flatten().filter_map(|each| each.parameter_key.zip(each.parameter_value));
-        let outputs = stack.outputs.into_iter().flatten().filter_map(|each| each.output_key.zip(each.output_value));
-        Ok(Stack { name: name.into(), parameters: parameters.collect(), outputs: outputs.collect() })
+        let stack = all(&reply, "Stacks.member").pop().ok_or_else(|| CallError::new(CALL, Fault::Gone, absent))?;
+        let pairs = |path, key: &str, value: &str| {
+            let pair = |each: &Value| Some((each[key].as_str()?.into(), each[value].as_str()?.into()));
+            all(stack, path).into_iter().filter_map(pair).collect()
+        };
+        let parameters = pairs("Parameters.member", "ParameterKey", "ParameterValue");
+        Ok(Stack { name: name.into(), parameters, outputs: pairs("Outputs.member", "OutputKey", "OutputValue") })
     }
 
     pub async fn bus_rules(&self, stack: &Stack) -> CallResult<Vec<BusRule>> {
-        let call = aws_sdk_cloudformation::Client::new(&self.config).list_stack_resources().stack_name(&stack.name);
+        const RESOURCES: &str = "StackResourceSummaries.member";
+        let call = Request::new(&CLOUDFORMATION, "cloudformation:ListStackResources").with("StackName", &*stack.name);
         let resources = Deadline::distant().all_pages(|cursor| async {
-            let reply = call.clone().set_next_token(cursor).send().await.called("cloudformation:ListStackResources")?;
-            Ok(Page { items: reply.stack_resource_summaries.unwrap_or_default(), next: non_empty(reply.next_token) })
+            let wanted = [RESOURCES, "ResourceType|LogicalResourceId|PhysicalResourceId", "NextToken"];
+            let reply = self.read(call.clone().with("NextToken", cursor), &wanted).await?;
+            let items = all(&reply, RESOURCES).into_iter().cloned().collect();
+            Ok(Page { items, next: text(&reply, "NextToken").map(Into::into) })
         });
-        let (bus, mut rules) = (aws_sdk_eventbridge::Client::new(&self.config), Vec::new());
-        for rule in resources.await?.into_iter().filter(|each| each.resource_type() == Some("AWS::Events::Rule")) {
-            let name = rule.physical_resource_id.unwrap_or_default();
-            let enabled = match patiently("events:DescribeRule", || bus.describe_rule().name(&name).send()).await {
+        let mut rules = Vec::new();
+        for rule in resources.await?.iter().filter(|each| each["ResourceType"] == "AWS::Events::Rule") {
+            let name = member(rule, "PhysicalResourceId");
+            let call = Request::new(&EVENTS, "events:DescribeRule").with("Name", &*name);
+            let enabled = match self.read_patiently(call, &["State"]).await {
                 Err(error) if error.fault == Fault::Gone => None,
-                found => Some(found?.state != Some(RuleState::Disabled)),
+                found => Some(found?["State"] != "DISABLED"),
             };
-            rules.push(BusRule { logical_id: rule.logical_resource_id.unwrap_or_default(), name, enabled });
+            rules.push(BusRule { logical_id: member(rule, "LogicalResourceId"), name, enabled });
         }
         Ok(rules)
     }
 
     pub async fn mappings(&self, function: &str) -> CallResult<Vec<Mapping>> {
-        let call = aws_sdk_lambda::Client::new(&self.config).list_event_source_mappings().function_name(function);
-        let reply = patiently("lambda:ListEventSourceMappings", || call.clone().send()).await?;
-        let mappings = reply.event_source_mappings.into_iter().flatten().filter_map(|each| {
-            let queue = Arn::parse(each.event_source_arn()?)?.resource.into();
-            Some(Mapping { queue, state: each.state.unwrap_or_default(), uuid: each.uuid.unwrap_or_default() })
+        let call = Request::new(&LAMBDA, "lambda:ListEventSourceMappings").at("GET /2015-03-31/event-source-mappings");
+        let reply = self.read_patiently(call.with("?FunctionName", function), &["EventSourceMappings"]).await?;
+        let mappings = all(&reply, "EventSourceMappings").into_iter().filter_map(|each| {
+            let queue = Arn::parse(text(each, "EventSourceArn")?)?.resource.into();
+            Some(Mapping { queue, state: member(each, "State"), uuid: member(each, "UUID") })
         });
         Ok(mappings.collect())
     }
+}
+
+fn member(value: &Value, name: &str) -> String {
+    text(value, name).unwrap_or_default().into()
 }

@@ -1,42 +1,56 @@
-//! Whether CloudTrail delivers the calls that events are made from.
+//! CloudTrail: whether it delivers the calls that events are made from, and its history of them.
 
-use aws_sdk_cloudtrail::Client;
-use aws_sdk_cloudtrail::types::{AdvancedEventSelector, ReadWriteType};
+use serde_json::{Value, json};
 
-use super::patiently;
 use crate::aws::Aws;
-use crate::aws::errors::Called;
-use crate::calls::{CallResult, Deadline};
+use crate::aws::client::{Request, damaged};
+use crate::calls::{CallResult, Page};
+use crate::kinds::resources::catalogue::paths::{all, text};
+use crate::kinds::resources::catalogue::wire::Service;
+
+static CLOUDTRAIL: Service =
+    Service::json("CloudTrail", "cloudtrail", "1.1", "com.amazonaws.cloudtrail.v20131101.CloudTrail_20131101");
 
 impl Aws {
     /// Each trail's name, and whether it is logging management writes.
     pub async fn trails(&self) -> CallResult<Vec<(String, CallResult<bool>)>> {
-        let (client, mut trails) = (Client::new(&self.config), Vec::new());
         // Shadow trails are this region's share of multi-region and organisation trails.
-        let call = || client.describe_trails().include_shadow_trails(true).send();
-        for trail in patiently("cloudtrail:DescribeTrails", call).await?.trail_list() {
-            let name = trail.name().unwrap_or_default();
-            let logs = Deadline::distant().retry(|| logs_writes(&client, trail.trail_arn().unwrap_or(name))).await;
-            trails.push((name.into(), logs));
+        let call = Request::new(&CLOUDTRAIL, "cloudtrail:DescribeTrails").with("includeShadowTrails", true);
+        let (reply, mut trails) = (self.read_patiently(call, &["trailList"]).await?, Vec::new());
+        for trail in all(&reply, "trailList") {
+            let name = text(trail, "Name").unwrap_or_default();
+            trails.push((name.into(), self.logs_writes(text(trail, "TrailARN").unwrap_or(name)).await));
         }
         Ok(trails)
     }
-}
 
-async fn logs_writes(client: &Client, trail: &str) -> CallResult<bool> {
-    if client.get_trail_status().name(trail).send().await.called("cloudtrail:GetTrailStatus")?.is_logging != Some(true)
-    {
-        return Ok(false);
+    async fn logs_writes(&self, trail: &str) -> CallResult<bool> {
+        let call = Request::new(&CLOUDTRAIL, "cloudtrail:GetTrailStatus").with("Name", trail);
+        if self.read_patiently(call, &["IsLogging"]).await?["IsLogging"] != true {
+            return Ok(false);
+        }
+        let call = Request::new(&CLOUDTRAIL, "cloudtrail:GetEventSelectors").with("TrailName", trail);
+        let selectors = self.read_patiently(call, &["TrailARN|EventSelectors|AdvancedEventSelectors"]).await?;
+        let (basic, advanced) = (all(&selectors, "EventSelectors"), all(&selectors, "AdvancedEventSelectors"));
+        let says = |selector: &Value, field: &str, value: &str| {
+            all(selector, "FieldSelectors")
+                .iter()
+                .any(|each| each["Field"] == field && each["Equals"] == json!([value]))
+        };
+        Ok(basic.is_empty() && advanced.is_empty()
+            || basic.iter().any(|each| each["IncludeManagementEvents"] != false && each["ReadWriteType"] != "ReadOnly")
+            || advanced.iter().any(|each| says(each, "eventCategory", "Management") && !says(each, "readOnly", "true")))
     }
-    let selectors =
-        client.get_event_selectors().trail_name(trail).send().await.called("cloudtrail:GetEventSelectors")?;
-    let (basic, advanced) = (selectors.event_selectors(), selectors.advanced_event_selectors());
-    let says = |selector: &AdvancedEventSelector, field: &str, value: &str| {
-        selector.field_selectors().iter().any(|each| each.field() == field && each.equals() == [value])
-    };
-    Ok(basic.is_empty() && advanced.is_empty()
-        || basic.iter().any(|each| {
-            each.include_management_events != Some(false) && each.read_write_type != Some(ReadWriteType::ReadOnly)
-        })
-        || advanced.iter().any(|each| says(each, "eventCategory", "Management") && !says(each, "readOnly", "true")))
+
+    /// One page of the last 90 days' records of the calls with this name, of any service, newest first.
+    pub async fn recorded_calls(&self, event_name: &str, cursor: Option<String>) -> CallResult<Page<Value>> {
+        const CALL: &str = "cloudtrail:LookupEvents";
+        let named = json!([{"AttributeKey": "EventName", "AttributeValue": event_name}]);
+        let call = Request::new(&CLOUDTRAIL, CALL).with("LookupAttributes", named).with("MaxResults", 50);
+        let reply = self.read(call.with("NextToken", cursor), &["Events", "NextToken"]).await?;
+        let record = |event| serde_json::from_str(text(event, "CloudTrailEvent")?).ok();
+        let items =
+            all(&reply, "Events").into_iter().map(record).collect::<Option<_>>().ok_or_else(|| damaged(CALL))?;
+        Ok(Page { items, next: text(&reply, "NextToken").map(Into::into) })
+    }
 }

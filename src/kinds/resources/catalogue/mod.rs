@@ -1,11 +1,27 @@
 //! The catalogue: one row for each type, with all that tagwright knows of it.
+//!
+//! The rows are constants, so nothing is built or parsed when the program starts.
 
-use serde_json::Value;
+mod ids;
+pub mod paths;
+pub mod permissions;
+mod records;
+mod rows;
+#[cfg(test)]
+mod tests;
+pub mod wire;
 
-use crate::model::Taggable;
+pub use ids::{IdAt, Ids};
+pub use records::{Created, Recorded};
+pub use rows::TYPES;
+use wire::{Lookup, Way};
 
-pub static TYPES: &[Type] = &[];
+use crate::model::{TagLimits, Taggable};
 
+/// The most values that one of EC2's filters takes.
+const FILTER_VALUES: usize = 200;
+
+#[derive(Clone, Copy)]
 pub struct Type {
     pub taggable: Taggable,
     /// How its ids start, if one is clear without its ARN, such as `vol-`.
@@ -20,14 +36,14 @@ pub struct Type {
     pub is_global: bool,
     /// Its service may answer "not found" for minutes after the creation.
     pub is_slow_to_appear: bool,
-}
-
-/// What CloudTrail's record of a creating call says.
-pub struct Created {
-    /// Empty if the record leaves them out, or has something else in their place.
-    pub ids: Vec<String>,
-    /// The call also succeeds on one that exists, so its caller may not be the creator.
-    pub also_edits: bool,
+    pub creations: &'static [Recorded],
+    /// The calls that give one a parent.
+    pub attachments: &'static [Recorded],
+    /// The filter of its listing that leaves the children of one parent.
+    pub parent_filter: Option<&'static str>,
+    way: Way,
+    /// For a type that two APIs share, each with ids of its own.
+    older_way: Option<&'static Way>,
 }
 
 impl Type {
@@ -36,27 +52,86 @@ impl Type {
     }
 
     /// Whether AWS could give one of its resources this id.
-    pub fn is_id(&self, _text: &str) -> bool {
-        unimplemented!()
+    pub fn is_id(&self, text: &str) -> bool {
+        self.way_to(text).is_some()
     }
 
     /// Whether it has `instance_type`, `volume_type` or `vpc_id`.
-    pub fn has_fact(&self, _name: &str) -> bool {
-        unimplemented!()
+    pub fn has_fact(&self, name: &str) -> bool {
+        self.facts().any(|fact| fact == name)
     }
 
-    /// The `eventName` of each call that creates one.
-    pub fn creating_calls(&self) -> Vec<&'static str> {
-        unimplemented!()
+    /// Those that a rule can name, beyond what every type has.
+    pub fn facts(&self) -> impl Iterator<Item = &'static str> {
+        self.way.list.facts.iter().filter_map(|(fact, _)| fact.name())
     }
 
-    /// None if the record is of no call that creates this type.
-    pub fn created_by(&self, _record: &Value) -> Option<Created> {
-        unimplemented!()
+    pub fn ways(&self) -> impl Iterator<Item = &Way> {
+        std::iter::once(&self.way).chain(self.older_way)
     }
 
-    /// The ids of those that the recorded call gives a parent.
-    pub fn attached_by(&self, _record: &Value) -> Vec<String> {
-        unimplemented!()
+    pub fn way_to(&self, id: &str) -> Option<&Way> {
+        self.ways().find(|way| way.ids.allow(id))
+    }
+}
+
+/// What the rows are written with.
+impl Type {
+    /// `name` starts with the service of its ARNs, and `lead` stands before the id in them.
+    const fn new(name: &'static str, lead: &'static str, creations: &'static [Recorded], way: Way) -> Self {
+        let mut colon = 0;
+        while colon < name.len() && name.as_bytes()[colon] != b':' {
+            colon += 1;
+        }
+        let is_global = way.list.call.service.is_global;
+        Self {
+            taggable: Taggable { arn_has_region: !is_global, ..Taggable::new(name, name.split_at(colon).0, lead) },
+            id_prefix: if let Ids::Hex(prefix) = way.ids { Some(prefix) } else { None },
+            parent: None,
+            comes_with_launch: false,
+            batch: if let Lookup::Filter(_) = way.lookup { FILTER_VALUES } else { 1 },
+            is_global,
+            is_slow_to_appear: false,
+            creations,
+            attachments: &[],
+            parent_filter: None,
+            way,
+            older_way: None,
+        }
+    }
+
+    const fn limits(mut self, limits: TagLimits) -> Self {
+        self.taggable.limits = limits;
+        self
+    }
+
+    const fn no_account_in_arn(mut self) -> Self {
+        self.taggable.arn_has_account = false;
+        self
+    }
+
+    const fn backed_up(mut self) -> Self {
+        self.taggable.can_be_backed_up = true;
+        self
+    }
+
+    const fn slow_to_appear(self) -> Self {
+        Self { is_slow_to_appear: true, ..self }
+    }
+
+    const fn child_of(self, parent: &'static str, filter: &'static str) -> Self {
+        Self { parent: Some(parent), parent_filter: Some(filter), ..self }
+    }
+
+    const fn launched(self) -> Self {
+        Self { comes_with_launch: true, ..self }
+    }
+
+    const fn attached(self, attachments: &'static [Recorded]) -> Self {
+        Self { attachments, ..self }
+    }
+
+    const fn or_older(self, way: &'static Way) -> Self {
+        Self { older_way: Some(way), ..self }
     }
 }

@@ -1,0 +1,143 @@
+//! Where a service is: the address that the settings name, or else AWS's own.
+
+use aws_config::SdkConfig;
+use aws_types::service_config::ServiceConfigKey;
+
+use crate::kinds::resources::catalogue::wire::Service;
+use crate::model::Place;
+
+/// In GovCloud their usual host is the FIPS one, and they have no other.
+#[rustfmt::skip]
+const ALWAYS_FIPS_IN_GOVCLOUD: &[&str] = &[
+    "cloudformation", "cloudtrail", "dynamodb", "ec2", "eks", "elasticache", "elasticloadbalancing", "elasticmapreduce",
+    "events", "kafka", "kinesis", "logs", "monitoring", "rds", "redshift", "sns", "sqs", "states",
+];
+
+pub struct Partition {
+    pub suffix: &'static str,
+    dual_stack_suffix: &'static str,
+    /// Calls to a global service are signed for it.
+    home: &'static str,
+}
+
+impl Partition {
+    pub fn of(place: &Place) -> Self {
+        let (suffix, dual_stack_suffix, home) = match place.partition() {
+            "aws-cn" => ("amazonaws.com.cn", "api.amazonwebservices.com.cn", "cn-northwest-1"),
+            "aws-us-gov" => ("amazonaws.com", "api.aws", "us-gov-west-1"),
+            "aws-iso" => ("c2s.ic.gov", "api.aws.ic.gov", "us-iso-east-1"),
+            "aws-iso-b" => ("sc2s.sgov.gov", "api.aws.scloud", "us-isob-east-1"),
+            "aws-iso-e" => ("cloud.adc-e.uk", "api.cloud-aws.adc-e.uk", "eu-isoe-west-1"),
+            "aws-iso-f" => ("csp.hci.ic.gov", "api.aws.hci.ic.gov", "us-isof-south-1"),
+            "aws-eusc" => ("amazonaws.eu", "api.amazonwebservices.eu", "eusc-de-east-1"),
+            _ => ("amazonaws.com", "api.aws", "us-east-1"),
+        };
+        Self { suffix, dual_stack_suffix, home }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Variant {
+    fips: bool,
+    dual_stack: bool,
+}
+
+pub fn signing_region<'a>(service: &Service, place: &'a Place) -> &'a str {
+    if service.is_global { Partition::of(place).home } else { &place.region }
+}
+
+pub fn url(service: &Service, config: &SdkConfig, place: &Place) -> Result<String, &'static str> {
+    let variant = Variant { fips: config.use_fips() == Some(true), dual_stack: config.use_dual_stack() == Some(true) };
+    match named_url(service, config) {
+        // The SDK's clients refuse this too.
+        Some(_) if variant.fips || variant.dual_stack => {
+            Err("an endpoint URL cannot be combined with AWS_USE_FIPS_ENDPOINT or AWS_USE_DUALSTACK_ENDPOINT")
+        }
+        Some(url) => Ok(url),
+        None if service.is_global => Ok(format!("https://{}", global_host(service.host, place, variant))),
+        None => Ok(format!("https://{}", regional_host(service.host, place, variant))),
+    }
+}
+
+/// From `AWS_ENDPOINT_URL_<SERVICE>`, `AWS_ENDPOINT_URL` or the profile.
+fn named_url(service: &Service, config: &SdkConfig) -> Option<String> {
+    let key = ServiceConfigKey::builder().service_id(service.id).env("AWS_ENDPOINT_URL").profile("endpoint_url");
+    let own = config.service_config().zip(key.build().ok()).and_then(|(settings, key)| settings.load_config(key));
+    own.or_else(|| config.endpoint_url().map(Into::into))
+}
+
+fn regional_host(name: &str, place: &Place, Variant { fips, dual_stack }: Variant) -> String {
+    let (partition, in_govcloud) = (Partition::of(place), place.partition() == "aws-us-gov");
+    let is_fips_anyway = match dual_stack {
+        true => ["events", "kafka", "monitoring"].contains(&name),
+        false => ALWAYS_FIPS_IN_GOVCLOUD.contains(&name),
+    };
+    let fips = fips && !(in_govcloud && is_fips_anyway) || in_govcloud && dual_stack && name == "states";
+    let label = match (name, fips, dual_stack) {
+        ("eks", true, false) => "fips.eks",
+        ("api.sagemaker", true, false) => "api-fips.sagemaker",
+        ("es", false, true) => "aos",
+        ("api.ecr", _, true) => "ecr",
+        ("elasticfilesystem", _, true) => "efs",
+        ("kafka", _, true) => "kafka-api",
+        _ => name,
+    };
+    let mark = if fips && !label.contains("fips") { "-fips" } else { "" };
+    let suffix = if dual_stack && name != "secretsmanager" { partition.dual_stack_suffix } else { partition.suffix };
+    format!("{label}{mark}.{}.{suffix}", place.region)
+}
+
+fn global_host(name: &str, place: &Place, Variant { fips, dual_stack }: Variant) -> String {
+    let partition = Partition::of(place);
+    let suffix = if dual_stack { partition.dual_stack_suffix } else { partition.suffix };
+    let mark = if fips { "-fips" } else { "" };
+    match (name, place.partition(), dual_stack) {
+        ("route53", "aws-us-gov", _) => format!("route53.us-gov.{suffix}"),
+        ("cloudfront", "aws-cn", false) => format!("cloudfront{mark}.{}.{suffix}", partition.home),
+        (_, "aws", true) | ("route53", "aws-cn", true) => format!("{name}{mark}.global.{suffix}"),
+        _ => format!("{name}{mark}.{suffix}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use aws_config::SdkConfig;
+
+    use crate::kinds::resources::catalogue::Type;
+    use crate::model::Place;
+
+    fn url(kind: &str, region: &str, config: &SdkConfig) -> Result<String, &'static str> {
+        let service = Type::named(kind).unwrap().ways().next().unwrap().list.call.service;
+        super::url(service, config, &Place { account_id: "111122223333".into(), region: region.into() })
+    }
+
+    /// The hosts are those that botocore's rules give.
+    #[test]
+    fn each_partition_and_variant_has_its_host() {
+        for (kind, region, fips, dual_stack, host) in [
+            ("ec2:vpc", "eu-west-1", false, false, "ec2.eu-west-1.amazonaws.com"),
+            ("ec2:vpc", "cn-north-1", false, false, "ec2.cn-north-1.amazonaws.com.cn"),
+            ("ec2:vpc", "eusc-de-east-1", false, false, "ec2.eusc-de-east-1.amazonaws.eu"),
+            ("ec2:vpc", "us-east-2", true, false, "ec2-fips.us-east-2.amazonaws.com"),
+            ("ec2:vpc", "us-gov-west-1", true, false, "ec2.us-gov-west-1.amazonaws.com"),
+            ("ec2:vpc", "us-gov-west-1", true, true, "ec2-fips.us-gov-west-1.api.aws"),
+            ("eks:cluster", "us-east-2", true, false, "fips.eks.us-east-2.amazonaws.com"),
+            ("ecr:repository", "us-east-2", true, true, "ecr-fips.us-east-2.api.aws"),
+            ("airflow:environment", "us-east-2", false, false, "api.airflow.us-east-2.amazonaws.com"),
+            ("route53:hostedzone", "us-east-1", false, false, "route53.amazonaws.com"),
+            ("route53:hostedzone", "us-east-1", true, true, "route53-fips.global.api.aws"),
+            ("route53:hostedzone", "us-gov-west-1", true, false, "route53.us-gov.amazonaws.com"),
+            ("cloudfront:distribution", "cn-north-1", false, false, "cloudfront.cn-northwest-1.amazonaws.com.cn"),
+        ] {
+            let config = SdkConfig::builder().use_fips(fips).use_dual_stack(dual_stack).build();
+            assert_eq!(url(kind, region, &config), Ok(format!("https://{host}")));
+        }
+    }
+
+    #[test]
+    fn a_named_address_is_never_taken_for_a_fips_one() {
+        let named = || SdkConfig::builder().endpoint_url("http://127.0.0.1:1");
+        assert_eq!(url("sns", "us-east-2", &named().build()), Ok("http://127.0.0.1:1".into()));
+        assert!(url("sns", "us-east-2", &named().use_fips(true).build()).is_err());
+    }
+}

@@ -1,0 +1,118 @@
+//! One small client for every service that has no SDK crate here. Thirty of those would make the build unbearable.
+//!
+//! It runs on the SDK's own machinery, so it shares the signer, the cached credentials and the connections with the
+//! SDK's clients. Like them it makes one attempt, and `calls.rs` decides whether to make another.
+
+mod endpoint;
+mod reply;
+mod request;
+mod xml;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use aws_runtime::auth::SigV4OperationSigningConfig;
+use aws_runtime::auth::sigv4::{SCHEME_ID, SigV4AuthScheme};
+use aws_smithy_runtime::client::orchestrator::operation::Operation;
+use aws_smithy_runtime_api::client::auth::AuthSchemeOptionResolverParams;
+use aws_smithy_runtime_api::client::auth::static_resolver::StaticAuthSchemeOptionResolver;
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, SensitiveOutput};
+use aws_smithy_runtime_api::client::runtime_components::RuntimeComponentsBuilder;
+use aws_smithy_runtime_api::client::runtime_plugin::StaticRuntimePlugin;
+use aws_smithy_runtime_api::client::stalled_stream_protection::StalledStreamProtectionConfig;
+use aws_smithy_types::config_bag::Layer;
+use aws_smithy_types::error::ErrorMetadata;
+use aws_types::SigningName;
+use aws_types::region::{Region, SigningRegion};
+use reply::Reply;
+pub use request::Request;
+use serde_json::Value;
+
+use super::Aws;
+use super::errors::{Called, NO_CREDENTIALS};
+use super::replies::Unsound;
+use crate::calls::{CallError, CallResult, Fault};
+
+type Sender = Operation<HttpRequest, Reply, ErrorMetadata>;
+
+/// One for each service and operation that has been called.
+#[derive(Default)]
+pub struct Senders(RefCell<HashMap<[&'static str; 2], Rc<Sender>>>);
+
+pub fn damaged(call: &'static str) -> CallError {
+    CallError::new(call, Fault::Transient, Unsound::Damaged.to_string())
+}
+
+impl Aws {
+    /// The reply, with at least what these paths lead to. It must have the member that the first path starts with.
+    pub(super) async fn read(&self, request: Request, paths: &[&str]) -> CallResult<Value> {
+        self.send(&request).await?.document(&request, paths).ok_or_else(|| damaged(request.name))
+    }
+
+    pub(super) async fn write(&self, request: Request) -> CallResult<()> {
+        if self.send(&request).await?.confirms(&request) { Ok(()) } else { Err(damaged(request.name)) }
+    }
+
+    async fn send(&self, request: &Request) -> CallResult<Reply> {
+        let http =
+            request.to_http().map_err(|error| CallError::new(request.name, Fault::Invalid, error.to_string()))?;
+        let reply = Box::pin(self.sender(request)?.invoke(http)).await;
+        reply.called(request.name).map_err(|error| {
+            let is_meant = |code: &str, words: &str| error.code.as_deref() == Some(code) && error.cause.contains(words);
+            let own = request.service.errors.iter().find(|(code, words, _)| is_meant(code, words));
+            CallError { fault: own.map_or(error.fault, |(.., fault)| *fault), ..error }
+        })
+    }
+
+    fn sender(&self, request: &Request) -> CallResult<Rc<Sender>> {
+        let key = [request.service.id, request.name];
+        if let Some(sender) = self.senders.0.borrow().get(&key) {
+            return Ok(sender.clone());
+        }
+        let sender = Rc::new(self.new_sender(request)?);
+        self.senders.0.borrow_mut().insert(key, sender.clone());
+        Ok(sender)
+    }
+
+    fn new_sender(&self, request: &Request) -> CallResult<Sender> {
+        let (service, call) = (request.service, request.name);
+        let url = endpoint::url(service, &self.config, &self.place)
+            .map_err(|why| CallError::new(call, Fault::Invalid, why))?;
+        let credentials =
+            self.config.credentials_provider().ok_or_else(|| CallError::new(call, Fault::Denied, NO_CREDENTIALS))?;
+        let region = Region::new(endpoint::signing_region(service, &self.place).to_owned());
+        let mut settings = Layer::new("tagwright");
+        settings.store_put(AuthSchemeOptionResolverParams::new(()));
+        settings.store_put(SigV4OperationSigningConfig {
+            region: Some(SigningRegion::from(region)),
+            name: Some(SigningName::from_static(service.signing_name)),
+            ..Default::default()
+        });
+        // A reply can hold secrets, as a VPN connection's does, so the SDK must never trace one.
+        settings.store_put(SensitiveOutput);
+        let parts = RuntimeComponentsBuilder::new("tagwright")
+            .with_http_client(self.config.http_client())
+            .with_identity_cache(self.config.identity_cache())
+            .with_identity_resolver(SCHEME_ID, credentials)
+            .with_auth_scheme(SigV4AuthScheme::new())
+            .with_auth_scheme_option_resolver(Some(StaticAuthSchemeOptionResolver::new(vec![SCHEME_ID])));
+        Ok(Operation::builder()
+            .service_name(service.id)
+            .operation_name(request.operation())
+            .behavior_version(aws_config::BehaviorVersion::latest())
+            .endpoint_url(&url)
+            .no_retry()
+            // `http.rs` bounds the whole call.
+            .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
+            .interceptor(self.silence.clone())
+            .runtime_plugin(StaticRuntimePlugin::new().with_config(settings.freeze()).with_runtime_components(parts))
+            .serializer(Ok)
+            .deserializer(Reply::from_http)
+            .build())
+    }
+
+    pub(super) fn dns_suffix(&self) -> &'static str {
+        endpoint::Partition::of(&self.place).suffix
+    }
+}

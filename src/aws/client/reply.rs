@@ -1,0 +1,91 @@
+//! Reads a reply, if it is whole and is the document that was asked for. An empty body, half a document or a proxy's
+//! page must never become "no tags" or "no resources".
+
+use std::fmt;
+
+use aws_smithy_runtime_api::client::orchestrator::{HttpResponse, OrchestratorError};
+use aws_smithy_types::error::ErrorMetadata;
+use serde_json::{Map, Value};
+
+use super::request::Request;
+use super::xml;
+use crate::kinds::resources::catalogue::paths;
+use crate::kinds::resources::catalogue::wire::Protocol;
+
+pub struct Reply {
+    body: Vec<u8>,
+    has_request_id: bool,
+}
+
+/// The body can hold secrets.
+impl fmt::Debug for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a reply of {} bytes", self.body.len())
+    }
+}
+
+impl Reply {
+    pub fn from_http(response: &HttpResponse) -> Result<Self, OrchestratorError<ErrorMetadata>> {
+        let (headers, body) = (response.headers(), response.body().bytes().unwrap_or_default());
+        if !response.status().is_success() {
+            return Err(OrchestratorError::operation(refusal(headers.get("x-amzn-errortype"), body)));
+        }
+        Ok(Self { body: body.into(), has_request_id: headers.contains_key("x-amzn-requestid") })
+    }
+
+    /// Without the envelope that the query protocols put round it.
+    pub fn document(&self, request: &Request, paths: &[&str]) -> Option<Value> {
+        let expected = paths.first().and_then(|path| path.split('.').next()).unwrap_or_default();
+        let [response, result] = ["Response", "Result"].map(|end| format!("{}{end}", request.operation()));
+        let xml = || {
+            let mut names: Vec<_> = paths.iter().flat_map(|path| path.split(['.', '|'])).chain([&*result]).collect();
+            names.sort_unstable();
+            names.dedup();
+            xml::read(&self.body, |name| names.contains(&name))
+        };
+        match request.service.protocol {
+            Protocol::Ec2 { .. } => xml().filter(|(root, _)| *root == response).map(|(_, content)| content),
+            Protocol::Query { .. } => xml().filter(|(root, _)| *root == response)?.1.get_mut(&result).map(Value::take),
+            Protocol::RestXml { .. } => {
+                xml().filter(|(root, _)| root == expected).map(|root| Value::Object(Map::from_iter([root])))
+            }
+            Protocol::Json { .. } | Protocol::RestJson => {
+                let members: Map<_, _> = serde_json::from_slice(&self.body).ok()?;
+                let has_it = expected.split('|').any(|name| members.get(name).is_some_and(|value| !value.is_null()));
+                // A service may leave out an empty list. That is believed only if the reply is plainly its own.
+                let has_nothing = members.iter().all(|(name, value)| value.is_null() || paths.contains(&name.as_str()));
+                (has_it || has_nothing && (self.has_request_id || request.omits_empty))
+                    .then_some(Value::Object(members))
+            }
+        }
+    }
+
+    /// Whether the reply to a write is the service's, as far as that can be told.
+    pub fn confirms(&self, request: &Request) -> bool {
+        let is_empty = self.body.trim_ascii().is_empty();
+        let is_response = || xml::read(&self.body, |_| false).is_some_and(|(root, _)| root.ends_with("Response"));
+        match request.service.protocol {
+            Protocol::Ec2 { .. } | Protocol::Query { .. } => is_response(),
+            Protocol::RestXml { .. } => is_empty || is_response(),
+            Protocol::Json { .. } | Protocol::RestJson => {
+                is_empty || serde_json::from_slice::<Value>(&self.body).is_ok()
+            }
+        }
+    }
+}
+
+/// The body's own form decides how it is read, since a service's front end may refuse in another protocol.
+fn refusal(error_type: Option<&str>, body: &[u8]) -> ErrorMetadata {
+    let is_wanted = |name: &str| ["Errors", "Error", "Code", "Message"].contains(&name);
+    let whole = serde_json::from_slice(body).ok().or_else(|| Some(xml::read(body, is_wanted)?.1)).unwrap_or_default();
+    let error = ["Errors.Error", "Error"].iter().find_map(|path| paths::all(&whole, path).pop()).unwrap_or(&whole);
+    let mut found = ErrorMetadata::builder();
+    if let Some(code) = error_type.or_else(|| paths::text(error, "__type|Code|code|ErrorCode")) {
+        // It may have a namespace before `#`, and an address after `:`.
+        found = found.code(code.split(':').next().and_then(|name| name.rsplit('#').next()).unwrap_or(code));
+    }
+    if let Some(message) = paths::text(error, "Message|message") {
+        found = found.message(message);
+    }
+    found.build()
+}

@@ -1,0 +1,141 @@
+//! A request, and its form in each of AWS's protocols.
+
+use std::fmt::Display;
+
+use aws_smithy_runtime_api::box_error::BoxError;
+use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Map, Value};
+
+use super::xml;
+use crate::kinds::resources::catalogue::wire::{Protocol, Service};
+
+const USER_AGENT: &str = concat!("tagwright/", env!("CARGO_PKG_VERSION"));
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+#[derive(Clone)]
+pub struct Request {
+    pub service: &'static Service,
+    /// IAM's prefix for the service, and the operation.
+    pub name: &'static str,
+    /// The service is known to answer `{}` when it has nothing to list.
+    pub omits_empty: bool,
+    route: String,
+    query: Vec<(&'static str, Value)>,
+    input: Map<String, Value>,
+    headers: Vec<(&'static str, String)>,
+    payload: Option<String>,
+}
+
+impl Request {
+    pub fn new(service: &'static Service, name: &'static str) -> Self {
+        let (query, input, headers) = Default::default();
+        Self { service, name, omits_empty: false, route: "POST /".into(), query, input, headers, payload: None }
+    }
+
+    /// Text as one part of a path.
+    pub fn encoded(text: &str) -> impl Display {
+        utf8_percent_encode(text, RESERVED)
+    }
+
+    /// The method and the path, as in `GET /clusters`.
+    pub fn at(self, route: impl Into<String>) -> Self {
+        Self { route: route.into(), ..self }
+    }
+
+    /// A name that starts with `?` goes in the query string. Null, as `None` gives, is left out.
+    pub fn with(mut self, name: &'static str, value: impl Into<Value>) -> Self {
+        match (name.strip_prefix('?'), value.into()) {
+            (_, Value::Null) => {}
+            (Some(name), value) => self.query.push((name, value)),
+            (None, value) => drop(self.input.insert(name.into(), value)),
+        }
+        self
+    }
+
+    pub fn header(mut self, name: &'static str, value: &str) -> Self {
+        self.headers.push((name, value.into()));
+        self
+    }
+
+    /// A body that is sent as it is.
+    pub fn payload(self, body: &str) -> Self {
+        Self { payload: Some(body.into()), ..self }
+    }
+
+    pub fn operation(&self) -> &'static str {
+        self.name.split_once(':').map_or(self.name, |(_, operation)| operation)
+    }
+
+    /// With only a path for an address. The endpoint and the signature come later.
+    pub(super) fn to_http(&self) -> Result<HttpRequest, BoxError> {
+        let (method, path) = self.route.split_once(' ').ok_or("a route has a method and a path")?;
+        let mut headers = self.headers.clone();
+        headers.push(("user-agent", USER_AGENT.into()));
+        match self.service.protocol {
+            Protocol::Json { target, .. } => headers.push(("x-amz-target", format!("{target}.{}", self.operation()))),
+            // API Gateway would otherwise answer in HAL.
+            Protocol::RestJson => headers.push(("accept", "application/json".into())),
+            _ => {}
+        }
+        let mut request = HttpRequest::empty();
+        if let Some((content_type, body)) = self.body() {
+            headers.extend([("content-type", content_type), ("content-length", body.len().to_string())]);
+            *request.body_mut() = body.into();
+        }
+        request.set_method(method)?;
+        request.set_uri(self.with_query(path))?;
+        for (name, value) in headers {
+            request.headers_mut().try_insert(name, value)?;
+        }
+        Ok(request)
+    }
+
+    fn with_query(&self, path: &str) -> String {
+        let mut uri = path.to_owned();
+        for (name, value) in &self.query {
+            for each in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+                uri.push(if uri.contains('?') { '&' } else { '?' });
+                uri.push_str(&field(name, each));
+            }
+        }
+        uri
+    }
+
+    /// Its content type and text.
+    fn body(&self) -> Option<(String, String)> {
+        if let Some(payload) = &self.payload {
+            return Some(("application/octet-stream".into(), payload.clone()));
+        }
+        let json = || Value::Object(self.input.clone()).to_string();
+        Some(match self.service.protocol {
+            Protocol::Ec2 { version } | Protocol::Query { version } => {
+                let mut fields = vec![format!("Action={}&Version={version}", self.operation())];
+                self.input.iter().for_each(|(name, value)| flatten(name, value, &mut fields));
+                ("application/x-www-form-urlencoded; charset=utf-8".into(), fields.join("&"))
+            }
+            Protocol::Json { version, .. } => (format!("application/x-amz-json-{version}"), json()),
+            Protocol::RestJson | Protocol::RestXml { .. } if self.input.is_empty() => return None,
+            Protocol::RestJson => ("application/json".into(), json()),
+            Protocol::RestXml { namespace } => ("application/xml".into(), xml::write(&self.input, namespace)),
+        })
+    }
+}
+
+/// A form counts a list's items from 1, and joins the names on the way to a value with dots.
+fn flatten(name: &str, value: &Value, fields: &mut Vec<String>) {
+    match value {
+        Value::Array(items) => (1..).zip(items).for_each(|(n, item)| flatten(&format!("{name}.{n}"), item, fields)),
+        Value::Object(members) => {
+            members.iter().for_each(|(key, inner)| flatten(&format!("{name}.{key}"), inner, fields))
+        }
+        _ => fields.push(field(name, value)),
+    }
+}
+
+fn field(name: &str, value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{name}={}", Request::encoded(text)),
+        other => format!("{name}={other}"),
+    }
+}

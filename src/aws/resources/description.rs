@@ -1,0 +1,112 @@
+//! Takes from a reply what a row says is in it.
+
+use chrono::DateTime;
+use serde_json::Value;
+
+use crate::aws::client::damaged;
+use crate::calls::CallResult;
+use crate::kinds::resources::catalogue::wire::{Fact, Pages, Read, Sign, TagsAt};
+use crate::kinds::resources::catalogue::{Type, paths};
+use crate::kinds::resources::{Description, Unmanageable};
+use crate::model::{Place, Tags};
+
+/// What EC2 gives as the volume of a snapshot that was copied or imported.
+const NO_VOLUME: &str = "vol-ffffffff";
+
+pub struct Item {
+    /// None if the reply does not name it, or if it is not of this type.
+    pub id: Option<String>,
+    pub description: Description,
+}
+
+/// All that is read of a reply. The first is what the reply must have.
+pub fn paths_of(read: &Read) -> Vec<&'static str> {
+    let mut all = vec![read.items];
+    all.extend(read.id.map(|id| id.path()));
+    all.extend(read.tags.map(TagsAt::path));
+    if let Some(TagsAt::List(_, key, value)) = read.tags {
+        all.extend([key, value]);
+    }
+    all.extend(read.signs.iter().map(|sign| sign.path()));
+    all.extend(read.facts.iter().map(|(_, path)| path));
+    match read.pages {
+        Some(Pages::Token { next, .. }) => all.push(next),
+        Some(Pages::After { more, last, .. }) => all.extend([more, last]),
+        None => {}
+    }
+    all.retain(|path| !path.is_empty());
+    all
+}
+
+pub fn next(read: &Read, reply: &Value) -> CallResult<Option<String>> {
+    Ok(match read.pages {
+        Some(Pages::Token { next, .. }) => paths::text(reply, next).map(Into::into),
+        Some(Pages::After { more, last, .. }) if paths::is_true(reply, more) => {
+            Some(paths::texts(reply, last).last().ok_or_else(|| damaged(read.call.name))?.into())
+        }
+        _ => None,
+    })
+}
+
+pub fn items(kind: &Type, read: &Read, reply: &Value, place: &Place) -> CallResult<Vec<Item>> {
+    let each = paths::all(reply, read.items).into_iter().map(|found| item(kind, read, found, place));
+    each.collect::<Option<_>>().ok_or_else(|| damaged(read.call.name))
+}
+
+/// None if it lacks its id, or has something else in the place of its tags.
+fn item(kind: &Type, read: &Read, found: &Value, place: &Place) -> Option<Item> {
+    let id = match read.id {
+        Some(at) => at.id_in(paths::text(found, at.path())?, &kind.taggable).filter(|id| kind.is_id(id)),
+        None => None,
+    };
+    let fact = |wanted| read.facts.iter().find(|(fact, _)| *fact == wanted).map(|(_, path)| *path);
+    let text = |wanted| paths::text(found, fact(wanted)?);
+    let description = Description {
+        tags: read.tags.map_or(Some(Tags::new()), |at| tags(found, at))?,
+        state: read.signs.iter().find_map(|sign| state(*sign, found, place)),
+        parent: fact(Fact::Parent).and_then(|path| only_parent(found, path)),
+        since: text(Fact::Since).and_then(|time| DateTime::parse_from_rfc3339(time).ok()).map(|time| time.to_utc()),
+        instance_type: text(Fact::InstanceType).map(Into::into),
+        volume_type: text(Fact::VolumeType).map(Into::into),
+        vpc_id: text(Fact::VpcId).map(Into::into),
+        tags_in_metadata: text(Fact::TagsInMetadata).map(|setting| setting == "enabled"),
+    };
+    Some(Item { id: id.map(Into::into), description })
+}
+
+/// None if something else is in their place. A resource that has none may have nothing there at all.
+pub fn tags(item: &Value, at: TagsAt) -> Option<Tags> {
+    let mut tags = Tags::new();
+    let text = |value: &Value| if value.is_null() { Some(String::new()) } else { value.as_str().map(Into::into) };
+    for found in paths::all(item, at.path()) {
+        match at {
+            TagsAt::List(_, key, value) => drop(tags.insert(found[key].as_str()?.into(), text(&found[value])?)),
+            TagsAt::Object(_) => {
+                for (key, value) in found.as_object()? {
+                    tags.insert(key.clone(), text(value)?);
+                }
+            }
+        }
+    }
+    Some(tags)
+}
+
+fn state(sign: Sign, item: &Value, place: &Place) -> Option<Unmanageable> {
+    // The models and the wire disagree on the case of some states.
+    let shows = |path, values: &[&str]| match values {
+        [] => paths::all(item, path).into_iter().any(|found| found != ""),
+        _ => paths::texts(item, path).any(|found| values.iter().any(|value| value.eq_ignore_ascii_case(found))),
+    };
+    match sign {
+        Sign::Ended(path, values) => shows(path, values).then_some(Unmanageable::Ended),
+        Sign::RunByService(path, values) => shows(path, values).then_some(Unmanageable::RunByService),
+        Sign::Owner(path) => {
+            paths::text(item, path).is_some_and(|owner| owner != place.account_id).then_some(Unmanageable::OtherAccount)
+        }
+    }
+}
+
+fn only_parent(item: &Value, path: &str) -> Option<String> {
+    let mut parents = paths::texts(item, path).filter(|id| !id.is_empty() && *id != NO_VOLUME);
+    parents.next().filter(|first| parents.all(|other| other == *first)).map(Into::into)
+}

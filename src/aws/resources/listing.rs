@@ -1,0 +1,90 @@
+//! Lists a type a page at a time, though that may take one listing for each of two APIs, or for each cluster or bus.
+
+use serde::{Deserialize, Serialize};
+
+use super::description::{self, Item};
+use super::filter;
+use super::requests::Subject;
+use crate::aws::Aws;
+use crate::calls::{CallError, CallResult, Fault, Page};
+use crate::kinds::resources::Listed;
+use crate::kinds::resources::catalogue::wire::{Read, Way};
+use crate::kinds::resources::catalogue::{Type, paths};
+
+/// The cursor, which may wait in a queue between pages.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Position {
+    way: usize,
+    /// Those that are left of one page of clusters or buses, with the one in hand last.
+    scopes: Vec<String>,
+    more_scopes: Option<String>,
+    token: Option<String>,
+}
+
+impl Position {
+    fn advance(&mut self, token: Option<String>) {
+        self.token = token;
+        if self.token.is_none() {
+            self.scopes.pop();
+            if self.scopes.is_empty() && self.more_scopes.is_none() {
+                self.way += 1;
+            }
+        }
+    }
+}
+
+impl Aws {
+    pub(super) async fn list(
+        &self,
+        kind: &Type,
+        parent: Option<&str>,
+        cursor: Option<String>,
+    ) -> CallResult<Page<Listed>> {
+        let foreign = || CallError::new("listing", Fault::Expired, "the cursor is of another listing");
+        let mut at: Position =
+            cursor.map_or(Ok(Position::default()), |text| serde_json::from_str(&text)).map_err(|_| foreign())?;
+        let way = kind.ways().nth(at.way).ok_or_else(foreign)?;
+        if let Some(scopes) = way.within
+            && at.scopes.is_empty()
+        {
+            let page = self.scopes(kind, scopes, at.more_scopes.take()).await?;
+            (at.scopes, at.more_scopes) = (page.items.into_iter().rev().collect(), page.next);
+        }
+        let page = self.page_at(kind, way, parent, &at).await?;
+        at.advance(page.next);
+        // A volume with several instances is among those of each, and is the child of none.
+        let is_wanted = |item: &Item| {
+            item.description.state.is_none() && (parent.is_none() || item.description.parent.as_deref() == parent)
+        };
+        let listed = |item: Item| Some((item.id?, way.list.tags.map(|_| item.description)));
+        Ok(Page {
+            items: page.items.into_iter().filter(is_wanted).filter_map(listed).collect(),
+            next: (at.way < kind.ways().count()).then(|| serde_json::json!(at).to_string()),
+        })
+    }
+
+    async fn page_at(&self, kind: &Type, way: &Way, parent: Option<&str>, at: &Position) -> CallResult<Page<Item>> {
+        let nothing = Page { items: Vec::new(), next: None };
+        if way.within.is_some() && at.scopes.is_empty() {
+            return Ok(nothing);
+        }
+        let mut request =
+            Subject::listing(self, kind, at.scopes.last().map_or("", String::as_str)).listing_by(&way.list);
+        if let Some((name, parent)) = kind.parent_filter.zip(parent) {
+            request = request.with("Filter", filter(name, &[parent]));
+        }
+        match self.page(kind, &way.list, request, at.token.clone()).await {
+            // The cluster or bus has been deleted since it was listed.
+            Err(error) if error.fault == Fault::Gone && way.within.is_some() => Ok(nothing),
+            page => page,
+        }
+    }
+
+    async fn scopes(&self, kind: &Type, read: &Read, token: Option<String>) -> CallResult<Page<String>> {
+        let reply = self.reply(read, Subject::listing(self, kind, "").listing_by(read), token).await?;
+        let name = |item| paths::text(item, read.id?.path()).map(String::from);
+        let items = paths::all(&reply, read.items).into_iter().filter_map(name).collect();
+        Ok(Page { items, next: description::next(read, &reply)? })
+    }
+}

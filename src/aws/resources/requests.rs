@@ -1,0 +1,76 @@
+//! Fills in a row's calls for one resource or one listing.
+
+use serde_json::{Value, json};
+
+use crate::aws::Aws;
+use crate::aws::client::Request;
+use crate::kinds::resources::catalogue::Type;
+use crate::kinds::resources::catalogue::wire::{Call, Input, Read};
+use crate::model::Tags;
+
+/// What a call is about.
+pub struct Subject<'a> {
+    aws: &'a Aws,
+    kind: &'a Type,
+    pub id: &'a str,
+    scope: &'a str,
+    name: &'a str,
+}
+
+impl<'a> Subject<'a> {
+    pub fn resource(aws: &'a Aws, kind: &'a Type, id: &'a str) -> Self {
+        let (scope, name) = id.rsplit_once('/').unwrap_or(("default", id));
+        Self { aws, kind, id, scope, name }
+    }
+
+    pub fn listing(aws: &'a Aws, kind: &'a Type, scope: &'a str) -> Self {
+        Self { aws, kind, id: "", scope, name: "" }
+    }
+
+    pub fn reading(&self, read: &Read) -> Request {
+        let mut request = self.request(&read.call, &Tags::new());
+        request.omits_empty = read.omits_empty;
+        request
+    }
+
+    /// With the largest page. A read by id has no size, because some calls refuse the two together.
+    pub fn listing_by(&self, read: &Read) -> Request {
+        read.page_size.into_iter().fold(self.reading(read), |request, (name, most)| request.with(name, most))
+    }
+
+    pub fn request(&self, call: &Call, tags: &Tags) -> Request {
+        let part = |part: &str| match part.starts_with('{') {
+            true => Request::encoded(&self.text(part)).to_string(),
+            false => part.into(),
+        };
+        let route = call.route.split('/').map(part).collect::<Vec<_>>().join("/");
+        let request = Request::new(call.service, call.name).at(route);
+        call.input.iter().fold(request, |request, (name, input)| request.with(name, self.value(*input, tags)))
+    }
+
+    fn value(&self, input: Input, tags: &Tags) -> Value {
+        match input {
+            Input::Text(text) => self.text(text).into(),
+            Input::Texts(texts) => texts.iter().map(|text| self.text(text)).collect(),
+            Input::True => true.into(),
+            Input::Pairs(key, value) => tags.iter().map(|tag| json!({key: tag.0, value: tag.1})).collect(),
+            Input::Map => json!(tags),
+            Input::Keys => tags.keys().cloned().collect(),
+            Input::KeysAs(member) => tags.keys().map(|key| json!({member: key})).collect(),
+        }
+    }
+
+    fn text(&self, text: &str) -> String {
+        let place = &self.aws.place;
+        match text {
+            "{id}" => self.id.into(),
+            "{arn}" => self.kind.taggable.arn(place, self.id),
+            "{scope}" => self.scope.into(),
+            "{name}" => self.name.into(),
+            "{queue_url}" => {
+                format!("https://sqs.{}.{}/{}/{}", place.region, self.aws.dns_suffix(), place.account_id, self.id)
+            }
+            _ => text.into(),
+        }
+    }
+}

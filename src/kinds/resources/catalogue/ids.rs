@@ -1,0 +1,65 @@
+//! The form of a type's ids, and where a record or a reply has them.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use regex_lite::Regex;
+use serde::Serialize;
+
+use crate::model::{Arn, Taggable};
+
+/// In bytes. The longest that AWS allows are 255 characters of any kind, or 512 of ASCII and a suffix.
+const LONGEST: usize = 1024;
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ids {
+    /// This prefix, and then 8 or 17 hex digits.
+    Hex(&'static str),
+    /// A regular expression for the whole id. It must refuse what lies inside a resource, such as a version.
+    Like(&'static str),
+}
+
+impl Ids {
+    pub fn allow(self, text: &str) -> bool {
+        thread_local! {
+            static COMPILED: RefCell<HashMap<&'static str, Option<Regex>>> = RefCell::default();
+        }
+        match self {
+            Self::Hex(prefix) => text.strip_prefix(prefix).is_some_and(|digits| {
+                matches!(digits.len(), 8 | 17) && digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+            }),
+            Self::Like(_) if text.len() > LONGEST => false,
+            Self::Like(pattern) => COMPILED.with_borrow_mut(|compiled| {
+                let whole = compiled.entry(pattern).or_insert_with(|| Regex::new(&format!("^(?:{pattern})$")).ok());
+                whole.as_ref().is_some_and(|whole| whole.is_match(text))
+            }),
+        }
+    }
+}
+
+/// A path, and what is found there.
+#[derive(Clone, Copy, Serialize)]
+#[serde(tag = "form", content = "path", rename_all = "snake_case")]
+pub enum IdAt {
+    Id(&'static str),
+    Arn(&'static str),
+    /// Text that has the id after its last `/`, such as a queue's URL.
+    Tail(&'static str),
+}
+
+impl IdAt {
+    pub fn path(self) -> &'static str {
+        let (Self::Id(path) | Self::Arn(path) | Self::Tail(path)) = self;
+        path
+    }
+
+    /// The id in what was found at the path. It may still be none that AWS would give.
+    pub fn id_in<'a>(self, found: &'a str, taggable: &Taggable) -> Option<&'a str> {
+        match self {
+            Self::Id(_) => Some(found),
+            Self::Arn(_) => taggable.id_in(Arn::parse(found)?),
+            Self::Tail(_) => found.rsplit('/').next(),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! What a role needs for a type. It follows from the row's calls, so the two cannot differ.
+
+use serde::Serialize;
+
+use super::Type;
+use super::wire::{Call, Lookup, On};
+
+/// Resources are `*`, or ARNs with `${Partition}`, `${Region}` and `${Account}`.
+#[derive(Serialize)]
+pub struct Grant {
+    pub actions: Vec<&'static str>,
+    pub resources: Vec<String>,
+}
+
+impl Type {
+    pub fn arn_template(&self, id: &str) -> String {
+        let region = if self.taggable.arn_has_region { "${Region}" } else { "" };
+        let account = if self.taggable.arn_has_account { "${Account}" } else { "" };
+        format!("arn:${{Partition}}:{}:{region}:{account}:{}{id}", self.taggable.service, self.taggable.lead)
+    }
+
+    pub fn read_grants(&self) -> Vec<Grant> {
+        let mut calls = Vec::new();
+        for way in self.ways() {
+            calls.extend(way.within.into_iter().chain([&way.list]).map(|list| (&list.call, On::Everything)));
+            if let Lookup::Calls(reads) = way.lookup {
+                calls.extend(reads.iter().map(|read| (&read.call, On::Itself)));
+            }
+        }
+        self.grants(calls)
+    }
+
+    pub fn write_grants(&self) -> Vec<Grant> {
+        self.grants(self.ways().flat_map(|way| [(&way.tag, On::Itself), (&way.untag, On::Itself)]).collect())
+    }
+
+    /// Each call comes with what it is allowed on, unless it says otherwise itself.
+    fn grants(&self, calls: Vec<(&Call, On)>) -> Vec<Grant> {
+        let mut grants: Vec<Grant> = Vec::new();
+        for (call, usual) in calls {
+            let resources = vec![match call.on.unwrap_or(usual) {
+                On::Everything => "*".into(),
+                On::Itself => self.arn_template("*"),
+                On::Arn(arn) => arn.into(),
+            }];
+            let place = grants.iter().position(|grant| grant.resources == resources).unwrap_or_else(|| {
+                grants.push(Grant { actions: Vec::new(), resources });
+                grants.len() - 1
+            });
+            let actions = &mut grants[place].actions;
+            actions.extend(call.actions.unwrap_or(&[call.name]));
+            actions.sort_unstable();
+            actions.dedup();
+        }
+        grants
+    }
+}

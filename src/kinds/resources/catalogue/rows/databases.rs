@@ -1,0 +1,210 @@
+//! Databases, caches and search.
+
+use super::*;
+
+const RDS: Service = Service::query("RDS", "rds", "2014-10-31");
+const DYNAMODB: Service = Service::json("DynamoDB", "dynamodb", "1.0", "DynamoDB_20120810").errors(&[(
+    "LimitExceededException",
+    "",
+    Fault::Throttled,
+)]);
+const ELASTICACHE: Service = Service::query("ElastiCache", "elasticache", "2015-02-02");
+const REDSHIFT: Service = Service::query("Redshift", "redshift", "2012-12-01");
+const OPENSEARCH: Service =
+    Service::rest("OpenSearch", "es").errors(&[("ValidationException", "not found", Fault::Gone)]);
+
+const NAME: &str = "[A-Za-z][A-Za-z0-9-]*";
+/// Snapshots that a service takes have its name and a colon in front.
+const SNAPSHOT_NAME: &str = "([a-z]+:)?[A-Za-z][A-Za-z0-9-]*";
+
+const fn marked(list: Read) -> Read {
+    list.size("MaxRecords", 100).token("Marker", "Marker")
+}
+
+const fn rds(ids: &'static str, list: Read, parameter: &'static str) -> Way {
+    const WRITES: [Call; 2] = [
+        RDS.call("rds:AddTagsToResource", &[("ResourceName", ARN), ("Tags.Tag", PAIRS)]),
+        RDS.call("rds:RemoveTagsFromResource", &[("ResourceName", ARN), ("TagKeys.member", Keys)]),
+    ];
+    Way::new(Like(ids), marked(list).tags(pairs("TagList.Tag")), Parameter(parameter), WRITES)
+}
+
+const CACHE_ENDED: &[&str] = &["deleting", "deleted", "create-failed"];
+/// It answers "not found" for one that is not available just now, so a describing call comes first.
+const CACHE_TAGS: Read =
+    ELASTICACHE.call("elasticache:ListTagsForResource", &[("ResourceName", ARN)]).gives_tags(pairs("TagList.Tag"));
+const CACHE_WRITES: [Call; 2] = [
+    ELASTICACHE.call("elasticache:AddTagsToResource", &[("ResourceName", ARN), ("Tags.Tag", PAIRS)]),
+    ELASTICACHE.call("elasticache:RemoveTagsFromResource", &[("ResourceName", ARN), ("TagKeys.member", Keys)]),
+];
+
+const fn cache_clusters(input: &'static [(&'static str, Input)]) -> Read {
+    let call = ELASTICACHE.call("elasticache:DescribeCacheClusters", input);
+    call.lists("CacheClusters.CacheCluster", Id("CacheClusterId")).signs(&[Ended("CacheClusterStatus", CACHE_ENDED)])
+}
+
+const fn replication_groups(input: &'static [(&'static str, Input)]) -> Read {
+    let call = ELASTICACHE.call("elasticache:DescribeReplicationGroups", input);
+    call.lists("ReplicationGroups.ReplicationGroup", Id("ReplicationGroupId")).signs(&[Ended("Status", CACHE_ENDED)])
+}
+
+pub const ROWS: &[Type] = &[
+    Type::new(
+        "rds:db",
+        "db:",
+        &[
+            by("CreateDBInstance", Arn("responseElements.dBInstanceArn")),
+            by("CreateDBInstanceReadReplica", Arn("responseElements.dBInstanceArn")),
+            by("RestoreDBInstanceFromDBSnapshot", Arn("responseElements.dBInstanceArn")),
+            by("RestoreDBInstanceToPointInTime", Arn("responseElements.dBInstanceArn")),
+        ],
+        rds(
+            NAME,
+            RDS.call("rds:DescribeDBInstances", &[])
+                .lists("DBInstances.DBInstance", Arn("DBInstanceArn"))
+                .signs(&[Ended("DBInstanceStatus", &["deleting"])]),
+            "DBInstanceIdentifier",
+        ),
+    )
+    .backed_up(),
+    Type::new(
+        "rds:cluster",
+        "cluster:",
+        &[
+            by("CreateDBCluster", Arn("responseElements.dBClusterArn")),
+            by("RestoreDBClusterFromSnapshot", Arn("responseElements.dBClusterArn")),
+            by("RestoreDBClusterToPointInTime", Arn("responseElements.dBClusterArn")),
+        ],
+        rds(
+            NAME,
+            RDS.call("rds:DescribeDBClusters", &[])
+                .lists("DBClusters.DBCluster", Arn("DBClusterArn"))
+                .signs(&[Ended("Status", &["deleting"])]),
+            "DBClusterIdentifier",
+        ),
+    )
+    .backed_up(),
+    Type::new(
+        "rds:snapshot",
+        "snapshot:",
+        &[
+            by("CreateDBSnapshot", Arn("responseElements.dBSnapshotArn")),
+            by("CopyDBSnapshot", Arn("responseElements.dBSnapshotArn")),
+        ],
+        rds(
+            SNAPSHOT_NAME,
+            RDS.call("rds:DescribeDBSnapshots", &[])
+                .lists("DBSnapshots.DBSnapshot", Arn("DBSnapshotArn"))
+                .signs(&[Ended("Status", &["deleting", "deleted"])]),
+            "DBSnapshotIdentifier",
+        ),
+    ),
+    Type::new(
+        "rds:cluster-snapshot",
+        "cluster-snapshot:",
+        &[
+            by("CreateDBClusterSnapshot", Arn("responseElements.dBClusterSnapshotArn")),
+            by("CopyDBClusterSnapshot", Arn("responseElements.dBClusterSnapshotArn")),
+        ],
+        rds(
+            SNAPSHOT_NAME,
+            RDS.call("rds:DescribeDBClusterSnapshots", &[])
+                .lists("DBClusterSnapshots.DBClusterSnapshot", Arn("DBClusterSnapshotArn"))
+                .signs(&[Ended("Status", &["deleting", "deleted"])]),
+            "DBClusterSnapshotIdentifier",
+        ),
+    ),
+    Type::new(
+        "dynamodb:table",
+        "table/",
+        &[
+            by("CreateTable", Arn("responseElements.tableDescription.tableArn")),
+            by("RestoreTableFromBackup", Arn("responseElements.tableDescription.tableArn")),
+            by("RestoreTableToPointInTime", Arn("responseElements.tableDescription.tableArn")),
+        ],
+        Way::new(
+            Like(r"[\w.-]+"),
+            DYNAMODB
+                .call("dynamodb:ListTables", &[])
+                .lists("TableNames", Id(""))
+                .size("Limit", 100)
+                .token("ExclusiveStartTableName", "LastEvaluatedTableName"),
+            Calls(&[DYNAMODB
+                .call("dynamodb:ListTagsOfResource", &[("ResourceArn", ARN)])
+                .gives_tags(pairs("Tags"))
+                .token("NextToken", "NextToken")]),
+            [
+                DYNAMODB.call("dynamodb:TagResource", &[("ResourceArn", ARN), ("Tags", PAIRS)]),
+                DYNAMODB.call("dynamodb:UntagResource", &[("ResourceArn", ARN), ("TagKeys", Keys)]),
+            ],
+        ),
+    )
+    .slow_to_appear()
+    .backed_up(),
+    Type::new(
+        "elasticache:cluster",
+        "cluster:",
+        &[by("CreateCacheCluster", Arn("responseElements.aRN"))],
+        Way::new(
+            Like(NAME),
+            marked(cache_clusters(&[])),
+            Calls(&[cache_clusters(&[("CacheClusterId", ID)]), CACHE_TAGS]),
+            CACHE_WRITES,
+        ),
+    )
+    .slow_to_appear(),
+    Type::new(
+        "elasticache:replicationgroup",
+        "replicationgroup:",
+        &[by("CreateReplicationGroup", Arn("responseElements.aRN"))],
+        Way::new(
+            Like(NAME),
+            marked(replication_groups(&[])),
+            Calls(&[replication_groups(&[("ReplicationGroupId", ID)]), CACHE_TAGS]),
+            CACHE_WRITES,
+        ),
+    )
+    .slow_to_appear(),
+    Type::new(
+        "redshift:cluster",
+        "cluster:",
+        &[
+            by("CreateCluster", Id("responseElements.clusterIdentifier")),
+            by("RestoreFromClusterSnapshot", Id("responseElements.clusterIdentifier")),
+        ],
+        Way::new(
+            Like(NAME),
+            marked(REDSHIFT.call("redshift:DescribeClusters", &[]).lists("Clusters.Cluster", Id("ClusterIdentifier")))
+                .tags(pairs("Tags.Tag"))
+                .signs(&[Ended("ClusterStatus", &["deleting", "final-snapshot"])]),
+            Parameter("ClusterIdentifier"),
+            [
+                REDSHIFT.call("redshift:CreateTags", &[("ResourceName", ARN), ("Tags.Tag", PAIRS)]),
+                REDSHIFT.call("redshift:DeleteTags", &[("ResourceName", ARN), ("TagKeys.TagKey", Keys)]),
+            ],
+        ),
+    )
+    .backed_up(),
+    Type::new(
+        "es:domain",
+        "domain/",
+        &[
+            by("CreateDomain", Arn("responseElements.domainStatus.aRN")),
+            by("CreateElasticsearchDomain", Arn("responseElements.domainStatus.aRN")),
+        ],
+        Way::new(
+            Like("[a-z][a-z0-9-]+"),
+            OPENSEARCH
+                .route("es:ListDomainNames", "GET /2021-01-01/domain", &[])
+                .lists("DomainNames", Id("DomainName")),
+            Calls(&[OPENSEARCH
+                .route("es:ListTags", "GET /2021-01-01/tags/", &[("?arn", ARN)])
+                .gives_tags(pairs("TagList"))]),
+            [
+                OPENSEARCH.route("es:AddTags", "POST /2021-01-01/tags", &[("ARN", ARN), ("TagList", PAIRS)]),
+                OPENSEARCH.route("es:RemoveTags", "POST /2021-01-01/tags-removal", &[("ARN", ARN), ("TagKeys", Keys)]),
+            ],
+        ),
+    )
+    .limits(TagLimits { on_a_resource: 10, in_a_call: 10, ..TagLimits::USUAL }),
+];

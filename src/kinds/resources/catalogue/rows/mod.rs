@@ -1,0 +1,56 @@
+//! The rows, by family. A new type is one more row in any of these files.
+
+mod compute;
+mod databases;
+mod ec2;
+mod messaging;
+mod network;
+mod operations;
+mod storage;
+
+use super::IdAt::{self, Arn, Id, Tail};
+use super::Ids::{Hex, Like};
+use super::wire::Input::{self, Keys, KeysAs, Map, Pairs, Text, Texts, True};
+use super::wire::Lookup::{Calls, Filter, Parameter};
+use super::wire::Sign::{Ended, Owner, RunByService};
+use super::wire::TagsAt::{self, List, Object};
+use super::wire::{Call, Fact, Lookup, On, Protocol, Read, Service, Sign, Way};
+use super::{Recorded, Type};
+use crate::calls::Fault;
+use crate::model::{Characters, TagLimits};
+
+const FAMILIES: &[&[Type]] =
+    &[ec2::ROWS, compute::ROWS, databases::ROWS, storage::ROWS, network::ROWS, messaging::ROWS, operations::ROWS];
+
+pub static TYPES: &[Type] = &{
+    let mut all = [FAMILIES[0][0]; rows_before(FAMILIES.len())];
+    let mut family = 0;
+    while family < FAMILIES.len() {
+        let rest = all.split_at_mut(rows_before(family)).1;
+        rest.split_at_mut(FAMILIES[family].len()).0.copy_from_slice(FAMILIES[family]);
+        family += 1;
+    }
+    all
+};
+
+const fn rows_before(family: usize) -> usize {
+    if family == 0 { 0 } else { rows_before(family - 1) + FAMILIES[family - 1].len() }
+}
+
+const ID: Input = Text("{id}");
+const ARN: Input = Text("{arn}");
+const PAIRS: Input = Pairs("Key", "Value");
+
+/// Tags as most services list them.
+const fn pairs(path: &'static str) -> TagsAt {
+    List(path, "Key", "Value")
+}
+
+const fn by(call: &'static str, id: IdAt) -> Recorded {
+    Recorded::new(call, id)
+}
+
+/// A `Put…` that creates, and also edits one that exists.
+const fn put_by(call: &'static str, id: IdAt) -> Recorded {
+    Recorded { also_edits: true, ..by(call, id) }
+}

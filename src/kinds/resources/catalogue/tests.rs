@@ -1,0 +1,101 @@
+use serde_json::{Value, json};
+
+use super::{TYPES, Type};
+use crate::model::{Arn, Place};
+
+fn kind(name: &str) -> &'static Type {
+    Type::named(name).unwrap()
+}
+
+fn record(source: &str, name: &str, request: Value, response: Value) -> Value {
+    json!({
+        "eventSource": format!("{source}.amazonaws.com"), "eventName": name, "awsRegion": "eu-west-1",
+        "recipientAccountId": "111122223333", "requestParameters": request, "responseElements": response,
+    })
+}
+
+fn created(name: &str, record: &Value) -> Vec<String> {
+    kind(name).created_by(record).unwrap().ids
+}
+
+#[test]
+fn each_row_has_a_name_and_arns_of_its_own() {
+    let place = Place { account_id: "111122223333".into(), region: "eu-west-1".into() };
+    for each in TYPES {
+        let arn = each.taggable.arn(&place, "x");
+        let claiming = TYPES.iter().filter(|other| other.taggable.id_in(Arn::parse(&arn).unwrap()).is_some());
+        assert_eq!(claiming.count(), 1, "{arn}");
+        assert!(std::ptr::eq(kind(each.taggable.name), each));
+        assert!(each.parent.is_none_or(|parent| Type::named(parent).is_some()));
+        assert!(!each.is_id("") && !each.is_id("a\nb") && !each.is_id(&"a".repeat(2000)), "{arn}");
+    }
+}
+
+#[test]
+fn what_lies_inside_a_resource_is_no_id() {
+    for (name, id, not_ids) in [
+        ("ec2:volume", "vol-0a1b2c3d", &["vol-0a1b2c3", "vol-0A1B2C3D", "vol-*", "snap-0a1b2c3d", "vol-0a1b2c3d4"][..]),
+        ("lambda:function", "resize", &["resize:7", "resize:live", "resize:$LATEST"]),
+        ("apigateway:restapis", "a1b2c3d4e5", &["a1b2c3d4e5/stages/prod"]),
+        ("logs:log-group", "/app/web#1", &["/app/web:*", "/app/web:log-stream:one"]),
+        ("sns", "orders.fifo", &["orders:0b6941c3-f04d-4d3e-a66d-b1df00e1e381"]),
+        ("dynamodb:table", "orders", &["orders/index/by-day", "orders/stream/2026"]),
+        ("states:stateMachine", "checkout", &["checkout:3", "checkout/map"]),
+        ("kinesis:stream", "clicks", &["clicks/consumer/one:1"]),
+        ("ecs:service", "main/web", &["web", "main/web/1"]),
+        ("rds:snapshot", "rds:orders-2026-01-01", &["a:b:c"]),
+        ("elasticloadbalancing:loadbalancer", "classic", &["app/web"]),
+        ("route53:hostedzone", "Z0123ABC", &["..", "Z0123ABC/rrset"]),
+    ] {
+        assert!(kind(name).is_id(id), "{id}");
+        assert_eq!(not_ids.iter().find(|text| kind(name).is_id(text)), None);
+    }
+}
+
+#[test]
+fn an_item_is_an_object_or_a_list_or_missing() {
+    let fleet =
+        |set| record("ec2", "CreateFleet", json!({}), json!({"CreateFleetResponse": {"fleetInstanceSet": set}}));
+    let one = json!({"instanceIds": {"item": "i-0000000a"}});
+    let two = json!({"instanceIds": {"item": ["i-0000000b", "i-0000000c"]}});
+    assert_eq!(created("ec2:instance", &fleet(json!({"item": one}))), ["i-0000000a"]);
+    assert_eq!(created("ec2:instance", &fleet(json!({"item": [one, two]}))).len(), 3);
+    assert!(created("ec2:instance", &fleet(json!(""))).is_empty());
+}
+
+#[test]
+fn a_launch_does_not_create_the_interface_that_it_was_given() {
+    let set =
+        |ids: &[&str]| json!({"items": ids.iter().map(|id| json!({"networkInterfaceId": id})).collect::<Vec<_>>()});
+    let response =
+        json!({"instancesSet": {"items": [{"networkInterfaceSet": set(&["eni-0000000a", "eni-0000000b"])}]}});
+    let launch = record("ec2", "RunInstances", json!({"networkInterfaceSet": set(&["eni-0000000a"])}), response);
+    assert_eq!(created("ec2:network-interface", &launch), ["eni-0000000b"]);
+}
+
+#[test]
+fn a_record_is_known_by_its_source_and_its_name() {
+    let response = json!({"cluster": {"arn": "arn:aws:eks:eu-west-1:111122223333:cluster/main"}});
+    let cluster = record("eks", "CreateCluster", json!({}), response);
+    let creating: Vec<_> = TYPES.iter().filter(|each| each.created_by(&cluster).is_some()).collect();
+    assert_eq!(creating.iter().map(|each| each.taggable.name).collect::<Vec<_>>(), ["eks:cluster"]);
+    let lambda = |name| kind("lambda:function").created_by(&record("lambda", name, json!({}), json!({}))).is_some();
+    assert!(lambda("CreateFunction20150331") && !lambda("CreateFunctionUrlConfig"));
+    let attachment = record("ec2", "AttachVolume", json!({"volumeId": "vol-0000000a"}), json!({}));
+    assert_eq!(kind("ec2:volume").attached_by(&attachment), ["vol-0000000a"]);
+}
+
+#[test]
+fn no_id_is_guessed() {
+    let topic =
+        |arn: Value| created("sns", &record("sns", "CreateTopic", json!({"name": "a"}), json!({"topicArn": arn})));
+    assert_eq!(topic(json!("arn:aws:sns:eu-west-1:111122223333:a")), ["a"]);
+    for other in ["a", "arn:aws:sns:eu-west-2:111122223333:a", "arn:aws:sns:eu-west-1:444455556666:a"] {
+        assert!(topic(json!(other)).is_empty(), "{other}");
+    }
+    assert!(topic(json!(7)).is_empty() && topic(Value::Null).is_empty());
+    let mut group = record("logs", "CreateLogGroup", json!({"logGroupName": "/app"}), Value::Null);
+    assert_eq!(created("logs:log-group", &group), ["/app"]);
+    group["errorCode"] = json!("ResourceAlreadyExistsException");
+    assert!(created("logs:log-group", &group).is_empty());
+}
