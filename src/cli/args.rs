@@ -154,6 +154,8 @@ pub enum Command {
     },
     /// Say why a deployment would do nothing, and how to mend it
     Doctor,
+    /// List the types of resource that a rule can name
+    Types,
     /// Print the table's JSON Schema, for editors
     Schema,
     /// Print a shell's completion script

@@ -10,7 +10,7 @@ pub mod terminal;
 use std::process::ExitCode;
 
 use args::{Arguments, Command};
-use authoring::{expectations, import};
+use authoring::{expectations, import, types};
 use clap::Parser;
 use operating::{doctor, redrive, ship};
 use planning::{apply, capture, explain, invoke, plan};
@@ -43,6 +43,7 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
     match command {
         Command::Init { file } => authoring::init(file.as_deref()),
         Command::Validate { files } => authoring::validate(options, &files),
+        Command::Types => types::run(options.flags.json),
         Command::Schema => authoring::schema(),
         Command::Completions { shell } => authoring::completions(shell),
         Command::Test { files } => expectations::run(options, &files).await,

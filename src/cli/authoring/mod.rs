@@ -2,6 +2,7 @@
 
 pub mod expectations;
 pub mod import;
+pub mod types;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
