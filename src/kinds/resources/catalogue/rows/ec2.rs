@@ -149,7 +149,7 @@ pub const ROWS: &[Type] = &[
         describe("ec2:DescribeVpcEndpoints", "vpcEndpointSet.item", "vpcEndpointId")
             .signs(&[Ended("state", &["deleting", "deleted"]), OWNER, RunByService("requesterManaged", &["true"])])
             .facts(IN_A_VPC),
-        Filter("vpc-endpoint-id"),
+        Parameter("VpcEndpointId.1"),
     ),
     row(
         ["ec2:transit-gateway", "transit-gateway/", "tgw-"],
