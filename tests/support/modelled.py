@@ -1,0 +1,227 @@
+"""A stand-in for any one type of the catalogue, which takes its requests and replies from botocore's model.
+
+It has what moto lacks: pages, tokens that expire, faults, and the services that moto does not emulate.
+"""
+
+import json
+from xml.sax.saxutils import escape
+
+from . import models, requests
+from .fake_aws import ACCOUNT, REGION, AwsError, FakeAws
+from .fake_aws.wire import pairs
+from .models import operation_of, protocol_of
+
+PAGE = 2
+UUID = "0000000#-aaaa-4bbb-8ccc-dddddddddddd"
+# The form of an id, with # for a digit, where a plain name will not do. A list has one for each API.
+IDS = {
+    "apigateway:apis": "a1b2c3d4e#",
+    "apigateway:restapis": "a1b2c3d4e#",
+    "cloudfront:distribution": "E1ABCDEF#",
+    "cloudwatch:alarm": "CPU > 90%: wéb/#",
+    "ecr:repository": "team/web-#",
+    "ecs:service": "cluster-#/web",
+    "elasticfilesystem:file-system": "fs-0123456#",
+    "elasticloadbalancing:loadbalancer": ["app/web/0123456789abcde#", "classic-#"],
+    "elasticloadbalancing:targetgroup": "web/0123456789abcde#",
+    "elasticmapreduce:cluster": "j-ABCDEF#",
+    "events:rule": "aws.partner/example.com/bus-#/nightly",
+    "fsx:file-system": "fs-0123456789abcdef#",
+    "kafka:cluster": f"web/{UUID}-2",
+    "kms:key": UUID,
+    "logs:log-group": "/app/web-#",
+    "mq:broker": f"web:b-{UUID}",
+    "route53:hostedzone": "Z0ABCDEF#",
+    "secretsmanager:secret": "app/key-#-AbC123",
+}
+
+
+def leaves(value):
+    if isinstance(value, dict | list):
+        return [leaf for inner in (value.values() if isinstance(value, dict) else value) for leaf in leaves(inner)]
+    return [value]
+
+
+def put(target, path, value, are_lists=()):
+    *outer, last = path.split(".")
+    for step in outer:
+        target = target.setdefault(step, {})
+    target[last] = value if not isinstance(value, list) or all(are_lists[-1:]) else next(iter(value), None)
+
+
+def xml(name, value):
+    if isinstance(value, list):
+        return "".join(xml(name, item) for item in value)
+    if isinstance(value, dict):
+        return f"<{name}>{''.join(xml(*child) for child in value.items())}</{name}>"
+    return "" if value is None else f"<{name}>{escape(value, {chr(13): '&#xD;'})}</{name}>"
+
+
+class Modelled(FakeAws):
+    def __init__(self, name, count=3):
+        super().__init__()
+        self.row = models.catalogue()[name]
+        self.region = "us-east-1" if self.row["global"] else REGION
+        self.tags, self.ways, self.seen = {}, {}, []
+        # For an id, more of what its service says of it, by path.
+        self.facts, self.selections = {}, []
+        forms = IDS.get(name, "web-#")
+        for way, form in zip(self.row["wire"], forms if isinstance(forms, list) else [forms], strict=True):
+            form = way["ids"]["hex"] + "0123456789abcdef#" if "hex" in way["ids"] else form
+            for id in (form.replace("#", str(n)) for n in range(count)):
+                self.tags[id], self.ways[id] = {}, way
+
+    def arn(self, id):
+        return models.arn(self.row, id, ACCOUNT, self.region)
+
+    def tag_writes(self):
+        names = {call["name"] for way in self.row["wire"] for call in (way["tag"], way["untag"])}
+        return [call for call in self.calls if call in names]
+
+    def serve(self, request):
+        """The calls of the row are named as it names them, and can be failed and meddled with like any other."""
+        for way in self.row["wire"]:
+            for call in models.calls_of(way):
+                if requests.is_for(operation_of(call), protocol_of(call), request):
+                    request.way, request.call = way, call
+                    self.seen.append(request)
+                    setattr(self, call["name"].replace(":", "_"), self._answer)
+                    return self._in_its_protocol(request)
+        return super().serve(request)
+
+    def _operation(self, r):
+        if hasattr(r, "call"):
+            return r.call["name"]
+        return {"backup": "backup:Read", "tagging": "tag:GetResources"}.get(r.service) or super()._operation(r)
+
+    def _in_its_protocol(self, request):
+        try:
+            return super().serve(request)
+        except AwsError as error:
+            detail, protocol = {"Error": {"Code": error.code, "Message": error.message}}, protocol_of(request.call)
+            if "json" in protocol:
+                return error.status, {}, json.dumps({"__type": f"com.amazonaws#{error.code}", "message": error.message})
+            return (
+                error.status,
+                {},
+                xml("Response", {"Errors": detail}) if protocol == "ec2" else xml("ErrorResponse", detail),
+            )
+
+    def _answer(self, r):
+        way, call, operation, protocol = r.way, r.call, operation_of(r.call), protocol_of(r.call)
+        given = requests.parameters(operation, protocol, r)
+        own = [id for id in self.tags if self.ways[id] is way]
+        named = [id for id in own if self._is_named(id, leaves(given))]
+        read = next((read for read in models.reads_of(way) if read["call"] is call), None)
+        if read is None:
+            reply = self._write(given, *named)
+        elif read is way["within"]:
+            reply = self._page(read, given, [id.rpartition("/")[0] for id in own], self._scope)
+        elif read is way["list"]:
+            scopes = [str(leaf).removeprefix(self._scope_arn("")) for leaf in leaves(given)]
+            inside = [id for id in own if not way["within"] or id.rpartition("/")[0] in scopes]
+            is_by_id = way["lookup"].get("filter") in leaves(given) or named and not way["within"]
+            reply = self._page(read, given, named if is_by_id else inside, self._item)
+        elif not named:
+            raise AwsError(404, "ResourceNotFoundException")
+        elif read["items"]:
+            reply = self._page(read, given, named, self._item)
+        else:
+            reply = self._tags_in_pages(read, given, *named)
+        if "json" in protocol:
+            return 200, {}, json.dumps(reply)
+        if protocol == "rest-xml":
+            return 200, {}, "".join(xml(*root) for root in reply.items())
+        wrapped = reply if protocol == "ec2" else {f"{operation.name}Result": reply}
+        return 200, {}, xml(f"{operation.name}Response", wrapped)
+
+    def _is_named(self, id, texts):
+        url = f"https://sqs.{self.region}.amazonaws.com/{ACCOUNT}/{id}"
+        return bool({id, self.arn(id), url} & set(texts)) or set(id.rsplit("/", 1)) <= set(texts)
+
+    def _write(self, given, id):
+        """The tags are in the member that is named for them: as a map, as pairs or as keys."""
+        (tags,) = (value for name, value in given.items() if "tag" in name.lower())
+        tags = tags.get("Items", tags) if isinstance(tags, dict) else tags
+        each = tags.items() if isinstance(tags, dict) else [leaves(tag) for tag in tags]
+        if len(each) > self.row["tags_in_a_call"]:
+            raise AwsError(400, "InvalidInput")
+        for key, *value in each:
+            if not value or self.calls[-1] == "ec2:DeleteTags":
+                if value in ([], [self.tags[id].get(key)]):
+                    del self.tags[id][key]
+            else:
+                self.tags[id][key] = value[0]
+        return {}
+
+    def _cut(self, read, given, names, reply):
+        """One page of the names. The reply is told where the next one starts."""
+        if not read["pages"]:
+            return names
+        kind, pages = models.variant(read["pages"])
+        sent = {name.lower(): value for name, value in given.items()}.get(pages["send"].lstrip("?").lower())
+        # A token is longer than the shortest that any model allows, and has what a query string must escape.
+        marks = names if kind == "after" else [f"after+{n}/of the list==" for n in range(len(names))]
+        start = marks.index(sent) + 1 if sent else 0
+        if start + PAGE < len(names):
+            put(reply, *((pages["more"], True) if kind == "after" else (pages["next"], marks[start + PAGE - 1])))
+        return names[start : start + PAGE]
+
+    def _page(self, read, given, names, make):
+        reply, path = {}, read["items"].split("|")[0]
+        items = [make(read, name) for name in self._cut(read, given, names, reply)]
+        is_json = "json" in protocol_of(read["call"])
+        put(
+            reply, path, items, models.walk(operation_of(read["call"]).output_shape, path, "json")[1] if is_json else ()
+        )
+        return reply
+
+    def _scope_arn(self, name):
+        return f"arn:aws:ecs:{self.region}:{ACCOUNT}:cluster/{name}"
+
+    def _scope(self, read, name):
+        return {read["id"]["path"]: name} if read["id"]["path"] else self._scope_arn(name)
+
+    def _item(self, read, id, keys=None):
+        item = {}
+        if read["id"]:
+            text = {"id": id, "arn": self.arn(id), "tail": f"/{ACCOUNT}/{id}"}[read["id"]["form"]]
+            if not read["id"]["path"]:
+                return text
+            put(item, read["id"]["path"], text)
+        tags = {key: value for key, value in self.tags[id].items() if keys is None or key in keys}
+        match read["tags"]:
+            case {"list": [path, key, value]}:
+                put(item, path, [{key: tag[0], value: tag[1]} for tag in tags.items()])
+            case {"object": path}:
+                put(item, path, tags)
+        for path, value in self.facts.get(id, {}).items():
+            put(item, path, value)
+        return item
+
+    def _tags_in_pages(self, read, given, id):
+        reply = {}
+        keys = self._cut(read, given, list(self.tags[id]), reply)
+        return reply | self._item(read, id, keys)
+
+    def tag_GetResources(self, r):
+        known = [id for id, tags in self.tags.items() if tags and self.arn(id) in r.json()["ResourceARNList"]]
+        found = [{"ResourceARN": self.arn(id), "Tags": pairs(self.tags[id])} for id in known]
+        self.seen.append(r)
+        return {"ResourceTagMappingList": found, "PaginationToken": ""}
+
+    def backup_Read(self, r):
+        """One plan for each selection, each on a page of its own."""
+        self.seen.append(r)
+        match r.path.strip("/").split("/"):
+            case ["backup", "plans"]:
+                n = int(r.param("nextToken", 0))
+                more = str(n + 1) if n + 1 < len(self.selections) else None
+                return {"BackupPlansList": [{"BackupPlanId": str(n)}] if self.selections else [], "NextToken": more}
+            case ["backup", "plans", _, "selections"]:
+                return {"BackupSelectionsList": [{"SelectionId": "only"}]}
+            case ["backup", "plans", n, "selections", "only"]:
+                return {
+                    "BackupSelection": {"SelectionName": f"plan-{n}", "IamRoleArn": "role"} | self.selections[int(n)]
+                }
+        raise AwsError(400, "NotImplemented")
