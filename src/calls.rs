@@ -91,6 +91,12 @@ impl Deadline {
         Self::after(Duration::from_secs(365 * 86_400))
     }
 
+    /// Leaves as much time again for what must follow.
+    pub fn half(self) -> Self {
+        let now = Instant::now();
+        Self { ends: now + self.ends.saturating_duration_since(now) / 2, ..self }
+    }
+
     pub fn backoff(self) -> Backoff {
         Backoff { deadline: self, waits: 0 }
     }

@@ -59,12 +59,18 @@ fn region(text: &str) -> Result<String, &'static str> {
 
 #[derive(Args, Default)]
 pub struct Targets {
-    /// Bucket names, node ids, activation ids or ARNs [default: the whole region]
+    /// ARNs, EC2 ids, bucket names, node ids or activation ids [default: the whole region]
     #[arg(value_name = "RESOURCE")]
     pub resources: Vec<String>,
     /// The snapshot policies
     #[arg(long)]
     pub snapshot_policies: bool,
+    /// Only resources of these types, such as ec2:volume or "rds:*"
+    #[arg(long = "type", value_name = "GLOB")]
+    pub types: Vec<String>,
+    /// Take ${creator} and ${created} from CloudTrail's 90 days of history
+    #[arg(long)]
+    pub find_creators: bool,
 }
 
 #[derive(Args, Clone, Copy)]
@@ -110,8 +116,14 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
-    /// Show how each rule sees one bucket or node, and whose each tag is
-    Explain { resource: String },
+    /// Show how each rule sees one resource or snapshot policy, and whose each tag is
+    Explain {
+        /// An ARN, an EC2 id, a bucket's name, a node's id or a snapshot policy's name
+        resource: String,
+        /// Take the name as a snapshot policy's, even if a bucket has it too
+        #[arg(long)]
+        snapshot_policies: bool,
+    },
     /// Show the plan, ask, and store a table in Parameter Store
     Push {
         file: PathBuf,
@@ -139,6 +151,9 @@ pub enum Command {
         /// Write it to this file
         #[arg(value_name = "FILE")]
         output: Option<PathBuf>,
+        /// Also these types, besides those that the table names
+        #[arg(long = "type", value_name = "GLOB")]
+        types: Vec<String>,
     },
     /// Print a table made from Terraform, CloudFormation or AWS CLI files
     Import {

@@ -2,16 +2,20 @@
 
 use std::rc::Rc;
 
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::calls::{CallError, CallResult, MAX_PAGES};
-use crate::model::{Note, Place, Target};
-use crate::reconcile::Stage;
+use crate::model::{Group, Note, Place, Target};
+use crate::reconcile::{Spec, Stage};
 use crate::table::store::pointer::sha256;
 use crate::table::{KindId, Table};
 
 /// After this many follow-ups, a resource is left to the sweeps.
 pub const MAX_FOLLOW_UPS: u32 = 5;
+const MAX_RESTARTS: usize = 3;
+/// AWS gives no bound. What has been seen is seconds to minutes.
+const INDEX_LAG: TimeDelta = TimeDelta::minutes(15);
 
 #[derive(Clone)]
 pub struct Job {
@@ -72,9 +76,19 @@ pub enum Work {
 /// One page of a kind's resources, or of a group of them.
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
-    pub group: Option<String>,
+    pub group: Option<Group>,
     pub cursor: Option<String>,
     pub trail: Trail,
+    /// The sweep of the types that `resources` names starts once this is done.
+    pub leads: bool,
+    /// The index may still show tags from before the last table wrote over them, and they may look right again.
+    pub doubts_index_until: Option<DateTime<Utc>>,
+}
+
+impl Listing {
+    pub fn of(group: Group) -> Self {
+        Self { group: Some(group), ..Self::default() }
+    }
 }
 
 /// How far a listing has come. It keeps the token of each page whose number is a power of two, so tokens that
@@ -83,6 +97,12 @@ pub struct Listing {
 pub struct Trail {
     pub page: usize,
     kept: String,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    restarts: usize,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 impl Trail {
@@ -91,7 +111,12 @@ impl Trail {
         if hash == self.kept || page > MAX_PAGES {
             return Err(CallError::repeated_page());
         }
-        Ok(Self { page, kept: if page.is_power_of_two() { hash } else { self.kept.clone() } })
+        Ok(Self { page, kept: if page.is_power_of_two() { hash } else { self.kept.clone() }, ..*self })
+    }
+
+    /// For a listing whose token has expired. None once it has started again too often.
+    pub fn restart(&self) -> Option<Self> {
+        (self.page > 0 && self.restarts < MAX_RESTARTS).then(|| Self { restarts: self.restarts + 1, ..Self::default() })
     }
 }
 
@@ -104,6 +129,10 @@ impl Work {
         if let Self::Resource(kind, _) | Self::Listing(kind, _) = self { Some(*kind) } else { None }
     }
 
+    pub fn target(&self) -> Option<&Target> {
+        if let Self::Resource(_, target) = self { Some(target) } else { None }
+    }
+
     /// Whether its kind is only ever done all together.
     pub fn is_indivisible(&self) -> bool {
         self.kind().is_some_and(|kind| kind.spec().single.is_none())
@@ -113,7 +142,7 @@ impl Work {
     pub fn again(&self) -> Self {
         match self {
             Self::Resource(kind, _) if self.is_indivisible() => Self::all_of(*kind),
-            Self::Resource(kind, target) => Self::Resource(*kind, Target { listed: None, ..target.clone() }),
+            Self::Resource(kind, target) => Self::Resource(*kind, target.without_its_listing()),
             other => other.clone(),
         }
     }
@@ -122,25 +151,47 @@ impl Work {
     pub fn subject(&self) -> (&'static str, &str) {
         match self {
             Self::Resource(kind, target) => (kind.spec().word, &target.id),
-            Self::Listing(kind, listing) => match (&kind.spec().groups, &listing.group) {
-                (Some(groups), Some(id)) => (groups.word, id),
-                _ => ("sweep", kind.spec().section.name),
+            Self::Listing(kind, listing) => match (kind.spec(), &listing.group) {
+                (Spec { groups: Some(groups), .. }, Some(group)) => (groups.word, &group.id),
+                (Spec { section, word, .. }, _) => ("sweep", section.map_or(word, |section| section.name)),
             },
             Self::CheckTable => ("sweep", "table"),
         }
     }
 
     /// Why the table leaves this unread, if it does.
-    pub fn exemption(&self, table: &Table) -> Option<Note> {
-        let id = if let Self::Resource(_, target) = self { Some(target.id.as_str()) } else { None };
-        table.covering(self.kind()?, id).err()
+    pub fn exemption(&self, table: &Table, place: &Place) -> Option<Note> {
+        match self {
+            Self::Resource(kind, target) => table.exemption(*kind, place, &target.id),
+            Self::Listing(kind, _) => table.covering(*kind).err(),
+            Self::CheckTable => None,
+        }
+    }
+
+    /// Whether its plan depends on what backs it up, which the indivisible kinds may be about to change.
+    pub fn comes_second(&self, table: &Table) -> bool {
+        self.kind().and_then(|kind| table.tag_rules(kind)).is_some_and(|rules| rules.has_shared())
     }
 }
 
-/// The first step of a sweep for each kind that the table manages, the indivisible ones first.
-pub fn sweep(table: &Table) -> Vec<Work> {
-    let mut steps: Vec<_> = table.sections.keys().copied().map(Work::all_of).collect();
+/// The first step for each kind that the table manages, the indivisible ones first.
+pub fn first_steps(table: &Table, is_new_table: bool) -> Vec<Work> {
+    let listing = Listing { doubts_index_until: is_new_table.then(|| Utc::now() + INDEX_LAG), ..Listing::default() };
+    let mut steps: Vec<_> = table.sections.keys().map(|kind| Work::Listing(*kind, listing.clone())).collect();
     steps.sort_by_key(|work| !work.is_indivisible());
+    steps
+}
+
+/// The steps that start a sweep. Those that come second are left to the one that leads.
+pub fn sweep(table: &Table, is_new_table: bool) -> Vec<Work> {
+    let mut steps = first_steps(table, is_new_table);
+    let has_any_second = steps.iter().any(|work| work.comes_second(table));
+    if let Some(Work::Listing(kind, listing)) = steps.first_mut()
+        && kind.spec().single.is_none()
+    {
+        listing.leads = has_any_second;
+        steps.retain(|work| !work.comes_second(table));
+    }
     steps
 }
 
@@ -169,6 +220,10 @@ impl Job {
         Self { turn: Turn::FollowUp(earlier + 1), ..self.with(self.work.again()) }
     }
 
+    pub fn exemption(&self, table: &Table) -> Option<Note> {
+        self.work.exemption(table, &self.place)
+    }
+
     pub fn route(&self, table: &Table, has_queue: bool) -> Route {
         // Found by a listing that holds its kind's one message group.
         let is_part_of_a_whole = matches!(self.work, Work::Resource(..)) && self.work.is_indivisible();
@@ -176,7 +231,7 @@ impl Job {
             Turn::First => Route::Memory,
             _ if is_part_of_a_whole => Route::Memory,
             Turn::Sweep if !has_queue => Route::Memory,
-            _ if !has_queue || self.work.exemption(table).is_some() => Route::Nowhere,
+            _ if !has_queue || self.exemption(table).is_some() => Route::Nowhere,
             Turn::Sweep => Route::Queue(Lane::Sweep),
             Turn::FollowUp(_) => Route::Queue(Lane::FollowUp),
         }

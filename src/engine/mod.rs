@@ -5,6 +5,7 @@ pub mod invocation;
 pub mod job;
 pub mod payloads;
 pub mod queue;
+mod listing;
 mod run;
 pub mod settings;
 
@@ -20,10 +21,10 @@ use serde_json::Value;
 
 use crate::calls::Deadline;
 use crate::model::{Note, Report, Target};
-use crate::reconcile::{Stage, Task, Warm};
+use crate::reconcile::{History, Stage, Task, Warm};
 use crate::rules::Explanation;
 use crate::table::kinds::Account;
-use crate::table::{Cache, Freshness, KindId, Loaded, Table, TableError};
+use crate::table::{BackupCache, Cache, Freshness, KindId, Loaded, Table, TableError};
 
 /// Why nothing was even tried. A resource's own failure is in the report instead.
 #[derive(Debug, thiserror::Error)]
@@ -47,14 +48,17 @@ pub struct Engine {
     pub table: Option<Loaded>,
     /// Without one, all work is done at once.
     pub queue: Option<Rc<dyn Queue>>,
+    pub history: History,
     cache: Cache,
+    backups: BackupCache,
     warm: Warm,
 }
 
 impl Engine {
     pub fn new(account: Rc<dyn Account>, settings: Settings, table: Option<Rc<Table>>) -> Self {
         let table = table.map(|table| Loaded { table, version: None });
-        Self { account, settings, table, queue: None, cache: Cache::default(), warm: Warm::default() }
+        let (history, cache, backups, warm) = Default::default();
+        Self { account, settings, table, queue: None, history, cache, backups, warm }
     }
 
     pub async fn handle(&self, payload: &Value, invocation: &Invocation<'_>) -> Result<Report, Refusal> {
@@ -102,11 +106,15 @@ impl Engine {
         ledger.borrow_mut().report.rules_version = loaded.version;
         ledger.borrow_mut().report.dry_run |= loaded.table.terms.dry_run;
         let (place, has_queue) = (self.account.place(), self.queue.is_some());
+        let is_queued_work = requests.is_empty();
+        for outcome in requests.iter_mut().filter_map(|(_, request)| request.narrow(&loaded.table, place)) {
+            ledger.borrow_mut().add(invocation, None, false, outcome);
+        }
         let asked =
             requests.into_iter().flat_map(|(item, request)| request.jobs(place, item, &loaded.table, has_queue));
         let (now, later): (Vec<_>, Vec<_>) = asked.partition(|job| job.turn == Turn::First);
         jobs.extend(now);
-        let run = Run { engine: self, loaded: &loaded, invocation, ledger };
+        let run = Run { is_queued_work, ..Run::new(self, &loaded, invocation, ledger) };
         // Boxed, so that whoever awaits this does not carry the whole run's state inline.
         Box::pin(join(run.postpone(later), run.work(jobs))).await;
         Ok(())
@@ -114,13 +122,15 @@ impl Engine {
 
     pub async fn explain(&self, loaded: &Loaded, kind: KindId, target: &Target) -> Result<Explanation, Note> {
         let (invocation, ledger) = (Invocation::until(Deadline::distant()), RefCell::default());
-        let run = Run { engine: self, loaded, invocation: &invocation, ledger: &ledger };
-        let task = Task { target, stage: Stage::Established, dry_run: true, approval: None };
-        loaded
-            .table
-            .covering(kind, Some(&target.id))?
-            .explain(&run.context(self.account.place()), &*self.account, task)
-            .await
+        let (run, place) = (Run::new(self, loaded, &invocation, &ledger), self.account.place());
+        loaded.table.exemption(kind, place, &target.id).map_or(Ok(()), Err)?;
+        let (section, context, mut target) = (loaded.table.covering(kind)?, run.context(place), target.clone());
+        if kind.spec().single.is_none() {
+            let mut listed = section.list(&context, &*self.account, None, None).await?.items.into_iter();
+            let unknown = || Note::Missing("neither the table nor the account has that name".into());
+            target = listed.find(|each| each.id == target.id).ok_or_else(unknown)?;
+        }
+        section.explain(&context, &*self.account, Task::new(&target, Stage::Established, true, None)).await
     }
 
     pub async fn load(&self, freshness: Freshness, deadline: Deadline) -> Result<Loaded, TableError> {

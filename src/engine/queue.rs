@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -11,8 +12,8 @@ use serde_json::{Value, json};
 use super::{Cause, Job, Lane, Listing, Origin, Trail, Turn, Work};
 use crate::calls::{CallError, CallResult, Deadline, Fault};
 use crate::document::{Version1, quoted};
-use crate::model::{Place, Target, is_region};
-use crate::reconcile::Naming;
+use crate::model::{Group, Place, Target, is_region};
+use crate::reconcile::{Naming, Spec};
 use crate::table::KindId;
 use crate::table::store::pointer::sha256;
 
@@ -30,6 +31,9 @@ pub struct Message {
     work: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     trail: Option<Trail>,
+    /// Apart from `work`, so that it does not keep two starts of one sweep from being merged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    doubts_index_until: Option<DateTime<Utc>>,
 }
 
 const CHECK_TABLE: &str = "check_table";
@@ -48,27 +52,64 @@ impl Message {
     }
 
     fn read_work(&self, place: &Place) -> Result<Work, String> {
-        let word: String = self.field("type")?;
+        let (word, of): (String, Option<String>) = (self.field("type")?, self.field("of")?);
         for kind in KindId::all() {
-            if word == kind.spec().listing {
-                let trail = self.trail.clone().unwrap_or_default();
-                return Ok(Work::Listing(kind, Listing { group: None, cursor: self.field("cursor")?, trail }));
+            let spec = kind.spec();
+            if word == spec.listing && (spec.section.is_some() || of.as_deref() == Some(spec.word)) {
+                return Ok(Work::Listing(kind, self.read_listing(&spec)?));
             }
-            if let Some(single) = kind.spec().single.as_ref().filter(|_| word == kind.spec().word) {
-                let Some(Naming::Resource(id)) =
-                    kind.recogniser().named(&self.field::<String>(single.id_field)?, place)
-                else {
-                    return Err(format!("`{}` must be {}", single.id_field, single.wanted));
+            if let Some(single) = spec.single.filter(|_| word == spec.word) {
+                let text = self.field::<String>(single.id_field)?;
+                let id = match kind.recogniser().named(&text, place) {
+                    Some(Naming::Resource(id)) => id,
+                    _ if kind.recogniser().is_bare_id(&text) => text,
+                    _ => return Err(format!("`{}` must be {}", single.id_field, single.wanted)),
                 };
                 let region = self.field::<Option<String>>("region")?.filter(|region| is_region(region));
-                return Ok(Work::Resource(
-                    kind,
-                    Target { id, region, creation: self.field("creation")?, listed: None },
-                ));
+                return Ok(Work::Resource(kind, Target { region, creation: self.field("creation")?, ..Target::named(id) }));
             }
         }
-        if word == CHECK_TABLE { Ok(Work::CheckTable) } else { Err(format!("the type {} is unknown", quoted(&word))) }
+        let unknown = format!("the type {} is unknown", quoted(of.as_ref().unwrap_or(&word)));
+        if word == CHECK_TABLE { Ok(Work::CheckTable) } else { Err(unknown) }
     }
+
+    fn read_listing(&self, spec: &Spec) -> Result<Listing, String> {
+        let group: Option<Group> = self.field("group")?;
+        if group.as_ref().is_some_and(|group| !spec.groups.is_some_and(|groups| (groups.fits)(&group.id))) {
+            return Err("`group` names nothing that has such resources".into());
+        }
+        Ok(Listing {
+            group,
+            cursor: self.field("cursor")?,
+            trail: self.trail.clone().unwrap_or_default(),
+            leads: self.field::<Option<bool>>("leads")?.unwrap_or(false),
+            doubts_index_until: self.doubts_index_until,
+        })
+    }
+}
+
+fn listing_work(spec: &Spec, listing: &Listing) -> Value {
+    let mut work = json!({"type": spec.listing});
+    if spec.single.is_some() {
+        work["cursor"] = json!(listing.cursor);
+    }
+    if spec.section.is_none() {
+        work["of"] = spec.word.into();
+    }
+    if let Some(group) = &listing.group {
+        work["group"] = json!(group);
+    }
+    if listing.leads {
+        work["leads"] = true.into();
+    }
+    work
+}
+
+/// SQS takes 128 characters of printable ASCII with no space.
+fn resource_group(lead: &str, id: &str) -> String {
+    let plain = format!("{lead}/{id:.120}");
+    let fits = plain.len() <= 128 && plain.bytes().all(|byte| byte.is_ascii_graphic());
+    if fits { plain } else { format!("{lead}/{}", sha256(id)) }
 }
 
 #[derive(Clone, Debug)]
@@ -83,21 +124,26 @@ impl Envelope {
         let Origin { trigger, cause, dry_run, .. } = (*job.origin).clone();
         // A listing's group has its sweep in it, so that one that keeps failing holds up no other.
         let listing_group = |what: &str| format!("list-{what}/{}", &sha256(&trigger)[..16]);
-        let (group, work, trail) = match (&job.work, job.work.kind().and_then(|kind| kind.spec().single.as_ref())) {
-            (Work::CheckTable, _) => (listing_group("table"), json!({"type": CHECK_TABLE}), None),
-            (Work::Resource(kind, Target { id, region, creation, .. }), Some(single)) => {
-                let work =
-                    json!({"type": kind.spec().word, single.id_field: id, "region": region, "creation": creation});
-                (format!("{}/{id:.120}", single.queue_group), work, None)
-            }
-            (Work::Listing(kind, Listing { cursor, trail, .. }), Some(single)) => {
-                let work = json!({"type": kind.spec().listing, "cursor": cursor});
-                (listing_group(&format!("{}s", single.queue_group)), work, Some(trail.clone()))
-            }
-            (Work::Resource(kind, _) | Work::Listing(kind, _), None) => {
-                (kind.spec().listing.replace('_', "-"), json!({"type": kind.spec().listing}), None)
+        let (group, work, trail) = match &job.work {
+            Work::CheckTable => (listing_group("table"), json!({"type": CHECK_TABLE}), None),
+            Work::Resource(kind, Target { id, region, creation, .. }) => match kind.spec() {
+                Spec { word, single: Some(single), .. } => {
+                    let work = json!({"type": word, single.id_field: id, "region": region, "creation": creation});
+                    (resource_group(single.queue_group, id), work, None)
+                }
+                spec => (spec.listing.replace('_', "-"), listing_work(&spec, &Listing::default()), None),
+            },
+            Work::Listing(kind, listing) => {
+                let (spec, trail) = (kind.spec(), Some(listing.trail.clone()));
+                let work = listing_work(&spec, listing);
+                match (spec.single, &listing.group) {
+                    (Some(single), Some(group)) => (resource_group(single.queue_group, &group.id), work, trail),
+                    (Some(single), None) => (listing_group(&format!("{}s", single.queue_group)), work, trail),
+                    (None, _) => (spec.listing.replace('_', "-"), work, None),
+                }
             }
         };
+        let doubts_index_until = if let Work::Listing(_, listing) = &job.work { listing.doubts_index_until } else { None };
         let attempt = if let Turn::FollowUp(count) = job.turn { count } else { 0 };
         // SQS drops a repeated id for five minutes. That must merge a duplicated event and nothing else.
         let deduplication_id = sha256(&json!([trigger, work, trail, attempt, dry_run]).to_string());
@@ -110,6 +156,7 @@ impl Envelope {
             rules_version: job.rules_version,
             work,
             trail,
+            doubts_index_until,
         };
         Self { group, deduplication_id, body: json!(message).to_string() }
     }

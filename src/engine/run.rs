@@ -1,6 +1,6 @@
 //! Does jobs under one table. Doing a job gives outcomes and more jobs, and `Job::route` says where those go.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::rc::Rc;
 
@@ -8,12 +8,13 @@ use async_trait::async_trait;
 use futures_util::future::{OptionFuture, join, join_all};
 use tokio::time::Instant;
 
-use super::job::sweep;
-use super::{Engine, Invocation, Job, Ledger, Listing, MAX_FOLLOW_UPS, Origin, Progress, Route, Turn, Work, queue};
+use super::job::{first_steps, sweep};
+use super::{Cause, Engine, Invocation, Job, Ledger, Listing, MAX_FOLLOW_UPS, Origin, Progress, Route, Turn, Work, queue};
 use crate::calls::{CallResult, RECENT};
 use crate::model::{Note, Outcome, Place, Status};
 use crate::reconcile::{Context, Stage, Supervisor, Task};
-use crate::table::{Freshness, KindId, Loaded};
+use crate::rules::Backups;
+use crate::table::{BackupQuery, Freshness, KindId, Loaded};
 
 /// How many resources are done before their outcomes are reported and followed up.
 const CHUNK: usize = 200;
@@ -23,6 +24,16 @@ pub struct Run<'a> {
     pub loaded: &'a Loaded,
     pub invocation: &'a Invocation<'a>,
     pub ledger: &'a RefCell<Ledger>,
+    /// All its jobs came from a queue, so no person or event is waiting to see the latest state.
+    pub is_queued_work: bool,
+    /// A dry run has planned the indivisible kinds, and what follows must suppose that done.
+    pub has_rehearsed: Cell<bool>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(engine: &'a Engine, loaded: &'a Loaded, invocation: &'a Invocation, ledger: &'a RefCell<Ledger>) -> Self {
+        Self { engine, loaded, invocation, ledger, is_queued_work: false, has_rehearsed: Cell::new(false) }
+    }
 }
 
 impl Run<'_> {
@@ -34,6 +45,7 @@ impl Run<'_> {
             rules_version: *version,
             deadline,
             warm: &self.engine.warm,
+            history: &self.engine.history,
             supervisor: self,
         }
     }
@@ -42,7 +54,7 @@ impl Run<'_> {
         origin.dry_run || self.engine.settings.dry_run || self.loaded.table.terms.dry_run
     }
 
-    fn report(&self, job: &Job, outcome: Outcome) {
+    pub(super) fn report(&self, job: &Job, outcome: Outcome) {
         self.ledger.borrow_mut().add(self.invocation, Some(job), self.is_dry(&job.origin), outcome);
     }
 
@@ -51,7 +63,7 @@ impl Run<'_> {
     }
 
     /// Queues the jobs that belong on a queue, and returns those that are to be done here.
-    async fn dispatch(&self, jobs: impl IntoIterator<Item = Job>) -> CallResult<Vec<Job>> {
+    pub(super) async fn dispatch(&self, jobs: impl IntoIterator<Item = Job>) -> CallResult<Vec<Job>> {
         let (mut here, mut queued) = (Vec::new(), Vec::new());
         for job in jobs {
             match job.route(&self.loaded.table, self.engine.queue.is_some()) {
@@ -74,45 +86,69 @@ impl Run<'_> {
         for job in &jobs {
             match &sent {
                 Err(error) => self.note(job, error.clone()),
-                Ok(_) if matches!(job.work, Work::CheckTable) => {}
+                Ok(_) if matches!(job.work, Work::CheckTable) || job.origin.cause == Cause::Creation => {}
                 Ok(_) => self.note(job, Note::Queued),
             }
         }
     }
 
-    /// Each kind in each place goes at its own pace.
-    pub async fn work(&self, jobs: Vec<Job>) {
+    /// Each kind in each place goes at its own pace, but some wait for the indivisible ones.
+    pub async fn work(&self, asked: Vec<Job>) {
+        let mut jobs = Vec::new();
+        for job in asked {
+            jobs.extend(self.with_the_latest_table(job).await);
+        }
+        let (table, first) = (&self.loaded.table, jobs.iter().filter(|job| job.work.is_indivisible()));
+        let first: Vec<_> = first.cloned().collect();
+        let mut second: Vec<_> = jobs.extract_if(.., |job| !first.is_empty() && job.work.comes_second(table)).collect();
+        self.serve_lines(jobs).await;
+        if first.is_empty() {
+            return;
+        }
+        self.engine.backups.forget().await;
+        self.has_rehearsed.set(!self.is_queued_work && first.iter().all(|job| self.is_dry(&job.origin)));
+        for job in &first {
+            second.extend(self.led_by(job).await);
+        }
+        self.serve_lines(second).await;
+    }
+
+    /// Whatever became of the leader: one that keeps failing must not stop the rest of the sweep.
+    async fn led_by(&self, job: &Job) -> Vec<Job> {
+        let Work::Listing(_, Listing { leads: true, doubts_index_until, .. }) = &job.work else { return Vec::new() };
+        let table = &self.loaded.table;
+        let steps = first_steps(table, doubts_index_until.is_some()).into_iter().filter(|work| work.comes_second(table));
+        let jobs = steps.map(|work| Job { rules_version: self.loaded.version, ..job.with(work) });
+        self.dispatch(jobs).await.map_err(|error| self.note(job, error)).unwrap_or_default()
+    }
+
+    async fn serve_lines(&self, jobs: Vec<Job>) {
         let mut lines = BTreeMap::<_, VecDeque<_>>::new();
         for job in jobs {
-            for job in self.with_the_latest_table(job).await {
-                if let Some(kind) = job.work.kind() {
-                    lines.entry((job.place.clone(), kind)).or_default().push_back(job);
-                }
+            if let Some(kind) = job.work.kind() {
+                lines.entry((job.place.clone(), kind)).or_default().push_back(job);
             }
         }
-        join_all(
-            lines
-                .into_iter()
-                .map(|((place, kind), line)| async move { self.serve(&self.context(&place), kind, line).await }),
-        )
-        .await;
+        let each = lines.into_iter().map(|((place, kind), line)| async move { self.serve(&self.context(&place), kind, line).await });
+        join_all(each).await;
     }
 
     /// The pages behind a queued step of a sweep may have been done with an older table, and then it starts
     /// again. Every sweep that notices the new version starts the same one, and deduplication makes them one.
     async fn with_the_latest_table(&self, job: Job) -> Vec<Job> {
-        let is_a_step =
-            job.turn != Turn::First && !job.work.is_indivisible() && !matches!(job.work, Work::Resource(..));
+        let is_of_a_sweep = matches!(job.work, Work::Listing(_, Listing { group: None, .. }) | Work::CheckTable);
+        let is_a_step = job.turn != Turn::First && is_of_a_sweep && !job.work.is_indivisible();
         let Some(version) = self.loaded.version.filter(|version| is_a_step && Some(*version) > job.rules_version)
         else {
             return vec![job];
         };
         let origin = Rc::new(Origin { trigger: format!("table-{version}"), ..(*job.origin).clone() });
         let fresh = Job { origin, turn: Turn::Sweep, ..job.clone() };
-        let steps = sweep(&self.loaded.table)
-            .into_iter()
-            .filter(|step| job.work.kind().is_none_or(|kind| step.kind() == Some(kind)));
-        self.dispatch(steps.map(|step| fresh.with(step)))
+        let steps = match job.work.kind() {
+            Some(kind) => first_steps(&self.loaded.table, true).into_iter().filter(|step| step.kind() == Some(kind)).collect(),
+            None => sweep(&self.loaded.table, true),
+        };
+        self.dispatch(steps.into_iter().map(|step| fresh.with(step)))
             .await
             .map_err(|error| self.note(&job, error))
             .unwrap_or_default()
@@ -131,7 +167,7 @@ impl Run<'_> {
                 self.reconcile(context, kind, chunk.collect()).await;
             } else if let Some(job) = line.pop_front() {
                 let mut found = Vec::new();
-                if let Err(note) = self.list(context, job.clone(), &mut found).await {
+                if let Err(note) = self.list(context, &job, &mut found).await {
                     // A kind that is done all together has no sweep of its own to blame.
                     let subject = if job.work.is_indivisible() { (kind.spec().word, "*") } else { job.work.subject() };
                     self.report(&job, Outcome::noted(&job.place, subject, note));
@@ -141,55 +177,23 @@ impl Run<'_> {
         }
     }
 
-    /// On a queue, one page of resources goes before the step for the next page. So the queue holds about a
-    /// page at a time, however large the account.
-    async fn list(&self, context: &Context<'_>, first: Job, found: &mut Vec<Job>) -> Result<(), Note> {
-        let mut steps = vec![first];
-        while let Some(job @ Job { work: Work::Listing(kind, Listing { group, cursor, trail }), .. }) = &steps.pop() {
-            let section = self.loaded.table.covering(*kind, None)?;
-            let page = section.list(context, &*self.engine.account, group.as_deref(), cursor.clone()).await?;
-            let here =
-                self.dispatch(page.items.into_iter().map(|target| job.with(Work::Resource(*kind, target)))).await?;
-            (self.invocation.watch)(Progress::Found(here.len()));
-            found.extend(here);
-            match (page.next, &kind.spec().groups) {
-                _ if self.is_stopped() => return Err(Note::Interrupted),
-                (Some(token), _) => {
-                    let next = Listing { group: group.clone(), trail: trail.follow(&token)?, cursor: Some(token) };
-                    steps = self.dispatch([job.with(Work::Listing(*kind, next))]).await?;
-                }
-                (None, Some(groups)) if group.is_some() && found.is_empty() => {
-                    return Err(Note::Missing(groups.empty.into()));
-                }
-                (None, _) => {}
-            }
-        }
-        Ok(())
-    }
-
     async fn reconcile(&self, context: &Context<'_>, kind: KindId, jobs: Vec<Job>) {
         let (table, has_queue) = (&self.loaded.table, self.engine.queue.is_some());
-        let covered = jobs.iter().filter(|job| job.work.exemption(table).is_none());
+        let covered = jobs.iter().filter(|job| job.exemption(table).is_none());
         let tasks = covered.filter_map(|job| {
-            let Work::Resource(_, target) = &job.work else { return None };
-            Some(Task {
-                target,
-                stage: job.stage(has_queue),
-                dry_run: self.is_dry(&job.origin),
-                approval: self.invocation.approval,
-            })
+            Some(Task::new(job.work.target()?, job.stage(has_queue), self.is_dry(&job.origin), self.invocation.approval))
         });
         let tasks: Vec<_> = tasks.collect();
         // Sent whatever becomes of the work done now, since only this event knows the creator.
         let is_new =
-            |job: &Job| job.stage(has_queue) == Stage::AnnouncedWithFollowUp && job.work.exemption(table).is_none();
+            |job: &Job| job.stage(has_queue) == Stage::AnnouncedWithFollowUp && job.exemption(table).is_none();
         let promised = self.dispatch(jobs.iter().filter(|job| is_new(job)).map(Job::follow_up));
         let reconciled =
-            table.covering(kind, None).ok().map(|section| section.reconcile(context, &*self.engine.account, &tasks));
+            table.covering(kind).ok().map(|section| section.reconcile(context, &*self.engine.account, &tasks));
         let (promised, outcomes) = join(promised, OptionFuture::from(reconciled)).await;
 
         let mut outcomes = outcomes.into_iter().flatten();
-        let in_order = jobs.iter().filter_map(|job| match job.work.exemption(table) {
+        let in_order = jobs.iter().filter_map(|job| match job.exemption(table) {
             Some(note) => Some((job, Outcome::noted(&job.place, job.work.subject(), note))),
             None => Some((job, outcomes.next()?)),
         });
@@ -243,6 +247,16 @@ impl Supervisor for Run<'_> {
             Ok(_) => Err(Note::TableChanged),
             Err(error) => Err(Note::Impossible(format!("no deletion starts, because {error}"))),
         }
+    }
+
+    async fn backups(&self) -> Backups {
+        let query = BackupQuery {
+            loaded: self.loaded,
+            deadline: self.invocation.deadline,
+            takes_earlier: self.is_queued_work,
+            is_rehearsal: self.has_rehearsed.get(),
+        };
+        self.engine.backups.read(&*self.engine.account, query).await
     }
 
     fn is_stopped(&self) -> bool {

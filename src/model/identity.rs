@@ -35,3 +35,12 @@ pub fn creator(identity: &Value) -> Option<&str> {
     });
     named.or_else(|| field("/invokedBy"))
 }
+
+/// Whether AWS made the call for its own reasons, and not for a caller whose identity it passed on.
+pub fn is_a_service(identity: &Value) -> bool {
+    let issuer = text(identity, "/sessionContext/sessionIssuer/arn");
+    let is_linked_role = issuer.is_some_and(|arn| arn.contains(":role/aws-service-role/"))
+        || arn_parts(identity).next().is_some_and(|role| role.starts_with("AWSServiceRoleFor"));
+    let names_only_a_service = text(identity, "/invokedBy").is_some_and(|service| creator(identity) == Some(service));
+    text(identity, "/type") == Some("AWSService") || is_linked_role || names_only_a_service
+}

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::calls::CallError;
+use crate::calls::{CallError, Fault};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Note {
@@ -13,7 +13,7 @@ pub enum Note {
     Impossible(String),
     NotApproved,
     NotVisible(CallError),
-    /// A rule needs a fact that is on its way.
+    /// The resource, or a fact that a rule needs, is on its way.
     Awaited(String),
     Queued,
     TableChanged,
@@ -102,7 +102,10 @@ impl Note {
 
 impl From<CallError> for Note {
     fn from(error: CallError) -> Self {
-        Self::CallFailed(error)
+        match error.fault {
+            Fault::NotReady => Self::Awaited(format!("it is still being created or changed ({error})")),
+            _ => Self::CallFailed(error),
+        }
     }
 }
 

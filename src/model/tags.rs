@@ -24,6 +24,12 @@ pub enum Characters {
     Any,
 }
 
+impl Characters {
+    fn allow(self, c: char) -> bool {
+        self == Self::Any || is_common(c)
+    }
+}
+
 /// A tag in a list, where a key may repeat.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields)]
@@ -48,15 +54,15 @@ pub fn is_reserved(key: &str) -> bool {
 }
 
 /// AWS means Unicode's categories L and N; `char::is_alphanumeric` would admit some combining marks too.
-fn is_legal(c: char) -> bool {
+fn is_common(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_alphanumeric() || " _.:/=+-@".contains(c);
     }
     matches!(c.general_category_group(), GeneralCategoryGroup::Letter | GeneralCategoryGroup::Number)
 }
 
-fn check_characters(text: &str, place: impl FnOnce() -> String) -> Result<(), (String, String)> {
-    let Some(c) = text.chars().find(|c| !is_legal(*c)) else { return Ok(()) };
+fn check_characters(text: &str, characters: Characters, place: impl FnOnce() -> String) -> Result<(), (String, String)> {
+    let Some(c) = text.chars().find(|c| !characters.allow(*c)) else { return Ok(()) };
     let mend = match c.general_category_group() {
         GeneralCategoryGroup::Mark => "retype the accent as one character with its letter".into(),
         _ => format!("tags allow only {ALLOWED}"),
@@ -65,30 +71,30 @@ fn check_characters(text: &str, place: impl FnOnce() -> String) -> Result<(), (S
 }
 
 /// On a mistake, returns the message and the mend.
-pub fn check_key(key: &str) -> Result<(), (String, String)> {
+pub fn check_key(key: &str, characters: Characters) -> Result<(), (String, String)> {
     if is_reserved(key) {
         return Err((format!("{} starts with `aws:`, which belongs to AWS", quoted(key)), "use another key".into()));
     }
     if !(1..=MAX_KEY).contains(&length(key)) {
         return Err((format!("a tag key has 1 to {MAX_KEY} characters"), "change this one's length".into()));
     }
-    check_characters(key, || format!("the tag key {}", quoted(key)))
+    check_characters(key, characters, || format!("the tag key {}", quoted(key)))
 }
 
-pub fn check_value(key: &str, value: &str) -> Result<(), (String, String)> {
+pub fn check_value(key: &str, value: &str, characters: Characters) -> Result<(), (String, String)> {
     if length(value) > MAX_VALUE {
         return Err((
             format!("the value of {} passes the limit of {MAX_VALUE} characters", quoted(key)),
             "shorten it".into(),
         ));
     }
-    check_characters(value, || format!("the value of {}", quoted(key)))
+    check_characters(value, characters, || format!("the value of {}", quoted(key)))
 }
 
 /// Computed text as a tag's value: forbidden characters become `_`, and the end is cut to fit.
-pub fn made_legal(text: &str) -> String {
+pub fn made_legal(text: &str, characters: Characters) -> String {
     let mut used = 0;
-    let legal = text.chars().map(|c| if is_legal(c) { c } else { '_' });
+    let legal = text.chars().map(|c| if characters.allow(c) { c } else { '_' });
     legal
         .take_while(|c| {
             used += c.len_utf16();

@@ -14,12 +14,26 @@ pub struct Target {
     pub creation: Option<Creation>,
     /// What the listing said of it, in a form that only its kind reads. It does not survive a queue.
     pub listed: Option<Rc<dyn Any>>,
+    /// What the listing said includes its tags.
+    pub is_listed_with_tags: bool,
 }
 
 impl Target {
     pub fn named(id: impl Into<String>) -> Self {
         Self { id: id.into(), ..Self::default() }
     }
+
+    pub fn without_its_listing(&self) -> Self {
+        Self { listed: None, is_listed_with_tags: false, ..self.clone() }
+    }
+}
+
+/// What several resources belong to, such as a parent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Group {
+    pub id: String,
+    /// Its own, which some of them may share.
+    pub creation: Option<Creation>,
 }
 
 /// What only the creation event knows.
@@ -27,4 +41,10 @@ impl Target {
 pub struct Creation {
     pub creator: Option<String>,
     pub time: Option<DateTime<Utc>>,
+}
+
+impl Creation {
+    pub fn date(&self) -> Option<String> {
+        self.time.map(|time| time.date_naive().to_string())
+    }
 }

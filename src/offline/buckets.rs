@@ -5,13 +5,11 @@ use futures_util::future::try_join4;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::buckets::buckets::lifecycle::{Configuration, LifecycleRule};
-use super::buckets::buckets::port::{Bucket, Contents, Versioning};
 use super::calls::{page, retag, unless_gone};
 use super::{AccountFile, Captured, Deadline, Effect, Offline, Refused, Wanted, refusals};
 use crate::calls::{CallResult, Page};
-use crate::kinds::buckets::{self, observe};
-use crate::model::{MAX_TAGS, Tags, Target};
+use crate::kinds::buckets::{self, Bucket, Configuration, Contents, LifecycleRule, Versioning, observe};
+use crate::model::{Tags, Target};
 use crate::rules::TagWrite;
 use crate::table::kinds::Account;
 
@@ -81,7 +79,7 @@ impl buckets::Reads for Offline {
 #[async_trait(?Send)]
 impl buckets::Writes for Offline {
     async fn retag_bucket(&self, at: Bucket<'_>, write: &TagWrite) -> CallResult<()> {
-        self.bucket("s3control:TagResource", at, |bucket| retag(&mut bucket.tags, write, MAX_TAGS)).await
+        self.bucket("s3control:TagResource", at, |bucket| retag(&mut bucket.tags, write, buckets::TAGGABLE.limits)).await
     }
 
     async fn replace_lifecycle(

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 
 use super::{AccountFile, Offline, refusals};
 use crate::calls::{CallError, CallResult, Fault, Page};
-use crate::model::Tags;
+use crate::model::{TagLimits, Tags};
 use crate::rules::TagWrite;
 
 /// What a call does, or why AWS would not do it.
@@ -50,12 +50,12 @@ impl Offline {
     }
 }
 
-pub fn retag(tags: &mut Tags, write: &TagWrite, limit: usize) -> Effect<()> {
+pub fn retag(tags: &mut Tags, write: &TagWrite, limits: TagLimits) -> Effect<()> {
     match write {
         TagWrite::Remove(keys) if keys.keys().any(|key| key.starts_with("aws:")) => Err("aws: keys are reserved")?,
         TagWrite::Remove(keys) => tags.retain(|key, _| !keys.contains_key(key)),
         TagWrite::Set(added) => {
-            refusals::tags(tags, added, limit)?;
+            refusals::tags(tags, added, limits)?;
             tags.extend(added.clone());
         }
     }

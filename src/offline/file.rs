@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{BucketState, NodeState};
+use super::{BucketState, NodeState, Resources};
 use crate::document::{self, Diagnostics, Limits};
 use crate::kinds::nodes::{Activation, NodeId};
 use crate::kinds::policies::Policy;
 use crate::model::{Owner, Tags};
+use crate::table::BackupSelection;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +27,10 @@ pub struct AccountFile {
     pub activations: BTreeMap<String, Activation>,
     #[serde(default)]
     pub snapshot_policies: BTreeMap<String, Policy>,
+    #[serde(default)]
+    pub resources: Resources,
+    #[serde(default)]
+    pub backup_selections: Vec<BackupSelection>,
     /// Each parameter's values, oldest first.
     #[serde(default)]
     pub parameters: BTreeMap<String, Vec<String>>,
@@ -39,6 +44,8 @@ pub struct Additions {
     managed_instances: BTreeMap<NodeId, NodeState>,
     activations: BTreeMap<String, Activation>,
     snapshot_policies: BTreeMap<String, Policy>,
+    resources: Resources,
+    backup_selections: Vec<BackupSelection>,
 }
 
 impl AccountFile {
@@ -47,14 +54,22 @@ impl AccountFile {
         self.managed_instances.extend(more.managed_instances);
         self.activations.extend(more.activations);
         self.snapshot_policies.extend(more.snapshot_policies);
+        more.resources.0.into_iter().for_each(|(type_name, added)| self.resources.of(&type_name).extend(added));
+        self.backup_selections.extend(more.backup_selections);
     }
 
-    /// Of the resource that the report calls `id`.
-    pub fn tags(&self, owner: &Owner, id: &str) -> Option<&Tags> {
+    /// Of the taggable resource that the report calls so.
+    pub fn tags(&self, word: &str, id: &str) -> Option<&Tags> {
+        match word {
+            "bucket" => self.buckets.get(id).map(|bucket| &bucket.tags),
+            "managed_instance" => self.managed_instances.get(id).map(|node| &node.tags),
+            _ => self.resources.get(word, id).map(|resource| &resource.tags),
+        }
+    }
+
+    pub fn policy_tags(&self, owner: &Owner, name: &str) -> Option<&Tags> {
         let mut policies = self.snapshot_policies.values().map(|policy| &policy.tags);
-        let named =
-            self.buckets.get(id).map(|bucket| &bucket.tags).or(self.managed_instances.get(id).map(|node| &node.tags));
-        named.or_else(|| policies.find(|tags| tags.get(&owner.policy_key()).is_some_and(|name| name == id)))
+        policies.find(|tags| tags.get(&owner.policy_key()).is_some_and(|own| own == name))
     }
 
     pub fn parse(text: &str) -> Result<Self, Diagnostics> {

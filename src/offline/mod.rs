@@ -3,13 +3,15 @@
 pub mod buckets;
 pub mod calls;
 pub mod file;
+mod lookups;
 pub mod nodes;
 mod parameters;
 mod policies;
 pub mod refusals;
+mod resources;
 
 #[rustfmt::skip]
-pub use {buckets::*, calls::*, file::*, nodes::*};
+pub use {buckets::*, calls::*, file::*, nodes::*, resources::Resources};
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -18,6 +20,7 @@ use serde_json::{Value, json};
 
 use crate::calls::Deadline;
 use crate::engine::{Cause, Engine, Invocation, Request, Settings, Work};
+use crate::kinds::resources::Type;
 use crate::model::Place;
 use crate::reconcile::Spec;
 use crate::table::Table;
@@ -63,6 +66,9 @@ impl Offline {
                 ("managed_instance", Work::Resource(_, target)) => {
                     nodes::create(&mut self.state.borrow_mut(), target, payload)
                 }
+                (type_name, Work::Resource(_, target)) => {
+                    self.state.borrow_mut().resources.of(type_name).entry(target.id).or_default();
+                }
                 _ => {}
             }
         }
@@ -79,10 +85,13 @@ impl Account for Offline {
 pub type Wanted<'a> = dyn Fn(&Spec, &str) -> bool + 'a;
 pub type Captured = Result<(), Box<dyn std::error::Error>>;
 
-/// Reads an account into a file. A read that fails stops it, since a gap would look like "empty".
-pub async fn capture(account: &dyn Account, wanted: &Wanted<'_>, file: &mut AccountFile) -> Captured {
+/// Reads an account into a file, with these of the catalogue's types. A read that fails stops it, since a gap would look like "empty".
+pub async fn capture(account: &dyn Account, types: &[&'static Type], wanted: &Wanted<'_>, file: &mut AccountFile) -> Captured {
     buckets::capture(account, wanted, file).await?;
     nodes::capture(account, wanted, file).await?;
+    for kind in types {
+        resources::capture(account, kind, wanted, file).await?;
+    }
     policies::capture(account, file).await
 }
 

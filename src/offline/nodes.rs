@@ -12,7 +12,7 @@ use super::{AccountFile, Captured, Deadline, Effect, Offline, Refused, Wanted};
 use crate::calls::{CallResult, Pace, Page};
 use crate::kinds::nodes;
 use crate::kinds::nodes::{AT_ONCE, Activation, BATCH, NodeFilter, NodeId, NodeInfo};
-use crate::model::{MAX_TAGS, Tags, Target};
+use crate::model::{Tags, Target};
 use crate::rules::TagWrite;
 use crate::table::kinds::Account;
 
@@ -61,7 +61,7 @@ impl nodes::Reads for Offline {
 #[async_trait(?Send)]
 impl nodes::Writes for Offline {
     async fn retag_node(&self, id: &str, write: &TagWrite) -> CallResult<()> {
-        self.call("ssm:AddTagsToResource", id, |file| retag(&mut node(file, id)?.tags, write, MAX_TAGS)).await
+        self.call("ssm:AddTagsToResource", id, |file| retag(&mut node(file, id)?.tags, write, nodes::TAGGABLE.limits)).await
     }
 }
 

@@ -4,12 +4,11 @@ use async_trait::async_trait;
 use chrono::TimeDelta;
 
 use super::calls::{retag, unless_gone};
-use super::policies::policies::model::{Definition, Policy, State};
 use super::{AccountFile, Captured, Deadline, Effect, Offline, Refused, refusals};
 use crate::calls::CallResult;
 use crate::engine::settings::variable;
 use crate::kinds::policies;
-use crate::kinds::policies::MAX_POLICY_TAGS;
+use crate::kinds::policies::{Definition, LIMITS, Policy, State};
 use crate::model::Tags;
 use crate::rules::TagWrite;
 use crate::table::kinds::Account;
@@ -60,7 +59,7 @@ impl policies::Reads for Offline {
 impl policies::Writes for Offline {
     async fn create_policy(&self, definition: &Definition, tags: &Tags) -> CallResult<String> {
         let create = |AccountFile { snapshot_policies: all, .. }: &mut AccountFile| {
-            refusals::tags(&Tags::new(), tags, MAX_POLICY_TAGS)?;
+            refusals::tags(&Tags::new(), tags, LIMITS)?;
             let id = (1..)
                 .map(|number| format!("policy-{number:017x}"))
                 .find(|id| !all.contains_key(id))
@@ -96,7 +95,7 @@ impl policies::Writes for Offline {
     }
 
     async fn retag_policy(&self, id: &str, write: &TagWrite) -> CallResult<()> {
-        self.call("dlm:TagResource", id, |file| retag(&mut policy(file, id)?.tags, write, MAX_POLICY_TAGS)).await
+        self.call("dlm:TagResource", id, |file| retag(&mut policy(file, id)?.tags, write, LIMITS)).await
     }
 }
 

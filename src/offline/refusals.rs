@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use crate::kinds::buckets::LifecycleRule;
 use crate::kinds::policies::AMIS;
 use crate::kinds::policies::model::{Definition, Details, Retention, Schedule};
-use crate::model::Tags;
+use crate::model::{Characters, TagLimits, Tags};
 
 type Check = Result<(), &'static str>;
 
@@ -19,16 +19,18 @@ fn distinct<T: Eq + std::hash::Hash>(mut items: impl Iterator<Item = T>) -> bool
     items.all(|item| seen.insert(item))
 }
 
-pub fn tags(current: &Tags, added: &Tags, limit: usize) -> Check {
+pub fn tags(current: &Tags, added: &Tags, limits: TagLimits) -> Check {
     need(!added.is_empty(), "a call needs a tag")?;
+    need(added.len() <= limits.in_a_call, "too many tags for one call")?;
     for (key, value) in added {
+        need(limits.empty_values || !value.is_empty(), "a value is empty")?;
         need(!key.to_lowercase().starts_with("aws:"), "aws: keys are reserved")?;
         need((1..=128).contains(&key.chars().count()) && value.chars().count() <= 256, "a tag is too long")?;
-        let legal = |c: char| c.is_alphanumeric() || " _.:/=+-@".contains(c);
+        let legal = |c: char| limits.characters == Characters::Any || c.is_alphanumeric() || " _.:/=+-@".contains(c);
         need(key.chars().chain(value.chars()).all(legal), "a tag has a forbidden character")?;
     }
     let keys: HashSet<_> = current.keys().chain(added.keys()).filter(|key| !key.starts_with("aws:")).collect();
-    need(keys.len() <= limit, "too many tags")
+    need(keys.len() <= limits.on_a_resource, "too many tags")
 }
 
 pub fn lifecycle(rules: &[LifecycleRule]) -> Check {

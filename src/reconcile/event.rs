@@ -14,6 +14,7 @@ pub struct Event<'a> {
 }
 
 /// What an event says of a kind.
+#[derive(Clone)]
 pub enum Sighting {
     Created(Target),
     /// A resource was created, and the event does not say which.
@@ -23,6 +24,8 @@ pub enum Sighting {
     ChangedUnnamed,
     Irrelevant(&'static str),
 }
+
+pub const RECORDED_CALL: &str = "AWS API Call via CloudTrail";
 
 impl Event<'_> {
     pub fn detail(&self) -> &Value {
@@ -35,12 +38,19 @@ impl Event<'_> {
 
     /// The call's name, if this is CloudTrail's record of one.
     pub fn call(&self) -> Option<&str> {
-        (self.detail_type == "AWS API Call via CloudTrail").then(|| self.text("/eventName").unwrap_or_default())
+        (self.detail_type == RECORDED_CALL).then(|| self.text("/eventName").unwrap_or_default())
     }
 
     pub fn creation(&self) -> Creation {
         let time = self.text("/eventTime").and_then(|time| time.parse().ok()).or(self.time);
         Creation { creator: identity::creator(&self.detail()["userIdentity"]).map(Into::into), time }
+    }
+
+    /// As `creation`, but a service that acts on its own is no creator.
+    pub fn creation_by_a_caller(&self) -> Creation {
+        let creation = self.creation();
+        let is_a_service = identity::is_a_service(&self.detail()["userIdentity"]);
+        Creation { creator: creation.creator.filter(|_| !is_a_service), ..creation }
     }
 }
 

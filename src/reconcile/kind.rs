@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -9,17 +10,22 @@ use async_trait::async_trait;
 
 use super::{Approval, Event, Plan, Sighting};
 use crate::calls::{CallResult, Deadline, Page};
-use crate::model::{Change, Note, Place, Target};
-use crate::rules::{Dialect, Explanation, Field, Named, Reader, Terms};
+use crate::model::{Change, Creation, Group, Note, Place, Taggable, Tags, Target};
+use crate::rules::{Backups, Dialect, Explanation, Field, Reader, Sections, TagRules, Terms, Vocabulary};
 
 /// A kind's constants. Its words stand in reports, payloads and queue messages, so they never change.
+#[derive(Clone, Copy)]
 pub struct Spec {
     /// The `type` of its resources in reports and queue messages.
     pub word: &'static str,
-    /// Its key in the table, and in a manual payload.
-    pub section: Field,
+    /// Its own key in the table and in a manual payload, if it has one.
+    pub section: Option<Field>,
+    /// None if `resources` cannot name it.
+    pub taggable: Option<Taggable>,
+    /// The name of its parent's type.
+    pub parent: Option<&'static str>,
     pub dialects: &'static [Dialect],
-    /// The `type` of a queue message that lists it.
+    /// The `type` of a queue message that lists it. Kinds without a section share one.
     pub listing: &'static str,
     /// None if its resources are only ever done all together, and one after another.
     pub single: Option<Single>,
@@ -30,22 +36,32 @@ pub struct Spec {
 }
 
 /// How one resource is named.
+#[derive(Clone, Copy)]
 pub struct Single {
     /// What a manual payload must give.
     pub wanted: &'static str,
-    /// The meaning of the kind's list in `ignore`.
+    /// An id cannot be taken for another kind's, so it needs no ARN.
+    pub id_is_distinct: bool,
+    /// The meaning of its section's list in `ignore`.
     pub ignore: &'static str,
     /// The key of the id in a queue message, and the start of its message group.
     pub id_field: &'static str,
     pub queue_group: &'static str,
 }
 
-/// A way to name several resources at once in a manual payload.
+/// A way to list some of a kind's resources. For a kind that has a parent, a group is the children of one.
+#[derive(Clone, Copy)]
 pub struct Groups {
     pub word: &'static str,
+    pub fits: fn(&str) -> bool,
+    /// None if only events name a group.
+    pub manual: Option<ManualGroups>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ManualGroups {
     pub key: &'static str,
     pub wanted: &'static str,
-    pub fits: fn(&str) -> bool,
     /// What to say of a group that has no resources.
     pub empty: &'static str,
 }
@@ -59,11 +75,19 @@ pub enum Naming {
 
 /// The part of a kind that needs neither a table nor an account.
 pub trait Recognise {
-    fn spec(&self) -> &'static Spec;
+    fn spec(&self) -> Spec;
+    fn vocabulary(&self) -> Vocabulary;
     /// None if the event is not about this kind.
-    fn sighting(&self, event: &Event) -> Option<Sighting>;
+    fn sightings(&self, event: &Event) -> Vec<Sighting>;
     /// None if the text cannot name a resource of this kind.
     fn named(&self, text: &str, place: &Place) -> Option<Naming>;
+    /// The names in CloudTrail of the calls that create one.
+    fn creating_calls(&self) -> Vec<&'static str>;
+
+    /// Whether the text is one of its ids, though people must give an ARN for it. A queue message need not.
+    fn is_bare_id(&self, _text: &str) -> bool {
+        false
+    }
 }
 
 pub trait Kind: Recognise + Sized + 'static {
@@ -74,11 +98,13 @@ pub trait Kind: Recognise + Sized + 'static {
     type Seen;
     type Write;
 
-    fn read(&self, reader: &mut Reader, blocks: &[Named], terms: &Terms) -> Self::Rules;
+    fn read(&'static self, reader: &mut Reader, sections: &Sections) -> Self::Rules;
+    /// None if it is not taggable.
+    fn tag_rules(rules: &Self::Rules) -> Option<&TagRules>;
     async fn list(
         &self,
         survey: &Survey<Self>,
-        group: Option<&str>,
+        group: Option<&Group>,
         cursor: Option<String>,
     ) -> CallResult<Page<Target>>;
     /// One result for each task, in order.
@@ -101,9 +127,7 @@ pub trait Kind: Recognise + Sized + 'static {
         write: &Self::Write,
     ) -> CallResult<Option<String>>;
 
-    fn explain(&self, _terms: &Terms, _rules: &Self::Rules, _seen: &Self::Seen) -> Explanation {
-        Explanation::new()
-    }
+    fn explain(&self, terms: &Terms, rules: &Self::Rules, seen: &Self::Seen) -> Explanation;
 }
 
 /// Why a resource is observed again.
@@ -121,6 +145,23 @@ pub struct Task<'a> {
     pub stage: Stage,
     pub dry_run: bool,
     pub approval: Option<&'a Approval>,
+    /// An index's word for its tags. Only `screening` sets it, so no write rests on it.
+    hearsay: Option<&'a Tags>,
+}
+
+impl<'a> Task<'a> {
+    pub fn new(target: &'a Target, stage: Stage, dry_run: bool, approval: Option<&'a Approval>) -> Self {
+        Self { target, stage, dry_run, approval, hearsay: None }
+    }
+
+    /// A dry run that finds out whether the resource is worth a direct read.
+    pub fn screening(target: &'a Target, hearsay: Option<&'a Tags>) -> Self {
+        Self { hearsay, ..Self::new(target, Stage::Established, true, None) }
+    }
+
+    pub fn hearsay(&self) -> Option<&'a Tags> {
+        self.hearsay
+    }
 }
 
 /// How new a resource is, which decides what its absence means.
@@ -141,17 +182,26 @@ impl Stage {
     }
 }
 
+/// Creations that were found in CloudTrail's history, by the kind's word and the id.
+pub type History = HashMap<(&'static str, String), Creation>;
+
 /// What all the tasks for one place share.
+#[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub place: &'a Rc<Place>,
     pub terms: &'a Terms,
     pub rules_version: Option<i64>,
     pub deadline: Deadline,
     pub warm: &'a Warm,
+    pub history: &'a History,
     pub supervisor: &'a dyn Supervisor,
 }
 
 impl Context<'_> {
+    pub fn creation(&self, word: &'static str, target: &Target) -> Option<Creation> {
+        target.creation.as_ref().or_else(|| self.history.get(&(word, target.id.clone()))).cloned()
+    }
+
     pub fn is_marker(&self, change: &Change) -> bool {
         change.is_of_tag() && change.key == self.terms.owner.marker_key()
     }
@@ -177,6 +227,7 @@ impl<'a, K: Kind> Deref for Survey<'a, K> {
 pub trait Supervisor {
     /// Whether the table in hand is still the stored one.
     async fn check_table(&self) -> Result<(), Note>;
+    async fn backups(&self) -> Backups;
     fn is_stopped(&self) -> bool;
     /// One more resource is done.
     fn advance(&self);

@@ -25,7 +25,7 @@ pub async fn reconcile<K: Kind>(
     port: &K::Writes,
     tasks: &[Task<'_>],
 ) -> Vec<Outcome> {
-    let Spec { batch, at_once, .. } = *kind.spec();
+    let Spec { batch, at_once, .. } = kind.spec();
     let batches = stream::iter(tasks.chunks(batch)).map(|tasks| async move {
         let read_at = Instant::now();
         let observed = match survey.supervisor.is_stopped() {

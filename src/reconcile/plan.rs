@@ -1,7 +1,7 @@
 //! A plan for one resource: its writes as data, with their order and what to do when one cannot be made.
 
-use crate::model::{Change, Note};
-use crate::rules::{TagPlan, TagWrite};
+use crate::model::{Change, Note, TagLimits};
+use crate::rules::{BACKUPS, Backups, Subject, TagPlan, TagWrite};
 
 pub struct Plan<W> {
     pub steps: Vec<Step<W>>,
@@ -48,20 +48,34 @@ impl<W> Plan<W> {
     }
 
     /// Adds the steps that carry out a tag plan. False if the tags do not fit, which a note then says.
-    pub fn add_tags(&mut self, tags: TagPlan, limit: usize, wrap: impl Fn(TagWrite) -> W) -> bool {
-        let writes = match tags.writes(limit, &mut self.notes) {
+    pub fn add_tags(&mut self, tags: TagPlan, limits: TagLimits, wrap: impl Fn(TagWrite) -> W) -> bool {
+        let writes = match tags.writes(limits, &mut self.notes) {
             Ok(writes) => writes,
             Err(failure) => {
                 self.notes.push(failure);
                 return false;
             }
         };
+        let mut follows_removal = false;
         for (index, (write, changes)) in writes.into_iter().enumerate() {
-            let follows_removal = index > 0;
             let repeat = if follows_removal { Repeat::EvenIfFull } else { Repeat::AsItIs };
-            self.steps.push(Step { waits: follows_removal, ..Step::new(wrap(write), changes, repeat) });
+            follows_removal |= matches!(write, TagWrite::Remove(_));
+            self.steps.push(Step { waits: index > 0, ..Step::new(wrap(write), changes, repeat) });
         }
         true
+    }
+
+    /// Holds the keys that a backup rests on, once the backups have been read. False if the tags will not be all
+    /// that the rules say.
+    pub fn spare_backups(&mut self, tags: &mut TagPlan, subject: &Subject, backups: Option<&Backups>) -> bool {
+        let Some(backups) = backups else {
+            self.wants.push(BACKUPS);
+            return false;
+        };
+        let holds = tags.spare_backups(subject, backups);
+        let is_whole = holds.is_empty();
+        self.notes.extend(holds);
+        is_whole
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Change> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Fact, Facts, Form, Gap, Input, Known, Lacking, Ownership, Rule, Source, TagAction, TagRules, Template, Verdict,
+    Fact, Facts, Form, Gap, Input, Known, Lacking, Ownership, Resource, Rule, Source, TagAction, TagRules, Template, Verdict, own_fact,
 };
 use crate::model::{Note, Tags};
 
@@ -43,14 +43,16 @@ pub struct View<'v, 'a, F> {
     so_far: &'v Evaluation<'a>,
 }
 
-impl<F: Facts> Facts for View<'_, '_, F> {
+impl<F: Resource> Facts for View<'_, '_, F> {
     fn read(&self, source: &Source) -> Known<'_> {
         match source {
             Source::Tag(key) => self.tag(key),
-            Source::Fact(_, Fact { form: Form::FollowsTag(key), .. }) => {
-                self.following(key, self.resource.read(source))
-            }
-            Source::Fact(..) => self.resource.read(source),
+            Source::Fact(fact) => match own_fact::<F>(fact.name) {
+                Some((Fact { form: Form::FollowsTag(key), .. }, get)) => self.following(key, get(self.resource)),
+                Some((_, get)) => get(self.resource),
+                None => Known::Absent,
+            },
+            Source::ParentId | Source::ParentTag(_) => self.resource.read(source),
         }
     }
 }
@@ -80,7 +82,7 @@ impl<F> View<'_, '_, F> {
 }
 
 impl<'a> Evaluation<'a> {
-    pub fn of(rules: &'a TagRules, resource: &impl Facts, current: &'a Tags, ownership: Ownership) -> Self {
+    pub fn of(rules: &'a TagRules, resource: &impl Resource, current: &'a Tags, ownership: Ownership) -> Self {
         let ours =
             current.iter().filter(|(key, value)| ownership.claims(key, value)).map(|(key, _)| key.as_str()).collect();
         let mut all = Self { current, ours, ownership, tags: BTreeMap::new(), in_play: Vec::new(), notes: Vec::new() };
@@ -91,8 +93,9 @@ impl<'a> Evaluation<'a> {
                     all.in_play.push((index, if rule.dry_run { Standing::Dry } else { Standing::Live }));
                 }
                 Verdict::Undecided(source, gap) => {
-                    all.notes.push(gap_note(gap, format!("rule {} is undecided: {source}", rule.name)));
-                    all.suspend(rule);
+                    let standing = if matches!(gap, Gap::Moot(_)) { "leaves its keys as they are" } else { "is undecided" };
+                    all.notes.push(gap_note(gap, format!("rule {} {standing}: {source}", rule.name)));
+                    all.suspend(rule, matches!(gap, Gap::Moot(_)));
                     all.in_play.push((index, Standing::Undecided));
                 }
                 Verdict::Missed(_) | Verdict::Excluded(_) if rule.dry_run => all.spare(rule, rules),
@@ -107,11 +110,11 @@ impl<'a> Evaluation<'a> {
         View { resource, so_far: self }
     }
 
-    fn apply<F: Facts>(&mut self, rule: &'a Rule, resource: &F) {
+    fn apply<F: Resource>(&mut self, rule: &'a Rule, resource: &F) {
         let captures = rule.matcher.captures(&self.view(resource));
         for (key, action) in &rule.tags {
             let present = self.current.get(key);
-            let render = |template: &'a Template| template.render(&captures, &self.view(resource));
+            let render = |template: &'a Template| template.render(&captures, &self.view(resource), resource.characters());
             let decision = match (action, present) {
                 (TagAction::Remove, _) => Ok(Decision::Remove),
                 (TagAction::IfMissing(_), Some(value)) => Ok(Decision::Offer(value.clone())),
@@ -132,14 +135,15 @@ impl<'a> Evaluation<'a> {
             }
         }
         if rule.dry_run {
-            self.suspend(rule);
+            self.suspend(rule, true);
         }
     }
 
     fn hold_back(&mut self, rule: &Rule, key: &str, Lacking { input, gap }: Lacking) -> Decision {
         let text = format!("rule {} leaves {key} as it is: {input}", rule.name);
-        let at_creation = matches!(input, Input::Source(Source::Fact(_, fact)) if fact.form == Form::AtCreation);
+        let at_creation = matches!(input, Input::Source(Source::Fact(fact)) if fact.form == Form::AtCreation);
         let (note, decision) = match gap {
+            Some(gap @ Gap::Moot(_)) => (gap_note(gap, text), Decision::Leave),
             Some(gap) => (gap_note(gap, text), Decision::Undecided),
             None if at_creation => (Note::Info(text + " comes only with a creation event"), Decision::Leave),
             None => (Note::Info(text + " has no value here"), Decision::Leave),
@@ -148,14 +152,15 @@ impl<'a> Evaluation<'a> {
         decision
     }
 
-    /// Leaves all that a rule gives as it is: neither added nor pruned.
-    fn suspend(&mut self, rule: &'a Rule) {
+    /// Leaves all that a rule gives as it is: neither added nor pruned. Unless that `is_final`, the right values
+    /// are not known.
+    fn suspend(&mut self, rule: &'a Rule, is_final: bool) {
         for (key, action) in &rule.tags {
             let settled = matches!(action, TagAction::IfMissing(_))
                 && self.current.contains_key(key)
                 && !self.ours.contains(key.as_str())
                 && !self.tags.contains_key(key.as_str());
-            self.tags.insert(key, (if rule.dry_run || settled { Decision::Leave } else { Decision::Undecided }, rule));
+            self.tags.insert(key, (if is_final || rule.dry_run || settled { Decision::Leave } else { Decision::Undecided }, rule));
         }
     }
 
@@ -177,5 +182,6 @@ fn gap_note(gap: Gap, lead: String) -> Note {
     match gap {
         Gap::Passing(reason) => Note::Awaited(format!("{lead} {reason}")),
         Gap::Lasting(reason) => Note::Undecided(format!("{lead} {reason}")),
+        Gap::Moot(reason) => Note::Info(format!("{lead} {reason}")),
     }
 }

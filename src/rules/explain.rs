@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Condition, Decision, Evaluation, Facts, Known, Rule, TagRules, Verdict};
+use super::{Condition, Decision, Evaluation, Facts, Known, Matcher, Resource, TagRules, Verdict};
 use crate::document::quoted;
 use crate::model::{Owner, tags};
 
@@ -19,24 +19,24 @@ pub struct Row {
 /// Rows under lower-case titles.
 pub type Explanation = Vec<(&'static str, Vec<Row>)>;
 
-pub fn explain(owner: &Owner, rules: &TagRules, evaluation: &Evaluation, resource: &impl Facts) -> Explanation {
+pub fn explain(owner: &Owner, rules: &TagRules, evaluation: &Evaluation, resource: &impl Resource) -> Explanation {
     let keys: BTreeSet<_> =
         evaluation.current.keys().map(String::as_str).chain(evaluation.tags.keys().copied()).collect();
     vec![
-        ("rules", rules.list.iter().map(|rule| rule_row(rule, &evaluation.view(resource))).collect()),
+        ("rules", rules.list.iter().map(|rule| rule_row(&rule.name, &rule.matcher, rule.dry_run, &evaluation.view(resource))).collect()),
         ("tags", keys.into_iter().map(|key| tag_row(owner, evaluation, key)).collect()),
     ]
 }
 
-fn rule_row(rule: &Rule, facts: &impl Facts) -> Row {
+pub fn rule_row(name: &str, matcher: &Matcher, dry_run: bool, facts: &impl Facts) -> Row {
     let is = |condition: &Condition| match facts.read(&condition.source) {
         Known::Is(value) => format!("{} is {}", condition.source, quoted(value)),
         _ => format!("{} is absent", condition.source),
     };
     let all = |conditions: &[Condition]| conditions.iter().map(is).collect::<Vec<_>>().join(" and ");
-    let (state, detail) = match rule.matcher.verdict(facts) {
-        Verdict::Matched if rule.matcher.all.is_empty() => ("matched", "it has no `match`".into()),
-        Verdict::Matched => ("matched", all(&rule.matcher.all)),
+    let (state, detail) = match matcher.verdict(facts) {
+        Verdict::Matched if matcher.all.is_empty() => ("matched", "it has no `match`".into()),
+        Verdict::Matched => ("matched", all(&matcher.all)),
         Verdict::Missed(condition) => {
             let wanted: Vec<_> = condition.any.iter().take(5).map(|pattern| quoted(&pattern.to_string())).collect();
             let more = if condition.any.len() > wanted.len() { " or another" } else { "" };
@@ -45,7 +45,7 @@ fn rule_row(rule: &Rule, facts: &impl Facts) -> Row {
         Verdict::Excluded(conditions) => ("excluded", all(conditions)),
         Verdict::Undecided(source, gap) => ("undecided", format!("{source} {}", gap.reason())),
     };
-    Row { name: rule.name.to_string(), state, detail: detail + if rule.dry_run { " (a dry run)" } else { "" } }
+    Row { name: name.into(), state, detail: detail + if dry_run { " (a dry run)" } else { "" } }
 }
 
 fn tag_row(owner: &Owner, evaluation: &Evaluation, key: &str) -> Row {

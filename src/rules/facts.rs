@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::Place;
+use crate::model::{Characters, Place};
 
 #[derive(Debug)]
 pub struct Fact {
@@ -31,6 +31,10 @@ pub enum Form {
 
 pub const REGION: Fact = fact("region", Form::Region, "The resource's region.");
 pub const ACCOUNT_ID: Fact = fact("account_id", Form::AccountId, "The twelve-digit account id.");
+pub const TYPE: Fact = fact("type", Form::Text, "The resource's type, such as ec2:volume.");
+pub const ARN: Fact = fact("arn", Form::Text, "The resource's ARN.");
+pub const CREATOR: Fact = fact("creator", Form::AtCreation, "Who created the resource.");
+pub const CREATED: Fact = fact("created", Form::AtCreation, "The UTC date of its creation.");
 
 pub const fn fact(name: &'static str, form: Form, meaning: &'static str) -> Fact {
     Fact { name, meaning, form }
@@ -56,7 +60,17 @@ pub trait Resource: Sized + 'static {
             name: Self::NAME,
             facts: Self::FACTS.iter().map(|(fact, _)| fact).collect(),
             has_tags: Self::HAS_TAGS,
+            has_parent: false,
         }
+    }
+
+    fn characters(&self) -> Characters {
+        Characters::Common
+    }
+
+    /// The value that this tag of its parent will have, or with no key, the parent's id.
+    fn parent(&self, _key: Option<&str>) -> Known<'_> {
+        Known::Unknown(Gap::NO_PARENT)
     }
 }
 
@@ -71,11 +85,24 @@ pub struct Vocabulary {
     pub name: &'static str,
     pub facts: Vec<&'static Fact>,
     pub has_tags: bool,
+    pub has_parent: bool,
 }
 
 impl Vocabulary {
     pub fn source(&self, name: &str) -> Option<Source> {
-        self.facts.iter().position(|fact| fact.name == name).map(|index| Source::Fact(index, self.facts[index]))
+        self.fact(name).map(Source::Fact)
+    }
+
+    pub fn fact(&self, name: &str) -> Option<&'static Fact> {
+        self.facts.iter().copied().find(|fact| fact.name == name)
+    }
+
+    pub fn has(&self, source: &Source) -> bool {
+        match source {
+            Source::Fact(fact) => self.fact(fact.name).is_some(),
+            Source::Tag(_) => self.has_tags,
+            Source::ParentId | Source::ParentTag(_) => self.has_parent,
+        }
     }
 
     pub fn matchable(&self) -> impl Iterator<Item = &'static Fact> {
@@ -103,34 +130,46 @@ pub enum Gap {
     /// Trying again later will close it.
     Passing(&'static str),
     Lasting(&'static str),
+    /// There is nothing to know. What rests on it stays as it is, and nothing is amiss.
+    Moot(&'static str),
 }
 
 impl Gap {
     pub const READ_FAILED: Gap = Gap::Lasting("could not be read");
+    pub const NO_PARENT: Gap = Gap::Moot("has no value, because there is no parent");
 
     pub fn reason(self) -> &'static str {
-        let (Self::Passing(reason) | Self::Lasting(reason)) = self;
+        let (Self::Passing(reason) | Self::Lasting(reason) | Self::Moot(reason)) = self;
         reason
     }
 }
 
-/// Something that a rule reads. A fact comes with its index among those of its kind.
+/// Something that a rule reads.
 #[derive(Clone, Debug)]
 pub enum Source {
-    Fact(usize, &'static Fact),
+    Fact(&'static Fact),
     Tag(String),
+    ParentId,
+    ParentTag(String),
 }
 
 pub trait Facts {
     fn read(&self, source: &Source) -> Known<'_>;
 }
 
+/// By name, since one rule may serve several kinds. None if this kind has no such fact.
+pub fn own_fact<R: Resource>(name: &str) -> Option<&'static (Fact, Getter<R>)> {
+    R::FACTS.iter().find(|(fact, _)| fact.name == name)
+}
+
 impl<R: Resource> Facts for R {
     fn read(&self, source: &Source) -> Known<'_> {
         match source {
-            Source::Fact(index, _) => (R::FACTS[*index].1)(self),
+            Source::Fact(fact) => own_fact::<R>(fact.name).map_or(Known::Absent, |(_, get)| get(self)),
             // Rules read tags through a view of how they will be, so a resource alone offers none.
             Source::Tag(_) => Known::Absent,
+            Source::ParentId => self.parent(None),
+            Source::ParentTag(key) => self.parent(Some(key)),
         }
     }
 }
@@ -138,8 +177,10 @@ impl<R: Resource> Facts for R {
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Fact(_, fact) => f.write_str(fact.name),
+            Self::Fact(fact) => f.write_str(fact.name),
             Self::Tag(key) => write!(f, "tags.{key}"),
+            Self::ParentId => f.write_str("parent.id"),
+            Self::ParentTag(key) => write!(f, "parent.tags.{key}"),
         }
     }
 }

@@ -70,7 +70,11 @@ fn all_hold<'a>(conditions: &'a [Condition], facts: &impl Facts) -> Verdict<'a> 
     verdict
 }
 
-/// A gap that a retry can close is the one to report.
+/// A gap that a retry can close is the one to report, and after it one that a person could.
 fn worse<'a>(so_far: Verdict<'a>, undecided: Verdict<'a>) -> Verdict<'a> {
-    if matches!(so_far, Verdict::Undecided(_, Gap::Passing(_))) { so_far } else { undecided }
+    match (so_far, undecided) {
+        (Verdict::Undecided(_, Gap::Passing(_)), _) => so_far,
+        (Verdict::Undecided(..), Verdict::Undecided(_, Gap::Moot(_))) => so_far,
+        _ => undecided,
+    }
 }

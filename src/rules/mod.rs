@@ -1,11 +1,13 @@
 //! The rule language: reading, matching, templates and the planning of tags. It knows no kind of resource.
 
+pub mod backups;
 pub mod evaluate;
 pub mod explain;
 pub mod facts;
 pub mod grammar;
 pub mod marker;
 pub mod matching;
+pub mod pass;
 pub mod pattern;
 pub mod reader;
 pub mod rule;
@@ -16,4 +18,4 @@ pub mod tag_rules;
 pub mod template;
 
 #[rustfmt::skip]
-pub use {evaluate::*, explain::*, facts::*, grammar::*, marker::*, matching::*, pattern::*, reader::*, rule::*, selectors::*, tag_plan::*, template::*};
+pub use {backups::*, evaluate::*, explain::*, facts::*, grammar::*, marker::*, matching::*, pass::*, pattern::*, reader::*, rule::*, selectors::*, tag_plan::*, template::*};

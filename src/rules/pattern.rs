@@ -105,8 +105,21 @@ impl Glob {
                 return Err(("this glob ends in a lone backslash", "write `\\\\` for the character"));
             }
         }
+        Ok(Self::of_sound(text))
+    }
+
+    fn of_sound(text: &str) -> Self {
         let plain = text.find(['*', '?', '\\']).unwrap_or(text.len());
-        Ok(Self { text: text.into(), plain, needle: Needle::longest(text[plain..].split(['*', '?', '\\'])) })
+        Self { text: text.into(), plain, needle: Needle::longest(text[plain..].split(['*', '?', '\\'])) }
+    }
+
+    pub fn exactly(text: &str) -> Self {
+        Self::of_sound(&Self::escape(text))
+    }
+
+    /// For patterns in which only `*` is special.
+    pub fn with_stars(text: &str) -> Self {
+        Self::of_sound(&text.split('*').map(Self::escape).collect::<Vec<_>>().join("*"))
     }
 
     /// The glob that matches exactly `text`.

@@ -8,13 +8,15 @@ use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Utc};
 use super::pattern::{self};
 use super::{Block, Dialect, Glob, PAIR, Regexes, Shape};
 use crate::document::{Diagnostics, Node, Span, Value, did_you_mean, quoted, suggestion};
-use crate::model::Owner;
+use crate::model::{Characters, Owner};
 
 pub struct Reader<'a> {
     pub found: Diagnostics,
     pub owner: &'a Owner,
     pub dialects: Vec<Dialect>,
     pub regexes: Regexes,
+    /// What the tags of the rule that is being read may hold.
+    pub characters: Characters,
     /// How many `${…}` have been read.
     pub expressions: usize,
     /// Mistakes that a stored table may hold, since they spoil only one part of one rule.
@@ -303,6 +305,11 @@ impl Reader<'_> {
         let nodes = self.list(fields, name);
         nodes.iter().for_each(|node| self.warn_unless_a_name(node));
         nodes.into_iter().filter_map(|node| self.glob(node)).collect()
+    }
+
+    /// Globs of ids and ARNs, which may hold any character.
+    pub fn globs_of_ids(&mut self, fields: Fields, name: &str) -> Vec<Glob> {
+        self.list(fields, name).into_iter().filter_map(|node| self.glob(node)).collect()
     }
 
     pub fn warn_unless_a_name(&mut self, node: &Node) {

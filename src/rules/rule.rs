@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::{Matcher, Template};
+use super::{Form, Glob, Matcher, Readings, Source, Template};
+use crate::document::Span;
 use crate::model::{Note, Owner, Tags};
 
 #[derive(Debug)]
@@ -12,6 +13,14 @@ pub struct Terms {
     pub dry_run: bool,
     pub prune: bool,
     pub allow_ignore_tag: bool,
+    /// Globs of ids and ARNs, for any type.
+    pub ignored: Vec<Glob>,
+    pub stop_backups: Vec<Glob>,
+}
+
+/// Whether any of the globs names a resource, by its id or its ARN.
+pub fn names(globs: &[Glob], id: &str, arn: &str) -> bool {
+    globs.iter().any(|glob| glob.matches(id) || glob.matches(arn))
 }
 
 impl Terms {
@@ -23,15 +32,42 @@ impl Terms {
     }
 }
 
-/// The rules for one kind of taggable resource.
+/// The one pass over a type of resource: the shared rules that name it, and then those of its own section.
 #[derive(Debug)]
 pub struct TagRules {
-    pub list: Vec<Rule>,
+    pub list: Vec<Rc<Rule>>,
     /// The names of the facts that they read, so that nothing else is fetched.
     pub facts: BTreeSet<&'static str>,
     pub reads_tags: bool,
+    pub reads_parent: bool,
     /// The keys that dry rules give and no live rule does.
     pub dry_keys: HashMap<String, usize>,
+}
+
+impl TagRules {
+    /// Whether `resources` names the type.
+    pub fn has_shared(&self) -> bool {
+        self.list.first().is_some_and(|rule| rule.is_shared)
+    }
+
+    /// Whether a change to this tag of a resource can change its plan.
+    pub fn minds(&self, owner: &Owner, key: &str) -> bool {
+        let is_read = |source: &Source| match source {
+            Source::Tag(read) => read == key,
+            Source::Fact(fact) => matches!(fact.form, Form::FollowsTag(read) if read == key),
+            Source::ParentId | Source::ParentTag(_) => false,
+        };
+        let is_written = self.list.iter().flat_map(|rule| &rule.tags).any(|(written, _)| written == key);
+        is_written || key == owner.marker_key() || owner.is_ignore_key(key) || self.sources().any(is_read)
+    }
+
+    pub fn reads_of_parent(&self, key: &str) -> bool {
+        self.sources().any(|source| matches!(source, Source::ParentTag(read) if read == key))
+    }
+
+    fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.list.iter().flat_map(|rule| &rule.reads).map(|(source, _)| source)
+    }
 }
 
 #[derive(Debug)]
@@ -40,6 +76,10 @@ pub struct Rule {
     pub matcher: Matcher,
     pub dry_run: bool,
     pub tags: Vec<(String, TagAction)>,
+    pub reads: Readings,
+    pub span: Span,
+    /// It stands in `resources`, and not in a kind's own section.
+    pub is_shared: bool,
 }
 
 #[derive(Debug)]
@@ -60,7 +100,7 @@ impl Rule {
 }
 
 /// What dry rules give and no live rule does, with the index of the first that gives it.
-pub fn only_dry<'a, I>(rules: &[Rule], gives: impl Fn(usize) -> I) -> HashMap<String, usize>
+pub fn only_dry<'a, I>(rules: &[Rc<Rule>], gives: impl Fn(usize) -> I) -> HashMap<String, usize>
 where
     I: Iterator<Item = &'a str>,
 {

@@ -76,6 +76,13 @@ impl Definitions {
         if vocabulary.has_tags {
             let mut tags = or_list_of_one(json!({"type": "object", "additionalProperties": patterns}));
             tags["description"] = "For each tag key, what its value must match.".into();
+            if vocabulary.has_parent {
+                let members = json!({"id": patterns, "tags": tags});
+                let mut parent =
+                    or_list_of_one(json!({"type": "object", "properties": members, "additionalProperties": false}));
+                parent["description"] = "What it is attached to, or was made from.".into();
+                properties.insert("parent".into(), parent);
+            }
             properties.insert("tags".into(), tags);
         }
         self.define(

@@ -7,6 +7,9 @@ use crate::model::REGIONS;
 /// What a rule reads, and where it says so.
 pub type Readings = Vec<(Source, Span)>;
 
+/// What a condition reads, with its key and its patterns in the document.
+type Wanted<'n> = (Source, &'n Node, &'n Node);
+
 impl Reader<'_> {
     pub fn matcher(&mut self, rule: Fields, vocabulary: &Vocabulary, reads: &mut Readings) -> Matcher {
         let all = rule.get("match").map(|node| self.conditions(node, vocabulary, reads)).unwrap_or_default();
@@ -30,7 +33,7 @@ impl Reader<'_> {
         let mut wanted = Vec::new();
         for (key, value) in self.entries(node, "the facts to match") {
             match vocabulary.source(key.key()) {
-                Some(Source::Fact(_, fact)) if fact.form == Form::AtCreation => {
+                Some(Source::Fact(fact)) if fact.form == Form::AtCreation => {
                     let message = format!("`{}` is known only at creation, so it cannot be matched", fact.name);
                     self.error(
                         key.span,
@@ -40,24 +43,13 @@ impl Reader<'_> {
                 }
                 Some(source) => wanted.push((source, key, value)),
                 None if vocabulary.has_tags && key.key() == "tags" => {
-                    if value.entries().is_some_and(<[_]>::is_empty) {
-                        self.error(
-                            key.span,
-                            "an empty `tags` asks for nothing, and does not mean untagged",
-                            "name a tag, or remove it",
-                        );
-                    }
-                    for (key, value) in self.tag_entries(value, "the tags to match") {
-                        if key.key().contains('*') {
-                            let message = format!("a tag's key is literal, so this looks for {}", quoted(key.key()));
-                            self.found.warn(key.span, message, "name each key; only values are globs");
-                        }
-                        wanted.extend(self.key(key).map(|text| (Source::Tag(text.into_owned()), key, value)));
-                    }
+                    wanted.extend(self.wanted_tags(key, value, Source::Tag));
                 }
+                None if vocabulary.has_parent && key.key() == "parent" => wanted.extend(self.wanted_parent(key, value)),
                 None => {
-                    let facts = vocabulary.matchable().map(|fact| fact.name);
-                    let known: Vec<_> = facts.chain(vocabulary.has_tags.then_some("tags")).collect();
+                    let mut known: Vec<_> = vocabulary.matchable().map(|fact| fact.name).collect();
+                    known.extend(vocabulary.has_tags.then_some("tags"));
+                    known.extend(vocabulary.has_parent.then_some("parent"));
                     self.unknown_key(key, "set of facts", &known);
                 }
             }
@@ -74,6 +66,37 @@ impl Reader<'_> {
         conditions.collect()
     }
 
+    fn wanted_tags<'n>(&mut self, key: &Node, tags: &'n Node, source: fn(String) -> Source) -> Vec<Wanted<'n>> {
+        if tags.entries().is_some_and(<[_]>::is_empty) {
+            let message = "an empty `tags` asks for nothing, and does not mean untagged";
+            self.error(key.span, message, "name a tag, or remove it");
+        }
+        let mut wanted = Vec::new();
+        for (key, value) in self.tag_entries(tags, "the tags to match") {
+            if key.key().contains('*') {
+                let message = format!("a tag's key is literal, so this looks for {}", quoted(key.key()));
+                self.found.warn(key.span, message, "name each key; only values are globs");
+            }
+            wanted.extend(self.key(key).map(|text| (source(text.into_owned()), key, value)));
+        }
+        wanted
+    }
+
+    fn wanted_parent<'n>(&mut self, key: &Node, parent: &'n Node) -> Vec<Wanted<'n>> {
+        if parent.entries().is_some_and(<[_]>::is_empty) {
+            self.error(key.span, "an empty `parent` asks for nothing", "give it `tags`, or `id: \"*\"` for any parent");
+        }
+        let mut wanted = Vec::new();
+        for (key, value) in self.entries(parent, "the parent to match") {
+            match key.key() {
+                "id" => wanted.push((Source::ParentId, key, value)),
+                "tags" => wanted.extend(self.wanted_tags(key, value, Source::ParentTag)),
+                _ => _ = self.unknown_key(key, "parent", &["id", "tags"]),
+            }
+        }
+        wanted
+    }
+
     pub fn warn_of_unknown_region(&mut self, span: Span, typed: &str) {
         let mend = did_you_mean(typed, REGIONS);
         self.found.warn(span, format!("no region that tagwright knows is named {}", quoted(typed)), mend);
@@ -83,7 +106,7 @@ impl Reader<'_> {
         if node.entries().is_some() {
             let node = self.fields(node, &REGEX)?.get("regex")?;
             let text = self.pattern_text(node)?;
-            if matches!(source, Source::Tag(_)) && text.contains(r"\w") {
+            if matches!(source, Source::Tag(_) | Source::ParentTag(_)) && text.contains(r"\w") {
                 self.found.warn(
                     node.span,
                     r"`\w` is ASCII only, and a tag may hold other letters",
@@ -97,7 +120,7 @@ impl Reader<'_> {
             return compiled.ok();
         }
         let (glob, typed) = (self.glob(node)?, node.key());
-        let Source::Fact(_, fact) = *source else { return Some(Pattern::Glob(glob)) };
+        let Source::Fact(fact) = *source else { return Some(Pattern::Glob(glob)) };
         if let Some(word) = fact.words().iter().find(|word| word.eq_ignore_ascii_case(typed)) {
             return Glob::new(word).ok().map(Pattern::Glob);
         }

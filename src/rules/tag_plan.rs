@@ -1,11 +1,11 @@
 //! From decisions to the exact tags to remove and set, marker included.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::{Decision, Evaluation, Ownership};
 use crate::model::tags::is_reserved;
-use crate::model::{Change, Note, Tags};
+use crate::model::{Change, Note, TagLimits, Tags};
 
 #[derive(Clone, Debug)]
 struct TagEdit {
@@ -24,6 +24,8 @@ pub struct TagPlan {
     claimed: BTreeSet<String>,
     /// Ours now, and no longer once the edits are made.
     released: BTreeSet<String>,
+    /// Keys to remove only once the others are set, because something rests on them until then.
+    late: BTreeSet<String>,
 }
 
 /// One call. Both merge by key, so they are safe to repeat.
@@ -74,7 +76,7 @@ impl TagPlan {
             }
         }
         edits.extend(pruned.into_iter().map(|key| TagEdit { key, value: None, rule: None, enforced: false }));
-        Self { current: current.clone(), ownership, edits, claimed, released }
+        Self { current: current.clone(), ownership, edits, claimed, released, late: BTreeSet::new() }
     }
 
     /// Keeps only the setting of enforced tags, for a resource whose creator may still be at work.
@@ -84,45 +86,100 @@ impl TagPlan {
         self
     }
 
-    /// The failure is that the resource would pass `limit` tags.
-    pub fn writes(mut self, limit: usize, notes: &mut Vec<Note>) -> Result<TagWrites, Note> {
+    pub fn current(&self) -> &Tags {
+        &self.current
+    }
+
+    /// The keys that would be overwritten or removed.
+    pub fn displaced(&self) -> Vec<String> {
+        self.edits.iter().map(|edit| &edit.key).filter(|key| self.current.contains_key(*key)).cloned().collect()
+    }
+
+    /// Leaves this key as it is, and whose it is.
+    pub fn hold(&mut self, key: &str) {
+        self.edits.retain(|edit| edit.key != key);
+        if self.current.get(key).is_some_and(|value| self.ownership.claims(key, value)) {
+            self.claimed.insert(key.into());
+        } else {
+            self.claimed.remove(key);
+        }
+    }
+
+    pub fn remove_late(&mut self, key: &str) {
+        self.late.insert(key.into());
+    }
+
+    /// The tags once the edits are made. The marker is as it is now.
+    pub fn after(&self) -> Tags {
+        edited(&self.current, &self.edits)
+    }
+
+    /// The failure is that the resource would have too many tags.
+    pub fn writes(mut self, limits: TagLimits, notes: &mut Vec<Note>) -> Result<TagWrites, Note> {
         if self.ownership.from_the_future {
             notes.push(Note::Warning("a newer tagwright wrote the marker, so no tag is pruned or recorded".into()));
         }
+        let is_refused = |edit: &&TagEdit| !limits.empty_values && edit.value.as_deref() == Some("");
+        for key in self.edits.iter().filter(is_refused).map(|edit| edit.key.clone()).collect::<Vec<_>>() {
+            notes.push(Note::Warning(format!("{key} is left as it is, because this service takes no empty value")));
+            self.hold(&key);
+        }
+        let is_late = |edit: &TagEdit| edit.value.is_none() && self.late.contains(&edit.key);
+        let (late, early): (Vec<_>, Vec<_>) = self.edits.iter().cloned().partition(is_late);
+        let mut writes = TagWrites::new();
+        let between = self.round(&self.current, early, limits, &mut writes)?;
+        if !late.is_empty() {
+            self.round(&between, late, limits, &mut writes)?;
+        }
+        Ok(writes)
+    }
+
+    /// Adds the calls for these edits and for the marker that goes with them. Returns the tags after them.
+    fn round(&self, before: &Tags, mut edits: Vec<TagEdit>, limits: TagLimits, writes: &mut TagWrites) -> Result<Tags, Note> {
+        let mut after = edited(before, &edits);
         if let Some(key) = self.ownership.marker_key.clone() {
-            let value = self.ownership.marker(self.after().into_iter().filter(|(key, _)| self.claimed.contains(*key)));
-            if value.as_ref() != self.current.get(&key) {
-                self.edits.push(TagEdit { key, value, rule: None, enforced: false });
+            let is_ours = |(key, value): &(&String, &String)| {
+                self.claimed.contains(*key) || self.late.contains(*key) && self.ownership.claims(key, value)
+            };
+            let value = self.ownership.marker(after.iter().filter(is_ours));
+            if value.as_ref() != before.get(&key) {
+                edits.push(TagEdit { key, value, rule: None, enforced: false });
+                after = edited(before, &edits);
             }
         }
-        let (removals, additions): (Vec<_>, Vec<_>) = self.edits.iter().partition(|edit| edit.value.is_none());
-        let count = self.after().keys().filter(|key| !is_reserved(key)).count();
+        let (removals, additions): (Vec<_>, Vec<_>) = edits.iter().partition(|edit| edit.value.is_none());
+        let (count, limit) = (after.keys().filter(|key| !is_reserved(key)).count(), limits.on_a_resource);
         if count > limit && !additions.is_empty() {
             return Err(Note::Impossible(format!(
                 "tagging: it would have {count} tags, any marker included, and AWS's limit is {limit}; \
                  remove some, or exclude it from a rule"
             )));
         }
-        let change = |edit: &TagEdit| {
-            Change::of_tag(&edit.key, [self.current.get(&edit.key), edit.value.as_ref()], edit.rule.as_ref())
+        let change = |edit: &&TagEdit| {
+            Change::of_tag(&edit.key, [before.get(&edit.key), edit.value.as_ref()], edit.rule.as_ref())
         };
-        let remove = TagWrite::Remove(
-            removals.iter().filter_map(|edit| Some((edit.key.clone(), self.current.get(&edit.key)?.clone()))).collect(),
-        );
-        let set =
-            TagWrite::Set(additions.iter().filter_map(|edit| Some((edit.key.clone(), edit.value.clone()?))).collect());
-        let calls = [(remove, removals), (set, additions)].into_iter().filter(|(_, edits)| !edits.is_empty());
-        Ok(calls.map(|(call, edits)| (call, edits.into_iter().map(change).collect())).collect())
-    }
-
-    fn after(&self) -> BTreeMap<&String, &String> {
-        let mut after: BTreeMap<_, _> = self.current.iter().collect();
-        for edit in &self.edits {
-            match &edit.value {
-                Some(value) => after.insert(&edit.key, value),
-                None => after.remove(&edit.key),
-            };
+        let values_in = |tags: &Tags, edits: &[&TagEdit]| -> Tags {
+            edits.iter().filter_map(|edit| Some((edit.key.clone(), tags.get(&edit.key)?.clone()))).collect()
+        };
+        // The marker is the last edit. It goes last of the removals and first of the additions, so that whichever
+        // call fails, no key of ours is there without its claim.
+        for edits in removals.chunks(limits.in_a_call) {
+            writes.push((TagWrite::Remove(values_in(before, edits)), edits.iter().map(change).collect()));
         }
-        after
+        for edits in additions.rchunks(limits.in_a_call) {
+            writes.push((TagWrite::Set(values_in(&after, edits)), edits.iter().map(change).collect()));
+        }
+        Ok(after)
     }
+}
+
+fn edited(tags: &Tags, edits: &[TagEdit]) -> Tags {
+    let mut after = tags.clone();
+    for edit in edits {
+        match &edit.value {
+            Some(value) => after.insert(edit.key.clone(), value.clone()),
+            None => after.remove(&edit.key),
+        };
+    }
+    after
 }

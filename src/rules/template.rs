@@ -7,7 +7,7 @@ use std::fmt;
 
 use super::{Captures, Facts, Gap, Known, Source, Vocabulary};
 use crate::document::{did_you_mean, quoted};
-use crate::model::tags;
+use crate::model::{Characters, tags};
 
 const MAX_LENGTH: usize = 1024;
 const MAX_FILTERS: usize = 8;
@@ -88,12 +88,17 @@ impl Template {
         [outside.collect()].into_iter().chain(defaults)
     }
 
+    /// Its value, if that is the same for every resource.
+    pub fn constant(&self) -> Option<String> {
+        self.literal_texts().next().filter(|_| self.expressions().next().is_none())
+    }
+
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         self.0.iter().filter_map(|part| if let Part::Value(expression) = part { Some(&**expression) } else { None })
     }
 
     /// The value, made legal for a tag.
-    pub fn render(&self, captures: &Captures, facts: &impl Facts) -> Result<String, Lacking<'_>> {
+    pub fn render(&self, captures: &Captures, facts: &impl Facts, characters: Characters) -> Result<String, Lacking<'_>> {
         let mut value = String::new();
         for part in &self.0 {
             match part {
@@ -101,7 +106,7 @@ impl Template {
                 Part::Value(expression) => value.push_str(&expression.evaluate(captures, facts)?),
             }
         }
-        Ok(tags::made_legal(&value))
+        Ok(tags::made_legal(&value, characters))
     }
 }
 
@@ -185,9 +190,18 @@ impl<'a> Cursor<'a> {
         Ok(name)
     }
 
+    fn of_parent(&mut self) -> Result<Source, Mistake> {
+        match (self.eat('.'), self.word("")) {
+            (true, "id") => Ok(Source::ParentId),
+            (true, "tags") => Ok(Source::ParentTag(self.member("parent.tags")?)),
+            _ => Err(("a parent has only an id and tags".into(), "write `${parent.id}` or `${parent.tags.Key}`".into())),
+        }
+    }
+
     fn expression(&mut self, vocabulary: &Vocabulary) -> Result<Expression, Mistake> {
         let input = match self.word("") {
             "tags" => Input::Source(Source::Tag(self.member("tags")?)),
+            "parent" if vocabulary.has_parent => Input::Source(self.of_parent()?),
             "captures" => Input::Capture(self.member("captures")?),
             name => Input::Source(vocabulary.source(name).ok_or_else(|| unknown_fact(name, vocabulary))?),
         };
@@ -226,6 +240,7 @@ impl<'a> Cursor<'a> {
 }
 
 fn unknown_fact(name: &str, vocabulary: &Vocabulary) -> Mistake {
-    let known: Vec<_> = vocabulary.facts.iter().map(|fact| fact.name).chain(["tags", "captures"]).collect();
+    let mut known: Vec<_> = vocabulary.facts.iter().map(|fact| fact.name).chain(["tags", "captures"]).collect();
+    known.extend(vocabulary.has_parent.then_some("parent"));
     (format!("{} is not a fact of this kind of resource", quoted(name)), did_you_mean(name, &known))
 }

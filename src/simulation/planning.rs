@@ -9,20 +9,26 @@ use super::{Deadline, Engine, Offline, Owner, ROLE};
 use crate::engine::{Invocation, Settings};
 use crate::model::{Change, Note};
 use crate::offline::AccountFile;
-use crate::reconcile::{Context, Kind, Look, Plan, Stage, Supervisor, Survey, Task, Warm};
-use crate::table::Table;
+use crate::reconcile::{Context, History, Kind, Look, Plan, Stage, Supervisor, Survey, Task, Warm};
+use crate::rules::Backups;
+use crate::table::{BackupCache, BackupQuery, KindId, Loaded, Table};
 use crate::table::kinds::Account;
 
 pub struct Bench {
     pub account: Rc<Offline>,
 }
 
-struct Unsupervised;
+struct Unsupervised<'a>(&'a Offline, Loaded);
 
 #[async_trait(?Send)]
-impl Supervisor for Unsupervised {
+impl Supervisor for Unsupervised<'_> {
     async fn check_table(&self) -> Result<(), Note> {
         Ok(())
+    }
+
+    async fn backups(&self) -> Backups {
+        let query = BackupQuery { loaded: &self.1, deadline: Deadline::distant(), takes_earlier: false, is_rehearsal: true };
+        BackupCache::default().read(self.0, query).await
     }
 
     fn is_stopped(&self) -> bool {
@@ -51,14 +57,16 @@ impl Bench {
         plans.iter().flat_map(shown).collect::<Vec<_>>().join("\n")
     }
 
-    async fn plans<K: Kind>(&self, kind: &K, port: &K::Reads, table: &Table) -> Vec<Plan<K::Write>> {
+    async fn plans<K: Kind>(&self, kind: &K, port: &K::Reads, table: &Rc<Table>) -> Vec<Plan<K::Write>> {
         let (place, terms, deadline, warm) =
             (self.account.place(), &table.terms, Deadline::distant(), &Warm::default());
-        let context = Context { place, terms, rules_version: None, deadline, warm, supervisor: &Unsupervised };
-        let survey = Survey::<K> { context: &context, port, rules: table.rules().unwrap() };
+        let supervisor = &Unsupervised(&self.account, Loaded { table: table.clone(), version: None });
+        let context = Context { place, terms, rules_version: None, deadline, warm, history: &History::new(), supervisor };
+        let section = KindId::all().find(|id| id.spec().word == kind.spec().word).unwrap();
+        let survey = Survey::<K> { context: &context, port, rules: table.sections[&section].rules().downcast_ref().unwrap() };
         let mut plans = Vec::new();
         for target in &kind.list(&survey, None, None).await.unwrap().items {
-            let task = Task { target, stage: Stage::Established, dry_run: true, approval: None };
+            let task = Task::new(target, Stage::Established, true, None);
             let mut seen = kind.observe(&survey, std::slice::from_ref(&task)).await.remove(0).unwrap();
             let wants = kind.plan(terms, survey.rules, &seen).wants;
             if !wants.is_empty() {

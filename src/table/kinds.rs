@@ -2,24 +2,29 @@
 
 use std::rc::Rc;
 
-use super::{ParameterStore, Section, Wired};
+use super::{Lookups, ParameterStore, Section, Wired};
 use crate::kinds;
 use crate::model::Place;
 use crate::reconcile::{Kind, Recognise, Spec};
-use crate::rules::{Named, Reader, Terms};
+use crate::rules::{Reader, Sections};
 
-/// Each folder of `kinds` exports a `KIND`, and the `Reads` and `Writes` of its port.
+/// Each folder of `kinds` exports its `KINDS`, and the `Reads` and `Writes` of its port.
 macro_rules! kinds {
     ($($folder:ident,)*) => {
         /// AWS, or the offline account.
-        pub trait Account: $(kinds::$folder::Reads + kinds::$folder::Writes +)* ParameterStore {
+        pub trait Account: $(kinds::$folder::Reads + kinds::$folder::Writes +)* ParameterStore + Lookups {
             fn place(&self) -> &Rc<Place>;
         }
 
-        const KINDS: &[(&dyn Recognise, ReadSection)] = &[$((&kinds::$folder::KIND, |reader, blocks, terms| {
-            let rules = kinds::$folder::KIND.read(reader, blocks, terms);
-            Box::new(Wired::<_, dyn Account> { kind: &kinds::$folder::KIND, rules, reads: |all| all, writes: |all| all })
-        }),)*];
+        const FOLDERS: &[Folder] = &[$(Folder {
+            count: || kinds::$folder::KINDS.len(),
+            recogniser: |index| &kinds::$folder::KINDS[index],
+            read: |index, reader, sections| {
+                let kind = &kinds::$folder::KINDS[index];
+                let rules = kind.read(reader, sections);
+                Box::new(Wired::<_, dyn Account> { kind, rules, reads: |all| all, writes: |all| all })
+            },
+        },)*];
     };
 }
 
@@ -27,28 +32,49 @@ kinds! {
     buckets,
     nodes,
     policies,
+    resources,
 }
 
-type ReadSection = fn(&mut Reader, &[Named], &Terms) -> Box<dyn Section<dyn Account>>;
+struct Folder {
+    count: fn() -> usize,
+    recogniser: fn(usize) -> &'static dyn Recognise,
+    read: fn(usize, &mut Reader, &Sections) -> Box<dyn Section<dyn Account>>,
+}
 
-/// A kind, by its place in the list.
+/// A kind, by its folder's place in the list and its own in that folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct KindId(usize);
+pub struct KindId(u16, u16);
 
 impl KindId {
     pub fn all() -> impl DoubleEndedIterator<Item = Self> + Clone {
-        (0..KINDS.len()).map(Self)
+        let of_folder = |folder: usize| (0..(FOLDERS[folder].count)()).map(move |index| Self(folder as u16, index as u16));
+        (0..FOLDERS.len()).flat_map(of_folder)
+    }
+
+    /// The kind that `types` calls so.
+    pub fn of_type(name: &str) -> Option<Self> {
+        Self::all().find(|kind| kind.type_name() == Some(name))
     }
 
     pub fn recogniser(self) -> &'static dyn Recognise {
-        KINDS[self.0].0
+        (FOLDERS[usize::from(self.0)].recogniser)(self.1.into())
     }
 
-    pub fn spec(self) -> &'static Spec {
+    pub fn spec(self) -> Spec {
         self.recogniser().spec()
     }
 
-    pub fn read(self, reader: &mut Reader, blocks: &[Named], terms: &Terms) -> Box<dyn Section<dyn Account>> {
-        (KINDS[self.0].1)(reader, blocks, terms)
+    pub fn type_name(self) -> Option<&'static str> {
+        self.spec().taggable.map(|taggable| taggable.name)
+    }
+
+    /// The kinds whose resources a change to one of this kind is followed to.
+    pub fn children(self) -> impl Iterator<Item = Self> {
+        let name = self.type_name();
+        Self::all().filter(move |other| name.is_some() && other.spec().parent == name && other.spec().groups.is_some())
+    }
+
+    pub fn read(self, reader: &mut Reader, sections: &Sections) -> Box<dyn Section<dyn Account>> {
+        (FOLDERS[usize::from(self.0)].read)(self.1.into(), reader, sections)
     }
 }

@@ -1,12 +1,14 @@
 //! The rules table: read once, checked against AWS's limits, and immutable from then on.
 
+pub mod backups;
 pub mod kinds;
 pub mod lookups;
 pub mod section;
+pub mod shared;
 pub mod store;
 
 #[rustfmt::skip]
-pub use {kinds::*, lookups::*, section::*, store::*};
+pub use {backups::*, kinds::*, lookups::*, section::*, shared::RESOURCES, store::*};
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -15,17 +17,18 @@ use kinds::Account;
 
 use crate::document;
 use crate::document::{Diagnostics, Limits, Node};
-use crate::model::{Note, Owner};
+use crate::kinds::policies::read::PolicyRule;
+use crate::model::{Note, Owner, Place, Taggable};
 use crate::reconcile::Spec;
 use crate::rules::grammar::Shape::{Boolean, List, Number, Text};
-use crate::rules::{Block, Glob, Reader, Shape, Terms, may, must};
+use crate::rules::{Block, Field, Glob, Reader, Sections, Shape, TagRules, Terms, may, must, names};
 
 const MAX_RULES: usize = 5000;
 
 pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
     let specs = KindId::all().map(KindId::spec);
-    let ignorable =
-        specs.clone().filter_map(|spec| Some(may(spec.section.name, List(&Text), spec.single.as_ref()?.ignore)));
+    let ignorable = specs.filter_map(|spec| Some(may(spec.section?.name, List(&Text), spec.single?.ignore)));
+    let ignorable = ignorable.chain([may(RESOURCES.name, List(&Text), "Globs of ids and ARNs, of any type.")]);
     let ignore = Box::leak(Box::new(Block { name: "ignore", fields: ignorable.collect::<Vec<_>>().leak() }));
     let terms = [
         must("version", Number(1, 1), "The table's format. Always 1."),
@@ -33,9 +36,14 @@ pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
         may("prune", Boolean, "False writes no marker and prunes no tags. Default: true."),
         may("allow_ignore_tag", Boolean, "False stops the ignore tag from exempting a resource. Default: true."),
         may("ignore", Shape::Block(ignore), "Resources that are never even read."),
+        may("stop_backups", List(&Text), "Globs of the ids whose tags may change even if that stops a backup."),
     ];
-    Block { name: "table", fields: terms.into_iter().chain(specs.map(|spec| spec.section)).collect::<Vec<_>>().leak() }
+    Block { name: "table", fields: terms.into_iter().chain(section_fields()).collect::<Vec<_>>().leak() }
 });
+
+fn section_fields() -> impl Iterator<Item = Field> {
+    KindId::all().filter_map(|kind| kind.spec().section).chain([RESOURCES])
+}
 
 pub struct Table {
     pub terms: Terms,
@@ -59,8 +67,8 @@ impl Table {
     /// As `parse`, but a rule that AWS would refuse does not stop the others.
     pub fn parse_stored(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
         let dialects = KindId::all().flat_map(|kind| kind.spec().dialects).copied().collect();
-        let (found, regexes, refusals) = Default::default();
-        let mut reader = Reader { found, owner, dialects, regexes, expressions: 0, refusals, refusal: None };
+        let (found, regexes, refusals, characters) = Default::default();
+        let mut reader = Reader { found, owner, dialects, regexes, characters, expressions: 0, refusals, refusal: None };
         let root = document::parse(text, Limits::TYPED, &mut reader.found);
         match root.and_then(|root| read(&mut reader, &root)) {
             Some(table) if reader.found.errors_raised() == 0 => {
@@ -70,19 +78,35 @@ impl Table {
         }
     }
 
-    /// The section that covers a resource, or a whole kind; or else why that is not even read.
-    pub fn covering(&self, kind: KindId, id: Option<&str>) -> Result<&dyn Section<dyn Account>, Note> {
-        match self.sections.get(&kind) {
-            None => Err(Note::Skipped("the table has no section for this kind of resource".into())),
-            Some(_) if id.is_some_and(|id| self.ignores(kind.spec(), id)) => {
-                Err(Note::Skipped("it is in the table's ignore list".into()))
-            }
-            Some(section) => Ok(&**section),
-        }
+    /// The section that covers a whole kind; or else why that is not even read.
+    pub fn covering(&self, kind: KindId) -> Result<&dyn Section<dyn Account>, Note> {
+        let unmanaged = || match kind.spec().section {
+            Some(_) => Note::Skipped("the table has no section for this kind of resource".into()),
+            None => Note::Skipped("no rule in `resources` names this type".into()),
+        };
+        self.sections.get(&kind).map(|section| &**section).ok_or_else(unmanaged)
     }
 
-    pub fn ignores(&self, spec: &Spec, id: &str) -> bool {
-        self.ignored.get(spec.section.name).is_some_and(|globs| globs.iter().any(|glob| glob.matches(id)))
+    /// Why one resource is not even read, if it is not.
+    pub fn exemption(&self, kind: KindId, place: &Place, id: &str) -> Option<Note> {
+        let ignored = || Note::Skipped("it is in the table's ignore list".into());
+        self.covering(kind).err().or_else(|| self.ignores(&kind.spec(), place, id).then(ignored))
+    }
+
+    pub fn ignores(&self, spec: &Spec, place: &Place, id: &str) -> bool {
+        let own = spec.section.and_then(|section| self.ignored.get(section.name));
+        let of_any_type = spec.taggable.filter(|_| !self.terms.ignored.is_empty());
+        own.is_some_and(|globs| globs.iter().any(|glob| glob.matches(id)))
+            || of_any_type.is_some_and(|taggable| names(&self.terms.ignored, id, &taggable.arn(place, id)))
+    }
+
+    pub fn tag_rules(&self, kind: KindId) -> Option<&TagRules> {
+        self.sections.get(&kind)?.tag_rules()
+    }
+
+    /// Each managed type, with the rules of its pass.
+    pub fn taggables(&self) -> impl Iterator<Item = (Taggable, &TagRules)> {
+        self.sections.iter().filter_map(|(kind, section)| kind.spec().taggable.zip(section.tag_rules()))
     }
 
     /// The rules of the kind whose rules have this type, if the table has that section.
@@ -95,32 +119,37 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
     let top = reader.fields(root, &GRAMMAR)?;
     // The rest of another version's table would only raise misleading errors.
     reader.cleanly(|reader| reader.number::<u8>(top, "version"))?;
-    let rules: Vec<_> =
-        KindId::all().filter_map(|kind| top.get(kind.spec().section.name)).flat_map(Node::items).collect();
+    let rules: Vec<_> = section_fields().filter_map(|section| top.get(section.name)).flat_map(Node::items).collect();
     if let Some(extra) = rules.get(MAX_RULES) {
         let message = format!("the table passes the limit of {MAX_RULES} rules");
         reader.error(extra.span, message, "merge rules: one `match` can list many values");
         return None;
     }
+    let ignore = reader.block(top, "ignore");
     let terms = Terms {
         owner: reader.owner.clone(),
         dry_run: reader.boolean(top, "dry_run").unwrap_or(false),
         prune: reader.boolean(top, "prune").unwrap_or(true),
         allow_ignore_tag: reader.boolean(top, "allow_ignore_tag").unwrap_or(true),
+        ignored: ignore.map(|ignore| reader.globs_of_ids(ignore, RESOURCES.name)).unwrap_or_default(),
+        stop_backups: reader.globs_of_ids(top, "stop_backups"),
     };
-    let ignore = reader.block(top, "ignore");
+    let shared = shared::read(reader, top, terms.prune);
     let (mut sections, mut ignored, warnings, refusals): (BTreeMap<_, _>, BTreeMap<_, _>, _, _) = Default::default();
     for kind in KindId::all() {
-        let name = kind.spec().section.name;
-        if let Some(ignore) = ignore.filter(|_| kind.spec().single.is_some()) {
-            ignored.insert(name, reader.globs(ignore, name));
+        let Spec { section, single, taggable, .. } = kind.spec();
+        if let (Some(ignore), Some(section), Some(_)) = (ignore, section, single) {
+            ignored.insert(section.name, reader.globs(ignore, section.name));
         }
-        if top.get(name).is_some() {
-            let blocks = reader.named_blocks(top, name);
-            sections.insert(kind, kind.read(reader, &blocks, &terms));
+        let own = section.filter(|section| top.get(section.name).is_some());
+        let own = own.map(|section| reader.named_blocks(top, section.name));
+        if own.is_some() || taggable.is_some_and(|taggable| shared.names(taggable.name)) {
+            sections.insert(kind, kind.read(reader, &Sections { own: own.as_deref(), shared: &shared, terms: &terms }));
         }
     }
-    Some(Table { terms, sections, ignored, rule_count: rules.len(), warnings, refusals })
+    let table = Table { terms, sections, ignored, rule_count: rules.len(), warnings, refusals };
+    warn_of_harmful_additions(reader, &shared, table.rules::<Vec<PolicyRule>>().map_or(&[], Vec::as_slice));
+    Some(table)
 }
 
 #[cfg(test)]

@@ -5,19 +5,20 @@ use std::any::Any;
 use async_trait::async_trait;
 
 use crate::calls::{CallResult, Page};
-use crate::model::{Note, Outcome, Target};
+use crate::model::{Group, Note, Outcome, Target};
 use crate::reconcile::{Context, Kind, Survey, Task};
-use crate::rules::Explanation;
+use crate::rules::{Explanation, TagRules};
 
 /// `A` is an account that has every kind's port.
 #[async_trait(?Send)]
 pub trait Section<A: ?Sized> {
     fn rules(&self) -> &dyn Any;
+    fn tag_rules(&self) -> Option<&TagRules>;
     async fn list(
         &self,
         context: &Context,
         account: &A,
-        group: Option<&str>,
+        group: Option<&Group>,
         cursor: Option<String>,
     ) -> CallResult<Page<Target>>;
     async fn reconcile(&self, context: &Context, account: &A, tasks: &[Task]) -> Vec<Outcome>;
@@ -43,11 +44,15 @@ impl<K: Kind, A: ?Sized> Section<A> for Wired<K, A> {
         &self.rules
     }
 
+    fn tag_rules(&self) -> Option<&TagRules> {
+        K::tag_rules(&self.rules)
+    }
+
     async fn list(
         &self,
         context: &Context,
         account: &A,
-        group: Option<&str>,
+        group: Option<&Group>,
         cursor: Option<String>,
     ) -> CallResult<Page<Target>> {
         let survey = self.survey(context, account);

@@ -12,10 +12,11 @@ use crate::cli::session::Options;
 use crate::cli::terminal::{Failure, GREEN, RED, TextFile, paint, print_json, show};
 use crate::document::{self, Limits, Version1, printable, quoted};
 use crate::engine::{Engine, Invocation, Settings};
-use crate::kinds::buckets::RuleStatus;
+use crate::kinds::buckets::{self, RuleStatus};
+use crate::kinds::resources::Type;
 use crate::model::{Outcome, Status, Tags};
 use crate::offline::{AccountFile, Additions, Offline};
-use crate::table::Table;
+use crate::table::{KindId, Table};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -138,19 +139,29 @@ async fn run_test(
     };
     let mut misses = Vec::new();
     for (id, expected) in &test.expect {
-        match report.resources.iter().find(|outcome| outcome.id == *id) {
-            Some(outcome) => misses.extend(
+        let named: Vec<_> = report.resources.iter().filter(|outcome| is_named(outcome, id)).collect();
+        match named[..] {
+            [] => misses.push(format!("{id}: the payload does not reach a resource of this name")),
+            // Among kinds with a section of their own, the first has always been meant.
+            [first, .., last] if first.kind != last.kind && named.iter().any(|each| Type::named(each.kind).is_some()) => {
+                misses.push(format!("{id}: resources of several types have this name; give the ARN"));
+            }
+            [outcome, ..] => misses.extend(
                 compare(expected, outcome, &offline.state.borrow(), &table).iter().map(|miss| format!("{id}: {miss}")),
             ),
-            None => misses.push(format!("{id}: the payload does not reach a resource of this name")),
         }
     }
     Ok(misses)
 }
 
+fn is_named(outcome: &Outcome, name: &str) -> bool {
+    let taggable = || KindId::all().map(KindId::spec).find(|spec| spec.word == outcome.kind)?.taggable;
+    outcome.id == name || name.ends_with(&outcome.id) && taggable().is_some_and(|taggable| taggable.arn(&outcome.place, &outcome.id) == name)
+}
+
 fn compare(expected: &Expected, outcome: &Outcome, after: &AccountFile, table: &Table) -> Vec<String> {
-    let bucket = after.buckets.get(&outcome.id);
-    let tags = after.tags(&table.terms.owner, &outcome.id);
+    let bucket = after.buckets.get(&outcome.id).filter(|_| outcome.kind == buckets::SPEC.word);
+    let tags = after.tags(outcome.kind, &outcome.id).or_else(|| after.policy_tags(&table.terms.owner, &outcome.id));
     let mut misses = Vec::new();
     // A failure is never passed over in silence, whatever else the test looks at.
     if expected.status.map_or(matches!(outcome.status, Status::Failed), |status| status != outcome.status) {

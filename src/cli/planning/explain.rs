@@ -4,30 +4,39 @@ use serde_json::json;
 
 use crate::calls::Deadline;
 use crate::cli::args::Targets;
-use crate::cli::plan::{planned, request, unless_failed};
-use crate::cli::session::Options;
+use crate::cli::plan::{planned, policies_kind, request, unless_failed};
+use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{BOLD, DIM, Failure, GREEN, YELLOW, paint, print_json, render, show};
 use crate::document::printable;
 use crate::engine::{Invocation, Work};
-use crate::model::Note;
+use crate::kinds::policies::read::PolicyRule;
+use crate::model::{Note, Target};
+use crate::table::Loaded;
 use crate::rules::{Explanation, Row};
 
-pub async fn run(options: &Options, resource: String) -> Result<(), Failure> {
+pub async fn run(options: &Options, name: String, is_policy: bool) -> Result<(), Failure> {
     let mut session = options.session().await?;
-    let targets = Targets { resources: vec![resource], snapshot_policies: false };
-    let (work, loaded) = (request(&targets, session.engine.account.place())?.named.pop(), session.pin_table().await?);
-    // If the resource is not read, or the read fails, the plan says why.
-    let explanation = match &work {
-        Some(Work::Resource(kind, target)) => match session.engine.explain(&loaded, *kind, target).await {
-            Err(Note::Missing(reason)) => {
-                return Err(Failure::message(format!("{}: {reason}; check its name and the region", target.id)));
-            }
-            explained => explained.unwrap_or_default(),
-        },
-        Some(_) => return Err(Failure::Usage("`explain` takes one bucket or node; `plan` takes an activation".into())),
-        None => Explanation::new(),
+    let loaded = session.pin_table().await?;
+    let policies = loaded.table.rules::<Vec<PolicyRule>>();
+    let may_be_policy = is_policy || policies.is_some_and(|rules| rules.iter().any(|rule| *rule.name == name));
+    let mut targets = Targets { resources: vec![name.clone()], ..Targets::default() };
+    let mut explained = match is_policy {
+        true => Err(Failure::Shown),
+        false => of_resource(&session, &loaded, &targets).await,
     };
-    let report = planned(&mut session, &targets, Invocation::until(Deadline::distant())).await?;
+    if let Some(kind) = policies_kind().filter(|_| may_be_policy && !matches!(explained, Ok(Ok(_)))) {
+        targets = Targets { snapshot_policies: true, ..Targets::default() };
+        explained = Ok(session.engine.explain(&loaded, kind, &Target::named(&name)).await);
+    }
+    let explanation = match explained? {
+        Err(Note::Missing(reason)) => {
+            return Err(Failure::message(format!("{name}: {reason}; check its name and the region")));
+        }
+        // If the resource is not read, or the read fails, the plan says why.
+        explained => explained.unwrap_or_default(),
+    };
+    let mut report = planned(&mut session, &targets, Invocation::until(Deadline::distant())).await?;
+    report.resources.retain(|outcome| !targets.snapshot_policies || outcome.id == name || outcome.id == "*");
     if options.flags.json {
         let mut json = json!({"rules": [], "tags": [], "lifecycle": [], "plan": report});
         explanation.iter().for_each(|(title, rows)| json[title] = json!(rows));
@@ -37,6 +46,14 @@ pub async fn run(options: &Options, resource: String) -> Result<(), Failure> {
         show(&(tables + &render::terminal(&report)))?;
     }
     unless_failed(&report)
+}
+
+async fn of_resource(session: &Session, loaded: &Loaded, targets: &Targets) -> Result<Result<Explanation, Note>, Failure> {
+    match request(targets, session.engine.account.place())?.named.pop() {
+        Some(Work::Resource(kind, target)) => Ok(session.engine.explain(loaded, kind, &target).await),
+        Some(_) => Err(Failure::Usage("`explain` takes one resource; `plan` takes an activation".into())),
+        None => Ok(Ok(Explanation::new())),
+    }
 }
 
 fn table(title: &str, rows: &[Row]) -> String {

@@ -2,6 +2,7 @@
 
 pub mod apply;
 pub mod capture;
+mod creators;
 pub mod explain;
 pub mod invoke;
 pub mod plan;

@@ -14,14 +14,16 @@ use crate::kinds::policies;
 use crate::model::report::noun;
 use crate::model::{Note, Outcome, Place, Report, Urgency};
 use crate::table::KindId;
+use crate::table::shared::kinds_named;
 
 pub const DRY_TABLE: &str = "warning: the table says `dry_run: true`, so nothing will be changed, and nothing stopped: \
     lifecycle rules and snapshot policies that are in place go on deleting. To stop one, take it out of a live table.";
 
 /// A dry run for what is named, or with nothing named, for the whole region.
 pub fn request(targets: &Targets, place: &Rc<Place>) -> Result<Request, Failure> {
-    let sweep = targets.resources.is_empty() && !targets.snapshot_policies;
-    let mut request = Request { dry_run: true, sweep, ..Request::default() };
+    let only = (!targets.types.is_empty()).then(|| kinds_of(&targets.types)).transpose()?;
+    let sweep = targets.resources.is_empty() && (only.is_some() || !targets.snapshot_policies);
+    let mut request = Request { dry_run: true, sweep, only, ..Request::default() };
     for name in &targets.resources {
         if [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) && Path::new(name).is_file() {
             let mend = format!("did you mean --rules {name}? A bucket of that name is s3://{name}");
@@ -29,19 +31,44 @@ pub fn request(targets: &Targets, place: &Rc<Place>) -> Result<Request, Failure>
         }
         // From the end of the list, since nearly anything could name a bucket.
         if !KindId::all().rev().any(|kind| request.add_group(kind, name) || request.add_resource(kind, name, place)) {
-            let mend = "name resources exactly, without globs";
+            let mend = match name.starts_with("arn:") {
+                true => "give the whole ARN of a resource of a type that `tagwright types` lists",
+                false => "name resources exactly, without globs",
+            };
             return Err(Failure::Usage(format!("no resource is named {}; {mend}", quoted(name))));
         }
     }
-    let policies = KindId::all().filter(|kind| targets.snapshot_policies && kind.spec().word == policies::SPEC.word);
-    request.named.extend(policies.map(Work::all_of));
+    if let Some(kinds) = &request.only {
+        request.named.retain(|work| work.kind().is_some_and(|kind| kinds.contains(&kind)));
+        if request.names_nothing() && request.passed_over.is_empty() {
+            return Err(Failure::Usage("none of the named resources is of a type that --type gives".into()));
+        }
+    }
+    request.named.extend(policies_kind().filter(|_| targets.snapshot_policies).map(Work::all_of));
     Ok(request)
+}
+
+pub fn policies_kind() -> Option<KindId> {
+    KindId::all().find(|kind| kind.spec().word == policies::SPEC.word)
+}
+
+/// For `--type`.
+pub fn kinds_of(globs: &[String]) -> Result<Vec<KindId>, Failure> {
+    let each = globs.iter().map(|glob| kinds_named(glob).map_err(|(message, mend)| Failure::Usage(format!("--type: {message}; {mend}"))));
+    Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invocation<'_>) -> Result<Report, Failure> {
     let request = request(targets, session.engine.account.place())?;
-    if session.pin_table().await?.table.terms.dry_run {
+    let table = session.pin_table().await?.table;
+    if table.terms.dry_run {
         say(DRY_TABLE);
+    }
+    if request.only.as_ref().is_some_and(|kinds| kinds.iter().all(|kind| table.covering(*kind).is_err())) {
+        say("warning: the table manages none of the types that --type gives");
+    }
+    if targets.find_creators {
+        session.engine.history = super::creators::find(session, &table, &request).await?;
     }
     session.serve(request, invocation).await
 }

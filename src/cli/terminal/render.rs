@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{BOLD, DIM, RED, YELLOW, counted, paint, style_of};
 use crate::document::printable;
+use crate::kinds::resources::Type;
 use crate::model::report::noun;
 use crate::model::{DiffLine, Note, Outcome, Report, Status, Urgency};
 
@@ -71,6 +72,7 @@ impl Group<'_> {
     pub fn subject(&self) -> String {
         match self.ids[..] {
             [id] => format!("{} {id}", noun(self.kind)),
+            _ if Type::named(self.kind).is_some() => format!("{} of {}", self.ids.len(), self.kind),
             _ => counted(self.ids.len(), &noun(self.kind)),
         }
     }

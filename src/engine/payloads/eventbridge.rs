@@ -7,12 +7,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tracing::Level;
 
-use crate::engine::{Cause, PayloadError, Request, Settings, Work};
+use crate::engine::{Cause, Listing, PayloadError, Request, Settings, Work};
 use crate::log;
 use crate::model::identity::session_name;
-use crate::model::{Note, Outcome, Place, Target};
-use crate::reconcile::{Event, Sighting};
+use crate::model::{Arn, Group, Note, Outcome, Place, Target};
+use crate::reconcile::{Event, Naming, Sighting};
 use crate::table::KindId;
+
+const TAG_CHANGE: &str = "Tag Change on Resource";
 
 pub fn request(payload: &Value, place: &Rc<Place>, settings: &Settings) -> Result<Request, PayloadError> {
     let sent = EventBridgeEvent::<Option<Value>>::deserialize(payload).map_err(|error| {
@@ -53,28 +55,74 @@ fn read(event: &Event, place: &Place, settings: &Settings) -> Result<Request, St
     if let Some(code) = event.call().and(event.text("/errorCode")) {
         return Err(format!("the call failed with {code}"));
     }
-    let sighted = KindId::all().find_map(|kind| Some((kind, kind.recogniser().sighting(event)?)));
-    let (kind, sighting) = sighted.ok_or("tagwright has nothing to do for this kind of event")?;
+    let sightings = match (event.source, event.detail_type) {
+        ("aws.tag", TAG_CHANGE) => retagged(event, place),
+        _ => sightings(event),
+    };
     // Lambda names its session after the function. Following up our own writes would only double the work.
     let session = session_name(&event.detail()["userIdentity"]);
-    let (cause, work) = match sighting {
-        Sighting::Irrelevant(reason) => return Err(reason.into()),
-        Sighting::Changed(_) if session.is_some() && session == settings.function_name.as_deref() => {
-            return Err("this function made the change".into());
+    let (mut request, mut reason) = (Request::default(), None);
+    for (kind, sighting) in sightings.iter().cloned() {
+        let (cause, work) = match sighting {
+            Sighting::Irrelevant(why) => {
+                reason.get_or_insert(why);
+                continue;
+            }
+            Sighting::Changed(_) if session.is_some() && session == settings.function_name.as_deref() => {
+                return Err("this function made the change".into());
+            }
+            Sighting::Created(target) => (Cause::Creation, Work::Resource(kind, target)),
+            Sighting::Changed(target) => (Cause::Drift, Work::Resource(kind, target)),
+            Sighting::CreatedUnnamed => (Cause::Manual, Work::all_of(kind)),
+            Sighting::ChangedUnnamed => (Cause::Drift, Work::all_of(kind)),
+        };
+        // A resource that comes with its region is reached there.
+        if !matches!(work, Work::Resource(_, Target { region: Some(_), .. })) {
+            here.clone()?;
         }
-        Sighting::Created(target) => (Cause::Creation, Work::Resource(kind, target)),
-        Sighting::Changed(target) => (Cause::Drift, Work::Resource(kind, target)),
-        Sighting::CreatedUnnamed => (Cause::Manual, Work::all_of(kind)),
-        Sighting::ChangedUnnamed => (Cause::Drift, Work::all_of(kind)),
-    };
-    // A resource that comes with its region is reached there.
-    if !matches!(work, Work::Resource(_, Target { region: Some(_), .. })) {
-        here?;
+        request.cause = cause;
+        request.named.push(work);
     }
-    let lacks_an_id = cause == Cause::Manual;
-    if lacks_an_id {
+    if request.named.is_empty() {
+        return Err(reason.unwrap_or("tagwright has nothing to do for this kind of event").into());
+    }
+    request.lacks_an_id = request.cause == Cause::Manual;
+    if request.lacks_an_id {
         let fields = json!({"event": log::abridged(event.whole)});
         log::line(Level::WARN, "a creation event names no resource, so all of its kind are swept", fields);
     }
-    Ok(Request { cause, named: vec![work], lacks_an_id, ..Request::default() })
+    request.named.extend(children(&request.named, |kind| sightings.iter().any(|(sighted, _)| *sighted == kind)));
+    if event.detail_type == TAG_CHANGE {
+        request.changed_keys = Vec::deserialize(&event.detail()["changed-tag-keys"]).ok();
+    }
+    Ok(request)
+}
+
+pub fn sightings(event: &Event) -> Vec<(KindId, Sighting)> {
+    let of_kind = |kind: KindId| kind.recogniser().sightings(event).into_iter().map(move |sighting| (kind, sighting));
+    KindId::all().flat_map(of_kind).collect()
+}
+
+/// The event's own copy of the tags is never used: it may be late.
+fn retagged(event: &Event, place: &Place) -> Vec<(KindId, Sighting)> {
+    let Some(arn) = event.whole["resources"][0].as_str().filter(|text| Arn::parse(text).is_some()) else {
+        return Vec::new();
+    };
+    let named = KindId::all().rev().find_map(|kind| Some((kind, kind.recogniser().named(arn, place)?)));
+    Vec::from_iter(named.map(|(kind, naming)| match naming {
+        Naming::Resource(id) => (kind, Sighting::Changed(Target::named(id))),
+        Naming::PassedOver(..) => (kind, Sighting::Irrelevant("it names a resource that is not managed from here")),
+    }))
+}
+
+/// A listing of each parent's children, apart from the kinds that the event itself tells of.
+fn children(named: &[Work], is_sighted: impl Fn(KindId) -> bool) -> Vec<Work> {
+    let mut listings = Vec::new();
+    for work in named {
+        let Work::Resource(kind, Target { id, creation, .. }) = work else { continue };
+        for child in kind.children().filter(|child| !is_sighted(*child)) {
+            listings.push(Work::Listing(child, Listing::of(Group { id: id.clone(), creation: creation.clone() })));
+        }
+    }
+    listings
 }

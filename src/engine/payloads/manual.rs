@@ -8,20 +8,24 @@ use serde_json::{Map, Value};
 use super::Place;
 use crate::document::{did_you_mean, quoted};
 use crate::engine::{PayloadError, Request, Work};
-use crate::table::KindId;
+use crate::model::Arn;
+use crate::reconcile::ManualGroups;
+use crate::table::{KindId, RESOURCES};
 
 const MAX_NAMES: usize = 10_000;
+
+const ANY_RESOURCE: &str = "EC2 ids, or whole ARNs of the types that `tagwright types` lists";
 
 type Payload = Map<String, Value>;
 
 pub fn example() -> String {
-    let key = KindId::all().map(|kind| kind.spec().section.name).next().unwrap_or_default();
+    let key = KindId::all().find_map(|kind| kind.spec().section).map(|section| section.name).unwrap_or_default();
     format!(r#"send an EventBridge event, or for example {{"{key}": ["a-name"]}} or {{"sweep": true}}"#)
 }
 
 pub fn request(payload: &Payload, place: &Rc<Place>) -> Result<Request, PayloadError> {
-    let of_kind = |kind: KindId| [Some(kind.spec().section.name), kind.spec().groups.as_ref().map(|groups| groups.key)];
-    let keys: Vec<_> = KindId::all().flat_map(of_kind).flatten().chain(["sweep", "dry_run"]).collect();
+    let of_kind = |kind: KindId| [kind.spec().section.map(|section| section.name), manual_groups(kind).map(|groups| groups.key)];
+    let keys: Vec<_> = KindId::all().flat_map(of_kind).flatten().chain([RESOURCES.name, "sweep", "dry_run"]).collect();
     if let Some(key) = payload.keys().find(|key| !keys.contains(&key.as_str())) {
         let message = format!("unknown key {} in a payload without `detail-type`", quoted(key));
         return Err(PayloadError::new(Some(key), message, did_you_mean(key, &keys)));
@@ -31,17 +35,26 @@ pub fn request(payload: &Payload, place: &Rc<Place>) -> Result<Request, PayloadE
     }
     let mut request = Request { sweep: flag(payload, "sweep")?, ..Request::default() };
     for kind in KindId::all() {
-        let key = kind.spec().section.name;
+        let Some(key) = kind.spec().section.map(|section| section.name) else { continue };
         if let Some(single) = &kind.spec().single {
             add_each(payload, key, single.wanted, |text| request.add_resource(kind, text, place))?;
         } else if flag(payload, key)? {
             request.named.push(Work::all_of(kind));
         }
-        if let Some(groups) = &kind.spec().groups {
+        if let Some(groups) = manual_groups(kind) {
             add_each(payload, groups.key, groups.wanted, |text| request.add_group(kind, text))?;
         }
     }
+    add_each(payload, RESOURCES.name, ANY_RESOURCE, |text| {
+        // A name that any text could be would turn a mistyped id into a resource.
+        let is_clear = |kind: &KindId| Arn::parse(text).is_some() || kind.spec().single.is_some_and(|single| single.id_is_distinct);
+        KindId::all().rev().filter(is_clear).any(|kind| request.add_resource(kind, text, place))
+    })?;
     Ok(request)
+}
+
+fn manual_groups(kind: KindId) -> Option<ManualGroups> {
+    kind.spec().groups?.manual
 }
 
 fn not_a(key: &str, text: &str, wanted: &str) -> PayloadError {

@@ -1,15 +1,17 @@
 //! From a payload to the work that it names. All else is read from AWS.
 
 mod eventbridge;
+mod interest;
 mod manual;
 
 use std::rc::Rc;
 
+pub use eventbridge::sightings;
 use serde_json::Value;
 
-use super::job::sweep;
+use super::job::{first_steps, sweep};
 use super::{Cause, Job, Listing, Origin, Settings, Turn, Work};
-use crate::model::{Outcome, Place, Target};
+use crate::model::{Group, Outcome, Place, Target};
 use crate::reconcile::Naming;
 use crate::table::{KindId, Table};
 
@@ -23,6 +25,10 @@ pub struct Request {
     pub named: Vec<Work>,
     /// Every kind that the table manages.
     pub sweep: bool,
+    /// Narrows the sweep to these kinds.
+    pub only: Option<Vec<KindId>>,
+    /// The tags that changed, if that is all that the event tells of.
+    pub changed_keys: Option<Vec<String>>,
     pub passed_over: Vec<Outcome>,
     /// It is a creation event that names no resource.
     pub lacks_an_id: bool,
@@ -68,9 +74,9 @@ impl Request {
     }
 
     pub fn add_group(&mut self, kind: KindId, text: &str) -> bool {
-        let fits = kind.spec().groups.as_ref().is_some_and(|groups| (groups.fits)(text));
+        let fits = kind.spec().groups.is_some_and(|groups| groups.manual.is_some() && (groups.fits)(text));
         if fits {
-            self.named.push(Work::Listing(kind, Listing { group: Some(text.into()), ..Listing::default() }));
+            self.named.push(Work::Listing(kind, Listing::of(Group { id: text.into(), creation: None })));
         }
         fits
     }
@@ -82,17 +88,25 @@ impl Request {
     pub fn jobs(mut self, place: &Rc<Place>, item: usize, table: &Table, has_queue: bool) -> Vec<Job> {
         let (cause, dry_run, is_sweep) = (self.cause, self.dry_run, self.sweep);
         if is_sweep {
-            self.named.retain(|work| !work.is_indivisible());
-            self.named.extend(sweep(table));
+            let is_new_table = cause == Cause::TableChange;
+            let steps = match &self.only {
+                Some(kinds) => {
+                    let is_wanted = |work: &Work| work.kind().is_some_and(|kind| kinds.contains(&kind));
+                    first_steps(table, is_new_table).into_iter().filter(is_wanted).collect()
+                }
+                None => sweep(table, is_new_table),
+            };
+            self.named.retain(|work| !work.is_indivisible() || self.only.is_some());
+            self.named.extend(steps);
         }
         if cause == Cause::TableChange && has_queue {
             self.named.push(Work::CheckTable);
         }
         let turn = |work: &Work| match work {
-            _ if !has_queue || work.exemption(table).is_some() => Turn::First,
+            _ if !has_queue || work.exemption(table, place).is_some() => Turn::First,
             Work::CheckTable => Turn::FollowUp(1),
             // Whoever made the change may have more to make.
-            Work::Resource(..) if cause == Cause::Drift => Turn::FollowUp(1),
+            Work::Resource(..) | Work::Listing(_, Listing { group: Some(_), .. }) if cause == Cause::Drift => Turn::FollowUp(1),
             Work::Resource(..) | Work::Listing(_, Listing { group: Some(_), .. }) => Turn::First,
             Work::Listing(..) if work.is_indivisible() && cause == Cause::Manual && !is_sweep => Turn::First,
             Work::Listing(..) => Turn::Sweep,
@@ -101,7 +115,13 @@ impl Request {
         let origin = Rc::new(Origin { trigger, cause, dry_run, item });
         let job =
             |work| Job { origin: origin.clone(), place: place.clone(), turn: turn(&work), rules_version: None, work };
-        self.named.into_iter().map(job).collect()
+        let mut jobs: Vec<_> = self.named.into_iter().map(job).collect();
+        if cause == Cause::Creation && has_queue {
+            // What a creation brings with it may not all be there yet.
+            let children = jobs.iter().filter(|job| matches!(job.work, Work::Listing(..)));
+            jobs.extend(children.map(Job::follow_up).collect::<Vec<_>>());
+        }
+        jobs
     }
 }
 

@@ -19,26 +19,36 @@ use futures_util::future::join_all;
 use plan::BucketWrite;
 
 use crate::calls::{CallResult, Page};
-use crate::model::{Note, Place, Target};
+use crate::model::{Group, Note, Place, Taggable, Target};
 use crate::reconcile::{Context, Event, Kind, Look, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task};
 use crate::rules::explain::explain;
-use crate::rules::{Explanation, Named, Reader, Row, Shape, Terms, may};
+use crate::rules::{Explanation, Reader, Resource, Row, Sections, Shape, TagRules, Terms, Vocabulary, may};
 
 pub struct Buckets;
 
-pub const KIND: Buckets = Buckets;
+pub static KINDS: &[Buckets] = &[Buckets];
+
+pub const TAGGABLE: Taggable = Taggable {
+    arn_has_region: false,
+    arn_has_account: false,
+    can_be_backed_up: true,
+    ..Taggable::new("s3:bucket", "s3", "")
+};
 
 pub static SPEC: Spec = Spec {
     word: "bucket",
-    section: may(
+    section: Some(may(
         "buckets",
         Shape::List(&Shape::Block(&grammar::BUCKET_RULE)),
         "Rules for S3 buckets. Absent: unmanaged. []: prune.",
-    ),
+    )),
+    taggable: Some(TAGGABLE),
+    parent: None,
     dialects: grammar::DIALECTS,
     listing: "list_buckets",
     single: Some(Single {
         wanted: "a bucket's name or ARN",
+        id_is_distinct: false,
         ignore: "Globs of bucket names.",
         id_field: "name",
         queue_group: "bucket",
@@ -49,16 +59,24 @@ pub static SPEC: Spec = Spec {
 };
 
 impl Recognise for Buckets {
-    fn spec(&self) -> &'static Spec {
-        &SPEC
+    fn spec(&self) -> Spec {
+        SPEC
     }
 
-    fn sighting(&self, event: &Event) -> Option<Sighting> {
-        names::sighting(event)
+    fn vocabulary(&self) -> Vocabulary {
+        SeenBucket::vocabulary()
+    }
+
+    fn sightings(&self, event: &Event) -> Vec<Sighting> {
+        Vec::from_iter(names::sighting(event))
     }
 
     fn named(&self, text: &str, _: &Place) -> Option<Naming> {
         names::named(text)
+    }
+
+    fn creating_calls(&self) -> Vec<&'static str> {
+        vec!["CreateBucket"]
     }
 }
 
@@ -69,14 +87,18 @@ impl Kind for Buckets {
     type Seen = SeenBucket;
     type Write = BucketWrite;
 
-    fn read(&self, reader: &mut Reader, blocks: &[Named], terms: &Terms) -> BucketRules {
-        read::rules(reader, blocks, terms)
+    fn read(&self, reader: &mut Reader, sections: &Sections) -> BucketRules {
+        read::rules(reader, sections)
+    }
+
+    fn tag_rules(rules: &BucketRules) -> Option<&TagRules> {
+        Some(&rules.tags)
     }
 
     async fn list(
         &self,
         survey: &Survey<'_, Self>,
-        _: Option<&str>,
+        _: Option<&Group>,
         cursor: Option<String>,
     ) -> CallResult<Page<Target>> {
         Ok(survey.port.list_buckets(cursor).await?.map(Target::named))

@@ -6,19 +6,21 @@ use chrono::Utc;
 use futures_util::future::join_all;
 use tokio::time::Instant;
 
-use super::{Bucket, BucketRules, Configuration, Contents, FRESH_FOR, LifecycleRule, Reads, Versioning};
+use super::{Bucket, BucketRules, Configuration, Contents, FRESH_FOR, LifecycleRule, Reads, SPEC, TAGGABLE, Versioning};
 use crate::calls::{CallError, CallResult, Deadline, Fault, RECENT};
-use crate::model::{Note, Owner, Place, Tags};
+use crate::model::{Creation, Note, Owner, Place, Tags};
 use crate::reconcile::{Context, Stage, Task};
-use crate::rules::{ACCOUNT_ID, Fact, Form, Gap, Getter, Known, REGION, Resource, fact};
+use crate::rules::{ACCOUNT_ID, ARN, BACKUPS, Backups, CREATED, CREATOR, TYPE, Fact, Form, Gap, Getter, Known, REGION, Resource, fact};
 
 pub const CONTENTS: &str = "contents";
+const OTHER_RULES: &str = "other_lifecycle_rules";
 pub const VERSIONING: &str = "versioning";
 
 /// A field is none if it was not read, or if its read failed.
 #[derive(Clone, Debug)]
 pub struct SeenBucket {
     pub name: String,
+    pub arn: String,
     pub region: String,
     pub place: Rc<Place>,
     pub stage: Stage,
@@ -35,6 +37,10 @@ pub struct SeenBucket {
     pub asked: Vec<&'static str>,
     /// A rule reads the versioning. Otherwise it only feeds a warning, and its read may fail.
     pub needs_versioning: bool,
+    pub needs_lifecycle: bool,
+    /// The tags came with the task.
+    pub has_hearsay: bool,
+    pub backups: Option<Backups>,
     pub failures: Vec<CallError>,
 }
 
@@ -53,14 +59,17 @@ impl Resource for SeenBucket {
             }
         }),
         (
-            fact("other_lifecycle_rules", Form::Words(&["true", "false"]), "Whether someone else's rules are present."),
+            fact(OTHER_RULES, Form::Words(&["true", "false"]), "Whether someone else's rules are present."),
             |seen| match seen.other_rules {
                 Some(present) => Known::Is(if present { "true" } else { "false" }),
                 None => Known::Unknown(Gap::READ_FAILED),
             },
         ),
-        (fact("creator", Form::AtCreation, "Who created the bucket."), |seen| seen.creator.as_deref().into()),
-        (fact("created", Form::AtCreation, "The UTC date of its creation."), |seen| seen.created.as_deref().into()),
+        (TYPE, |_| Known::Is(TAGGABLE.name)),
+        (fact("id", Form::Name, "The bucket's name."), |seen| Known::Is(&seen.name)),
+        (ARN, |seen| Known::Is(&seen.arn)),
+        (CREATOR, |seen| seen.creator.as_deref().into()),
+        (CREATED, |seen| seen.created.as_deref().into()),
     ];
 }
 
@@ -87,25 +96,31 @@ enum Reply {
 }
 
 impl SeenBucket {
-    pub fn new(context: &Context, rules: &BucketRules, Task { target, stage, .. }: &Task) -> Self {
-        let created = target.creation.as_ref().and_then(|creation| creation.time);
+    pub fn new(context: &Context, rules: &BucketRules, task @ Task { target, stage, .. }: &Task) -> Self {
+        let creation = context.creation(SPEC.word, target);
+        // Only an event counts here: CloudTrail's history does not show that nothing has happened since.
+        let announced_at = target.creation.as_ref().and_then(|creation| creation.time);
         let needs_versioning = rules.tags.facts.contains(VERSIONING);
         Self {
             name: target.id.clone(),
+            arn: TAGGABLE.arn(context.place, &target.id),
             region: target.region.clone().unwrap_or_else(|| context.place.region.clone()),
             place: context.place.clone(),
             stage: *stage,
-            tags: Tags::new(),
+            tags: task.hearsay().cloned().unwrap_or_default(),
             lifecycle: None,
             other_rules: None,
             versioning: None,
             contents: None,
-            creator: target.creation.as_ref().and_then(|creation| creation.creator.clone()),
-            created: created.map(|time| time.date_naive().to_string()),
+            created: creation.as_ref().and_then(Creation::date),
+            creator: creation.and_then(|creation| creation.creator),
             // An event that is redriven days later says nothing about what the bucket holds by then.
-            just_created: created.is_some_and(|time| Utc::now() - time < FRESH_FOR),
+            just_created: announced_at.is_some_and(|time| Utc::now() - time < FRESH_FOR),
             asked: if needs_versioning { vec![VERSIONING] } else { Vec::new() },
             needs_versioning,
+            needs_lifecycle: rules.manages_lifecycle || rules.tags.facts.contains(OTHER_RULES),
+            has_hearsay: task.hearsay().is_some(),
+            backups: None,
             failures: Vec::new(),
         }
     }
@@ -116,7 +131,10 @@ impl SeenBucket {
 
     pub async fn look_closer(&mut self, context: &Context<'_>, port: &dyn Reads, wanted: &[&'static str]) {
         self.asked.extend(wanted);
-        let parts = wanted.iter().map(|name| if *name == CONTENTS { Question::Contents } else { Question::Versioning });
+        if wanted.contains(&BACKUPS) {
+            self.backups = Some(context.supervisor.backups().await);
+        }
+        let parts = wanted.iter().filter(|name| **name != BACKUPS).map(|name| if *name == CONTENTS { Question::Contents } else { Question::Versioning });
         for (reply, _) in join_all(parts.map(|part| self.ask(context.deadline, port, part))).await {
             self.keep(&context.terms.owner, reply);
         }
@@ -154,10 +172,13 @@ impl SeenBucket {
 
     async fn read(&mut self, context: &Context<'_>, port: &dyn Reads, care: Care) -> CallResult<()> {
         self.failures.clear();
-        let optional =
-            [(Question::Versioning, self.needs_versioning), (Question::Contents, self.asked.contains(&CONTENTS))];
-        let optional = optional.into_iter().filter(|(_, wanted)| *wanted).map(|(part, _)| part);
-        let mut due: Vec<_> = [Question::Tags, Question::Lifecycle].into_iter().chain(optional).collect();
+        let parts = [
+            (Question::Tags, !self.has_hearsay),
+            (Question::Lifecycle, self.needs_lifecycle),
+            (Question::Versioning, self.needs_versioning),
+            (Question::Contents, self.asked.contains(&CONTENTS)),
+        ];
+        let mut due: Vec<_> = parts.into_iter().filter(|(_, wanted)| *wanted).map(|(part, _)| part).collect();
         let mut arrived = Vec::new();
         for _ in 0..3 {
             let replies = join_all(due.iter().map(|part| self.ask(context.deadline, port, *part))).await;

@@ -7,11 +7,11 @@ use super::edits::{Edit, Edits};
 use super::read_lifecycle::Lifecycle;
 use super::warnings::goes_on_deleting;
 use super::{
-    BucketRules, CONTENTS, Configuration, Contents, Given, LifecycleRule, MAX_RULES, SeenBucket, VERSIONING, warnings,
+    BucketRules, CONTENTS, Configuration, Contents, Given, LifecycleRule, MAX_RULES, SeenBucket, TAGGABLE, VERSIONING, warnings,
 };
-use crate::model::{Hold, MAX_TAGS, Note, Release};
+use crate::model::{Hold, Note, Release};
 use crate::reconcile::{Plan, Repeat, Stage, Step};
-use crate::rules::{Evaluation, Ownership, Standing, TagPlan, TagWrite, Terms};
+use crate::rules::{Evaluation, Ownership, Standing, Subject, TagPlan, TagWrite, Terms};
 
 pub enum BucketWrite {
     Tags(TagWrite),
@@ -51,16 +51,20 @@ impl Planner<'_> {
         let (seen, mut evaluation) = (self.seen, evaluate(self.terms, self.rules, self.seen));
         self.plan.notes.extend(seen.failures.iter().cloned().map(Note::from));
         self.plan.notes.append(&mut evaluation.notes);
-        let tags = TagPlan::from_evaluation(&evaluation);
-        if seen.stage == Stage::AnnouncedWithFollowUp {
-            // The bucket's creator may still be writing its own configuration.
-            self.plan.add_tags(tags.only_enforced(), MAX_TAGS, BucketWrite::Tags);
-        } else {
-            let tags_fit = self.plan.add_tags(tags, MAX_TAGS, BucketWrite::Tags);
-            if let Some(existing) = &seen.lifecycle {
-                let edits = self.lifecycle(&evaluation, existing);
-                self.add_lifecycle(edits, tags_fit);
-            }
+        // The bucket's creator may still be writing its own configuration.
+        let is_early = seen.stage == Stage::AnnouncedWithFollowUp;
+        let mut tags = TagPlan::from_evaluation(&evaluation);
+        if is_early {
+            tags = tags.only_enforced();
+        }
+        let (subject, mut tags_fit) = (Subject { taggable: &TAGGABLE, id: &seen.name, arn: &seen.arn }, true);
+        if tags.may_stop_backups(self.terms, &self.rules.tags, &subject) {
+            tags_fit = self.plan.spare_backups(&mut tags, &subject, seen.backups.as_ref());
+        }
+        tags_fit &= self.plan.add_tags(tags, TAGGABLE.limits, BucketWrite::Tags);
+        if let Some(existing) = seen.lifecycle.as_ref().filter(|_| self.rules.manages_lifecycle && !is_early) {
+            let edits = self.lifecycle(&evaluation, existing);
+            self.add_lifecycle(edits, tags_fit);
         }
         if seen.region != seen.place.region {
             let text = format!("it is in {}, which sweeps of {} do not reach", seen.region, seen.place.region);

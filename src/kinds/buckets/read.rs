@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::read_lifecycle::{Lifecycle, forms};
-use super::{Expiry, MAX_RULES, SeenBucket};
-use crate::rules::{Evaluation, Matcher, Named, Reader, Rule, Standing, TagRules, Terms, only_dry};
+use super::{Expiry, MAX_RULES, SeenBucket, TAGGABLE};
+use crate::rules::{Evaluation, Matcher, Reader, Rule, Sections, Standing, TagRules, only_dry};
 
 pub struct BucketRules {
     pub tags: TagRules,
+    /// False if only `resources` names buckets.
+    pub manages_lifecycle: bool,
     /// For each rule, in order.
     pub lifecycle: Vec<Vec<Lifecycle>>,
     /// The IDs in S3 that dry rules give and no live rule does.
@@ -34,11 +36,13 @@ impl BucketRules {
     }
 }
 
-pub fn rules(reader: &mut Reader, blocks: &[Named], terms: &Terms) -> BucketRules {
-    let lifecycle: Vec<_> = blocks.iter().map(|(_, fields)| forms(reader, *fields)).collect();
-    let tags = reader.tag_rules::<SeenBucket>(blocks, terms.prune, |index| !lifecycle[index].is_empty());
+pub fn rules(reader: &mut Reader, sections: &Sections) -> BucketRules {
+    let own: Vec<_> = sections.own.unwrap_or_default().iter().map(|(_, fields)| forms(reader, *fields)).collect();
+    let tags = reader.tag_rules::<SeenBucket>(sections, TAGGABLE.name, |index| !own[index].is_empty());
+    let shared = tags.list.iter().filter(|rule| rule.is_shared);
+    let lifecycle: Vec<_> = shared.map(|_| Vec::new()).chain(own).collect();
     let dry_ids = only_dry(&tags.list, |index| lifecycle[index].iter().map(|form| form.rule.id()));
-    let rules = BucketRules { tags, lifecycle, dry_ids };
+    let rules = BucketRules { tags, manages_lifecycle: sections.own.is_some(), lifecycle, dry_ids };
     if reader.found.errors_raised() == 0 {
         warn_of_too_many(reader, &rules);
         warn_of_undercuts(reader, &rules);

@@ -10,7 +10,7 @@ use super::{
     Transition,
 };
 use crate::document::{Span, quoted};
-use crate::model::{Tag, tags};
+use crate::model::{Characters, Tag, tags};
 use crate::rules::{Fields, Glob, Reader};
 
 /// A lifecycle rule as the table gives it.
@@ -124,7 +124,7 @@ fn read_scope(reader: &mut Reader, fields: Fields) -> Scope {
     }
     let mut filter_tags = Vec::new();
     for (key, value, span) in reader.pairs(fields, "tags") {
-        if let Err((message, mend)) = tags::check_key(&key).and_then(|()| tags::check_value(&key, &value)) {
+        if let Err((message, mend)) = tags::check_key(&key, Characters::Common).and_then(|()| tags::check_value(&key, &value, Characters::Common)) {
             reader.error(span, message, mend);
         }
         filter_tags.push(Tag { key, value });

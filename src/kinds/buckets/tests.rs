@@ -1,8 +1,8 @@
-use super::KIND;
+use super::Buckets;
 use crate::simulation::planning::Bench;
 
 async fn settle(world: &Bench, rules: &str) -> String {
-    world.settle(&KIND, &*world.account, &format!("buckets: [{rules}]")).await
+    world.settle(&Buckets, &*world.account, &format!("buckets: [{rules}]")).await
 }
 
 fn expiry(fields: &str) -> String {

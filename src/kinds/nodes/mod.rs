@@ -10,19 +10,19 @@ pub use {port::*};
 use observe::{NodeMemory, SeenNode, Ssm};
 
 use crate::calls::{CallResult, Page};
-use crate::model::{MAX_TAGS, Note, Place, Target};
+use crate::model::{Group, Note, Place, Taggable, Target};
 use crate::reconcile::{
-    Context, Event, Groups, Kind, Look, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task,
+    Context, Event, Groups, Kind, Look, ManualGroups, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task,
 };
 use crate::rules::explain::explain;
 use crate::rules::{
-    Block, DRY_RULE, EXCLUDE, Evaluation, Explanation, IF_MISSING, MATCH, NAME, Named, Ownership, REMOVE_TAGS, Reader,
-    Resource, Shape, TAGS, TagPlan, TagRules, TagWrite, Terms, may,
+    Block, DRY_RULE, EXCLUDE, Evaluation, Explanation, IF_MISSING, MATCH, NAME, Ownership, REMOVE_TAGS, Reader,
+    Resource, Sections, Vocabulary, Shape, TAGS, TagPlan, TagRules, TagWrite, Terms, may,
 };
 
 pub struct Nodes;
 
-pub const KIND: Nodes = Nodes;
+pub static KINDS: &[Nodes] = &[Nodes];
 
 static RULE: Block = Block {
     name: "managed instance rule",
@@ -37,43 +37,58 @@ static RULE: Block = Block {
     ],
 };
 
+pub const TAGGABLE: Taggable = Taggable::new("ssm:managed-instance", "ssm", "managed-instance/");
+
 pub static SPEC: Spec = Spec {
     word: "managed_instance",
-    section: may(
+    section: Some(may(
         "managed_instances",
         Shape::List(&Shape::Block(&RULE)),
         "Rules for hybrid SSM nodes. Absent: unmanaged.",
-    ),
+    )),
+    taggable: Some(TAGGABLE),
+    parent: None,
     dialects: &[("nodes", "managed_instances", "`managed_instances`")],
     listing: "list_managed_instances",
     single: Some(Single {
         wanted: "a node's id (`mi-` and 17 hex digits) or ARN",
+        id_is_distinct: true,
         ignore: "Globs of node ids.",
         id_field: "id",
         queue_group: "node",
     }),
     groups: Some(Groups {
         word: "activation",
+        fits: names::is_activation_id,
+        manual: Some(ManualGroups {
         key: "activations",
         wanted: "an activation id, such as 11111111-2222-4333-8444-555555555555",
-        fits: names::is_activation_id,
         empty: "no node here was registered with it",
+        }),
     }),
     batch: BATCH,
     at_once: AT_ONCE,
 };
 
 impl Recognise for Nodes {
-    fn spec(&self) -> &'static Spec {
-        &SPEC
+    fn spec(&self) -> Spec {
+        SPEC
     }
 
-    fn sighting(&self, event: &Event) -> Option<Sighting> {
-        names::sighting(event)
+    fn vocabulary(&self) -> Vocabulary {
+        SeenNode::vocabulary()
+    }
+
+    fn sightings(&self, event: &Event) -> Vec<Sighting> {
+        Vec::from_iter(names::sighting(event))
     }
 
     fn named(&self, text: &str, place: &Place) -> Option<Naming> {
         names::named(text, place)
+    }
+
+    fn creating_calls(&self) -> Vec<&'static str> {
+        vec!["RegisterManagedInstance"]
     }
 }
 
@@ -88,18 +103,22 @@ impl Kind for Nodes {
     type Seen = SeenNode;
     type Write = TagWrite;
 
-    fn read(&self, reader: &mut Reader, blocks: &[Named], terms: &Terms) -> TagRules {
-        reader.tag_rules::<SeenNode>(blocks, terms.prune, |_| false)
+    fn read(&self, reader: &mut Reader, sections: &Sections) -> TagRules {
+        reader.tag_rules::<SeenNode>(sections, TAGGABLE.name, |_| false)
+    }
+
+    fn tag_rules(rules: &TagRules) -> Option<&TagRules> {
+        Some(rules)
     }
 
     async fn list(
         &self,
         survey: &Survey<'_, Self>,
-        activation: Option<&str>,
+        activation: Option<&Group>,
         cursor: Option<String>,
     ) -> CallResult<Page<Target>> {
         Ssm::new(survey.context, survey.port)
-            .list(activation.map_or(NodeFilter::All, NodeFilter::Activation), cursor)
+            .list(activation.map_or(NodeFilter::All, |group| NodeFilter::Activation(&group.id)), cursor)
             .await
     }
 
@@ -124,7 +143,7 @@ impl Kind for Nodes {
         let evaluation = evaluate(terms, rules, seen);
         let tags = TagPlan::from_evaluation(&evaluation);
         let mut plan = Plan::of_notes(seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes).collect());
-        plan.add_tags(tags, MAX_TAGS, |write| write);
+        plan.add_tags(tags, TAGGABLE.limits, |write| write);
         plan
     }
 

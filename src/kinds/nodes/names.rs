@@ -51,7 +51,7 @@ fn registration(event: &Event) -> Sighting {
     let likely = [event.text("/instance-id"), event.text("/responseElements/instanceId")].into_iter().flatten();
     let candidates = || likely.clone().chain(strings(&event.whole["resources"])).chain(strings(event.whole));
     match candidates().find_map(node_in) {
-        Some(node) => Sighting::Created(node),
+        Some(node) => Sighting::Created(Target { creation: Some(event.creation_by_a_caller()), ..node }),
         None if candidates().flat_map(words).any(is_ec2_id) => Sighting::Irrelevant(EC2_INSTANCE),
         None => Sighting::CreatedUnnamed,
     }

@@ -9,11 +9,11 @@ use futures_util::future::join;
 use futures_util::{StreamExt, stream};
 use tokio::time::Instant;
 
-use super::{AT_ONCE, Activation, BATCH, NodeFilter, NodeInfo, Reads};
+use super::{AT_ONCE, Activation, BATCH, NodeFilter, NodeInfo, Reads, SPEC, TAGGABLE};
 use crate::calls::{CallError, CallResult, Fault, Pace, Page};
-use crate::model::{Note, Place, Tags, Target};
+use crate::model::{Creation, Note, Place, Tags, Target};
 use crate::reconcile::{Context, Stage, Task};
-use crate::rules::{ACCOUNT_ID, Fact, Form, Gap, Getter, Known, REGION, Resource, TagRules, fact};
+use crate::rules::{ACCOUNT_ID, ARN, CREATED, CREATOR, TYPE, Fact, Form, Gap, Getter, Known, REGION, Resource, TagRules, fact};
 
 const NO_HEARTBEAT: Gap = Gap::Passing("arrives with the node's first heartbeat");
 const NOT_REPORTED: Gap = Gap::Lasting("is not reported by AWS");
@@ -26,6 +26,9 @@ const LISTINGS_KEEP: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug)]
 pub struct SeenNode {
     pub id: String,
+    pub arn: String,
+    pub creator: Option<String>,
+    pub created: Option<String>,
     pub place: Rc<Place>,
     pub tags: Tags,
     pub info: Result<NodeInfo, Gap>,
@@ -80,6 +83,10 @@ impl Resource for SeenNode {
             |seen| seen.reported(|info| &info.platform_name)),
         (fact("platform_version", Form::Text, "Its version, known after the first heartbeat."),
             |seen| seen.reported(|info| &info.platform_version)),
+        (TYPE, |_| Known::Is(TAGGABLE.name)),
+        (ARN, |seen| Known::Is(&seen.arn)),
+        (CREATOR, |seen| seen.creator.as_deref().into()),
+        (CREATED, |seen| seen.created.as_deref().into()),
     ];
 }
 
@@ -128,14 +135,27 @@ impl<'a> Ssm<'a> {
             };
             let activation =
                 self.activation(&info, if failure.is_some() { Gap::READ_FAILED } else { ACTIVATION_DELETED });
-            let (id, place) = (target.id.clone(), self.context.place.clone());
-            Ok(SeenNode { id, place, tags: tags?, info, activation, failure: failure.clone() })
+            let creation = self.context.creation(SPEC.word, target);
+            Ok(SeenNode {
+                id: target.id.clone(),
+                arn: TAGGABLE.arn(self.context.place, &target.id),
+                created: creation.as_ref().and_then(Creation::date),
+                creator: creation.and_then(|creation| creation.creator),
+                place: self.context.place.clone(),
+                tags: tags?,
+                info,
+                activation,
+                failure: failure.clone(),
+            })
         });
         observed.collect()
     }
 
     /// SSM may not know a new node until its first heartbeat, so that absence is worth waiting out.
-    async fn tags(&self, Task { target, stage, .. }: &Task<'_>) -> Result<Tags, Note> {
+    async fn tags(&self, task @ Task { target, stage, .. }: &Task<'_>) -> Result<Tags, Note> {
+        if let Some(tags) = task.hearsay() {
+            return Ok(tags.clone());
+        }
         let mut backoff = self.context.deadline.backoff();
         loop {
             match self.context.deadline.retry(|| self.kept.pace.call(self.port.node_tags(&target.id))).await {
@@ -154,7 +174,7 @@ impl<'a> Ssm<'a> {
 
     async fn describe(&self, rules: &TagRules, tasks: &[Task<'_>]) -> CallResult<HashMap<String, NodeInfo>> {
         let mut found = HashMap::new();
-        if rules.facts.iter().all(|fact| ["region", "account_id", "id"].contains(fact)) {
+        if rules.facts.iter().all(|fact| ["region", "account_id", "id", "type", "arn", "creator", "created"].contains(fact)) {
             return Ok(found);
         }
         for Task { target, .. } in tasks {

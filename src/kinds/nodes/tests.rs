@@ -1,10 +1,10 @@
-use super::KIND;
+use super::Nodes;
 use crate::simulation::planning::Bench;
 
 const NODE: &str = "mi-00000000000000001";
 
 async fn settle(world: &Bench, rules: &str) -> String {
-    world.settle(&KIND, &*world.account, &format!("managed_instances: [{rules}]")).await
+    world.settle(&Nodes, &*world.account, &format!("managed_instances: [{rules}]")).await
 }
 
 #[tokio::test]

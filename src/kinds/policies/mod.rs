@@ -1,6 +1,7 @@
 //! Data Lifecycle Manager policies, which make and retire EBS snapshots and AMIs.
 
 mod cron;
+mod explain;
 pub mod grammar;
 mod lifetime;
 pub mod model;
@@ -21,17 +22,19 @@ use plan::PolicyWrite;
 use read::PolicyRule;
 
 use crate::calls::{CallResult, Page};
-use crate::model::{Note, Place, Target};
+use crate::model::{Group, Note, Place, Target};
 use crate::reconcile::{Context, Event, Kind, Look, Naming, Plan, Recognise, Sighting, Spec, Survey, Task};
-use crate::rules::{Named, Reader, Shape, Terms, may};
+use crate::rules::{Explanation, Reader, Resource, Sections, Shape, TagRules, Terms, Vocabulary, may};
 
 pub struct Policies;
 
-pub const KIND: Policies = Policies;
+pub static KINDS: &[Policies] = &[Policies];
 
 pub static SPEC: Spec = Spec {
     word: "snapshot_policy",
-    section: may("snapshot_policies", Shape::List(&Shape::Block(&grammar::POLICY)), "DLM policies. Absent: unmanaged."),
+    section: Some(may("snapshot_policies", Shape::List(&Shape::Block(&grammar::POLICY)), "DLM policies. Absent: unmanaged.")),
+    taggable: None,
+    parent: None,
     dialects: grammar::DIALECTS,
     listing: "snapshot_policies",
     // Two runs that create policies at once would make twins.
@@ -42,17 +45,27 @@ pub static SPEC: Spec = Spec {
 };
 
 impl Recognise for Policies {
-    fn spec(&self) -> &'static Spec {
-        &SPEC
+    fn spec(&self) -> Spec {
+        SPEC
     }
 
-    fn sighting(&self, event: &Event) -> Option<Sighting> {
-        ((event.source, event.detail_type) == ("aws.dlm", "DLM Policy State Change"))
-            .then_some(Sighting::ChangedUnnamed)
+    fn vocabulary(&self) -> Vocabulary {
+        Place::vocabulary()
+    }
+
+    fn sightings(&self, event: &Event) -> Vec<Sighting> {
+        match (event.source, event.detail_type) {
+            ("aws.dlm", "DLM Policy State Change") => vec![Sighting::ChangedUnnamed],
+            _ => Vec::new(),
+        }
     }
 
     fn named(&self, _: &str, _: &Place) -> Option<Naming> {
         None
+    }
+
+    fn creating_calls(&self) -> Vec<&'static str> {
+        Vec::new()
     }
 }
 
@@ -63,11 +76,15 @@ impl Kind for Policies {
     type Seen = SeenPolicies;
     type Write = PolicyWrite;
 
-    fn read(&self, reader: &mut Reader, blocks: &[Named], _: &Terms) -> Vec<PolicyRule> {
-        read::read_policies(reader, blocks)
+    fn read(&self, reader: &mut Reader, sections: &Sections) -> Vec<PolicyRule> {
+        read::read_policies(reader, sections.own.unwrap_or_default())
     }
 
-    async fn list(&self, survey: &Survey<'_, Self>, _: Option<&str>, _: Option<String>) -> CallResult<Page<Target>> {
+    fn tag_rules(_: &Vec<PolicyRule>) -> Option<&TagRules> {
+        None
+    }
+
+    async fn list(&self, survey: &Survey<'_, Self>, _: Option<&Group>, _: Option<String>) -> CallResult<Page<Target>> {
         observe::list(survey.context, survey.port, survey.rules).await
     }
 
@@ -107,6 +124,10 @@ impl Kind for Policies {
             PolicyWrite::Retag(id, write) => port.retag_policy(id, write).await?,
         }
         Ok(None)
+    }
+
+    fn explain(&self, _: &Terms, rules: &Vec<PolicyRule>, seen: &SeenPolicies) -> Explanation {
+        explain::explain(rules, seen)
     }
 }
 

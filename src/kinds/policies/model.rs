@@ -4,11 +4,12 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::model::shapes::Omit;
-use crate::model::{Tag, Tags};
+use crate::model::{Tag, TagLimits, Tags};
 
 pub const SNAPSHOTS: &str = "EBS_SNAPSHOT_MANAGEMENT";
 pub const AMIS: &str = "IMAGE_MANAGEMENT";
 pub const MAX_POLICY_TAGS: usize = 45;
+pub const LIMITS: TagLimits = TagLimits { on_a_resource: MAX_POLICY_TAGS, ..TagLimits::USUAL };
 
 /// A policy as it is in the account.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use super::lifetime::{self, Shortcut, Shortening};
 use super::model::{Definition, Details, Parameters};
 use super::observe::SeenPolicies;
 use super::read::{PolicyRule, PolicyState};
-use super::{AMIS, MAX_POLICY_TAGS, Note, Policy, State};
+use super::{AMIS, LIMITS, Note, Policy, State};
 use crate::model::{Change, Hold, Release, Tags};
 use crate::reconcile::{Plan, Repeat, Step};
 use crate::rules::{Decision, Ownership, TagPlan, TagWrite, Terms, Verdict};
@@ -120,7 +120,7 @@ impl PolicyPlanner<'_> {
             return self.plan.notes.push(Note::Impossible(format!("dlm:CreateLifecyclePolicy needs a role; {mend}")));
         };
         let mut tags = Tags::from([(self.terms.owner.policy_key(), rule.name.to_string())]);
-        for (write, _) in self.tag_plan(rule, &tags).writes(MAX_POLICY_TAGS, &mut self.plan.notes).into_iter().flatten()
+        for (write, _) in self.tag_plan(rule, &tags).writes(LIMITS, &mut self.plan.notes).into_iter().flatten()
         {
             if let TagWrite::Set(own) = write {
                 tags.extend(own);
@@ -150,7 +150,7 @@ impl PolicyPlanner<'_> {
             self.redefine(rule, id, live, after);
         }
         self.plan
-            .add_tags(self.tag_plan(rule, &live.tags), MAX_POLICY_TAGS, |write| PolicyWrite::Retag(id.into(), write));
+            .add_tags(self.tag_plan(rule, &live.tags), LIMITS, |write| PolicyWrite::Retag(id.into(), write));
     }
 
     /// The marker hashes the policy's name, since its id is not known until it has been created.

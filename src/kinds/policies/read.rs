@@ -8,7 +8,7 @@ use super::read_fields::{Product, Surroundings, check_dlm_text, ec2_tags, only_f
 use super::read_schedules::read_schedules;
 use super::{AMIS, MAX_POLICY_TAGS, SNAPSHOTS};
 use crate::document::quoted;
-use crate::model::{Place, Tag, Tags, tags};
+use crate::model::{Characters, Place, Tag, Tags, tags};
 use crate::rules::{Fields, Matcher, Named, Reader, Resource};
 
 /// DLM's quota for one region.
@@ -85,7 +85,7 @@ fn read_policy(reader: &mut Reader, name: &str, fields: Fields) -> PolicyRule {
         (_, Some("INSTANCE")) => Product::InstanceSnapshots,
         _ => Product::VolumeSnapshots,
     };
-    if let Err((message, mend)) = tags::check_value(&reader.owner.policy_key(), name) {
+    if let Err((message, mend)) = tags::check_value(&reader.owner.policy_key(), name, Characters::Common) {
         reader.error(fields.span("name"), message, mend);
     }
     let description = reader.text(fields, "description");
@@ -156,7 +156,7 @@ fn policy_tags(reader: &mut Reader, fields: Fields) -> Tags {
     let mut own = Tags::new();
     for (key, value, span) in reader.pairs(fields, "tags") {
         let legal = key.chars().all(|c| c.is_ascii_alphanumeric() || "+-=._:/".contains(c));
-        if let Err((message, mend)) = tags::check_key(&key).and_then(|()| tags::check_value(&key, &value)) {
+        if let Err((message, mend)) = tags::check_key(&key, Characters::Common).and_then(|()| tags::check_value(&key, &value, Characters::Common)) {
             reader.error(span, message, mend);
         } else if !legal {
             let mend = "use ASCII letters, digits and `+ - = . _ : /`, with no space";

@@ -1,4 +1,4 @@
-use super::KIND;
+use super::Policies;
 use crate::simulation::planning::Bench;
 
 async fn settle(world: &Bench, name: &str, count: u32, more: &str) -> String {
@@ -6,7 +6,7 @@ async fn settle(world: &Bench, name: &str, count: u32, more: &str) -> String {
         format!("{{name: s, create_rule: {{interval: 24, times: '03:00'}}, retain_rule: {{count: {count}}}}}");
     let policy =
         format!("{{name: {name}, resource_type: VOLUME, target_tags: {{a: b}}, schedule: {schedule}, {more}}}");
-    world.settle(&KIND, &*world.account, &format!("snapshot_policies: {policy}")).await
+    world.settle(&Policies, &*world.account, &format!("snapshot_policies: {policy}")).await
 }
 
 async fn with_a_policy() -> Bench {

@@ -1,0 +1,39 @@
+//! Drops the parts of an event that the table has no interest in, before they cost a call.
+
+use std::rc::Rc;
+
+use crate::engine::{Cause, Listing, Request, Work};
+use crate::model::{Note, Outcome, Place};
+use crate::table::{KindId, Table};
+
+impl Request {
+    /// Returns what to report if nothing is left.
+    pub fn narrow(&mut self, table: &Table, place: &Rc<Place>) -> Option<Outcome> {
+        if !matches!(self.cause, Cause::Creation | Cause::Drift) {
+            return None;
+        }
+        let first = self.named.first()?.clone();
+        let keys = self.changed_keys.as_deref();
+        self.named.retain(|work| match work {
+            Work::Resource(kind, _) => table.tag_rules(*kind).is_some() && minds_any(table, *kind, keys),
+            Work::Listing(kind, Listing { group: Some(_), .. }) => follows_parent(table, *kind, keys),
+            _ => true,
+        });
+        let note = first.exemption(table, place).unwrap_or(Note::Skipped("no rule minds the tags that changed".into()));
+        self.named.is_empty().then(|| Outcome::noted(place, first.subject(), note))
+    }
+}
+
+fn minds_any(table: &Table, kind: KindId, keys: Option<&[String]>) -> bool {
+    let minds = |key: &String| table.tag_rules(kind).is_some_and(|rules| rules.minds(&table.terms.owner, key));
+    keys.is_none_or(|keys| keys.iter().any(minds))
+}
+
+/// A tag that a child does not read may still decide one that it does.
+fn follows_parent(table: &Table, kind: KindId, keys: Option<&[String]>) -> bool {
+    let Some(rules) = table.tag_rules(kind) else { return false };
+    let Some(changed) = keys else { return true };
+    let parent = kind.spec().parent.and_then(KindId::of_type);
+    rules.reads_parent
+        && (changed.iter().any(|key| rules.reads_of_parent(key)) || parent.is_some_and(|parent| minds_any(table, parent, keys)))
+}

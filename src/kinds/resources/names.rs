@@ -1,0 +1,64 @@
+//! The resources that events and people name.
+
+use super::Type;
+use crate::model::{Arn, Note, Place, Target};
+use crate::reconcile::event::strings;
+use crate::reconcile::{Event, Naming, Sighting};
+
+pub const INSTANCE: &str = "ec2:instance";
+
+pub fn is_instance_id(text: &str) -> bool {
+    Type::named(INSTANCE).is_some_and(|kind| kind.is_id(text))
+}
+
+pub fn named(kind: &Type, text: &str, place: &Place) -> Option<Naming> {
+    let Some(arn) = Arn::parse(text) else {
+        return (kind.id_prefix.is_some() && kind.is_id(text)).then(|| Naming::Resource(text.into()));
+    };
+    let id = kind.taggable.id_in(arn).filter(|id| kind.is_id(id))?;
+    // Some tools give a snapshot's ARN an account, though IAM gives it none.
+    let fits = |given: &str, is_needed: bool, own: &str| match given {
+        "" if is_needed => None,
+        _ => Some(given.is_empty() || given == own),
+    };
+    let is_here = fits(arn.region, kind.taggable.arn_has_region, &place.region)?
+        & fits(arn.account_id, kind.taggable.arn_has_account, &place.account_id)?;
+    Some(match is_here && arn.partition == place.partition() {
+        true => Naming::Resource(id.into()),
+        false => Naming::PassedOver(id.into(), Note::Missing("its ARN names another account or region".into())),
+    })
+}
+
+pub fn sightings(kind: &Type, event: &Event) -> Vec<Sighting> {
+    let changed = |id: &str| Sighting::Changed(Target::named(id));
+    let Some(call) = event.call() else { return in_ec2_event(kind, event).into_iter().map(changed).collect() };
+    let Some(created) = kind.created_by(event.detail()) else {
+        return kind.attached_by(event.detail()).iter().map(|id| changed(id)).collect();
+    };
+    if created.ids.is_empty() {
+        return vec![Sighting::Irrelevant("the record does not say what was created; the next sweep will find it")];
+    }
+    // Creating what exists succeeds for queues and topics too, but only a `Put…` is the usual way to edit.
+    let may_be_an_edit = created.also_edits && call.starts_with("Put");
+    let creation = (!may_be_an_edit).then(|| event.creation_by_a_caller());
+    created.ids.into_iter().map(|id| Sighting::Created(Target { creation: creation.clone(), ..Target::named(id) })).collect()
+}
+
+/// EC2's own events need no trail, and name no creator.
+fn in_ec2_event<'a>(kind: &Type, event: &Event<'a>) -> Vec<&'a str> {
+    let is_about_it = event.source == "aws.ec2"
+        && matches!(
+            (event.detail_type, kind.taggable.name),
+            ("EC2 Instance State-change Notification", INSTANCE)
+                | ("EBS Volume Notification", "ec2:volume")
+                | ("EBS Snapshot Notification" | "EBS Multi-Volume Snapshots Completion Status", "ec2:snapshot")
+        );
+    if !is_about_it {
+        return Vec::new();
+    }
+    // Their snapshot ARNs are malformed, so only the id is taken.
+    let texts = strings(&event.whole["resources"]).chain(event.whole["detail"]["instance-id"].as_str());
+    let mut ids: Vec<_> = texts.filter_map(|text| text.rsplit('/').next()).filter(|id| kind.is_id(id)).collect();
+    ids.dedup();
+    ids
+}

@@ -1,0 +1,198 @@
+//! Reads a batch of resources of one type, and the ancestors whose tags their rules read.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use tokio::time::Instant;
+
+use super::family::Family;
+use super::seen::{PARTICULAR, Parent, SeenResource};
+use super::{Description, Reads, Type, Unmanageable, plan};
+use crate::calls::{CallError, CallResult, Fault, Pace, Page};
+use crate::model::{Creation, Group, Note, Place, Target};
+use crate::reconcile::{Context, Stage, Task};
+use crate::rules::Gap;
+
+/// For this long, a listing's description of a resource stands in for another call.
+const LISTINGS_KEEP: Duration = Duration::from_secs(10);
+/// A launch makes and attaches its volumes within seconds. One that came later has a creator of its own.
+const LAUNCH_TAKES: TimeDelta = TimeDelta::minutes(2);
+const GLOBAL_REGION: &str = "us-east-1";
+
+impl Type {
+    pub fn is_managed_from(&self, place: &Place) -> bool {
+        !self.is_global || place.region == GLOBAL_REGION
+    }
+}
+
+/// A service's limits are shared by all its types. Reads and writes are counted apart.
+#[derive(Default)]
+pub struct Paces(RefCell<HashMap<&'static str, [Rc<Pace>; 2]>>);
+
+impl Paces {
+    fn of_reads(&self, kind: &Type) -> Rc<Pace> {
+        self.0.borrow_mut().entry(kind.taggable.service).or_default()[0].clone()
+    }
+
+    pub fn of_writes(&self, kind: &Type) -> Rc<Pace> {
+        self.0.borrow_mut().entry(kind.taggable.service).or_default()[1].clone()
+    }
+}
+
+struct Listed(Description, Instant);
+
+pub struct Observer<'a> {
+    context: &'a Context<'a>,
+    port: &'a dyn Reads,
+    family: &'a Family,
+    kind: &'static Type,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(context: &'a Context, port: &'a dyn Reads, family: &'a Family) -> Self {
+        Self { context, port, family, kind: family.kind }
+    }
+
+    pub async fn list(&self, parent: Option<&Group>, cursor: Option<String>) -> CallResult<Page<Target>> {
+        if !self.kind.is_managed_from(self.context.place) {
+            return Ok(Page { items: Vec::new(), next: None });
+        }
+        let (pace, asked) = (self.context.warm.get::<Paces>().of_reads(self.kind), Instant::now());
+        let page = pace.call(self.port.list_resources(self.kind, parent.map(|parent| &*parent.id), cursor)).await?;
+        let launch = parent.and_then(|parent| parent.creation.as_ref());
+        Ok(page.map(|(id, description)| match description {
+            None => Target::named(id),
+            Some(description) => Target {
+                creation: launch.filter(|launch| self.came_with(launch, &description)).cloned(),
+                listed: Some(Rc::new(Listed(description, asked))),
+                is_listed_with_tags: true,
+                ..Target::named(id)
+            },
+        }))
+    }
+
+    fn came_with(&self, launch: &Creation, description: &Description) -> bool {
+        let times = description.since.zip(launch.time);
+        self.kind.comes_with_launch && times.is_none_or(|(own, launch)| (own - launch).abs() <= LAUNCH_TAKES)
+    }
+
+    pub async fn observe(&self, tasks: &[Task<'_>]) -> Vec<Result<SeenResource, Note>> {
+        if !self.kind.is_managed_from(self.context.place) {
+            let note = Note::Skipped(format!("its type is global, and is managed from {GLOBAL_REGION}"));
+            return tasks.iter().map(|_| Err(note.clone())).collect();
+        }
+        let mut found: HashMap<_, _> =
+            tasks.iter().filter_map(|task| Some((task.target.id.clone(), self.in_hand(task)?))).collect();
+        let failure = self.describe_the_rest(tasks, &mut found).await.err();
+        let each = tasks.iter().map(|task| match (found.get(&task.target.id), &failure) {
+            (Some(description), _) => self.seen(task, description.clone()),
+            (None, Some(error)) => Err(error.clone().into()),
+            (None, None) => Err(self.absence(task.stage)),
+        });
+        let mut all: Vec<_> = each.collect();
+        self.find_parents(all.iter_mut().flatten().collect()).await;
+        all
+    }
+
+    fn in_hand(&self, task: &Task) -> Option<Description> {
+        let listed = task.target.listed.as_ref().and_then(|listed| listed.downcast_ref());
+        if let Some(Listed(description, _)) = listed.filter(|Listed(_, time)| time.elapsed() < LISTINGS_KEEP) {
+            return Some(description.clone());
+        }
+        let is_read = |fact: &&str| self.kind.has_fact(fact) && self.family.rules.facts.contains(fact);
+        let tags_are_enough = self.family.parent.is_none() && !PARTICULAR.iter().any(is_read);
+        task.hearsay().filter(|_| tags_are_enough).map(|tags| Description { tags: tags.clone(), ..Description::default() })
+    }
+
+    /// One that has only just been created may not be visible yet, so that absence is worth waiting out.
+    async fn describe_the_rest(&self, tasks: &[Task<'_>], found: &mut HashMap<String, Description>) -> CallResult<()> {
+        let mut backoff = self.context.deadline.backoff();
+        loop {
+            let ids = tasks.iter().map(|task| &*task.target.id).filter(|id| !found.contains_key(*id));
+            let described = self.describe(&ids.collect::<Vec<_>>()).await?;
+            found.extend(described);
+            let awaited = tasks.iter().any(|task| task.stage.announced() && !found.contains_key(&task.target.id));
+            if !awaited || !backoff.until_visible().await {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn describe(&self, ids: &[&str]) -> CallResult<Vec<(String, Description)>> {
+        let (pace, mut all) = (self.context.warm.get::<Paces>().of_reads(self.kind), Vec::new());
+        for batch in ids.chunks(self.kind.batch) {
+            all.extend(self.context.deadline.retry(|| pace.call(self.port.describe_resources(self.kind, batch))).await?);
+        }
+        Ok(all)
+    }
+
+    fn absence(&self, stage: Stage) -> Note {
+        if stage.announced() || stage == Stage::Settling && self.kind.is_slow_to_appear {
+            return Note::NotVisible(CallError::new(self.kind.taggable.service, Fault::Gone, "it was not found"));
+        }
+        Note::Missing("this account and region have no such resource".into())
+    }
+
+    fn seen(&self, task: &Task, description: Description) -> Result<SeenResource, Note> {
+        if let Some(state) = description.state {
+            return Err(Note::Skipped(match state {
+                Unmanageable::Ended => "it is terminated or deleted".into(),
+                Unmanageable::OtherAccount => "it belongs to another account".into(),
+                Unmanageable::RunByService => "a service of AWS runs it".into(),
+            }));
+        }
+        let creation = self.creation(task.target, &description);
+        let seen = SeenResource::new(self.kind, self.context.place, &task.target.id, description, creation);
+        Ok(SeenResource { stage: task.stage, ..seen })
+    }
+
+    /// History has no record of a volume that came with a launch, only of its instance.
+    fn creation(&self, target: &Target, description: &Description) -> Option<Creation> {
+        self.context.creation(self.kind.taggable.name, target).or_else(|| {
+            let launch = self.context.history.get(&(self.kind.parent?, description.parent.clone()?))?;
+            self.came_with(launch, description).then(|| launch.clone())
+        })
+    }
+
+    async fn find_parents(&self, children: Vec<&mut SeenResource>) {
+        let Some(family) = &self.family.parent else { return };
+        let ids = children.iter().filter_map(|child| child.description.parent.as_deref());
+        let ids = Vec::from_iter(ids.collect::<BTreeSet<_>>());
+        let parents = Box::pin(Observer::new(self.context, self.port, family).parents(&ids)).await;
+        for child in children {
+            match (&parents, &child.description.parent) {
+                (_, None) => {}
+                (Ok(parents), Some(id)) => {
+                    child.parent = parents.get(id).cloned().ok_or(Gap::NO_PARENT);
+                    child.failure = child.parent.as_ref().ok().and_then(|parent| parent.failure.clone());
+                }
+                (Err(error), Some(_)) => (child.parent, child.failure) = (Err(Gap::READ_FAILED), Some(error.clone())),
+            }
+        }
+    }
+
+    /// Those that exist, by id.
+    async fn parents(&self, ids: &[&str]) -> CallResult<HashMap<String, Rc<Parent>>> {
+        let alive = self.describe(ids).await?.into_iter().filter(|(_, found)| found.state != Some(Unmanageable::Ended));
+        let seen = alive.map(|(id, description)| {
+            let creation = self.creation(&Target::named(&id), &description);
+            SeenResource::new(self.kind, self.context.place, &id, description, creation)
+        });
+        let mut all: Vec<_> = seen.collect();
+        self.find_parents(all.iter_mut().collect()).await;
+        let (terms, rules, mut parents) = (self.context.terms, &self.family.rules, HashMap::new());
+        for mut seen in all {
+            let mut parent = plan::as_parent(terms, rules, &seen);
+            if parent.is_none() {
+                // What a child is to inherit cannot be told without them.
+                seen.backups = Some(Ok(self.context.supervisor.backups().await?));
+                parent = plan::as_parent(terms, rules, &seen);
+            }
+            parents.extend(parent.map(|parent| (seen.id, Rc::new(parent))));
+        }
+        Ok(parents)
+    }
+}

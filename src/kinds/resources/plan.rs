@@ -1,0 +1,69 @@
+//! Decides what to write to one resource. Pure: no clock, no calls.
+
+use super::seen::{Parent, SeenResource};
+use crate::model::Note;
+use crate::reconcile::{Plan, Stage};
+use crate::rules::{Decision, Evaluation, Ownership, TagPlan, TagRules, TagWrite, Terms, names};
+
+/// The marker hashes the ARN, since a queue and a topic may have the same name.
+pub fn evaluate<'a>(terms: &Terms, rules: &'a TagRules, seen: &'a SeenResource) -> Evaluation<'a> {
+    let tags = &seen.description.tags;
+    Evaluation::of(rules, seen, tags, Ownership::read(terms, &seen.arn, tags))
+}
+
+pub fn plan(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Plan<TagWrite> {
+    if let Some(exemption) = terms.exemption(&seen.description.tags) {
+        return Plan::of_notes(vec![exemption]);
+    }
+    let evaluation = evaluate(terms, rules, seen);
+    let mut tags = TagPlan::from_evaluation(&evaluation);
+    if seen.stage == Stage::AnnouncedWithFollowUp {
+        // Its creator may still be adding tags of their own.
+        tags = tags.only_enforced();
+    }
+    let mut plan = Plan::of_notes(seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes).collect());
+    if seen.description.tags_in_metadata == Some(true) {
+        for key in tags.after().keys().filter(|key| !tags.current().contains_key(*key) && !fits_metadata(key)).cloned().collect::<Vec<_>>() {
+            let cause = "the instance shows its tags in its metadata, where a key has no space or `/`";
+            plan.notes.push(Note::Warning(format!("{key} is not added: {cause}")));
+            tags.hold(&key);
+        }
+    }
+    if tags.may_stop_backups(terms, rules, &seen.subject()) {
+        plan.spare_backups(&mut tags, &seen.subject(), seen.backups.as_ref());
+    }
+    plan.add_tags(tags, seen.kind.taggable.limits, |write| write);
+    plan
+}
+
+fn fits_metadata(key: &str) -> bool {
+    let is_a_path = [".", "..", "_index"].contains(&key);
+    !is_a_path && key.chars().all(|c| c.is_ascii_alphanumeric() || "+-=.,_:@".contains(c))
+}
+
+/// The resource as its children see it. None if the backups must be read first.
+pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option<Parent> {
+    let tags = seen.description.tags.clone();
+    let mut parent = Parent { id: seen.id.clone(), tags, undecided: Default::default(), failure: seen.failure.clone() };
+    let is_left_alone = rules.list.is_empty()
+        || seen.description.state.is_some()
+        || names(&terms.ignored, &seen.id, &seen.arn)
+        || terms.exemption(&seen.description.tags).is_some();
+    if is_left_alone {
+        return Some(parent);
+    }
+    let plan = plan(terms, rules, seen);
+    if !plan.wants.is_empty() {
+        return None;
+    }
+    for step in plan.steps {
+        match step.write {
+            TagWrite::Remove(gone) => parent.tags.retain(|key, _| !gone.contains_key(key)),
+            TagWrite::Set(new) => parent.tags.extend(new),
+        }
+    }
+    let decisions = evaluate(terms, rules, seen).tags;
+    let undecided = decisions.into_iter().filter(|(_, (decision, _))| *decision == Decision::Undecided);
+    parent.undecided = undecided.map(|(key, _)| key.into()).collect();
+    Some(parent)
+}

@@ -1,0 +1,102 @@
+//! The catalogue's resources in the offline account.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+
+use super::calls::{page, retag};
+use super::{AccountFile, Captured, Deadline, Offline, Refused, Wanted};
+use crate::calls::{CallResult, Page};
+use crate::document::quoted;
+use crate::kinds::resources::{self, AT_ONCE, Description, Listed, Type};
+use crate::reconcile::Recognise;
+use crate::rules::TagWrite;
+use crate::table::kinds::Account;
+use crate::table::shared::kinds_named;
+
+type ByTypeAndId = BTreeMap<String, BTreeMap<String, Description>>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "ByTypeAndId")]
+pub struct Resources(pub ByTypeAndId);
+
+impl TryFrom<ByTypeAndId> for Resources {
+    type Error = String;
+
+    fn try_from(all: ByTypeAndId) -> Result<Self, String> {
+        for (name, resources) in &all {
+            let kind = Type::named(name).ok_or_else(|| match kinds_named(name) {
+                Ok(_) => format!("{} cannot stand here: name one type, and give buckets and nodes under their own keys", quoted(name)),
+                Err((message, mend)) => format!("{message} ({mend})"),
+            })?;
+            if let Some(id) = resources.keys().find(|id| !kind.is_id(id)) {
+                return Err(format!("{} is no id of {name}, which is what follows the type in its ARN", quoted(id)));
+            }
+        }
+        Ok(Self(all))
+    }
+}
+
+impl Resources {
+    pub fn get(&self, type_name: &str, id: &str) -> Option<&Description> {
+        self.0.get(type_name)?.get(id)
+    }
+
+    pub fn of(&mut self, type_name: &str) -> &mut BTreeMap<String, Description> {
+        self.0.entry(type_name.into()).or_default()
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.values().map(BTreeMap::len).sum()
+    }
+}
+
+#[async_trait(?Send)]
+impl resources::Reads for Offline {
+    async fn list_resources(&self, kind: &'static Type, parent: Option<&str>, cursor: Option<String>) -> CallResult<Page<Listed>> {
+        // As at AWS, only a service that describes many in one call gives their tags with its listing.
+        let is_whole = kind.batch > 1;
+        let listed = |id: &String, found: &Description| {
+            (parent.is_none() || found.parent.as_deref() == parent).then(|| (id.clone(), is_whole.then(|| found.clone())))
+        };
+        let list = |file: &mut AccountFile| {
+            let all = file.resources.0.get(kind.taggable.name).unwrap_or(const { &BTreeMap::new() });
+            Ok(page(all, cursor.as_deref(), if is_whole { 500 } else { 100 }, listed))
+        };
+        self.call("catalogue:List", cursor.as_deref().unwrap_or_default(), list).await
+    }
+
+    async fn describe_resources(&self, kind: &'static Type, ids: &[&str]) -> CallResult<Vec<(String, Description)>> {
+        let found = |file: &AccountFile, id: &str| Some((id.into(), file.resources.get(kind.taggable.name, id)?.clone()));
+        self.call("catalogue:Describe", "", |file| Ok(ids.iter().filter_map(|id| found(file, id)).collect())).await
+    }
+}
+
+#[async_trait(?Send)]
+impl resources::Writes for Offline {
+    async fn retag_resource(&self, kind: &'static Type, id: &str, write: &TagWrite) -> CallResult<()> {
+        let change = |file: &mut AccountFile| {
+            let found = file.resources.0.get_mut(kind.taggable.name).and_then(|all| all.get_mut(id));
+            retag(&mut found.ok_or(Refused::Gone)?.tags, write, kind.taggable.limits)
+        };
+        self.call("catalogue:Tag", id, change).await
+    }
+}
+
+pub async fn capture(account: &dyn Account, kind: &'static Type, wanted: &Wanted<'_>, file: &mut AccountFile) -> Captured {
+    let (deadline, mut undescribed) = (Deadline::distant(), Vec::new());
+    let all = file.resources.of(kind.taggable.name);
+    for (id, description) in deadline.all_pages(|cursor| account.list_resources(kind, None, cursor)).await? {
+        match description {
+            _ if !wanted(&kind.spec(), &id) => {}
+            Some(description) => _ = all.insert(id, description),
+            None => undescribed.push(id),
+        }
+    }
+    let ids: Vec<_> = undescribed.iter().map(String::as_str).collect();
+    let reads = stream::iter(ids.chunks(kind.batch)).map(|ids| deadline.retry(move || account.describe_resources(kind, ids)));
+    all.extend(reads.buffered(AT_ONCE).try_concat().await?);
+    Ok(())
+}

@@ -1,0 +1,156 @@
+//! Reads the `resources` section, whose rules may name any type that takes tags.
+
+use std::collections::BTreeMap;
+
+use super::KindId;
+use crate::document::{Diagnostics, Node, quoted, suggestion};
+use crate::model::Characters;
+use crate::rules::Shape::{List, Match, Text};
+use crate::rules::{
+    Block, DRY_RULE, EXCLUDE, Field, Fields, Glob, IF_MISSING, MATCH, NAME, REMOVE_TAGS, Reader, Rule, Shape,
+    SharedRules, TAGS, Vocabulary, may, must,
+};
+
+static RULE: Block = Block {
+    name: "resource rule",
+    fields: &[
+        NAME,
+        must("types", List(&Text), "Globs of the types that `tagwright types` lists."),
+        may("match", Match(vocabulary), MATCH),
+        may("exclude", List(&Match(vocabulary)), EXCLUDE),
+        DRY_RULE,
+        TAGS,
+        IF_MISSING,
+        REMOVE_TAGS,
+    ],
+};
+
+pub const RESOURCES: Field =
+    may("resources", List(&Shape::Block(&RULE)), "Tag rules for any type. A type that no rule names is unmanaged.");
+
+/// Services that take tags and that tagwright leaves alone, with the reason.
+const REFUSED: [(&str, &str); 3] = [
+    ("iam", "tags on IAM's users and roles grant access"),
+    ("autoscaling", "a group's tags also say whether its instances get them, so tag `ec2:instance`"),
+    ("cloudformation", "tagging a stack runs an update of all that is in it"),
+];
+
+/// Keys that a controller reads or rewrites.
+const CONTROLLERS: [&str; 9] = [
+    "kubernetes.io/*",
+    "*.k8s.aws/*",
+    "k8s.io/*",
+    "eks:*",
+    "karpenter.sh/*",
+    "ebs.csi.aws.com/*",
+    "AmazonECSManaged",
+    "elasticbeanstalk:*",
+    "dlm:managed",
+];
+
+fn taggable_kinds() -> impl DoubleEndedIterator<Item = KindId> {
+    KindId::all().filter(|kind| kind.type_name().is_some())
+}
+
+/// The facts of all types. Where several have one name, the catalogue's is the most general.
+fn vocabulary() -> Vocabulary {
+    let mut all = Vocabulary { name: "a resource", facts: Vec::new(), has_tags: true, has_parent: true };
+    for fact in taggable_kinds().rev().flat_map(|kind| kind.recogniser().vocabulary().facts) {
+        if all.fact(fact.name).is_none() {
+            all.facts.push(fact);
+        }
+    }
+    all
+}
+
+/// The kinds whose types fit the glob; or else the mistake and its mend.
+pub fn kinds_named(typed: &str) -> Result<Vec<KindId>, (String, String)> {
+    let glob = Glob::new(typed).map_err(|(message, mend)| (message.to_owned(), mend.to_owned()))?;
+    let kinds: Vec<_> = KindId::all().filter(|kind| kind.type_name().is_some_and(|name| glob.matches(name))).collect();
+    if !kinds.is_empty() {
+        return Ok(kinds);
+    }
+    let service = typed.split(':').next().unwrap_or_default();
+    if let Some((service, reason)) = REFUSED.iter().find(|(refused, _)| refused.eq_ignore_ascii_case(service)) {
+        return Err((format!("tagwright does not tag `{service}`: {reason}"), "leave it out".into()));
+    }
+    let names = || KindId::all().filter_map(KindId::type_name);
+    let has_it_as_a_part = |name: &&str| name.split(':').any(|part| part == typed || part == service);
+    let mend = match (suggestion(typed, names()), names().filter(has_it_as_a_part).collect::<Vec<_>>()) {
+        (Some(near), _) => format!("did you mean `{near}`?"),
+        (None, alike) if alike.is_empty() => "`tagwright types` lists them".into(),
+        (None, alike) => format!("use one of {}", alike.join(", ")),
+    };
+    Err((format!("no type is named {}", quoted(typed)), mend))
+}
+
+pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
+    let mut shared = SharedRules::default();
+    let Some(section) = top.get(RESOURCES.name) else { return shared };
+    if !section.is_null() && section.items().is_empty() {
+        let mend = "to prune a type, name it in a rule that gives nothing: `[{name: prune, types: \"ec2:*\"}]`; \
+                    to leave all as they are, remove the section";
+        reader.error(section.span, "an empty `resources` names no type, so it would prune nothing", mend);
+    }
+    let (vocabulary, mut known) = (vocabulary(), Known::default());
+    let controllers: Vec<_> = CONTROLLERS.iter().filter_map(|text| Glob::new(text).ok()).collect();
+    for block @ (_, fields) in &reader.named_blocks(top, RESOURCES.name) {
+        let kinds = known.kinds(reader, *fields);
+        let types: Vec<_> = kinds.iter().filter_map(|kind| kind.spec().taggable).collect();
+        let takes_anything = types.iter().all(|taggable| taggable.limits.characters == Characters::Any);
+        reader.characters = if takes_anything { Characters::Any } else { Characters::Common };
+        let rule = Rule { is_shared: true, ..reader.tag_rule(block, &vocabulary, prune) };
+        known.check_facts(reader, &rule, &kinds);
+        for (key, _) in rule.tags.iter().filter(|(key, _)| controllers.iter().any(|glob| glob.matches(key))) {
+            let message = format!("a controller owns the tag {}, and may rely on it or change it back", quoted(key));
+            reader.found.warn(rule.span, message, "leave that key to the controller");
+        }
+        shared.list.push((rule.into(), types.iter().map(|taggable| taggable.name).collect()));
+    }
+    reader.characters = Characters::Common;
+    shared
+}
+
+/// What has been looked up in the catalogue, since most rules name the same few types.
+#[derive(Default)]
+struct Known {
+    kinds: BTreeMap<String, Vec<KindId>>,
+    vocabularies: BTreeMap<KindId, Vocabulary>,
+}
+
+impl Known {
+    fn kinds(&mut self, reader: &mut Reader, rule: Fields) -> Vec<KindId> {
+        if let Some(node) = rule.get("types").filter(|node| !node.is_null() && node.items().is_empty()) {
+            reader.error(node.span, "an empty `types` names nothing", "name a type, or write `\"*\"` for all");
+        }
+        let mut kinds: Vec<_> = reader.list(rule, "types").into_iter().flat_map(|node| self.named(reader, node)).collect();
+        kinds.sort();
+        kinds.dedup();
+        kinds
+    }
+
+    fn named(&mut self, reader: &mut Reader, node: &Node) -> Vec<KindId> {
+        let Some(typed) = reader.pattern_text(node) else { return Vec::new() };
+        if !self.kinds.contains_key(&*typed) && reader.found.errors_raised() <= Diagnostics::KEPT {
+            match kinds_named(&typed) {
+                Ok(kinds) => _ = self.kinds.insert(typed.to_string(), kinds),
+                Err((message, mend)) => reader.error(node.span, message, mend),
+            }
+        }
+        self.kinds.get(&*typed).cloned().unwrap_or_default()
+    }
+
+    /// A fact is absent for a type that lacks it. If all the rule's types lack it, that is a mistake.
+    fn check_facts(&mut self, reader: &mut Reader, rule: &Rule, kinds: &[KindId]) {
+        for (source, span) in rule.reads.iter().filter(|_| !kinds.is_empty()) {
+            let mut has_it = |kind: &KindId| {
+                self.vocabularies.entry(*kind).or_insert_with(|| kind.recogniser().vocabulary()).has(source)
+            };
+            if !kinds.iter().any(&mut has_it) {
+                let others: Vec<_> = taggable_kinds().filter(has_it).filter_map(KindId::type_name).collect();
+                let message = format!("none of this rule's types has {}", quoted(&source.to_string()));
+                reader.error(*span, message, format!("it is a fact of {}", others.join(", ")));
+            }
+        }
+    }
+}
