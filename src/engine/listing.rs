@@ -15,18 +15,27 @@ impl Run<'_> {
     /// Adds what is to be done here to `found`, in order.
     pub(super) async fn list(&self, context: &Context<'_>, job: &Job, found: &mut Vec<Job>) -> Result<(), Note> {
         match &job.work {
-            Work::Listing(kind, listing) if listing.group.is_some() => self.list_group(context, job, (*kind, listing), found).await,
+            Work::Listing(kind, listing) if listing.group.is_some() => {
+                self.list_group(context, job, (*kind, listing), found).await
+            }
             Work::Listing(kind, listing) => self.list_page(context, job, (*kind, listing), found).await,
             _ => Ok(()),
         }
     }
 
     /// The page's resources, and the listing of what follows them.
-    async fn page(&self, context: &Context<'_>, kind: KindId, listing: &Listing) -> Result<(Vec<Target>, CallResult<Option<Listing>>), Note> {
+    async fn page(
+        &self,
+        context: &Context<'_>,
+        kind: KindId,
+        listing: &Listing,
+    ) -> Result<(Vec<Target>, CallResult<Option<Listing>>), Note> {
         let (section, Listing { group, cursor, trail, .. }) = (self.loaded.table.covering(kind)?, listing);
         match section.list(context, &*self.engine.account, group.as_ref(), cursor.clone()).await {
             Ok(Page { items, next }) => {
-                let follow = |token: String| Ok(Listing { trail: trail.follow(&token)?, cursor: Some(token), ..listing.clone() });
+                let follow = |token: String| {
+                    Ok(Listing { trail: trail.follow(&token)?, cursor: Some(token), ..listing.clone() })
+                };
                 Ok((items, next.map(follow).transpose()))
             }
             // A cursor can wait on a queue for longer than its token lives. What is right by now costs little again.
@@ -38,7 +47,13 @@ impl Run<'_> {
     }
 
     /// A group is done whole, wherever its listing is.
-    async fn list_group(&self, context: &Context<'_>, job: &Job, (kind, first): (KindId, &Listing), found: &mut Vec<Job>) -> Result<(), Note> {
+    async fn list_group(
+        &self,
+        context: &Context<'_>,
+        job: &Job,
+        (kind, first): (KindId, &Listing),
+        found: &mut Vec<Job>,
+    ) -> Result<(), Note> {
         let mut next = Some(first.clone());
         while let Some(listing) = next {
             let (targets, rest) = self.page(context, kind, &listing).await?;
@@ -57,10 +72,17 @@ impl Run<'_> {
 
     /// One page of resources goes before the step for the next page. So the queue, or the memory, holds about a
     /// page at a time, however large the account.
-    async fn list_page(&self, context: &Context<'_>, job: &Job, (kind, listing): (KindId, &Listing), found: &mut Vec<Job>) -> Result<(), Note> {
+    async fn list_page(
+        &self,
+        context: &Context<'_>,
+        job: &Job,
+        (kind, listing): (KindId, &Listing),
+        found: &mut Vec<Job>,
+    ) -> Result<(), Note> {
         let (targets, next) = self.page(context, kind, listing).await?;
         let mut jobs: Vec<_> = targets.into_iter().map(|target| job.with(Work::Resource(kind, target))).collect();
-        let is_bound_for_a_queue = |job: &mut Job| matches!(job.route(&self.loaded.table, self.engine.queue.is_some()), Route::Queue(_));
+        let is_bound_for_a_queue =
+            |job: &mut Job| matches!(job.route(&self.loaded.table, self.engine.queue.is_some()), Route::Queue(_));
         let unscreened = jobs.extract_if(.., is_bound_for_a_queue).collect();
         jobs.extend(self.screen(context, (kind, listing), unscreened).await);
         found.extend(self.dispatch(jobs).await?);
@@ -98,7 +120,12 @@ impl Run<'_> {
     }
 
     /// By id. An index that cannot be read knows nothing.
-    async fn indexed(&self, context: &Context<'_>, kind: KindId, targets: impl Iterator<Item = &Target>) -> HashMap<String, Tags> {
+    async fn indexed(
+        &self,
+        context: &Context<'_>,
+        kind: KindId,
+        targets: impl Iterator<Item = &Target>,
+    ) -> HashMap<String, Tags> {
         let (Some(taggable), mut found) = (kind.spec().taggable, HashMap::new()) else { return HashMap::new() };
         for batch in Vec::from_iter(targets).chunks(INDEX_BATCH) {
             let arns: Vec<_> = batch.iter().map(|target| taggable.arn(context.place, &target.id)).collect();
@@ -109,7 +136,9 @@ impl Run<'_> {
                     break;
                 }
             };
-            found.extend(batch.iter().zip(&arns).filter_map(|(target, arn)| Some((target.id.clone(), known.remove(arn)?))));
+            found.extend(
+                batch.iter().zip(&arns).filter_map(|(target, arn)| Some((target.id.clone(), known.remove(arn)?))),
+            );
         }
         found
     }

@@ -3,9 +3,9 @@
 pub mod batch;
 pub mod invocation;
 pub mod job;
+mod listing;
 pub mod payloads;
 pub mod queue;
-mod listing;
 mod run;
 pub mod settings;
 

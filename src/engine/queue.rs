@@ -66,7 +66,10 @@ impl Message {
                     _ => return Err(format!("`{}` must be {}", single.id_field, single.wanted)),
                 };
                 let region = self.field::<Option<String>>("region")?.filter(|region| is_region(region));
-                return Ok(Work::Resource(kind, Target { region, creation: self.field("creation")?, ..Target::named(id) }));
+                return Ok(Work::Resource(
+                    kind,
+                    Target { region, creation: self.field("creation")?, ..Target::named(id) },
+                ));
             }
         }
         let unknown = format!("the type {} is unknown", quoted(of.as_ref().unwrap_or(&word)));
@@ -143,7 +146,8 @@ impl Envelope {
                 }
             }
         };
-        let doubts_index_until = if let Work::Listing(_, listing) = &job.work { listing.doubts_index_until } else { None };
+        let doubts_index_until =
+            if let Work::Listing(_, listing) = &job.work { listing.doubts_index_until } else { None };
         let attempt = if let Turn::FollowUp(count) = job.turn { count } else { 0 };
         // SQS drops a repeated id for five minutes. That must merge a duplicated event and nothing else.
         let deduplication_id = sha256(&json!([trigger, work, trail, attempt, dry_run]).to_string());

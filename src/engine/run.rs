@@ -9,7 +9,9 @@ use futures_util::future::{OptionFuture, join, join_all};
 use tokio::time::Instant;
 
 use super::job::{first_steps, sweep};
-use super::{Cause, Engine, Invocation, Job, Ledger, Listing, MAX_FOLLOW_UPS, Origin, Progress, Route, Turn, Work, queue};
+use super::{
+    Cause, Engine, Invocation, Job, Ledger, Listing, MAX_FOLLOW_UPS, Origin, Progress, Route, Turn, Work, queue,
+};
 use crate::calls::{CallResult, RECENT};
 use crate::model::{Note, Outcome, Place, Status};
 use crate::reconcile::{Context, Stage, Supervisor, Task};
@@ -31,7 +33,12 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(engine: &'a Engine, loaded: &'a Loaded, invocation: &'a Invocation, ledger: &'a RefCell<Ledger>) -> Self {
+    pub fn new(
+        engine: &'a Engine,
+        loaded: &'a Loaded,
+        invocation: &'a Invocation,
+        ledger: &'a RefCell<Ledger>,
+    ) -> Self {
         Self { engine, loaded, invocation, ledger, is_queued_work: false, has_rehearsed: Cell::new(false) }
     }
 }
@@ -117,7 +124,8 @@ impl Run<'_> {
     async fn led_by(&self, job: &Job) -> Vec<Job> {
         let Work::Listing(_, Listing { leads: true, doubts_index_until, .. }) = &job.work else { return Vec::new() };
         let table = &self.loaded.table;
-        let steps = first_steps(table, doubts_index_until.is_some()).into_iter().filter(|work| work.comes_second(table));
+        let steps =
+            first_steps(table, doubts_index_until.is_some()).into_iter().filter(|work| work.comes_second(table));
         let jobs = steps.map(|work| Job { rules_version: self.loaded.version, ..job.with(work) });
         self.dispatch(jobs).await.map_err(|error| self.note(job, error)).unwrap_or_default()
     }
@@ -129,7 +137,9 @@ impl Run<'_> {
                 lines.entry((job.place.clone(), kind)).or_default().push_back(job);
             }
         }
-        let each = lines.into_iter().map(|((place, kind), line)| async move { self.serve(&self.context(&place), kind, line).await });
+        let each = lines
+            .into_iter()
+            .map(|((place, kind), line)| async move { self.serve(&self.context(&place), kind, line).await });
         join_all(each).await;
     }
 
@@ -145,7 +155,9 @@ impl Run<'_> {
         let origin = Rc::new(Origin { trigger: format!("table-{version}"), ..(*job.origin).clone() });
         let fresh = Job { origin, turn: Turn::Sweep, ..job.clone() };
         let steps = match job.work.kind() {
-            Some(kind) => first_steps(&self.loaded.table, true).into_iter().filter(|step| step.kind() == Some(kind)).collect(),
+            Some(kind) => {
+                first_steps(&self.loaded.table, true).into_iter().filter(|step| step.kind() == Some(kind)).collect()
+            }
             None => sweep(&self.loaded.table, true),
         };
         self.dispatch(steps.into_iter().map(|step| fresh.with(step)))
@@ -181,12 +193,16 @@ impl Run<'_> {
         let (table, has_queue) = (&self.loaded.table, self.engine.queue.is_some());
         let covered = jobs.iter().filter(|job| job.exemption(table).is_none());
         let tasks = covered.filter_map(|job| {
-            Some(Task::new(job.work.target()?, job.stage(has_queue), self.is_dry(&job.origin), self.invocation.approval))
+            Some(Task::new(
+                job.work.target()?,
+                job.stage(has_queue),
+                self.is_dry(&job.origin),
+                self.invocation.approval,
+            ))
         });
         let tasks: Vec<_> = tasks.collect();
         // Sent whatever becomes of the work done now, since only this event knows the creator.
-        let is_new =
-            |job: &Job| job.stage(has_queue) == Stage::AnnouncedWithFollowUp && job.exemption(table).is_none();
+        let is_new = |job: &Job| job.stage(has_queue) == Stage::AnnouncedWithFollowUp && job.exemption(table).is_none();
         let promised = self.dispatch(jobs.iter().filter(|job| is_new(job)).map(Job::follow_up));
         let reconciled =
             table.covering(kind).ok().map(|section| section.reconcile(context, &*self.engine.account, &tasks));

@@ -61,7 +61,11 @@ fn is_common(c: char) -> bool {
     matches!(c.general_category_group(), GeneralCategoryGroup::Letter | GeneralCategoryGroup::Number)
 }
 
-fn check_characters(text: &str, characters: Characters, place: impl FnOnce() -> String) -> Result<(), (String, String)> {
+fn check_characters(
+    text: &str,
+    characters: Characters,
+    place: impl FnOnce() -> String,
+) -> Result<(), (String, String)> {
     let Some(c) = text.chars().find(|c| !characters.allow(*c)) else { return Ok(()) };
     let mend = match c.general_category_group() {
         GeneralCategoryGroup::Mark => "retype the accent as one character with its letter".into(),

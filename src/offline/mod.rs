@@ -86,7 +86,12 @@ pub type Wanted<'a> = dyn Fn(&Spec, &str) -> bool + 'a;
 pub type Captured = Result<(), Box<dyn std::error::Error>>;
 
 /// Reads an account into a file, with these of the catalogue's types. A read that fails stops it, since a gap would look like "empty".
-pub async fn capture(account: &dyn Account, types: &[&'static Type], wanted: &Wanted<'_>, file: &mut AccountFile) -> Captured {
+pub async fn capture(
+    account: &dyn Account,
+    types: &[&'static Type],
+    wanted: &Wanted<'_>,
+    file: &mut AccountFile,
+) -> Captured {
     buckets::capture(account, wanted, file).await?;
     nodes::capture(account, wanted, file).await?;
     for kind in types {

@@ -28,7 +28,10 @@ impl TryFrom<ByTypeAndId> for Resources {
     fn try_from(all: ByTypeAndId) -> Result<Self, String> {
         for (name, resources) in &all {
             let kind = Type::named(name).ok_or_else(|| match kinds_named(name) {
-                Ok(_) => format!("{} cannot stand here: name one type, and give buckets and nodes under their own keys", quoted(name)),
+                Ok(_) => format!(
+                    "{} cannot stand here: name one type, and give buckets and nodes under their own keys",
+                    quoted(name)
+                ),
                 Err((message, mend)) => format!("{message} ({mend})"),
             })?;
             if let Some(id) = resources.keys().find(|id| !kind.is_id(id)) {
@@ -55,11 +58,17 @@ impl Resources {
 
 #[async_trait(?Send)]
 impl resources::Reads for Offline {
-    async fn list_resources(&self, kind: &'static Type, parent: Option<&str>, cursor: Option<String>) -> CallResult<Page<Listed>> {
+    async fn list_resources(
+        &self,
+        kind: &'static Type,
+        parent: Option<&str>,
+        cursor: Option<String>,
+    ) -> CallResult<Page<Listed>> {
         // As at AWS, only a service that describes many in one call gives their tags with its listing.
         let is_whole = kind.batch > 1;
         let listed = |id: &String, found: &Description| {
-            (parent.is_none() || found.parent.as_deref() == parent).then(|| (id.clone(), is_whole.then(|| found.clone())))
+            (parent.is_none() || found.parent.as_deref() == parent)
+                .then(|| (id.clone(), is_whole.then(|| found.clone())))
         };
         let list = |file: &mut AccountFile| {
             let all = file.resources.0.get(kind.taggable.name).unwrap_or(const { &BTreeMap::new() });
@@ -69,7 +78,8 @@ impl resources::Reads for Offline {
     }
 
     async fn describe_resources(&self, kind: &'static Type, ids: &[&str]) -> CallResult<Vec<(String, Description)>> {
-        let found = |file: &AccountFile, id: &str| Some((id.into(), file.resources.get(kind.taggable.name, id)?.clone()));
+        let found =
+            |file: &AccountFile, id: &str| Some((id.into(), file.resources.get(kind.taggable.name, id)?.clone()));
         self.call("catalogue:Describe", "", |file| Ok(ids.iter().filter_map(|id| found(file, id)).collect())).await
     }
 }
@@ -85,7 +95,12 @@ impl resources::Writes for Offline {
     }
 }
 
-pub async fn capture(account: &dyn Account, kind: &'static Type, wanted: &Wanted<'_>, file: &mut AccountFile) -> Captured {
+pub async fn capture(
+    account: &dyn Account,
+    kind: &'static Type,
+    wanted: &Wanted<'_>,
+    file: &mut AccountFile,
+) -> Captured {
     let (deadline, mut undescribed) = (Deadline::distant(), Vec::new());
     let all = file.resources.of(kind.taggable.name);
     for (id, description) in deadline.all_pages(|cursor| account.list_resources(kind, None, cursor)).await? {
@@ -96,7 +111,8 @@ pub async fn capture(account: &dyn Account, kind: &'static Type, wanted: &Wanted
         }
     }
     let ids: Vec<_> = undescribed.iter().map(String::as_str).collect();
-    let reads = stream::iter(ids.chunks(kind.batch)).map(|ids| deadline.retry(move || account.describe_resources(kind, ids)));
+    let reads =
+        stream::iter(ids.chunks(kind.batch)).map(|ids| deadline.retry(move || account.describe_resources(kind, ids)));
     all.extend(reads.buffered(AT_ONCE).try_concat().await?);
     Ok(())
 }

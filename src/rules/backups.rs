@@ -83,7 +83,8 @@ impl TagPlan {
             Err(error) => {
                 let keys = self.displaced();
                 keys.iter().for_each(|key| self.hold(key));
-                let kept = format!("no tag is overwritten or removed until the backups can be read: {}", keys.join(", "));
+                let kept =
+                    format!("no tag is overwritten or removed until the backups can be read: {}", keys.join(", "));
                 return vec![error.clone().into(), Note::Info(kept)];
             }
         };

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Fact, Facts, Form, Gap, Input, Known, Lacking, Ownership, Resource, Rule, Source, TagAction, TagRules, Template, Verdict, own_fact,
+    Fact, Facts, Form, Gap, Input, Known, Lacking, Ownership, Resource, Rule, Source, TagAction, TagRules, Template,
+    Verdict, own_fact,
 };
 use crate::model::{Note, Tags};
 
@@ -93,7 +94,8 @@ impl<'a> Evaluation<'a> {
                     all.in_play.push((index, if rule.dry_run { Standing::Dry } else { Standing::Live }));
                 }
                 Verdict::Undecided(source, gap) => {
-                    let standing = if matches!(gap, Gap::Moot(_)) { "leaves its keys as they are" } else { "is undecided" };
+                    let standing =
+                        if matches!(gap, Gap::Moot(_)) { "leaves its keys as they are" } else { "is undecided" };
                     all.notes.push(gap_note(gap, format!("rule {} {standing}: {source}", rule.name)));
                     all.suspend(rule, matches!(gap, Gap::Moot(_)));
                     all.in_play.push((index, Standing::Undecided));
@@ -114,7 +116,8 @@ impl<'a> Evaluation<'a> {
         let captures = rule.matcher.captures(&self.view(resource));
         for (key, action) in &rule.tags {
             let present = self.current.get(key);
-            let render = |template: &'a Template| template.render(&captures, &self.view(resource), resource.characters());
+            let render =
+                |template: &'a Template| template.render(&captures, &self.view(resource), resource.characters());
             let decision = match (action, present) {
                 (TagAction::Remove, _) => Ok(Decision::Remove),
                 (TagAction::IfMissing(_), Some(value)) => Ok(Decision::Offer(value.clone())),
@@ -160,7 +163,10 @@ impl<'a> Evaluation<'a> {
                 && self.current.contains_key(key)
                 && !self.ours.contains(key.as_str())
                 && !self.tags.contains_key(key.as_str());
-            self.tags.insert(key, (if is_final || rule.dry_run || settled { Decision::Leave } else { Decision::Undecided }, rule));
+            self.tags.insert(
+                key,
+                (if is_final || rule.dry_run || settled { Decision::Leave } else { Decision::Undecided }, rule),
+            );
         }
     }
 

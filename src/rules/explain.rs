@@ -23,7 +23,14 @@ pub fn explain(owner: &Owner, rules: &TagRules, evaluation: &Evaluation, resourc
     let keys: BTreeSet<_> =
         evaluation.current.keys().map(String::as_str).chain(evaluation.tags.keys().copied()).collect();
     vec![
-        ("rules", rules.list.iter().map(|rule| rule_row(&rule.name, &rule.matcher, rule.dry_run, &evaluation.view(resource))).collect()),
+        (
+            "rules",
+            rules
+                .list
+                .iter()
+                .map(|rule| rule_row(&rule.name, &rule.matcher, rule.dry_run, &evaluation.view(resource)))
+                .collect(),
+        ),
         ("tags", keys.into_iter().map(|key| tag_row(owner, evaluation, key)).collect()),
     ]
 }

@@ -64,7 +64,8 @@ impl Reader<'_> {
         let rules = self.pass([given.shared.naming(type_name), own.clone()].concat(), &vocabulary, prune);
         // After an error, what a rule gives may only have been unreadable.
         if self.found.errors_raised() == 0 {
-            for (_, idle) in own.iter().enumerate().filter(|(index, rule)| rule.tags.is_empty() && !gives_more(*index)) {
+            for (_, idle) in own.iter().enumerate().filter(|(index, rule)| rule.tags.is_empty() && !gives_more(*index))
+            {
                 let mend = "give it `tags` or the like, at the same indentation as its name";
                 self.found.warn(idle.span, "this rule does nothing", mend);
             }

@@ -135,7 +135,13 @@ impl TagPlan {
     }
 
     /// Adds the calls for these edits and for the marker that goes with them. Returns the tags after them.
-    fn round(&self, before: &Tags, mut edits: Vec<TagEdit>, limits: TagLimits, writes: &mut TagWrites) -> Result<Tags, Note> {
+    fn round(
+        &self,
+        before: &Tags,
+        mut edits: Vec<TagEdit>,
+        limits: TagLimits,
+        writes: &mut TagWrites,
+    ) -> Result<Tags, Note> {
         let mut after = edited(before, &edits);
         if let Some(key) = self.ownership.marker_key.clone() {
             let is_ours = |(key, value): &(&String, &String)| {

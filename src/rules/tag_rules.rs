@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Fields, Form, Input, Matcher, Named, Pipe, Reader, Readings, Rule, Source, TagAction, Template, Vocabulary};
+use super::{
+    Fields, Form, Input, Matcher, Named, Pipe, Reader, Readings, Rule, Source, TagAction, Template, Vocabulary,
+};
 use crate::document::{Node, Span, quoted};
 use crate::model::tags;
 

@@ -98,7 +98,12 @@ impl Template {
     }
 
     /// The value, made legal for a tag.
-    pub fn render(&self, captures: &Captures, facts: &impl Facts, characters: Characters) -> Result<String, Lacking<'_>> {
+    pub fn render(
+        &self,
+        captures: &Captures,
+        facts: &impl Facts,
+        characters: Characters,
+    ) -> Result<String, Lacking<'_>> {
         let mut value = String::new();
         for part in &self.0 {
             match part {
@@ -194,7 +199,9 @@ impl<'a> Cursor<'a> {
         match (self.eat('.'), self.word("")) {
             (true, "id") => Ok(Source::ParentId),
             (true, "tags") => Ok(Source::ParentTag(self.member("parent.tags")?)),
-            _ => Err(("a parent has only an id and tags".into(), "write `${parent.id}` or `${parent.tags.Key}`".into())),
+            _ => {
+                Err(("a parent has only an id and tags".into(), "write `${parent.id}` or `${parent.tags.Key}`".into()))
+            }
         }
     }
 

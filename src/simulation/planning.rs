@@ -11,8 +11,8 @@ use crate::model::{Change, Note};
 use crate::offline::AccountFile;
 use crate::reconcile::{Context, History, Kind, Look, Plan, Stage, Supervisor, Survey, Task, Warm};
 use crate::rules::Backups;
-use crate::table::{BackupCache, BackupQuery, KindId, Loaded, Table};
 use crate::table::kinds::Account;
+use crate::table::{BackupCache, BackupQuery, KindId, Loaded, Table};
 
 pub struct Bench {
     pub account: Rc<Offline>,
@@ -27,7 +27,8 @@ impl Supervisor for Unsupervised<'_> {
     }
 
     async fn backups(&self) -> Backups {
-        let query = BackupQuery { loaded: &self.1, deadline: Deadline::distant(), takes_earlier: false, is_rehearsal: true };
+        let query =
+            BackupQuery { loaded: &self.1, deadline: Deadline::distant(), takes_earlier: false, is_rehearsal: true };
         BackupCache::default().read(self.0, query).await
     }
 
@@ -61,9 +62,11 @@ impl Bench {
         let (place, terms, deadline, warm) =
             (self.account.place(), &table.terms, Deadline::distant(), &Warm::default());
         let supervisor = &Unsupervised(&self.account, Loaded { table: table.clone(), version: None });
-        let context = Context { place, terms, rules_version: None, deadline, warm, history: &History::new(), supervisor };
+        let context =
+            Context { place, terms, rules_version: None, deadline, warm, history: &History::new(), supervisor };
         let section = KindId::all().find(|id| id.spec().word == kind.spec().word).unwrap();
-        let survey = Survey::<K> { context: &context, port, rules: table.sections[&section].rules().downcast_ref().unwrap() };
+        let survey =
+            Survey::<K> { context: &context, port, rules: table.sections[&section].rules().downcast_ref().unwrap() };
         let mut plans = Vec::new();
         for target in &kind.list(&survey, None, None).await.unwrap().items {
             let task = Task::new(target, Stage::Established, true, None);

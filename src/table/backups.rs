@@ -45,7 +45,9 @@ impl BackupCache {
         let (mut kept, basis) = (self.0.lock().await, (query.loaded.version, query.is_rehearsal));
         let will_do = |kept: &&Kept| {
             let is_own = kept.asked >= query.deadline.began();
-            kept.basis == basis && kept.asked.elapsed() < KEEP && (is_own || query.takes_earlier && kept.backups.is_ok())
+            kept.basis == basis
+                && kept.asked.elapsed() < KEEP
+                && (is_own || query.takes_earlier && kept.backups.is_ok())
         };
         if let Some(kept) = kept.as_ref().filter(will_do) {
             return kept.backups.clone();
@@ -62,7 +64,8 @@ impl BackupCache {
 async fn read(account: &dyn Account, query: &BackupQuery<'_>) -> Backups {
     let (live, plans) = try_join(live_policies(account, query), account.backup_selections(query.deadline)).await?;
     // A policy of the table counts from the start, since it may be created at any moment.
-    let coming = coming_policies(&query.loaded.table, account.place()).filter(|rule| rule.state == PolicyState::Enabled);
+    let coming =
+        coming_policies(&query.loaded.table, account.place()).filter(|rule| rule.state == PolicyState::Enabled);
     let coming = coming.flat_map(|rule| of_policy(&rule.name, &rule.details));
     Ok(Rc::from_iter(live.into_iter().chain(coming).chain(plans.iter().map(of_backup_plan))))
 }
@@ -156,7 +159,8 @@ pub fn warn_of_harmful_additions(reader: &mut Reader, shared: &SharedRules, poli
         for PolicyRule { name, details, .. } in policies.iter().filter(|policy| policy.state == PolicyState::Enabled) {
             let (key_shown, name) = (quoted(key), quoted(name));
             if details.parameters.iter().flat_map(|each| &each.exclude_data_volume_tags).any(may_give) {
-                let message = format!("this rule can give a volume the tag {key_shown} by which the policy {name} leaves it out");
+                let message =
+                    format!("this rule can give a volume the tag {key_shown} by which the policy {name} leaves it out");
                 reader.found.warn(rule.span, message, "make sure that those volumes need no backup");
             }
             let mut copying = details.schedules.iter().filter(|schedule| schedule.copy_tags == Some(true));

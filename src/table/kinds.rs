@@ -35,10 +35,12 @@ kinds! {
     resources,
 }
 
+type AnySection = Box<dyn Section<dyn Account>>;
+
 struct Folder {
     count: fn() -> usize,
     recogniser: fn(usize) -> &'static dyn Recognise,
-    read: fn(usize, &mut Reader, &Sections) -> Box<dyn Section<dyn Account>>,
+    read: fn(usize, &mut Reader, &Sections) -> AnySection,
 }
 
 /// A kind, by its folder's place in the list and its own in that folder.
@@ -47,7 +49,8 @@ pub struct KindId(u16, u16);
 
 impl KindId {
     pub fn all() -> impl DoubleEndedIterator<Item = Self> + Clone {
-        let of_folder = |folder: usize| (0..(FOLDERS[folder].count)()).map(move |index| Self(folder as u16, index as u16));
+        let of_folder =
+            |folder: usize| (0..(FOLDERS[folder].count)()).map(move |index| Self(folder as u16, index as u16));
         (0..FOLDERS.len()).flat_map(of_folder)
     }
 
@@ -74,7 +77,7 @@ impl KindId {
         Self::all().filter(move |other| name.is_some() && other.spec().parent == name && other.spec().groups.is_some())
     }
 
-    pub fn read(self, reader: &mut Reader, sections: &Sections) -> Box<dyn Section<dyn Account>> {
+    pub fn read(self, reader: &mut Reader, sections: &Sections) -> AnySection {
         (FOLDERS[usize::from(self.0)].read)(self.1.into(), reader, sections)
     }
 }

@@ -68,7 +68,8 @@ impl Table {
     pub fn parse_stored(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
         let dialects = KindId::all().flat_map(|kind| kind.spec().dialects).copied().collect();
         let (found, regexes, refusals, characters) = Default::default();
-        let mut reader = Reader { found, owner, dialects, regexes, characters, expressions: 0, refusals, refusal: None };
+        let mut reader =
+            Reader { found, owner, dialects, regexes, characters, expressions: 0, refusals, refusal: None };
         let root = document::parse(text, Limits::TYPED, &mut reader.found);
         match root.and_then(|root| read(&mut reader, &root)) {
             Some(table) if reader.found.errors_raised() == 0 => {

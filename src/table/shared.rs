@@ -25,7 +25,7 @@ static RULE: Block = Block {
     ],
 };
 
-pub const RESOURCES: Field =
+pub static RESOURCES: Field =
     may("resources", List(&Shape::Block(&RULE)), "Tag rules for any type. A type that no rule names is unmanaged.");
 
 /// Services that take tags and that tagwright leaves alone, with the reason.
@@ -123,7 +123,8 @@ impl Known {
         if let Some(node) = rule.get("types").filter(|node| !node.is_null() && node.items().is_empty()) {
             reader.error(node.span, "an empty `types` names nothing", "name a type, or write `\"*\"` for all");
         }
-        let mut kinds: Vec<_> = reader.list(rule, "types").into_iter().flat_map(|node| self.named(reader, node)).collect();
+        let mut kinds: Vec<_> =
+            reader.list(rule, "types").into_iter().flat_map(|node| self.named(reader, node)).collect();
         kinds.sort();
         kinds.dedup();
         kinds

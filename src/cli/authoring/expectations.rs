@@ -143,7 +143,9 @@ async fn run_test(
         match named[..] {
             [] => misses.push(format!("{id}: the payload does not reach a resource of this name")),
             // Among kinds with a section of their own, the first has always been meant.
-            [first, .., last] if first.kind != last.kind && named.iter().any(|each| Type::named(each.kind).is_some()) => {
+            [first, .., last]
+                if first.kind != last.kind && named.iter().any(|each| Type::named(each.kind).is_some()) =>
+            {
                 misses.push(format!("{id}: resources of several types have this name; give the ARN"));
             }
             [outcome, ..] => misses.extend(
@@ -156,7 +158,9 @@ async fn run_test(
 
 fn is_named(outcome: &Outcome, name: &str) -> bool {
     let taggable = || KindId::all().map(KindId::spec).find(|spec| spec.word == outcome.kind)?.taggable;
-    outcome.id == name || name.ends_with(&outcome.id) && taggable().is_some_and(|taggable| taggable.arn(&outcome.place, &outcome.id) == name)
+    outcome.id == name
+        || name.ends_with(&outcome.id)
+            && taggable().is_some_and(|taggable| taggable.arn(&outcome.place, &outcome.id) == name)
 }
 
 fn compare(expected: &Expected, outcome: &Outcome, after: &AccountFile, table: &Table) -> Vec<String> {

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use crate::calls::Deadline;
 use crate::cli::plan::kinds_of;
-use crate::kinds::resources::Type;
-use crate::model::Place;
 use crate::cli::session::Options;
 use crate::cli::terminal::{Failure, counted, files, print, say};
+use crate::kinds::resources::Type;
+use crate::model::Place;
 use crate::offline::AccountFile;
 use crate::reconcile::Spec;
 use crate::table::{KindId, Table, TableError};
@@ -39,13 +39,18 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
     crate::offline::capture(&*account, &types, &wanted, &mut file).await.map_err(|cause| unsaved(&cause))?;
     let mut named = table.iter().flat_map(|table| table.taggables()).filter(|(_, rules)| rules.has_shared());
     if types.iter().any(|kind| kind.taggable.can_be_backed_up) || named.any(|(taggable, _)| taggable.can_be_backed_up) {
-        file.backup_selections = account.backup_selections(Deadline::distant()).await.map_err(|cause| unsaved(&cause))?;
+        file.backup_selections =
+            account.backup_selections(Deadline::distant()).await.map_err(|cause| unsaved(&cause))?;
     }
     output.map_or_else(|| print(&file.to_yaml()), |path| files::write(path, &file.to_yaml()))?;
     let (buckets, nodes) =
         (counted(file.buckets.len(), "bucket"), counted(file.managed_instances.len(), "managed instance"));
     let except = if table.is_some() { ", apart from any that the table ignores" } else { "" };
-    let others = if types.is_empty() { String::new() } else { format!(", {}", counted(file.resources.count(), "other resource")) };
+    let others = if types.is_empty() {
+        String::new()
+    } else {
+        format!(", {}", counted(file.resources.count(), "other resource"))
+    };
     say(&format!(
         "Captured {buckets}, {nodes}{others} and {}{except}.",
         counted(file.snapshot_policies.len(), "snapshot policy")
@@ -60,5 +65,8 @@ fn with_their_ancestors(kinds: &[KindId], table: Option<&Table>, place: &Place) 
         KindId::of_type(kind.spec().parent.filter(|_| is_read)?)
     };
     let all: BTreeSet<_> = kinds.iter().flat_map(|kind| std::iter::successors(Some(*kind), parent)).collect();
-    all.into_iter().filter_map(|kind| Type::named(kind.type_name()?)).filter(|kind| kind.is_managed_from(place)).collect()
+    all.into_iter()
+        .filter_map(|kind| Type::named(kind.type_name()?))
+        .filter(|kind| kind.is_managed_from(place))
+        .collect()
 }

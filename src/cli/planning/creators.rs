@@ -47,7 +47,9 @@ fn creating_calls(table: &Table, request: &Request) -> BTreeSet<&'static str> {
     };
     let lineage = |kind| std::iter::successors(Some(kind), |kind: &KindId| KindId::of_type(kind.spec().parent?));
     let uses_it = |kind: &KindId| {
-        table.tag_rules(*kind).is_some_and(|rules| [CREATOR.name, CREATED.name].iter().any(|fact| rules.facts.contains(fact)))
+        table
+            .tag_rules(*kind)
+            .is_some_and(|rules| [CREATOR.name, CREATED.name].iter().any(|fact| rules.facts.contains(fact)))
     };
     let needing = table.sections.keys().copied().filter(is_asked).flat_map(lineage).filter(uses_it);
     needing.flat_map(lineage).flat_map(|kind| kind.recogniser().creating_calls()).collect()
@@ -56,7 +58,13 @@ fn creating_calls(table: &Table, request: &Request) -> BTreeSet<&'static str> {
 fn creations(record: Value) -> Vec<((&'static str, String), Creation)> {
     let service = record["eventSource"].as_str().and_then(|host| host.split('.').next());
     let source = format!("aws.{}", service.unwrap_or_default());
-    let event = Event { source: &source, detail_type: RECORDED_CALL, region: None, time: None, whole: &json!({"detail": record}) };
+    let event = Event {
+        source: &source,
+        detail_type: RECORDED_CALL,
+        region: None,
+        time: None,
+        whole: &json!({"detail": record}),
+    };
     if event.text("/errorCode").is_some() {
         return Vec::new();
     }

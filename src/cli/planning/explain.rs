@@ -11,8 +11,8 @@ use crate::document::printable;
 use crate::engine::{Invocation, Work};
 use crate::kinds::policies::read::PolicyRule;
 use crate::model::{Note, Target};
-use crate::table::Loaded;
 use crate::rules::{Explanation, Row};
+use crate::table::Loaded;
 
 pub async fn run(options: &Options, name: String, is_policy: bool) -> Result<(), Failure> {
     let mut session = options.session().await?;
@@ -48,7 +48,11 @@ pub async fn run(options: &Options, name: String, is_policy: bool) -> Result<(),
     unless_failed(&report)
 }
 
-async fn of_resource(session: &Session, loaded: &Loaded, targets: &Targets) -> Result<Result<Explanation, Note>, Failure> {
+async fn of_resource(
+    session: &Session,
+    loaded: &Loaded,
+    targets: &Targets,
+) -> Result<Result<Explanation, Note>, Failure> {
     match request(targets, session.engine.account.place())?.named.pop() {
         Some(Work::Resource(kind, target)) => Ok(session.engine.explain(loaded, kind, &target).await),
         Some(_) => Err(Failure::Usage("`explain` takes one resource; `plan` takes an activation".into())),

@@ -54,7 +54,9 @@ pub fn policies_kind() -> Option<KindId> {
 
 /// For `--type`.
 pub fn kinds_of(globs: &[String]) -> Result<Vec<KindId>, Failure> {
-    let each = globs.iter().map(|glob| kinds_named(glob).map_err(|(message, mend)| Failure::Usage(format!("--type: {message}; {mend}"))));
+    let each = globs
+        .iter()
+        .map(|glob| kinds_named(glob).map_err(|(message, mend)| Failure::Usage(format!("--type: {message}; {mend}"))));
     Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
 }
 

@@ -35,5 +35,6 @@ fn follows_parent(table: &Table, kind: KindId, keys: Option<&[String]>) -> bool 
     let Some(changed) = keys else { return true };
     let parent = kind.spec().parent.and_then(KindId::of_type);
     rules.reads_parent
-        && (changed.iter().any(|key| rules.reads_of_parent(key)) || parent.is_some_and(|parent| minds_any(table, parent, keys)))
+        && (changed.iter().any(|key| rules.reads_of_parent(key))
+            || parent.is_some_and(|parent| minds_any(table, parent, keys)))
 }

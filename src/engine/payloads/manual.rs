@@ -24,7 +24,8 @@ pub fn example() -> String {
 }
 
 pub fn request(payload: &Payload, place: &Rc<Place>) -> Result<Request, PayloadError> {
-    let of_kind = |kind: KindId| [kind.spec().section.map(|section| section.name), manual_groups(kind).map(|groups| groups.key)];
+    let of_kind =
+        |kind: KindId| [kind.spec().section.map(|section| section.name), manual_groups(kind).map(|groups| groups.key)];
     let keys: Vec<_> = KindId::all().flat_map(of_kind).flatten().chain([RESOURCES.name, "sweep", "dry_run"]).collect();
     if let Some(key) = payload.keys().find(|key| !keys.contains(&key.as_str())) {
         let message = format!("unknown key {} in a payload without `detail-type`", quoted(key));
@@ -47,7 +48,9 @@ pub fn request(payload: &Payload, place: &Rc<Place>) -> Result<Request, PayloadE
     }
     add_each(payload, RESOURCES.name, ANY_RESOURCE, |text| {
         // A name that any text could be would turn a mistyped id into a resource.
-        let is_clear = |kind: &KindId| Arn::parse(text).is_some() || kind.spec().single.is_some_and(|single| single.id_is_distinct);
+        let is_clear = |kind: &KindId| {
+            Arn::parse(text).is_some() || kind.spec().single.is_some_and(|single| single.id_is_distinct)
+        };
         KindId::all().rev().filter(is_clear).any(|kind| request.add_resource(kind, text, place))
     })?;
     Ok(request)

@@ -106,7 +106,9 @@ impl Request {
             _ if !has_queue || work.exemption(table, place).is_some() => Turn::First,
             Work::CheckTable => Turn::FollowUp(1),
             // Whoever made the change may have more to make.
-            Work::Resource(..) | Work::Listing(_, Listing { group: Some(_), .. }) if cause == Cause::Drift => Turn::FollowUp(1),
+            Work::Resource(..) | Work::Listing(_, Listing { group: Some(_), .. }) if cause == Cause::Drift => {
+                Turn::FollowUp(1)
+            }
             Work::Resource(..) | Work::Listing(_, Listing { group: Some(_), .. }) => Turn::First,
             Work::Listing(..) if work.is_indivisible() && cause == Cause::Manual && !is_sweep => Turn::First,
             Work::Listing(..) => Turn::Sweep,

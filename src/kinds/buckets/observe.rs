@@ -6,11 +6,15 @@ use chrono::Utc;
 use futures_util::future::join_all;
 use tokio::time::Instant;
 
-use super::{Bucket, BucketRules, Configuration, Contents, FRESH_FOR, LifecycleRule, Reads, SPEC, TAGGABLE, Versioning};
+use super::{
+    Bucket, BucketRules, Configuration, Contents, FRESH_FOR, LifecycleRule, Reads, SPEC, TAGGABLE, Versioning,
+};
 use crate::calls::{CallError, CallResult, Deadline, Fault, RECENT};
 use crate::model::{Creation, Note, Owner, Place, Tags};
 use crate::reconcile::{Context, Stage, Task};
-use crate::rules::{ACCOUNT_ID, ARN, BACKUPS, Backups, CREATED, CREATOR, TYPE, Fact, Form, Gap, Getter, Known, REGION, Resource, fact};
+use crate::rules::{
+    ACCOUNT_ID, ARN, BACKUPS, Backups, CREATED, CREATOR, Fact, Form, Gap, Getter, Known, REGION, Resource, TYPE, fact,
+};
 
 pub const CONTENTS: &str = "contents";
 const OTHER_RULES: &str = "other_lifecycle_rules";
@@ -58,13 +62,12 @@ impl Resource for SeenBucket {
                 None => Known::Unknown(Gap::READ_FAILED),
             }
         }),
-        (
-            fact(OTHER_RULES, Form::Words(&["true", "false"]), "Whether someone else's rules are present."),
-            |seen| match seen.other_rules {
+        (fact(OTHER_RULES, Form::Words(&["true", "false"]), "Whether someone else's rules are present."), |seen| {
+            match seen.other_rules {
                 Some(present) => Known::Is(if present { "true" } else { "false" }),
                 None => Known::Unknown(Gap::READ_FAILED),
-            },
-        ),
+            }
+        }),
         (TYPE, |_| Known::Is(TAGGABLE.name)),
         (fact("id", Form::Name, "The bucket's name."), |seen| Known::Is(&seen.name)),
         (ARN, |seen| Known::Is(&seen.arn)),
@@ -134,7 +137,10 @@ impl SeenBucket {
         if wanted.contains(&BACKUPS) {
             self.backups = Some(context.supervisor.backups().await);
         }
-        let parts = wanted.iter().filter(|name| **name != BACKUPS).map(|name| if *name == CONTENTS { Question::Contents } else { Question::Versioning });
+        let parts = wanted
+            .iter()
+            .filter(|name| **name != BACKUPS)
+            .map(|name| if *name == CONTENTS { Question::Contents } else { Question::Versioning });
         for (reply, _) in join_all(parts.map(|part| self.ask(context.deadline, port, part))).await {
             self.keep(&context.terms.owner, reply);
         }

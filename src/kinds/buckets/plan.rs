@@ -7,7 +7,8 @@ use super::edits::{Edit, Edits};
 use super::read_lifecycle::Lifecycle;
 use super::warnings::goes_on_deleting;
 use super::{
-    BucketRules, CONTENTS, Configuration, Contents, Given, LifecycleRule, MAX_RULES, SeenBucket, TAGGABLE, VERSIONING, warnings,
+    BucketRules, CONTENTS, Configuration, Contents, Given, LifecycleRule, MAX_RULES, SeenBucket, TAGGABLE, VERSIONING,
+    warnings,
 };
 use crate::model::{Hold, Note, Release};
 use crate::reconcile::{Plan, Repeat, Stage, Step};

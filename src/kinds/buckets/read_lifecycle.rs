@@ -124,7 +124,9 @@ fn read_scope(reader: &mut Reader, fields: Fields) -> Scope {
     }
     let mut filter_tags = Vec::new();
     for (key, value, span) in reader.pairs(fields, "tags") {
-        if let Err((message, mend)) = tags::check_key(&key, Characters::Common).and_then(|()| tags::check_value(&key, &value, Characters::Common)) {
+        if let Err((message, mend)) =
+            tags::check_key(&key, Characters::Common).and_then(|()| tags::check_value(&key, &value, Characters::Common))
+        {
             reader.error(span, message, mend);
         }
         filter_tags.push(Tag { key, value });

@@ -17,7 +17,7 @@ use crate::reconcile::{
 use crate::rules::explain::explain;
 use crate::rules::{
     Block, DRY_RULE, EXCLUDE, Evaluation, Explanation, IF_MISSING, MATCH, NAME, Ownership, REMOVE_TAGS, Reader,
-    Resource, Sections, Vocabulary, Shape, TAGS, TagPlan, TagRules, TagWrite, Terms, may,
+    Resource, Sections, Shape, TAGS, TagPlan, TagRules, TagWrite, Terms, Vocabulary, may,
 };
 
 pub struct Nodes;
@@ -61,9 +61,9 @@ pub static SPEC: Spec = Spec {
         word: "activation",
         fits: names::is_activation_id,
         manual: Some(ManualGroups {
-        key: "activations",
-        wanted: "an activation id, such as 11111111-2222-4333-8444-555555555555",
-        empty: "no node here was registered with it",
+            key: "activations",
+            wanted: "an activation id, such as 11111111-2222-4333-8444-555555555555",
+            empty: "no node here was registered with it",
         }),
     }),
     batch: BATCH,

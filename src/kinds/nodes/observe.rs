@@ -13,7 +13,9 @@ use super::{AT_ONCE, Activation, BATCH, NodeFilter, NodeInfo, Reads, SPEC, TAGGA
 use crate::calls::{CallError, CallResult, Fault, Pace, Page};
 use crate::model::{Creation, Note, Place, Tags, Target};
 use crate::reconcile::{Context, Stage, Task};
-use crate::rules::{ACCOUNT_ID, ARN, CREATED, CREATOR, TYPE, Fact, Form, Gap, Getter, Known, REGION, Resource, TagRules, fact};
+use crate::rules::{
+    ACCOUNT_ID, ARN, CREATED, CREATOR, Fact, Form, Gap, Getter, Known, REGION, Resource, TYPE, TagRules, fact,
+};
 
 const NO_HEARTBEAT: Gap = Gap::Passing("arrives with the node's first heartbeat");
 const NOT_REPORTED: Gap = Gap::Lasting("is not reported by AWS");
@@ -174,7 +176,11 @@ impl<'a> Ssm<'a> {
 
     async fn describe(&self, rules: &TagRules, tasks: &[Task<'_>]) -> CallResult<HashMap<String, NodeInfo>> {
         let mut found = HashMap::new();
-        if rules.facts.iter().all(|fact| ["region", "account_id", "id", "type", "arn", "creator", "created"].contains(fact)) {
+        if rules
+            .facts
+            .iter()
+            .all(|fact| ["region", "account_id", "id", "type", "arn", "creator", "created"].contains(fact))
+        {
             return Ok(found);
         }
         for Task { target, .. } in tasks {

@@ -18,7 +18,11 @@ pub fn explain(rules: &[PolicyRule], seen: &SeenPolicies) -> Explanation {
     let targets = rule.map_or(&[][..], |rule| &rule.details.target_tags);
     for (id, other) in &seen.inventory.others {
         let shared = other.definition.policy_details.target_tags.iter().filter(|target| targets.contains(target));
-        rows.extend(shared.map(|target| Row { name: id.clone(), state: "someone else's", detail: format!("also targets {target}") }));
+        rows.extend(shared.map(|target| Row {
+            name: id.clone(),
+            state: "someone else's",
+            detail: format!("also targets {target}"),
+        }));
     }
     vec![("rules", Vec::from_iter(standing)), ("policies", rows)]
 }

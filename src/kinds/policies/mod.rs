@@ -32,7 +32,11 @@ pub static KINDS: &[Policies] = &[Policies];
 
 pub static SPEC: Spec = Spec {
     word: "snapshot_policy",
-    section: Some(may("snapshot_policies", Shape::List(&Shape::Block(&grammar::POLICY)), "DLM policies. Absent: unmanaged.")),
+    section: Some(may(
+        "snapshot_policies",
+        Shape::List(&Shape::Block(&grammar::POLICY)),
+        "DLM policies. Absent: unmanaged.",
+    )),
     taggable: None,
     parent: None,
     dialects: grammar::DIALECTS,

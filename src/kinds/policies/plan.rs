@@ -120,8 +120,7 @@ impl PolicyPlanner<'_> {
             return self.plan.notes.push(Note::Impossible(format!("dlm:CreateLifecyclePolicy needs a role; {mend}")));
         };
         let mut tags = Tags::from([(self.terms.owner.policy_key(), rule.name.to_string())]);
-        for (write, _) in self.tag_plan(rule, &tags).writes(LIMITS, &mut self.plan.notes).into_iter().flatten()
-        {
+        for (write, _) in self.tag_plan(rule, &tags).writes(LIMITS, &mut self.plan.notes).into_iter().flatten() {
             if let TagWrite::Set(own) = write {
                 tags.extend(own);
             }
@@ -149,8 +148,7 @@ impl PolicyPlanner<'_> {
         {
             self.redefine(rule, id, live, after);
         }
-        self.plan
-            .add_tags(self.tag_plan(rule, &live.tags), LIMITS, |write| PolicyWrite::Retag(id.into(), write));
+        self.plan.add_tags(self.tag_plan(rule, &live.tags), LIMITS, |write| PolicyWrite::Retag(id.into(), write));
     }
 
     /// The marker hashes the policy's name, since its id is not known until it has been created.

@@ -156,7 +156,9 @@ fn policy_tags(reader: &mut Reader, fields: Fields) -> Tags {
     let mut own = Tags::new();
     for (key, value, span) in reader.pairs(fields, "tags") {
         let legal = key.chars().all(|c| c.is_ascii_alphanumeric() || "+-=._:/".contains(c));
-        if let Err((message, mend)) = tags::check_key(&key, Characters::Common).and_then(|()| tags::check_value(&key, &value, Characters::Common)) {
+        if let Err((message, mend)) =
+            tags::check_key(&key, Characters::Common).and_then(|()| tags::check_value(&key, &value, Characters::Common))
+        {
             reader.error(span, message, mend);
         } else if !legal {
             let mend = "use ASCII letters, digits and `+ - = . _ : /`, with no space";

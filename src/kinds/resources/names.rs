@@ -41,7 +41,11 @@ pub fn sightings(kind: &Type, event: &Event) -> Vec<Sighting> {
     // Creating what exists succeeds for queues and topics too, but only a `Put…` is the usual way to edit.
     let may_be_an_edit = created.also_edits && call.starts_with("Put");
     let creation = (!may_be_an_edit).then(|| event.creation_by_a_caller());
-    created.ids.into_iter().map(|id| Sighting::Created(Target { creation: creation.clone(), ..Target::named(id) })).collect()
+    created
+        .ids
+        .into_iter()
+        .map(|id| Sighting::Created(Target { creation: creation.clone(), ..Target::named(id) }))
+        .collect()
 }
 
 /// EC2's own events need no trail, and name no creator.

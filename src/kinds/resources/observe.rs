@@ -104,7 +104,9 @@ impl<'a> Observer<'a> {
         }
         let is_read = |fact: &&str| self.kind.has_fact(fact) && self.family.rules.facts.contains(fact);
         let tags_are_enough = self.family.parent.is_none() && !PARTICULAR.iter().any(is_read);
-        task.hearsay().filter(|_| tags_are_enough).map(|tags| Description { tags: tags.clone(), ..Description::default() })
+        task.hearsay()
+            .filter(|_| tags_are_enough)
+            .map(|tags| Description { tags: tags.clone(), ..Description::default() })
     }
 
     /// One that has only just been created may not be visible yet, so that absence is worth waiting out.
@@ -124,7 +126,9 @@ impl<'a> Observer<'a> {
     async fn describe(&self, ids: &[&str]) -> CallResult<Vec<(String, Description)>> {
         let (pace, mut all) = (self.context.warm.get::<Paces>().of_reads(self.kind), Vec::new());
         for batch in ids.chunks(self.kind.batch) {
-            all.extend(self.context.deadline.retry(|| pace.call(self.port.describe_resources(self.kind, batch))).await?);
+            all.extend(
+                self.context.deadline.retry(|| pace.call(self.port.describe_resources(self.kind, batch))).await?,
+            );
         }
         Ok(all)
     }

@@ -23,7 +23,13 @@ pub fn plan(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Plan<TagWri
     }
     let mut plan = Plan::of_notes(seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes).collect());
     if seen.description.tags_in_metadata == Some(true) {
-        for key in tags.after().keys().filter(|key| !tags.current().contains_key(*key) && !fits_metadata(key)).cloned().collect::<Vec<_>>() {
+        for key in tags
+            .after()
+            .keys()
+            .filter(|key| !tags.current().contains_key(*key) && !fits_metadata(key))
+            .cloned()
+            .collect::<Vec<_>>()
+        {
             let cause = "the instance shows its tags in its metadata, where a key has no space or `/`";
             plan.notes.push(Note::Warning(format!("{key} is not added: {cause}")));
             tags.hold(&key);

@@ -50,7 +50,13 @@ impl Parent {
 }
 
 impl SeenResource {
-    pub fn new(kind: &'static Type, place: &Rc<Place>, id: &str, description: Description, creation: Option<Creation>) -> Self {
+    pub fn new(
+        kind: &'static Type,
+        place: &Rc<Place>,
+        id: &str,
+        description: Description,
+        creation: Option<Creation>,
+    ) -> Self {
         Self {
             kind,
             id: id.into(),

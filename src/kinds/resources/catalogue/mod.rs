@@ -12,7 +12,7 @@ mod tests;
 pub mod wire;
 
 pub use ids::{IdAt, Ids};
-pub use records::{Created, Recorded};
+pub use records::Recorded;
 pub use rows::TYPES;
 use wire::{Lookup, Way};
 
