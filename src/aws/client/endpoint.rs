@@ -73,17 +73,22 @@ fn regional_host(name: &str, place: &Place, Variant { fips, dual_stack }: Varian
         false => ALWAYS_FIPS_IN_GOVCLOUD.contains(&name),
     };
     let fips = fips && !(in_govcloud && is_fips_anyway) || in_govcloud && dual_stack && name == "states";
+    // The newer partitions have kept to the usual form.
+    let has_own_names = ["aws", "aws-us-gov", "aws-cn"].contains(&place.partition());
     let label = match (name, fips, dual_stack) {
+        ("api.ecr", _, true) => "ecr",
+        ("kafka", false, true) if place.partition() == "aws-eusc" => "kafka-api",
+        _ if !has_own_names => name,
         ("eks", true, false) => "fips.eks",
         ("api.sagemaker", true, false) => "api-fips.sagemaker",
         ("es", false, true) => "aos",
-        ("api.ecr", _, true) => "ecr",
         ("elasticfilesystem", _, true) => "efs",
         ("kafka", _, true) => "kafka-api",
         _ => name,
     };
     let mark = if fips && !label.contains("fips") { "-fips" } else { "" };
-    let suffix = if dual_stack && name != "secretsmanager" { partition.dual_stack_suffix } else { partition.suffix };
+    let is_dual_anyway = has_own_names && name == "secretsmanager";
+    let suffix = if dual_stack && !is_dual_anyway { partition.dual_stack_suffix } else { partition.suffix };
     format!("{label}{mark}.{}.{suffix}", place.region)
 }
 
@@ -94,7 +99,7 @@ fn global_host(name: &str, place: &Place, Variant { fips, dual_stack }: Variant)
     match (name, place.partition(), dual_stack) {
         ("route53", "aws-us-gov", _) => format!("route53.us-gov.{suffix}"),
         ("cloudfront", "aws-cn", false) => format!("cloudfront{mark}.{}.{suffix}", partition.home),
-        (_, "aws", true) | ("route53", "aws-cn", true) => format!("{name}{mark}.global.{suffix}"),
+        (_, "aws", true) | ("route53", "aws-cn" | "aws-eusc", true) => format!("{name}{mark}.global.{suffix}"),
         _ => format!("{name}{mark}.{suffix}"),
     }
 }
