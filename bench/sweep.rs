@@ -4,3 +4,12 @@
 async fn ten_thousand_buckets_and_a_hundred_thousand_nodes() {
     super::scale::sweep_slowly(10_000, 100_000).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_hundred_thousand_nodes_that_are_right_already() {
+    let account = super::screening::right_already(0, 100_000).await;
+    let sweep = super::screening::on_schedule(account, Default::default()).await;
+    let minutes = sweep.time.as_secs_f64() / 60.0;
+    println!("100,000 nodes that are right: {minutes:.0} minutes, {} calls, {} messages", sweep.calls, sweep.messages);
+    assert!(sweep.calls <= 5000);
+}

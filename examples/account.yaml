@@ -24,6 +24,16 @@ buckets:
       - {ID: old-state, Status: Enabled, Filter: {}, NoncurrentVersionExpiration: {NoncurrentDays: 365}}
   cf-templates-1a2b3c-eu-north-1: {}
 
+resources:
+  ec2:instance:
+    # Just launched: events/instance-launched.json tells of it.
+    i-0a1b2c3d4e5f60718:
+      tags: {Team: maps, Environment: production}
+      instance_type: m7g.large
+  ec2:volume:
+    # Its root volume, which has no tag yet and so no backup.
+    vol-0a1b2c3d4e5f60718: {parent: i-0a1b2c3d4e5f60718, volume_type: gp3}
+
 activations:
   11111111-2222-4333-8444-555555555555: {name: warehouse, description: Servers in the warehouse}
 

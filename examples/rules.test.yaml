@@ -21,3 +21,19 @@ tests:
     payload: ../events/bucket-created.json
     expect:
       maps-logs-dev: {tags: {Owner: engineer@example.com, Team: maps}}
+
+  - name: a production instance's volume is backed up from its launch
+    payload: ../events/instance-launched.json
+    expect:
+      vol-0a1b2c3d4e5f60718: {tags: {Backup: true, Team: maps, Owner: engineer@example.com}}
+
+  - name: a volume keeps its backup when its instance leaves production
+    given:
+      resources:
+        ec2:instance:
+          i-0b000000000000001: {tags: {Environment: test, Team: web}}
+        ec2:volume:
+          vol-0b000000000000001: {parent: i-0b000000000000001, tags: {Backup: true}}
+    payload: {resources: [vol-0b000000000000001]}
+    expect:
+      vol-0b000000000000001: {tags: {Backup: true, Team: web}}

@@ -4,6 +4,21 @@ version: 1
 ignore:
   buckets: ["cf-templates-*", "aws-sam-cli-managed-*"]
 
+# Tags for any type. A volume follows its instance, and so comes under the snapshot policy below.
+resources:
+  - name: who-launched-it
+    types: [ec2:instance, ec2:volume]
+    tags_if_missing: {Owner: "${creator}"}
+
+  - name: disks-follow-their-machine
+    types: ec2:volume
+    tags: {Team: "${parent.tags.Team}"}
+
+  - name: back-up-production
+    types: ec2:volume
+    match: {parent: {tags: {Environment: production}}}
+    tags: {Backup: true}
+
 # Lifecycle rules as plain data: written once, applied to every bucket that matches.
 buckets:
   - name: owner

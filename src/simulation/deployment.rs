@@ -44,6 +44,7 @@ pub struct Deployment {
     serial: Cell<u64>,
     events_under_way: Cell<usize>,
     pub dead_letters: Cell<usize>,
+    pub messages: Cell<usize>,
     pub invocations: Cell<usize>,
     pub crashes: Cell<usize>,
     pub longest_invocation: Cell<Duration>,
@@ -80,6 +81,7 @@ impl Queue for Sender {
                 if fifo.recent.contains_key(&envelope.deduplication_id) {
                     continue;
                 }
+                add(&self.0.messages);
                 fifo.recent.insert(envelope.deduplication_id.clone(), Instant::now());
                 let item =
                     Item { id: self.0.next_id(), group: Some(envelope.group.clone()), body: envelope.body.clone() };

@@ -1,6 +1,7 @@
 //! Seeded tests of the whole engine on the offline account, with and without faults.
 
 mod deployment;
+mod estates;
 mod faults;
 mod generate;
 mod importing;
@@ -12,6 +13,7 @@ pub mod planning;
 mod promises;
 mod pushing;
 mod scale;
+mod screening;
 mod unreliable;
 
 use std::rc::Rc;

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::generate::Dice;
 use crate::calls::{CallError, CallResult, Fault};
 use crate::kinds::buckets::LifecycleRule;
-use crate::offline::{Network, Offline};
+use crate::offline::{AccountFile, Network, Offline};
 
 /// What all the callers of one account share.
 #[derive(Default)]
@@ -29,6 +29,12 @@ pub struct Weather {
     /// Served, and throttled.
     pub ssm_calls: Cell<[usize; 2]>,
     pub replaced: RefCell<HashMap<String, (Vec<LifecycleRule>, Instant)>>,
+    /// The account as the index still sees it.
+    pub frozen_index: RefCell<Option<AccountFile>>,
+    /// How many more of the catalogue's page tokens are refused as too old.
+    pub tokens_to_expire: Cell<usize>,
+    /// Those that were served, by name.
+    pub calls: RefCell<HashMap<&'static str, usize>>,
 }
 
 impl Weather {
@@ -80,6 +86,13 @@ impl Unreliable {
         self.writes_until_crash.get() == Some(0)
     }
 
+    fn read_index(&self, read: &mut dyn FnMut()) {
+        let Some(frozen) = &mut *self.weather.frozen_index.borrow_mut() else { return read() };
+        std::mem::swap(frozen, &mut self.inner.state.borrow_mut());
+        read();
+        std::mem::swap(frozen, &mut self.inner.state.borrow_mut());
+    }
+
     /// For the length of one read, the bucket has the rules that it had before.
     fn read_stale(&self, bucket: &str, read: &mut dyn FnMut()) {
         let replaced = self.weather.replaced.borrow().get(bucket).cloned();
@@ -112,7 +125,13 @@ impl Network for Unreliable {
             self.writes.set(self.writes.get() + 1);
             self.writes_until_crash.set(self.writes_until_crash.get().map(|left| left - 1));
         }
+        *weather.calls.borrow_mut().entry(call).or_default() += 1;
         match call {
+            "catalogue:List" if !resource.is_empty() && weather.tokens_to_expire.get() > 0 => {
+                weather.tokens_to_expire.set(weather.tokens_to_expire.get() - 1);
+                return Err(CallError::new(call, Fault::Expired, "the token is too old"));
+            }
+            "tag:GetResources" => self.read_index(effect),
             "s3:GetBucketLifecycleConfiguration" => self.read_stale(resource, effect),
             "s3:PutBucketLifecycleConfiguration" => {
                 weather.remember(&self.inner, resource);

@@ -382,3 +382,64 @@ fn what_is_valid_but_hardly_meant_gets_a_warning() {
     let copied_then_removed = "buckets: [{name: a, tags: {Env: '${tags.env}'}}, {name: b, remove_tags: env}]";
     assert!(findings(copied_then_removed)[0].1.contains("and then one that only removes"));
 }
+
+fn shared(fields: &str) -> String {
+    format!("resources: [{{name: a, {fields}}}]")
+}
+
+#[test]
+fn mistakes_in_resource_rules() {
+    each_gives(
+        Severity::Error,
+        shared,
+        &[
+            ("types: ec2:volune", "did you mean `ec2:volume`?"),
+            ("types: rds", "use one of rds:db, rds:cluster"),
+            ("types: 'iam:*'", "grant access"),
+            ("types: autoscaling:autoScalingGroup", "tag `ec2:instance`"),
+            ("types: []", "names nothing"),
+            ("tags: {K: v}", "needs `types`"),
+            ("types: sns, match: {volume_type: gp3}", "it is a fact of ec2:volume"),
+            ("types: ec2:instance, tags: {K: '${parent.id}'}", "none of this rule's types has `parent.id`"),
+            ("types: ec2:volume, tags: {K: '${parent.name}'}", "only an id and tags"),
+            ("types: ec2:volume, match: {parent: {}}", "asks for nothing"),
+            ("types: '*', tags: {K: 'a, b'}", "AWS forbids `,`"),
+            ("types: '*', match: {tags: {K: v}}, tags: {K: w}", "never settle"),
+            ("types: s3:bucket, lifecycle: {id: x}", "unknown key `lifecycle`"),
+        ],
+    );
+    let reading = shared("types: '*', match: {tags: {K: v}}, tags: {L: w}");
+    each_gives(
+        Severity::Error,
+        str::to_owned,
+        &[
+            ("resources: []", "a rule that gives nothing"),
+            (&format!("{reading}\n{}", rule("tags: {K: v}")), "move the tags of `a` into it"),
+            (&rule("match: {parent: {id: x}}, tags: {K: v}"), "unknown key `parent`"),
+        ],
+    );
+}
+
+#[test]
+fn settling_is_proved_for_each_type_apart() {
+    let rules = "{name: a, types: sns, match: {tags: {K: v}}, tags: {L: w}}, {name: b, types: sqs, tags: {K: v}}";
+    assert_eq!(findings(&format!("resources: [{rules}, {{name: c, types: 'ec2:*', tags: {{K: 'a, b'}}}}]")), []);
+}
+
+#[test]
+fn a_tag_that_could_harm_a_controller_or_the_tables_own_backups_gets_a_warning() {
+    let giving = shared("types: ec2:volume, tags: {Scratch: 'yes'}");
+    let excluding = policy("resource_type: INSTANCE, parameters: {exclude_data_volume_tags: {Scratch: 'yes'}}");
+    let copying = schedule("copy_tags: true, tags_to_add: {Scratch: x}");
+    let about_the_rule =
+        |body: &str| -> Vec<_> { findings(body).into_iter().filter(|(_, line)| line.starts_with("t:2:")).collect() };
+    for (body, words) in [
+        (shared("types: '*', remove_tags: kubernetes.io/cluster/a"), "a controller owns"),
+        (format!("{giving}\n{excluding}"), "leaves it out"),
+        (format!("{giving}\n{copying}"), "both copies and adds"),
+    ] {
+        let found = about_the_rule(&body);
+        assert!(matches!(&found[..], [(Severity::Warning, line)] if line.contains(words)), "{body}\n{found:?}");
+    }
+    assert_eq!(about_the_rule(&format!("{}\n{excluding}", giving.replace("yes", "no"))), []);
+}

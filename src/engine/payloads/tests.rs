@@ -134,3 +134,70 @@ fn a_change_to_the_table_is_recognised_when_the_table_is_named_by_arn() {
         assert_eq!(Request::parse(&event, &place, &settings).unwrap().sweep, sweeps, "{name}");
     }
 }
+
+fn subjects(request: &Request) -> Vec<String> {
+    request.named.iter().map(|work| format!("{} {}", work.subject().0, work.subject().1)).collect()
+}
+
+#[test]
+fn a_manual_payload_takes_arns_and_ec2_ids_and_guesses_nothing() {
+    let here = "eu-north-1:111122223333";
+    let names = [
+        "vol-0123456789abcdef0".into(),
+        "arn:aws:ec2:eu-north-1::snapshot/snap-01234567".into(),
+        format!("arn:aws:ec2:{here}:snapshot/snap-89abcdef"),
+        format!("arn:aws:sqs:{here}:orders"),
+        "arn:aws:s3:::data".into(),
+        "arn:aws:sqs:eu-north-1:999999999999:theirs".into(),
+    ];
+    let request = parse(&json!({"resources": names})).unwrap();
+    let expected = [
+        "ec2:volume vol-0123456789abcdef0",
+        "ec2:snapshot snap-01234567",
+        "ec2:snapshot snap-89abcdef",
+        "sqs orders",
+        "bucket data",
+    ];
+    assert_eq!((subjects(&request), request.passed_over.len()), (expected.map(String::from).to_vec(), 1));
+    let function = format!("arn:aws:lambda:{here}:function:f:live");
+    for bad in
+        ["vol-123", "orders", "arn:aws:sqs:::orders", "arn:aws:iam::111122223333:role/r", "arn:aws:ec2", &function]
+    {
+        assert!(parse(&json!({"resources": [bad]})).unwrap_err().to_string().contains("tagwright types"), "{bad}");
+    }
+}
+
+#[test]
+fn a_record_without_its_response_is_skipped_and_a_put_has_no_creator() {
+    let recorded = |service: &str, name: &str, response: Value| {
+        let caller = json!({"type": "IAMUser", "userName": "editor"});
+        let detail = json!({
+            "eventSource": format!("{service}.amazonaws.com"), "eventName": name, "userIdentity": caller, "responseElements": response,
+        });
+        call(&format!("aws.{service}"), detail)
+    };
+    assert!(skip_reason(&recorded("ec2", "RunInstances", Value::Null)).contains("the next sweep"));
+    let rule = json!({"ruleArn": "arn:aws:events:eu-north-1:111122223333:rule/nightly"});
+    assert!(target(&recorded("events", "PutRule", rule)).creation.is_none());
+}
+
+#[test]
+fn a_tag_change_is_followed_only_where_the_table_minds_the_key() {
+    let rules = "{name: a, types: ec2:instance, tags: {Env: prod}}, {name: b, types: ec2:volume, tags: {T: '${parent.tags.Team}'}}";
+    let table = Table::parse(&format!("version: 1\nresources: [{rules}]"), &Default::default()).ok().unwrap();
+    let place = Rc::new(Place { account_id: "111122223333".into(), region: "eu-north-1".into() });
+    let followed = |resource: &str, key: &str| {
+        let arn = format!("arn:aws:ec2:eu-north-1:111122223333:{resource}");
+        let detail = json!({"changed-tag-keys": [key]});
+        let event =
+            json!({"source": "aws.tag", "detail-type": "Tag Change on Resource", "resources": [arn], "detail": detail});
+        let mut request = parse(&event).unwrap();
+        assert_eq!(request.narrow(&table, &place).is_some(), request.named.is_empty());
+        subjects(&request).join(", ")
+    };
+    assert_eq!(followed("instance/i-01234567", "Env"), "ec2:instance i-01234567, children_of i-01234567");
+    assert_eq!(followed("instance/i-01234567", "Team"), "children_of i-01234567");
+    assert_eq!(followed("instance/i-01234567", "Other"), "");
+    assert_eq!(followed("volume/vol-01234567", "Tagwright:Ignore"), "ec2:volume vol-01234567");
+    assert_eq!(followed("vpc/vpc-01234567", "Env"), "");
+}
