@@ -1,13 +1,16 @@
 """The small client, against a stand-in that is made from botocore's models."""
 
 import json
+import time
 
 import pytest
 from support import requests
 from support.applying import apply, statuses, table, unmarked
+from support.fake_aws import ACCOUNT, iso
 from support.modelled import Modelled
 from support.models import SESSION, calls_of, catalogue, operation_of, protocol_of
 from support.programs import TABLE, Function, sealed
+from support.queues import URLS, drain
 
 ENV = {"Env": "prod"}
 # One type for each protocol, and the call that reads its tags.
@@ -89,10 +92,38 @@ def test_a_sweep_asks_the_index_as_botocore_would(serving):
     apply(aws.env, "sns", tags=ENV)
     aws.set_parameter(TABLE, table("sns", tags=ENV))
     aws.calls.clear()
-    with Function(aws.env | {"TAGWRIGHT_QUEUE_URL": f"{aws.url}/queue.fifo"}) as function:
+    with Function(aws.env | URLS) as function:
         assert function.invoke({"sweep": True}).ok
+        drain(aws, function)
+    assert "sns:ListTagsForResource" not in aws.calls
     asked = [request for request in aws.seen if request.service == "tagging"]
     assert {check_as("resourcegroupstaggingapi", "json", request) for request in asked} == {"GetResources"}
+
+
+def test_every_page_of_cloudtrails_history_is_read(serving):
+    aws = serving("ec2:vpc")
+    call = {"eventSource": "ec2.amazonaws.com", "eventName": "CreateVpc", "eventTime": iso(time.time() - 60)}
+    robin = {"type": "IAMUser", "userName": "robin", "arn": f"arn:aws:iam::{ACCOUNT}:user/robin"}
+    aws.history = [call | {"userIdentity": robin, "responseElements": {"vpc": {"vpcId": id}}} for id in aws.tags]
+    apply(aws.env, "ec2:vpc", "--find-creators", tags_if_missing={"Owner": "${creator}"})
+    assert tags_of(aws) == [{"Owner": "robin"}] * 3
+    asked = [request for request in aws.seen if request.service == "cloudtrail"]
+    assert [check_as("cloudtrail", "json", request) for request in asked] == ["LookupEvents"] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "facts"),
+    [
+        ("ec2:snapshot", {"volumeId": "vol-ffffffff"}),
+        ("ec2:volume", {"attachmentSet.item": [{"instanceId": "i-0000000a"}, {"instanceId": "i-0000000b"}]}),
+    ],
+)
+def test_a_copied_snapshot_and_a_shared_volume_have_no_parent(serving, name, facts):
+    """The stand-in would refuse a call about the parent's type."""
+    aws = serving(name, 1)
+    aws.facts = dict.fromkeys(aws.tags, facts)
+    apply(aws.env, name, tags={"Env": "prod", "From": "${parent.id}"})
+    assert tags_of(aws) == [ENV]
 
 
 def test_ec2s_tags_keep_every_character(serving):
@@ -103,7 +134,7 @@ def test_ec2s_tags_keep_every_character(serving):
     assert unmarked(tags) == {"Old": odd, "New": odd, odd: ""}
 
 
-def test_ec2_spares_a_tag_that_changed_after_it_was_read(serving):
+def test_ec2_is_told_the_value_of_each_tag_that_it_should_delete(serving):
     aws = serving("ec2:vpc", 1)
     (tags,) = aws.tags.values()
     apply(aws.env, "ec2:vpc", tags=ENV)
@@ -164,7 +195,8 @@ def test_throttling_is_waited_out(serving, name, status, code):
     ("name", "call", "status", "code", "outcome"),
     [
         ("ec2:vpc", "ec2:CreateTags", 403, "UnauthorizedOperation", "failed"),
-        ("ec2:vpc", "ec2:CreateTags", 400, "InvalidVpcID.NotFound", "skipped"),
+        # It has just been described, and EC2 can be slow to know a new one everywhere.
+        ("ec2:vpc", "ec2:CreateTags", 400, "InvalidVpcID.NotFound", "deferred"),
         ("sns", "sns:ListTagsForResource", 404, "ResourceNotFound", "skipped"),
         ("sqs", "sqs:ListQueueTags", 400, "QueueDoesNotExist", "skipped"),
         ("route53:hostedzone", "route53:ListTagsForResource", 404, "NoSuchHostedZone", "skipped"),

@@ -31,9 +31,11 @@ def case(name):
 
 
 @pytest.mark.parametrize("name", [case(name) for name in sorted(MAKERS)])
-def test_a_sweep_finds_tags_settles_and_prunes(server, name):
+def test_a_sweep_finds_tags_settles_and_prunes(server, aws, name):
     tags_now = MAKERS[name](server.client)
-    env = server.env | ({"AWS_REGION": "us-east-1"} if catalogue()[name]["global"] else {})
+    # moto has no Data Lifecycle Manager, whose policies are read before a tag is removed.
+    env = server.env | {"AWS_ENDPOINT_URL_DLM": aws.url}
+    env |= {"AWS_REGION": "us-east-1"} if catalogue()[name]["global"] else {}
     apply(env, name, tags=TAGS)
     assert unmarked(tags_now()) == TAGS
     assert "changed" not in statuses(apply(env, name, tags=TAGS)).values()

@@ -10,11 +10,11 @@ def table(name, **rule):
     return json.dumps({"version": 1, "resources": [{"name": "a", "types": name} | rule]})
 
 
-def apply(env, name, *resources, code=0, **rule):
+def apply(env, name, *arguments, code=0, **rule):
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
         file.write(table(name, **rule))
         file.flush()
-        return cli("apply", "--yes", "--json", "--rules", file.name, *resources, env=env, code=code)
+        return cli("apply", "--yes", "--json", "--rules", file.name, *arguments, env=env, code=code)
 
 
 def statuses(done):

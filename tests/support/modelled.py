@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 
 from . import models, requests
 from .fake_aws import ACCOUNT, REGION, AwsError, FakeAws
-from .fake_aws.wire import pairs
+from .fake_aws.wire import page, pairs
 from .models import operation_of, protocol_of
 
 PAGE = 2
@@ -64,7 +64,7 @@ class Modelled(FakeAws):
         self.region = "us-east-1" if self.row["global"] else REGION
         self.tags, self.ways, self.seen = {}, {}, []
         # For an id, more of what its service says of it, by path.
-        self.facts, self.selections = {}, []
+        self.facts, self.selections, self.history = {}, [], []
         forms = IDS.get(name, "web-#")
         for way, form in zip(self.row["wire"], forms if isinstance(forms, list) else [forms], strict=True):
             form = way["ids"]["hex"] + "0123456789abcdef#" if "hex" in way["ids"] else form
@@ -120,7 +120,11 @@ class Modelled(FakeAws):
         elif read is way["list"]:
             scopes = [str(leaf).removeprefix(self._scope_arn("")) for leaf in leaves(given)]
             inside = [id for id in own if not way["within"] or id.rpartition("/")[0] in scopes]
-            is_by_id = way["lookup"].get("filter") in leaves(given) or named and not way["within"]
+            asks_by_id = (
+                "parameter" in way["lookup"]
+                or [each["call"]["name"] for each in models.reads_of(way)].count(call["name"]) > 1
+            )
+            is_by_id = way["lookup"].get("filter") in leaves(given) or asks_by_id and named
             reply = self._page(read, given, named if is_by_id else inside, self._item)
         elif not named:
             raise AwsError(404, "ResourceNotFoundException")
@@ -209,6 +213,13 @@ class Modelled(FakeAws):
         found = [{"ResourceARN": self.arn(id), "Tags": pairs(self.tags[id])} for id in known]
         self.seen.append(r)
         return {"ResourceTagMappingList": found, "PaginationToken": ""}
+
+    def cloudtrail_LookupEvents(self, r):
+        self.seen.append(r)
+        (wanted,) = r.json()["LookupAttributes"]
+        found = [record for record in self.history if record["eventName"] == wanted["AttributeValue"]]
+        records, token = page(found, r.json().get("NextToken"), PAGE)
+        return {"Events": [{"CloudTrailEvent": json.dumps(record)} for record in records], "NextToken": token}
 
     def backup_Read(self, r):
         """One plan for each selection, each on a page of its own."""
