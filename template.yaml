@@ -13,6 +13,18 @@ Parameters:
     Default: tagwright
     AllowedPattern: "(?![aA][wW][sS]$)[a-zA-Z0-9_.-]{1,40}"
     Description: Marks this installation's tags, rules and policies. Changing it orphans all that it has made.
+  Reach:
+    Type: String
+    Default: none
+    AllowedValues: [none, ec2, all]
+    Description: Which types the role may tag and the event rules watch, besides buckets and hybrid nodes.
+  DeniedTagKeys:
+    Type: String
+    Default: ""
+    # IAM compares whole keys, so a wildcard or a space beside a comma would silently deny nothing.
+    AllowedPattern: '([^,*?$\s]+( +[^,*?$\s]+)*(,[^,*?$\s]+( +[^,*?$\s]+)*)*)?'
+    ConstraintDescription: must be whole tag keys, with no wildcard, separated by commas alone
+    Description: Tag keys that the role may neither write nor remove, separated by commas. List those that grant access.
   DryRun:
     Type: String
     Default: "false"
@@ -49,7 +61,7 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Bucket events need a CloudTrail trail. Create one only if the region has none, as a second costs money.
+    Description: Creation events need a CloudTrail trail. Create one only if the region has none, as a second costs money.
   OtherDlmRoleArns:
     Type: String
     Default: ""
@@ -67,6 +79,9 @@ Parameters:
     Description: The log is the only record of what each write replaced.
 
 Conditions:
+  ReachesEc2: !Not [!Equals [!Ref Reach, none]]
+  ReachesAll: !Equals [!Ref Reach, all]
+  DeniesTagKeys: !Not [!Equals [!Ref DeniedTagKeys, ""]]
   RepairsDrift: !Equals [!Ref DriftRepair, "true"]
   CreatesTrail: !Equals [!Ref CreateTrail, "true"]
   HasOtherDlmRoles: !Not [!Equals [!Ref OtherDlmRoleArns, ""]]
@@ -227,6 +242,13 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
+      # Managed, because a role's inline policies share 10,240 characters.
+      ManagedPolicyArns:
+        # BEGIN policies, written by generate/run
+        - !If [ReachesEc2, !Ref Ec2Rights1, !Ref AWS::NoValue]
+        - !If [ReachesAll, !Ref OthersRights1, !Ref AWS::NoValue]
+        - !If [ReachesAll, !Ref OthersRights2, !Ref AWS::NoValue]
+        # END policies
       Policies:
         - PolicyName: tagwright
           PolicyDocument:
@@ -250,6 +272,8 @@ Resources:
                   - ssm:DescribeActivations
                   - dlm:GetLifecyclePolicies
                   - dlm:CreateLifecyclePolicy
+                  - tag:GetResources
+                  - backup:ListBackupPlans
                 Resource: "*"
               - Sid: Buckets
                 Effect: Allow
@@ -275,6 +299,10 @@ Resources:
                   - dlm:UpdateLifecyclePolicy
                   - dlm:DeleteLifecyclePolicy
                 Resource: !Sub arn:${AWS::Partition}:dlm:${AWS::Region}:${AWS::AccountId}:policy/*
+              - Sid: SeeWhatIsBackedUp
+                Effect: Allow
+                Action: [backup:ListBackupSelections, backup:GetBackupSelection]
+                Resource: !Sub arn:${AWS::Partition}:backup:${AWS::Region}:${AWS::AccountId}:backup-plan:*
               - Sid: PassTheDlmRole
                 Effect: Allow
                 Action: iam:PassRole
@@ -292,6 +320,26 @@ Resources:
                 Effect: Allow
                 Action: sqs:SendMessage
                 Resource: !GetAtt FunctionDeadLetters.Arn
+              # Case is ignored, as it is by the policies that grant access on a tag.
+              - !If
+                - DeniesTagKeys
+                - Sid: DeniedTagKeys
+                  Effect: Deny
+                  Action: "*"
+                  Resource: "*"
+                  Condition:
+                    ForAnyValue:StringEqualsIgnoreCase: {"aws:TagKeys": !Split [",", !Ref DeniedTagKeys]}
+                - !Ref AWS::NoValue
+              # A DeleteTags that names no key removes them all, and would pass the statement above.
+              - !If
+                - DeniesTagKeys
+                - Sid: DeletingEveryTag
+                  Effect: Deny
+                  Action: ec2:DeleteTags
+                  Resource: "*"
+                  Condition:
+                    "Null": {"aws:TagKeys": "true"}
+                - !Ref AWS::NoValue
 
   DlmRole:
     Type: AWS::IAM::Role
@@ -364,6 +412,14 @@ Resources:
                   - !GetAtt FunctionBucketDrifted.Arn
                   - !GetAtt FunctionNodeDrifted.Arn
                   - !GetAtt FunctionSchedule.Arn
+                  # BEGIN senders, written by generate/run
+                  - !If [ReachesEc2, !GetAtt Ec2Called1.Arn, !Ref AWS::NoValue]
+                  - !If [ReachesEc2, !GetAtt Ec2Notified.Arn, !Ref AWS::NoValue]
+                  - !If [ReachesEc2, !GetAtt Ec2Drifted.Arn, !Ref AWS::NoValue]
+                  - !If [ReachesAll, !GetAtt OthersCalled1.Arn, !Ref AWS::NoValue]
+                  - !If [ReachesAll, !GetAtt OthersCalled2.Arn, !Ref AWS::NoValue]
+                  - !If [ReachesAll, !GetAtt OthersDrifted.Arn, !Ref AWS::NoValue]
+                  # END senders
 
   # Not encrypted: CloudWatch cannot publish to a topic under the AWS managed key.
   AlarmTopic:
@@ -496,6 +552,8 @@ Resources:
       TrailName: !Ref AWS::StackName
       S3BucketName: !Ref TrailBucket
       IsLogging: true
+      # CloudFront's and Route 53's calls, which only a trail in us-east-1 is given.
+      IncludeGlobalServiceEvents: !If [ReachesAll, true, !Ref AWS::NoValue]
       EventSelectors: [{ReadWriteType: WriteOnly, IncludeManagementEvents: true}]
 
   TrailBucket:
@@ -524,6 +582,474 @@ Resources:
             Condition:
               StringEquals:
                 aws:SourceArn: !Sub arn:${AWS::Partition}:cloudtrail:${AWS::Region}:${AWS::AccountId}:trail/${AWS::StackName}
+
+  # What each reach adds: rights to the catalogue's types, and rules for their events.
+  # BEGIN reaches, written by generate/run
+  Ec2Rights1:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: ReachesEc2
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - ec2:DescribeAddresses
+              - ec2:DescribeImages
+              - ec2:DescribeInstances
+              - ec2:DescribeLaunchTemplates
+              - ec2:DescribeNatGateways
+              - ec2:DescribeNetworkInterfaces
+              - ec2:DescribeSecurityGroups
+              - ec2:DescribeSnapshots
+              - ec2:DescribeSubnets
+              - ec2:DescribeTransitGateways
+              - ec2:DescribeVolumes
+              - ec2:DescribeVpcEndpoints
+              - ec2:DescribeVpcs
+              - ec2:DescribeVpnConnections
+            Resource: ["*"]
+          - Effect: Allow
+            Action: [ec2:CreateTags, ec2:DeleteTags]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:elastic-ip/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:launch-template/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:natgateway/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:security-group/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:subnet/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:transit-gateway/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:volume/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:vpc-endpoint/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:vpc/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:vpn-connection/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}::image/*"
+              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}::snapshot/*"
+
+  Ec2Called1:
+    Type: AWS::Events::Rule
+    Condition: ReachesEc2
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [{prefix: aws.}]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          errorCode: [{exists: false}]
+          eventSource: [ec2.amazonaws.com]
+          eventName:
+            - AllocateAddress
+            - AssociateAddress
+            - AttachNetworkInterface
+            - AttachVolume
+            - CopyImage
+            - CopySnapshot
+            - CreateFleet
+            - CreateImage
+            - CreateLaunchTemplate
+            - CreateNatGateway
+            - CreateNetworkInterface
+            - CreateSecurityGroup
+            - CreateSnapshot
+            - CreateSnapshots
+            - CreateSubnet
+            - CreateTransitGateway
+            - CreateVolume
+            - CreateVpc
+            - CreateVpcEndpoint
+            - CreateVpnConnection
+            - RegisterImage
+            - RunInstances
+      Targets: [{Id: Function, Arn: !GetAtt Function.Arn, DeadLetterConfig: {Arn: !GetAtt BusDeadLetters.Arn}}]
+
+  Ec2Called1Permission:
+    Type: AWS::Lambda::Permission
+    Condition: ReachesEc2
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref Function
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt Ec2Called1.Arn
+
+  Ec2Notified:
+    Type: AWS::Events::Rule
+    Condition: ReachesEc2
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.ec2]
+        detail-type:
+          - EC2 Instance State-change Notification
+          - EBS Volume Notification
+          - EBS Snapshot Notification
+          - EBS Multi-Volume Snapshots Completion Status
+        detail:
+          result: [{anything-but: failed}, {exists: false}]
+          $or:
+            - {state: [running]}
+            - {event: [createVolume, attachVolume, createSnapshot, copySnapshot, createSnapshots]}
+      Targets: [{Id: Function, Arn: !GetAtt Function.Arn, DeadLetterConfig: {Arn: !GetAtt BusDeadLetters.Arn}}]
+
+  Ec2NotifiedPermission:
+    Type: AWS::Lambda::Permission
+    Condition: ReachesEc2
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref Function
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt Ec2Notified.Arn
+
+  Ec2Drifted:
+    Type: AWS::Events::Rule
+    Condition: ReachesEc2
+    Properties:
+      State: !If [RepairsDrift, ENABLED, DISABLED]
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.tag]
+        detail-type: [Tag Change on Resource]
+        detail: {service: [ec2]}
+      Targets: [{Id: Function, Arn: !GetAtt Function.Arn, DeadLetterConfig: {Arn: !GetAtt BusDeadLetters.Arn}}]
+
+  Ec2DriftedPermission:
+    Type: AWS::Lambda::Permission
+    Condition: ReachesEc2
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref Function
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt Ec2Drifted.Arn
+
+  OthersRights1:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: ReachesAll
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - airflow:ListEnvironments
+              - backup:ListBackupVaults
+              - cloudfront:ListDistributions
+              - cloudwatch:DescribeAlarms
+              - dynamodb:ListTables
+              - ecr:DescribeRepositories
+              - ecs:ListClusters
+              - ecs:ListServices
+              - eks:ListClusters
+              - elasticache:DescribeCacheClusters
+              - elasticache:DescribeReplicationGroups
+              - elasticfilesystem:DescribeFileSystems
+              - elasticloadbalancing:DescribeLoadBalancers
+              - elasticloadbalancing:DescribeTags
+              - elasticloadbalancing:DescribeTargetGroups
+              - elasticmapreduce:ListClusters
+              - es:ListDomainNames
+              - events:ListEventBuses
+              - events:ListRules
+              - firehose:ListDeliveryStreams
+              - fsx:DescribeFileSystems
+              - glue:ListJobs
+              - kafka:ListClustersV2
+              - kinesis:ListStreams
+              - kms:ListKeys
+              - lambda:ListFunctions
+              - logs:DescribeLogGroups
+              - mq:ListBrokers
+              - rds:DescribeDBClusterSnapshots
+              - rds:DescribeDBClusters
+              - rds:DescribeDBInstances
+              - rds:DescribeDBSnapshots
+              - redshift:DescribeClusters
+              - route53:ListHostedZones
+              - sagemaker:ListEndpoints
+              - sagemaker:ListNotebookInstances
+              - secretsmanager:ListSecrets
+              - sns:ListTopics
+              - sqs:ListQueues
+              - states:ListStateMachines
+            Resource: ["*"]
+          - Effect: Allow
+            Action: [airflow:ListTagsForResource, airflow:TagResource, airflow:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:airflow:${AWS::Region}:${AWS::AccountId}:environment/*"]
+          - Effect: Allow
+            Action: [apigateway:GET]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:apigateway:${AWS::Region}::/apis"
+              - !Sub "arn:${AWS::Partition}:apigateway:${AWS::Region}::/restapis"
+              - !Sub "arn:${AWS::Partition}:apigateway:${AWS::Region}::/tags/*"
+          - Effect: Allow
+            Action: [apigateway:DELETE, apigateway:POST, apigateway:PUT]
+            Resource: [!Sub "arn:${AWS::Partition}:apigateway:${AWS::Region}::/tags/*"]
+          - Effect: Allow
+            Action: [backup:ListTags, backup:TagResource, backup:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:backup:${AWS::Region}:${AWS::AccountId}:backup-vault:*"]
+          - Effect: Allow
+            Action: [cloudfront:ListTagsForResource, cloudfront:TagResource, cloudfront:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:cloudfront::${AWS::AccountId}:distribution/*"]
+          - Effect: Allow
+            Action: [cloudwatch:ListTagsForResource, cloudwatch:TagResource, cloudwatch:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:*"]
+          - Effect: Allow
+            Action: [dynamodb:ListTagsOfResource, dynamodb:TagResource, dynamodb:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/*"]
+          - Effect: Allow
+            Action: [ecr:ListTagsForResource, ecr:TagResource, ecr:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:ecr:${AWS::Region}:${AWS::AccountId}:repository/*"]
+          - Effect: Allow
+            Action: [ecs:DescribeClusters]
+            Resource: [!Sub "arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:cluster/*"]
+          - Effect: Allow
+            Action: [ecs:ListTagsForResource, ecs:TagResource, ecs:UntagResource]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:cluster/*"
+              - !Sub "arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:service/*"
+          - Effect: Allow
+            Action: [ecs:DescribeServices]
+            Resource: [!Sub "arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:service/*"]
+          - Effect: Allow
+            Action: [eks:ListTagsForResource, eks:TagResource, eks:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:eks:${AWS::Region}:${AWS::AccountId}:cluster/*"]
+          - Effect: Allow
+            Action:
+              - elasticache:AddTagsToResource
+              - elasticache:ListTagsForResource
+              - elasticache:RemoveTagsFromResource
+            Resource:
+              - !Sub "arn:${AWS::Partition}:elasticache:${AWS::Region}:${AWS::AccountId}:cluster:*"
+              - !Sub "arn:${AWS::Partition}:elasticache:${AWS::Region}:${AWS::AccountId}:replicationgroup:*"
+          - Effect: Allow
+            Action: [elasticfilesystem:TagResource, elasticfilesystem:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*"]
+          - Effect: Allow
+            Action: [elasticloadbalancing:AddTags, elasticloadbalancing:RemoveTags]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:loadbalancer/*"
+              - !Sub "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*"
+          - Effect: Allow
+            Action: [elasticmapreduce:AddTags, elasticmapreduce:DescribeCluster, elasticmapreduce:RemoveTags]
+            Resource: [!Sub "arn:${AWS::Partition}:elasticmapreduce:${AWS::Region}:${AWS::AccountId}:cluster/*"]
+          - Effect: Allow
+            Action: [es:AddTags, es:ListTags, es:RemoveTags]
+            Resource: [!Sub "arn:${AWS::Partition}:es:${AWS::Region}:${AWS::AccountId}:domain/*"]
+          - Effect: Allow
+            Action: [events:DescribeRule, events:ListTagsForResource, events:TagResource, events:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/*"]
+          - Effect: Allow
+            Action: [firehose:ListTagsForDeliveryStream, firehose:TagDeliveryStream, firehose:UntagDeliveryStream]
+            Resource: [!Sub "arn:${AWS::Partition}:firehose:${AWS::Region}:${AWS::AccountId}:deliverystream/*"]
+          - Effect: Allow
+            Action: [fsx:ListTagsForResource, fsx:TagResource, fsx:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:fsx:${AWS::Region}:${AWS::AccountId}:file-system/*"]
+          - Effect: Allow
+            Action: [glue:GetTags, glue:TagResource, glue:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:job/*"]
+          - Effect: Allow
+            Action: [kafka:ListTagsForResource, kafka:TagResource, kafka:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:kafka:${AWS::Region}:${AWS::AccountId}:cluster/*"]
+          - Effect: Allow
+            Action: [kinesis:AddTagsToStream, kinesis:ListTagsForStream, kinesis:RemoveTagsFromStream]
+            Resource: [!Sub "arn:${AWS::Partition}:kinesis:${AWS::Region}:${AWS::AccountId}:stream/*"]
+          - Effect: Allow
+            Action: [kms:DescribeKey, kms:ListResourceTags, kms:TagResource, kms:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:kms:${AWS::Region}:${AWS::AccountId}:key/*"]
+          - Effect: Allow
+            Action: [lambda:ListTags, lambda:TagResource, lambda:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:*"]
+          - Effect: Allow
+            Action: [logs:ListTagsForResource, logs:TagResource, logs:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:*"]
+
+  OthersRights2:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: ReachesAll
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [mq:CreateTags, mq:DeleteTags, mq:ListTags]
+            Resource: [!Sub "arn:${AWS::Partition}:mq:${AWS::Region}:${AWS::AccountId}:broker:*"]
+          - Effect: Allow
+            Action: [rds:AddTagsToResource, rds:RemoveTagsFromResource]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:rds:${AWS::Region}:${AWS::AccountId}:cluster-snapshot:*"
+              - !Sub "arn:${AWS::Partition}:rds:${AWS::Region}:${AWS::AccountId}:cluster:*"
+              - !Sub "arn:${AWS::Partition}:rds:${AWS::Region}:${AWS::AccountId}:db:*"
+              - !Sub "arn:${AWS::Partition}:rds:${AWS::Region}:${AWS::AccountId}:snapshot:*"
+          - Effect: Allow
+            Action: [redshift:CreateTags, redshift:DeleteTags]
+            Resource: [!Sub "arn:${AWS::Partition}:redshift:${AWS::Region}:${AWS::AccountId}:cluster:*"]
+          - Effect: Allow
+            Action: [route53:ChangeTagsForResource, route53:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:route53:::hostedzone/*"]
+          - Effect: Allow
+            Action: [sagemaker:AddTags, sagemaker:DeleteTags, sagemaker:ListTags]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:sagemaker:${AWS::Region}:${AWS::AccountId}:endpoint/*"
+              - !Sub "arn:${AWS::Partition}:sagemaker:${AWS::Region}:${AWS::AccountId}:notebook-instance/*"
+          - Effect: Allow
+            Action: [secretsmanager:DescribeSecret, secretsmanager:TagResource, secretsmanager:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:*"]
+          - Effect: Allow
+            Action: [sns:ListTagsForResource, sns:TagResource, sns:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:*"]
+          - Effect: Allow
+            Action: [sqs:ListQueueTags, sqs:TagQueue, sqs:UntagQueue]
+            Resource: [!Sub "arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:*"]
+          - Effect: Allow
+            Action: [states:ListTagsForResource, states:TagResource, states:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:*"]
+
+  OthersCalled1:
+    Type: AWS::Events::Rule
+    Condition: ReachesAll
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [{prefix: aws.}]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          errorCode: [{exists: false}]
+          $or:
+            - {eventSource: [airflow.amazonaws.com], eventName: [CreateEnvironment]}
+            - {eventSource: [amazonmq.amazonaws.com], eventName: [CreateBroker]}
+            - {eventSource: [apigateway.amazonaws.com], eventName: [CreateApi, CreateRestApi, ImportRestApi]}
+            - {eventSource: [backup.amazonaws.com], eventName: [CreateBackupVault]}
+            - {eventSource: [cloudfront.amazonaws.com], eventName: [CreateDistribution, CreateDistributionWithTags]}
+            - eventSource: [dynamodb.amazonaws.com]
+              eventName: [CreateTable, RestoreTableFromBackup, RestoreTableToPointInTime]
+            - {eventSource: [ecr.amazonaws.com], eventName: [CreateRepository]}
+            - {eventSource: [ecs.amazonaws.com], eventName: [CreateCluster, CreateService]}
+            - {eventSource: [eks.amazonaws.com], eventName: [CreateCluster]}
+            - {eventSource: [elasticache.amazonaws.com], eventName: [CreateCacheCluster, CreateReplicationGroup]}
+            - {eventSource: [elasticfilesystem.amazonaws.com], eventName: [CreateFileSystem]}
+            - {eventSource: [elasticloadbalancing.amazonaws.com], eventName: [CreateLoadBalancer, CreateTargetGroup]}
+            - {eventSource: [elasticmapreduce.amazonaws.com], eventName: [RunJobFlow]}
+            - {eventSource: [es.amazonaws.com], eventName: [CreateDomain, CreateElasticsearchDomain]}
+            - {eventSource: [events.amazonaws.com], eventName: [PutRule]}
+            - {eventSource: [firehose.amazonaws.com], eventName: [CreateDeliveryStream]}
+            - {eventSource: [fsx.amazonaws.com], eventName: [CreateFileSystem]}
+            - {eventSource: [glue.amazonaws.com], eventName: [CreateJob]}
+            - {eventSource: [kafka.amazonaws.com], eventName: [CreateCluster, CreateClusterV2]}
+            - {eventSource: [kinesis.amazonaws.com], eventName: [CreateStream]}
+      Targets: [{Id: Function, Arn: !GetAtt Function.Arn, DeadLetterConfig: {Arn: !GetAtt BusDeadLetters.Arn}}]
+
+  OthersCalled1Permission:
+    Type: AWS::Lambda::Permission
+    Condition: ReachesAll
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref Function
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt OthersCalled1.Arn
+
+  OthersCalled2:
+    Type: AWS::Events::Rule
+    Condition: ReachesAll
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [{prefix: aws.}]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          errorCode: [{exists: false}]
+          $or:
+            - {eventSource: [kms.amazonaws.com], eventName: [CreateKey]}
+            - {eventSource: [lambda.amazonaws.com], eventName: [{prefix: CreateFunction2}]}
+            - {eventSource: [logs.amazonaws.com], eventName: [CreateLogGroup]}
+            - {eventSource: [monitoring.amazonaws.com], eventName: [PutMetricAlarm]}
+            - eventSource: [rds.amazonaws.com]
+              eventName:
+                - CopyDBClusterSnapshot
+                - CopyDBSnapshot
+                - CreateDBCluster
+                - CreateDBClusterSnapshot
+                - CreateDBInstance
+                - CreateDBInstanceReadReplica
+                - CreateDBSnapshot
+                - RestoreDBClusterFromSnapshot
+                - RestoreDBClusterToPointInTime
+                - RestoreDBInstanceFromDBSnapshot
+                - RestoreDBInstanceToPointInTime
+            - {eventSource: [redshift.amazonaws.com], eventName: [CreateCluster, RestoreFromClusterSnapshot]}
+            - {eventSource: [route53.amazonaws.com], eventName: [CreateHostedZone]}
+            - {eventSource: [sagemaker.amazonaws.com], eventName: [CreateEndpoint, CreateNotebookInstance]}
+            - {eventSource: [secretsmanager.amazonaws.com], eventName: [CreateSecret]}
+            - {eventSource: [sns.amazonaws.com], eventName: [CreateTopic]}
+            - {eventSource: [sqs.amazonaws.com], eventName: [CreateQueue]}
+            - {eventSource: [states.amazonaws.com], eventName: [CreateStateMachine]}
+      Targets: [{Id: Function, Arn: !GetAtt Function.Arn, DeadLetterConfig: {Arn: !GetAtt BusDeadLetters.Arn}}]
+
+  OthersCalled2Permission:
+    Type: AWS::Lambda::Permission
+    Condition: ReachesAll
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref Function
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt OthersCalled2.Arn
+
+  OthersDrifted:
+    Type: AWS::Events::Rule
+    Condition: ReachesAll
+    Properties:
+      State: !If [RepairsDrift, ENABLED, DISABLED]
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.tag]
+        detail-type: [Tag Change on Resource]
+        detail:
+          service:
+            - airflow
+            - apigateway
+            - backup
+            - cloudfront
+            - cloudwatch
+            - dynamodb
+            - ecr
+            - ecs
+            - eks
+            - elasticache
+            - elasticfilesystem
+            - elasticloadbalancing
+            - elasticmapreduce
+            - es
+            - events
+            - firehose
+            - fsx
+            - glue
+            - kafka
+            - kinesis
+            - kms
+            - lambda
+            - logs
+            - mq
+            - rds
+            - redshift
+            - route53
+            - sagemaker
+            - secretsmanager
+            - sns
+            - sqs
+            - states
+      Targets: [{Id: Function, Arn: !GetAtt Function.Arn, DeadLetterConfig: {Arn: !GetAtt BusDeadLetters.Arn}}]
+
+  OthersDriftedPermission:
+    Type: AWS::Lambda::Permission
+    Condition: ReachesAll
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref Function
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt OthersDrifted.Arn
+  # END reaches
 
 Outputs:
   FunctionName: {Value: !Ref Function}

@@ -1,8 +1,6 @@
 """The real `sam deploy` against ministack with IAM enforced: events go on the bus, and results are read back."""
 
 import json
-import os
-import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -24,9 +22,7 @@ managed_instances: [{name: all, tags: {Host: "${computer_name}"}}]
 def deployed(built_template):
     nodes = FakeAws()
     with ministack(AUTH="true", HYBRID_NODES_URL=nodes.url) as stack:
-        command = ["sam", "deploy", "--template", built_template, "--stack-name", "tagwright", "--resolve-s3"]
-        command += ["--capabilities", "CAPABILITY_IAM", "--no-progressbar", "--parameter-overrides", "SettleSeconds=15"]
-        subprocess.run(command, env=os.environ | stack.env | {"SAM_CLI_POLL_DELAY": "0.5"}, check=True)
+        stack.deploy(built_template, "SettleSeconds=15")
         cloudformation, sqs = stack.client("cloudformation"), stack.client("sqs")
         outputs = {
             each["OutputKey"]: each["OutputValue"]

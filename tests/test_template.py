@@ -1,12 +1,18 @@
-"""The template against the code."""
+"""The template against the code, the catalogue and AWS's limits."""
 
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 
-from cfnlint.decode import cfn_yaml
-from support.programs import ROOT
+import pytest
+from support.fake_aws import ACCOUNT
+from support.programs import NOWHERE, ROOT, cli
+from support.templates import LONG_REGION, RELEASED, TEMPLATE, Stack, listed
 
-TEMPLATE = cfn_yaml.load(ROOT / "template.yaml")
+REACHES = ["none", "ec2", "all"]
 
 # Calls whose IAM action has another name. GetCallerIdentity needs no permission.
 ACTIONS = {
@@ -29,27 +35,140 @@ IMPLIED = {
 }
 
 
-def test_the_role_grants_exactly_the_calls_that_the_function_makes():
-    """Every call of any service is named in aws/, and those in aws/operator/ are not the function's."""
+@pytest.fixture(scope="module")
+def types():
+    return json.loads(cli("types", "--json", env=NOWHERE).stdout)
+
+
+def generate(*arguments):
+    command, env = [sys.executable, "-m", "generate", *arguments], os.environ | {"PYTHONPATH": "tests"}
+    return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=False)
+
+
+def test_the_template_and_the_docs_follow_the_catalogue():
+    done = generate("--check")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_generator_finds_and_mends_an_edit(tmp_path):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs"), shutil.copy(TEMPLATE, tmp_path)
+    edits = {"template.yaml": "RunInstances", "docs/types.md": "CreateVolume", "docs/pull-requests.md": "ListQueueTags"}
+    for name, word in edits.items():
+        (tmp_path / name).write_text((ROOT / name).read_text().replace(word, "Edited"))
+    done = generate("--check", "--root", tmp_path)
+    assert done.returncode == 1 and all(f"{name} differs" in done.stderr for name in edits)
+    assert "Edited" in (tmp_path / "template.yaml").read_text()
+    assert generate("--root", tmp_path).returncode == 0
+    assert all((tmp_path / name).read_text() == (ROOT / name).read_text() for name in edits)
+
+
+def test_the_default_role_grants_exactly_the_calls_that_the_function_makes():
+    """Every call outside the catalogue is named in aws/, and those in aws/operator/ are not the function's."""
     adapters = ROOT / "src" / "aws"
     files = [path for path in adapters.rglob("*.rs") if path.parent != adapters / "operator"]
     calls = set(re.findall(r'"([a-z0-9-]+:[A-Z]\w+)"', "".join(path.read_text() for path in files)))
     needed = {ACTIONS.get(call, call).replace("s3control:", "s3:") for call in calls - {"sts:GetCallerIdentity"}}
-    role = TEMPLATE["Resources"]["FunctionRole"]["Properties"]
-    assert set(role) <= {"AssumeRolePolicyDocument", "Policies", "Description"}, "it may grant more in another way"
-    assert set(actions(role["Policies"])) == needed | IMPLIED
+    assert {action for action, _ in Stack().allowed()} == needed | IMPLIED
 
 
-def actions(part):
-    if isinstance(part, dict) and "Action" in part:
-        yield from part["Action"] if isinstance(part["Action"], list) else [part["Action"]]
-    elif isinstance(part, dict | list):
-        for inner in part.values() if isinstance(part, dict) else part:
-            yield from actions(inner)
+def rights(types):
+    """Each action that these types need, with each resource. One that is needed on `*` needs nothing narrower."""
+    place = {"Partition": "aws", "Region": LONG_REGION, "Account": ACCOUNT, "Id": "*"}
+    pairs = {
+        (action, re.sub(r"\$\{(\w+)\}", lambda found: place[found[1]], resource))
+        for kind in types
+        for grant in kind["iam"]["read"] + kind["iam"]["write"]
+        for action in grant["actions"]
+        for resource in grant["resources"]
+    }
+    return {(action, resource) for action, resource in pairs if resource == "*" or (action, "*") not in pairs}
+
+
+@pytest.mark.parametrize("reach", REACHES[1:])
+def test_each_reach_adds_exactly_what_its_types_need(reach, types):
+    covered = [kind for kind in types if kind["reach"] in REACHES[1 : REACHES.index(reach) + 1]]
+    assert covered and Stack(Reach=reach).allowed() == Stack().allowed() | rights(covered)
+
+
+def test_the_widest_reach_adds_no_write_but_tagging():
+    for action, resource in Stack(Reach="all").allowed() - Stack().allowed():
+        name = action.split(":")[1]
+        if action.startswith("apigateway:"):
+            # Its actions are HTTP's verbs, so only the resource keeps DELETE from deleting an API.
+            assert name == "GET" or resource.split(":", 5)[5].startswith("/tags/"), (action, resource)
+        else:
+            assert re.fullmatch(r"(Describe|List|Get)\w+|\w*(Tag|Untag)\w*", name), action
+
+
+def test_an_upgrade_with_default_parameters_only_adds_four_reads():
+    before, after = Stack(RELEASED), Stack()
+    assert before.allowed() <= after.allowed()
+    assert {action for action, _ in after.allowed() - before.allowed()} == {
+        "tag:GetResources",
+        "backup:ListBackupPlans",
+        "backup:ListBackupSelections",
+        "backup:GetBackupSelection",
+    }
+    assert after.statements("Deny") == []
+    assert after.resources["Function"]["Events"] == before.resources["Function"]["Events"]
+    assert set(after.resources) == set(before.resources)
+    assert Stack(CreateTrail="true").resources["Trail"] == Stack(RELEASED, CreateTrail="true").resources["Trail"]
+
+
+@pytest.mark.parametrize("reach", REACHES)
+def test_denied_keys_are_denied_to_every_action(reach):
+    named, unnamed = Stack(Reach=reach, DeniedTagKeys="Access Level,team").statements("Deny")
+    assert (named["Action"], named["Resource"]) == ("*", "*")
+    assert named["Condition"] == {"ForAnyValue:StringEqualsIgnoreCase": {"aws:TagKeys": ["Access Level", "team"]}}
+    assert (unnamed["Action"], unnamed["Condition"]) == ("ec2:DeleteTags", {"Null": {"aws:TagKeys": "true"}})
+
+
+def test_a_list_of_denied_keys_that_would_deny_nothing_is_refused():
+    pattern = Stack().template["Parameters"]["DeniedTagKeys"]["AllowedPattern"]
+    assert all(re.fullmatch(pattern, keys) for keys in ("", "team", "Access Level,example.com/role,a:b"))
+    assert not any(re.fullmatch(pattern, keys) for keys in ("a, b", "a,", " a", "access-*", "${aws:username}"))
+
+
+def test_the_widest_stack_is_within_the_limits_of_iam_and_eventbridge():
+    def size(document):
+        return len(json.dumps(document, separators=(",", ":")))
+
+    stack = Stack(Reach="all")
+    policies = [each["PolicyDocument"] for each in stack.of_type("AWS::IAM::ManagedPolicy").values()]
+    assert 0 < len(policies) <= 10 and max(map(size, policies)) <= 6144
+    # With spaces, in case CloudFormation writes them.
+    assert max(len(json.dumps(rule["EventPattern"])) for rule in stack.of_type("AWS::Events::Rule").values()) <= 2048
+
+
+@pytest.mark.parametrize(("reach", "count"), [("none", 0), ("ec2", 3), ("all", 6)])
+def test_each_added_rule_may_invoke_the_function_and_leave_dead_letters(reach, count):
+    stack = Stack(Reach=reach)
+    rules = stack.of_type("AWS::Events::Rule")
+    arns = {f"<{name}.Arn>" for name in rules}
+    (statement,) = stack.resources["BusDeadLettersPolicy"]["PolicyDocument"]["Statement"]
+    senders = listed(statement["Condition"]["ArnEquals"]["aws:SourceArn"])
+    assert len(rules) == count
+    assert arns == {each["SourceArn"] for each in stack.of_type("AWS::Lambda::Permission").values()}
+    assert arns == {each for each in senders if not each.startswith("<Function")}
+    for rule in rules.values():
+        (target,) = rule["Targets"]
+        assert (target["Arn"], target["DeadLetterConfig"]) == ("<Function.Arn>", {"Arn": "<BusDeadLetters.Arn>"})
+
+
+def test_drift_repair_turns_off_the_rules_that_doctor_expects_it_to():
+    rules = Stack(Reach="all", DriftRepair="false").of_type("AWS::Events::Rule")
+    disabled = {name for name, rule in rules.items() if rule["State"] == "DISABLED"}
+    assert disabled == {name for name in rules if name.endswith("Drifted")}
+    assert disabled == {name for name, rule in rules.items() if rule["EventPattern"]["source"] == ["aws.tag"]}
+    assert len(disabled) == 2
+
+
+def test_the_optional_trail_takes_global_events_when_a_global_type_is_in_reach():
+    assert Stack(Reach="all", CreateTrail="true").resources["Trail"]["IncludeGlobalServiceEvents"] is True
 
 
 def test_the_dashboard_is_json_and_shows_every_metric():
-    body = json.loads(TEMPLATE["Resources"]["Dashboard"]["Properties"]["DashboardBody"]["Fn::Sub"])
+    body = json.loads(Stack().template["Resources"]["Dashboard"]["Properties"]["DashboardBody"]["Fn::Sub"])
     shown = {
         metric[1]
         for widget in body["widgets"]

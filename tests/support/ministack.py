@@ -65,6 +65,13 @@ class Ministack:
         keys = {"aws_access_key_id": ACCOUNT, "aws_secret_access_key": "test"}
         return boto3.client(service, endpoint_url=self.url, region_name=REGION, **keys)
 
+    def deploy(self, template, *parameters):
+        """The real `sam deploy`, which creates the stack or updates it."""
+        command = ["sam", "deploy", "--template", template, "--stack-name", "tagwright", "--resolve-s3"]
+        command += ["--capabilities", "CAPABILITY_IAM", "--no-progressbar"]
+        command += ["--parameter-overrides", *parameters] if parameters else []
+        subprocess.run(command, env=os.environ | self.env | {"SAM_CLI_POLL_DELAY": "0.5"}, check=True)
+
 
 @contextlib.contextmanager
 def ministack(host="127.0.0.1", **settings):

@@ -1,0 +1,56 @@
+"""Rewrites each marked region, or with --check shows how it differs."""
+
+import argparse
+import difflib
+import re
+import sys
+import textwrap
+from pathlib import Path
+
+from support.emulated import MET_MOTO
+from support.programs import NOWHERE, ROOT, cli
+
+from . import catalogue, pages, stack
+
+
+def with_region(text: str, name: str, body: str) -> str:
+    """Replaces what stands between a region's two marks, at their indentation."""
+    marks = rf"^( *)(?:#|<!--) BEGIN {name}, written by generate/run.*\n((?s:.*?))^ *(?:#|<!--) END {name}\b"
+    found = re.search(marks, text, re.MULTILINE)
+    if found is None:
+        raise SystemExit(f"the marks of the region {name} are missing; restore them from git")
+    return text[: found.start(2)] + textwrap.indent(body, found[1]) + text[found.end(2) :]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="generate/run", description=__doc__)
+    parser.add_argument("--check", action="store_true", help="change nothing, and exit 1 if anything would change")
+    parser.add_argument("--root", type=Path, default=ROOT, help="the folder that holds template.yaml and docs")
+    arguments = parser.parse_args()
+
+    types = catalogue.parse(cli("types", "--json", env=NOWHERE).stdout)
+    files = {
+        "template.yaml": stack.regions(types),
+        "docs/types.md": {"types": pages.type_list(types, MET_MOTO)},
+        "docs/pull-requests.md": {"reads": pages.plan_rights(types)},
+    }
+    differs = False
+    for name, regions in files.items():
+        path = arguments.root / name
+        before = after = path.read_text(encoding="utf-8")
+        for region, body in regions.items():
+            after = with_region(after, region, body)
+        if after == before:
+            continue
+        if arguments.check:
+            differs = True
+            sys.stdout.writelines(difflib.unified_diff(before.splitlines(True), after.splitlines(True), name, name))
+            print(f"{name} differs from the catalogue; run generate/run", file=sys.stderr)
+        else:
+            path.write_text(after, encoding="utf-8")
+            print(f"rewrote {name}")
+    return int(differs)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,90 @@
+"""A template as it stands once CloudFormation has been given its parameters."""
+
+import re
+
+from cfnlint.decode import cfn_yaml
+
+from .fake_aws import ACCOUNT
+from .programs import ROOT
+
+TEMPLATE = ROOT / "template.yaml"
+RELEASED = ROOT / "tests" / "fixtures" / "released-template.yaml"  # the last one without Reach
+LONG_REGION = "ap-southeast-2"
+ABSENT = object()
+
+
+class Stack:
+    """A reference to a resource stays as text, such as `<Function.Arn>`."""
+
+    def __init__(self, path=TEMPLATE, **parameters):
+        self.template = cfn_yaml.load(path)
+        defaults = {name: each["Default"] for name, each in self.template["Parameters"].items()}
+        assert set(parameters) <= set(defaults)
+        place = {"AWS::Partition": "aws", "AWS::Region": LONG_REGION, "AWS::AccountId": ACCOUNT}
+        self.values = defaults | parameters | place | {"AWS::NoValue": ABSENT, "AWS::StackName": "tagwright"}
+        self.made = {
+            name: resource
+            for name, resource in self.template["Resources"].items()
+            if "Condition" not in resource or self.holds(resource["Condition"])
+        }
+        self.from_sam = {f"Function{name}" for name in self.made["Function"]["Properties"]["Events"]}
+        self.resources = {name: self.resolve(each.get("Properties", {})) for name, each in self.made.items()}
+
+    def holds(self, condition):
+        return self.resolve(self.template["Conditions"][condition])
+
+    def lookup(self, name):
+        if name in self.values:
+            return self.values[name]
+        assert name.split(".")[0] in {*self.made, *self.from_sam}, f"{name} is used where it is not made"
+        return f"<{name}>"
+
+    def resolve(self, part):
+        if isinstance(part, list):
+            return [each for each in map(self.resolve, part) if each is not ABSENT]
+        if not isinstance(part, dict):
+            return part
+        match list(part.items()):
+            case [("Ref", name)]:
+                return self.lookup(name)
+            case [("Fn::GetAtt", path)]:
+                return self.lookup(".".join(path))
+            case [("Fn::Sub", text)]:
+                return re.sub(r"\$\{(.*?)\}", lambda found: self.lookup(found[1]), text)
+            case [("Fn::If", [condition, then, otherwise])]:
+                return self.resolve(then if self.holds(condition) else otherwise)
+            case [("Fn::Equals", [left, right])]:
+                return self.resolve(left) == self.resolve(right)
+            case [("Fn::Not", [inner])]:
+                return not self.resolve(inner)
+            case [("Fn::Split", [separator, text])]:
+                return self.resolve(text).split(separator)
+        return {key: value for key, each in part.items() if (value := self.resolve(each)) is not ABSENT}
+
+    def of_type(self, kind):
+        return {name: self.resources[name] for name, each in self.made.items() if each["Type"] == kind}
+
+    def statements(self, effect):
+        """Those of the function's role."""
+        role = self.resources["FunctionRole"]
+        assert set(role) <= {"AssumeRolePolicyDocument", "Policies", "ManagedPolicyArns"}
+        managed = self.of_type("AWS::IAM::ManagedPolicy")
+        assert role.get("ManagedPolicyArns", []) == [f"<{name}>" for name in managed]
+        assert not self.of_type("AWS::IAM::Policy") and not self.of_type("AWS::IAM::RolePolicy")
+        policies = [*role["Policies"], *managed.values()]
+        return [
+            each for policy in policies for each in policy["PolicyDocument"]["Statement"] if each["Effect"] == effect
+        ]
+
+    def allowed(self):
+        """Each action that the role is allowed, with each resource."""
+        return {
+            (action, resource)
+            for statement in self.statements("Allow")
+            for action in listed(statement["Action"])
+            for resource in listed(statement["Resource"])
+        }
+
+
+def listed(value):
+    return value if isinstance(value, list) else [value]
