@@ -1,15 +1,19 @@
-"""Prints the tables of docs/performance.md. Start it with bench/run, which builds and installs what it needs."""
+"""Prints one part of the tables of docs/performance.md. Start it with bench/run, which builds and installs what it needs."""
 
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import scale
+import sweeps
 from endpoint import Endpoint
+from fleet import Fleet
 from rivals import Rival, compare
 from support.ministack import TOOLS
-from support.programs import CLI, ROOT, TARGET, sealed
+from support.programs import CLI, NOWHERE, ROOT, TARGET
 
 BUILT = TARGET / "lambda"
 FUNCTION = BUILT / "tagwright-lambda" / "bootstrap"
@@ -22,55 +26,68 @@ MEASURES = {
 DELAYED = {"warm_wall": "Time for a warm event, ms", "round_trips": "Round trips in a row", "calls": "Calls"}
 
 
-def rivals(folder: Path) -> list[Rival]:
-    subprocess.run(
-        [PYTHON, ROOT / "bench" / "package_custodian.py", folder / "c7n"], env=sealed("http://127.0.0.1:1"), check=True
-    )
+def python(name: str, task: Path, handler: str) -> Rival:
+    # Lambda's task folder is read-only, and its runtime puts that folder first on the path.
+    env = {"LAMBDA_TASK_ROOT": str(task), "PYTHONDONTWRITEBYTECODE": "1", "C7N_DEBUG_EVENT": "no"}
+    return Rival(name, ["env", "-C", str(task), PYTHON, "-m", "awslambdaric", handler], env, 3, 5)
 
-    def python(name: str, task: Path, handler: str) -> Rival:
-        # Lambda's task folder is read-only, and its runtime puts that folder first on the path.
-        env = {"LAMBDA_TASK_ROOT": str(task), "PYTHONDONTWRITEBYTECODE": "1", "C7N_DEBUG_EVENT": "no"}
-        return Rival(name, ["env", "-C", str(task), PYTHON, "-m", "awslambdaric", handler], env, 3, 5)
 
-    return [
+def custodian(folder: Path, job: str) -> Rival:
+    subprocess.run([PYTHON, ROOT / "bench" / "package_custodian.py", job, folder / job], env=NOWHERE, check=True)
+    return python("Custodian", folder / job, "custodian_policy.run")
+
+
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print("\n| | " + " | ".join(titles) + " |\n" + "|---" * (len(titles) + 1) + "|")
+    for row in rows:
+        print("| " + " | ".join(row) + " |", flush=True)
+
+
+def bucket(folder: Path) -> None:
+    everyone = [
         Rival("tagwright", [str(FUNCTION)], {}, 21, 10),
         Rival("bare Rust", [str(BUILT / "bare" / "bootstrap")], {}, 21, 10),
         python("boto3", ROOT / "bench", "plain_boto3.run"),
-        python("Custodian", folder / "c7n", "custodian_policy.run"),
+        custodian(folder, "bucket"),
     ]
+    titles = [*(rival.name for rival in everyone), "tagwright ÷ bare", "Custodian ÷ tagwright"]
+    print_table(titles, bucket_rows(folder, everyone))
 
 
-def main(folder: Path) -> None:
-    everyone = rivals(folder)
-    print("| | " + " | ".join(rival.name for rival in everyone) + " | tagwright ÷ bare | Custodian ÷ tagwright |")
-    print("|---" * (len(everyone) + 3) + "|")
+def bucket_rows(folder: Path, everyone: list[Rival]) -> Iterator[list[str]]:
     for tls, latency in ((False, 0.0), (True, 0.0), (False, 0.02), (True, 0.02)):
         aws = Endpoint(folder, tls, latency)
         results = compare(aws, everyone)
         aws.close()
-        print(f"| **{'TLS' if tls else 'No TLS'}{', 20 ms added to each call' if latency else ''}** |")
+        yield [f"**{'TLS' if tls else 'No TLS'}{', 20 ms added to each call' if latency else ''}**"]
         for key, title in (DELAYED if latency else MEASURES).items():
-            ours, bare, *_, custodian = figures = [results[rival.name][key] for rival in everyone]
-            cells = " | ".join(f"{figure:.3g}" if figure < 1000 else f"{figure:,.0f}" for figure in figures)
-            print(
-                f"| {title} | {cells} | {ours / bare:.2f} | {custodian / ours:.{0 if custodian > 20 * ours else 1}f} |",
-                flush=True,
-            )
-    aws = Endpoint(folder, False, 0.0)
-    print("\n| | tagwright |\n|---|---|")
-    for rows in (
+            ours, bare, *_, theirs = figures = [results[rival.name][key] for rival in everyone]
+            cells = [f"{figure:.3g}" if figure < 1000 else f"{figure:,.0f}" for figure in figures]
+            yield [title, *cells, f"{ours / bare:.2f}", f"{theirs / ours:.{0 if theirs > 20 * ours else 1}f}"]
+
+
+def resources(folder: Path) -> None:
+    aws = Fleet(folder)
+    titles = ["tagwright", "Custodian", "Custodian ÷ tagwright"]
+    print_table(titles, sweeps.idle_sweeps(aws, FUNCTION, lambda job: custodian(folder, job)))
+    measures = (sweeps.new_volume, sweeps.memory, sweeps.cold_starts)
+    print_table(["tagwright"], (row for measure in measures for row in measure(aws, FUNCTION)))
+
+
+def alone(folder: Path) -> None:
+    aws = Fleet(folder)
+    rows = chain(
         scale.calls(aws, FUNCTION),
         scale.largest_tables(aws, FUNCTION),
         scale.planning(BUILT / "planning" / "bootstrap", folder),
         scale.largest_runs(aws, FUNCTION, CLI, folder),
-    ):
-        for title, figure in rows:
-            print(f"| {title} | {figure} |", flush=True)
-    print(f"| The function's binary | {FUNCTION.stat().st_size / 2**20:.1f} MiB |")
+        [("The function's binary", f"{FUNCTION.stat().st_size / 2**20:.1f} MiB")],
+    )
+    print_table(["tagwright"], rows)
 
 
 if __name__ == "__main__":
     if sys.platform != "linux":
         raise SystemExit("the benchmark reads Linux's process clocks")
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        {"bucket": bucket, "resources": resources, "alone": alone}[sys.argv[1]](Path(scratch))

@@ -1,7 +1,8 @@
-"""Unpacks Cloud Custodian's own Lambda package for the benchmark's job into the folder named."""
+"""Unpacks Cloud Custodian's own Lambda package for one of the benchmark's jobs. Give it the job and a folder."""
 
 import sys
 import zipfile
+from typing import Any
 
 from c7n.config import Config
 from c7n.mu import PolicyLambda
@@ -11,10 +12,11 @@ from c7n.resources import load_resources
 RULE = {"ID": "abort", "Status": "Enabled", "Filter": {}, "AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 7}}
 TAGS = {"Env": "prod", "Team": "maps", "DataClass": "logs"}
 WRONG_TAG = [{"type": "value", "key": f"tag:{key}", "op": "ne", "value": value} for key, value in TAGS.items()]
-POLICY = {
+ROLE = "arn:aws:iam::111122223333:role/custodian"
+NEW_BUCKET = {
     "name": "new-bucket",
     "resource": "aws.s3",
-    "mode": {"type": "cloudtrail", "events": ["CreateBucket"], "role": "arn:aws:iam::111122223333:role/custodian"},
+    "mode": {"type": "cloudtrail", "events": ["CreateBucket"], "role": ROLE},
     # By default it reads a dozen of each bucket's settings.
     "query": [{"augment-keys": ["Lifecycle"]}],
     "filters": [{"or": [*WRONG_TAG, {"Lifecycle.Rules[?ID=='abort']": "empty"}]}],
@@ -24,8 +26,20 @@ POLICY = {
         {"type": "configure-lifecycle", "rules": [RULE]},
     ],
 }
+SWEEP = {
+    "name": "sweep",
+    "mode": {"type": "periodic", "schedule": "rate(1 day)", "role": ROLE},
+    "filters": [{"or": WRONG_TAG}],
+    "actions": [{"type": "tag", "tags": TAGS}],
+}
+JOBS: dict[str, dict[str, Any]] = {
+    "bucket": NEW_BUCKET,
+    "volumes": SWEEP | {"resource": "aws.ebs"},
+    "nodes": SWEEP | {"resource": "aws.ssm-managed-instance"},
+}
 
-load_resources(("aws.s3",))
-archive = PolicyLambda(Policy(POLICY, Config.empty(account_id="111122223333", region="eu-north-1"))).get_archive()
+policy = JOBS[sys.argv[1]]
+load_resources((policy["resource"],))
+archive = PolicyLambda(Policy(policy, Config.empty(account_id="111122223333", region="eu-north-1"))).get_archive()
 with zipfile.ZipFile(archive.path) as package:
-    package.extractall(sys.argv[1])
+    package.extractall(sys.argv[2])

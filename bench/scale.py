@@ -19,20 +19,34 @@ from support.programs import ACTIVATION, TABLE, Function, event, sealed
 
 Row = tuple[str, str]
 PEAK = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:]); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+QUEUE = {"TAGWRIGHT_QUEUE_URL": "https://sqs.invalid/work.fifo"}
 NODES = "managed_instances: {name: all, match: {platform_type: Linux}, tags: {Host: '${computer_name}'}}\n"
 
 
+def with_queued_work(aws: Endpoint, function: Function, payload: dict[str, Any]) -> list[str]:
+    """Invokes the function, then gives it whatever it queues. Returns those messages."""
+    aws.calls.clear()
+    reply = function.invoke(payload, seconds=120)
+    messages: list[str] = []
+    while reply.ok and not (isinstance(reply.body, dict) and reply.body.get("batchItemFailures")):
+        taken, aws.queue[:10] = aws.queue[:10], []
+        if not taken:
+            return messages
+        messages += [each["MessageBody"] for each in taken]
+        records = [{"messageId": each["MessageId"], "body": each["MessageBody"]} for each in taken]
+        reply = function.invoke({"Records": records}, seconds=120)
+    raise SystemExit(f"{reply.text[:1000]}\n{function.text()[-3000:]}")
+
+
+def resource_calls(aws: Endpoint) -> list[str]:
+    """Leaves out the queue, the table, and Custodian's asking for the account's id."""
+    return [call for call in aws.calls if not call.startswith(("sqs", "ssm:GetParameter", "sts"))]
+
+
 def calls(aws: Endpoint, program: Path) -> Iterator[Row]:
-    def counted(function: Function, payload: dict[str, Any], service: str = "") -> int:
-        aws.calls.clear()
-        replies = [function.invoke(payload)]
-        while aws.queue:
-            taken, aws.queue[:10] = aws.queue[:10], []
-            records = [{"messageId": each["MessageId"], "body": each["MessageBody"]} for each in taken]
-            replies.append(function.invoke({"Records": records}))
-        if not all(reply.ok and not reply.body.get("batchItemFailures") for reply in replies):
-            raise SystemExit(function.text()[-3000:])
-        return sum(call.startswith(service) and not call.startswith(("ssm:GetParameter", "sqs")) for call in aws.calls)
+    def counted(function: Function, payload: dict[str, Any]) -> int:
+        with_queued_work(aws, function, payload)
+        return len(resource_calls(aws))
 
     aws.set_parameter(TABLE, RULES + NODES)
     aws.buckets = {f"data-{number}": Bucket() for number in range(500)}
@@ -46,10 +60,11 @@ def calls(aws: Endpoint, program: Path) -> Iterator[Row]:
                 f"Calls for a new {kind}; when it is right already",
                 f"{counted(function, payload)}; {counted(function, payload)}",
             )
-    with Function(sealed(aws.url) | {"TAGWRIGHT_QUEUE_URL": "https://sqs.invalid/work.fifo"}, [program]) as function:
+    aws.set_parameter(TABLE, RULES)
+    with Function(sealed(aws.url) | QUEUE, [program]) as function:
         counted(function, {"sweep": True})
-        each = [counted(function, {"sweep": True}, service) / 500 for service in ("s3", "ssm")]
-    yield "Calls in a sweep that finds nothing, for each bucket; for each node", f"{each[0]:.2f}; {each[1]:.2f}"
+        each = counted(function, {"sweep": True}) / 500
+    yield "Calls in a sweep that finds nothing, for each bucket with a lifecycle rule", f"{each:.2f}"
 
 
 def rules(count: int, regexes: bool) -> list[dict[str, Any]]:
