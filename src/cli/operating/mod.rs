@@ -1,5 +1,6 @@
 //! The commands for the stored table and the deployed stack.
 
+mod coverage;
 pub mod doctor;
 mod hops;
 pub mod redrive;

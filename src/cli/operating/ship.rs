@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::coverage::{self, Gap};
 use crate::calls::Deadline;
 use crate::cli::args::{Shipping, Targets};
 use crate::cli::plan;
@@ -19,6 +21,8 @@ use crate::table::store::versions::{Version, Versions};
 use crate::table::{Loaded, Parameter, Table};
 
 const DIFF_LINES: usize = 200;
+/// A rollback must not wait on CloudFormation, which a private network may not even reach.
+const STACK_PATIENCE: Duration = Duration::from_secs(5);
 
 pub async fn push(options: &Options, file: &Path, shipping: Shipping) -> Result<(), Failure> {
     let source = TextFile::read(file, Limits::TYPED)?;
@@ -102,13 +106,16 @@ async fn ship(
     }
     preview(options, &difference(before.as_deref(), source, versions.name))?;
     if !shipping.no_plan {
-        session.engine.table = Some(Loaded { table, version: None });
+        session.engine.table = Some(Loaded { table: table.clone(), version: None });
         let report = plan::planned(&mut session, &Targets::default(), Invocation::until(Deadline::distant())).await?;
         preview(options, &shown(&session, &report))?;
         // It may be only these credentials that fall short, and a rollback must not wait on one bucket.
         if report.failure().is_some() {
             say("warning: the plan is incomplete, because of the failures above; the function may fail on them too");
         }
+    }
+    for Gap { finding, mend } in gaps(options, &session, before.as_deref(), &table).await {
+        say(&printable(&format!("warning: {finding}; {mend}")));
     }
     if options.settings.dry_run {
         return finish(planned, false, "TAGWRIGHT_DRY_RUN is set, so the table was not stored.".into());
@@ -122,6 +129,19 @@ async fn ship(
         say(&printable(&format!("warning: unused parts were not cleared away ({error}); the next push tries again")));
     }
     finish(Some(version), true, format!("Stored as version {version} of {}.", versions.name))
+}
+
+/// What the table leaves behind, and what it asks in vain of the stack that reads it, if that stack can be seen.
+async fn gaps(options: &Options, session: &Session, before: Option<&str>, table: &Table) -> Vec<Gap> {
+    let before = before.and_then(|text| Table::parse_stored(text, &options.settings.owner).ok());
+    let mut gaps = Vec::from_iter(before.and_then(|before| coverage::dropped(&before, table)));
+    if let Some(aws) = &session.aws
+        && let Ok(Ok(stack)) = tokio::time::timeout(STACK_PATIENCE, aws.stack(&options.flags.stack)).await
+        && stack.parameters.get("RulesParameter").is_some_and(|name| name == options.settings.rules_name())
+    {
+        gaps.extend(coverage::gaps(table, &stack));
+    }
+    gaps
 }
 
 fn difference(before: Option<&str>, source: &TextFile, name: &str) -> String {

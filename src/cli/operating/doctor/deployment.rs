@@ -1,15 +1,17 @@
-//! Checks the stack: its settings, its rules, its queues' mappings and its dead letters.
+//! Checks the stack: its settings, its reach, its rules, its queues' mappings and its dead letters.
 
 use super::{Finding, checked, or_ok};
 use crate::aws::Aws;
 use crate::aws::operator::letters::DeadLetters;
 use crate::aws::operator::stack::{BusRule, Mapping, Stack};
 use crate::calls::{CallResult, Fault};
+use crate::cli::operating::coverage;
 use crate::cli::operating::hops::HOPS;
 use crate::cli::session::Options;
 use crate::cli::terminal::counted;
+use crate::table::Table;
 
-pub(super) async fn check(aws: &Aws, options: &Options) -> Vec<Finding> {
+pub(super) async fn check(aws: &Aws, options: &Options, table: Option<&Table>) -> Vec<Finding> {
     let stack = match aws.stack(&options.flags.stack).await {
         Ok(stack) => stack,
         Err(error) if error.fault == Fault::Gone => {
@@ -20,7 +22,13 @@ pub(super) async fn check(aws: &Aws, options: &Options) -> Vec<Finding> {
     let rules = checked("the rules", rules(aws, &stack).await);
     let mappings = checked("the mappings", mappings(aws, &stack).await);
     let dead_letters = checked("the dead letters", dead_letters(aws, &stack).await);
-    [settings(&stack, options), rules, mappings, dead_letters].into_iter().flatten().collect()
+    let rights = table.map(|table| rights(&stack, table)).unwrap_or_default();
+    [settings(&stack, options), rights, rules, mappings, dead_letters].into_iter().flatten().collect()
+}
+
+fn rights(stack: &Stack, table: &Table) -> Vec<Finding> {
+    let findings = coverage::gaps(table, stack).into_iter().map(|gap| Finding::failed(gap.finding, gap.mend));
+    or_ok(findings.collect(), "the stack's Reach and DeniedTagKeys allow the table's tag rules")
 }
 
 fn settings(stack: &Stack, options: &Options) -> Vec<Finding> {
@@ -92,7 +100,7 @@ async fn dead_letters(aws: &Aws, stack: &Stack) -> CallResult<Vec<Finding>> {
 
 pub(super) async fn trail(aws: &Aws) -> CallResult<Vec<Finding>> {
     let mut finding = Finding::failed(
-        "no trail is logging management writes here, so new buckets raise no event",
+        "no trail is logging management writes here, so new resources wait for a sweep and get no creator",
         "start one with `aws cloudtrail start-logging`, or deploy with CreateTrail=true",
     );
     for (name, logs_writes) in aws.trails().await? {

@@ -1,20 +1,18 @@
 //! `doctor`: why a deployment would do nothing.
 
 mod deployment;
-
-use std::collections::BTreeSet;
+mod terraform;
 
 use serde::Serialize;
 use serde_json::json;
 
+use super::coverage::NODE;
 use crate::calls::{CallResult, Deadline, Fault};
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{Failure, GREEN, RED, YELLOW, counted, paint, print_json, show};
 use crate::document::printable;
-use crate::kinds::buckets::BucketRules;
 use crate::kinds::policies::State;
-use crate::rules::TagAction;
-use crate::table::{Freshness, Loaded, Table};
+use crate::table::{Freshness, Loaded};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -74,19 +72,20 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
     };
     let table = loaded.ok().map(|loaded| loaded.table);
     if let Some(aws) = &session.aws {
-        findings.extend(deployment::check(aws, options).await);
-        if table.as_ref().is_none_or(|table| table.rules::<BucketRules>().is_some()) {
+        findings.extend(deployment::check(aws, options, table.as_deref()).await);
+        // Only a node has an event of its own that does all that CloudTrail's would.
+        if table.as_ref().is_none_or(|table| table.taggables().any(|(kind, _)| kind.name != NODE)) {
             findings.extend(checked("the trail", deployment::trail(aws).await));
         }
     }
     findings.extend(checked("the snapshot policies", policies(&session).await));
-    let ignore_tags = table.as_deref().map(ignore_tags);
+    let ignore_tags = table.as_deref().map(terraform::ignore_tags);
     if options.flags.json {
         print_json(&json!({"findings": findings, "terraform_ignore_tags": ignore_tags}))?;
     } else {
         show(
             &(findings.iter().map(line).collect::<String>()
-                + &ignore_tags.map(|block| format!("\n{TERRAFORM}\n\n{block}")).unwrap_or_default()),
+                + &ignore_tags.map(|block| format!("\n{}\n\n{block}", terraform::ADVICE)).unwrap_or_default()),
         )?;
     }
     match findings.iter().filter(|finding| finding.health == Health::Failed).count() {
@@ -142,19 +141,4 @@ async fn policies(session: &Session) -> CallResult<Vec<Finding>> {
         }
     }
     Ok(or_ok(findings, "no snapshot policy is in ERROR"))
-}
-
-const TERRAFORM: &str = "Terraform removes tags that it did not set. Put this in its `provider \"aws\"` block, less any key that\nTerraform sets itself:";
-
-/// Only the keys that go on buckets: Terraform has no resource for a node's tags, and the block holds for all that it manages.
-fn ignore_tags(table: &Table) -> String {
-    let actions =
-        table.rules::<BucketRules>().into_iter().flat_map(|rules| &rules.tags.list).flat_map(|rule| &rule.tags);
-    let keys = actions.filter(|(_, action)| !matches!(action, TagAction::Remove)).map(|(key, _)| key.clone());
-    let keys: BTreeSet<_> = keys.chain([table.terms.owner.marker_key()]).collect();
-    // A tag key has no character that HCL would need escaped.
-    format!(
-        "ignore_tags {{\n  keys = [\n{}  ]\n}}\n",
-        keys.iter().map(|key| format!("    \"{key}\",\n")).collect::<String>()
-    )
 }

@@ -1,0 +1,109 @@
+//! What a table asks that a stack cannot do, and what a new table stops managing.
+
+use std::collections::BTreeSet;
+
+use crate::aws::operator::stack::Stack;
+use crate::document::quoted;
+use crate::model::Taggable;
+use crate::rules::TagAction;
+use crate::table::Table;
+
+pub const BUCKET: &str = "s3:bucket";
+pub const NODE: &str = "ssm:managed-instance";
+const MOST_NAMES: usize = 10;
+
+pub struct Gap {
+    pub finding: String,
+    pub mend: String,
+}
+
+/// The stack's `Reach`. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    None,
+    Ec2,
+    All,
+}
+
+impl Reach {
+    /// A stack from before the parameter reaches as far as `none`.
+    fn of(stack: &Stack) -> Self {
+        let given = stack.parameters.get("Reach");
+        [Self::Ec2, Self::All].into_iter().find(|each| given.is_some_and(|it| it == each.word())).unwrap_or(Self::None)
+    }
+
+    fn needed_for(kind: &Taggable) -> Self {
+        match kind.name {
+            BUCKET | NODE => Self::None,
+            _ if kind.service == "ec2" => Self::Ec2,
+            _ => Self::All,
+        }
+    }
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Ec2 => "ec2",
+            Self::All => "all",
+        }
+    }
+}
+
+/// Where the stack's role would be refused what the table asks of it.
+pub fn gaps(table: &Table, stack: &Stack) -> Vec<Gap> {
+    out_of_reach(table, stack).into_iter().chain(denied_keys(table, stack)).collect()
+}
+
+fn out_of_reach(table: &Table, stack: &Stack) -> Option<Gap> {
+    let reach = Reach::of(stack);
+    let beyond: Vec<_> =
+        table.taggables().map(|(kind, _)| kind).filter(|kind| Reach::needed_for(kind) > reach).collect();
+    let needed = beyond.iter().map(Reach::needed_for).max()?;
+    let types = listed(beyond.iter().map(|kind| kind.name).collect());
+    Some(Gap {
+        finding: format!("the stack's Reach is {}, so the function is denied {types}", reach.word()),
+        mend: format!("deploy with Reach={}, or name fewer types", needed.word()),
+    })
+}
+
+fn denied_keys(table: &Table, stack: &Stack) -> Vec<Gap> {
+    let denied = stack.parameters.get("DeniedTagKeys").into_iter().flat_map(|keys| keys.split(','));
+    let marker = table.terms.owner.marker_key();
+    let gap = |key: &str| {
+        // The role's policy ignores case.
+        let is_denied = |written: &str| written.to_lowercase() == key.to_lowercase();
+        let changes = |(written, action): &(String, TagAction)| {
+            is_denied(written) || table.terms.prune && matches!(action, TagAction::Enforce(_)) && is_denied(&marker)
+        };
+        let mut rules = table.taggables().flat_map(|(_, pass)| &pass.list);
+        let rule = rules.find(|rule| !rule.dry_run && rule.tags.iter().any(changes))?;
+        let (rule, key) = (quoted(&rule.name), quoted(key));
+        Some(Gap {
+            finding: format!("the rule {rule} changes the tag {key}, which the stack's DeniedTagKeys forbids"),
+            mend: "take the key out of one of them; a refused call holds back a resource's other tags too".into(),
+        })
+    };
+    denied.filter_map(gap).collect()
+}
+
+/// The types that only the first table manages.
+pub fn dropped(before: &Table, after: &Table) -> Option<Gap> {
+    let names = |table: &Table| table.taggables().map(|(kind, _)| kind.name).collect::<BTreeSet<_>>();
+    let dropped = &names(before) - &names(after);
+    let first = *dropped.first()?;
+    Some(Gap {
+        finding: format!("this table stops managing {}, whose tags will stay and no longer be pruned", listed(dropped)),
+        mend: format!(
+            "to prune them first, push a rule in `resources` that names the type and gives nothing, such as \
+             {{name: prune, types: [\"{first}\"]}}"
+        ),
+    })
+}
+
+fn listed(names: BTreeSet<&str>) -> String {
+    let shown = names.iter().take(MOST_NAMES).copied().collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(MOST_NAMES) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}

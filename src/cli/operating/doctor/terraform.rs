@@ -1,0 +1,30 @@
+//! The `ignore_tags` block that keeps Terraform from removing the table's tags.
+
+use std::collections::BTreeSet;
+
+use crate::cli::operating::coverage::NODE;
+use crate::rules::TagAction;
+use crate::table::Table;
+
+pub(super) const ADVICE: &str = "Terraform removes tags that it did not set. Put this in its `provider \"aws\"` block, less any key that\nTerraform sets itself:";
+
+/// Keys that go only on nodes are left out: Terraform has no resource for those, and the block holds for all that it manages.
+pub(super) fn ignore_tags(table: &Table) -> String {
+    let passes = table.taggables().filter(|(kind, _)| kind.name != NODE);
+    let actions = passes.flat_map(|(_, pass)| &pass.list).flat_map(|rule| &rule.tags);
+    let keys = actions.filter(|(_, action)| !matches!(action, TagAction::Remove)).map(|(key, _)| key.as_str());
+    let marker = table.terms.owner.marker_key();
+    let keys: BTreeSet<_> = keys.chain([marker.as_str()]).collect();
+    let lines: String = keys.into_iter().map(|key| format!("    \"{}\",\n", escaped(key))).collect();
+    format!("ignore_tags {{\n  keys = [\n{lines}  ]\n}}\n")
+}
+
+/// EC2's keys may hold any character, and HCL would evaluate some.
+fn escaped(key: &str) -> String {
+    let each = key.chars().map(|c| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_control() => format!("\\u{:04x}", u32::from(c)),
+        _ => c.to_string(),
+    });
+    each.collect::<String>().replace("${", "$${").replace("%{", "%%{")
+}
