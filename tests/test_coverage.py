@@ -130,7 +130,7 @@ def test_rollback_warns_of_a_type_out_of_reach(account):
 @pytest.mark.parametrize(("table", "is_needed"), [(VOLUMES, True), (BUCKETS, True), (NODES, False)])
 def test_doctor_checks_the_trail_if_a_managed_type_needs_one(account, table, is_needed):
     account.world.table(table)
-    assert [each["health"] for each in account.findings("trail")] == ["failed"] * is_needed
+    assert [each["health"] for each in account.findings("no trail")] == ["failed"] * is_needed
 
 
 def test_terraform_is_told_to_ignore_the_keys_of_resources_rules(tmp_path):
