@@ -35,6 +35,12 @@ buckets:
 
 # A section that is absent is not managed at all. Remove the # signs to start one.
 
+# The function needs a stack with Reach=ec2 for these.
+# resources:
+#   - name: disks-follow-their-machine
+#     types: ec2:volume
+#     tags_if_missing: {Team: "${parent.tags.Team}"}
+
 # managed_instances:
 #   - name: host-names
 #     tags: {Host: "${computer_name}"}

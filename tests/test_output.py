@@ -56,6 +56,8 @@ def run(command, env=NOWHERE, cwd=ROOT):
                 "explain --demo web-logs-prod",
                 "explain --demo terraform-state",
                 "explain --demo mi-0fedcba9876543210",
+                "explain --demo vol-0a1b2c3d4e5f60718",
+                "explain --demo daily",
                 "explain --demo absent",
             ],
         ),
