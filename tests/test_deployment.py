@@ -200,6 +200,8 @@ def test_each_sample_matches_the_rule_meant_for_it_and_no_other(deployed):
         "bucket-creation-failed": [],
         "bucket-lifecycle-deleted": ["BucketDrifted"],
         "bucket-tags-changed": ["BucketDrifted"],
+        # The default reach is `none`.
+        **{name: [] for name in ("instance-launched", "instance-tags-changed", "sqs-queue-created", "volume-attached")},
         "node-registered": ["NodeRegistered"],
         "node-registered-cloudtrail": ["NodeRegisteredInTrail"],
         "node-tags-changed": ["NodeDrifted"],

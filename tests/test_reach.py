@@ -143,6 +143,13 @@ def test_the_other_events_match_their_rule_if_it_is_in_reach(deployment, reach):
         assert matching(body | {"account": "999988887777"}) == [], body
 
 
+def test_each_sample_of_the_catalogue_matches_one_rule(deployment):
+    deployment.move_to("all")
+    matching = deployment.matcher()
+    for name in ("instance-launched", "instance-tags-changed", "sqs-queue-created", "volume-attached"):
+        assert len(matching(event(name))) == 1, name
+
+
 def test_no_rule_matches_a_failure_or_a_namesake(deployment):
     deployment.move_to("all")
     matching = deployment.matcher()

@@ -17,6 +17,7 @@ TOOLS = Path(os.environ.get("TAGWRIGHT_TOOLS", Path.home() / ".cache" / "tagwrig
 
 # ministack raises none of AWS's own events, so tests publish them, which it refuses unless told.
 # It has no hybrid nodes either. Given HYBRID_NODES_URL, it hands those calls on, after its own IAM check.
+# That check does not see which node or volume a tag call names, so it is told.
 LAUNCHER = """
 import functools, os, re, urllib.error, urllib.request
 from ministack import app
@@ -33,14 +34,16 @@ async def with_nodes(method, path, headers, body, query, own=ssm.handle_request)
         reply = refusal
     return reply.status, {"Content-Type": "application/x-amz-json-1.1"}, reply.read()
 
-def with_node_arns(service, method, path, headers, body, *rest, own=iam_actions.extract_resource_arn, **more):
-    node = re.search(rb'"ResourceId":"(mi-[0-9a-f]+)"', body or b"")
-    if node is None:
-        return own(service, method, path, headers, body, *rest, **more)
-    return f"arn:aws:ssm:{os.environ['AWS_REGION']}:{os.environ['MINISTACK_ACCOUNT_ID']}:managed-instance/{node[1].decode()}"
+def with_arns(service, method, path, headers, body, *rest, own=iam_actions.extract_resource_arn, **more):
+    region, account = rest[1:3]
+    if node := re.search(rb'"ResourceId":"(mi-[0-9a-f]+)"', body or b""):
+        return f"arn:aws:ssm:{region}:{account}:managed-instance/{node[1].decode()}"
+    if volume := re.search(rb"ResourceId.1=(vol-[0-9a-f]+)", body or b""):
+        return f"arn:aws:ec2:{region}:{account}:volume/{volume[1].decode()}"
+    return own(service, method, path, headers, body, *rest, **more)
 
+iam_actions.extract_resource_arn = with_arns
 if "HYBRID_NODES_URL" in os.environ:
-    iam_actions.extract_resource_arn = with_node_arns
     ssm.handle_request = with_nodes
 eventbridge._put_events = functools.partial(eventbridge._put_events, allow_aws_source=True)
 app.main()
