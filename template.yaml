@@ -521,6 +521,7 @@ Resources:
                 ["tagwright", "Skipped", "FunctionName", "${Function}"]]}},
             {"type": "metric", "width": 12, "properties": {
               "title": "Drift and the table", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+                ["tagwright", "Noncompliant", "FunctionName", "${Function}"],
                 ["tagwright", "DriftRepaired", "FunctionName", "${Function}"],
                 ["tagwright", "InvalidTable", "FunctionName", "${Function}"],
                 ["tagwright", "RegistrationWithoutId", "FunctionName", "${Function}"]]}},

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 
-use super::{Job, Work};
+use super::{Job, Turn, Work};
 use crate::calls::Deadline;
 use crate::log;
 use crate::model::{Outcome, Report, Status};
@@ -40,9 +40,15 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn add(&mut self, invocation: &Invocation, job: Option<&Job>, dry_run: bool, outcome: Outcome) {
+    pub fn add(&mut self, invocation: &Invocation, job: Option<&Job>, dry_run: bool, mut outcome: Outcome) {
         (invocation.watch)(Progress::Reported { outcome: &outcome, work: job.map(|job| &job.work), dry_run });
-        if let Some(Job { origin, .. }) = job {
+        let assessment = outcome.assessment.take();
+        if let Some(Job { origin, turn, .. }) = job {
+            let is_applied = !dry_run && outcome.status != Status::Failed;
+            if (origin.is_sweep || *turn == Turn::Sweep) && assessment.is_some_and(|each| each.breaks_tags(is_applied))
+            {
+                self.report.signals.noncompliant += 1;
+            }
             if outcome.status == Status::Failed {
                 self.failed.insert(origin.item);
             }

@@ -34,6 +34,8 @@ pub struct Origin {
     pub trigger: String,
     pub cause: Cause,
     pub dry_run: bool,
+    /// The payload asks for a sweep. On a queue, a job's turn says so instead.
+    pub is_sweep: bool,
     /// The index of the payload or message in its batch.
     pub item: usize,
 }

@@ -42,7 +42,8 @@ impl Message {
     /// A version 1 message is for the place whose queue it is on.
     pub fn into_job(self, place: &Rc<Place>, item: usize) -> Result<Job, String> {
         let work = self.read_work(place)?;
-        let origin = Rc::new(Origin { trigger: self.trigger, cause: self.cause, dry_run: self.dry_run, item });
+        let origin =
+            Rc::new(Origin { trigger: self.trigger, cause: self.cause, dry_run: self.dry_run, is_sweep: false, item });
         let turn = if self.attempt == 0 { Turn::Sweep } else { Turn::FollowUp(self.attempt) };
         Ok(Job { origin, place: place.clone(), turn, rules_version: self.rules_version, work })
     }

@@ -15,6 +15,7 @@ pub fn emit(function_name: &str, report: &Report) {
         ("DriftRepaired", signals.drift_repaired),
         ("InvalidTable", signals.invalid_table.into()),
         ("RegistrationWithoutId", signals.creations_without_id),
+        ("Noncompliant", signals.noncompliant),
     ];
     let counts = BY_STATUS.into_iter().zip(Status::ALL.map(|status| report.count(status))).chain(others);
     let mut line: Map<_, _> =

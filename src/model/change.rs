@@ -56,6 +56,43 @@ pub struct Change {
     /// The change starts or widens the deletion of objects or snapshots.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deletes_data: bool,
+    #[serde(skip)]
+    pub effect: Effect,
+}
+
+/// What a change of a tag means for people's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Plain,
+    /// The value lives on, spelt anew or under another key.
+    Renames,
+    /// It overwrites or removes a value that tagwright did not write.
+    DisplacesTheirs,
+    /// It is the marker's.
+    Bookkeeping,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct TagCounts {
+    pub added: usize,
+    pub overwritten: usize,
+    pub removed: usize,
+}
+
+impl TagCounts {
+    pub fn add(&mut self, change: &Change) {
+        if change.is_of_tag() && change.effect != Effect::Bookkeeping {
+            self.add_whatever_it_sets(change);
+        }
+    }
+
+    pub fn add_whatever_it_sets(&mut self, change: &Change) {
+        match (&change.before, &change.after) {
+            (Side::Absent, _) => self.added += 1,
+            (_, Side::Absent) => self.removed += 1,
+            _ => self.overwritten += 1,
+        }
+    }
 }
 
 /// `+`, `-`, `~` or a space, and the text.
@@ -64,7 +101,15 @@ pub type DiffLine = (char, String);
 impl Change {
     pub fn of_tag(key: &str, sides: [Option<&String>; 2], rule: Option<&Rc<str>>) -> Self {
         let [before, after] = sides.map(|value| value.cloned().map_or(Side::Absent, Side::Text));
-        Self { subject: TAG, key: key.into(), before, after, rule: rule.cloned(), deletes_data: false }
+        Self {
+            subject: TAG,
+            key: key.into(),
+            before,
+            after,
+            rule: rule.cloned(),
+            deletes_data: false,
+            effect: Effect::Plain,
+        }
     }
 
     pub fn of<T>(subject: &'static str, key: &str, sides: [Option<Rc<T>>; 2], rule: Option<&Rc<str>>) -> Self
@@ -72,7 +117,15 @@ impl Change {
         T: Setting + 'static,
     {
         let [before, after] = sides.map(|side| side.map_or(Side::Absent, |setting| Side::Whole(setting)));
-        Self { subject, key: key.into(), before, after, rule: rule.cloned(), deletes_data: false }
+        Self {
+            subject,
+            key: key.into(),
+            before,
+            after,
+            rule: rule.cloned(),
+            deletes_data: false,
+            effect: Effect::Plain,
+        }
     }
 
     pub fn is_of_tag(&self) -> bool {

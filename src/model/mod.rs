@@ -4,6 +4,7 @@
 pub mod shapes;
 
 pub mod arn;
+pub mod assessment;
 pub mod change;
 pub mod identity;
 pub mod note;
@@ -15,4 +16,4 @@ pub mod tags;
 pub mod target;
 
 #[rustfmt::skip]
-pub use {arn::*, change::*, note::*, owner::*, place::*, report::*, taggable::*, tags::*, target::*};
+pub use {arn::*, assessment::*, change::*, note::*, owner::*, place::*, report::*, taggable::*, tags::*, target::*};

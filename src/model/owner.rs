@@ -24,6 +24,12 @@ impl Owner {
         format!("{self}:policy")
     }
 
+    /// Whether this is any of the keys above, in any case.
+    pub fn is_own_key(&self, key: &str) -> bool {
+        self.is_ignore_key(key)
+            || [self.marker_key(), self.policy_key()].iter().any(|own| own.eq_ignore_ascii_case(key))
+    }
+
     /// The ID in S3 of the table's lifecycle rule `id`.
     pub fn rule_id(&self, id: &str) -> String {
         format!("{self}:{id}")

@@ -6,7 +6,7 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, json};
 
-use super::{Change, Note, Place, Urgency};
+use super::{Assessment, Change, Note, Place, TagCounts, Urgency};
 use crate::log;
 
 /// In order of precedence: a resource has the first that holds.
@@ -48,12 +48,15 @@ pub struct Outcome {
     pub status: Status,
     pub changes: Vec<Change>,
     pub notes: Vec<Note>,
+    /// Only on its way to the report, which does not keep it.
+    #[serde(skip)]
+    pub assessment: Option<Box<Assessment>>,
 }
 
 impl Outcome {
     pub fn new(place: &Rc<Place>, (kind, id): (&'static str, &str), changes: Vec<Change>, notes: Vec<Note>) -> Self {
         let status = status_of(&changes, &notes);
-        Self { place: place.clone(), kind, id: id.into(), status, changes, notes }
+        Self { place: place.clone(), kind, id: id.into(), status, changes, notes, assessment: None }
     }
 
     pub fn noted(place: &Rc<Place>, subject: (&'static str, &str), note: impl Into<Note>) -> Self {
@@ -99,6 +102,9 @@ pub struct Report {
     pub resources: Vec<Outcome>,
     /// The status of each resource that did not fit, and whether it was undecided.
     pub omitted: Vec<(Status, bool)>,
+    pub omitted_tags: TagCounts,
+    /// In a plan of the whole region, the rules that no resource matched.
+    pub unmatched_rules: Vec<Rc<str>>,
     pub signals: Signals,
     /// For an SQS batch, the ids of the items to deliver again.
     pub failed_items: Option<Vec<String>>,
@@ -110,6 +116,8 @@ pub struct Signals {
     pub drift_repaired: usize,
     pub invalid_table: bool,
     pub creations_without_id: usize,
+    /// The resources that a sweep leaves in breach of `require_tags`.
+    pub noncompliant: usize,
 }
 
 fn standing(outcome: &Outcome) -> (Status, bool) {
@@ -130,6 +138,16 @@ impl Report {
         self.standings().filter(|(_, undecided)| *undecided).count()
     }
 
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.resources.iter().flat_map(|outcome| &outcome.changes)
+    }
+
+    pub fn tag_counts(&self) -> TagCounts {
+        let mut counts = self.omitted_tags;
+        self.changes().for_each(|change| counts.add(change));
+        counts
+    }
+
     /// Leaves out the least urgent resources until the rest fit in this many bytes. They still count.
     pub fn shorten(&mut self, room: usize) {
         self.resources.sort_by_key(|outcome| outcome.status);
@@ -138,7 +156,10 @@ impl Report {
             used += log::size(outcome) + 1;
             used > room
         });
-        self.omitted.extend(dropped.map(|outcome| standing(&outcome)));
+        for outcome in dropped {
+            outcome.changes.iter().for_each(|change| self.omitted_tags.add(change));
+            self.omitted.push(standing(&outcome));
+        }
     }
 
     /// Names each failed resource with its call and cause, if any failed.
@@ -169,7 +190,11 @@ impl Serialize for Report {
         map.serialize_entry("dry_run", &self.dry_run)?;
         map.serialize_entry("rules_version", &self.rules_version)?;
         map.serialize_entry("summary", &summary)?;
+        map.serialize_entry("tag_changes", &self.tag_counts())?;
         map.serialize_entry("resources", &self.resources)?;
+        if !self.unmatched_rules.is_empty() {
+            map.serialize_entry("unmatched_rules", &self.unmatched_rules)?;
+        }
         if !self.omitted.is_empty() {
             map.serialize_entry("resources_omitted", &self.omitted.len())?;
         }

@@ -53,6 +53,38 @@ pub fn is_reserved(key: &str) -> bool {
     key.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("aws:"))
 }
 
+/// Whether a controller reads or rewrites a key that is spelt like this.
+pub fn is_a_controllers(key: &str) -> bool {
+    const LEADS: [&str; 6] =
+        ["kubernetes.io/", "k8s.io/", "eks:", "karpenter.sh/", "ebs.csi.aws.com/", "elasticbeanstalk:"];
+    let key = key.to_ascii_lowercase();
+    LEADS.iter().any(|lead| key.starts_with(lead))
+        || key.contains(".k8s.aws/")
+        || ["amazonecsmanaged", "dlm:managed"].contains(&&*key)
+}
+
+/// Equal for the texts that `same_letters` takes for the same.
+pub fn folded(text: &str) -> String {
+    text.chars().flat_map(char::to_lowercase).collect()
+}
+
+pub fn same_letters(one: &str, other: &str) -> bool {
+    if one.is_ascii() && other.is_ascii() { one.eq_ignore_ascii_case(other) } else { folded(one) == folded(other) }
+}
+
+/// The tag that was probably meant as this key: it differs in case or punctuation, or by one slip in a longer word.
+pub fn near_key<'a>(wanted: &str, tags: &'a Tags) -> Option<(&'a String, &'a String)> {
+    let letters = |text: &str| folded(text).replace(|c: char| !c.is_alphanumeric(), "");
+    let wanted = letters(wanted);
+    let slips = usize::from(wanted.len() > 4);
+    let distance = |key: &str| {
+        let key = letters(key);
+        (key.len().abs_diff(wanted.len()) <= 2).then(|| strsim::osa_distance(&key, &wanted))
+    };
+    let near = tags.iter().filter_map(|tag| Some((distance(tag.0).filter(|distance| *distance <= slips)?, tag)));
+    near.min().map(|(_, tag)| tag)
+}
+
 /// AWS means Unicode's categories L and N; `char::is_alphanumeric` would admit some combining marks too.
 fn is_common(c: char) -> bool {
     if c.is_ascii() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -18,6 +19,8 @@ pub struct AccountFile {
     pub version: document::Version1,
     pub account_id: String,
     pub region: String,
+    /// An audit judges the age of snapshots as of this time, or else as of now.
+    pub captured_at: Option<DateTime<Utc>>,
     pub dlm_role_arn: Option<String>,
     #[serde(default)]
     pub buckets: BTreeMap<String, BucketState>,
@@ -40,6 +43,7 @@ pub struct AccountFile {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Additions {
+    captured_at: Option<DateTime<Utc>>,
     buckets: BTreeMap<String, BucketState>,
     managed_instances: BTreeMap<NodeId, NodeState>,
     activations: BTreeMap<String, Activation>,
@@ -50,6 +54,7 @@ pub struct Additions {
 
 impl AccountFile {
     pub fn add(&mut self, more: Additions) {
+        self.captured_at = more.captured_at.or(self.captured_at);
         self.buckets.extend(more.buckets);
         self.managed_instances.extend(more.managed_instances);
         self.activations.extend(more.activations);
@@ -67,9 +72,10 @@ impl AccountFile {
         }
     }
 
-    pub fn policy_tags(&self, owner: &Owner, name: &str) -> Option<&Tags> {
-        let mut policies = self.snapshot_policies.values().map(|policy| &policy.tags);
-        policies.find(|tags| tags.get(&owner.policy_key()).is_some_and(|own| own == name))
+    pub fn policy(&self, owner: &Owner, name: &str) -> Option<&Policy> {
+        self.snapshot_policies
+            .values()
+            .find(|policy| policy.tags.get(&owner.policy_key()).is_some_and(|own| own == name))
     }
 
     pub fn parse(text: &str) -> Result<Self, Diagnostics> {

@@ -13,7 +13,7 @@ use futures_util::{StreamExt, stream};
 use tokio::time::Instant;
 use write::{Next, Writer};
 
-use crate::model::{Change, Note, Outcome, Side};
+use crate::model::{Assessment, Change, Note, Outcome, Side};
 
 /// For one resource. The most urgent are kept.
 const MAX_NOTES: usize = 100;
@@ -34,9 +34,11 @@ pub async fn reconcile<K: Kind>(
         };
         let each = stream::iter(tasks.iter().zip(observed)).map(|(task, seen)| async move {
             let mut writer = Writer::new(kind, survey.context, port, &task.target.id, read_at);
-            let notes = settle(kind, survey, task, seen, &mut writer).await.unwrap_or_else(|note| vec![note]);
+            let mut assessment = None;
+            let settled = settle(kind, survey, task, seen, &mut writer, &mut assessment).await;
             survey.supervisor.advance();
-            outcome(survey, (kind.spec().word, &task.target.id), writer.made, notes)
+            let notes = settled.unwrap_or_else(|note| vec![note]);
+            Outcome { assessment, ..outcome(survey, (kind.spec().word, &task.target.id), writer.made, notes) }
         });
         each.buffered(at_once).collect::<Vec<_>>().await
     });
@@ -49,6 +51,7 @@ async fn settle<K: Kind>(
     task: &Task<'_>,
     seen: Result<K::Seen, Note>,
     writer: &mut Writer<'_, K>,
+    assessment: &mut Option<Box<Assessment>>,
 ) -> Result<Vec<Note>, Note> {
     let mut seen = if survey.supervisor.is_stopped() { Err(Note::Interrupted) } else { seen }?;
     loop {
@@ -57,6 +60,7 @@ async fn settle<K: Kind>(
             seen = kind.observe_again(survey, task, seen, Look::Closer(plan.wants)).await?;
             continue;
         }
+        *assessment = plan.assessment.take();
         if let Some(approval) = task.approval {
             plan = approval.filter(survey.context, (kind.spec().word, &task.target.id), plan);
         }

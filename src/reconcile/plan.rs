@@ -1,13 +1,14 @@
 //! A plan for one resource: its writes as data, with their order and what to do when one cannot be made.
 
-use crate::model::{Change, Note, TagLimits};
-use crate::rules::{BACKUPS, Backups, Subject, TagPlan, TagWrite};
+use crate::model::{Assessment, Change, Note, Side, TagLimits};
+use crate::rules::{BACKUPS, Backups, Evaluation, Resource, Subject, TagPlan, TagRules, TagWrite, Terms};
 
 pub struct Plan<W> {
     pub steps: Vec<Step<W>>,
     pub notes: Vec<Note>,
     /// Facts that are too dear to read for every resource, and that this one turns out to need.
     pub wants: Vec<&'static str>,
+    pub assessment: Option<Box<Assessment>>,
 }
 
 /// One call.
@@ -44,7 +45,7 @@ impl<W> Step<W> {
 
 impl<W> Plan<W> {
     pub fn of_notes(notes: Vec<Note>) -> Self {
-        Self { steps: Vec::new(), notes, wants: Vec::new() }
+        Self { steps: Vec::new(), notes, wants: Vec::new(), assessment: None }
     }
 
     /// Adds the steps that carry out a tag plan. False if the tags do not fit, which a note then says.
@@ -76,6 +77,21 @@ impl<W> Plan<W> {
         let is_whole = holds.is_empty();
         self.notes.extend(holds);
         is_whole
+    }
+
+    /// Once the steps for the tags are in, since they say what `apply` would mend.
+    pub fn assess(&mut self, terms: &Terms, rules: &TagRules, evaluation: &Evaluation, resource: &impl Resource) {
+        let after = || {
+            let mut tags = evaluation.current.clone();
+            for change in self.changes().filter(|change| change.is_of_tag() && !terms.dry_run) {
+                match &change.after {
+                    Side::Text(value) => tags.insert(change.key.clone(), value.clone()),
+                    _ => tags.remove(&change.key),
+                };
+            }
+            tags
+        };
+        self.assessment = Some(evaluation.assess(rules, resource, after).into());
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Change> {

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Fact, Facts, Form, Gap, Input, Known, Lacking, Ownership, Resource, Rule, Source, TagAction, TagRules, Template,
-    Verdict, own_fact,
+    Fact, Facts, Form, Gap, Input, Known, Lacking, Move, Ownership, Resource, Respelt, Rule, Source, Spelling,
+    TagAction, TagRules, Template, Verdict, own_fact,
 };
+use crate::document::quoted;
 use crate::model::{Note, Tags};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub enum Decision {
     Enforce(String),
     /// The value that it has, or gets if it has none. Either way it belongs to people.
     Offer(String),
+    /// What a rename makes of it. It belongs to people.
+    Renamed(String),
     Remove,
     /// Stays as it is, and later rules see it so.
     Leave,
@@ -36,6 +39,13 @@ pub struct Evaluation<'a> {
     /// The index of each rule that matches or may match, for what its kind gives besides tags.
     pub in_play: Vec<(usize, Standing)>,
     pub notes: Vec<Note>,
+    /// By the key that is renamed to.
+    pub moves: BTreeMap<&'a str, Move<'a>>,
+    pub(super) spellings: BTreeMap<&'a str, Spelling<'a>>,
+    /// The keys to which an undecided rename may yet bring a value, so that no default may take its place.
+    awaited: BTreeSet<&'a str>,
+    /// A rule needs the parent, and there is none.
+    pub lacks_parent: bool,
 }
 
 /// The resource as a rule sees it: with its tags as they will be.
@@ -62,31 +72,28 @@ impl<F> View<'_, '_, F> {
     /// Saving the tag can change the fact, so a rule must see the value that is coming.
     fn following<'s>(&'s self, key: &str, own: Known<'s>) -> Known<'s> {
         let decision = self.so_far.tags.get(key).map(|(decision, _)| decision);
-        let is_given = matches!(decision, Some(Decision::Enforce(_) | Decision::Offer(_) | Decision::Undecided));
+        let is_given = decision.is_some_and(|decision| !matches!(decision, Decision::Remove | Decision::Leave));
         let stays_ours = self.so_far.ours.contains(key) && self.tag(key) != Known::Absent;
         if is_given || stays_ours || own == Known::Absent { self.tag(key) } else { own }
     }
 
     fn tag(&self, key: &str) -> Known<'_> {
-        let current = || self.so_far.current.get(key).map(String::as_str).into();
         match self.so_far.tags.get(key) {
-            Some((Decision::Enforce(value) | Decision::Offer(value), _)) => Known::Is(value),
-            Some((Decision::Remove, _)) => Known::Absent,
-            Some((Decision::Leave, _)) => current(),
             Some((Decision::Undecided, _)) => {
                 Known::Unknown(Gap::Lasting("depends on an earlier rule that is undecided"))
             }
-            None if self.so_far.ours.contains(key) => Known::Absent,
-            None => current(),
+            _ => self.so_far.coming(key).into(),
         }
     }
 }
 
 impl<'a> Evaluation<'a> {
     pub fn of(rules: &'a TagRules, resource: &impl Resource, current: &'a Tags, ownership: Ownership) -> Self {
+        let ownership = if rules.only_requires { ownership.set_aside() } else { ownership };
         let ours =
             current.iter().filter(|(key, value)| ownership.claims(key, value)).map(|(key, _)| key.as_str()).collect();
-        let mut all = Self { current, ours, ownership, tags: BTreeMap::new(), in_play: Vec::new(), notes: Vec::new() };
+        let (tags, in_play, notes, moves, spellings, awaited, lacks_parent) = Default::default();
+        let mut all = Self { current, ours, ownership, tags, in_play, notes, moves, spellings, awaited, lacks_parent };
         for (index, rule) in rules.list.iter().enumerate() {
             match rule.matcher.verdict(&all.view(resource)) {
                 Verdict::Matched => {
@@ -94,17 +101,35 @@ impl<'a> Evaluation<'a> {
                     all.in_play.push((index, if rule.dry_run { Standing::Dry } else { Standing::Live }));
                 }
                 Verdict::Undecided(source, gap) => {
-                    let standing =
-                        if matches!(gap, Gap::Moot(_)) { "leaves its keys as they are" } else { "is undecided" };
+                    let is_moot = matches!(gap, Gap::Moot(_));
+                    let standing = if is_moot { "leaves its keys as they are" } else { "is undecided" };
                     all.notes.push(gap_note(gap, format!("rule {} {standing}: {source}", rule.name)));
-                    all.suspend(rule, matches!(gap, Gap::Moot(_)));
+                    all.lacks_parent |= is_moot;
+                    all.suspend(rule, is_moot);
                     all.in_play.push((index, Standing::Undecided));
                 }
                 Verdict::Missed(_) | Verdict::Excluded(_) if rule.dry_run => all.spare(rule, rules),
-                Verdict::Missed(_) | Verdict::Excluded(_) => {}
+                Verdict::Missed(_) | Verdict::Excluded(_) => continue,
+            }
+            rule.tags.iter().for_each(|(key, _)| all.respell(key));
+        }
+        for (key, movement) in &all.moves {
+            if let Move::Conflict { tags, rule } = movement {
+                let text = format!("rule {} renames nothing to {key}, because the values differ: {tags}", rule.name);
+                all.notes.push(Note::Info(text));
             }
         }
         all
+    }
+
+    /// The value that the key will have, as far as the rules have come. None also if that is undecided.
+    pub fn coming(&self, key: &str) -> Option<&str> {
+        match self.tags.get(key).map(|(decision, _)| decision) {
+            Some(Decision::Enforce(value) | Decision::Offer(value) | Decision::Renamed(value)) => Some(value),
+            Some(Decision::Remove | Decision::Undecided) => None,
+            None if self.ours.contains(key) => None,
+            Some(Decision::Leave) | None => self.current.get(key).map(String::as_str),
+        }
     }
 
     /// Whatever a rule reads is final by its turn, so this is also what each rule saw.
@@ -114,27 +139,29 @@ impl<'a> Evaluation<'a> {
 
     fn apply<F: Resource>(&mut self, rule: &'a Rule, resource: &F) {
         let captures = rule.matcher.captures(&self.view(resource));
+        if rule.dry_run {
+            let rehearsed = self.rehearse_renames(rule).into_iter().flat_map(|(_, respelt)| respelt.decisions);
+            rehearsed.for_each(|(key, decision, _)| self.tell_of_dry(rule, key, &decision));
+        } else {
+            self.rename(rule);
+        }
         for (key, action) in &rule.tags {
-            let present = self.current.get(key);
+            if self.has_no_use_for(key, action) {
+                continue;
+            }
             let render =
                 |template: &'a Template| template.render(&captures, &self.view(resource), resource.characters());
-            let decision = match (action, present) {
+            let decision = match (action, self.current.get(key)) {
                 (TagAction::Remove, _) => Ok(Decision::Remove),
                 (TagAction::IfMissing(_), Some(value)) => Ok(Decision::Offer(value.clone())),
                 (TagAction::IfMissing(template), None) => render(template).map(Decision::Offer),
                 (TagAction::Enforce(template), _) => render(template).map(Decision::Enforce),
             };
             let decision = decision.unwrap_or_else(|lacking| self.hold_back(rule, key, lacking));
-            if !rule.dry_run {
+            if rule.dry_run {
+                self.tell_of_dry(rule, key, &decision);
+            } else {
                 self.tags.insert(key, (decision, rule));
-                continue;
-            }
-            match decision {
-                Decision::Enforce(value) | Decision::Offer(value) if present != Some(&value) => {
-                    self.notes.push(rule.dry_note(&format!("set {key} = {value}")));
-                }
-                Decision::Remove if present.is_some() => self.notes.push(rule.dry_note(&format!("remove {key}"))),
-                _ => {}
             }
         }
         if rule.dry_run {
@@ -142,14 +169,38 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    fn hold_back(&mut self, rule: &Rule, key: &str, Lacking { input, gap }: Lacking) -> Decision {
-        let text = format!("rule {} leaves {key} as it is: {input}", rule.name);
-        let at_creation = matches!(input, Input::Source(Source::Fact(fact)) if fact.form == Form::AtCreation);
-        let (note, decision) = match gap {
-            Some(gap @ Gap::Moot(_)) => (gap_note(gap, text), Decision::Leave),
-            Some(gap) => (gap_note(gap, text), Decision::Undecided),
-            None if at_creation => (Note::Info(text + " comes only with a creation event"), Decision::Leave),
-            None => (Note::Info(text + " has no value here"), Decision::Leave),
+    /// A default is not for a key that a rename gives a value, or may.
+    fn has_no_use_for(&self, key: &str, action: &TagAction) -> bool {
+        let is_renamed = || matches!(self.tags.get(key), Some((Decision::Renamed(_), _)));
+        matches!(action, TagAction::IfMissing(_)) && (self.awaited.contains(key) || is_renamed())
+    }
+
+    fn tell_of_dry(&mut self, rule: &Rule, key: &str, decision: &Decision) {
+        let present = self.current.get(key);
+        match decision {
+            Decision::Enforce(value) | Decision::Offer(value) | Decision::Renamed(value) if present != Some(value) => {
+                self.notes.push(rule.dry_note(&format!("set {key} = {value}")));
+            }
+            Decision::Remove if present.is_some() => self.notes.push(rule.dry_note(&format!("remove {key}"))),
+            _ => {}
+        }
+    }
+
+    fn hold_back(&mut self, rule: &Rule, key: &str, lacking: Lacking) -> Decision {
+        let lead = format!("rule {} leaves {key} as it is:", rule.name);
+        let (note, decision) = match lacking {
+            Lacking::Unknown(input, gap @ Gap::Moot(_)) => {
+                self.lacks_parent = true;
+                (gap_note(gap, format!("{lead} {input}")), Decision::Leave)
+            }
+            Lacking::Unknown(input, gap) => (gap_note(gap, format!("{lead} {input}")), Decision::Undecided),
+            Lacking::Absent(Input::Source(Source::Fact(fact))) if fact.form == Form::AtCreation => {
+                (Note::Info(format!("{lead} {} comes only with a creation event", fact.name)), Decision::Leave)
+            }
+            Lacking::Absent(input) => (Note::Info(format!("{lead} {input} has no value here")), Decision::Leave),
+            Lacking::Entry(lookup, text) => {
+                (Note::Info(format!("{lead} the lookup {lookup} has no entry for {}", quoted(&text))), Decision::Leave)
+            }
         };
         self.notes.push(note);
         decision
@@ -158,15 +209,27 @@ impl<'a> Evaluation<'a> {
     /// Leaves all that a rule gives as it is: neither added nor pruned. Unless that `is_final`, the right values
     /// are not known.
     fn suspend(&mut self, rule: &'a Rule, is_final: bool) {
+        let is_final = is_final || rule.dry_run;
+        for (renamed, Respelt { decisions, .. }) in self.rehearse_renames(rule) {
+            for (key, ..) in decisions {
+                if is_final {
+                    self.tags.entry(key).or_insert((Decision::Leave, rule));
+                } else {
+                    self.tags.extend([renamed, key].map(|key| (key, (Decision::Undecided, rule))));
+                    self.awaited.insert(renamed);
+                }
+            }
+            self.respell(renamed);
+        }
         for (key, action) in &rule.tags {
+            if self.has_no_use_for(key, action) {
+                continue;
+            }
             let settled = matches!(action, TagAction::IfMissing(_))
                 && self.current.contains_key(key)
                 && !self.ours.contains(key.as_str())
                 && !self.tags.contains_key(key.as_str());
-            self.tags.insert(
-                key,
-                (if is_final || rule.dry_run || settled { Decision::Leave } else { Decision::Undecided }, rule),
-            );
+            self.tags.insert(key, (if is_final || settled { Decision::Leave } else { Decision::Undecided }, rule));
         }
     }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Condition, Decision, Evaluation, Facts, Known, Matcher, Resource, TagRules, Verdict};
 use crate::document::quoted;
-use crate::model::{Owner, tags};
+use crate::model::{Check, Owner, Tags, tags};
 
 /// A rule, a tag or a setting, with a word for how it stands and the reason.
 #[derive(Serialize)]
@@ -15,6 +15,8 @@ pub struct Row {
     pub state: &'static str,
     pub detail: String,
 }
+
+pub const NO_MATCH: &str = "no match";
 
 /// Rows under lower-case titles.
 pub type Explanation = Vec<(&'static str, Vec<Row>)>;
@@ -32,7 +34,19 @@ pub fn explain(owner: &Owner, rules: &TagRules, evaluation: &Evaluation, resourc
                 .collect(),
         ),
         ("tags", keys.into_iter().map(|key| tag_row(owner, evaluation, key)).collect()),
+        (
+            "requirements",
+            evaluation.assess(rules, resource, Tags::new).checks.into_iter().filter_map(check_row).collect(),
+        ),
     ]
+}
+
+fn check_row(Check { rule, subject, breach }: Check) -> Option<Row> {
+    let (name, rule) = (subject.key()?.into(), rule?);
+    Some(match breach {
+        Some(breach) => Row { name, state: breach.problem.word(), detail: format!("rule {rule}: {}", breach.detail) },
+        None => Row { name, state: "met", detail: format!("rule {rule}") },
+    })
 }
 
 pub fn rule_row(name: &str, matcher: &Matcher, dry_run: bool, facts: &impl Facts) -> Row {
@@ -47,7 +61,7 @@ pub fn rule_row(name: &str, matcher: &Matcher, dry_run: bool, facts: &impl Facts
         Verdict::Missed(condition) => {
             let wanted: Vec<_> = condition.any.iter().take(5).map(|pattern| quoted(&pattern.to_string())).collect();
             let more = if condition.any.len() > wanted.len() { " or another" } else { "" };
-            ("no match", format!("{}, not {}{more}", is(condition), wanted.join(" or ")))
+            (NO_MATCH, format!("{}, not {}{more}", is(condition), wanted.join(" or ")))
         }
         Verdict::Excluded(conditions) => ("excluded", all(conditions)),
         Verdict::Undecided(source, gap) => ("undecided", format!("{source} {}", gap.reason())),
@@ -73,6 +87,10 @@ fn tag_row(owner: &Owner, evaluation: &Evaluation, key: &str) -> Row {
             format!("rule {} adds {} once", rule.name, quoted(wanted))
         }
         Some((Decision::Offer(_), rule)) => format!("rule {} writes it only when it is missing", rule.name),
+        Some((Decision::Renamed(wanted), rule)) => format!("rule {} renames to {}", rule.name, quoted(wanted)),
+        Some((Decision::Remove, rule)) if rule.renames.keys.iter().any(|rename| rename.moves(key)) => {
+            format!("rule {} moves its value to another key", rule.name)
+        }
         Some((Decision::Remove, rule)) => format!("rule {} removes it", rule.name),
         Some((Decision::Leave | Decision::Undecided, rule)) => format!("rule {} leaves it as it is", rule.name),
         None if marker => "the marker, which records the keys that tagwright added".into(),

@@ -23,6 +23,10 @@ pub enum Shape {
     Tags,
     /// Tags in which a key may have several values.
     TagPairs,
+    /// For each key, patterns as in `match`.
+    TagPatterns,
+    /// Named maps of text to text.
+    Lookups,
     Match(fn() -> Vocabulary),
     Block(&'static Block),
     List(&'static Shape),
@@ -45,8 +49,32 @@ pub const DRY_RULE: Field = may("dry_run", Boolean, "Report what this rule would
 pub const TAGS: Field = may("tags", Tags, "Tags to enforce. Values may hold ${fact}.");
 pub const IF_MISSING: Field = may("tags_if_missing", Tags, "Tags written when absent, then left to people.");
 pub const REMOVE_TAGS: Field = may("remove_tags", List(&Text), "Exact keys to remove, whoever added them.");
+pub const RENAME_TAGS: Field =
+    may("rename_tags", List(&Shape::Block(&KEY_RENAME)), "Moves values from other spellings of a key.");
+pub const RENAME_VALUES: Field =
+    may("rename_values", List(&Shape::Block(&VALUE_RENAME)), "Gives a tag's value one spelling.");
+pub const REQUIRE_TAGS: Field =
+    may("require_tags", Shape::TagPatterns, "What `audit` requires of each key's value. Writes nothing.");
 pub const MATCH: &str = "Facts that must all hold. With none, the rule covers everything of its kind.";
 pub const EXCLUDE: &str = "Sets of facts; a resource that fits any set is left out.";
+
+const KEY_RENAME: Block = Block {
+    name: "rename of a key",
+    fields: &[
+        may("from", List(&Text), "The old keys, in any case. `to` in another case is always one."),
+        must("to", Text, "The new key."),
+        may("keep_old", Boolean, "Only copy the value, and leave the old keys."),
+    ],
+};
+
+const VALUE_RENAME: Block = Block {
+    name: "rename of a value",
+    fields: &[
+        must("tag", Text, "The key, after any rename."),
+        may("from", List(&Text), "The old values, in any case and with any outer spaces. `to` so spelt is always one."),
+        must("to", Text, "The new value."),
+    ],
+};
 
 pub static REGEX: Block = Block {
     name: "regex",

@@ -40,6 +40,11 @@ impl Ownership {
         }
     }
 
+    /// Claims nothing, and leaves the marker as it is.
+    pub fn set_aside(self) -> Self {
+        Self { entries: Vec::new(), marker_key: None, from_the_future: false, ..self }
+    }
+
     /// Whether tagwright added this key and wrote this value.
     pub fn claims(&self, key: &str, value: &str) -> bool {
         if self.entries.is_empty() {

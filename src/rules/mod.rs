@@ -1,6 +1,7 @@
 //! The rule language: reading, matching, templates and the planning of tags. It knows no kind of resource.
 
 pub mod backups;
+pub mod dictionary;
 pub mod evaluate;
 pub mod explain;
 pub mod facts;
@@ -9,13 +10,17 @@ pub mod marker;
 pub mod matching;
 pub mod pass;
 pub mod pattern;
+mod read_renames;
 pub mod reader;
+pub mod renames;
+pub mod requirements;
 pub mod rule;
 pub mod schema;
 pub mod selectors;
+mod settling;
 pub mod tag_plan;
 pub mod tag_rules;
 pub mod template;
 
 #[rustfmt::skip]
-pub use {backups::*, evaluate::*, explain::*, facts::*, grammar::*, marker::*, matching::*, pass::*, pattern::*, reader::*, rule::*, selectors::*, tag_plan::*, template::*};
+pub use {backups::*, dictionary::*, evaluate::*, explain::*, facts::*, grammar::*, marker::*, matching::*, pass::*, pattern::*, reader::*, renames::*, requirements::*, rule::*, selectors::*, tag_plan::*, template::*};

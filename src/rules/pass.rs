@@ -1,16 +1,11 @@
-//! Joins rules into the one pass over a type of resource, and proves that it settles.
+//! Joins rules into the one pass over a type of resource.
 
 use std::cell::RefCell;
-use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::{Fact, Form, Named, Reader, Resource, Rule, Source, TagAction, TagRules, Terms, Vocabulary, only_dry};
-use crate::document::quoted;
+use super::{Named, Reader, Resource, Rule, Source, TagAction, TagRules, Terms, Vocabulary, only_dry};
 use crate::model::tags;
-
-const TWO_PUSHES: &str =
-    "to keep the value, push a table that copies it with `tags_if_missing`, and then one that only removes the old key";
 
 /// The rules of `resources`, each with the types that it names.
 #[derive(Default)]
@@ -61,11 +56,14 @@ impl Reader<'_> {
         let (vocabulary, prune) = (R::vocabulary(), given.terms.prune);
         let blocks = given.own.unwrap_or_default();
         let own: Vec<_> = blocks.iter().map(|block| Rc::new(self.tag_rule(block, &vocabulary, prune))).collect();
-        let rules = self.pass([given.shared.naming(type_name), own.clone()].concat(), &vocabulary, prune);
+        let mut rules = self.pass([given.shared.naming(type_name), own.clone()].concat(), &vocabulary, prune);
+        // An empty section is there to prune.
+        rules.only_requires &= given.own.is_none_or(|own| !own.is_empty()) && !(0..own.len()).any(&gives_more);
         // After an error, what a rule gives may only have been unreadable.
         if self.found.errors_raised() == 0 {
-            for (_, idle) in own.iter().enumerate().filter(|(index, rule)| rule.tags.is_empty() && !gives_more(*index))
-            {
+            let is_idle =
+                |index, rule: &Rule| !rule.changes_tags() && rule.requirements.is_empty() && !gives_more(index);
+            for (_, idle) in own.iter().enumerate().filter(|(index, rule)| is_idle(*index, rule)) {
                 let mend = "give it `tags` or the like, at the same indentation as its name";
                 self.found.warn(idle.span, "this rule does nothing", mend);
             }
@@ -74,12 +72,13 @@ impl Reader<'_> {
     }
 
     fn pass(&mut self, list: Vec<Rc<Rule>>, vocabulary: &Vocabulary, prune: bool) -> TagRules {
+        self.check_renames(&list);
         self.check_order(&list, vocabulary);
         if self.found.errors_raised() == 0 {
             self.warn_of_too_many_tags(&list, prune);
         }
         let (mut facts, mut reads_tags, mut reads_parent) = (BTreeSet::new(), false, false);
-        for (source, _) in list.iter().flat_map(|rule| &rule.reads) {
+        for source in list.iter().flat_map(|rule| &rule.reads).map(|(source, _)| source).chain(&self.group_by) {
             match source {
                 Source::Fact(fact) => facts.extend(vocabulary.fact(fact.name).map(|own| own.name)),
                 Source::Tag(_) => reads_tags = true,
@@ -87,7 +86,8 @@ impl Reader<'_> {
             }
         }
         let dry_keys = only_dry(&list, |index| list[index].tags.iter().map(|(key, _)| key.as_str()));
-        TagRules { list, facts, reads_tags, reads_parent, dry_keys }
+        let only_requires = !list.is_empty() && list.iter().all(|rule| rule.only_requires());
+        TagRules { list, facts, reads_tags, reads_parent, dry_keys, only_requires, group_by: self.group_by.clone() }
     }
 
     fn warn_of_too_many_tags(&mut self, rules: &[Rc<Rule>], prune: bool) {
@@ -106,61 +106,6 @@ impl Reader<'_> {
                     format!("with the rules above it, this gives every resource {count} tags, any marker included");
                 let mend = format!("AWS's limit is {}; give fewer, or narrow a rule with `match`", tags::MAX_TAGS);
                 return self.found.warn(rule.span, message, mend);
-            }
-        }
-    }
-
-    /// If every key is final before it is read, a second pass sees what the first saw and changes nothing.
-    fn check_order(&mut self, rules: &[Rc<Rule>], vocabulary: &Vocabulary) {
-        let mut last_writer = HashMap::new();
-        for (index, rule) in rules.iter().enumerate() {
-            last_writer.extend(rule.tags.iter().map(|(key, action)| (key.as_str(), (index, action))));
-        }
-        let marker = self.owner.marker_key();
-        for (index, rule) in rules.iter().enumerate() {
-            for (source, span) in &rule.reads {
-                let key = match source {
-                    Source::Tag(key) => key.as_str(),
-                    Source::Fact(fact) => match vocabulary.fact(fact.name) {
-                        Some(Fact { form: Form::FollowsTag(key), .. }) => key,
-                        _ => continue,
-                    },
-                    // The parent's tags are final before its children's pass begins.
-                    Source::ParentId | Source::ParentTag(_) => continue,
-                };
-                let reading = || match source {
-                    Source::Tag(_) => format!("this rule reads the tag {}", quoted(key)),
-                    _ => format!("this rule reads the tag {} (`{source}` counts as that tag)", quoted(key)),
-                };
-                if key == marker {
-                    self.error(*span, format!("{}, which is the marker", reading()), "read another tag");
-                }
-                let Some(&(writer, action)) = last_writer.get(key) else { continue };
-                let (other, removes) = (quoted(&rules[writer].name), matches!(action, TagAction::Remove));
-                match writer.cmp(&index) {
-                    Ordering::Equal => {
-                        let message = format!("{} and also writes or removes it, so it would never settle", reading());
-                        let mend = "read one key and write another; `tags_if_missing` and `remove_tags` need no match \
-                                    on their key";
-                        self.error(*span, message, mend);
-                    }
-                    Ordering::Greater => {
-                        let message = format!("{}, which the later rule {other} writes or removes", reading());
-                        let mend = if removes {
-                            TWO_PUSHES.into()
-                        } else if rule.is_shared && !rules[writer].is_shared {
-                            format!("`resources` runs first, so move the tags of {other} into it, above this rule")
-                        } else {
-                            format!("move this rule below {other}")
-                        };
-                        self.error(*span, message, mend);
-                    }
-                    Ordering::Less if removes && matches!(source, Source::Tag(_)) && rules[writer].always_applies() => {
-                        let message = format!("{}, which the earlier rule {other} always removes", reading());
-                        self.found.warn(*span, format!("{message}, so its value is lost"), TWO_PUSHES);
-                    }
-                    Ordering::Less => {}
-                }
             }
         }
     }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Utc};
 
 use super::pattern::{self};
-use super::{Block, Dialect, Glob, PAIR, Regexes, Shape};
+use super::{Block, Dialect, Dictionaries, Glob, PAIR, Regexes, Shape, Source};
 use crate::document::{Diagnostics, Node, Span, Value, did_you_mean, quoted, suggestion};
 use crate::model::{Characters, Owner};
 
@@ -15,6 +15,9 @@ pub struct Reader<'a> {
     pub owner: &'a Owner,
     pub dialects: Vec<Dialect>,
     pub regexes: Regexes,
+    pub dictionaries: Dictionaries,
+    /// What an audit groups by. Every pass reads it, as if a rule did.
+    pub group_by: Option<Source>,
     /// What the tags of the rule that is being read may hold.
     pub characters: Characters,
     /// How many `${…}` have been read.

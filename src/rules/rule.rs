@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::{Form, Glob, Matcher, Readings, Source, Template};
+use super::{Form, Glob, Matcher, Readings, Renames, Requirements, Source, Template};
 use crate::document::Span;
 use crate::model::{Note, Owner, Tags};
 
@@ -42,6 +42,9 @@ pub struct TagRules {
     pub reads_parent: bool,
     /// The keys that dry rules give and no live rule does.
     pub dry_keys: HashMap<String, usize>,
+    /// Its rules have nothing but requirements, so no tag is changed or pruned.
+    pub only_requires: bool,
+    pub group_by: Option<Source>,
 }
 
 impl TagRules {
@@ -57,8 +60,17 @@ impl TagRules {
             Source::Fact(fact) => matches!(fact.form, Form::FollowsTag(read) if read == key),
             Source::ParentId | Source::ParentTag(_) => false,
         };
-        let is_written = self.list.iter().flat_map(|rule| &rule.tags).any(|(written, _)| written == key);
+        let is_written = self.list.iter().any(|rule| {
+            rule.tags.iter().any(|(written, _)| written == key)
+                || rule.renames.written().any(|written| written == key)
+                || rule.renames.keys.iter().any(|rename| rename.moves(key))
+        });
         is_written || key == owner.marker_key() || owner.is_ignore_key(key) || self.sources().any(is_read)
+    }
+
+    /// Whether an audit has anything to find.
+    pub fn is_audited(&self) -> bool {
+        self.list.iter().any(|rule| !rule.requirements.is_empty() || !rule.renames.keys.is_empty())
     }
 
     pub fn reads_of_parent(&self, key: &str) -> bool {
@@ -75,8 +87,12 @@ pub struct Rule {
     pub name: Rc<str>,
     pub matcher: Matcher,
     pub dry_run: bool,
+    pub renames: Renames,
     pub tags: Vec<(String, TagAction)>,
+    pub requirements: Requirements,
     pub reads: Readings,
+    /// How many of the first `reads` are of `match` and `exclude`, which come before its renames.
+    pub reads_to_match: usize,
     pub span: Span,
     /// It stands in `resources`, and not in a kind's own section.
     pub is_shared: bool,
@@ -92,6 +108,28 @@ pub enum TagAction {
 impl Rule {
     pub fn always_applies(&self) -> bool {
         self.matcher.is_empty() && !self.dry_run
+    }
+
+    pub fn changes_tags(&self) -> bool {
+        !self.tags.is_empty() || !self.renames.is_empty()
+    }
+
+    pub fn only_requires(&self) -> bool {
+        !self.changes_tags() && !self.requirements.is_empty()
+    }
+
+    pub fn renamed_keys(&self) -> BTreeSet<&str> {
+        self.renames.written().collect()
+    }
+
+    /// Each key that it may write, with the value if that is always the same.
+    pub fn gives(&self) -> impl Iterator<Item = (&str, Option<String>)> {
+        let given = self.tags.iter().filter_map(|(key, action)| match action {
+            TagAction::Enforce(template) | TagAction::IfMissing(template) => Some((key.as_str(), template.constant())),
+            TagAction::Remove => None,
+        });
+        let keys = self.renames.keys.iter().map(|rename| (&*rename.to, None));
+        given.chain(keys).chain(self.renames.values.iter().map(|rename| (&*rename.tag, Some(rename.to.clone()))))
     }
 
     pub fn dry_note(&self, would: &str) -> Note {

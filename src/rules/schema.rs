@@ -66,9 +66,13 @@ impl Definitions {
         self.define(block.name, object)
     }
 
-    fn facts(&mut self, vocabulary: Vocabulary) -> Value {
+    fn patterns(&mut self) -> Value {
         let regex = self.block(&REGEX);
-        let patterns = self.list(json!({"anyOf": [text(), regex]}));
+        self.list(json!({"anyOf": [text(), regex]}))
+    }
+
+    fn facts(&mut self, vocabulary: Vocabulary) -> Value {
+        let patterns = self.patterns();
         let facts = vocabulary.matchable().map(|fact| {
             (fact.name.to_owned(), json!({"description": fact.meaning, "examples": fact.words(), "allOf": [patterns]}))
         });
@@ -103,6 +107,10 @@ impl Definitions {
             Shape::Date => json!({"type": "string", "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}"}),
             Shape::Word(choices) => or_list_of_one(words(choices)),
             Shape::Tags => or_list_of_one(json!({"type": "object", "additionalProperties": text()})),
+            Shape::TagPatterns => or_list_of_one(json!({"type": "object", "additionalProperties": self.patterns()})),
+            Shape::Lookups => {
+                or_list_of_one(json!({"type": "object", "additionalProperties": self.shape(&Shape::Tags)}))
+            }
             Shape::TagPairs => {
                 let (values, pair) = (self.list(text()), self.block(&PAIR));
                 json!({"anyOf": [or_list_of_one(json!({"type": "object", "additionalProperties": values})), self.list(pair)]})

@@ -1,6 +1,6 @@
-//! Reads `match` and `exclude`.
+//! Reads `match`, `exclude` and `require_tags`.
 
-use super::{Condition, Fields, Form, Glob, Matcher, Pattern, REGEX, Reader, Source, Vocabulary};
+use super::{Condition, Fields, Form, Glob, Matcher, Pattern, REGEX, Reader, RequiredTag, Source, Vocabulary};
 use crate::document::{Node, Span, did_you_mean, quoted};
 use crate::model::REGIONS;
 
@@ -54,16 +54,31 @@ impl Reader<'_> {
                 }
             }
         }
-        let conditions = wanted.into_iter().map(|(source, key, value)| {
-            let items = value.items();
-            if items.is_empty() {
-                self.error(value.span, "an empty list matches nothing", "list at least one value");
-            }
-            let any = items.into_iter().filter_map(|item| self.pattern(item, &source)).collect();
-            reads.push((source.clone(), key.span));
-            Condition { source, any }
+        reads.extend(wanted.iter().map(|(source, key, _)| (source.clone(), key.span)));
+        wanted.into_iter().map(|(source, _, value)| Condition { any: self.patterns(value, &source), source }).collect()
+    }
+
+    pub fn required_tags(&mut self, rule: Fields) -> Vec<RequiredTag> {
+        let Some(node) = rule.get("require_tags") else { return Vec::new() };
+        if node.items().into_iter().all(|item| item.entries().is_none_or(<[_]>::is_empty)) {
+            let mend = "give each key a pattern, as in `{Owner: \"*\", Environment: [production, staging]}`";
+            self.error(node.span, "`require_tags` is a map of at least one key", mend);
+            return Vec::new();
+        }
+        let wanted = self.wanted_tags(node, node, Source::Tag).into_iter();
+        let each = wanted.filter_map(|(source, _, value)| {
+            let Source::Tag(key) = &source else { return None };
+            Some(RequiredTag { key: key.as_str().into(), any: self.patterns(value, &source) })
         });
-        conditions.collect()
+        each.collect()
+    }
+
+    fn patterns(&mut self, node: &Node, source: &Source) -> Vec<Pattern> {
+        let items = node.items();
+        if items.is_empty() {
+            self.error(node.span, "an empty list matches nothing", "list at least one value");
+        }
+        items.into_iter().filter_map(|item| self.pattern(item, source)).collect()
     }
 
     fn wanted_tags<'n>(&mut self, key: &Node, tags: &'n Node, source: fn(String) -> Source) -> Vec<Wanted<'n>> {

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::{Decision, Evaluation, Ownership};
+use super::{Decision, Evaluation, Move, Ownership};
 use crate::model::tags::is_reserved;
-use crate::model::{Change, Note, TagLimits, Tags};
+use crate::model::{Change, Effect, Note, TagLimits, Tags};
 
 #[derive(Clone, Debug)]
 struct TagEdit {
@@ -26,6 +26,10 @@ pub struct TagPlan {
     released: BTreeSet<String>,
     /// Keys to remove only once the others are set, because something rests on them until then.
     late: BTreeSet<String>,
+    /// Each key that is renamed to, with its old spellings.
+    moves: Vec<(String, Vec<String>)>,
+    /// The keys whose edits only spell a value anew.
+    renamed: BTreeSet<String>,
 }
 
 /// One call. Both merge by key, so they are safe to repeat.
@@ -43,7 +47,19 @@ pub type TagWrites = Vec<(TagWrite, Vec<Change>)>;
 impl TagPlan {
     pub fn from_evaluation(evaluation: &Evaluation) -> Self {
         let decisions = evaluation.tags.iter().map(|(key, (decision, rule))| (*key, decision, &rule.name));
-        Self::new(evaluation.current, evaluation.ownership.clone(), decisions)
+        let mut plan = Self::new(evaluation.current, evaluation.ownership.clone(), decisions);
+        for (key, movement) in &evaluation.moves {
+            let Move::Made { olds, is_carried } = movement else { continue };
+            let olds: Vec<_> = olds.iter().map(|old| old.to_string()).collect();
+            // Even if a rule enforces it: pruning it would lose the value that people gave the old key.
+            if plan.claimed.remove(*key) && evaluation.ours.contains(key) {
+                plan.released.insert(key.to_string());
+            }
+            plan.late.extend(olds.iter().filter(|old| evaluation.coming(old).is_none()).cloned());
+            plan.renamed.extend(olds.iter().filter(|_| *is_carried).cloned());
+            plan.moves.push((key.to_string(), olds));
+        }
+        plan
     }
 
     pub fn new<'a>(
@@ -54,7 +70,7 @@ impl TagPlan {
         let ours = current.iter().filter(|(key, value)| ownership.claims(key, value));
         let mut pruned: BTreeSet<String> = ours.map(|(key, _)| key.clone()).collect();
         let mut released = pruned.clone();
-        let (mut edits, mut claimed) = (Vec::new(), BTreeSet::new());
+        let (mut edits, mut claimed, mut renamed) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for (key, decision, rule) in decisions {
             let (present, was_ours) = (current.get(key), pruned.remove(key));
             let (value, claim) = match decision {
@@ -63,6 +79,10 @@ impl TagPlan {
                     (Some(value), present.is_none() || was_ours || ownership.claims(key, value))
                 }
                 Decision::Offer(value) => (Some(value), false),
+                Decision::Renamed(value) => {
+                    renamed.insert(key.into());
+                    (Some(value), false)
+                }
                 Decision::Remove => (None, false),
                 Decision::Leave | Decision::Undecided => (present, was_ours),
             };
@@ -76,7 +96,16 @@ impl TagPlan {
             }
         }
         edits.extend(pruned.into_iter().map(|key| TagEdit { key, value: None, rule: None, enforced: false }));
-        Self { current: current.clone(), ownership, edits, claimed, released, late: BTreeSet::new() }
+        Self {
+            current: current.clone(),
+            ownership,
+            edits,
+            claimed,
+            released,
+            late: BTreeSet::new(),
+            moves: Vec::new(),
+            renamed,
+        }
     }
 
     /// Keeps only the setting of enforced tags, for a resource whose creator may still be at work.
@@ -95,8 +124,21 @@ impl TagPlan {
         self.edits.iter().map(|edit| &edit.key).filter(|key| self.current.contains_key(*key)).cloned().collect()
     }
 
-    /// Leaves this key as it is, and whose it is.
+    /// Leaves this key as it is, and whose it is. A rename is held whole.
     pub fn hold(&mut self, key: &str) {
+        self.hold_alone(key);
+        let is_part = |(new, olds): &mut (String, Vec<String>)| new == key || olds.iter().any(|old| old == key);
+        for (new, olds) in self.moves.extract_if(.., is_part).collect::<Vec<_>>() {
+            olds.iter().for_each(|old| self.hold_alone(old));
+            if !self.edits.iter().any(|edit| edit.key == new && edit.enforced) {
+                self.hold_alone(&new);
+            } else if self.released.contains(&new) {
+                self.claimed.insert(new);
+            }
+        }
+    }
+
+    fn hold_alone(&mut self, key: &str) {
         self.edits.retain(|edit| edit.key != key);
         if self.current.get(key).is_some_and(|value| self.ownership.claims(key, value)) {
             self.claimed.insert(key.into());
@@ -161,8 +203,9 @@ impl TagPlan {
                  remove some, or exclude it from a rule"
             )));
         }
-        let change = |edit: &&TagEdit| {
-            Change::of_tag(&edit.key, [before.get(&edit.key), edit.value.as_ref()], edit.rule.as_ref())
+        let change = |edit: &&TagEdit| Change {
+            effect: self.effect(&edit.key),
+            ..Change::of_tag(&edit.key, [before.get(&edit.key), edit.value.as_ref()], edit.rule.as_ref())
         };
         let values_in = |tags: &Tags, edits: &[&TagEdit]| -> Tags {
             edits.iter().filter_map(|edit| Some((edit.key.clone(), tags.get(&edit.key)?.clone()))).collect()
@@ -176,6 +219,18 @@ impl TagPlan {
             writes.push((TagWrite::Set(values_in(&after, edits)), edits.iter().map(change).collect()));
         }
         Ok(after)
+    }
+
+    fn effect(&self, key: &str) -> Effect {
+        if self.ownership.marker_key.as_deref() == Some(key) {
+            Effect::Bookkeeping
+        } else if self.renamed.contains(key) {
+            Effect::Renames
+        } else if self.current.get(key).is_some_and(|value| !self.ownership.claims(key, value)) {
+            Effect::DisplacesTheirs
+        } else {
+            Effect::Plain
+        }
     }
 }
 

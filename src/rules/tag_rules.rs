@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{
-    Fields, Form, Input, Matcher, Named, Pipe, Reader, Readings, Rule, Source, TagAction, Template, Vocabulary,
+    Fields, Form, Input, Matcher, Named, Pipe, Reader, Readings, Requirements, Rule, Source, TagAction, Template,
+    Vocabulary,
 };
 use crate::document::{Node, Span, quoted};
 use crate::model::tags;
@@ -14,10 +15,24 @@ impl Reader<'_> {
     pub fn tag_rule(&mut self, (name, fields): &Named, vocabulary: &Vocabulary, prune: bool) -> Rule {
         let mut reads = Readings::new();
         let matcher = self.matcher(*fields, vocabulary, &mut reads);
+        let reads_to_match = reads.len();
+        let renames = self.renames(*fields);
+        let requirements = Requirements { tags: self.required_tags(*fields), backup_within_hours: None };
         let tags = self.tag_actions(*fields, vocabulary, prune, &matcher, &mut reads);
         let dry_run = self.boolean(*fields, "dry_run").unwrap_or(false);
         reads.shrink_to_fit();
-        Rule { name: name.as_str().into(), matcher, dry_run, tags, reads, span: fields.node.span, is_shared: false }
+        Rule {
+            name: name.as_str().into(),
+            matcher,
+            dry_run,
+            renames,
+            tags,
+            requirements,
+            reads,
+            reads_to_match,
+            span: fields.node.span,
+            is_shared: false,
+        }
     }
 
     fn tag_actions(
@@ -93,7 +108,7 @@ impl Reader<'_> {
             }
             return None;
         }
-        let parsed = Template::parse(text, vocabulary).and_then(|template| {
+        let parsed = Template::parse(text, vocabulary, &self.dictionaries).and_then(|template| {
             template.literal_texts().try_for_each(|text| tags::check_value(key.key(), &text, self.characters))?;
             Ok(template)
         });

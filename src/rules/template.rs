@@ -4,8 +4,9 @@
 //! runs, or there is no proof that it settles, so the language is only a name and filters.
 
 use std::fmt;
+use std::rc::Rc;
 
-use super::{Captures, Facts, Gap, Known, Source, Vocabulary};
+use super::{Captures, Dictionaries, Dictionary, Facts, Gap, Known, Source, Vocabulary};
 use crate::document::{did_you_mean, quoted};
 use crate::model::{Characters, tags};
 
@@ -42,12 +43,15 @@ pub enum Pipe {
     Upper,
     Replace(String, String),
     Default(String),
+    Lookup(Rc<Dictionary>),
 }
 
-/// The input that kept a value from being made; without a gap, it is simply absent.
-pub struct Lacking<'a> {
-    pub input: &'a Input,
-    pub gap: Option<Gap>,
+/// What kept a value from being made.
+pub enum Lacking<'a> {
+    Absent(&'a Input),
+    Unknown(&'a Input, Gap),
+    /// The lookup's name, and the text that it lacks.
+    Entry(&'a str, String),
 }
 
 impl fmt::Display for Input {
@@ -60,7 +64,7 @@ impl fmt::Display for Input {
 }
 
 impl Template {
-    pub fn parse(text: &str, vocabulary: &Vocabulary) -> Result<Self, Mistake> {
+    pub fn parse(text: &str, vocabulary: &Vocabulary, lookups: &Dictionaries) -> Result<Self, Mistake> {
         if text.len() > MAX_LENGTH {
             return Err((format!("this value passes the limit of {MAX_LENGTH} bytes"), "shorten it".into()));
         }
@@ -72,20 +76,27 @@ impl Template {
                 continue;
             }
             parts.extend((!before.is_empty()).then(|| Part::Text(before.into())));
-            parts.push(Part::Value(Box::new(rest.expression(vocabulary)?)));
+            parts.push(Part::Value(Box::new(rest.expression(vocabulary, lookups)?)));
         }
         parts.extend((!rest.0.is_empty()).then(|| Part::Text(rest.0.into())));
         Ok(Self(parts.into()))
     }
 
-    /// The text that may reach the tag as it was typed: outside `${…}`, and then each default.
+    /// The text that may reach the tag as it was typed: outside `${…}`, then each default, and then
+    /// a doubtful entry of each lookup whose result is not worked on further.
     pub fn literal_texts(&self) -> impl Iterator<Item = String> {
         let outside =
             self.0.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None });
         let filters = self.expressions().flat_map(|expression| &expression.filters);
         let defaults =
             filters.filter_map(|filter| if let Pipe::Default(text) = filter { Some(text.clone()) } else { None });
-        [outside.collect()].into_iter().chain(defaults)
+        let entries = self.expressions().filter_map(|expression| {
+            match expression.filters.iter().rfind(|filter| matches!(filter, Pipe::Lookup(_) | Pipe::Replace(..))) {
+                Some(Pipe::Lookup(lookup)) => lookup.uncommon.clone(),
+                _ => None,
+            }
+        });
+        [outside.collect()].into_iter().chain(defaults).chain(entries)
     }
 
     /// Its value, if that is the same for every resource.
@@ -117,27 +128,29 @@ impl Template {
 
 impl Expression {
     fn evaluate(&self, captures: &Captures, facts: &impl Facts) -> Result<String, Lacking<'_>> {
-        let lacking = |gap| Lacking { input: &self.input, gap };
         let known = match &self.input {
             Input::Source(source) => facts.read(source),
             Input::Capture(name) => captures.get(name.as_str()).map(String::as_str).into(),
         };
         let mut value = match known {
-            Known::Is(value) => Some(value.to_owned()),
-            Known::Absent => None,
+            Known::Is(value) => Ok(value.to_owned()),
+            Known::Absent => Err(Lacking::Absent(&self.input)),
             // `default` is for what is known to be absent, never for what could not be had.
-            Known::Unknown(gap) => return Err(lacking(Some(gap))),
+            Known::Unknown(gap) => return Err(Lacking::Unknown(&self.input, gap)),
         };
         for filter in &self.filters {
             value = match filter {
-                Pipe::Default(fallback) => value.or_else(|| Some(fallback.clone())),
+                Pipe::Default(fallback) => value.or_else(|_| Ok(fallback.clone())),
                 Pipe::Lower => value.map(|text| text.to_lowercase()),
                 Pipe::Upper => value.map(|text| text.to_uppercase()),
                 // Cut at each step, or a chain of replacements would grow without bound.
                 Pipe::Replace(from, to) => value.map(|text| text.replace(from, to).chars().take(MAX_LENGTH).collect()),
+                Pipe::Lookup(lookup) => {
+                    value.and_then(|text| lookup.entries.get(&text).cloned().ok_or(Lacking::Entry(&lookup.name, text)))
+                }
             };
         }
-        value.ok_or_else(|| lacking(None))
+        value
     }
 }
 
@@ -205,7 +218,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn expression(&mut self, vocabulary: &Vocabulary) -> Result<Expression, Mistake> {
+    fn expression(&mut self, vocabulary: &Vocabulary, lookups: &Dictionaries) -> Result<Expression, Mistake> {
         let input = match self.word("") {
             "tags" => Input::Source(Source::Tag(self.member("tags")?)),
             "parent" if vocabulary.has_parent => Input::Source(self.of_parent()?),
@@ -214,7 +227,7 @@ impl<'a> Cursor<'a> {
         };
         let mut filters = Vec::new();
         while self.eat('|') {
-            filters.push(self.filter()?);
+            filters.push(self.filter(lookups)?);
         }
         if filters.len() > MAX_FILTERS {
             return Err((format!("this value passes the limit of {MAX_FILTERS} filters"), "use fewer".into()));
@@ -223,7 +236,7 @@ impl<'a> Cursor<'a> {
         Ok(Expression { input, filters })
     }
 
-    fn filter(&mut self) -> Result<Pipe, Mistake> {
+    fn filter(&mut self, lookups: &Dictionaries) -> Result<Pipe, Mistake> {
         let name = self.word("");
         let mut arguments = Vec::new();
         if self.eat('(') && !self.eat(')') {
@@ -238,9 +251,12 @@ impl<'a> Cursor<'a> {
             ("upper", []) => Ok(Pipe::Upper),
             ("replace", [from, to]) if !from.is_empty() => Ok(Pipe::Replace(from.clone(), to.clone())),
             ("default", [fallback]) => Ok(Pipe::Default(fallback.clone())),
+            ("lookup", [name]) => {
+                lookups.get(name).cloned().map(Pipe::Lookup).ok_or_else(|| unknown_lookup(name, lookups))
+            }
             _ => Err((
                 format!("there is no filter {} with these arguments", quoted(name)),
-                "use `lower`, `upper`, `replace('from', 'to')` or `default('text')`".into(),
+                "use `lower`, `upper`, `replace('from', 'to')`, `lookup('name')` or `default('text')`".into(),
             )),
         }
     }
@@ -250,4 +266,11 @@ fn unknown_fact(name: &str, vocabulary: &Vocabulary) -> Mistake {
     let mut known: Vec<_> = vocabulary.facts.iter().map(|fact| fact.name).chain(["tags", "captures"]).collect();
     known.extend(vocabulary.has_parent.then_some("parent"));
     (format!("{} is not a fact of this kind of resource", quoted(name)), did_you_mean(name, &known))
+}
+
+fn unknown_lookup(name: &str, lookups: &Dictionaries) -> Mistake {
+    let known: Vec<_> = lookups.keys().map(String::as_str).collect();
+    let mend =
+        if known.is_empty() { "define it under the table's `lookups`".into() } else { did_you_mean(name, &known) };
+    (format!("there is no lookup named {}", quoted(name)), mend)
 }

@@ -12,6 +12,7 @@ mod layers;
 pub mod planning;
 mod promises;
 mod pushing;
+mod renaming;
 mod scale;
 mod screening;
 mod unreliable;

@@ -70,12 +70,20 @@ pub struct Unreliable {
     pub weather: Rc<Weather>,
     /// Once this many more writes have happened, the process is dead and no call goes out.
     pub writes_until_crash: Cell<Option<usize>>,
+    /// Counted from 0. Only that one fails, so whatever does not wait for it goes ahead.
+    pub write_to_deny: Cell<Option<usize>>,
     pub writes: Cell<usize>,
 }
 
 impl Unreliable {
     pub fn new(inner: Rc<Offline>, weather: Rc<Weather>) -> Rc<Self> {
-        Rc::new(Self { inner, weather, writes_until_crash: Cell::default(), writes: Cell::default() })
+        Rc::new(Self {
+            inner,
+            weather,
+            writes_until_crash: Cell::default(),
+            write_to_deny: Cell::default(),
+            writes: Cell::default(),
+        })
     }
 
     pub fn account(self: &Rc<Self>) -> Rc<Offline> {
@@ -122,7 +130,9 @@ impl Network for Unreliable {
             return Err(CallError::new(call, Fault::Throttled, "throttled"));
         }
         if ![":Get", ":List", ":Describe"].iter().any(|verb| call.contains(verb)) {
-            self.writes.set(self.writes.get() + 1);
+            if Some(self.writes.replace(self.writes.get() + 1)) == self.write_to_deny.get() {
+                return Err(CallError::new(call, Fault::Denied, "denied"));
+            }
             self.writes_until_crash.set(self.writes_until_crash.get().map(|left| left - 1));
         }
         *weather.calls.borrow_mut().entry(call).or_default() += 1;

@@ -8,6 +8,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
+use super::shared::{INSTANCE, VOLUME};
 use super::{Account, BackupSelection, Loaded, Table, TagCondition};
 use crate::calls::{CallResult, Deadline, Fault};
 use crate::document::quoted;
@@ -15,7 +16,7 @@ use crate::kinds::policies::State;
 use crate::kinds::policies::model::Details;
 use crate::kinds::policies::read::{PolicyRule, PolicyState};
 use crate::model::{Place, Tag};
-use crate::rules::{Backups, Clause, Glob, Reader, Selection, SharedRules, TagAction, Verdict};
+use crate::rules::{Backups, Clause, Glob, Reader, Selection, SharedRules, Verdict};
 
 /// Long enough for a batch to share one reading, and short enough that a new policy is soon respected.
 const KEEP: Duration = Duration::from_secs(10);
@@ -70,7 +71,7 @@ async fn read(account: &dyn Account, query: &BackupQuery<'_>) -> Backups {
     Ok(Rc::from_iter(live.into_iter().chain(coming).chain(plans.iter().map(of_backup_plan))))
 }
 
-fn coming_policies<'a>(table: &'a Table, place: &'a Place) -> impl Iterator<Item = &'a PolicyRule> {
+pub fn coming_policies<'a>(table: &'a Table, place: &'a Place) -> impl Iterator<Item = &'a PolicyRule> {
     let rules = table.rules::<Vec<PolicyRule>>().into_iter().flatten();
     rules.filter(|rule| !rule.dry_run && matches!(rule.matcher.verdict(place), Verdict::Matched))
 }
@@ -110,7 +111,7 @@ fn of_policy(name: &str, details: &Details) -> Vec<Selection> {
         ..Selection::default()
     };
     let is_for_instances = details.resource_types.iter().any(|kind| kind == "INSTANCE");
-    let targeted = if is_for_instances { "ec2:instance" } else { "ec2:volume" };
+    let targeted = if is_for_instances { INSTANCE } else { VOLUME };
     let mut selections = Vec::new();
     if !details.target_tags.is_empty() {
         selections.push(Selection { any: clauses(&details.target_tags, false), ..of_type(targeted) });
@@ -118,7 +119,7 @@ fn of_policy(name: &str, details: &Details) -> Vec<Selection> {
     // Whose volume it is does not count here, so this can hold more than it must.
     let excluded = details.parameters.as_ref().map_or(&[][..], |parameters| &parameters.exclude_data_volume_tags);
     if !excluded.is_empty() {
-        selections.push(Selection { all: clauses(excluded, true), ..of_type("ec2:volume") });
+        selections.push(Selection { all: clauses(excluded, true), ..of_type(VOLUME) });
     }
     selections
 }
@@ -151,11 +152,9 @@ fn of_backup_plan(selection: &BackupSelection) -> Selection {
 
 /// Adding a tag is never held, so the table is checked against its own policies here.
 pub fn warn_of_harmful_additions(reader: &mut Reader, shared: &SharedRules, policies: &[PolicyRule]) {
-    let for_volumes = shared.list.iter().filter(|(_, types)| types.contains(&"ec2:volume"));
-    let given = for_volumes.flat_map(|(rule, _)| rule.tags.iter().map(move |(key, action)| (rule, key, action)));
-    for (rule, key, action) in given {
-        let (TagAction::Enforce(template) | TagAction::IfMissing(template)) = action else { continue };
-        let may_give = |tag: &Tag| tag.key == *key && template.constant().is_none_or(|value| value == tag.value);
+    let for_volumes = shared.list.iter().filter(|(_, types)| types.contains(&VOLUME));
+    for (rule, (key, value)) in for_volumes.flat_map(|(rule, _)| rule.gives().map(move |given| (rule, given))) {
+        let may_give = |tag: &Tag| tag.key == key && value.as_ref().is_none_or(|value| *value == tag.value);
         for PolicyRule { name, details, .. } in policies.iter().filter(|policy| policy.state == PolicyState::Enabled) {
             let (key_shown, name) = (quoted(key), quoted(name));
             if details.parameters.iter().flat_map(|each| &each.exclude_data_volume_tags).any(may_give) {

@@ -21,7 +21,7 @@ use crate::kinds::policies::read::PolicyRule;
 use crate::model::{Note, Owner, Place, Taggable};
 use crate::reconcile::Spec;
 use crate::rules::grammar::Shape::{Boolean, List, Number, Text};
-use crate::rules::{Block, Field, Glob, Reader, Sections, Shape, TagRules, Terms, may, must, names};
+use crate::rules::{Block, Field, Glob, Reader, Sections, Shape, Source, TagRules, Terms, may, must, names};
 
 const MAX_RULES: usize = 5000;
 
@@ -36,6 +36,7 @@ pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
         may("prune", Boolean, "False writes no marker and prunes no tags. Default: true."),
         may("allow_ignore_tag", Boolean, "False stops the ignore tag from exempting a resource. Default: true."),
         may("ignore", Shape::Block(ignore), "Resources that are never even read."),
+        may("lookups", Shape::Lookups, "Named maps of text to text, for ${fact | lookup('name')}."),
         may("stop_backups", List(&Text), "Globs of the ids whose tags may change even if that stops a backup."),
     ];
     Block { name: "table", fields: terms.into_iter().chain(section_fields()).collect::<Vec<_>>().leak() }
@@ -66,10 +67,25 @@ impl Table {
 
     /// As `parse`, but a rule that AWS would refuse does not stop the others.
     pub fn parse_stored(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
+        Self::parse_for_audit(text, owner, None)
+    }
+
+    /// As `parse_stored`, with a fact to read of every resource besides those that its rules need.
+    pub fn parse_for_audit(text: &str, owner: &Owner, group_by: Option<Source>) -> Result<Table, Diagnostics> {
         let dialects = KindId::all().flat_map(|kind| kind.spec().dialects).copied().collect();
-        let (found, regexes, refusals, characters) = Default::default();
-        let mut reader =
-            Reader { found, owner, dialects, regexes, characters, expressions: 0, refusals, refusal: None };
+        let (found, regexes, dictionaries, refusals, characters) = Default::default();
+        let mut reader = Reader {
+            found,
+            owner,
+            dialects,
+            regexes,
+            dictionaries,
+            group_by,
+            characters,
+            expressions: 0,
+            refusals,
+            refusal: None,
+        };
         let root = document::parse(text, Limits::TYPED, &mut reader.found);
         match root.and_then(|root| read(&mut reader, &root)) {
             Some(table) if reader.found.errors_raised() == 0 => {
@@ -110,6 +126,10 @@ impl Table {
         self.sections.iter().filter_map(|(kind, section)| kind.spec().taggable.zip(section.tag_rules()))
     }
 
+    pub fn requires_backups(&self) -> bool {
+        self.taggables().flat_map(|(_, rules)| &rules.list).any(|rule| rule.requirements.backup_within_hours.is_some())
+    }
+
     /// The rules of the kind whose rules have this type, if the table has that section.
     pub fn rules<R: 'static>(&self) -> Option<&R> {
         self.sections.values().find_map(|section| section.rules().downcast_ref())
@@ -135,6 +155,7 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
         ignored: ignore.map(|ignore| reader.globs_of_ids(ignore, RESOURCES.name)).unwrap_or_default(),
         stop_backups: reader.globs_of_ids(top, "stop_backups"),
     };
+    reader.read_dictionaries(top);
     let shared = shared::read(reader, top, terms.prune);
     let (mut sections, mut ignored, warnings, refusals): (BTreeMap<_, _>, BTreeMap<_, _>, _, _) = Default::default();
     for kind in KindId::all() {

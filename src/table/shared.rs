@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::KindId;
 use crate::document::{Diagnostics, Node, quoted, suggestion};
-use crate::model::Characters;
+use crate::model::{Characters, tags};
 use crate::rules::Shape::{List, Match, Text};
 use crate::rules::{
-    Block, DRY_RULE, EXCLUDE, Field, Fields, Glob, IF_MISSING, MATCH, NAME, REMOVE_TAGS, Reader, Rule, Shape,
-    SharedRules, TAGS, Vocabulary, may, must,
+    Block, DRY_RULE, EXCLUDE, Field, Fields, Glob, IF_MISSING, MATCH, NAME, REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES,
+    REQUIRE_TAGS, Reader, Rule, Shape, SharedRules, TAGS, Vocabulary, may, must,
 };
 
 static RULE: Block = Block {
@@ -22,8 +22,21 @@ static RULE: Block = Block {
         TAGS,
         IF_MISSING,
         REMOVE_TAGS,
+        RENAME_TAGS,
+        RENAME_VALUES,
+        REQUIRE_TAGS,
+        may("require_backup", Shape::Block(&REQUIRE_BACKUP), "What `audit` requires of volumes. Writes nothing."),
     ],
 };
+
+static REQUIRE_BACKUP: Block = Block {
+    name: "`require_backup`",
+    fields: &[must("within_hours", Shape::Number(1, 876_000), "The greatest age of the newest completed snapshot.")],
+};
+
+pub const VOLUME: &str = "ec2:volume";
+pub const SNAPSHOT: &str = "ec2:snapshot";
+pub const INSTANCE: &str = "ec2:instance";
 
 pub static RESOURCES: Field =
     may("resources", List(&Shape::Block(&RULE)), "Tag rules for any type. A type that no rule names is unmanaged.");
@@ -35,25 +48,12 @@ const REFUSED: [(&str, &str); 3] = [
     ("cloudformation", "tagging a stack runs an update of all that is in it"),
 ];
 
-/// Keys that a controller reads or rewrites.
-const CONTROLLERS: [&str; 9] = [
-    "kubernetes.io/*",
-    "*.k8s.aws/*",
-    "k8s.io/*",
-    "eks:*",
-    "karpenter.sh/*",
-    "ebs.csi.aws.com/*",
-    "AmazonECSManaged",
-    "elasticbeanstalk:*",
-    "dlm:managed",
-];
-
 fn taggable_kinds() -> impl DoubleEndedIterator<Item = KindId> {
     KindId::all().filter(|kind| kind.type_name().is_some())
 }
 
 /// The facts of all types. Where several have one name, the catalogue's is the most general.
-fn vocabulary() -> Vocabulary {
+pub fn vocabulary() -> Vocabulary {
     let mut all = Vocabulary { name: "a resource", facts: Vec::new(), has_tags: true, has_parent: true };
     for fact in taggable_kinds().rev().flat_map(|kind| kind.recogniser().vocabulary().facts) {
         if all.fact(fact.name).is_none() {
@@ -93,15 +93,25 @@ pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
         reader.error(section.span, "an empty `resources` names no type, so it would prune nothing", mend);
     }
     let (vocabulary, mut known) = (vocabulary(), Known::default());
-    let controllers: Vec<_> = CONTROLLERS.iter().filter_map(|text| Glob::new(text).ok()).collect();
     for block @ (_, fields) in &reader.named_blocks(top, RESOURCES.name) {
         let kinds = known.kinds(reader, *fields);
         let types: Vec<_> = kinds.iter().filter_map(|kind| kind.spec().taggable).collect();
         let takes_anything = types.iter().all(|taggable| taggable.limits.characters == Characters::Any);
         reader.characters = if takes_anything { Characters::Any } else { Characters::Common };
-        let rule = Rule { is_shared: true, ..reader.tag_rule(block, &vocabulary, prune) };
+        let mut rule = Rule { is_shared: true, ..reader.tag_rule(block, &vocabulary, prune) };
+        if let Some(required) = reader.block(*fields, "require_backup") {
+            rule.requirements.backup_within_hours = reader.number(required, "within_hours");
+            if !types.is_empty() && types.iter().all(|taggable| taggable.name != VOLUME) {
+                let mend = format!("add `{VOLUME}` to `types`; an instance's volumes match on `parent`");
+                reader.error(
+                    fields.span("require_backup"),
+                    "`require_backup` is for volumes, and this rule has none",
+                    mend,
+                );
+            }
+        }
         known.check_facts(reader, &rule, &kinds);
-        for (key, _) in rule.tags.iter().filter(|(key, _)| controllers.iter().any(|glob| glob.matches(key))) {
+        for (key, _) in rule.tags.iter().filter(|(key, _)| tags::is_a_controllers(key)) {
             let message = format!("a controller owns the tag {}, and may rely on it or change it back", quoted(key));
             reader.found.warn(rule.span, message, "leave that key to the controller");
         }

@@ -70,6 +70,8 @@ fn item(kind: &Type, read: &Read, found: &Value, place: &Place) -> Option<Item> 
         volume_type: text(Fact::VolumeType).map(Into::into),
         vpc_id: text(Fact::VpcId).map(Into::into),
         tags_in_metadata: text(Fact::TagsInMetadata).map(|setting| setting == "enabled"),
+        device: text(Fact::Device).map(Into::into),
+        unfinished: fact(Fact::Completion).and((text(Fact::Completion) != Some("completed")).then_some(true)),
     };
     Some(Item { id: id.map(Into::into), description })
 }

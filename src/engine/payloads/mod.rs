@@ -114,7 +114,7 @@ impl Request {
             Work::Listing(..) => Turn::Sweep,
         };
         let trigger = self.trigger.unwrap_or_else(|| format!("manual-{:032x}", fastrand::u128(..)));
-        let origin = Rc::new(Origin { trigger, cause, dry_run, item });
+        let origin = Rc::new(Origin { trigger, cause, dry_run, is_sweep, item });
         let job =
             |work| Job { origin: origin.clone(), place: place.clone(), turn: turn(&work), rules_version: None, work };
         let mut jobs: Vec<_> = self.named.into_iter().map(job).collect();

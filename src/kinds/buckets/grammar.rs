@@ -28,6 +28,9 @@ pub static BUCKET_RULE: Block = Block {
         TAGS,
         IF_MISSING,
         REMOVE_TAGS,
+        RENAME_TAGS,
+        RENAME_VALUES,
+        REQUIRE_TAGS,
         may("lifecycle", List(&Shape::Block(&LIFECYCLE)), "Lifecycle rules to keep on the bucket."),
     ],
 };

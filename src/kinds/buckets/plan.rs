@@ -28,13 +28,15 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<Bucke
     let ours =
         existing.filter(|rule| terms.owner.table_id(rule.id()).is_some()).map(|rule| (rule.id(), rule)).collect();
     let mut planner = Planner { terms, rules, seen, ours, plan: Plan::of_notes(Vec::new()) };
+    let mut evaluation = evaluate(terms, rules, seen);
     match terms.exemption(&seen.tags) {
         Some(exemption) => {
             planner.plan.notes.push(exemption);
             planner.warn_of_running_deletions();
         }
-        None => planner.bucket(),
+        None => planner.bucket(&mut evaluation),
     }
+    planner.plan.assess(terms, &rules.tags, &evaluation, seen);
     planner.plan
 }
 
@@ -48,13 +50,13 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn bucket(&mut self) {
-        let (seen, mut evaluation) = (self.seen, evaluate(self.terms, self.rules, self.seen));
+    fn bucket(&mut self, evaluation: &mut Evaluation) {
+        let seen = self.seen;
         self.plan.notes.extend(seen.failures.iter().cloned().map(Note::from));
         self.plan.notes.append(&mut evaluation.notes);
         // The bucket's creator may still be writing its own configuration.
         let is_early = seen.stage == Stage::AnnouncedWithFollowUp;
-        let mut tags = TagPlan::from_evaluation(&evaluation);
+        let mut tags = TagPlan::from_evaluation(evaluation);
         if is_early {
             tags = tags.only_enforced();
         }
@@ -64,7 +66,7 @@ impl Planner<'_> {
         }
         tags_fit &= self.plan.add_tags(tags, TAGGABLE.limits, BucketWrite::Tags);
         if let Some(existing) = seen.lifecycle.as_ref().filter(|_| self.rules.manages_lifecycle && !is_early) {
-            let edits = self.lifecycle(&evaluation, existing);
+            let edits = self.lifecycle(evaluation, existing);
             self.add_lifecycle(edits, tags_fit);
         }
         if seen.region != seen.place.region {

@@ -16,8 +16,9 @@ use crate::reconcile::{
 };
 use crate::rules::explain::explain;
 use crate::rules::{
-    Block, DRY_RULE, EXCLUDE, Evaluation, Explanation, IF_MISSING, MATCH, NAME, Ownership, REMOVE_TAGS, Reader,
-    Resource, Sections, Shape, TAGS, TagPlan, TagRules, TagWrite, Terms, Vocabulary, may,
+    Block, DRY_RULE, EXCLUDE, Evaluation, Explanation, IF_MISSING, MATCH, NAME, Ownership, REMOVE_TAGS, RENAME_TAGS,
+    RENAME_VALUES, REQUIRE_TAGS, Reader, Resource, Sections, Shape, TAGS, TagPlan, TagRules, TagWrite, Terms,
+    Vocabulary, may,
 };
 
 pub struct Nodes;
@@ -34,6 +35,9 @@ static RULE: Block = Block {
         TAGS,
         IF_MISSING,
         REMOVE_TAGS,
+        RENAME_TAGS,
+        RENAME_VALUES,
+        REQUIRE_TAGS,
     ],
 };
 
@@ -137,13 +141,13 @@ impl Kind for Nodes {
     }
 
     fn plan(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode) -> Plan<TagWrite> {
-        if let Some(exemption) = terms.exemption(&seen.tags) {
-            return Plan::of_notes(vec![exemption]);
+        let mut evaluation = evaluate(terms, rules, seen);
+        let mut plan = Plan::of_notes(Vec::from_iter(terms.exemption(&seen.tags)));
+        if plan.notes.is_empty() {
+            plan.notes.extend(seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes.drain(..)));
+            plan.add_tags(TagPlan::from_evaluation(&evaluation), TAGGABLE.limits, |write| write);
         }
-        let evaluation = evaluate(terms, rules, seen);
-        let tags = TagPlan::from_evaluation(&evaluation);
-        let mut plan = Plan::of_notes(seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes).collect());
-        plan.add_tags(tags, TAGGABLE.limits, |write| write);
+        plan.assess(terms, rules, &evaluation, seen);
         plan
     }
 

@@ -1,5 +1,6 @@
 //! Decides what to write to one resource. Pure: no clock, no calls.
 
+use super::Description;
 use super::seen::{Parent, SeenResource};
 use crate::model::Note;
 use crate::reconcile::{Plan, Stage};
@@ -12,16 +13,27 @@ pub fn evaluate<'a>(terms: &Terms, rules: &'a TagRules, seen: &'a SeenResource) 
 }
 
 pub fn plan(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Plan<TagWrite> {
-    if let Some(exemption) = terms.exemption(&seen.description.tags) {
-        return Plan::of_notes(vec![exemption]);
+    let mut evaluation = evaluate(terms, rules, seen);
+    let mut plan = match terms.exemption(&seen.description.tags) {
+        Some(exemption) => Plan::of_notes(vec![exemption]),
+        None => plan_tags(terms, rules, seen, &mut evaluation),
+    };
+    plan.assess(terms, rules, &evaluation, seen);
+    if let Some(need) = plan.assessment.as_mut().and_then(|assessment| assessment.backup.as_mut()) {
+        let Description { since, parent, device, .. } = &seen.description;
+        (need.created, need.instance, need.device) = (*since, parent.clone(), device.clone());
     }
-    let evaluation = evaluate(terms, rules, seen);
-    let mut tags = TagPlan::from_evaluation(&evaluation);
+    plan
+}
+
+fn plan_tags(terms: &Terms, rules: &TagRules, seen: &SeenResource, evaluation: &mut Evaluation) -> Plan<TagWrite> {
+    let mut tags = TagPlan::from_evaluation(evaluation);
     if seen.stage == Stage::AnnouncedWithFollowUp {
         // Its creator may still be adding tags of their own.
         tags = tags.only_enforced();
     }
-    let mut plan = Plan::of_notes(seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes).collect());
+    let mut plan =
+        Plan::of_notes(seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes.drain(..)).collect());
     if seen.description.tags_in_metadata == Some(true) {
         for key in tags
             .after()

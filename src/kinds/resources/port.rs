@@ -18,13 +18,17 @@ pub struct Description {
     pub state: Option<Unmanageable>,
     /// None if it has no parent, or several.
     pub parent: Option<String>,
-    /// When a volume was created, or a network interface attached. It tells those that came with a launch.
+    /// When a volume was created, a snapshot started, or a network interface attached.
     pub since: Option<DateTime<Utc>>,
     pub instance_type: Option<String>,
     pub volume_type: Option<String>,
     pub vpc_id: Option<String>,
     /// True for an instance that shows its tags in its metadata, which limits their keys.
     pub tags_in_metadata: Option<bool>,
+    /// The device that a volume is attached as, or an instance's root device.
+    pub device: Option<String>,
+    /// True for a snapshot that has not been completed.
+    pub unfinished: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

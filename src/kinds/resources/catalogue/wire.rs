@@ -187,6 +187,9 @@ pub enum Fact {
     VolumeType,
     VpcId,
     TagsInMetadata,
+    Device,
+    /// A snapshot's state.
+    Completion,
 }
 
 impl Fact {
@@ -196,7 +199,7 @@ impl Fact {
             Self::InstanceType => Some("instance_type"),
             Self::VolumeType => Some("volume_type"),
             Self::VpcId => Some("vpc_id"),
-            Self::Parent | Self::Since | Self::TagsInMetadata => None,
+            Self::Parent | Self::Since | Self::TagsInMetadata | Self::Device | Self::Completion => None,
         }
     }
 }

@@ -50,6 +50,7 @@ pub const ROWS: &[Type] = &[
                 (Fact::InstanceType, "instanceType"),
                 (Fact::VpcId, "vpcId"),
                 (Fact::TagsInMetadata, "metadataOptions.instanceMetadataTags"),
+                (Fact::Device, "rootDeviceName"),
             ]),
         Filter("instance-id"),
     )
@@ -63,6 +64,7 @@ pub const ROWS: &[Type] = &[
                 (Fact::VolumeType, "volumeType"),
                 (Fact::Parent, "attachmentSet.item.instanceId"),
                 (Fact::Since, "createTime"),
+                (Fact::Device, "attachmentSet.item.device"),
             ]),
         Filter("volume-id"),
     )
@@ -80,7 +82,7 @@ pub const ROWS: &[Type] = &[
         // With no owner, every public snapshot would come too. The same holds for images.
         paged(EC2.call("ec2:DescribeSnapshots", &[("Owner.1", Text("self"))]), "snapshotSet.item", "snapshotId")
             .signs(&[OWNER])
-            .facts(&[(Fact::Parent, "volumeId")]),
+            .facts(&[(Fact::Parent, "volumeId"), (Fact::Since, "startTime"), (Fact::Completion, "status")]),
         Filter("snapshot-id"),
     )
     .child_of("ec2:volume", "volume-id")

@@ -1,0 +1,50 @@
+//! The table's `lookups`: named maps of text to text.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use super::{Fields, Reader};
+use crate::document::{Node, quoted};
+use crate::model::{Characters, tags};
+
+const MAX_ENTRIES: usize = 10_000;
+
+pub type Dictionaries = BTreeMap<String, Rc<Dictionary>>;
+
+#[derive(Debug)]
+pub struct Dictionary {
+    pub name: String,
+    pub entries: HashMap<String, String>,
+    /// The first value that only some services would take in a tag.
+    pub uncommon: Option<String>,
+}
+
+impl Reader<'_> {
+    pub fn read_dictionaries(&mut self, top: Fields) {
+        let Some(node) = top.get("lookups") else { return };
+        for (name, entries) in self.entries(node, "`lookups`") {
+            let dictionary = self.dictionary(name.key(), entries);
+            self.dictionaries.insert(name.key().into(), dictionary.into());
+        }
+    }
+
+    fn dictionary(&mut self, name: &str, node: &Node) -> Dictionary {
+        let mut dictionary = Dictionary { name: name.into(), entries: HashMap::new(), uncommon: None };
+        let entries = self.entries(node, &format!("the lookup {}", quoted(name)));
+        if let Some((extra, _)) = entries.get(MAX_ENTRIES) {
+            let message = format!("this lookup passes the limit of {MAX_ENTRIES} entries");
+            self.error(extra.span, message, "leave out the commonest value's entries, and give that with `default`");
+            return dictionary;
+        }
+        for (key, value) in entries {
+            let (Some(key), Some(text)) = (self.key(key), self.literal(value)) else { continue };
+            if let Err((message, mend)) = tags::check_value(&key, &text, Characters::Any) {
+                self.error(value.span, message, mend);
+            } else if dictionary.uncommon.is_none() && tags::check_value(&key, &text, Characters::Common).is_err() {
+                dictionary.uncommon = Some(text.to_string());
+            }
+            dictionary.entries.insert(key.into(), text.into());
+        }
+        dictionary
+    }
+}

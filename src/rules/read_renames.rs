@@ -1,0 +1,164 @@
+//! Reads a rule's renames, and refuses those that would not settle together.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::{Fields, KeyRename, Reader, Renames, Rule, TagAction, ValueRename};
+use crate::document::{Node, Span, quoted};
+use crate::model::{Characters, tags};
+
+impl Reader<'_> {
+    pub fn renames(&mut self, rule: Fields) -> Renames {
+        let keys = self.blocks(rule, "rename_tags").into_iter().filter_map(|block| self.key_rename(block)).collect();
+        let values = self.blocks(rule, "rename_values").into_iter().filter_map(|block| self.value_rename(block));
+        Renames { keys, values: values.collect() }
+    }
+
+    fn key_rename(&mut self, block: Fields) -> Option<KeyRename> {
+        // An old key is only ever looked for, so it may hold what some of the rule's types would refuse.
+        let from = self.list(block, "from").into_iter().filter_map(|node| self.renamed_key(node, Characters::Any));
+        let (from, keep_old) = (from.collect(), self.boolean(block, "keep_old").unwrap_or(false));
+        let to = self.renamed_key(block.get("to")?, self.characters)?;
+        Some(KeyRename { from, to, keep_old, span: block.node.span })
+    }
+
+    fn value_rename(&mut self, block: Fields) -> Option<ValueRename> {
+        let (from, to) = (self.texts(block, "from"), self.text(block, "to")?);
+        let tag = self.renamed_key(block.get("tag")?, self.characters)?;
+        if let Err((message, mend)) = tags::check_value(&tag, &to, self.characters) {
+            self.error(block.span("to"), message, mend);
+        }
+        if from.iter().any(|value| value.contains('*')) {
+            self.found.warn(block.span("from"), "`from` takes exact values, not globs", "list each value");
+        }
+        Some(ValueRename { tag, from, to, span: block.node.span })
+    }
+
+    /// None for a key that is never renamed.
+    fn renamed_key(&mut self, node: &Node, characters: Characters) -> Option<String> {
+        let key = self.literal(node)?.into_owned();
+        if let Err((message, mend)) = tags::check_key(&key, characters) {
+            self.error(node.span, message, mend);
+        } else if self.owner.is_own_key(&key) {
+            self.error(
+                node.span,
+                format!("{} is tagwright's own key, and is never renamed", quoted(&key)),
+                "use another key",
+            );
+        } else if tags::is_a_controllers(&key) {
+            let message = format!("a controller owns the tag {}, so it is never renamed", quoted(&key));
+            self.found.warn(node.span, message, "leave that key to the controller");
+        } else {
+            if key.contains('*') {
+                self.found.warn(
+                    node.span,
+                    "a rename takes exact keys, not globs",
+                    "list each key; case does not matter",
+                );
+            }
+            return Some(key);
+        }
+        None
+    }
+
+    /// Each spelling must lead to one result in one step, and no rule may put an old one back.
+    pub(super) fn check_renames(&mut self, rules: &[Rc<Rule>]) {
+        let (mut keys, mut values) = (Routes::default(), HashMap::<&str, Routes>::new());
+        for rule in rules {
+            for KeyRename { from, to, span, .. } in &rule.renames.keys {
+                keys.add(self, (from, to), rule, *span);
+            }
+        }
+        for rule in rules {
+            for ValueRename { tag, from, to, span } in &rule.renames.values {
+                values.entry(tag).or_insert(Routes { trims: true, ..Routes::default() }).add(
+                    self,
+                    (from, to),
+                    rule,
+                    *span,
+                );
+                if let Some((new, renamer)) = keys.away_from(tag) {
+                    let message = format!("the rule {} renames the tag {}", quoted(&renamer.name), quoted(tag));
+                    self.error(*span, message, format!("rename the values of {}", quoted(new)));
+                }
+            }
+            for (key, action) in &rule.tags {
+                self.check_against_keys(rule, (key, action), &keys);
+                let (TagAction::Enforce(template) | TagAction::IfMissing(template)) = action else { continue };
+                let Some((routes, value)) = values.get(key.as_str()).zip(template.constant()) else { continue };
+                if let Some((new, renamer)) = routes.away_from(&value) {
+                    let (given, renamer) = (quoted(&format!("{key}={value}")), quoted(&renamer.name));
+                    let message = format!("this rule gives {given}, a value that the rule {renamer} renames");
+                    self.error(rule.span, message, format!("give {}", quoted(new)));
+                }
+            }
+        }
+    }
+
+    fn check_against_keys(&mut self, rule: &Rule, (key, action): (&str, &TagAction), keys: &Routes) {
+        let Some((new, renamer)) = keys.result_of(key) else { return };
+        let (key_shown, new_shown, renamer) = (quoted(key), quoted(new), quoted(&renamer.name));
+        let (message, mend) = match (action, key == new) {
+            (TagAction::Remove, true) => (
+                format!("this rule removes the tag {key_shown}, to which the rule {renamer} renames others"),
+                "remove the old keys instead of renaming them, or `exclude` those resources from the rename".into(),
+            ),
+            (TagAction::Remove, false) => (
+                format!("this rule removes the tag {key_shown}, which the rule {renamer} renames"),
+                "take it out of `remove_tags`: the rename removes it, once its value is safe".into(),
+            ),
+            (_, false) => (
+                format!(
+                    "this rule gives the tag {key_shown}, which the rule {renamer} renames, so it would never settle"
+                ),
+                format!("give {new_shown}"),
+            ),
+            (_, true) => return,
+        };
+        self.error(rule.span, message, mend);
+    }
+}
+
+/// Where each spelling leads, and by which rule. A result leads to itself.
+#[derive(Default)]
+struct Routes<'a> {
+    by_spelling: HashMap<String, (&'a str, &'a Rule)>,
+    trims: bool,
+}
+
+impl<'a> Routes<'a> {
+    fn folded(&self, text: &str) -> String {
+        tags::folded(if self.trims { text.trim() } else { text })
+    }
+
+    fn add(&mut self, reader: &mut Reader, (from, to): (&'a [String], &'a String), rule: &'a Rule, span: Span) {
+        for spelling in from.iter().chain([to]) {
+            let (earlier, other) = *self.by_spelling.entry(self.folded(spelling)).or_insert((to, rule));
+            if earlier == to {
+                continue;
+            }
+            let is_a_result = [earlier, to].iter().any(|result| self.folded(result) == self.folded(spelling));
+            let (spelling, to, earlier, other) = (quoted(spelling), quoted(to), quoted(earlier), quoted(&other.name));
+            let message = if is_a_result {
+                format!(
+                    "this rename to {to} and one to {earlier} in the rule {other} form a chain or a circle through {spelling}"
+                )
+            } else {
+                format!("this renames {spelling} to {to}, and the rule {other} renames it to {earlier}")
+            };
+            return reader.error(
+                span,
+                message,
+                "rename each spelling straight to its one final form; case does not count",
+            );
+        }
+    }
+
+    fn result_of(&self, text: &str) -> Option<(&'a str, &'a Rule)> {
+        self.by_spelling.get(&self.folded(text)).copied()
+    }
+
+    fn away_from(&self, text: &str) -> Option<(&'a str, &'a Rule)> {
+        self.result_of(text).filter(|(result, _)| *result != text)
+    }
+}

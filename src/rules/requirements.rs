@@ -1,0 +1,119 @@
+//! `require_tags` and `require_backup`. They write nothing, and judge a resource as it is now.
+
+use std::rc::Rc;
+
+use super::{Evaluation, Facts, Gap, Known, Move, Pattern, Resource, Rule, Standing, TagRules, Verdict};
+use crate::document::quoted;
+use crate::model::{Assessment, BackupNeed, Breach, Check, Checked, Problem, Tags, tags};
+
+const PATTERNS_SHOWN: usize = 5;
+
+#[derive(Debug, Default)]
+pub struct Requirements {
+    pub tags: Vec<RequiredTag>,
+    pub backup_within_hours: Option<u32>,
+}
+
+#[derive(Debug)]
+pub struct RequiredTag {
+    pub key: Rc<str>,
+    pub any: Vec<Pattern>,
+}
+
+impl Requirements {
+    pub fn is_empty(&self) -> bool {
+        self.tags.is_empty() && self.backup_within_hours.is_none()
+    }
+}
+
+impl RequiredTag {
+    fn is_met_by(&self, tags: &Tags) -> bool {
+        tags.get(&*self.key).is_some_and(|value| self.any.iter().any(|pattern| pattern.matches(value)))
+    }
+
+    fn breach(&self, now: &Tags, after: &Tags) -> Option<Breach> {
+        if self.is_met_by(now) {
+            return None;
+        }
+        let (problem, detail) = match (now.get(&*self.key), tags::near_key(&self.key, now)) {
+            (Some(value), _) => (Problem::WrongValue, format!("it is `{value}`, not {}", self.wanted(value))),
+            (None, Some((key, value))) => (Problem::Missing, format!("it is absent, but there is `{key}={value}`")),
+            (None, None) => (Problem::Missing, "it is absent".into()),
+        };
+        Some(Breach { problem, detail, apply_mends: self.is_met_by(after) })
+    }
+
+    /// The pattern that the value nearly is, or else the first few.
+    fn wanted(&self, value: &str) -> String {
+        let is_near = |text: &String| tags::same_letters(text, value.trim());
+        let texts = self.any.iter().map(Pattern::to_string);
+        if let Some(near) = texts.clone().find(is_near) {
+            return format!("{}, which differs only in case or spaces", quoted(&near));
+        }
+        let shown = Vec::from_iter(texts.take(PATTERNS_SHOWN).map(|text| quoted(&text))).join(" or ");
+        if self.any.len() > PATTERNS_SHOWN { shown + " or another" } else { shown }
+    }
+}
+
+impl Evaluation<'_> {
+    /// `after` gives the tags that the plan leaves. It is called only if something is required.
+    pub fn assess(&self, rules: &TagRules, resource: &impl Resource, after: impl FnOnce() -> Tags) -> Assessment {
+        let (view, in_play) =
+            (self.view(resource), self.in_play.iter().map(|(index, standing)| (&*rules.list[*index], *standing)));
+        let group = rules.group_by.as_ref().and_then(|source| match view.read(source) {
+            Known::Is(value) => Some(value.to_owned()),
+            Known::Absent | Known::Unknown(_) => None,
+        });
+        let mut assessment = Assessment {
+            rules_in_play: in_play.clone().map(|(rule, _)| rule.span).collect(),
+            lacks_parent: self.lacks_parent,
+            group,
+            ..Assessment::default()
+        };
+        for (key, movement) in &self.moves {
+            let Move::Conflict { tags, rule } = movement else { continue };
+            let breach = Some(Breach::lasting(Problem::Conflict, format!("the values differ: {tags}")));
+            assessment.checks.push(Check {
+                rule: Some(rule.name.clone()),
+                subject: Checked::Rename((*key).into()),
+                breach,
+            });
+        }
+        let requiring: Vec<_> = in_play.filter(|(rule, _)| !rule.requirements.is_empty()).collect();
+        if requiring.is_empty() {
+            return assessment;
+        }
+        let after = after();
+        for (rule, standing) in requiring {
+            match (standing == Standing::Undecided).then(|| rule.matcher.verdict(&view)) {
+                Some(Verdict::Undecided(_, Gap::Moot(_))) => {}
+                Some(Verdict::Undecided(source, gap)) => {
+                    let detail = format!("the rule is undecided: {source} {}", gap.reason());
+                    let breach = Some(Breach::lasting(Problem::Unknown, detail));
+                    assessment.checks.push(Check {
+                        rule: Some(rule.name.clone()),
+                        subject: Checked::Everything,
+                        breach,
+                    });
+                }
+                _ => self.check(rule, &after, &mut assessment),
+            }
+        }
+        assessment
+    }
+
+    fn check(&self, rule: &Rule, after: &Tags, assessment: &mut Assessment) {
+        assessment.checks.extend(rule.requirements.tags.iter().map(|required| Check {
+            rule: Some(rule.name.clone()),
+            subject: Checked::Tag(required.key.clone()),
+            breach: required.breach(self.current, after),
+        }));
+        let is_stricter = |hours: &u32| assessment.backup.as_ref().is_none_or(|need| *hours < need.within_hours);
+        if let Some(within_hours) = rule.requirements.backup_within_hours.filter(is_stricter) {
+            let (rule, tags, tags_after_apply) = (rule.name.clone(), self.current.clone(), after.clone());
+            let need =
+                BackupNeed { rule, within_hours, tags, tags_after_apply, created: None, instance: None, device: None };
+            assessment.backup = Some(need.into());
+        }
+    }
+}

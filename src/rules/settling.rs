@@ -1,0 +1,134 @@
+//! Proves that a pass settles: if every key is final before it is read, a second pass sees what the first saw.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::{Fact, Form, Reader, Rule, Source, TagAction, Vocabulary};
+use crate::document::{Span, quoted};
+use crate::model::tags::folded;
+
+const TO_MOVE_IT: &str = "to move its value to another key, use `rename_tags` in place of both";
+
+/// Within a rule, renames come first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Act {
+    Renames,
+    Writes,
+    Removes,
+}
+
+/// The index of the rule that has the last word on each key, and what it does.
+#[derive(Default)]
+struct LastWriters<'a> {
+    by_key: HashMap<&'a str, (usize, Act)>,
+    /// The key that each old spelling moves to, by `folded`.
+    moved_to: HashMap<String, &'a str>,
+}
+
+impl<'a> LastWriters<'a> {
+    fn of(rules: &'a [Rc<Rule>]) -> Self {
+        let mut all = Self::default();
+        for (index, rule) in rules.iter().enumerate() {
+            all.by_key.extend(rule.renames.written().map(|key| (key, (index, Act::Renames))));
+            for (key, action) in &rule.tags {
+                all.by_key
+                    .insert(key, (index, if let TagAction::Remove = action { Act::Removes } else { Act::Writes }));
+            }
+            for rename in rule.renames.keys.iter().filter(|rename| !rename.keep_old) {
+                all.moved_to.extend(rename.from.iter().chain([&rename.to]).map(|old| (folded(old), &*rename.to)));
+            }
+        }
+        all
+    }
+
+    /// Whether an old key goes depends on the new one's value, so it is final only once that is.
+    fn of_key(&self, key: &str) -> Option<(usize, Act)> {
+        self.by_key.get(self.moved_to.get(&folded(key)).copied().unwrap_or(key)).copied()
+    }
+}
+
+/// One place where a rule reads a tag.
+struct Reading<'a> {
+    rule: usize,
+    source: &'a Source,
+    key: &'a str,
+    span: Span,
+    is_to_match: bool,
+}
+
+impl Reading<'_> {
+    fn in_words(&self) -> String {
+        match self.source {
+            Source::Tag(_) => format!("this rule reads the tag {}", quoted(self.key)),
+            source => format!("this rule reads the tag {} (`{source}` counts as that tag)", quoted(self.key)),
+        }
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn check_order(&mut self, rules: &[Rc<Rule>], vocabulary: &Vocabulary) {
+        let (writers, marker) = (LastWriters::of(rules), self.owner.marker_key());
+        for (index, rule) in rules.iter().enumerate() {
+            for (number, (source, span)) in rule.reads.iter().enumerate() {
+                let key = match source {
+                    Source::Tag(key) => key.as_str(),
+                    Source::Fact(fact) => match vocabulary.fact(fact.name) {
+                        Some(Fact { form: Form::FollowsTag(key), .. }) => key,
+                        _ => continue,
+                    },
+                    // The parent's tags are final before its children's pass begins.
+                    Source::ParentId | Source::ParentTag(_) => continue,
+                };
+                let reading =
+                    Reading { rule: index, source, key, span: *span, is_to_match: number < rule.reads_to_match };
+                if key == marker {
+                    self.error(*span, format!("{}, which is the marker", reading.in_words()), "read another tag");
+                }
+                if let Some(writer) = writers.of_key(key) {
+                    self.check_reading(&reading, writer, rules);
+                }
+            }
+        }
+    }
+
+    fn check_reading(&mut self, reading: &Reading, (writer, act): (usize, Act), rules: &[Rc<Rule>]) {
+        let other = || quoted(&rules[writer].name);
+        let (rest, mend) = match (writer.cmp(&reading.rule), act) {
+            (Ordering::Less, Act::Removes)
+                if matches!(reading.source, Source::Tag(_)) && rules[writer].always_applies() =>
+            {
+                let message = format!("{}, which the earlier rule {} always removes", reading.in_words(), other());
+                return self.found.warn(reading.span, format!("{message}, so its value is lost"), TO_MOVE_IT);
+            }
+            (Ordering::Less, _) => return,
+            (Ordering::Equal, Act::Renames) if !reading.is_to_match => return,
+            (Ordering::Equal, Act::Renames) => (
+                " and also renames it, so it would never settle".into(),
+                "a rename needs no match on its key; to match the new spelling, use a later rule".into(),
+            ),
+            (Ordering::Equal, Act::Writes) => (
+                " and also writes or removes it, so it would never settle".into(),
+                "to change a value's spelling, use `rename_values`; else read one key and write another, since \
+                 `tags_if_missing` needs no match on its key"
+                    .into(),
+            ),
+            (Ordering::Equal, Act::Removes) => (
+                " and also writes or removes it, so it would never settle".into(),
+                format!("{TO_MOVE_IT}; `remove_tags` needs no match on its key"),
+            ),
+            (Ordering::Greater, _) => {
+                let mend = if act == Act::Removes {
+                    TO_MOVE_IT.into()
+                } else if rules[reading.rule].is_shared && !rules[writer].is_shared {
+                    format!("`resources` runs first, so move the tags of {} into it, above this rule", other())
+                } else {
+                    format!("move this rule below {}", other())
+                };
+                let does = if act == Act::Renames { "renames" } else { "writes or removes" };
+                (format!(", which the later rule {} {does}", other()), mend)
+            }
+        };
+        self.error(reading.span, reading.in_words() + &rest, mend);
+    }
+}
