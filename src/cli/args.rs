@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::model::{Owner, is_region};
 
-const EXIT_CODES: &str = "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, 3 `plan --check` found something changed or held, \
+const EXIT_CODES: &str = "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, 3 `--check` found a change, a hold or a finding, \
     130 interrupted.";
 
 #[derive(Parser)]
@@ -73,8 +73,63 @@ pub struct Targets {
     pub find_creators: bool,
 }
 
+/// How much of a plan is shown.
+#[derive(Args, Clone, Copy, Default)]
+pub struct Detail {
+    /// Count the changes by rule and key; deletions, holds, warnings and failures are still shown whole
+    #[arg(long, conflicts_with_all = ["full", "json"])]
+    pub summary: bool,
+    /// Name every resource
+    #[arg(long)]
+    pub full: bool,
+}
+
+#[derive(Args)]
+pub struct Planning {
+    #[command(flatten)]
+    pub targets: Targets,
+    #[command(flatten)]
+    pub detail: Detail,
+    /// Leave out what the stored table would change too
+    #[arg(long)]
+    pub against_stored: bool,
+    /// Exit with 3 if anything is to change or is held
+    #[arg(long)]
+    pub check: bool,
+    /// Print Markdown, for a pull-request comment
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
+}
+
+#[derive(Args)]
+pub struct Auditing {
+    /// ARNs, EC2 ids, bucket names, node ids or activation ids [default: the whole region]
+    #[arg(value_name = "RESOURCE")]
+    pub resources: Vec<String>,
+    /// Only resources of these types, such as ec2:volume or "rds:*"
+    #[arg(long = "type", value_name = "GLOB")]
+    pub types: Vec<String>,
+    /// Also show coverage by this fact, such as tags.Team or vpc_id
+    #[arg(long, value_name = "FACT")]
+    pub group_by: Option<String>,
+    /// Show every finding
+    #[arg(long)]
+    pub full: bool,
+    /// Print the findings as CSV
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
+    /// Also write one self-contained page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Exit with 3 if there is a finding
+    #[arg(long)]
+    pub check: bool,
+}
+
 #[derive(Args, Clone, Copy)]
 pub struct Shipping {
+    #[command(flatten)]
+    pub detail: Detail,
     /// Do not ask
     #[arg(long, short)]
     pub yes: bool,
@@ -98,24 +153,19 @@ pub enum Command {
         files: Vec<PathBuf>,
     },
     /// Show what the table would change
-    Plan {
-        #[command(flatten)]
-        targets: Targets,
-        /// Exit with 3 if anything is to change or is held
-        #[arg(long)]
-        check: bool,
-        /// Print Markdown, for a pull-request comment
-        #[arg(long, conflicts_with = "json")]
-        markdown: bool,
-    },
+    Plan(Planning),
     /// Show the plan, ask, and make the changes
     Apply {
         #[command(flatten)]
         targets: Targets,
+        #[command(flatten)]
+        detail: Detail,
         /// Do not ask
         #[arg(long, short)]
         yes: bool,
     },
+    /// Judge each resource against `require_tags` and `require_backup`; it only reads
+    Audit(Auditing),
     /// Show how each rule sees one resource or snapshot policy, and whose each tag is
     Explain {
         /// An ARN, an EC2 id, a bucket's name, a node's id or a snapshot policy's name
@@ -123,6 +173,9 @@ pub enum Command {
         /// Take the name as a snapshot policy's, even if a bucket has it too
         #[arg(long)]
         snapshot_policies: bool,
+        /// Show every rule that did not match
+        #[arg(long)]
+        full: bool,
     },
     /// Show the plan, ask, and store a table in Parameter Store
     Push {

@@ -1,6 +1,7 @@
 //! The command line. Results go to stdout; progress and errors to stderr.
 
 pub mod args;
+pub mod auditing;
 pub mod authoring;
 pub mod operating;
 pub mod planning;
@@ -47,9 +48,12 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Schema => authoring::schema(),
         Command::Completions { shell } => authoring::completions(shell),
         Command::Test { files } => expectations::run(options, &files).await,
-        Command::Plan { targets, check, markdown } => plan::run(options, &targets, check, markdown).await,
-        Command::Apply { targets, yes } => apply::run(options, &targets, yes).await,
-        Command::Explain { resource, snapshot_policies } => explain::run(options, resource, snapshot_policies).await,
+        Command::Plan(asked) => plan::run(options, &asked).await,
+        Command::Apply { targets, detail, yes } => apply::run(options, &targets, detail, yes).await,
+        Command::Audit(asked) => auditing::run(options, asked).await,
+        Command::Explain { resource, snapshot_policies, full } => {
+            explain::run(options, resource, snapshot_policies, full).await
+        }
         Command::Push { file, shipping } => ship::push(options, &file, shipping).await,
         Command::Pull { at } => ship::pull(options, at).await,
         Command::History => ship::history(options).await,

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use chrono::{DateTime, SubsecRound, Utc};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Failure;
@@ -14,7 +15,7 @@ use crate::aws::operator::connect;
 use crate::calls::Deadline;
 use crate::document::Limits;
 use crate::engine::{Engine, Invocation, Progress, Request, Settings};
-use crate::model::Report;
+use crate::model::{Place, Report};
 use crate::offline::{AccountFile, DEMO_ACCOUNT, DEMO_TABLE, Offline};
 use crate::table::{Freshness, Loaded, Table, TableError, store};
 
@@ -94,6 +95,17 @@ impl Options {
 }
 
 impl Session {
+    /// When the account was as it is seen.
+    pub fn time(&self) -> DateTime<Utc> {
+        let captured_at = self.offline.as_ref().and_then(|offline| offline.state.borrow().captured_at);
+        captured_at.unwrap_or_else(|| Utc::now().trunc_subsecs(0))
+    }
+
+    pub fn place_in_words(&self) -> String {
+        let Place { account_id, region } = &**self.engine.account.place();
+        format!("Account {account_id}, {region}{}", if self.offline.is_some() { ", offline" } else { "" })
+    }
+
     /// Loads the table and keeps it, so that what is applied is what was shown.
     pub async fn pin_table(&mut self) -> Result<Loaded, Failure> {
         match self.engine.load(Freshness::Now, Deadline::distant()).await {

@@ -1,20 +1,22 @@
 //! `test`: users' own expectations of their table, run on the offline account. The file is at version 1.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::expected::{Expected, compare, compare_findings};
 use crate::calls::Deadline;
-use crate::cli::session::Options;
+use crate::cli::auditing::gather::gather;
+use crate::cli::auditing::results::Audit;
+use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{Failure, GREEN, RED, TextFile, paint, print_json, show};
 use crate::document::{self, Limits, Version1, printable, quoted};
-use crate::engine::{Engine, Invocation, Settings};
-use crate::kinds::buckets::{self, RuleStatus};
+use crate::engine::{Engine, Invocation, Request, Settings};
 use crate::kinds::resources::Type;
-use crate::model::{Outcome, Status, Tags};
+use crate::model::Outcome;
 use crate::offline::{AccountFile, Additions, Offline};
 use crate::table::{KindId, Table};
 
@@ -38,17 +40,6 @@ struct Test {
     /// A payload, or the path of one. Default: a sweep.
     payload: Option<Value>,
     expect: BTreeMap<String, Expected>,
-}
-
-#[derive(Default, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-struct Expected {
-    status: Option<Status>,
-    tags: Tags,
-    no_tags: Vec<String>,
-    /// Exactly these of the table's lifecycle rules are enabled afterwards.
-    lifecycle: Option<BTreeSet<String>>,
-    deletes_data: Option<bool>,
 }
 
 pub async fn run(options: &Options, paths: &[PathBuf]) -> Result<(), Failure> {
@@ -130,13 +121,16 @@ async fn run_test(
     let settings = Settings { dry_run: false, ..options.settings.clone() };
     let offline = Offline::new(account);
     offline.stage(&mut payload, &settings);
-    let report = match Engine::new(offline.clone(), settings, Some(table.clone()))
-        .handle(&payload, &Invocation::until(Deadline::distant()))
-        .await
-    {
+    let engine = Engine::new(offline.clone(), settings, Some(table.clone()));
+    let report = match engine.handle(&payload, &Invocation::until(Deadline::distant())).await {
         Ok(report) => report,
         Err(refusal) => return Ok(vec![refusal.to_string()]),
     };
+    let mut audit = Audit::default();
+    if test.expect.values().any(|expected| expected.findings.is_some()) {
+        let session = Session { engine, offline: Some(offline.clone()), aws: None };
+        audit = gather(&session, &table, Request { sweep: true, ..Request::default() }, None).await?;
+    }
     let mut misses = Vec::new();
     for (id, expected) in &test.expect {
         let named: Vec<_> = report.resources.iter().filter(|outcome| is_named(outcome, id)).collect();
@@ -148,9 +142,11 @@ async fn run_test(
             {
                 misses.push(format!("{id}: resources of several types have this name; give the ARN"));
             }
-            [outcome, ..] => misses.extend(
-                compare(expected, outcome, &offline.state.borrow(), &table).iter().map(|miss| format!("{id}: {miss}")),
-            ),
+            [outcome, ..] => {
+                let own = compare(expected, outcome, &offline.state.borrow(), &table);
+                let own = own.into_iter().chain(compare_findings(expected, outcome, &audit));
+                misses.extend(own.map(|miss| format!("{id}: {miss}")));
+            }
         }
     }
     Ok(misses)
@@ -161,44 +157,4 @@ fn is_named(outcome: &Outcome, name: &str) -> bool {
     outcome.id == name
         || name.ends_with(&outcome.id)
             && taggable().is_some_and(|taggable| taggable.arn(&outcome.place, &outcome.id) == name)
-}
-
-fn compare(expected: &Expected, outcome: &Outcome, after: &AccountFile, table: &Table) -> Vec<String> {
-    let bucket = after.buckets.get(&outcome.id).filter(|_| outcome.kind == buckets::SPEC.word);
-    let tags = after.tags(outcome.kind, &outcome.id).or_else(|| after.policy_tags(&table.terms.owner, &outcome.id));
-    let mut misses = Vec::new();
-    // A failure is never passed over in silence, whatever else the test looks at.
-    if expected.status.map_or(matches!(outcome.status, Status::Failed), |status| status != outcome.status) {
-        let notes: String = outcome.notes.iter().map(|note| format!(" ({note})")).collect();
-        misses.push(format!(
-            "expected {}, but it is {}{notes}",
-            expected.status.map_or("no failure", Status::word),
-            outcome.status.word()
-        ));
-    }
-    let Some(tags) = tags.or(expected.status.map(|_| const { &Tags::new() })) else {
-        return vec!["the account has no such resource".into()];
-    };
-    let wanted = expected
-        .tags
-        .iter()
-        .map(|(key, value)| (key, Some(value)))
-        .chain(expected.no_tags.iter().map(|key| (key, None)));
-    for (key, value) in wanted.filter(|(key, value)| tags.get(*key) != *value) {
-        let [wanted, found] = [value, tags.get(key)].map(|value| value.map_or("absent".into(), |value| quoted(value)));
-        misses.push(format!("expected the tag {key} to be {wanted}, but it is {found}"));
-    }
-    let enabled =
-        bucket.into_iter().flat_map(|bucket| &bucket.lifecycle).filter(|rule| rule.status == RuleStatus::Enabled);
-    let ids: BTreeSet<String> =
-        enabled.filter_map(|rule| table.terms.owner.table_id(rule.id())).map(Into::into).collect();
-    if let Some(wanted) = expected.lifecycle.as_ref().filter(|wanted| **wanted != ids) {
-        misses.push(format!("expected the lifecycle rules {}, but they are {}", json!(wanted), json!(ids)));
-    }
-    match (expected.deletes_data, outcome.deletes_data()) {
-        (Some(false), true) => misses.push("expected no deletion, but one starts".into()),
-        (Some(true), false) => misses.push("expected a deletion to start, but none does".into()),
-        _ => {}
-    }
-    misses
 }

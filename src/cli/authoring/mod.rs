@@ -1,6 +1,7 @@
 //! `validate`, `init`, `schema` and `completions`: the commands that need no account.
 
 pub mod expectations;
+mod expected;
 pub mod import;
 pub mod types;
 

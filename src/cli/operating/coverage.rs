@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::aws::operator::stack::Stack;
 use crate::document::quoted;
 use crate::model::Taggable;
-use crate::rules::TagAction;
+use crate::rules::{KeyRename, Rule, TagAction};
 use crate::table::Table;
 
 pub const BUCKET: &str = "s3:bucket";
@@ -76,7 +76,11 @@ fn denied_keys(table: &Table, stack: &Stack) -> Vec<Gap> {
             is_denied(written) || table.terms.prune && matches!(action, TagAction::Enforce(_)) && is_denied(&marker)
         };
         let mut rules = table.taggables().flat_map(|(_, pass)| &pass.list);
-        let rule = rules.find(|rule| !rule.dry_run && rule.tags.iter().any(changes))?;
+        let renames = |rule: &Rule| {
+            let removes = |rename: &KeyRename| !rename.keep_old && rename.moves(key);
+            rule.renames.written().any(is_denied) || rule.renames.keys.iter().any(removes)
+        };
+        let rule = rules.find(|rule| !rule.dry_run && (rule.tags.iter().any(changes) || renames(rule)))?;
         let (rule, key) = (quoted(&rule.name), quoted(key));
         Some(Gap {
             finding: format!("the rule {rule} changes the tag {key}, which the stack's DeniedTagKeys forbids"),
@@ -88,7 +92,10 @@ fn denied_keys(table: &Table, stack: &Stack) -> Vec<Gap> {
 
 /// The types that only the first table manages.
 pub fn dropped(before: &Table, after: &Table) -> Option<Gap> {
-    let names = |table: &Table| table.taggables().map(|(kind, _)| kind.name).collect::<BTreeSet<_>>();
+    let names = |table: &Table| {
+        let managed = table.taggables().filter(|(_, rules)| !rules.only_requires);
+        managed.map(|(kind, _)| kind.name).collect::<BTreeSet<_>>()
+    };
     let dropped = &names(before) - &names(after);
     let first = *dropped.first()?;
     Some(Gap {

@@ -108,7 +108,7 @@ async fn ship(
     if !shipping.no_plan {
         session.engine.table = Some(Loaded { table: table.clone(), version: None });
         let report = plan::planned(&mut session, &Targets::default(), Invocation::until(Deadline::distant())).await?;
-        preview(options, &shown(&session, &report))?;
+        preview(options, &shown(&session, &report, shipping.detail))?;
         // It may be only these credentials that fall short, and a rollback must not wait on one bucket.
         if report.failure().is_some() {
             say("warning: the plan is incomplete, because of the failures above; the function may fail on them too");

@@ -5,16 +5,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::calls::Deadline;
 use crate::cli::Failure;
-use crate::cli::args::Targets;
+use crate::cli::args::{Detail, Targets};
 use crate::cli::plan::{planned, preview, shown, unless_failed};
 use crate::cli::session::Options;
-use crate::cli::terminal::render::Names;
-use crate::cli::terminal::{confirm, print_json, render, show, stop_on_interrupt};
+use crate::cli::terminal::{confirm, print_json, render, say, show, stop_on_interrupt};
 use crate::engine::{Invocation, Progress, Request};
 use crate::model::{Note, Outcome, Report, Status};
 use crate::reconcile::Approval;
 
-pub async fn run(options: &Options, targets: &Targets, yes: bool) -> Result<(), Failure> {
+pub async fn run(options: &Options, targets: &Targets, detail: Detail, yes: bool) -> Result<(), Failure> {
     let mut session = options.session().await?;
     let (approval, to_do) = (RefCell::new(Approval::default()), RefCell::new(BTreeMap::new()));
     let watch = |progress: Progress| match progress {
@@ -27,7 +26,7 @@ pub async fn run(options: &Options, targets: &Targets, yes: bool) -> Result<(), 
     };
     let mut report =
         planned(&mut session, targets, Invocation { watch: &watch, ..Invocation::until(Deadline::distant()) }).await?;
-    preview(options, &shown(&session, &report))?;
+    preview(options, &shown(&session, &report, detail))?;
     let (named, loaded) = (Vec::from_iter(to_do.into_inner().into_values()), session.pin_table().await?);
     report.dry_run = options.settings.dry_run || loaded.table.terms.dry_run;
     if named.is_empty() || report.dry_run {
@@ -55,15 +54,21 @@ pub async fn run(options: &Options, targets: &Targets, yes: bool) -> Result<(), 
         print_json(&report)?;
     } else {
         if surprises.resources.iter().any(|outcome| outcome.status != Status::Unchanged) {
-            show(&format!("\nThese did not go as planned:\n{}", render::sections(&surprises, Names::Some)))?;
+            show(&format!(
+                "\nThese did not go as planned:\n{}",
+                render::sections(&surprises, Detail { summary: false, ..detail })
+            ))?;
         }
         if interrupted {
             show(&format!(
                 "\nThese were written before the interruption:\n{}",
-                render::sections(&written, Names::All)
+                render::sections(&written, Detail { summary: false, full: true })
             ))?;
         }
         show(&format!("\nApplied: {}\n", render::summary(&report)))?;
+    }
+    if session.offline.is_some() {
+        say("That was in memory, and nothing was saved. `invoke --save FILE` keeps an offline account's changes.");
     }
     if interrupted { Err(Failure::Interrupted) } else { unless_failed(&report) }
 }

@@ -11,6 +11,7 @@ use crate::kinds::resources::Type;
 use crate::model::Place;
 use crate::offline::AccountFile;
 use crate::reconcile::Spec;
+use crate::table::shared::{INSTANCE, SNAPSHOT};
 use crate::table::{KindId, Table, TableError};
 
 pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]) -> Result<(), Failure> {
@@ -34,6 +35,10 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
     }
     let wanted = |spec: &Spec, id: &str| table.as_ref().is_none_or(|table| !table.ignores(spec, account.place(), id));
     kinds.extend(table.iter().flat_map(|table| table.sections.keys()));
+    if table.as_deref().is_some_and(Table::requires_backups) {
+        kinds.extend([SNAPSHOT, INSTANCE].into_iter().filter_map(KindId::of_type));
+        file.captured_at = Some(session.time());
+    }
     let types = with_their_ancestors(&kinds, table.as_deref(), account.place());
     let unsaved = |cause: &dyn std::fmt::Display| Failure::message(format!("{cause}; nothing was saved"));
     crate::offline::capture(&*account, &types, &wanted, &mut file).await.map_err(|cause| unsaved(&cause))?;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::calls::Deadline;
-use crate::cli::args::Targets;
+use crate::cli::args::{Detail, Targets};
 use crate::cli::plan::{planned, policies_kind, request, unless_failed};
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{BOLD, DIM, Failure, GREEN, YELLOW, paint, print_json, render, show};
@@ -11,10 +11,10 @@ use crate::document::printable;
 use crate::engine::{Invocation, Work};
 use crate::kinds::policies::read::PolicyRule;
 use crate::model::{Note, Target};
-use crate::rules::{Explanation, Row};
+use crate::rules::{Explanation, NO_MATCH, Row};
 use crate::table::Loaded;
 
-pub async fn run(options: &Options, name: String, is_policy: bool) -> Result<(), Failure> {
+pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool) -> Result<(), Failure> {
     let mut session = options.session().await?;
     let loaded = session.pin_table().await?;
     let policies = loaded.table.rules::<Vec<PolicyRule>>();
@@ -42,8 +42,11 @@ pub async fn run(options: &Options, name: String, is_policy: bool) -> Result<(),
         explanation.iter().for_each(|(title, rows)| json[title] = json!(rows));
         print_json(&json)?;
     } else {
-        let tables: String = explanation.iter().map(|(title, rows)| table(title, rows)).collect();
-        show(&(tables + &render::terminal(&report)))?;
+        let tables: String = explanation
+            .into_iter()
+            .map(|(title, rows)| table(title, &if is_full { rows } else { folded(rows) }))
+            .collect();
+        show(&(tables + &render::terminal(&report, Detail::default())))?;
     }
     unless_failed(&report)
 }
@@ -60,13 +63,24 @@ async fn of_resource(
     }
 }
 
+/// In a large table, the rules that did not match would drown the few that did.
+fn folded(mut rows: Vec<Row>) -> Vec<Row> {
+    const FEW: usize = 3;
+    let count = rows.iter().filter(|row| row.state == NO_MATCH).count();
+    if count > FEW {
+        rows.retain(|row| row.state != NO_MATCH);
+        rows.push(Row { name: format!("{count} rules"), state: NO_MATCH, detail: "--full says why".into() });
+    }
+    rows
+}
+
 fn table(title: &str, rows: &[Row]) -> String {
     let widest = |width: fn(&Row) -> usize| rows.iter().map(width).max().unwrap_or_default().min(40);
     let (names, states) = (widest(|row| row.name.chars().count()), widest(|row| row.state.len()));
     let lines = rows.iter().map(|row| {
         let style = match row.state {
-            "matched" | "tagwright's" => GREEN,
-            "excluded" | "undecided" => YELLOW,
+            "matched" | "tagwright's" | "met" => GREEN,
+            "excluded" | "undecided" | "missing" | "wrong_value" | "conflict" => YELLOW,
             _ => DIM,
         };
         format!(

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::calls::Deadline;
+use crate::cli::args::Detail;
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{BOLD, Failure, TextFile, files, paint, print_json, render, say, show, stop_on_interrupt};
 use crate::document::{self, Diagnostic, Diagnostics, Limits, Node, printable};
@@ -90,6 +91,6 @@ async fn invoke(
         Err(crate::engine::Refusal::Payload(error)) => return Err(payload.refuse(error)),
         Err(crate::engine::Refusal::Table(error)) => return Err(session.table_failure(error).await),
     };
-    if options.flags.json { print_json(&report) } else { show(&render::terminal(&report)) }?;
+    if options.flags.json { print_json(&report) } else { show(&render::terminal(&report, Detail::default())) }?;
     Ok(report.failure().inspect(|causes| say(&format!("error: {}", printable(causes)))).is_none())
 }

@@ -1,6 +1,7 @@
 //! The commands that hold a table against an account.
 
 pub mod apply;
+mod beside;
 pub mod capture;
 mod creators;
 pub mod explain;

@@ -1,20 +1,22 @@
 //! `plan`, and the plan that other commands show before they ask.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
 use crate::calls::Deadline;
 use crate::cli::Failure;
-use crate::cli::args::Targets;
+use crate::cli::args::{Detail, Planning, Targets};
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{DIM, markdown, paint, print, print_json, render, say, show};
-use crate::document::quoted;
-use crate::engine::{Invocation, Request, Work};
+use crate::document::{Span, quoted};
+use crate::engine::{Invocation, Progress, Request, Work};
 use crate::kinds::policies;
 use crate::model::report::noun;
 use crate::model::{Note, Outcome, Place, Report, Urgency};
-use crate::table::KindId;
 use crate::table::shared::kinds_named;
+use crate::table::{KindId, Table};
 
 pub const DRY_TABLE: &str = "warning: the table says `dry_run: true`, so nothing will be changed, and nothing stopped: \
     lifecycle rules and snapshot policies that are in place go on deleting. To stop one, take it out of a live table.";
@@ -72,14 +74,30 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
     if targets.find_creators {
         session.engine.history = super::creators::find(session, &table, &request).await?;
     }
-    session.serve(request, invocation).await
+    let (is_whole, in_play) = (request.sweep && request.only.is_none(), RefCell::new(BTreeSet::new()));
+    let watch = |progress: Progress| {
+        if let Progress::Reported { outcome: Outcome { assessment: Some(assessment), .. }, .. } = progress {
+            in_play.borrow_mut().extend(&assessment.rules_in_play);
+        }
+        (invocation.watch)(progress);
+    };
+    let mut report = session.serve(request, Invocation { watch: &watch, ..invocation }).await?;
+    // What could not be read may have matched.
+    if is_whole && report.failure().is_none() {
+        report.unmatched_rules = rules_apart_from(&table, &in_play.borrow());
+    }
+    Ok(report)
+}
+
+/// In the table's order.
+fn rules_apart_from(table: &Table, in_play: &BTreeSet<Span>) -> Vec<Rc<str>> {
+    let rules = table.taggables().flat_map(|(_, rules)| &rules.list).filter(|rule| !in_play.contains(&rule.span));
+    BTreeMap::from_iter(rules.map(|rule| (rule.span, rule.name.clone()))).into_values().collect()
 }
 
 /// For people, under the name of the account that it is for.
-pub fn shown(session: &Session, report: &Report) -> String {
-    let Place { account_id, region } = &**session.engine.account.place();
-    let offline = if session.offline.is_some() { ", offline" } else { "" };
-    format!("{}\n{}", paint(DIM, &format!("Account {account_id}, {region}{offline}")), render::terminal(report))
+pub fn shown(session: &Session, report: &Report, detail: Detail) -> String {
+    format!("{}\n{}", paint(DIM, &session.place_in_words()), render::terminal(report, detail))
 }
 
 /// A plan that is about to be asked about. With `--json`, stdout is kept for the result.
@@ -95,13 +113,24 @@ pub fn unless_failed(report: &Report) -> Result<(), Failure> {
     report.failure().map_or(Ok(()), |causes| Err(Failure::Message(causes)))
 }
 
-pub async fn run(options: &Options, targets: &Targets, check: bool, as_markdown: bool) -> Result<(), Failure> {
+pub async fn run(options: &Options, asked: &Planning) -> Result<(), Failure> {
+    let &Planning { ref targets, detail, check, .. } = asked;
+    if asked.against_stored && options.flags.rules.is_none() {
+        return Err(Failure::Usage(
+            "--against-stored compares a file with the stored table; name it with --rules".into(),
+        ));
+    }
     let mut session = options.session().await?;
-    let report = planned(&mut session, targets, Invocation::until(Deadline::distant())).await?;
-    match (options.flags.json, as_markdown) {
+    let mut report = planned(&mut session, targets, Invocation::until(Deadline::distant())).await?;
+    let mut place = session.place_in_words();
+    if asked.against_stored {
+        let request = request(targets, session.engine.account.place())?;
+        place += &format!(". {}", super::beside::leave_out_the_stored(&mut session, request, &mut report).await?);
+    }
+    match (options.flags.json, asked.markdown) {
         (true, _) => print_json(&report),
-        (_, true) => print(&markdown::comment(&report)),
-        _ => show(&shown(&session, &report)),
+        (_, true) => print(&markdown::comment(&report, &place, detail)),
+        _ => show(&format!("{}\n{}", paint(DIM, &place), render::terminal(&report, detail))),
     }?;
     unless_failed(&report)?;
     let is_missing = |outcome: &&Outcome| outcome.notes.iter().any(|note| matches!(note, Note::Missing(_)));

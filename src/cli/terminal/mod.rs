@@ -4,6 +4,7 @@ pub mod files;
 pub mod markdown;
 pub mod output;
 pub mod render;
+mod tallies;
 
 #[rustfmt::skip]
 pub use {files::*, output::*};

@@ -22,7 +22,7 @@ pub enum Failure {
     Usage(String),
     /// What went wrong has been printed already.
     Shown,
-    /// `plan --check` found work to do.
+    /// `--check` found work to do.
     Pending,
     /// What was written until then has been printed.
     Interrupted,

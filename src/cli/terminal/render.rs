@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{BOLD, DIM, RED, YELLOW, counted, paint, style_of};
+use super::{BOLD, DIM, RED, YELLOW, counted, paint, style_of, tallies};
+use crate::cli::args::Detail;
 use crate::document::printable;
 use crate::kinds::resources::Type;
 use crate::model::report::noun;
-use crate::model::{DiffLine, Note, Outcome, Report, Status, Urgency};
+use crate::model::{Change, DiffLine, Effect, Note, Report, Side, Status, TagCounts, Urgency};
 
 const NAMES_SHOWN: usize = 5;
 
@@ -17,6 +18,8 @@ pub enum Heading {
     Held,
     Warnings,
     Failed,
+    Displaces,
+    Renames,
     Changes,
     Deferred,
     Notes,
@@ -30,6 +33,8 @@ impl Heading {
             Self::Held => "HELD",
             Self::Warnings => "WARNINGS",
             Self::Failed => "FAILED",
+            Self::Displaces => "OVERWRITES OR REMOVES PEOPLE'S VALUES",
+            Self::Renames => "Renames",
             Self::Changes => "Changes",
             Self::Deferred => "Deferred",
             Self::Notes => "Notes",
@@ -38,14 +43,32 @@ impl Heading {
     }
 
     pub fn urgent(self) -> bool {
-        self < Self::Changes
+        self < Self::Renames
     }
-}
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Names {
-    Some,
-    All,
+    fn of_note(note: &Note) -> Self {
+        match note.urgency() {
+            Urgency::Failed => Self::Failed,
+            Urgency::Deferred => Self::Deferred,
+            Urgency::Held => Self::Held,
+            Urgency::Warning => Self::Warnings,
+            Urgency::Skipped => Self::Skipped,
+            Urgency::Info => Self::Notes,
+        }
+    }
+
+    fn of_change(change: &Change) -> Self {
+        match change.effect {
+            _ if change.deletes_data => Self::Deletes,
+            Effect::DisplacesTheirs => Self::Displaces,
+            Effect::Renames => Self::Renames,
+            Effect::Plain | Effect::Bookkeeping => Self::Changes,
+        }
+    }
+
+    fn is_shown(self, detail: Detail) -> bool {
+        !detail.summary || self < Self::Displaces
+    }
 }
 
 /// A change or a note, and the rule behind it.
@@ -58,6 +81,57 @@ pub struct Entry {
 impl Entry {
     fn of_note(note: &Note) -> Self {
         Self { lines: vec![(' ', note.text())], cause: None }
+    }
+
+    fn of_change(change: &Change) -> Self {
+        let cause = change.rule.as_ref().map_or("no rule gives it".into(), |rule| format!("rule {rule}"));
+        Self { lines: change.lines(), cause: Some(cause) }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Told<'a> {
+    Change(&'a Change),
+    Note(&'a Note),
+}
+
+impl Told<'_> {
+    fn heading(self) -> Heading {
+        match self {
+            Self::Change(change) => Heading::of_change(change),
+            Self::Note(note) => Heading::of_note(note),
+        }
+    }
+
+    fn in_full(self) -> Entry {
+        match self {
+            Self::Change(change) => Entry::of_change(change),
+            Self::Note(note) => Entry::of_note(note),
+        }
+    }
+
+    fn is_just_like(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Note(one), Self::Note(other)) => one == other,
+            (Self::Change(one), Self::Change(other)) => one.effect != Effect::Renames || one.lines() == other.lines(),
+            _ => false,
+        }
+    }
+
+    /// Without what would keep each resource in a group of its own: its name, or a value that only moves.
+    fn in_general(self, detail: Detail) -> Entry {
+        match self {
+            Self::Note(note) => Entry::of_note(&note.for_any_resource()),
+            Self::Change(change) if change.effect == Effect::Renames && !detail.full => {
+                let any = || Side::Text("…".into());
+                match (&change.before, &change.after) {
+                    (Side::Absent, _) => Entry::of_change(&Change { after: any(), ..change.clone() }),
+                    (_, Side::Absent) => Entry::of_change(&Change { before: any(), ..change.clone() }),
+                    _ => self.in_full(),
+                }
+            }
+            Self::Change(_) => self.in_full(),
+        }
     }
 }
 
@@ -78,52 +152,38 @@ impl Group<'_> {
     }
 
     /// Every resource that loses data is named, however many there are.
-    pub fn names(&self, heading: Heading, names: Names) -> String {
-        if names == Names::All || heading == Heading::Deletes || self.ids.len() <= NAMES_SHOWN + 1 {
+    pub fn names(&self, heading: Heading, detail: Detail) -> String {
+        if detail.full || heading == Heading::Deletes || self.ids.len() <= NAMES_SHOWN + 1 {
             return self.ids.join(", ");
         }
         format!("{} and {} more", self.ids[..NAMES_SHOWN].join(", "), self.ids.len() - NAMES_SHOWN)
     }
 }
 
-/// Each with its heading, and with its note if it is one.
-fn entries(outcome: &Outcome) -> impl Iterator<Item = (Heading, Entry, Option<&Note>)> {
-    let changes = outcome.changes.iter().map(|change| {
-        let cause = Some(change.rule.as_ref().map_or("no rule gives it".into(), |rule| format!("rule {rule}")));
-        (
-            if change.deletes_data { Heading::Deletes } else { Heading::Changes },
-            Entry { lines: change.lines(), cause },
-            None,
-        )
-    });
-    changes.chain(outcome.notes.iter().map(|note| {
-        let heading = match note.urgency() {
-            Urgency::Failed => Heading::Failed,
-            Urgency::Deferred => Heading::Deferred,
-            Urgency::Held => Heading::Held,
-            Urgency::Warning => Heading::Warnings,
-            Urgency::Skipped => Heading::Skipped,
-            Urgency::Info => Heading::Notes,
-        };
-        // A line that names its resource would keep each in a group of its own.
-        (heading, Entry::of_note(&note.for_any_resource()), Some(note))
-    }))
+/// The resources that have one entry in common.
+struct Holders<'a> {
+    order: usize,
+    /// What they have, as long as it is the same in every particular.
+    same: Option<Told<'a>>,
+    ids: Vec<&'a str>,
 }
 
-pub fn grouped(report: &Report) -> BTreeMap<Heading, Vec<Group<'_>>> {
+pub fn grouped(report: &Report, detail: Detail) -> BTreeMap<Heading, Vec<Group<'_>>> {
     let mut holders = HashMap::new();
     for outcome in &report.resources {
-        for (heading, entry, note) in entries(outcome) {
-            let order = holders.len();
-            let (.., ids) = holders.entry((heading, outcome.kind, entry)).or_insert((order, note, Vec::new()));
-            ids.push(outcome.id.as_str());
+        let all = outcome.changes.iter().map(Told::Change).chain(outcome.notes.iter().map(Told::Note));
+        for told in all.filter(|told| told.heading().is_shown(detail)) {
+            let (order, alike) = (holders.len(), (told.heading(), outcome.kind, told.in_general(detail)));
+            let holder = holders.entry(alike).or_insert(Holders { order, same: Some(told), ids: Vec::new() });
+            holder.same.take_if(|first| !first.is_just_like(told));
+            holder.ids.push(outcome.id.as_str());
         }
     }
     let mut holders = Vec::from_iter(holders);
-    holders.sort_by_key(|(_, (order, ..))| *order);
+    holders.sort_by_key(|(_, holder)| holder.order);
     let (mut sections, mut places) = (BTreeMap::<_, Vec<Group>>::new(), HashMap::new());
-    for ((heading, kind, entry), (_, note, ids)) in holders {
-        let entry = note.filter(|_| ids.len() == 1).map_or(entry, Entry::of_note);
+    for ((heading, kind, in_general), Holders { same, ids, .. }) in holders {
+        let entry = same.map_or(in_general, Told::in_full);
         let groups = sections.entry(heading).or_default();
         let place = *places.entry((heading, kind, ids.clone())).or_insert_with(|| {
             groups.push(Group { kind, ids, entries: Vec::with_capacity(1) });
@@ -143,6 +203,14 @@ pub fn summary(report: &Report) -> String {
         Status::ALL.into_iter().map(|status| (report.count(status), word(status))).filter(|(count, _)| *count > 0);
     let counts: Vec<_> = counts.map(|(count, word)| format!("{count} {word}")).collect();
     let mut text = if counts.is_empty() { "No resources.".into() } else { counts.join(", ") + "." };
+    let TagCounts { added, overwritten, removed } = report.tag_counts();
+    if added + overwritten + removed > 0 {
+        text += &format!(" Tags: {added} added, {overwritten} overwritten, {removed} removed.");
+    }
+    let displaced = report.changes().filter(|change| change.effect == Effect::DisplacesTheirs).count();
+    if displaced > 0 {
+        text += &format!(" People lose {}.", counted(displaced, "value"));
+    }
     if report.undecided() > 0 {
         text += &format!(" A rule is undecided on {}.", counted(report.undecided(), "resource"));
     }
@@ -153,14 +221,31 @@ pub fn summary(report: &Report) -> String {
     text
 }
 
-pub fn terminal(report: &Report) -> String {
+pub fn terminal(report: &Report, detail: Detail) -> String {
+    let mut out = sections(report, detail);
+    for (title, lines) in appendices(report, detail) {
+        out += &format!("{}\n", paint(BOLD, title));
+        out.extend(lines.iter().map(|line| format!("  {}\n", printable(line))));
+    }
     let lead = if report.dry_run { "Plan: " } else { "" };
-    format!("{}{}\n", sections(report, Names::Some), paint(BOLD, &format!("{lead}{}", summary(report))))
+    format!("{out}{}\n", paint(BOLD, &format!("{lead}{}", summary(report))))
 }
 
-pub fn sections(report: &Report, names: Names) -> String {
+/// What follows the sections, as plain lines under titles.
+pub fn appendices(report: &Report, detail: Detail) -> Vec<(&'static str, Vec<String>)> {
+    const RULES_SHOWN: usize = 20;
+    let rules = &report.unmatched_rules;
+    let shown = if detail.full { rules.len() } else { rules.len().min(RULES_SHOWN) };
+    let more = if shown < rules.len() { format!(" and {} more", rules.len() - shown) } else { String::new() };
+    let mut all = Vec::from_iter(detail.summary.then(|| ("Changes by rule and key", tallies::by_rule_and_key(report))));
+    all.extend((shown > 0).then(|| ("Rules that matched nothing", vec![rules[..shown].join(", ") + &more])));
+    all.retain(|(_, lines)| !lines.is_empty());
+    all
+}
+
+pub fn sections(report: &Report, detail: Detail) -> String {
     let mut out = String::new();
-    for (heading, groups) in grouped(report) {
+    for (heading, groups) in grouped(report, detail) {
         let title = match heading {
             Heading::Deletes | Heading::Failed => paint(RED.bold().invert(), &format!("!! {} !!", heading.title())),
             _ if heading.urgent() => paint(YELLOW.bold().invert(), &format!("!! {} !!", heading.title())),
@@ -170,7 +255,7 @@ pub fn sections(report: &Report, names: Names) -> String {
         for group in groups {
             let (subject, several) = (paint(BOLD, &group.subject()), group.ids.len() > 1);
             let lead = if several { format!("    {subject}: ") } else { "    ".into() };
-            out += &format!("  {}\n", if several { paint(BOLD, &group.names(heading, names)) } else { subject });
+            out += &format!("  {}\n", if several { paint(BOLD, &group.names(heading, detail)) } else { subject });
             for entry in &group.entries {
                 let mut cause = entry.cause.as_ref().map(|cause| format!("  {}", paint(DIM, &format!("({cause})"))));
                 for (sign, text) in &entry.lines {

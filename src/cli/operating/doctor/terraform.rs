@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use crate::cli::operating::coverage::NODE;
-use crate::rules::TagAction;
 use crate::table::Table;
 
 pub(super) const ADVICE: &str = "Terraform removes tags that it did not set. Put this in its `provider \"aws\"` block, less any key that\nTerraform sets itself:";
@@ -11,8 +10,7 @@ pub(super) const ADVICE: &str = "Terraform removes tags that it did not set. Put
 /// Keys that go only on nodes are left out: Terraform has no resource for those, and the block holds for all that it manages.
 pub(super) fn ignore_tags(table: &Table) -> String {
     let passes = table.taggables().filter(|(kind, _)| kind.name != NODE);
-    let actions = passes.flat_map(|(_, pass)| &pass.list).flat_map(|rule| &rule.tags);
-    let keys = actions.filter(|(_, action)| !matches!(action, TagAction::Remove)).map(|(key, _)| key.as_str());
+    let keys = passes.flat_map(|(_, pass)| &pass.list).flat_map(|rule| rule.gives()).map(|(key, _)| key);
     let marker = table.terms.owner.marker_key();
     let keys: BTreeSet<_> = keys.chain([marker.as_str()]).collect();
     let lines: String = keys.into_iter().map(|key| format!("    \"{}\",\n", escaped(key))).collect();

@@ -1,0 +1,192 @@
+//! Judges `require_backup`: by the snapshots that exist, and for a young volume, by the policies that target it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use crate::calls::{CallResult, Deadline, Fault, Page};
+use crate::kinds::policies::State;
+use crate::kinds::policies::model::Details;
+use crate::kinds::policies::read::PolicyState;
+use crate::kinds::resources::{Description, Listed, Type};
+use crate::model::tags::same_letters;
+use crate::model::{BackupNeed, Breach, Problem, Tag, Tags};
+use crate::table::kinds::Account;
+use crate::table::shared::{INSTANCE, SNAPSHOT};
+use crate::table::{Table, coming_policies};
+
+pub struct Snapshots {
+    now: DateTime<Utc>,
+    /// When the newest completed snapshot of each volume was started.
+    newest: CallResult<HashMap<String, DateTime<Utc>>>,
+}
+
+impl Snapshots {
+    pub fn none(now: DateTime<Utc>) -> Self {
+        Self { now, newest: Ok(HashMap::new()) }
+    }
+
+    pub async fn read(account: &dyn Account, now: DateTime<Utc>) -> Self {
+        let Some(kind) = Type::named(SNAPSHOT) else { return Self::none(now) };
+        let completed = |(_, found): Listed| {
+            let found = found.filter(|found| found.state.is_none() && found.unfinished != Some(true))?;
+            found.parent.zip(found.since)
+        };
+        let page = |cursor| async move {
+            let Page { items, next } = account.list_resources(kind, None, cursor).await?;
+            Ok(Page { items: items.into_iter().filter_map(completed).collect(), next })
+        };
+        let newest = Deadline::distant().all_pages(page).await.map(|mut all: Vec<_>| {
+            all.sort_by_key(|(_, time)| *time);
+            all.into_iter().collect()
+        });
+        Self { now, newest }
+    }
+
+    fn is_within(&self, need: &BackupNeed, time: Option<DateTime<Utc>>) -> bool {
+        time.is_some_and(|time| self.now - time <= TimeDelta::hours(need.within_hours.into()))
+    }
+
+    pub fn satisfy(&self, volume: &str, need: &BackupNeed) -> bool {
+        self.newest.as_ref().is_ok_and(|newest| self.is_within(need, newest.get(volume).copied()))
+    }
+
+    /// For a volume that no snapshot satisfies.
+    pub fn judge(&self, volume: &str, need: &BackupNeed, policies: &CallResult<Policies>) -> Option<Breach> {
+        let age = match self.newest.as_ref().map(|newest| newest.get(volume)) {
+            Err(error) => {
+                return Some(Breach::lasting(Problem::Unknown, format!("its snapshots could not be read: {error}")));
+            }
+            Ok(Some(time)) => format!("its newest completed snapshot is {} hours old", (self.now - *time).num_hours()),
+            Ok(None) => "it has no completed snapshot".into(),
+        };
+        let is_young = self.is_within(need, need.created);
+        let policies = match policies {
+            Ok(policies) => policies,
+            Err(error) => {
+                let problem = if is_young { Problem::Unknown } else { Problem::NoBackup };
+                return Some(Breach::lasting(problem, format!("{age}; what targets it could not be read: {error}")));
+            }
+        };
+        let instance = need.instance.as_ref().and_then(|id| policies.instances.get(id));
+        let volume = Volume { tags: &need.tags, device: need.device.as_ref(), instance };
+        let targeting = match policies.live.iter().find(|policy| policy.takes(&volume)) {
+            Some(_) if is_young => return None,
+            Some(policy) => format!("the policy {} targets {}", policy.name, policy.target()),
+            None => {
+                let near = policies.live.iter().find_map(|policy| policy.near_miss(&volume));
+                format!("no enabled policy targets it{}", near.map(|near| format!(": {near}")).unwrap_or_default())
+            }
+        };
+        // An older one has a backup only once a snapshot is made, which `apply` does not do.
+        let after = Volume { tags: &need.tags_after_apply, ..volume };
+        let apply_mends = is_young && policies.live.iter().chain(&policies.coming).any(|policy| policy.takes(&after));
+        Some(Breach { problem: Problem::NoBackup, detail: format!("{age}; {targeting}"), apply_mends })
+    }
+}
+
+pub struct Policies {
+    live: Vec<Taker>,
+    /// Those that `apply` would create or change.
+    coming: Vec<Taker>,
+    instances: HashMap<String, Description>,
+}
+
+struct Taker {
+    name: String,
+    state: State,
+    details: Details,
+}
+
+#[derive(Clone, Copy)]
+struct Volume<'a> {
+    tags: &'a Tags,
+    device: Option<&'a String>,
+    instance: Option<&'a Description>,
+}
+
+impl Policies {
+    /// The instances are read only if a policy chooses by their tags.
+    pub async fn read(account: &dyn Account, table: &Table, instances: BTreeSet<&str>) -> CallResult<Self> {
+        let deadline = Deadline::distant();
+        let reads = stream::iter(deadline.retry(|| account.list_policies()).await?).map(|(id, tags)| async move {
+            let name = tags.get(&table.terms.owner.policy_key()).unwrap_or(&id).clone();
+            match deadline.retry(|| account.policy(&id)).await.map(|policy| policy.definition) {
+                Ok(found) => Ok(vec![Taker { name, state: found.state, details: found.policy_details }]),
+                Err(error) if error.fault == Fault::Gone => Ok(Vec::new()),
+                Err(error) => Err(error),
+            }
+        });
+        let coming = coming_policies(table, account.place())
+            .filter(|rule| rule.state == PolicyState::Enabled && !table.terms.dry_run)
+            .map(|rule| Taker { name: rule.name.to_string(), state: State::Enabled, details: rule.details.clone() });
+        let mut all =
+            Self { live: reads.buffered(4).try_concat().await?, coming: coming.collect(), instances: HashMap::new() };
+        if let Some(kind) =
+            Type::named(INSTANCE).filter(|_| all.live.iter().chain(&all.coming).any(Taker::is_for_instances))
+        {
+            for batch in Vec::from_iter(instances).chunks(kind.batch) {
+                all.instances.extend(deadline.retry(|| account.describe_resources(kind, batch)).await?);
+            }
+        }
+        Ok(all)
+    }
+}
+
+fn has(tags: &Tags, tag: &Tag) -> bool {
+    tags.get(&tag.key) == Some(&tag.value)
+}
+
+impl Taker {
+    fn is_for_instances(&self) -> bool {
+        self.details.resource_types.iter().any(|kind| kind == "INSTANCE")
+    }
+
+    fn target(&self) -> &'static str {
+        if self.is_for_instances() { "its instance" } else { "it" }
+    }
+
+    fn chooses_by<'a>(&self, volume: &Volume<'a>) -> Option<&'a Tags> {
+        if self.is_for_instances() { volume.instance.map(|instance| &instance.tags) } else { Some(volume.tags) }
+    }
+
+    fn targets(&self, volume: &Volume) -> bool {
+        self.chooses_by(volume).is_some_and(|tags| self.details.target_tags.iter().any(|tag| has(tags, tag)))
+    }
+
+    fn leaves_out(&self, volume: &Volume) -> bool {
+        let Some(parameters) = &self.details.parameters else { return false };
+        let root = volume.instance.and_then(|instance| instance.device.as_ref());
+        let as_boot = parameters.exclude_boot_volume == Some(true);
+        let as_data = parameters.exclude_data_volume_tags.iter().any(|tag| has(volume.tags, tag));
+        match volume.device.zip(root) {
+            Some((own, root)) if own == root => as_boot,
+            Some(_) => as_data,
+            None => as_boot || as_data,
+        }
+    }
+
+    fn takes(&self, volume: &Volume) -> bool {
+        self.state == State::Enabled && self.targets(volume) && !self.leaves_out(volume)
+    }
+
+    /// Why it does not take a volume that it seems meant for.
+    fn near_miss(&self, volume: &Volume) -> Option<String> {
+        let name = &self.name;
+        if self.targets(volume) {
+            return Some(match self.state {
+                State::Enabled => format!("the policy {name} targets its instance, but leaves this volume out"),
+                State::Disabled => format!("the policy {name} would, but is disabled"),
+                State::Error => format!("the policy {name} would, but is in ERROR"),
+            });
+        }
+        let is_near = |found: &str, wanted: &str| same_letters(found.trim(), wanted.trim());
+        self.chooses_by(volume)?.iter().find_map(|(key, value)| {
+            let alike =
+                self.details.target_tags.iter().filter(|tag| is_near(key, &tag.key) && is_near(value, &tag.value));
+            let wanted = alike.max_by_key(|tag| tag.value == *value)?;
+            Some(format!("{} has `{key}={value}` where the policy {name} wants `{wanted}`", self.target()))
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! `audit`: judges each resource as it is against the table's requirements. It only reads.
+
+pub mod backups;
+pub mod gather;
+mod page;
+pub mod results;
+mod spreadsheet;
+mod text;
+
+use std::path::Path;
+
+use super::args::{Auditing, Targets};
+use super::planning::plan;
+use super::session::{Options, Session};
+use super::terminal::{Failure, counted, files, print, print_json, say, show};
+use crate::document::{did_you_mean, quoted};
+use crate::rules::Source;
+use crate::table::{KindId, Loaded, Table, shared};
+
+pub async fn run(options: &Options, asked: Auditing) -> Result<(), Failure> {
+    let group_by = asked.group_by.as_deref().map(source_named).transpose()?;
+    asked.html.as_deref().map_or(Ok(()), check_replaceable)?;
+    let (session, Loaded { table, .. }) = session_reading(options, group_by).await?;
+    let targets = Targets { resources: asked.resources, types: asked.types, ..Targets::default() };
+    let request = plan::request(&targets, session.engine.account.place())?;
+    if !KindId::all().any(|kind| gather::is_audited(&table, kind)) {
+        say("warning: the table requires nothing; give a rule `require_tags` or `require_backup`");
+    }
+    let audit = gather::gather(&session, &table, request, asked.group_by).await?;
+    if options.flags.json {
+        print_json(&audit)?;
+    } else if asked.csv {
+        print(&spreadsheet::csv(&audit)?)?;
+    } else {
+        show(&text::report(&audit, &session.place_in_words(), asked.full))?;
+    }
+    if let Some(path) = &asked.html {
+        files::write(path, &page::html(&audit, &session.place_in_words())?)?;
+    }
+    if audit.total.unknown > 0 {
+        let unknown = counted(audit.total.unknown, "resource");
+        return Err(Failure::message(format!("{unknown} could not be judged; the `unknown` findings say why")));
+    }
+    if asked.check && !audit.findings.is_empty() { Err(Failure::Pending) } else { Ok(()) }
+}
+
+/// A session whose table also reads the fact to group by.
+async fn session_reading(options: &Options, group_by: Option<Source>) -> Result<(Session, Loaded), Failure> {
+    let file = options.table_source()?;
+    let table = file.as_ref().map(|file| file.table(&options.settings.owner)).transpose()?;
+    let mut session = options.session_with(table).await?;
+    let mut loaded = session.pin_table().await?;
+    if group_by.is_some() {
+        let source = match file {
+            Some(file) => file,
+            None => session.stored().await?.0,
+        };
+        let table = Table::parse_for_audit(&source.text, &options.settings.owner, group_by);
+        loaded = Loaded { table: table.map_err(|mistakes| source.refuse(&mistakes))?.into(), version: None };
+        session.engine.table = Some(loaded.clone());
+    }
+    Ok((session, loaded))
+}
+
+fn source_named(typed: &str) -> Result<Source, Failure> {
+    let vocabulary = shared::vocabulary();
+    let key_after = |lead| typed.strip_prefix(lead).filter(|key| !key.is_empty()).map(String::from);
+    let source = vocabulary.matchable().find(|fact| fact.name == typed).map(Source::Fact);
+    let source = source.or(key_after("tags.").map(Source::Tag)).or(key_after("parent.tags.").map(Source::ParentTag));
+    source.or((typed == "parent.id").then_some(Source::ParentId)).ok_or_else(|| {
+        let known: Vec<_> = vocabulary.matchable().map(|fact| fact.name).chain(["parent.id"]).collect();
+        let mend = did_you_mean(typed, &known);
+        Failure::Usage(format!("--group-by: {} is no fact; a tag is written tags.KEY; or {mend}", quoted(typed)))
+    })
+}
+
+/// So that a slip cannot put the page in a table's place.
+fn check_replaceable(path: &Path) -> Result<(), Failure> {
+    let is_a_page =
+        path.extension().is_some_and(|end| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm"));
+    if !is_a_page && path.metadata().is_ok_and(|file| file.len() > 0) {
+        return Err(Failure::message(format!(
+            "{} exists and is no page; name a file that ends in .html",
+            path.display()
+        )));
+    }
+    Ok(())
+}

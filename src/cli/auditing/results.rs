@@ -1,0 +1,203 @@
+//! What an audit has found: the findings, and coverage counted several ways.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use chrono::{DateTime, Utc};
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+use crate::model::{Assessment, Breach, Check, Checked, Place, Problem};
+
+const NO_VALUE: &str = "(none)";
+
+pub struct Audited {
+    pub place: Rc<Place>,
+    pub kind: &'static str,
+    pub id: String,
+}
+
+pub struct Finding {
+    pub resource: Rc<Audited>,
+    pub rule: Option<Rc<str>>,
+    pub subject: Checked,
+    pub breach: Breach,
+}
+
+/// Counts of the resources that are under a requirement.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Tally {
+    pub resources: usize,
+    pub compliant: usize,
+    pub unknown: usize,
+}
+
+#[derive(Default)]
+pub struct Audit {
+    pub time: DateTime<Utc>,
+    pub total: Tally,
+    pub backups: Tally,
+    pub without_parent: usize,
+    /// The fact as it was typed.
+    pub grouped_by: Option<String>,
+    by_account: Tallies,
+    by_type: Tallies,
+    by_key: Tallies,
+    by_group: Tallies,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Default, Serialize)]
+struct Tallies(BTreeMap<String, Tally>);
+
+/// Coverage by one thing, with the most resources that fall short first.
+pub struct Breakdown<'a> {
+    pub title: String,
+    pub rows: Vec<(&'a str, Tally)>,
+}
+
+impl Tally {
+    fn add<'a>(&mut self, checks: impl Iterator<Item = &'a Check>) {
+        let mut problems = checks.filter_map(|check| check.breach.as_ref()).map(|breach| breach.problem).peekable();
+        self.resources += 1;
+        self.compliant += usize::from(problems.peek().is_none());
+        self.unknown += usize::from(problems.any(|problem| problem == Problem::Unknown));
+    }
+
+    pub fn breaking(&self) -> usize {
+        self.resources - self.compliant - self.unknown
+    }
+
+    /// Rounded down, so that 100 means all.
+    pub fn percent(&self) -> usize {
+        (100 * self.compliant).checked_div(self.resources).unwrap_or_default()
+    }
+}
+
+impl Tallies {
+    fn of(&mut self, name: &str) -> &mut Tally {
+        self.0.entry(name.into()).or_default()
+    }
+
+    fn breakdown(&self, by: &str) -> Breakdown<'_> {
+        let mut rows: Vec<_> = self.0.iter().map(|(name, tally)| (name.as_str(), *tally)).collect();
+        rows.sort_by_key(|(_, tally)| Reverse(tally.resources - tally.compliant));
+        Breakdown { title: format!("By {by}"), rows }
+    }
+}
+
+impl Audit {
+    pub fn new(time: DateTime<Utc>, grouped_by: Option<String>) -> Self {
+        Self { time, grouped_by, ..Self::default() }
+    }
+
+    pub fn add(&mut self, resource: Audited, Assessment { mut checks, lacks_parent, group, .. }: Assessment) {
+        self.without_parent += usize::from(lacks_parent);
+        if checks.iter().any(|check| !matches!(check.subject, Checked::Rename(_))) {
+            self.total.add(checks.iter());
+            self.by_account.of(&resource.place.account_id).add(checks.iter());
+            self.by_type.of(resource.kind).add(checks.iter());
+            self.by_group.of(group.as_deref().unwrap_or(NO_VALUE)).add(checks.iter());
+        }
+        checks.sort_by(|one, other| one.subject.cmp(&other.subject));
+        for alike in checks.chunk_by(|one, other| one.subject == other.subject) {
+            match &alike[0].subject {
+                Checked::Tag(key) => self.by_key.of(key).add(alike.iter()),
+                Checked::Backup => self.backups.add(alike.iter()),
+                Checked::Rename(_) | Checked::Everything => {}
+            }
+        }
+        let resource = Rc::new(resource);
+        self.findings.extend(checks.into_iter().filter_map(|Check { rule, subject, breach }| {
+            Some(Finding { resource: resource.clone(), rule, subject, breach: breach? })
+        }));
+    }
+
+    pub fn put_the_worst_first(&mut self) {
+        fn order(Finding { resource, breach, .. }: &Finding) -> impl Ord {
+            (breach.problem, &resource.place, resource.kind, &resource.id)
+        }
+        self.findings.sort_by(|one, other| order(one).cmp(&order(other)));
+    }
+
+    pub fn breakdowns(&self) -> Vec<Breakdown<'_>> {
+        let mut all =
+            vec![self.by_account.breakdown("account"), self.by_type.breakdown("type"), self.by_key.breakdown("key")];
+        all.extend(self.grouped_by.as_ref().map(|fact| self.by_group.breakdown(fact)));
+        if self.backups.resources > 0 {
+            all.push(Breakdown { title: "Backups".into(), rows: vec![("volumes", self.backups)] });
+        }
+        all.retain(|breakdown| !breakdown.rows.is_empty());
+        all
+    }
+
+    pub fn mended_by_apply(&self) -> usize {
+        self.findings.iter().filter(|finding| finding.breach.apply_mends).count()
+    }
+}
+
+/// A finding as it stands in JSON and in CSV.
+#[derive(Serialize)]
+struct FindingRow<'a> {
+    account_id: &'a str,
+    region: &'a str,
+    #[serde(rename = "type")]
+    kind: &'a str,
+    id: &'a str,
+    rule: Option<&'a str>,
+    problem: Problem,
+    key: Option<&'a str>,
+    detail: &'a str,
+    apply_mends: bool,
+}
+
+impl Finding {
+    pub const COLUMNS: [&str; 9] =
+        ["account_id", "region", "type", "id", "rule", "problem", "key", "detail", "apply_mends"];
+
+    /// In the order of `COLUMNS`.
+    pub fn cells(&self) -> [&str; 9] {
+        let FindingRow { account_id, region, kind, id, rule, problem, key, detail, apply_mends } = self.row();
+        let mends = if apply_mends { "true" } else { "false" };
+        [account_id, region, kind, id, rule.unwrap_or_default(), problem.word(), key.unwrap_or_default(), detail, mends]
+    }
+
+    fn row(&self) -> FindingRow<'_> {
+        let (Audited { place, kind, id }, Breach { problem, detail, apply_mends }) = (&*self.resource, &self.breach);
+        FindingRow {
+            account_id: &place.account_id,
+            region: &place.region,
+            kind,
+            id,
+            rule: self.rule.as_deref(),
+            problem: *problem,
+            key: self.subject.key(),
+            detail,
+            apply_mends: *apply_mends,
+        }
+    }
+}
+
+impl Serialize for Finding {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.row().serialize(serializer)
+    }
+}
+
+impl Serialize for Audit {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut coverage =
+            BTreeMap::from([("account", &self.by_account), ("type", &self.by_type), ("key", &self.by_key)]);
+        coverage.extend(self.grouped_by.as_ref().map(|_| ("group", &self.by_group)));
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("resources", &self.total.resources)?;
+        map.serialize_entry("compliant", &self.total.compliant)?;
+        map.serialize_entry("unknown", &self.total.unknown)?;
+        map.serialize_entry("without_parent", &self.without_parent)?;
+        map.serialize_entry("coverage", &coverage)?;
+        map.serialize_entry("backups", &self.backups)?;
+        map.serialize_entry("findings", &self.findings)?;
+        map.end()
+    }
+}

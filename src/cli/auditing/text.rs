@@ -1,0 +1,106 @@
+//! An audit for the terminal: coverage at a glance, and the worst gaps first.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::results::{Audit, Breakdown, Finding, Tally};
+use crate::cli::terminal::{BOLD, DIM, GREEN, RED, YELLOW, counted, paint};
+use crate::document::printable;
+use crate::model::Problem;
+
+const BAR: usize = 20;
+const ROWS: usize = 12;
+const GAPS: usize = 10;
+const EXAMPLES: usize = 3;
+
+pub fn report(audit: &Audit, place: &str, is_full: bool) -> String {
+    let most = |usual| if is_full { usize::MAX } else { usual };
+    let breakdowns = audit.breakdowns();
+    let names =
+        breakdowns.iter().flat_map(|each| each.rows.iter().take(most(ROWS))).map(|(name, _)| name.chars().count());
+    let width = names.max().unwrap_or_default().min(40);
+    let mut out = format!("{}\n", paint(DIM, place));
+    out.extend(breakdowns.iter().map(|breakdown| coverage(breakdown, width, most(ROWS))));
+    let gaps = gaps(audit);
+    if !gaps.is_empty() {
+        out += &format!("\n{}\n", paint(BOLD, "Gaps, the worst first"));
+        out.extend(gaps.iter().take(most(GAPS)).map(|findings| gap(findings, most(EXAMPLES))));
+        out += &more("  ", gaps.len(), most(GAPS));
+        out += "\n";
+    }
+    if !is_full && (gaps.len() > GAPS || gaps.iter().any(|findings| findings.len() > EXAMPLES)) {
+        out += &format!("{}\n", paint(DIM, "--full, --csv and --html FILE give every finding."));
+    }
+    out + &paint(BOLD, &format!("Audit: {}", verdict(audit))) + "\n"
+}
+
+pub fn verdict(audit: &Audit) -> String {
+    let total @ Tally { resources, compliant, unknown } = audit.total;
+    let mut text = match resources {
+        0 => "no resource is under a requirement.".into(),
+        _ => format!("{compliant} of {} compliant ({}%).", counted(resources, "resource"), total.percent()),
+    };
+    if unknown > 0 {
+        text += &format!(" {unknown} unknown.");
+    }
+    if !audit.findings.is_empty() {
+        text += &format!(
+            " {}, of which `apply` mends {}.",
+            counted(audit.findings.len(), "finding"),
+            audit.mended_by_apply()
+        );
+    }
+    if audit.without_parent > 0 {
+        text += &format!(" A rule needs a parent that is lacking for {}.", counted(audit.without_parent, "resource"));
+    }
+    text
+}
+
+fn coverage(Breakdown { title, rows }: &Breakdown, width: usize, most: usize) -> String {
+    let lines = rows.iter().take(most).map(|(name, tally)| {
+        let (filled, percent) = (tally.percent() * BAR / 100, tally.percent());
+        let bar = paint(GREEN, &"█".repeat(filled)) + &paint(DIM, &"░".repeat(BAR - filled));
+        let unknown = if tally.unknown > 0 { format!(", {} unknown", tally.unknown) } else { String::new() };
+        format!(
+            "  {:width$}  {bar} {percent:3}%  {} of {}{unknown}\n",
+            printable(name),
+            tally.compliant,
+            tally.resources
+        )
+    });
+    format!("{}\n{}{}", paint(BOLD, title), lines.collect::<String>(), more("  ", rows.len(), most))
+}
+
+/// The findings of each problem and key. A missing backup, and what could not be read, outweigh any count of tags.
+fn gaps(audit: &Audit) -> Vec<Vec<&Finding>> {
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for finding in &audit.findings {
+        alike.entry((finding.breach.problem, finding.subject.key(), &finding.rule)).or_default().push(finding);
+    }
+    let mut gaps = Vec::from_iter(alike.into_values());
+    gaps.sort_by_key(|findings| (findings[0].breach.problem.min(Problem::Missing), Reverse(findings.len())));
+    gaps
+}
+
+fn gap(findings: &[&Finding], most: usize) -> String {
+    let (first, key) = (findings[0], findings[0].subject.key().unwrap_or_default());
+    let title = match first.breach.problem {
+        Problem::NoBackup => paint(RED.bold(), "No backup"),
+        Problem::Unknown => paint(RED.bold(), "Unknown"),
+        Problem::Missing => paint(YELLOW, &format!("{key} is missing")),
+        Problem::WrongValue => paint(YELLOW, &format!("{key} has a wrong value")),
+        Problem::Conflict => paint(YELLOW, &format!("{key} cannot be renamed")),
+    };
+    let mended = findings.iter().filter(|finding| finding.breach.apply_mends).count();
+    let mended = if mended > 0 { format!("; `apply` mends {mended}") } else { String::new() };
+    let rule = first.rule.as_ref().map(|rule| paint(DIM, &format!("  (rule {rule})"))).unwrap_or_default();
+    let examples = findings.iter().take(most).map(|Finding { resource, breach, .. }| {
+        printable(&format!("    {} {}: {}", resource.kind, resource.id, breach.detail)) + "\n"
+    });
+    let (count, examples) = (counted(findings.len(), "resource"), examples.collect::<String>());
+    format!("  {title}: {count}{mended}{rule}\n{examples}{}", more("    ", findings.len(), most))
+}
+
+fn more(indent: &str, count: usize, shown: usize) -> String {
+    if count > shown { format!("{indent}and {} more\n", count - shown) } else { String::new() }
+}
