@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
+import audits
 import scale
 import sweeps
 from endpoint import Endpoint
@@ -86,8 +87,12 @@ def alone(folder: Path) -> None:
     print_table(["tagwright"], rows)
 
 
+def audit(folder: Path) -> None:
+    print_table(["Findings", "CPU", "Peak memory"], audits.offline(TARGET / "release" / "tagwright", folder))
+
+
 if __name__ == "__main__":
     if sys.platform != "linux":
         raise SystemExit("the benchmark reads Linux's process clocks")
     with tempfile.TemporaryDirectory() as scratch:
-        {"bucket": bucket, "resources": resources, "alone": alone}[sys.argv[1]](Path(scratch))
+        {"bucket": bucket, "resources": resources, "alone": alone, "audit": audit}[sys.argv[1]](Path(scratch))

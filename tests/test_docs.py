@@ -25,6 +25,7 @@ def blocks(language, pages=PAGES):
 STARTER = (ROOT / "examples" / "starter.yaml").read_text()
 TABLES = [block for block in blocks("yaml") if block.startswith("version:")] + [
     (ROOT / "examples" / "rules.yaml").read_text(),
+    (ROOT / "examples" / "standard" / "rules.yaml").read_text(),
     STARTER,
     re.sub(r"^# (?=\w+:$|  )", "", STARTER, flags=re.MULTILINE),
 ]
@@ -80,7 +81,7 @@ def commands(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
-def test_the_commands_of_each_page_work_in_order(page, fake, tmp_path):
+def test_the_commands_of_each_page_work_in_order(page, fake, stack, tmp_path):
     """`sam`, `tofu` and `doctor` need a deployment or a provider, and have tests of their own."""
     for folder in ("events", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
@@ -94,6 +95,7 @@ def test_the_commands_of_each_page_work_in_order(page, fake, tmp_path):
     (tmp_path / "config").write_text("[profile staging]\naws_access_key_id = test\naws_secret_access_key = test\n")
     env = fake.env | {"PATH": f"{CLI.parent}:{fake.env['PATH']}", "AWS_CONFIG_FILE": str(tmp_path / "config")}
     env |= {"TAGWRIGHT_DLM_ROLE_ARN": ROLE, "profile": "staging", "region": "eu-west-1"}
+    env |= {"AWS_ENDPOINT_URL_EC2": stack.env["AWS_ENDPOINT_URL"]}
     for command in commands(page):
         code, screen = on_terminal(["bash", "-c", command], env, cwd=tmp_path)
         assert code == 0 or "doctor" in command and "is valid" in screen, f"{command}\n{screen}"

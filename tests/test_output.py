@@ -47,6 +47,11 @@ def run(command, env=NOWHERE, cwd=ROOT):
                 "plan --demo examples/rules.yaml",
             ],
         ),
+        ("plan-summary", ["plan --demo --summary"]),
+        (
+            "audit",
+            ["audit --demo --check --group-by tags.Owner", "audit --demo --csv", "audit --demo --json terraform-state"],
+        ),
         ("plan-markdown", ["plan --demo --markdown"]),
         ("plan-json", ["plan --demo --json billing-logs-2019"]),
         ("apply", ["apply --demo web-logs-prod", "apply --demo --yes 11111111-2222-4333-8444-555555555555"]),

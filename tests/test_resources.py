@@ -21,7 +21,9 @@ def ec2():
 
 def offline(tmp_path, tags, **rule):
     account = {"version": 1, "account_id": "111122223333", "region": "eu-north-1"}
-    (tmp_path / "account.json").write_text(json.dumps(account | {"resources": {"ec2:volume": {VOLUME: {"tags": tags}}}}))
+    (tmp_path / "account.json").write_text(
+        json.dumps(account | {"resources": {"ec2:volume": {VOLUME: {"tags": tags}}}})
+    )
     (tmp_path / "rules.json").write_text(table("ec2:volume", **rule))
     return "--offline", tmp_path / "account.json", "--rules", tmp_path / "rules.json"
 

@@ -150,3 +150,11 @@ def or_none(call, bucket, field, absent):
         if error.response["Error"]["Code"] != absent:
             raise
         return []
+
+
+def offline_files(folder, table, **account):
+    """Writes a table and an account, and returns the flags that name them."""
+    place = {"version": 1, "account_id": "111122223333", "region": "eu-north-1", "dlm_role_arn": ROLE}
+    (folder / "account.json").write_text(json.dumps(place | account))
+    (folder / "rules.yaml").write_text("version: 1\n" + textwrap.dedent(table))
+    return "--offline", folder / "account.json", "--rules", folder / "rules.yaml"
