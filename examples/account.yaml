@@ -2,6 +2,7 @@
 version: 1
 account_id: "111122223333"
 region: eu-north-1
+captured_at: 2026-12-01T09:35:00Z
 dlm_role_arn: arn:aws:iam::111122223333:role/tagwright-dlm
 
 buckets:
@@ -14,11 +15,11 @@ buckets:
     tags: {Owner: billing}
     contents: old
   audit-logs-court:
-    tags: {Owner: legal, LegalHold: case-12}
+    tags: {Owner: legal, Team: legal, LegalHold: case-12}
     contents: old
   # Someone else manages its lifecycle.
   terraform-state:
-    tags: {Owner: platform}
+    tags: {Owner: platform, team: platform}
     versioning: enabled
     lifecycle:
       - {ID: old-state, Status: Enabled, Filter: {}, NoncurrentVersionExpiration: {NoncurrentDays: 365}}
@@ -32,7 +33,7 @@ resources:
       instance_type: m7g.large
   ec2:volume:
     # Its root volume, which has no tag yet and so no backup.
-    vol-0a1b2c3d4e5f60718: {parent: i-0a1b2c3d4e5f60718, volume_type: gp3}
+    vol-0a1b2c3d4e5f60718: {parent: i-0a1b2c3d4e5f60718, volume_type: gp3, since: 2026-12-01T09:30:00Z}
 
 activations:
   11111111-2222-4333-8444-555555555555: {name: warehouse, description: Servers in the warehouse}

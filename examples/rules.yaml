@@ -18,6 +18,12 @@ resources:
     types: ec2:volume
     match: {parent: {tags: {Environment: production}}}
     tags: {Backup: true}
+    require_backup: {within_hours: 26}
+
+  # Requirements write nothing. See how the account stands with: tagwright audit --demo
+  - name: standard
+    types: [ec2:instance, ec2:volume, s3:bucket]
+    require_tags: {Owner: "*", Team: "*"}
 
 # Lifecycle rules as plain data: written once, applied to every bucket that matches.
 buckets:
