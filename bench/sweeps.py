@@ -1,5 +1,7 @@
 """Sweeps of volumes and hybrid nodes beside Custodian's, and what the catalogue costs. Every result is checked."""
 
+import base64
+import hashlib
 import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,6 +11,7 @@ from typing import Any
 from fleet import Fleet, Tags, volume_id
 from rivals import RULES, Rival, cpu_ms, new_bucket, peak_mib
 from scale import QUEUE, Row, resource_calls, with_queued_work
+from support.fake_aws import ACCOUNT, REGION
 from support.programs import ACTIVATION, TABLE, Function, event, sealed
 
 TAGS = {"Env": "prod", "Team": "maps", "DataClass": "logs"}
@@ -23,6 +26,7 @@ class Kind:
     count: int
     table: str
     id_prefix: str
+    marked_as: str
     fill: Callable[[Fleet, list[Tags]], None]
     tags: Callable[[Fleet], list[Tags]]
 
@@ -42,6 +46,7 @@ VOLUMES = Kind(
     10_000,
     f"version: 1\nresources: [{{name: all, types: ec2:volume, {GIVES}}}]",
     "vol-",
+    f"arn:aws:ec2:{REGION}:{ACCOUNT}:volume/vol-",
     fill_volumes,
     lambda aws: aws.volumes,
 )
@@ -49,6 +54,7 @@ NODES = Kind(
     "nodes",
     2_000,
     f"version: 1\nmanaged_instances: [{{name: all, {GIVES}}}]",
+    "mi-",
     "mi-",
     fill_nodes,
     lambda aws: [node.tags for node in aws.nodes.values()],
@@ -71,18 +77,17 @@ def sweep(aws: Fleet, function: Function, kind: Kind) -> list[str]:
     return messages
 
 
-def settled_tags(aws: Fleet, program: Path, kind: Kind) -> Tags:
-    """What tagwright leaves on a resource, its marker included."""
-    aws.set_parameter(TABLE, kind.table)
-    kind.fill(aws, [THEIRS])
-    with Function(sealed(aws.url) | QUEUE, [program]) as function:
-        sweep(aws, function, kind)
-    return kind.tags(aws)[0]
+def settled(kind: Kind, number: int) -> Tags:
+    """What tagwright leaves on a resource. If the marker were wrong, the idle sweeps would write."""
+    name = f"{kind.marked_as}{number:017x}"
+    digests = (hashlib.sha256(f"{name}\0{key}\0{value}".encode()).digest() for key, value in TAGS.items())
+    marker = "".join(entry[:10] for entry in sorted(base64.urlsafe_b64encode(each).decode() for each in digests))
+    return THEIRS | TAGS | {"tagwright:managed": f"1:a:{marker}"}
 
 
-def idle(aws: Fleet, rival: Rival, kind: Kind, settled: Tags) -> Idle:
+def idle(aws: Fleet, rival: Rival, kind: Kind) -> Idle:
     # The first sweep warms the function, and mending the last resource shows that it looks at them all.
-    kind.fill(aws, [settled] * (kind.count - 1) + [THEIRS])
+    kind.fill(aws, [*(settled(kind, number) for number in range(kind.count - 1)), THEIRS])
     with Function(sealed(aws.url) | QUEUE | rival.env, rival.command) as function:
         sweep(aws, function, kind)
         first, cpu = resource_calls(aws), []
@@ -104,9 +109,9 @@ def is_write(call: str) -> bool:
 
 def idle_sweeps(aws: Fleet, program: Path, custodian: Callable[[str], Rival]) -> Iterator[list[str]]:
     for kind in (VOLUMES, NODES):
-        settled = settled_tags(aws, program, kind)
-        ours = idle(aws, Rival("tagwright", [str(program)], {}, 1, 0), kind, settled)
-        theirs = idle(aws, custodian(kind.name), kind, settled)
+        aws.set_parameter(TABLE, kind.table)
+        ours = idle(aws, Rival("tagwright", [str(program)], {}, 1, 0), kind)
+        theirs = idle(aws, custodian(kind.name), kind)
         yield [f"**{kind.count:,} {kind.name}**"]
         yield ["CPU, ms", f"{ours.cpu:,.0f}", f"{theirs.cpu:,.0f}", f"{theirs.cpu / ours.cpu:.0f}"]
         yield ["Calls for each", f"{ours.calls:.3f}", f"{theirs.calls:.3f}", f"{theirs.calls / ours.calls:.1f}"]
@@ -133,9 +138,10 @@ def new_volume(aws: Fleet, program: Path) -> Iterator[Row]:
 
 
 def memory(aws: Fleet, program: Path) -> Iterator[Row]:
-    settled, peaks = settled_tags(aws, program, VOLUMES), []
+    aws.set_parameter(TABLE, VOLUMES.table)
+    peaks = []
     for count in (10_000, 100_000):
-        aws.volumes = [settled if number % 100 else THEIRS for number in range(count)]
+        aws.volumes = [settled(VOLUMES, number) if number % 100 else THEIRS for number in range(count)]
         with Function(sealed(aws.url) | QUEUE, [program]) as function:
             sweep(aws, function, VOLUMES)
             peaks.append(f"{peak_mib(function):.1f} MiB")
