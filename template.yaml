@@ -25,6 +25,17 @@ Parameters:
     AllowedPattern: '([^,*?$\s]+( +[^,*?$\s]+)*(,[^,*?$\s]+( +[^,*?$\s]+)*)*)?'
     ConstraintDescription: must be whole tag keys, with no wildcard, separated by commas alone
     Description: Tag keys that the role may neither write nor remove, separated by commas. List those that grant access.
+  Journal:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Record every change in DynamoDB, for log and undo. People who write with the CLI then need rights to it.
+  JournalDays:
+    Type: Number
+    Default: 400
+    MinValue: 1
+    MaxValue: 3653
+    Description: How long the journal keeps an entry.
   DryRun:
     Type: String
     Default: "false"
@@ -76,9 +87,17 @@ Parameters:
     Type: Number
     Default: 90
     AllowedValues: [7, 14, 30, 60, 90, 180, 365, 731, 1827, 3653]
-    Description: The log is the only record of what each write replaced.
+    Description: Without the journal, the log is the only record of what each write replaced.
+
+Rules:
+  WiderReachNeedsTheJournal:
+    RuleCondition: !Not [!Equals [!Ref Reach, none]]
+    Assertions:
+      - Assert: !Equals [!Ref Journal, "true"]
+        AssertDescription: A Reach beyond none needs Journal=true, so that what it changes can be undone.
 
 Conditions:
+  HasJournal: !Equals [!Ref Journal, "true"]
   ReachesEc2: !Not [!Equals [!Ref Reach, none]]
   ReachesAll: !Equals [!Ref Reach, all]
   DeniesTagKeys: !Not [!Equals [!Ref DeniedTagKeys, ""]]
@@ -117,6 +136,8 @@ Resources:
           TAGWRIGHT_QUEUE_URL: !Ref FollowUpQueue
           TAGWRIGHT_SWEEP_QUEUE_URL: !Ref SweepQueue
           TAGWRIGHT_DLM_ROLE_ARN: !GetAtt DlmRole.Arn
+          TAGWRIGHT_JOURNAL_TABLE: !If [HasJournal, !Ref JournalTable, ""]
+          TAGWRIGHT_JOURNAL_DAYS: !Ref JournalDays
           # `sam local invoke` passes on only the variables that are declared here.
           TAGWRIGHT_DEMO: "false"
           AWS_ENDPOINT_URL: !Ref AWS::NoValue
@@ -320,6 +341,10 @@ Resources:
                 Effect: Allow
                 Action: sqs:SendMessage
                 Resource: !GetAtt FunctionDeadLetters.Arn
+              - !If
+                - HasJournal
+                - {Sid: Journal, Effect: Allow, Action: ["dynamodb:PutItem", "dynamodb:Query"], Resource: !GetAtt JournalTable.Arn}
+                - !Ref AWS::NoValue
               # Case is ignored, as it is by the policies that grant access on a tag.
               - !If
                 - DeniesTagKeys
@@ -354,6 +379,33 @@ Resources:
       ManagedPolicyArns:
         - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSDataLifecycleManagerServiceRole
         - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSDataLifecycleManagerServiceRoleForAMIManagement
+
+  JournalTable:
+    Type: AWS::DynamoDB::Table
+    Condition: HasJournal
+    # What was changed outlives the stack, and so must the record of it.
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      TimeToLiveSpecification: {AttributeName: expires, Enabled: true}
+      AttributeDefinitions:
+        - {AttributeName: resource, AttributeType: S}
+        - {AttributeName: at, AttributeType: S}
+        - {AttributeName: time_shard, AttributeType: S}
+        - {AttributeName: version_shard, AttributeType: S}
+        - {AttributeName: run_shard, AttributeType: S}
+      KeySchema: [{AttributeName: resource, KeyType: HASH}, {AttributeName: at, KeyType: RANGE}]
+      GlobalSecondaryIndexes:
+        - IndexName: ByTime
+          KeySchema: [{AttributeName: time_shard, KeyType: HASH}, {AttributeName: at, KeyType: RANGE}]
+          Projection: {ProjectionType: ALL}
+        - IndexName: ByVersion
+          KeySchema: [{AttributeName: version_shard, KeyType: HASH}, {AttributeName: at, KeyType: RANGE}]
+          Projection: {ProjectionType: ALL}
+        - IndexName: ByRun
+          KeySchema: [{AttributeName: run_shard, KeyType: HASH}, {AttributeName: at, KeyType: RANGE}]
+          Projection: {ProjectionType: ALL}
 
   FollowUpQueue:
     Type: AWS::SQS::Queue
@@ -505,6 +557,38 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
+  ContestedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasJournal
+    Properties:
+      AlarmDescription: Something keeps changing a tag that tagwright sets. Search the log for "is contested".
+      Namespace: tagwright
+      MetricName: Contested
+      Dimensions: [{Name: FunctionName, Value: !Ref Function}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  LostLifecycleChangeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasJournal
+    Properties:
+      AlarmDescription: tagwright may have replaced a lifecycle change of someone's. Search the log for "may have replaced".
+      Namespace: tagwright
+      MetricName: LostLifecycleChange
+      Dimensions: [{Name: FunctionName, Value: !Ref Function}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -523,6 +607,8 @@ Resources:
               "title": "Drift and the table", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
                 ["tagwright", "Noncompliant", "FunctionName", "${Function}"],
                 ["tagwright", "DriftRepaired", "FunctionName", "${Function}"],
+                ["tagwright", "Contested", "FunctionName", "${Function}"],
+                ["tagwright", "LostLifecycleChange", "FunctionName", "${Function}"],
                 ["tagwright", "InvalidTable", "FunctionName", "${Function}"],
                 ["tagwright", "RegistrationWithoutId", "FunctionName", "${Function}"]]}},
             {"type": "metric", "width": 12, "properties": {
@@ -1056,6 +1142,7 @@ Outputs:
   FunctionName: {Value: !Ref Function}
   LogGroup: {Value: !Ref Logs}
   DlmRoleArn: {Value: !GetAtt DlmRole.Arn}
+  JournalTable: {Condition: HasJournal, Value: !Ref JournalTable}
   AlarmTopicArn: {Value: !Ref AlarmTopic}
   FollowUpQueueUrl: {Value: !Ref FollowUpQueue}
   SweepQueueUrl: {Value: !Ref SweepQueue}

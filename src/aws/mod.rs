@@ -6,6 +6,7 @@ mod dlm_dates;
 mod dlm_shapes;
 mod errors;
 mod http;
+mod journal;
 mod lifecycle_shapes;
 mod lifecycle_xml;
 mod lookups;
@@ -43,6 +44,8 @@ pub struct Aws {
     place: Rc<Place>,
     /// `aws`, `aws-cn` or the like, for ARNs.
     partition: String,
+    /// The ARN of the function, or of whoever runs the command.
+    caller: String,
     silence: Silence,
     /// The deployed stack, if it may be asked for the settings that no variable gives.
     stack: Option<String>,
@@ -90,7 +93,19 @@ impl Aws {
         let place = Rc::new(Place { account_id: arn.account_id.into(), region });
         let (silence, s3, s3_control, ssm, dlm, senders) = Default::default();
         let partition = arn.partition.into();
-        Ok(Self { config, place, partition, silence, stack: None, s3, s3_control, ssm, dlm, senders })
+        Ok(Self {
+            config,
+            place,
+            partition,
+            caller: caller.into(),
+            silence,
+            stack: None,
+            s3,
+            s3_control,
+            ssm,
+            dlm,
+            senders,
+        })
     }
 
     fn ssm(&self) -> &aws_sdk_ssm::Client {

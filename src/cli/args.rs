@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use chrono::{DateTime, Utc};
 use clap::{Args, Parser, Subcommand};
 
 use crate::model::{Owner, is_region};
@@ -102,6 +103,73 @@ pub struct Planning {
 }
 
 #[derive(Args)]
+pub struct Applying {
+    #[command(flatten)]
+    pub targets: Targets,
+    #[command(flatten)]
+    pub detail: Detail,
+    /// Write nothing if the plan overwrites or removes more tags than this, or could not read everything
+    #[arg(long, value_name = "N")]
+    pub max_overwrites: Option<usize>,
+    /// Do not ask
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Args)]
+pub struct Logging {
+    /// An ARN, an EC2 id, a bucket's name, a node's id or a snapshot policy's name
+    pub resource: Option<String>,
+    /// An age such as 30m, 12h or 7d, a date, or a time in RFC 3339 [default: 7d, if nothing else narrows the log]
+    #[arg(long, value_parser = since)]
+    pub since: Option<DateTime<Utc>>,
+    /// Only the changes made under this version of the table
+    #[arg(long, value_name = "VERSION")]
+    pub at: Option<i64>,
+    /// Only the changes of this run
+    #[arg(long, value_name = "ID", value_parser = run)]
+    pub run: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Undo {
+    /// The version of the table; with none, the recent ones are listed
+    #[arg(id = "number", value_name = "VERSION")]
+    pub version: Option<i64>,
+    /// A run, as `log` shows it
+    #[arg(long, value_name = "ID", value_parser = run, conflicts_with = "number")]
+    pub run: Option<String>,
+    /// Only the changes since then: an age such as 30m, 12h or 7d, a date, or a time in RFC 3339
+    #[arg(long, value_parser = since)]
+    pub since: Option<DateTime<Utc>>,
+    #[command(flatten)]
+    pub detail: Detail,
+    /// Do not ask
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Write the offline account to this file afterwards
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+}
+
+fn since(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
+    let age = units
+        .iter()
+        .find_map(|(unit, seconds)| Some(i64::from(text.strip_suffix(*unit)?.parse::<u32>().ok()?) * seconds));
+    let by_age = age.and_then(|seconds| DateTime::from_timestamp((Utc::now().timestamp() - seconds).max(0), 0));
+    let time = by_age.or(text.parse().ok()).or(format!("{text}T00:00:00Z").parse().ok());
+    time.ok_or("write an age such as 30m, 12h or 7d, a date such as 2031-04-05, or a time in RFC 3339")
+}
+
+fn run(text: &str) -> Result<String, &'static str> {
+    (1..=100)
+        .contains(&text.len())
+        .then(|| text.into())
+        .ok_or("a run is twelve hex digits, as `tagwright log` shows it")
+}
+
+#[derive(Args)]
 pub struct Auditing {
     /// ARNs, EC2 ids, bucket names, node ids or activation ids [default: the whole region]
     #[arg(value_name = "RESOURCE")]
@@ -155,15 +223,7 @@ pub enum Command {
     /// Show what the table would change
     Plan(Planning),
     /// Show the plan, ask, and make the changes
-    Apply {
-        #[command(flatten)]
-        targets: Targets,
-        #[command(flatten)]
-        detail: Detail,
-        /// Do not ask
-        #[arg(long, short)]
-        yes: bool,
-    },
+    Apply(Applying),
     /// Judge each resource against `require_tags` and `require_backup`; it only reads
     Audit(Auditing),
     /// Show how each rule sees one resource or snapshot policy, and whose each tag is
@@ -182,7 +242,14 @@ pub enum Command {
         file: PathBuf,
         #[command(flatten)]
         shipping: Shipping,
+        /// Store nothing if the plan overwrites or removes more tags than this, or could not read everything
+        #[arg(long, value_name = "N", conflicts_with = "no_plan")]
+        max_overwrites: Option<usize>,
     },
+    /// List what tagwright has changed, newest first
+    Log(Logging),
+    /// Show the plan, ask, and put back what a version of the table or one run changed
+    Undo(Undo),
     /// Print the stored table exactly as it was pushed
     Pull {
         /// An earlier version

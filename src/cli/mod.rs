@@ -3,6 +3,7 @@
 pub mod args;
 pub mod auditing;
 pub mod authoring;
+pub mod journal;
 pub mod operating;
 pub mod planning;
 pub mod session;
@@ -49,12 +50,14 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Completions { shell } => authoring::completions(shell),
         Command::Test { files } => expectations::run(options, &files).await,
         Command::Plan(asked) => plan::run(options, &asked).await,
-        Command::Apply { targets, detail, yes } => apply::run(options, &targets, detail, yes).await,
+        Command::Apply(asked) => apply::run(options, &asked).await,
+        Command::Log(asked) => journal::log::run(options, &asked).await,
+        Command::Undo(asked) => journal::undo::run(options, &asked).await,
         Command::Audit(asked) => auditing::run(options, asked).await,
         Command::Explain { resource, snapshot_policies, full } => {
             explain::run(options, resource, snapshot_policies, full).await
         }
-        Command::Push { file, shipping } => ship::push(options, &file, shipping).await,
+        Command::Push { file, shipping, max_overwrites } => ship::push(options, &file, shipping, max_overwrites).await,
         Command::Pull { at } => ship::pull(options, at).await,
         Command::History => ship::history(options).await,
         Command::Rollback { to, shipping } => ship::rollback(options, to, shipping).await,

@@ -1,22 +1,26 @@
 //! From flags and variables to an account and a table.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::Duration;
 
 use chrono::{DateTime, SubsecRound, Utc};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Failure;
 use super::args::Flags;
-use super::terminal::TextFile;
+use super::terminal::{TextFile, files, say};
 use crate::aws::Aws;
 use crate::aws::operator::connect;
-use crate::calls::Deadline;
-use crate::document::Limits;
+use crate::aws::operator::stack::Stack;
+use crate::calls::{Deadline, Fault};
+use crate::document::{Limits, printable};
 use crate::engine::{Engine, Invocation, Progress, Request, Settings};
 use crate::model::{Place, Report};
 use crate::offline::{AccountFile, DEMO_ACCOUNT, DEMO_TABLE, Offline};
+use crate::reconcile::Journal;
+use crate::table::store::versions::ParameterEdits;
 use crate::table::{Freshness, Loaded, Table, TableError, store};
 
 pub struct Options {
@@ -28,7 +32,11 @@ pub struct Session {
     pub engine: Engine,
     pub offline: Option<Rc<Offline>>,
     pub aws: Option<Rc<Aws>>,
+    pub parameters: Rc<dyn ParameterEdits>,
 }
+
+/// A command must not wait on CloudFormation, which a private network may not even reach.
+const STACK_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Options {
     pub fn resolve(flags: Flags) -> Result<Self, Failure> {
@@ -64,15 +72,12 @@ impl Options {
             return Ok(Session {
                 engine: Engine::new(aws.clone(), self.settings.clone(), table),
                 offline: None,
-                aws: Some(aws),
+                aws: Some(aws.clone()),
+                parameters: aws,
             });
         };
         let offline = Offline::new(AccountFile { region: self.flags.region.clone().unwrap_or(file.region), ..file });
-        Ok(Session {
-            engine: Engine::new(offline.clone(), self.settings.clone(), table),
-            offline: Some(offline),
-            aws: None,
-        })
+        Ok(Session::offline(offline, self.settings.clone(), table))
     }
 
     /// The account that `--offline` or `--demo` names, or else the one at `fallback`.
@@ -95,6 +100,58 @@ impl Options {
 }
 
 impl Session {
+    pub fn offline(account: Rc<Offline>, settings: Settings, table: Option<Rc<Table>>) -> Self {
+        let engine = Engine::new(account.clone(), settings, table);
+        Self { engine, offline: Some(account.clone()), aws: None, parameters: account }
+    }
+
+    /// The failure says why the stack cannot be seen.
+    pub async fn stack(&self, options: &Options) -> Result<Stack, String> {
+        let aws = self.aws.as_ref().ok_or("an offline account has no stack")?;
+        match tokio::time::timeout(STACK_PATIENCE, aws.stack(&options.flags.stack)).await {
+            Ok(Ok(stack)) => Ok(stack),
+            Ok(Err(error)) if error.fault == Fault::Gone => Err(error.cause),
+            Ok(Err(error)) => Err(format!("the stack could not be asked ({error})")),
+            Err(_) => Err("CloudFormation did not answer".into()),
+        }
+    }
+
+    /// Gives the engine the journal that the variable or the stack names. The failure says why there is none.
+    pub async fn find_journal(&mut self, options: &Options) -> Result<Journal, String> {
+        let Settings { journal_table, journal_days, owner, .. } = &options.settings;
+        let journal = match (&self.aws, journal_table) {
+            (None, _) => self.offline.as_ref().and_then(Offline::journal).ok_or("the offline file has no `journal`")?,
+            (Some(aws), Some(table)) => aws.journal(table, *journal_days),
+            (Some(aws), None) => {
+                let stack = self.stack(options).await.map_err(|why| why + "; TAGWRIGHT_JOURNAL_TABLE can name one")?;
+                let (name, days) =
+                    (&stack.name, stack.parameters.get("JournalDays").and_then(|days| days.parse().ok()));
+                if stack.parameters.get("Owner").is_some_and(|theirs| *theirs != owner.to_string()) {
+                    return Err(format!("the stack {name} has another owner; name this one's with --stack"));
+                }
+                let table = stack
+                    .output("JournalTable")
+                    .map_err(|_| format!("the stack {name} has none; deploy it with Journal=true"))?;
+                aws.journal(table, days.unwrap_or(*journal_days))
+            }
+        };
+        Ok(self.engine.journal.insert(journal).clone())
+    }
+
+    /// Before a run that writes.
+    pub async fn keep_journal(&mut self, options: &Options) {
+        if let Err(why) = self.find_journal(options).await
+            && self.aws.is_some()
+        {
+            say(&printable(&format!("warning: this run is not journalled, so it cannot be undone: {why}")));
+        }
+    }
+
+    pub fn save(&self, path: Option<&Path>) -> Result<(), Failure> {
+        let Some((path, offline)) = path.zip(self.offline.as_ref()) else { return Ok(()) };
+        files::write(path, &offline.state.borrow().to_yaml())
+    }
+
     /// When the account was as it is seen.
     pub fn time(&self) -> DateTime<Utc> {
         let captured_at = self.offline.as_ref().and_then(|offline| offline.state.borrow().captured_at);

@@ -6,8 +6,8 @@ use std::sync::atomic::AtomicBool;
 use super::{Job, Turn, Work};
 use crate::calls::Deadline;
 use crate::log;
-use crate::model::{Outcome, Report, Status};
-use crate::reconcile::Approval;
+use crate::model::{Note, Outcome, Report, Status};
+use crate::reconcile::{Approval, Undoing};
 
 pub struct Invocation<'a> {
     pub deadline: Deadline,
@@ -17,6 +17,7 @@ pub struct Invocation<'a> {
     /// Once set, no further resource is begun.
     pub stop: Option<&'a AtomicBool>,
     pub approval: Option<&'a Approval>,
+    pub undoing: Option<&'a Undoing>,
 }
 
 pub enum Progress<'a> {
@@ -27,7 +28,7 @@ pub enum Progress<'a> {
 
 impl Invocation<'_> {
     pub fn until(deadline: Deadline) -> Self {
-        Self { deadline, room: None, watch: &|_| (), stop: None, approval: None }
+        Self { deadline, room: None, watch: &|_| (), stop: None, approval: None, undoing: None }
     }
 }
 
@@ -56,6 +57,9 @@ impl Ledger {
                 self.report.signals.drift_repaired += 1;
             }
         }
+        let has = |is_it: fn(&Note) -> bool| usize::from(outcome.notes.iter().any(is_it));
+        self.report.signals.contested += has(|note| matches!(note, Note::Contested(_)));
+        self.report.signals.lost_races += has(|note| matches!(note, Note::LostRace(_)));
         self.bytes += invocation.room.map_or(0, |_| log::size(&outcome) + 1);
         self.report.resources.push(outcome);
         // Shortening is dear, so the report may grow to twice its room in between.

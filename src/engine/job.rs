@@ -40,6 +40,13 @@ pub struct Origin {
     pub item: usize,
 }
 
+impl Origin {
+    /// Short enough to type, and the same for all that one event, sweep or command leads to.
+    pub fn run(&self) -> String {
+        sha256(&self.trigger)[..12].into()
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -172,7 +179,7 @@ impl Work {
 
     /// Whether its plan depends on what backs it up, which the indivisible kinds may be about to change.
     pub fn comes_second(&self, table: &Table) -> bool {
-        self.kind().and_then(|kind| table.tag_rules(kind)).is_some_and(|rules| rules.has_shared())
+        self.kind().and_then(|kind| table.tag_rules(kind)).is_some_and(|rules| rules.spares_backups)
     }
 }
 

@@ -8,6 +8,7 @@ pub mod payloads;
 pub mod queue;
 mod run;
 pub mod settings;
+pub mod undo;
 
 #[rustfmt::skip]
 pub use {batch::*, invocation::*, job::*, payloads::*, queue::*, settings::*};
@@ -21,7 +22,7 @@ use serde_json::Value;
 
 use crate::calls::Deadline;
 use crate::model::{Note, Report, Target};
-use crate::reconcile::{History, Stage, Task, Warm};
+use crate::reconcile::{History, Journal, Stage, Task, Warm};
 use crate::rules::Explanation;
 use crate::table::kinds::Account;
 use crate::table::{BackupCache, Cache, Freshness, KindId, Loaded, Table, TableError};
@@ -48,6 +49,7 @@ pub struct Engine {
     pub table: Option<Loaded>,
     /// Without one, all work is done at once.
     pub queue: Option<Rc<dyn Queue>>,
+    pub journal: Option<Journal>,
     pub history: History,
     cache: Cache,
     backups: BackupCache,
@@ -58,7 +60,7 @@ impl Engine {
     pub fn new(account: Rc<dyn Account>, settings: Settings, table: Option<Rc<Table>>) -> Self {
         let table = table.map(|table| Loaded { table, version: None });
         let (history, cache, backups, warm) = Default::default();
-        Self { account, settings, table, queue: None, history, cache, backups, warm }
+        Self { account, settings, table, queue: None, journal: None, history, cache, backups, warm }
     }
 
     pub async fn handle(&self, payload: &Value, invocation: &Invocation<'_>) -> Result<Report, Refusal> {

@@ -69,7 +69,12 @@ impl Message {
                 let region = self.field::<Option<String>>("region")?.filter(|region| is_region(region));
                 return Ok(Work::Resource(
                     kind,
-                    Target { region, creation: self.field("creation")?, ..Target::named(id) },
+                    Target {
+                        region,
+                        creation: self.field("creation")?,
+                        their_write: self.field("their_write")?,
+                        ..Target::named(id)
+                    },
                 ));
             }
         }
@@ -130,9 +135,12 @@ impl Envelope {
         let listing_group = |what: &str| format!("list-{what}/{}", &sha256(&trigger)[..16]);
         let (group, work, trail) = match &job.work {
             Work::CheckTable => (listing_group("table"), json!({"type": CHECK_TABLE}), None),
-            Work::Resource(kind, Target { id, region, creation, .. }) => match kind.spec() {
+            Work::Resource(kind, Target { id, region, creation, their_write, .. }) => match kind.spec() {
                 Spec { word, single: Some(single), .. } => {
-                    let work = json!({"type": word, single.id_field: id, "region": region, "creation": creation});
+                    let mut work = json!({"type": word, single.id_field: id, "region": region, "creation": creation});
+                    if let Some(theirs) = their_write {
+                        work["their_write"] = json!(theirs);
+                    }
                     (resource_group(single.queue_group, id), work, None)
                 }
                 spec => (spec.listing.replace('_', "-"), listing_work(&spec, &Listing::default()), None),

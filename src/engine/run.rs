@@ -50,6 +50,9 @@ impl Run<'_> {
             place,
             terms: &table.terms,
             rules_version: *version,
+            rules_hash: &table.hash,
+            journal: self.engine.journal.as_ref(),
+            undoing: self.invocation.undoing,
             deadline,
             warm: &self.engine.warm,
             history: &self.engine.history,
@@ -192,13 +195,10 @@ impl Run<'_> {
     async fn reconcile(&self, context: &Context<'_>, kind: KindId, jobs: Vec<Job>) {
         let (table, has_queue) = (&self.loaded.table, self.engine.queue.is_some());
         let covered = jobs.iter().filter(|job| job.exemption(table).is_none());
-        let tasks = covered.filter_map(|job| {
-            Some(Task::new(
-                job.work.target()?,
-                job.stage(has_queue),
-                self.is_dry(&job.origin),
-                self.invocation.approval,
-            ))
+        let covered: Vec<_> = covered.map(|job| (job, job.origin.run())).collect();
+        let tasks = covered.iter().filter_map(|(job, run)| {
+            let (stage, dry_run) = (job.stage(has_queue), self.is_dry(&job.origin));
+            Some(Task::new(job.work.target()?, stage, dry_run, self.invocation.approval).in_run(run))
         });
         let tasks: Vec<_> = tasks.collect();
         // Sent whatever becomes of the work done now, since only this event knows the creator.

@@ -2,6 +2,7 @@
 
 use crate::document::quoted;
 use crate::model::{Arn, Owner, Place};
+use crate::reconcile::DEFAULT_DAYS;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -11,6 +12,8 @@ pub struct Settings {
     pub dry_run: bool,
     pub demo: bool,
     pub function_name: Option<String>,
+    pub journal_table: Option<String>,
+    pub journal_days: u32,
 }
 
 impl Default for Settings {
@@ -21,6 +24,8 @@ impl Default for Settings {
             dry_run: false,
             demo: false,
             function_name: None,
+            journal_table: None,
+            journal_days: DEFAULT_DAYS,
         }
     }
 }
@@ -39,6 +44,12 @@ fn switch(name: &str) -> Result<bool, String> {
     }
 }
 
+fn days(name: &str) -> Result<u32, String> {
+    let Some(text) = variable(name) else { return Ok(DEFAULT_DAYS) };
+    let days = text.parse().ok().filter(|days| (1..=3653).contains(days));
+    days.ok_or_else(|| format!("{name} cannot be {}; set it to 1 to 3653", quoted(&text)))
+}
+
 impl Settings {
     pub fn from_environment() -> Result<Self, String> {
         let owner =
@@ -49,6 +60,8 @@ impl Settings {
             dry_run: switch("TAGWRIGHT_DRY_RUN")?,
             demo: switch("TAGWRIGHT_DEMO")?,
             function_name: variable("AWS_LAMBDA_FUNCTION_NAME"),
+            journal_table: variable("TAGWRIGHT_JOURNAL_TABLE"),
+            journal_days: days("TAGWRIGHT_JOURNAL_DAYS")?,
         })
     }
 

@@ -16,6 +16,8 @@ pub fn emit(function_name: &str, report: &Report) {
         ("InvalidTable", signals.invalid_table.into()),
         ("RegistrationWithoutId", signals.creations_without_id),
         ("Noncompliant", signals.noncompliant),
+        ("Contested", signals.contested),
+        ("LostLifecycleChange", signals.lost_races),
     ];
     let counts = BY_STATUS.into_iter().zip(Status::ALL.map(|status| report.count(status))).chain(others);
     let mut line: Map<_, _> =

@@ -64,8 +64,9 @@ impl Function {
             return Ok(Self { engine, demo: Some(demo) });
         }
         let (account, queue) = aws::connect_function(&context.invoked_function_arn, deadline).await?;
+        let journal = settings.journal_table.as_ref().map(|table| account.journal(table, settings.journal_days));
         let mut engine = Engine::new(account, settings, None);
-        engine.queue = queue;
+        (engine.queue, engine.journal) = (queue, journal);
         Ok(Self { engine, demo: None })
     }
 

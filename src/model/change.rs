@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-const TAG: &str = "tag";
+pub const TAG: &str = "tag";
 
 /// Something other than a tag that a kind sets.
 pub trait Setting: fmt::Debug {
@@ -68,6 +68,8 @@ pub enum Effect {
     Renames,
     /// It overwrites or removes a value that tagwright did not write.
     DisplacesTheirs,
+    /// It puts back what was there.
+    Restores,
     /// It is the marker's.
     Bookkeeping,
 }

@@ -7,13 +7,15 @@ pub mod arn;
 pub mod assessment;
 pub mod change;
 pub mod identity;
+pub mod journal;
 pub mod note;
 pub mod owner;
 pub mod place;
 pub mod report;
+pub mod reversal;
 pub mod taggable;
 pub mod tags;
 pub mod target;
 
 #[rustfmt::skip]
-pub use {arn::*, assessment::*, change::*, note::*, owner::*, place::*, report::*, taggable::*, tags::*, target::*};
+pub use {arn::*, assessment::*, change::*, journal::*, note::*, owner::*, place::*, report::*, reversal::*, taggable::*, tags::*, target::*};

@@ -19,7 +19,11 @@ pub enum Note {
     TableChanged,
     Interrupted,
     Held(Hold),
+    /// Held, because something else keeps changing this key.
+    Contested(String),
     Warning(String),
+    /// A write of tagwright's may have replaced someone else's.
+    LostRace(String),
     Skipped(String),
     /// Skipped, because there is no such resource.
     Missing(String),
@@ -65,8 +69,8 @@ impl Note {
             Self::NotVisible(_) | Self::Awaited(_) | Self::Queued | Self::TableChanged | Self::Interrupted => {
                 Urgency::Deferred
             }
-            Self::Held(_) => Urgency::Held,
-            Self::Warning(_) => Urgency::Warning,
+            Self::Held(_) | Self::Contested(_) => Urgency::Held,
+            Self::Warning(_) | Self::LostRace(_) => Urgency::Warning,
             Self::Skipped(_) | Self::Missing(_) => Urgency::Skipped,
             Self::Undecided(_) | Self::Info(_) => Urgency::Info,
         }
@@ -94,8 +98,12 @@ impl Note {
                 Release::Line(line) => format!("{danger}; to allow that, {line}"),
                 Release::WithName { before, name, after } => format!("{danger}; to allow that, {before}{name}{after}"),
             },
+            Self::Contested(key) => format!(
+                "{key} is contested: it had to be put back five times within an hour, so it is left until that hour \
+                 has passed; stop whatever changes it, or `exclude` this resource"
+            ),
             Self::Impossible(text) | Self::Awaited(text) | Self::Warning(text) | Self::Skipped(text) => text.clone(),
-            Self::Missing(text) | Self::Undecided(text) | Self::Info(text) => text.clone(),
+            Self::Missing(text) | Self::Undecided(text) | Self::Info(text) | Self::LostRace(text) => text.clone(),
         }
     }
 }

@@ -118,6 +118,8 @@ pub struct Signals {
     pub creations_without_id: usize,
     /// The resources that a sweep leaves in breach of `require_tags`.
     pub noncompliant: usize,
+    pub contested: usize,
+    pub lost_races: usize,
 }
 
 fn standing(outcome: &Outcome) -> (Status, bool) {

@@ -12,6 +12,8 @@ pub struct Target {
     /// Where to look first, for a resource that can be reached from any region.
     pub region: Option<String>,
     pub creation: Option<Creation>,
+    /// Someone's write that the event tells of, if one of tagwright's could have replaced it.
+    pub their_write: Option<Rc<TheirWrite>>,
     /// What the listing said of it, in a form that only its kind reads. It does not survive a queue.
     pub listed: Option<Rc<dyn Any>>,
     /// What the listing said includes its tags.
@@ -26,6 +28,14 @@ impl Target {
     pub fn without_its_listing(&self) -> Self {
         Self { listed: None, is_listed_with_tags: false, ..self.clone() }
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TheirWrite {
+    pub time: DateTime<Utc>,
+    pub who: Option<String>,
+    /// In a form that only its kind reads. Null if the event left it out.
+    pub content: serde_json::Value,
 }
 
 /// What several resources belong to, such as a parent.

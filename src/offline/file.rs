@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::journal::JournalItems;
 use super::{BucketState, NodeState, Resources};
 use crate::document::{self, Diagnostics, Limits};
 use crate::kinds::nodes::{Activation, NodeId};
@@ -37,6 +38,8 @@ pub struct AccountFile {
     /// Each parameter's values, oldest first.
     #[serde(default)]
     pub parameters: BTreeMap<String, Vec<String>>,
+    /// None if the account keeps no journal.
+    pub journal: Option<JournalItems>,
 }
 
 /// The resources that a test adds.
@@ -95,6 +98,9 @@ impl AccountFile {
         let sections = file.as_object_mut().into_iter().flat_map(|file| file.values_mut());
         for resource in sections.filter_map(Value::as_object_mut).flat_map(|resources| resources.values_mut()) {
             drop_empty(resource, true);
+        }
+        if let Some(journal) = &self.journal {
+            file["journal"] = json!(journal);
         }
         document::emit::yaml(&file)
     }

@@ -3,6 +3,7 @@
 pub mod buckets;
 pub mod calls;
 pub mod file;
+pub mod journal;
 mod lookups;
 pub mod nodes;
 mod parameters;

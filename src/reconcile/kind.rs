@@ -8,9 +8,9 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 
-use super::{Approval, Event, Plan, Sighting};
+use super::{Approval, Event, Journal, Plan, Sighting, Undoing};
 use crate::calls::{CallResult, Deadline, Page};
-use crate::model::{Change, Creation, Group, Note, Place, Taggable, Tags, Target};
+use crate::model::{Change, Creation, Group, Note, Place, Reversal, Taggable, Tags, Target, TheirWrite};
 use crate::rules::{Backups, Dialect, Explanation, Field, Reader, Sections, TagRules, Terms, Vocabulary};
 
 /// A kind's constants. Its words stand in reports, payloads and queue messages, so they never change.
@@ -118,6 +118,18 @@ pub trait Kind: Recognise + Sized + 'static {
     ) -> Result<Self::Seen, Note>;
     /// Pure: no clock, no calls.
     fn plan(&self, terms: &Terms, rules: &Self::Rules, seen: &Self::Seen) -> Plan<Self::Write>;
+    /// Puts back what is still as the changes left it, and what `rules` would not change again. As pure as `plan`.
+    fn plan_undo(
+        &self,
+        terms: &Terms,
+        rules: &Self::Rules,
+        seen: &Self::Seen,
+        reversal: &Reversal,
+    ) -> Plan<Self::Write>;
+    /// How the resource differs from what someone wrote, if it does.
+    fn lacks(&self, _terms: &Terms, _seen: &Self::Seen, _theirs: &TheirWrite) -> Option<String> {
+        None
+    }
     /// Makes one call, once. Returns the id of what it created, if it created something.
     async fn write(
         &self,
@@ -145,18 +157,24 @@ pub struct Task<'a> {
     pub stage: Stage,
     pub dry_run: bool,
     pub approval: Option<&'a Approval>,
+    /// What the journal calls the run.
+    pub run: &'a str,
     /// An index's word for its tags. Only `screening` sets it, so no write rests on it.
     hearsay: Option<&'a Tags>,
 }
 
 impl<'a> Task<'a> {
     pub fn new(target: &'a Target, stage: Stage, dry_run: bool, approval: Option<&'a Approval>) -> Self {
-        Self { target, stage, dry_run, approval, hearsay: None }
+        Self { target, stage, dry_run, approval, run: "", hearsay: None }
     }
 
     /// A dry run that finds out whether the resource is worth a direct read.
     pub fn screening(target: &'a Target, hearsay: Option<&'a Tags>) -> Self {
         Self { hearsay, ..Self::new(target, Stage::Established, true, None) }
+    }
+
+    pub fn in_run(self, run: &'a str) -> Self {
+        Self { run, ..self }
     }
 
     pub fn hearsay(&self) -> Option<&'a Tags> {
@@ -191,6 +209,10 @@ pub struct Context<'a> {
     pub place: &'a Rc<Place>,
     pub terms: &'a Terms,
     pub rules_version: Option<i64>,
+    pub rules_hash: &'a str,
+    pub journal: Option<&'a Journal>,
+    /// With this, it is what is done instead of the table.
+    pub undoing: Option<&'a Undoing>,
     pub deadline: Deadline,
     pub warm: &'a Warm,
     pub history: &'a History,
@@ -200,6 +222,10 @@ pub struct Context<'a> {
 impl Context<'_> {
     pub fn creation(&self, word: &'static str, target: &Target) -> Option<Creation> {
         target.creation.as_ref().or_else(|| self.history.get(&(word, target.id.clone()))).cloned()
+    }
+
+    pub fn reversal(&self, word: &'static str, id: &str) -> Option<&Reversal> {
+        self.undoing?.reversal(self.place, (word, id))
     }
 
     pub fn is_marker(&self, change: &Change) -> bool {

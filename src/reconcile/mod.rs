@@ -1,13 +1,19 @@
 //! The one loop, for any kind: observe, plan, filter, write, report.
 
 pub mod approval;
+mod disputes;
 pub mod event;
+pub mod journal;
 pub mod kind;
 pub mod plan;
+mod recording;
+pub mod undoing;
 mod write;
 
 #[rustfmt::skip]
-pub use {approval::*, event::*, kind::*, plan::*};
+pub use {approval::*, event::*, journal::*, kind::*, plan::*, undoing::*};
+
+use std::borrow::Cow;
 
 use futures_util::{StreamExt, stream};
 use tokio::time::Instant;
@@ -33,7 +39,7 @@ pub async fn reconcile<K: Kind>(
             false => kind.observe(survey, tasks).await,
         };
         let each = stream::iter(tasks.iter().zip(observed)).map(|(task, seen)| async move {
-            let mut writer = Writer::new(kind, survey.context, port, &task.target.id, read_at);
+            let mut writer = Writer::new(kind, survey.context, port, task, read_at);
             let mut assessment = None;
             let settled = settle(kind, survey, task, seen, &mut writer, &mut assessment).await;
             survey.supervisor.advance();
@@ -54,26 +60,42 @@ async fn settle<K: Kind>(
     assessment: &mut Option<Box<Assessment>>,
 ) -> Result<Vec<Note>, Note> {
     let mut seen = if survey.supervisor.is_stopped() { Err(Note::Interrupted) } else { seen }?;
-    loop {
-        let mut plan = kind.plan(survey.terms, survey.rules, &seen);
+    let (subject, mut terms) = ((kind.spec().word, task.target.id.as_str()), Cow::Borrowed(survey.terms));
+    let mut notes = loop {
+        let mut plan = match (survey.undoing, survey.reversal(subject.0, subject.1)) {
+            (None, _) => kind.plan(&terms, survey.rules, &seen),
+            (_, Some(reversal)) => kind.plan_undo(&terms, survey.rules, &seen, reversal).into_undo_of(reversal),
+            (_, None) => Plan::of_notes(Vec::new()),
+        };
         if !plan.wants.is_empty() {
             seen = kind.observe_again(survey, task, seen, Look::Closer(plan.wants)).await?;
             continue;
         }
         *assessment = plan.assessment.take();
         if let Some(approval) = task.approval {
-            plan = approval.filter(survey.context, (kind.spec().word, &task.target.id), plan);
+            plan = approval.filter(survey.context, subject, plan);
         }
         if task.dry_run {
             return Ok(writer.rehearse(plan));
         }
         let plan = writer.without_unsafe_starts(plan).await;
         match writer.carry_out(plan, &seen).await {
-            Next::Done(notes) => return Ok(notes),
-            Next::Again(look) => seen = kind.observe_again(survey, task, seen, look).await?,
+            Next::Done(notes) => break notes,
+            Next::Without(keys) => terms.to_mut().contested.extend(keys),
+            Next::Again(look) => {
+                seen = kind.observe_again(survey, task, seen, look).await?;
+                writer.read_at = Instant::now();
+            }
         }
-        writer.read_at = Instant::now();
+    };
+    notes.extend(terms.contested.iter().cloned().map(Note::Contested));
+    // Last, since the write that replaced theirs may be this one.
+    if let Some(theirs) = &task.target.their_write
+        && let Some(lacking) = kind.lacks(&terms, &seen, theirs)
+    {
+        notes.extend(disputes::lost_race(survey, subject, theirs, &lacking).await);
     }
+    Ok(notes)
 }
 
 fn outcome(

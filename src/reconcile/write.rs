@@ -1,25 +1,32 @@
-//! Carries out plans for one resource. Every write of every kind passes through `Writer::call`.
+//! Carries out plans for one resource. Every write of every kind passes through `Writer::call`, which needs its
+//! intent to be on record.
 
-use futures_util::future::join_all;
+use std::cell::Cell;
+
+use futures_util::future::{join, join_all};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use tracing::Level;
 
-use super::{Context, Kind, Look, Plan, Repeat, Step};
+use super::disputes::contested_keys;
+use super::recording::Intent;
+use super::{Context, Kind, Look, Plan, Repeat, Step, Task};
 use crate::calls::{Backoff, CallError, CallResult, Fault, RECENT};
 use crate::log;
-use crate::model::{Change, Note};
+use crate::model::{Change, Fate, Note};
 
 pub enum Next {
     Done(Vec<Note>),
     Again(Look),
+    /// Plan again, leaving these contested keys as they are.
+    Without(Vec<String>),
 }
 
 pub struct Writer<'a, K: Kind> {
     kind: &'a K,
     context: &'a Context<'a>,
     port: &'a K::Writes,
-    id: &'a str,
+    task: &'a Task<'a>,
     /// How old the reads behind the plan may be.
     pub read_at: Instant,
     pub made: Vec<Change>,
@@ -42,9 +49,9 @@ struct Tried {
 }
 
 impl<'a, K: Kind> Writer<'a, K> {
-    pub fn new(kind: &'a K, context: &'a Context, port: &'a K::Writes, id: &'a str, read_at: Instant) -> Self {
+    pub fn new(kind: &'a K, context: &'a Context, port: &'a K::Writes, task: &'a Task, read_at: Instant) -> Self {
         let backoff = context.deadline.backoff();
-        Self { kind, context, port, id, read_at, made: Vec::new(), unsure: Vec::new(), may_start: None, backoff }
+        Self { kind, context, port, task, read_at, made: Vec::new(), unsure: Vec::new(), may_start: None, backoff }
     }
 
     pub fn rehearse(&mut self, plan: Plan<K::Write>) -> Vec<Note> {
@@ -71,9 +78,24 @@ impl<'a, K: Kind> Writer<'a, K> {
             return Next::Again(Look::Afresh);
         }
         self.confirm(&plan);
-        let chains = plan.steps.chunk_by(|_, next| next.waits).map(|chain| self.follow(chain, seen));
-        let (mut errors, mut created) = (Vec::new(), None);
-        for tried in join_all(chains).await {
+        let intent = match self.announce(&plan).await {
+            Ok((intent, contested)) if contested.is_empty() => intent,
+            Ok((intent, contested)) => {
+                intent.learn((0, usize::MAX), Fate::NotMade, None);
+                self.conclude(intent).await;
+                return Next::Without(contested);
+            }
+            Err(error) => return Next::Done(plan.notes.into_iter().chain([unrecorded(error).into()]).collect()),
+        };
+        let (mut errors, mut created, mut first) = (Vec::new(), None, 0);
+        let chains = plan.steps.chunk_by(|_, next| next.waits).map(|chain| {
+            let following = self.follow(chain, seen, (&intent, first));
+            first += chain.iter().map(|step| step.changes.len()).sum::<usize>();
+            following
+        });
+        let all_tried = join_all(chains).await;
+        self.conclude(intent).await;
+        for tried in all_tried {
             self.made.extend(tried.made);
             self.unsure.extend(tried.unsure);
             errors.extend(tried.errors);
@@ -94,6 +116,27 @@ impl<'a, K: Kind> Writer<'a, K> {
             _ => error.into(),
         });
         Next::Done(plan.notes.into_iter().chain(failures).collect())
+    }
+
+    fn subject(&self) -> (&'static str, &'a str) {
+        (self.kind.spec().word, &self.task.target.id)
+    }
+
+    /// Records the plan's changes, and finds those of its keys that are contested. Side by side, they cost one
+    /// round trip.
+    async fn announce(&self, plan: &Plan<K::Write>) -> CallResult<(Intent, Vec<String>)> {
+        let may_be_contested = !self.task.stage.announced() && self.context.undoing.is_none();
+        let contested =
+            contested_keys(self.context, self.subject(), plan.changes().filter(|_| may_be_contested).collect());
+        let (intent, contested) =
+            join(Intent::record(self.context, self.subject(), self.task.run, plan.changes()), contested).await;
+        Ok((intent?, contested?))
+    }
+
+    async fn conclude(&self, intent: Intent) {
+        if let Err(error) = intent.conclude(self.context).await {
+            tracing::warn!("a result was not recorded, so the journal has its changes as possibly made: {error}");
+        }
     }
 
     fn is_stale_for(&self, step: &Step<K::Write>) -> bool {
@@ -120,52 +163,88 @@ impl<'a, K: Kind> Writer<'a, K> {
         }
     }
 
-    async fn follow(&self, chain: &[Step<K::Write>], seen: &K::Seen) -> Tried {
+    /// The chain's changes stand in the intent from `first` on.
+    async fn follow(&self, chain: &[Step<K::Write>], seen: &K::Seen, (intent, mut first): (&Intent, usize)) -> Tried {
         let mut tried = Tried::default();
         for whole in chain {
-            let mut next = Some(whole);
-            if let Some((error, _)) = tried.errors.first() {
-                tried.blocked_by = whole.starts_deleting().then(|| error.clone());
-                next = whole.otherwise.as_deref();
-            }
-            while let Some(step) = next.take() {
-                if self.is_stale_for(step) {
-                    tried.errors.push((CallError::too_slow(), step.repeat));
-                    break;
+            intent.learn((first, whole.changes.len()), Fate::NotMade, None);
+            let mut part = match tried.errors.first() {
+                Some((error, _)) => {
+                    tried.blocked_by = whole.starts_deleting().then(|| error.clone());
+                    whole.otherwise.as_deref()
                 }
-                match self.call(step, seen).await {
-                    Ok(created) => {
-                        let key = |change: &Change| created.clone().unwrap_or_else(|| change.key.clone());
-                        tried
-                            .made
-                            .extend(step.changes.iter().map(|change| Change { key: key(change), ..change.clone() }));
-                        tried.created = created;
+                None => self.attempt(whole, seen, (intent, first), &mut tried).await,
+            };
+            first += whole.changes.len();
+            while let Some(step) = part.take() {
+                match Intent::record(self.context, self.subject(), self.task.run, step.changes.iter()).await {
+                    Ok(intent) => {
+                        intent.learn((0, step.changes.len()), Fate::NotMade, None);
+                        part = self.attempt(step, seen, (&intent, 0), &mut tried).await;
+                        self.conclude(intent).await;
                     }
-                    Err(error) => {
-                        match error.fault {
-                            Fault::Invalid => next = step.otherwise.as_deref(),
-                            Fault::Transient => tried.unsure.extend_from_slice(&step.changes),
-                            _ => {}
-                        }
-                        tried.errors.push((error, step.repeat));
-                    }
+                    Err(error) => tried.errors.push((unrecorded(error), Repeat::AsItIs)),
                 }
             }
         }
         tried
     }
 
-    async fn call(&self, step: &Step<K::Write>, seen: &K::Seen) -> CallResult<Option<String>> {
-        let write = async || match self.kind.write(self.context, self.port, seen, &step.write).await {
-            Err(error) if error.fault == Fault::Full && step.repeat == Repeat::EvenIfFull => {
-                Err(CallError { fault: Fault::Throttled, ..error })
+    /// Returns the part to try instead, if AWS refused the whole.
+    async fn attempt<'s>(
+        &self,
+        step: &'s Step<K::Write>,
+        seen: &K::Seen,
+        record: (&Intent, usize),
+        tried: &mut Tried,
+    ) -> Option<&'s Step<K::Write>> {
+        let result =
+            if self.is_stale_for(step) { Err(CallError::too_slow()) } else { self.call(step, seen, record).await };
+        let error = match result {
+            Ok(created) => {
+                let key = |change: &Change| created.clone().unwrap_or_else(|| change.key.clone());
+                tried.made.extend(step.changes.iter().map(|change| Change { key: key(change), ..change.clone() }));
+                tried.created = created;
+                return None;
             }
-            result => result,
+            Err(error) => error,
+        };
+        if error.fault == Fault::Transient && error != CallError::too_slow() {
+            tried.unsure.extend_from_slice(&step.changes);
+        }
+        let part = step.otherwise.as_deref().filter(|_| error.fault == Fault::Invalid);
+        tried.errors.push((error, step.repeat));
+        part
+    }
+
+    async fn call(
+        &self,
+        step: &Step<K::Write>,
+        seen: &K::Seen,
+        (intent, first): (&Intent, usize),
+    ) -> CallResult<Option<String>> {
+        // Those that AWS did not plainly refuse, including one that the deadline cut off.
+        let in_doubt = Cell::new(0);
+        let write = async || {
+            in_doubt.update(|count| count + 1);
+            let error = match self.kind.write(self.context, self.port, seen, &step.write).await {
+                Ok(created) => return Ok(created),
+                Err(error) => error,
+            };
+            in_doubt.update(|count| count - usize::from(error.fault != Fault::Transient));
+            let waits_for_room = error.fault == Fault::Full && step.repeat == Repeat::EvenIfFull;
+            Err(if waits_for_room { CallError { fault: Fault::Throttled, ..error } } else { error })
         };
         let result = match step.repeat {
             Repeat::AfterReading => self.context.deadline.once(write()).await,
             Repeat::AsItIs | Repeat::EvenIfFull => self.context.deadline.retry(&write).await,
         };
+        let changes = (first, step.changes.len());
+        match &result {
+            Ok(created) => intent.learn(changes, Fate::Made, created.as_deref()),
+            Err(_) if in_doubt.get() > 0 => intent.learn(changes, Fate::Unknown, None),
+            Err(_) => {}
+        }
         self.log(&step.changes, result.as_ref().err());
         result
     }
@@ -177,7 +256,7 @@ impl<'a, K: Kind> Writer<'a, K> {
                 |field: fn(&Change) -> Value| part.iter().map(|each| (&each.key, field(each))).collect::<Value>();
             let mut line = json!({
                 "type": self.kind.spec().word,
-                "id": self.id,
+                "id": self.task.target.id,
                 "kind": part.first().map(|change| change.subject),
                 "before": by_key(|change| json!(change.before)),
                 "after": by_key(|change| json!(change.after)),
@@ -190,4 +269,10 @@ impl<'a, K: Kind> Writer<'a, K> {
             log::line(Level::INFO, if error.is_some() { "write failed" } else { "write" }, line);
         }
     }
+}
+
+/// A journal that is not there is a failure, and no sign that the resource is gone.
+fn unrecorded(error: CallError) -> CallError {
+    let cause = format!("{}; nothing is written without a record in the journal", error.cause);
+    CallError { fault: if error.fault == Fault::Gone { Fault::Invalid } else { error.fault }, cause, ..error }
 }

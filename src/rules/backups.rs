@@ -70,7 +70,7 @@ pub struct Subject<'a> {
 impl TagPlan {
     /// Whether the selections must be known before this is written.
     pub fn may_stop_backups(&self, terms: &Terms, rules: &TagRules, subject: &Subject) -> bool {
-        rules.has_shared()
+        rules.spares_backups
             && subject.taggable.can_be_backed_up
             && !self.displaced().is_empty()
             && !names(&terms.stop_backups, subject.id, subject.arn)

@@ -16,6 +16,7 @@ pub struct Row {
     pub detail: String,
 }
 
+pub const THEIRS: &str = "someone else's";
 pub const NO_MATCH: &str = "no match";
 
 /// Rows under lower-case titles.
@@ -76,7 +77,7 @@ fn tag_row(owner: &Owner, evaluation: &Evaluation, key: &str) -> Row {
         None => "absent",
         Some(_) if ours => "tagwright's",
         Some(_) if tags::is_reserved(key) => "AWS's",
-        Some(_) => "someone else's",
+        Some(_) => THEIRS,
     };
     let detail = match evaluation.tags.get(key) {
         Some((Decision::Enforce(wanted), rule)) if value.is_some() && !ours => {

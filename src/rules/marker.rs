@@ -23,20 +23,27 @@ pub struct Ownership {
     pub marker_key: Option<String>,
     /// A later version of tagwright wrote the marker, so what it claims is not known.
     pub from_the_future: bool,
+    pub contested: Vec<String>,
 }
 
 impl Ownership {
     pub fn read(terms: &Terms, resource: &str, tags: &Tags) -> Self {
-        let key = terms.owner.marker_key();
-        let marker = tags.get(&key).filter(|_| terms.prune).and_then(|value| value.split_once(':'));
+        let ownership = Self::of_marker(terms, resource, tags.get(&terms.owner.marker_key()).map(String::as_str));
+        if terms.prune { ownership } else { ownership.set_aside() }
+    }
+
+    /// Whether or not the table prunes.
+    pub fn of_marker(terms: &Terms, resource: &str, marker: Option<&str>) -> Self {
+        let marker = marker.and_then(|value| value.split_once(':'));
         let from_the_future =
             marker.is_some_and(|(version, _)| version.parse::<u32>().is_ok_and(|version| version > 1));
         let entries = marker.filter(|(version, _)| *version == "1").and_then(|(_, rest)| entries(rest));
         Self {
             resource: resource.into(),
             entries: entries.unwrap_or_default(),
-            marker_key: (terms.prune && !from_the_future).then_some(key),
+            marker_key: (!from_the_future).then(|| terms.owner.marker_key()),
             from_the_future,
+            contested: terms.contested.clone(),
         }
     }
 

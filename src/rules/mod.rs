@@ -14,6 +14,7 @@ mod read_renames;
 pub mod reader;
 pub mod renames;
 pub mod requirements;
+pub mod restoring;
 pub mod rule;
 pub mod schema;
 pub mod selectors;
@@ -23,4 +24,4 @@ pub mod tag_rules;
 pub mod template;
 
 #[rustfmt::skip]
-pub use {backups::*, dictionary::*, evaluate::*, explain::*, facts::*, grammar::*, marker::*, matching::*, pass::*, pattern::*, reader::*, renames::*, requirements::*, rule::*, selectors::*, tag_plan::*, template::*};
+pub use {backups::*, dictionary::*, evaluate::*, explain::*, facts::*, grammar::*, marker::*, matching::*, pass::*, pattern::*, reader::*, renames::*, requirements::*, restoring::*, rule::*, selectors::*, tag_plan::*, template::*};

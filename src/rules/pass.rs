@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::{Named, Reader, Resource, Rule, Source, TagAction, TagRules, Terms, Vocabulary, only_dry};
+use super::{Named, Purpose, Reader, Resource, Rule, Source, TagAction, TagRules, Terms, Vocabulary, only_dry};
 use crate::model::tags;
 
 /// The rules of `resources`, each with the types that it names.
@@ -77,8 +77,9 @@ impl Reader<'_> {
         if self.found.errors_raised() == 0 {
             self.warn_of_too_many_tags(&list, prune);
         }
+        let group_by = if let Purpose::Grouping(source) = &self.purpose { Some(source.clone()) } else { None };
         let (mut facts, mut reads_tags, mut reads_parent) = (BTreeSet::new(), false, false);
-        for source in list.iter().flat_map(|rule| &rule.reads).map(|(source, _)| source).chain(&self.group_by) {
+        for source in list.iter().flat_map(|rule| &rule.reads).map(|(source, _)| source).chain(&group_by) {
             match source {
                 Source::Fact(fact) => facts.extend(vocabulary.fact(fact.name).map(|own| own.name)),
                 Source::Tag(_) => reads_tags = true,
@@ -87,7 +88,8 @@ impl Reader<'_> {
         }
         let dry_keys = only_dry(&list, |index| list[index].tags.iter().map(|(key, _)| key.as_str()));
         let only_requires = !list.is_empty() && list.iter().all(|rule| rule.only_requires());
-        TagRules { list, facts, reads_tags, reads_parent, dry_keys, only_requires, group_by: self.group_by.clone() }
+        let spares_backups = list.iter().any(|rule| rule.is_shared) || matches!(self.purpose, Purpose::Undoing);
+        TagRules { list, facts, reads_tags, reads_parent, dry_keys, only_requires, group_by, spares_backups }
     }
 
     fn warn_of_too_many_tags(&mut self, rules: &[Rc<Rule>], prune: bool) {

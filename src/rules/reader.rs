@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Utc};
 
 use super::pattern::{self};
-use super::{Block, Dialect, Dictionaries, Glob, PAIR, Regexes, Shape, Source};
+use super::{Block, Dialect, Dictionaries, Glob, PAIR, Purpose, Regexes, Shape};
 use crate::document::{Diagnostics, Node, Span, Value, did_you_mean, quoted, suggestion};
 use crate::model::{Characters, Owner};
 
@@ -16,8 +16,7 @@ pub struct Reader<'a> {
     pub dialects: Vec<Dialect>,
     pub regexes: Regexes,
     pub dictionaries: Dictionaries,
-    /// What an audit groups by. Every pass reads it, as if a rule did.
-    pub group_by: Option<Source>,
+    pub purpose: Purpose,
     /// What the tags of the rule that is being read may hold.
     pub characters: Characters,
     /// How many `${…}` have been read.

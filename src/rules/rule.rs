@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use super::{Form, Glob, Matcher, Readings, Renames, Requirements, Source, Template};
 use crate::document::Span;
-use crate::model::{Note, Owner, Tags};
+use crate::model::{Note, Owner, Reversal, Tags};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Terms {
     pub owner: Owner,
     pub dry_run: bool,
@@ -16,6 +16,19 @@ pub struct Terms {
     /// Globs of ids and ARNs, for any type.
     pub ignored: Vec<Glob>,
     pub stop_backups: Vec<Glob>,
+    /// The keys to leave as they are. Only the terms for one resource have any.
+    pub contested: Vec<String>,
+}
+
+/// What a table is read for.
+#[derive(Clone, Default)]
+pub enum Purpose {
+    #[default]
+    Applying,
+    /// Every pass also reads this fact, as if a rule did.
+    Grouping(Source),
+    /// Every kind has a section and no resource is ignored, since an earlier table may have changed any.
+    Undoing,
 }
 
 /// Whether any of the globs names a resource, by its id or its ARN.
@@ -24,6 +37,13 @@ pub fn names(globs: &[Glob], id: &str, arn: &str) -> bool {
 }
 
 impl Terms {
+    /// An opt-out that is itself to be undone does not count.
+    pub fn exemption_from_undo(&self, tags: &Tags, reversal: &Reversal) -> Option<Note> {
+        let undoes_it =
+            reversal.changes.iter().any(|change| self.owner.is_ignore_key(&change.key) && !change.after.is_null());
+        self.exemption(tags).filter(|_| !undoes_it)
+    }
+
     /// Why a resource with these tags is left alone, if it is.
     pub fn exemption(&self, tags: &Tags) -> Option<Note> {
         let says_no = |value: &str| ["false", "no", "0", ""].iter().any(|no| value.trim().eq_ignore_ascii_case(no));
@@ -45,14 +65,11 @@ pub struct TagRules {
     /// Its rules have nothing but requirements, so no tag is changed or pruned.
     pub only_requires: bool,
     pub group_by: Option<Source>,
+    /// A change that would stop a backup is held: in an undo, and for the types that `resources` names.
+    pub spares_backups: bool,
 }
 
 impl TagRules {
-    /// Whether `resources` names the type.
-    pub fn has_shared(&self) -> bool {
-        self.list.first().is_some_and(|rule| rule.is_shared)
-    }
-
     /// Whether a change to this tag of a resource can change its plan.
     pub fn minds(&self, owner: &Owner, key: &str) -> bool {
         let is_read = |source: &Source| match source {

@@ -1,6 +1,6 @@
 //! From decisions to the exact tags to remove and set, marker included.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::{Decision, Evaluation, Move, Ownership};
@@ -57,9 +57,41 @@ impl TagPlan {
             }
             plan.late.extend(olds.iter().filter(|old| evaluation.coming(old).is_none()).cloned());
             plan.renamed.extend(olds.iter().filter(|_| *is_carried).cloned());
+            plan.renamed.extend((*is_carried && !evaluation.current.contains_key(*key)).then(|| key.to_string()));
             plan.moves.push((key.to_string(), olds));
         }
-        plan
+        plan.without_the_contested()
+    }
+
+    /// Gives these keys these values, and leaves the rest. Afterwards the marker claims exactly `claimed`.
+    pub fn restoring(
+        current: &Tags,
+        ownership: Ownership,
+        values: &BTreeMap<&str, Option<String>>,
+        claimed: BTreeSet<String>,
+    ) -> Self {
+        let edit = |(key, value): (&&str, &Option<String>)| TagEdit {
+            key: key.to_string(),
+            value: value.clone(),
+            rule: None,
+            enforced: false,
+        };
+        let (released, late, moves, renamed) = Default::default();
+        Self {
+            current: current.clone(),
+            ownership,
+            edits: values.iter().map(edit).collect(),
+            claimed,
+            released,
+            late,
+            moves,
+            renamed,
+        }
+    }
+
+    fn without_the_contested(mut self) -> Self {
+        self.ownership.contested.clone().iter().for_each(|key| self.hold(key));
+        self
     }
 
     pub fn new<'a>(
@@ -106,6 +138,7 @@ impl TagPlan {
             moves: Vec::new(),
             renamed,
         }
+        .without_the_contested()
     }
 
     /// Keeps only the setting of enforced tags, for a resource whose creator may still be at work.
@@ -122,6 +155,11 @@ impl TagPlan {
     /// The keys that would be overwritten or removed.
     pub fn displaced(&self) -> Vec<String> {
         self.edits.iter().map(|edit| &edit.key).filter(|key| self.current.contains_key(*key)).cloned().collect()
+    }
+
+    /// The keys whose value would change, or that would no longer be ours.
+    pub fn touched(&self) -> impl Iterator<Item = &str> {
+        self.edits.iter().map(|edit| &edit.key).chain(&self.released).map(String::as_str)
     }
 
     /// Leaves this key as it is, and whose it is. A rename is held whole.
@@ -154,6 +192,18 @@ impl TagPlan {
     /// The tags once the edits are made. The marker is as it is now.
     pub fn after(&self) -> Tags {
         edited(&self.current, &self.edits)
+    }
+
+    /// As `after`, with the marker that goes with them.
+    pub fn after_with_marker(&self) -> Tags {
+        let mut after = self.after();
+        if let Some(key) = &self.ownership.marker_key {
+            match self.ownership.marker(after.iter().filter(|(key, _)| self.claimed.contains(*key))) {
+                Some(marker) => after.insert(key.clone(), marker),
+                None => after.remove(key),
+            };
+        }
+        after
     }
 
     /// The failure is that the resource would have too many tags.

@@ -14,7 +14,8 @@ use tokio::time::{Instant, sleep};
 use super::unreliable::{Unreliable, Weather};
 use crate::calls::{CallResult, Deadline};
 use crate::engine::{Engine, Envelope, Invocation, Item, Lane, Queue, Settings};
-use crate::model::Report;
+use crate::model::{Note, Report};
+use crate::offline::journal::clock;
 use crate::offline::{Network, Offline};
 use crate::table::store::versions::Versions;
 
@@ -49,6 +50,8 @@ pub struct Deployment {
     pub crashes: Cell<usize>,
     pub longest_invocation: Cell<Duration>,
     pub longest_backlog: Cell<usize>,
+    /// Each resource and note that told of a lost race.
+    pub races_reported: RefCell<Vec<(String, String)>>,
 }
 
 fn add(counter: &Cell<usize>) {
@@ -142,6 +145,7 @@ impl World {
         let view = Unreliable::new(self.account.clone(), self.weather.clone());
         let mut engine = Engine::new(view.account(), Settings::default(), None);
         engine.queue = Some(Rc::new(Sender(self.stack.clone(), view.clone())));
+        engine.journal = view.account().journal();
         Process { engine, view }
     }
 
@@ -161,6 +165,10 @@ impl World {
             add(&self.stack.crashes);
             *process = self.process();
             return None;
+        }
+        for outcome in report.iter().flat_map(|report| &report.resources) {
+            let races = outcome.notes.iter().filter(|note| matches!(note, Note::LostRace(_)));
+            self.stack.races_reported.borrow_mut().extend(races.map(|note| (outcome.id.clone(), note.text())));
         }
         report
     }
@@ -189,7 +197,7 @@ impl World {
 
     pub fn bucket_event(&self, name: &str, bucket: &str) -> Value {
         let detail = json!({
-            "eventName": name, "eventTime": chrono::Utc::now(), "requestParameters": {"bucketName": bucket},
+            "eventName": name, "eventTime": clock(), "requestParameters": {"bucketName": bucket},
             "userIdentity": {"type": "IAMUser", "userName": "creator"},
         });
         self.event("aws.s3", "AWS API Call via CloudTrail", detail)

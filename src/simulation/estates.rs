@@ -25,7 +25,7 @@ impl Dice {
         (0..self.0.usize(1..3)).map(|_| json!({key: self.pick(&KEYS), value: self.pick(&VALUES)})).collect()
     }
 
-    fn estate(&mut self) -> AccountFile {
+    pub fn estate(&mut self) -> AccountFile {
         let mut of_type = |prefix: &str, parent: Option<&str>| -> Map<_, _> {
             let each = (0..4).map(|number| {
                 let mut fields = vec![(80, "tags", self.few_tags(&VALUES))];
@@ -70,7 +70,7 @@ impl Dice {
         self.some(fields)
     }
 
-    fn shared_table(&mut self) -> Value {
+    pub fn shared_table(&mut self) -> Value {
         let mut kept = vec![json!({"name": "all", "types": ["ec2:*", "sqs", "s3:bucket"]})];
         for index in 0..8 {
             kept.push(self.shared_rule(format!("r{index}")));

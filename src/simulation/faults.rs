@@ -53,6 +53,9 @@ struct Story {
     climate: Climate,
     /// The lifecycle rule that someone else last wrote to each bucket.
     theirs: RefCell<BTreeMap<String, String>>,
+    /// Each of their writes, by bucket and rule, whose event was sent; and each that tagwright replaced.
+    announced: RefCell<BTreeSet<(String, String)>>,
+    replaced: RefCell<BTreeSet<(String, String)>>,
     creation_seen: RefCell<BTreeSet<String>>,
 }
 
@@ -72,8 +75,9 @@ impl Story {
 
     /// As Terraform does it: the whole document, and then the whole tag set.
     fn configure(&self, bucket: &str, id: &str) {
-        let rule: LifecycleRule =
-            serde_json::from_value(json!({"ID": id, "Filter": {}, "Expiration": {"Days": 99}})).unwrap();
+        let written = json!({"ID": id, "Status": "Enabled", "Filter": {}, "Expiration": {"Days": 99}});
+        let rule: LifecycleRule = serde_json::from_value(written.clone()).unwrap();
+        self.note_any_loss(bucket);
         self.world.weather.remember(&self.world.account, bucket);
         if let Some(state) = self.world.account.state.borrow_mut().buckets.get_mut(bucket) {
             state.lifecycle = vec![rule];
@@ -81,8 +85,33 @@ impl Story {
             state.tags.insert("Stack".into(), "theirs".into());
         }
         self.theirs.borrow_mut().insert(bucket.into(), id.into());
-        self.publish(self.world.bucket_event("PutBucketLifecycle", bucket));
+        let mut event = self.world.bucket_event("PutBucketLifecycle", bucket);
+        event["detail"]["requestParameters"]["LifecycleConfiguration"] = json!({"Rule": written});
+        if self.publish(event) {
+            self.announced.borrow_mut().insert((bucket.into(), id.into()));
+        }
         self.publish(self.world.bucket_event("PutBucketTagging", bucket));
+    }
+
+    fn note_any_loss(&self, bucket: &str) {
+        let Some(id) = self.theirs.borrow().get(bucket).cloned() else { return };
+        if self.world.account.state.borrow().buckets[bucket].lifecycle.iter().all(|rule| rule.id() != id) {
+            self.replaced.borrow_mut().insert((bucket.into(), id));
+        }
+    }
+
+    /// Every loss whose event was sent must have been reported. Returns how many were, and how many reports were false.
+    fn check_reports(&self, seed: u64) -> [usize; 2] {
+        (0..BUCKETS).for_each(|number| self.note_any_loss(&format!("bucket-{number}")));
+        let (reports, replaced) = (self.world.stack.races_reported.borrow(), self.replaced.borrow());
+        let (mut true_reports, mut false_reports) = (0, 0);
+        for write @ (bucket, id) in self.announced.borrow().iter() {
+            let is_reported = reports.iter().any(|(named, text)| named == bucket && text.contains(id));
+            assert!(is_reported || !replaced.contains(write), "seed {seed}: {write:?} was lost in silence");
+            true_reports += usize::from(replaced.contains(write));
+            false_reports += usize::from(is_reported && !replaced.contains(write));
+        }
+        [true_reports, false_reports]
     }
 
     async fn create_bucket(&self, name: String) {
@@ -176,6 +205,7 @@ impl Story {
 /// Returns how many buckets lost someone else's lifecycle rule.
 async fn simulate(seeds: u64, climate: Climate) -> usize {
     let (mut lost, mut crashes, mut dead_letters) = (0, 0, 0);
+    let (mut true_reports, mut false_reports) = (0, 0);
     for seed in 0..seeds {
         fastrand::seed(seed);
         let weather = Weather {
@@ -186,22 +216,29 @@ async fn simulate(seeds: u64, climate: Climate) -> usize {
             stale_for: Duration::from_secs(if climate.stale_reads { STALE_FOR } else { 0 }),
             ..Weather::default()
         };
-        let account: Rc<Offline> =
-            Offline::new(AccountFile { dlm_role_arn: Some(ROLE.into()), ..AccountFile::default() });
+        let account: Rc<Offline> = Offline::new(AccountFile {
+            dlm_role_arn: Some(ROLE.into()),
+            journal: Some(Default::default()),
+            ..AccountFile::default()
+        });
         let story = LocalSet::new()
             .run_until(async {
                 let world = World::start(Deployment::crashing(10), account, weather);
-                let story = Story { world, climate, theirs: RefCell::default(), creation_seen: RefCell::default() };
+                let (theirs, announced, replaced, creation_seen) = Default::default();
+                let story = Story { world, climate, theirs, announced, replaced, creation_seen };
                 story.live().await;
                 story
             })
             .await;
         lost += story.check(seed);
+        let reports = story.check_reports(seed);
+        (true_reports, false_reports) = (true_reports + reports[0], false_reports + reports[1]);
         crashes += story.world.stack.crashes.get();
         dead_letters += story.world.stack.dead_letters.get();
     }
     println!(
-        "{seeds} seeds, {crashes} crashes, {dead_letters} dead letters; {lost} of {} buckets lost a rule",
+        "{seeds} seeds, {crashes} crashes, {dead_letters} dead letters; {lost} of {} buckets lost a rule; \
+         {true_reports} losses had an event and were reported; {false_reports} reports were false",
         seeds as usize * BUCKETS
     );
     assert!(crashes > seeds as usize, "the weather is too mild to prove anything");

@@ -15,6 +15,7 @@ mod pushing;
 mod renaming;
 mod scale;
 mod screening;
+mod undoing;
 mod unreliable;
 
 use std::rc::Rc;

@@ -62,8 +62,18 @@ impl Bench {
         let (place, terms, deadline, warm) =
             (self.account.place(), &table.terms, Deadline::distant(), &Warm::default());
         let supervisor = &Unsupervised(&self.account, Loaded { table: table.clone(), version: None });
-        let context =
-            Context { place, terms, rules_version: None, deadline, warm, history: &History::new(), supervisor };
+        let context = Context {
+            place,
+            terms,
+            rules_version: None,
+            rules_hash: "",
+            journal: None,
+            undoing: None,
+            deadline,
+            warm,
+            history: &History::new(),
+            supervisor,
+        };
         let section = KindId::all().find(|id| id.spec().word == kind.spec().word).unwrap();
         let survey =
             Survey::<K> { context: &context, port, rules: table.sections[&section].rules().downcast_ref().unwrap() };

@@ -19,7 +19,7 @@ impl Dice {
         (0..self.0.usize(1..=most)).map(|_| (self.pick(keys), self.pick(values))).collect()
     }
 
-    fn untidy_account(&mut self) -> AccountFile {
+    pub fn untidy_account(&mut self) -> AccountFile {
         let mut named = |lead: &str, more: Value| -> Map<_, _> {
             let one = |number| {
                 let mut resource = more.clone();
@@ -67,7 +67,7 @@ impl Dice {
         self.some(fields)
     }
 
-    fn renaming_table(&mut self, enforces: bool) -> Value {
+    pub fn renaming_table(&mut self, enforces: bool) -> Value {
         let mut source = json!({"version": 1, "lookups": {"a": {"dev": "prd", "lab": "dev"}}, "resources": []});
         for index in 0..8 {
             let mut longer = source.clone();

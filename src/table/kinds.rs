@@ -59,6 +59,11 @@ impl KindId {
         Self::all().find(|kind| kind.type_name() == Some(name))
     }
 
+    /// The kind that reports and the journal call so.
+    pub fn of_word(word: &str) -> Option<Self> {
+        Self::all().find(|kind| kind.spec().word == word)
+    }
+
     pub fn recogniser(self) -> &'static dyn Recognise {
         (FOLDERS[usize::from(self.0)].recogniser)(self.1.into())
     }

@@ -21,7 +21,7 @@ use crate::kinds::policies::read::PolicyRule;
 use crate::model::{Note, Owner, Place, Taggable};
 use crate::reconcile::Spec;
 use crate::rules::grammar::Shape::{Boolean, List, Number, Text};
-use crate::rules::{Block, Field, Glob, Reader, Sections, Shape, Source, TagRules, Terms, may, must, names};
+use crate::rules::{Block, Field, Glob, Purpose, Reader, Sections, Shape, TagRules, Terms, may, must, names};
 
 const MAX_RULES: usize = 5000;
 
@@ -52,6 +52,8 @@ pub struct Table {
     pub sections: BTreeMap<KindId, Box<dyn Section<dyn Account>>>,
     /// By section.
     ignored: BTreeMap<&'static str, Vec<Glob>>,
+    /// The SHA-256 of its text.
+    pub hash: String,
     pub rule_count: usize,
     pub warnings: Diagnostics,
     /// The parts that AWS would refuse. Only a stored table has any.
@@ -67,11 +69,10 @@ impl Table {
 
     /// As `parse`, but a rule that AWS would refuse does not stop the others.
     pub fn parse_stored(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
-        Self::parse_for_audit(text, owner, None)
+        Self::parse_for(text, owner, Purpose::Applying)
     }
 
-    /// As `parse_stored`, with a fact to read of every resource besides those that its rules need.
-    pub fn parse_for_audit(text: &str, owner: &Owner, group_by: Option<Source>) -> Result<Table, Diagnostics> {
+    pub fn parse_for(text: &str, owner: &Owner, purpose: Purpose) -> Result<Table, Diagnostics> {
         let dialects = KindId::all().flat_map(|kind| kind.spec().dialects).copied().collect();
         let (found, regexes, dictionaries, refusals, characters) = Default::default();
         let mut reader = Reader {
@@ -80,7 +81,7 @@ impl Table {
             dialects,
             regexes,
             dictionaries,
-            group_by,
+            purpose,
             characters,
             expressions: 0,
             refusals,
@@ -89,7 +90,7 @@ impl Table {
         let root = document::parse(text, Limits::TYPED, &mut reader.found);
         match root.and_then(|root| read(&mut reader, &root)) {
             Some(table) if reader.found.errors_raised() == 0 => {
-                Ok(Table { warnings: reader.found, refusals: reader.refusals, ..table })
+                Ok(Table { hash: pointer::sha256(text), warnings: reader.found, refusals: reader.refusals, ..table })
             }
             _ => Err(reader.found.with(&reader.refusals)),
         }
@@ -146,14 +147,16 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
         reader.error(extra.span, message, "merge rules: one `match` can list many values");
         return None;
     }
-    let ignore = reader.block(top, "ignore");
+    let is_for_undo = matches!(reader.purpose, Purpose::Undoing);
+    let ignore = reader.block(top, "ignore").filter(|_| !is_for_undo);
     let terms = Terms {
         owner: reader.owner.clone(),
-        dry_run: reader.boolean(top, "dry_run").unwrap_or(false),
+        dry_run: reader.boolean(top, "dry_run").unwrap_or(false) && !is_for_undo,
         prune: reader.boolean(top, "prune").unwrap_or(true),
         allow_ignore_tag: reader.boolean(top, "allow_ignore_tag").unwrap_or(true),
         ignored: ignore.map(|ignore| reader.globs_of_ids(ignore, RESOURCES.name)).unwrap_or_default(),
         stop_backups: reader.globs_of_ids(top, "stop_backups"),
+        contested: Vec::new(),
     };
     reader.read_dictionaries(top);
     let shared = shared::read(reader, top, terms.prune);
@@ -165,11 +168,11 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
         }
         let own = section.filter(|section| top.get(section.name).is_some());
         let own = own.map(|section| reader.named_blocks(top, section.name));
-        if own.is_some() || taggable.is_some_and(|taggable| shared.names(taggable.name)) {
+        if own.is_some() || is_for_undo || taggable.is_some_and(|taggable| shared.names(taggable.name)) {
             sections.insert(kind, kind.read(reader, &Sections { own: own.as_deref(), shared: &shared, terms: &terms }));
         }
     }
-    let table = Table { terms, sections, ignored, rule_count: rules.len(), warnings, refusals };
+    let table = Table { terms, sections, ignored, hash: String::new(), rule_count: rules.len(), warnings, refusals };
     warn_of_harmful_additions(reader, &shared, table.rules::<Vec<PolicyRule>>().map_or(&[], Vec::as_slice));
     Some(table)
 }

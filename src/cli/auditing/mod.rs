@@ -14,7 +14,7 @@ use super::planning::plan;
 use super::session::{Options, Session};
 use super::terminal::{Failure, counted, files, print, print_json, say, show};
 use crate::document::{did_you_mean, quoted};
-use crate::rules::Source;
+use crate::rules::{Purpose, Source};
 use crate::table::{KindId, Loaded, Table, shared};
 
 pub async fn run(options: &Options, asked: Auditing) -> Result<(), Failure> {
@@ -50,12 +50,12 @@ async fn session_reading(options: &Options, group_by: Option<Source>) -> Result<
     let table = file.as_ref().map(|file| file.table(&options.settings.owner)).transpose()?;
     let mut session = options.session_with(table).await?;
     let mut loaded = session.pin_table().await?;
-    if group_by.is_some() {
+    if let Some(fact) = group_by {
         let source = match file {
             Some(file) => file,
             None => session.stored().await?.0,
         };
-        let table = Table::parse_for_audit(&source.text, &options.settings.owner, group_by);
+        let table = Table::parse_for(&source.text, &options.settings.owner, Purpose::Grouping(fact));
         loaded = Loaded { table: table.map_err(|mistakes| source.refuse(&mistakes))?.into(), version: None };
         session.engine.table = Some(loaded.clone());
     }

@@ -14,7 +14,7 @@ use crate::cli::auditing::results::Audit;
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{Failure, GREEN, RED, TextFile, paint, print_json, show};
 use crate::document::{self, Limits, Version1, printable, quoted};
-use crate::engine::{Engine, Invocation, Request, Settings};
+use crate::engine::{Invocation, Request, Settings};
 use crate::kinds::resources::Type;
 use crate::model::Outcome;
 use crate::offline::{AccountFile, Additions, Offline};
@@ -121,14 +121,13 @@ async fn run_test(
     let settings = Settings { dry_run: false, ..options.settings.clone() };
     let offline = Offline::new(account);
     offline.stage(&mut payload, &settings);
-    let engine = Engine::new(offline.clone(), settings, Some(table.clone()));
-    let report = match engine.handle(&payload, &Invocation::until(Deadline::distant())).await {
+    let session = Session::offline(offline.clone(), settings, Some(table.clone()));
+    let report = match session.engine.handle(&payload, &Invocation::until(Deadline::distant())).await {
         Ok(report) => report,
         Err(refusal) => return Ok(vec![refusal.to_string()]),
     };
     let mut audit = Audit::default();
     if test.expect.values().any(|expected| expected.findings.is_some()) {
-        let session = Session { engine, offline: Some(offline.clone()), aws: None };
         audit = gather(&session, &table, Request { sweep: true, ..Request::default() }, None).await?;
     }
     let mut misses = Vec::new();

@@ -3,37 +3,40 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::coverage::{self, Gap};
 use crate::calls::Deadline;
 use crate::cli::args::{Shipping, Targets};
+use crate::cli::journal::target::{count_changes, made_by};
 use crate::cli::plan;
 use crate::cli::plan::{DRY_TABLE, preview, shown};
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{BOLD, Failure, TextFile, confirm, counted, paint, print, print_json, say, style_of};
 use crate::document::{Limits, printable};
 use crate::engine::Invocation;
-use crate::table::store::pointer::Pointer;
+use crate::table::store::pointer::{Pointer, sha256};
 use crate::table::store::versions::{Version, Versions};
 use crate::table::{Loaded, Parameter, Table};
 
 const DIFF_LINES: usize = 200;
-/// A rollback must not wait on CloudFormation, which a private network may not even reach.
-const STACK_PATIENCE: Duration = Duration::from_secs(5);
 
-pub async fn push(options: &Options, file: &Path, shipping: Shipping) -> Result<(), Failure> {
+pub async fn push(
+    options: &Options,
+    file: &Path,
+    shipping: Shipping,
+    max_overwrites: Option<usize>,
+) -> Result<(), Failure> {
     let source = TextFile::read(file, Limits::TYPED)?;
     let table = source.table(&options.settings.owner)?;
     let (session, aws) = options.live("push").await?;
     let versions = Versions::new(&*aws, options.settings.rules_name());
-    ship(options, session, &versions, versions.current().await?, (&source, table), shipping).await
+    ship(options, session, &versions, versions.current().await?, (&source, table), (shipping, max_overwrites)).await
 }
 
 pub async fn rollback(options: &Options, to: Option<i64>, shipping: Shipping) -> Result<(), Failure> {
-    let (session, aws) = options.live("rollback").await?;
+    let (mut session, aws) = options.live("rollback").await?;
     let versions = Versions::new(&*aws, options.settings.rules_name());
     let (history, current) = (versions.history().await?, versions.current().await?);
     let earlier = history
@@ -62,7 +65,27 @@ pub async fn rollback(options: &Options, to: Option<i64>, shipping: Shipping) ->
             ));
         }
     }
-    ship(options, session, &versions, current, (&source, table.into()), shipping).await
+    if let Some(current) = current.as_ref().filter(|current| current.version != number) {
+        say(&format!("warning: {}", left_behind(options, &mut session, &versions, current).await));
+    }
+    ship(options, session, &versions, current, (&source, table.into()), (shipping, None)).await
+}
+
+async fn left_behind(options: &Options, session: &mut Session, versions: &Versions<'_>, current: &Parameter) -> String {
+    let number = current.version;
+    let Ok(journal) = session.find_journal(options).await else {
+        return format!(
+            "a rollback does not restore what version {number} overwrote or removed; with a journal, `undo` does"
+        );
+    };
+    let hash = versions.text(&current.value).await.map(|text| sha256(&text)).unwrap_or_default();
+    let made = match made_by(&journal, (number, &hash), None).await {
+        Ok(entries) => counted(count_changes(&entries, &options.settings.owner), "change"),
+        Err(_) => "changes".into(),
+    };
+    format!(
+        "a rollback leaves behind the {made} that version {number} made, apart from those that this table sets or prunes; `tagwright undo {number}` puts them back"
+    )
 }
 
 fn find(history: &[Version], number: i64) -> Result<&Version, Failure> {
@@ -77,7 +100,7 @@ async fn ship(
     versions: &Versions<'_>,
     current: Option<Parameter>,
     (source, table): (&TextFile, Rc<Table>),
-    shipping: Shipping,
+    (shipping, max_overwrites): (Shipping, Option<usize>),
 ) -> Result<(), Failure> {
     let place = session.engine.account.place().clone();
     if !options.settings.rules_are_in(&place) {
@@ -109,6 +132,7 @@ async fn ship(
         session.engine.table = Some(Loaded { table: table.clone(), version: None });
         let report = plan::planned(&mut session, &Targets::default(), Invocation::until(Deadline::distant())).await?;
         preview(options, &shown(&session, &report, shipping.detail))?;
+        plan::within_overwrites(&report, max_overwrites)?;
         // It may be only these credentials that fall short, and a rollback must not wait on one bucket.
         if report.failure().is_some() {
             say("warning: the plan is incomplete, because of the failures above; the function may fail on them too");
@@ -135,8 +159,7 @@ async fn ship(
 async fn gaps(options: &Options, session: &Session, before: Option<&str>, table: &Table) -> Vec<Gap> {
     let before = before.and_then(|text| Table::parse_stored(text, &options.settings.owner).ok());
     let mut gaps = Vec::from_iter(before.and_then(|before| coverage::dropped(&before, table)));
-    if let Some(aws) = &session.aws
-        && let Ok(Ok(stack)) = tokio::time::timeout(STACK_PATIENCE, aws.stack(&options.flags.stack)).await
+    if let Ok(stack) = session.stack(options).await
         && stack.parameters.get("RulesParameter").is_some_and(|name| name == options.settings.rules_name())
     {
         gaps.extend(coverage::gaps(table, &stack));

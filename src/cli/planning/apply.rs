@@ -5,15 +5,16 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::calls::Deadline;
 use crate::cli::Failure;
-use crate::cli::args::{Detail, Targets};
-use crate::cli::plan::{planned, preview, shown, unless_failed};
+use crate::cli::args::{Applying, Detail};
+use crate::cli::plan::{planned, preview, shown, unless_failed, within_overwrites};
 use crate::cli::session::Options;
 use crate::cli::terminal::{confirm, print_json, render, say, show, stop_on_interrupt};
 use crate::engine::{Invocation, Progress, Request};
 use crate::model::{Note, Outcome, Report, Status};
 use crate::reconcile::Approval;
 
-pub async fn run(options: &Options, targets: &Targets, detail: Detail, yes: bool) -> Result<(), Failure> {
+pub async fn run(options: &Options, asked: &Applying) -> Result<(), Failure> {
+    let &Applying { ref targets, detail, max_overwrites, yes } = asked;
     let mut session = options.session().await?;
     let (approval, to_do) = (RefCell::new(Approval::default()), RefCell::new(BTreeMap::new()));
     let watch = |progress: Progress| match progress {
@@ -27,6 +28,7 @@ pub async fn run(options: &Options, targets: &Targets, detail: Detail, yes: bool
     let mut report =
         planned(&mut session, targets, Invocation { watch: &watch, ..Invocation::until(Deadline::distant()) }).await?;
     preview(options, &shown(&session, &report, detail))?;
+    within_overwrites(&report, max_overwrites)?;
     let (named, loaded) = (Vec::from_iter(to_do.into_inner().into_values()), session.pin_table().await?);
     report.dry_run = options.settings.dry_run || loaded.table.terms.dry_run;
     if named.is_empty() || report.dry_run {
@@ -35,6 +37,7 @@ pub async fn run(options: &Options, targets: &Targets, detail: Detail, yes: bool
         }
         return unless_failed(&report);
     }
+    session.keep_journal(options).await;
     confirm("Make these changes?", yes)?;
     if loaded.version.is_some() && loaded.version != Some(session.stored().await?.1) {
         return Err(Failure::message(

@@ -42,7 +42,7 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
     let types = with_their_ancestors(&kinds, table.as_deref(), account.place());
     let unsaved = |cause: &dyn std::fmt::Display| Failure::message(format!("{cause}; nothing was saved"));
     crate::offline::capture(&*account, &types, &wanted, &mut file).await.map_err(|cause| unsaved(&cause))?;
-    let mut named = table.iter().flat_map(|table| table.taggables()).filter(|(_, rules)| rules.has_shared());
+    let mut named = table.iter().flat_map(|table| table.taggables()).filter(|(_, rules)| rules.spares_backups);
     if types.iter().any(|kind| kind.taggable.can_be_backed_up) || named.any(|(taggable, _)| taggable.can_be_backed_up) {
         file.backup_selections =
             account.backup_selections(Deadline::distant()).await.map_err(|cause| unsaved(&cause))?;

@@ -1,17 +1,20 @@
 //! `explain`: why one resource gets what it gets.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use crate::calls::Deadline;
 use crate::cli::args::{Detail, Targets};
 use crate::cli::plan::{planned, policies_kind, request, unless_failed};
 use crate::cli::session::{Options, Session};
-use crate::cli::terminal::{BOLD, DIM, Failure, GREEN, YELLOW, paint, print_json, render, show};
-use crate::document::printable;
+use crate::cli::terminal::{BOLD, DIM, Failure, GREEN, YELLOW, paint, print_json, render, say, show};
+use crate::document::{printable, quoted};
 use crate::engine::{Invocation, Work};
 use crate::kinds::policies::read::PolicyRule;
-use crate::model::{Note, Target};
-use crate::rules::{Explanation, NO_MATCH, Row};
+use crate::model::{JournalChange, Note, Target, journal_key};
+use crate::reconcile::{Search, Topic};
+use crate::rules::{Explanation, NO_MATCH, Row, THEIRS};
 use crate::table::Loaded;
 
 pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool) -> Result<(), Failure> {
@@ -28,7 +31,7 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
         targets = Targets { snapshot_policies: true, ..Targets::default() };
         explained = Ok(session.engine.explain(&loaded, kind, &Target::named(&name)).await);
     }
-    let explanation = match explained? {
+    let mut explanation = match explained? {
         Err(Note::Missing(reason)) => {
             return Err(Failure::message(format!("{name}: {reason}; check its name and the region")));
         }
@@ -37,6 +40,10 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
     };
     let mut report = planned(&mut session, &targets, Invocation::until(Deadline::distant())).await?;
     report.resources.retain(|outcome| !targets.snapshot_policies || outcome.id == name || outcome.id == "*");
+    if let Some(outcome) = report.resources.first() {
+        add_history(options, &mut session, journal_key(&outcome.place, (outcome.kind, &outcome.id)), &mut explanation)
+            .await;
+    }
     if options.flags.json {
         let mut json = json!({"rules": [], "tags": [], "lifecycle": [], "plan": report});
         explanation.iter().for_each(|(title, rows)| json[title] = json!(rows));
@@ -49,6 +56,34 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
         show(&(tables + &render::terminal(&report, Detail::default())))?;
     }
     unless_failed(&report)
+}
+
+/// Says of each value that tagwright wrote when that was, and what was there before.
+async fn add_history(options: &Options, session: &mut Session, key: String, explanation: &mut Explanation) {
+    let Ok(journal) = session.find_journal(options).await else { return };
+    let entries = match journal.read(Search::of(Topic::Resource(&key), None)).await {
+        Ok(entries) => entries,
+        Err(error) => return say(&printable(&format!("warning: {error}"))),
+    };
+    let changes = entries.iter().flat_map(|entry| entry.changes.iter().map(move |change| (entry, change)));
+    let last: BTreeMap<_, _> =
+        changes.filter(|(_, change)| change.is_of_tag()).map(|each| (&each.1.key, each)).collect();
+    let rows = explanation.iter_mut().filter(|(title, _)| *title == "tags").flat_map(|(_, rows)| rows);
+    for row in rows {
+        let wrote_it = |(_, change): &&(_, &JournalChange)| {
+            change.after.as_str().is_some_and(|value| row.name == format!("{}={value}", change.key))
+        };
+        let Some((entry, change)) = last.values().find(wrote_it) else { continue };
+        let (deed, time) = (if entry.undoes.is_some() { "restored" } else { "wrote" }, entry.time.format("%FT%TZ"));
+        let version =
+            entry.rules_version.filter(|_| entry.undoes.is_none()).map(|version| format!(" under version {version}"));
+        let over =
+            change.before.as_str().map_or("when it was absent".into(), |before| format!("over {}", quoted(before)));
+        row.detail += &format!("; tagwright {deed} it at {time}{}, {over}", version.unwrap_or_default());
+        if row.state == THEIRS && entry.undoes.is_none() && !change.before.is_null() {
+            row.state = "overwritten";
+        }
+    }
 }
 
 async fn of_resource(
@@ -80,7 +115,7 @@ fn table(title: &str, rows: &[Row]) -> String {
     let lines = rows.iter().map(|row| {
         let style = match row.state {
             "matched" | "tagwright's" | "met" => GREEN,
-            "excluded" | "undecided" | "missing" | "wrong_value" | "conflict" => YELLOW,
+            "excluded" | "undecided" | "overwritten" | "missing" | "wrong_value" | "conflict" => YELLOW,
             _ => DIM,
         };
         format!(

@@ -40,10 +40,7 @@ impl PayloadFile {
 }
 
 pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: Option<&Path>) -> Result<(), Failure> {
-    if save.is_some() && !options.is_offline() {
-        return Err(Failure::Usage("--save needs --offline or --demo; `capture` saves a live account".into()));
-    }
-    save.map_or(Ok(()), files::check_replaceable)?;
+    files::check_save(save, options.is_offline())?;
     let mut payloads = arguments.iter().map(|argument| PayloadFile::read(argument)).collect::<Result<Vec<_>, _>>()?;
     let mut session = options.session().await?;
     session.engine.settings.dry_run |= dry_run;
@@ -54,6 +51,9 @@ pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: 
             None => session.engine.request(&payload.json).map(drop),
         };
         checked.map_err(|error| payload.refuse(error))?;
+    }
+    if !session.engine.settings.dry_run {
+        session.keep_journal(options).await;
     }
     let mut failed = false;
     let stop = stop_on_interrupt()?;
@@ -67,9 +67,7 @@ pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: 
             show("\n")?;
         }
     }
-    if let Some((path, offline)) = save.zip(session.offline.as_ref()) {
-        files::write(path, &offline.state.borrow().to_yaml())?;
-    }
+    session.save(save)?;
     if stop.load(std::sync::atomic::Ordering::Relaxed) {
         return Err(Failure::Interrupted);
     }

@@ -9,12 +9,12 @@ use crate::calls::Deadline;
 use crate::cli::Failure;
 use crate::cli::args::{Detail, Planning, Targets};
 use crate::cli::session::{Options, Session};
-use crate::cli::terminal::{DIM, markdown, paint, print, print_json, render, say, show};
+use crate::cli::terminal::{DIM, counted, markdown, paint, print, print_json, render, say, show};
 use crate::document::{Span, quoted};
 use crate::engine::{Invocation, Progress, Request, Work};
 use crate::kinds::policies;
 use crate::model::report::noun;
-use crate::model::{Note, Outcome, Place, Report, Urgency};
+use crate::model::{Note, Outcome, Place, Report, TagCounts, Urgency};
 use crate::table::shared::kinds_named;
 use crate::table::{KindId, Table};
 
@@ -51,7 +51,7 @@ pub fn request(targets: &Targets, place: &Rc<Place>) -> Result<Request, Failure>
 }
 
 pub fn policies_kind() -> Option<KindId> {
-    KindId::all().find(|kind| kind.spec().word == policies::SPEC.word)
+    KindId::of_word(policies::SPEC.word)
 }
 
 /// For `--type`.
@@ -111,6 +111,23 @@ pub fn preview(options: &Options, text: &str) -> Result<(), Failure> {
 
 pub fn unless_failed(report: &Report) -> Result<(), Failure> {
     report.failure().map_or(Ok(()), |causes| Err(Failure::Message(causes)))
+}
+
+/// For `--max-overwrites`.
+pub fn within_overwrites(plan: &Report, most: Option<usize>) -> Result<(), Failure> {
+    let (Some(most), TagCounts { overwritten, removed, .. }) = (most, plan.tag_counts()) else { return Ok(()) };
+    let is_unread = |note: &Note| matches!(note, Note::CallFailed(_) | Note::NotVisible(_));
+    let cause = if overwritten + removed > most {
+        format!(
+            "the plan overwrites or removes {}, and --max-overwrites is {most}",
+            counted(overwritten + removed, "tag")
+        )
+    } else if plan.resources.iter().flat_map(|outcome| &outcome.notes).any(is_unread) {
+        "the plan could not read everything, so it may pass --max-overwrites".into()
+    } else {
+        return Ok(());
+    };
+    Err(Failure::message(format!("{cause}; nothing was written")))
 }
 
 pub async fn run(options: &Options, asked: &Planning) -> Result<(), Failure> {

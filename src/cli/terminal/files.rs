@@ -82,6 +82,14 @@ impl TextFile {
     }
 }
 
+/// For `--save`.
+pub fn check_save(path: Option<&Path>, is_offline: bool) -> Result<(), Failure> {
+    if path.is_some() && !is_offline {
+        return Err(Failure::Usage("--save needs --offline or --demo; `capture` saves a live account".into()));
+    }
+    path.map_or(Ok(()), check_replaceable)
+}
+
 /// Only an offline account is ever replaced, so that a slip cannot destroy a table.
 pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
     let text = || document::decode(std::fs::read(path).ok()?, Limits::ACCOUNT).ok();

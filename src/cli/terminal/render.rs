@@ -62,7 +62,7 @@ impl Heading {
             _ if change.deletes_data => Self::Deletes,
             Effect::DisplacesTheirs => Self::Displaces,
             Effect::Renames => Self::Renames,
-            Effect::Plain | Effect::Bookkeeping => Self::Changes,
+            Effect::Plain | Effect::Restores | Effect::Bookkeeping => Self::Changes,
         }
     }
 
@@ -84,8 +84,7 @@ impl Entry {
     }
 
     fn of_change(change: &Change) -> Self {
-        let cause = change.rule.as_ref().map_or("no rule gives it".into(), |rule| format!("rule {rule}"));
-        Self { lines: change.lines(), cause: Some(cause) }
+        Self { lines: change.lines(), cause: Some(tallies::cause(change)) }
     }
 }
 

@@ -3,23 +3,30 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::model::{Effect, Report, TagCounts};
+use crate::model::{Change, Effect, Report, TagCounts};
 
 /// The lines of a table, with what costs people the most values first.
 pub fn by_rule_and_key(report: &Report) -> Vec<String> {
     let mut rows = BTreeMap::<_, (TagCounts, usize)>::new();
     for change in report.changes() {
         let key = if change.is_of_tag() { change.key.clone() } else { format!("{} {}", change.subject, change.key) };
-        let (counts, displaced) = rows.entry((change.rule.as_deref(), key)).or_default();
+        let (counts, displaced) = rows.entry((cause(change), key)).or_default();
         counts.add_whatever_it_sets(change);
         *displaced += usize::from(change.effect == Effect::DisplacesTheirs);
     }
     let mut rows = Vec::from_iter(rows);
     rows.sort_by_key(|(_, (_, displaced))| Reverse(*displaced));
     let header = (!rows.is_empty()).then(|| "added  overwritten  removed  people's lost".to_owned());
-    let lines = rows.into_iter().map(|((rule, key), (TagCounts { added, overwritten, removed }, displaced))| {
-        let cause = rule.map_or("no rule gives it".into(), |rule| format!("rule {rule}"));
+    let lines = rows.into_iter().map(|((cause, key), (TagCounts { added, overwritten, removed }, displaced))| {
         format!("{added:5}  {overwritten:11}  {removed:7}  {displaced:13}  {key}  ({cause})")
     });
     header.into_iter().chain(lines).collect()
+}
+
+pub fn cause(change: &Change) -> String {
+    match &change.rule {
+        Some(rule) => format!("rule {rule}"),
+        None if change.effect == Effect::Restores => "as it was".into(),
+        None => "no rule gives it".into(),
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Configuration, LifecycleRule, RuleStatus};
+use super::{Configuration, LIFECYCLE_RULE, LifecycleRule, RuleStatus};
 use crate::model::Change;
 
 /// To one of tagwright's rules. None is "absent".
@@ -63,7 +63,7 @@ impl Edits {
     pub fn changes(&self) -> Vec<Change> {
         let changes = self.list.iter().map(|edit| Change {
             deletes_data: edit.starts_deleting(),
-            ..Change::of("lifecycle", &edit.id, [edit.before.clone(), edit.after.clone()], edit.rule.as_ref())
+            ..Change::of(LIFECYCLE_RULE, &edit.id, [edit.before.clone(), edit.after.clone()], edit.rule.as_ref())
         });
         changes.collect()
     }

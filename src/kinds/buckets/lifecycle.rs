@@ -10,6 +10,8 @@ use crate::document::emit;
 use crate::model::Tag;
 
 pub const MAX_RULES: usize = 1000;
+/// What reports and the journal call a change to one.
+pub const LIFECYCLE_RULE: &str = "lifecycle";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Configuration {

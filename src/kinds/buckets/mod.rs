@@ -7,8 +7,10 @@ pub mod names;
 pub mod observe;
 mod plan;
 pub mod port;
+mod race;
 pub mod read;
 mod read_lifecycle;
+mod undo;
 mod warnings;
 mod wording;
 
@@ -19,7 +21,7 @@ use futures_util::future::join_all;
 use plan::BucketWrite;
 
 use crate::calls::{CallResult, Page};
-use crate::model::{Group, Note, Place, Taggable, Target};
+use crate::model::{Group, Note, Place, Reversal, Taggable, Target, TheirWrite};
 use crate::reconcile::{Context, Event, Kind, Look, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task};
 use crate::rules::explain::explain;
 use crate::rules::{Explanation, Reader, Resource, Row, Sections, Shape, TagRules, Terms, Vocabulary, may};
@@ -132,6 +134,20 @@ impl Kind for Buckets {
 
     fn plan(&self, terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<BucketWrite> {
         plan::plan(terms, rules, seen)
+    }
+
+    fn plan_undo(
+        &self,
+        terms: &Terms,
+        rules: &BucketRules,
+        seen: &SeenBucket,
+        reversal: &Reversal,
+    ) -> Plan<BucketWrite> {
+        undo::plan(terms, rules, seen, reversal)
+    }
+
+    fn lacks(&self, terms: &Terms, seen: &SeenBucket, theirs: &TheirWrite) -> Option<String> {
+        race::lacking(&terms.owner, seen.lifecycle.as_deref()?, &theirs.content)
     }
 
     async fn write(

@@ -1,5 +1,6 @@
 //! The buckets that events and people name.
 
+use super::race::their_write;
 use crate::model::{Arn, Note, Target, is_region};
 use crate::reconcile::event::strings;
 use crate::reconcile::{Event, Naming, Sighting};
@@ -45,7 +46,8 @@ pub fn sighting(event: &Event) -> Option<Sighting> {
         ("aws.s3", "CreateBucket") => {
             target(event).map(|target| Sighting::Created(Target { creation: Some(event.creation()), ..target }))
         }
-        ("aws.s3", call) if CHANGES.contains(&call) => target(event).map(Sighting::Changed),
+        ("aws.s3", call) if CHANGES.contains(&call) => target(event)
+            .map(|target| Sighting::Changed(Target { their_write: their_write(event).map(Into::into), ..target })),
         _ => return None,
     };
     Some(sighting.unwrap_or_else(Sighting::Irrelevant))

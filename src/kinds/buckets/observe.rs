@@ -7,7 +7,8 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::{
-    Bucket, BucketRules, Configuration, Contents, FRESH_FOR, LifecycleRule, Reads, SPEC, TAGGABLE, Versioning,
+    Bucket, BucketRules, Configuration, Contents, FRESH_FOR, LIFECYCLE_RULE, LifecycleRule, Reads, SPEC, TAGGABLE,
+    Versioning,
 };
 use crate::calls::{CallError, CallResult, Deadline, Fault, RECENT};
 use crate::model::{Creation, Note, Owner, Place, Tags};
@@ -103,6 +104,9 @@ impl SeenBucket {
         let creation = context.creation(SPEC.word, target);
         // Only an event counts here: CloudTrail's history does not show that nothing has happened since.
         let announced_at = target.creation.as_ref().and_then(|creation| creation.time);
+        let undoes_lifecycle = context
+            .reversal(SPEC.word, &target.id)
+            .is_some_and(|reversal| !reversal.lineages(LIFECYCLE_RULE).is_empty());
         let needs_versioning = rules.tags.facts.contains(VERSIONING);
         Self {
             name: target.id.clone(),
@@ -121,7 +125,7 @@ impl SeenBucket {
             just_created: announced_at.is_some_and(|time| Utc::now() - time < FRESH_FOR),
             asked: if needs_versioning { vec![VERSIONING] } else { Vec::new() },
             needs_versioning,
-            needs_lifecycle: rules.manages_lifecycle || rules.tags.facts.contains(OTHER_RULES),
+            needs_lifecycle: rules.manages_lifecycle || rules.tags.facts.contains(OTHER_RULES) || undoes_lifecycle,
             has_hearsay: task.hearsay().is_some(),
             backups: None,
             failures: Vec::new(),

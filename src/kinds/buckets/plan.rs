@@ -24,10 +24,7 @@ pub fn evaluate<'a>(terms: &Terms, rules: &'a BucketRules, seen: &'a SeenBucket)
 }
 
 pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<BucketWrite> {
-    let existing = seen.lifecycle.iter().flat_map(|configuration| &configuration.rules);
-    let ours =
-        existing.filter(|rule| terms.owner.table_id(rule.id()).is_some()).map(|rule| (rule.id(), rule)).collect();
-    let mut planner = Planner { terms, rules, seen, ours, plan: Plan::of_notes(Vec::new()) };
+    let mut planner = Planner::new(terms, rules, seen);
     let mut evaluation = evaluate(terms, rules, seen);
     match terms.exemption(&seen.tags) {
         Some(exemption) => {
@@ -40,16 +37,22 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<Bucke
     planner.plan
 }
 
-struct Planner<'a> {
+pub struct Planner<'a> {
     terms: &'a Terms,
     rules: &'a BucketRules,
     seen: &'a SeenBucket,
     /// The bucket's lifecycle rules that are tagwright's, by ID.
-    ours: BTreeMap<&'a str, &'a LifecycleRule>,
-    plan: Plan<BucketWrite>,
+    pub ours: BTreeMap<&'a str, &'a LifecycleRule>,
+    pub plan: Plan<BucketWrite>,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub fn new(terms: &'a Terms, rules: &'a BucketRules, seen: &'a SeenBucket) -> Self {
+        let existing = seen.lifecycle.iter().flat_map(|configuration| &configuration.rules);
+        let ours = existing.filter(|rule| terms.owner.table_id(rule.id()).is_some()).map(|rule| (rule.id(), rule));
+        Self { terms, rules, seen, ours: ours.collect(), plan: Plan::of_notes(Vec::new()) }
+    }
+
     fn bucket(&mut self, evaluation: &mut Evaluation) {
         let seen = self.seen;
         self.plan.notes.extend(seen.failures.iter().cloned().map(Note::from));
@@ -60,11 +63,7 @@ impl Planner<'_> {
         if is_early {
             tags = tags.only_enforced();
         }
-        let (subject, mut tags_fit) = (Subject { taggable: &TAGGABLE, id: &seen.name, arn: &seen.arn }, true);
-        if tags.may_stop_backups(self.terms, &self.rules.tags, &subject) {
-            tags_fit = self.plan.spare_backups(&mut tags, &subject, seen.backups.as_ref());
-        }
-        tags_fit &= self.plan.add_tags(tags, TAGGABLE.limits, BucketWrite::Tags);
+        let tags_fit = self.add_tags(tags);
         if let Some(existing) = seen.lifecycle.as_ref().filter(|_| self.rules.manages_lifecycle && !is_early) {
             let edits = self.lifecycle(evaluation, existing);
             self.add_lifecycle(edits, tags_fit);
@@ -75,8 +74,18 @@ impl Planner<'_> {
         }
     }
 
+    /// False if the tags will not be all that the plan says.
+    pub fn add_tags(&mut self, mut tags: TagPlan) -> bool {
+        let (subject, mut are_whole) =
+            (Subject { taggable: &TAGGABLE, id: &self.seen.name, arn: &self.seen.arn }, true);
+        if tags.may_stop_backups(self.terms, &self.rules.tags, &subject) {
+            are_whole = self.plan.spare_backups(&mut tags, &subject, self.seen.backups.as_ref());
+        }
+        self.plan.add_tags(tags, TAGGABLE.limits, BucketWrite::Tags) && are_whole
+    }
+
     /// One step, and behind it the parts that can go ahead without the rest.
-    fn add_lifecycle(&mut self, edits: Edits, tags_fit: bool) {
+    pub fn add_lifecycle(&mut self, edits: Edits, tags_fit: bool) {
         let (without_starts, stops) = (edits.holding_back(Edit::starts_deleting), edits.only_stops());
         // Rules see tags as they will be. A deletion that may rest on one starts only once it is really there.
         let rests_on_tags = self.rules.tags.reads_tags && edits.list.iter().any(Edit::starts_deleting);
@@ -108,6 +117,10 @@ impl Planner<'_> {
             None => edit,
         });
         let edits = Edits::new(existing, permitted);
+        self.within_the_limit(edits)
+    }
+
+    pub fn within_the_limit(&mut self, edits: Edits) -> Edits {
         let count = edits.rules().len();
         if count <= MAX_RULES {
             return edits;
@@ -198,7 +211,7 @@ impl Planner<'_> {
     }
 
     /// As much of the edit as the bucket may have.
-    fn permitted(&mut self, edit: Edit, form: &Lifecycle) -> Edit {
+    pub fn permitted(&mut self, edit: Edit, form: &Lifecycle) -> Edit {
         if let Some(refusal) = &form.refusal {
             self.plan
                 .notes

@@ -10,15 +10,15 @@ pub use {port::*};
 use observe::{NodeMemory, SeenNode, Ssm};
 
 use crate::calls::{CallResult, Page};
-use crate::model::{Group, Note, Place, Taggable, Target};
+use crate::model::{Group, Note, Place, Reversal, Taggable, Target};
 use crate::reconcile::{
     Context, Event, Groups, Kind, Look, ManualGroups, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task,
 };
 use crate::rules::explain::explain;
 use crate::rules::{
     Block, DRY_RULE, EXCLUDE, Evaluation, Explanation, IF_MISSING, MATCH, NAME, Ownership, REMOVE_TAGS, RENAME_TAGS,
-    RENAME_VALUES, REQUIRE_TAGS, Reader, Resource, Sections, Shape, TAGS, TagPlan, TagRules, TagWrite, Terms,
-    Vocabulary, may,
+    RENAME_VALUES, REQUIRE_TAGS, Reader, Resource, Restoration, Sections, Shape, TAGS, TagPlan, TagRules, TagWrite,
+    Terms, Vocabulary, may,
 };
 
 pub struct Nodes;
@@ -148,6 +148,16 @@ impl Kind for Nodes {
             plan.add_tags(TagPlan::from_evaluation(&evaluation), TAGGABLE.limits, |write| write);
         }
         plan.assess(terms, rules, &evaluation, seen);
+        plan
+    }
+
+    fn plan_undo(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode, reversal: &Reversal) -> Plan<TagWrite> {
+        let mut plan = Plan::of_notes(Vec::from_iter(terms.exemption_from_undo(&seen.tags, reversal)));
+        if plan.notes.is_empty() {
+            plan.notes.extend(seen.failure.iter().cloned().map(Note::from));
+            let tags = Restoration::new(terms, &seen.id, &seen.tags, reversal).under(rules, seen, &mut plan.notes);
+            plan.add_tags(tags, TAGGABLE.limits, |write| write);
+        }
         plan
     }
 

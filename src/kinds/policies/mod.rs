@@ -11,6 +11,7 @@ pub mod port;
 pub mod read;
 mod read_fields;
 mod read_schedules;
+mod undo;
 mod wording;
 
 #[rustfmt::skip]
@@ -22,7 +23,7 @@ use plan::PolicyWrite;
 use read::PolicyRule;
 
 use crate::calls::{CallResult, Page};
-use crate::model::{Group, Note, Place, Target};
+use crate::model::{Group, Note, Place, Reversal, Target};
 use crate::reconcile::{Context, Event, Kind, Look, Naming, Plan, Recognise, Sighting, Spec, Survey, Task};
 use crate::rules::{Explanation, Reader, Resource, Sections, Shape, TagRules, Terms, Vocabulary, may};
 
@@ -111,6 +112,16 @@ impl Kind for Policies {
 
     fn plan(&self, terms: &Terms, rules: &Vec<PolicyRule>, seen: &SeenPolicies) -> Plan<PolicyWrite> {
         plan::plan(terms, rules, seen)
+    }
+
+    fn plan_undo(
+        &self,
+        terms: &Terms,
+        rules: &Vec<PolicyRule>,
+        seen: &SeenPolicies,
+        reversal: &Reversal,
+    ) -> Plan<PolicyWrite> {
+        undo::plan(terms, rules, seen, reversal)
     }
 
     async fn write(

@@ -8,6 +8,8 @@ use crate::model::{Tag, TagLimits, Tags};
 
 pub const SNAPSHOTS: &str = "EBS_SNAPSHOT_MANAGEMENT";
 pub const AMIS: &str = "IMAGE_MANAGEMENT";
+/// What reports and the journal call a change to a policy's definition.
+pub const DEFINITION: &str = "policy";
 pub const MAX_POLICY_TAGS: usize = 45;
 pub const LIMITS: TagLimits = TagLimits { on_a_resource: MAX_POLICY_TAGS, ..TagLimits::USUAL };
 

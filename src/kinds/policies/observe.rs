@@ -20,6 +20,7 @@ pub struct Inventory {
     pub default_role: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct SeenPolicies {
     pub name: String,
     pub place: Rc<Place>,

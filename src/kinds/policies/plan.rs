@@ -6,7 +6,7 @@ use super::lifetime::{self, Shortcut, Shortening};
 use super::model::{Definition, Details, Parameters};
 use super::observe::SeenPolicies;
 use super::read::{PolicyRule, PolicyState};
-use super::{AMIS, LIMITS, Note, Policy, State};
+use super::{AMIS, DEFINITION, LIMITS, Note, Policy, State};
 use crate::model::{Change, Hold, Release, Tags};
 use crate::reconcile::{Plan, Repeat, Step};
 use crate::rules::{Decision, Ownership, TagPlan, TagWrite, Terms, Verdict};
@@ -23,8 +23,7 @@ pub enum PolicyWrite {
 }
 
 pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies) -> Plan<PolicyWrite> {
-    let listed = rules.iter().find(|rule| *rule.name == seen.name);
-    let rule = listed.filter(|rule| matches!(rule.matcher.verdict(&*seen.place), Verdict::Matched));
+    let (listed, rule) = (rules.iter().find(|rule| *rule.name == seen.name), rule_for(rules, seen));
     if seen.ours.is_empty() && rule.is_none() {
         return Plan::of_notes(vec![Note::Skipped(
             "its `match` or `exclude` leaves out this account or region".into(),
@@ -34,6 +33,11 @@ pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies) -> Plan<Po
     planner.name(rule);
     planner.plan.steps.iter_mut().for_each(|step| step.waits = true);
     if listed.is_some_and(|rule| rule.dry_run) { rehearsal(&seen.name, planner.plan) } else { planner.plan }
+}
+
+/// The table's policy of this name, if it is for this place.
+pub fn rule_for<'a>(rules: &'a [PolicyRule], seen: &SeenPolicies) -> Option<&'a PolicyRule> {
+    rules.iter().find(|rule| *rule.name == seen.name && matches!(rule.matcher.verdict(&*seen.place), Verdict::Matched))
 }
 
 fn rehearsal(name: &str, plan: Plan<PolicyWrite>) -> Plan<PolicyWrite> {
@@ -68,14 +72,14 @@ fn step(
     rule: Option<&PolicyRule>,
 ) -> Step<PolicyWrite> {
     let repeat = if matches!(write, PolicyWrite::Disable(_)) { Repeat::AsItIs } else { Repeat::AfterReading };
-    let change = Change::of("policy", key, sides.map(|side| side.cloned().map(Rc::new)), rule.map(|rule| &rule.name));
+    let change = Change::of(DEFINITION, key, sides.map(|side| side.cloned().map(Rc::new)), rule.map(|rule| &rule.name));
     Step::new(write, vec![change], repeat)
 }
 
-struct PolicyPlanner<'a> {
-    terms: &'a Terms,
-    seen: &'a SeenPolicies,
-    plan: Plan<PolicyWrite>,
+pub struct PolicyPlanner<'a> {
+    pub terms: &'a Terms,
+    pub seen: &'a SeenPolicies,
+    pub plan: Plan<PolicyWrite>,
 }
 
 impl PolicyPlanner<'_> {
@@ -152,13 +156,13 @@ impl PolicyPlanner<'_> {
     }
 
     /// The marker hashes the policy's name, since its id is not known until it has been created.
-    fn tag_plan(&self, rule: &PolicyRule, current: &Tags) -> TagPlan {
+    pub fn tag_plan(&self, rule: &PolicyRule, current: &Tags) -> TagPlan {
         let decisions: Vec<_> = rule.tags.iter().map(|(key, value)| (key, Decision::Enforce(value.clone()))).collect();
         let decisions = decisions.iter().map(|(key, decision)| (key.as_str(), decision, &rule.name));
         TagPlan::new(current, Ownership::read(self.terms, &rule.name, current), decisions)
     }
 
-    fn redefine(&mut self, rule: &PolicyRule, id: &str, live: &Policy, after: Definition) {
+    pub fn redefine(&mut self, rule: &PolicyRule, id: &str, live: &Policy, after: Definition) {
         let before = &live.definition;
         let replace = |after: Definition| {
             step(PolicyWrite::Update(id.into(), after.clone().into()), id, [Some(before), Some(&after)], Some(rule))
@@ -279,7 +283,7 @@ impl PolicyPlanner<'_> {
         }
     }
 
-    fn disable(&mut self, id: &str, live: &Policy, rule: Option<&PolicyRule>, reason: &str) {
+    pub fn disable(&mut self, id: &str, live: &Policy, rule: Option<&PolicyRule>, reason: &str) {
         if live.definition.state != State::Disabled {
             let after = Definition { state: State::Disabled, ..live.definition.clone() };
             let disable = step(PolicyWrite::Disable(id.into()), id, [Some(&live.definition), Some(&after)], rule);
@@ -304,7 +308,7 @@ impl PolicyPlanner<'_> {
 }
 
 /// An update replaces the details whole, so what the table leaves to DLM is sent back as DLM has it.
-fn keep_what_dlm_chose(after: &mut Details, before: &Details) {
+pub fn keep_what_dlm_chose(after: &mut Details, before: &Details) {
     for schedule in &mut after.schedules {
         let old = before.schedule(&schedule.name).and_then(|old| old.create_rule.as_ref());
         if let Some((rule, old)) = schedule.create_rule.as_mut().zip(old)

@@ -16,7 +16,7 @@ use observe::{Observer, Paces};
 use seen::SeenResource;
 
 use crate::calls::{CallResult, Page};
-use crate::model::{Group, Note, Place, Target};
+use crate::model::{Group, Note, Place, Reversal, Target};
 use crate::reconcile::{
     Context, Event, Groups, Kind, Look, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task,
 };
@@ -117,6 +117,10 @@ impl Kind for Type {
 
     fn plan(&self, terms: &Terms, family: &Family, seen: &SeenResource) -> Plan<TagWrite> {
         plan::plan(terms, &family.rules, seen)
+    }
+
+    fn plan_undo(&self, terms: &Terms, family: &Family, seen: &SeenResource, reversal: &Reversal) -> Plan<TagWrite> {
+        plan::plan_undo(terms, &family.rules, seen, reversal)
     }
 
     async fn write(

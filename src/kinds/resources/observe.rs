@@ -189,6 +189,12 @@ impl<'a> Observer<'a> {
         self.find_parents(all.iter_mut().collect()).await;
         let (terms, rules, mut parents) = (self.context.terms, &self.family.rules, HashMap::new());
         for mut seen in all {
+            if let Some(reversal) = self.context.reversal(self.kind.taggable.name, &seen.id)
+                && !plan::suppose_undone(terms, rules, &mut seen, reversal)
+            {
+                seen.backups = Some(Ok(self.context.supervisor.backups().await?));
+                plan::suppose_undone(terms, rules, &mut seen, reversal);
+            }
             let mut parent = plan::as_parent(terms, rules, &seen);
             if parent.is_none() {
                 // What a child is to inherit cannot be told without them.

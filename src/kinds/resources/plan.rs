@@ -2,9 +2,9 @@
 
 use super::Description;
 use super::seen::{Parent, SeenResource};
-use crate::model::Note;
+use crate::model::{Note, Reversal, Tags};
 use crate::reconcile::{Plan, Stage};
-use crate::rules::{Decision, Evaluation, Ownership, TagPlan, TagRules, TagWrite, Terms, names};
+use crate::rules::{Decision, Evaluation, Ownership, Restoration, TagPlan, TagRules, TagWrite, Terms, names};
 
 /// The marker hashes the ARN, since a queue and a topic may have the same name.
 pub fn evaluate<'a>(terms: &Terms, rules: &'a TagRules, seen: &'a SeenResource) -> Evaluation<'a> {
@@ -32,8 +32,18 @@ fn plan_tags(terms: &Terms, rules: &TagRules, seen: &SeenResource, evaluation: &
         // Its creator may still be adding tags of their own.
         tags = tags.only_enforced();
     }
-    let mut plan =
-        Plan::of_notes(seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes.drain(..)).collect());
+    let notes = seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes.drain(..)).collect();
+    with_guards(terms, rules, seen, tags, notes)
+}
+
+fn with_guards(
+    terms: &Terms,
+    rules: &TagRules,
+    seen: &SeenResource,
+    mut tags: TagPlan,
+    notes: Vec<Note>,
+) -> Plan<TagWrite> {
+    let mut plan = Plan::of_notes(notes);
     if seen.description.tags_in_metadata == Some(true) {
         for key in tags
             .after()
@@ -52,6 +62,15 @@ fn plan_tags(terms: &Terms, rules: &TagRules, seen: &SeenResource, evaluation: &
     }
     plan.add_tags(tags, seen.kind.taggable.limits, |write| write);
     plan
+}
+
+pub fn plan_undo(terms: &Terms, rules: &TagRules, seen: &SeenResource, reversal: &Reversal) -> Plan<TagWrite> {
+    if let Some(exemption) = terms.exemption_from_undo(&seen.description.tags, reversal) {
+        return Plan::of_notes(vec![exemption]);
+    }
+    let mut notes = seen.failure.iter().cloned().map(Note::from).collect();
+    let tags = Restoration::new(terms, &seen.arn, &seen.description.tags, reversal).under(rules, seen, &mut notes);
+    with_guards(terms, rules, seen, tags, notes)
 }
 
 fn fits_metadata(key: &str) -> bool {
@@ -74,14 +93,30 @@ pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option
     if !plan.wants.is_empty() {
         return None;
     }
+    if plan.notes.iter().any(|note| matches!(note, Note::Undecided(_) | Note::Awaited(_))) {
+        let decisions = evaluate(terms, rules, seen).tags;
+        let undecided = decisions.into_iter().filter(|(_, (decision, _))| *decision == Decision::Undecided);
+        parent.undecided = undecided.map(|(key, _)| key.into()).collect();
+    }
+    carry_over(plan, &mut parent.tags);
+    Some(parent)
+}
+
+/// Gives the resource the tags that its undo will leave. False if the backups must be read first.
+pub fn suppose_undone(terms: &Terms, rules: &TagRules, seen: &mut SeenResource, reversal: &Reversal) -> bool {
+    let plan = plan_undo(terms, rules, seen, reversal);
+    let is_whole = plan.wants.is_empty();
+    if is_whole {
+        carry_over(plan, &mut seen.description.tags);
+    }
+    is_whole
+}
+
+fn carry_over(plan: Plan<TagWrite>, tags: &mut Tags) {
     for step in plan.steps {
         match step.write {
-            TagWrite::Remove(gone) => parent.tags.retain(|key, _| !gone.contains_key(key)),
-            TagWrite::Set(new) => parent.tags.extend(new),
+            TagWrite::Remove(gone) => tags.retain(|key, _| !gone.contains_key(key)),
+            TagWrite::Set(new) => tags.extend(new),
         }
     }
-    let decisions = evaluate(terms, rules, seen).tags;
-    let undecided = decisions.into_iter().filter(|(_, (decision, _))| *decision == Decision::Undecided);
-    parent.undecided = undecided.map(|(key, _)| key.into()).collect();
-    Some(parent)
 }

@@ -1,5 +1,6 @@
 //! The table in Parameter Store: as written if it fits, and otherwise as parts behind a pointer.
 
+pub mod earlier;
 pub mod pointer;
 pub mod versions;
 

@@ -12,6 +12,7 @@ use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{Failure, GREEN, RED, YELLOW, counted, paint, print_json, show};
 use crate::document::printable;
 use crate::kinds::policies::State;
+use crate::reconcile::{Search, Topic};
 use crate::table::{Freshness, Loaded};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -61,7 +62,7 @@ fn or_ok(findings: Vec<Finding>, otherwise: impl Into<String>) -> Vec<Finding> {
 }
 
 pub async fn run(options: &Options) -> Result<(), Failure> {
-    let session = options.session().await?;
+    let mut session = options.session().await?;
     let loaded = session.engine.load(Freshness::Now, Deadline::distant()).await;
     let mut findings = match &loaded {
         Ok(loaded) => table(loaded, &options.settings.rules_parameter),
@@ -77,6 +78,9 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
         if table.as_ref().is_none_or(|table| table.taggables().any(|(kind, _)| kind.name != NODE)) {
             findings.extend(checked("the trail", deployment::trail(aws).await));
         }
+    }
+    if session.aws.is_some() {
+        findings.extend(checked("the journal", journal(options, &mut session).await));
     }
     findings.extend(checked("the snapshot policies", policies(&session).await));
     let ignore_tags = table.as_deref().map(terraform::ignore_tags);
@@ -124,6 +128,24 @@ fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Finding> {
         ));
     }
     findings
+}
+
+/// Asks each index, since `undo` is a bad time to learn of a missing right.
+async fn journal(options: &Options, session: &mut Session) -> CallResult<Vec<Finding>> {
+    let journal = match session.find_journal(options).await {
+        Ok(journal) => journal,
+        Err(why) => return Ok(vec![Finding::warning("there is no journal, so nothing can be undone", why)]),
+    };
+    for topic in [Topic::Resource("-"), Topic::Version(0), Topic::Run("-"), Topic::Everything] {
+        match journal.store.entries(Search::of(topic, Some(journal.store.now())), Deadline::distant()).await {
+            Err(error) if error.fault == Fault::Gone => {
+                let mend = "check TAGWRIGHT_JOURNAL_TABLE, or deploy with Journal=false and then with Journal=true";
+                return Ok(vec![Finding::failed("the journal's table does not exist, so nothing is written", mend)]);
+            }
+            read => drop(read?),
+        }
+    }
+    Ok(vec![Finding::ok(format!("the journal can be read, and keeps entries for {} days", journal.days))])
 }
 
 async fn policies(session: &Session) -> CallResult<Vec<Finding>> {

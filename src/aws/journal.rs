@@ -1,0 +1,115 @@
+//! The journal in DynamoDB. The template has its keys.
+//!
+//! An item is filed by resource, so a sweep's writes spread over the partitions. The three indexes would each put
+//! all of them on one key, and a partition takes 1,000 writes a second, so each of those keys has shards.
+
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use chrono::{DateTime, Utc};
+use futures_util::future::try_join_all;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::Aws;
+use super::client::{Request, damaged};
+use crate::calls::{CallResult, Deadline, Fault, Page};
+use crate::kinds::resources::catalogue::paths::{all, text};
+use crate::kinds::resources::catalogue::wire::Service;
+use crate::model::{JournalEntry, order_of};
+use crate::reconcile::{Journal, JournalStore, Search, Topic};
+
+static DYNAMODB: Service = Service::json("DynamoDB", "dynamodb", "1.0", "DynamoDB_20120810").errors(&[(
+    "ProvisionedThroughputExceededException",
+    "",
+    Fault::Throttled,
+)]);
+
+/// Part of the format: a reader must ask every shard that a writer uses.
+const SHARDS: u8 = 8;
+const QUERY: &str = "dynamodb:Query";
+
+struct DynamoJournal {
+    aws: Rc<Aws>,
+    table: String,
+}
+
+impl Aws {
+    pub fn journal(self: &Rc<Self>, table: &str, days: u32) -> Journal {
+        Journal {
+            store: Rc::new(DynamoJournal { aws: self.clone(), table: table.into() }),
+            who: self.caller.clone(),
+            days,
+        }
+    }
+}
+
+#[async_trait(?Send)]
+impl JournalStore for DynamoJournal {
+    fn now(&self) -> DateTime<Utc> {
+        Utc::now()
+    }
+
+    async fn put_entry(&self, entry: &JournalEntry) -> CallResult<()> {
+        let resource = entry.resource_key();
+        let shard = Sha256::digest(&resource)[0] % SHARDS;
+        let mut item = json!({
+            "resource": {"S": resource},
+            "at": {"S": entry.order_key()},
+            "time_shard": {"S": shard.to_string()},
+            "run_shard": {"S": format!("{}/{shard}", entry.run)},
+            "expires": {"N": entry.expires.timestamp().to_string()},
+            "entry": {"S": json!(entry).to_string()},
+        });
+        if let Some(version) = entry.rules_version {
+            item["version_shard"] = json!({"S": format!("{version}/{shard}")});
+        }
+        self.aws
+            .write(Request::new(&DYNAMODB, "dynamodb:PutItem").with("TableName", &*self.table).with("Item", item))
+            .await
+    }
+
+    async fn entries(&self, search: Search<'_>, deadline: Deadline) -> CallResult<Vec<String>> {
+        let (index, attribute, lead) = match search.topic {
+            Topic::Resource(key) => {
+                let call = self.query(("resource", key), search).with("ConsistentRead", true);
+                return match search.newest {
+                    Some(count) => {
+                        let call = call.with("ScanIndexForward", false).with("Limit", count);
+                        Ok(deadline.retry(|| self.page(&call, None)).await?.items)
+                    }
+                    None => deadline.all_pages(|cursor| self.page(&call, cursor)).await,
+                };
+            }
+            Topic::Version(version) => ("ByVersion", "version_shard", format!("{version}/")),
+            Topic::Run(run) => ("ByRun", "run_shard", format!("{run}/")),
+            Topic::Everything => ("ByTime", "time_shard", String::new()),
+        };
+        let call = |shard| self.query((attribute, &format!("{lead}{shard}")), search).with("IndexName", index);
+        let calls: Vec<_> = (0..SHARDS).map(call).collect();
+        let shards = calls.iter().map(|call| deadline.all_pages(move |cursor| self.page(call, cursor)));
+        Ok(try_join_all(shards).await?.into_iter().flatten().collect())
+    }
+}
+
+impl DynamoJournal {
+    fn query(&self, (attribute, key): (&str, &str), search: Search) -> Request {
+        // Every time starts with a digit.
+        let since = search.since.map_or("0".into(), order_of);
+        Request::new(&DYNAMODB, QUERY)
+            .with("TableName", &*self.table)
+            .with("KeyConditionExpression", "#key = :key AND #at >= :since")
+            .with("ExpressionAttributeNames", json!({"#key": attribute, "#at": "at"}))
+            .with("ExpressionAttributeValues", json!({":key": {"S": key}, ":since": {"S": since}}))
+    }
+
+    async fn page(&self, call: &Request, cursor: Option<String>) -> CallResult<Page<String>> {
+        let start: Option<Value> = cursor.and_then(|cursor| serde_json::from_str(&cursor).ok());
+        let reply = self.aws.read(call.clone().with("ExclusiveStartKey", start), &["Count"]).await?;
+        let items: Option<Vec<_>> =
+            all(&reply, "Items").into_iter().map(|item| text(item, "entry.S").map(String::from)).collect();
+        let items = items.filter(|items| reply["Count"] == items.len()).ok_or_else(|| damaged(QUERY))?;
+        let next = reply["LastEvaluatedKey"].as_object().filter(|key| !key.is_empty());
+        Ok(Page { items, next: next.map(|key| json!(key).to_string()) })
+    }
+}

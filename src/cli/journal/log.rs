@@ -1,0 +1,134 @@
+//! `log`: what tagwright has changed, newest first.
+
+use std::rc::Rc;
+
+use chrono::TimeDelta;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::cli::args::{Logging, Targets};
+use crate::cli::planning::plan::request;
+use crate::cli::session::{Options, Session};
+use crate::cli::terminal::{BOLD, DIM, Failure, counted, paint, print_json, show, style_of};
+use crate::engine::Work;
+use crate::kinds::buckets::{LIFECYCLE_RULE, LifecycleRule};
+use crate::kinds::policies::{self, DEFINITION, Definition};
+use crate::model::{Change, DiffLine, Fate, JournalChange, JournalEntry, Setting, journal_key, noun};
+use crate::reconcile::{Search, Topic};
+
+const USUAL_DAYS: i64 = 7;
+
+pub async fn run(options: &Options, asked: &Logging) -> Result<(), Failure> {
+    let (session, journal) = super::session(options).await?;
+    let keys = asked.resource.as_deref().map(|name| keys_of(&session, name)).transpose()?;
+    let topics = match (&keys, &asked.run, asked.at) {
+        (Some(keys), ..) => keys.iter().map(|key| Topic::Resource(key)).collect(),
+        (_, Some(run), _) => vec![Topic::Run(run)],
+        (.., Some(version)) => vec![Topic::Version(version)],
+        _ => vec![Topic::Everything],
+    };
+    let is_unbounded = matches!(topics[..], [Topic::Everything]) && asked.since.is_none();
+    let since = if is_unbounded { Some(journal.store.now() - TimeDelta::days(USUAL_DAYS)) } else { asked.since };
+    let mut entries = Vec::new();
+    for topic in topics {
+        entries.extend(journal.read(Search::of(topic, since)).await?);
+    }
+    entries.retain(|entry| {
+        asked.at.is_none_or(|at| entry.rules_version == Some(at))
+            && asked.run.as_ref().is_none_or(|run| entry.run == *run)
+    });
+    entries.sort_by_key(|entry| std::cmp::Reverse(entry.time));
+    let marker = options.settings.owner.marker_key();
+    for entry in entries.iter_mut().filter(|entry| entry.changes.iter().any(|change| change.key != marker)) {
+        entry.changes.retain(|change| change.key != marker);
+    }
+    if options.flags.json {
+        return print_json(&json!({"entries": entries.iter().map(as_json).collect::<Value>()}));
+    }
+    let changes = counted(entries.iter().map(|entry| entry.changes.len()).sum(), "change");
+    let span = if is_unbounded {
+        format!(" in the last {USUAL_DAYS} days; --since looks further back")
+    } else {
+        String::new()
+    };
+    show(&format!(
+        "{}{}\n",
+        entries.iter().map(in_words).collect::<String>(),
+        paint(BOLD, &format!("{changes}{span}."))
+    ))
+}
+
+/// A name may be a bucket's, a policy's, or both.
+fn keys_of(session: &Session, name: &str) -> Result<Vec<String>, Failure> {
+    let place = session.engine.account.place();
+    let mut keys = vec![journal_key(place, (policies::SPEC.word, name))];
+    match request(&Targets { resources: vec![name.into()], ..Targets::default() }, place)
+        .map(|mut request| request.named.pop())
+    {
+        Ok(Some(work @ Work::Resource(..))) => keys.push(journal_key(place, work.subject())),
+        Ok(Some(_)) => return Err(Failure::Usage("`log` takes one resource, and not an activation".into())),
+        Err(failure) if name.starts_with("arn:") || name.contains('*') => return Err(failure),
+        _ => {}
+    }
+    Ok(keys)
+}
+
+fn as_json(entry: &JournalEntry) -> Value {
+    let JournalEntry {
+        time, run, who, account_id, region, kind, id, rules_version, rules_hash, undoes, changes, ..
+    } = entry;
+    json!({
+        "time": time, "run": run, "who": who, "account_id": account_id, "region": region, "type": kind, "id": id,
+        "rules_version": rules_version, "rules_hash": rules_hash, "undoes": undoes, "changes": changes,
+    })
+}
+
+fn in_words(entry: &JournalEntry) -> String {
+    let cause = match (&entry.undoes, entry.rules_version) {
+        (Some(what), _) => format!("undoing {what}"),
+        (None, Some(version)) => format!("version {version}"),
+        (None, None) => "a table in a file".into(),
+    };
+    let subject = paint(BOLD, &format!("{} {}", noun(&entry.kind), entry.id));
+    let about = paint(DIM, &format!("{cause}, run {}, by {}", entry.run, entry.who));
+    let mut out = format!("{}  {subject}  {about}\n", entry.time.format("%FT%TZ"));
+    for change in &entry.changes {
+        let remarks = [
+            change.rule.as_ref().map(|rule| format!("rule {rule}")),
+            change.deletes_data.then(|| "deletes data".into()),
+            (change.result == Fate::Unknown).then(|| "possibly made".into()),
+        ];
+        let remarks = Vec::from_iter(remarks.into_iter().flatten()).join("; ");
+        let mut remarks = (!remarks.is_empty()).then(|| paint(DIM, &format!("  ({remarks})")));
+        for (sign, text) in lines(change) {
+            out += &format!(
+                "    {}{}\n",
+                paint(style_of(sign), &format!("{sign} {text}")),
+                remarks.take().unwrap_or_default()
+            );
+        }
+    }
+    out
+}
+
+fn lines(change: &JournalChange) -> Vec<DiffLine> {
+    let known = match change.subject.as_str() {
+        LIFECYCLE_RULE => of_setting::<LifecycleRule>(LIFECYCLE_RULE, change),
+        DEFINITION => of_setting::<Definition>(DEFINITION, change),
+        _ => sides::<String>(change)
+            .map(|[before, after]| Change::of_tag(&change.key, [before.as_ref(), after.as_ref()], None)),
+    };
+    let raw = || vec![('~', format!("{} {}: {} -> {}", change.subject, change.key, change.before, change.after))];
+    known.map_or_else(raw, |change| change.lines())
+}
+
+fn of_setting<T: Setting + DeserializeOwned + 'static>(
+    subject: &'static str,
+    change: &JournalChange,
+) -> Option<Change> {
+    Some(Change::of(subject, &change.key, sides::<Rc<T>>(change)?, None))
+}
+
+fn sides<T: DeserializeOwned>(change: &JournalChange) -> Option<[Option<T>; 2]> {
+    serde_json::from_value(json!([change.before, change.after])).ok()
+}

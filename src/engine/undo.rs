@@ -1,0 +1,53 @@
+//! An undo is a run of the one loop, for the resources that the journal names.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::{Request, Work};
+use crate::model::{JournalEntry, Note, Outcome, Report, Reversal, Target};
+use crate::reconcile::Undoing;
+use crate::table::{KindId, Table};
+
+#[derive(Debug, thiserror::Error)]
+#[error("the journal names the type {0}, which this tagwright does not know; upgrade it")]
+pub struct UnknownType(String);
+
+/// `stored` is the table that is in force afterwards, and `entries` are oldest first.
+pub fn undoing(what: &str, entries: &[JournalEntry], stored: &Table) -> Result<Undoing, UnknownType> {
+    let mut reversals = BTreeMap::new();
+    for entry in entries {
+        let (kind, place) =
+            (KindId::of_word(&entry.kind).ok_or_else(|| UnknownType(entry.kind.clone()))?, entry.place());
+        let is_managed = stored.exemption(kind, &place, &entry.id).is_none();
+        let reversal = reversals.entry((place, kind.spec().word, entry.id.clone()));
+        reversal.or_insert(Reversal { changes: Vec::new(), is_managed }).changes.extend_from_slice(&entry.changes);
+    }
+    Ok(Undoing { what: what.into(), reversals })
+}
+
+/// It must be served with a table that was read for undoing, and with `undoing` in its invocation.
+pub fn request(undoing: &Undoing, trigger: &str, dry_run: bool) -> Request {
+    let each = undoing
+        .reversals
+        .keys()
+        .filter_map(|(_, word, id)| Some(Work::Resource(KindId::of_word(word)?, Target::named(id)).again()));
+    let mut named: Vec<_> = each.collect();
+    named.dedup_by(|next, one| one.is_indivisible() && one.kind() == next.kind());
+    Request { named, dry_run, trigger: Some(trigger.into()), ..Request::default() }
+}
+
+/// A kind that is done all together reports on what is not undone, and not on what is gone.
+pub fn tidied(undoing: &Undoing, mut report: Report) -> Report {
+    report
+        .resources
+        .retain(|each| !each.notes.is_empty() || undoing.reversal(&each.place, (each.kind, &each.id)).is_some());
+    let reached: BTreeSet<_> =
+        report.resources.iter().map(|each| ((*each.place).clone(), each.kind, each.id.clone())).collect();
+    for (place, kind, id) in undoing.reversals.keys().filter(|key| !reached.contains(key)) {
+        if !reached.contains(&(place.clone(), kind, "*".into())) {
+            let note = Note::Missing("it no longer exists, and cannot return".into());
+            report.resources.push(Outcome::noted(&Rc::new(place.clone()), (kind, id), note));
+        }
+    }
+    report
+}

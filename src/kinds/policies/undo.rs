@@ -1,0 +1,111 @@
+//! Puts back the policies that carry one name. Pure: no clock, no calls.
+
+use super::observe::SeenPolicies;
+use super::plan::{PolicyPlanner, PolicyWrite, keep_what_dlm_chose, rule_for};
+use super::read::{PolicyRule, PolicyState};
+use super::{AMIS, DEFINITION, Definition, LIMITS, Policy, State};
+use crate::model::{Lineage, Note, Return, Reversal, WOULD_BE_REDONE, stays};
+use crate::reconcile::Plan;
+use crate::rules::{Restoration, Terms};
+
+pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, reversal: &Reversal) -> Plan<PolicyWrite> {
+    let mut planner = PolicyPlanner { terms, seen, plan: Plan::of_notes(Vec::new()) };
+    let (lineages, rule) = (reversal.lineages(DEFINITION), rule_for(rules, seen));
+    for (id, live) in &seen.ours {
+        if let Some(exemption) = terms.exemption_from_undo(&live.tags, reversal) {
+            planner.plan.notes.push(exemption);
+            continue;
+        }
+        // A creation whose reply was lost is on record under the name, as its id was never known.
+        let changes = [&seen.name, id].into_iter().filter_map(|key| lineages.get(key.as_str()));
+        let lineage = Lineage(changes.flat_map(|lineage| lineage.0.clone()).collect());
+        let is_redone = |old: &Definition| reversal.is_managed && would_redo(terms, rules, seen, id, old);
+        if let Err(reason) = restore(&mut planner, (id, live), &lineage, rule, is_redone) {
+            planner.plan.notes.push(stays(id, reason));
+        }
+    }
+    for id in lineages.keys().filter(|id| **id != seen.name && seen.ours.iter().all(|(live, _)| live != *id)) {
+        planner
+            .plan
+            .notes
+            .push(Note::Warning(format!("{id} was deleted, and cannot return; the table can make another")));
+    }
+    let oldest = seen.ours.iter().min_by_key(|(id, policy)| (policy.created.is_none(), policy.created, id));
+    if let Some((id, live)) = oldest.filter(|(_, live)| terms.exemption_from_undo(&live.tags, reversal).is_none()) {
+        let (mut notes, rule) = (Vec::new(), rule.filter(|rule| !rule.dry_run));
+        let restoration = Restoration::new(terms, &seen.name, &live.tags, reversal);
+        let tags = restoration.beside(|tags| Some(planner.tag_plan(rule?, tags)), &mut notes);
+        planner.plan.notes.append(&mut notes);
+        planner.plan.add_tags(tags, LIMITS, |write| PolicyWrite::Retag(id.into(), write));
+    }
+    planner.plan.steps.iter_mut().for_each(|step| step.waits = true);
+    planner.plan
+}
+
+/// The failure is the reason that the policy stays as it is.
+fn restore(
+    planner: &mut PolicyPlanner,
+    (id, live): (&str, &Policy),
+    lineage: &Lineage,
+    rule: Option<&PolicyRule>,
+    is_redone: impl Fn(&Definition) -> bool,
+) -> Result<(), &'static str> {
+    let Some(first) = lineage.0.first() else { return Ok(()) };
+    let old = match lineage.back_from(Some(&live.definition), same) {
+        Return::Needless => return Ok(()),
+        Return::Barred(_) if first.before.is_null() && live.definition.state == State::Disabled => return Ok(()),
+        Return::Barred(reason) => return Err(reason),
+        Return::To(old) => old,
+    };
+    let disabled = Definition { state: State::Disabled, ..live.definition.clone() };
+    if is_redone(old.as_ref().unwrap_or(&disabled)) {
+        return Err(WOULD_BE_REDONE);
+    }
+    match old {
+        None => planner.disable(id, live, None, "was created by what is undone"),
+        Some(old) => {
+            planner.redefine(&consenting_as(rule, &planner.seen.name), id, live, sendable(old, &live.definition))
+        }
+    }
+    Ok(())
+}
+
+/// DLM fills in what it was not told, and puts a policy in ERROR by itself.
+fn same(recorded: &Definition, other: &Definition) -> bool {
+    let plain = |one: &Definition, other: &Definition| sendable(one.clone(), other).meaning();
+    plain(recorded, other) == plain(other, recorded)
+}
+
+fn sendable(mut old: Definition, live: &Definition) -> Definition {
+    let amis = old.policy_details.policy_type() == AMIS;
+    old.policy_details.schedules.iter_mut().for_each(|schedule| *schedule = schedule.sendable(amis));
+    keep_what_dlm_chose(&mut old.policy_details, &live.policy_details);
+    Definition { state: if old.state == State::Error { State::Enabled } else { old.state }, ..old }
+}
+
+fn would_redo(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, id: &str, old: &Definition) -> bool {
+    let mut restored = seen.clone();
+    restored.ours.iter_mut().filter(|(own, _)| own == id).for_each(|(_, policy)| policy.definition = old.clone());
+    super::plan::plan(terms, rules, &restored).changes().any(|change| change.subject == DEFINITION && change.key == id)
+}
+
+/// Only the stored table can consent to deleting snapshots sooner, so a policy that it lacks has no consent.
+fn consenting_as(rule: Option<&PolicyRule>, name: &str) -> PolicyRule {
+    let (matcher, dry_run, description, execution_role_arn, details, tags, refusal) = Default::default();
+    let (reduce_count_to, min_hours) =
+        rule.map(|rule| (rule.reduce_count_to.clone(), rule.min_hours)).unwrap_or_default();
+    let (name, state) = (name.into(), PolicyState::Enabled);
+    PolicyRule {
+        name,
+        matcher,
+        dry_run,
+        state,
+        description,
+        execution_role_arn,
+        details,
+        tags,
+        reduce_count_to,
+        min_hours,
+        refusal,
+    }
+}

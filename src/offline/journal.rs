@@ -1,0 +1,74 @@
+//! The journal in the offline account.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::{Value, json};
+
+use super::{AccountFile, Offline};
+use crate::calls::{CallResult, Deadline};
+use crate::model::{JournalEntry, order_of};
+use crate::reconcile::{DEFAULT_DAYS, Journal, JournalStore, Search, Topic};
+
+/// Each entry's text, by resource and then by time, as DynamoDB has them.
+pub type JournalItems = BTreeMap<String, BTreeMap<String, String>>;
+
+thread_local! {
+    static LAST_TIME: Cell<DateTime<Utc>> = const { Cell::new(DateTime::UNIX_EPOCH) };
+}
+
+/// The time of day by Tokio's clock, which offline is paused and jumps ahead. It never gives one time twice.
+pub fn clock() -> DateTime<Utc> {
+    let (paused, real) = (tokio::time::Instant::now().into_std(), std::time::Instant::now());
+    let time = Utc::now() + paused.saturating_duration_since(real) - real.saturating_duration_since(paused);
+    LAST_TIME.set(time.max(LAST_TIME.get() + TimeDelta::microseconds(1)));
+    LAST_TIME.get()
+}
+
+impl Offline {
+    /// None unless the file has one.
+    pub fn journal(self: &Rc<Self>) -> Option<Journal> {
+        self.state.borrow().journal.as_ref()?;
+        Some(Journal { store: self.clone(), who: "offline".into(), days: DEFAULT_DAYS })
+    }
+}
+
+#[async_trait(?Send)]
+impl JournalStore for Offline {
+    fn now(&self) -> DateTime<Utc> {
+        clock()
+    }
+
+    async fn put_entry(&self, entry: &JournalEntry) -> CallResult<()> {
+        let put = |file: &mut AccountFile| {
+            let of_resource = file.journal.get_or_insert_default().entry(entry.resource_key()).or_default();
+            of_resource.insert(entry.order_key(), json!(entry).to_string());
+            Ok(())
+        };
+        self.call("journal:PutItem", &entry.id, put).await
+    }
+
+    async fn entries(&self, search: Search<'_>, deadline: Deadline) -> CallResult<Vec<String>> {
+        let since = search.since.map(order_of).unwrap_or_default();
+        let has = |text: &str, field: &str, wanted: Value| {
+            serde_json::from_str(text).is_ok_and(|entry: Value| entry[field] == wanted)
+        };
+        let is_on_topic = |text: &&String| match search.topic {
+            Topic::Version(version) => has(text, "rules_version", version.into()),
+            Topic::Run(run) => has(text, "run", run.into()),
+            Topic::Resource(_) | Topic::Everything => true,
+        };
+        let find = |file: &mut AccountFile| {
+            let resources = file.journal.iter().flat_map(|all| match search.topic {
+                Topic::Resource(key) => all.range(key.to_owned()..=key.to_owned()),
+                _ => all.range::<String, _>(..),
+            });
+            let texts = resources.flat_map(|(_, entries)| entries.range(since.clone()..).rev()).map(|(_, text)| text);
+            Ok(texts.filter(is_on_topic).take(search.newest.unwrap_or(usize::MAX)).cloned().collect())
+        };
+        deadline.retry(|| self.call("journal:ListItems", "", find)).await
+    }
+}

@@ -1,0 +1,73 @@
+//! Records the intent before a write, and the result after it.
+
+use std::cell::RefCell;
+
+use futures_util::future::try_join_all;
+
+use super::{Context, Journal};
+use crate::calls::{CallResult, Deadline};
+use crate::log;
+use crate::model::{Change, Fate, JOURNAL_FORMAT, JournalChange, JournalEntry};
+
+/// Changes that are on record as possibly made. Without a journal it holds nothing.
+#[derive(Default)]
+pub struct Intent {
+    /// In parts that each fit an item. A change stays in its part, so that no failure can drop it between two.
+    parts: RefCell<Vec<JournalEntry>>,
+}
+
+impl Intent {
+    pub async fn record<'c>(
+        context: &Context<'_>,
+        (kind, id): (&str, &str),
+        run: &str,
+        changes: impl Iterator<Item = &'c Change>,
+    ) -> CallResult<Self> {
+        let Some(journal) = context.journal else { return Ok(Self::default()) };
+        let (changes, time) = (Vec::from_iter(changes.map(JournalChange::intended)), journal.store.now());
+        let serial = format!("{:016x}", fastrand::u64(..));
+        let entry = |(part, changes): (usize, &[JournalChange])| JournalEntry {
+            format: JOURNAL_FORMAT,
+            time,
+            finished: None,
+            expires: time + journal.keeps(),
+            serial: serial.clone(),
+            part,
+            run: run.into(),
+            who: journal.who.clone(),
+            account_id: context.place.account_id.clone(),
+            region: context.place.region.clone(),
+            kind: kind.into(),
+            id: id.into(),
+            rules_version: context.rules_version,
+            rules_hash: context.rules_hash.into(),
+            undoes: context.undoing.map(|undoing| undoing.what.clone()),
+            changes: changes.to_vec(),
+        };
+        let parts: Vec<_> = log::parts(&changes).into_iter().enumerate().map(entry).collect();
+        put(journal, &parts, context.deadline).await?;
+        Ok(Self { parts: parts.into() })
+    }
+
+    /// For the `count` changes from the `first`. What was created is known by its id from then on.
+    pub fn learn(&self, (first, count): (usize, usize), fate: Fate, created: Option<&str>) {
+        let mut parts = self.parts.borrow_mut();
+        for change in parts.iter_mut().flat_map(|part| &mut part.changes).skip(first).take(count) {
+            change.result = fate;
+            if let Some(id) = created {
+                change.key = id.into();
+            }
+        }
+    }
+
+    pub async fn conclude(self, context: &Context<'_>) -> CallResult<()> {
+        let (Some(journal), mut parts) = (context.journal, self.parts.into_inner()) else { return Ok(()) };
+        let finished = Some(journal.store.now());
+        parts.iter_mut().for_each(|part| part.finished = finished);
+        put(journal, &parts, context.deadline).await
+    }
+}
+
+async fn put(journal: &Journal, parts: &[JournalEntry], deadline: Deadline) -> CallResult<()> {
+    try_join_all(parts.iter().map(|part| deadline.retry(|| journal.store.put_entry(part)))).await.map(drop)
+}

@@ -1,0 +1,106 @@
+//! Which tags an undo puts back, and whose each is afterwards.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Evaluation, Ownership, Resource, TagPlan, TagRules, Terms};
+use crate::model::{Lineage, Note, Return, Reversal, TAG, Tags, WOULD_BE_REDONE, stays};
+
+pub struct Restoration<'a> {
+    terms: &'a Terms,
+    /// What the marker hashes.
+    name: &'a str,
+    current: &'a Tags,
+    is_managed: bool,
+    lineages: BTreeMap<&'a str, Lineage<'a>>,
+    ownership: Ownership,
+    /// What the marker claimed before the first change to it, and after the last.
+    markers: Option<[Ownership; 2]>,
+    values: BTreeMap<&'a str, Option<String>>,
+    /// The keys that stay as they are, with the reason.
+    barred: BTreeMap<String, &'static str>,
+}
+
+impl<'a> Restoration<'a> {
+    pub fn new(terms: &'a Terms, name: &'a str, current: &'a Tags, reversal: &'a Reversal) -> Self {
+        let (marker_key, mut lineages) = (terms.owner.marker_key(), reversal.lineages(TAG));
+        let markers = lineages.remove(marker_key.as_str()).and_then(|Lineage(changes)| {
+            let sides = [&changes.first()?.before, &changes.last()?.after];
+            Some(sides.map(|marker| Ownership::of_marker(terms, name, marker.as_str())))
+        });
+        let ownership = Ownership::of_marker(terms, name, current.get(&marker_key).map(String::as_str));
+        let ownership = if markers.is_some() { ownership } else { ownership.set_aside() };
+        let (mut values, mut barred) = (BTreeMap::new(), BTreeMap::new());
+        for (key, lineage) in &lineages {
+            match lineage.back_from(current.get(*key), String::eq) {
+                Return::To(value) => drop(values.insert(*key, value)),
+                Return::Barred(reason) => drop(barred.insert(key.to_string(), reason)),
+                Return::Needless => {}
+            }
+        }
+        Self { terms, name, current, is_managed: reversal.is_managed, lineages, ownership, markers, values, barred }
+    }
+
+    pub fn under(self, rules: &TagRules, resource: &impl Resource, notes: &mut Vec<Note>) -> TagPlan {
+        let (terms, name) = (self.terms, self.name);
+        let by_the_table = |tags: &Tags| {
+            TagPlan::from_evaluation(&Evaluation::of(rules, resource, tags, Ownership::read(terms, name, tags)))
+        };
+        self.beside(|tags| Some(by_the_table(tags)), notes)
+    }
+
+    /// Leaves out whatever the stored table's plan for the restored tags would change again.
+    pub fn beside(mut self, by_the_table: impl Fn(&Tags) -> Option<TagPlan>, notes: &mut Vec<Note>) -> TagPlan {
+        loop {
+            self.keep_moved_values();
+            let plan = self.plan();
+            let after = plan.after_with_marker();
+            let theirs = if self.is_managed { by_the_table(&after) } else { None };
+            let is_restored = |key: &&str| {
+                self.values.contains_key(key) || after.get(*key).is_some_and(|value| self.reclaims(key, value))
+            };
+            let redone: Vec<_> = theirs.iter().flat_map(TagPlan::touched).filter(is_restored).collect();
+            if redone.is_empty() {
+                notes.extend(self.barred.iter().map(|(key, reason)| stays(key, reason)));
+                return plan;
+            }
+            redone.into_iter().for_each(|key| self.bar(key, WOULD_BE_REDONE));
+        }
+    }
+
+    fn bar(&mut self, key: &str, reason: &'static str) {
+        self.values.remove(key);
+        self.barred.insert(key.into(), reason);
+    }
+
+    /// The keys that a rename added, and that are to go again.
+    fn moved_to(&self) -> Vec<&'a str> {
+        let was_renamed_to = |key: &str| self.lineages[key].0.iter().any(|change| change.renames);
+        self.values.iter().filter(|(key, value)| value.is_none() && was_renamed_to(key)).map(|(key, _)| *key).collect()
+    }
+
+    /// If an old key cannot return, the new one may be all that still holds its value.
+    fn keep_moved_values(&mut self) {
+        let was_renamed_from =
+            |lineage: &Lineage| lineage.0.iter().any(|change| change.renames && change.after.is_null());
+        if self.barred.keys().filter_map(|key| self.lineages.get(key.as_str())).any(was_renamed_from) {
+            self.moved_to().into_iter().for_each(|key| self.bar(key, "a key that was renamed cannot return"));
+        }
+    }
+
+    /// Whether the tag was ours until the changes, and is to be so again.
+    fn reclaims(&self, key: &str, value: &str) -> bool {
+        let was_given_up = |[first, last]: &[Ownership; 2]| first.claims(key, value) && !last.claims(key, value);
+        !self.barred.contains_key(key)
+            && !self.ownership.claims(key, value)
+            && self.markers.as_ref().is_some_and(was_given_up)
+    }
+
+    fn plan(&self) -> TagPlan {
+        let restoring = |claimed| TagPlan::restoring(self.current, self.ownership.clone(), &self.values, claimed);
+        let is_ours = |(key, value): &(String, String)| self.ownership.claims(key, value) || self.reclaims(key, value);
+        let mut plan =
+            restoring(restoring(BTreeSet::new()).after().into_iter().filter(is_ours).map(|(key, _)| key).collect());
+        self.moved_to().into_iter().for_each(|key| plan.remove_late(key));
+        plan
+    }
+}
