@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 import audits
+import journal
 import scale
 import sweeps
 from endpoint import Endpoint
@@ -18,6 +19,7 @@ from support.programs import CLI, NOWHERE, ROOT, TARGET
 
 BUILT = TARGET / "lambda"
 FUNCTION = BUILT / "tagwright-lambda" / "bootstrap"
+RELEASED_CLI = TARGET / "release" / "tagwright"
 PYTHON = str(TOOLS / "rivals" / "bin" / "python")
 MEASURES = {
     "cold_cpu": "CPU from start to first reply, ms",
@@ -88,11 +90,16 @@ def alone(folder: Path) -> None:
 
 
 def audit(folder: Path) -> None:
-    print_table(["Findings", "CPU", "Peak memory"], audits.offline(TARGET / "release" / "tagwright", folder))
+    print_table(["Findings", "CPU", "Peak memory"], audits.offline(RELEASED_CLI, folder))
+
+
+def journalling(folder: Path) -> None:
+    print_table(["tagwright"], chain(journal.round_trips(FUNCTION, folder), journal.undoing(RELEASED_CLI, folder)))
 
 
 if __name__ == "__main__":
     if sys.platform != "linux":
         raise SystemExit("the benchmark reads Linux's process clocks")
     with tempfile.TemporaryDirectory() as scratch:
-        {"bucket": bucket, "resources": resources, "alone": alone, "audit": audit}[sys.argv[1]](Path(scratch))
+        parts = {"bucket": bucket, "resources": resources, "alone": alone, "audit": audit, "journal": journalling}
+        parts[sys.argv[1]](Path(scratch))

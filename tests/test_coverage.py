@@ -32,7 +32,7 @@ class Account:
         """Returns the warnings. Whatever they say, the table is stored."""
         done = cli(*arguments, "--yes", "--no-plan", "--stack", self.name, env=self.env)
         assert "Stored as version" in done.stdout
-        return [line for line in done.stderr.splitlines() if line.startswith("warning: ")]
+        return [line for line in done.stderr.splitlines() if line.startswith("warning: ") and "`undo`" not in line]
 
     def push(self, table):
         (self.folder / "rules.yaml").write_text(f"version: 1\n{table}\n")

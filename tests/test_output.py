@@ -16,6 +16,7 @@ def matches_snapshot(name, *runs):
         said = "".join(f"stderr: {line}".rstrip() + "\n" for line in done.stderr.splitlines())
         text += f"$ tagwright {command}\n{done.stdout}{said}exit {done.returncode}\n"
     text = re.sub(r"\d{4}-\d\d-\d\dT[\d:]{8}Z", "YYYY-MM-DDThh:mm:ssZ", text)
+    text = re.sub(r"run [0-9a-f]{12}", "run RUN", text)
     path = ROOT / "tests" / "snapshots" / f"{name}.txt"
     if os.environ.get("UPDATE_SNAPSHOTS"):
         path.write_text(text)
@@ -47,6 +48,7 @@ def run(command, env=NOWHERE, cwd=ROOT):
                 "plan --demo examples/rules.yaml",
             ],
         ),
+        ("undo", ["log --demo --at 2", "undo --demo", "undo --demo 2 --yes", "undo --demo 7"]),
         ("plan-summary", ["plan --demo --summary"]),
         (
             "audit",

@@ -29,7 +29,9 @@ class Deployment:
 
     def move_to(self, reach, denied=""):
         if self.parameters != (reach, denied):
-            self.stack.deploy(self.template, f"Reach={reach}", f'DeniedTagKeys="{denied}"')
+            self.stack.deploy(
+                self.template, f"Reach={reach}", f"Journal={str(reach != 'none').lower()}", f'DeniedTagKeys="{denied}"'
+            )
             self.parameters = reach, denied
 
     def invoke(self, resource):
@@ -178,6 +180,15 @@ def test_an_event_on_the_bus_gets_a_new_volume_tagged(deployment):
     volume = deployment.new_volume()
     deployment.publish(call("ec2", "CreateVolume", requestParameters={}, responseElements={"volumeId": volume}))
     eventually(lambda: deployment.volume_tags(volume).get("Env") == "prod")
+
+
+def test_the_role_keeps_the_journal_and_the_cli_finds_it_through_the_stack(deployment):
+    deployment.move_to("all")
+    volume = deployment.new_volume()
+    deployment.invoke(volume)
+    (entry,) = json.loads(cli("log", "--json", volume, env=deployment.stack.env).stdout)["entries"]
+    assert ([change["result"] for change in entry["changes"]], ":function:" in entry["who"]) == (["made"], True)
+    assert "ok   the journal can be read" in cli("doctor", env=deployment.stack.env, code=None).stdout
 
 
 def test_a_denied_key_is_refused_in_any_case_and_a_narrower_reach_takes_back_its_rights(deployment):

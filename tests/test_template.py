@@ -63,13 +63,24 @@ def test_the_generator_finds_and_mends_an_edit(tmp_path):
     assert all((tmp_path / name).read_text() == (ROOT / name).read_text() for name in edits)
 
 
-def test_the_default_role_grants_exactly_the_calls_that_the_function_makes():
+def test_the_role_grants_exactly_the_calls_that_the_function_makes():
     """Every call outside the catalogue is named in aws/, and those in aws/operator/ are not the function's."""
     adapters = ROOT / "src" / "aws"
     files = [path for path in adapters.rglob("*.rs") if path.parent != adapters / "operator"]
     calls = set(re.findall(r'"([a-z0-9-]+:[A-Z]\w+)"', "".join(path.read_text() for path in files)))
     needed = {ACTIONS.get(call, call).replace("s3control:", "s3:") for call in calls - {"sts:GetCallerIdentity"}}
-    assert {action for action, _ in Stack().allowed()} == needed | IMPLIED
+    assert {action for action, _ in Stack(Journal="true").allowed()} == needed | IMPLIED
+
+
+def test_the_role_cannot_delete_the_journal_and_a_wider_reach_requires_one():
+    added = Stack(Journal="true").allowed() - Stack().allowed()
+    assert added == {("dynamodb:PutItem", "<JournalTable.Arn>"), ("dynamodb:Query", "<JournalTable.Arn>")}
+    assert Stack(Journal="true").made["JournalTable"]["DeletionPolicy"] == "Retain"
+    assert [Stack(**given).is_accepted() for given in ({}, {"Reach": "ec2"}, {"Reach": "all", "Journal": "true"})] == [
+        True,
+        False,
+        True,
+    ]
 
 
 def rights(types):

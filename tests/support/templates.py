@@ -1,5 +1,6 @@
 """A template as it stands once CloudFormation has been given its parameters."""
 
+import json
 import re
 
 from cfnlint.decode import cfn_yaml
@@ -32,6 +33,11 @@ class Stack:
 
     def holds(self, condition):
         return self.resolve(self.template["Conditions"][condition])
+
+    def is_accepted(self):
+        """By the template's rules for its parameters."""
+        rules = [rule for rule in self.template["Rules"].values() if self.resolve(rule["RuleCondition"])]
+        return all(self.resolve(each["Assert"]) for rule in rules for each in rule["Assertions"])
 
     def lookup(self, name):
         if name in self.values:
@@ -88,3 +94,11 @@ class Stack:
 
 def listed(value):
     return value if isinstance(value, list) else [value]
+
+
+def journal_keys():
+    """The template's keys and indexes, as CreateTable takes them."""
+    table = Stack(Journal="true").resources["JournalTable"]
+    return json.loads(
+        json.dumps({key: table[key] for key in ("KeySchema", "AttributeDefinitions", "GlobalSecondaryIndexes")})
+    )
