@@ -42,7 +42,7 @@ pub struct Evaluation<'a> {
     /// By the key that is renamed to.
     pub moves: BTreeMap<&'a str, Move<'a>>,
     pub(super) spellings: BTreeMap<&'a str, Spelling<'a>>,
-    /// The keys to which an undecided rename may yet bring a value, so that no default may take its place.
+    /// The keys to which a dry or undecided rename may yet bring a value, so that no default may take its place.
     awaited: BTreeSet<&'a str>,
     /// A rule needs the parent, and there is none.
     pub lacks_parent: bool,
@@ -82,7 +82,11 @@ impl<F> View<'_, '_, F> {
             Some((Decision::Undecided, _)) => {
                 Known::Unknown(Gap::Lasting("depends on an earlier rule that is undecided"))
             }
-            _ => self.so_far.coming(key).into(),
+            _ => match (self.so_far.coming(key), self.so_far.moves.get(key)) {
+                // Reading it as absent would let the resource slip past an `exclude`.
+                (None, Some(Move::Conflict { .. })) => Known::Unknown(Gap::IN_CONFLICT),
+                (value, _) => value.into(),
+            },
         }
     }
 }
@@ -104,7 +108,7 @@ impl<'a> Evaluation<'a> {
                     let is_moot = matches!(gap, Gap::Moot(_));
                     let standing = if is_moot { "leaves its keys as they are" } else { "is undecided" };
                     all.notes.push(gap_note(gap, format!("rule {} {standing}: {source}", rule.name)));
-                    all.lacks_parent |= is_moot;
+                    all.lacks_parent |= gap == Gap::NO_PARENT;
                     all.suspend(rule, is_moot);
                     all.in_play.push((index, Standing::Undecided));
                 }
@@ -140,8 +144,18 @@ impl<'a> Evaluation<'a> {
     fn apply<F: Resource>(&mut self, rule: &'a Rule, resource: &F) {
         let captures = rule.matcher.captures(&self.view(resource));
         if rule.dry_run {
-            let rehearsed = self.rehearse_renames(rule).into_iter().flat_map(|(_, respelt)| respelt.decisions);
-            rehearsed.for_each(|(key, decision, _)| self.tell_of_dry(rule, key, &decision));
+            for (renamed, Respelt { decisions, movement }) in self.rehearse_renames(rule) {
+                decisions.iter().for_each(|(key, decision, _)| self.tell_of_dry(rule, key, decision));
+                if let Some(Move::Conflict { tags, .. }) = &movement {
+                    let would = format!("rename nothing to {renamed}, because the values differ: {tags}");
+                    self.notes.push(rule.dry_note(&would));
+                }
+                // A default that is written now would be in conflict with the old key once the rule is live.
+                if movement.is_some() && !self.current.contains_key(renamed) {
+                    self.tags.retain(|key, (decision, _)| *key != renamed || !matches!(decision, Decision::Offer(_)));
+                    self.awaited.insert(renamed);
+                }
+            }
         } else {
             self.rename(rule);
         }
@@ -190,7 +204,7 @@ impl<'a> Evaluation<'a> {
         let lead = format!("rule {} leaves {key} as it is:", rule.name);
         let (note, decision) = match lacking {
             Lacking::Unknown(input, gap @ Gap::Moot(_)) => {
-                self.lacks_parent = true;
+                self.lacks_parent |= gap == Gap::NO_PARENT;
                 (gap_note(gap, format!("{lead} {input}")), Decision::Leave)
             }
             Lacking::Unknown(input, gap) => (gap_note(gap, format!("{lead} {input}")), Decision::Undecided),

@@ -137,6 +137,7 @@ pub enum Gap {
 impl Gap {
     pub const READ_FAILED: Gap = Gap::Lasting("could not be read");
     pub const NO_PARENT: Gap = Gap::Moot("has no value, because there is no parent");
+    pub const IN_CONFLICT: Gap = Gap::Moot("has no value, because the keys that are renamed to it disagree");
 
     pub fn reason(self) -> &'static str {
         let (Self::Passing(reason) | Self::Lasting(reason) | Self::Moot(reason)) = self;

@@ -161,3 +161,31 @@ async fn a_moved_value_is_never_pruned_and_a_key_that_a_backup_needs_stays() {
     let (pruned, _) = swept(&renamed, &json!({"version": 1, "buckets": []})).await;
     assert_eq!(json!(all_tags(&pruned)), json!([{"Team": "maps", "stage": "prod"}, {"Environment": "dev"}]));
 }
+
+async fn bucket_after(tags: Value, rules: Value) -> (Value, usize, String) {
+    let account = json!({"version": 1, "account_id": "111122223333", "region": "eu-north-1", "buckets": {"data": {"tags": tags}}});
+    let (after, report) =
+        swept(&serde_json::from_value(account).unwrap(), &json!({"version": 1, "buckets": rules})).await;
+    (json!(after.buckets["data"].tags), after.buckets["data"].lifecycle.len(), json!(report).to_string())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_in_conflict_is_not_read_as_absent() {
+    let rules = json!([
+        {"name": "a", "rename_tags": {"from": ["env", "stage"], "to": "Environment"}},
+        {"name": "b", "exclude": {"tags": {"Environment": "prod"}}, "lifecycle": {"id": "b", "prefix": "tmp/", "expiration": {"days": 7}}},
+    ]);
+    assert_eq!(bucket_after(json!({"env": "dev"}), rules.clone()).await.1, 1);
+    assert_eq!(bucket_after(json!({"env": "prod", "stage": "live"}), rules).await.1, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dry_rename_keeps_defaults_off_its_key_and_tells_of_conflicts() {
+    let rename = json!({"name": "a", "dry_run": true, "rename_tags": {"from": ["env", "stage"], "to": "Environment"}});
+    let default = json!({"name": "b", "tags_if_missing": {"Environment": "dev"}});
+    for rules in [json!([rename, default]), json!([default, rename])] {
+        assert_eq!(bucket_after(json!({"env": "prod"}), rules.clone()).await.0, json!({"env": "prod"}));
+        assert_eq!(bucket_after(json!({}), rules.clone()).await.0, json!({"Environment": "dev"}));
+        assert!(bucket_after(json!({"env": "a", "stage": "b"}), rules).await.2.contains("the values differ"));
+    }
+}
