@@ -76,11 +76,13 @@ pub fn kinds_named(typed: &str) -> Result<Vec<KindId>, (String, String)> {
     }
     let names = || KindId::all().filter_map(KindId::type_name);
     let has_it_as_a_part = |name: &&str| name.split(':').any(|part| part == typed || part == service);
-    let mend = match (suggestion(typed, names()), names().filter(has_it_as_a_part).collect::<Vec<_>>()) {
-        (Some(near), _) => format!("did you mean `{near}`?"),
-        (None, alike) if alike.is_empty() => "`tagwright types` lists them".into(),
-        (None, alike) => format!("use one of {}", alike.join(", ")),
-    };
+    let begun = names().find(|name| name.starts_with(typed) && typed.len() > service.len() + 1);
+    let mend =
+        match (begun.or_else(|| suggestion(typed, names())), names().filter(has_it_as_a_part).collect::<Vec<_>>()) {
+            (Some(near), _) => format!("did you mean `{near}`?"),
+            (None, alike) if alike.is_empty() => "`tagwright types` lists them".into(),
+            (None, alike) => format!("use one of {}", alike.join(", ")),
+        };
     Err((format!("no type is named {}", quoted(typed)), mend))
 }
 
