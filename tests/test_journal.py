@@ -131,6 +131,34 @@ def test_a_renamed_value_stays_if_its_old_key_cannot_return(journal, fake, aws):
     assert (fake.tags("plain"), fake.tags("reused")) == ({"env": "prod"}, {"env": "other", "Environment": "prod"})
 
 
+def test_a_copy_stays_if_it_is_the_last_one(journal, fake, aws):
+    for name in ("plain", "tidied"):
+        fake.add_bucket(name, {"env": "prod"})
+    journal.swept("buckets: [{name: a, rename_tags: {from: env, to: Environment, keep_old: true}}]", "")
+    del aws.buckets["tidied"].tags["env"]
+    journal.cli("undo", 1, "--yes")
+    assert (fake.tags("plain"), fake.tags("tidied")) == ({"env": "prod"}, {"Environment": "prod"})
+
+
+def test_a_second_undo_leaves_a_value_that_someone_set_again(harmed, fake, aws):
+    harmed.cli("undo", 2, "--yes")
+    aws.buckets["data"].tags["Owner"] = "typo"
+    harmed.cli("undo", 2, "--yes")
+    assert fake.tags("data")["Owner"] == "typo"
+
+
+def test_undo_says_what_the_table_that_it_stores_will_do(journal, fake):
+    journal.swept("buckets: [{name: a, match: {name: new}, tags: {Env: prod}}]")
+    fake.add_bucket("data", {"Owner": "maps"})
+    journal.swept(
+        "buckets: [{name: a, tags: {Owner: typo}}]", "dry_run: true\nbuckets: [{name: a, tags: {Owner: typo}}]"
+    )
+    fake.add_bucket("new")
+    asked = journal.cli("undo", 2, code=1)
+    assert "version 1 does not, so it will act" in asked.stderr
+    assert "Env" in asked.stdout.partition("version 1 also does this")[2]
+
+
 def test_explain_and_rollback_know_what_was_overwritten(journal, fake):
     fake.add_bucket("data", {"Owner": "maps"})
     journal.swept(GOOD, BAD)

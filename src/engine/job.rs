@@ -40,11 +40,9 @@ pub struct Origin {
     pub item: usize,
 }
 
-impl Origin {
-    /// Short enough to type, and the same for all that one event, sweep or command leads to.
-    pub fn run(&self) -> String {
-        sha256(&self.trigger)[..12].into()
-    }
+/// Short enough to type, and the same for all that one event, sweep or command leads to.
+pub fn run_of(trigger: &str) -> String {
+    sha256(trigger)[..12].into()
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

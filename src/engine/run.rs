@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use futures_util::future::{OptionFuture, join, join_all};
 use tokio::time::Instant;
 
-use super::job::{first_steps, sweep};
+use super::job::{first_steps, run_of, sweep};
 use super::{
     Cause, Engine, Invocation, Job, Ledger, Listing, MAX_FOLLOW_UPS, Origin, Progress, Route, Turn, Work, queue,
 };
@@ -195,7 +195,7 @@ impl Run<'_> {
     async fn reconcile(&self, context: &Context<'_>, kind: KindId, jobs: Vec<Job>) {
         let (table, has_queue) = (&self.loaded.table, self.engine.queue.is_some());
         let covered = jobs.iter().filter(|job| job.exemption(table).is_none());
-        let covered: Vec<_> = covered.map(|job| (job, job.origin.run())).collect();
+        let covered: Vec<_> = covered.map(|job| (job, run_of(&job.origin.trigger))).collect();
         let tasks = covered.iter().filter_map(|(job, run)| {
             let (stage, dry_run) = (job.stage(has_queue), self.is_dry(&job.origin));
             Some(Task::new(job.work.target()?, stage, dry_run, self.invocation.approval).in_run(run))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::{Request, Work};
-use crate::model::{JournalEntry, Note, Outcome, Report, Reversal, Target};
+use crate::model::{Fate, JournalEntry, Note, Outcome, Report, Reversal, Target};
 use crate::reconcile::Undoing;
 use crate::table::{KindId, Table};
 
@@ -12,15 +12,28 @@ use crate::table::{KindId, Table};
 #[error("the journal names the type {0}, which this tagwright does not know; upgrade it")]
 pub struct UnknownType(String);
 
-/// `stored` is the table that is in force afterwards, and `entries` are oldest first.
-pub fn undoing(what: &str, entries: &[JournalEntry], stored: &Table) -> Result<Undoing, UnknownType> {
-    let mut reversals = BTreeMap::new();
+/// `stored` is the table that is in force afterwards, and `entries` are oldest first. What an earlier undo
+/// among them has put back is left out: if it has the same value again, then someone wants that.
+pub fn undoing<'e>(
+    what: &str,
+    entries: impl IntoIterator<Item = &'e JournalEntry>,
+    stored: &Table,
+) -> Result<Undoing, UnknownType> {
+    let (mut reversals, marker) = (BTreeMap::new(), stored.terms.owner.marker_key());
     for entry in entries {
         let (kind, place) =
             (KindId::of_word(&entry.kind).ok_or_else(|| UnknownType(entry.kind.clone()))?, entry.place());
         let is_managed = stored.exemption(kind, &place, &entry.id).is_none();
         let reversal = reversals.entry((place, kind.spec().word, entry.id.clone()));
-        reversal.or_insert(Reversal { changes: Vec::new(), is_managed }).changes.extend_from_slice(&entry.changes);
+        let changes = &mut reversal.or_insert(Reversal { changes: Vec::new(), is_managed }).changes;
+        if entry.undoes.as_deref() != Some(what) {
+            changes.extend_from_slice(&entry.changes);
+            continue;
+        }
+        // The marker is shared with the keys that may be left to do.
+        for back in entry.changes.iter().filter(|back| back.result == Fate::Made && back.key != marker) {
+            changes.retain(|change| (&change.subject, &change.key) != (&back.subject, &back.key));
+        }
     }
     Ok(Undoing { what: what.into(), reversals })
 }

@@ -58,6 +58,9 @@ pub struct Change {
     pub deletes_data: bool,
     #[serde(skip)]
     pub effect: Effect,
+    /// The key whose value a rename brings here.
+    #[serde(skip)]
+    pub source: Option<Rc<str>>,
 }
 
 /// What a change of a tag means for people's values.
@@ -110,6 +113,7 @@ impl Change {
             after,
             rule: rule.cloned(),
             deletes_data: false,
+            source: None,
             effect: Effect::Plain,
         }
     }
@@ -126,6 +130,7 @@ impl Change {
             after,
             rule: rule.cloned(),
             deletes_data: false,
+            source: None,
             effect: Effect::Plain,
         }
     }

@@ -47,6 +47,9 @@ pub struct JournalChange {
     pub deletes_data: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub renames: bool,
+    /// The key whose value a rename brought here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     pub result: Fate,
 }
 
@@ -112,6 +115,7 @@ impl JournalChange {
             rule: change.rule.as_deref().map(Into::into),
             deletes_data: change.deletes_data,
             renames: change.effect == Effect::Renames,
+            from: change.source.as_deref().map(Into::into),
             result: Fate::Unknown,
         }
     }

@@ -31,7 +31,11 @@ pub fn clock() -> DateTime<Utc> {
 impl Offline {
     /// None unless the file has one.
     pub fn journal(self: &Rc<Self>) -> Option<Journal> {
-        self.state.borrow().journal.as_ref()?;
+        let state = self.state.borrow();
+        // A command that waited has dated its entries ahead, and later ones must still sort after them.
+        let keys = state.journal.as_ref()?.values().filter_map(|entries| entries.keys().next_back());
+        let newest = keys.filter_map(|key| key.split('/').next()?.parse::<DateTime<Utc>>().ok()).max();
+        LAST_TIME.set(LAST_TIME.get().max(newest.unwrap_or_default()));
         Some(Journal { store: self.clone(), who: "offline".into(), days: DEFAULT_DAYS })
     }
 }

@@ -85,6 +85,14 @@ impl<'a> Restoration<'a> {
         if self.barred.keys().filter_map(|key| self.lineages.get(key.as_str())).any(was_renamed_from) {
             self.moved_to().into_iter().for_each(|key| self.bar(key, "a key that was renamed cannot return"));
         }
+        for key in self.moved_to() {
+            let is_gone = |from: &String| {
+                self.values.get(from.as_str()).map_or(!self.current.contains_key(from), Option::is_none)
+            };
+            if self.lineages[key].0.last().and_then(|change| change.from.as_ref()).is_some_and(is_gone) {
+                self.bar(key, "the key that it was copied from is gone");
+            }
+        }
     }
 
     /// Whether the tag was ours until the changes, and is to be so again.

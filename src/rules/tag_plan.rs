@@ -255,6 +255,7 @@ impl TagPlan {
         }
         let change = |edit: &&TagEdit| Change {
             effect: self.effect(&edit.key),
+            source: self.source_of(&edit.key),
             ..Change::of_tag(&edit.key, [before.get(&edit.key), edit.value.as_ref()], edit.rule.as_ref())
         };
         let values_in = |tags: &Tags, edits: &[&TagEdit]| -> Tags {
@@ -269,6 +270,11 @@ impl TagPlan {
             writes.push((TagWrite::Set(values_in(&after, edits)), edits.iter().map(change).collect()));
         }
         Ok(after)
+    }
+
+    fn source_of(&self, key: &str) -> Option<Rc<str>> {
+        let (_, olds) = self.moves.iter().find(|(new, _)| new == key && self.renamed.contains(key))?;
+        Some(olds.first()?.as_str().into())
     }
 
     fn effect(&self, key: &str) -> Effect {

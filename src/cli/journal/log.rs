@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::cli::args::{Logging, Targets};
 use crate::cli::planning::plan::request;
 use crate::cli::session::{Options, Session};
-use crate::cli::terminal::{BOLD, DIM, Failure, counted, paint, print_json, show, style_of};
+use crate::cli::terminal::{BOLD, DIM, Failure, counted, paint, print_json, say, show, style_of};
 use crate::engine::Work;
 use crate::kinds::buckets::{LIFECYCLE_RULE, LifecycleRule};
 use crate::kinds::policies::{self, DEFINITION, Definition};
@@ -37,6 +37,11 @@ pub async fn run(options: &Options, asked: &Logging) -> Result<(), Failure> {
         asked.at.is_none_or(|at| entry.rules_version == Some(at))
             && asked.run.as_ref().is_none_or(|run| entry.run == *run)
     });
+    if entries.is_empty() && (asked.at.is_some() || asked.run.is_some()) {
+        say(
+            "warning: the journal has no such change; `tagwright undo` lists the versions, and `tagwright log` the runs",
+        );
+    }
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.time));
     let marker = options.settings.owner.marker_key();
     for entry in entries.iter_mut().filter(|entry| entry.changes.iter().any(|change| change.key != marker)) {

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 
 use crate::cli::terminal::{Failure, counted, print, print_json, say};
 use crate::document::quoted;
+use crate::engine::run_of;
 use crate::model::{JournalEntry, Owner};
 use crate::reconcile::{Journal, Search, Topic};
 use crate::table::TableError;
@@ -77,11 +78,23 @@ impl UndoTarget {
         replacement.map(|(_, text)| text).or(stored.map(|(_, text)| text)).map_or(EMPTY_TABLE, String::as_str)
     }
 
+    /// The same for every undo of this, so that each finds what the earlier ones did.
+    pub fn trigger(&self) -> String {
+        match &self.wanted {
+            Wanted::Version(number, hash) => format!("undo-version-{number}-{hash}"),
+            Wanted::Run(run) => format!("undo-run-{run}"),
+        }
+    }
+
     pub async fn entries(&self, journal: &Journal) -> Result<Vec<JournalEntry>, Failure> {
         match &self.wanted {
             Wanted::Version(number, hash) => made_by(journal, (*number, hash), self.since).await,
             Wanted::Run(run) => Ok(journal.read(Search::of(Topic::Run(run), self.since)).await?),
         }
+    }
+
+    pub async fn earlier_undos(&self, journal: &Journal) -> Result<Vec<JournalEntry>, Failure> {
+        Ok(journal.read(Search::of(Topic::Run(&run_of(&self.trigger())), self.since)).await?)
     }
 
     pub fn has_no_entries(&self) -> Failure {

@@ -1,6 +1,7 @@
 //! `undo`: stops the table that did the harm, and puts back what it changed.
 
 use std::collections::{BTreeSet, HashSet};
+use std::rc::Rc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -14,8 +15,8 @@ use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{
     BOLD, Failure, TextFile, confirm, counted, files, paint, print_json, render, say, show, stop_on_interrupt,
 };
-use crate::engine::{Invocation, undo};
-use crate::model::{JournalEntry, Outcome, Report, Status};
+use crate::engine::{Invocation, Request, undo};
+use crate::model::{Change, JournalEntry, Outcome, Report, Status};
 use crate::reconcile::Journal;
 use crate::rules::Purpose;
 use crate::table::store::versions::Versions;
@@ -32,8 +33,8 @@ struct Undoer<'a> {
     journal: Journal,
     target: UndoTarget,
     /// The table that is in force afterwards.
-    table: Table,
-    trigger: String,
+    table: Rc<Table>,
+    earlier_undos: Vec<JournalEntry>,
 }
 
 pub async fn run(options: &Options, asked: &Undo) -> Result<(), Failure> {
@@ -61,10 +62,10 @@ pub async fn run(options: &Options, asked: &Undo) -> Result<(), Failure> {
             )
         })
     };
-    let table = read_for(Purpose::Applying)?;
+    let table = read_for(Purpose::Applying)?.into();
     session.engine.table = Some(Loaded { table: read_for(Purpose::Undoing)?.into(), version: None });
-    let trigger = format!("undo-{:032x}", fastrand::u128(..));
-    let mut undoer = Undoer { options, session, journal, target, table, trigger };
+    let earlier_undos = target.earlier_undos(&journal).await?;
+    let mut undoer = Undoer { options, session, journal, target, table, earlier_undos };
     let result = undoer.undo(&versions, asked).await;
     undoer.session.save(asked.save.as_deref())?;
     result
@@ -79,9 +80,13 @@ impl Undoer<'_> {
         }
         let plan = self.serve(&entries, true, Invocation::until(Deadline::distant())).await?;
         preview(options, &shown(&self.session, &plan, asked.detail))?;
-        if let Some((replacement, _)) = &self.target.replacement {
+        if let Some((replacement, _)) = self.target.replacement.clone() {
             let first = format!("The stored table has the rules of {name}, so {replacement} is stored first.");
             preview(options, &(paint(BOLD, &first) + "\n"))?;
+            self.warn_of_an_ended_dry_run(&replacement);
+            if !asked.yes {
+                self.show_what_follows(&replacement, &plan, asked.detail).await?;
+            }
         }
         if options.settings.dry_run || self.target.replacement.is_none() && plan.changes().next().is_none() {
             if options.flags.json {
@@ -117,10 +122,49 @@ impl Undoer<'_> {
         dry_run: bool,
         invocation: Invocation<'_>,
     ) -> Result<Report, Failure> {
+        let resources: HashSet<_> = entries.iter().map(JournalEntry::resource_key).collect();
+        let undone = self.earlier_undos.iter().filter(|entry| resources.contains(&entry.resource_key()));
+        let mut entries: Vec<_> = entries.iter().chain(undone).collect();
+        entries.sort_by_key(|entry| entry.time);
         let undoing = undo::undoing(&self.target.name(), entries, &self.table)?;
-        let request = undo::request(&undoing, &self.trigger, dry_run);
+        let request = undo::request(&undoing, &self.target.trigger(), dry_run);
         let report = self.session.serve(request, Invocation { undoing: Some(&undoing), ..invocation }).await?;
         Ok(Report { dry_run, ..undo::tidied(&undoing, report) })
+    }
+
+    fn warn_of_an_ended_dry_run(&self, replacement: &str) {
+        let stored = self.target.stored.as_ref().map(|(_, text)| Table::parse(text, &self.options.settings.owner));
+        if stored.and_then(Result::ok).is_some_and(|stored| stored.terms.dry_run) && !self.table.terms.dry_run {
+            say(&format!("warning: the stored table says `dry_run: true`, and {replacement} does not, so it will act"));
+        }
+    }
+
+    /// Storing a table starts a sweep, which may do more than the undo does.
+    async fn show_what_follows(&mut self, replacement: &str, undo: &Report, detail: Detail) -> Result<(), Failure> {
+        let for_undoing = self.session.engine.table.replace(Loaded { table: self.table.clone(), version: None });
+        let request = Request { sweep: true, dry_run: true, ..Request::default() };
+        let sweep = self.session.serve(request, Invocation::until(Deadline::distant())).await;
+        self.session.engine.table = for_undoing;
+
+        let key_of =
+            |each: &Outcome, change: &Change| (each.place.clone(), each.kind, each.id.clone(), change.key.clone());
+        let undone: HashSet<_> =
+            undo.resources.iter().flat_map(|each| each.changes.iter().map(|change| key_of(each, change))).collect();
+        let mut more = Report { dry_run: true, ..Report::default() };
+        for each in &sweep?.resources {
+            let changes =
+                Vec::from_iter(each.changes.iter().filter(|change| !undone.contains(&key_of(each, change))).cloned());
+            if !changes.is_empty() {
+                more.resources.push(Outcome::new(&each.place, (each.kind, &each.id), changes, Vec::new()));
+            }
+        }
+        if more.resources.is_empty() {
+            return Ok(());
+        }
+        preview(
+            self.options,
+            &format!("\nOnce stored, {replacement} also does this:\n{}", render::sections(&more, detail)),
+        )
     }
 
     /// Stores the replacement, or else makes sure that the table is still the one that the plan rested on.

@@ -2,13 +2,15 @@
 
 use std::rc::Rc;
 
+use serde::Deserialize;
+
 use super::edits::{Edit, Edits};
 use super::plan::{BucketWrite, Planner};
 use super::read_lifecycle::Lifecycle;
 use super::warnings::goes_on_deleting;
 use super::{BucketRules, Given, LIFECYCLE_RULE, LifecycleRule, SeenBucket};
 use crate::document::Span;
-use crate::model::{Note, Return, Reversal, WOULD_BE_REDONE, stays};
+use crate::model::{Lineage, Note, Return, Reversal, WOULD_BE_REDONE, stays};
 use crate::reconcile::Plan;
 use crate::rules::{Evaluation, Ownership, Restoration, Terms};
 
@@ -30,6 +32,7 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket, reversal: &Re
     let mut edits = Vec::new();
     for (id, lineage) in reversal.lineages(LIFECYCLE_RULE) {
         let now = planner.ours.get(id).copied();
+        planner.plan.notes.extend(archived(id, &lineage));
         let form = given.get(id).and_then(|given| given.form).filter(|_| is_managed);
         let is_left_alone =
             !is_managed || matches!(given.get(id), Some(Given { form: None, .. })) || rules.dry_ids.contains_key(id);
@@ -55,6 +58,12 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket, reversal: &Re
     let edits = planner.within_the_limit(Edits::new(existing, edits));
     planner.add_lifecycle(edits, tags_fit);
     planner.plan
+}
+
+fn archived(id: &str, lineage: &Lineage) -> Option<Note> {
+    let mut written = lineage.0.iter().filter_map(|change| LifecycleRule::deserialize(&change.after).ok());
+    let class = written.find_map(|rule| rule.archive_class().map(str::to_owned))?;
+    Some(Note::Warning(format!("whatever the lifecycle rule {id} has moved to {class} stays there")))
 }
 
 fn same(one: &LifecycleRule, other: &LifecycleRule) -> bool {
