@@ -163,7 +163,7 @@ async fn a_moved_value_is_never_pruned_and_a_key_that_a_backup_needs_stays() {
 }
 
 async fn bucket_after(tags: Value, rules: Value) -> (Value, usize, String) {
-    let account = json!({"version": 1, "account_id": "111122223333", "region": "eu-north-1", "buckets": {"data": {"tags": tags}}});
+    let account = json!({"version": 1, "account_id": "111122223333", "region": "eu-north-1", "buckets": {"data": {"tags": tags, "contents": "fresh"}}});
     let (after, report) =
         swept(&serde_json::from_value(account).unwrap(), &json!({"version": 1, "buckets": rules})).await;
     (json!(after.buckets["data"].tags), after.buckets["data"].lifecycle.len(), json!(report).to_string())
