@@ -36,6 +36,26 @@ Parameters:
     MinValue: 1
     MaxValue: 3653
     Description: How long the journal keeps an entry.
+  OrganizationId:
+    Type: String
+    Default: ""
+    AllowedPattern: "(o-[a-z0-9]{10,32})?"
+    Description: Makes this stack the hub of that organization. It may then read Organizations and enter the members.
+  OtherRegions:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Serve this account's other regions too. An OrganizationId implies it.
+  MemberRole:
+    Type: String
+    Default: tagwright-member
+    AllowedPattern: '[\w+=.@-]{1,57}'
+    Description: The role that a hub assumes in each member.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    AllowedPattern: '(arn:[a-z-]+:iam::(\d{12}|aws):policy/\S+)?'
+    Description: The ARN of a permissions boundary for the stack's roles.
   DryRun:
     Type: String
     Default: "false"
@@ -95,8 +115,16 @@ Rules:
     Assertions:
       - Assert: !Equals [!Ref Journal, "true"]
         AssertDescription: A Reach beyond none needs Journal=true, so that what it changes can be undone.
+  OtherPlacesNeedTheJournal:
+    RuleCondition: !Or [!Not [!Equals [!Ref OrganizationId, ""]], !Equals [!Ref OtherRegions, "true"]]
+    Assertions:
+      - Assert: !Equals [!Ref Journal, "true"]
+        AssertDescription: Serving other accounts or regions needs Journal=true, so that what it changes can be undone.
 
 Conditions:
+  HasMembers: !Not [!Equals [!Ref OrganizationId, ""]]
+  IsHub: !Or [!Condition HasMembers, !Equals [!Ref OtherRegions, "true"]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasJournal: !Equals [!Ref Journal, "true"]
   ReachesEc2: !Not [!Equals [!Ref Reach, none]]
   ReachesAll: !Equals [!Ref Reach, all]
@@ -138,6 +166,7 @@ Resources:
           TAGWRIGHT_DLM_ROLE_ARN: !GetAtt DlmRole.Arn
           TAGWRIGHT_JOURNAL_TABLE: !If [HasJournal, !Ref JournalTable, ""]
           TAGWRIGHT_JOURNAL_DAYS: !Ref JournalDays
+          TAGWRIGHT_MEMBER_ROLE: !Ref MemberRole
           # `sam local invoke` passes on only the variables that are declared here.
           TAGWRIGHT_DEMO: "false"
           AWS_ENDPOINT_URL: !Ref AWS::NoValue
@@ -263,6 +292,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       # Managed, because a role's inline policies share 10,240 characters.
       ManagedPolicyArns:
         # BEGIN policies, written by generate/run
@@ -310,7 +340,9 @@ Resources:
               - Sid: Nodes
                 Effect: Allow
                 Action: [ssm:ListTagsForResource, ssm:AddTagsToResource, ssm:RemoveTagsFromResource]
-                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:managed-instance/mi-*
+                Resource: !Sub
+                  - arn:${AWS::Partition}:ssm:${Region}:${AWS::AccountId}:managed-instance/mi-*
+                  - {Region: !If [IsHub, "*", !Ref AWS::Region]}
               - Sid: Policies
                 Effect: Allow
                 Action:
@@ -319,11 +351,15 @@ Resources:
                   - dlm:UntagResource
                   - dlm:UpdateLifecyclePolicy
                   - dlm:DeleteLifecyclePolicy
-                Resource: !Sub arn:${AWS::Partition}:dlm:${AWS::Region}:${AWS::AccountId}:policy/*
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dlm:${Region}:${AWS::AccountId}:policy/*
+                  - {Region: !If [IsHub, "*", !Ref AWS::Region]}
               - Sid: SeeWhatIsBackedUp
                 Effect: Allow
                 Action: [backup:ListBackupSelections, backup:GetBackupSelection]
-                Resource: !Sub arn:${AWS::Partition}:backup:${AWS::Region}:${AWS::AccountId}:backup-plan:*
+                Resource: !Sub
+                  - arn:${AWS::Partition}:backup:${Region}:${AWS::AccountId}:backup-plan:*
+                  - {Region: !If [IsHub, "*", !Ref AWS::Region]}
               - Sid: PassTheDlmRole
                 Effect: Allow
                 Action: iam:PassRole
@@ -344,6 +380,27 @@ Resources:
               - !If
                 - HasJournal
                 - {Sid: Journal, Effect: Allow, Action: ["dynamodb:PutItem", "dynamodb:Query"], Resource: !GetAtt JournalTable.Arn}
+                - !Ref AWS::NoValue
+              - !If
+                - HasMembers
+                - Sid: ReadTheOrganization
+                  Effect: Allow
+                  Action:
+                    - organizations:ListAccounts
+                    - organizations:DescribeAccount
+                    - organizations:ListParents
+                    - organizations:DescribeOrganizationalUnit
+                    - organizations:ListTagsForResource
+                  Resource: "*"
+                - !Ref AWS::NoValue
+              - !If
+                - HasMembers
+                - Sid: EnterMembers
+                  Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${MemberRole}
+                  Condition:
+                    StringEquals: {"aws:ResourceOrgID": !Ref OrganizationId}
                 - !Ref AWS::NoValue
               # Case is ignored, as it is by the policies that grant access on a tag.
               - !If
@@ -376,6 +433,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: dlm.amazonaws.com}}
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       ManagedPolicyArns:
         - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSDataLifecycleManagerServiceRole
         - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSDataLifecycleManagerServiceRoleForAMIManagement
@@ -464,6 +522,7 @@ Resources:
                   - !GetAtt FunctionBucketDrifted.Arn
                   - !GetAtt FunctionNodeDrifted.Arn
                   - !GetAtt FunctionSchedule.Arn
+                  - !If [IsHub, !GetAtt MemberEvents.Arn, !Ref AWS::NoValue]
                   # BEGIN senders, written by generate/run
                   - !If [ReachesEc2, !GetAtt Ec2Called1.Arn, !Ref AWS::NoValue]
                   - !If [ReachesEc2, !GetAtt Ec2Notified.Arn, !Ref AWS::NoValue]
@@ -472,6 +531,95 @@ Resources:
                   - !If [ReachesAll, !GetAtt OthersCalled2.Arn, !Ref AWS::NoValue]
                   - !If [ReachesAll, !GetAtt OthersDrifted.Arn, !Ref AWS::NoValue]
                   # END senders
+
+  # Members get a bus and not a queue, because on a bus they can forge neither `account` nor one of AWS's sources.
+  MemberBus:
+    Type: AWS::Events::EventBus
+    Condition: IsHub
+    Properties:
+      Name: !Sub ${Owner}-members
+
+  MemberBusPolicy:
+    Type: AWS::Events::EventBusPolicy
+    Condition: HasMembers
+    Properties:
+      EventBusName: !Ref MemberBus
+      StatementId: Members
+      Statement:
+        Effect: Allow
+        Principal: "*"
+        Action: events:PutEvents
+        Resource: !GetAtt MemberBus.Arn
+        Condition:
+          StringEquals: {"aws:PrincipalOrgID": !Ref OrganizationId}
+
+  # The bus's only rule. It takes neither a schedule nor a change to a parameter.
+  MemberEvents:
+    Type: AWS::Events::Rule
+    Condition: IsHub
+    Properties:
+      EventBusName: !Ref MemberBus
+      State: ENABLED
+      EventPattern:
+        # BEGIN forwarded, written by generate/run
+        source:
+          - aws.airflow
+          - aws.amazonmq
+          - aws.apigateway
+          - aws.backup
+          - aws.cloudfront
+          - aws.dlm
+          - aws.dynamodb
+          - aws.ec2
+          - aws.ecr
+          - aws.ecs
+          - aws.eks
+          - aws.elasticache
+          - aws.elasticfilesystem
+          - aws.elasticloadbalancing
+          - aws.elasticmapreduce
+          - aws.es
+          - aws.events
+          - aws.firehose
+          - aws.fsx
+          - aws.glue
+          - aws.kafka
+          - aws.kinesis
+          - aws.kms
+          - aws.lambda
+          - aws.logs
+          - aws.monitoring
+          - aws.rds
+          - aws.redshift
+          - aws.route53
+          - aws.s3
+          - aws.sagemaker
+          - aws.secretsmanager
+          - aws.sns
+          - aws.sqs
+          - aws.ssm
+          - aws.states
+          - aws.tag
+        detail-type:
+          - AWS API Call via CloudTrail
+          - SSM Managed Instance Registration
+          - DLM Policy State Change
+          - EC2 Instance State-change Notification
+          - EBS Volume Notification
+          - EBS Snapshot Notification
+          - EBS Multi-Volume Snapshots Completion Status
+          - Tag Change on Resource
+        # END forwarded
+      Targets: [{Id: Function, Arn: !GetAtt Function.Arn, DeadLetterConfig: {Arn: !GetAtt BusDeadLetters.Arn}}]
+
+  MemberEventsPermission:
+    Type: AWS::Lambda::Permission
+    Condition: IsHub
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref Function
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt MemberEvents.Arn
 
   # Not encrypted: CloudWatch cannot publish to a topic under the AWS managed key.
   AlarmTopic:
@@ -539,6 +687,38 @@ Resources:
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  OldFollowUpAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: IsHub
+    Properties:
+      AlarmDescription: A follow-up has waited half an hour. Search the log for failures, and check for throttling.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt FollowUpQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1800
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  OldSweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: IsHub
+    Properties:
+      AlarmDescription: Part of a sweep has waited two hours. Search the log for failures, or raise SweepConcurrency.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt SweepQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 7200
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
@@ -699,20 +879,44 @@ Resources:
           - Effect: Allow
             Action: [ec2:CreateTags, ec2:DeleteTags]
             Resource:
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:elastic-ip/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:launch-template/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:natgateway/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:security-group/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:subnet/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:transit-gateway/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:volume/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:vpc-endpoint/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:vpc/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:vpn-connection/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}::image/*"
-              - !Sub "arn:${AWS::Partition}:ec2:${AWS::Region}::snapshot/*"
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:elastic-ip/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:instance/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:launch-template/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:natgateway/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:network-interface/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:security-group/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:subnet/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:transit-gateway/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:volume/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:vpc-endpoint/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:vpc/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ec2:${Region}:${AWS::AccountId}:vpn-connection/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub ["arn:${AWS::Partition}:ec2:${Region}::image/*", {Region: !If [IsHub, "*", !Ref AWS::Region]}]
+              - !Sub ["arn:${AWS::Partition}:ec2:${Region}::snapshot/*", {Region: !If [IsHub, "*", !Ref AWS::Region]}]
 
   Ec2Called1:
     Type: AWS::Events::Rule
@@ -862,94 +1066,175 @@ Resources:
             Resource: ["*"]
           - Effect: Allow
             Action: [airflow:ListTagsForResource, airflow:TagResource, airflow:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:airflow:${AWS::Region}:${AWS::AccountId}:environment/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:airflow:${Region}:${AWS::AccountId}:environment/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [apigateway:GET]
             Resource:
-              - !Sub "arn:${AWS::Partition}:apigateway:${AWS::Region}::/apis"
-              - !Sub "arn:${AWS::Partition}:apigateway:${AWS::Region}::/restapis"
-              - !Sub "arn:${AWS::Partition}:apigateway:${AWS::Region}::/tags/*"
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/apis"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/restapis"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/tags/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [apigateway:DELETE, apigateway:POST, apigateway:PUT]
-            Resource: [!Sub "arn:${AWS::Partition}:apigateway:${AWS::Region}::/tags/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/tags/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [backup:ListTags, backup:TagResource, backup:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:backup:${AWS::Region}:${AWS::AccountId}:backup-vault:*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:backup:${Region}:${AWS::AccountId}:backup-vault:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [cloudfront:ListTagsForResource, cloudfront:TagResource, cloudfront:UntagResource]
             Resource: [!Sub "arn:${AWS::Partition}:cloudfront::${AWS::AccountId}:distribution/*"]
           - Effect: Allow
             Action: [cloudwatch:ListTagsForResource, cloudwatch:TagResource, cloudwatch:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:cloudwatch:${Region}:${AWS::AccountId}:alarm:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [dynamodb:ListTagsOfResource, dynamodb:TagResource, dynamodb:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:dynamodb:${Region}:${AWS::AccountId}:table/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [ecr:ListTagsForResource, ecr:TagResource, ecr:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:ecr:${AWS::Region}:${AWS::AccountId}:repository/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:ecr:${Region}:${AWS::AccountId}:repository/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [ecs:DescribeClusters]
-            Resource: [!Sub "arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:cluster/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:ecs:${Region}:${AWS::AccountId}:cluster/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [ecs:ListTagsForResource, ecs:TagResource, ecs:UntagResource]
             Resource:
-              - !Sub "arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:cluster/*"
-              - !Sub "arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:service/*"
+              - !Sub
+                - "arn:${AWS::Partition}:ecs:${Region}:${AWS::AccountId}:cluster/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:ecs:${Region}:${AWS::AccountId}:service/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [ecs:DescribeServices]
-            Resource: [!Sub "arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:service/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:ecs:${Region}:${AWS::AccountId}:service/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [eks:ListTagsForResource, eks:TagResource, eks:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:eks:${AWS::Region}:${AWS::AccountId}:cluster/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:eks:${Region}:${AWS::AccountId}:cluster/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action:
               - elasticache:AddTagsToResource
               - elasticache:ListTagsForResource
               - elasticache:RemoveTagsFromResource
             Resource:
-              - !Sub "arn:${AWS::Partition}:elasticache:${AWS::Region}:${AWS::AccountId}:cluster:*"
-              - !Sub "arn:${AWS::Partition}:elasticache:${AWS::Region}:${AWS::AccountId}:replicationgroup:*"
+              - !Sub
+                - "arn:${AWS::Partition}:elasticache:${Region}:${AWS::AccountId}:cluster:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:elasticache:${Region}:${AWS::AccountId}:replicationgroup:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [elasticfilesystem:TagResource, elasticfilesystem:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:elasticfilesystem:${Region}:${AWS::AccountId}:file-system/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [elasticloadbalancing:AddTags, elasticloadbalancing:RemoveTags]
             Resource:
-              - !Sub "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:loadbalancer/*"
-              - !Sub "arn:${AWS::Partition}:elasticloadbalancing:${AWS::Region}:${AWS::AccountId}:targetgroup/*"
+              - !Sub
+                - "arn:${AWS::Partition}:elasticloadbalancing:${Region}:${AWS::AccountId}:loadbalancer/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:elasticloadbalancing:${Region}:${AWS::AccountId}:targetgroup/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [elasticmapreduce:AddTags, elasticmapreduce:DescribeCluster, elasticmapreduce:RemoveTags]
-            Resource: [!Sub "arn:${AWS::Partition}:elasticmapreduce:${AWS::Region}:${AWS::AccountId}:cluster/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:elasticmapreduce:${Region}:${AWS::AccountId}:cluster/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [es:AddTags, es:ListTags, es:RemoveTags]
-            Resource: [!Sub "arn:${AWS::Partition}:es:${AWS::Region}:${AWS::AccountId}:domain/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:es:${Region}:${AWS::AccountId}:domain/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [events:DescribeRule, events:ListTagsForResource, events:TagResource, events:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:events:${Region}:${AWS::AccountId}:rule/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [firehose:ListTagsForDeliveryStream, firehose:TagDeliveryStream, firehose:UntagDeliveryStream]
-            Resource: [!Sub "arn:${AWS::Partition}:firehose:${AWS::Region}:${AWS::AccountId}:deliverystream/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:firehose:${Region}:${AWS::AccountId}:deliverystream/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [fsx:ListTagsForResource, fsx:TagResource, fsx:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:fsx:${AWS::Region}:${AWS::AccountId}:file-system/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:fsx:${Region}:${AWS::AccountId}:file-system/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [glue:GetTags, glue:TagResource, glue:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:job/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:glue:${Region}:${AWS::AccountId}:job/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [kafka:ListTagsForResource, kafka:TagResource, kafka:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:kafka:${AWS::Region}:${AWS::AccountId}:cluster/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:kafka:${Region}:${AWS::AccountId}:cluster/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [kinesis:AddTagsToStream, kinesis:ListTagsForStream, kinesis:RemoveTagsFromStream]
-            Resource: [!Sub "arn:${AWS::Partition}:kinesis:${AWS::Region}:${AWS::AccountId}:stream/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:kinesis:${Region}:${AWS::AccountId}:stream/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [kms:DescribeKey, kms:ListResourceTags, kms:TagResource, kms:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:kms:${AWS::Region}:${AWS::AccountId}:key/*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:kms:${Region}:${AWS::AccountId}:key/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [lambda:ListTags, lambda:TagResource, lambda:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:lambda:${Region}:${AWS::AccountId}:function:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [logs:ListTagsForResource, logs:TagResource, logs:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:logs:${Region}:${AWS::AccountId}:log-group:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
 
   OthersRights2:
     Type: AWS::IAM::ManagedPolicy
@@ -960,37 +1245,67 @@ Resources:
         Statement:
           - Effect: Allow
             Action: [mq:CreateTags, mq:DeleteTags, mq:ListTags]
-            Resource: [!Sub "arn:${AWS::Partition}:mq:${AWS::Region}:${AWS::AccountId}:broker:*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:mq:${Region}:${AWS::AccountId}:broker:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [rds:AddTagsToResource, rds:RemoveTagsFromResource]
             Resource:
-              - !Sub "arn:${AWS::Partition}:rds:${AWS::Region}:${AWS::AccountId}:cluster-snapshot:*"
-              - !Sub "arn:${AWS::Partition}:rds:${AWS::Region}:${AWS::AccountId}:cluster:*"
-              - !Sub "arn:${AWS::Partition}:rds:${AWS::Region}:${AWS::AccountId}:db:*"
-              - !Sub "arn:${AWS::Partition}:rds:${AWS::Region}:${AWS::AccountId}:snapshot:*"
+              - !Sub
+                - "arn:${AWS::Partition}:rds:${Region}:${AWS::AccountId}:cluster-snapshot:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:rds:${Region}:${AWS::AccountId}:cluster:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:rds:${Region}:${AWS::AccountId}:db:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:rds:${Region}:${AWS::AccountId}:snapshot:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [redshift:CreateTags, redshift:DeleteTags]
-            Resource: [!Sub "arn:${AWS::Partition}:redshift:${AWS::Region}:${AWS::AccountId}:cluster:*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:redshift:${Region}:${AWS::AccountId}:cluster:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [route53:ChangeTagsForResource, route53:ListTagsForResource]
             Resource: [!Sub "arn:${AWS::Partition}:route53:::hostedzone/*"]
           - Effect: Allow
             Action: [sagemaker:AddTags, sagemaker:DeleteTags, sagemaker:ListTags]
             Resource:
-              - !Sub "arn:${AWS::Partition}:sagemaker:${AWS::Region}:${AWS::AccountId}:endpoint/*"
-              - !Sub "arn:${AWS::Partition}:sagemaker:${AWS::Region}:${AWS::AccountId}:notebook-instance/*"
+              - !Sub
+                - "arn:${AWS::Partition}:sagemaker:${Region}:${AWS::AccountId}:endpoint/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:sagemaker:${Region}:${AWS::AccountId}:notebook-instance/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [secretsmanager:DescribeSecret, secretsmanager:TagResource, secretsmanager:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:secretsmanager:${Region}:${AWS::AccountId}:secret:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [sns:ListTagsForResource, sns:TagResource, sns:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:sns:${Region}:${AWS::AccountId}:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [sqs:ListQueueTags, sqs:TagQueue, sqs:UntagQueue]
-            Resource: [!Sub "arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:sqs:${Region}:${AWS::AccountId}:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [states:ListTagsForResource, states:TagResource, states:UntagResource]
-            Resource: [!Sub "arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:*"]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:states:${Region}:${AWS::AccountId}:stateMachine:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
 
   OthersCalled1:
     Type: AWS::Events::Rule

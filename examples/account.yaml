@@ -51,3 +51,18 @@ managed_instances:
       activation_id: 11111111-2222-4333-8444-555555555555
       computer_name: scanner-2.example.org
       platform_type: Linux
+
+# Only a table with `accounts` looks at the rest: see organization/rules.yaml.
+organization:
+  "111122223333": {name: platform, ou: /Infrastructure, tags: {CostCentre: "1000"}}
+  "444455556666": {name: shop-prod, ou: /Workloads/Prod, tags: {CostCentre: "1060"}}
+  "777788889999": {name: play, ou: /Workloads/Dev, tags: {Sandbox: "true"}}
+
+places:
+  444455556666/eu-north-1:
+    dlm_role_arn: arn:aws:iam::444455556666:role/tagwright-dlm
+    buckets:
+      shop-orders: {}
+    resources:
+      ec2:volume:
+        vol-0b2c3d4e5f6071829: {volume_type: gp3}

@@ -1,1 +1,1 @@
-"""Makes the parts of the template and the docs that follow from the catalogue. Start it with generate/run."""
+"""Makes the parts of the templates and the docs that follow from the catalogue. Start it with generate/run."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from support.emulated import MET_MOTO
 from support.programs import NOWHERE, ROOT, cli
 
-from . import catalogue, pages, stack
+from . import catalogue, member, pages, stack
 
 
 def with_region(text: str, name: str, body: str) -> str:
@@ -25,12 +25,15 @@ def with_region(text: str, name: str, body: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="generate/run", description=__doc__)
     parser.add_argument("--check", action="store_true", help="change nothing, and exit 1 if anything would change")
-    parser.add_argument("--root", type=Path, default=ROOT, help="the folder that holds template.yaml and docs")
+    parser.add_argument("--root", type=Path, default=ROOT, help="the folder that holds the templates and docs")
     arguments = parser.parse_args()
 
     types = catalogue.parse(cli("types", "--json", env=NOWHERE).stdout)
+    member_template = (arguments.root / "organization/member.yaml").read_text(encoding="utf-8")
     files = {
         "template.yaml": stack.regions(types),
+        "organization/member.yaml": member.regions(types),
+        "organization/stackset.yaml": member.stack_set(member_template),
         "docs/types.md": {"types": pages.type_list(types, MET_MOTO)},
         "docs/pull-requests.md": {"reads": pages.plan_rights(types)},
     }

@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 
 WIDTH = 116
 # Sizes must hold everywhere, so these are at least as long as any real value.
-LONGEST = {"AWS::Partition": "aws-us-gov", "AWS::Region": "x" * 20, "AWS::AccountId": "0" * 12}
+LONGEST = {"AWS::Partition": "aws-us-gov", "Region": "x" * 20, "AWS::AccountId": "0" * 12}
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ def arn_of(resource: str) -> Intrinsic:
     return Intrinsic("GetAtt", f"{resource}.Arn")
 
 
+def sub(text: str) -> Intrinsic:
+    return Intrinsic("Sub", text)
+
+
 def choose(condition: str, then: Any, otherwise: Any = None) -> Intrinsic:
     return Intrinsic("If", [condition, then, ref("AWS::NoValue") if otherwise is None else otherwise])
 
@@ -40,7 +44,8 @@ def size(document: Any) -> int:
     def deployed(value: Intrinsic) -> str:
         if value.name == "Ref":
             return LONGEST[value.argument]
-        return re.sub(r"\$\{(.*?)\}", lambda found: LONGEST[found[1]], value.argument)
+        text = value.argument if isinstance(value.argument, str) else value.argument[0]
+        return re.sub(r"\$\{(.*?)\}", lambda found: LONGEST[found[1]], text)
 
     return len(json.dumps(document, separators=(",", ":"), default=deployed))
 
@@ -71,6 +76,8 @@ def inline(value: Any) -> str:
 
 def block(value: Any, width: int = WIDTH) -> str:
     """A mapping or list over several lines. Within it, what is short and shallow stays on one."""
+    if isinstance(value, Intrinsic):
+        return f"!{value.name}\n" + block(value.argument, width)
     if isinstance(value, list):
         items = (inline(each) + "\n" if _fits(each, width - 2) else block(each, width - 2) for each in value)
         return "".join("- " + textwrap.indent(item, "  ")[2:] for item in items)

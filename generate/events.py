@@ -12,6 +12,27 @@ LIMIT = 1850
 ACCOUNT = {"account": [ref("AWS::AccountId")]}
 
 
+def by_rule(reach: str, types: list[Type]) -> dict[str, Pattern]:
+    """For the types that a reach adds, by how each rule's name ends. `doctor` knows the last by that."""
+    called = {f"Called{number}": pattern for number, pattern in enumerate(calls(types), 1)}
+    return called | ({"Notified": ec2_notifications()} if reach == "ec2" else {}) | {"Drifted": tag_changes(types)}
+
+
+def forwarded(types: list[Type]) -> Pattern:
+    """All that a hub takes from its members. The sources are spelt out, because partners' too begin with `aws.`."""
+    services = {call.event_source.split(".")[0] for each in types for call in each.creations + each.attachments}
+    return {
+        "source": sorted(f"aws.{service}" for service in services | {"s3", "ssm", "dlm", "tag"}),
+        "detail-type": [
+            "AWS API Call via CloudTrail",
+            "SSM Managed Instance Registration",
+            "DLM Policy State Change",
+            *ec2_notifications()["detail-type"],
+            *tag_changes(types)["detail-type"],
+        ],
+    }
+
+
 def calls(types: list[Type]) -> list[Pattern]:
     """The successful calls that create one of the types, or give it a parent."""
     names: dict[str, list[Any]] = {}

@@ -3,26 +3,21 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .catalogue import Grant, Type
-from .cloudformation import Intrinsic, packed
+from .catalogue import Grant
+from .cloudformation import Intrinsic, packed, sub
 
 Document = dict[str, Any]
 
 LIMIT = 6144  # for a managed policy, spaces left out
-PLACEHOLDERS = {
-    "${Partition}": "${AWS::Partition}",
-    "${Region}": "${AWS::Region}",
-    "${Account}": "${AWS::AccountId}",
-    "${Id}": "*",
-}
+PLACEHOLDERS = {"${Partition}": "${AWS::Partition}", "${Account}": "${AWS::AccountId}", "${Id}": "*"}
 
 
-def policies(types: list[Type]) -> list[Document]:
-    grants = [grant for each in types for grant in each.reads + each.writes]
-    return packed(_statements(grants), lambda statements: {"Version": "2012-10-17", "Statement": statements}, LIMIT)
+def policies(grants: Iterable[Grant], region: str | Intrinsic) -> list[Document]:
+    statements = _statements(grants, region)
+    return packed(statements, lambda some: {"Version": "2012-10-17", "Statement": some}, LIMIT)
 
 
-def _statements(grants: Iterable[Grant]) -> list[Document]:
+def _statements(grants: Iterable[Grant], region: str | Intrinsic) -> list[Document]:
     """Actions share a statement only if their resources are the same, so that merging allows nothing more."""
     resources: dict[str, set[str]] = {}
     for grant in grants:
@@ -32,12 +27,16 @@ def _statements(grants: Iterable[Grant]) -> list[Document]:
     for action, on in sorted(resources.items()):
         actions.setdefault(("*",) if "*" in on else tuple(sorted(on)), []).append(action)
     return [
-        {"Effect": "Allow", "Action": names, "Resource": [_resource(each) for each in on]}
+        {"Effect": "Allow", "Action": names, "Resource": [_resource(each, region) for each in on]}
         for on, names in sorted(actions.items())
     ]
 
 
-def _resource(arn: str) -> str | Intrinsic:
+def _resource(arn: str, region: str | Intrinsic) -> str | Intrinsic:
     for ours, theirs in PLACEHOLDERS.items():
         arn = arn.replace(ours, theirs)
-    return Intrinsic("Sub", arn) if "${" in arn else arn
+    if isinstance(region, str):
+        arn = arn.replace("${Region}", region)
+    if "${Region}" in arn:
+        return Intrinsic("Sub", [arn, {"Region": region}])
+    return sub(arn) if "${" in arn else arn

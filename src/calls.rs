@@ -73,13 +73,15 @@ impl<T> Page<T> {
 #[derive(Clone, Copy)]
 pub struct Deadline {
     began: Instant,
+    /// No call is tried again after this.
+    patience_ends: Instant,
     ends: Instant,
 }
 
 impl Deadline {
     pub fn after(time: Duration) -> Self {
         let began = Instant::now();
-        Self { began, ends: began + time }
+        Self { began, patience_ends: began + time, ends: began + time }
     }
 
     pub fn began(self) -> Instant {
@@ -95,6 +97,11 @@ impl Deadline {
     pub fn half(self) -> Self {
         let now = Instant::now();
         Self { ends: now + self.ends.saturating_duration_since(now) / 2, ..self }
+    }
+
+    /// After this time it waits to try no call again, though it cuts none short.
+    pub fn patient_for(self, time: Duration) -> Self {
+        Self { patience_ends: Instant::now() + time, ..self }
     }
 
     pub fn backoff(self) -> Backoff {
@@ -167,7 +174,7 @@ impl Backoff {
         let ceiling = Duration::from_millis(150 << self.waits.min(4));
         let pause = ceiling.mul_f64(0.5 + fastrand::f64() / 2.0);
         self.waits += 1;
-        if self.waits > most || Instant::now() + pause >= self.deadline.ends {
+        if self.waits > most || Instant::now() + pause >= self.deadline.ends.min(self.deadline.patience_ends) {
             return false;
         }
         sleep(pause).await;

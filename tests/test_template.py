@@ -52,8 +52,11 @@ def test_the_template_and_the_docs_follow_the_catalogue():
 
 
 def test_the_generator_finds_and_mends_an_edit(tmp_path):
-    shutil.copytree(ROOT / "docs", tmp_path / "docs"), shutil.copy(TEMPLATE, tmp_path)
+    for folder in ("docs", "organization"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    shutil.copy(TEMPLATE, tmp_path)
     edits = {"template.yaml": "RunInstances", "docs/types.md": "CreateVolume", "docs/pull-requests.md": "ListQueueTags"}
+    edits |= {"organization/member.yaml": "RunInstances", "organization/stackset.yaml": "DriftRepair"}
     for name, word in edits.items():
         (tmp_path / name).write_text((ROOT / name).read_text().replace(word, "Edited"))
     done = generate("--check", "--root", tmp_path)
@@ -69,7 +72,7 @@ def test_the_role_grants_exactly_the_calls_that_the_function_makes():
     files = [path for path in adapters.rglob("*.rs") if path.parent != adapters / "operator"]
     calls = set(re.findall(r'"([a-z0-9-]+:[A-Z]\w+)"', "".join(path.read_text() for path in files)))
     needed = {ACTIONS.get(call, call).replace("s3control:", "s3:") for call in calls - {"sts:GetCallerIdentity"}}
-    assert {action for action, _ in Stack(Journal="true").allowed()} == needed | IMPLIED
+    assert {action for action, _ in Stack(Journal="true", OrganizationId="o-1").allowed()} == needed | IMPLIED
 
 
 def test_the_role_cannot_delete_the_journal_and_a_wider_reach_requires_one():
@@ -157,7 +160,7 @@ def test_the_widest_stack_is_within_the_limits_of_iam_and_eventbridge():
     def size(document):
         return len(json.dumps(document, separators=(",", ":")))
 
-    stack = Stack(Reach="all")
+    stack = Stack(Reach="all", OtherRegions="true")
     policies = [each["PolicyDocument"] for each in stack.of_type("AWS::IAM::ManagedPolicy").values()]
     assert 0 < len(policies) <= 10 and max(map(size, policies)) <= 6144
     # With spaces, in case CloudFormation writes them.

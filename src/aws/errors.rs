@@ -48,6 +48,10 @@ fn one_line(error: &(dyn Error + 'static)) -> String {
 
 /// A call that got no reply, or none that can be used.
 fn unanswered(call: &'static str, error: &(dyn Error + 'static)) -> CallError {
+    // Renewing a member's keys may only have been throttled, which is no denial.
+    if let Some(own) = sources(error).find_map(|source| source.downcast_ref::<CallError>()) {
+        return own.clone();
+    }
     for source in sources(error) {
         let (fault, cause) = match (source.downcast_ref(), source.downcast_ref()) {
             (Some(Unsound::Damaged), _) => (Fault::Transient, source.to_string()),

@@ -10,9 +10,11 @@ mod journal;
 mod lifecycle_shapes;
 mod lifecycle_xml;
 mod lookups;
+mod members;
 mod nodes;
 #[cfg(feature = "cli")]
 pub mod operator;
+mod organization;
 mod parameters;
 mod policies;
 mod queue;
@@ -25,6 +27,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use aws_config::identity::IdentityCache;
 use aws_config::retry::RetryConfig;
 use aws_config::{BehaviorVersion, ConfigLoader, SdkConfig};
@@ -36,7 +39,7 @@ use crate::calls::{CallResult, Deadline};
 use crate::engine::Queue;
 use crate::engine::settings::variable;
 use crate::model::{Arn, Place};
-use crate::table::kinds::Account;
+use crate::table::{Account, MemberRole};
 
 /// Each client is built when it is first used, so a run pays only for the services that it calls.
 pub struct Aws {
@@ -53,7 +56,11 @@ pub struct Aws {
     s3_control: RefCell<HashMap<String, aws_sdk_s3control::Client>>,
     ssm: OnceCell<aws_sdk_ssm::Client>,
     dlm: OnceCell<aws_sdk_dlm::Client>,
+    sts: OnceCell<aws_sdk_sts::Client>,
     senders: client::Senders,
+    keyring: members::Keyring,
+    /// None in the stack's own place.
+    visit: Option<members::Visit>,
 }
 
 /// The settings that the function and the CLI share.
@@ -90,22 +97,28 @@ impl Aws {
     fn new(config: SdkConfig, caller: &str) -> Result<Self, String> {
         let region = config.region().ok_or("no region is set; set AWS_REGION")?.to_string();
         let arn = Arn::parse(caller).ok_or_else(|| format!("the account cannot be told from {caller}"))?;
-        let place = Rc::new(Place { account_id: arn.account_id.into(), region });
-        let (silence, s3, s3_control, ssm, dlm, senders) = Default::default();
-        let partition = arn.partition.into();
-        Ok(Self {
+        Ok(Self::in_place(config, Place::new(arn.account_id, &region), arn.partition, caller))
+    }
+
+    fn in_place(config: SdkConfig, place: Rc<Place>, partition: &str, caller: &str) -> Self {
+        let (silence, stack, s3, s3_control, ssm, dlm, sts, senders, keyring, visit) = Default::default();
+        let (partition, caller) = (partition.into(), caller.into());
+        Self {
             config,
             place,
             partition,
-            caller: caller.into(),
+            caller,
             silence,
-            stack: None,
+            stack,
             s3,
             s3_control,
             ssm,
             dlm,
+            sts,
             senders,
-        })
+            keyring,
+            visit,
+        }
     }
 
     fn ssm(&self) -> &aws_sdk_ssm::Client {
@@ -124,9 +137,19 @@ async fn caller(config: &SdkConfig, deadline: Deadline) -> CallResult<String> {
     Ok(identity.arn.unwrap_or_default())
 }
 
+#[async_trait(?Send)]
 impl Account for Aws {
     fn place(&self) -> &Rc<Place> {
         &self.place
+    }
+
+    async fn enter(
+        self: Rc<Self>,
+        place: &Rc<Place>,
+        role: &MemberRole<'_>,
+        deadline: Deadline,
+    ) -> CallResult<Rc<dyn Account>> {
+        Ok(self.visit(place, role, deadline).await?)
     }
 }
 

@@ -75,13 +75,20 @@ impl policies::Reads for Aws {
     }
 
     /// Without a stack to ask, a policy that exists keeps its role, and a new one fails and says why.
-    async fn default_role(&self) -> Option<String> {
+    async fn default_role(&self) -> CallResult<Option<String>> {
+        match &self.visit {
+            Some(visit) if visit.hub.place.account_id == self.place.account_id => {
+                return visit.hub.default_role().await;
+            }
+            Some(visit) => return self.members_dlm_role(visit).await.map(Some),
+            None => {}
+        }
         let named = variable("TAGWRIGHT_DLM_ROLE_ARN");
         #[cfg(feature = "cli")]
         if let (None, Some(stack)) = (&named, &self.stack) {
-            return self.stack(stack).await.ok()?.output("DlmRoleArn").ok().map(Into::into);
+            return Ok(self.stack(stack).await.ok().and_then(|stack| stack.output("DlmRoleArn").ok().map(Into::into)));
         }
-        named
+        Ok(named)
     }
 }
 

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use chrono::{DateTime, Utc};
 use clap::{Args, Parser, Subcommand};
 
-use crate::model::{Owner, is_region};
+use crate::engine::role_name;
+use crate::model::{Owner, Within, is_region};
 
 const EXIT_CODES: &str = "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, 3 `--check` found a change, a hold or a finding, \
     130 interrupted.";
@@ -46,6 +47,12 @@ pub struct Flags {
     /// The deployed stack
     #[arg(long, global = true, value_name = "NAME", default_value = "tagwright")]
     pub stack: String,
+    /// Only this account, or this region of it; may be repeated. Also where a bare name is looked for
+    #[arg(long = "in", global = true, value_name = "ACCOUNT[/REGION]")]
+    pub within: Vec<Within>,
+    /// The role to assume in other accounts [default: tagwright-member]
+    #[arg(long, global = true, value_name = "NAME", value_parser = role_name)]
+    pub member_role: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -60,7 +67,7 @@ fn region(text: &str) -> Result<String, &'static str> {
 
 #[derive(Args, Default)]
 pub struct Targets {
-    /// ARNs, EC2 ids, bucket names, node ids or activation ids [default: the whole region]
+    /// ARNs, EC2 ids, bucket names, node ids or activation ids [default: all that the table covers]
     #[arg(value_name = "RESOURCE")]
     pub resources: Vec<String>,
     /// The snapshot policies

@@ -5,6 +5,7 @@ pub mod auditing;
 pub mod authoring;
 pub mod journal;
 pub mod operating;
+pub mod places;
 pub mod planning;
 pub mod session;
 pub mod terminal;
@@ -41,6 +42,12 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         matches!(command, Command::Push { .. } | Command::Pull { .. } | Command::History | Command::Rollback { .. });
     if stored && options.flags.rules.is_some() {
         return Err(Failure::Usage("this command works on the stored table, so it takes no --rules".into()));
+    }
+    let goes_everywhere = matches!(command, Command::Invoke { .. } | Command::Redrive { .. } | Command::Test { .. });
+    if goes_everywhere && !options.flags.within.is_empty() {
+        return Err(Failure::Usage(
+            "--in cannot narrow this command; a payload takes `account_id` and `region`".into(),
+        ));
     }
     match command {
         Command::Init { file } => authoring::init(file.as_deref()),

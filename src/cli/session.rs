@@ -1,23 +1,22 @@
 //! From flags and variables to an account and a table.
 
-use std::io::IsTerminal;
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
 use chrono::{DateTime, SubsecRound, Utc};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Failure;
 use super::args::Flags;
-use super::terminal::{TextFile, files, say};
+use super::terminal::{TextFile, files, progress_bar, say};
 use crate::aws::Aws;
 use crate::aws::operator::connect;
 use crate::aws::operator::stack::Stack;
 use crate::calls::{Deadline, Fault};
 use crate::document::{Limits, printable};
 use crate::engine::{Engine, Invocation, Progress, Request, Settings};
-use crate::model::{Place, Report};
+use crate::model::{Report, Within};
 use crate::offline::{AccountFile, DEMO_ACCOUNT, DEMO_TABLE, Offline};
 use crate::reconcile::Journal;
 use crate::table::store::versions::ParameterEdits;
@@ -33,17 +32,22 @@ pub struct Session {
     pub offline: Option<Rc<Offline>>,
     pub aws: Option<Rc<Aws>>,
     pub parameters: Rc<dyn ParameterEdits>,
+    pub within: Vec<Within>,
 }
 
 /// A command must not wait on CloudFormation, which a private network may not even reach.
 const STACK_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Options {
-    pub fn resolve(flags: Flags) -> Result<Self, Failure> {
+    pub fn resolve(mut flags: Flags) -> Result<Self, Failure> {
         let mut settings = Settings::from_environment().map_err(Failure::Message)?;
         settings.demo |= flags.demo;
         settings.owner = flags.owner.clone().unwrap_or(settings.owner);
         settings.rules_parameter = flags.parameter.clone().unwrap_or(settings.rules_parameter);
+        settings.member_role = flags.member_role.clone().unwrap_or(settings.member_role);
+        // A whole account sorts before its regions.
+        flags.within.sort();
+        flags.within.dedup_by(|next, one| next == one || next.account_id == one.account_id && one.region.is_none());
         Ok(Self { flags, settings })
     }
 
@@ -74,10 +78,11 @@ impl Options {
                 offline: None,
                 aws: Some(aws.clone()),
                 parameters: aws,
+                within: self.flags.within.clone(),
             });
         };
         let offline = Offline::new(AccountFile { region: self.flags.region.clone().unwrap_or(file.region), ..file });
-        Ok(Session::offline(offline, self.settings.clone(), table))
+        Ok(Session { within: self.flags.within.clone(), ..Session::offline(offline, self.settings.clone(), table) })
     }
 
     /// The account that `--offline` or `--demo` names, or else the one at `fallback`.
@@ -102,7 +107,7 @@ impl Options {
 impl Session {
     pub fn offline(account: Rc<Offline>, settings: Settings, table: Option<Rc<Table>>) -> Self {
         let engine = Engine::new(account.clone(), settings, table);
-        Self { engine, offline: Some(account.clone()), aws: None, parameters: account }
+        Self { engine, offline: Some(account.clone()), aws: None, parameters: account, within: Vec::new() }
     }
 
     /// The failure says why the stack cannot be seen.
@@ -159,8 +164,13 @@ impl Session {
     }
 
     pub fn place_in_words(&self) -> String {
-        let Place { account_id, region } = &**self.engine.account.place();
-        format!("Account {account_id}, {region}{}", if self.offline.is_some() { ", offline" } else { "" })
+        let (home, offline) = (self.engine.account.place(), if self.offline.is_some() { ", offline" } else { "" });
+        let has_accounts = self.engine.table.as_ref().is_some_and(|loaded| loaded.table.accounts.is_some());
+        match Vec::from_iter(self.within.iter().map(Within::to_string)).join(", ") {
+            only if !only.is_empty() => format!("Only in {only}{offline}"),
+            _ if has_accounts => format!("The table's accounts, from {}, {}{offline}", home.account_id, home.region),
+            _ => format!("{}{offline}", home.in_words()),
+        }
     }
 
     /// Loads the table and keeps it, so that what is applied is what was shown.
@@ -173,10 +183,14 @@ impl Session {
 
     /// Serves a request, with a progress bar if stderr is a terminal.
     pub async fn serve(&self, request: Request, invocation: Invocation<'_>) -> Result<Report, Failure> {
-        let bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };
-        bar.set_style(ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {eta}")?);
-        bar.set_message(if request.dry_run { "Planning" } else { "Applying" });
+        let (bar, places_left) = (progress_bar(if request.dry_run { "Planning" } else { "Applying" }), Cell::new(0));
+        let count_down = |left: usize| {
+            places_left.set(left);
+            bar.set_prefix(if left > 1 { format!(", {left} places left") } else { String::new() });
+        };
         let watch = |progress: Progress| match progress {
+            Progress::Places(count) => count_down(count),
+            Progress::PlaceDone => count_down(places_left.get().saturating_sub(1)),
             Progress::Found(count) => bar.inc_length(count as u64),
             Progress::Advanced => bar.inc(1),
             reported => (invocation.watch)(reported),

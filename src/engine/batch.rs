@@ -7,7 +7,7 @@ use aws_lambda_events::sqs::SqsEvent;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Engine, Invocation, Job, Ledger, Message, PayloadError, Request, Work};
+use super::{Engine, Invocation, Job, Ledger, Message, PayloadError, Request};
 use crate::model::{Note, Outcome, Report};
 
 #[derive(Clone, Debug)]
@@ -79,17 +79,18 @@ impl Engine {
         invocation: &Invocation<'_>,
         ledger: &RefCell<Ledger>,
     ) {
-        let fail = |index: usize, work: Option<&Work>, cause: String| {
-            let subject = work.map_or(("event", items[index].id.as_str()), Work::subject);
+        let fail = |index: usize, job: Option<&Job>, cause: String| {
+            let subject = job.map_or(("event", items[index].id.as_str()), Job::subject);
+            let place = job.map_or(self.account.place(), |job| &job.place);
             let mut ledger = ledger.borrow_mut();
-            ledger.add(invocation, None, false, Outcome::noted(self.account.place(), subject, Note::Impossible(cause)));
+            ledger.add(invocation, None, false, Outcome::noted(place, subject, Note::Impossible(cause)));
             ledger.failed.insert(index);
         };
         let (mut requests, mut jobs, mut need_the_table) = (Vec::new(), Vec::new(), Vec::new());
         for &index in round {
             match self.open(&items[index].body, index) {
                 Ok(Body::Job(job)) => {
-                    need_the_table.push((index, Some(job.work.clone())));
+                    need_the_table.push((index, Some(job.clone())));
                     jobs.push(job);
                 }
                 Ok(Body::Payload(request)) => {
@@ -101,7 +102,7 @@ impl Engine {
         }
         if let Err(error) = self.round(requests, jobs, invocation, ledger).await {
             ledger.borrow_mut().report.signals.invalid_table |= error.is_the_tables_fault();
-            need_the_table.into_iter().for_each(|(index, work)| fail(index, work.as_ref(), error.to_string()));
+            need_the_table.into_iter().for_each(|(index, job)| fail(index, job.as_ref(), error.to_string()));
         }
     }
 }

@@ -21,6 +21,8 @@ pub struct Invocation<'a> {
 }
 
 pub enum Progress<'a> {
+    Places(usize),
+    PlaceDone,
     Found(usize),
     Advanced,
     Reported { outcome: &'a Outcome, work: Option<&'a Work>, dry_run: bool },
@@ -70,8 +72,8 @@ impl Ledger {
     }
 
     pub fn close(mut self, invocation: &Invocation) -> Report {
-        // Kinds finish side by side, in no fixed order.
-        self.report.resources.sort_by_key(|outcome| outcome.kind);
+        // Places and kinds finish side by side, in no fixed order.
+        self.report.resources.sort_by(|one, other| (&one.place, one.kind).cmp(&(&other.place, other.kind)));
         if let Some(room) = invocation.room.filter(|room| self.bytes > *room) {
             self.report.shorten(room);
         }

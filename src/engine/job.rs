@@ -13,6 +13,8 @@ use crate::table::{KindId, Table};
 
 /// After this many follow-ups, a resource is left to the sweeps.
 pub const MAX_FOLLOW_UPS: u32 = 5;
+/// The `type` in a report of what concerns a whole account.
+pub const ACCOUNT: &str = "account";
 const MAX_RESTARTS: usize = 3;
 /// AWS gives no bound. What has been seen is seconds to minutes.
 const INDEX_LAG: TimeDelta = TimeDelta::minutes(15);
@@ -24,6 +26,8 @@ pub struct Job {
     pub turn: Turn,
     /// It must not be done with an older table.
     pub rules_version: Option<i64>,
+    /// A follow-up that has been passed to the sweep queue, to let other accounts' go first.
+    pub gave_way: bool,
     pub work: Work,
 }
 
@@ -78,6 +82,46 @@ pub enum Work {
     Listing(KindId, Listing),
     /// Sweeps if the table is newer than the job's: the read after a change event can be stale.
     CheckTable,
+    /// Starts a sweep of each selected account in one page of them.
+    Accounts(Extent, Roster),
+    /// Starts a sweep of each region of the job's account.
+    Account(Extent),
+}
+
+/// How much of each account a sweep takes in.
+#[derive(Clone, Debug, Default)]
+pub struct Extent {
+    /// Default: every kind that the table manages.
+    pub kinds: Option<Vec<KindId>>,
+    /// Default: every region that the table lists.
+    pub region: Option<String>,
+    pub is_new_table: bool,
+}
+
+/// How far the listing of accounts has come.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Roster {
+    pub cursor: Option<String>,
+    pub trail: Trail,
+    pub has_selected: bool,
+}
+
+impl Extent {
+    pub fn whole(is_new_table: bool) -> Self {
+        Self { is_new_table, ..Self::default() }
+    }
+
+    /// What starts the sweep, however many places the table has.
+    pub fn start(self, table: &Table) -> Vec<Work> {
+        if table.accounts.is_some() { vec![Work::Accounts(self, Roster::default())] } else { self.steps(table) }
+    }
+
+    /// What starts it in one place.
+    pub fn steps(&self, table: &Table) -> Vec<Work> {
+        let Some(kinds) = &self.kinds else { return sweep(table, self.is_new_table) };
+        let is_wanted = |work: &Work| work.kind().is_some_and(|kind| kinds.contains(&kind));
+        first_steps(table, self.is_new_table).into_iter().filter(is_wanted).collect()
+    }
 }
 
 /// One page of a kind's resources, or of a group of them.
@@ -163,6 +207,8 @@ impl Work {
                 (Spec { section, word, .. }, _) => ("sweep", section.map_or(word, |section| section.name)),
             },
             Self::CheckTable => ("sweep", "table"),
+            Self::Accounts(..) => ("sweep", "accounts"),
+            Self::Account(_) => ("sweep", "account"),
         }
     }
 
@@ -171,7 +217,7 @@ impl Work {
         match self {
             Self::Resource(kind, target) => table.exemption(*kind, place, &target.id),
             Self::Listing(kind, _) => table.covering(*kind).err(),
-            Self::CheckTable => None,
+            Self::CheckTable | Self::Accounts(..) | Self::Account(_) => None,
         }
     }
 
@@ -190,7 +236,7 @@ pub fn first_steps(table: &Table, is_new_table: bool) -> Vec<Work> {
 }
 
 /// The steps that start a sweep. Those that come second are left to the one that leads.
-pub fn sweep(table: &Table, is_new_table: bool) -> Vec<Work> {
+fn sweep(table: &Table, is_new_table: bool) -> Vec<Work> {
     let mut steps = first_steps(table, is_new_table);
     let has_any_second = steps.iter().any(|work| work.comes_second(table));
     if let Some(Work::Listing(kind, listing)) = steps.first_mut()
@@ -219,7 +265,20 @@ pub enum Route {
 
 impl Job {
     pub fn with(&self, work: Work) -> Self {
-        Self { work, origin: self.origin.clone(), place: self.place.clone(), ..*self }
+        Self { work, origin: self.origin.clone(), place: self.place.clone(), gave_way: false, ..*self }
+    }
+
+    /// What the report calls it.
+    pub fn subject(&self) -> (&'static str, &str) {
+        if let Work::Account(_) = self.work { (ACCOUNT, &self.place.account_id) } else { self.work.subject() }
+    }
+
+    /// As `subject`, for a failure. A kind that is done all together has no sweep of its own to blame.
+    pub fn culprit(&self) -> (&'static str, &str) {
+        match &self.work {
+            Work::Listing(kind, _) if self.work.is_indivisible() => (kind.spec().word, "*"),
+            _ => self.subject(),
+        }
     }
 
     pub fn follow_up(&self) -> Self {
@@ -240,6 +299,7 @@ impl Job {
             Turn::Sweep if !has_queue => Route::Memory,
             _ if !has_queue || self.exemption(table).is_some() => Route::Nowhere,
             Turn::Sweep => Route::Queue(Lane::Sweep),
+            Turn::FollowUp(_) if self.gave_way => Route::Queue(Lane::Sweep),
             Turn::FollowUp(_) => Route::Queue(Lane::FollowUp),
         }
     }

@@ -31,7 +31,7 @@ impl Run<'_> {
         listing: &Listing,
     ) -> Result<(Vec<Target>, CallResult<Option<Listing>>), Note> {
         let (section, Listing { group, cursor, trail, .. }) = (self.loaded.table.covering(kind)?, listing);
-        match section.list(context, &*self.engine.account, group.as_ref(), cursor.clone()).await {
+        match section.list(context, &*self.site.account, group.as_ref(), cursor.clone()).await {
             Ok(Page { items, next }) => {
                 let follow = |token: String| {
                     Ok(Listing { trail: trail.follow(&token)?, cursor: Some(token), ..listing.clone() })
@@ -106,7 +106,7 @@ impl Run<'_> {
         };
         let known = targets.filter(|target| target.is_listed_with_tags || index.contains_key(&target.id));
         let tasks: Vec<_> = known.map(|target| Task::screening(target, index.get(&target.id))).collect();
-        let outcomes = section.reconcile(&context, &*self.engine.account, &tasks).await;
+        let outcomes = section.reconcile(&context, &*self.site.account, &tasks).await;
         let idle = outcomes.into_iter().filter(|outcome| matches!(outcome.status, Status::Unchanged | Status::Skipped));
         let mut idle: HashMap<_, _> = idle.map(|outcome| (outcome.id.clone(), outcome)).collect();
         let mut rest = Vec::new();
@@ -129,7 +129,7 @@ impl Run<'_> {
         let (Some(taggable), mut found) = (kind.spec().taggable, HashMap::new()) else { return HashMap::new() };
         for batch in Vec::from_iter(targets).chunks(INDEX_BATCH) {
             let arns: Vec<_> = batch.iter().map(|target| taggable.arn(context.place, &target.id)).collect();
-            let mut known = match context.deadline.retry(|| self.engine.account.indexed_tags(&arns)).await {
+            let mut known = match context.deadline.retry(|| self.site.account.indexed_tags(&arns)).await {
                 Ok(known) => known,
                 Err(error) => {
                     tracing::warn!("the index cannot be read, so each resource is read directly: {error}");

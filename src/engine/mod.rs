@@ -1,31 +1,41 @@
 //! From a payload to jobs, and from jobs to a report, against any account. It names no kind.
 
 pub mod batch;
+pub mod directory;
 pub mod invocation;
 pub mod job;
 mod listing;
 pub mod payloads;
 pub mod queue;
+mod round;
 mod run;
+pub mod selection;
 pub mod settings;
+mod shares;
+mod sites;
+mod spread;
 pub mod undo;
 
 #[rustfmt::skip]
 pub use {batch::*, invocation::*, job::*, payloads::*, queue::*, settings::*};
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
+use directory::Directory;
 use futures_util::future::join;
-use run::Run;
+use round::Round;
 use serde_json::Value;
+use shares::Shares;
+use sites::Sites;
 
 use crate::calls::Deadline;
-use crate::model::{Note, Report, Target};
-use crate::reconcile::{History, Journal, Stage, Task, Warm};
+use crate::model::{Note, Place, Report, Target};
+use crate::reconcile::{History, Journal, Stage, Task};
 use crate::rules::Explanation;
 use crate::table::kinds::Account;
-use crate::table::{BackupCache, Cache, Freshness, KindId, Loaded, Table, TableError};
+use crate::table::{Cache, Freshness, KindId, Loaded, Table, TableError};
 
 /// Why nothing was even tried. A resource's own failure is in the report instead.
 #[derive(Debug, thiserror::Error)]
@@ -43,6 +53,7 @@ impl Refusal {
 }
 
 pub struct Engine {
+    /// The stack's own place, which has the table, the queues and the journal.
     pub account: Rc<dyn Account>,
     pub settings: Settings,
     /// A table that stands in for the stored one.
@@ -50,17 +61,18 @@ pub struct Engine {
     /// Without one, all work is done at once.
     pub queue: Option<Rc<dyn Queue>>,
     pub journal: Option<Journal>,
-    pub history: History,
+    pub histories: HashMap<Rc<Place>, Rc<History>>,
     cache: Cache,
-    backups: BackupCache,
-    warm: Warm,
+    directory: Directory,
+    sites: Sites,
+    shares: Shares,
 }
 
 impl Engine {
     pub fn new(account: Rc<dyn Account>, settings: Settings, table: Option<Rc<Table>>) -> Self {
         let table = table.map(|table| Loaded { table, version: None });
-        let (history, cache, backups, warm) = Default::default();
-        Self { account, settings, table, queue: None, journal: None, history, cache, backups, warm }
+        let (histories, cache, directory, sites, shares) = Default::default();
+        Self { account, settings, table, queue: None, journal: None, histories, cache, directory, sites, shares }
     }
 
     pub async fn handle(&self, payload: &Value, invocation: &Invocation<'_>) -> Result<Report, Refusal> {
@@ -107,6 +119,7 @@ impl Engine {
         let loaded = self.load(freshness, invocation.deadline).await?;
         ledger.borrow_mut().report.rules_version = loaded.version;
         ledger.borrow_mut().report.dry_run |= loaded.table.terms.dry_run;
+        ledger.borrow_mut().report.spans_places |= loaded.table.accounts.is_some();
         let (place, has_queue) = (self.account.place(), self.queue.is_some());
         let is_queued_work = requests.is_empty();
         for outcome in requests.iter_mut().filter_map(|(_, request)| request.narrow(&loaded.table, place)) {
@@ -116,23 +129,30 @@ impl Engine {
             requests.into_iter().flat_map(|(item, request)| request.jobs(place, item, &loaded.table, has_queue));
         let (now, later): (Vec<_>, Vec<_>) = asked.partition(|job| job.turn == Turn::First);
         jobs.extend(now);
-        let run = Run { is_queued_work, ..Run::new(self, &loaded, invocation, ledger) };
+        let round = Round { engine: self, loaded: &loaded, invocation, ledger, is_queued_work };
         // Boxed, so that whoever awaits this does not carry the whole run's state inline.
-        Box::pin(join(run.postpone(later), run.work(jobs))).await;
+        Box::pin(join(round.postpone(later), round.work(jobs))).await;
         Ok(())
     }
 
-    pub async fn explain(&self, loaded: &Loaded, kind: KindId, target: &Target) -> Result<Explanation, Note> {
-        let (invocation, ledger) = (Invocation::until(Deadline::distant()), RefCell::default());
-        let (run, place) = (Run::new(self, loaded, &invocation, &ledger), self.account.place());
+    pub async fn explain(
+        &self,
+        loaded: &Loaded,
+        place: &Rc<Place>,
+        kind: KindId,
+        target: &Target,
+    ) -> Result<Explanation, Note> {
+        let (invocation, ledger) = (&Invocation::until(Deadline::distant()), &RefCell::default());
         loaded.table.exemption(kind, place, &target.id).map_or(Ok(()), Err)?;
-        let (section, context, mut target) = (loaded.table.covering(kind)?, run.context(place), target.clone());
+        let round = Round { engine: self, loaded, invocation, ledger, is_queued_work: false };
+        let (run, _) = round.enter(place, invocation.deadline).await?;
+        let (section, context, mut target) = (loaded.table.covering(kind)?, run.context(), target.clone());
         if kind.spec().single.is_none() {
-            let mut listed = section.list(&context, &*self.account, None, None).await?.items.into_iter();
+            let mut listed = section.list(&context, &*run.site.account, None, None).await?.items.into_iter();
             let unknown = || Note::Missing("neither the table nor the account has that name".into());
             target = listed.find(|each| each.id == target.id).ok_or_else(unknown)?;
         }
-        section.explain(&context, &*self.account, Task::new(&target, Stage::Established, true, None)).await
+        section.explain(&context, &*run.site.account, Task::new(&target, Stage::Established, true, None)).await
     }
 
     pub async fn load(&self, freshness: Freshness, deadline: Deadline) -> Result<Loaded, TableError> {

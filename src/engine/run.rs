@@ -1,20 +1,21 @@
-//! Does jobs under one table. Doing a job gives outcomes and more jobs, and `Job::route` says where those go.
+//! Does the jobs of one place. Doing a job gives outcomes and more jobs, and `Job::route` says where those go.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::ops::Deref;
 use std::rc::Rc;
 
 use async_trait::async_trait;
 use futures_util::future::{OptionFuture, join, join_all};
 use tokio::time::Instant;
 
-use super::job::{first_steps, run_of, sweep};
-use super::{
-    Cause, Engine, Invocation, Job, Ledger, Listing, MAX_FOLLOW_UPS, Origin, Progress, Route, Turn, Work, queue,
-};
-use crate::calls::{CallResult, RECENT};
+use super::job::{first_steps, run_of};
+use super::round::Round;
+use super::sites::Site;
+use super::{Job, Listing, MAX_FOLLOW_UPS, Progress, Turn, Work};
+use crate::calls::{Deadline, RECENT};
 use crate::model::{Note, Outcome, Place, Status};
-use crate::reconcile::{Context, Stage, Supervisor, Task};
+use crate::reconcile::{Context, History, Stage, Supervisor, Task};
 use crate::rules::Backups;
 use crate::table::{BackupQuery, Freshness, KindId, Loaded};
 
@@ -22,87 +23,46 @@ use crate::table::{BackupQuery, Freshness, KindId, Loaded};
 const CHUNK: usize = 200;
 
 pub struct Run<'a> {
-    pub engine: &'a Engine,
-    pub loaded: &'a Loaded,
-    pub invocation: &'a Invocation<'a>,
-    pub ledger: &'a RefCell<Ledger>,
-    /// All its jobs came from a queue, so no person or event is waiting to see the latest state.
-    pub is_queued_work: bool,
+    round: &'a Round<'a>,
+    pub site: Rc<Site>,
+    pub place: Rc<Place>,
+    deadline: Deadline,
+    history: Rc<History>,
     /// A dry run has planned the indivisible kinds, and what follows must suppose that done.
-    pub has_rehearsed: Cell<bool>,
+    has_rehearsed: Cell<bool>,
 }
 
-impl<'a> Run<'a> {
-    pub fn new(
-        engine: &'a Engine,
-        loaded: &'a Loaded,
-        invocation: &'a Invocation,
-        ledger: &'a RefCell<Ledger>,
-    ) -> Self {
-        Self { engine, loaded, invocation, ledger, is_queued_work: false, has_rehearsed: Cell::new(false) }
+impl<'a> Deref for Run<'a> {
+    type Target = Round<'a>;
+
+    fn deref(&self) -> &Round<'a> {
+        self.round
     }
 }
 
-impl Run<'_> {
-    pub fn context<'a>(&'a self, place: &'a Rc<Place>) -> Context<'a> {
-        let (Loaded { table, version }, deadline) = (self.loaded, self.invocation.deadline);
+impl<'a> Run<'a> {
+    pub fn new(round: &'a Round<'a>, site: Rc<Site>, place: Rc<Place>, deadline: Deadline) -> Self {
+        let history = round.engine.histories.get(&place).cloned().unwrap_or_default();
+        Self { round, site, place, deadline, history, has_rehearsed: Cell::new(false) }
+    }
+
+    pub fn context(&self) -> Context<'_> {
+        let (Loaded { table, version }, deadline) = (self.loaded, self.deadline);
         Context {
-            place,
+            place: &self.place,
             terms: &table.terms,
             rules_version: *version,
             rules_hash: &table.hash,
             journal: self.engine.journal.as_ref(),
             undoing: self.invocation.undoing,
             deadline,
-            warm: &self.engine.warm,
-            history: &self.engine.history,
+            warm: &self.site.warm,
+            history: &self.history,
             supervisor: self,
         }
     }
 
-    pub fn is_dry(&self, origin: &Origin) -> bool {
-        origin.dry_run || self.engine.settings.dry_run || self.loaded.table.terms.dry_run
-    }
-
-    pub(super) fn report(&self, job: &Job, outcome: Outcome) {
-        self.ledger.borrow_mut().add(self.invocation, Some(job), self.is_dry(&job.origin), outcome);
-    }
-
-    fn note(&self, job: &Job, note: impl Into<Note>) {
-        self.report(job, Outcome::noted(&job.place, job.work.subject(), note));
-    }
-
-    /// Queues the jobs that belong on a queue, and returns those that are to be done here.
-    pub(super) async fn dispatch(&self, jobs: impl IntoIterator<Item = Job>) -> CallResult<Vec<Job>> {
-        let (mut here, mut queued) = (Vec::new(), Vec::new());
-        for job in jobs {
-            match job.route(&self.loaded.table, self.engine.queue.is_some()) {
-                Route::Memory => here.push(job),
-                Route::Queue(lane) => {
-                    queued.push((lane, Job { rules_version: job.rules_version.max(self.loaded.version), ..job }))
-                }
-                Route::Nowhere => {}
-            }
-        }
-        if let Some(queue) = &self.engine.queue {
-            queue::send(&**queue, &queued, self.invocation.deadline).await?;
-        }
-        Ok(here)
-    }
-
-    /// Queues a payload's later jobs, and says so.
-    pub async fn postpone(&self, jobs: Vec<Job>) {
-        let sent = self.dispatch(jobs.clone()).await;
-        for job in &jobs {
-            match &sent {
-                Err(error) => self.note(job, error.clone()),
-                Ok(_) if matches!(job.work, Work::CheckTable) || job.origin.cause == Cause::Creation => {}
-                Ok(_) => self.note(job, Note::Queued),
-            }
-        }
-    }
-
-    /// Each kind in each place goes at its own pace, but some wait for the indivisible ones.
+    /// Each kind goes at its own pace, but some wait for the indivisible ones.
     pub async fn work(&self, asked: Vec<Job>) {
         let mut jobs = Vec::new();
         for job in asked {
@@ -115,7 +75,7 @@ impl Run<'_> {
         if first.is_empty() {
             return;
         }
-        self.engine.backups.forget().await;
+        self.site.backups.forget().await;
         self.has_rehearsed.set(!self.is_queued_work && first.iter().all(|job| self.is_dry(&job.origin)));
         for job in &first {
             second.extend(self.led_by(job).await);
@@ -130,43 +90,18 @@ impl Run<'_> {
         let steps =
             first_steps(table, doubts_index_until.is_some()).into_iter().filter(|work| work.comes_second(table));
         let jobs = steps.map(|work| Job { rules_version: self.loaded.version, ..job.with(work) });
-        self.dispatch(jobs).await.map_err(|error| self.note(job, error)).unwrap_or_default()
+        self.dispatch_for(job, jobs).await
     }
 
     async fn serve_lines(&self, jobs: Vec<Job>) {
         let mut lines = BTreeMap::<_, VecDeque<_>>::new();
         for job in jobs {
             if let Some(kind) = job.work.kind() {
-                lines.entry((job.place.clone(), kind)).or_default().push_back(job);
+                lines.entry(kind).or_default().push_back(job);
             }
         }
-        let each = lines
-            .into_iter()
-            .map(|((place, kind), line)| async move { self.serve(&self.context(&place), kind, line).await });
-        join_all(each).await;
-    }
-
-    /// The pages behind a queued step of a sweep may have been done with an older table, and then it starts
-    /// again. Every sweep that notices the new version starts the same one, and deduplication makes them one.
-    async fn with_the_latest_table(&self, job: Job) -> Vec<Job> {
-        let is_of_a_sweep = matches!(job.work, Work::Listing(_, Listing { group: None, .. }) | Work::CheckTable);
-        let is_a_step = job.turn != Turn::First && is_of_a_sweep && !job.work.is_indivisible();
-        let Some(version) = self.loaded.version.filter(|version| is_a_step && Some(*version) > job.rules_version)
-        else {
-            return vec![job];
-        };
-        let origin = Rc::new(Origin { trigger: format!("table-{version}"), ..(*job.origin).clone() });
-        let fresh = Job { origin, turn: Turn::Sweep, ..job.clone() };
-        let steps = match job.work.kind() {
-            Some(kind) => {
-                first_steps(&self.loaded.table, true).into_iter().filter(|step| step.kind() == Some(kind)).collect()
-            }
-            None => sweep(&self.loaded.table, true),
-        };
-        self.dispatch(steps.into_iter().map(|step| fresh.with(step)))
-            .await
-            .map_err(|error| self.note(&job, error))
-            .unwrap_or_default()
+        let context = self.context();
+        join_all(lines.into_iter().map(|(kind, line)| self.serve(&context, kind, line))).await;
     }
 
     async fn serve(&self, context: &Context<'_>, kind: KindId, mut line: VecDeque<Job>) {
@@ -183,9 +118,7 @@ impl Run<'_> {
             } else if let Some(job) = line.pop_front() {
                 let mut found = Vec::new();
                 if let Err(note) = self.list(context, &job, &mut found).await {
-                    // A kind that is done all together has no sweep of its own to blame.
-                    let subject = if job.work.is_indivisible() { (kind.spec().word, "*") } else { job.work.subject() };
-                    self.report(&job, Outcome::noted(&job.place, subject, note));
+                    self.note_before_follow_up(&job, job.culprit(), note);
                 }
                 found.into_iter().rev().for_each(|job| line.push_front(job));
             }
@@ -205,7 +138,7 @@ impl Run<'_> {
         let is_new = |job: &Job| job.stage(has_queue) == Stage::AnnouncedWithFollowUp && job.exemption(table).is_none();
         let promised = self.dispatch(jobs.iter().filter(|job| is_new(job)).map(Job::follow_up));
         let reconciled =
-            table.covering(kind).ok().map(|section| section.reconcile(context, &*self.engine.account, &tasks));
+            table.covering(kind).ok().map(|section| section.reconcile(context, &*self.site.account, &tasks));
         let (promised, outcomes) = join(promised, OptionFuture::from(reconciled)).await;
 
         let mut outcomes = outcomes.into_iter().flatten();
@@ -214,7 +147,10 @@ impl Run<'_> {
             None => Some((job, outcomes.next()?)),
         });
         let mut done: Vec<_> = in_order.collect();
-        for (_, outcome) in done.iter_mut().filter(|(job, _)| is_new(job)) {
+        for (job, outcome) in done.iter_mut().filter(|(job, _)| is_new(job)) {
+            if self.is_hurried(job) {
+                outcome.defer_throttling();
+            }
             outcome.add(
                 promised.clone().map_or_else(Note::from, |_| Note::Info("a follow-up is queued for the rest".into())),
             );
@@ -268,15 +204,16 @@ impl Supervisor for Run<'_> {
     async fn backups(&self) -> Backups {
         let query = BackupQuery {
             loaded: self.loaded,
-            deadline: self.invocation.deadline,
+            place: &self.place,
+            deadline: self.deadline,
             takes_earlier: self.is_queued_work,
             is_rehearsal: self.has_rehearsed.get(),
         };
-        self.engine.backups.read(&*self.engine.account, query).await
+        self.site.backups.read(&*self.site.account, query).await
     }
 
     fn is_stopped(&self) -> bool {
-        self.invocation.stop.is_some_and(|stop| stop.load(std::sync::atomic::Ordering::Relaxed))
+        self.round.is_stopped()
     }
 
     fn advance(&self) {

@@ -14,6 +14,7 @@ pub struct Settings {
     pub function_name: Option<String>,
     pub journal_table: Option<String>,
     pub journal_days: u32,
+    pub member_role: String,
 }
 
 impl Default for Settings {
@@ -26,6 +27,7 @@ impl Default for Settings {
             function_name: None,
             journal_table: None,
             journal_days: DEFAULT_DAYS,
+            member_role: "tagwright-member".into(),
         }
     }
 }
@@ -50,11 +52,20 @@ fn days(name: &str) -> Result<u32, String> {
     days.ok_or_else(|| format!("{name} cannot be {}; set it to 1 to 3653", quoted(&text)))
 }
 
+pub fn role_name(text: &str) -> Result<String, &'static str> {
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || "+=,.@_-".contains(c);
+    let is_a_name = text.len() <= 512 && text.split('/').all(|part| !part.is_empty() && part.chars().all(is_legal));
+    is_a_name.then(|| text.into()).ok_or("give the role's name, with its path if it has one, and not its ARN")
+}
+
 impl Settings {
     pub fn from_environment() -> Result<Self, String> {
         let owner =
             variable("TAGWRIGHT_OWNER").map(|name| name.parse().map_err(|error| format!("TAGWRIGHT_OWNER: {error}")));
+        let member_role = variable("TAGWRIGHT_MEMBER_ROLE")
+            .map(|name| role_name(&name).map_err(|mend| format!("TAGWRIGHT_MEMBER_ROLE: {mend}")));
         Ok(Self {
+            member_role: member_role.transpose()?.unwrap_or(Self::default().member_role),
             rules_parameter: variable("TAGWRIGHT_RULES_PARAMETER").unwrap_or(Self::default().rules_parameter),
             owner: owner.transpose()?.unwrap_or_default(),
             dry_run: switch("TAGWRIGHT_DRY_RUN")?,

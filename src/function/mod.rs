@@ -106,6 +106,8 @@ fn log(outcome: &Outcome, dry_run: bool, request_id: &str) {
         if let Some(changes) = changes.get(index) {
             line["changes"] = json!(changes);
         }
+        line["account_id"] = json!(outcome.place.account_id);
+        line["region"] = json!(outcome.place.region);
         line["request_id"] = request_id.into();
         log::line(level, "resource", line);
     }

@@ -1,5 +1,7 @@
 //! One entry of the journal, format 1: what one round of writes was to change on one resource, and what came of it.
 
+use std::rc::Rc;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -87,8 +89,8 @@ impl JournalEntry {
         }
     }
 
-    pub fn place(&self) -> Place {
-        Place { account_id: self.account_id.clone(), region: self.region.clone() }
+    pub fn place(&self) -> Rc<Place> {
+        Place::new(&self.account_id, &self.region)
     }
 
     pub fn resource_key(&self) -> String {

@@ -11,6 +11,7 @@ pub mod journal;
 pub mod note;
 pub mod owner;
 pub mod place;
+pub mod profile;
 pub mod report;
 pub mod reversal;
 pub mod taggable;
@@ -18,4 +19,4 @@ pub mod tags;
 pub mod target;
 
 #[rustfmt::skip]
-pub use {arn::*, assessment::*, change::*, journal::*, note::*, owner::*, place::*, report::*, reversal::*, taggable::*, tags::*, target::*};
+pub use {arn::*, assessment::*, change::*, journal::*, note::*, owner::*, place::*, profile::*, report::*, reversal::*, taggable::*, tags::*, target::*};

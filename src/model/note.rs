@@ -76,6 +76,10 @@ impl Note {
         }
     }
 
+    pub fn throttling(&self) -> Option<&CallError> {
+        if let Self::CallFailed(error) = self { Some(error).filter(|_| error.fault == Fault::Throttled) } else { None }
+    }
+
     /// The note as it holds for any resource that is in the same position.
     pub fn for_any_resource(&self) -> Self {
         let mut note = self.clone();

@@ -1,12 +1,133 @@
 //! Where a resource is.
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use super::Profile;
+
+/// Two are the same if their account and region are, whatever is known of the account.
+#[derive(Clone, Debug, Serialize)]
 pub struct Place {
     pub account_id: String,
     pub region: String,
+    /// None unless the table needs to know something of the account.
+    #[serde(skip)]
+    pub profile: Option<Rc<Profile>>,
+}
+
+impl PartialEq for Place {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Place {}
+
+impl Ord for Place {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.key().cmp(&other.key())
+    }
+}
+
+impl PartialOrd for Place {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Place {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.key().hash(hasher);
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.account_id, self.region)
+    }
+}
+
+/// Narrows a run to an account, a region, or both.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Within {
+    pub account_id: Option<String>,
+    pub region: Option<String>,
+}
+
+impl FromStr for Within {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (account_id, region) = text.split_once('/').map_or((text, None), |(id, region)| (id, Some(region)));
+        if !is_account_id(account_id) {
+            return Err("an account id has twelve digits, with its leading zeros");
+        }
+        if region.is_some_and(|region| !is_region(region)) {
+            return Err("a region is written like eu-west-1");
+        }
+        Ok(Self { account_id: Some(account_id.into()), region: region.map(Into::into) })
+    }
+}
+
+impl fmt::Display for Within {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts: Vec<_> = self.account_id.iter().chain(&self.region).map(String::as_str).collect();
+        f.write_str(&parts.join("/"))
+    }
+}
+
+impl Within {
+    pub fn exactly(place: &Place) -> Self {
+        Self { account_id: Some(place.account_id.clone()), region: Some(place.region.clone()) }
+    }
+
+    pub fn is_one_place(&self) -> bool {
+        self.account_id.is_some() && self.region.is_some()
+    }
+
+    pub fn holds(&self, place: &Place) -> bool {
+        self.account_id.as_ref().is_none_or(|id| *id == place.account_id)
+            && self.region.as_ref().is_none_or(|region| *region == place.region)
+    }
+
+    /// What it does not say is as at `home`.
+    pub fn place(&self, home: &Place) -> Rc<Place> {
+        Place::new(self.account_id.as_ref().unwrap_or(&home.account_id), self.region.as_ref().unwrap_or(&home.region))
+    }
 }
 
 impl Place {
+    pub fn new(account_id: &str, region: &str) -> Rc<Self> {
+        Rc::new(Self { account_id: account_id.into(), region: region.into(), profile: None })
+    }
+
+    fn key(&self) -> (&str, &str) {
+        (&self.account_id, &self.region)
+    }
+
+    pub fn in_region(&self, region: &str) -> Rc<Self> {
+        Rc::new(Self { region: region.into(), ..self.clone() })
+    }
+
+    pub fn with_profile(&self, profile: Option<Rc<Profile>>) -> Rc<Self> {
+        Rc::new(Self { profile, ..self.clone() })
+    }
+
+    /// With no narrowing at all, every place is.
+    pub fn is_within(&self, any: &[Within]) -> bool {
+        any.is_empty() || any.iter().any(|within| within.holds(self))
+    }
+
+    pub fn in_words(&self) -> String {
+        let name = self.profile.as_ref().and_then(|profile| profile.name.as_ref()).map(|name| format!(" ({name})"));
+        format!("Account {}{}, {}", self.account_id, name.unwrap_or_default(), self.region)
+    }
+
     /// As ARNs name it.
     pub fn partition(&self) -> &'static str {
         let partitions = [
@@ -22,7 +143,7 @@ impl Place {
     }
 }
 
-/// Those in AWS's models. AWS adds more, so a name that is not here only ever gets a warning.
+/// Those in AWS's models. AWS adds more, so only `accounts` refuses a name that is not here.
 #[rustfmt::skip]
 pub const REGIONS: &[&str] = &[
     "af-south-1", "ap-east-1", "ap-east-2", "ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-south-1",

@@ -40,11 +40,11 @@ impl Status {
 /// What happened to one resource, or to an event or a sweep.
 #[derive(Clone, Debug, Serialize)]
 pub struct Outcome {
-    #[serde(skip)]
-    pub place: Rc<Place>,
     #[serde(rename = "type")]
     pub kind: &'static str,
     pub id: String,
+    #[serde(flatten)]
+    pub place: Rc<Place>,
     pub status: Status,
     pub changes: Vec<Change>,
     pub notes: Vec<Note>,
@@ -65,6 +65,16 @@ impl Outcome {
 
     pub fn add(&mut self, note: impl Into<Note>) {
         self.notes.push(note.into());
+        self.status = status_of(&self.changes, &self.notes);
+    }
+
+    /// For work that is sure to be followed up: a call that was throttled only has to wait.
+    pub fn defer_throttling(&mut self) {
+        for note in &mut self.notes {
+            if let Some(error) = note.throttling() {
+                *note = Note::Awaited(format!("it is left to the follow-up ({error})"));
+            }
+        }
         self.status = status_of(&self.changes, &self.notes);
     }
 
@@ -99,6 +109,8 @@ pub struct Report {
     pub dry_run: bool,
     /// The parameter's version; none for a table from a file, or if the table was not needed.
     pub rules_version: Option<i64>,
+    /// The table has `accounts`, so people must be told where each resource is.
+    pub spans_places: bool,
     pub resources: Vec<Outcome>,
     /// The status of each resource that did not fit, and whether it was undecided.
     pub omitted: Vec<(Status, bool)>,
@@ -127,6 +139,11 @@ fn standing(outcome: &Outcome) -> (Status, bool) {
 }
 
 impl Report {
+    /// A report of these alone, to be shown as this one is.
+    pub fn of_only(&self, resources: Vec<Outcome>) -> Self {
+        Self { dry_run: self.dry_run, spans_places: self.spans_places, resources, ..Self::default() }
+    }
+
     fn standings(&self) -> impl Iterator<Item = (Status, bool)> {
         self.resources.iter().map(standing).chain(self.omitted.iter().copied())
     }
@@ -171,7 +188,8 @@ impl Report {
         let shown = self.resources.iter().filter(|outcome| outcome.status == Status::Failed).take(SHOWN);
         let causes = shown.clone().flat_map(|outcome| {
             let failures = outcome.notes.iter().filter(|note| note.urgency() == Urgency::Failed).take(3);
-            failures.map(|note| format!("{} {} {note}", noun(outcome.kind), outcome.id))
+            let place = if self.spans_places { format!(" in {}", outcome.place) } else { String::new() };
+            failures.map(move |note| format!("{} {}{place} {note}", noun(outcome.kind), outcome.id))
         });
         let mut causes: Vec<_> = causes.collect();
         if let more @ 1.. = failed - shown.count() {

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 
 use super::{AccountFile, Offline, refusals};
 use crate::calls::{CallError, CallResult, Fault, Page};
-use crate::model::{TagLimits, Tags};
+use crate::model::{Place, TagLimits, Tags};
 use crate::rules::TagWrite;
 
 /// What a call does, or why AWS would not do it.
@@ -27,7 +27,13 @@ impl From<&'static str> for Refused {
 /// Stands between a caller and the account, and may delay a call, refuse it or lose its reply.
 #[async_trait(?Send)]
 pub trait Network {
-    async fn carry(&self, call: &'static str, resource: &str, effect: &mut dyn FnMut()) -> CallResult<()>;
+    async fn carry(
+        &self,
+        place: &Place,
+        call: &'static str,
+        resource: &str,
+        effect: &mut dyn FnMut(),
+    ) -> CallResult<()>;
 }
 
 impl Offline {
@@ -38,9 +44,9 @@ impl Offline {
         effect: impl Fn(&mut AccountFile) -> Effect<T>,
     ) -> CallResult<T> {
         let mut result = Err(Refused::Gone);
-        let mut run = || result = effect(&mut self.state.borrow_mut());
+        let mut run = || result = effect(self.state.borrow_mut().at(&self.place));
         match &self.network {
-            Some(network) => network.carry(name, resource, &mut run).await?,
+            Some(network) => network.carry(&self.place, name, resource, &mut run).await?,
             None => run(),
         }
         result.map_err(|refused| match refused {

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use super::journal::JournalItems;
-use super::{BucketState, NodeState, Resources};
-use crate::document::{self, Diagnostics, Limits};
+use super::{BucketState, Members, NodeState, PlaceName, Resources};
+use crate::document::{self, Diagnostic, Diagnostics, Limits, Span};
 use crate::kinds::nodes::{Activation, NodeId};
 use crate::kinds::policies::Policy;
 use crate::model::{Owner, Tags};
@@ -40,9 +41,23 @@ pub struct AccountFile {
     pub parameters: BTreeMap<String, Vec<String>>,
     /// None if the account keeps no journal.
     pub journal: Option<JournalItems>,
+    #[serde(default)]
+    pub organization: Members,
+    /// Those besides its own. Each has only what `Additions` has.
+    #[serde(default, deserialize_with = "places")]
+    pub places: BTreeMap<PlaceName, AccountFile>,
 }
 
-/// The resources that a test adds.
+fn places<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<PlaceName, AccountFile>, D::Error> {
+    let (mut all, places) = (AccountFile::default(), BTreeMap::<PlaceName, Additions>::deserialize(deserializer)?);
+    if places.values().any(|place| !place.places.is_empty() || !place.organization.0.is_empty()) {
+        return Err(D::Error::custom("`places` and `organization` cannot stand within a place"));
+    }
+    all.add(Additions { places, ..Additions::default() });
+    Ok(all.places)
+}
+
+/// The resources that a test adds, or that another place has.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Additions {
@@ -53,6 +68,9 @@ pub struct Additions {
     snapshot_policies: BTreeMap<String, Policy>,
     resources: Resources,
     backup_selections: Vec<BackupSelection>,
+    dlm_role_arn: Option<String>,
+    organization: Members,
+    places: BTreeMap<PlaceName, Additions>,
 }
 
 impl AccountFile {
@@ -64,6 +82,12 @@ impl AccountFile {
         self.snapshot_policies.extend(more.snapshot_policies);
         more.resources.0.into_iter().for_each(|(type_name, added)| self.resources.of(&type_name).extend(added));
         self.backup_selections.extend(more.backup_selections);
+        self.dlm_role_arn = more.dlm_role_arn.or(self.dlm_role_arn.take());
+        self.organization.0.extend(more.organization.0);
+        for (name, added) in more.places {
+            let is_own = name == PlaceName::of(&self.own_place());
+            if is_own { self.add(added) } else { self.places.entry(name).or_default().add(added) }
+        }
     }
 
     /// Of the taggable resource that the report calls so.
@@ -82,10 +106,19 @@ impl AccountFile {
     }
 
     pub fn parse(text: &str) -> Result<Self, Diagnostics> {
-        document::from_text(text, Limits::ACCOUNT)
+        let file: Self = document::from_text(text, Limits::ACCOUNT)?;
+        if file.places.contains_key(&PlaceName::of(&file.own_place())) {
+            let message = format!("`places` has {}, which is the file's own", file.own_place());
+            return Err(Diagnostic::error(Span::START, message, "move those resources to the top level").into());
+        }
+        Ok(file)
     }
 
     pub fn to_yaml(&self) -> String {
+        document::emit::yaml(&self.tidied())
+    }
+
+    fn tidied(&self) -> Value {
         fn drop_empty(value: &mut Value, is_entry: bool) {
             let Some(entries) = value.as_object_mut() else { return };
             // Only a resource's own fields: an empty `Filter` deeper down means something.
@@ -102,6 +135,12 @@ impl AccountFile {
         if let Some(journal) = &self.journal {
             file["journal"] = json!(journal);
         }
-        document::emit::yaml(&file)
+        for (name, place) in &self.places {
+            let mut place = place.tidied();
+            let is_its_own = |key: &str| !["version", "account_id", "region"].contains(&key);
+            place.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| is_its_own(key)));
+            file["places"][name.as_str()] = place;
+        }
+        file
     }
 }

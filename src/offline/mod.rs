@@ -6,26 +6,27 @@ pub mod file;
 pub mod journal;
 mod lookups;
 pub mod nodes;
+pub mod organization;
 mod parameters;
 mod policies;
 pub mod refusals;
 mod resources;
 
 #[rustfmt::skip]
-pub use {buckets::*, calls::*, file::*, nodes::*, resources::Resources};
+pub use {buckets::*, calls::*, file::*, nodes::*, organization::*, resources::Resources};
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use crate::calls::Deadline;
+use crate::calls::{CallError, CallResult, Deadline, Fault};
 use crate::engine::{Cause, Engine, Invocation, Request, Settings, Work};
 use crate::kinds::resources::Type;
-use crate::model::Place;
+use crate::model::{Place, Target};
 use crate::reconcile::Spec;
-use crate::table::Table;
-use crate::table::kinds::Account;
+use crate::table::{Account, MemberRole, Table};
 
 pub const DEMO_ACCOUNT: &str = include_str!("../../examples/account.yaml");
 pub const DEMO_TABLE: &str = include_str!("../../examples/rules.yaml");
@@ -38,8 +39,7 @@ pub struct Offline {
 
 impl Offline {
     pub fn new(file: AccountFile) -> Rc<Self> {
-        let place = Rc::new(Place { account_id: file.account_id.clone(), region: file.region.clone() });
-        Rc::new(Self { place, state: Rc::new(file.into()), network: None })
+        Rc::new(Self { place: file.own_place(), state: Rc::new(file.into()), network: None })
     }
 
     /// The same account, as seen across a network.
@@ -48,7 +48,8 @@ impl Offline {
         Rc::new(Self { place: self.place.clone(), state: self.state.clone(), network: Some(network) })
     }
 
-    /// Makes an event true of this account: it happened here, and what it creates exists.
+    /// Makes an event true of this account: it happened here, unless in another of the file's places, and what
+    /// it creates exists.
     pub fn stage(&self, payload: &mut Value, settings: &Settings) {
         for record in payload.get_mut("Records").and_then(Value::as_array_mut).into_iter().flatten() {
             if let Some(mut body) = record["body"].as_str().and_then(|body| serde_json::from_str::<Value>(body).ok()) {
@@ -56,19 +57,23 @@ impl Offline {
                 record["body"] = body.to_string().into();
             }
         }
-        if let Some(event) = payload.as_object_mut().filter(|keys| keys.contains_key("detail-type")) {
+        let sent_from = payload["account"].as_str().zip(payload["region"].as_str());
+        let is_placed = sent_from.is_some_and(|(id, region)| self.state.borrow().tells_of(&Place::new(id, region)));
+        if let Some(event) = payload.as_object_mut().filter(|keys| keys.contains_key("detail-type") && !is_placed) {
             event.remove("account");
             event.remove("region");
         }
         let request = Request::parse(payload, &self.place, settings).unwrap_or_default();
-        for work in request.named.into_iter().filter(|_| request.cause == Cause::Creation) {
+        for (place, work) in request.named.into_iter().filter(|_| request.cause == Cause::Creation) {
+            let mut whole = self.state.borrow_mut();
+            let file = whole.at(&place);
             match (work.subject().0, work) {
-                ("bucket", Work::Resource(_, target)) => buckets::create(&mut self.state.borrow_mut(), target),
-                ("managed_instance", Work::Resource(_, target)) => {
-                    nodes::create(&mut self.state.borrow_mut(), target, payload)
+                ("bucket", Work::Resource(_, target)) => {
+                    buckets::create(file, Target { region: target.region.filter(|_| !is_placed), ..target })
                 }
+                ("managed_instance", Work::Resource(_, target)) => nodes::create(file, target, payload),
                 (type_name, Work::Resource(_, target)) => {
-                    self.state.borrow_mut().resources.of(type_name).entry(target.id).or_default();
+                    file.resources.of(type_name).entry(target.id).or_default();
                 }
                 _ => {}
             }
@@ -76,9 +81,26 @@ impl Offline {
     }
 }
 
+#[async_trait(?Send)]
 impl Account for Offline {
     fn place(&self) -> &Rc<Place> {
         &self.place
+    }
+
+    async fn enter(
+        self: Rc<Self>,
+        place: &Rc<Place>,
+        _: &MemberRole<'_>,
+        deadline: Deadline,
+    ) -> CallResult<Rc<dyn Account>> {
+        const CALL: &str = "sts:AssumeRole";
+        let id = &place.account_id;
+        if *id != self.place.account_id
+            && !deadline.retry(|| self.call(CALL, id, |file| Ok(file.can_enter(id)))).await?
+        {
+            return Err(CallError::new(CALL, Fault::Denied, format!("the offline file has no role in {id}")));
+        }
+        Ok(Rc::new(Self { place: place.clone(), state: self.state.clone(), network: self.network.clone() }))
     }
 }
 

@@ -47,11 +47,13 @@ impl policies::Reads for Offline {
     }
 
     /// With policies in the file and no role named, each keeps its own rather than gain a made-up one.
-    async fn default_role(&self) -> Option<String> {
-        let file = self.state.borrow();
-        let made_up =
-            file.snapshot_policies.is_empty().then(|| format!("arn:aws:iam::{}:role/tagwright-dlm", file.account_id));
-        variable("TAGWRIGHT_DLM_ROLE_ARN").or(file.dlm_role_arn.clone()).or(made_up)
+    async fn default_role(&self) -> CallResult<Option<String>> {
+        let (mut whole, id) = (self.state.borrow_mut(), &self.place.account_id);
+        let named =
+            variable("TAGWRIGHT_DLM_ROLE_ARN").or(whole.dlm_role_arn.clone()).filter(|_| whole.account_id == *id);
+        let file = whole.at(&self.place);
+        let made_up = file.snapshot_policies.is_empty().then(|| format!("arn:aws:iam::{id}:role/tagwright-dlm"));
+        Ok(named.or(file.dlm_role_arn.clone()).or(made_up))
     }
 }
 
@@ -105,7 +107,7 @@ pub async fn capture(account: &dyn Account, file: &mut AccountFile) -> Captured 
         file.snapshot_policies.extend(unless_gone(id, policy)?);
     }
     if !file.snapshot_policies.is_empty() {
-        file.dlm_role_arn = account.default_role().await;
+        file.dlm_role_arn = account.default_role().await?;
     }
     Ok(())
 }

@@ -257,6 +257,8 @@ impl<'a, K: Kind> Writer<'a, K> {
             let mut line = json!({
                 "type": self.kind.spec().word,
                 "id": self.task.target.id,
+                "account_id": self.context.place.account_id,
+                "region": self.context.place.region,
                 "kind": part.first().map(|change| change.subject),
                 "before": by_key(|change| json!(change.before)),
                 "after": by_key(|change| json!(change.after)),

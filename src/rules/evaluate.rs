@@ -63,7 +63,7 @@ impl<F: Resource> Facts for View<'_, '_, F> {
                 Some((_, get)) => get(self.resource),
                 None => Known::Absent,
             },
-            Source::ParentId | Source::ParentTag(_) => self.resource.read(source),
+            Source::AccountTag(_) | Source::ParentId | Source::ParentTag(_) => self.resource.read(source),
         }
     }
 }

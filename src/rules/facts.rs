@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::{Characters, Place};
+use crate::model::{Characters, Place, Profile};
 
 #[derive(Debug)]
 pub struct Fact {
@@ -31,6 +31,9 @@ pub enum Form {
 
 pub const REGION: Fact = fact("region", Form::Region, "The resource's region.");
 pub const ACCOUNT_ID: Fact = fact("account_id", Form::AccountId, "The twelve-digit account id.");
+pub const ACCOUNT_NAME: Fact = fact("account_name", Form::Text, "The account's name in its organization.");
+pub const OU: Fact = fact("ou", Form::Text, "The path of the account's unit, such as /Workloads/Prod. The root is /.");
+pub const ACCOUNT_TAGS: &str = "account_tags";
 pub const TYPE: Fact = fact("type", Form::Text, "The resource's type, such as ec2:volume.");
 pub const ARN: Fact = fact("arn", Form::Text, "The resource's ARN.");
 pub const CREATOR: Fact = fact("creator", Form::AtCreation, "Who created the resource.");
@@ -64,6 +67,8 @@ pub trait Resource: Sized + 'static {
         }
     }
 
+    fn place(&self) -> &Place;
+
     fn characters(&self) -> Characters {
         Characters::Common
     }
@@ -76,9 +81,29 @@ pub trait Resource: Sized + 'static {
 
 impl Resource for Place {
     const NAME: &'static str = "a place";
-    const FACTS: &'static [(Fact, Getter<Self>)] =
-        &[(REGION, |place| Known::Is(&place.region)), (ACCOUNT_ID, |place| Known::Is(&place.account_id))];
+    const FACTS: &'static [(Fact, Getter<Self>)] = &[
+        (REGION, |place| Known::Is(&place.region)),
+        (ACCOUNT_ID, |place| Known::Is(&place.account_id)),
+        (ACCOUNT_NAME, account_name),
+        (OU, ou),
+    ];
     const HAS_TAGS: bool = false;
+
+    fn place(&self) -> &Place {
+        self
+    }
+}
+
+pub fn account_name(resource: &impl Resource) -> Known<'_> {
+    of_account(resource, |profile| profile.name.as_deref().map(Known::Is))
+}
+
+pub fn ou(resource: &impl Resource) -> Known<'_> {
+    of_account(resource, |profile| profile.ou.as_deref().map(Known::Is))
+}
+
+fn of_account<'a>(resource: &'a impl Resource, part: impl Fn(&'a Profile) -> Option<Known<'a>>) -> Known<'a> {
+    resource.place().profile.as_deref().and_then(part).unwrap_or(Known::Unknown(Gap::READ_FAILED))
 }
 
 pub struct Vocabulary {
@@ -101,6 +126,7 @@ impl Vocabulary {
         match source {
             Source::Fact(fact) => self.fact(fact.name).is_some(),
             Source::Tag(_) => self.has_tags,
+            Source::AccountTag(_) => true,
             Source::ParentId | Source::ParentTag(_) => self.has_parent,
         }
     }
@@ -150,6 +176,7 @@ impl Gap {
 pub enum Source {
     Fact(&'static Fact),
     Tag(String),
+    AccountTag(String),
     ParentId,
     ParentTag(String),
 }
@@ -169,6 +196,9 @@ impl<R: Resource> Facts for R {
             Source::Fact(fact) => own_fact::<R>(fact.name).map_or(Known::Absent, |(_, get)| get(self)),
             // Rules read tags through a view of how they will be, so a resource alone offers none.
             Source::Tag(_) => Known::Absent,
+            Source::AccountTag(key) => {
+                of_account(self, |profile| Some(profile.tags.as_ref()?.get(key).map(String::as_str).into()))
+            }
             Source::ParentId => self.parent(None),
             Source::ParentTag(key) => self.parent(Some(key)),
         }
@@ -180,6 +210,7 @@ impl fmt::Display for Source {
         match self {
             Self::Fact(fact) => f.write_str(fact.name),
             Self::Tag(key) => write!(f, "tags.{key}"),
+            Self::AccountTag(key) => write!(f, "{ACCOUNT_TAGS}.{key}"),
             Self::ParentId => f.write_str("parent.id"),
             Self::ParentTag(key) => write!(f, "parent.tags.{key}"),
         }

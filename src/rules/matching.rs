@@ -28,6 +28,10 @@ impl Matcher {
         self.all.is_empty() && self.exclude.is_empty()
     }
 
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.all.iter().chain(self.exclude.iter().flatten())
+    }
+
     pub fn verdict(&self, facts: &impl Facts) -> Verdict<'_> {
         let mut verdict = all_hold(&self.all, facts);
         if matches!(verdict, Verdict::Missed(_)) {

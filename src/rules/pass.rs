@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::{Named, Purpose, Reader, Resource, Rule, Source, TagAction, TagRules, Terms, Vocabulary, only_dry};
+use super::{
+    ACCOUNT_TAGS, Named, Purpose, Reader, Resource, Rule, Source, TagAction, TagRules, Terms, Vocabulary, only_dry,
+};
 use crate::model::tags;
 
 /// The rules of `resources`, each with the types that it names.
@@ -83,6 +85,7 @@ impl Reader<'_> {
             match source {
                 Source::Fact(fact) => facts.extend(vocabulary.fact(fact.name).map(|own| own.name)),
                 Source::Tag(_) => reads_tags = true,
+                Source::AccountTag(_) => drop(facts.insert(ACCOUNT_TAGS)),
                 Source::ParentId | Source::ParentTag(_) => reads_parent = true,
             }
         }

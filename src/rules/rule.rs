@@ -16,6 +16,8 @@ pub struct Terms {
     /// Globs of ids and ARNs, for any type.
     pub ignored: Vec<Glob>,
     pub stop_backups: Vec<Glob>,
+    /// A resource that turns out to be in any other is left alone. Empty if there is no such bound.
+    pub regions: Vec<String>,
     /// The keys to leave as they are. Only the terms for one resource have any.
     pub contested: Vec<String>,
 }
@@ -75,7 +77,7 @@ impl TagRules {
         let is_read = |source: &Source| match source {
             Source::Tag(read) => read == key,
             Source::Fact(fact) => matches!(fact.form, Form::FollowsTag(read) if read == key),
-            Source::ParentId | Source::ParentTag(_) => false,
+            Source::AccountTag(_) | Source::ParentId | Source::ParentTag(_) => false,
         };
         let is_written = self.list.iter().any(|rule| {
             rule.tags.iter().any(|(written, _)| written == key)

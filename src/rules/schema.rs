@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Block, PAIR, REGEX, Shape, Vocabulary};
+use super::{ACCOUNT_TAGS, Block, PAIR, REGEX, Shape, Vocabulary};
 
 pub fn schema(table: &Block) -> Value {
     let mut definitions = Definitions::default();
@@ -77,6 +77,9 @@ impl Definitions {
             (fact.name.to_owned(), json!({"description": fact.meaning, "examples": fact.words(), "allOf": [patterns]}))
         });
         let mut properties: Map<_, _> = facts.collect();
+        let mut of_account = self.shape(&Shape::TagPatterns);
+        of_account["description"] = "For each key of the account's own tags, what its value must match.".into();
+        properties.insert(ACCOUNT_TAGS.into(), of_account);
         if vocabulary.has_tags {
             let mut tags = or_list_of_one(json!({"type": "object", "additionalProperties": patterns}));
             tags["description"] = "For each tag key, what its value must match.".into();

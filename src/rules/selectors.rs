@@ -1,6 +1,8 @@
 //! Reads `match`, `exclude` and `require_tags`.
 
-use super::{Condition, Fields, Form, Glob, Matcher, Pattern, REGEX, Reader, RequiredTag, Source, Vocabulary};
+use super::{
+    ACCOUNT_TAGS, Condition, Fields, Form, Glob, Matcher, Pattern, REGEX, Reader, RequiredTag, Source, Vocabulary,
+};
 use crate::document::{Node, Span, did_you_mean, quoted};
 use crate::model::REGIONS;
 
@@ -45,11 +47,13 @@ impl Reader<'_> {
                 None if vocabulary.has_tags && key.key() == "tags" => {
                     wanted.extend(self.wanted_tags(key, value, Source::Tag));
                 }
+                None if key.key() == ACCOUNT_TAGS => wanted.extend(self.wanted_tags(key, value, Source::AccountTag)),
                 None if vocabulary.has_parent && key.key() == "parent" => wanted.extend(self.wanted_parent(key, value)),
                 None => {
                     let mut known: Vec<_> = vocabulary.matchable().map(|fact| fact.name).collect();
                     known.extend(vocabulary.has_tags.then_some("tags"));
                     known.extend(vocabulary.has_parent.then_some("parent"));
+                    known.push(ACCOUNT_TAGS);
                     self.unknown_key(key, "set of facts", &known);
                 }
             }
@@ -121,7 +125,7 @@ impl Reader<'_> {
         if node.entries().is_some() {
             let node = self.fields(node, &REGEX)?.get("regex")?;
             let text = self.pattern_text(node)?;
-            if matches!(source, Source::Tag(_) | Source::ParentTag(_)) && text.contains(r"\w") {
+            if matches!(source, Source::Tag(_) | Source::ParentTag(_) | Source::AccountTag(_)) && text.contains(r"\w") {
                 self.found.warn(
                     node.span,
                     r"`\w` is ASCII only, and a tag may hold other letters",

@@ -77,6 +77,7 @@ impl Reader<'_> {
                         Some(Fact { form: Form::FollowsTag(key), .. }) => key,
                         _ => continue,
                     },
+                    Source::AccountTag(_) => continue,
                     // The parent's tags are final before its children's pass begins.
                     Source::ParentId | Source::ParentTag(_) => continue,
                 };

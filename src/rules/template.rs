@@ -6,7 +6,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use super::{Captures, Dictionaries, Dictionary, Facts, Gap, Known, Source, Vocabulary};
+use super::{ACCOUNT_TAGS, Captures, Dictionaries, Dictionary, Facts, Gap, Known, Source, Vocabulary};
 use crate::document::{did_you_mean, quoted};
 use crate::model::{Characters, tags};
 
@@ -221,6 +221,7 @@ impl<'a> Cursor<'a> {
     fn expression(&mut self, vocabulary: &Vocabulary, lookups: &Dictionaries) -> Result<Expression, Mistake> {
         let input = match self.word("") {
             "tags" => Input::Source(Source::Tag(self.member("tags")?)),
+            ACCOUNT_TAGS => Input::Source(Source::AccountTag(self.member(ACCOUNT_TAGS)?)),
             "parent" if vocabulary.has_parent => Input::Source(self.of_parent()?),
             "captures" => Input::Capture(self.member("captures")?),
             name => Input::Source(vocabulary.source(name).ok_or_else(|| unknown_fact(name, vocabulary))?),
@@ -263,7 +264,8 @@ impl<'a> Cursor<'a> {
 }
 
 fn unknown_fact(name: &str, vocabulary: &Vocabulary) -> Mistake {
-    let mut known: Vec<_> = vocabulary.facts.iter().map(|fact| fact.name).chain(["tags", "captures"]).collect();
+    let mut known: Vec<_> =
+        vocabulary.facts.iter().map(|fact| fact.name).chain(["tags", ACCOUNT_TAGS, "captures"]).collect();
     known.extend(vocabulary.has_parent.then_some("parent"));
     (format!("{} is not a fact of this kind of resource", quoted(name)), did_you_mean(name, &known))
 }

@@ -2,7 +2,7 @@
 //! The numbers are the template's defaults.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashSet, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -17,6 +17,7 @@ use crate::engine::{Engine, Envelope, Invocation, Item, Lane, Queue, Settings};
 use crate::model::{Note, Report};
 use crate::offline::journal::clock;
 use crate::offline::{Network, Offline};
+use crate::table::Account;
 use crate::table::store::versions::Versions;
 
 pub const SETTLE: Duration = Duration::from_secs(180);
@@ -35,12 +36,20 @@ struct Queued {
 #[derive(Default)]
 struct Fifo {
     messages: Vec<Queued>,
-    recent: HashMap<String, Instant>,
+    recent: HashSet<u64>,
+    /// The same, oldest first.
+    sent: VecDeque<(u64, Instant)>,
 }
 
 #[derive(Default)]
 pub struct Deployment {
     pub crash_percent: u32,
+    /// Default: the template's.
+    pub sweep_concurrency: Option<usize>,
+    /// What Lambda and SQS themselves take for each batch.
+    pub overhead: Duration,
+    /// Processes that have finished an event, if they are to serve another.
+    pub warm: Option<RefCell<Vec<Process>>>,
     queues: RefCell<[Fifo; 2]>,
     serial: Cell<u64>,
     events_under_way: Cell<usize>,
@@ -48,6 +57,7 @@ pub struct Deployment {
     pub messages: Cell<usize>,
     pub invocations: Cell<usize>,
     pub crashes: Cell<usize>,
+    pub billed: Cell<Duration>,
     pub longest_invocation: Cell<Duration>,
     pub longest_backlog: Cell<usize>,
     /// Each resource and note that told of a lost race.
@@ -67,7 +77,7 @@ pub struct World {
 }
 
 /// One execution environment.
-struct Process {
+pub struct Process {
     engine: Engine,
     view: Rc<Unreliable>,
 }
@@ -79,13 +89,16 @@ impl Queue for Sender {
     async fn send(&self, lane: Lane, batch: &[Envelope]) -> CallResult<Vec<(usize, String)>> {
         let mut accept = || {
             let fifo = &mut self.0.queues.borrow_mut()[lane as usize];
-            fifo.recent.retain(|_, sent| sent.elapsed() < DEDUPLICATION);
+            while let Some((id, _)) = fifo.sent.pop_front_if(|(_, sent)| sent.elapsed() >= DEDUPLICATION) {
+                fifo.recent.remove(&id);
+            }
             for envelope in batch {
-                if fifo.recent.contains_key(&envelope.deduplication_id) {
+                let id = u64::from_str_radix(&envelope.deduplication_id[..16], 16).unwrap();
+                if !fifo.recent.insert(id) {
                     continue;
                 }
                 add(&self.0.messages);
-                fifo.recent.insert(envelope.deduplication_id.clone(), Instant::now());
+                fifo.sent.push_back((id, Instant::now()));
                 let item =
                     Item { id: self.0.next_id(), group: Some(envelope.group.clone()), body: envelope.body.clone() };
                 let delay = if lane == Lane::FollowUp { SETTLE } else { Duration::ZERO };
@@ -93,13 +106,18 @@ impl Queue for Sender {
             }
             self.0.longest_backlog.set(self.0.longest_backlog.get().max(fifo.messages.len()));
         };
-        self.1.carry("sqs:SendMessageBatch", "", &mut accept).await.map(|()| Vec::new())
+        self.1.carry(self.1.inner.place(), "sqs:SendMessageBatch", "", &mut accept).await.map(|()| Vec::new())
     }
 }
 
 impl Deployment {
     pub fn crashing(crash_percent: u32) -> Self {
         Self { crash_percent, ..Self::default() }
+    }
+
+    pub fn for_an_organization(sweep_concurrency: usize) -> Self {
+        let (sweep_concurrency, overhead) = (Some(sweep_concurrency), Duration::from_millis(50));
+        Self { sweep_concurrency, overhead, warm: Some(RefCell::default()), ..Self::default() }
     }
 
     fn next_id(&self) -> String {
@@ -135,7 +153,7 @@ impl World {
     /// Must run inside a `LocalSet`.
     pub fn start(stack: Deployment, account: Rc<Offline>, weather: Weather) -> Self {
         let world = Self { stack: Rc::new(stack), account, weather: Rc::new(weather) };
-        for lane in [[Lane::FollowUp; 4].as_slice(), &[Lane::Sweep; 2]].concat() {
+        for lane in [vec![Lane::FollowUp; 4], vec![Lane::Sweep; world.stack.sweep_concurrency.unwrap_or(2)]].concat() {
             spawn_local(world.clone().poll(lane));
         }
         world
@@ -160,6 +178,7 @@ impl World {
         let started = Instant::now();
         let report = work(&process.engine, &Invocation::until(Deadline::after(TIMEOUT - Duration::from_secs(2)))).await;
         add(&self.stack.invocations);
+        self.stack.billed.set(self.stack.billed.get() + started.elapsed());
         self.stack.longest_invocation.set(self.stack.longest_invocation.get().max(started.elapsed()));
         if process.view.crashed() {
             add(&self.stack.crashes);
@@ -180,6 +199,9 @@ impl World {
             if batch.is_empty() {
                 sleep(Duration::from_secs(1)).await;
                 continue;
+            }
+            if !self.stack.overhead.is_zero() {
+                sleep(self.stack.overhead).await;
             }
             let report = self
                 .invoke(&mut process, async |engine, invocation| Some(engine.handle_batch(&batch, invocation).await))
@@ -221,14 +243,17 @@ impl World {
         let world = self.clone();
         add(&self.stack.events_under_way);
         spawn_local(async move {
-            let (mut process, mut done) = (world.process(), false);
+            let (mut process, mut done) = (None, false);
             for wait in [delay, Duration::from_secs(60), Duration::from_secs(120)] {
                 if !done {
                     sleep(wait).await;
+                    let idle = || world.stack.warm.as_ref()?.borrow_mut().pop();
+                    let serving = process.get_or_insert_with(|| idle().unwrap_or_else(|| world.process()));
                     let report = world
-                        .invoke(&mut process, async |engine, invocation| engine.handle(&event, invocation).await.ok())
+                        .invoke(serving, async |engine, invocation| engine.handle(&event, invocation).await.ok())
                         .await;
                     done = report.is_some_and(|report| report.failure().is_none());
+                    world.stack.warm.iter().for_each(|idle| idle.borrow_mut().extend(process.take()));
                 }
             }
             world.stack.dead_letters.set(world.stack.dead_letters.get() + usize::from(!done));

@@ -9,9 +9,11 @@ mod importing;
 #[path = "../../bench/sweep.rs"]
 mod large_sweep;
 mod layers;
+mod organization;
 pub mod planning;
 mod promises;
 mod pushing;
+mod rates;
 mod renaming;
 mod scale;
 mod screening;

@@ -27,8 +27,13 @@ impl Supervisor for Unsupervised<'_> {
     }
 
     async fn backups(&self) -> Backups {
-        let query =
-            BackupQuery { loaded: &self.1, deadline: Deadline::distant(), takes_earlier: false, is_rehearsal: true };
+        let query = BackupQuery {
+            loaded: &self.1,
+            place: self.0.place(),
+            deadline: Deadline::distant(),
+            takes_earlier: false,
+            is_rehearsal: true,
+        };
         BackupCache::default().read(self.0, query).await
     }
 

@@ -25,6 +25,13 @@ thread_local! {
     static HEAP: Cell<(isize, isize)> = const { Cell::new((0, 0)) };
 }
 
+/// Since this was last called.
+pub fn peak_heap() -> isize {
+    let (used, peak) = HEAP.get();
+    HEAP.set((used, used));
+    peak
+}
+
 struct Counting;
 
 #[global_allocator]
@@ -62,9 +69,7 @@ fn harvest(world: &World, tagged: &mut usize) -> isize {
         *bucket = BucketState::default();
         *tagged += 1;
     }
-    let (used, peak) = HEAP.get();
-    HEAP.set((used, used));
-    peak
+    peak_heap()
 }
 
 async fn follow_up_delay(world: &World, name: &str) -> Duration {

@@ -41,10 +41,14 @@ async fn undone(view: &Rc<Unreliable>, stored: &Value) -> Report {
     let read_for = |purpose| Table::parse_for(&stored.to_string(), &Owner::default(), purpose).ok().unwrap();
     let mut entries = view.inner.journal().unwrap().read(Search::of(Topic::Everything, None)).await.unwrap();
     entries.retain(|entry| entry.undoes.is_none());
-    let undoing = undo::undoing("the push", &entries, &read_for(Purpose::Applying)).unwrap();
+    let undoing = undo::undoing("the push", &entries, (&read_for(Purpose::Applying), &Default::default())).unwrap();
     let invocation = Invocation { undoing: Some(&undoing), ..Invocation::until(Deadline::distant()) };
     let engine = engine(view, read_for(Purpose::Undoing).into());
-    undo::tidied(&undoing, engine.serve(undo::request(&undoing, "undo", false), &invocation).await.unwrap())
+    undo::tidied(
+        &undoing,
+        engine.account.place(),
+        engine.serve(undo::request(&undoing, "undo", false), &invocation).await.unwrap(),
+    )
 }
 
 /// Every tag, lifecycle rule and running policy, by its resource and its own name.

@@ -9,8 +9,10 @@ use async_trait::async_trait;
 use tokio::time::Instant;
 
 use super::generate::Dice;
+use super::rates::Rates;
 use crate::calls::{CallError, CallResult, Fault};
 use crate::kinds::buckets::LifecycleRule;
+use crate::model::Place;
 use crate::offline::{AccountFile, Network, Offline};
 
 /// What all the callers of one account share.
@@ -26,6 +28,7 @@ pub struct Weather {
     /// One token bucket for every call to SSM, Parameter Store included.
     pub ssm_calls_a_second: Option<f64>,
     pub ssm_tokens: Cell<Option<(f64, Instant)>>,
+    pub rates: Option<Rates>,
     /// Served, and throttled.
     pub ssm_calls: Cell<[usize; 2]>,
     pub replaced: RefCell<HashMap<String, (Vec<LifecycleRule>, Instant)>>,
@@ -117,7 +120,13 @@ impl Unreliable {
 
 #[async_trait(?Send)]
 impl Network for Unreliable {
-    async fn carry(&self, call: &'static str, resource: &str, effect: &mut dyn FnMut()) -> CallResult<()> {
+    async fn carry(
+        &self,
+        place: &Place,
+        call: &'static str,
+        resource: &str,
+        effect: &mut dyn FnMut(),
+    ) -> CallResult<()> {
         let weather = &self.weather;
         if !weather.latency.is_zero() {
             let share = weather.dice.borrow_mut().0.f64() * 2.0;
@@ -126,10 +135,10 @@ impl Network for Unreliable {
         if self.crashed() {
             return Err(CallError::new(call, Fault::OutOfTime, "crashed"));
         }
-        if weather.throttles(call) {
+        if weather.throttles(call) || weather.rates.as_ref().is_some_and(|rates| rates.throttle(place, call)) {
             return Err(CallError::new(call, Fault::Throttled, "throttled"));
         }
-        if ![":Get", ":List", ":Describe"].iter().any(|verb| call.contains(verb)) {
+        if ![":Get", ":List", ":Describe", ":Assume"].iter().any(|verb| call.contains(verb)) {
             if Some(self.writes.replace(self.writes.get() + 1)) == self.write_to_deny.get() {
                 return Err(CallError::new(call, Fault::Denied, "denied"));
             }

@@ -33,6 +33,7 @@ struct Kept {
 /// How the selections are to be read.
 pub struct BackupQuery<'a> {
     pub loaded: &'a Loaded,
+    pub place: &'a Place,
     pub deadline: Deadline,
     /// What an earlier invocation read will do.
     pub takes_earlier: bool,
@@ -65,8 +66,7 @@ impl BackupCache {
 async fn read(account: &dyn Account, query: &BackupQuery<'_>) -> Backups {
     let (live, plans) = try_join(live_policies(account, query), account.backup_selections(query.deadline)).await?;
     // A policy of the table counts from the start, since it may be created at any moment.
-    let coming =
-        coming_policies(&query.loaded.table, account.place()).filter(|rule| rule.state == PolicyState::Enabled);
+    let coming = coming_policies(&query.loaded.table, query.place).filter(|rule| rule.state == PolicyState::Enabled);
     let coming = coming.flat_map(|rule| of_policy(&rule.name, &rule.details));
     Ok(Rc::from_iter(live.into_iter().chain(coming).chain(plans.iter().map(of_backup_plan))))
 }
@@ -79,8 +79,11 @@ pub fn coming_policies<'a>(table: &'a Table, place: &'a Place) -> impl Iterator<
 async fn live_policies(account: &dyn Account, query: &BackupQuery<'_>) -> CallResult<Vec<Selection>> {
     let (table, deadline) = (&query.loaded.table, query.deadline);
     let is_replaced = |name: &String| {
-        let is_dry = |rule: &PolicyRule| *rule.name == **name && rule.dry_run;
-        query.is_rehearsal && table.rules::<Vec<PolicyRule>>().is_some_and(|rules| !rules.iter().any(is_dry))
+        let may_be_held = |rule: &PolicyRule| {
+            rule.turns_on_the_account(query.place) && !matches!(rule.matcher.verdict(query.place), Verdict::Matched)
+        };
+        let stays = |rule: &PolicyRule| *rule.name == **name && (rule.dry_run || may_be_held(rule));
+        query.is_rehearsal && table.rules::<Vec<PolicyRule>>().is_some_and(|rules| !rules.iter().any(stays))
     };
     let listed = deadline.retry(|| account.list_policies()).await?;
     let reads = stream::iter(listed).map(|(id, tags)| async move {

@@ -2,7 +2,10 @@
 
 use std::rc::Rc;
 
-use super::{Lookups, ParameterStore, Section, Wired};
+use async_trait::async_trait;
+
+use super::{Lookups, MemberRole, Organization, ParameterStore, Section, Wired};
+use crate::calls::{CallResult, Deadline};
 use crate::kinds;
 use crate::model::Place;
 use crate::reconcile::{Kind, Recognise, Spec};
@@ -12,8 +15,11 @@ use crate::rules::{Reader, Sections};
 macro_rules! kinds {
     ($($folder:ident,)*) => {
         /// AWS, or the offline account.
-        pub trait Account: $(kinds::$folder::Reads + kinds::$folder::Writes +)* ParameterStore + Lookups {
+        #[async_trait(?Send)]
+        pub trait Account: $(kinds::$folder::Reads + kinds::$folder::Writes +)* ParameterStore + Lookups + Organization {
             fn place(&self) -> &Rc<Place>;
+            /// Another place. The role is assumed only if that is in another account.
+            async fn enter(self: Rc<Self>, place: &Rc<Place>, role: &MemberRole<'_>, deadline: Deadline) -> CallResult<Rc<dyn Account>>;
         }
 
         const FOLDERS: &[Folder] = &[$(Folder {

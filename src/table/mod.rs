@@ -1,27 +1,30 @@
 //! The rules table: read once, checked against AWS's limits, and immutable from then on.
 
+pub mod accounts;
 pub mod backups;
 pub mod kinds;
 pub mod lookups;
+pub mod organization;
 pub mod section;
 pub mod shared;
 pub mod store;
 
 #[rustfmt::skip]
-pub use {backups::*, kinds::*, lookups::*, section::*, shared::RESOURCES, store::*};
+pub use {accounts::{Accounts, Choice}, backups::*, kinds::*, lookups::*, organization::*, section::*, shared::RESOURCES, store::*};
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
-
-use kinds::Account;
 
 use crate::document;
 use crate::document::{Diagnostics, Limits, Node};
 use crate::kinds::policies::read::PolicyRule;
-use crate::model::{Note, Owner, Place, Taggable};
+use crate::model::{Note, Owner, Place, ProfileParts, Taggable};
 use crate::reconcile::Spec;
 use crate::rules::grammar::Shape::{Boolean, List, Number, Text};
-use crate::rules::{Block, Field, Glob, Purpose, Reader, Sections, Shape, TagRules, Terms, may, must, names};
+use crate::rules::{
+    ACCOUNT_NAME, ACCOUNT_TAGS, Block, Field, Glob, Matcher, OU, Purpose, Reader, Sections, Shape, Source, TagRules,
+    Terms, may, must, names,
+};
 
 const MAX_RULES: usize = 5000;
 
@@ -32,12 +35,13 @@ pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
     let ignore = Box::leak(Box::new(Block { name: "ignore", fields: ignorable.collect::<Vec<_>>().leak() }));
     let terms = [
         must("version", Number(1, 1), "The table's format. Always 1."),
+        accounts::ACCOUNTS,
         may("dry_run", Boolean, "Report, and change nothing at all."),
         may("prune", Boolean, "False writes no marker and prunes no tags. Default: true."),
         may("allow_ignore_tag", Boolean, "False stops the ignore tag from exempting a resource. Default: true."),
         may("ignore", Shape::Block(ignore), "Resources that are never even read."),
         may("lookups", Shape::Lookups, "Named maps of text to text, for ${fact | lookup('name')}."),
-        may("stop_backups", List(&Text), "Globs of the ids whose tags may change even if that stops a backup."),
+        may("stop_backups", List(&Text), "Globs of the resources and accounts whose backups may be stopped."),
     ];
     Block { name: "table", fields: terms.into_iter().chain(section_fields()).collect::<Vec<_>>().leak() }
 });
@@ -48,6 +52,10 @@ fn section_fields() -> impl Iterator<Item = Field> {
 
 pub struct Table {
     pub terms: Terms,
+    /// Without it, the table is for the stack's own place.
+    pub accounts: Option<Accounts>,
+    /// What it needs to know of each account.
+    pub profile_parts: ProfileParts,
     /// An absent section is unmanaged, which is not the same as having no rules.
     pub sections: BTreeMap<KindId, Box<dyn Section<dyn Account>>>,
     /// By section.
@@ -149,6 +157,7 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
     }
     let is_for_undo = matches!(reader.purpose, Purpose::Undoing);
     let ignore = reader.block(top, "ignore").filter(|_| !is_for_undo);
+    let accounts = accounts::read(reader, top);
     let terms = Terms {
         owner: reader.owner.clone(),
         dry_run: reader.boolean(top, "dry_run").unwrap_or(false) && !is_for_undo,
@@ -156,6 +165,7 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
         allow_ignore_tag: reader.boolean(top, "allow_ignore_tag").unwrap_or(true),
         ignored: ignore.map(|ignore| reader.globs_of_ids(ignore, RESOURCES.name)).unwrap_or_default(),
         stop_backups: reader.globs_of_ids(top, "stop_backups"),
+        regions: accounts.iter().filter(|_| !is_for_undo).flat_map(|accounts| accounts.regions.clone()).collect(),
         contested: Vec::new(),
     };
     reader.read_dictionaries(top);
@@ -172,9 +182,29 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
             sections.insert(kind, kind.read(reader, &Sections { own: own.as_deref(), shared: &shared, terms: &terms }));
         }
     }
-    let table = Table { terms, sections, ignored, hash: String::new(), rule_count: rules.len(), warnings, refusals };
+    let (hash, profile_parts) = Default::default();
+    let mut table =
+        Table { terms, accounts, profile_parts, sections, ignored, hash, rule_count: rules.len(), warnings, refusals };
+    table.profile_parts = profile_parts_read_by(&table);
     warn_of_harmful_additions(reader, &shared, table.rules::<Vec<PolicyRule>>().map_or(&[], Vec::as_slice));
     Some(table)
+}
+
+fn profile_parts_read_by(table: &Table) -> ProfileParts {
+    let choosing = table.accounts.as_ref().and_then(Accounts::matcher);
+    let matchers = table.rules::<Vec<PolicyRule>>().into_iter().flatten().map(|policy| &policy.matcher).chain(choosing);
+    let mut facts: BTreeSet<_> = table.taggables().flat_map(|(_, rules)| &rules.facts).copied().collect();
+    facts.extend(matchers.flat_map(Matcher::conditions).filter_map(|condition| match &condition.source {
+        Source::Fact(fact) => Some(fact.name),
+        Source::AccountTag(_) => Some(ACCOUNT_TAGS),
+        _ => None,
+    }));
+    let ou = facts.contains(OU.name);
+    ProfileParts {
+        description: choosing.is_some() || ou || facts.contains(ACCOUNT_NAME.name),
+        ou,
+        tags: facts.contains(ACCOUNT_TAGS),
+    }
 }
 
 #[cfg(test)]

@@ -10,6 +10,8 @@ from .programs import ROOT
 
 TEMPLATE = ROOT / "template.yaml"
 RELEASED = ROOT / "tests" / "fixtures" / "released-template.yaml"  # the last one without Reach
+MEMBER = ROOT / "organization" / "member.yaml"
+STACK_SET = ROOT / "organization" / "stackset.yaml"
 LONG_REGION = "ap-southeast-2"
 ABSENT = object()
 
@@ -17,18 +19,19 @@ ABSENT = object()
 class Stack:
     """A reference to a resource stays as text, such as `<Function.Arn>`."""
 
-    def __init__(self, path=TEMPLATE, **parameters):
+    def __init__(self, path=TEMPLATE, account=ACCOUNT, region=LONG_REGION, **parameters):
         self.template = cfn_yaml.load(path)
-        defaults = {name: each["Default"] for name, each in self.template["Parameters"].items()}
+        defaults = {name: each.get("Default") for name, each in self.template["Parameters"].items()}
         assert set(parameters) <= set(defaults)
-        place = {"AWS::Partition": "aws", "AWS::Region": LONG_REGION, "AWS::AccountId": ACCOUNT}
+        place = {"AWS::Partition": "aws", "AWS::Region": region, "AWS::AccountId": account}
         self.values = defaults | parameters | place | {"AWS::NoValue": ABSENT, "AWS::StackName": "tagwright"}
         self.made = {
             name: resource
             for name, resource in self.template["Resources"].items()
             if "Condition" not in resource or self.holds(resource["Condition"])
         }
-        self.from_sam = {f"Function{name}" for name in self.made["Function"]["Properties"]["Events"]}
+        events = self.made["Function"]["Properties"]["Events"] if "Function" in self.made else {}
+        self.from_sam = {f"Function{name}" for name in events}
         self.resources = {name: self.resolve(each.get("Properties", {})) for name, each in self.made.items()}
 
     def holds(self, condition):
@@ -55,6 +58,10 @@ class Stack:
                 return self.lookup(name)
             case [("Fn::GetAtt", path)]:
                 return self.lookup(".".join(path))
+            case [("Fn::Sub", [text, own])]:
+                for name, value in self.resolve(own).items():
+                    text = text.replace(f"${{{name}}}", value)
+                return self.resolve({"Fn::Sub": text})
             case [("Fn::Sub", text)]:
                 return re.sub(r"\$\{(.*?)\}", lambda found: self.lookup(found[1]), text)
             case [("Fn::If", [condition, then, otherwise])]:
@@ -63,6 +70,14 @@ class Stack:
                 return self.resolve(left) == self.resolve(right)
             case [("Fn::Not", [inner])]:
                 return not self.resolve(inner)
+            case [("Fn::And", parts)]:
+                return all(map(self.resolve, parts))
+            case [("Fn::Or", parts)]:
+                return any(map(self.resolve, parts))
+            case [("Condition", str(name))]:
+                return self.holds(name)
+            case [("Fn::Select", [index, items])]:
+                return self.resolve(items)[index]
             case [("Fn::Split", [separator, text])]:
                 return self.resolve(text).split(separator)
         return {key: value for key, each in part.items() if (value := self.resolve(each)) is not ABSENT}
@@ -70,23 +85,20 @@ class Stack:
     def of_type(self, kind):
         return {name: self.resources[name] for name, each in self.made.items() if each["Type"] == kind}
 
-    def statements(self, effect):
-        """Those of the function's role."""
-        role = self.resources["FunctionRole"]
-        assert set(role) <= {"AssumeRolePolicyDocument", "Policies", "ManagedPolicyArns"}
-        managed = self.of_type("AWS::IAM::ManagedPolicy")
-        assert role.get("ManagedPolicyArns", []) == [f"<{name}>" for name in managed]
+    def statements(self, effect, role="FunctionRole"):
+        role = self.resources[role]
         assert not self.of_type("AWS::IAM::Policy") and not self.of_type("AWS::IAM::RolePolicy")
-        policies = [*role["Policies"], *managed.values()]
+        managed = [self.resources[name.strip("<>")] for name in role.get("ManagedPolicyArns", [])]
+        policies = [*role.get("Policies", []), *managed]
         return [
             each for policy in policies for each in policy["PolicyDocument"]["Statement"] if each["Effect"] == effect
         ]
 
-    def allowed(self):
+    def allowed(self, role="FunctionRole"):
         """Each action that the role is allowed, with each resource."""
         return {
             (action, resource)
-            for statement in self.statements("Allow")
+            for statement in self.statements("Allow", role)
             for action in listed(statement["Action"])
             for resource in listed(statement["Resource"])
         }

@@ -97,6 +97,8 @@ fn global_host(name: &str, place: &Place, Variant { fips, dual_stack }: Variant)
     let suffix = if dual_stack { partition.dual_stack_suffix } else { partition.suffix };
     let mark = if fips { "-fips" } else { "" };
     match (name, place.partition(), dual_stack) {
+        ("organizations", "aws-us-gov", false) => format!("{name}.{}.{suffix}", partition.home),
+        ("organizations", ..) => format!("{name}{mark}.{}.{suffix}", partition.home),
         ("route53", "aws-us-gov", _) => format!("route53.us-gov.{suffix}"),
         ("cloudfront", "aws-cn", false) => format!("cloudfront{mark}.{}.{suffix}", partition.home),
         (_, "aws", true) | ("route53", "aws-cn" | "aws-eusc", true) => format!("{name}{mark}.global.{suffix}"),
@@ -109,11 +111,12 @@ mod tests {
     use aws_config::SdkConfig;
 
     use crate::kinds::resources::catalogue::Type;
+    use crate::kinds::resources::catalogue::wire::Service;
     use crate::model::Place;
 
     fn url(kind: &str, region: &str, config: &SdkConfig) -> Result<String, &'static str> {
         let service = Type::named(kind).unwrap().ways().next().unwrap().list.call.service;
-        super::url(service, config, &Place { account_id: "111122223333".into(), region: region.into() })
+        super::url(service, config, &Place::new("111122223333", region))
     }
 
     /// The hosts are those that botocore's rules give.
@@ -136,6 +139,17 @@ mod tests {
         ] {
             let config = SdkConfig::builder().use_fips(fips).use_dual_stack(dual_stack).build();
             assert_eq!(url(kind, region, &config), Ok(format!("https://{host}")));
+        }
+    }
+
+    #[test]
+    fn organizations_is_in_its_partitions_home() {
+        for (region, host) in
+            [("eu-west-1", "us-east-1.amazonaws.com"), ("cn-north-1", "cn-northwest-1.amazonaws.com.cn")]
+        {
+            let service = Service { is_global: true, ..Service::rest("Organizations", "organizations") };
+            let url = super::url(&service, &SdkConfig::builder().build(), &Place::new("111122223333", region));
+            assert_eq!(url, Ok(format!("https://organizations.{host}")));
         }
     }
 

@@ -24,6 +24,11 @@ pub struct Stack {
 }
 
 impl Stack {
+    /// None if it is empty too, which is how a template leaves one out.
+    pub fn parameter(&self, key: &str) -> Option<&str> {
+        self.parameters.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
     pub fn output(&self, key: &str) -> CallResult<&str> {
         let lacking = format!("the stack {} has no output {key}; name tagwright's with --stack", self.name);
         self.outputs.get(key).map(String::as_str).ok_or_else(|| CallError::new(CALL, Fault::Invalid, lacking))
@@ -32,6 +37,7 @@ impl Stack {
 
 pub struct BusRule {
     pub logical_id: String,
+    /// As the AWS CLI takes it after `--name`.
     pub name: String,
     /// None if it has been deleted.
     pub enabled: Option<bool>,
@@ -45,22 +51,39 @@ pub struct Mapping {
 
 impl Aws {
     pub async fn stack(&self, name: &str) -> CallResult<Stack> {
-        let call = Request::new(&CLOUDFORMATION, CALL).with("StackName", name);
-        let wanted =
-            ["Stacks.member", "Parameters.member.ParameterKey|ParameterValue", "Outputs.member.OutputKey|OutputValue"];
-        let reply = match self.read_patiently(call, &wanted).await {
+        let found = match Deadline::distant().retry(|| self.describe_stacks(Some(name), None)).await {
             // That is CloudFormation's only word for a stack that does not exist.
-            Err(error) if error.code.as_deref() == Some("ValidationError") => Value::Null,
-            reply => reply?,
+            Err(error) if error.code.as_deref() == Some("ValidationError") => None,
+            page => page?.items.pop(),
         };
         let absent = format!("this region has no stack {name}; deploy it, or name yours with --stack");
-        let stack = all(&reply, "Stacks.member").pop().ok_or_else(|| CallError::new(CALL, Fault::Gone, absent))?;
-        let pairs = |path, key: &str, value: &str| {
-            let pair = |each: &Value| Some((each[key].as_str()?.into(), each[value].as_str()?.into()));
-            all(stack, path).into_iter().filter_map(pair).collect()
-        };
-        let parameters = pairs("Parameters.member", "ParameterKey", "ParameterValue");
-        Ok(Stack { name: name.into(), parameters, outputs: pairs("Outputs.member", "OutputKey", "OutputValue") })
+        found.map(|stack| Stack { name: name.into(), ..stack }).ok_or_else(|| CallError::new(CALL, Fault::Gone, absent))
+    }
+
+    pub async fn stacks(&self) -> CallResult<Vec<Stack>> {
+        Deadline::distant().all_pages(|cursor| self.describe_stacks(None, cursor)).await
+    }
+
+    async fn describe_stacks(&self, name: Option<&str>, cursor: Option<String>) -> CallResult<Page<Stack>> {
+        let call = Request::new(&CLOUDFORMATION, CALL).with("StackName", name).with("NextToken", cursor);
+        let wanted = [
+            "Stacks.member",
+            "StackName|StackStatus|NextToken",
+            "Parameters.member.ParameterKey|ParameterValue",
+            "Outputs.member.OutputKey|OutputValue",
+        ];
+        let reply = self.read(call, &wanted).await?;
+        let stacks = all(&reply, "Stacks.member").into_iter().filter(|stack| stack["StackStatus"] != "DELETE_COMPLETE");
+        let items = stacks.map(|stack| {
+            let pairs = |path, key: &str, value: &str| {
+                let pair = |each: &Value| Some((each[key].as_str()?.into(), each[value].as_str()?.into()));
+                all(stack, path).into_iter().filter_map(pair).collect()
+            };
+            let parameters = pairs("Parameters.member", "ParameterKey", "ParameterValue");
+            let outputs = pairs("Outputs.member", "OutputKey", "OutputValue");
+            Stack { name: member(stack, "StackName"), parameters, outputs }
+        });
+        Ok(Page { items: items.collect(), next: text(&reply, "NextToken").map(Into::into) })
     }
 
     pub async fn bus_rules(&self, stack: &Stack) -> CallResult<Vec<BusRule>> {
@@ -74,8 +97,11 @@ impl Aws {
         });
         let mut rules = Vec::new();
         for rule in resources.await?.iter().filter(|each| each["ResourceType"] == "AWS::Events::Rule") {
-            let name = member(rule, "PhysicalResourceId");
-            let call = Request::new(&EVENTS, "events:DescribeRule").with("Name", &*name);
+            // A rule on any bus but the default one has that in its id.
+            let id = member(rule, "PhysicalResourceId");
+            let (bus, name) = id.rsplit_once('|').map_or((None, &*id), |(bus, name)| (Some(bus), name));
+            let call = Request::new(&EVENTS, "events:DescribeRule").with("Name", name).with("EventBusName", bus);
+            let name = bus.map_or(name.into(), |bus| format!("{name} --event-bus-name {bus}"));
             let enabled = match self.read_patiently(call, &["State"]).await {
                 Err(error) if error.fault == Fault::Gone => None,
                 found => Some(found?["State"] != "DISABLED"),

@@ -5,13 +5,13 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, TimeDelta, Utc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use crate::calls::{CallResult, Deadline, Fault, Page};
+use crate::calls::{CallError, CallResult, Deadline, Fault, Page};
 use crate::kinds::policies::State;
 use crate::kinds::policies::model::Details;
 use crate::kinds::policies::read::PolicyState;
 use crate::kinds::resources::{Description, Listed, Type};
 use crate::model::tags::same_letters;
-use crate::model::{BackupNeed, Breach, Problem, Tag, Tags};
+use crate::model::{BackupNeed, Breach, Place, Problem, Tag, Tags};
 use crate::table::kinds::Account;
 use crate::table::shared::{INSTANCE, SNAPSHOT};
 use crate::table::{Table, coming_policies};
@@ -23,12 +23,12 @@ pub struct Snapshots {
 }
 
 impl Snapshots {
-    pub fn none(now: DateTime<Utc>) -> Self {
-        Self { now, newest: Ok(HashMap::new()) }
+    pub fn unread(now: DateTime<Utc>, error: CallError) -> Self {
+        Self { now, newest: Err(error) }
     }
 
     pub async fn read(account: &dyn Account, now: DateTime<Utc>) -> Self {
-        let Some(kind) = Type::named(SNAPSHOT) else { return Self::none(now) };
+        let Some(kind) = Type::named(SNAPSHOT) else { return Self { now, newest: Ok(HashMap::new()) } };
         let completed = |(_, found): Listed| {
             let found = found.filter(|found| found.state.is_none() && found.unfinished != Some(true))?;
             found.parent.zip(found.since)
@@ -108,7 +108,12 @@ struct Volume<'a> {
 
 impl Policies {
     /// The instances are read only if a policy chooses by their tags.
-    pub async fn read(account: &dyn Account, table: &Table, instances: BTreeSet<&str>) -> CallResult<Self> {
+    pub async fn read(
+        account: &dyn Account,
+        place: &Place,
+        table: &Table,
+        instances: BTreeSet<&str>,
+    ) -> CallResult<Self> {
         let deadline = Deadline::distant();
         let reads = stream::iter(deadline.retry(|| account.list_policies()).await?).map(|(id, tags)| async move {
             let name = tags.get(&table.terms.owner.policy_key()).unwrap_or(&id).clone();
@@ -118,7 +123,7 @@ impl Policies {
                 Err(error) => Err(error),
             }
         });
-        let coming = coming_policies(table, account.place())
+        let coming = coming_policies(table, place)
             .filter(|rule| rule.state == PolicyState::Enabled && !table.terms.dry_run)
             .map(|rule| Taker { name: rule.name.to_string(), state: State::Enabled, details: rule.details.clone() });
         let mut all =

@@ -1,14 +1,17 @@
 //! Makes an audit from a dry run, whose plans each say how their resource stands.
 
 use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use super::backups::{Policies, Snapshots};
 use super::results::{Audit, Audited};
 use crate::calls::Deadline;
+use crate::cli::places::in_each;
 use crate::cli::session::Session;
 use crate::cli::terminal::Failure;
-use crate::engine::{Invocation, Progress, Request, Work};
-use crate::model::{Assessment, BackupNeed, Breach, Check, Checked, Note, Outcome, Problem, Urgency};
+use crate::engine::{ACCOUNT, Invocation, Progress, Request, Work};
+use crate::model::{Assessment, BackupNeed, Breach, Check, Checked, Note, Outcome, Place, Problem, Urgency};
 use crate::table::shared::VOLUME;
 use crate::table::{KindId, Table};
 
@@ -18,10 +21,10 @@ pub fn is_audited(table: &Table, kind: KindId) -> bool {
 
 struct Gathering<'a> {
     table: &'a Table,
-    snapshots: Snapshots,
+    snapshots: HashMap<Rc<Place>, Snapshots>,
     audit: Audit,
-    /// Volumes that lack a recent snapshot. The policies are read only if there are any.
-    in_doubt: Vec<(Audited, Assessment, Box<BackupNeed>)>,
+    /// Volumes that lack a recent snapshot. A place's policies are read only if it has any.
+    in_doubt: BTreeMap<Rc<Place>, Vec<(Audited, Assessment, Box<BackupNeed>)>>,
     /// A resource that was asked for by name and does not exist.
     missing: Option<String>,
 }
@@ -32,21 +35,25 @@ pub async fn gather(
     mut request: Request,
     grouped_by: Option<String>,
 ) -> Result<Audit, Failure> {
-    let (account, now, is_sweep) = (&*session.engine.account, session.time(), request.sweep);
+    let (now, is_sweep) = (session.time(), request.sweep);
     let mut kinds = request.only.take().unwrap_or_else(|| KindId::all().collect());
-    kinds.retain(|kind| {
-        is_audited(table, *kind) && (is_sweep || request.named.iter().any(|work| work.kind() == Some(*kind)))
-    });
+    kinds.retain(|kind| is_audited(table, *kind) && (is_sweep || request.kinds_named().any(|named| named == *kind)));
     let has_volumes = kinds.iter().any(|kind| kind.type_name() == Some(VOLUME));
-    let snapshots = match has_volumes && table.requires_backups() {
-        true => Snapshots::read(account, now).await,
-        false => Snapshots::none(now),
+    let read_snapshots = async |place: &Rc<Place>| match session.account_at(place).await {
+        Ok(account) => Snapshots::read(&*account, now).await,
+        Err(error) => Snapshots::unread(now, error),
     };
+    let mut snapshots = HashMap::new();
+    if has_volumes && table.requires_backups() {
+        // If the places cannot be told, the run below finds that too, and says so.
+        let places = session.places_asked(table, &request).await.unwrap_or_default();
+        snapshots.extend(in_each(&places, "Reading snapshots", read_snapshots).await);
+    }
     let gathering = RefCell::new(Gathering {
         table,
         snapshots,
         audit: Audit::new(now, grouped_by),
-        in_doubt: Vec::new(),
+        in_doubt: BTreeMap::new(),
         missing: None,
     });
     let watch = |progress: Progress| {
@@ -57,15 +64,19 @@ pub async fn gather(
     let invocation = Invocation { watch: &watch, room: Some(0), ..Invocation::until(Deadline::distant()) };
     session.serve(Request { only: Some(kinds), dry_run: true, ..request }, invocation).await?;
 
-    let Gathering { snapshots, mut audit, in_doubt, missing, .. } = gathering.into_inner();
+    let Gathering { mut snapshots, mut audit, mut in_doubt, missing, .. } = gathering.into_inner();
     if let Some(id) = missing.filter(|_| !is_sweep) {
         return Err(Failure::message(format!("{id} was not found; check its name and the region")));
     }
-    if !in_doubt.is_empty() {
-        let instances = in_doubt.iter().filter_map(|(.., need)| need.instance.as_deref()).collect();
-        let policies = Policies::read(account, table, instances).await;
-        for (volume, mut assessment, need) in in_doubt {
-            let breach = snapshots.judge(&volume.id, &need, &policies);
+    let late: Vec<_> = in_doubt.keys().filter(|place| !snapshots.contains_key(*place)).collect();
+    snapshots.extend(in_each(late, "Reading snapshots", read_snapshots).await);
+    let read_policies = async |place: &Rc<Place>| {
+        let instances = in_doubt[place].iter().filter_map(|(.., need)| need.instance.as_deref()).collect();
+        Policies::read(&*session.account_at(place).await?, place, table, instances).await
+    };
+    for (place, policies) in in_each(in_doubt.keys(), "Reading policies", read_policies).await {
+        for (volume, mut assessment, need) in in_doubt.remove(&place).unwrap_or_default() {
+            let breach = snapshots[&place].judge(&volume.id, &need, &policies);
             assessment.checks.push(Check { rule: Some(need.rule), subject: Checked::Backup, breach });
             audit.add(volume, assessment);
         }
@@ -79,17 +90,22 @@ impl Gathering<'_> {
         if outcome.notes.iter().any(|note| matches!(note, Note::Missing(_))) {
             self.missing.get_or_insert_with(|| outcome.id.clone());
         }
-        let Some(kind) = work.kind().filter(|kind| is_audited(self.table, *kind)) else { return };
+        let kind = work.kind().filter(|_| outcome.kind != ACCOUNT);
+        if kind.is_some_and(|kind| !is_audited(self.table, kind)) {
+            return;
+        }
         let Some(mut assessment) = outcome.assessment.as_deref().cloned().or_else(|| unread(outcome)) else { return };
         // How many resources a failed listing hides is not known, so it counts as one.
-        let id = work.target().map_or("*", |target| &target.id).into();
-        let resource = Audited { place: outcome.place.clone(), kind: kind.spec().word, id };
-        match assessment.backup.take().filter(|_| kind.type_name() == Some(VOLUME)) {
-            Some(need) if self.snapshots.satisfy(&resource.id, &need) => {
+        let id = work.target().map_or("*", |target| &target.id);
+        let (word, id) = kind.map_or((outcome.kind, &*outcome.id), |kind| (kind.spec().word, id));
+        let resource = Audited { place: outcome.place.clone(), kind: word, id: id.into() };
+        let snapshots = self.snapshots.get(&outcome.place);
+        match assessment.backup.take().filter(|_| word == VOLUME) {
+            Some(need) if snapshots.is_some_and(|snapshots| snapshots.satisfy(&resource.id, &need)) => {
                 assessment.checks.push(Check { rule: Some(need.rule), subject: Checked::Backup, breach: None });
                 self.audit.add(resource, assessment);
             }
-            Some(need) => self.in_doubt.push((resource, assessment, need)),
+            Some(need) => self.in_doubt.entry(outcome.place.clone()).or_default().push((resource, assessment, need)),
             None => self.audit.add(resource, assessment),
         }
     }

@@ -22,7 +22,10 @@ pub async fn run(options: &Options, asked: Auditing) -> Result<(), Failure> {
     asked.html.as_deref().map_or(Ok(()), check_replaceable)?;
     let (session, Loaded { table, .. }) = session_reading(options, group_by).await?;
     let targets = Targets { resources: asked.resources, types: asked.types, ..Targets::default() };
-    let request = plan::request(&targets, session.engine.account.place())?;
+    let request = plan::request(&targets, &session)?;
+    if !session.within.is_empty() && request.sweep {
+        session.places(Some(&table)).await?;
+    }
     if !KindId::all().any(|kind| gather::is_audited(&table, kind)) {
         say("warning: the table requires nothing; give a rule `require_tags` or `require_backup`");
     }
@@ -66,6 +69,7 @@ fn source_named(typed: &str) -> Result<Source, Failure> {
     let vocabulary = shared::vocabulary();
     let key_after = |lead| typed.strip_prefix(lead).filter(|key| !key.is_empty()).map(String::from);
     let source = vocabulary.matchable().find(|fact| fact.name == typed).map(Source::Fact);
+    let source = source.or(key_after("account_tags.").map(Source::AccountTag));
     let source = source.or(key_after("tags.").map(Source::Tag)).or(key_after("parent.tags.").map(Source::ParentTag));
     source.or((typed == "parent.id").then_some(Source::ParentId)).ok_or_else(|| {
         let known: Vec<_> = vocabulary.matchable().map(|fact| fact.name).chain(["parent.id"]).collect();

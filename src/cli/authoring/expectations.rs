@@ -141,10 +141,14 @@ async fn run_test(
             {
                 misses.push(format!("{id}: resources of several types have this name; give the ARN"));
             }
-            [outcome, ..] => {
-                let own = compare(expected, outcome, &offline.state.borrow(), &table);
-                let own = own.into_iter().chain(compare_findings(expected, outcome, &audit));
-                misses.extend(own.map(|miss| format!("{id}: {miss}")));
+            // A name that several places have, as a policy's is, must meet the expectation in each.
+            _ => {
+                for outcome in named.chunk_by(|one, next| one.place == next.place).map(|alike| alike[0]) {
+                    let own = compare(expected, outcome, offline.state.borrow_mut().at(&outcome.place), &table);
+                    let own = own.into_iter().chain(compare_findings(expected, outcome, &audit));
+                    let place = if report.spans_places { format!(" in {}", outcome.place) } else { String::new() };
+                    misses.extend(own.map(|miss| format!("{id}{place}: {miss}")));
+                }
             }
         }
     }
@@ -154,6 +158,7 @@ async fn run_test(
 fn is_named(outcome: &Outcome, name: &str) -> bool {
     let taggable = || KindId::all().map(KindId::spec).find(|spec| spec.word == outcome.kind)?.taggable;
     outcome.id == name
+        || name == format!("{}/{}", outcome.place, outcome.id)
         || name.ends_with(&outcome.id)
             && taggable().is_some_and(|taggable| taggable.arn(&outcome.place, &outcome.id) == name)
 }

@@ -124,8 +124,9 @@ fn compare_policy(expected: &Expected, policy: Option<&Policy>) -> Vec<String> {
 }
 
 pub fn compare_findings(expected: &Expected, outcome: &Outcome, audit: &Audit) -> Option<String> {
-    let own =
-        audit.findings.iter().filter(|each| (each.resource.kind, &each.resource.id) == (outcome.kind, &outcome.id));
+    let own = audit.findings.iter().filter(|each| {
+        (&each.resource.place, each.resource.kind, &each.resource.id) == (&outcome.place, outcome.kind, &outcome.id)
+    });
     let found =
         own.map(|each| ExpectedFinding { problem: each.breach.problem, key: each.subject.key().map(Into::into) });
     let (wanted, found) = (expected.findings.as_ref()?, found.collect::<BTreeSet<_>>());

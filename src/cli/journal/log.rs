@@ -1,11 +1,14 @@
 //! `log`: what tagwright has changed, newest first.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use chrono::TimeDelta;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::calls::Deadline;
 use crate::cli::args::{Logging, Targets};
 use crate::cli::planning::plan::request;
 use crate::cli::session::{Options, Session};
@@ -13,14 +16,20 @@ use crate::cli::terminal::{BOLD, DIM, Failure, counted, paint, print_json, say, 
 use crate::engine::Work;
 use crate::kinds::buckets::{LIFECYCLE_RULE, LifecycleRule};
 use crate::kinds::policies::{self, DEFINITION, Definition};
-use crate::model::{Change, DiffLine, Fate, JournalChange, JournalEntry, Setting, journal_key, noun};
+use crate::model::{
+    Arn, Change, DiffLine, Fate, JournalChange, JournalEntry, Place, Setting, Within, journal_key, noun,
+};
 use crate::reconcile::{Search, Topic};
+use crate::table::{Freshness, Loaded};
 
 const USUAL_DAYS: i64 = 7;
 
 pub async fn run(options: &Options, asked: &Logging) -> Result<(), Failure> {
     let (session, journal) = super::session(options).await?;
-    let keys = asked.resource.as_deref().map(|name| keys_of(&session, name)).transpose()?;
+    let keys = match &asked.resource {
+        Some(name) => Some(keys_of(&session, name).await?),
+        None => None,
+    };
     let topics = match (&keys, &asked.run, asked.at) {
         (Some(keys), ..) => keys.iter().map(|key| Topic::Resource(key)).collect(),
         (_, Some(run), _) => vec![Topic::Run(run)],
@@ -29,12 +38,11 @@ pub async fn run(options: &Options, asked: &Logging) -> Result<(), Failure> {
     };
     let is_unbounded = matches!(topics[..], [Topic::Everything]) && asked.since.is_none();
     let since = if is_unbounded { Some(journal.store.now() - TimeDelta::days(USUAL_DAYS)) } else { asked.since };
-    let mut entries = Vec::new();
-    for topic in topics {
-        entries.extend(journal.read(Search::of(topic, since)).await?);
-    }
+    let reads = stream::iter(topics).map(|topic| journal.read(Search::of(topic, since)));
+    let mut entries: Vec<JournalEntry> = reads.buffered(10).try_concat().await?;
     entries.retain(|entry| {
-        asked.at.is_none_or(|at| entry.rules_version == Some(at))
+        entry.place().is_within(&session.within)
+            && asked.at.is_none_or(|at| entry.rules_version == Some(at))
             && asked.run.as_ref().is_none_or(|run| entry.run == *run)
     });
     if entries.is_empty() && (asked.at.is_some() || asked.run.is_some()) {
@@ -58,24 +66,36 @@ pub async fn run(options: &Options, asked: &Logging) -> Result<(), Failure> {
     };
     show(&format!(
         "{}{}\n",
-        entries.iter().map(in_words).collect::<String>(),
+        entries.iter().map(|entry| in_words(entry, session.engine.account.place())).collect::<String>(),
         paint(BOLD, &format!("{changes}{span}."))
     ))
 }
 
-/// A name may be a bucket's, a policy's, or both.
-fn keys_of(session: &Session, name: &str) -> Result<Vec<String>, Failure> {
-    let place = session.engine.account.place();
-    let mut keys = vec![journal_key(place, (policies::SPEC.word, name))];
-    match request(&Targets { resources: vec![name.into()], ..Targets::default() }, place)
-        .map(|mut request| request.named.pop())
+/// A name may be a bucket's, a policy's, or both. Unless it says where it is, every place of the table is asked.
+async fn keys_of(session: &Session, name: &str) -> Result<Vec<String>, Failure> {
+    let (mut subjects, mut places) = (vec![(policies::SPEC.word, name.to_owned())], BTreeSet::new());
+    match request(&Targets { resources: vec![name.into()], ..Targets::default() }, session)
+        .map(|mut all| all.named.pop())
     {
-        Ok(Some(work @ Work::Resource(..))) => keys.push(journal_key(place, work.subject())),
+        Ok(Some((place, Work::Resource(kind, target)))) => {
+            subjects.push((kind.spec().word, target.id));
+            places.insert(place);
+        }
         Ok(Some(_)) => return Err(Failure::Usage("`log` takes one resource, and not an activation".into())),
-        Err(failure) if name.starts_with("arn:") || name.contains('*') => return Err(failure),
-        _ => {}
+        Err(failure) if name.starts_with("arn:") || name.contains('*') || session.within.len() > 1 => {
+            return Err(failure);
+        }
+        _ => drop(places.insert(session.place_of_bare_names()?)),
     }
-    Ok(keys)
+    let is_placed = Arn::parse(name).is_some_and(|arn| !arn.account_id.is_empty())
+        || session.within.iter().any(Within::is_one_place);
+    if !is_placed
+        && let Ok(Loaded { table, .. }) = session.engine.load(Freshness::Now, Deadline::distant()).await
+        && table.accounts.is_some()
+    {
+        places.extend(session.places(Some(&table)).await?.places);
+    }
+    Ok(places.iter().flat_map(|place| subjects.iter().map(move |(word, id)| journal_key(place, (word, id)))).collect())
 }
 
 fn as_json(entry: &JournalEntry) -> Value {
@@ -88,13 +108,14 @@ fn as_json(entry: &JournalEntry) -> Value {
     })
 }
 
-fn in_words(entry: &JournalEntry) -> String {
+fn in_words(entry: &JournalEntry, home: &Place) -> String {
     let cause = match (&entry.undoes, entry.rules_version) {
         (Some(what), _) => format!("undoing {what}"),
         (None, Some(version)) => format!("version {version}"),
         (None, None) => "a table in a file".into(),
     };
-    let subject = paint(BOLD, &format!("{} {}", noun(&entry.kind), entry.id));
+    let place = Some(entry.place()).filter(|place| **place != *home).map(|place| format!(" in {place}"));
+    let subject = paint(BOLD, &format!("{} {}{}", noun(&entry.kind), entry.id, place.unwrap_or_default()));
     let about = paint(DIM, &format!("{cause}, run {}, by {}", entry.run, entry.who));
     let mut out = format!("{}  {subject}  {about}\n", entry.time.format("%FT%TZ"));
     for change in &entry.changes {

@@ -97,8 +97,9 @@ impl UndoTarget {
         Ok(journal.read(Search::of(Topic::Run(&run_of(&self.trigger())), self.since)).await?)
     }
 
-    pub fn has_no_entries(&self) -> Failure {
-        let within = if self.since.is_some() { " in that time" } else { "" };
+    pub fn has_no_entries(&self, is_narrowed: bool) -> Failure {
+        let within = [(is_narrowed, " there"), (self.since.is_some(), " in that time")];
+        let within: String = within.into_iter().filter(|(is_so, _)| *is_so).map(|(_, words)| words).collect();
         Failure::message(match &self.wanted {
             Wanted::Version(number, _) => format!(
                 "the journal has no change by version {number}{within}: it made none, they have expired, or the journal \

@@ -10,13 +10,14 @@ use tokio::time::sleep;
 use super::target::{UndoTarget, list_recent};
 use crate::calls::Deadline;
 use crate::cli::args::{Detail, Undo};
+use crate::cli::places::in_each;
 use crate::cli::planning::plan::{preview, shown, unless_failed};
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{
     BOLD, Failure, TextFile, confirm, counted, files, paint, print_json, render, say, show, stop_on_interrupt,
 };
 use crate::engine::{Invocation, Request, undo};
-use crate::model::{Change, JournalEntry, Outcome, Report, Status};
+use crate::model::{Change, JournalEntry, Note, Outcome, Place, Report, Status};
 use crate::reconcile::Journal;
 use crate::rules::Purpose;
 use crate::table::store::versions::Versions;
@@ -74,14 +75,16 @@ pub async fn run(options: &Options, asked: &Undo) -> Result<(), Failure> {
 impl Undoer<'_> {
     async fn undo(&mut self, versions: &Versions<'_>, asked: &Undo) -> Result<(), Failure> {
         let (options, name) = (self.options, self.target.name());
-        let entries = self.target.entries(&self.journal).await?;
-        if entries.is_empty() && self.target.replacement.is_none() {
-            return Err(self.target.has_no_entries());
+        let entries = self.entries().await?;
+        if entries.is_empty() && (self.target.replacement.is_none() || !self.session.within.is_empty()) {
+            return Err(self.target.has_no_entries(!self.session.within.is_empty()));
         }
         let plan = self.serve(&entries, true, Invocation::until(Deadline::distant())).await?;
         preview(options, &shown(&self.session, &plan, asked.detail))?;
         if let Some((replacement, _)) = self.target.replacement.clone() {
-            let first = format!("The stored table has the rules of {name}, so {replacement} is stored first.");
+            let everywhere = if self.session.within.is_empty() { "" } else { ", for every place" };
+            let first =
+                format!("The stored table has the rules of {name}, so {replacement} is stored first{everywhere}.");
             preview(options, &(paint(BOLD, &first) + "\n"))?;
             self.warn_of_an_ended_dry_run(&replacement);
             if !asked.yes {
@@ -101,7 +104,7 @@ impl Undoer<'_> {
         let (mut report, mut done) = (Report::default(), HashSet::new());
         // Work that began under the old table can go on recording for a while.
         while !stop.load(Ordering::Relaxed) {
-            let mut entries = self.target.entries(&self.journal).await?;
+            let mut entries = self.entries().await?;
             let fresh = entries.iter().filter(|entry| done.insert(entry.serial.clone()));
             let resources: HashSet<_> = fresh.map(JournalEntry::resource_key).collect();
             if resources.is_empty() {
@@ -116,20 +119,38 @@ impl Undoer<'_> {
         if stop.load(Ordering::Relaxed) { Err(Failure::Interrupted) } else { unless_failed(&report) }
     }
 
+    async fn entries(&self) -> Result<Vec<JournalEntry>, Failure> {
+        let mut entries = self.target.entries(&self.journal).await?;
+        entries.retain(|entry| entry.place().is_within(&self.session.within));
+        Ok(entries)
+    }
+
+    /// The stored table changes nothing there. One that is in doubt counts as covered, so that the undo never fights it.
+    async fn uncovered(&self, entries: &[JournalEntry]) -> HashSet<Rc<Place>> {
+        let places = BTreeSet::from_iter(entries.iter().map(JournalEntry::place));
+        let is_left_out = async |place: &Rc<Place>| {
+            let selected = self.session.engine.select(&self.table, place, Deadline::distant()).await;
+            matches!(selected, Err(Note::Skipped(_) | Note::Missing(_)))
+        };
+        let each = in_each(&places, "Reading accounts", is_left_out).await.into_iter();
+        each.filter(|(_, is_left_out)| *is_left_out).map(|(place, _)| place).collect()
+    }
+
     async fn serve(
         &self,
         entries: &[JournalEntry],
         dry_run: bool,
         invocation: Invocation<'_>,
     ) -> Result<Report, Failure> {
+        let uncovered = self.uncovered(entries).await;
         let resources: HashSet<_> = entries.iter().map(JournalEntry::resource_key).collect();
         let undone = self.earlier_undos.iter().filter(|entry| resources.contains(&entry.resource_key()));
         let mut entries: Vec<_> = entries.iter().chain(undone).collect();
         entries.sort_by_key(|entry| entry.time);
-        let undoing = undo::undoing(&self.target.name(), entries, &self.table)?;
+        let undoing = undo::undoing(&self.target.name(), entries, (&self.table, &uncovered))?;
         let request = undo::request(&undoing, &self.target.trigger(), dry_run);
         let report = self.session.serve(request, Invocation { undoing: Some(&undoing), ..invocation }).await?;
-        Ok(Report { dry_run, ..undo::tidied(&undoing, report) })
+        Ok(Report { dry_run, ..undo::tidied(&undoing, self.session.engine.account.place(), report) })
     }
 
     fn warn_of_an_ended_dry_run(&self, replacement: &str) {
@@ -150,8 +171,9 @@ impl Undoer<'_> {
             |each: &Outcome, change: &Change| (each.place.clone(), each.kind, each.id.clone(), change.key.clone());
         let undone: HashSet<_> =
             undo.resources.iter().flat_map(|each| each.changes.iter().map(|change| key_of(each, change))).collect();
-        let mut more = Report { dry_run: true, ..Report::default() };
-        for each in &sweep?.resources {
+        let sweep = sweep?;
+        let mut more = sweep.of_only(Vec::new());
+        for each in &sweep.resources {
             let changes =
                 Vec::from_iter(each.changes.iter().filter(|change| !undone.contains(&key_of(each, change))).cloned());
             if !changes.is_empty() {
@@ -195,7 +217,7 @@ impl Undoer<'_> {
         let is_news = |each: &&Outcome| {
             (each.status != Status::Unchanged || !each.notes.is_empty()) && !planned.contains(&standing(each))
         };
-        let news = Report { resources: done.resources.iter().filter(is_news).cloned().collect(), ..Report::default() };
+        let news = done.of_only(done.resources.iter().filter(is_news).cloned().collect());
         if !news.resources.is_empty() {
             let count = counted(news.resources.len(), "resource");
             show(&format!("\nWhat was done differs from the plan for {count}:\n{}", render::sections(&news, detail)))?;
@@ -207,7 +229,7 @@ impl Undoer<'_> {
 /// A resource that was done again keeps the changes of both times.
 fn merge(all: &mut Report, later: Report) {
     let is_first = all.resources.is_empty();
-    all.rules_version = later.rules_version;
+    (all.rules_version, all.spans_places) = (later.rules_version, all.spans_places || later.spans_places);
     for outcome in later.resources {
         let is_it =
             |each: &&mut Outcome| (&each.place, each.kind, &each.id) == (&outcome.place, outcome.kind, &outcome.id);

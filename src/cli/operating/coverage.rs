@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::aws::operator::stack::Stack;
 use crate::document::quoted;
-use crate::model::Taggable;
+use crate::model::{Place, Taggable};
 use crate::rules::{KeyRename, Rule, TagAction};
-use crate::table::Table;
+use crate::table::{Choice, Table};
 
 pub const BUCKET: &str = "s3:bucket";
 pub const NODE: &str = "ssm:managed-instance";
@@ -52,6 +52,32 @@ impl Reach {
 /// Where the stack's role would be refused what the table asks of it.
 pub fn gaps(table: &Table, stack: &Stack) -> Vec<Gap> {
     out_of_reach(table, stack).into_iter().chain(denied_keys(table, stack)).collect()
+}
+
+/// The stack's own reach counts only if the table may select its account.
+pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<Gap> {
+    let is_left_out = table.accounts.as_ref().is_some_and(|accounts| accounts.chooses(home) == Some(false));
+    let mut all = if is_left_out { Vec::new() } else { gaps(table, stack) };
+    let names_other_accounts = table.accounts.as_ref().is_some_and(|accounts| match &accounts.choice {
+        Choice::Ids(ids) => ids.iter().any(|id| *id != home.account_id),
+        Choice::Matching(_) => true,
+    });
+    let names_other_regions = table.accounts.as_ref().is_some_and(|all| all.regions.iter().ne([&home.region]));
+    let mut deny = |what: &str, parameter: &str| {
+        let finding = format!("the stack is not a hub, so the function is denied {what}");
+        all.push(Gap { finding, mend: format!("deploy with {parameter} and Journal=true") });
+    };
+    match stack.parameter("OrganizationId") {
+        Some(_) => {}
+        None if names_other_accounts || !table.profile_parts.is_empty() => {
+            deny("Organizations and every other account", "OrganizationId");
+        }
+        None if names_other_regions && stack.parameter("OtherRegions") != Some("true") => {
+            deny("every other region", "OtherRegions=true");
+        }
+        None => {}
+    }
+    all
 }
 
 fn out_of_reach(table: &Table, stack: &Stack) -> Option<Gap> {

@@ -3,5 +3,6 @@
 mod coverage;
 pub mod doctor;
 mod hops;
+mod moves;
 pub mod redrive;
 pub mod ship;

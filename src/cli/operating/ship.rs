@@ -7,6 +7,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::coverage::{self, Gap};
+use super::moves;
 use crate::calls::Deadline;
 use crate::cli::args::{Shipping, Targets};
 use crate::cli::journal::target::{count_changes, made_by};
@@ -28,6 +29,9 @@ pub async fn push(
     shipping: Shipping,
     max_overwrites: Option<usize>,
 ) -> Result<(), Failure> {
+    if max_overwrites.is_some() && !options.flags.within.is_empty() {
+        return Err(Failure::Usage("--max-overwrites must count in every place, so it cannot go with --in".into()));
+    }
     let source = TextFile::read(file, Limits::TYPED)?;
     let table = source.table(&options.settings.owner)?;
     let (session, aws) = options.live("push").await?;
@@ -128,6 +132,14 @@ async fn ship(
         return finish(planned, false, format!("{} already holds this table.", versions.name));
     }
     preview(options, &difference(before.as_deref(), source, versions.name))?;
+    let before = before.and_then(|text| Table::parse_stored(&text, &options.settings.owner).ok());
+    match moves::between(&session, before.as_ref(), &table).await? {
+        moves if moves.is_empty() => {}
+        moves => preview(options, &moves)?,
+    }
+    if !session.within.is_empty() {
+        say("warning: --in narrows only the plan; the table is stored for every place");
+    }
     if !shipping.no_plan {
         session.engine.table = Some(Loaded { table: table.clone(), version: None });
         let report = plan::planned(&mut session, &Targets::default(), Invocation::until(Deadline::distant())).await?;
@@ -138,7 +150,7 @@ async fn ship(
             say("warning: the plan is incomplete, because of the failures above; the function may fail on them too");
         }
     }
-    for Gap { finding, mend } in gaps(options, &session, before.as_deref(), &table).await {
+    for Gap { finding, mend } in gaps(options, &session, before.as_ref(), &table).await {
         say(&printable(&format!("warning: {finding}; {mend}")));
     }
     if options.settings.dry_run {
@@ -156,13 +168,12 @@ async fn ship(
 }
 
 /// What the table leaves behind, and what it asks in vain of the stack that reads it, if that stack can be seen.
-async fn gaps(options: &Options, session: &Session, before: Option<&str>, table: &Table) -> Vec<Gap> {
-    let before = before.and_then(|text| Table::parse_stored(text, &options.settings.owner).ok());
-    let mut gaps = Vec::from_iter(before.and_then(|before| coverage::dropped(&before, table)));
+async fn gaps(options: &Options, session: &Session, before: Option<&Table>, table: &Table) -> Vec<Gap> {
+    let mut gaps = Vec::from_iter(before.and_then(|before| coverage::dropped(before, table)));
     if let Ok(stack) = session.stack(options).await
         && stack.parameters.get("RulesParameter").is_some_and(|name| name == options.settings.rules_name())
     {
-        gaps.extend(coverage::gaps(table, &stack));
+        gaps.extend(coverage::gaps_of_the_hub(table, &stack, session.engine.account.place()));
     }
     gaps
 }

@@ -21,7 +21,8 @@ pub async fn run(options: &Options, asked: &Applying) -> Result<(), Failure> {
         Progress::Reported { outcome, work: Some(work), .. } if !outcome.changes.is_empty() => {
             approval.borrow_mut().add(outcome);
             let (again, mut to_do) = (work.again(), to_do.borrow_mut());
-            to_do.insert((again.kind(), again.subject().1.to_owned()), again);
+            let place = outcome.place.with_profile(None);
+            to_do.insert((place.clone(), again.kind(), again.subject().1.to_owned()), (place, again));
         }
         _ => {}
     };
@@ -51,7 +52,7 @@ pub async fn run(options: &Options, asked: &Applying) -> Result<(), Failure> {
     let done = session.serve(Request { named, ..Request::default() }, invocation).await?;
     let interrupted = stop.load(std::sync::atomic::Ordering::Relaxed);
     let written = done.resources.iter().filter(|outcome| interrupted && !outcome.changes.is_empty());
-    let written = Report { resources: written.cloned().collect(), ..Report::default() };
+    let written = done.of_only(written.cloned().collect());
     let surprises = update(&mut report, done);
     if options.flags.json {
         print_json(&report)?;
@@ -80,7 +81,7 @@ pub async fn run(options: &Options, asked: &Applying) -> Result<(), Failure> {
 fn update(planned: &mut Report, done: Report) -> Report {
     let key = |outcome: &Outcome| (outcome.place.clone(), outcome.kind, outcome.id.clone());
     let places: HashMap<_, _> = planned.resources.iter().map(key).zip(0..).collect();
-    let mut surprises = Report::default();
+    let mut surprises = done.of_only(Vec::new());
     for outcome in done.resources {
         let shown = places.get(&key(&outcome)).map(|index: &usize| &mut planned.resources[*index]);
         let as_shown = shown

@@ -1,15 +1,17 @@
 //! `capture`: a live account as an offline file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::rc::Rc;
 
 use crate::calls::Deadline;
+use crate::cli::places::{Covered, in_each};
 use crate::cli::plan::kinds_of;
-use crate::cli::session::Options;
+use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{Failure, counted, files, print, say};
 use crate::kinds::resources::Type;
-use crate::model::Place;
-use crate::offline::AccountFile;
+use crate::model::{Place, ProfileParts};
+use crate::offline::{AccountFile, Members};
 use crate::reconcile::Spec;
 use crate::table::shared::{INSTANCE, SNAPSHOT};
 use crate::table::{KindId, Table, TableError};
@@ -18,49 +20,107 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
     output.map_or(Ok(()), files::check_replaceable)?;
     let mut kinds = kinds_of(more_types)?;
     let session = options.session().await?;
-    let (account, name) = (session.engine.account.clone(), options.settings.rules_parameter.clone());
-    let mut file = AccountFile {
-        account_id: account.place().account_id.clone(),
-        region: account.place().region.clone(),
-        ..Default::default()
-    };
-    let mut table = session.engine.table.as_ref().map(|loaded| loaded.table.clone());
+    let (home, name) = (session.engine.account.place(), options.settings.rules_parameter.clone());
+    let (mut table, mut parameters) =
+        (session.engine.table.as_ref().map(|loaded| loaded.table.clone()), BTreeMap::new());
     match session.stored().await {
         Ok((source, _)) => {
             table = table.or(Table::parse_stored(&source.text, &options.settings.owner).ok().map(Into::into));
-            file.parameters.insert(name, vec![source.text]);
+            parameters.insert(name, vec![source.text]);
         }
         Err(TableError::Missing(_)) => {}
         Err(error) => return Err(error.into()),
     }
-    let wanted = |spec: &Spec, id: &str| table.as_ref().is_none_or(|table| !table.ignores(spec, account.place(), id));
+    let table = table.as_deref();
     kinds.extend(table.iter().flat_map(|table| table.sections.keys()));
-    if table.as_deref().is_some_and(Table::requires_backups) {
-        kinds.extend([SNAPSHOT, INSTANCE].into_iter().filter_map(KindId::of_type));
-        file.captured_at = Some(session.time());
+    let requires_backups = table.is_some_and(Table::requires_backups);
+    kinds.extend([SNAPSHOT, INSTANCE].into_iter().filter_map(KindId::of_type).filter(|_| requires_backups));
+    let captured_at = requires_backups.then(|| session.time());
+
+    let (Covered { places, in_doubt: mut failures }, mut file) = (session.places(table).await?, AccountFile::default());
+    (file.account_id, file.region) = (home.account_id.clone(), home.region.clone());
+    let mut counts = [0; 4];
+    let read = async |place: &Rc<Place>| of_place(&session, place, table, &kinds).await;
+    for (place, found) in in_each(&places, "Capturing", read).await {
+        match found {
+            Ok(part) => {
+                let own = [
+                    part.buckets.len(),
+                    part.managed_instances.len(),
+                    part.resources.count(),
+                    part.snapshot_policies.len(),
+                ];
+                counts.iter_mut().zip(own).for_each(|(count, more)| *count += more);
+                file.put(&place, part);
+            }
+            Err(cause) if places.len() == 1 && place == *home => failures.push(cause.to_string()),
+            Err(cause) => failures.push(format!("{place}: {cause}")),
+        }
     }
-    let types = with_their_ancestors(&kinds, table.as_deref(), account.place());
-    let unsaved = |cause: &dyn std::fmt::Display| Failure::message(format!("{cause}; nothing was saved"));
-    crate::offline::capture(&*account, &types, &wanted, &mut file).await.map_err(|cause| unsaved(&cause))?;
-    let mut named = table.iter().flat_map(|table| table.taggables()).filter(|(_, rules)| rules.spares_backups);
-    if types.iter().any(|kind| kind.taggable.can_be_backed_up) || named.any(|(taggable, _)| taggable.can_be_backed_up) {
-        file.backup_selections =
-            account.backup_selections(Deadline::distant()).await.map_err(|cause| unsaved(&cause))?;
+    if let Some(table) = table.filter(|table| !table.profile_parts.is_empty()) {
+        file.organization = members(&session, table, &places, &mut failures).await;
     }
+    if !failures.is_empty() {
+        return Err(Failure::message(format!("{}; nothing was saved", failures.join(" | "))));
+    }
+    (file.parameters, file.captured_at) = (parameters, captured_at);
     output.map_or_else(|| print(&file.to_yaml()), |path| files::write(path, &file.to_yaml()))?;
-    let (buckets, nodes) =
-        (counted(file.buckets.len(), "bucket"), counted(file.managed_instances.len(), "managed instance"));
-    let except = if table.is_some() { ", apart from any that the table ignores" } else { "" };
-    let others = if types.is_empty() {
-        String::new()
-    } else {
-        format!(", {}", counted(file.resources.count(), "other resource"))
-    };
+    let [buckets, nodes, others, policies] = counts;
+    let has_others = kinds.iter().filter_map(|kind| kind.type_name()).any(|name| Type::named(name).is_some());
     say(&format!(
-        "Captured {buckets}, {nodes}{others} and {}{except}.",
-        counted(file.snapshot_policies.len(), "snapshot policy")
+        "Captured {}, {}{} and {}{}{}.",
+        counted(buckets, "bucket"),
+        counted(nodes, "managed instance"),
+        if has_others { format!(", {}", counted(others, "other resource")) } else { String::new() },
+        counted(policies, "snapshot policy"),
+        if places.len() > 1 { format!(" in {} places", places.len()) } else { String::new() },
+        if table.is_some() { ", apart from any that the table ignores" } else { "" },
     ));
     Ok(())
+}
+
+async fn of_place(
+    session: &Session,
+    place: &Rc<Place>,
+    table: Option<&Table>,
+    kinds: &[KindId],
+) -> Result<AccountFile, Box<dyn std::error::Error>> {
+    let (account, mut file) = (session.account_at(place).await?, AccountFile::default());
+    let wanted = |spec: &Spec, id: &str| table.is_none_or(|table| !table.ignores(spec, place, id));
+    let types = with_their_ancestors(kinds, table, place);
+    crate::offline::capture(&*account, &types, &wanted, &mut file).await?;
+    let mut named = table.iter().flat_map(|table| table.taggables()).filter(|(_, rules)| rules.spares_backups);
+    if types.iter().any(|kind| kind.taggable.can_be_backed_up) || named.any(|(taggable, _)| taggable.can_be_backed_up) {
+        file.backup_selections = account.backup_selections(Deadline::distant()).await?;
+    }
+    Ok(file)
+}
+
+/// Every fact is read, needed or not, since a gap would look like "none" to another table.
+async fn members(
+    session: &Session,
+    table: &Table,
+    places: &BTreeSet<Rc<Place>>,
+    failures: &mut Vec<String>,
+) -> Members {
+    let enquiry = session.engine.enquiry(ProfileParts::ALL, Deadline::distant());
+    let mut all = Vec::new();
+    match table.accounts.as_ref().filter(|_| session.within.is_empty()) {
+        Some(accounts) => match session.candidates(accounts, ProfileParts::ALL).await {
+            Ok(candidates) => all = candidates,
+            Err(error) => failures.push(error.to_string()),
+        },
+        None => {
+            for place in places {
+                all.push(enquiry.describe(place, None).await);
+            }
+        }
+    }
+    failures
+        .extend(all.iter().filter_map(|each| Some(format!("{}: {}", each.place.account_id, each.failure.as_ref()?))));
+    let each =
+        all.iter().filter_map(|each| Some((each.place.account_id.clone(), each.place.profile.as_deref()?.into())));
+    Members(each.collect())
 }
 
 /// Those of the catalogue that this region manages, and the ones whose tags their rules read.

@@ -1,36 +1,55 @@
 //! `--find-creators`: who created what exists, from CloudTrail's history.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use crate::calls::{Deadline, Pace, Page};
+use crate::aws::Aws;
+use crate::calls::{CallResult, Deadline, Pace, Page};
+use crate::cli::places::in_each;
 use crate::cli::session::Session;
 use crate::cli::terminal::{Failure, counted, say};
 use crate::engine::{Request, sightings};
-use crate::model::{Creation, Target};
+use crate::model::{Creation, Place, Target};
 use crate::reconcile::{Event, History, RECORDED_CALL, Sighting};
 use crate::rules::{CREATED, CREATOR};
-use crate::table::{KindId, Table};
+use crate::table::{Account, KindId, Table};
 
-pub async fn find(session: &Session, table: &Table, request: &Request) -> Result<History, Failure> {
+pub async fn find(
+    session: &Session,
+    table: &Table,
+    request: &Request,
+) -> Result<HashMap<Rc<Place>, Rc<History>>, Failure> {
     let offline = || Failure::Usage("--find-creators needs a live account; leave out --demo and --offline".into());
     let aws = session.aws.as_ref().ok_or_else(offline)?;
     let calls = creating_calls(table, request);
     if calls.is_empty() {
         say("warning: no rule for these resources uses ${creator} or ${created}, so CloudTrail is not searched");
-        return Ok(History::new());
+        return Ok(HashMap::new());
     }
     say(&format!("Searching CloudTrail's history for {}, at two pages a second.", counted(calls.len(), "call")));
+    let search_in = async |place: &Rc<Place>| match place == aws.place() {
+        true => search(aws, &calls).await,
+        false => search(&*aws.visit(place, &session.engine.member_role(), Deadline::distant()).await?, &calls).await,
+    };
+    let mut histories = HashMap::new();
+    for (place, found) in in_each(&session.places_asked(table, request).await?, "Searching", search_in).await {
+        // With a part of the history, an older namesake's creator could pass for the right one.
+        let history = found.map_err(|error| Failure::message(format!("{place}: {error}; nothing was planned")))?;
+        histories.insert(place, history.into());
+    }
+    Ok(histories)
+}
+
+async fn search(aws: &Aws, calls: &BTreeSet<&'static str>) -> CallResult<History> {
     let (mut history, pace) = (History::new(), &Pace::default());
     for call in calls {
         let page = |cursor| async move {
             let Page { items, next } = pace.call(aws.recorded_calls(call, cursor)).await?;
             Ok(Page { items: items.into_iter().flat_map(creations).collect(), next })
         };
-        let found = Deadline::distant().all_pages(page).await;
-        // With a part of the history, an older namesake's creator could pass for the right one.
-        for (key, creation) in found.map_err(|error| Failure::message(format!("{error}; nothing was planned")))? {
+        for (key, creation) in Deadline::distant().all_pages(page).await? {
             if history.get(&key).is_none_or(|known| known.time < creation.time) {
                 history.insert(key, creation);
             }
@@ -43,7 +62,7 @@ pub async fn find(session: &Session, table: &Table, request: &Request) -> Result
 fn creating_calls(table: &Table, request: &Request) -> BTreeSet<&'static str> {
     let is_asked = |kind: &KindId| match request.sweep {
         true => request.only.as_ref().is_none_or(|kinds| kinds.contains(kind)),
-        false => request.named.iter().any(|work| work.kind() == Some(*kind)),
+        false => request.kinds_named().any(|named| named == *kind),
     };
     let lineage = |kind| std::iter::successors(Some(kind), |kind: &KindId| KindId::of_type(kind.spec().parent?));
     let uses_it = |kind: &KindId| {

@@ -12,7 +12,7 @@ use crate::cli::terminal::{BOLD, DIM, Failure, GREEN, YELLOW, paint, print_json,
 use crate::document::{printable, quoted};
 use crate::engine::{Invocation, Work};
 use crate::kinds::policies::read::PolicyRule;
-use crate::model::{JournalChange, Note, Target, journal_key};
+use crate::model::{JournalChange, Note, Target, Within, journal_key};
 use crate::reconcile::{Search, Topic};
 use crate::rules::{Explanation, NO_MATCH, Row, THEIRS};
 use crate::table::Loaded;
@@ -29,7 +29,9 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
     };
     if let Some(kind) = policies_kind().filter(|_| may_be_policy && !matches!(explained, Ok(Ok(_)))) {
         targets = Targets { snapshot_policies: true, ..Targets::default() };
-        explained = Ok(session.engine.explain(&loaded, kind, &Target::named(&name)).await);
+        let place = session.place_of_bare_names()?;
+        session.within = vec![Within::exactly(&place)];
+        explained = Ok(session.engine.explain(&loaded, &place, kind, &Target::named(&name)).await);
     }
     let mut explanation = match explained? {
         Err(Note::Missing(reason)) => {
@@ -91,8 +93,8 @@ async fn of_resource(
     loaded: &Loaded,
     targets: &Targets,
 ) -> Result<Result<Explanation, Note>, Failure> {
-    match request(targets, session.engine.account.place())?.named.pop() {
-        Some(Work::Resource(kind, target)) => Ok(session.engine.explain(loaded, kind, &target).await),
+    match request(targets, session)?.named.pop() {
+        Some((place, Work::Resource(kind, target))) => Ok(session.engine.explain(loaded, &place, kind, &target).await),
         Some(_) => Err(Failure::Usage("`explain` takes one resource; `plan` takes an activation".into())),
         None => Ok(Ok(Explanation::new())),
     }

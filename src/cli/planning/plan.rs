@@ -11,28 +11,33 @@ use crate::cli::args::{Detail, Planning, Targets};
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{DIM, counted, markdown, paint, print, print_json, render, say, show};
 use crate::document::{Span, quoted};
-use crate::engine::{Invocation, Progress, Request, Work};
+use crate::engine::{Invocation, Progress, Request};
 use crate::kinds::policies;
 use crate::model::report::noun;
-use crate::model::{Note, Outcome, Place, Report, TagCounts, Urgency};
+use crate::model::{Arn, Note, Outcome, Report, TagCounts, Urgency};
 use crate::table::shared::kinds_named;
 use crate::table::{KindId, Table};
 
 pub const DRY_TABLE: &str = "warning: the table says `dry_run: true`, so nothing will be changed, and nothing stopped: \
     lifecycle rules and snapshot policies that are in place go on deleting. To stop one, take it out of a live table.";
 
-/// A dry run for what is named, or with nothing named, for the whole region.
-pub fn request(targets: &Targets, place: &Rc<Place>) -> Result<Request, Failure> {
+/// A dry run for what is named, or with nothing named, for all that the table covers.
+pub fn request(targets: &Targets, session: &Session) -> Result<Request, Failure> {
     let only = (!targets.types.is_empty()).then(|| kinds_of(&targets.types)).transpose()?;
     let sweep = targets.resources.is_empty() && (only.is_some() || !targets.snapshot_policies);
-    let mut request = Request { dry_run: true, sweep, only, ..Request::default() };
+    let mut request = Request { dry_run: true, sweep, only, within: session.within.clone(), ..Request::default() };
     for name in &targets.resources {
         if [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) && Path::new(name).is_file() {
             let mend = format!("did you mean --rules {name}? A bucket of that name is s3://{name}");
             return Err(Failure::Usage(format!("{name} is a file; {mend}")));
         }
+        let is_placed = Arn::parse(name).is_some_and(|arn| !arn.account_id.is_empty() && !arn.region.is_empty());
+        let place = &if is_placed { session.engine.account.place().clone() } else { session.place_of_bare_names()? };
         // From the end of the list, since nearly anything could name a bucket.
-        if !KindId::all().rev().any(|kind| request.add_group(kind, name) || request.add_resource(kind, name, place)) {
+        if !KindId::all()
+            .rev()
+            .any(|kind| request.add_group(kind, name, place) || request.add_resource(kind, name, place))
+        {
             let mend = match name.starts_with("arn:") {
                 true => "give the whole ARN of a resource of a type that `tagwright types` lists",
                 false => "name resources exactly, without globs",
@@ -40,13 +45,16 @@ pub fn request(targets: &Targets, place: &Rc<Place>) -> Result<Request, Failure>
             return Err(Failure::Usage(format!("no resource is named {}; {mend}", quoted(name))));
         }
     }
+    if let Some((place, _)) = request.named.iter().find(|(place, _)| !place.is_within(&session.within)) {
+        return Err(Failure::Usage(format!("a named resource is in {place}, which --in leaves out")));
+    }
     if let Some(kinds) = &request.only {
-        request.named.retain(|work| work.kind().is_some_and(|kind| kinds.contains(&kind)));
+        request.named.retain(|(_, work)| work.kind().is_some_and(|kind| kinds.contains(&kind)));
         if request.names_nothing() && request.passed_over.is_empty() {
             return Err(Failure::Usage("none of the named resources is of a type that --type gives".into()));
         }
     }
-    request.named.extend(policies_kind().filter(|_| targets.snapshot_policies).map(Work::all_of));
+    request.wholes.extend(policies_kind().filter(|_| targets.snapshot_policies));
     Ok(request)
 }
 
@@ -63,7 +71,7 @@ pub fn kinds_of(globs: &[String]) -> Result<Vec<KindId>, Failure> {
 }
 
 pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invocation<'_>) -> Result<Report, Failure> {
-    let request = request(targets, session.engine.account.place())?;
+    let request = request(targets, session)?;
     let table = session.pin_table().await?.table;
     if table.terms.dry_run {
         say(DRY_TABLE);
@@ -71,10 +79,14 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
     if request.only.as_ref().is_some_and(|kinds| kinds.iter().all(|kind| table.covering(*kind).is_err())) {
         say("warning: the table manages none of the types that --type gives");
     }
-    if targets.find_creators {
-        session.engine.history = super::creators::find(session, &table, &request).await?;
+    if !session.within.is_empty() && request.named.is_empty() {
+        session.places(Some(&table)).await?;
     }
-    let (is_whole, in_play) = (request.sweep && request.only.is_none(), RefCell::new(BTreeSet::new()));
+    if targets.find_creators {
+        session.engine.histories = super::creators::find(session, &table, &request).await?;
+    }
+    let (is_whole, in_play) =
+        (request.sweep && request.only.is_none() && request.within.is_empty(), RefCell::new(BTreeSet::new()));
     let watch = |progress: Progress| {
         if let Progress::Reported { outcome: Outcome { assessment: Some(assessment), .. }, .. } = progress {
             in_play.borrow_mut().extend(&assessment.rules_in_play);
@@ -82,6 +94,9 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
         (invocation.watch)(progress);
     };
     let mut report = session.serve(request, Invocation { watch: &watch, ..invocation }).await?;
+    if is_whole {
+        session.warn_of_idle_patterns(&table).await;
+    }
     // What could not be read may have matched.
     if is_whole && report.failure().is_none() {
         report.unmatched_rules = rules_apart_from(&table, &in_play.borrow());
@@ -141,7 +156,7 @@ pub async fn run(options: &Options, asked: &Planning) -> Result<(), Failure> {
     let mut report = planned(&mut session, targets, Invocation::until(Deadline::distant())).await?;
     let mut place = session.place_in_words();
     if asked.against_stored {
-        let request = request(targets, session.engine.account.place())?;
+        let request = request(targets, &session)?;
         place += &format!(". {}", super::beside::leave_out_the_stored(&mut session, request, &mut report).await?);
     }
     match (options.flags.json, asked.markdown) {

@@ -10,7 +10,7 @@ use crate::model::Report;
 const ROOM: usize = 60_000;
 
 pub fn comment(report: &Report, place: &str, detail: Detail) -> String {
-    let place: String = printable(place).chars().filter(|c| c.is_alphanumeric() || " ,.:-".contains(*c)).collect();
+    let place: String = printable(place).chars().filter(|c| c.is_alphanumeric() || " ,.:-/'".contains(*c)).collect();
     let text = format!("### tagwright plan\n\n{place}\n\n**{}**\n", summary(report));
     let mut comment = Comment { text, used: 0, omitted: 0 };
     for (heading, groups) in grouped(report, detail) {
@@ -30,7 +30,8 @@ pub fn comment(report: &Report, place: &str, detail: Detail) -> String {
 
 fn lines(group: &Group, heading: Heading, detail: Detail) -> Vec<String> {
     let names = if group.ids.len() > 1 { format!(": {}", group.names(heading, detail)) } else { String::new() };
-    let mut lines = vec![format!("# {}{names}", group.subject())];
+    let place = group.place.map(|place| format!("{}: ", place.in_words())).unwrap_or_default();
+    let mut lines = vec![format!("# {place}{}{names}", group.subject())];
     for entry in &group.entries {
         let mut cause = entry.cause.as_ref().map(|cause| format!("  ({cause})"));
         // `!` is the mark that diff highlighting knows for a changed line.

@@ -10,6 +10,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use crate::document::printable;
+use indicatif::{ProgressBar, ProgressStyle};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -133,4 +134,11 @@ pub fn counted(count: usize, noun: &str) -> String {
         (_, Some(stem)) => format!("{count} {stem}cies"),
         _ => format!("{count} {noun}s"),
     }
+}
+
+/// Hidden unless stderr is a terminal.
+pub fn progress_bar(doing: &'static str) -> ProgressBar {
+    let bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };
+    let style = ProgressStyle::with_template("{msg}{prefix} {wide_bar} {pos}/{len} {eta}");
+    bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message(doing)
 }

@@ -7,7 +7,7 @@ use crate::cli::args::Detail;
 use crate::document::printable;
 use crate::kinds::resources::Type;
 use crate::model::report::noun;
-use crate::model::{Change, DiffLine, Effect, Note, Report, Side, Status, TagCounts, Urgency};
+use crate::model::{Change, DiffLine, Effect, Note, Place, Report, Side, Status, TagCounts, Urgency};
 
 const NAMES_SHOWN: usize = 5;
 
@@ -136,6 +136,8 @@ impl Told<'_> {
 
 /// The entries that exactly these resources have in common.
 pub struct Group<'a> {
+    /// None if the report is for one place.
+    pub place: Option<&'a Place>,
     pub kind: &'static str,
     pub ids: Vec<&'a str>,
     pub entries: Vec<Entry>,
@@ -170,9 +172,10 @@ struct Holders<'a> {
 pub fn grouped(report: &Report, detail: Detail) -> BTreeMap<Heading, Vec<Group<'_>>> {
     let mut holders = HashMap::new();
     for outcome in &report.resources {
+        let place = report.spans_places.then_some(&*outcome.place);
         let all = outcome.changes.iter().map(Told::Change).chain(outcome.notes.iter().map(Told::Note));
         for told in all.filter(|told| told.heading().is_shown(detail)) {
-            let (order, alike) = (holders.len(), (told.heading(), outcome.kind, told.in_general(detail)));
+            let (order, alike) = (holders.len(), (told.heading(), place, outcome.kind, told.in_general(detail)));
             let holder = holders.entry(alike).or_insert(Holders { order, same: Some(told), ids: Vec::new() });
             holder.same.take_if(|first| !first.is_just_like(told));
             holder.ids.push(outcome.id.as_str());
@@ -180,18 +183,18 @@ pub fn grouped(report: &Report, detail: Detail) -> BTreeMap<Heading, Vec<Group<'
     }
     let mut holders = Vec::from_iter(holders);
     holders.sort_by_key(|(_, holder)| holder.order);
-    let (mut sections, mut places) = (BTreeMap::<_, Vec<Group>>::new(), HashMap::new());
-    for ((heading, kind, in_general), Holders { same, ids, .. }) in holders {
+    let (mut sections, mut indexes) = (BTreeMap::<_, Vec<Group>>::new(), HashMap::new());
+    for ((heading, place, kind, in_general), Holders { same, ids, .. }) in holders {
         let entry = same.map_or(in_general, Told::in_full);
         let groups = sections.entry(heading).or_default();
-        let place = *places.entry((heading, kind, ids.clone())).or_insert_with(|| {
-            groups.push(Group { kind, ids, entries: Vec::with_capacity(1) });
+        let index = *indexes.entry((heading, place, kind, ids.clone())).or_insert_with(|| {
+            groups.push(Group { place, kind, ids, entries: Vec::with_capacity(1) });
             groups.len() - 1
         });
-        groups[place].entries.push(entry);
+        groups[index].entries.push(entry);
     }
     for groups in sections.values_mut() {
-        groups.sort_by_key(|group| (group.kind, std::cmp::Reverse(group.ids.len())));
+        groups.sort_by_key(|group| (group.place, group.kind, std::cmp::Reverse(group.ids.len())));
     }
     sections
 }
@@ -251,7 +254,11 @@ pub fn sections(report: &Report, detail: Detail) -> String {
             _ => paint(BOLD, heading.title()),
         };
         out += &format!("{title}\n");
+        let mut last_place = None;
         for group in groups {
+            if let Some(place) = group.place.filter(|place| last_place.replace(*place) != Some(place)) {
+                out += &format!(" {}\n", paint(BOLD.underline(), &place.in_words()));
+            }
             let (subject, several) = (paint(BOLD, &group.subject()), group.ids.len() > 1);
             let lead = if several { format!("    {subject}: ") } else { "    ".into() };
             out += &format!("  {}\n", if several { paint(BOLD, &group.names(heading, detail)) } else { subject });

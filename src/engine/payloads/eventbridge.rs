@@ -10,44 +10,57 @@ use tracing::Level;
 use crate::engine::{Cause, Listing, PayloadError, Request, Settings, Work};
 use crate::log;
 use crate::model::identity::session_name;
-use crate::model::{Arn, Group, Note, Outcome, Place, Target};
+use crate::model::{Arn, Group, Note, Outcome, Place, Target, is_account_id, is_region};
 use crate::reconcile::{Event, Naming, Sighting};
 use crate::table::KindId;
 
 const TAG_CHANGE: &str = "Tag Change on Resource";
 
-pub fn request(payload: &Value, place: &Rc<Place>, settings: &Settings) -> Result<Request, PayloadError> {
+pub fn request(payload: &Value, home: &Rc<Place>, settings: &Settings) -> Result<Request, PayloadError> {
     let sent = EventBridgeEvent::<Option<Value>>::deserialize(payload).map_err(|error| {
         let mend = "an event needs `source` and `detail-type`, and `time` is in RFC 3339";
         PayloadError::new(None, format!("it is not a well-formed EventBridge event ({error})"), mend)
     })?;
     let (source, detail_type, region) = (&*sent.source, &*sent.detail_type, sent.region.as_deref());
     let event = Event { source, detail_type, region, time: sent.time, whole: payload };
-    let request = match sent.account.as_ref().filter(|account| **account != place.account_id) {
-        Some(account) => Err(format!("it is from account {account}, and this is account {}", place.account_id)),
-        None => read(&event, place, settings),
-    };
-    let request = request.unwrap_or_else(|reason| {
+    // Only AWS sets these two. Whoever sends an event can put anything in its detail.
+    let place = Place::new(sent.account.as_ref().unwrap_or(&home.account_id), region.unwrap_or(&home.region));
+    let skipped = |reason: String| {
         let name = format!("{:.200}", event.text("/eventName").unwrap_or(detail_type));
-        let outcome = Outcome::noted(place, ("event", &name), Note::Skipped(format!("{reason:.1000}")));
-        Request { passed_over: vec![outcome], ..Request::default() }
-    });
+        Outcome::noted(home, ("event", &name), Note::Skipped(format!("{reason:.1000}")))
+    };
+    let elsewhere = match (&place.account_id, &place.region) {
+        (id, _) if *id != home.account_id => {
+            Some(format!("it is from account {id}, and this is account {}", home.account_id))
+        }
+        (_, region) if *region != home.region => Some(format!("it is from {region}, and this is {}", home.region)),
+        _ => None,
+    };
+    let request = match (read(&event, &place, settings), elsewhere) {
+        (request, None) => request,
+        (Ok(request), Some(_)) if request.cause == Cause::Schedule && place.account_id == home.account_id => {
+            Ok(request)
+        }
+        (Ok(request), Some(reason))
+            if !request.sweep && is_account_id(&place.account_id) && is_region(&place.region) =>
+        {
+            Ok(Request { foreign: Some(skipped(reason)), ..request })
+        }
+        (Err(reason), _) | (_, Some(reason)) => Err(reason),
+    };
+    let request = request.unwrap_or_else(|reason| Request { passed_over: vec![skipped(reason)], ..Request::default() });
     Ok(Request { trigger: sent.id.clone(), ..request })
 }
 
 /// The request, or the reason to skip the event.
-fn read(event: &Event, place: &Place, settings: &Settings) -> Result<Request, String> {
-    let here = match event.region.filter(|region| *region != place.region) {
-        Some(region) => Err(format!("it is from {region}, and this is {}", place.region)),
-        None => Ok(()),
-    };
+fn read(event: &Event, place: &Rc<Place>, settings: &Settings) -> Result<Request, String> {
     let sweep = |cause| Request { cause, sweep: true, ..Request::default() };
     match (event.source, event.detail_type) {
         ("aws.events" | "aws.scheduler", "Scheduled Event") => return Ok(sweep(Cause::Schedule)),
         ("aws.ssm", "Parameter Store Change")
             if event.text("/name").is_some_and(|name| settings.is_rules_name(name)) =>
         {
-            return here.map(|()| sweep(Cause::TableChange));
+            return Ok(sweep(Cause::TableChange));
         }
         ("aws.ssm", "Parameter Store Change") => return Err(format!("the parameter is not {}", settings.rules_name())),
         _ => {}
@@ -61,7 +74,7 @@ fn read(event: &Event, place: &Place, settings: &Settings) -> Result<Request, St
     };
     // Lambda names its session after the function. Following up our own writes would only double the work.
     let session = session_name(&event.detail()["userIdentity"]);
-    let (mut request, mut reason) = (Request::default(), None);
+    let (mut request, mut named, mut reason) = (Request::default(), Vec::new(), None);
     for (kind, sighting) in sightings.iter().cloned() {
         let (cause, work) = match sighting {
             Sighting::Irrelevant(why) => {
@@ -76,14 +89,10 @@ fn read(event: &Event, place: &Place, settings: &Settings) -> Result<Request, St
             Sighting::CreatedUnnamed => (Cause::Manual, Work::all_of(kind)),
             Sighting::ChangedUnnamed => (Cause::Drift, Work::all_of(kind)),
         };
-        // A resource that comes with its region is reached there.
-        if !matches!(work, Work::Resource(_, Target { region: Some(_), .. })) {
-            here.clone()?;
-        }
         request.cause = cause;
-        request.named.push(work);
+        named.push(work);
     }
-    if request.named.is_empty() {
+    if named.is_empty() {
         return Err(reason.unwrap_or("tagwright has nothing to do for this kind of event").into());
     }
     request.lacks_an_id = request.cause == Cause::Manual;
@@ -91,7 +100,8 @@ fn read(event: &Event, place: &Place, settings: &Settings) -> Result<Request, St
         let fields = json!({"event": log::abridged(event.whole)});
         log::line(Level::WARN, "a creation event names no resource, so all of its kind are swept", fields);
     }
-    request.named.extend(children(&request.named, |kind| sightings.iter().any(|(sighted, _)| *sighted == kind)));
+    named.extend(children(&named, |kind| sightings.iter().any(|(sighted, _)| *sighted == kind)));
+    request.named = named.into_iter().map(|work| (place.clone(), work)).collect();
     if event.detail_type == TAG_CHANGE {
         request.changed_keys = Vec::deserialize(&event.detail()["changed-tag-keys"]).ok();
     }

@@ -3,24 +3,45 @@
 use std::rc::Rc;
 
 use crate::engine::{Cause, Listing, Request, Work};
-use crate::model::{Note, Outcome, Place};
+use crate::model::{Note, Outcome, Place, Target};
 use crate::table::{KindId, Table};
 
 impl Request {
     /// Returns what to report if nothing is left.
-    pub fn narrow(&mut self, table: &Table, place: &Rc<Place>) -> Option<Outcome> {
+    pub fn narrow(&mut self, table: &Table, home: &Rc<Place>) -> Option<Outcome> {
+        if let Some(foreign) = self.settle_the_place(table, home) {
+            self.named.clear();
+            return Some(foreign);
+        }
         if !matches!(self.cause, Cause::Creation | Cause::Drift) {
             return None;
         }
-        let first = self.named.first()?.clone();
+        let (place, first) = self.named.first()?.clone();
         let keys = self.changed_keys.as_deref();
-        self.named.retain(|work| match work {
+        self.named.retain(|(_, work)| match work {
             Work::Resource(kind, _) => table.tag_rules(*kind).is_some() && minds_any(table, *kind, keys),
             Work::Listing(kind, Listing { group: Some(_), .. }) => follows_parent(table, *kind, keys),
             _ => true,
         });
-        let note = first.exemption(table, place).unwrap_or(Note::Skipped("no rule minds the tags that changed".into()));
-        self.named.is_empty().then(|| Outcome::noted(place, first.subject(), note))
+        let note =
+            first.exemption(table, &place).unwrap_or(Note::Skipped("no rule minds the tags that changed".into()));
+        self.named.is_empty().then(|| Outcome::noted(&place, first.subject(), note))
+    }
+
+    /// Some resources come with a region that was taken from the event's detail. A table for one place reaches those
+    /// from there. One with `accounts` goes by the event's own region.
+    fn settle_the_place(&mut self, table: &Table, home: &Rc<Place>) -> Option<Outcome> {
+        let foreign = self.foreign.take();
+        for (place, work) in &mut self.named {
+            match work {
+                Work::Resource(_, target) if table.accounts.is_some() => target.region = None,
+                Work::Resource(_, Target { region: Some(_), .. }) if place.account_id == home.account_id => {
+                    *place = home.clone();
+                }
+                _ => {}
+            }
+        }
+        foreign.filter(|_| table.accounts.is_none() && self.named.iter().any(|(place, _)| place != home))
     }
 }
 

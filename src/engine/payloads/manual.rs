@@ -1,14 +1,13 @@
 //! Payloads that people write. Anything doubtful is an error, since a misspelt `dry_run` must not run.
 
 use std::collections::HashSet;
-use std::rc::Rc;
 
 use serde_json::{Map, Value};
 
 use super::Place;
 use crate::document::{did_you_mean, quoted};
-use crate::engine::{PayloadError, Request, Work};
-use crate::model::Arn;
+use crate::engine::{PayloadError, Request};
+use crate::model::{Arn, Within, is_account_id, is_region};
 use crate::reconcile::ManualGroups;
 use crate::table::{KindId, RESOURCES};
 
@@ -23,27 +22,36 @@ pub fn example() -> String {
     format!(r#"send an EventBridge event, or for example {{"{key}": ["a-name"]}} or {{"sweep": true}}"#)
 }
 
-pub fn request(payload: &Payload, place: &Rc<Place>) -> Result<Request, PayloadError> {
+pub fn request(payload: &Payload, home: &Place) -> Result<Request, PayloadError> {
     let of_kind =
         |kind: KindId| [kind.spec().section.map(|section| section.name), manual_groups(kind).map(|groups| groups.key)];
-    let keys: Vec<_> = KindId::all().flat_map(of_kind).flatten().chain([RESOURCES.name, "sweep", "dry_run"]).collect();
+    let keys: Vec<_> = KindId::all()
+        .flat_map(of_kind)
+        .flatten()
+        .chain([RESOURCES.name, "sweep", "dry_run", "account_id", "region"])
+        .collect();
     if let Some(key) = payload.keys().find(|key| !keys.contains(&key.as_str())) {
         let message = format!("unknown key {} in a payload without `detail-type`", quoted(key));
         return Err(PayloadError::new(Some(key), message, did_you_mean(key, &keys)));
     }
-    if payload.keys().all(|key| key == "dry_run") {
+    if payload.keys().all(|key| ["dry_run", "account_id", "region"].contains(&key.as_str())) {
         return Err(PayloadError::new(None, "it names nothing to do", example()));
     }
-    let mut request = Request { sweep: flag(payload, "sweep")?, ..Request::default() };
+    let within = Within {
+        account_id: text(payload, "account_id", is_account_id, "twelve digits in quotes, with the leading zeros")?,
+        region: text(payload, "region", is_region, "a region such as eu-west-1")?,
+    };
+    let place = &within.place(home);
+    let mut request = Request { sweep: flag(payload, "sweep")?, within: vec![within], ..Request::default() };
     for kind in KindId::all() {
         let Some(key) = kind.spec().section.map(|section| section.name) else { continue };
         if let Some(single) = &kind.spec().single {
             add_each(payload, key, single.wanted, |text| request.add_resource(kind, text, place))?;
         } else if flag(payload, key)? {
-            request.named.push(Work::all_of(kind));
+            request.wholes.push(kind);
         }
         if let Some(groups) = manual_groups(kind) {
-            add_each(payload, groups.key, groups.wanted, |text| request.add_group(kind, text))?;
+            add_each(payload, groups.key, groups.wanted, |text| request.add_group(kind, text, place))?;
         }
     }
     add_each(payload, RESOURCES.name, ANY_RESOURCE, |text| {
@@ -62,6 +70,14 @@ fn manual_groups(kind: KindId) -> Option<ManualGroups> {
 
 fn not_a(key: &str, text: &str, wanted: &str) -> PayloadError {
     PayloadError::new(Some(key), format!("`{key}` cannot hold {}", quoted(text)), format!("give {wanted}"))
+}
+
+fn text(payload: &Payload, key: &str, fits: fn(&str) -> bool, wanted: &str) -> Result<Option<String>, PayloadError> {
+    match payload.get(key) {
+        Some(Value::String(text)) if fits(text) => Ok(Some(text.clone())),
+        Some(other) => Err(not_a(key, &other.as_str().map_or_else(|| other.to_string(), Into::into), wanted)),
+        None => Ok(None),
+    }
 }
 
 pub fn flag(payload: &Payload, key: &str) -> Result<bool, PayloadError> {

@@ -9,9 +9,8 @@ use std::rc::Rc;
 pub use eventbridge::sightings;
 use serde_json::Value;
 
-use super::job::{first_steps, sweep};
-use super::{Cause, Job, Listing, Origin, Settings, Turn, Work};
-use crate::model::{Group, Outcome, Place, Target};
+use super::{Cause, Extent, Job, Listing, Origin, Roster, Settings, Turn, Work};
+use crate::model::{Arn, Group, Outcome, Place, Target, Within, is_account_id, is_region};
 use crate::reconcile::Naming;
 use crate::table::{KindId, Table};
 
@@ -22,7 +21,11 @@ pub struct Request {
     /// The event's id. A manual payload has none.
     pub trigger: Option<String>,
     pub dry_run: bool,
-    pub named: Vec<Work>,
+    pub named: Vec<(Rc<Place>, Work)>,
+    /// Kinds that are asked for whole, with no place of their own.
+    pub wholes: Vec<KindId>,
+    /// Narrows those and the sweep to these places. Empty is every place that the table covers.
+    pub within: Vec<Within>,
     /// Every kind that the table manages.
     pub sweep: bool,
     /// Narrows the sweep to these kinds.
@@ -30,6 +33,8 @@ pub struct Request {
     /// The tags that changed, if that is all that the event tells of.
     pub changed_keys: Option<Vec<String>>,
     pub passed_over: Vec<Outcome>,
+    /// For an event from another place: what to report if the table has no `accounts`.
+    pub foreign: Option<Outcome>,
     /// It is a creation event that names no resource.
     pub lacks_an_id: bool,
 }
@@ -61,48 +66,72 @@ impl Request {
         Ok(Self { dry_run: manual::flag(keys, "dry_run")?, ..request })
     }
 
-    /// Adds what the text names of one kind. False if it is not such a name.
+    /// Adds what the text names of one kind. False if it is not such a name. An ARN carries its own place.
     pub fn add_resource(&mut self, kind: KindId, text: &str, place: &Rc<Place>) -> bool {
-        match kind.recogniser().named(text, place) {
-            Some(Naming::Resource(id)) => self.named.push(Work::Resource(kind, Target::named(id))),
+        let place = Arn::parse(text).map_or(place.clone(), |arn| {
+            let account_id = if is_account_id(arn.account_id) { arn.account_id } else { &place.account_id };
+            Place::new(account_id, if is_region(arn.region) { arn.region } else { &place.region })
+        });
+        match kind.recogniser().named(text, &place) {
+            Some(Naming::Resource(id)) => self.named.push((place, Work::Resource(kind, Target::named(id)))),
             Some(Naming::PassedOver(id, note)) => {
-                self.passed_over.push(Outcome::noted(place, (kind.spec().word, &id), note))
+                self.passed_over.push(Outcome::noted(&place, (kind.spec().word, &id), note))
             }
             None => return false,
         }
         true
     }
 
-    pub fn add_group(&mut self, kind: KindId, text: &str) -> bool {
+    pub fn add_group(&mut self, kind: KindId, text: &str, place: &Rc<Place>) -> bool {
         let fits = kind.spec().groups.is_some_and(|groups| groups.manual.is_some() && (groups.fits)(text));
         if fits {
-            self.named.push(Work::Listing(kind, Listing::of(Group { id: text.into(), creation: None })));
+            self.named
+                .push((place.clone(), Work::Listing(kind, Listing::of(Group { id: text.into(), creation: None }))));
         }
         fits
     }
 
     pub fn names_nothing(&self) -> bool {
-        self.named.is_empty() && !self.sweep
+        self.named.is_empty() && self.wholes.is_empty() && !self.sweep
     }
 
-    pub fn jobs(mut self, place: &Rc<Place>, item: usize, table: &Table, has_queue: bool) -> Vec<Job> {
+    pub fn kinds_named(&self) -> impl Iterator<Item = KindId> {
+        self.named.iter().filter_map(|(_, work)| work.kind())
+    }
+
+    /// What starts the sweep, and the kinds that are asked for whole, within one part of the table's places.
+    fn starts(&self, within: &Within, table: &Table, home: &Place) -> Vec<(Rc<Place>, Work)> {
+        let mut kinds = if self.sweep { self.only.clone() } else { Some(Vec::new()) };
+        let mut extent = Extent {
+            kinds: kinds.clone(),
+            region: within.region.clone(),
+            is_new_table: self.cause == Cause::TableChange,
+        };
+        let place = within.place(home);
+        let Some(accounts) = table.accounts.as_ref().filter(|_| self.sweep || !within.is_one_place()) else {
+            let wholes = self.wholes.iter().filter(|_| kinds.is_some()).map(|kind| Work::all_of(*kind));
+            return wholes.chain(extent.steps(table)).map(|work| (place.clone(), work)).collect();
+        };
+        kinds.iter_mut().for_each(|kinds| kinds.extend(&self.wholes));
+        extent.kinds = kinds;
+        vec![match &within.account_id {
+            Some(_) => (place.in_region(within.region.as_ref().unwrap_or(&accounts.regions[0])), Work::Account(extent)),
+            None => (Rc::new(home.clone()), Work::Accounts(extent, Roster::default())),
+        }]
+    }
+
+    pub fn jobs(mut self, home: &Rc<Place>, item: usize, table: &Table, has_queue: bool) -> Vec<Job> {
         let (cause, dry_run, is_sweep) = (self.cause, self.dry_run, self.sweep);
-        if is_sweep {
-            let is_new_table = cause == Cause::TableChange;
-            let steps = match &self.only {
-                Some(kinds) => {
-                    let is_wanted = |work: &Work| work.kind().is_some_and(|kind| kinds.contains(&kind));
-                    first_steps(table, is_new_table).into_iter().filter(is_wanted).collect()
-                }
-                None => sweep(table, is_new_table),
-            };
-            self.named.retain(|work| !work.is_indivisible() || self.only.is_some());
-            self.named.extend(steps);
+        if is_sweep || !self.wholes.is_empty() {
+            let everywhere = [Within::default()];
+            let parts = if self.within.is_empty() { &everywhere[..] } else { &self.within };
+            let starts: Vec<_> = parts.iter().flat_map(|within| self.starts(within, table, home)).collect();
+            self.named.extend(starts);
         }
         if cause == Cause::TableChange && has_queue {
-            self.named.push(Work::CheckTable);
+            self.named.push((home.clone(), Work::CheckTable));
         }
-        let turn = |work: &Work| match work {
+        let turn = |place: &Place, work: &Work| match work {
             _ if !has_queue || work.exemption(table, place).is_some() => Turn::First,
             Work::CheckTable => Turn::FollowUp(1),
             // Whoever made the change may have more to make.
@@ -111,12 +140,18 @@ impl Request {
             }
             Work::Resource(..) | Work::Listing(_, Listing { group: Some(_), .. }) => Turn::First,
             Work::Listing(..) if work.is_indivisible() && cause == Cause::Manual && !is_sweep => Turn::First,
-            Work::Listing(..) => Turn::Sweep,
+            Work::Listing(..) | Work::Accounts(..) | Work::Account(_) => Turn::Sweep,
         };
         let trigger = self.trigger.unwrap_or_else(|| format!("manual-{:032x}", fastrand::u128(..)));
         let origin = Rc::new(Origin { trigger, cause, dry_run, is_sweep, item });
-        let job =
-            |work| Job { origin: origin.clone(), place: place.clone(), turn: turn(&work), rules_version: None, work };
+        let job = |(place, work): (Rc<Place>, Work)| Job {
+            origin: origin.clone(),
+            turn: turn(&place, &work),
+            place,
+            rules_version: None,
+            gave_way: false,
+            work,
+        };
         let mut jobs: Vec<_> = self.named.into_iter().map(job).collect();
         if cause == Cause::Creation && has_queue {
             // What a creation brings with it may not all be there yet.

@@ -4,12 +4,12 @@ use super::*;
 use crate::engine::Note;
 
 fn parse(payload: &Value) -> Result<Request, PayloadError> {
-    let place = Rc::new(Place { account_id: "111122223333".into(), region: "eu-north-1".into() });
+    let place = Place::new("111122223333", "eu-north-1");
     Request::parse(payload, &place, &Settings { function_name: Some("tagger".into()), ..Settings::default() })
 }
 
 fn target(payload: &Value) -> Target {
-    let [Work::Resource(_, target)] = &parse(payload).unwrap().named[..] else { panic!("{payload}") };
+    let [(_, Work::Resource(_, target))] = &parse(payload).unwrap().named[..] else { panic!("{payload}") };
     target.clone()
 }
 
@@ -60,7 +60,7 @@ fn a_registration_without_an_id_sweeps_only_the_nodes() {
     let request =
         parse(&json!({"source": "aws.ssm", "detail-type": "SSM Managed Instance Registration", "detail": {}})).unwrap();
     assert_eq!(
-        (Vec::from_iter(request.named.iter().map(Work::subject)), request.sweep),
+        (Vec::from_iter(request.named.iter().map(|(_, work)| work.subject())), request.sweep),
         (vec![("sweep", "managed_instances")], false)
     );
 }
@@ -86,15 +86,7 @@ fn events_that_are_not_ours_say_why() {
             "not a hybrid node's",
         ),
         (json!({"source": "aws.events", "detail-type": "Scheduled Event", "account": "999988887777"}), "from account"),
-        (
-            json!({"source": "aws.ssm", "detail-type": "SSM Managed Instance Registration", "region": "us-east-1"}),
-            "from us-east-1",
-        ),
         (json!({"managed_instances": "i-0123456789abcdef0"}), "EC2"),
-        (
-            json!({"managed_instances": ["arn:aws:ssm:us-east-1:111122223333:managed-instance/mi-0123456789abcdef0"]}),
-            "another account or region",
-        ),
     ] {
         assert!(skip_reason(&payload).contains(reason), "{payload}: {}", skip_reason(&payload));
     }
@@ -119,7 +111,7 @@ fn a_doubtful_manual_payload_is_refused() {
 
 #[test]
 fn a_change_to_the_table_is_recognised_when_the_table_is_named_by_arn() {
-    let place = Rc::new(Place { account_id: "111122223333".into(), region: "eu-north-1".into() });
+    let place = Place::new("111122223333", "eu-north-1");
     for (path, name, sweeps) in [
         ("a/rules", "/a/rules", true),
         ("rules", "/rules", true),
@@ -136,7 +128,7 @@ fn a_change_to_the_table_is_recognised_when_the_table_is_named_by_arn() {
 }
 
 fn subjects(request: &Request) -> Vec<String> {
-    request.named.iter().map(|work| format!("{} {}", work.subject().0, work.subject().1)).collect()
+    request.named.iter().map(|(_, work)| format!("{} {}", work.subject().0, work.subject().1)).collect()
 }
 
 #[test]
@@ -157,8 +149,10 @@ fn a_manual_payload_takes_arns_and_ec2_ids_and_guesses_nothing() {
         "ec2:snapshot snap-89abcdef",
         "sqs orders",
         "bucket data",
+        "sqs theirs",
     ];
-    assert_eq!((subjects(&request), request.passed_over.len()), (expected.map(String::from).to_vec(), 1));
+    assert_eq!(subjects(&request), expected);
+    assert_eq!(request.named[5].0, Place::new("999999999999", "eu-north-1"));
     let function = format!("arn:aws:lambda:{here}:function:f:live");
     for bad in
         ["vol-123", "orders", "arn:aws:sqs:::orders", "arn:aws:iam::111122223333:role/r", "arn:aws:ec2", &function]
@@ -185,7 +179,7 @@ fn a_record_without_its_response_is_skipped_and_a_put_has_no_creator() {
 fn a_tag_change_is_followed_only_where_the_table_minds_the_key() {
     let rules = "{name: a, types: ec2:instance, tags: {Env: prod}}, {name: b, types: ec2:volume, tags: {T: '${parent.tags.Team}'}}";
     let table = Table::parse(&format!("version: 1\nresources: [{rules}]"), &Default::default()).ok().unwrap();
-    let place = Rc::new(Place { account_id: "111122223333".into(), region: "eu-north-1".into() });
+    let place = Place::new("111122223333", "eu-north-1");
     let followed = |resource: &str, key: &str| {
         let arn = format!("arn:aws:ec2:eu-north-1:111122223333:{resource}");
         let detail = json!({"changed-tag-keys": [key]});

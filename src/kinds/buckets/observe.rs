@@ -14,7 +14,8 @@ use crate::calls::{CallError, CallResult, Deadline, Fault, RECENT};
 use crate::model::{Creation, Note, Owner, Place, Tags};
 use crate::reconcile::{Context, Stage, Task};
 use crate::rules::{
-    ACCOUNT_ID, ARN, BACKUPS, Backups, CREATED, CREATOR, Fact, Form, Gap, Getter, Known, REGION, Resource, TYPE, fact,
+    ACCOUNT_ID, ACCOUNT_NAME, ARN, BACKUPS, Backups, CREATED, CREATOR, Fact, Form, Gap, Getter, Known, OU, REGION,
+    Resource, TYPE, account_name, fact, ou,
 };
 
 pub const CONTENTS: &str = "contents";
@@ -54,6 +55,8 @@ impl Resource for SeenBucket {
     const FACTS: &'static [(Fact, Getter<Self>)] = &[
         (REGION, |seen| Known::Is(&seen.region)),
         (ACCOUNT_ID, |seen| Known::Is(&seen.place.account_id)),
+        (ACCOUNT_NAME, account_name),
+        (OU, ou),
         (fact("name", Form::Name, "The bucket's name."), |seen| Known::Is(&seen.name)),
         (fact(VERSIONING, Form::Words(&["enabled", "suspended", "never"]), "The bucket's versioning."), |seen| {
             match seen.versioning {
@@ -75,6 +78,10 @@ impl Resource for SeenBucket {
         (CREATOR, |seen| seen.creator.as_deref().into()),
         (CREATED, |seen| seen.created.as_deref().into()),
     ];
+
+    fn place(&self) -> &Place {
+        &self.place
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -238,7 +245,11 @@ pub async fn observe(
             Err(_) if is_denied => return Ok(result.map(|()| seen)?),
             Err(error) => return Err(CallError { cause: format!("{}; then {error}", doubt.cause), ..doubt }.into()),
         };
+        let is_covered = |region: &String| context.terms.regions.is_empty() || context.terms.regions.contains(region);
         match home {
+            Some(home) if !is_covered(&home) => {
+                return Err(Note::Skipped(format!("it is in {home}, which the table's `accounts` does not list")));
+            }
             Some(home) if home != seen.region && !moved => (seen.region, moved) = (home, true),
             Some(_) if is_denied => return Ok(result.map(|()| seen)?),
             None if !seen.stage.announced() => return Err(Note::Missing("this account has no such bucket".into())),

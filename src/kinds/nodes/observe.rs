@@ -14,7 +14,8 @@ use crate::calls::{CallError, CallResult, Fault, Pace, Page};
 use crate::model::{Creation, Note, Place, Tags, Target};
 use crate::reconcile::{Context, Stage, Task};
 use crate::rules::{
-    ACCOUNT_ID, ARN, CREATED, CREATOR, Fact, Form, Gap, Getter, Known, REGION, Resource, TYPE, TagRules, fact,
+    ACCOUNT_ID, ACCOUNT_NAME, ARN, CREATED, CREATOR, Fact, Form, Gap, Getter, Known, OU, REGION, Resource, TYPE,
+    TagRules, account_name, fact, ou,
 };
 
 const NO_HEARTBEAT: Gap = Gap::Passing("arrives with the node's first heartbeat");
@@ -62,6 +63,8 @@ impl Resource for SeenNode {
     const FACTS: &'static [(Fact, Getter<Self>)] = &[
         (REGION, |seen| Known::Is(&seen.place.region)),
         (ACCOUNT_ID, |seen| Known::Is(&seen.place.account_id)),
+        (ACCOUNT_NAME, account_name),
+        (OU, ou),
         (fact("id", Form::Name, "The node's mi- id."), |seen| Known::Is(&seen.id)),
         (fact("name", Form::FollowsTag("Name"), "The node's name in Systems Manager, or else its Name tag."),
             |seen| field(&seen.info, |info| &info.name, Known::Absent)),
@@ -90,6 +93,10 @@ impl Resource for SeenNode {
         (CREATOR, |seen| seen.creator.as_deref().into()),
         (CREATED, |seen| seen.created.as_deref().into()),
     ];
+
+    fn place(&self) -> &Place {
+        &self.place
+    }
 }
 
 /// Between invocations.

@@ -25,7 +25,11 @@ pub static POLICY: Block = Block {
         may("policy_type", Word(&["EBS_SNAPSHOT_MANAGEMENT", "IMAGE_MANAGEMENT"]), "Snapshots (default) or AMIs."),
         may("resource_type", Word(&["VOLUME", "INSTANCE"]), "What the target tags are on."),
         may("resource_locations", List(&Word(&["CLOUD", "OUTPOST", "LOCAL_ZONE"])), "One place. Default: CLOUD."),
-        may("execution_role_arn", Text, "The role that DLM assumes. Default: the stack's."),
+        may(
+            "execution_role_arn",
+            Text,
+            "The role that DLM assumes. It may hold ${account_id} and ${region}. Default: the stack's.",
+        ),
         may("target_tags", TagPairs, "A resource with any one of these tags is covered."),
         may("parameters", Shape::Block(&PARAMETERS), "Options for policies that target instances."),
         may("tags", Tags, "Tags on the policy itself."),

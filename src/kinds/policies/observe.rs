@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 
 use super::read::PolicyRule;
 use super::{Policy, Reads};
-use crate::calls::{CallResult, Fault, Page};
+use crate::calls::{CallError, CallResult, Fault, Page};
 use crate::model::{Note, Place, Target};
 use crate::reconcile::Context;
 
@@ -18,6 +18,8 @@ pub struct Inventory {
     named: Vec<(String, String)>,
     pub others: Vec<(String, Policy)>,
     pub default_role: Option<String>,
+    /// Why that could not be read. Only a creation needs it.
+    pub role_failure: Option<CallError>,
 }
 
 #[derive(Clone)]
@@ -45,7 +47,10 @@ pub async fn list(context: &Context<'_>, port: &dyn Reads, rules: &[PolicyRule])
     // These only feed a warning, so one that cannot be read is no failure.
     inventory.others = read(context, port, others).await.into_iter().flatten().collect();
     if rules.iter().any(|rule| rule.execution_role_arn.is_none()) {
-        inventory.default_role = port.default_role().await;
+        match context.deadline.retry(|| port.default_role()).await {
+            Ok(role) => inventory.default_role = role,
+            Err(error) => inventory.role_failure = Some(error),
+        }
     }
     let (inventory, wanted) = (Rc::new(inventory), rules.iter().map(|rule| &*rule.name));
     let dropped: BTreeSet<_> = inventory.named.iter().map(|(_, name)| name.as_str()).collect();

@@ -6,8 +6,9 @@ use super::lifetime::{self, Shortcut, Shortening};
 use super::model::{Definition, Details, Parameters};
 use super::observe::SeenPolicies;
 use super::read::{PolicyRule, PolicyState};
+use super::read_fields::placed;
 use super::{AMIS, DEFINITION, LIMITS, Note, Policy, State};
-use crate::model::{Change, Hold, Release, Tags};
+use crate::model::{Change, Hold, Place, Release, Tags};
 use crate::reconcile::{Plan, Repeat, Step};
 use crate::rules::{Decision, Ownership, TagPlan, TagWrite, Terms, Verdict};
 
@@ -24,6 +25,9 @@ pub enum PolicyWrite {
 
 pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies) -> Plan<PolicyWrite> {
     let (listed, rule) = (rules.iter().find(|rule| *rule.name == seen.name), rule_for(rules, seen));
+    if let Some(Verdict::Undecided(source, gap)) = listed.map(|rule| rule.matcher.verdict(&*seen.place)) {
+        return Plan::of_notes(vec![Note::Undecided(format!("it is left as it is: {source} {}", gap.reason()))]);
+    }
     if seen.ours.is_empty() && rule.is_none() {
         return Plan::of_notes(vec![Note::Skipped(
             "its `match` or `exclude` leaves out this account or region".into(),
@@ -31,6 +35,9 @@ pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies) -> Plan<Po
     }
     let mut planner = PolicyPlanner { terms, seen, plan: Plan::of_notes(Vec::new()) };
     planner.name(rule);
+    if rule.is_none() && listed.is_some_and(|rule| rule.turns_on_the_account(&seen.place)) {
+        planner.hold_unless_the_account_is_named();
+    }
     planner.plan.steps.iter_mut().for_each(|step| step.waits = true);
     if listed.is_some_and(|rule| rule.dry_run) { rehearsal(&seen.name, planner.plan) } else { planner.plan }
 }
@@ -56,12 +63,16 @@ fn rehearsal(name: &str, plan: Plan<PolicyWrite>) -> Plan<PolicyWrite> {
     )
 }
 
-fn definition(rule: &PolicyRule, fallback_role: &str) -> Definition {
+fn definition(rule: &PolicyRule, fallback_role: &str, place: &Place) -> Definition {
+    let mut policy_details = rule.details.clone();
+    for copy in policy_details.schedules.iter_mut().flat_map(|schedule| &mut schedule.cross_region_copy_rules) {
+        copy.cmk_arn.iter_mut().chain(&mut copy.target).for_each(|arn| *arn = placed(arn, place));
+    }
     Definition {
         description: rule.description.clone(),
         state: if rule.state == PolicyState::Enabled { State::Enabled } else { State::Disabled },
-        execution_role_arn: rule.execution_role_arn.as_deref().unwrap_or(fallback_role).into(),
-        policy_details: rule.details.clone(),
+        execution_role_arn: placed(rule.execution_role_arn.as_deref().unwrap_or(fallback_role), place),
+        policy_details,
     }
 }
 
@@ -109,6 +120,17 @@ impl PolicyPlanner<'_> {
         self.warn_of_rivals(rule);
     }
 
+    fn hold_unless_the_account_is_named(&mut self) {
+        let account = &self.seen.place.account_id;
+        if !self.plan.steps.is_empty() && !self.terms.stop_backups.iter().any(|glob| glob.matches(account)) {
+            self.plan = Plan::of_notes(vec![Note::Held(Hold {
+                danger: "the account's name, unit or tags no longer fit it, and disabling it would stop its backups"
+                    .into(),
+                release: Release::Line(format!("add `stop_backups: [\"{account}\"]` to the table")),
+            })]);
+        }
+    }
+
     fn add(&mut self, mut step: Step<PolicyWrite>, deletes_data: bool) {
         step.changes[0].deletes_data = deletes_data;
         self.plan.steps.push(step);
@@ -121,7 +143,8 @@ impl PolicyPlanner<'_> {
         let Some(role) = rule.execution_role_arn.as_deref().or(self.seen.inventory.default_role.as_deref()) else {
             let mend =
                 "set `execution_role_arn` in the table, or TAGWRIGHT_DLM_ROLE_ARN to the stack's DlmRoleArn output";
-            return self.plan.notes.push(Note::Impossible(format!("dlm:CreateLifecyclePolicy needs a role; {mend}")));
+            let lacking = Note::Impossible(format!("dlm:CreateLifecyclePolicy needs a role; {mend}"));
+            return self.plan.notes.push(self.seen.inventory.role_failure.clone().map_or(lacking, Note::from));
         };
         let mut tags = Tags::from([(self.terms.owner.policy_key(), rule.name.to_string())]);
         for (write, _) in self.tag_plan(rule, &tags).writes(LIMITS, &mut self.plan.notes).into_iter().flatten() {
@@ -129,14 +152,17 @@ impl PolicyPlanner<'_> {
                 tags.extend(own);
             }
         }
-        let new = Rc::new(definition(rule, role));
+        let new = Rc::new(definition(rule, role, &self.seen.place));
         self.add(step(PolicyWrite::Create(new.clone(), tags), &rule.name, [None, Some(&new)], Some(rule)), false);
     }
 
     fn update(&mut self, rule: &PolicyRule, id: &str, live: &Policy) {
         let before = &live.definition;
-        let mut after =
-            definition(rule, self.seen.inventory.default_role.as_deref().unwrap_or(&before.execution_role_arn));
+        let mut after = definition(
+            rule,
+            self.seen.inventory.default_role.as_deref().unwrap_or(&before.execution_role_arn),
+            &self.seen.place,
+        );
         keep_what_dlm_chose(&mut after.policy_details, &before.policy_details);
         // Enabling a policy in ERROR with nothing mended would only hide the error until its next run.
         let stuck = before.state == State::Error && after.state == State::Enabled;

@@ -14,7 +14,7 @@ pub trait Reads {
     async fn list_policies(&self) -> CallResult<Vec<(String, Tags)>>;
     async fn policy(&self, id: &str) -> CallResult<Policy>;
     /// For policies that name no role.
-    async fn default_role(&self) -> Option<String>;
+    async fn default_role(&self) -> CallResult<Option<String>>;
 }
 
 #[async_trait(?Send)]

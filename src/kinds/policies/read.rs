@@ -9,7 +9,7 @@ use super::read_schedules::read_schedules;
 use super::{AMIS, MAX_POLICY_TAGS, SNAPSHOTS};
 use crate::document::quoted;
 use crate::model::{Characters, Place, Tag, Tags, tags};
-use crate::rules::{Fields, Matcher, Named, Reader, Resource};
+use crate::rules::{Fields, Matcher, Named, Reader, Resource, Verdict};
 
 /// DLM's quota for one region.
 pub const MAX_POLICIES: usize = 100;
@@ -29,6 +29,13 @@ pub struct PolicyRule {
     pub min_hours: Option<i64>,
     /// Why DLM would refuse the policy, or put it in ERROR.
     pub refusal: Option<String>,
+}
+
+impl PolicyRule {
+    /// Whether it takes facts of the account to say if it is for this place. Those can change with no push.
+    pub fn turns_on_the_account(&self, place: &Place) -> bool {
+        matches!(self.matcher.verdict(&*place.with_profile(None)), Verdict::Undecided(..))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

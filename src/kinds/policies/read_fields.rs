@@ -1,7 +1,7 @@
 //! What policies and their schedules are read with alike.
 
 use crate::document::{Span, quoted};
-use crate::model::{Arn, Tag, is_account_id, tags};
+use crate::model::{Arn, Place, Tag, is_account_id, tags};
 use crate::rules::{Fields, Reader};
 
 /// What a policy makes, which decides the options that it may have.
@@ -30,9 +30,29 @@ pub fn check_dlm_text(reader: &mut Reader, text: &str, most: usize, span: Span, 
     }
 }
 
+/// The ARN as it is in one place.
+pub fn placed(arn: &str, place: &Place) -> String {
+    arn.replace("${account_id}", &place.account_id).replace("${region}", &place.region)
+}
+
+/// An ARN may hold what `placed` fills in.
+pub fn text_or_arn(reader: &mut Reader, fields: Fields, name: &str) -> Option<String> {
+    let typed = fields.get(name)?.text().filter(|text| text.starts_with("arn:") && !text.contains("$${"));
+    let Some(arn) = typed else { return reader.text(fields, name) };
+    if placed(arn, &Place::new("", "")).contains("${") {
+        reader.error(
+            fields.span(name),
+            "an ARN may hold only `${account_id}` and `${region}`",
+            "write the rest as text",
+        );
+        return None;
+    }
+    Some(arn.into())
+}
+
 pub fn read_arn(reader: &mut Reader, fields: Fields, name: &str, service: &str, kind: &str) -> Option<String> {
-    let arn = reader.text(fields, name)?;
-    let fits = Arn::parse(&arn).is_some_and(|parsed| {
+    let arn = text_or_arn(reader, fields, name)?;
+    let fits = Arn::parse(&placed(&arn, &Place::new("111122223333", "us-east-1"))).is_some_and(|parsed| {
         let name = parsed.resource.strip_prefix(kind).unwrap_or_default();
         let is_named = !name.is_empty() && !name.contains(char::is_whitespace);
         parsed.partition.starts_with("aws") && parsed.service == service && is_account_id(parsed.account_id) && is_named

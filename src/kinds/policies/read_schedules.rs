@@ -7,7 +7,7 @@ use super::cron::Cron;
 use super::model::{
     ArchiveRetainRule, ArchiveRule, CopyRule, CreateRule, FastRestoreRule, Retention, Schedule, Script, ShareRule,
 };
-use super::read_fields::{Product, Surroundings, check_dlm_text, ec2_tags, only_for, read_arn};
+use super::read_fields::{Product, Surroundings, check_dlm_text, ec2_tags, only_for, read_arn, text_or_arn};
 use crate::document::quoted;
 use crate::model::{REGIONS, is_account_id, is_region};
 use crate::rules::{Fields, Reader};
@@ -277,7 +277,7 @@ fn fast_restore(reader: &mut Reader, fields: Fields) -> FastRestoreRule {
 
 fn copy_rule(reader: &mut Reader, fields: Fields, product: Product) -> CopyRule {
     only_for(reader, fields, "deprecate_rule", product == Product::Amis, "AMI policies");
-    let place = reader.text(fields, "target").or(reader.text(fields, "target_region"));
+    let place = text_or_arn(reader, fields, "target").or(reader.text(fields, "target_region"));
     if fields.get("target").is_some() == fields.get("target_region").is_some() && fields.all_known {
         reader.error(fields.node.span, "a copy needs exactly one destination", "give `target`, as in `eu-west-1`");
     }

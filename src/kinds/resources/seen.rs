@@ -8,8 +8,8 @@ use crate::calls::CallError;
 use crate::model::{Characters, Creation, Place, Tags};
 use crate::reconcile::Stage;
 use crate::rules::{
-    ACCOUNT_ID, ARN, Backups, CREATED, CREATOR, Fact, Form, Gap, Getter, Known, REGION, Resource, Row, Subject, TYPE,
-    fact,
+    ACCOUNT_ID, ACCOUNT_NAME, ARN, Backups, CREATED, CREATOR, Fact, Form, Gap, Getter, Known, OU, REGION, Resource,
+    Row, Subject, TYPE, account_name, fact, ou,
 };
 
 /// The facts that only some types have.
@@ -86,6 +86,8 @@ impl Resource for SeenResource {
         (ARN, |seen| Known::Is(&seen.arn)),
         (REGION, |seen| Known::Is(&seen.place.region)),
         (ACCOUNT_ID, |seen| Known::Is(&seen.place.account_id)),
+        (ACCOUNT_NAME, account_name),
+        (OU, ou),
         (fact("instance_type", Form::Text, "An instance's type, such as m7g.large."),
             |seen| seen.description.instance_type.as_deref().into()),
         (fact("volume_type", Form::Text, "A volume's type, such as gp3."),
@@ -94,6 +96,10 @@ impl Resource for SeenResource {
         (CREATOR, |seen| seen.creator.as_deref().into()),
         (CREATED, |seen| seen.created.as_deref().into()),
     ];
+
+    fn place(&self) -> &Place {
+        &self.place
+    }
 
     fn characters(&self) -> Characters {
         self.kind.taggable.limits.characters

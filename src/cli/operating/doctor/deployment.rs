@@ -9,7 +9,7 @@ use crate::cli::operating::coverage;
 use crate::cli::operating::hops::HOPS;
 use crate::cli::session::Options;
 use crate::cli::terminal::counted;
-use crate::table::Table;
+use crate::table::{Account, Table};
 
 pub(super) async fn check(aws: &Aws, options: &Options, table: Option<&Table>) -> Vec<Finding> {
     let stack = match aws.stack(&options.flags.stack).await {
@@ -22,12 +22,14 @@ pub(super) async fn check(aws: &Aws, options: &Options, table: Option<&Table>) -
     let rules = checked("the rules", rules(aws, &stack).await);
     let mappings = checked("the mappings", mappings(aws, &stack).await);
     let dead_letters = checked("the dead letters", dead_letters(aws, &stack).await);
-    let rights = table.map(|table| rights(&stack, table)).unwrap_or_default();
+    let rights = table.map(|table| rights(aws, &stack, table)).unwrap_or_default();
     [settings(&stack, options), rights, rules, mappings, dead_letters].into_iter().flatten().collect()
 }
 
-fn rights(stack: &Stack, table: &Table) -> Vec<Finding> {
-    let findings = coverage::gaps(table, stack).into_iter().map(|gap| Finding::failed(gap.finding, gap.mend));
+fn rights(aws: &Aws, stack: &Stack, table: &Table) -> Vec<Finding> {
+    let findings = coverage::gaps_of_the_hub(table, stack, aws.place())
+        .into_iter()
+        .map(|gap| Finding::failed(gap.finding, gap.mend));
     or_ok(findings.collect(), "the stack's Reach and DeniedTagKeys allow the table's tag rules")
 }
 

@@ -1,6 +1,7 @@
 //! `doctor`: why a deployment would do nothing.
 
 mod deployment;
+mod members;
 mod terraform;
 
 use serde::Serialize;
@@ -13,7 +14,7 @@ use crate::cli::terminal::{Failure, GREEN, RED, YELLOW, counted, paint, print_js
 use crate::document::printable;
 use crate::kinds::policies::State;
 use crate::reconcile::{Search, Topic};
-use crate::table::{Freshness, Loaded};
+use crate::table::{Account, Freshness, Loaded};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -82,7 +83,10 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
     if session.aws.is_some() {
         findings.extend(checked("the journal", journal(options, &mut session).await));
     }
-    findings.extend(checked("the snapshot policies", policies(&session).await));
+    findings.extend(checked("the snapshot policies", policies(&session, &*session.engine.account).await));
+    if let Some(table) = table.as_deref().filter(|table| table.accounts.is_some() || !session.within.is_empty()) {
+        findings.extend(members::check(options, &session, table).await);
+    }
     let ignore_tags = table.as_deref().map(terraform::ignore_tags);
     if options.flags.json {
         print_json(&json!({"findings": findings, "terraform_ignore_tags": ignore_tags}))?;
@@ -148,9 +152,8 @@ async fn journal(options: &Options, session: &mut Session) -> CallResult<Vec<Fin
     Ok(vec![Finding::ok(format!("the journal can be read, and keeps entries for {} days", journal.days))])
 }
 
-async fn policies(session: &Session) -> CallResult<Vec<Finding>> {
-    let (account, deadline, key) =
-        (&session.engine.account, Deadline::distant(), session.engine.settings.owner.policy_key());
+async fn policies(session: &Session, account: &dyn Account) -> CallResult<Vec<Finding>> {
+    let (deadline, key) = (Deadline::distant(), session.engine.settings.owner.policy_key());
     let mut findings = Vec::new();
     for (id, tags) in deadline.retry(|| account.list_policies()).await? {
         let Some(name) = tags.get(&key) else { continue };

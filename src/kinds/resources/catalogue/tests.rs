@@ -20,7 +20,7 @@ fn created(name: &str, record: &Value) -> Vec<String> {
 
 #[test]
 fn each_row_has_a_name_and_arns_of_its_own() {
-    let place = Place { account_id: "111122223333".into(), region: "eu-west-1".into() };
+    let place = Place::new("111122223333", "eu-west-1");
     for each in TYPES {
         let arn = each.taggable.arn(&place, "x");
         let claiming = TYPES.iter().filter(|other| other.taggable.id_in(Arn::parse(&arn).unwrap()).is_some());

@@ -1,0 +1,951 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Description: Lets a tagwright hub look after this account and region. It makes only roles, and rules that forward events.
+
+Parameters:
+  HubAccountId:
+    Type: String
+    AllowedPattern: '\d{12}'
+    ConstraintDescription: must be twelve digits, with the leading zeros
+    Description: The account that has tagwright's stack.
+  HubRegion:
+    Type: String
+    AllowedPattern: '[a-z]+(-[a-z]+)+-\d+'
+    Description: That stack's region. A member's roles are made only there, so always deploy there too.
+  HubStackName:
+    Type: String
+    Default: tagwright
+    # CloudFormation may shorten a longer one in the name of the hub's role, which the trust rests on.
+    AllowedPattern: "[a-zA-Z][a-zA-Z0-9-]{0,24}"
+    Description: That stack's name, of 25 characters at most.
+  Owner:
+    Type: String
+    Default: tagwright
+    AllowedPattern: "[a-zA-Z0-9_.-]{1,40}"
+    Description: The same as the hub's.
+  MemberRole:
+    Type: String
+    Default: tagwright-member
+    AllowedPattern: '[\w+=.@-]{1,57}'
+    Description: The same as the hub's. The role that only reads has this name with -reader after it.
+  Reach:
+    Type: String
+    Default: none
+    AllowedValues: [none, ec2, all]
+    Description: Which types the hub may tag here and is told of, besides buckets and hybrid nodes.
+  DeniedTagKeys:
+    Type: String
+    Default: ""
+    AllowedPattern: '([^,*?$\s]+( +[^,*?$\s]+)*(,[^,*?$\s]+( +[^,*?$\s]+)*)*)?'
+    ConstraintDescription: must be whole tag keys, with no wildcard, separated by commas alone
+    Description: Tag keys that the hub may neither write nor remove here, separated by commas.
+  DriftRepair:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Forward other people's changes to tags and lifecycle. If false, the next sweep repairs them.
+  OperatorArns:
+    Type: String
+    Default: ""
+    AllowedPattern: '(arn:[a-z-]+:iam::\d{12}:[^,\s]+(,arn:[a-z-]+:iam::\d{12}:[^,\s]+)*)?'
+    Description: Roles in the hub's account that may run apply and undo here, separated by commas. Wildcards work.
+  ReaderArns:
+    Type: String
+    Default: ""
+    AllowedPattern: '(arn:[a-z-]+:iam::\d{12}:[^,\s]+(,arn:[a-z-]+:iam::\d{12}:[^,\s]+)*)?'
+    Description: Roles in the hub's account that may only read here, such as that for pull requests.
+  OtherDlmRoleArns:
+    Type: String
+    Default: ""
+    AllowedPattern: '(arn:[a-z-]+:iam::(\d{12}|\*):role/[^,*?\s]+(,arn:[a-z-]+:iam::(\d{12}|\*):role/[^,*?\s]+)*)?'
+    Description: Roles that the table may name as execution_role_arn, separated by commas. The account may be *.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    AllowedPattern: '([\w+=,.@-]+(/[\w+=,.@-]+)*|arn:[a-z-]+:iam::(\d{12}|aws):policy/\S+)?'
+    Description: A permissions boundary for the roles. Give its ARN, or the path and name that it has in each account.
+
+Conditions:
+  InTheHubsAccount: !Equals [!Ref AWS::AccountId, !Ref HubAccountId]
+  InTheHubsRegion: !Equals [!Ref AWS::Region, !Ref HubRegion]
+  # Roles are global, so those with names are made in one region. In its own account the hub needs none.
+  HasRoles: !And [!Condition InTheHubsRegion, !Not [!Condition InTheHubsAccount]]
+  # The hub has rules of its own.
+  Forwards: !Not [!And [!Condition InTheHubsAccount, !Condition InTheHubsRegion]]
+  GrantsEc2: !And [!Condition HasRoles, !Not [!Equals [!Ref Reach, none]]]
+  GrantsAll: !And [!Condition HasRoles, !Equals [!Ref Reach, all]]
+  ForwardsEc2: !And [!Condition Forwards, !Not [!Equals [!Ref Reach, none]]]
+  ForwardsAll: !And [!Condition Forwards, !Equals [!Ref Reach, all]]
+  DeniesTagKeys: !Not [!Equals [!Ref DeniedTagKeys, ""]]
+  RepairsDrift: !Equals [!Ref DriftRepair, "true"]
+  HasOperators: !Not [!Equals [!Ref OperatorArns, ""]]
+  HasReaders: !Not [!Equals [!Ref ReaderArns, ""]]
+  HasOtherDlmRoles: !Not [!Equals [!Ref OtherDlmRoleArns, ""]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
+  BoundaryIsAnArn: !Equals [!Select [0, !Split [":", !Ref PermissionsBoundary]], arn]
+
+Resources:
+  # Trust in a role's own ARN ends when that role is made again. This condition outlasts a redeploy of the hub.
+  WriterRole:
+    Type: AWS::IAM::Role
+    Condition: HasRoles
+    Properties:
+      RoleName: !Ref MemberRole
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sts:AssumeRole
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccountId}:root"}
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccountId}:role/${HubStackName}-FunctionRole-*
+          - !If
+            - HasOperators
+            - Effect: Allow
+              Action: sts:AssumeRole
+              Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccountId}:root"}
+              Condition:
+                ArnLike: {"aws:PrincipalArn": !Split [",", !Ref OperatorArns]}
+            - !Ref AWS::NoValue
+      PermissionsBoundary: !If
+        - BoundaryIsAnArn
+        - !Ref PermissionsBoundary
+        - !If
+          - HasBoundary
+          - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}
+          - !Ref AWS::NoValue
+      ManagedPolicyArns:
+        - !Ref Reads
+        # BEGIN writer, written by generate/run
+        - !If [GrantsEc2, !Ref Ec2Reads1, !Ref AWS::NoValue]
+        - !If [GrantsAll, !Ref OthersReads1, !Ref AWS::NoValue]
+        - !If [GrantsEc2, !Ref Ec2Writes1, !Ref AWS::NoValue]
+        - !If [GrantsAll, !Ref OthersWrites1, !Ref AWS::NoValue]
+        # END writer
+      Policies:
+        - PolicyName: tagwright
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: CreateTakesNoResource
+                Effect: Allow
+                Action: dlm:CreateLifecyclePolicy
+                Resource: "*"
+              - Sid: Buckets
+                Effect: Allow
+                Action: [s3:TagResource, s3:UntagResource, s3:PutLifecycleConfiguration]
+                Resource: !Sub arn:${AWS::Partition}:s3:::*
+              - Sid: Nodes
+                Effect: Allow
+                Action: [ssm:AddTagsToResource, ssm:RemoveTagsFromResource]
+                Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:managed-instance/mi-*
+              - Sid: Policies
+                Effect: Allow
+                Action: [dlm:TagResource, dlm:UntagResource, dlm:UpdateLifecyclePolicy, dlm:DeleteLifecyclePolicy]
+                Resource: !Sub arn:${AWS::Partition}:dlm:*:${AWS::AccountId}:policy/*
+              - Sid: PassTheDlmRole
+                Effect: Allow
+                Action: iam:PassRole
+                Resource: !GetAtt DlmRole.Arn
+              - !If
+                - HasOtherDlmRoles
+                - {Sid: PassOtherDlmRoles, Effect: Allow, Action: "iam:PassRole", Resource: !Split [",", !Ref OtherDlmRoleArns]}
+                - !Ref AWS::NoValue
+              - !If
+                - DeniesTagKeys
+                - Sid: DeniedTagKeys
+                  Effect: Deny
+                  Action: "*"
+                  Resource: "*"
+                  Condition:
+                    ForAnyValue:StringEqualsIgnoreCase: {"aws:TagKeys": !Split [",", !Ref DeniedTagKeys]}
+                - !Ref AWS::NoValue
+              # A DeleteTags that names no key removes them all, and would pass the statement above.
+              - !If
+                - DeniesTagKeys
+                - Sid: DeletingEveryTag
+                  Effect: Deny
+                  Action: ec2:DeleteTags
+                  Resource: "*"
+                  Condition:
+                    "Null": {"aws:TagKeys": "true"}
+                - !Ref AWS::NoValue
+
+  ReaderRole:
+    Type: AWS::IAM::Role
+    Condition: HasRoles
+    Properties:
+      RoleName: !Sub ${MemberRole}-reader
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sts:AssumeRole
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccountId}:root"}
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccountId}:role/${HubStackName}-FunctionRole-*
+          - !If
+            - HasOperators
+            - Effect: Allow
+              Action: sts:AssumeRole
+              Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccountId}:root"}
+              Condition:
+                ArnLike: {"aws:PrincipalArn": !Split [",", !Ref OperatorArns]}
+            - !Ref AWS::NoValue
+          - !If
+            - HasReaders
+            - Effect: Allow
+              Action: sts:AssumeRole
+              Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccountId}:root"}
+              Condition:
+                ArnLike: {"aws:PrincipalArn": !Split [",", !Ref ReaderArns]}
+            - !Ref AWS::NoValue
+      PermissionsBoundary: !If
+        - BoundaryIsAnArn
+        - !Ref PermissionsBoundary
+        - !If
+          - HasBoundary
+          - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}
+          - !Ref AWS::NoValue
+      ManagedPolicyArns:
+        - !Ref Reads
+        # BEGIN reader, written by generate/run
+        - !If [GrantsEc2, !Ref Ec2Reads1, !Ref AWS::NoValue]
+        - !If [GrantsAll, !Ref OthersReads1, !Ref AWS::NoValue]
+        # END reader
+
+  Reads:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasRoles
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: ListingsTakeNoResource
+            Effect: Allow
+            Action:
+              - s3:ListAllMyBuckets
+              - ssm:DescribeInstanceInformation
+              - ssm:DescribeActivations
+              - dlm:GetLifecyclePolicies
+              - tag:GetResources
+              - backup:ListBackupPlans
+            Resource: "*"
+          - Sid: DoctorAndFindCreators
+            Effect: Allow
+            Action: [cloudformation:DescribeStacks, cloudformation:ListStacks, cloudtrail:LookupEvents]
+            Resource: "*"
+          - Sid: Buckets
+            Effect: Allow
+            Action: [s3:ListTagsForResource, s3:GetLifecycleConfiguration, s3:GetBucketVersioning, s3:ListBucketVersions]
+            Resource: !Sub arn:${AWS::Partition}:s3:::*
+          - Sid: Nodes
+            Effect: Allow
+            Action: ssm:ListTagsForResource
+            Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:managed-instance/mi-*
+          - Sid: Policies
+            Effect: Allow
+            Action: dlm:GetLifecyclePolicy
+            Resource: !Sub arn:${AWS::Partition}:dlm:*:${AWS::AccountId}:policy/*
+          - Sid: SeeWhatIsBackedUp
+            Effect: Allow
+            Action: [backup:ListBackupSelections, backup:GetBackupSelection]
+            Resource: !Sub arn:${AWS::Partition}:backup:*:${AWS::AccountId}:backup-plan:*
+          - Sid: FindTheDlmRole
+            Effect: Allow
+            Action: ssm:GetParameter
+            Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/${Owner}/dlm-role
+
+  # Without it every backup would stop, so it outlives the stack. With a name it would then block the next deploy.
+  DlmRole:
+    Type: AWS::IAM::Role
+    Condition: HasRoles
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: dlm.amazonaws.com}}
+      PermissionsBoundary: !If
+        - BoundaryIsAnArn
+        - !Ref PermissionsBoundary
+        - !If
+          - HasBoundary
+          - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}
+          - !Ref AWS::NoValue
+      ManagedPolicyArns:
+        - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSDataLifecycleManagerServiceRole
+        - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSDataLifecycleManagerServiceRoleForAMIManagement
+
+  DlmRoleParameter:
+    Type: AWS::SSM::Parameter
+    Condition: HasRoles
+    Properties:
+      Name: !Sub /${Owner}/dlm-role
+      Type: String
+      Value: !GetAtt DlmRole.Arn
+
+  # One for each region, so that no stack waits for another.
+  ForwardingRole:
+    Type: AWS::IAM::Role
+    Condition: Forwards
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: events.amazonaws.com}}
+      PermissionsBoundary: !If
+        - BoundaryIsAnArn
+        - !Ref PermissionsBoundary
+        - !If
+          - HasBoundary
+          - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}
+          - !Ref AWS::NoValue
+      Policies:
+        - PolicyName: forward
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members
+
+  BucketCreated:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.s3]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          eventName: [CreateBucket]
+          errorCode: [{exists: false}]
+      Targets:
+        - Id: Hub
+          Arn: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  NodeRegistered:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.ssm]
+        detail-type: [SSM Managed Instance Registration]
+      Targets:
+        - Id: Hub
+          Arn: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  NodeRegisteredInTrail:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.ssm]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          eventName: [RegisterManagedInstance]
+          errorCode: [{exists: false}]
+      Targets:
+        - Id: Hub
+          Arn: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  PolicyStateChanged:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.dlm]
+        detail-type: [DLM Policy State Change]
+      Targets:
+        - Id: Hub
+          Arn: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  BucketDrifted:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    Properties:
+      State: !If [RepairsDrift, ENABLED, DISABLED]
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.s3]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          eventName:
+            - PutBucketTagging
+            - DeleteBucketTagging
+            - TagResource
+            - UntagResource
+            - PutBucketLifecycle
+            - DeleteBucketLifecycle
+          errorCode: [{exists: false}]
+          userIdentity:
+            sessionContext:
+              sessionIssuer:
+                arn:
+                  - anything-but: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${MemberRole}
+                  - exists: false
+      Targets:
+        - Id: Hub
+          Arn: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  NodeDrifted:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    Properties:
+      State: !If [RepairsDrift, ENABLED, DISABLED]
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.ssm]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          eventName: [AddTagsToResource, RemoveTagsFromResource]
+          errorCode: [{exists: false}]
+          userIdentity:
+            sessionContext:
+              sessionIssuer:
+                arn:
+                  - anything-but: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${MemberRole}
+                  - exists: false
+      Targets:
+        - Id: Hub
+          Arn: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  # What each reach adds: rights to the catalogue's types, and rules for their events.
+  # BEGIN reaches, written by generate/run
+  Ec2Reads1:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: GrantsEc2
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - ec2:DescribeAddresses
+              - ec2:DescribeImages
+              - ec2:DescribeInstances
+              - ec2:DescribeLaunchTemplates
+              - ec2:DescribeNatGateways
+              - ec2:DescribeNetworkInterfaces
+              - ec2:DescribeSecurityGroups
+              - ec2:DescribeSnapshots
+              - ec2:DescribeSubnets
+              - ec2:DescribeTransitGateways
+              - ec2:DescribeVolumes
+              - ec2:DescribeVpcEndpoints
+              - ec2:DescribeVpcs
+              - ec2:DescribeVpnConnections
+            Resource: ["*"]
+
+  OthersReads1:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: GrantsAll
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - airflow:ListEnvironments
+              - backup:ListBackupVaults
+              - cloudfront:ListDistributions
+              - cloudwatch:DescribeAlarms
+              - dynamodb:ListTables
+              - ecr:DescribeRepositories
+              - ecs:ListClusters
+              - ecs:ListServices
+              - eks:ListClusters
+              - elasticache:DescribeCacheClusters
+              - elasticache:DescribeReplicationGroups
+              - elasticfilesystem:DescribeFileSystems
+              - elasticloadbalancing:DescribeLoadBalancers
+              - elasticloadbalancing:DescribeTags
+              - elasticloadbalancing:DescribeTargetGroups
+              - elasticmapreduce:ListClusters
+              - es:ListDomainNames
+              - events:ListEventBuses
+              - events:ListRules
+              - firehose:ListDeliveryStreams
+              - fsx:DescribeFileSystems
+              - glue:ListJobs
+              - kafka:ListClustersV2
+              - kinesis:ListStreams
+              - kms:ListKeys
+              - lambda:ListFunctions
+              - logs:DescribeLogGroups
+              - mq:ListBrokers
+              - rds:DescribeDBClusterSnapshots
+              - rds:DescribeDBClusters
+              - rds:DescribeDBInstances
+              - rds:DescribeDBSnapshots
+              - redshift:DescribeClusters
+              - route53:ListHostedZones
+              - sagemaker:ListEndpoints
+              - sagemaker:ListNotebookInstances
+              - secretsmanager:ListSecrets
+              - sns:ListTopics
+              - sqs:ListQueues
+              - states:ListStateMachines
+            Resource: ["*"]
+          - Effect: Allow
+            Action: [airflow:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:airflow:*:${AWS::AccountId}:environment/*"]
+          - Effect: Allow
+            Action: [apigateway:GET]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:apigateway:*::/apis"
+              - !Sub "arn:${AWS::Partition}:apigateway:*::/restapis"
+              - !Sub "arn:${AWS::Partition}:apigateway:*::/tags/*"
+          - Effect: Allow
+            Action: [backup:ListTags]
+            Resource: [!Sub "arn:${AWS::Partition}:backup:*:${AWS::AccountId}:backup-vault:*"]
+          - Effect: Allow
+            Action: [cloudfront:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:cloudfront::${AWS::AccountId}:distribution/*"]
+          - Effect: Allow
+            Action: [cloudwatch:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:cloudwatch:*:${AWS::AccountId}:alarm:*"]
+          - Effect: Allow
+            Action: [dynamodb:ListTagsOfResource]
+            Resource: [!Sub "arn:${AWS::Partition}:dynamodb:*:${AWS::AccountId}:table/*"]
+          - Effect: Allow
+            Action: [ecr:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:ecr:*:${AWS::AccountId}:repository/*"]
+          - Effect: Allow
+            Action: [ecs:DescribeClusters]
+            Resource: [!Sub "arn:${AWS::Partition}:ecs:*:${AWS::AccountId}:cluster/*"]
+          - Effect: Allow
+            Action: [ecs:ListTagsForResource]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:ecs:*:${AWS::AccountId}:cluster/*"
+              - !Sub "arn:${AWS::Partition}:ecs:*:${AWS::AccountId}:service/*"
+          - Effect: Allow
+            Action: [ecs:DescribeServices]
+            Resource: [!Sub "arn:${AWS::Partition}:ecs:*:${AWS::AccountId}:service/*"]
+          - Effect: Allow
+            Action: [eks:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*"]
+          - Effect: Allow
+            Action: [elasticache:ListTagsForResource]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:elasticache:*:${AWS::AccountId}:cluster:*"
+              - !Sub "arn:${AWS::Partition}:elasticache:*:${AWS::AccountId}:replicationgroup:*"
+          - Effect: Allow
+            Action: [elasticmapreduce:DescribeCluster]
+            Resource: [!Sub "arn:${AWS::Partition}:elasticmapreduce:*:${AWS::AccountId}:cluster/*"]
+          - Effect: Allow
+            Action: [es:ListTags]
+            Resource: [!Sub "arn:${AWS::Partition}:es:*:${AWS::AccountId}:domain/*"]
+          - Effect: Allow
+            Action: [events:DescribeRule, events:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:events:*:${AWS::AccountId}:rule/*"]
+          - Effect: Allow
+            Action: [firehose:ListTagsForDeliveryStream]
+            Resource: [!Sub "arn:${AWS::Partition}:firehose:*:${AWS::AccountId}:deliverystream/*"]
+          - Effect: Allow
+            Action: [fsx:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:fsx:*:${AWS::AccountId}:file-system/*"]
+          - Effect: Allow
+            Action: [glue:GetTags]
+            Resource: [!Sub "arn:${AWS::Partition}:glue:*:${AWS::AccountId}:job/*"]
+          - Effect: Allow
+            Action: [kafka:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:kafka:*:${AWS::AccountId}:cluster/*"]
+          - Effect: Allow
+            Action: [kinesis:ListTagsForStream]
+            Resource: [!Sub "arn:${AWS::Partition}:kinesis:*:${AWS::AccountId}:stream/*"]
+          - Effect: Allow
+            Action: [kms:DescribeKey, kms:ListResourceTags]
+            Resource: [!Sub "arn:${AWS::Partition}:kms:*:${AWS::AccountId}:key/*"]
+          - Effect: Allow
+            Action: [lambda:ListTags]
+            Resource: [!Sub "arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:*"]
+          - Effect: Allow
+            Action: [logs:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:*"]
+          - Effect: Allow
+            Action: [mq:ListTags]
+            Resource: [!Sub "arn:${AWS::Partition}:mq:*:${AWS::AccountId}:broker:*"]
+          - Effect: Allow
+            Action: [route53:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:route53:::hostedzone/*"]
+          - Effect: Allow
+            Action: [sagemaker:ListTags]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:sagemaker:*:${AWS::AccountId}:endpoint/*"
+              - !Sub "arn:${AWS::Partition}:sagemaker:*:${AWS::AccountId}:notebook-instance/*"
+          - Effect: Allow
+            Action: [secretsmanager:DescribeSecret]
+            Resource: [!Sub "arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:*"]
+          - Effect: Allow
+            Action: [sns:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:sns:*:${AWS::AccountId}:*"]
+          - Effect: Allow
+            Action: [sqs:ListQueueTags]
+            Resource: [!Sub "arn:${AWS::Partition}:sqs:*:${AWS::AccountId}:*"]
+          - Effect: Allow
+            Action: [states:ListTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:states:*:${AWS::AccountId}:stateMachine:*"]
+
+  Ec2Writes1:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: GrantsEc2
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [ec2:CreateTags, ec2:DeleteTags]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:elastic-ip/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:natgateway/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:network-interface/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:security-group/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:subnet/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:transit-gateway/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:volume/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:vpc-endpoint/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:vpc/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:vpn-connection/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*::image/*"
+              - !Sub "arn:${AWS::Partition}:ec2:*::snapshot/*"
+
+  OthersWrites1:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: GrantsAll
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [airflow:TagResource, airflow:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:airflow:*:${AWS::AccountId}:environment/*"]
+          - Effect: Allow
+            Action: [apigateway:DELETE, apigateway:POST, apigateway:PUT]
+            Resource: [!Sub "arn:${AWS::Partition}:apigateway:*::/tags/*"]
+          - Effect: Allow
+            Action: [backup:TagResource, backup:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:backup:*:${AWS::AccountId}:backup-vault:*"]
+          - Effect: Allow
+            Action: [cloudfront:TagResource, cloudfront:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:cloudfront::${AWS::AccountId}:distribution/*"]
+          - Effect: Allow
+            Action: [cloudwatch:TagResource, cloudwatch:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:cloudwatch:*:${AWS::AccountId}:alarm:*"]
+          - Effect: Allow
+            Action: [dynamodb:TagResource, dynamodb:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:dynamodb:*:${AWS::AccountId}:table/*"]
+          - Effect: Allow
+            Action: [ecr:TagResource, ecr:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:ecr:*:${AWS::AccountId}:repository/*"]
+          - Effect: Allow
+            Action: [ecs:TagResource, ecs:UntagResource]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:ecs:*:${AWS::AccountId}:cluster/*"
+              - !Sub "arn:${AWS::Partition}:ecs:*:${AWS::AccountId}:service/*"
+          - Effect: Allow
+            Action: [eks:TagResource, eks:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*"]
+          - Effect: Allow
+            Action: [elasticache:AddTagsToResource, elasticache:RemoveTagsFromResource]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:elasticache:*:${AWS::AccountId}:cluster:*"
+              - !Sub "arn:${AWS::Partition}:elasticache:*:${AWS::AccountId}:replicationgroup:*"
+          - Effect: Allow
+            Action: [elasticfilesystem:TagResource, elasticfilesystem:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*"]
+          - Effect: Allow
+            Action: [elasticloadbalancing:AddTags, elasticloadbalancing:RemoveTags]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:elasticloadbalancing:*:${AWS::AccountId}:loadbalancer/*"
+              - !Sub "arn:${AWS::Partition}:elasticloadbalancing:*:${AWS::AccountId}:targetgroup/*"
+          - Effect: Allow
+            Action: [elasticmapreduce:AddTags, elasticmapreduce:RemoveTags]
+            Resource: [!Sub "arn:${AWS::Partition}:elasticmapreduce:*:${AWS::AccountId}:cluster/*"]
+          - Effect: Allow
+            Action: [es:AddTags, es:RemoveTags]
+            Resource: [!Sub "arn:${AWS::Partition}:es:*:${AWS::AccountId}:domain/*"]
+          - Effect: Allow
+            Action: [events:TagResource, events:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:events:*:${AWS::AccountId}:rule/*"]
+          - Effect: Allow
+            Action: [firehose:TagDeliveryStream, firehose:UntagDeliveryStream]
+            Resource: [!Sub "arn:${AWS::Partition}:firehose:*:${AWS::AccountId}:deliverystream/*"]
+          - Effect: Allow
+            Action: [fsx:TagResource, fsx:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:fsx:*:${AWS::AccountId}:file-system/*"]
+          - Effect: Allow
+            Action: [glue:TagResource, glue:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:glue:*:${AWS::AccountId}:job/*"]
+          - Effect: Allow
+            Action: [kafka:TagResource, kafka:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:kafka:*:${AWS::AccountId}:cluster/*"]
+          - Effect: Allow
+            Action: [kinesis:AddTagsToStream, kinesis:RemoveTagsFromStream]
+            Resource: [!Sub "arn:${AWS::Partition}:kinesis:*:${AWS::AccountId}:stream/*"]
+          - Effect: Allow
+            Action: [kms:TagResource, kms:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:kms:*:${AWS::AccountId}:key/*"]
+          - Effect: Allow
+            Action: [lambda:TagResource, lambda:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:*"]
+          - Effect: Allow
+            Action: [logs:TagResource, logs:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:*"]
+          - Effect: Allow
+            Action: [mq:CreateTags, mq:DeleteTags]
+            Resource: [!Sub "arn:${AWS::Partition}:mq:*:${AWS::AccountId}:broker:*"]
+          - Effect: Allow
+            Action: [rds:AddTagsToResource, rds:RemoveTagsFromResource]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:rds:*:${AWS::AccountId}:cluster-snapshot:*"
+              - !Sub "arn:${AWS::Partition}:rds:*:${AWS::AccountId}:cluster:*"
+              - !Sub "arn:${AWS::Partition}:rds:*:${AWS::AccountId}:db:*"
+              - !Sub "arn:${AWS::Partition}:rds:*:${AWS::AccountId}:snapshot:*"
+          - Effect: Allow
+            Action: [redshift:CreateTags, redshift:DeleteTags]
+            Resource: [!Sub "arn:${AWS::Partition}:redshift:*:${AWS::AccountId}:cluster:*"]
+          - Effect: Allow
+            Action: [route53:ChangeTagsForResource]
+            Resource: [!Sub "arn:${AWS::Partition}:route53:::hostedzone/*"]
+          - Effect: Allow
+            Action: [sagemaker:AddTags, sagemaker:DeleteTags]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:sagemaker:*:${AWS::AccountId}:endpoint/*"
+              - !Sub "arn:${AWS::Partition}:sagemaker:*:${AWS::AccountId}:notebook-instance/*"
+          - Effect: Allow
+            Action: [secretsmanager:TagResource, secretsmanager:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:*"]
+          - Effect: Allow
+            Action: [sns:TagResource, sns:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:sns:*:${AWS::AccountId}:*"]
+          - Effect: Allow
+            Action: [sqs:TagQueue, sqs:UntagQueue]
+            Resource: [!Sub "arn:${AWS::Partition}:sqs:*:${AWS::AccountId}:*"]
+          - Effect: Allow
+            Action: [states:TagResource, states:UntagResource]
+            Resource: [!Sub "arn:${AWS::Partition}:states:*:${AWS::AccountId}:stateMachine:*"]
+
+  Ec2Called1:
+    Type: AWS::Events::Rule
+    Condition: ForwardsEc2
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [{prefix: aws.}]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          errorCode: [{exists: false}]
+          eventSource: [ec2.amazonaws.com]
+          eventName:
+            - AllocateAddress
+            - AssociateAddress
+            - AttachNetworkInterface
+            - AttachVolume
+            - CopyImage
+            - CopySnapshot
+            - CreateFleet
+            - CreateImage
+            - CreateLaunchTemplate
+            - CreateNatGateway
+            - CreateNetworkInterface
+            - CreateSecurityGroup
+            - CreateSnapshot
+            - CreateSnapshots
+            - CreateSubnet
+            - CreateTransitGateway
+            - CreateVolume
+            - CreateVpc
+            - CreateVpcEndpoint
+            - CreateVpnConnection
+            - RegisterImage
+            - RunInstances
+      Targets:
+        - Id: Hub
+          Arn: !Sub "arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members"
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  Ec2Notified:
+    Type: AWS::Events::Rule
+    Condition: ForwardsEc2
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.ec2]
+        detail-type:
+          - EC2 Instance State-change Notification
+          - EBS Volume Notification
+          - EBS Snapshot Notification
+          - EBS Multi-Volume Snapshots Completion Status
+        detail:
+          result: [{anything-but: failed}, {exists: false}]
+          $or:
+            - {state: [running]}
+            - {event: [createVolume, attachVolume, createSnapshot, copySnapshot, createSnapshots]}
+      Targets:
+        - Id: Hub
+          Arn: !Sub "arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members"
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  Ec2Drifted:
+    Type: AWS::Events::Rule
+    Condition: ForwardsEc2
+    Properties:
+      State: !If [RepairsDrift, ENABLED, DISABLED]
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.tag]
+        detail-type: [Tag Change on Resource]
+        detail: {service: [ec2]}
+      Targets:
+        - Id: Hub
+          Arn: !Sub "arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members"
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  OthersCalled1:
+    Type: AWS::Events::Rule
+    Condition: ForwardsAll
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [{prefix: aws.}]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          errorCode: [{exists: false}]
+          $or:
+            - {eventSource: [airflow.amazonaws.com], eventName: [CreateEnvironment]}
+            - {eventSource: [amazonmq.amazonaws.com], eventName: [CreateBroker]}
+            - {eventSource: [apigateway.amazonaws.com], eventName: [CreateApi, CreateRestApi, ImportRestApi]}
+            - {eventSource: [backup.amazonaws.com], eventName: [CreateBackupVault]}
+            - {eventSource: [cloudfront.amazonaws.com], eventName: [CreateDistribution, CreateDistributionWithTags]}
+            - eventSource: [dynamodb.amazonaws.com]
+              eventName: [CreateTable, RestoreTableFromBackup, RestoreTableToPointInTime]
+            - {eventSource: [ecr.amazonaws.com], eventName: [CreateRepository]}
+            - {eventSource: [ecs.amazonaws.com], eventName: [CreateCluster, CreateService]}
+            - {eventSource: [eks.amazonaws.com], eventName: [CreateCluster]}
+            - {eventSource: [elasticache.amazonaws.com], eventName: [CreateCacheCluster, CreateReplicationGroup]}
+            - {eventSource: [elasticfilesystem.amazonaws.com], eventName: [CreateFileSystem]}
+            - {eventSource: [elasticloadbalancing.amazonaws.com], eventName: [CreateLoadBalancer, CreateTargetGroup]}
+            - {eventSource: [elasticmapreduce.amazonaws.com], eventName: [RunJobFlow]}
+            - {eventSource: [es.amazonaws.com], eventName: [CreateDomain, CreateElasticsearchDomain]}
+            - {eventSource: [events.amazonaws.com], eventName: [PutRule]}
+            - {eventSource: [firehose.amazonaws.com], eventName: [CreateDeliveryStream]}
+            - {eventSource: [fsx.amazonaws.com], eventName: [CreateFileSystem]}
+            - {eventSource: [glue.amazonaws.com], eventName: [CreateJob]}
+            - {eventSource: [kafka.amazonaws.com], eventName: [CreateCluster, CreateClusterV2]}
+            - {eventSource: [kinesis.amazonaws.com], eventName: [CreateStream]}
+      Targets:
+        - Id: Hub
+          Arn: !Sub "arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members"
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  OthersCalled2:
+    Type: AWS::Events::Rule
+    Condition: ForwardsAll
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [{prefix: aws.}]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          errorCode: [{exists: false}]
+          $or:
+            - {eventSource: [kms.amazonaws.com], eventName: [CreateKey]}
+            - {eventSource: [lambda.amazonaws.com], eventName: [{prefix: CreateFunction2}]}
+            - {eventSource: [logs.amazonaws.com], eventName: [CreateLogGroup]}
+            - {eventSource: [monitoring.amazonaws.com], eventName: [PutMetricAlarm]}
+            - eventSource: [rds.amazonaws.com]
+              eventName:
+                - CopyDBClusterSnapshot
+                - CopyDBSnapshot
+                - CreateDBCluster
+                - CreateDBClusterSnapshot
+                - CreateDBInstance
+                - CreateDBInstanceReadReplica
+                - CreateDBSnapshot
+                - RestoreDBClusterFromSnapshot
+                - RestoreDBClusterToPointInTime
+                - RestoreDBInstanceFromDBSnapshot
+                - RestoreDBInstanceToPointInTime
+            - {eventSource: [redshift.amazonaws.com], eventName: [CreateCluster, RestoreFromClusterSnapshot]}
+            - {eventSource: [route53.amazonaws.com], eventName: [CreateHostedZone]}
+            - {eventSource: [sagemaker.amazonaws.com], eventName: [CreateEndpoint, CreateNotebookInstance]}
+            - {eventSource: [secretsmanager.amazonaws.com], eventName: [CreateSecret]}
+            - {eventSource: [sns.amazonaws.com], eventName: [CreateTopic]}
+            - {eventSource: [sqs.amazonaws.com], eventName: [CreateQueue]}
+            - {eventSource: [states.amazonaws.com], eventName: [CreateStateMachine]}
+      Targets:
+        - Id: Hub
+          Arn: !Sub "arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members"
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  OthersDrifted:
+    Type: AWS::Events::Rule
+    Condition: ForwardsAll
+    Properties:
+      State: !If [RepairsDrift, ENABLED, DISABLED]
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.tag]
+        detail-type: [Tag Change on Resource]
+        detail:
+          service:
+            - airflow
+            - apigateway
+            - backup
+            - cloudfront
+            - cloudwatch
+            - dynamodb
+            - ecr
+            - ecs
+            - eks
+            - elasticache
+            - elasticfilesystem
+            - elasticloadbalancing
+            - elasticmapreduce
+            - es
+            - events
+            - firehose
+            - fsx
+            - glue
+            - kafka
+            - kinesis
+            - kms
+            - lambda
+            - logs
+            - mq
+            - rds
+            - redshift
+            - route53
+            - sagemaker
+            - secretsmanager
+            - sns
+            - sqs
+            - states
+      Targets:
+        - Id: Hub
+          Arn: !Sub "arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members"
+          RoleArn: !GetAtt ForwardingRole.Arn
+  # END reaches

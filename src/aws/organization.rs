@@ -1,0 +1,68 @@
+//! AWS Organizations.
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use super::Aws;
+use super::client::{Request, damaged};
+use crate::calls::{CallResult, Page};
+use crate::kinds::resources::catalogue::paths::{all, text};
+use crate::kinds::resources::catalogue::wire::Service;
+use crate::model::is_account_id;
+use crate::table::{Member, Organization};
+
+static ORGANIZATIONS: Service =
+    Service { is_global: true, ..Service::json("Organizations", "organizations", "1.1", "AWSOrganizationsV20161128") };
+
+fn member(account: &Value) -> Option<Member> {
+    let is_a_unit = |id: &&str| id.starts_with("ou-");
+    Some(Member {
+        id: text(account, "Id").filter(|id| is_account_id(id))?.into(),
+        name: text(account, "Name")?.into(),
+        is_active: text(account, "State|Status")? == "ACTIVE",
+        units: text(account, "Paths").map(|path| path.split('/').filter(is_a_unit).map(Into::into).collect()),
+    })
+}
+
+impl Aws {
+    async fn page_of<T>(&self, call: Request, list: &str, item: fn(&Value) -> Option<T>) -> CallResult<Page<T>> {
+        let name = call.name;
+        let reply = self.read(call, &[list, "NextToken"]).await?;
+        let items: Option<_> = all(&reply, list).into_iter().map(item).collect();
+        Ok(Page { items: items.ok_or_else(|| damaged(name))?, next: text(&reply, "NextToken").map(Into::into) })
+    }
+}
+
+#[async_trait(?Send)]
+impl Organization for Aws {
+    async fn list_accounts(&self, cursor: Option<String>) -> CallResult<Page<Member>> {
+        let call = Request::new(&ORGANIZATIONS, "organizations:ListAccounts").with("NextToken", cursor);
+        self.page_of(call, "Accounts", member).await
+    }
+
+    async fn describe_account(&self, id: &str) -> CallResult<Member> {
+        const CALL: &str = "organizations:DescribeAccount";
+        let reply = self.read(Request::new(&ORGANIZATIONS, CALL).with("AccountId", id), &["Account"]).await?;
+        member(&reply["Account"]).filter(|found| found.id == id).ok_or_else(|| damaged(CALL))
+    }
+
+    async fn parent_unit(&self, child: &str) -> CallResult<Option<String>> {
+        const CALL: &str = "organizations:ListParents";
+        let reply = self.read(Request::new(&ORGANIZATIONS, CALL).with("ChildId", child), &["Parents"]).await?;
+        let parent = text(&reply, "Parents.Id").ok_or_else(|| damaged(CALL))?;
+        Ok(parent.starts_with("ou-").then(|| parent.into()))
+    }
+
+    async fn unit_name(&self, id: &str) -> CallResult<String> {
+        const CALL: &str = "organizations:DescribeOrganizationalUnit";
+        let call = Request::new(&ORGANIZATIONS, CALL).with("OrganizationalUnitId", id);
+        let reply = self.read(call, &["OrganizationalUnit"]).await?;
+        text(&reply, "OrganizationalUnit.Name").map(Into::into).ok_or_else(|| damaged(CALL))
+    }
+
+    async fn account_tags(&self, id: &str, cursor: Option<String>) -> CallResult<Page<(String, String)>> {
+        let call = Request::new(&ORGANIZATIONS, "organizations:ListTagsForResource");
+        let tag = |tag: &Value| Some((tag["Key"].as_str()?.into(), tag["Value"].as_str()?.into()));
+        self.page_of(call.with("ResourceId", id).with("NextToken", cursor), "Tags", tag).await
+    }
+}

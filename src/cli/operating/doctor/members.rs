@@ -1,0 +1,79 @@
+//! Checks each place besides the stack's own: that it can be entered, and what is deployed there.
+
+use std::rc::Rc;
+
+use super::{Finding, checked, or_ok, policies};
+use crate::aws::Aws;
+use crate::aws::operator::stack::Stack;
+use crate::calls::{CallResult, Deadline};
+use crate::cli::operating::coverage;
+use crate::cli::places::in_each;
+use crate::cli::session::{Options, Session};
+use crate::cli::terminal::{Failure, counted};
+use crate::model::Place;
+use crate::table::{Account, Table};
+
+pub(super) async fn check(options: &Options, session: &Session, table: &Table) -> Vec<Finding> {
+    let mut covered = match session.places(Some(table)).await {
+        Ok(covered) => covered,
+        Err(Failure::Message(cause)) => {
+            return vec![Finding::failed(cause, "check `accounts`, and your rights to Organizations")];
+        }
+        Err(_) => return Vec::new(),
+    };
+    covered.places.remove(session.engine.account.place());
+    let doubt = |cause| {
+        Finding::failed(
+            format!("it is not known whether the table selects {cause}"),
+            "check your rights to Organizations",
+        )
+    };
+    let mut findings: Vec<_> = covered.in_doubt.iter().map(doubt).collect();
+    let check_one = async |place: &Rc<Place>| in_one_place(options, session, table, place).await;
+    for (place, found) in in_each(&covered.places, "Checking", check_one).await {
+        let bad = checked("it", found).into_iter().filter(|each| each.mend.is_some());
+        findings.extend(bad.map(|each| Finding { finding: format!("{place}: {}", each.finding), ..each }));
+    }
+    or_ok(findings, format!("{} can be entered, with nothing amiss", counted(covered.places.len(), "other place")))
+}
+
+async fn in_one_place(
+    options: &Options,
+    session: &Session,
+    table: &Table,
+    place: &Rc<Place>,
+) -> CallResult<Vec<Finding>> {
+    let mut findings = checked("the snapshot policies", policies(session, &*session.account_at(place).await?).await);
+    if let Some(hub) = &session.aws {
+        let aws = hub.visit(place, &session.engine.member_role(), Deadline::distant()).await?;
+        findings.extend(checked("the stacks", stacks(options, session, table, &aws).await));
+    }
+    Ok(findings)
+}
+
+async fn stacks(options: &Options, session: &Session, table: &Table, aws: &Aws) -> CallResult<Vec<Finding>> {
+    let (owner, home, here) = (options.settings.owner.to_string(), session.engine.account.place(), aws.place());
+    let mut ours = aws.stacks().await?;
+    ours.retain(|stack| stack.parameter("Owner") == Some(&owner));
+    let (members, mut others): (Vec<Stack>, Vec<Stack>) =
+        ours.into_iter().partition(|stack| stack.parameter("HubAccountId").is_some());
+    others.retain(|stack| stack.parameter("RulesParameter").is_some() || stack.name == options.flags.stack);
+    let rival = |Stack { name, .. }: &Stack| {
+        Finding::failed(
+            format!("the stack {name} has the same owner as the hub, so each would prune the other's work"),
+            "delete that stack, or leave this place out of `accounts` until you do",
+        )
+    };
+    let mut findings: Vec<_> = others.iter().map(rival).collect();
+    match members.iter().find(|stack| stack.parameter("HubAccountId") == Some(&home.account_id)) {
+        Some(stack) if here.account_id != home.account_id => {
+            findings.extend(coverage::gaps(table, stack).into_iter().map(|gap| Finding::failed(gap.finding, gap.mend)));
+        }
+        Some(_) => {}
+        None => findings.push(Finding::warning(
+            "no member stack forwards its events, so new resources wait for a sweep",
+            "deploy the member template there",
+        )),
+    }
+    Ok(findings)
+}

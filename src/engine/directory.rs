@@ -1,0 +1,161 @@
+//! Reads accounts' profiles from Organizations, within its rates, and keeps them for a while.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::num::NonZero;
+use std::rc::Rc;
+use std::time::Duration;
+
+use chrono::{TimeDelta, Utc};
+use futures_util::future::{OptionFuture, join};
+use lru::LruCache;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep_until};
+
+use crate::calls::{CallError, CallResult, Deadline, Fault, Page};
+use crate::model::{Place, Profile, ProfileParts, Tags};
+use crate::table::{Member, Organization};
+
+const KEEP: Duration = Duration::from_secs(600);
+/// A sweep's messages carry a profile, or each function would have to read every account for itself.
+const TRUST_CARRIED: TimeDelta = TimeDelta::hours(1);
+const MOST_KEPT: NonZero<usize> = NonZero::new(2000).unwrap();
+/// AWS allows five levels.
+const DEEPEST: usize = 10;
+
+/// A call, and how many a second AWS serves.
+type Rate = (&'static str, u32);
+const LIST: Rate = ("list", 8);
+const DESCRIBE: Rate = ("describe", 20);
+const PARENT: Rate = ("parent", 5);
+const UNIT: Rate = ("unit", 2);
+const TAGS: Rate = ("tags", 10);
+
+pub struct Directory {
+    profiles: RefCell<LruCache<String, (Rc<Profile>, Instant)>>,
+    /// Held across a read, so that the accounts of one unit share it.
+    unit_names: Mutex<LruCache<String, (String, Instant)>>,
+    next_calls: RefCell<HashMap<&'static str, Instant>>,
+}
+
+impl Default for Directory {
+    fn default() -> Self {
+        Self {
+            profiles: LruCache::sparse(MOST_KEPT).into(),
+            unit_names: LruCache::sparse(MOST_KEPT).into(),
+            next_calls: RefCell::default(),
+        }
+    }
+}
+
+/// A place with all that could be read of its account.
+pub struct Described {
+    pub place: Rc<Place>,
+    pub failure: Option<CallError>,
+}
+
+pub struct Enquiry<'a> {
+    pub directory: &'a Directory,
+    pub port: &'a dyn Organization,
+    pub parts: ProfileParts,
+    pub deadline: Deadline,
+}
+
+impl Enquiry<'_> {
+    pub async fn members(&self, cursor: Option<String>) -> CallResult<Page<Member>> {
+        self.paced(LIST, || self.port.list_accounts(cursor.clone())).await
+    }
+
+    /// `listed` spares the call that describes the account.
+    pub async fn describe(&self, place: &Rc<Place>, listed: Option<Member>) -> Described {
+        let is_trusted =
+            |profile: &Rc<Profile>| profile.asked.includes(self.parts) && Utc::now() - profile.read_at < TRUST_CARRIED;
+        if self.parts.is_empty() || place.profile.as_ref().is_some_and(is_trusted) {
+            return Described { place: place.clone(), failure: None };
+        }
+        let kept = self.directory.profiles.borrow_mut().get(&place.account_id).cloned();
+        if let Some((profile, read)) = kept
+            && read.elapsed() < KEEP
+            && profile.asked.includes(self.parts)
+            && listed.as_ref().is_none_or(|member| Some(member.is_active) == profile.is_active)
+        {
+            return Described { place: place.with_profile(Some(profile)), failure: None };
+        }
+        let mut profile = Profile { read_at: Utc::now(), asked: self.parts, ..Profile::default() };
+        let failure = self.read(&place.account_id, listed, &mut profile).await.err();
+        let profile = Rc::new(profile);
+        if failure.is_none() {
+            self.directory.profiles.borrow_mut().put(place.account_id.clone(), (profile.clone(), Instant::now()));
+        }
+        Described { place: place.with_profile(Some(profile)), failure }
+    }
+
+    async fn read(&self, id: &str, mut member: Option<Member>, profile: &mut Profile) -> CallResult<()> {
+        if member.is_none() && self.parts.description {
+            match self.paced(DESCRIBE, || self.port.describe_account(id)).await {
+                Err(error) if error.fault == Fault::Gone => profile.is_active = Some(false),
+                found => member = Some(found?),
+            }
+        }
+        if let Some(member) = &member {
+            (profile.name, profile.is_active) = (Some(member.name.clone()), Some(member.is_active));
+        }
+        if profile.is_active == Some(false) {
+            return Ok(());
+        }
+        let ou = OptionFuture::from(member.filter(|_| self.parts.ou).map(|member| self.ou(member)));
+        let (ou, tags) = join(ou, OptionFuture::from(self.parts.tags.then(|| self.tags(id)))).await;
+        (profile.ou, profile.tags) = (ou.clone().and_then(Result::ok), tags.clone().and_then(Result::ok));
+        ou.transpose().and(tags.transpose()).map(drop)
+    }
+
+    async fn tags(&self, id: &str) -> CallResult<Tags> {
+        let page = |cursor| async {
+            self.take_a_turn(TAGS).await;
+            self.port.account_tags(id, cursor).await
+        };
+        Ok(self.deadline.all_pages(page).await?.into_iter().collect())
+    }
+
+    async fn ou(&self, member: Member) -> CallResult<String> {
+        let units = match member.units {
+            Some(units) => units,
+            None => self.units_above(&member.id).await?,
+        };
+        let mut names = Vec::new();
+        for unit in units {
+            let mut kept = self.directory.unit_names.lock().await;
+            if kept.get(&unit).is_none_or(|(_, read)| read.elapsed() >= KEEP) {
+                let name = self.paced(UNIT, || self.port.unit_name(&unit)).await?;
+                kept.put(unit.clone(), (name, Instant::now()));
+            }
+            names.extend(kept.peek(&unit).map(|(name, _)| name.clone()));
+        }
+        Ok(format!("/{}", names.join("/")))
+    }
+
+    async fn units_above(&self, account: &str) -> CallResult<Vec<String>> {
+        let mut units: Vec<String> = Vec::new();
+        while units.len() < DEEPEST {
+            let child = units.first().map_or(account, String::as_str);
+            let Some(parent) = self.paced(PARENT, || self.port.parent_unit(child)).await? else { return Ok(units) };
+            units.insert(0, parent);
+        }
+        Err(CallError::new("listing", Fault::Invalid, "the account's units never lead to the root"))
+    }
+
+    async fn paced<T, F: Future<Output = CallResult<T>>>(&self, rate: Rate, call: impl Fn() -> F) -> CallResult<T> {
+        let attempt = || async {
+            self.take_a_turn(rate).await;
+            call().await
+        };
+        self.deadline.retry(attempt).await
+    }
+
+    async fn take_a_turn(&self, (call, a_second): Rate) {
+        let now = Instant::now();
+        let turn = self.directory.next_calls.borrow().get(call).map_or(now, |next| now.max(*next));
+        self.directory.next_calls.borrow_mut().insert(call, turn + Duration::from_secs(1) / a_second);
+        sleep_until(turn).await;
+    }
+}

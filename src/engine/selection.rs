@@ -1,0 +1,69 @@
+//! Which places a table covers.
+
+use std::ops::Bound;
+use std::rc::Rc;
+
+use futures_util::{StreamExt, stream};
+
+use super::Engine;
+use super::directory::{Described, Enquiry};
+use crate::calls::{CallResult, Deadline, Page};
+use crate::model::{Note, Place, ProfileParts};
+use crate::table::{Accounts, Choice, Table};
+
+/// As many as Organizations gives.
+const IDS_IN_A_PAGE: usize = 20;
+const READS_AT_ONCE: usize = 5;
+
+pub const NO_ACCOUNT: &str =
+    "the table's `accounts` selects no account; check its patterns, and that these credentials are the organization's";
+
+impl Engine {
+    pub fn enquiry(&self, parts: ProfileParts, deadline: Deadline) -> Enquiry<'_> {
+        Enquiry { directory: &self.directory, port: &*self.account, parts, deadline }
+    }
+
+    /// The place with its account's facts, if the table covers it. Nothing is asked of the place itself.
+    pub async fn select(&self, table: &Table, place: &Rc<Place>, deadline: Deadline) -> Result<Described, Note> {
+        let enquiry = self.enquiry(table.profile_parts, deadline);
+        let Some(accounts) = &table.accounts else {
+            if place != self.account.place() {
+                return Err(Note::Missing(
+                    "it is in another account or region, and the table has no `accounts`".into(),
+                ));
+            }
+            return Ok(enquiry.describe(place, None).await);
+        };
+        if !accounts.regions.contains(&place.region) {
+            return Err(Note::Skipped(format!("the table's `accounts` does not list {}", place.region)));
+        }
+        let left_out = || Note::Skipped(format!("the table's `accounts` does not select {}", place.account_id));
+        if accounts.chooses(&place.with_profile(None)) == Some(false) {
+            return Err(left_out());
+        }
+        let described = enquiry.describe(place, None).await;
+        match (accounts.chooses(&described.place), &described.failure) {
+            (Some(true), _) => Ok(described),
+            (Some(false), _) => Err(left_out()),
+            (None, Some(error)) => Err(error.clone().into()),
+            (None, None) => Err(Note::Impossible("Organizations does not say whether the table selects it".into())),
+        }
+    }
+}
+
+impl Enquiry<'_> {
+    /// One page of the accounts that `accounts` chooses among, each in the first of its regions.
+    pub async fn candidates(&self, accounts: &Accounts, cursor: Option<String>) -> CallResult<Page<Described>> {
+        let Page { items, next } = match &accounts.choice {
+            Choice::Matching(_) => self.members(cursor).await?.map(|member| (member.id.clone(), Some(member))),
+            Choice::Ids(ids) => {
+                let rest = ids.range((cursor.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded));
+                let items: Vec<_> = rest.take(IDS_IN_A_PAGE).map(|id| (id.clone(), None)).collect();
+                Page { next: items.get(IDS_IN_A_PAGE - 1).map(|(id, _)| id.clone()), items }
+            }
+        };
+        let each = stream::iter(items)
+            .map(|(id, listed)| async move { self.describe(&Place::new(&id, &accounts.regions[0]), listed).await });
+        Ok(Page { items: each.buffered(READS_AT_ONCE).collect().await, next })
+    }
+}

@@ -1,0 +1,186 @@
+//! Spreads a round's jobs over their places. No place is entered but through `admit`.
+
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+
+use futures_util::{StreamExt, stream};
+use tokio::time::Instant;
+
+use super::directory::Described;
+use super::round::Round;
+use super::run::Run;
+use super::selection::NO_ACCOUNT;
+use super::shares::{EVENT_PATIENCE, FOLLOW_UP_PATIENCE};
+use super::{ACCOUNT, Extent, Job, Progress, Roster, Turn, Work};
+use crate::calls::{Deadline, Page};
+use crate::model::{Note, Place};
+
+const PLACES_AT_ONCE: usize = 10;
+
+impl Round<'_> {
+    pub async fn work(&self, asked: Vec<Job>) {
+        let (mut waiting, mut accounts) = (self.without_those_that_give_way(asked).await, Vec::new());
+        let mut places = BTreeMap::<_, Vec<_>>::new();
+        while !waiting.is_empty() {
+            for job in std::mem::take(&mut waiting) {
+                match &job.work {
+                    Work::Account(_) => accounts.push(job),
+                    Work::Resource(..) | Work::Listing(..) => places.entry(job.place.clone()).or_default().push(job),
+                    Work::CheckTable | Work::Accounts(..) => waiting.extend(self.start(job).await),
+                }
+            }
+        }
+        let mut opened = stream::iter(&accounts).map(|job| self.open(job)).buffer_unordered(PLACES_AT_ONCE);
+        while let Some(jobs) = opened.next().await {
+            jobs.into_iter().for_each(|job| places.entry(job.place.clone()).or_default().push(job));
+        }
+        (self.invocation.watch)(Progress::Places(places.len()));
+        stream::iter(places.into_values())
+            .for_each_concurrent(PLACES_AT_ONCE, |jobs| self.work_in_one_place(jobs))
+            .await;
+    }
+
+    async fn without_those_that_give_way(&self, mut jobs: Vec<Job>) -> Vec<Job> {
+        if self.loaded.table.accounts.is_none() || self.engine.queue.is_none() {
+            return jobs;
+        }
+        let must_give_way =
+            |job: &mut Job| job.is_a_timely_follow_up() && self.engine.shares.is_used_up(&job.place.account_id);
+        let giving_way: Vec<_> = jobs.extract_if(.., must_give_way).collect();
+        if self.dispatch(giving_way.iter().map(|job| Job { gave_way: true, ..job.clone() })).await.is_err() {
+            jobs.extend(giving_way);
+        }
+        jobs
+    }
+
+    /// For the jobs that belong to no place. Returns those that follow from it and are to be done here.
+    async fn start(&self, job: Job) -> Vec<Job> {
+        let mut found = Vec::new();
+        for job in self.with_the_latest_table(job).await {
+            match &job.work {
+                Work::Accounts(extent, roster) => match self.list_accounts(&job, extent, roster, &mut found).await {
+                    Ok(()) => {}
+                    Err(note) => self.note(&job, note),
+                },
+                Work::CheckTable => {}
+                _ => found.push(job),
+            }
+        }
+        found
+    }
+
+    /// One page of accounts goes before the step for the next page, so the queue stays short however many there are.
+    async fn list_accounts(
+        &self,
+        job: &Job,
+        extent: &Extent,
+        roster: &Roster,
+        found: &mut Vec<Job>,
+    ) -> Result<(), Note> {
+        let table = &self.loaded.table;
+        let Some(accounts) = &table.accounts else { return Ok(()) };
+        if let Some(region) = extent.region.as_ref().filter(|region| !accounts.regions.contains(region)) {
+            return Err(Note::Skipped(format!("the table's `accounts` does not list {region}")));
+        }
+        let enquiry = self.engine.enquiry(table.profile_parts, self.invocation.deadline);
+        let Page { mut items, next } = enquiry.candidates(accounts, roster.cursor.clone()).await?;
+        items.retain(|each| accounts.chooses(&each.place) != Some(false));
+        let has_selected = roster.has_selected || !items.is_empty();
+        // What could not be read is asked again by the account's own job, which then fails alone.
+        let each = items.into_iter().map(|Described { place, failure }| Job {
+            place: if failure.is_some() { place.with_profile(None) } else { place },
+            ..job.with(Work::Account(extent.clone()))
+        });
+        found.extend(self.dispatch(each).await?);
+        match next {
+            Some(_) if self.is_stopped() => return Err(Note::Interrupted),
+            Some(token) => {
+                let roster = Roster { trail: roster.trail.follow(&token)?, cursor: Some(token), has_selected };
+                found.extend(self.dispatch([job.with(Work::Accounts(extent.clone(), roster))]).await?);
+            }
+            None if has_selected => {}
+            None => return Err(Note::Impossible(NO_ACCOUNT.into())),
+        }
+        Ok(())
+    }
+
+    /// An account that cannot be entered fails here once, and not for each of its regions and kinds.
+    async fn open(&self, job: &Job) -> Vec<Job> {
+        let (Work::Account(extent), table) = (&job.work, &self.loaded.table) else { return Vec::new() };
+        let Some(run) = self.admit(std::slice::from_ref(job)).await else { return Vec::new() };
+        let regions = table.accounts.as_ref().map_or(std::slice::from_ref(&job.place.region), |all| &all.regions);
+        let regions = regions.iter().filter(|region| extent.region.as_ref().is_none_or(|only| only == *region));
+        let (steps, mut jobs) = (extent.steps(table), Vec::new());
+        for place in regions.map(|region| run.place.in_region(region)) {
+            let in_place = Job { place, rules_version: self.loaded.version, ..job.clone() };
+            jobs.extend(steps.iter().map(|step| in_place.with(step.clone())));
+        }
+        self.dispatch_for(job, jobs).await
+    }
+
+    async fn work_in_one_place(&self, jobs: Vec<Job>) {
+        let (began, account) = (Instant::now(), jobs[0].place.account_id.clone());
+        let is_charged = jobs.iter().any(Job::is_a_timely_follow_up);
+        if let Some(run) = self.admit(&jobs).await {
+            run.work(jobs.into_iter().map(|job| Job { place: run.place.clone(), ..job }).collect()).await;
+        }
+        if is_charged {
+            self.engine.shares.charge(&account, began.elapsed());
+        }
+        (self.invocation.watch)(Progress::PlaceDone);
+    }
+
+    /// For jobs of one place. If there is no way in, each has been reported.
+    async fn admit(&self, jobs: &[Job]) -> Option<Run<'_>> {
+        match self.enter(&jobs.first()?.place, self.deadline_for(jobs)).await {
+            Ok((run, failure)) => {
+                let mut items = HashSet::new();
+                for (job, note) in jobs.iter().filter(|job| items.insert(job.origin.item)).zip(failure.iter().cycle()) {
+                    self.note_before_follow_up(job, (ACCOUNT, &run.place.account_id), note.clone());
+                }
+                Some(run)
+            }
+            Err(note) => {
+                for job in jobs {
+                    if note.throttling().is_some() && self.is_hurried(job) {
+                        self.dispatch_for(job, [job.follow_up()]).await;
+                    }
+                    self.note_before_follow_up(job, job.culprit(), note.clone());
+                }
+                None
+            }
+        }
+    }
+
+    fn deadline_for(&self, jobs: &[Job]) -> Deadline {
+        let deadline = self.invocation.deadline;
+        if jobs.iter().all(|job| self.is_hurried(job)) {
+            deadline.patient_for(EVENT_PATIENCE)
+        } else if self.loaded.table.accounts.is_some() && jobs.iter().all(Job::is_a_timely_follow_up) {
+            deadline.patient_for(FOLLOW_UP_PATIENCE)
+        } else {
+            deadline
+        }
+    }
+
+    /// With the failure to read some fact of the account. What does not rest on that goes ahead.
+    pub async fn enter(&self, place: &Rc<Place>, deadline: Deadline) -> Result<(Run<'_>, Option<Note>), Note> {
+        let table = &self.loaded.table;
+        if self.is_stopped() {
+            return Err(Note::Interrupted);
+        }
+        let Described { place, failure } = match self.invocation.undoing {
+            // The journal shows that the table that is undone selected it.
+            Some(_) => self.engine.enquiry(table.profile_parts, deadline).describe(place, None).await,
+            None => self.engine.select(table, place, deadline).await?,
+        };
+        let site = self.engine.enter(&place, deadline).await?;
+        Ok((Run::new(self, site, place, deadline), failure.map(Note::from)))
+    }
+}
+
+impl Job {
+    fn is_a_timely_follow_up(&self) -> bool {
+        matches!(self.turn, Turn::FollowUp(_)) && !self.gave_way && self.work.kind().is_some()
+    }
+}

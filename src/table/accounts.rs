@@ -1,0 +1,108 @@
+//! The `accounts` section: which places a table is for.
+
+use std::collections::BTreeSet;
+
+use crate::document::{quoted, suggestion};
+use crate::model::{Place, REGIONS, is_account_id};
+use crate::rules::Shape::{List, Match, Text};
+use crate::rules::{
+    ACCOUNT_ID, ACCOUNT_NAME, Block, Field, Fields, Matcher, OU, Reader, Shape, Verdict, Vocabulary, may, must,
+};
+
+pub const ACCOUNTS: Field =
+    may("accounts", Shape::Block(&BLOCK), "The places that the table is for. Default: the stack's account and region.");
+
+static BLOCK: Block = Block {
+    name: "`accounts`",
+    fields: &[
+        must("regions", List(&Text), "The regions to cover in each account."),
+        may("match", Match(vocabulary), "Facts that must all hold. With none, every active account is covered."),
+        may("exclude", List(&Match(vocabulary)), "Sets of facts; an account that fits any set is left out."),
+        may("ids", List(&Text), "Exactly these accounts. Choosing them then needs no access to Organizations."),
+    ],
+};
+
+fn vocabulary() -> Vocabulary {
+    Vocabulary { name: "an account", facts: vec![&ACCOUNT_ID, &ACCOUNT_NAME, &OU], has_tags: false, has_parent: false }
+}
+
+pub struct Accounts {
+    /// At least one.
+    pub regions: Vec<String>,
+    pub choice: Choice,
+}
+
+pub enum Choice {
+    Ids(BTreeSet<String>),
+    /// Among the organization's active accounts.
+    Matching(Matcher),
+}
+
+impl Accounts {
+    /// Whether the place's account is chosen. None if what is known of it does not settle that.
+    pub fn chooses(&self, place: &Place) -> Option<bool> {
+        let matcher = match &self.choice {
+            Choice::Ids(ids) => return Some(ids.contains(&place.account_id)),
+            Choice::Matching(matcher) => matcher,
+        };
+        match (matcher.verdict(place), place.profile.as_ref().and_then(|profile| profile.is_active)) {
+            (Verdict::Missed(_) | Verdict::Excluded(_), _) | (_, Some(false)) => Some(false),
+            (Verdict::Matched, Some(true)) => Some(true),
+            _ => None,
+        }
+    }
+
+    pub fn matcher(&self) -> Option<&Matcher> {
+        if let Choice::Matching(matcher) = &self.choice { Some(matcher) } else { None }
+    }
+}
+
+pub fn read(reader: &mut Reader, top: Fields) -> Option<Accounts> {
+    let fields = reader.block(top, ACCOUNTS.name)?;
+    let regions = listed(reader, fields, "regions", |typed| {
+        let near = || suggestion(typed, REGIONS.iter().copied()).unwrap_or("eu-west-1");
+        let mend = || format!("write it like `{}`; if AWS has just added it, upgrade tagwright", near());
+        (!REGIONS.contains(&typed)).then(|| (format!("no region is named {}", quoted(typed)), mend()))
+    });
+    let regions = regions.into_iter().collect();
+    if fields.get("ids").is_none() {
+        return Some(Accounts {
+            regions,
+            choice: Choice::Matching(reader.matcher(fields, &vocabulary(), &mut Vec::new())),
+        });
+    }
+    for other in ["match", "exclude"].into_iter().filter(|other| fields.get(other).is_some()) {
+        let mend = "remove one of them; `match: {account_id: […]}` lists accounts too";
+        reader.error(
+            fields.span(other),
+            format!("`ids` lists the accounts exactly, so it cannot go with `{other}`"),
+            mend,
+        );
+    }
+    let ids = listed(reader, fields, "ids", |typed| {
+        let mend = "write all twelve digits, with the leading zeros and no dashes";
+        (!is_account_id(typed)).then(|| (format!("{} is not an account id", quoted(typed)), mend.into()))
+    });
+    Some(Accounts { regions, choice: Choice::Ids(ids) })
+}
+
+/// `mistake` gives a message and its mend.
+fn listed(
+    reader: &mut Reader,
+    fields: Fields,
+    name: &str,
+    mistake: impl Fn(&str) -> Option<(String, String)>,
+) -> BTreeSet<String> {
+    if let Some(node) = fields.get(name).filter(|node| !node.is_null() && node.items().is_empty()) {
+        reader.error(node.span, format!("an empty `{name}` selects no place"), "list at least one");
+    }
+    let mut texts = BTreeSet::new();
+    for node in reader.list(fields, name) {
+        let Some(text) = reader.raw(node) else { continue };
+        if let Some((message, mend)) = mistake(text) {
+            reader.error(node.span, message, mend);
+        }
+        texts.insert(text.into());
+    }
+    texts
+}
