@@ -26,6 +26,7 @@ STARTER = (ROOT / "examples" / "starter.yaml").read_text()
 TABLES = [block for block in blocks("yaml") if block.startswith("version:")] + [
     (ROOT / "examples" / "rules.yaml").read_text(),
     (ROOT / "examples" / "standard" / "rules.yaml").read_text(),
+    (ROOT / "examples" / "organization" / "rules.yaml").read_text(),
     STARTER,
     re.sub(r"^# (?=\w+:$|  )", "", STARTER, flags=re.MULTILINE),
 ]

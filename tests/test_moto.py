@@ -1,11 +1,14 @@
-"""The catalogue's types against moto, with boto3 to make them and to read their tags."""
+"""The catalogue's types and an organization against moto, with boto3 to make them and to read their tags."""
 
+import boto3
 import pytest
 from support.applying import apply, statuses, unmarked
 from support.emulated import MET_MOTO, MOTO_LACKS
+from support.fake_aws import REGION
 from support.making import MAKERS
 from support.models import catalogue
 from support.moto import moto
+from support.programs import TABLE, Function, event
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("moto")]
 TAGS = {"Env": "prod", "Cost centre": "a/b=c+d"}
@@ -43,3 +46,52 @@ def test_a_sweep_finds_tags_settles_and_prunes(server, aws, name):
     assert unmarked(tags_now()) == {"Env": "test"}
     apply(env, name)
     assert tags_now() == {}
+
+
+def new_member(server, name, parent):
+    """Returns its id, and a client for its EC2."""
+    organizations = server.client("organizations")
+    made = organizations.create_account(AccountName=name, Email=f"{name}@example.com")
+    account, root = made["CreateAccountStatus"]["AccountId"], organizations.list_roots()["Roots"][0]["Id"]
+    organizations.move_account(AccountId=account, SourceParentId=root, DestinationParentId=parent)
+    organizations.tag_resource(ResourceId=account, Tags=[{"Key": "Centre", "Value": f"{name}-1"}])
+    role = f"arn:aws:iam::{account}:role/tester"
+    keys = server.client("sts").assume_role(RoleArn=role, RoleSessionName="test")["Credentials"]
+    session = boto3.Session(keys["AccessKeyId"], keys["SecretAccessKey"], keys["SessionToken"], REGION)
+    return account, session.client("ec2", endpoint_url=server.url)
+
+
+@pytest.fixture
+def many_accounts():
+    with moto(account=None) as running:
+        yield running
+
+
+def test_an_event_and_a_sweep_across_two_accounts(many_accounts):
+    server = many_accounts
+    organizations = server.client("organizations")
+    organizations.create_organization()
+    unit = organizations.list_roots()["Roots"][0]["Id"]
+    for name in ("Workloads", "Prod"):
+        unit = organizations.create_organizational_unit(ParentId=unit, Name=name)["OrganizationalUnit"]["Id"]
+    (web, in_web), (_, in_maps) = (new_member(server, name, unit) for name in ("web", "maps"))
+    clients = (in_web, in_maps, server.client("ec2"))
+    volumes = [ec2.create_volume(AvailabilityZone=f"{REGION}a", Size=1)["VolumeId"] for ec2 in clients]
+
+    def tags():
+        found = [ec2.describe_volumes(VolumeIds=[id])["Volumes"][0] for ec2, id in zip(clients, volumes, strict=True)]
+        return [{tag["Key"]: tag["Value"] for tag in each.get("Tags", [])}.get("Where") for each in found]
+
+    rule = "{name: a, types: ec2:volume, tags: {Where: '${ou} ${account_name} ${account_tags.Centre}'}}"
+    table = f"version: 1\naccounts: {{regions: {REGION}, match: {{ou: /Workloads/*}}}}\nresources: [{rule}]"
+    server.client("ssm").put_parameter(Name=TABLE, Value=table, Type="String", Overwrite=True)
+    call = {
+        "eventSource": "ec2.amazonaws.com",
+        "eventName": "CreateVolume",
+        "responseElements": {"volumeId": volumes[0]},
+    }
+    with Function(server.env) as function:
+        assert function.invoke(event("bucket-created") | {"source": "aws.ec2", "account": web, "detail": call}).ok
+        assert tags() == ["/Workloads/Prod web web-1", None, None]
+        assert function.invoke({"sweep": True}).ok
+    assert tags() == ["/Workloads/Prod web web-1", "/Workloads/Prod maps maps-1", None]

@@ -64,9 +64,9 @@ class Ministack:
         self.url = f"http://{host}:{port}"
         self.env = sealed(self.url)
 
-    def client(self, service):
-        keys = {"aws_access_key_id": ACCOUNT, "aws_secret_access_key": "test"}
-        return boto3.client(service, endpoint_url=self.url, region_name=REGION, **keys)
+    def client(self, service, account=ACCOUNT, region=REGION):
+        keys = {"aws_access_key_id": account, "aws_secret_access_key": "test"}
+        return boto3.client(service, endpoint_url=self.url, region_name=region, **keys)
 
     def deploy(self, template, *parameters):
         """The real `sam deploy`, which creates the stack or updates it."""

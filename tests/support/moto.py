@@ -10,7 +10,8 @@ from .ministack import TOOLS, Ministack, eventually
 
 
 @contextlib.contextmanager
-def moto():
+def moto(account=ACCOUNT):
+    """With no account, it is in its own default one, and a role that is assumed leads to another."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -23,10 +24,10 @@ def moto():
     with tempfile.TemporaryDirectory() as home:
         env = server.env | {
             "HOME": home,
-            "MOTO_ACCOUNT_ID": ACCOUNT,
             "MOTO_EC2_LOAD_DEFAULT_AMIS": "false",
             "DOCKER_HOST": f"unix://{home}/no-docker.sock",
         }
+        env |= {"MOTO_ACCOUNT_ID": account} if account else {}
         command = [TOOLS / "moto" / "bin" / "moto_server", "--host", "127.0.0.1", "--port", str(port)]
         process = subprocess.Popen(command, env=env, cwd=home, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         try:

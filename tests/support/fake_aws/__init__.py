@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 from .dlm import Dlm
+from .organization import Organization
 from .s3 import S3, Bucket
 from .sqs import Sqs
 from .ssm import Ssm
@@ -20,12 +21,13 @@ from .wire import ACCOUNT, REGION, AwsError, Request, iso, to_xml
 __all__ = ["ACCOUNT", "REGION", "AwsError", "Bucket", "FakeAws", "QuietServer", "iso"]
 
 
-class FakeAws(S3, Ssm, Dlm, Sqs):
+class FakeAws(S3, Ssm, Dlm, Sqs, Organization):
     def __init__(self, tls=None):
         self.buckets, self.nodes, self.activations, self.parameters, self.policies = {}, {}, {}, {}, {}
         self.queue, self.calls, self.latency, self.demand_owner = [], [], 0.0, True
         self.groups, self.entries_to_refuse = set(), 0  # SQS: the groups seen; batch entries still to fail
         self.parameter_keys = {}  # of those that are a SecureString
+        self.members, self.assumed, self.session_seconds = {}, [], 3600
         self._meddlers = {}
         self._faults, self._seen_messages, self._serial, self._lock = {}, set(), 0, threading.RLock()
         self._server = QuietServer(("127.0.0.1", 0), Handler)

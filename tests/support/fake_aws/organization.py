@@ -1,0 +1,51 @@
+"""Organizations, and STS's keys for a member. Their id is the account's own, which is how ministack tells accounts apart."""
+
+import time
+from urllib.parse import parse_qs
+
+from .wire import AwsError, iso, to_xml
+
+SECRET, TOKEN = "member-secret-key", "member-session-token"
+
+
+class Organization:
+    def add_member(self, account, name, unit, tags=None, has_role=True):
+        """`unit` is directly below the root."""
+        self.members[account] = {"name": name, "unit": unit, "tags": tags or {}, "has_role": has_role}
+
+    def sts_AssumeRole(self, r):
+        role = parse_qs(r.body.decode())["RoleArn"][0]
+        account = role.split(":")[4]
+        self.assumed.append(role)
+        if not self.members.get(account, {}).get("has_role"):
+            raise AwsError(403, "AccessDenied", f"not authorized to perform: sts:AssumeRole on resource: {role}")
+        keys = {"AccessKeyId": account, "SecretAccessKey": SECRET, "SessionToken": TOKEN}
+        keys["Expiration"] = iso(time.time() + self.session_seconds)
+        return 200, {}, to_xml("AssumeRoleResponse", {"AssumeRoleResult": {"Credentials": keys}})
+
+    def _member(self, account):
+        if account not in self.members:
+            raise AwsError(400, "AccountNotFoundException")
+        return {"Id": account, "Name": self.members[account]["name"], "State": "ACTIVE"}
+
+    def organizations_ListAccounts(self, r):
+        """As AWS may, it starts with a page that has only a token."""
+        if "NextToken" not in r.json():
+            return {"Accounts": [], "NextToken": "the rest"}
+        return {"Accounts": [self._member(account) for account in self.members]}
+
+    def organizations_DescribeAccount(self, r):
+        return {"Account": self._member(r.json()["AccountId"])}
+
+    def organizations_ListParents(self, r):
+        child = self.members.get(r.json()["ChildId"])
+        parent = {"Id": f"ou-root-{child['unit']}", "Type": "ORGANIZATIONAL_UNIT"} if child else None
+        return {"Parents": [parent or {"Id": "r-root", "Type": "ROOT"}]}
+
+    def organizations_DescribeOrganizationalUnit(self, r):
+        unit = r.json()["OrganizationalUnitId"]
+        return {"OrganizationalUnit": {"Id": unit, "Name": unit.removeprefix("ou-root-")}}
+
+    def organizations_ListTagsForResource(self, r):
+        tags = self.members[r.json()["ResourceId"]]["tags"]
+        return {"Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}

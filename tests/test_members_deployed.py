@@ -1,0 +1,96 @@
+"""A hub and its members on ministack, with IAM enforced."""
+
+import json
+import os
+import subprocess
+
+import pytest
+import yaml
+from support.fake_aws import ACCOUNT, REGION
+from support.ministack import eventually, ministack
+from support.programs import TABLE, cli, event
+from support.templates import MEMBER, STACK_SET
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # one worker, so one `sam build`
+
+OTHER, FAR = "444455556666", "us-east-2"
+PLACES = [(OTHER, REGION), (OTHER, FAR), (ACCOUNT, FAR), (ACCOUNT, REGION)]
+RULES = f"""version: 1
+accounts: {{regions: [{REGION}, {FAR}], ids: [{ACCOUNT}, {OTHER}]}}
+resources: [{{name: a, types: ec2:volume, tags: {{Where: '${{account_id}} ${{region}}'}}}}]
+"""
+
+
+def create(stack, place, name, body, **parameters):
+    client = stack.client("cloudformation", *place)
+    given = [{"ParameterKey": key, "ParameterValue": value} for key, value in parameters.items()]
+    client.create_stack(StackName=name, TemplateBody=body, Parameters=given, Capabilities=["CAPABILITY_NAMED_IAM"])
+    client.get_waiter("stack_create_complete").wait(StackName=name, WaiterConfig={"Delay": 1})
+
+
+@pytest.fixture(scope="module")
+def deployed(built_template):
+    with ministack(AUTH="true") as stack:
+        stack.client("ssm").put_parameter(Name=TABLE, Value=RULES, Type="String")
+        organization = stack.client("organizations").describe_organization()["Organization"]["Id"]
+        stack.deploy(built_template, f"OrganizationId={organization}", "Journal=true", "Reach=ec2")
+        for place in PLACES:
+            hub = {"HubAccountId": ACCOUNT, "HubRegion": REGION, "OperatorArns": f"arn:aws:iam::{ACCOUNT}:*"}
+            create(stack, place, "tagwright-member", MEMBER.read_text(), Reach="all", **hub)
+        yield stack
+
+
+def new_volume(stack, place):
+    """Returns the event that tells of it, and a reader of its tag."""
+    ec2 = stack.client("ec2", *place)
+    id = ec2.create_volume(AvailabilityZone=f"{place[1]}a", Size=1)["VolumeId"]
+    call = {"eventSource": "ec2.amazonaws.com", "eventName": "CreateVolume", "responseElements": {"volumeId": id}}
+
+    def where():
+        (found,) = ec2.describe_volumes(VolumeIds=[id])["Volumes"]
+        return {tag["Key"]: tag["Value"] for tag in found.get("Tags", [])}.get("Where")
+
+    return {"Source": "aws.ec2", "DetailType": "AWS API Call via CloudTrail", "Detail": json.dumps(call)}, where
+
+
+def test_the_members_roles_and_parameter_are_there(deployed):
+    roles = {role["RoleName"]: role["Arn"] for role in deployed.client("iam", OTHER).list_roles()["Roles"]}
+    parameter = deployed.client("ssm", OTHER).get_parameter(Name="/tagwright/dlm-role")["Parameter"]
+    assert {"tagwright-member", "tagwright-member-reader"} < set(roles) and parameter["Value"] in roles.values()
+
+
+@pytest.mark.parametrize("place", PLACES, ids="/".join)
+def test_an_event_on_a_places_own_bus_gets_its_volume_tagged(deployed, place):
+    entry, where = new_volume(deployed, place)
+    deployed.client("events", *place).put_events(Entries=[entry])
+    assert eventually(where, 30) == " ".join(place)
+
+
+def test_the_deployed_rule_takes_a_members_aws_events_and_nothing_else(deployed):
+    bus = deployed.client("events")
+    (rule,) = bus.list_rules(EventBusName="tagwright-members")["Rules"]
+
+    def matches(body):
+        sent = json.dumps(body | {"account": OTHER})
+        return bus.test_event_pattern(EventPattern=rule["EventPattern"], Event=sent)["Result"]
+
+    assert all(matches(event(name)) for name in ("bucket-created", "instance-tags-changed", "sqs-queue-created"))
+    forged = [event("bucket-created") | {"source": source} for source in ("an.application", "aws.partner/example.com")]
+    assert not any(map(matches, [event("scheduled-sweep"), event("table-changed"), *forged]))
+
+
+def test_doctor_fails_where_a_member_still_has_a_stack_of_its_own(deployed, aws):
+    env = deployed.env | {"AWS_ENDPOINT_URL_DLM": aws.url}
+    assert "3 other places can be entered" in cli("doctor", env=env, code=None).stdout
+    parameters = {name: {"Type": "String"} for name in ("Owner", "RulesParameter")}
+    old = {"Parameters": parameters, "Resources": {"Topic": {"Type": "AWS::SNS::Topic"}}}
+    create(deployed, (OTHER, FAR), "older", json.dumps(old), Owner="tagwright", RulesParameter=TABLE)
+    assert f"{OTHER}/{FAR}: the stack older has the same owner" in cli("doctor", env=env, code=1).stdout
+
+
+def test_sam_uploads_the_member_template_for_the_stack_set(deployed, tmp_path):
+    command = ["sam", "package", "--template", STACK_SET, "--resolve-s3", "--output-template-file", tmp_path / "out"]
+    subprocess.run(command, env=os.environ | deployed.env, check=True)
+    url = yaml.safe_load((tmp_path / "out").read_text())["Resources"]["Members"]["Properties"]["TemplateURL"]
+    bucket, key = url.split("/", 4)[3:]
+    assert deployed.client("s3").get_object(Bucket=bucket, Key=key)["Body"].read() == MEMBER.read_bytes()
