@@ -538,20 +538,18 @@ Resources:
     Condition: IsHub
     Properties:
       Name: !Sub ${Owner}-members
-
-  MemberBusPolicy:
-    Type: AWS::Events::EventBusPolicy
-    Condition: HasMembers
-    Properties:
-      EventBusName: !Ref MemberBus
-      StatementId: Members
-      Statement:
-        Effect: Allow
-        Principal: "*"
-        Action: events:PutEvents
-        Resource: !GetAtt MemberBus.Arn
-        Condition:
-          StringEquals: {"aws:PrincipalOrgID": !Ref OrganizationId}
+      Policy: !If
+        - HasMembers
+        - Version: "2012-10-17"
+          Statement:
+            - Sid: Members
+              Effect: Allow
+              Principal: "*"
+              Action: events:PutEvents
+              Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${Owner}-members
+              Condition:
+                StringEquals: {"aws:PrincipalOrgID": !Ref OrganizationId}
+        - !Ref AWS::NoValue
 
   # The bus's only rule. It takes neither a schedule nor a change to a parameter.
   MemberEvents:

@@ -77,12 +77,12 @@ def test_the_members_bus_passes_on_their_aws_events_and_no_others():
 
 def test_the_bus_is_all_that_a_member_may_reach():
     stack = hub(Reach="all")
-    (policy,) = stack.of_type("AWS::Events::EventBusPolicy").values()
-    assert (policy["EventBusName"], policy["Statement"]["Action"]) == ("<MemberBus>", "events:PutEvents")
-    assert policy["Statement"]["Condition"] == {"StringEquals": {"aws:PrincipalOrgID": ORGANIZATION}}
+    (statement,) = stack.resources["MemberBus"]["Policy"]["Statement"]
+    assert statement["Action"] == "events:PutEvents" and statement["Resource"].endswith(":event-bus/tagwright-members")
+    assert statement["Condition"] == {"StringEquals": {"aws:PrincipalOrgID": ORGANIZATION}}
     assert set(stack.of_type("AWS::SQS::QueuePolicy")) == {"BusDeadLettersPolicy"}
     assert {each["Principal"] for each in stack.of_type("AWS::Lambda::Permission").values()} == {"events.amazonaws.com"}
-    assert Stack(OtherRegions="true").of_type("AWS::Events::EventBusPolicy") == {}
+    assert "Policy" not in Stack(OtherRegions="true").resources["MemberBus"]
 
 
 def test_the_hub_may_assume_only_the_member_role_and_only_in_its_organization():
