@@ -85,7 +85,7 @@ Resources:
       # `sam deploy` uploads the file and puts its address here.
       cfn-lint: {config: {ignore_checks: [W3002]}}
     Properties:
-      StackSetName: !Sub ${Owner}-members
+      StackSetName: !Ref AWS::StackName
       TemplateURL: member.yaml
       PermissionModel: SERVICE_MANAGED
       CallAs: !Ref CallAs

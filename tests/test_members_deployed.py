@@ -88,6 +88,11 @@ def test_doctor_fails_where_a_member_still_has_a_stack_of_its_own(deployed, aws)
     assert f"{OTHER}/{FAR}: the stack older has the same owner" in cli("doctor", env=env, code=1).stdout
 
 
+def test_doctor_fails_where_a_member_forwards_to_another_hub(deployed, aws):
+    done = cli("doctor", "--stack", "renamed", env=deployed.env | {"AWS_ENDPOINT_URL_DLM": aws.url}, code=1)
+    assert f"{OTHER}/{REGION}: the member stack's HubStackName is tagwright" in done.stdout
+
+
 def test_sam_uploads_the_member_template_for_the_stack_set(deployed, tmp_path):
     command = ["sam", "package", "--template", STACK_SET, "--resolve-s3", "--output-template-file", tmp_path / "out"]
     subprocess.run(command, env=os.environ | deployed.env, check=True)

@@ -4,9 +4,10 @@ import itertools
 import json
 
 import pytest
+import yaml
 from support.fake_aws import ACCOUNT, REGION
 from support.fake_aws.organization import SECRET, TOKEN
-from support.programs import NOWHERE, ROOT, Function, cli, event
+from support.programs import NOWHERE, ROOT, TABLE, Function, cli, event
 from support.queues import URLS, batch, drain
 
 FAR = "us-east-2"
@@ -278,3 +279,42 @@ def test_a_throttled_event_leaves_the_work_and_the_creator_to_its_follow_up(org,
         org.aws.heal()
         drain(org.aws, function)
     assert org.tagged(volume)
+
+
+def test_a_bucket_that_was_followed_to_another_region_loses_no_tag(fake):
+    fake.add_bucket("data", {"Backup": "daily"}).region = FAR
+    rules = "resources: [{name: a, types: s3:bucket, tags: {Backup: never, Env: prod}}]"
+    fake.table(f"accounts: {{regions: [{REGION}, {FAR}], ids: '{ACCOUNT}'}}\n{rules}")
+    reply = fake.invoke({"buckets": ["data"]})
+    assert not reply.ok and f"the bucket is in {FAR}, and so are its backups" in reply.text
+    assert fake.tags("data") == {"Backup": "daily", "Env": "prod"}
+
+
+def test_log_finds_a_resource_of_an_account_that_has_left_the_table(tmp_path):
+    path = tmp_path / "account.yaml"
+    flags = ("--json", "--offline", path)
+
+    def store(account, table):
+        account.setdefault("journal", {})
+        account.setdefault("parameters", {}).setdefault(TABLE, []).append(table)
+        path.write_text(yaml.safe_dump(account))
+
+    examples = ROOT / "examples"
+    store(yaml.safe_load((examples / "account.yaml").read_text()), (examples / "organization/rules.yaml").read_text())
+    report = json.loads(cli("invoke", '{"sweep": true}', *flags, "--save", path, env=NOWHERE).stdout)
+    theirs = [each for each in report["resources"] if each["account_id"] == "444455556666"]
+    volume = next(each for each in theirs if each["type"] == "ec2:volume")
+    store(yaml.safe_load(path.read_text()), f"version: 1\naccounts: {{regions: {volume['region']}, ids: '{ACCOUNT}'}}")
+    found = json.loads(cli("log", volume["id"], "--in", "444455556666", *flags, env=NOWHERE).stdout)
+    assert [entry["id"] for entry in found["entries"]] == [volume["id"]]
+
+
+def test_log_does_not_pass_over_an_account_in_doubt(org):
+    org.aws.fail("organizations:ListParents", 400, "AccessDeniedException")
+    done = cli("log", "some-bucket", env=org.env | {"TAGWRIGHT_JOURNAL_TABLE": "journal"}, code=1)
+    assert "it is not known whether the table selects" in done.stderr
+
+
+def test_capture_says_when_an_invalid_table_hides_the_members(org):
+    org.table("accounts: {regions: nowhere}")
+    assert "the stored table is invalid" in cli("capture", env=org.env).stderr

@@ -91,9 +91,21 @@ async fn keys_of(session: &Session, name: &str) -> Result<Vec<String>, Failure> 
         || session.within.iter().any(Within::is_one_place);
     if !is_placed
         && let Ok(Loaded { table, .. }) = session.engine.load(Freshness::Now, Deadline::distant()).await
-        && table.accounts.is_some()
+        && let Some(accounts) = &table.accounts
     {
-        places.extend(session.places(Some(&table)).await?.places);
+        // The journal outlasts an account's time in the table, so one that is named need not be selected.
+        for within in session.within.iter().filter(|within| within.account_id.is_some()) {
+            let place = within.place(session.engine.account.place());
+            places.extend(accounts.regions.iter().map(|region| place.in_region(region)));
+        }
+        if session.within.iter().all(|within| within.account_id.is_none()) {
+            let covered = session.places(Some(&table)).await?;
+            if let Some(cause) = covered.in_doubt.first() {
+                let mend = "say where to look with --in ACCOUNT";
+                return Err(Failure::message(format!("it is not known whether the table selects {cause}; {mend}")));
+            }
+            places.extend(covered.places);
+        }
     }
     Ok(places.iter().flat_map(|place| subjects.iter().map(move |(word, id)| journal_key(place, (word, id)))).collect())
 }

@@ -26,6 +26,9 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
     match session.stored().await {
         Ok((source, _)) => {
             table = table.or(Table::parse_stored(&source.text, &options.settings.owner).ok().map(Into::into));
+            if table.is_none() {
+                say("warning: the stored table is invalid, so its places and types are left out; pass --rules FILE");
+            }
             parameters.insert(name, vec![source.text]);
         }
         Err(TableError::Missing(_)) => {}

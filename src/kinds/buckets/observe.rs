@@ -146,7 +146,13 @@ impl SeenBucket {
     pub async fn look_closer(&mut self, context: &Context<'_>, port: &dyn Reads, wanted: &[&'static str]) {
         self.asked.extend(wanted);
         if wanted.contains(&BACKUPS) {
-            self.backups = Some(context.supervisor.backups().await);
+            // The selections of this place say nothing of a bucket that was followed to another region.
+            self.backups = Some(if self.region == self.place.region {
+                context.supervisor.backups().await
+            } else {
+                let cause = format!("the bucket is in {}, and so are its backups; name it there", self.region);
+                Err(CallError::new("reading the backups", Fault::Invalid, cause))
+            });
         }
         let parts = wanted
             .iter()

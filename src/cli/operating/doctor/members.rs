@@ -65,7 +65,16 @@ async fn stacks(options: &Options, session: &Session, table: &Table, aws: &Aws) 
         )
     };
     let mut findings: Vec<_> = others.iter().map(rival).collect();
-    match members.iter().find(|stack| stack.parameter("HubAccountId") == Some(&home.account_id)) {
+    let member = members.iter().find(|stack| stack.parameter("HubAccountId") == Some(&home.account_id));
+    for (parameter, wanted) in [("HubRegion", &home.region), ("HubStackName", &options.flags.stack)] {
+        if let Some(given) = member.and_then(|stack| stack.parameter(parameter)).filter(|given| given != wanted) {
+            findings.push(Finding::failed(
+                format!("the member stack's {parameter} is {given}, so its events do not reach this hub"),
+                format!("deploy it with {parameter}={wanted}"),
+            ));
+        }
+    }
+    match member {
         Some(stack) if here.account_id != home.account_id => {
             findings.extend(coverage::gaps(table, stack).into_iter().map(|gap| Finding::failed(gap.finding, gap.mend)));
         }
