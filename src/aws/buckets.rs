@@ -32,7 +32,7 @@ impl ResolveEndpoint for NoAccountInCustomHost {
 }
 
 impl Aws {
-    fn s3(&self, region: &str) -> aws_sdk_s3::Client {
+    pub(super) fn s3(&self, region: &str) -> aws_sdk_s3::Client {
         let build = || {
             let config = aws_sdk_s3::config::Builder::from(&self.config).region(Region::new(region.to_owned()));
             let config = config.interceptor(WholeReplies).interceptor(self.silence.clone());

@@ -296,6 +296,8 @@ pub enum Command {
     },
     /// Say why a deployment would do nothing, and how to mend it
     Doctor,
+    /// Try tagwright on a throwaway bucket and policy in a real account, and print a report
+    Selftest(Selftest),
     /// List the types of resource that a rule can name
     Types,
     /// Print the table's JSON Schema, for editors
@@ -323,4 +325,19 @@ pub enum Command {
         #[arg(long)]
         discard_unreadable: bool,
     },
+}
+
+#[derive(Args)]
+pub struct Selftest {
+    /// The account that the credentials must belong to
+    pub account_id: String,
+    /// The role for the snapshot policy, which never runs [default: the stack's]
+    #[arg(long, value_name = "ARN")]
+    pub dlm_role: Option<String>,
+    /// How long AWS may take to show a change
+    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    pub patience: u64,
+    /// Do not ask
+    #[arg(long, short)]
+    pub yes: bool,
 }

@@ -7,6 +7,7 @@ pub mod journal;
 pub mod operating;
 pub mod places;
 pub mod planning;
+pub mod selftest;
 pub mod session;
 pub mod terminal;
 
@@ -43,7 +44,10 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
     if stored && options.flags.rules.is_some() {
         return Err(Failure::Usage("this command works on the stored table, so it takes no --rules".into()));
     }
-    let goes_everywhere = matches!(command, Command::Invoke { .. } | Command::Redrive { .. } | Command::Test { .. });
+    let goes_everywhere = matches!(
+        command,
+        Command::Invoke { .. } | Command::Redrive { .. } | Command::Test { .. } | Command::Selftest(_)
+    );
     if goes_everywhere && !options.flags.within.is_empty() {
         return Err(Failure::Usage(
             "--in cannot narrow this command; a payload takes `account_id` and `region`".into(),
@@ -70,6 +74,7 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Rollback { to, shipping } => ship::rollback(options, to, shipping).await,
         Command::Capture { output, types } => capture::run(options, output.as_deref(), &types).await,
         Command::Import { files, bucket, variables } => import::run(options, &files, bucket.as_deref(), &variables),
+        Command::Selftest(asked) => selftest::run(options, &asked).await,
         Command::Doctor => doctor::run(options).await,
         Command::Redrive { dry_run, discard_unreadable } => {
             redrive::run(options, redrive::Mode { dry_run, discard_unreadable }).await

@@ -3,6 +3,7 @@
 mod connect;
 pub mod letters;
 pub mod stack;
+mod throwaway;
 mod trail;
 mod versions;
 

@@ -41,9 +41,9 @@ class FakeAws(S3, Ssm, Dlm, Sqs, Organization):
         self._server.shutdown()
         self._server.server_close()
 
-    def fail(self, operation, status, code, times=10**6, after_effect=False):
+    def fail(self, operation, status, code, times=10**6, after_effect=False, message=""):
         """Fail the next calls; with after_effect the call works and only its reply is lost."""
-        self._faults[operation] = [AwsError(status, code), times, after_effect]
+        self._faults[operation] = [AwsError(status, code, message), times, after_effect]
 
     def meddle(self, operation, change):
         """`change` gets each reply once the call has had its effect, and may delay it or give another."""

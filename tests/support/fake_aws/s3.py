@@ -108,6 +108,17 @@ class S3:
         more = {"ContinuationToken": token} if token else {}
         return 200, {}, to_xml("ListAllMyBucketsResult", {"Buckets": {"Buckets": rows}} | more)
 
+    def s3_PutBucket(self, r):
+        if (r.region == "us-east-1") == bool(r.body):
+            raise AwsError(400, "InvalidLocationConstraint")
+        self.buckets[r.path.strip("/")] = Bucket(region=r.region)
+        return 200, {}, ""
+
+    def s3_DeleteBucket(self, r):
+        self._bucket(r)
+        del self.buckets[r.path.strip("/")]
+        return 204, {}, ""
+
     def s3_GetBucketVersioning(self, r):
         status = self._bucket(r).versioning
         return 200, {}, to_xml("VersioningConfiguration", {"Status": status} if status else {})

@@ -1,0 +1,78 @@
+//! `selftest`: holds tagwright's beliefs about AWS against a real account, on a bucket and a policy of its own.
+
+mod bucket;
+mod policy;
+mod trial;
+
+use std::time::Duration;
+
+use futures_util::future::join;
+use serde_json::json;
+use trial::{Check, Trial};
+
+use super::args::Selftest;
+use super::session::Options;
+use super::terminal::{Failure, GREEN, RED, confirm, counted, paint, print_json, say, show, stop_on_interrupt};
+use crate::document::printable;
+use crate::engine::Settings;
+use crate::kinds::policies::Reads;
+use crate::table::Account;
+
+pub async fn run(options: &Options, asked: &Selftest) -> Result<(), Failure> {
+    if options.flags.rules.is_some() || options.settings.dry_run {
+        let why = "`selftest` writes under tables of its own; leave out --rules and TAGWRIGHT_DRY_RUN";
+        return Err(Failure::Usage(why.into()));
+    }
+    let (_, aws) = options.live("selftest").await?;
+    let (account, region) = (&aws.place().account_id, &aws.place().region);
+    if *account != asked.account_id {
+        let cause = format!("these credentials are for account {account}, not {}", asked.account_id);
+        return Err(Failure::message(cause + "; choose others with --profile"));
+    }
+    let role = match &asked.dlm_role {
+        Some(role) => role.clone(),
+        None => aws.default_role().await?.ok_or(Failure::message(
+            "the policy needs a role, and no stack gives one; pass --dlm-role ARN, which \
+             `aws dlm create-default-role` can make",
+        ))?,
+    };
+    let name = format!("tagwright-selftest-{:016x}", fastrand::u64(..));
+    say(&format!(
+        "In account {account}, {region}, this makes an empty bucket and a disabled snapshot policy, both named \
+         {name}, and then removes them. It changes nothing else."
+    ));
+    confirm("Run the selftest?", asked.yes)?;
+
+    let settings = Settings { owner: name.parse().map_err(Failure::message)?, ..Settings::default() };
+    let patience = Duration::from_secs(asked.patience);
+    let stop = stop_on_interrupt()?;
+    let [of_bucket, of_policy] = [(); 2].map(|()| Trial::new(&aws, &name, &settings, patience, &stop));
+    join(bucket::try_out(&of_bucket, &options.settings.owner), policy::try_out(&of_policy, &role)).await;
+    let parts = [("bucket", of_bucket.checks()), ("snapshot_policy", of_policy.checks())];
+
+    let version = env!("CARGO_PKG_VERSION");
+    if options.flags.json {
+        let mut report = json!({"version": version, "region": region});
+        parts.iter().for_each(|(part, checks)| report[part] = json!(checks));
+        print_json(&report)?;
+    } else {
+        show(&format!("tagwright {version} selftest, {region}\n"))?;
+        for (part, checks) in &parts {
+            show(&format!("\nThe {}\n{}", part.replace('_', " "), checks.iter().map(line).collect::<String>()))?;
+        }
+    }
+    if stop.load(std::sync::atomic::Ordering::Relaxed) {
+        return Err(Failure::Interrupted);
+    }
+    match parts.iter().flat_map(|(_, checks)| checks).filter(|check| check.failure.is_some()).count() {
+        0 => Ok(()),
+        failed => Err(Failure::message(format!("{} failed", counted(failed, "check")))),
+    }
+}
+
+fn line(Check { check, failure }: &Check) -> String {
+    match failure {
+        None => format!("{} {check}\n", paint(GREEN, "ok  ")),
+        Some(why) => format!("{} {check}: {}\n", paint(RED.bold(), "FAIL"), printable(why)),
+    }
+}
