@@ -231,6 +231,7 @@ def test_a_captured_organization_plans_as_the_live_one_does(org, tmp_path):
         ("{regions: [], ids: 111122223333}", "selects no place"),
         ("{regions: eu-west-1, ids: []}", "selects no place"),
         ("{regions: eu-west-1, ids: 11122223333}", "all twelve digits"),
+        ("{regions: eu-west-1, exclude: {account_id: 1111-2222-3333}}", "all twelve digits"),
         ("{regions: eu-west-1, ids: 1111-2222-3333}", "all twelve digits"),
         ("{regions: eu-west-1, ids: 111122223333, match: {ou: /}}", "cannot go with `match`"),
         ("{regions: eu-west-1, match: {tags: {A: b}}}", "tags"),
@@ -261,7 +262,9 @@ def test_a_policy_that_stops_matching_on_a_fact_of_its_account_is_held(tmp_path)
     assert status() == {"snapshot_policy": "changed", "ec2:volume": "changed"}
     account.write_text(account.read_text().replace("/Workloads/Prod", "/Workloads/Moved"))
     assert status() == {"snapshot_policy": "held", "ec2:volume": "held"}
-    rules.write_text(rules.read_text() + "stop_backups: ['444455556666']\n")
+    rules.write_text(rules.read_text() + "stop_backups: ['*']\n")
+    assert status()["snapshot_policy"] == "held"
+    rules.write_text(rules.read_text().replace("['*']", "['444455556666']"))
     assert status()["snapshot_policy"] == "changed" and "DISABLED" in account.read_text()
 
 
@@ -284,7 +287,7 @@ def test_a_throttled_event_leaves_the_work_and_the_creator_to_its_follow_up(org,
 def test_a_bucket_that_was_followed_to_another_region_loses_no_tag(fake):
     fake.add_bucket("data", {"Backup": "daily"}).region = FAR
     rules = "resources: [{name: a, types: s3:bucket, tags: {Backup: never, Env: prod}}]"
-    fake.table(f"accounts: {{regions: [{REGION}, {FAR}], ids: '{ACCOUNT}'}}\n{rules}")
+    fake.table(rules)
     reply = fake.invoke({"buckets": ["data"]})
     assert not reply.ok and f"the bucket is in {FAR}, and so are its backups" in reply.text
     assert fake.tags("data") == {"Backup": "daily", "Env": "prod"}
@@ -318,3 +321,19 @@ def test_log_does_not_pass_over_an_account_in_doubt(org):
 def test_capture_says_when_an_invalid_table_hides_the_members(org):
     org.table("accounts: {regions: nowhere}")
     assert "the stored table is invalid" in cli("capture", env=org.env).stderr
+
+
+def test_a_bucket_named_in_the_wrong_one_of_the_tables_regions_is_left_alone(fake):
+    fake.add_bucket("data").region = FAR
+    fake.table(f"accounts: {{regions: [{REGION}, {FAR}], ids: '{ACCOUNT}'}}\nbuckets: [{{name: a, tags: {{A: b}}}}]")
+    done = cli("apply", "data", "--in", f"{ACCOUNT}/{REGION}", "--yes", env=fake.env, code=None)
+    assert f"--in {ACCOUNT}/{FAR}" in done.stdout and fake.tags("data") == {}
+    cli("apply", "data", "--in", f"{ACCOUNT}/{FAR}", "--yes", env=fake.env)
+    assert fake.tags("data") == {"A": "b"}
+
+
+def test_a_payloads_account_bounds_its_arns(org):
+    id, *_ = volume = org.volume(org.maps)
+    payload = {"account_id": org.web, "resources": [f"arn:aws:ec2:{REGION}:{org.maps}:volume/{id}"]}
+    assert "rules out" in cli("invoke", json.dumps(payload), env=org.env, code=1).stderr
+    assert org.tagged(volume) is None

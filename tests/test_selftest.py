@@ -97,3 +97,14 @@ def test_an_interruption_removes_both(fake):
 def test_it_writes_nothing_unless_all_is_in_order(fake, arguments, variables, message):
     done = cli(*arguments, env=fake.env | variables, code=None)
     assert done.returncode != 0 and message in done.stderr and fake.aws.writes() == []
+
+
+def test_a_policy_whose_reply_was_lost_is_removed_though_the_listing_lags(fake):
+    lagging = iter(range(3))
+
+    def hide(body):
+        return '{"Policies": []}' if fake.aws.policies and next(lagging, None) is not None else body
+
+    fake.aws.fail("dlm:CreateLifecyclePolicy", 403, "AccessDenied", after_effect=True)
+    fake.aws.meddle("dlm:GetLifecyclePolicies", hide)
+    assert "nothing is left behind" not in failures(fake.env) and fake.aws.policies == {}

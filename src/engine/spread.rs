@@ -134,9 +134,11 @@ impl Round<'_> {
     async fn admit(&self, jobs: &[Job]) -> Option<Run<'_>> {
         match self.enter(&jobs.first()?.place, self.deadline_for(jobs)).await {
             Ok((run, failure)) => {
-                let mut items = HashSet::new();
-                for (job, note) in jobs.iter().filter(|job| items.insert(job.origin.item)).zip(failure.iter().cycle()) {
-                    self.note_before_follow_up(job, (ACCOUNT, &run.place.account_id), note.clone());
+                if let Some(note) = failure {
+                    let mut items = HashSet::new();
+                    for job in jobs.iter().filter(|job| items.insert(job.origin.item)) {
+                        self.note_before_follow_up(job, (ACCOUNT, &run.place.account_id), note.clone());
+                    }
                 }
                 Some(run)
             }

@@ -127,6 +127,10 @@ impl Glob {
         text.chars().flat_map(|c| "*?[\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub fn is_plain(&self) -> bool {
         self.plain == self.text.len()
     }

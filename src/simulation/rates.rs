@@ -7,11 +7,14 @@ use tokio::time::Instant;
 
 use crate::model::Place;
 
+/// How many calls are left, and when that was worked out.
+type Allowance = (f64, Instant);
+
 #[derive(Default)]
 pub struct Rates {
     /// Every call in this account is throttled.
     pub choked: RefCell<Option<String>>,
-    tokens: RefCell<HashMap<(String, &'static str), (f64, Instant)>>,
+    tokens: RefCell<HashMap<(String, &'static str), Allowance>>,
     pub throttled: Cell<usize>,
 }
 

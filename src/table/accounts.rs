@@ -6,7 +6,8 @@ use crate::document::{quoted, suggestion};
 use crate::model::{Place, REGIONS, is_account_id};
 use crate::rules::Shape::{List, Match, Text};
 use crate::rules::{
-    ACCOUNT_ID, ACCOUNT_NAME, Block, Field, Fields, Matcher, OU, Reader, Shape, Verdict, Vocabulary, may, must,
+    ACCOUNT_ID, ACCOUNT_NAME, Block, Field, Fields, Matcher, OU, Pattern, Reader, Shape, Source, Verdict, Vocabulary,
+    may, must,
 };
 
 pub const ACCOUNTS: Field =
@@ -21,6 +22,8 @@ static BLOCK: Block = Block {
         may("ids", List(&Text), "Exactly these accounts. Choosing them then needs no access to Organizations."),
     ],
 };
+
+const WHOLE_ID: &str = "write all twelve digits, with the leading zeros and no dashes";
 
 fn vocabulary() -> Vocabulary {
     Vocabulary { name: "an account", facts: vec![&ACCOUNT_ID, &ACCOUNT_NAME, &OU], has_tags: false, has_parent: false }
@@ -66,10 +69,12 @@ pub fn read(reader: &mut Reader, top: Fields) -> Option<Accounts> {
     });
     let regions = regions.into_iter().collect();
     if fields.get("ids").is_none() {
-        return Some(Accounts {
-            regions,
-            choice: Choice::Matching(reader.matcher(fields, &vocabulary(), &mut Vec::new())),
-        });
+        let matcher = reader.matcher(fields, &vocabulary(), &mut Vec::new());
+        // In a rule this is only a warning. Here, an exclusion that misses would let a whole account in.
+        if let Some(typed) = mistyped_id(&matcher) {
+            reader.error(top.span(ACCOUNTS.name), format!("{} is not an account id", quoted(typed)), WHOLE_ID);
+        }
+        return Some(Accounts { regions, choice: Choice::Matching(matcher) });
     }
     for other in ["match", "exclude"].into_iter().filter(|other| fields.get(other).is_some()) {
         let mend = "remove one of them; `match: {account_id: […]}` lists accounts too";
@@ -80,10 +85,18 @@ pub fn read(reader: &mut Reader, top: Fields) -> Option<Accounts> {
         );
     }
     let ids = listed(reader, fields, "ids", |typed| {
-        let mend = "write all twelve digits, with the leading zeros and no dashes";
-        (!is_account_id(typed)).then(|| (format!("{} is not an account id", quoted(typed)), mend.into()))
+        (!is_account_id(typed)).then(|| (format!("{} is not an account id", quoted(typed)), WHOLE_ID.into()))
     });
     Some(Accounts { regions, choice: Choice::Ids(ids) })
+}
+
+fn mistyped_id(matcher: &Matcher) -> Option<&str> {
+    let is_of_ids = |source: &Source| matches!(source, Source::Fact(fact) if fact.name == ACCOUNT_ID.name);
+    let of_ids = matcher.conditions().filter(|condition| is_of_ids(&condition.source));
+    of_ids.flat_map(|condition| &condition.any).find_map(|pattern| match pattern {
+        Pattern::Glob(glob) if glob.is_plain() && !is_account_id(glob.text()) => Some(glob.text()),
+        _ => None,
+    })
 }
 
 /// `mistake` gives a message and its mend.

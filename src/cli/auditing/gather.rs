@@ -19,12 +19,14 @@ pub fn is_audited(table: &Table, kind: KindId) -> bool {
     table.tag_rules(kind).is_some_and(|rules| rules.is_audited())
 }
 
+type InDoubt = (Audited, Assessment, Box<BackupNeed>);
+
 struct Gathering<'a> {
     table: &'a Table,
     snapshots: HashMap<Rc<Place>, Snapshots>,
     audit: Audit,
     /// Volumes that lack a recent snapshot. A place's policies are read only if it has any.
-    in_doubt: BTreeMap<Rc<Place>, Vec<(Audited, Assessment, Box<BackupNeed>)>>,
+    in_doubt: BTreeMap<Rc<Place>, Vec<InDoubt>>,
     /// A resource that was asked for by name and does not exist.
     missing: Option<String>,
 }

@@ -108,7 +108,8 @@ impl PolicyTest<'_> {
     }
 
     async fn remove(&self) -> CallResult<()> {
-        let mut result = self.listed().await.map(drop);
+        let was_seen = async || self.listed().await.map(|_| !self.seen.borrow().is_empty());
+        let mut result = self.trial.linger(was_seen).await;
         for id in self.seen.take() {
             result = result.and(patiently(async || self.trial.aws.delete_policy(&id).await).await);
         }

@@ -19,6 +19,7 @@ use crate::table::Table;
 
 /// One read that shows a change does not mean that the next will.
 const READS_IN_A_ROW: usize = 10;
+const LONGEST_LINGER: Duration = Duration::from_secs(20);
 
 #[derive(Serialize)]
 pub struct Check {
@@ -50,9 +51,13 @@ pub fn expect(holds: bool, otherwise: &'static str) -> Tried {
 pub fn refused<T>(result: CallResult<T>) -> Tried {
     match result {
         Ok(_) => Err(Miss::Unexpected("AWS accepted it")),
-        Err(error) if error.fault == Fault::Invalid => Ok(()),
+        Err(error) if error.fault == Fault::Invalid && is_about_form(&error) => Ok(()),
         Err(error) => Err(error.into()),
     }
+}
+
+fn is_about_form(error: &CallError) -> bool {
+    error.code.as_deref().is_some_and(|code| code.starts_with("Invalid") || code.starts_with("Malformed"))
 }
 
 pub async fn patiently<T>(call: impl AsyncFn() -> CallResult<T>) -> CallResult<T> {
@@ -124,6 +129,15 @@ impl<'a> Trial<'a> {
             };
             expect(in_a_row > 0 || started.elapsed() < self.patience, otherwise)?;
             sleep(self.patience / 200).await;
+        }
+        Ok(())
+    }
+
+    /// Gives something that may have been made a while to show, even after Ctrl-C.
+    pub async fn linger(&self, shows: impl AsyncFn() -> CallResult<bool>) -> CallResult<()> {
+        let (started, longest) = (Instant::now(), self.patience.min(LONGEST_LINGER));
+        while !shows().await? && started.elapsed() < longest {
+            sleep(longest / 20).await;
         }
         Ok(())
     }

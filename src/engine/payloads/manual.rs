@@ -61,6 +61,10 @@ pub fn request(payload: &Payload, home: &Place) -> Result<Request, PayloadError>
         };
         KindId::all().rev().filter(is_clear).any(|kind| request.add_resource(kind, text, place))
     })?;
+    if let Some((outside, _)) = request.named.iter().find(|(place, _)| !place.is_within(&request.within)) {
+        let message = format!("it has an ARN in {outside}, which its `account_id` or `region` rules out");
+        return Err(PayloadError::new(None, message, "leave those two keys out: an ARN says where it is"));
+    }
     Ok(request)
 }
 

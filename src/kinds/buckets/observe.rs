@@ -256,6 +256,11 @@ pub async fn observe(
             Some(home) if !is_covered(&home) => {
                 return Err(Note::Skipped(format!("it is in {home}, which the table's `accounts` does not list")));
             }
+            // Each region of such a table is a place of its own, with its own backups and journal entries.
+            Some(home) if home != seen.region && !context.terms.regions.is_empty() => {
+                let mend = format!("name it with `--in {}/{home}`, or a payload's `region`", seen.place.account_id);
+                return Err(Note::Missing(format!("it is in {home}; {mend}")));
+            }
             Some(home) if home != seen.region && !moved => (seen.region, moved) = (home, true),
             Some(_) if is_denied => return Ok(result.map(|()| seen)?),
             None if !seen.stage.announced() => return Err(Note::Missing("this account has no such bucket".into())),

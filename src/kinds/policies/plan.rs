@@ -122,7 +122,9 @@ impl PolicyPlanner<'_> {
 
     fn hold_unless_the_account_is_named(&mut self) {
         let account = &self.seen.place.account_id;
-        if !self.plan.steps.is_empty() && !self.terms.stop_backups.iter().any(|glob| glob.matches(account)) {
+        // A wildcard was written with resources in mind, and says nothing about a whole account's backups.
+        let is_named = self.terms.stop_backups.iter().any(|glob| glob.is_plain() && glob.matches(account));
+        if !self.plan.steps.is_empty() && !is_named {
             self.plan = Plan::of_notes(vec![Note::Held(Hold {
                 danger: "the account's name, unit or tags no longer fit it, and disabling it would stop its backups"
                     .into(),
