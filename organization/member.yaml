@@ -81,7 +81,6 @@ Conditions:
   HasReaders: !Not [!Equals [!Ref ReaderArns, ""]]
   HasOtherDlmRoles: !Not [!Equals [!Ref OtherDlmRoleArns, ""]]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
-  BoundaryIsAnArn: !Equals [!Select [0, !Split [":", !Ref PermissionsBoundary]], arn]
 
 Resources:
   # Trust in a role's own ARN ends when that role is made again. This condition outlasts a redeploy of the hub.
@@ -107,13 +106,13 @@ Resources:
               Condition:
                 ArnLike: {"aws:PrincipalArn": !Split [",", !Ref OperatorArns]}
             - !Ref AWS::NoValue
+      # The first ARN in the joined text is the parameter if that is one, and otherwise the one made from its name.
       PermissionsBoundary: !If
-        - BoundaryIsAnArn
-        - !Ref PermissionsBoundary
-        - !If
-          - HasBoundary
-          - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}
-          - !Ref AWS::NoValue
+        - HasBoundary
+        - !Sub
+          - arn:${Rest}
+          - Rest: !Select [1, !Split ["arn:", !Sub "${PermissionsBoundary}arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}"]]
+        - !Ref AWS::NoValue
       ManagedPolicyArns:
         - !Ref Reads
         # BEGIN writer, written by generate/run
@@ -202,12 +201,11 @@ Resources:
                 ArnLike: {"aws:PrincipalArn": !Split [",", !Ref ReaderArns]}
             - !Ref AWS::NoValue
       PermissionsBoundary: !If
-        - BoundaryIsAnArn
-        - !Ref PermissionsBoundary
-        - !If
-          - HasBoundary
-          - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}
-          - !Ref AWS::NoValue
+        - HasBoundary
+        - !Sub
+          - arn:${Rest}
+          - Rest: !Select [1, !Split ["arn:", !Sub "${PermissionsBoundary}arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}"]]
+        - !Ref AWS::NoValue
       ManagedPolicyArns:
         - !Ref Reads
         # BEGIN reader, written by generate/run
@@ -269,12 +267,11 @@ Resources:
         Statement:
           - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: dlm.amazonaws.com}}
       PermissionsBoundary: !If
-        - BoundaryIsAnArn
-        - !Ref PermissionsBoundary
-        - !If
-          - HasBoundary
-          - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}
-          - !Ref AWS::NoValue
+        - HasBoundary
+        - !Sub
+          - arn:${Rest}
+          - Rest: !Select [1, !Split ["arn:", !Sub "${PermissionsBoundary}arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}"]]
+        - !Ref AWS::NoValue
       ManagedPolicyArns:
         - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSDataLifecycleManagerServiceRole
         - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSDataLifecycleManagerServiceRoleForAMIManagement
@@ -297,12 +294,11 @@ Resources:
         Statement:
           - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: events.amazonaws.com}}
       PermissionsBoundary: !If
-        - BoundaryIsAnArn
-        - !Ref PermissionsBoundary
-        - !If
-          - HasBoundary
-          - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}
-          - !Ref AWS::NoValue
+        - HasBoundary
+        - !Sub
+          - arn:${Rest}
+          - Rest: !Select [1, !Split ["arn:", !Sub "${PermissionsBoundary}arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundary}"]]
+        - !Ref AWS::NoValue
       Policies:
         - PolicyName: forward
           PolicyDocument:

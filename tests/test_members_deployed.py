@@ -28,6 +28,12 @@ def create(stack, place, name, body, **parameters):
     client.get_waiter("stack_create_complete").wait(StackName=name, WaiterConfig={"Delay": 1})
 
 
+def member_for(account, region):
+    """ministack's conditions do not know the stack's account or region, so they are told."""
+    text = MEMBER.read_text().replace("!Equals [!Ref AWS::AccountId", f"!Equals ['{account}'")
+    return text.replace("!Equals [!Ref AWS::Region", f"!Equals [{region}")
+
+
 @pytest.fixture(scope="module")
 def deployed(built_template):
     with ministack() as stack:
@@ -36,7 +42,7 @@ def deployed(built_template):
         stack.deploy(built_template, f"OrganizationId={organization}", "Journal=true", "Reach=ec2")
         for place in PLACES:
             hub = {"HubAccountId": ACCOUNT, "HubRegion": REGION}
-            create(stack, place, "tagwright-member", MEMBER.read_text(), Reach="all", **hub)
+            create(stack, place, "tagwright-member", member_for(*place), Reach="all", **hub)
         yield stack
 
 
@@ -50,7 +56,8 @@ def new_volume(stack, place):
         (found,) = ec2.describe_volumes(VolumeIds=[id])["Volumes"]
         return {tag["Key"]: tag["Value"] for tag in found.get("Tags", [])}.get("Where")
 
-    return {"Source": "aws.ec2", "DetailType": "AWS API Call via CloudTrail", "Detail": json.dumps(call)}, where
+    envelope = {"source": "aws.ec2", "account": place[0], "region": place[1]}
+    return event("bucket-created") | envelope | {"detail": call}, where
 
 
 def test_the_members_roles_and_parameter_are_there(deployed):
@@ -60,10 +67,20 @@ def test_the_members_roles_and_parameter_are_there(deployed):
 
 
 @pytest.mark.parametrize("place", PLACES, ids="/".join)
-def test_an_event_on_a_places_own_bus_gets_its_volume_tagged(deployed, place):
-    entry, where = new_volume(deployed, place)
-    deployed.client("events", *place).put_events(Entries=[entry])
+def test_the_deployed_function_tags_a_volume_in_each_place(deployed, place):
+    """ministack forwards nothing to another account or region, so the event is handed over."""
+    (sent, where), functions = new_volume(deployed, place), deployed.client("lambda")
+    (function,) = functions.list_functions()["Functions"]
+    functions.invoke(FunctionName=function["FunctionName"], Payload=json.dumps(sent))
     assert eventually(where, 30) == " ".join(place)
+
+
+@pytest.mark.parametrize("place", PLACES[:3], ids="/".join)
+def test_each_of_a_members_rules_points_at_the_hubs_bus(deployed, place):
+    events, hub = deployed.client("events", *place), deployed.client("events")
+    names = [rule["Name"] for rule in events.list_rules()["Rules"]]
+    targets = {each["Arn"] for name in names for each in events.list_targets_by_rule(Rule=name)["Targets"]}
+    assert targets == {hub.describe_event_bus(Name="tagwright-members")["Arn"]}
 
 
 def test_the_deployed_rule_takes_a_members_aws_events_and_nothing_else(deployed):
