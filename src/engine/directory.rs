@@ -103,10 +103,13 @@ impl Enquiry<'_> {
         if profile.is_active == Some(false) {
             return Ok(());
         }
-        let ou = OptionFuture::from(member.filter(|_| self.parts.ou).map(|member| self.ou(member)));
-        let (ou, tags) = join(ou, OptionFuture::from(self.parts.tags.then(|| self.tags(id)))).await;
-        (profile.ou, profile.tags) = (ou.clone().and_then(Result::ok), tags.clone().and_then(Result::ok));
-        ou.transpose().and(tags.transpose()).map(drop)
+        let ou = member.filter(|_| self.parts.ou).map(|member| self.ou(member));
+        let tags = self.parts.tags.then(|| self.tags(id));
+        let (ou, tags) = join(OptionFuture::from(ou), OptionFuture::from(tags)).await;
+        // Each is kept even if the other failed.
+        let ou_read = ou.transpose().map(|ou| profile.ou = ou);
+        let tags_read = tags.transpose().map(|tags| profile.tags = tags);
+        ou_read.and(tags_read)
     }
 
     async fn tags(&self, id: &str) -> CallResult<Tags> {

@@ -30,7 +30,7 @@ impl Run<'_> {
         kind: KindId,
         listing: &Listing,
     ) -> Result<(Vec<Target>, CallResult<Option<Listing>>), Note> {
-        let (section, Listing { group, cursor, trail, .. }) = (self.loaded.table.covering(kind)?, listing);
+        let (section, Listing { group, cursor, trail, .. }) = (self.round.loaded.table.covering(kind)?, listing);
         match section.list(context, &*self.site.account, group.as_ref(), cursor.clone()).await {
             Ok(Page { items, next }) => {
                 let follow = |token: String| {
@@ -57,7 +57,7 @@ impl Run<'_> {
         let mut next = Some(first.clone());
         while let Some(listing) = next {
             let (targets, rest) = self.page(context, kind, &listing).await?;
-            (self.invocation.watch)(Progress::Found(targets.len()));
+            (self.round.invocation.watch)(Progress::Found(targets.len()));
             found.extend(targets.into_iter().map(|target| job.with(Work::Resource(kind, target))));
             if self.is_stopped() {
                 return Err(Note::Interrupted);
@@ -81,22 +81,23 @@ impl Run<'_> {
     ) -> Result<(), Note> {
         let (targets, next) = self.page(context, kind, listing).await?;
         let mut jobs: Vec<_> = targets.into_iter().map(|target| job.with(Work::Resource(kind, target))).collect();
-        let is_bound_for_a_queue =
-            |job: &mut Job| matches!(job.route(&self.loaded.table, self.engine.queue.is_some()), Route::Queue(_));
+        let is_bound_for_a_queue = |job: &mut Job| {
+            matches!(job.route(&self.round.loaded.table, self.round.engine.queue.is_some()), Route::Queue(_))
+        };
         let unscreened = jobs.extract_if(.., is_bound_for_a_queue).collect();
         jobs.extend(self.screen(context, (kind, listing), unscreened).await);
-        found.extend(self.dispatch(jobs).await?);
-        (self.invocation.watch)(Progress::Found(found.len()));
+        found.extend(self.round.dispatch(jobs).await?);
+        (self.round.invocation.watch)(Progress::Found(found.len()));
         if self.is_stopped() {
             return Err(Note::Interrupted);
         }
-        found.extend(self.dispatch(next?.map(|next| job.with(Work::Listing(kind, next)))).await?);
+        found.extend(self.round.dispatch(next?.map(|next| job.with(Work::Listing(kind, next)))).await?);
         Ok(())
     }
 
     /// Plans each from what the listing or the index says, reports those that need nothing, and returns the rest.
     async fn screen(&self, context: &Context<'_>, (kind, listing): (KindId, &Listing), jobs: Vec<Job>) -> Vec<Job> {
-        let Ok(section) = self.loaded.table.covering(kind) else { return jobs };
+        let Ok(section) = self.round.loaded.table.covering(kind) else { return jobs };
         // Whatever is not screened in time is queued, so time must be left for that.
         let context = Context { deadline: context.deadline.half(), ..*context };
         let targets = jobs.iter().filter_map(|job| job.work.target());
@@ -112,7 +113,7 @@ impl Run<'_> {
         let mut rest = Vec::new();
         for job in jobs {
             match idle.remove(job.work.subject().1) {
-                Some(outcome) => self.report(&job, outcome),
+                Some(outcome) => self.round.report(&job, outcome),
                 None => rest.push(job),
             }
         }

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashSet, VecDeque};
-use std::ops::Deref;
 use std::rc::Rc;
 
 use async_trait::async_trait;
@@ -23,21 +22,13 @@ use crate::table::{BackupQuery, Freshness, KindId, Loaded};
 const CHUNK: usize = 200;
 
 pub struct Run<'a> {
-    round: &'a Round<'a>,
+    pub round: &'a Round<'a>,
     pub site: Rc<Site>,
     pub place: Rc<Place>,
     deadline: Deadline,
     history: Rc<History>,
     /// A dry run has planned the indivisible kinds, and what follows must suppose that done.
     has_rehearsed: Cell<bool>,
-}
-
-impl<'a> Deref for Run<'a> {
-    type Target = Round<'a>;
-
-    fn deref(&self) -> &Round<'a> {
-        self.round
-    }
 }
 
 impl<'a> Run<'a> {
@@ -47,14 +38,14 @@ impl<'a> Run<'a> {
     }
 
     pub fn context(&self) -> Context<'_> {
-        let (Loaded { table, version }, deadline) = (self.loaded, self.deadline);
+        let (Loaded { table, version }, deadline) = (self.round.loaded, self.deadline);
         Context {
             place: &self.place,
             terms: &table.terms,
             rules_version: *version,
             rules_hash: &table.hash,
-            journal: self.engine.journal.as_ref(),
-            undoing: self.invocation.undoing,
+            journal: self.round.engine.journal.as_ref(),
+            undoing: self.round.invocation.undoing,
             deadline,
             warm: &self.site.warm,
             history: &self.history,
@@ -66,9 +57,9 @@ impl<'a> Run<'a> {
     pub async fn work(&self, asked: Vec<Job>) {
         let mut jobs = Vec::new();
         for job in asked {
-            jobs.extend(self.with_the_latest_table(job).await);
+            jobs.extend(self.round.with_the_latest_table(job).await);
         }
-        let (table, first) = (&self.loaded.table, jobs.iter().filter(|job| job.work.is_indivisible()));
+        let (table, first) = (&self.round.loaded.table, jobs.iter().filter(|job| job.work.is_indivisible()));
         let first: Vec<_> = first.cloned().collect();
         let mut second: Vec<_> = jobs.extract_if(.., |job| !first.is_empty() && job.work.comes_second(table)).collect();
         self.serve_lines(jobs).await;
@@ -76,7 +67,7 @@ impl<'a> Run<'a> {
             return;
         }
         self.site.backups.forget().await;
-        self.has_rehearsed.set(!self.is_queued_work && first.iter().all(|job| self.is_dry(&job.origin)));
+        self.has_rehearsed.set(!self.round.is_queued_work && first.iter().all(|job| self.round.is_dry(&job.origin)));
         for job in &first {
             second.extend(self.led_by(job).await);
         }
@@ -86,11 +77,11 @@ impl<'a> Run<'a> {
     /// Whatever became of the leader: one that keeps failing must not stop the rest of the sweep.
     async fn led_by(&self, job: &Job) -> Vec<Job> {
         let Work::Listing(_, Listing { leads: true, doubts_index_until, .. }) = &job.work else { return Vec::new() };
-        let table = &self.loaded.table;
+        let table = &self.round.loaded.table;
         let steps =
             first_steps(table, doubts_index_until.is_some()).into_iter().filter(|work| work.comes_second(table));
-        let jobs = steps.map(|work| Job { rules_version: self.loaded.version, ..job.with(work) });
-        self.dispatch_for(job, jobs).await
+        let jobs = steps.map(|work| Job { rules_version: self.round.loaded.version, ..job.with(work) });
+        self.round.dispatch_for(job, jobs).await
     }
 
     async fn serve_lines(&self, jobs: Vec<Job>) {
@@ -107,7 +98,7 @@ impl<'a> Run<'a> {
     async fn serve(&self, context: &Context<'_>, kind: KindId, mut line: VecDeque<Job>) {
         let mut done = HashSet::new();
         let is_resource = |job: &Job| matches!(job.work, Work::Resource(..));
-        (self.invocation.watch)(Progress::Found(line.iter().filter(|job| is_resource(job)).count()));
+        (self.round.invocation.watch)(Progress::Found(line.iter().filter(|job| is_resource(job)).count()));
         while !line.is_empty() {
             let resources = line.iter().take(CHUNK).take_while(|job| is_resource(job)).count();
             if resources > 0 {
@@ -118,7 +109,7 @@ impl<'a> Run<'a> {
             } else if let Some(job) = line.pop_front() {
                 let mut found = Vec::new();
                 if let Err(note) = self.list(context, &job, &mut found).await {
-                    self.note_before_follow_up(&job, job.culprit(), note);
+                    self.round.note_before_follow_up(&job, job.culprit(), note);
                 }
                 found.into_iter().rev().for_each(|job| line.push_front(job));
             }
@@ -126,17 +117,17 @@ impl<'a> Run<'a> {
     }
 
     async fn reconcile(&self, context: &Context<'_>, kind: KindId, jobs: Vec<Job>) {
-        let (table, has_queue) = (&self.loaded.table, self.engine.queue.is_some());
+        let (table, has_queue) = (&self.round.loaded.table, self.round.engine.queue.is_some());
         let covered = jobs.iter().filter(|job| job.exemption(table).is_none());
         let covered: Vec<_> = covered.map(|job| (job, run_of(&job.origin.trigger))).collect();
         let tasks = covered.iter().filter_map(|(job, run)| {
-            let (stage, dry_run) = (job.stage(has_queue), self.is_dry(&job.origin));
-            Some(Task::new(job.work.target()?, stage, dry_run, self.invocation.approval).in_run(run))
+            let (stage, dry_run) = (job.stage(has_queue), self.round.is_dry(&job.origin));
+            Some(Task::new(job.work.target()?, stage, dry_run, self.round.invocation.approval).in_run(run))
         });
         let tasks: Vec<_> = tasks.collect();
         // Sent whatever becomes of the work done now, since only this event knows the creator.
         let is_new = |job: &Job| job.stage(has_queue) == Stage::AnnouncedWithFollowUp && job.exemption(table).is_none();
-        let promised = self.dispatch(jobs.iter().filter(|job| is_new(job)).map(Job::follow_up));
+        let promised = self.round.dispatch(jobs.iter().filter(|job| is_new(job)).map(Job::follow_up));
         let reconciled =
             table.covering(kind).ok().map(|section| section.reconcile(context, &*self.site.account, &tasks));
         let (promised, outcomes) = join(promised, OptionFuture::from(reconciled)).await;
@@ -148,7 +139,7 @@ impl<'a> Run<'a> {
         });
         let mut done: Vec<_> = in_order.collect();
         for (job, outcome) in done.iter_mut().filter(|(job, _)| is_new(job)) {
-            if self.is_hurried(job) {
+            if self.round.is_hurried(job) {
                 outcome.defer_throttling();
             }
             outcome.add(
@@ -158,17 +149,17 @@ impl<'a> Run<'a> {
         if has_queue {
             self.follow_up(done.iter_mut().filter(|(job, _)| !is_new(job)).collect()).await;
         }
-        done.into_iter().for_each(|(job, outcome)| self.report(job, outcome));
+        done.into_iter().for_each(|(job, outcome)| self.round.report(job, outcome));
     }
 
     /// Queues what is deferred, and what was written under a table that has been replaced meanwhile:
     /// the new table's sweep may have passed that resource already.
     async fn follow_up(&self, mut done: Vec<&mut (&Job, Outcome)>) {
-        let wrote = |job: &Job, outcome: &Outcome| !self.is_dry(&job.origin) && !outcome.changes.is_empty();
+        let wrote = |job: &Job, outcome: &Outcome| !self.round.is_dry(&job.origin) && !outcome.changes.is_empty();
         let (mut may_be_replaced, mut rules_version) = (false, None);
         if done.iter().any(|(job, outcome)| wrote(job, outcome)) {
-            let stored = self.engine.load(Freshness::Now, self.invocation.deadline).await;
-            may_be_replaced = !stored.as_ref().is_ok_and(|stored| stored.version == self.loaded.version);
+            let stored = self.round.engine.load(Freshness::Now, self.round.invocation.deadline).await;
+            may_be_replaced = !stored.as_ref().is_ok_and(|stored| stored.version == self.round.loaded.version);
             rules_version = stored.ok().and_then(|stored| stored.version);
         }
         done.retain_mut(|(job, outcome)| {
@@ -180,7 +171,9 @@ impl<'a> Run<'a> {
             }
             again
         });
-        if let Err(error) = self.dispatch(done.iter().map(|(job, _)| Job { rules_version, ..job.follow_up() })).await {
+        if let Err(error) =
+            self.round.dispatch(done.iter().map(|(job, _)| Job { rules_version, ..job.follow_up() })).await
+        {
             done.into_iter().for_each(|(_, outcome)| outcome.add(error.clone()));
         }
     }
@@ -189,13 +182,13 @@ impl<'a> Run<'a> {
 #[async_trait(?Send)]
 impl Supervisor for Run<'_> {
     async fn check_table(&self) -> Result<(), Note> {
-        if self.loaded.version.is_none() {
+        if self.round.loaded.version.is_none() {
             return Ok(());
         }
-        let deadline = self.invocation.deadline;
+        let deadline = self.round.invocation.deadline;
         let since = Instant::now().checked_sub(RECENT).map_or(deadline.began(), |recent| recent.max(deadline.began()));
-        match self.engine.load_stored(Freshness::Since(since), deadline).await {
-            Ok(stored) if stored.version == self.loaded.version => Ok(()),
+        match self.round.engine.load_stored(Freshness::Since(since), deadline).await {
+            Ok(stored) if stored.version == self.round.loaded.version => Ok(()),
             Ok(_) => Err(Note::TableChanged),
             Err(error) => Err(Note::Impossible(format!("no deletion starts, because {error}"))),
         }
@@ -203,10 +196,10 @@ impl Supervisor for Run<'_> {
 
     async fn backups(&self) -> Backups {
         let query = BackupQuery {
-            loaded: self.loaded,
+            loaded: self.round.loaded,
             place: &self.place,
             deadline: self.deadline,
-            takes_earlier: self.is_queued_work,
+            takes_earlier: self.round.is_queued_work,
             is_rehearsal: self.has_rehearsed.get(),
         };
         self.site.backups.read(&*self.site.account, query).await
@@ -217,6 +210,6 @@ impl Supervisor for Run<'_> {
     }
 
     fn advance(&self) {
-        (self.invocation.watch)(Progress::Advanced);
+        (self.round.invocation.watch)(Progress::Advanced);
     }
 }

@@ -15,7 +15,7 @@ pub struct Val {
     pub data: Data,
     /// Terraform's type, where the data does not tell it: for a null, and a list, set or map that is no tuple or object.
     declared: Option<Type>,
-    size: Extent,
+    size: Size,
 }
 
 /// A key may repeat.
@@ -42,12 +42,12 @@ pub const BYTES_PER_UNIT: usize = 16;
 
 /// How much a value holds, counting a shared part each time that it is used.
 #[derive(Clone, Copy, Debug)]
-pub struct Extent {
+pub struct Size {
     pub units: usize,
     pub depth: usize,
 }
 
-impl Extent {
+impl Size {
     pub const LEAF: Self = Self { units: 1, depth: 1 };
 
     /// With one more part, which has a key or "".
@@ -59,10 +59,10 @@ impl Extent {
 impl Val {
     pub fn new(at: At, data: Data) -> Self {
         let size = match &data {
-            Data::Text(text) | Data::Retyped(text, _) => Extent { units: 1 + text.len() / BYTES_PER_UNIT, depth: 1 },
-            Data::List(items) => items.iter().fold(Extent::LEAF, |size, item| size.holding("", item.size)),
-            Data::Map(entries) => entries.iter().fold(Extent::LEAF, |size, (key, value)| size.holding(key, value.size)),
-            _ => Extent::LEAF,
+            Data::Text(text) | Data::Retyped(text, _) => Size { units: 1 + text.len() / BYTES_PER_UNIT, depth: 1 },
+            Data::List(items) => items.iter().fold(Size::LEAF, |size, item| size.holding("", item.size)),
+            Data::Map(entries) => entries.iter().fold(Size::LEAF, |size, (key, value)| size.holding(key, value.size)),
+            _ => Size::LEAF,
         };
         Self { at, data, declared: None, size }
     }
@@ -124,7 +124,7 @@ impl Val {
 
     pub fn typed(self, declared: Type) -> Self {
         let of_type = declared.size();
-        let size = Extent { units: self.size.units.max(of_type.units), depth: self.size.depth.max(of_type.depth) };
+        let size = Size { units: self.size.units.max(of_type.units), depth: self.size.depth.max(of_type.depth) };
         Self { declared: Some(declared), size, ..self }
     }
 
@@ -132,7 +132,7 @@ impl Val {
         self.declared.as_ref()
     }
 
-    pub fn size(&self) -> Extent {
+    pub fn size(&self) -> Size {
         self.size
     }
 
@@ -293,12 +293,12 @@ impl Type {
         }
     }
 
-    pub fn size(&self) -> Extent {
+    pub fn size(&self) -> Size {
         match self {
             Self::Object(attributes) => {
-                attributes.iter().fold(Extent::LEAF, |size, (key, part)| size.holding(key, part.size()))
+                attributes.iter().fold(Size::LEAF, |size, (key, part)| size.holding(key, part.size()))
             }
-            _ => self.parts().into_iter().fold(Extent::LEAF, |size, part| size.holding("", part.size())),
+            _ => self.parts().into_iter().fold(Size::LEAF, |size, part| size.holding("", part.size())),
         }
     }
 }

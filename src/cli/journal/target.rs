@@ -98,15 +98,15 @@ impl UndoTarget {
     }
 
     pub fn has_no_entries(&self, is_narrowed: bool) -> Failure {
-        let within = [(is_narrowed, " there"), (self.since.is_some(), " in that time")];
-        let within: String = within.into_iter().filter(|(is_so, _)| *is_so).map(|(_, words)| words).collect();
+        let there = if is_narrowed { " there" } else { "" };
+        let then = if self.since.is_some() { " in that time" } else { "" };
         Failure::message(match &self.wanted {
             Wanted::Version(number, _) => format!(
-                "the journal has no change by version {number}{within}: it made none, they have expired, or the journal \
-                 was off; `tagwright undo` lists the versions that it has"
+                "the journal has no change by version {number}{there}{then}: it made none, they have expired, or the \
+                 journal was off; `tagwright undo` lists the versions that it has"
             ),
             Wanted::Run(run) => format!(
-                "the journal has no change by a run {}{within}; `tagwright log` shows each change's run",
+                "the journal has no change by a run {}{there}{then}; `tagwright log` shows each change's run",
                 quoted(run)
             ),
         })

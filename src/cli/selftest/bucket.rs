@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::trial::{Miss, Trial, Tried, expect, patiently, refused};
+use super::trial::{Miss, Trial, Tried, expect, refused, retried};
 use crate::calls::{CallResult, Deadline};
 use crate::cli::terminal::say;
 use crate::kinds::buckets::{Bucket, Configuration, Contents, Reads, Versioning, Writes};
@@ -57,8 +57,8 @@ impl BucketTest<'_> {
         let tag = async { Ok(self.retag(TagWrite::Set(tags(&self.their_key, "true"))).await?) };
         trial.check("S3 Control tags it, without ABAC", tag).await?;
         let is_new = async {
-            expect(patiently(async || aws.versioning(bucket).await).await? == Versioning::Never, "it is versioned")?;
-            expect(patiently(async || aws.contents(bucket).await).await? == Contents::Fresh, "it has old objects")
+            expect(retried(async || aws.versioning(bucket).await).await? == Versioning::Never, "it is versioned")?;
+            expect(retried(async || aws.contents(bucket).await).await? == Contents::Fresh, "it has old objects")
         };
         trial.check("it reads as empty and never versioned", is_new).await;
         let give_rule = async {
@@ -131,7 +131,7 @@ impl BucketTest<'_> {
     }
 
     async fn retag(&self, write: TagWrite) -> CallResult<()> {
-        patiently(async || self.trial.aws.retag_bucket(self.bucket, &write).await).await
+        retried(async || self.trial.aws.retag_bucket(self.bucket, &write).await).await
     }
 
     /// Replaces the lifecycle with one rule of someone else's, which has these fields.
@@ -140,15 +140,15 @@ impl BucketTest<'_> {
         fields.as_object().into_iter().flatten().for_each(|(key, value)| rule[key] = value.clone());
         let rules = vec![serde_json::from_value(rule).expect("the selftest's own rules are well formed")];
         let configuration = Configuration { rules, minimum_size: minimum_size.map(Into::into) };
-        patiently(async || self.trial.aws.replace_lifecycle(self.bucket, &configuration).await).await
+        retried(async || self.trial.aws.replace_lifecycle(self.bucket, &configuration).await).await
     }
 
     async fn tags(&self) -> CallResult<Tags> {
-        patiently(async || self.trial.aws.bucket_tags(self.bucket).await).await
+        retried(async || self.trial.aws.bucket_tags(self.bucket).await).await
     }
 
     async fn lifecycle(&self) -> CallResult<Configuration> {
-        patiently(async || self.trial.aws.lifecycle(self.bucket).await).await
+        retried(async || self.trial.aws.lifecycle(self.bucket).await).await
     }
 
     async fn has_rule(&self, id: &str) -> CallResult<bool> {

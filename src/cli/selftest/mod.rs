@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::future::join;
 use serde_json::json;
-use trial::{Check, Trial};
+use trial::{Probe, Trial};
 
 use super::args::Selftest;
 use super::session::Options;
@@ -70,7 +70,7 @@ pub async fn run(options: &Options, asked: &Selftest) -> Result<(), Failure> {
     }
 }
 
-fn line(Check { check, failure }: &Check) -> String {
+fn line(Probe { check, failure }: &Probe) -> String {
     match failure {
         None => format!("{} {check}\n", paint(GREEN, "ok  ")),
         Some(why) => format!("{} {check}: {}\n", paint(RED.bold(), "FAIL"), printable(why)),

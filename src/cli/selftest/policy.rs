@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::trial::{Miss, Trial, Tried, expect, patiently, refused};
+use super::trial::{Miss, Trial, Tried, expect, refused, retried};
 use crate::calls::CallResult;
 use crate::cli::terminal::say;
 use crate::kinds::policies::model::Definition;
@@ -87,7 +87,7 @@ impl PolicyTest<'_> {
     }
 
     async fn read(&self, id: &str) -> CallResult<Policy> {
-        patiently(async || self.trial.aws.policy(id).await).await
+        retried(async || self.trial.aws.policy(id).await).await
     }
 
     async fn is_refused(&self, id: &str, field: &str, value: Value) -> Tried {
@@ -95,13 +95,13 @@ impl PolicyTest<'_> {
         *definition.pointer_mut(field).ok_or(Miss::Unexpected("the policy lacks that field"))? = value;
         let definition: Definition =
             serde_json::from_value(definition).map_err(|error| Miss::Refused(error.to_string()))?;
-        refused(patiently(async || self.trial.aws.update_policy(id, &definition).await).await)
+        refused(retried(async || self.trial.aws.update_policy(id, &definition).await).await)
     }
 
     /// The ids of those that have this selftest's owner.
     async fn listed(&self) -> CallResult<Vec<String>> {
         let (key, all) =
-            (self.trial.settings.owner.policy_key(), patiently(async || self.trial.aws.list_policies().await));
+            (self.trial.settings.owner.policy_key(), retried(async || self.trial.aws.list_policies().await));
         let ours = Vec::from_iter(all.await?.into_iter().filter(|(_, tags)| tags.contains_key(&key)).map(|(id, _)| id));
         self.seen.borrow_mut().extend(ours.iter().cloned());
         Ok(ours)
@@ -111,7 +111,7 @@ impl PolicyTest<'_> {
         let was_seen = async || self.listed().await.map(|_| !self.seen.borrow().is_empty());
         let mut result = self.trial.linger(was_seen).await;
         for id in self.seen.take() {
-            result = result.and(patiently(async || self.trial.aws.delete_policy(&id).await).await);
+            result = result.and(retried(async || self.trial.aws.delete_policy(&id).await).await);
         }
         result
     }

@@ -22,7 +22,7 @@ const READS_IN_A_ROW: usize = 10;
 const LONGEST_LINGER: Duration = Duration::from_secs(20);
 
 #[derive(Serialize)]
-pub struct Check {
+pub struct Probe {
     pub check: &'static str,
     pub failure: Option<String>,
 }
@@ -60,7 +60,7 @@ fn is_about_form(error: &CallError) -> bool {
     error.code.as_deref().is_some_and(|code| code.starts_with("Invalid") || code.starts_with("Malformed"))
 }
 
-pub async fn patiently<T>(call: impl AsyncFn() -> CallResult<T>) -> CallResult<T> {
+pub async fn retried<T>(call: impl AsyncFn() -> CallResult<T>) -> CallResult<T> {
     Deadline::distant().retry(|| call()).await
 }
 
@@ -71,7 +71,7 @@ pub struct Trial<'a> {
     pub settings: &'a Settings,
     patience: Duration,
     stop: &'a AtomicBool,
-    checks: RefCell<Vec<Check>>,
+    checks: RefCell<Vec<Probe>>,
 }
 
 impl<'a> Trial<'a> {
@@ -85,7 +85,7 @@ impl<'a> Trial<'a> {
         Self { aws, name, settings, patience, stop, checks: RefCell::default() }
     }
 
-    pub fn checks(self) -> Vec<Check> {
+    pub fn checks(self) -> Vec<Probe> {
         self.checks.into_inner()
     }
 
@@ -113,7 +113,7 @@ impl<'a> Trial<'a> {
                 "tagwright did not go ahead; its reason is on stderr".into()
             }
         });
-        self.checks.borrow_mut().push(Check { check, failure });
+        self.checks.borrow_mut().push(Probe { check, failure });
         result.ok()
     }
 
@@ -122,7 +122,7 @@ impl<'a> Trial<'a> {
         let (started, mut in_a_row) = (Instant::now(), 0);
         while in_a_row < READS_IN_A_ROW {
             self.go_on()?;
-            in_a_row = match patiently(&holds).await {
+            in_a_row = match retried(&holds).await {
                 Ok(true) => in_a_row + 1,
                 Err(error) if error.fault != Fault::Gone => return Err(error.into()),
                 _ => 0,

@@ -101,23 +101,26 @@ impl Request {
 
     /// What starts the sweep, and the kinds that are asked for whole, within one part of the table's places.
     fn starts(&self, within: &Within, table: &Table, home: &Place) -> Vec<(Rc<Place>, Work)> {
-        let mut kinds = if self.sweep { self.only.clone() } else { Some(Vec::new()) };
-        let mut extent = Extent {
-            kinds: kinds.clone(),
+        let place = within.place(home);
+        let of_the_sweep = Extent {
+            kinds: if self.sweep { self.only.clone() } else { Some(Vec::new()) },
             region: within.region.clone(),
             is_new_table: self.cause == Cause::TableChange,
         };
-        let place = within.place(home);
-        let Some(accounts) = table.accounts.as_ref().filter(|_| self.sweep || !within.is_one_place()) else {
-            let wholes = self.wholes.iter().filter(|_| kinds.is_some()).map(|kind| Work::all_of(*kind));
-            return wholes.chain(extent.steps(table)).map(|work| (place.clone(), work)).collect();
+        let goes_by_account = self.sweep || !within.is_one_place();
+        let Some(accounts) = table.accounts.as_ref().filter(|_| goes_by_account) else {
+            // A sweep of every kind takes in the wholes already.
+            let wholes = if of_the_sweep.kinds.is_some() { &self.wholes[..] } else { &[] };
+            let work = wholes.iter().map(|kind| Work::all_of(*kind)).chain(of_the_sweep.steps(table));
+            return work.map(|work| (place.clone(), work)).collect();
         };
-        kinds.iter_mut().for_each(|kinds| kinds.extend(&self.wholes));
-        extent.kinds = kinds;
-        vec![match &within.account_id {
-            Some(_) => (place.in_region(within.region.as_ref().unwrap_or(&accounts.regions[0])), Work::Account(extent)),
-            None => (Rc::new(home.clone()), Work::Accounts(extent, Roster::default())),
-        }]
+        let kinds = of_the_sweep.kinds.map(|kinds| [kinds, self.wholes.clone()].concat());
+        let extent = Extent { kinds, ..of_the_sweep };
+        if within.account_id.is_none() {
+            return vec![(Rc::new(home.clone()), Work::Accounts(extent, Roster::default()))];
+        }
+        let region = within.region.as_ref().unwrap_or(&accounts.regions[0]);
+        vec![(place.in_region(region), Work::Account(extent))]
     }
 
     pub fn jobs(mut self, home: &Rc<Place>, item: usize, table: &Table, has_queue: bool) -> Vec<Job> {
