@@ -110,6 +110,14 @@ def test_doctor_fails_where_a_member_forwards_to_another_hub(deployed, aws):
     assert f"{OTHER}/{REGION}: the member stack's HubStackName is tagwright" in done.stdout
 
 
+def test_doctor_fails_where_a_member_has_another_role_than_the_hub_assumes(deployed, aws):
+    parameters = {name: {"Type": "String"} for name in ("Owner", "HubAccountId", "MemberRole")}
+    body = json.dumps({"Parameters": parameters, "Resources": {"Topic": {"Type": "AWS::SNS::Topic"}}})
+    create(deployed, (OTHER, FAR), "second", body, Owner="second", HubAccountId=ACCOUNT, MemberRole="renamed")
+    done = cli("doctor", "--owner", "second", env=deployed.env | {"AWS_ENDPOINT_URL_DLM": aws.url}, code=1)
+    assert "MemberRole is renamed, but the hub's function assumes tagwright-member" in done.stdout
+
+
 def test_sam_uploads_the_member_template_for_the_stack_set(deployed, tmp_path):
     command = ["sam", "package", "--template", STACK_SET, "--resolve-s3", "--output-template-file", tmp_path / "out"]
     subprocess.run(command, env=os.environ | deployed.env, check=True)

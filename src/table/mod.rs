@@ -4,6 +4,7 @@ pub mod accounts;
 pub mod backups;
 pub mod kinds;
 pub mod lookups;
+mod misfits;
 pub mod organization;
 pub mod section;
 pub mod shared;
@@ -143,6 +144,10 @@ impl Table {
     pub fn rules<R: 'static>(&self) -> Option<&R> {
         self.sections.values().find_map(|section| section.rules().downcast_ref())
     }
+
+    fn policies(&self) -> &[PolicyRule] {
+        self.rules::<Vec<PolicyRule>>().map_or(&[], Vec::as_slice)
+    }
 }
 
 fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
@@ -186,13 +191,17 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
     let mut table =
         Table { terms, accounts, profile_parts, sections, ignored, hash, rule_count: rules.len(), warnings, refusals };
     table.profile_parts = profile_parts_read_by(&table);
-    warn_of_harmful_additions(reader, &shared, table.rules::<Vec<PolicyRule>>().map_or(&[], Vec::as_slice));
+    warn_of_harmful_additions(reader, &shared, table.policies());
+    if let Some(accounts) = &table.accounts {
+        misfits::warn_of_unreached_types(reader, accounts, &shared);
+        misfits::warn_of_fixed_roles(reader, accounts, top.span(accounts::ACCOUNTS.name), table.policies());
+    }
     Some(table)
 }
 
 fn profile_parts_read_by(table: &Table) -> ProfileParts {
     let choosing = table.accounts.as_ref().and_then(Accounts::matcher);
-    let matchers = table.rules::<Vec<PolicyRule>>().into_iter().flatten().map(|policy| &policy.matcher).chain(choosing);
+    let matchers = table.policies().iter().map(|policy| &policy.matcher).chain(choosing);
     let mut facts: BTreeSet<_> = table.taggables().flat_map(|(_, rules)| &rules.facts).copied().collect();
     facts.extend(matchers.flat_map(Matcher::conditions).filter_map(|condition| match &condition.source {
         Source::Fact(fact) => Some(fact.name),

@@ -445,6 +445,22 @@ fn a_tag_that_could_harm_a_controller_or_the_tables_own_backups_gets_a_warning()
 }
 
 #[test]
+fn a_rule_that_cannot_work_in_the_selected_places_gets_a_warning() {
+    let in_ireland = |rest: &str| format!("accounts: {{regions: eu-west-1}}\n{rest}");
+    let global = shared("types: ['cloudfront:*', 'route53:*'], tags: {K: v}");
+    let fixed = policy("execution_role_arn: 'arn:aws:iam::111122223333:role/dlm'");
+    each_gives(Severity::Warning, in_ireland, &[(&global, "add us-east-1"), (&fixed, "a role in 111122223333")]);
+    for fine in [
+        in_ireland(&shared("types: '*', tags: {K: v}")),
+        in_ireland(&fixed.replace("111122223333", "${account_id}")),
+        format!("accounts: {{regions: [eu-west-1, us-east-1]}}\n{global}"),
+        format!("accounts: {{regions: eu-west-1, ids: 111122223333}}\n{fixed}"),
+    ] {
+        assert_eq!(findings(&fine), [], "{fine}");
+    }
+}
+
+#[test]
 fn renames_that_would_not_settle() {
     let env = "{name: a, rename_tags: {from: env, to: Environment}}";
     let spelt = "{name: a, rename_values: {tag: K, from: prd, to: production}}";

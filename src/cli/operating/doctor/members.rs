@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use futures_util::future::OptionFuture;
+
 use super::{Finding, checked, or_ok, policies};
 use crate::aws::Aws;
 use crate::aws::operator::stack::Stack;
@@ -29,7 +31,10 @@ pub(super) async fn check(options: &Options, session: &Session, table: &Table) -
         )
     };
     let mut findings: Vec<_> = covered.in_doubt.iter().map(doubt).collect();
-    let check_one = async |place: &Rc<Place>| in_one_place(options, session, table, place).await;
+    // If the hub's stack cannot be read, the check of the deployment says so.
+    let hub = OptionFuture::from(session.aws.as_ref().map(|aws| aws.stack(&options.flags.stack))).await;
+    let hub = hub.and_then(Result::ok);
+    let check_one = async |place: &Rc<Place>| in_one_place(options, session, table, hub.as_ref(), place).await;
     for (place, found) in in_each(&covered.places, "Checking", check_one).await {
         let bad = checked("it", found).into_iter().filter(|each| each.mend.is_some());
         findings.extend(bad.map(|each| Finding { finding: format!("{place}: {}", each.finding), ..each }));
@@ -41,17 +46,24 @@ async fn in_one_place(
     options: &Options,
     session: &Session,
     table: &Table,
+    hub: Option<&Stack>,
     place: &Rc<Place>,
 ) -> CallResult<Vec<Finding>> {
     let mut findings = checked("the snapshot policies", policies(session, &*session.account_at(place).await?).await);
-    if let Some(hub) = &session.aws {
-        let aws = hub.visit(place, &session.engine.member_role(), Deadline::distant()).await?;
-        findings.extend(checked("the stacks", stacks(options, session, table, &aws).await));
+    if let Some(home) = &session.aws {
+        let aws = home.visit(place, &session.engine.member_role(), Deadline::distant()).await?;
+        findings.extend(checked("the stacks", stacks(options, session, table, hub, &aws).await));
     }
     Ok(findings)
 }
 
-async fn stacks(options: &Options, session: &Session, table: &Table, aws: &Aws) -> CallResult<Vec<Finding>> {
+async fn stacks(
+    options: &Options,
+    session: &Session,
+    table: &Table,
+    hub: Option<&Stack>,
+    aws: &Aws,
+) -> CallResult<Vec<Finding>> {
     let (owner, home, here) = (options.settings.owner.to_string(), session.engine.account.place(), aws.place());
     let mut ours = aws.stacks().await?;
     ours.retain(|stack| stack.parameter("Owner") == Some(&owner));
@@ -77,6 +89,7 @@ async fn stacks(options: &Options, session: &Session, table: &Table, aws: &Aws) 
     match member {
         Some(stack) if here.account_id != home.account_id => {
             findings.extend(coverage::gaps(table, stack).into_iter().map(|gap| Finding::failed(gap.finding, gap.mend)));
+            findings.extend(hub.and_then(|hub| mismatched_role(hub, stack)));
         }
         Some(_) => {}
         None => findings.push(Finding::warning(
@@ -85,4 +98,15 @@ async fn stacks(options: &Options, session: &Session, table: &Table, aws: &Aws) 
         )),
     }
     Ok(findings)
+}
+
+/// That this command got in proves nothing for the function, since `--member-role` may name another role.
+fn mismatched_role(hub: &Stack, member: &Stack) -> Option<Finding> {
+    let (assumed, made) = (hub.parameter("MemberRole")?, member.parameter("MemberRole")?);
+    (assumed != made).then(|| {
+        Finding::failed(
+            format!("the member stack's MemberRole is {made}, but the hub's function assumes {assumed}"),
+            "deploy both with the same MemberRole",
+        )
+    })
 }

@@ -1,0 +1,37 @@
+//! Warns of rules that are valid, but cannot work in the places that `accounts` selects.
+
+use super::{Accounts, Choice};
+use crate::document::{Span, quoted};
+use crate::kinds::policies::read::{PolicyRule, PolicyState};
+use crate::kinds::resources::KINDS;
+use crate::model::{Arn, Place, is_account_id};
+use crate::rules::{Reader, SharedRules};
+
+/// A rule that also names regional types, as `"*"` does, has work to do anyway.
+pub fn warn_of_unreached_types(reader: &mut Reader, accounts: &Accounts, shared: &SharedRules) {
+    let places: Vec<_> = accounts.regions.iter().map(|region| Place::new("", region)).collect();
+    let unreached = KINDS.iter().filter(|kind| !places.iter().any(|place| kind.is_managed_from(place)));
+    let unreached: Vec<_> = unreached.map(|kind| kind.taggable.name).collect();
+    for (rule, types) in shared.list.iter().filter(|_| !places.is_empty()) {
+        if !types.is_empty() && types.iter().all(|name| unreached.contains(name)) {
+            let message = "this rule does nothing, because global types are managed only from us-east-1";
+            reader.found.warn(rule.span, message, "add us-east-1 to `accounts.regions`");
+        }
+    }
+}
+
+/// IAM passes no role from one account to another. A policy with a `match` may be meant for that one account.
+pub fn warn_of_fixed_roles(reader: &mut Reader, accounts: &Accounts, at: Span, policies: &[PolicyRule]) {
+    let is_only_for = |id: &str| matches!(&accounts.choice, Choice::Ids(ids) if ids.iter().all(|each| each == id));
+    for policy in policies.iter().filter(|policy| policy.state != PolicyState::Absent && policy.matcher.is_empty()) {
+        let Some(role) = policy.execution_role_arn.as_deref().and_then(Arn::parse) else { continue };
+        if is_account_id(role.account_id) && !is_only_for(role.account_id) {
+            let message = format!(
+                "the policy {} names a role in {}, so it fails in any other account",
+                quoted(&policy.name),
+                role.account_id
+            );
+            reader.found.warn(at, message, "write `${account_id}` in its `execution_role_arn`");
+        }
+    }
+}
