@@ -151,6 +151,20 @@ def test_what_cannot_be_read_is_unknown(fake, aws, operation, table, found):
     assert (report["compliant"], report["unknown"], problems(report)) == (0, 1, {(found, "unknown", None)})
 
 
+@pytest.mark.parametrize("narrowing", [["web-1"], ["--type", "sqs"]])
+def test_a_check_that_is_narrowed_to_nothing_fails(tmp_path, narrowing):
+    files = offline_files(tmp_path, BACKED_UP, resources={"ec2:volume": {VOLUME: {}}})
+    assert "could never fail" in cli("audit", "--check", *narrowing, *files, env=NOWHERE, code=1).stderr
+    assert "the bucket `web-1`" in cli("audit", "--check", "web-1", VOLUME, *files, env=NOWHERE, code=3).stderr
+
+
+def test_it_says_when_it_cannot_tell_what_apply_mends(fake, aws):
+    fake.add_bucket("data", {"Env": "prd"})
+    fake.table("resources: [{name: a, types: s3:bucket, tags: {Env: prod}, require_tags: {Env: prod}}]")
+    aws.fail("backup:ListBackupPlans", 403, "AccessDenied")
+    assert "`apply` may mend more" in cli("audit", env=fake.env).stderr
+
+
 def test_it_makes_no_call_that_a_plan_does_not(fake, aws):
     fake.add_bucket("data")
     fake.table(OWNED.replace("name: a,", "name: a, tags: {Owner: maps},"))
@@ -189,6 +203,7 @@ def test_no_cell_starts_a_formula(tmp_path):
         (["--group-by", "regoin"], 2, "did you mean `region`?"),
         (["--html", "examples/rules.yaml"], 1, "exists and is no page"),
         (["no-such-bucket"], 1, "was not found"),
+        (["--csv", "out.csv"], 2, "`--csv > out.csv`"),
     ],
 )
 def test_bad_input_names_the_mend(arguments, code, said):

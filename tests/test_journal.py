@@ -67,6 +67,12 @@ def harmed(journal, fake):
     return journal
 
 
+def test_an_undo_warns_before_it_stores_a_table_that_was_undone(harmed):
+    harmed.cli("undo", 2, "--yes")
+    done = harmed.cli("undo", 3, code=1)
+    assert "version 2 will be stored, and that table was undone before" in done.stderr
+
+
 def test_each_way_of_looking_finds_its_entries_and_a_sweep_spreads_over_the_shards(journal, fake):
     for number in range(40):
         fake.add_bucket(f"data-{number}")

@@ -211,6 +211,10 @@ impl Session {
             TableError::Missing(name) if self.offline.is_some() => {
                 Failure::message(format!("the offline account has no table at {name}; name one with --rules"))
             }
+            TableError::Missing(name) => Failure::message(format!(
+                "there is no rules table at {name} in {}; check the account and region, or store one with `tagwright push`",
+                self.engine.account.place()
+            )),
             other => other.into(),
         }
     }

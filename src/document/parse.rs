@@ -327,11 +327,15 @@ impl<'a> Builder<'a> {
             return;
         }
         let first = earlier.iter().find(|(name, _)| name.key() == key.key()).and_then(|(_, value)| value.text());
-        let list = format!("{}: [{}, {}]", key.key(), first.unwrap_or("…"), value.text().unwrap_or("…"));
-        self.found.error(
-            key.span,
-            format!("the key {} is repeated, so one of its values would be lost", quoted(key.key())),
-            format!("write it once; where several values are allowed, use a list: {}", quoted(&list)),
-        );
+        let mend = match (first, value.text()) {
+            (Some(first), Some(second)) if first == second => "remove this one".into(),
+            (None, None) => "write it once, and move what is under this one to the first".into(),
+            (first, second) => {
+                let list = format!("{}: [{}, {}]", key.key(), first.unwrap_or("…"), second.unwrap_or("…"));
+                format!("write it once; where several values are allowed, use a list: {}", quoted(&list))
+            }
+        };
+        let message = format!("the key {} is repeated, so one of its values would be lost", quoted(key.key()));
+        self.found.error(key.span, message, mend);
     }
 }

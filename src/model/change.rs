@@ -37,6 +37,7 @@ impl Side {
     fn lines(&self) -> Vec<String> {
         match self {
             Self::Absent => Vec::new(),
+            Self::Text(text) if text.is_empty() || text.trim() != text => vec![format!("\"{text}\"")],
             Self::Text(text) => vec![text.clone()],
             Self::Whole(setting) => setting.lines(),
         }

@@ -186,12 +186,21 @@ impl Report {
         const SHOWN: usize = 25;
         let failed = self.count(Status::Failed);
         let shown = self.resources.iter().filter(|outcome| outcome.status == Status::Failed).take(SHOWN);
-        let causes = shown.clone().flat_map(|outcome| {
-            let failures = outcome.notes.iter().filter(|note| note.urgency() == Urgency::Failed).take(3);
+        let mut by_cause: Vec<(String, Vec<String>)> = Vec::new();
+        for outcome in shown.clone() {
             let place = if self.spans_places { format!(" in {}", outcome.place) } else { String::new() };
-            failures.map(move |note| format!("{} {}{place} {note}", noun(outcome.kind), outcome.id))
-        });
-        let mut causes: Vec<_> = causes.collect();
+            let resource = format!("{} {}{place}", noun(outcome.kind), outcome.id);
+            for cause in
+                outcome.notes.iter().filter(|note| note.urgency() == Urgency::Failed).take(3).map(Note::to_string)
+            {
+                match by_cause.iter_mut().find(|(known, _)| *known == cause) {
+                    Some((_, resources)) => resources.push(resource.clone()),
+                    None => by_cause.push((cause, vec![resource.clone()])),
+                }
+            }
+        }
+        let mut causes =
+            Vec::from_iter(by_cause.iter().map(|(cause, resources)| format!("{} {cause}", resources.join(", "))));
         if let more @ 1.. = failed - shown.count() {
             causes.push(format!("and {more} more, which the log names"));
         }

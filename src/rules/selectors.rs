@@ -3,7 +3,7 @@
 use super::{
     ACCOUNT_TAGS, Condition, Fields, Form, Glob, Matcher, Pattern, REGEX, Reader, RequiredTag, Source, Vocabulary,
 };
-use crate::document::{Node, Span, did_you_mean, quoted};
+use crate::document::{Node, Span, did_you_mean, quoted, suggestion};
 use crate::model::REGIONS;
 
 /// What a rule reads, and where it says so.
@@ -54,7 +54,13 @@ impl Reader<'_> {
                     known.extend(vocabulary.has_tags.then_some("tags"));
                     known.extend(vocabulary.has_parent.then_some("parent"));
                     known.push(ACCOUNT_TAGS);
-                    self.unknown_key(key, "set of facts", &known);
+                    let is_like_a_tag = vocabulary.has_tags && key.key().starts_with(char::is_uppercase);
+                    if is_like_a_tag && suggestion(key.key(), known.iter().copied()).is_none() {
+                        let mend = format!("match a tag as {}", quoted(&format!("tags: {{{}: …}}", key.key())));
+                        self.error(key.span, format!("unknown key {} in this set of facts", quoted(key.key())), mend);
+                    } else {
+                        self.unknown_key(key, "set of facts", &known);
+                    }
                 }
             }
         }

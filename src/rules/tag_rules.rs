@@ -112,7 +112,12 @@ impl Reader<'_> {
             template.literal_texts().try_for_each(|text| tags::check_value(key.key(), &text, self.characters))?;
             Ok(template)
         });
-        parsed.map_err(|(message, mend)| self.error(value.span, message, mend)).ok()
+        let template = parsed.map_err(|(message, mend)| self.error(value.span, message, mend)).ok()?;
+        if let Some(fact) = template.mistyped_fact(vocabulary) {
+            let message = format!("{} is written to the tag as it stands, and is not filled in", quoted(fact));
+            self.found.warn(value.span, message, format!("did you mean {}?", quoted(&format!("${{{fact}}}"))));
+        }
+        Some(template)
     }
 
     fn check_inputs(

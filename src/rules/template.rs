@@ -99,6 +99,14 @@ impl Template {
         [outside.collect()].into_iter().chain(defaults).chain(entries)
     }
 
+    /// A fact that is written as another tool would have it, such as `$region` or `{{ tags.Team }}`.
+    pub fn mistyped_fact(&self, vocabulary: &Vocabulary) -> Option<&str> {
+        let texts = self.0.iter().filter_map(|part| if let Part::Text(text) = part { Some(text) } else { None });
+        let after_marks = texts.flat_map(|text| text.split(['$', '{']).skip(1));
+        let mut names = after_marks.filter_map(|rest| rest.split('}').next()).map(str::trim);
+        names.find(|name| !name.is_empty() && Self::parse(&format!("${{{name}}}"), vocabulary, &<_>::default()).is_ok())
+    }
+
     /// Its value, if that is the same for every resource.
     pub fn constant(&self) -> Option<String> {
         self.literal_texts().next().filter(|_| self.expressions().next().is_none())

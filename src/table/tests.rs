@@ -80,6 +80,9 @@ fn mistakes_in_matches_and_tags() {
         rule,
         &[
             ("match: {nam: x}", "did you mean `name`?"),
+            ("match: {Environment: x}", "`tags: {Environment: …}`"),
+            ("tags: {K: v, K: v}", "remove this one"),
+            ("tags: {K: v}, tags: {L: w}", "move what is under this one to the first"),
             ("match: ", "found nothing"),
             ("match: {name: []}", "matches nothing"),
             ("match: {versioning: on}", "enabled, suspended, never"),
@@ -442,6 +445,17 @@ fn a_tag_that_could_harm_a_controller_or_the_tables_own_backups_gets_a_warning()
         assert!(matches!(&found[..], [(Severity::Warning, line)] if line.contains(words)), "{body}\n{found:?}");
     }
     assert_eq!(about_the_rule(&format!("{}\n{excluding}", giving.replace("yes", "no"))), []);
+}
+
+#[test]
+fn a_fact_in_another_tools_notation_gets_a_warning() {
+    let giving = |value: &str| shared(&format!("types: ec2:volume, tags: {{K: '{value}'}}"));
+    let mend = "did you mean `${parent.tags.Team}`?";
+    let slips = ["{{ parent.tags.Team }}", "$parent.tags.Team", "team-{parent.tags.Team}-disk"];
+    each_gives(Severity::Warning, giving, &slips.map(|slip| (slip, mend)));
+    for meant in ["$${region}", "{\"id\": 1}", "$5"] {
+        assert_eq!(findings(&giving(meant)), [], "{meant}");
+    }
 }
 
 #[test]

@@ -9,7 +9,8 @@ use super::results::{Audit, Audited};
 use crate::calls::Deadline;
 use crate::cli::places::in_each;
 use crate::cli::session::Session;
-use crate::cli::terminal::Failure;
+use crate::cli::terminal::{Failure, say};
+use crate::document::printable;
 use crate::engine::{ACCOUNT, Invocation, Progress, Request, Work};
 use crate::model::{Assessment, BackupNeed, Breach, Check, Checked, Note, Outcome, Place, Problem, Urgency};
 use crate::table::shared::VOLUME;
@@ -29,6 +30,8 @@ struct Gathering<'a> {
     in_doubt: BTreeMap<Rc<Place>, Vec<InDoubt>>,
     /// A resource that was asked for by name and does not exist.
     missing: Option<String>,
+    /// The first failure that left a resource judged, but its plan short of what `apply` would do.
+    unplanned: Option<String>,
 }
 
 pub async fn gather(
@@ -57,6 +60,7 @@ pub async fn gather(
         audit: Audit::new(now, grouped_by),
         in_doubt: BTreeMap::new(),
         missing: None,
+        unplanned: None,
     });
     let watch = |progress: Progress| {
         if let Progress::Reported { outcome, work: Some(work), .. } = progress {
@@ -66,9 +70,12 @@ pub async fn gather(
     let invocation = Invocation { watch: &watch, room: Some(0), ..Invocation::until(Deadline::distant()) };
     session.serve(Request { only: Some(kinds), dry_run: true, ..request }, invocation).await?;
 
-    let Gathering { mut snapshots, mut audit, mut in_doubt, missing, .. } = gathering.into_inner();
+    let Gathering { mut snapshots, mut audit, mut in_doubt, missing, unplanned, .. } = gathering.into_inner();
     if let Some(id) = missing.filter(|_| !is_sweep) {
         return Err(Failure::message(format!("{id} was not found; check its name and the region")));
+    }
+    if let Some(cause) = unplanned {
+        say(&printable(&format!("warning: not every change could be planned, so `apply` may mend more: {cause}")));
     }
     let late: Vec<_> = in_doubt.keys().filter(|place| !snapshots.contains_key(*place)).collect();
     snapshots.extend(in_each(late, "Reading snapshots", read_snapshots).await);
@@ -95,6 +102,9 @@ impl Gathering<'_> {
         let kind = work.kind().filter(|_| outcome.kind != ACCOUNT);
         if kind.is_some_and(|kind| !is_audited(self.table, kind)) {
             return;
+        }
+        if outcome.assessment.is_some() && self.unplanned.is_none() {
+            self.unplanned = outcome.notes.iter().find(|note| note.urgency() == Urgency::Failed).map(Note::text);
         }
         let Some(mut assessment) = outcome.assessment.as_deref().cloned().or_else(|| unread(outcome)) else { return };
         // How many resources a failed listing hides is not known, so it counts as one.

@@ -14,12 +14,17 @@ use super::planning::plan;
 use super::session::{Options, Session};
 use super::terminal::{Failure, counted, files, print, print_json, say, show};
 use crate::document::{did_you_mean, quoted};
+use crate::engine::Request;
+use crate::model::noun;
 use crate::rules::{Purpose, Source};
 use crate::table::{KindId, Loaded, Table, shared};
 
 pub async fn run(options: &Options, asked: Auditing) -> Result<(), Failure> {
     let group_by = asked.group_by.as_deref().map(source_named).transpose()?;
     asked.html.as_deref().map_or(Ok(()), check_replaceable)?;
+    if let Some(name) = asked.resources.iter().find(|name| asked.csv && name.ends_with(".csv")) {
+        return Err(Failure::Usage(format!("--csv prints the findings, and takes no file; write `--csv > {name}`")));
+    }
     let (session, Loaded { table, .. }) = session_reading(options, group_by).await?;
     let targets = Targets { resources: asked.resources, types: asked.types, ..Targets::default() };
     let request = plan::request(&targets, &session)?;
@@ -29,6 +34,7 @@ pub async fn run(options: &Options, asked: Auditing) -> Result<(), Failure> {
     if !KindId::all().any(|kind| gather::is_audited(&table, kind)) {
         say("warning: the table requires nothing; give a rule `require_tags` or `require_backup`");
     }
+    check_narrowing(&table, &request, asked.check)?;
     let audit = gather::gather(&session, &table, request, asked.group_by).await?;
     if options.flags.json {
         print_json(&audit)?;
@@ -45,6 +51,24 @@ pub async fn run(options: &Options, asked: Auditing) -> Result<(), Failure> {
         return Err(Failure::message(format!("{unknown} could not be judged; the `unknown` findings say why")));
     }
     if asked.check && !audit.findings.is_empty() { Err(Failure::Pending) } else { Ok(()) }
+}
+
+/// Nearly any word could name a bucket, so a slip could narrow an audit to nothing, and pass `--check` for ever.
+fn check_narrowing(table: &Table, request: &Request, is_a_check: bool) -> Result<(), Failure> {
+    let is_audited = |kind: KindId| gather::is_audited(table, kind);
+    for (_, work) in request.named.iter().filter(|(_, work)| !work.kind().is_some_and(is_audited)) {
+        let (word, id) = work.subject();
+        say(&format!("warning: the {} {} is of a type of which the table requires nothing", noun(word), quoted(id)));
+    }
+    let is_narrowed_to_nothing = match &request.only {
+        _ if !request.sweep => !request.kinds_named().any(is_audited),
+        Some(kinds) => !kinds.iter().copied().any(is_audited),
+        None => false,
+    };
+    if is_a_check && is_narrowed_to_nothing {
+        return Err(Failure::message("nothing that is named is under a requirement, so --check could never fail"));
+    }
+    Ok(())
 }
 
 /// A session whose table also reads the fact to group by.

@@ -29,7 +29,10 @@ pub fn report(audit: &Audit, place: &str, is_full: bool) -> String {
         out += "\n";
     }
     if !is_full && (gaps.len() > GAPS || gaps.iter().any(|findings| findings.len() > EXAMPLES)) {
-        out += &format!("{}\n", paint(DIM, "--full, --csv and --html FILE give every finding."));
+        out += &format!(
+            "{}\n",
+            paint(DIM, "To see every finding, add --full or --csv, or write a page with --html FILE.")
+        );
     }
     out + &paint(BOLD, &format!("Audit: {}", verdict(audit))) + "\n"
 }
@@ -51,7 +54,7 @@ pub fn verdict(audit: &Audit) -> String {
         );
     }
     if audit.without_parent > 0 {
-        text += &format!(" A rule needs a parent that is lacking for {}.", counted(audit.without_parent, "resource"));
+        text += &format!(" A rule found no parent for {}.", counted(audit.without_parent, "resource"));
     }
     text
 }

@@ -53,7 +53,14 @@ impl UndoTarget {
         let mut replacement = None;
         if stored.as_ref().is_some_and(|(_, stored)| have_the_same_rules(&text, stored)) {
             replacement = Some(match with_other_rules(versions, &history, (number, &text), owner).await? {
-                Earlier::Version(number, text) => (format!("version {number}"), text),
+                Earlier::Version(number, text) => {
+                    if let Some(twin) = undone_as(journal, &history, &text).await? {
+                        say(&format!(
+                            "warning: version {number} will be stored, and that table was undone before, as version {twin}"
+                        ));
+                    }
+                    (format!("version {number}"), text)
+                }
                 Earlier::Nothing => ("an empty table".into(), EMPTY_TABLE.into()),
                 Earlier::Forgotten => {
                     return Err(Failure::message(format!(
@@ -81,7 +88,7 @@ impl UndoTarget {
     /// The same for every undo of this, so that each finds what the earlier ones did.
     pub fn trigger(&self) -> String {
         match &self.wanted {
-            Wanted::Version(number, hash) => format!("undo-version-{number}-{hash}"),
+            Wanted::Version(number, hash) => trigger_of_version(*number, hash),
             Wanted::Run(run) => format!("undo-run-{run}"),
         }
     }
@@ -111,6 +118,23 @@ impl UndoTarget {
             ),
         })
     }
+}
+
+fn trigger_of_version(number: i64, hash: &str) -> String {
+    format!("undo-version-{number}-{hash}")
+}
+
+/// The newest version with this very text whose changes were put back.
+async fn undone_as(journal: &Journal, history: &[Version], text: &str) -> Result<Option<i64>, Failure> {
+    let hash = sha256(text);
+    // A large table is stored as a pointer, which holds its hash.
+    for version in history.iter().rev().filter(|version| version.value == text || version.value.contains(&hash)) {
+        let run = run_of(&trigger_of_version(version.number, &hash));
+        if !journal.read(Search::of(Topic::Run(&run), None)).await?.is_empty() {
+            return Ok(Some(version.number));
+        }
+    }
+    Ok(None)
 }
 
 async fn stored(versions: &Versions<'_>) -> Result<Option<(i64, String)>, TableError> {

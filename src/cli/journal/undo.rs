@@ -51,7 +51,7 @@ pub async fn run(options: &Options, asked: &Undo) -> Result<(), Failure> {
         (_, Some(run)) => UndoTarget::of_run(&versions, run, asked.since).await?,
         _ => {
             list_recent(&versions, &journal, owner, options.flags.json).await?;
-            return Err(Failure::Usage("name a version, as in `tagwright undo 7`, or a run with --run".into()));
+            return Err(Failure::Usage("name a version, as in `tagwright undo 7`, or a run with --run; `tagwright log` shows the runs, such as those of `apply --rules`".into()));
         }
     };
     let source = TextFile::new(versions.name, target.table_afterwards());
@@ -87,7 +87,10 @@ impl Undoer<'_> {
                 format!("The stored table has the rules of {name}, so {replacement} is stored first{everywhere}.");
             preview(options, &(paint(BOLD, &first) + "\n"))?;
             self.warn_of_an_ended_dry_run(&replacement);
-            if !asked.yes {
+            if asked.yes {
+                // With no one to ask, a plan of every resource would only keep the bad table in force for longer.
+                preview(options, &format!("Afterwards, `tagwright plan` shows what else {replacement} will do.\n"))?;
+            } else {
                 self.show_what_follows(&replacement, &plan, asked.detail).await?;
             }
         }

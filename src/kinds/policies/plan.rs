@@ -13,6 +13,7 @@ use crate::reconcile::{Plan, Repeat, Step};
 use crate::rules::{Decision, Ownership, TagPlan, TagWrite, Terms, Verdict};
 
 const ABANDONS: &str = "abandons its snapshots: DLM will never delete them";
+const STOPS: &str = "stops its backups and keeps its snapshots";
 const DELETES_WAITING: &str = "deletes the snapshots that await archiving, and abandons the rest";
 
 pub enum PolicyWrite {
@@ -199,6 +200,9 @@ impl PolicyPlanner<'_> {
         let shortenings = lifetime::shortenings(&before.policy_details, Some(&after.policy_details));
         if possible && self.consents(rule, &shortenings) {
             self.warn_of_effects(&before.policy_details, &after.policy_details);
+            if before.state != State::Disabled && after.state == State::Disabled {
+                self.plan.notes.push(Note::Warning(format!("disabling {id} {STOPS}")));
+            }
             return self.add(replace(after), !shortenings.is_empty());
         }
         // The rest of the update waits, but whatever stops a deletion goes ahead.
@@ -317,9 +321,7 @@ impl PolicyPlanner<'_> {
             let disable = step(PolicyWrite::Disable(id.into()), id, [Some(&live.definition), Some(&after)], rule);
             // No plan can show the twin that this run's own creation leaves.
             self.add(Step { is_stop: self.seen.created.is_some(), ..disable }, false);
-            self.plan
-                .notes
-                .push(Note::Warning(format!("{id} {reason}: disabling it stops its backups and keeps its snapshots")));
+            self.plan.notes.push(Note::Warning(format!("{id} {reason}: disabling it {STOPS}")));
         }
     }
 

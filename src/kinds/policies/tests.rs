@@ -41,6 +41,12 @@ async fn a_renamed_policy_is_disabled_before_its_successor_is_made() {
 }
 
 #[tokio::test]
+async fn disabling_a_policy_warns_that_its_backups_stop() {
+    let plan = settle(&with_a_policy().await, "daily", 7, "state: disabled").await;
+    assert!(plan.contains("warning: disabling policy-00000000000000001 stops its backups"), "{plan}");
+}
+
+#[tokio::test]
 async fn of_two_twins_the_older_stays() {
     let world = with_a_policy().await;
     let mut older = world.account.state.borrow().snapshot_policies.values().next().unwrap().clone();

@@ -115,7 +115,7 @@ async fn ec2_copies_any_character_and_other_services_get_what_they_take() {
         "resources: {{ec2:vpc: {{vpc-00000001: {{tags: {{{odd}}}}}}}, sns: {{t: {{tags: {{{odd}}}}}}}}}"
     ));
     let rule = "{name: a, types: [ec2:vpc, sns], tags: {Copy: '${tags.Note}'}}";
-    assert_eq!(settle(&world, "ec2:vpc", rule, "").await, "+ Copy=a, b & <c>\n");
+    assert_eq!(settle(&world, "ec2:vpc", rule, "").await, "+ Copy=\"a, b & <c>\n\"");
     assert_eq!(world.account.state.borrow().tags("sns", "t").unwrap()["Copy"], "a_ b _ _c__");
 }
 
