@@ -1,53 +1,27 @@
-"""`sam build`, then `sam local invoke` in Docker, with an image made here so that no registry is needed."""
+"""`sam build`, then `sam local invoke`."""
 
 import json
 import os
-import re
-import shutil
-import ssl
 import subprocess
-import tarfile
 
 import pytest
+from support.containers import local_invoke, make_image
 from support.ministack import ministack
-from support.needs import require
 from support.programs import ROOT
 from support.worlds import MinistackWorld
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # one worker, so one `sam build`
 
-IMAGE = "tagwright-test-runtime:latest"
-
 
 @pytest.fixture(scope="module")
 def invoke(built_template, tmp_path_factory):
-    require(
-        shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True, check=False).returncode == 0,
-        "Docker",
-    )
     folder = tmp_path_factory.mktemp("image")
-    tools = {f"/bin/{name}": shutil.which(name) for name in ("sh", "mv", "chmod")}
-    linked = subprocess.run(
-        ["ldd", built_template.parent / "Function" / "bootstrap", *tools.values()],
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    files = tools | {path: path for path in re.findall(r"(/\S+) \(0x", linked.stdout)}
-    files["/etc/ssl/certs/ca-certificates.crt"] = ssl.get_default_verify_paths().cafile
-    with tarfile.open(folder / "root.tar", "w", dereference=True) as archive:
-        for name, source in files.items():
-            archive.add(source, name.lstrip("/"))
-    subprocess.run(["docker", "import", "--change", "WORKDIR /var/task", folder / "root.tar", IMAGE], check=True)
+    make_image(built_template.parent / "Function" / "bootstrap", folder)
 
     def run(sample, variables, *flags):
         (folder / "env.json").write_text(json.dumps({"Function": variables}))
-        command = ["sam", "local", "invoke", "--template", built_template, "-e", f"events/{sample}.json"]
-        command += ["--invoke-image", IMAGE, "--skip-pull-image", "--env-vars", folder / "env.json", *flags]
-        done = subprocess.run(
-            command, cwd=ROOT, env=os.environ, stdout=subprocess.PIPE, text=True, check=True, timeout=600
-        )
-        return json.loads(done.stdout.strip().splitlines()[-1])
+        given = ("--template", built_template, "-e", f"events/{sample}.json", "--env-vars", folder / "env.json")
+        return local_invoke(*given, *flags, cwd=ROOT)
 
     return run
 
