@@ -60,6 +60,12 @@ pub fn shortened_age(old: &Schedule, new: &Schedule) -> Option<(i64, i64)> {
     pairs.filter_map(|(old, new)| Some((old?.age_in_days()?, new?.age_in_days()?))).find(|(old, new)| new < old)
 }
 
+/// The longest wait between two snapshots, in hours, if it grows.
+pub fn lengthened_gap(old: &Schedule, new: &Schedule) -> Option<(i64, i64)> {
+    let longest = |schedule| Some(Rhythm::of(schedule)).filter(|rhythm| rhythm.is_known).map(|rhythm| rhythm.span(1).1);
+    longest(old).zip(longest(new)).filter(|(old, new)| new > old)
+}
+
 /// DLM forgets a schedule's snapshots, but for those that wait by age for the archive: it deletes them when due.
 fn dropped(old: &Schedule) -> Option<Shortening<'_>> {
     let hours = standard_hours(old).filter(|_| old.archive_rule.is_some())?;

@@ -284,6 +284,9 @@ impl PolicyPlanner<'_> {
             if let Some((from, to)) = lifetime::shortened_age(old, new) {
                 warn(format!("the schedule {name} keeps new snapshots for {to} days instead of {from}"));
             }
+            if let Some((from, to)) = lifetime::lengthened_gap(old, new) {
+                warn(format!("the schedule {name} leaves up to {to} hours between backups instead of {from}"));
+            }
         }
         // DLM finds a schedule's snapshots by its name, so a name that comes back takes up those that it left.
         for new in &after.schedules {

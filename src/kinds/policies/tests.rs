@@ -47,6 +47,22 @@ async fn disabling_a_policy_warns_that_its_backups_stop() {
 }
 
 #[tokio::test]
+async fn a_schedule_that_runs_less_often_warns() {
+    for (create_rule, warning) in [
+        ("cron_expression: 'cron(0 3 ? * MON *)'", Some("s leaves up to 168 hours between backups instead of 24")),
+        ("cron_expression: 'cron(0 3 ? * MON-FRI *)'", Some("s leaves up to 72 hours between backups instead of 24")),
+        ("cron_expression: 'cron(0 5 * * ? *)'", None),
+    ] {
+        let world = with_a_policy().await;
+        let schedule = format!("{{name: s, create_rule: {{{create_rule}}}, retain_rule: {{count: 7}}}}");
+        let policy = format!("{{name: daily, resource_type: VOLUME, target_tags: {{a: b}}, schedule: {schedule}}}");
+        let plan = world.settle(&Policies, &*world.account, &format!("snapshot_policies: {policy}")).await;
+        assert!(plan.starts_with("~ policy"), "{plan}");
+        assert_eq!(plan.split_once("warning: the schedule ").map(|(_, rest)| rest), warning);
+    }
+}
+
+#[tokio::test]
 async fn of_two_twins_the_older_stays() {
     let world = with_a_policy().await;
     let mut older = world.account.state.borrow().snapshot_policies.values().next().unwrap().clone();
