@@ -83,3 +83,10 @@ def test_a_test_that_checks_nothing_does_not_pass(tmp_path, tests, words):
     (tmp_path / "tests.yaml").write_text(f"version: 1\ntests: {tests}")
     done = cli("test", tmp_path / "tests.yaml", "--demo", env=NOWHERE, code=1)
     assert words in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("command", [["validate"], ["plan", "--demo", "--rules"]])
+@pytest.mark.parametrize(("name", "mend"), [("account.yaml", "--offline"), ("rules.test.yaml", "tagwright test")])
+def test_another_kind_of_file_in_a_tables_place_gets_one_error(command, name, mend):
+    said = cli(*command, ROOT / "examples" / name, env=NOWHERE, code=1).stderr
+    assert "not a table" in said and mend in said and "unknown key" not in said

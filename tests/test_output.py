@@ -144,3 +144,8 @@ def test_markdown_keeps_users_text_inside_its_fence(fake):
 def test_an_invalid_stored_table_is_shown_with_its_line(fake):
     fake.table("bukets: []")
     assert f"{TABLE}:2:1: unknown key" in cli("plan", env=fake.env, code=1).stderr
+
+
+def test_a_dry_run_flag_that_does_not_exist_points_to_plan():
+    said = cli("apply", "--demo", "--dry-run", env=NOWHERE, code=2).stderr
+    assert "`tagwright plan` only reads" in said and "-- --dry-run" not in said

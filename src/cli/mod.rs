@@ -16,6 +16,7 @@ use std::process::ExitCode;
 use args::{Arguments, Command};
 use authoring::{expectations, import, types};
 use clap::Parser;
+use clap::error::{ContextKind, ContextValue};
 use operating::{doctor, redrive, ship};
 use planning::{apply, capture, explain, invoke, plan};
 use terminal::Failure;
@@ -25,7 +26,7 @@ pub fn run() -> ExitCode {
     let arguments = Arguments::try_parse().unwrap_or_else(|error| {
         // The error quotes the arguments, so it is made again from text that cannot steer a terminal.
         let harmless = std::env::args_os().map(|argument| crate::document::printable(&argument.to_string_lossy()));
-        Arguments::try_parse_from(harmless).err().unwrap_or(error).exit()
+        with_a_better_tip(Arguments::try_parse_from(harmless).err().unwrap_or(error)).exit()
     });
     if arguments.options.verbose {
         crate::log::start(std::io::stderr);
@@ -36,6 +37,15 @@ pub fn run() -> ExitCode {
         runtime.block_on(Box::pin(dispatch(arguments.command, &options)))
     });
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+/// For `apply --dry-run`, clap's own tip is to pass the flag as a resource's name.
+fn with_a_better_tip(mut error: clap::Error) -> clap::Error {
+    if error.get(ContextKind::InvalidArg) == Some(&ContextValue::String("--dry-run".into())) {
+        let tip = "`tagwright plan` only reads, and `apply`, `push`, `rollback` and `undo` ask before they write";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }
 
 async fn dispatch(command: Command, options: &session::Options) -> Result<(), Failure> {

@@ -16,7 +16,7 @@ use super::session::Options;
 use super::terminal::{Failure, TextFile, counted, print, print_json, say};
 use crate::document::{Limits, Severity};
 use crate::rules::schema;
-use crate::table::{GRAMMAR, Table};
+use crate::table::GRAMMAR;
 
 const STARTER: &str = include_str!("../../../examples/starter.yaml");
 
@@ -40,7 +40,7 @@ pub fn validate(options: &Options, files: &[PathBuf]) -> Result<(), Failure> {
 }
 
 fn check(options: &Options, source: &TextFile) -> Result<(), Failure> {
-    let table = Table::parse(&source.text, &options.settings.owner);
+    let table = source.parse_table(&options.settings.owner);
     let found = table.as_ref().map_or_else(|mistakes| mistakes, |table| &table.warnings);
     let count = |severity| found.iter().filter(|each| each.severity == severity).count();
     let (errors, warnings) = (counted(count(Severity::Error), "error"), counted(count(Severity::Warning), "warning"));

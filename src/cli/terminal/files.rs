@@ -42,9 +42,26 @@ impl TextFile {
 
     /// Shows the warnings, or the mistakes.
     pub fn table(&self, owner: &Owner) -> Result<Rc<Table>, Failure> {
-        let table = Table::parse(&self.text, owner).map_err(|mistakes| self.refuse(&mistakes))?;
+        let table = self.parse_table(owner).map_err(|mistakes| self.refuse(&mistakes))?;
         self.show(&table.warnings);
         Ok(Rc::new(table))
+    }
+
+    /// Another kind of file, given in a table's place, gets one error and not one for each of its keys.
+    pub fn parse_table(&self, owner: &Owner) -> Result<Table, Diagnostics> {
+        Table::parse(&self.text, owner).map_err(|mistakes| self.as_another_kind().map_or(mistakes, Into::into))
+    }
+
+    fn as_another_kind(&self) -> Option<Diagnostic> {
+        let root = document::parse(&self.text, Limits::TYPED, &mut Diagnostics::default())?;
+        let (kind, mend) = if root.get("tests").is_some() && root.get("rules").is_some() {
+            ("a file of tests", "run it with `tagwright test FILE`")
+        } else if root.get("account_id").is_some() && AccountFile::parse(&self.text).is_ok() {
+            ("an offline account", "give it to --offline, and a table to --rules")
+        } else {
+            return None;
+        };
+        Some(Diagnostic::error(root.span, format!("this is {kind}, not a table"), mend))
     }
 
     pub fn refuse(&self, mistakes: &Diagnostics) -> Failure {
