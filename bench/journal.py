@@ -33,6 +33,16 @@ class Journalled(Endpoint):
             self.first_write = time.monotonic()
         return super().serve(request)
 
+    @staticmethod
+    def _operation(request: Any) -> str:
+        if (request.service, request.path.strip("/")) == ("backup", "backup/plans"):
+            return "backup:ListBackupPlans"
+        return str(Endpoint._operation(request))
+
+    def backup_ListBackupPlans(self, request: Any) -> dict[str, Any]:
+        """An undo asks whether a backup rests on the tags that it overwrites."""
+        return {"BackupPlansList": []}
+
     def dynamodb_PutItem(self, request: Any) -> dict[str, Any]:
         item = request.json()["Item"]
         for key in filter(item.__contains__, KEYS):
@@ -76,10 +86,11 @@ def undoing(cli: Path, folder: Path) -> Iterator[Row]:
     seconds = []
     for command in (["apply"], ["undo", "1"]):
         start = time.monotonic()
-        done = subprocess.run(
-            [cli, *command, "--yes", "--json"], env=sealed(aws.url) | JOURNAL, capture_output=True, check=True
-        )
+        env = sealed(aws.url) | JOURNAL
+        done = subprocess.run([cli, *command, "--yes", "--json"], env=env, capture_output=True, text=True, check=False)
         seconds.append(time.monotonic() - start)
+        if done.returncode:
+            raise SystemExit(done.stderr[-3000:])
         if json.loads(done.stdout)["summary"]["changed"] != COUNT:
             raise SystemExit(f"{command[0]} did not change them all")
     if any(bucket.tags != {"Owner": name.replace("data", "team")} for name, bucket in aws.buckets.items()):
