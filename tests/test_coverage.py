@@ -5,6 +5,8 @@ import json
 import pytest
 from support.programs import NOWHERE, TABLE, cli
 
+pytestmark = pytest.mark.slow
+
 VOLUMES = "resources: [{name: disks, types: [ec2:volume], tags: {Env: prod}}]"
 MIXED = "resources: [{name: some, types: [ec2:volume, rds:db, s3:bucket], tags: {Env: prod}}]"
 BUCKETS = "buckets: [{name: data, tags: {Env: prod}}]"

@@ -106,6 +106,7 @@ def test_throttling_is_neither_a_denial_nor_a_reason_to_skip(org, call, code):
         assert function.invoke(created(volume)).statuses == ["changed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", ["ListAccounts", "ListParents", "DescribeOrganizationalUnit", "ListTagsForResource"])
 def test_an_empty_reply_from_organizations_lets_no_account_in(org, call):
     org.aws.meddle(f"organizations:{call}", lambda _: "")
