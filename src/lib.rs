@@ -30,3 +30,8 @@ mod table;
 pub use cli::run as run_cli;
 pub use function::run as run_function;
 pub use offline::plan as plan_offline;
+
+#[cfg(test)]
+mod tests {
+    mod layers;
+}

@@ -8,7 +8,6 @@ mod importing;
 #[cfg(feature = "bench")]
 #[path = "../../bench/sweep.rs"]
 mod large_sweep;
-mod layers;
 mod organization;
 pub mod planning;
 mod promises;
