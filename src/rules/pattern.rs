@@ -227,3 +227,6 @@ impl WholeRegex {
         Ok(Self { text: text.into(), regex, needle, large })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,52 @@
+//! What reading a table finds, by subject. This file has the ways to build a table and to look at its findings.
+
+mod lifecycle;
+mod policies;
+mod resources;
+mod standard;
+mod tags;
+mod warnings;
+mod whole;
+
+use super::Table;
+use crate::document::Severity;
+use crate::model::Owner;
+
+fn findings(body: &str) -> Vec<(Severity, String)> {
+    let found = Table::parse(&format!("version: 1\n{body}"), &Owner::default())
+        .map_or_else(|found| found, |table| table.warnings);
+    found.iter().map(|each| (each.severity, each.one_line("t"))).collect()
+}
+
+/// Each case must give exactly one finding, so that one mistake never buries another.
+#[track_caller]
+fn each_gives(severity: Severity, wrap: impl Fn(&str) -> String, cases: &[(&str, &str)]) {
+    for (text, words) in cases {
+        let found = findings(&wrap(text));
+        assert!(
+            matches!(&found[..], [(level, line)] if *level == severity && line.contains(words)),
+            "{text}\n{found:#?}"
+        );
+    }
+}
+
+fn rule(fields: &str) -> String {
+    format!("buckets: [{{name: a, {fields}}}]")
+}
+
+fn policy(fields: &str) -> String {
+    let schedule = "schedule: {name: s, create_rule: {interval: 24}, retain_rule: {count: 1}}";
+    format!(
+        "snapshot_policies: [{{<<: {{name: p, resource_type: VOLUME, target_tags: {{a: b}}, {schedule}}}, {fields}}}]"
+    )
+}
+
+fn schedule(fields: &str) -> String {
+    policy(&format!(
+        "schedule: {{<<: {{name: s, create_rule: {{interval: 24}}, retain_rule: {{count: 1}}}}, {fields}}}"
+    ))
+}
+
+fn shared(fields: &str) -> String {
+    format!("resources: [{{name: a, {fields}}}]")
+}
