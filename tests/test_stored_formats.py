@@ -1,12 +1,16 @@
-"""What version 1 of each format holds still opens. The files in fixtures/v1 are never rewritten."""
+"""Data that earlier releases wrote still opens. The files in fixtures/v1 and fixtures/v2 are never rewritten."""
 
 import json
 
+import pytest
 import yaml
+from support.moto import moto
 from support.programs import ACTIVATION, NOWHERE, ROLE, ROOT, Function, cli
 from support.queues import URLS, batch, drain
+from support.templates import journal_keys
 
 V1 = ROOT / "tests" / "fixtures" / "v1"
+V2 = ROOT / "tests" / "fixtures" / "v2"
 
 
 def test_a_table_in_parts(fake, aws):
@@ -43,3 +47,65 @@ def test_messages_that_were_in_flight(fake, aws):
         drain(aws, function)
     assert fake.tags("web-logs-prod") == {"DataClass": "logs", "Team": "web", "Owner": "engineer@example.com"}
     assert ({fake.tags(node)["Location"] for node in nodes}, len(aws.policies)) == ({"warehouse"}, 1)
+
+
+def changes(report):
+    return [change for each in json.loads(report.stdout)["resources"] for change in each["changes"]]
+
+
+def test_an_organization_with_markers_on_every_type_is_settled():
+    assert changes(cli("plan", "--json", "--offline", V2 / "organization.yaml", env=NOWHERE)) == []
+
+
+def test_markers_on_other_types_still_claim_their_tags():
+    places = "accounts: {regions: [eu-north-1, us-east-1], ids: '200000000001'}"
+    table = f"version: 1\n{places}\nresources: [{{name: prune, types: ['ec2:*', sqs]}}]"
+    plan = cli("plan", "--json", "--offline", V2 / "organization.yaml", "--rules", "-", env=NOWHERE, stdin=table)
+    pruned = {
+        (each["type"], change["key"]) for each in json.loads(plan.stdout)["resources"] for change in each["changes"]
+    }
+    # The queue's `Account` was there before tagwright overwrote it, so the marker does not claim it.
+    assert pruned == {("ec2:instance", "Account"), ("ec2:volume", "Account")}
+
+
+def test_an_offline_journal_undoes_a_whole_organization(tmp_path):
+    cli("undo", 2, "--yes", "--offline", V2 / "organization.yaml", "--save", tmp_path / "after", env=NOWHERE)
+    before, after = (yaml.safe_load(path.read_text())["places"] for path in (V2 / "untouched.yaml", tmp_path / "after"))
+    for place in before:
+        assert after[place]["resources"] == before[place]["resources"]
+        assert after[place]["buckets"] == before[place]["buckets"]
+
+
+@pytest.mark.slow
+def test_items_in_dynamodb_are_listed_and_undone(fake):
+    recorded = json.loads((V2 / "journal-items.json").read_text())
+    fake.add_bucket("data", recorded["tags"])
+    for text in recorded["tables"]:
+        fake.store(text)
+    with moto() as server:
+        dynamo = server.client("dynamodb")
+        dynamo.create_table(TableName="journal", BillingMode="PAY_PER_REQUEST", **journal_keys())
+        for item in recorded["items"]:
+            dynamo.put_item(TableName="journal", Item=item)
+        env = fake.env | {"AWS_ENDPOINT_URL_BACKUP": server.url}
+        env |= {"AWS_ENDPOINT_URL_DYNAMODB": server.url, "TAGWRIGHT_JOURNAL_TABLE": "journal"}
+        assert "Owner=robin -> typo" in cli("log", "--at", 2, env=env).stdout
+        cli("undo", 2, "--yes", env=env)
+    assert fake.all_tags("data") == {"Owner": "robin", "squad": "web"}
+
+
+def test_messages_for_another_account_that_were_in_flight(fake, aws):
+    fake.store((V2 / "queued-rules.yaml").read_text())
+    aws.add_member("200000000001", "web", "Workloads")
+    nodes = [aws.add_node(number, ACTIVATION) for number in (1, 2)]
+    with Function(fake.env | URLS) as function:
+        for body in (V2 / "messages.jsonl").read_text().splitlines():
+            assert function.invoke(batch(("group", body))).body["batchItemFailures"] == [], body
+        drain(aws, function)
+    assert [fake.tags(node) for node in nodes] == [{"Account": "web"}] * 2
+
+
+def test_an_audit_keeps_every_field_and_value():
+    recorded = json.loads((V2 / "audit.json").read_text())
+    audit = json.loads(cli("audit", "--json", "--offline", V2 / "organization.yaml", env=NOWHERE).stdout)
+    assert {field: audit[field] for field in recorded} == recorded
