@@ -49,6 +49,11 @@ impl CallError {
         Self::new("listing", Fault::Invalid, "AWS's page tokens go round in a circle, or never end")
     }
 
+    /// Whether AWS says that it does not know the credentials.
+    pub fn rejects_the_keys(&self) -> bool {
+        matches!(self.code.as_deref(), Some("AuthFailure" | "InvalidClientTokenId" | "UnrecognizedClientException"))
+    }
+
     pub fn too_slow() -> Self {
         Self::new("reading", Fault::Transient, "AWS answered too slowly for a write to rest on the answers")
     }

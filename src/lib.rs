@@ -20,11 +20,14 @@ mod import;
 mod kinds;
 mod log;
 mod offline;
+#[cfg(feature = "cli")]
+mod operations;
 mod reconcile;
 mod rules;
 #[cfg(test)]
 mod simulation;
 mod table;
+mod tagged;
 
 #[cfg(feature = "cli")]
 pub use cli::run as run_cli;

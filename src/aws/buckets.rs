@@ -74,12 +74,18 @@ impl buckets::Reads for Aws {
         Ok(Page { items: here.filter_map(|bucket| bucket.name).collect(), next: non_empty(reply.continuation_token) })
     }
 
-    async fn buckets_like(&self, name: &str, cursor: Option<String>) -> CallResult<Page<(String, String)>> {
+    async fn buckets_like(&self, name: &str, cursor: Option<String>) -> CallResult<Page<buckets::ListedBucket>> {
         let here = &self.place.region;
         let call = self.s3(here).list_buckets().prefix(name).max_buckets(1000).set_continuation_token(cursor);
         let reply = call.send().await.called("s3:ListBuckets")?;
         let buckets = reply.buckets.into_iter().flatten();
-        let items = buckets.filter_map(|each| Some((each.name?, each.bucket_region.unwrap_or_else(|| here.clone()))));
+        let items = buckets.filter_map(|each| {
+            Some(buckets::ListedBucket {
+                created: each.creation_date().and_then(super::to_chrono),
+                name: each.name?,
+                region: each.bucket_region.unwrap_or_else(|| here.clone()),
+            })
+        });
         Ok(Page { items: items.collect(), next: non_empty(reply.continuation_token) })
     }
 

@@ -4,8 +4,8 @@ use aws_sdk_dlm::types as sdk;
 
 use super::listed;
 use crate::kinds::policies::model::{
-    ArchiveRetainRule, ArchiveRule, CopyRule, CreateRule, Details, FastRestoreRule, Parameters, Retention, Schedule,
-    Script, ShareRule,
+    ArchiveRetainRule, ArchiveRule, CopyRule, CreateRule, Details, Exclusions, FastRestoreRule, Parameters, Retention,
+    Schedule, Script, ShareRule,
 };
 use crate::model::Tag;
 
@@ -63,6 +63,11 @@ pub fn from_sdk(details: &sdk::PolicyDetails) -> Details {
             exclude_data_volume_tags: tags_from(parameters.exclude_data_volume_tags()),
             no_reboot: parameters.no_reboot,
         }),
+        resource_type: word(&details.resource_type).filter(|_| details.target_tags().is_empty()),
+        exclusions: details
+            .exclusions()
+            .filter(|_| details.target_tags().is_empty())
+            .map(|exclusions| Exclusions { exclude_tags: tags_from(exclusions.exclude_tags()) }),
     }
 }
 

@@ -1,20 +1,24 @@
-//! The Tagging API's index, and AWS Backup's selections.
+//! The Tagging API's index, AWS Backup's selections and the Recycle Bin's rules.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::Deserialize;
 
 use super::client::{Request, damaged};
 use super::{Aws, resources};
+use crate::calls::Fault;
 use crate::calls::{CallResult, Deadline, Page};
 use crate::kinds::resources::catalogue::paths::{all, text};
 use crate::kinds::resources::catalogue::wire::{Service, TagsAt};
 use crate::model::Tags;
+use crate::table::RecycleBinRule;
 use crate::table::lookups::{BackupSelection, INDEX_BATCH, Lookups};
 
 static TAGGING: Service =
     Service::json("Resource Groups Tagging API", "tagging", "1.1", "ResourceGroupsTaggingAPI_20170126");
+static RECYCLE_BIN: Service = Service::rest("rbin", "rbin");
 static BACKUP: Service = Service::rest("Backup", "backup");
 
 #[async_trait(?Send)]
@@ -39,10 +43,10 @@ impl Lookups for Aws {
         const CALL: &str = "backup:GetBackupSelection";
         let plans = Request::new(&BACKUP, "backup:ListBackupPlans").at("GET /backup/plans/");
         let mut selections = Vec::new();
-        for plan in self.backup_ids(plans, "BackupPlansList", "BackupPlanId", deadline).await? {
+        for plan in self.listed_ids((plans, "?nextToken"), "BackupPlansList", "BackupPlanId", deadline).await? {
             let route = format!("GET /backup/plans/{}/selections/", Request::encoded(&plan));
             let listing = Request::new(&BACKUP, "backup:ListBackupSelections").at(&route);
-            for id in self.backup_ids(listing, "BackupSelectionsList", "SelectionId", deadline).await? {
+            for id in self.listed_ids((listing, "?nextToken"), "BackupSelectionsList", "SelectionId", deadline).await? {
                 let call = Request::new(&BACKUP, CALL).at(format!("{route}{}", Request::encoded(&id)));
                 let selection = deadline.retry(|| async {
                     let reply = self.read(call.clone(), &["BackupSelection"]).await?;
@@ -53,12 +57,43 @@ impl Lookups for Aws {
         }
         Ok(selections)
     }
+
+    async fn recycle_bin_rules(&self, resource_type: &str, deadline: Deadline) -> CallResult<Vec<RecycleBinRule>> {
+        const CALL: &str = "rbin:GetRule";
+        let listing =
+            Request::new(&RECYCLE_BIN, "rbin:ListRules").at("POST /list-rules").with("ResourceType", resource_type);
+        let mut rules = Vec::new();
+        for id in self.listed_ids((listing, "NextToken"), "Rules", "Identifier", deadline).await? {
+            let call = Request::new(&RECYCLE_BIN, CALL).at(format!("GET /rules/{}", Request::encoded(&id)));
+            let rule = deadline.retry(|| async {
+                let reply = self.read(call.clone(), &["Identifier"]).await?;
+                RecycleBinRule::deserialize(&reply).map_err(|_| damaged(CALL))
+            });
+            match rule.await {
+                // It has been deleted since it was listed.
+                Err(error) if error.fault == Fault::Gone => {}
+                rule => rules.push(rule?),
+            }
+        }
+        Ok(rules)
+    }
+
+    async fn check_region(&self) -> CallResult<()> {
+        super::caller(&self.config, Deadline::distant().patient_for(Duration::ZERO)).await.map(drop)
+    }
 }
 
 impl Aws {
-    async fn backup_ids(&self, call: Request, list: &str, id: &str, deadline: Deadline) -> CallResult<Vec<String>> {
+    /// `token` is the name under which the call takes a page token.
+    async fn listed_ids(
+        &self,
+        (call, token): (Request, &'static str),
+        list: &str,
+        id: &str,
+        deadline: Deadline,
+    ) -> CallResult<Vec<String>> {
         let pages = deadline.all_pages(|cursor| async {
-            let reply = self.read(call.clone().with("?nextToken", cursor), &[list, "NextToken"]).await?;
+            let reply = self.read(call.clone().with(token, cursor), &[list, "NextToken"]).await?;
             let ids: Option<_> = all(&reply, list).into_iter().map(|each| text(each, id).map(String::from)).collect();
             Ok(Page { items: ids.ok_or_else(|| damaged(call.name))?, next: text(&reply, "NextToken").map(Into::into) })
         });

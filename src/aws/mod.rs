@@ -121,6 +121,10 @@ impl Aws {
         }
     }
 
+    pub fn caller_arn(&self) -> &str {
+        &self.caller
+    }
+
     fn ssm(&self) -> &aws_sdk_ssm::Client {
         self.ssm.get_or_init(|| {
             let config = aws_sdk_ssm::config::Builder::from(&self.config);

@@ -211,6 +211,9 @@ pub struct Shipping {
     /// Show the change to the text, but do not read every resource for a plan
     #[arg(long)]
     pub no_plan: bool,
+    /// Store the table even though an undo is unfinished, so that it acts on values that are not restored yet
+    #[arg(long)]
+    pub abandon_undo: bool,
 }
 
 #[derive(Subcommand)]
@@ -252,6 +255,9 @@ pub enum Command {
         /// Store nothing if the plan overwrites or removes more tags than this, or could not read everything
         #[arg(long, value_name = "N", conflicts_with = "no_plan")]
         max_overwrites: Option<usize>,
+        /// Store the table even if it leaves deleting lifecycle rules running that it no longer manages
+        #[arg(long)]
+        leave_running: bool,
     },
     /// List what tagwright has changed, newest first
     Log(Logging),
@@ -267,7 +273,7 @@ pub enum Command {
     History,
     /// Show the plan, ask, and store an earlier version again
     Rollback {
-        /// Default: the one before the current one
+        /// Default: the one before the current one, unless that was itself rolled back or stopped
         #[arg(long, value_name = "VERSION")]
         to: Option<i64>,
         #[command(flatten)]
@@ -304,7 +310,7 @@ pub enum Command {
     Schema,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
-    /// Run the function's handler here; like the function, it writes without asking
+    /// Run the function's handler here; it writes without asking, unless --rules is used on a live account
     Invoke {
         /// A JSON file, JSON text, or - for standard input
         #[arg(required = true, value_name = "PAYLOAD")]
@@ -312,6 +318,9 @@ pub enum Command {
         /// Report, and change nothing
         #[arg(long)]
         dry_run: bool,
+        /// Do not ask before writing from a --rules file
+        #[arg(long, short)]
+        yes: bool,
         /// Write the offline account to this file afterwards
         #[arg(long, value_name = "FILE")]
         save: Option<PathBuf>,

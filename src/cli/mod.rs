@@ -4,6 +4,7 @@ pub mod args;
 pub mod auditing;
 pub mod authoring;
 pub mod journal;
+mod local_journal;
 pub mod operating;
 pub mod places;
 pub mod planning;
@@ -17,7 +18,7 @@ use args::{Arguments, Command};
 use authoring::{expectations, import, types};
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
-use operating::{doctor, redrive, ship};
+use operating::{doctor, redrive, rollback, ship, stored};
 use planning::{apply, capture, explain, invoke, plan};
 use terminal::Failure;
 
@@ -80,10 +81,12 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Explain { resource, snapshot_policies, full } => {
             explain::run(options, resource, snapshot_policies, full).await
         }
-        Command::Push { file, shipping, max_overwrites } => ship::push(options, &file, shipping, max_overwrites).await,
-        Command::Pull { at } => ship::pull(options, at).await,
-        Command::History => ship::history(options).await,
-        Command::Rollback { to, shipping } => ship::rollback(options, to, shipping).await,
+        Command::Push { file, shipping, max_overwrites, leave_running } => {
+            ship::push(options, &file, shipping, max_overwrites, leave_running).await
+        }
+        Command::Pull { at } => stored::pull(options, at).await,
+        Command::History => stored::history(options).await,
+        Command::Rollback { to, shipping } => rollback::run(options, to, shipping).await,
         Command::Capture { output, types } => capture::run(options, output.as_deref(), &types).await,
         Command::Import { files, bucket, variables } => import::run(options, &files, bucket.as_deref(), &variables),
         Command::Selftest(asked) => selftest::run(options, &asked).await,
@@ -91,6 +94,8 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Redrive { dry_run, discard_unreadable } => {
             redrive::run(options, redrive::Mode { dry_run, discard_unreadable }).await
         }
-        Command::Invoke { payloads, dry_run, save } => invoke::run(options, &payloads, dry_run, save.as_deref()).await,
+        Command::Invoke { payloads, dry_run, yes, save } => {
+            invoke::run(options, &payloads, dry_run, yes, save.as_deref()).await
+        }
     }
 }

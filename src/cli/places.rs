@@ -8,51 +8,21 @@ use futures_util::{StreamExt, stream};
 use super::session::Session;
 use super::terminal::{Failure, progress_bar, say};
 use crate::calls::{CallResult, Deadline};
-use crate::document::{printable, quoted};
+use crate::document::printable;
 use crate::engine::Request;
 use crate::engine::directory::Described;
-use crate::engine::selection::NO_ACCOUNT;
-use crate::model::{Note, Place, ProfileParts};
-use crate::rules::{Facts, Known};
-use crate::table::{Account, Accounts, Table};
+use crate::engine::selection::{Covered, NO_ACCOUNT};
+use crate::model::{Note, Place, Within};
+use crate::operations::idle_patterns::idle_patterns;
+use crate::table::{Account, Table};
 
 const AT_ONCE: usize = 10;
 
-#[derive(Default)]
-pub struct Covered {
-    pub places: BTreeSet<Rc<Place>>,
-    /// For each account of which it is not known whether the table selects it, its id and why not.
-    pub in_doubt: Vec<String>,
-}
-
 impl Session {
-    /// Every account that `accounts` chooses among.
-    pub async fn candidates(&self, accounts: &Accounts, parts: ProfileParts) -> CallResult<Vec<Described>> {
-        let enquiry = self.engine.enquiry(parts, Deadline::distant());
-        enquiry.deadline.all_pages(|cursor| enquiry.candidates(accounts, cursor)).await
-    }
-
-    /// All that the table covers, whatever --in says. Without a table, the stack's own place.
-    pub async fn covered(&self, table: Option<&Table>) -> CallResult<Covered> {
-        let mut covered = Covered::default();
-        let Some((table, accounts)) = table.and_then(|table| Some((table, table.accounts.as_ref()?))) else {
-            covered.places.insert(self.engine.account.place().clone());
-            return Ok(covered);
-        };
-        for Described { place, failure } in self.candidates(accounts, table.profile_parts).await? {
-            match accounts.chooses(&place) {
-                Some(true) => covered.places.extend(accounts.regions.iter().map(|region| place.in_region(region))),
-                Some(false) => {}
-                None => covered.in_doubt.extend(failure.map(|error| format!("{}: {error}", place.account_id))),
-            }
-        }
-        Ok(covered)
-    }
-
     /// Those that the table covers and --in allows. With --in, the rest of the organization is not read.
     pub async fn places(&self, table: Option<&Table>) -> Result<Covered, Failure> {
         let Some(table) = table.filter(|_| !self.within.is_empty()) else {
-            let mut covered = self.covered(table).await?;
+            let mut covered = self.engine.covered(table).await?;
             covered.places.retain(|place| place.is_within(&self.within));
             return match covered.places.is_empty() && covered.in_doubt.is_empty() {
                 true if self.within.is_empty() => Err(Failure::message(NO_ACCOUNT)),
@@ -69,12 +39,23 @@ impl Session {
                 match self.engine.select(table, &within.place(home).in_region(region), Deadline::distant()).await {
                     Ok(Described { place, .. }) => drop(covered.places.insert(place)),
                     Err(Note::CallFailed(error)) => covered.in_doubt.push(format!("{within}: {error}")),
+                    // The table may leave out some of an account's regions.
+                    Err(Note::Skipped(_)) if within.region.is_none() && self.covers_part_of(table, within).await => {}
                     Err(note) => return Err(Failure::message(format!("--in {within}: {}", note.text()))),
                 }
             }
         }
         covered.in_doubt.dedup();
         Ok(covered)
+    }
+
+    async fn covers_part_of(&self, table: &Table, within: &Within) -> bool {
+        let Some(accounts) = table.accounts.as_ref().filter(|accounts| accounts.chooses_by_region()) else {
+            return false;
+        };
+        let enquiry = self.engine.enquiry(table.profile_parts, Deadline::distant());
+        let described = enquiry.describe(&within.place(self.engine.account.place()), None).await;
+        !accounts.places_in_account(&described.place).is_empty()
     }
 
     /// Those in which the request will read resources.
@@ -102,26 +83,10 @@ impl Session {
         Ok(self.engine.enter(place, Deadline::distant()).await?.account.clone())
     }
 
-    /// A pattern that fits no account is most likely misspelt. In `exclude`, nothing else would show that.
+    /// A pattern that fits no account is most likely misspelt.
     pub async fn warn_of_idle_patterns(&self, table: &Table) {
-        let Some((accounts, matcher)) = table.accounts.as_ref().and_then(|all| Some((all, all.matcher()?))) else {
-            return;
-        };
-        let Ok(all) = self.candidates(accounts, table.profile_parts).await else { return };
-        if all.iter().any(|each| each.failure.is_some()) {
-            return;
-        }
-        for condition in matcher.conditions() {
-            let values = all.iter().filter_map(|each| match each.place.read(&condition.source) {
-                Known::Is(value) => Some(value),
-                Known::Absent | Known::Unknown(_) => None,
-            });
-            for pattern in condition.any.iter().filter(|pattern| !values.clone().any(|value| pattern.matches(value))) {
-                let (source, pattern) = (&condition.source, quoted(&pattern.to_string()));
-                say(&printable(&format!(
-                    "warning: in `accounts`, the pattern {pattern} for {source} matches no account"
-                )));
-            }
+        for idle in idle_patterns(&self.engine, table).await.unwrap_or_default() {
+            say(&printable(&format!("warning: {idle}")));
         }
     }
 }

@@ -6,19 +6,22 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use chrono::{DateTime, SubsecRound, Utc};
+use tokio::sync::OnceCell;
 
 use super::Failure;
 use super::args::Flags;
+use super::local_journal::{BothJournals, LocalJournal};
 use super::terminal::{TextFile, files, progress_bar, say};
 use crate::aws::Aws;
 use crate::aws::operator::connect;
 use crate::aws::operator::stack::Stack;
 use crate::calls::{Deadline, Fault};
 use crate::document::{Limits, printable};
-use crate::engine::{Engine, Invocation, Progress, Request, Settings};
+use crate::engine::{Engine, Invocation, Progress, Request, Settings, key_list};
 use crate::model::{Report, Within};
 use crate::offline::{AccountFile, DEMO_ACCOUNT, DEMO_TABLE, Offline};
 use crate::reconcile::Journal;
+use crate::table::Account as _;
 use crate::table::store::versions::ParameterEdits;
 use crate::table::{Freshness, Loaded, Table, TableError, store};
 
@@ -33,6 +36,28 @@ pub struct Session {
     pub aws: Option<Rc<Aws>>,
     pub parameters: Rc<dyn ParameterEdits>,
     pub within: Vec<Within>,
+    stack_name: String,
+    stack: OnceCell<Result<Stack, Unavailable>>,
+}
+
+/// Why the stack, or its journal, cannot be used.
+#[derive(Clone)]
+pub struct Unavailable {
+    pub reason: String,
+    /// It could not be asked, so it may well exist.
+    pub may_exist: bool,
+}
+
+impl Unavailable {
+    fn absent(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), may_exist: false }
+    }
+}
+
+pub struct OpenJournal {
+    pub journal: Journal,
+    /// If there is no journal in AWS to write to: why not, and the local journal that is used instead.
+    pub only_local: Option<(Unavailable, Rc<LocalJournal>)>,
 }
 
 /// A command must not wait on CloudFormation, which a private network may not even reach.
@@ -79,6 +104,8 @@ impl Options {
                 aws: Some(aws.clone()),
                 parameters: aws,
                 within: self.flags.within.clone(),
+                stack_name: stack.clone(),
+                stack: OnceCell::new(),
             });
         };
         let offline = Offline::new(AccountFile { region: self.flags.region.clone().unwrap_or(file.region), ..file });
@@ -107,49 +134,115 @@ impl Options {
 impl Session {
     pub fn offline(account: Rc<Offline>, settings: Settings, table: Option<Rc<Table>>) -> Self {
         let engine = Engine::new(account.clone(), settings, table);
-        Self { engine, offline: Some(account.clone()), aws: None, parameters: account, within: Vec::new() }
-    }
-
-    /// The failure says why the stack cannot be seen.
-    pub async fn stack(&self, options: &Options) -> Result<Stack, String> {
-        let aws = self.aws.as_ref().ok_or("an offline account has no stack")?;
-        match tokio::time::timeout(STACK_PATIENCE, aws.stack(&options.flags.stack)).await {
-            Ok(Ok(stack)) => Ok(stack),
-            Ok(Err(error)) if error.fault == Fault::Gone => Err(error.cause),
-            Ok(Err(error)) => Err(format!("the stack could not be asked ({error})")),
-            Err(_) => Err("CloudFormation did not answer".into()),
+        Self {
+            engine,
+            offline: Some(account.clone()),
+            aws: None,
+            parameters: account,
+            within: Vec::new(),
+            stack_name: String::new(),
+            stack: OnceCell::new(),
         }
     }
 
-    /// Gives the engine the journal that the variable or the stack names. The failure says why there is none.
-    pub async fn find_journal(&mut self, options: &Options) -> Result<Journal, String> {
-        let Settings { journal_table, journal_days, owner, .. } = &options.settings;
-        let journal = match (&self.aws, journal_table) {
-            (None, _) => self.offline.as_ref().and_then(Offline::journal).ok_or("the offline file has no `journal`")?,
-            (Some(aws), Some(table)) => aws.journal(table, *journal_days),
-            (Some(aws), None) => {
-                let stack = self.stack(options).await.map_err(|why| why + "; TAGWRIGHT_JOURNAL_TABLE can name one")?;
-                let (name, days) =
-                    (&stack.name, stack.parameters.get("JournalDays").and_then(|days| days.parse().ok()));
-                if stack.parameters.get("Owner").is_some_and(|theirs| *theirs != owner.to_string()) {
-                    return Err(format!("the stack {name} has another owner; name this one's with --stack"));
+    /// CloudFormation is asked once.
+    pub async fn stack(&self) -> Result<&Stack, Unavailable> {
+        let ask = async || {
+            let aws = self.aws.as_ref().ok_or(Unavailable::absent("an offline account has no stack"))?;
+            let reason = match tokio::time::timeout(STACK_PATIENCE, aws.stack(&self.stack_name)).await {
+                Ok(Ok(stack)) => return Ok(stack),
+                Ok(Err(error)) if error.fault == Fault::Gone => return Err(Unavailable::absent(error.cause)),
+                Ok(Err(error)) => format!("the stack could not be asked ({error})"),
+                Err(_) => "CloudFormation did not answer".into(),
+            };
+            Err(Unavailable { reason, may_exist: true })
+        };
+        self.stack.get_or_init(ask).await.as_ref().map_err(Clone::clone)
+    }
+
+    /// The stack, unless it belongs to another installation.
+    async fn own_stack(&self) -> Result<&Stack, Unavailable> {
+        let stack = self.stack().await?;
+        if stack.parameter("Owner").is_some_and(|theirs| theirs != self.engine.settings.owner.to_string()) {
+            let name = &stack.name;
+            return Err(Unavailable::absent(format!(
+                "the stack {name} has another owner; name this one's with --stack"
+            )));
+        }
+        Ok(stack)
+    }
+
+    /// The CLI acts with the caller's rights, which IAM does not limit as it does the function's. So the planner must
+    /// know the stack's list.
+    pub async fn learn_denied_keys(&mut self) {
+        let Ok(stack) = self.own_stack().await else { return };
+        let keys = key_list(stack.parameter("DeniedTagKeys").unwrap_or_default());
+        self.engine.settings.denied_tag_keys.extend(keys);
+    }
+
+    async fn journal_in_aws(&self, aws: &Rc<Aws>) -> Result<Journal, Unavailable> {
+        let Settings { journal_table, journal_days, .. } = &self.engine.settings;
+        if let Some(table) = journal_table {
+            return Ok(aws.journal(table, *journal_days));
+        }
+        let stack = self.own_stack().await?;
+        let days = stack.parameter("JournalDays").and_then(|days| days.parse().ok());
+        let lacking =
+            |_| Unavailable::absent(format!("the stack {} has no journal; deploy it with Journal=true", stack.name));
+        Ok(aws.journal(stack.output("JournalTable").map_err(lacking)?, days.unwrap_or(*journal_days)))
+    }
+
+    /// Gives the engine the journal in AWS together with the local one, or else the local one alone. The failure says
+    /// why there is none.
+    pub async fn open_journal(&mut self) -> Result<OpenJournal, String> {
+        let mut only_local = None;
+        let journal = match &self.aws {
+            None => self.offline.as_ref().and_then(Offline::journal).ok_or("the offline file has no `journal`")?,
+            Some(aws) => {
+                match (self.journal_in_aws(aws).await, LocalJournal::locate(aws.place(), &self.engine.settings)) {
+                    (Ok(journal), Ok(local)) => {
+                        Journal { store: Rc::new(BothJournals { in_aws: journal.store, local }), ..journal }
+                    }
+                    (Ok(journal), Err(_)) => journal,
+                    (Err(why), Ok(local)) => {
+                        let store = Rc::new(local);
+                        only_local = Some((why, store.clone()));
+                        Journal { store, who: aws.caller_arn().into(), days: self.engine.settings.journal_days }
+                    }
+                    (Err(why), Err(no_folder)) => return Err(format!("{}, and {no_folder}", why.reason)),
                 }
-                let table = stack
-                    .output("JournalTable")
-                    .map_err(|_| format!("the stack {name} has none; deploy it with Journal=true"))?;
-                aws.journal(table, days.unwrap_or(*journal_days))
             }
         };
-        Ok(self.engine.journal.insert(journal).clone())
+        self.engine.journal = Some(journal.clone());
+        Ok(OpenJournal { journal, only_local })
     }
 
-    /// Before a run that writes.
-    pub async fn keep_journal(&mut self, options: &Options) {
-        if let Err(why) = self.find_journal(options).await
-            && self.aws.is_some()
-        {
-            say(&printable(&format!("warning: this run is not journalled, so it cannot be undone: {why}")));
+    /// Before a run that writes. On a live account, it fails unless the run can be recorded somewhere.
+    pub async fn keep_journal(&mut self) -> Result<(), Failure> {
+        let unrecorded = |cause: String| {
+            Failure::message(format!("nothing was changed, because the changes cannot be recorded: {cause}"))
+        };
+        let open = match self.open_journal().await {
+            Ok(open) => open,
+            Err(_) if self.aws.is_none() => return Ok(()),
+            Err(cause) => return Err(unrecorded(cause)),
+        };
+        let Some((why, local)) = open.only_local else { return Ok(()) };
+        let folder = local.folder.display();
+        local.prepare(open.journal.days).map_err(|error| {
+            unrecorded(format!("cannot write to {folder} ({error}); set XDG_STATE_HOME to a folder that you can write"))
+        })?;
+        say(&printable(&format!(
+            "The changes are recorded on this machine, in {folder}, where `log` and `undo` find them."
+        )));
+        if why.may_exist {
+            say(&printable(&format!(
+                "warning: {}, so its journal and its DeniedTagKeys are not used; \
+                 TAGWRIGHT_JOURNAL_TABLE and TAGWRIGHT_DENIED_TAG_KEYS can name them",
+                why.reason
+            )));
         }
+        Ok(())
     }
 
     pub fn save(&self, path: Option<&Path>) -> Result<(), Failure> {
@@ -183,21 +276,8 @@ impl Session {
 
     /// Serves a request, with a progress bar if stderr is a terminal.
     pub async fn serve(&self, request: Request, invocation: Invocation<'_>) -> Result<Report, Failure> {
-        let (bar, places_left) = (progress_bar(if request.dry_run { "Planning" } else { "Applying" }), Cell::new(0));
-        let count_down = |left: usize| {
-            places_left.set(left);
-            bar.set_prefix(if left > 1 { format!(", {left} places left") } else { String::new() });
-        };
-        let watch = |progress: Progress| match progress {
-            Progress::Places(count) => count_down(count),
-            Progress::PlaceDone => count_down(places_left.get().saturating_sub(1)),
-            Progress::Found(count) => bar.inc_length(count as u64),
-            Progress::Advanced => bar.inc(1),
-            reported => (invocation.watch)(reported),
-        };
-        let result = self.engine.serve(request, &Invocation { watch: &watch, ..invocation }).await;
-        bar.finish_and_clear();
-        Ok(result?)
+        let doing = if request.dry_run { "Planning" } else { "Applying" };
+        Ok(with_progress(doing, invocation, async |invocation| self.engine.serve(request, &invocation).await).await?)
     }
 
     /// Shows an invalid stored table like an invalid file.
@@ -228,4 +308,28 @@ impl Session {
             parameter.version,
         ))
     }
+}
+
+/// Runs `work` with an invocation whose progress is shown as a bar, if stderr is a terminal.
+pub async fn with_progress<T>(
+    doing: &'static str,
+    invocation: Invocation<'_>,
+    work: impl AsyncFnOnce(Invocation<'_>) -> T,
+) -> T {
+    let bar = progress_bar(doing);
+    let places_left = Cell::new(0);
+    let count_down = |left: usize| {
+        places_left.set(left);
+        bar.set_prefix(if left > 1 { format!(", {left} places left") } else { String::new() });
+    };
+    let watch = |progress: Progress| match progress {
+        Progress::Places(count) => count_down(count),
+        Progress::PlaceDone => count_down(places_left.get().saturating_sub(1)),
+        Progress::Found(count) => bar.inc_length(count as u64),
+        Progress::Advanced => bar.inc(1),
+        reported => (invocation.watch)(reported),
+    };
+    let result = work(Invocation { watch: &watch, ..invocation }).await;
+    bar.finish_and_clear();
+    result
 }

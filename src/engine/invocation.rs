@@ -8,8 +8,12 @@ use crate::calls::Deadline;
 use crate::log;
 use crate::model::{Note, Outcome, Report, Status};
 use crate::reconcile::{Approval, Undoing};
+use crate::table::Loaded;
 
+#[derive(Clone, Copy)]
 pub struct Invocation<'a> {
+    /// A table to use in place of the engine's own.
+    pub table: Option<&'a Loaded>,
     pub deadline: Deadline,
     /// The most bytes that the report's resources may take. It also bounds the memory that they hold.
     pub room: Option<usize>,
@@ -18,6 +22,8 @@ pub struct Invocation<'a> {
     pub stop: Option<&'a AtomicBool>,
     pub approval: Option<&'a Approval>,
     pub undoing: Option<&'a Undoing>,
+    /// An audit only reads, so it also covers global types when the table has no us-east-1.
+    pub is_audit: bool,
 }
 
 pub enum Progress<'a> {
@@ -30,7 +36,20 @@ pub enum Progress<'a> {
 
 impl Invocation<'_> {
     pub fn until(deadline: Deadline) -> Self {
-        Self { deadline, room: None, watch: &|_| (), stop: None, approval: None, undoing: None }
+        Self {
+            table: None,
+            deadline,
+            room: None,
+            watch: &|_| (),
+            stop: None,
+            approval: None,
+            undoing: None,
+            is_audit: false,
+        }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.is_some_and(|stop| stop.load(std::sync::atomic::Ordering::Relaxed))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::calls::{CallError, CallResult, MAX_PAGES};
 use crate::model::{Group, Note, Place, Target};
 use crate::reconcile::{Spec, Stage};
 use crate::table::store::pointer::sha256;
-use crate::table::{KindId, Table};
+use crate::table::{KindId, Table, depends_on_managed_backups};
 
 /// After this many follow-ups, a resource is left to the sweeps.
 pub const MAX_FOLLOW_UPS: u32 = 5;
@@ -118,7 +118,7 @@ impl Extent {
 
     /// What starts it in one place.
     pub fn steps(&self, table: &Table) -> Vec<Work> {
-        let Some(kinds) = &self.kinds else { return sweep(table, self.is_new_table) };
+        let Some(kinds) = &self.kinds else { return first_steps(table, self.is_new_table) };
         let is_wanted = |work: &Work| work.kind().is_some_and(|kind| kinds.contains(&kind));
         first_steps(table, self.is_new_table).into_iter().filter(is_wanted).collect()
     }
@@ -130,7 +130,7 @@ pub struct Listing {
     pub group: Option<Group>,
     pub cursor: Option<String>,
     pub trail: Trail,
-    /// The sweep of the types that `resources` names starts once this is done.
+    /// The rest of the sweep starts once this is done. Only messages that version 0.1 queued have this.
     pub leads: bool,
     /// The index may still show tags from before the last table wrote over them, and they may look right again.
     pub doubts_index_until: Option<DateTime<Utc>>,
@@ -222,8 +222,8 @@ impl Work {
     }
 
     /// Whether its plan depends on what backs it up, which the indivisible kinds may be about to change.
-    pub fn comes_second(&self, table: &Table) -> bool {
-        self.kind().and_then(|kind| table.tag_rules(kind)).is_some_and(|rules| rules.spares_backups)
+    pub fn comes_second(&self) -> bool {
+        self.kind().and_then(|kind| kind.spec().taggable).is_some_and(|taggable| depends_on_managed_backups(&taggable))
     }
 }
 
@@ -232,19 +232,6 @@ pub fn first_steps(table: &Table, is_new_table: bool) -> Vec<Work> {
     let listing = Listing { doubts_index_until: is_new_table.then(|| Utc::now() + INDEX_LAG), ..Listing::default() };
     let mut steps: Vec<_> = table.sections.keys().map(|kind| Work::Listing(*kind, listing.clone())).collect();
     steps.sort_by_key(|work| !work.is_indivisible());
-    steps
-}
-
-/// The steps that start a sweep. Those that come second are left to the one that leads.
-fn sweep(table: &Table, is_new_table: bool) -> Vec<Work> {
-    let mut steps = first_steps(table, is_new_table);
-    let has_any_second = steps.iter().any(|work| work.comes_second(table));
-    if let Some(Work::Listing(kind, listing)) = steps.first_mut()
-        && kind.spec().single.is_none()
-    {
-        listing.leads = has_any_second;
-        steps.retain(|work| !work.comes_second(table));
-    }
     steps
 }
 

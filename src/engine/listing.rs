@@ -14,6 +14,9 @@ use crate::table::{INDEX_BATCH, KindId};
 impl Run<'_> {
     /// Adds what is to be done here to `found`, in order.
     pub(super) async fn list(&self, context: &Context<'_>, job: &Job, found: &mut Vec<Job>) -> Result<(), Note> {
+        if let Some(why) = job.work.kind().and_then(|kind| self.out_of_reach(kind)) {
+            return Err(why);
+        }
         match &job.work {
             Work::Listing(kind, listing) if listing.group.is_some() => {
                 self.list_group(context, job, (*kind, listing), found).await
@@ -108,7 +111,10 @@ impl Run<'_> {
         let known = targets.filter(|target| target.is_listed_with_tags || index.contains_key(&target.id));
         let tasks: Vec<_> = known.map(|target| Task::screening(target, index.get(&target.id))).collect();
         let outcomes = section.reconcile(&context, &*self.site.account, &tasks).await;
-        let idle = outcomes.into_iter().filter(|outcome| matches!(outcome.status, Status::Unchanged | Status::Skipped));
+        let idle = outcomes.into_iter().filter(|outcome| {
+            let waits_for_undo = outcome.changes.is_empty() && outcome.notes.contains(&Note::UndoInProgress);
+            matches!(outcome.status, Status::Unchanged | Status::Skipped) || waits_for_undo
+        });
         let mut idle: HashMap<_, _> = idle.map(|outcome| (outcome.id.clone(), outcome)).collect();
         let mut rest = Vec::new();
         for job in jobs {

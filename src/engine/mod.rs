@@ -14,7 +14,6 @@ pub mod settings;
 mod shares;
 mod sites;
 mod spread;
-pub mod undo;
 
 #[rustfmt::skip]
 pub use {batch::*, invocation::*, job::*, payloads::*, queue::*, settings::*};
@@ -116,7 +115,10 @@ impl Engine {
             true => Freshness::Now,
             false => Freshness::AtLeast(jobs.iter().filter_map(|job| job.rules_version).max()),
         };
-        let loaded = self.load(freshness, invocation.deadline).await?;
+        let loaded = match invocation.table {
+            Some(loaded) => loaded.clone(),
+            None => self.load(freshness, invocation.deadline).await?,
+        };
         ledger.borrow_mut().report.rules_version = loaded.version;
         ledger.borrow_mut().report.dry_run |= loaded.table.terms.dry_run;
         ledger.borrow_mut().report.spans_places |= loaded.table.accounts.is_some();

@@ -149,9 +149,6 @@ fn listing_work(spec: &Spec, listing: &Listing) -> Value {
     if let Some(group) = &listing.group {
         work["group"] = json!(group);
     }
-    if listing.leads {
-        work["leads"] = true.into();
-    }
     work
 }
 

@@ -26,7 +26,7 @@ impl Round<'_> {
     }
 
     pub fn is_stopped(&self) -> bool {
-        self.invocation.stop.is_some_and(|stop| stop.load(std::sync::atomic::Ordering::Relaxed))
+        self.invocation.is_stopped()
     }
 
     /// It is an event's first go at something, in a hub that must be ready for other accounts' events too.

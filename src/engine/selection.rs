@@ -1,5 +1,6 @@
 //! Which places a table covers.
 
+use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::rc::Rc;
 
@@ -18,7 +19,38 @@ const READS_AT_ONCE: usize = 5;
 pub const NO_ACCOUNT: &str =
     "the table's `accounts` selects no account; check its patterns, and that these credentials are the organization's";
 
+#[derive(Default)]
+pub struct Covered {
+    pub places: BTreeSet<Rc<Place>>,
+    /// For each account of which it is not known whether the table selects it, its id and why not.
+    pub in_doubt: Vec<String>,
+}
+
 impl Engine {
+    /// Every account that `accounts` chooses among.
+    pub async fn candidates(&self, accounts: &Accounts, parts: ProfileParts) -> CallResult<Vec<Described>> {
+        let enquiry = self.enquiry(parts, Deadline::distant());
+        enquiry.deadline.all_pages(|cursor| enquiry.candidates(accounts, cursor)).await
+    }
+
+    /// Every place that the table covers. Without a table, the stack's own place.
+    pub async fn covered(&self, table: Option<&Table>) -> CallResult<Covered> {
+        let mut covered = Covered::default();
+        let Some((table, accounts)) = table.and_then(|table| Some((table, table.accounts.as_ref()?))) else {
+            covered.places.insert(self.account.place().clone());
+            return Ok(covered);
+        };
+        for Described { place, failure } in self.candidates(accounts, table.profile_parts).await? {
+            let mut places = accounts.places_in_account(&place);
+            if places.iter().any(|place| accounts.chooses(place).is_none()) {
+                covered.in_doubt.extend(failure.map(|error| format!("{}: {error}", place.account_id)));
+                places.retain(|place| accounts.chooses(place).is_some());
+            }
+            covered.places.extend(places);
+        }
+        Ok(covered)
+    }
+
     pub fn enquiry(&self, parts: ProfileParts, deadline: Deadline) -> Enquiry<'_> {
         Enquiry { directory: &self.directory, port: &*self.account, parts, deadline }
     }
@@ -37,7 +69,10 @@ impl Engine {
         if !accounts.regions.contains(&place.region) {
             return Err(Note::Skipped(format!("the table's `accounts` does not list {}", place.region)));
         }
-        let left_out = || Note::Skipped(format!("the table's `accounts` does not select {}", place.account_id));
+        let left_out = || {
+            let what = if accounts.chooses_by_region() { place.to_string() } else { place.account_id.clone() };
+            Note::Skipped(format!("the table's `accounts` does not select {what}"))
+        };
         if accounts.chooses(&place.with_profile(None)) == Some(false) {
             return Err(left_out());
         }

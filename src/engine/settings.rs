@@ -15,6 +15,10 @@ pub struct Settings {
     pub journal_table: Option<String>,
     pub journal_days: u32,
     pub member_role: String,
+    /// Tag keys that are never written or removed.
+    pub denied_tag_keys: Vec<String>,
+    /// The right to tag an API of API Gateway also allows editing it, so the function has it only on request.
+    pub may_tag_apis: bool,
 }
 
 impl Default for Settings {
@@ -28,6 +32,8 @@ impl Default for Settings {
             journal_table: None,
             journal_days: DEFAULT_DAYS,
             member_role: "tagwright-member".into(),
+            denied_tag_keys: Vec::new(),
+            may_tag_apis: true,
         }
     }
 }
@@ -52,6 +58,11 @@ fn days(name: &str) -> Result<u32, String> {
     days.ok_or_else(|| format!("{name} cannot be {}; set it to 1 to 3653", quoted(&text)))
 }
 
+/// Splits at commas and trims, as CloudFormation does with a list parameter.
+pub fn key_list(text: &str) -> Vec<String> {
+    text.split(',').map(str::trim).filter(|key| !key.is_empty()).map(Into::into).collect()
+}
+
 pub fn role_name(text: &str) -> Result<String, &'static str> {
     let is_legal = |c: char| c.is_ascii_alphanumeric() || "+=,.@_-".contains(c);
     let is_a_name = text.len() <= 512 && text.split('/').all(|part| !part.is_empty() && part.chars().all(is_legal));
@@ -73,7 +84,14 @@ impl Settings {
             function_name: variable("AWS_LAMBDA_FUNCTION_NAME"),
             journal_table: variable("TAGWRIGHT_JOURNAL_TABLE"),
             journal_days: days("TAGWRIGHT_JOURNAL_DAYS")?,
+            denied_tag_keys: key_list(&variable("TAGWRIGHT_DENIED_TAG_KEYS").unwrap_or_default()),
+            may_tag_apis: true,
         })
+    }
+
+    /// The function acts with the stack's role, and the CLI with the caller's own rights.
+    pub fn for_the_function() -> Result<Self, String> {
+        Ok(Self { may_tag_apis: switch("TAGWRIGHT_TAG_APIS")?, ..Self::from_environment()? })
     }
 
     /// False if the parameter is given by an ARN of another account or region.

@@ -13,7 +13,8 @@ use super::selection::NO_ACCOUNT;
 use super::shares::{EVENT_PATIENCE, FOLLOW_UP_PATIENCE};
 use super::{ACCOUNT, Extent, Job, Progress, Roster, Turn, Work};
 use crate::calls::{Deadline, Page};
-use crate::model::{Note, Place};
+use crate::model::{ALWAYS_ENABLED_REGIONS, Note, Place};
+use crate::table::Accounts;
 
 const PLACES_AT_ONCE: usize = 10;
 
@@ -84,7 +85,7 @@ impl Round<'_> {
         }
         let enquiry = self.engine.enquiry(table.profile_parts, self.invocation.deadline);
         let Page { mut items, next } = enquiry.candidates(accounts, roster.cursor.clone()).await?;
-        items.retain(|each| accounts.chooses(&each.place) != Some(false));
+        items.retain(|each| !accounts.places_in_account(&each.place).is_empty());
         let has_selected = roster.has_selected || !items.is_empty();
         // What could not be read is asked again by the account's own job, which then fails alone.
         let each = items.into_iter().map(|Described { place, failure }| Job {
@@ -107,15 +108,62 @@ impl Round<'_> {
     /// An account that cannot be entered fails here once, and not for each of its regions and kinds.
     async fn open(&self, job: &Job) -> Vec<Job> {
         let (Work::Account(extent), table) = (&job.work, &self.loaded.table) else { return Vec::new() };
-        let Some(run) = self.admit(std::slice::from_ref(job)).await else { return Vec::new() };
-        let regions = table.accounts.as_ref().map_or(std::slice::from_ref(&job.place.region), |all| &all.regions);
-        let regions = regions.iter().filter(|region| extent.region.as_ref().is_none_or(|only| only == *region));
-        let (steps, mut jobs) = (extent.steps(table), Vec::new());
-        for place in regions.map(|region| run.place.in_region(region)) {
+        let places_like = |place: &Rc<Place>| {
+            let mut places =
+                table.accounts.as_ref().map_or_else(|| vec![place.clone()], |all| all.places_in_account(place));
+            places.retain(|place| extent.region.as_ref().is_none_or(|only| *only == place.region));
+            places
+        };
+        // Which regions the table covers here may depend on the account's facts. If they cannot be read, or if no
+        // region is covered, `admit` reports that.
+        let mut first = places_like(&job.place).into_iter().next().unwrap_or_else(|| job.place.clone());
+        if table.accounts.as_ref().is_some_and(Accounts::chooses_by_region) {
+            let described =
+                self.engine.enquiry(table.profile_parts, self.invocation.deadline).describe(&first, None).await;
+            first = places_like(&described.place)
+                .iter()
+                .map(|place| first.in_region(&place.region))
+                .next()
+                .unwrap_or(first);
+        }
+        let Some(run) = self.admit(&[Job { place: first, ..job.clone() }]).await else { return Vec::new() };
+        let steps = extent.steps(table);
+        let mut jobs = Vec::new();
+        for place in places_like(&run.place) {
             let in_place = Job { place, rules_version: self.loaded.version, ..job.clone() };
-            jobs.extend(steps.iter().map(|step| in_place.with(step.clone())));
+            match self.check_region(&in_place.place).await {
+                Ok(()) => jobs.extend(steps.iter().map(|step| in_place.with(step.clone()))),
+                // The region gets a message of its own to fail in, so that retries do not sweep the others again.
+                Err(_) if extent.region.is_none() && self.engine.queue.is_some() => {
+                    let region = Some(in_place.place.region.clone());
+                    jobs.push(Job {
+                        turn: Turn::Sweep,
+                        ..in_place.with(Work::Account(Extent { region, ..extent.clone() }))
+                    });
+                }
+                Err(note) => self.note(&in_place, note),
+            }
         }
         self.dispatch_for(job, jobs).await
+    }
+
+    /// Fails if the account has not enabled the region. AWS then refuses every call there as if the keys were wrong.
+    async fn check_region(&self, place: &Rc<Place>) -> Result<(), Note> {
+        if ALWAYS_ENABLED_REGIONS.contains(&place.region.as_str()) || place == self.engine.account.place() {
+            return Ok(());
+        }
+        let deadline = self.invocation.deadline;
+        let checked = async { deadline.once(self.engine.enter(place, deadline).await?.account.check_region()).await };
+        match checked.await {
+            Err(error) if error.rejects_the_keys() => Err(Note::Impossible(format!(
+                "the account has probably not enabled {region} ({error}); enable it, or add \
+                 `{{account_id: \"{account}\", region: {region}}}` to `accounts.exclude`",
+                region = place.region,
+                account = place.account_id
+            ))),
+            // Any other failure shows in the work itself.
+            _ => Ok(()),
+        }
     }
 
     async fn work_in_one_place(&self, jobs: Vec<Job>) {

@@ -58,7 +58,7 @@ fn failure(kind: &str, message: impl ToString) -> Diagnostic {
 
 impl Function {
     async fn start(context: &Context, deadline: Deadline) -> Result<Self, String> {
-        let settings = Settings::from_environment()?;
+        let settings = Settings::for_the_function()?;
         if settings.demo {
             let (engine, demo) = crate::offline::engine(DEMO_TABLE, DEMO_ACCOUNT, settings)?;
             return Ok(Self { engine, demo: Some(demo) });

@@ -13,6 +13,8 @@ pub struct Assessment {
     /// Where in the table each rule is that matches it, or may.
     pub rules_in_play: Vec<Span>,
     pub checks: Vec<Check>,
+    /// Requirements that may apply to it, but could not be checked.
+    pub unchecked: Vec<Checked>,
     /// A rule needs its parent, and it has none.
     pub lacks_parent: bool,
     /// Its value of the fact that an audit groups by.

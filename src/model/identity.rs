@@ -23,13 +23,7 @@ pub fn creator(identity: &Value) -> Option<&str> {
     // Callers choose their own session names, so a source identity is the better witness.
     let named = field("/sessionContext/sourceIdentity").or_else(|| match field("/type")? {
         "Root" => Some("root"),
-        "AssumedRole" => {
-            let role = field("/sessionContext/sessionIssuer/userName").or_else(|| arn_parts(identity).next());
-            let single_sign_on = role.is_some_and(|role| role.starts_with("AWSReservedSSO_"))
-                || field("/sessionContext/sessionIssuer/arn")
-                    .is_some_and(|arn| arn.contains("/aws-reserved/sso.amazonaws.com/"));
-            session_name(identity).filter(|_| single_sign_on).or(role)
-        }
+        "AssumedRole" => session_name(identity).filter(|_| is_single_sign_on(identity)).or(role_name(identity)),
         "FederatedUser" => arn_parts(identity).next_back().or_else(|| Some(field("/principalId")?.split_once(':')?.1)),
         _ => field("/userName").or_else(|| arn_parts(identity).next_back()),
     });
@@ -42,5 +36,33 @@ pub fn is_a_service(identity: &Value) -> bool {
     let is_linked_role = issuer.is_some_and(|arn| arn.contains(":role/aws-service-role/"))
         || arn_parts(identity).next().is_some_and(|role| role.starts_with("AWSServiceRoleFor"));
     let names_only_a_service = text(identity, "/invokedBy").is_some_and(|service| creator(identity) == Some(service));
-    text(identity, "/type") == Some("AWSService") || is_linked_role || names_only_a_service
+    text(identity, "/type") == Some("AWSService") || is_linked_role || names_only_a_service || uses_a_role(identity)
+}
+
+/// Services that deploy what their caller asks for. The identity on their calls is that caller's, or the role that
+/// the caller chose. "AWS Internal" is the console.
+const PASS_CALLS_ON: [&str; 5] = [
+    "cloudformation.amazonaws.com",
+    "cloudcontrolapi.amazonaws.com",
+    "servicecatalog.amazonaws.com",
+    "signin.amazonaws.com",
+    "AWS Internal",
+];
+
+/// AWS Backup, DLM and others act under an ordinary role, and only `invokedBy` shows that no person made the call.
+fn uses_a_role(identity: &Value) -> bool {
+    let is_a_person = text(identity, "/sessionContext/sourceIdentity").is_some() || is_single_sign_on(identity);
+    text(identity, "/type") == Some("AssumedRole")
+        && text(identity, "/invokedBy").is_some_and(|service| !PASS_CALLS_ON.contains(&service))
+        && !is_a_person
+}
+
+fn role_name(identity: &Value) -> Option<&str> {
+    text(identity, "/sessionContext/sessionIssuer/userName").or_else(|| arn_parts(identity).next())
+}
+
+fn is_single_sign_on(identity: &Value) -> bool {
+    let issuer = text(identity, "/sessionContext/sessionIssuer/arn");
+    role_name(identity).is_some_and(|role| role.starts_with("AWSReservedSSO_"))
+        || issuer.is_some_and(|arn| arn.contains("/aws-reserved/sso.amazonaws.com/"))
 }

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Change, Effect, Place, TAG};
+use super::{Change, Creation, Effect, Place, TAG};
 
 pub const JOURNAL_FORMAT: u32 = 1;
 
@@ -34,6 +34,9 @@ pub struct JournalEntry {
     pub rules_hash: String,
     /// What the run was undoing. Such changes are not the table's.
     pub undoes: Option<String>,
+    /// Who created the resource and when, if the run knew. An undo needs it to keep `${creator}` tags.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub creation: Option<Creation>,
     pub changes: Vec<JournalChange>,
 }
 

@@ -143,6 +143,17 @@ impl Place {
     }
 }
 
+/// The events and calls of global types, such as hosted zones, belong to this region.
+pub const GLOBAL_REGION: &str = "us-east-1";
+
+/// The regions that every account has. An account must enable each of the others.
+#[rustfmt::skip]
+pub const ALWAYS_ENABLED_REGIONS: &[&str] = &[
+    "ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-south-1", "ap-southeast-1", "ap-southeast-2",
+    "ca-central-1", "eu-central-1", "eu-north-1", "eu-west-1", "eu-west-2", "eu-west-3", "sa-east-1", "us-east-1",
+    "us-east-2", "us-west-1", "us-west-2",
+];
+
 /// Those in AWS's models. AWS adds more, so only `accounts` refuses a name that is not here.
 #[rustfmt::skip]
 pub const REGIONS: &[&str] = &[

@@ -83,6 +83,10 @@ impl Outcome {
         self.notes.iter().any(|note| note.urgency() == urgency)
     }
 
+    pub fn stops_a_backup(&self) -> bool {
+        self.notes.iter().any(|note| matches!(note, Note::BackupStops(_)))
+    }
+
     pub fn deletes_data(&self) -> bool {
         self.changes.iter().any(|change| change.deletes_data)
     }

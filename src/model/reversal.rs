@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
 
-use super::{Fate, JournalChange, Note};
+use super::{Creation, Fate, JournalChange, NotRestored, Note};
 
 #[derive(Default)]
 pub struct Reversal {
@@ -12,6 +12,9 @@ pub struct Reversal {
     pub changes: Vec<JournalChange>,
     /// False if the stored table would not even read the resource.
     pub is_managed: bool,
+    pub creation: Option<Creation>,
+    /// The IDs of lifecycle rules to disable, whatever the journal says of them.
+    pub rules_to_disable: Vec<String>,
 }
 
 /// The changes to one key, oldest first.
@@ -23,10 +26,8 @@ pub enum Return<T> {
     /// It is back already, or the change was never made.
     Needless,
     /// It stays, for this reason.
-    Barred(&'static str),
+    Barred(NotRestored),
 }
-
-pub const WOULD_BE_REDONE: &str = "the stored table would change it again";
 
 impl Reversal {
     pub fn lineages(&self, subject: &str) -> BTreeMap<&str, Lineage<'_>> {
@@ -50,9 +51,13 @@ impl Lineage<'_> {
             let [before, after] = [&change.before, &change.after].map(|side| serde_json::from_value(side.clone()).ok());
             Some((before?, after?, change.result))
         };
-        let Some(steps) = self.0.iter().map(read).collect::<Option<Vec<(Option<T>, Option<T>, Fate)>>>() else {
-            return Return::Barred("the journal holds it in a form that this version does not know");
+        let Some(mut steps) = self.0.iter().map(read).collect::<Option<Vec<(Option<T>, Option<T>, Fate)>>>() else {
+            return Return::Barred(NotRestored::UnknownForm);
         };
+        // Two functions that read the resource at the same moment both make the write, and both record it.
+        steps.dedup_by(|(before, after, _), (first_before, first_after, _)| {
+            is(before.as_ref(), first_before.as_ref()) && is(after.as_ref(), first_after.as_ref())
+        });
         let was_once_so = steps.iter().any(|(before, ..)| is(before.as_ref(), now));
         let mut reached: Option<Option<T>> = None;
         for (before, after, result) in steps.into_iter().rev() {
@@ -65,11 +70,11 @@ impl Lineage<'_> {
         match reached {
             Some(target) if !is(target.as_ref(), now) => Return::To(target),
             _ if was_once_so => Return::Needless,
-            _ => Return::Barred("it has been changed since"),
+            _ => Return::Barred(NotRestored::ChangedSince),
         }
     }
 }
 
-pub fn stays(what: &str, reason: &str) -> Note {
-    Note::Info(format!("{what} stays as it is, because {reason}"))
+pub fn stays(what: &str, why: NotRestored) -> Note {
+    Note::NotRestored { what: what.into(), why }
 }

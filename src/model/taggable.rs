@@ -9,11 +9,14 @@ pub struct Taggable {
     /// The service in its ARNs, and what stands before the id in their last part, such as `volume/`.
     pub service: &'static str,
     pub lead: &'static str,
+    pub is_global: bool,
     pub arn_has_region: bool,
     pub arn_has_account: bool,
     pub limits: TagLimits,
     /// Data Lifecycle Manager or AWS Backup can choose it by its tags.
     pub can_be_backed_up: bool,
+    /// The Recycle Bin's name for this type, if its rules can keep deleted resources of the type.
+    pub recycle_bin_type: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +35,22 @@ impl TagLimits {
 impl Taggable {
     pub const fn new(name: &'static str, service: &'static str, lead: &'static str) -> Self {
         let limits = TagLimits::USUAL;
-        Self { name, service, lead, arn_has_region: true, arn_has_account: true, limits, can_be_backed_up: false }
+        Self {
+            name,
+            service,
+            lead,
+            is_global: false,
+            arn_has_region: true,
+            arn_has_account: true,
+            limits,
+            can_be_backed_up: false,
+            recycle_bin_type: None,
+        }
+    }
+
+    /// Whether a change to its tags can take a resource out of a backup or out of the Recycle Bin.
+    pub fn is_protected_by_tags(&self) -> bool {
+        self.can_be_backed_up || self.recycle_bin_type.is_some()
     }
 
     pub fn arn(&self, place: &Place, id: &str) -> String {

@@ -47,7 +47,7 @@ pub struct Group {
 }
 
 /// What only the creation event knows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Creation {
     pub creator: Option<String>,
     pub time: Option<DateTime<Utc>>,

@@ -50,9 +50,14 @@ impl buckets::Reads for Offline {
         self.call("s3:ListBuckets", "", |file| Ok(page(&file.buckets, cursor.as_deref(), 1000, here))).await
     }
 
-    async fn buckets_like(&self, name: &str, _: Option<String>) -> CallResult<Page<(String, String)>> {
-        let found =
-            |file: &AccountFile| file.buckets.get(name).map(|bucket| (name.into(), self.region_of(bucket).into()));
+    async fn buckets_like(&self, name: &str, _: Option<String>) -> CallResult<Page<buckets::ListedBucket>> {
+        let found = |file: &AccountFile| {
+            file.buckets.get(name).map(|bucket| buckets::ListedBucket {
+                name: name.into(),
+                region: self.region_of(bucket).into(),
+                created: None,
+            })
+        };
         self.call("s3:ListBuckets", name, |file| Ok(Page { items: Vec::from_iter(found(file)), next: None })).await
     }
 

@@ -14,6 +14,7 @@ use crate::kinds::nodes::{Activation, NodeId};
 use crate::kinds::policies::Policy;
 use crate::model::{Owner, Tags};
 use crate::table::BackupSelection;
+use crate::table::RecycleBinRule;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,6 +37,8 @@ pub struct AccountFile {
     pub resources: Resources,
     #[serde(default)]
     pub backup_selections: Vec<BackupSelection>,
+    #[serde(default)]
+    pub recycle_bin_rules: Vec<RecycleBinRule>,
     /// Each parameter's values, oldest first.
     #[serde(default)]
     pub parameters: BTreeMap<String, Vec<String>>,
@@ -68,6 +71,7 @@ pub struct Additions {
     snapshot_policies: BTreeMap<String, Policy>,
     resources: Resources,
     backup_selections: Vec<BackupSelection>,
+    recycle_bin_rules: Vec<RecycleBinRule>,
     dlm_role_arn: Option<String>,
     organization: Members,
     places: BTreeMap<PlaceName, Additions>,
@@ -82,6 +86,7 @@ impl AccountFile {
         self.snapshot_policies.extend(more.snapshot_policies);
         more.resources.0.into_iter().for_each(|(type_name, added)| self.resources.of(&type_name).extend(added));
         self.backup_selections.extend(more.backup_selections);
+        self.recycle_bin_rules.extend(more.recycle_bin_rules);
         self.dlm_role_arn = more.dlm_role_arn.or(self.dlm_role_arn.take());
         self.organization.0.extend(more.organization.0);
         for (name, added) in more.places {

@@ -1,4 +1,4 @@
-//! The index and AWS Backup's selections in the offline account.
+//! The index, AWS Backup's selections and the Recycle Bin's rules in the offline account.
 
 use std::collections::HashMap;
 
@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use super::{AccountFile, Offline};
 use crate::calls::{CallResult, Deadline};
 use crate::model::{Arn, Tags};
+use crate::table::RecycleBinRule;
 use crate::table::{BackupSelection, KindId, Lookups};
 
 fn tags_of<'a>(file: &'a AccountFile, arn: &str) -> Option<&'a Tags> {
@@ -26,5 +27,17 @@ impl Lookups for Offline {
 
     async fn backup_selections(&self, deadline: Deadline) -> CallResult<Vec<BackupSelection>> {
         deadline.retry(|| self.call("backup:ListBackupPlans", "", |file| Ok(file.backup_selections.clone()))).await
+    }
+
+    async fn recycle_bin_rules(&self, resource_type: &str, deadline: Deadline) -> CallResult<Vec<RecycleBinRule>> {
+        let of_type = |file: &mut AccountFile| {
+            Ok(file.recycle_bin_rules.iter().filter(|rule| rule.resource_type == resource_type).cloned().collect())
+        };
+        deadline.retry(|| self.call("rbin:ListRules", "", of_type)).await
+    }
+
+    /// Every region of an offline account is enabled.
+    async fn check_region(&self) -> CallResult<()> {
+        Ok(())
     }
 }

@@ -84,6 +84,11 @@ pub trait Recognise {
     /// The names in CloudTrail of the calls that create one.
     fn creating_calls(&self) -> Vec<&'static str>;
 
+    /// Whether a creating call in this region also succeeds if the resource exists.
+    fn can_be_created_again(&self, _region: &str) -> bool {
+        false
+    }
+
     /// Whether the text is one of its ids, though people must give an ARN for it. A queue message need not.
     fn is_bare_id(&self, _text: &str) -> bool {
         false
@@ -213,6 +218,8 @@ pub struct Context<'a> {
     pub journal: Option<&'a Journal>,
     /// With this, it is what is done instead of the table.
     pub undoing: Option<&'a Undoing>,
+    /// Global types are read from one region only, and this is that region.
+    pub covers_global_types: bool,
     pub deadline: Deadline,
     pub warm: &'a Warm,
     pub history: &'a History,
@@ -221,7 +228,9 @@ pub struct Context<'a> {
 
 impl Context<'_> {
     pub fn creation(&self, word: &'static str, target: &Target) -> Option<Creation> {
-        target.creation.as_ref().or_else(|| self.history.get(&(word, target.id.clone()))).cloned()
+        let in_history = || self.history.get(&(word, target.id.clone()));
+        let in_journal = || self.reversal(word, &target.id)?.creation.as_ref();
+        target.creation.as_ref().or_else(in_history).or_else(in_journal).cloned()
     }
 
     pub fn reversal(&self, word: &'static str, id: &str) -> Option<&Reversal> {
@@ -253,7 +262,12 @@ impl<'a, K: Kind> Deref for Survey<'a, K> {
 pub trait Supervisor {
     /// Whether the table in hand is still the stored one.
     async fn check_table(&self) -> Result<(), Note>;
-    async fn backups(&self) -> Backups;
+    /// Whether another table has been stored. The answer may be ten seconds old, so it rarely costs a call.
+    async fn table_was_replaced(&self) -> bool;
+    /// Why this resource may only have deletions stopped, if that is so.
+    fn only_stops(&self, subject: (&'static str, &str)) -> Option<Note>;
+    /// What can choose resources of this type by their tags, in this region of the account.
+    async fn backups(&self, taggable: &Taggable, region: &str) -> Backups;
     fn is_stopped(&self) -> bool;
     /// One more resource is done.
     fn advance(&self);

@@ -7,6 +7,7 @@ pub mod journal;
 pub mod kind;
 pub mod plan;
 mod recording;
+mod refusals;
 pub mod undoing;
 mod write;
 
@@ -16,6 +17,7 @@ pub use {approval::*, event::*, journal::*, kind::*, plan::*, undoing::*};
 use std::borrow::Cow;
 
 use futures_util::{StreamExt, stream};
+use refusals::KeySearch;
 use tokio::time::Instant;
 use write::{Next, Writer};
 
@@ -61,6 +63,8 @@ async fn settle<K: Kind>(
 ) -> Result<Vec<Note>, Note> {
     let mut seen = if survey.supervisor.is_stopped() { Err(Note::Interrupted) } else { seen }?;
     let (subject, mut terms) = ((kind.spec().word, task.target.id.as_str()), Cow::Borrowed(survey.terms));
+    let mut contested = Vec::new();
+    let mut refusals = KeySearch::default();
     let mut notes = loop {
         let mut plan = match (survey.undoing, survey.reversal(subject.0, subject.1)) {
             (None, _) => kind.plan(&terms, survey.rules, &seen),
@@ -75,20 +79,38 @@ async fn settle<K: Kind>(
         if let Some(approval) = task.approval {
             plan = approval.filter(survey.context, subject, plan);
         }
+        if let Some(why) = survey.supervisor.only_stops(subject) {
+            plan = plan.only_stops(why);
+        }
         if task.dry_run {
             return Ok(writer.rehearse(plan));
         }
+        let plan = writer.unless_the_table_changed(plan).await;
         let plan = writer.without_unsafe_starts(plan).await;
-        match writer.carry_out(plan, &seen).await {
-            Next::Done(notes) => break notes,
-            Next::Without(keys) => terms.to_mut().contested.extend(keys),
-            Next::Again(look) => {
-                seen = kind.observe_again(survey, task, seen, look).await?;
-                writer.read_at = Instant::now();
+        let made_before = writer.made.len();
+        let look = match writer.carry_out(plan, &seen).await {
+            Next::Done(notes) if !refusals.has_untried_keys() => break notes,
+            Next::Again(look) => Some(look),
+            Next::Without(keys) => {
+                terms.to_mut().kept_keys.extend_from_slice(&keys);
+                contested.extend(keys);
+                None
             }
+            next => {
+                if let Next::Refused(call) = next {
+                    refusals.learn(call);
+                }
+                terms.to_mut().kept_keys = [contested.clone(), refusals.keys_to_keep()].concat();
+                (writer.made.len() > made_before).then_some(Look::Afresh)
+            }
+        };
+        if let Some(look) = look {
+            seen = kind.observe_again(survey, task, seen, look).await?;
+            writer.read_at = Instant::now();
         }
     };
-    notes.extend(terms.contested.iter().cloned().map(Note::Contested));
+    notes.extend(refusals.failures(writer.made.iter().any(|change| survey.is_marker(change))));
+    notes.extend(contested.into_iter().map(Note::Contested));
     // Last, since the write that replaced theirs may be this one.
     if let Some(theirs) = &task.target.their_write
         && let Some(lacking) = kind.lacks(&terms, &seen, theirs)

@@ -1,7 +1,7 @@
 //! A plan for one resource: its writes as data, with their order and what to do when one cannot be made.
 
-use crate::model::{Assessment, Change, Note, Side, TagLimits};
-use crate::rules::{BACKUPS, Backups, Evaluation, Resource, Subject, TagPlan, TagRules, TagWrite, Terms};
+use crate::model::{Assessment, Change, Creation, Note, TagLimits};
+use crate::rules::{TagPlan, TagWrite};
 
 pub struct Plan<W> {
     pub steps: Vec<Step<W>>,
@@ -9,6 +9,8 @@ pub struct Plan<W> {
     /// Facts that are too dear to read for every resource, and that this one turns out to need.
     pub wants: Vec<&'static str>,
     pub assessment: Option<Box<Assessment>>,
+    /// The resource's creation, if it is known. The journal records it.
+    pub creation: Option<Creation>,
 }
 
 /// One call.
@@ -45,7 +47,7 @@ impl<W> Step<W> {
 
 impl<W> Plan<W> {
     pub fn of_notes(notes: Vec<Note>) -> Self {
-        Self { steps: Vec::new(), notes, wants: Vec::new(), assessment: None }
+        Self { steps: Vec::new(), notes, wants: Vec::new(), assessment: None, creation: None }
     }
 
     /// Adds the steps that carry out a tag plan. False if the tags do not fit, which a note then says.
@@ -66,36 +68,13 @@ impl<W> Plan<W> {
         true
     }
 
-    /// Holds the keys that a backup rests on, once the backups have been read. False if the tags will not be all
-    /// that the rules say.
-    pub fn spare_backups(&mut self, tags: &mut TagPlan, subject: &Subject, backups: Option<&Backups>) -> bool {
-        let Some(backups) = backups else {
-            self.wants.push(BACKUPS);
-            return false;
-        };
-        let holds = tags.spare_backups(subject, backups);
-        let is_whole = holds.is_empty();
-        self.notes.extend(holds);
-        is_whole
-    }
-
-    /// Once the steps for the tags are in, since they say what `apply` would mend.
-    pub fn assess(&mut self, terms: &Terms, rules: &TagRules, evaluation: &Evaluation, resource: &impl Resource) {
-        let after = || {
-            let mut tags = evaluation.current.clone();
-            for change in self.changes().filter(|change| change.is_of_tag() && !terms.dry_run) {
-                match &change.after {
-                    Side::Text(value) => tags.insert(change.key.clone(), value.clone()),
-                    _ => tags.remove(&change.key),
-                };
-            }
-            tags
-        };
-        self.assessment = Some(evaluation.assess(rules, resource, after).into());
-    }
-
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
         self.steps.iter().flat_map(|step| &step.changes)
+    }
+
+    /// Leaves only the changes that stop a deletion. If that drops anything, it says why.
+    pub fn only_stops(self, why: Note) -> Self {
+        if self.steps.iter().all(|step| step.is_stop) { self } else { self.keeping(|step| step.is_stop, why) }
     }
 
     /// Cuts each step down to the largest part of it that is allowed, and says why.

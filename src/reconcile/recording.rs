@@ -7,7 +7,7 @@ use futures_util::future::try_join_all;
 use super::{Context, Journal};
 use crate::calls::{CallResult, Deadline};
 use crate::log;
-use crate::model::{Change, Fate, JOURNAL_FORMAT, JournalChange, JournalEntry};
+use crate::model::{Change, Creation, Fate, JOURNAL_FORMAT, JournalChange, JournalEntry};
 
 /// Changes that are on record as possibly made. Without a journal it holds nothing.
 #[derive(Default)]
@@ -21,6 +21,7 @@ impl Intent {
         context: &Context<'_>,
         (kind, id): (&str, &str),
         run: &str,
+        creation: Option<&Creation>,
         changes: impl Iterator<Item = &'c Change>,
     ) -> CallResult<Self> {
         let Some(journal) = context.journal else { return Ok(Self::default()) };
@@ -42,6 +43,7 @@ impl Intent {
             rules_version: context.rules_version,
             rules_hash: context.rules_hash.into(),
             undoes: context.undoing.map(|undoing| undoing.what.clone()),
+            creation: creation.cloned(),
             changes: changes.to_vec(),
         };
         let parts: Vec<_> = log::parts(&changes).into_iter().enumerate().map(entry).collect();

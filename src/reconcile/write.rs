@@ -10,16 +10,19 @@ use tracing::Level;
 
 use super::disputes::contested_keys;
 use super::recording::Intent;
+use super::refusals::RefusedCall;
 use super::{Context, Kind, Look, Plan, Repeat, Step, Task};
 use crate::calls::{Backoff, CallError, CallResult, Fault, RECENT};
 use crate::log;
-use crate::model::{Change, Fate, Note};
+use crate::model::{Change, Creation, Fate, Note};
 
 pub enum Next {
     Done(Vec<Note>),
     Again(Look),
     /// Plan again, leaving these contested keys as they are.
     Without(Vec<String>),
+    /// Plan again without the keys that AWS refuses.
+    Refused(RefusedCall),
 }
 
 pub struct Writer<'a, K: Kind> {
@@ -34,6 +37,7 @@ pub struct Writer<'a, K: Kind> {
     unsure: Vec<Change>,
     /// Whether a deletion may start, once that has been found out.
     may_start: Option<Result<(), Note>>,
+    creation: Option<Creation>,
     backoff: Backoff,
 }
 
@@ -46,17 +50,37 @@ struct Tried {
     errors: Vec<(CallError, Repeat)>,
     /// The failure that a deletion had to wait for.
     blocked_by: Option<CallError>,
+    refused_tags: Option<RefusedCall>,
 }
 
 impl<'a, K: Kind> Writer<'a, K> {
     pub fn new(kind: &'a K, context: &'a Context, port: &'a K::Writes, task: &'a Task, read_at: Instant) -> Self {
         let backoff = context.deadline.backoff();
-        Self { kind, context, port, task, read_at, made: Vec::new(), unsure: Vec::new(), may_start: None, backoff }
+        Self {
+            kind,
+            context,
+            port,
+            task,
+            read_at,
+            made: Vec::new(),
+            unsure: Vec::new(),
+            may_start: None,
+            creation: None,
+            backoff,
+        }
     }
 
     pub fn rehearse(&mut self, plan: Plan<K::Write>) -> Vec<Note> {
         self.made.extend(plan.steps.into_iter().flat_map(|step| step.changes));
         plan.notes
+    }
+
+    /// A long invocation must not go on writing under a table that has been replaced, or an undo could miss it.
+    pub async fn unless_the_table_changed(&self, plan: Plan<K::Write>) -> Plan<K::Write> {
+        if plan.steps.iter().any(|step| !step.is_stop) && self.context.supervisor.table_was_replaced().await {
+            return plan.only_stops(Note::TableChanged);
+        }
+        plan
     }
 
     /// A deletion starts only while the table that asks for it is the stored one.
@@ -78,6 +102,7 @@ impl<'a, K: Kind> Writer<'a, K> {
             return Next::Again(Look::Afresh);
         }
         self.confirm(&plan);
+        self.creation.clone_from(&plan.creation);
         let intent = match self.announce(&plan).await {
             Ok((intent, contested)) if contested.is_empty() => intent,
             Ok((intent, contested)) => {
@@ -95,7 +120,9 @@ impl<'a, K: Kind> Writer<'a, K> {
         });
         let all_tried = join_all(chains).await;
         self.conclude(intent).await;
+        let mut refused_tags = None;
         for tried in all_tried {
+            refused_tags = refused_tags.or(tried.refused_tags);
             self.made.extend(tried.made);
             self.unsure.extend(tried.unsure);
             errors.extend(tried.errors);
@@ -107,6 +134,9 @@ impl<'a, K: Kind> Writer<'a, K> {
         }
         if let Some(id) = created {
             return Next::Again(Look::Created(id));
+        }
+        if let Some(call) = refused_tags {
+            return Next::Refused(call);
         }
         if self.waits_to_try_again(&errors).await {
             return Next::Again(Look::Afresh);
@@ -128,9 +158,12 @@ impl<'a, K: Kind> Writer<'a, K> {
         let may_be_contested = !self.task.stage.announced() && self.context.undoing.is_none();
         let contested =
             contested_keys(self.context, self.subject(), plan.changes().filter(|_| may_be_contested).collect());
-        let (intent, contested) =
-            join(Intent::record(self.context, self.subject(), self.task.run, plan.changes()), contested).await;
+        let (intent, contested) = join(self.record(plan.changes()), contested).await;
         Ok((intent?, contested?))
+    }
+
+    async fn record(&self, changes: impl Iterator<Item = &Change>) -> CallResult<Intent> {
+        Intent::record(self.context, self.subject(), self.task.run, self.creation.as_ref(), changes).await
     }
 
     async fn conclude(&self, intent: Intent) {
@@ -177,7 +210,7 @@ impl<'a, K: Kind> Writer<'a, K> {
             };
             first += whole.changes.len();
             while let Some(step) = part.take() {
-                match Intent::record(self.context, self.subject(), self.task.run, step.changes.iter()).await {
+                match self.record(step.changes.iter()).await {
                     Ok(intent) => {
                         intent.learn((0, step.changes.len()), Fate::NotMade, None);
                         part = self.attempt(step, seen, (&intent, 0), &mut tried).await;
@@ -213,8 +246,22 @@ impl<'a, K: Kind> Writer<'a, K> {
             tried.unsure.extend_from_slice(&step.changes);
         }
         let part = step.otherwise.as_deref().filter(|_| error.fault == Fault::Invalid);
+        if let Some(call) = self.as_refused_tags(step, &error) {
+            tried.refused_tags = Some(call);
+        }
         tried.errors.push((error, step.repeat));
         part
+    }
+
+    /// None unless AWS may have refused the call for one of its tag keys.
+    fn as_refused_tags(&self, step: &Step<K::Write>, error: &CallError) -> Option<RefusedCall> {
+        if !matches!(error.fault, Fault::Denied | Fault::Invalid) || !step.changes.iter().all(Change::is_of_tag) {
+            return None;
+        }
+        let mut keys: Vec<String> = step.changes.iter().map(|change| change.key.clone()).collect();
+        let marker = self.context.terms.owner.marker_key();
+        let suspect_marker = keys.extract_if(.., |key| *key == marker).next();
+        (!keys.is_empty()).then(|| RefusedCall { keys, error: error.clone(), suspect_marker })
     }
 
     async fn call(

@@ -1,120 +1,92 @@
-//! Keeps a change of tags from taking a resource out of whatever backs it up.
+//! Finds out whether a change of tags would take a resource out of something that protects it.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::{Glob, TagPlan, TagRules, Terms, names};
 use crate::calls::CallResult;
-use crate::model::{Hold, Note, Release, Taggable, Tags};
+use crate::model::Tags;
 
-/// Which resources something backs up: those that fit `arns` or `any`, if either is given, and `all`.
-#[derive(Clone, Debug, Default)]
+/// Something that protects the resources which have the right tags: a snapshot policy, a selection of AWS Backup or
+/// a rule of the Recycle Bin.
 pub struct Selection {
-    /// For people, within a sentence.
+    /// For people, such as "the snapshot policy daily".
     pub name: String,
+    pub harm: Harm,
+    /// None if it can choose any type.
     pub only_type: Option<&'static str>,
-    pub arns: Vec<Glob>,
-    pub not_arns: Vec<Glob>,
-    pub any: Vec<Clause>,
-    pub all: Vec<Clause>,
+    pub protects: Protects,
+    /// What replaces it once the table's pending update to it has been made. None if there is no such update.
+    pub after_update: Option<Vec<Selection>>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Clause {
-    pub key: String,
-    pub value: Glob,
-    pub negated: bool,
+/// Takes a resource's ARN and tags.
+pub type Protects = Box<dyn Fn(&str, &Tags) -> bool>;
+
+/// What happens when a resource is no longer protected.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Harm {
+    BackupsStop,
+    /// The whole policy goes into ERROR, so every resource's backups stop.
+    AllBackupsStop,
+    NoLongerRecoverable,
 }
 
-impl Clause {
-    fn holds(&self, tags: &Tags) -> bool {
-        tags.get(&self.key).is_some_and(|value| self.value.matches(value)) != self.negated
-    }
-}
-
-impl Selection {
-    fn takes(&self, subject: &Subject, tags: &Tags) -> bool {
-        let is_among = |globs: &[Glob]| globs.iter().any(|glob| glob.matches(subject.arn));
-        let is_candidate = self.arns.is_empty() && self.any.is_empty()
-            || is_among(&self.arns)
-            || self.any.iter().any(|clause| clause.holds(tags));
-        self.only_type.is_none_or(|name| name == subject.taggable.name)
-            && is_candidate
-            && !is_among(&self.not_arns)
-            && self.all.iter().all(|clause| clause.holds(tags))
-    }
-
-    /// The keys whose change from `before` to `after` takes the resource out. Keys that are only added are not
-    /// among them.
-    fn lost_through(&self, subject: &Subject, before: &Tags, after: &Tags) -> BTreeSet<&str> {
-        if !self.takes(subject, before) || self.takes(subject, after) {
-            return BTreeSet::new();
-        }
-        let broken = self.any.iter().chain(&self.all).filter(|clause| clause.holds(before) && !clause.holds(after));
-        broken.map(|clause| clause.key.as_str()).filter(|key| before.contains_key(*key)).collect()
-    }
-}
-
-/// All of a place's selections, or why they could not be read.
-pub type Backups = CallResult<Rc<[Selection]>>;
+/// The selections that can choose one type of resource in one place, or why they could not be read.
+pub type Backups = CallResult<Vec<Rc<Selection>>>;
 
 /// What a plan `wants` when it needs them.
 pub const BACKUPS: &str = "backups";
 
-pub struct Subject<'a> {
-    pub taggable: &'a Taggable,
-    pub id: &'a str,
+/// One resource's tags before and after a change.
+pub struct Retagging<'a> {
+    pub type_name: &'a str,
     pub arn: &'a str,
+    pub before: &'a Tags,
+    pub after: &'a Tags,
 }
 
-impl TagPlan {
-    /// Whether the selections must be known before this is written.
-    pub fn may_stop_backups(&self, terms: &Terms, rules: &TagRules, subject: &Subject) -> bool {
-        rules.spares_backups
-            && subject.taggable.can_be_backed_up
-            && !self.displaced().is_empty()
-            && !names(&terms.stop_backups, subject.id, subject.arn)
+impl Selection {
+    pub fn new(
+        name: String,
+        only_type: Option<&'static str>,
+        protects: impl Fn(&str, &Tags) -> bool + 'static,
+    ) -> Self {
+        Self { name, harm: Harm::BackupsStop, only_type, protects: Box::new(protects), after_update: None }
     }
 
-    /// Holds each key that a backup rests on. It has held something if there are notes.
-    pub fn spare_backups(&mut self, subject: &Subject, backups: &Backups) -> Vec<Note> {
-        let selections = match backups {
-            Ok(selections) => selections,
-            Err(error) => {
-                let keys = self.displaced();
-                keys.iter().for_each(|key| self.hold(key));
-                let kept =
-                    format!("no tag is overwritten or removed until the backups can be read: {}", keys.join(", "));
-                return vec![error.clone().into(), Note::Info(kept)];
-            }
-        };
-        let (before, mut notes) = (self.current().clone(), Vec::new());
-        // A key that stays may be one whose new value another selection was counting on.
-        loop {
-            let after = self.after();
-            let mut losses = selections.iter().map(|each| (each, each.lost_through(subject, &before, &after)));
-            let Some((selection, keys)) = losses.find(|(_, keys)| !keys.is_empty()) else { break };
-            keys.iter().for_each(|key| self.hold(key));
-            notes.push(held(subject, selection, keys));
+    pub fn covers(&self, change: &Retagging, tags: &Tags) -> bool {
+        self.only_type.is_none_or(|name| name == change.type_name) && (self.protects)(change.arn, tags)
+    }
+
+    pub fn loses(&self, change: &Retagging) -> bool {
+        self.covers(change, change.before) && !self.covers(change, change.after)
+    }
+
+    /// The keys whose change causes the loss, as few as can be told. Empty if the resource is not lost.
+    pub fn keys_to_blame(&self, change: &Retagging) -> BTreeSet<String> {
+        if !self.loses(change) {
+            return BTreeSet::new();
         }
-        // A selection may take the resource both before and after, and yet not between the removals and the rest.
-        let (after, mut between) = (self.after(), before.clone());
-        between.retain(|key, _| after.contains_key(key));
-        for key in selections.iter().flat_map(|each| each.lost_through(subject, &before, &between)) {
-            self.remove_late(key);
+        let Retagging { before, after, .. } = change;
+        let mut changed: BTreeSet<String> = before.keys().chain(after.keys()).cloned().collect();
+        changed.retain(|key| before.get(key) != after.get(key));
+
+        let saves_it_alone = |key: &&String| self.covers(change, &with_value(after, key, before));
+        let loses_it_alone = |key: &&String| !self.covers(change, &with_value(before, key, after));
+        let mut blamed: BTreeSet<String> = changed.iter().filter(saves_it_alone).cloned().collect();
+        if blamed.is_empty() {
+            blamed = changed.iter().filter(loses_it_alone).cloned().collect();
         }
-        notes
+        if blamed.is_empty() { changed } else { blamed }
     }
 }
 
-fn held(subject: &Subject, selection: &Selection, keys: BTreeSet<&str>) -> Note {
-    let keys = Vec::from_iter(keys).join(" and ");
-    Note::Held(Hold {
-        danger: format!("changing {keys} would take it out of {}, and stop those backups", selection.name),
-        release: Release::WithName {
-            before: "add `stop_backups: [".into(),
-            name: Glob::escape(subject.id),
-            after: "]` to the table".into(),
-        },
-    })
+/// `tags`, with `key` as it is in `source`.
+fn with_value(tags: &Tags, key: &str, source: &Tags) -> Tags {
+    let mut mixed = tags.clone();
+    match source.get(key) {
+        Some(value) => mixed.insert(key.into(), value.clone()),
+        None => mixed.remove(key),
+    };
+    mixed
 }

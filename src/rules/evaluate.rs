@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Fact, Facts, Form, Gap, Input, Known, Lacking, Move, Ownership, Resource, Respelt, Rule, Source, Spelling,
-    TagAction, TagRules, Template, Verdict, own_fact,
+    Fact, Facts, Form, Gap, Glob, Input, Known, Lacking, Move, Ownership, Resource, Respelt, Rule, Source, Spelling,
+    TagAction, TagRules, Template, Terms, Verdict, own_fact,
 };
 use crate::document::quoted;
-use crate::model::{Note, Tags};
+use crate::model::{Hold, Note, Tags};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -28,9 +28,13 @@ pub enum Standing {
     Live,
     Dry,
     Undecided,
+    /// Undecided because of a hold, and not because a fact could not be read.
+    Held,
 }
 
 pub struct Evaluation<'a> {
+    /// The keys whose change is held. A rule that reads one is undecided.
+    held: BTreeSet<String>,
     pub current: &'a Tags,
     /// The current keys that tagwright added and that still hold its value.
     pub ours: BTreeSet<&'a str>,
@@ -44,6 +48,8 @@ pub struct Evaluation<'a> {
     pub(super) spellings: BTreeMap<&'a str, Spelling<'a>>,
     /// The keys to which a dry or undecided rename may yet bring a value, so that no default may take its place.
     awaited: BTreeSet<&'a str>,
+    /// Tags that keep an old value because a rule can no longer compute one, each with the rule and the reason.
+    pub(super) left_over: Vec<(&'a str, &'a Rule, String)>,
     /// A rule needs the parent, and there is none.
     pub lacks_parent: bool,
 }
@@ -66,6 +72,22 @@ impl<F: Resource> Facts for View<'_, '_, F> {
             Source::AccountTag(_) | Source::ParentId | Source::ParentTag(_) => self.resource.read(source),
         }
     }
+
+    fn may_have_key(&self, source: &Source, glob: &Glob) -> bool {
+        match source {
+            Source::Tag(_) => self.so_far.current.keys().any(|key| glob.matches(key)),
+            _ => self.resource.may_have_key(source, glob),
+        }
+    }
+
+    /// A child copies the value that its parent really keeps. But that value must not decide a match: `prod`, whose
+    /// rename is held, would slip past an exclusion of `production`.
+    fn read_to_match(&self, source: &Source) -> Known<'_> {
+        match source {
+            Source::ParentTag(key) if self.resource.parent_holds(key) => Known::Unknown(Gap::KEY_IS_HELD),
+            _ => self.read(source),
+        }
+    }
 }
 
 impl<F> View<'_, '_, F> {
@@ -74,10 +96,14 @@ impl<F> View<'_, '_, F> {
         let decision = self.so_far.tags.get(key).map(|(decision, _)| decision);
         let is_given = decision.is_some_and(|decision| !matches!(decision, Decision::Remove | Decision::Leave));
         let stays_ours = self.so_far.ours.contains(key) && self.tag(key) != Known::Absent;
-        if is_given || stays_ours || own == Known::Absent { self.tag(key) } else { own }
+        let is_held = self.so_far.held.contains(key);
+        if is_given || stays_ours || is_held || own == Known::Absent { self.tag(key) } else { own }
     }
 
     fn tag(&self, key: &str) -> Known<'_> {
+        if self.so_far.held.contains(key) {
+            return Known::Unknown(Gap::KEY_IS_HELD);
+        }
         match self.so_far.tags.get(key) {
             Some((Decision::Undecided, _)) => {
                 Known::Unknown(Gap::Lasting("depends on an earlier rule that is undecided"))
@@ -92,16 +118,35 @@ impl<F> View<'_, '_, F> {
 }
 
 impl<'a> Evaluation<'a> {
-    pub fn of(rules: &'a TagRules, resource: &impl Resource, current: &'a Tags, ownership: Ownership) -> Self {
+    pub fn of(
+        terms: &Terms,
+        rules: &'a TagRules,
+        resource: &impl Resource,
+        current: &'a Tags,
+        ownership: Ownership,
+        held: BTreeSet<String>,
+    ) -> Self {
         let ownership = if rules.only_requires { ownership.set_aside() } else { ownership };
         let ours =
             current.iter().filter(|(key, value)| ownership.claims(key, value)).map(|(key, _)| key.as_str()).collect();
-        let (tags, in_play, notes, moves, spellings, awaited, lacks_parent) = Default::default();
-        let mut all = Self { current, ours, ownership, tags, in_play, notes, moves, spellings, awaited, lacks_parent };
+        let mut all = Self {
+            held,
+            current,
+            ours,
+            ownership,
+            tags: BTreeMap::new(),
+            in_play: Vec::new(),
+            notes: Vec::new(),
+            moves: BTreeMap::new(),
+            spellings: BTreeMap::new(),
+            awaited: BTreeSet::new(),
+            left_over: Vec::new(),
+            lacks_parent: false,
+        };
         for (index, rule) in rules.list.iter().enumerate() {
             match rule.matcher.verdict(&all.view(resource)) {
                 Verdict::Matched => {
-                    all.apply(rule, resource);
+                    all.apply(terms, rule, resource);
                     all.in_play.push((index, if rule.dry_run { Standing::Dry } else { Standing::Live }));
                 }
                 Verdict::Undecided(source, gap) => {
@@ -110,7 +155,8 @@ impl<'a> Evaluation<'a> {
                     all.notes.push(gap_note(gap, format!("rule {} {standing}: {source}", rule.name)));
                     all.lacks_parent |= gap == Gap::NO_PARENT;
                     all.suspend(rule, is_moot);
-                    all.in_play.push((index, Standing::Undecided));
+                    let is_held = matches!(gap, Gap::Held(_));
+                    all.in_play.push((index, if is_held { Standing::Held } else { Standing::Undecided }));
                 }
                 Verdict::Missed(_) | Verdict::Excluded(_) if rule.dry_run => all.spare(rule, rules),
                 Verdict::Missed(_) | Verdict::Excluded(_) => continue,
@@ -141,7 +187,7 @@ impl<'a> Evaluation<'a> {
         View { resource, so_far: self }
     }
 
-    fn apply<F: Resource>(&mut self, rule: &'a Rule, resource: &F) {
+    fn apply<F: Resource>(&mut self, terms: &Terms, rule: &'a Rule, resource: &F) {
         let captures = rule.matcher.captures(&self.view(resource));
         if rule.dry_run {
             for (renamed, Respelt { decisions, movement }) in self.rehearse_renames(rule) {
@@ -171,7 +217,15 @@ impl<'a> Evaluation<'a> {
                 (TagAction::IfMissing(template), None) => render(template).map(Decision::Offer),
                 (TagAction::Enforce(template), _) => render(template).map(Decision::Enforce),
             };
-            let decision = decision.unwrap_or_else(|lacking| self.hold_back(rule, key, lacking));
+            let earlier_default = self.earlier_default(key, action).filter(|_| !rule.dry_run);
+            let decision = match (decision, earlier_default) {
+                (Err(lacking), Some(_)) if lacking.is_final() => continue,
+                (Err(lacking), _) => self.hold_back(rule, (key, action), lacking),
+                (Ok(later), Some((value, earlier))) if terms.unused_defaults.contains(&(earlier.span, key.clone())) => {
+                    self.unless_it_replaces(later, (key, value), earlier)
+                }
+                (Ok(decision), _) => decision,
+            };
             if rule.dry_run {
                 self.tell_of_dry(rule, key, &decision);
             } else {
@@ -181,6 +235,27 @@ impl<'a> Evaluation<'a> {
         if rule.dry_run {
             self.suspend(rule, true);
         }
+    }
+
+    /// If `action` is a default for a key that is absent, the value that an earlier default has chosen for it.
+    fn earlier_default(&self, key: &str, action: &TagAction) -> Option<(String, &'a Rule)> {
+        match (action, self.tags.get(key)) {
+            (TagAction::IfMissing(_), Some((Decision::Offer(value), rule))) if !self.current.contains_key(key) => {
+                Some((value.clone(), rule))
+            }
+            _ => None,
+        }
+    }
+
+    /// A default is written once and for good, so the wrong one of two must not be written at all.
+    fn unless_it_replaces(&mut self, later: Decision, (key, value): (&str, String), earlier: &Rule) -> Decision {
+        let danger =
+            format!("a later default for {key} would replace {} from the rule {}", quoted(&value), earlier.name);
+        if later == Decision::Offer(value) {
+            return later;
+        }
+        self.notes.push(Note::Held(Hold::for_mistake(danger)));
+        Decision::Undecided
     }
 
     /// A default is not for a key that a rename gives a value, or may.
@@ -200,7 +275,15 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    fn hold_back(&mut self, rule: &Rule, key: &str, lacking: Lacking) -> Decision {
+    fn hold_back(&mut self, rule: &'a Rule, (key, action): (&'a str, &TagAction), lacking: Lacking) -> Decision {
+        if matches!(action, TagAction::Enforce(_)) && self.current.contains_key(key) {
+            let why = match &lacking {
+                Lacking::Entry(lookup, text) => Some(format!("the lookup {lookup} has no entry for {}", quoted(text))),
+                Lacking::Absent(input) if self.ours.contains(key) => Some(format!("{input} no longer has a value")),
+                _ => None,
+            };
+            self.left_over.extend(why.map(|why| (key, rule, why)));
+        }
         let lead = format!("rule {} leaves {key} as it is:", rule.name);
         let (note, decision) = match lacking {
             Lacking::Unknown(input, gap @ Gap::Moot(_)) => {
@@ -236,7 +319,8 @@ impl<'a> Evaluation<'a> {
             self.respell(renamed);
         }
         for (key, action) in &rule.tags {
-            if self.has_no_use_for(key, action) {
+            let earlier_default_stands = is_final && !rule.dry_run && self.earlier_default(key, action).is_some();
+            if self.has_no_use_for(key, action) || earlier_default_stands {
                 continue;
             }
             let settled = matches!(action, TagAction::IfMissing(_))
@@ -263,8 +347,16 @@ impl<'a> Evaluation<'a> {
 
 fn gap_note(gap: Gap, lead: String) -> Note {
     match gap {
+        Gap::MISTAKE => Note::Held(Hold::for_mistake(format!("{lead} {}", gap.reason()))),
         Gap::Passing(reason) => Note::Awaited(format!("{lead} {reason}")),
-        Gap::Lasting(reason) => Note::Undecided(format!("{lead} {reason}")),
+        Gap::Lasting(reason) | Gap::Held(reason) => Note::Undecided(format!("{lead} {reason}")),
         Gap::Moot(reason) => Note::Info(format!("{lead} {reason}")),
+    }
+}
+
+impl Lacking<'_> {
+    /// There is no value, as opposed to one that could not be found out.
+    fn is_final(&self) -> bool {
+        matches!(self, Self::Absent(_) | Self::Entry(..) | Self::Unknown(_, Gap::Moot(_)))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Glob;
 use crate::model::{Characters, Place, Profile};
 
 #[derive(Debug)]
@@ -76,6 +77,11 @@ pub trait Resource: Sized + 'static {
     /// The value that this tag of its parent will have, or with no key, the parent's id.
     fn parent(&self, _key: Option<&str>) -> Known<'_> {
         Known::Unknown(Gap::NO_PARENT)
+    }
+
+    /// Whether a change to this tag of its parent is held.
+    fn parent_holds(&self, _key: &str) -> bool {
+        false
     }
 }
 
@@ -158,6 +164,8 @@ pub enum Gap {
     Lasting(&'static str),
     /// There is nothing to know. What rests on it stays as it is, and nothing is amiss.
     Moot(&'static str),
+    /// tagwright itself holds back what the fact depends on. No read has failed.
+    Held(&'static str),
 }
 
 impl Gap {
@@ -165,8 +173,11 @@ impl Gap {
     pub const NO_PARENT: Gap = Gap::Moot("has no value, because there is no parent");
     pub const IN_CONFLICT: Gap = Gap::Moot("has no value, because the keys that are renamed to it disagree");
 
+    pub const MISTAKE: Gap = Gap::Held("was probably meant to match here, but cannot as it is written");
+    pub const KEY_IS_HELD: Gap = Gap::Held("was to change, but that change is held");
+
     pub fn reason(self) -> &'static str {
-        let (Self::Passing(reason) | Self::Lasting(reason) | Self::Moot(reason)) = self;
+        let (Self::Passing(reason) | Self::Lasting(reason) | Self::Moot(reason) | Self::Held(reason)) = self;
         reason
     }
 }
@@ -183,6 +194,14 @@ pub enum Source {
 
 pub trait Facts {
     fn read(&self, source: &Source) -> Known<'_>;
+
+    /// Whether a tag of the same owner as `source` has a key that fits the glob. True if that is not known.
+    fn may_have_key(&self, source: &Source, glob: &Glob) -> bool;
+
+    /// The value for `match` and `exclude`, where that differs from the value that a rule may copy.
+    fn read_to_match(&self, source: &Source) -> Known<'_> {
+        self.read(source)
+    }
 }
 
 /// By name, since one rule may serve several kinds. None if this kind has no such fact.
@@ -191,6 +210,13 @@ pub fn own_fact<R: Resource>(name: &str) -> Option<&'static (Fact, Getter<R>)> {
 }
 
 impl<R: Resource> Facts for R {
+    fn may_have_key(&self, source: &Source, glob: &Glob) -> bool {
+        match (source, self.place().profile.as_ref().and_then(|profile| profile.tags.as_ref())) {
+            (Source::AccountTag(_), Some(tags)) => tags.keys().any(|key| glob.matches(key)),
+            _ => true,
+        }
+    }
+
     fn read(&self, source: &Source) -> Known<'_> {
         match source {
             Source::Fact(fact) => own_fact::<R>(fact.name).map_or(Known::Absent, |(_, get)| get(self)),

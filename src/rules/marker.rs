@@ -23,7 +23,6 @@ pub struct Ownership {
     pub marker_key: Option<String>,
     /// A later version of tagwright wrote the marker, so what it claims is not known.
     pub from_the_future: bool,
-    pub contested: Vec<String>,
 }
 
 impl Ownership {
@@ -43,7 +42,6 @@ impl Ownership {
             entries: entries.unwrap_or_default(),
             marker_key: (!from_the_future).then(|| terms.owner.marker_key()),
             from_the_future,
-            contested: terms.contested.clone(),
         }
     }
 

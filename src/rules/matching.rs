@@ -1,12 +1,45 @@
 //! Whether a rule covers a resource, in three-valued logic.
 
-use super::{Facts, Gap, Known, Pattern, Source};
+use super::{Facts, Gap, Glob, Known, Pattern, Source};
+use crate::document::Span;
 
 /// Holds if the source's value fits any of the patterns.
 #[derive(Clone, Debug)]
 pub struct Condition {
     pub source: Source,
     pub any: Vec<Pattern>,
+    pub span: Span,
+    /// What it was probably meant to match, if it has a mistake. Only a stored table has such a condition. The rule
+    /// is undecided for those resources.
+    pub meant: Vec<Meant>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Meant {
+    Value(Source, Vec<Glob>),
+    /// Any tag whose key fits the glob.
+    KeyLike(Glob),
+    /// Any resource from which the rule with this matcher removes the tag.
+    RemovedBy(Matcher),
+}
+
+impl Condition {
+    fn is_like(&self, other: &Self) -> bool {
+        let patterns = |condition: &Self| condition.any.iter().map(Pattern::to_string).collect::<Vec<_>>();
+        self.source.to_string() == other.source.to_string() && patterns(self) == patterns(other)
+    }
+
+    fn may_be_meant_for(&self, facts: &impl Facts) -> bool {
+        self.meant.iter().any(|meant| match meant {
+            Meant::Value(source, globs) => match facts.read(source) {
+                Known::Is(value) => globs.iter().any(|glob| glob.matches(value)),
+                Known::Absent => false,
+                Known::Unknown(_) => true,
+            },
+            Meant::KeyLike(glob) => facts.may_have_key(&self.source, glob),
+            Meant::RemovedBy(remover) => matches!(remover.verdict(facts), Verdict::Matched | Verdict::Undecided(..)),
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -30,6 +63,18 @@ impl Matcher {
 
     pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
         self.all.iter().chain(self.exclude.iter().flatten())
+    }
+
+    pub fn conditions_mut(&mut self) -> impl Iterator<Item = &mut Condition> {
+        self.all.iter_mut().chain(self.exclude.iter_mut().flatten())
+    }
+
+    /// Whether it is sure to match whatever `other` matches, as far as their spelling shows.
+    pub fn includes(&self, other: &Self) -> bool {
+        let is_in = |conditions: &[Condition], wanted: &Condition| conditions.iter().any(|each| each.is_like(wanted));
+        let is_also_excluded =
+            |own: &Vec<Condition>| other.exclude.iter().any(|theirs| theirs.iter().all(|each| is_in(own, each)));
+        self.all.iter().all(|own| is_in(&other.all, own)) && self.exclude.iter().all(is_also_excluded)
     }
 
     pub fn verdict(&self, facts: &impl Facts) -> Verdict<'_> {
@@ -65,8 +110,11 @@ pub type Captures<'a> = std::collections::BTreeMap<&'a str, String>;
 fn all_hold<'a>(conditions: &'a [Condition], facts: &impl Facts) -> Verdict<'a> {
     let mut verdict = Verdict::Matched;
     for condition in conditions {
-        match facts.read(&condition.source) {
+        match facts.read_to_match(&condition.source) {
             Known::Is(value) if condition.any.iter().any(|pattern| pattern.matches(value)) => {}
+            Known::Is(_) | Known::Absent if condition.may_be_meant_for(facts) => {
+                verdict = worse(verdict, Verdict::Undecided(&condition.source, Gap::MISTAKE));
+            }
             Known::Is(_) | Known::Absent => return Verdict::Missed(condition),
             Known::Unknown(gap) => verdict = worse(verdict, Verdict::Undecided(&condition.source, gap)),
         }

@@ -8,6 +8,7 @@ pub mod facts;
 pub mod grammar;
 pub mod marker;
 pub mod matching;
+mod never_matches;
 pub mod pass;
 pub mod pattern;
 mod read_renames;
@@ -19,9 +20,12 @@ pub mod rule;
 pub mod schema;
 pub mod selectors;
 mod settling;
+mod stale_conditions;
 pub mod tag_plan;
 pub mod tag_rules;
 pub mod template;
+pub mod terms;
+mod unused_defaults;
 
 #[rustfmt::skip]
-pub use {backups::*, dictionary::*, evaluate::*, explain::*, facts::*, grammar::*, marker::*, matching::*, pass::*, pattern::*, reader::*, renames::*, requirements::*, restoring::*, rule::*, selectors::*, tag_plan::*, template::*};
+pub use {backups::*, dictionary::*, evaluate::*, explain::*, facts::*, grammar::*, marker::*, matching::*, never_matches::NeverMatches, stale_conditions::Relation, pass::*, pattern::*, reader::*, renames::*, requirements::*, restoring::*, rule::*, selectors::*, tag_plan::*, template::*, terms::*};

@@ -57,8 +57,11 @@ impl Reader<'_> {
     ) -> TagRules {
         let (vocabulary, prune) = (R::vocabulary(), given.terms.prune);
         let blocks = given.own.unwrap_or_default();
-        let own: Vec<_> = blocks.iter().map(|block| Rc::new(self.tag_rule(block, &vocabulary, prune))).collect();
-        let mut rules = self.pass([given.shared.naming(type_name), own.clone()].concat(), &vocabulary, prune);
+        let shared = given.shared.naming(type_name);
+        let mut own: Vec<_> = blocks.iter().map(|block| self.tag_rule(block, &vocabulary, prune)).collect();
+        self.check_stale_conditions(&Vec::from_iter(shared.iter().map(|rule| &**rule)), &mut own, |_, _, _| true);
+        let own: Vec<_> = own.into_iter().map(Rc::new).collect();
+        let mut rules = self.pass([shared, own.clone()].concat(), &vocabulary, prune);
         // An empty section is there to prune.
         rules.only_requires &= given.own.is_none_or(|own| !own.is_empty()) && !(0..own.len()).any(&gives_more);
         // After an error, what a rule gives may only have been unreadable.
@@ -91,8 +94,8 @@ impl Reader<'_> {
         }
         let dry_keys = only_dry(&list, |index| list[index].tags.iter().map(|(key, _)| key.as_str()));
         let only_requires = !list.is_empty() && list.iter().all(|rule| rule.only_requires());
-        let spares_backups = list.iter().any(|rule| rule.is_shared) || matches!(self.purpose, Purpose::Undoing);
-        TagRules { list, facts, reads_tags, reads_parent, dry_keys, only_requires, group_by, spares_backups }
+        let changes_tags = list.iter().any(|rule| rule.changes_tags());
+        TagRules { list, facts, reads_tags, reads_parent, dry_keys, only_requires, group_by, changes_tags }
     }
 
     fn warn_of_too_many_tags(&mut self, rules: &[Rc<Rule>], prune: bool) {

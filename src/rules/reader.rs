@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Utc};
 
 use super::pattern::{self};
-use super::{Block, Dialect, Dictionaries, Glob, PAIR, Purpose, Regexes, Shape};
+use super::{Block, Dialect, Dictionaries, Glob, NeverMatches, PAIR, Purpose, Regexes, Shape};
 use crate::document::{Diagnostics, Node, Span, Value, did_you_mean, quoted, suggestion};
 use crate::model::{Characters, Owner};
 
@@ -75,6 +75,12 @@ impl Reader<'_> {
         let (message, mend) = (message.into(), mend.into());
         self.refusal.get_or_insert_with(|| format!("{message}; {mend}"));
         self.refusals.error(span, message, mend);
+    }
+
+    /// An error in a file. A stored table, which an earlier version may have accepted, still loads with it. The
+    /// caller must see to it that the planner holds whatever change would do harm.
+    pub fn forbid(&mut self, span: Span, message: impl Into<String>, fix: impl Into<String>) {
+        self.refusals.error(span, message, fix);
     }
 
     /// Runs `read`, and returns its value only if it raised no error.
@@ -302,23 +308,20 @@ impl Reader<'_> {
         Glob::new(&self.pattern_text(node)?).map_err(|(message, mend)| self.error(node.span, message, mend)).ok()
     }
 
-    /// Globs of names or ids. An ARN or a regex here would protect, or consent to, nothing.
+    /// Globs of names that a rule consents to. An ARN or a regex here would consent to nothing.
     pub fn globs(&mut self, fields: Fields, name: &str) -> Vec<Glob> {
         let nodes = self.list(fields, name);
-        nodes.iter().for_each(|node| self.warn_unless_a_name(node));
+        for node in &nodes {
+            if let Some(mistake) = NeverMatches::as_a_name(node.key()) {
+                self.found.warn(node.span, mistake.message, mistake.fix);
+            }
+        }
         nodes.into_iter().filter_map(|node| self.glob(node)).collect()
     }
 
     /// Globs of ids and ARNs, which may hold any character.
     pub fn globs_of_ids(&mut self, fields: Fields, name: &str) -> Vec<Glob> {
         self.list(fields, name).into_iter().filter_map(|node| self.glob(node)).collect()
-    }
-
-    pub fn warn_unless_a_name(&mut self, node: &Node) {
-        if node.key().contains([':', '/', ' ', ',', '^', '$', '|']) {
-            let mend = "give the name alone, as a glob or a list of globs";
-            self.found.warn(node.span, format!("no resource's name can match {}", quoted(node.key())), mend);
-        }
     }
 
     /// Literal tags with the place of each key. With the shape `TagPairs`, a key may have several values.

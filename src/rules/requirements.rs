@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Evaluation, Facts, Gap, Known, Move, Pattern, Resource, Rule, Standing, TagRules, Verdict};
+use super::{Decision, Evaluation, Facts, Gap, Known, Move, Pattern, Resource, Rule, Standing, TagRules, Verdict};
 use crate::document::quoted;
 use crate::model::{Assessment, BackupNeed, Breach, Check, Checked, Problem, Tags, tags};
 
@@ -21,6 +21,11 @@ pub struct RequiredTag {
 }
 
 impl Requirements {
+    pub fn subjects(&self) -> impl Iterator<Item = Checked> {
+        let tags = self.tags.iter().map(|required| Checked::Tag(required.key.clone()));
+        tags.chain(self.backup_within_hours.map(|_| Checked::Backup))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.tags.is_empty() && self.backup_within_hours.is_none()
     }
@@ -79,13 +84,24 @@ impl Evaluation<'_> {
                 breach,
             });
         }
+        for (key, rule, why) in &self.left_over {
+            // A later rule may have found a value after all.
+            if self.tags.get(key).is_some_and(|(decision, _)| *decision == Decision::Leave) {
+                let detail = format!("it is still `{}`, but {why}", self.current[*key]);
+                assessment.checks.push(Check {
+                    rule: Some(rule.name.clone()),
+                    subject: Checked::Tag((*key).into()),
+                    breach: Some(Breach::lasting(Problem::WrongValue, detail)),
+                });
+            }
+        }
         let requiring: Vec<_> = in_play.filter(|(rule, _)| !rule.requirements.is_empty()).collect();
         if requiring.is_empty() {
             return assessment;
         }
         let after = after();
         for (rule, standing) in requiring {
-            match (standing == Standing::Undecided).then(|| rule.matcher.verdict(&view)) {
+            match matches!(standing, Standing::Undecided | Standing::Held).then(|| rule.matcher.verdict(&view)) {
                 Some(Verdict::Undecided(_, Gap::Moot(_))) => {}
                 Some(Verdict::Undecided(source, gap)) => {
                     let detail = format!("the rule is undecided: {source} {}", gap.reason());
@@ -95,6 +111,7 @@ impl Evaluation<'_> {
                         subject: Checked::Everything,
                         breach,
                     });
+                    assessment.unchecked.extend(rule.requirements.subjects());
                 }
                 _ => self.check(rule, &after, &mut assessment),
             }

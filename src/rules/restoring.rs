@@ -2,13 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Evaluation, Ownership, Resource, TagPlan, TagRules, Terms};
-use crate::model::{Lineage, Note, Return, Reversal, TAG, Tags, WOULD_BE_REDONE, stays};
+use super::{Ownership, TagPlan, Terms};
+use crate::model::{Lineage, NotRestored, Note, Return, Reversal, TAG, Tags, stays};
 
 pub struct Restoration<'a> {
-    terms: &'a Terms,
-    /// What the marker hashes.
-    name: &'a str,
     current: &'a Tags,
     is_managed: bool,
     lineages: BTreeMap<&'a str, Lineage<'a>>,
@@ -17,11 +14,12 @@ pub struct Restoration<'a> {
     markers: Option<[Ownership; 2]>,
     values: BTreeMap<&'a str, Option<String>>,
     /// The keys that stay as they are, with the reason.
-    barred: BTreeMap<String, &'static str>,
+    barred: BTreeMap<String, NotRestored>,
 }
 
 impl<'a> Restoration<'a> {
-    pub fn new(terms: &'a Terms, name: &'a str, current: &'a Tags, reversal: &'a Reversal) -> Self {
+    /// `name` is what the marker hashes.
+    pub fn new(terms: &Terms, name: &str, current: &'a Tags, reversal: &'a Reversal) -> Self {
         let (marker_key, mut lineages) = (terms.owner.marker_key(), reversal.lineages(TAG));
         let markers = lineages.remove(marker_key.as_str()).and_then(|Lineage(changes)| {
             let sides = [&changes.first()?.before, &changes.last()?.after];
@@ -37,15 +35,7 @@ impl<'a> Restoration<'a> {
                 Return::Needless => {}
             }
         }
-        Self { terms, name, current, is_managed: reversal.is_managed, lineages, ownership, markers, values, barred }
-    }
-
-    pub fn under(self, rules: &TagRules, resource: &impl Resource, notes: &mut Vec<Note>) -> TagPlan {
-        let (terms, name) = (self.terms, self.name);
-        let by_the_table = |tags: &Tags| {
-            TagPlan::from_evaluation(&Evaluation::of(rules, resource, tags, Ownership::read(terms, name, tags)))
-        };
-        self.beside(|tags| Some(by_the_table(tags)), notes)
+        Self { current, is_managed: reversal.is_managed, lineages, ownership, markers, values, barred }
     }
 
     /// Leaves out whatever the stored table's plan for the restored tags would change again.
@@ -60,14 +50,29 @@ impl<'a> Restoration<'a> {
             };
             let redone: Vec<_> = theirs.iter().flat_map(TagPlan::touched).filter(is_restored).collect();
             if redone.is_empty() {
-                notes.extend(self.barred.iter().map(|(key, reason)| stays(key, reason)));
+                notes.extend(self.barred.iter().map(|(key, reason)| stays(key, *reason)));
                 return plan;
             }
-            redone.into_iter().for_each(|key| self.bar(key, WOULD_BE_REDONE));
+            for key in redone {
+                match theirs.as_ref().and_then(|theirs| theirs.default_for(key)) {
+                    Some(default) => self.use_default(key, default),
+                    None => self.bar(key, NotRestored::TableWouldChangeIt),
+                }
+            }
         }
     }
 
-    fn bar(&mut self, key: &str, reason: &'static str) {
+    /// The key is to be absent again, and the table would then fill it from `tags_if_missing`. The table never
+    /// replaces a value that way, and only a creation event can fill in the creator, so the undo writes it.
+    fn use_default(&mut self, key: &str, default: &str) {
+        if self.current.get(key).is_some_and(|now| now == default) {
+            self.values.remove(key);
+        } else if let Some(value) = self.values.get_mut(key) {
+            *value = Some(default.into());
+        }
+    }
+
+    fn bar(&mut self, key: &str, reason: NotRestored) {
         self.values.remove(key);
         self.barred.insert(key.into(), reason);
     }
@@ -78,19 +83,20 @@ impl<'a> Restoration<'a> {
         self.values.iter().filter(|(key, value)| value.is_none() && was_renamed_to(key)).map(|(key, _)| *key).collect()
     }
 
-    /// If an old key cannot return, the new one may be all that still holds its value.
+    /// If a renamed key's old spelling cannot be restored, the new key may be all that still holds the value.
     fn keep_moved_values(&mut self) {
-        let was_renamed_from =
-            |lineage: &Lineage| lineage.0.iter().any(|change| change.renames && change.after.is_null());
-        if self.barred.keys().filter_map(|key| self.lineages.get(key.as_str())).any(was_renamed_from) {
-            self.moved_to().into_iter().for_each(|key| self.bar(key, "a key that was renamed cannot return"));
-        }
         for key in self.moved_to() {
-            let is_gone = |from: &String| {
-                self.values.get(from.as_str()).map_or(!self.current.contains_key(from), Option::is_none)
+            let Some(from) = self.lineages[key].0.iter().rev().find_map(|change| change.from.as_deref()) else {
+                continue;
             };
-            if self.lineages[key].0.last().and_then(|change| change.from.as_ref()).is_some_and(is_gone) {
-                self.bar(key, "the key that it was copied from is gone");
+            let is_gone = match self.values.get(from) {
+                Some(restored) => restored.is_none(),
+                None => !self.current.contains_key(from),
+            };
+            if self.barred.contains_key(from) {
+                self.bar(key, NotRestored::OldKeyCannotReturn);
+            } else if is_gone {
+                self.bar(key, NotRestored::SourceKeyIsGone);
             }
         }
     }

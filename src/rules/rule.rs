@@ -1,58 +1,11 @@
-//! Rules as they have been read, and the terms that hold for a whole table.
+//! Rules as they have been read.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::{Form, Glob, Matcher, Readings, Renames, Requirements, Source, Template};
+use super::{Form, Matcher, Readings, Renames, Requirements, Source, Template};
 use crate::document::Span;
-use crate::model::{Note, Owner, Reversal, Tags};
-
-#[derive(Clone, Debug)]
-pub struct Terms {
-    pub owner: Owner,
-    pub dry_run: bool,
-    pub prune: bool,
-    pub allow_ignore_tag: bool,
-    /// Globs of ids and ARNs, for any type.
-    pub ignored: Vec<Glob>,
-    pub stop_backups: Vec<Glob>,
-    /// A resource that turns out to be in any other is left alone. Empty if there is no such bound.
-    pub regions: Vec<String>,
-    /// The keys to leave as they are. Only the terms for one resource have any.
-    pub contested: Vec<String>,
-}
-
-/// What a table is read for.
-#[derive(Clone, Default)]
-pub enum Purpose {
-    #[default]
-    Applying,
-    /// Every pass also reads this fact, as if a rule did.
-    Grouping(Source),
-    /// Every kind has a section and no resource is ignored, since an earlier table may have changed any.
-    Undoing,
-}
-
-/// Whether any of the globs names a resource, by its id or its ARN.
-pub fn names(globs: &[Glob], id: &str, arn: &str) -> bool {
-    globs.iter().any(|glob| glob.matches(id) || glob.matches(arn))
-}
-
-impl Terms {
-    /// An opt-out that is itself to be undone does not count.
-    pub fn exemption_from_undo(&self, tags: &Tags, reversal: &Reversal) -> Option<Note> {
-        let undoes_it =
-            reversal.changes.iter().any(|change| self.owner.is_ignore_key(&change.key) && !change.after.is_null());
-        self.exemption(tags).filter(|_| !undoes_it)
-    }
-
-    /// Why a resource with these tags is left alone, if it is.
-    pub fn exemption(&self, tags: &Tags) -> Option<Note> {
-        let says_no = |value: &str| ["false", "no", "0", ""].iter().any(|no| value.trim().eq_ignore_ascii_case(no));
-        let (key, value) = tags.iter().find(|(key, value)| self.owner.is_ignore_key(key) && !says_no(value))?;
-        self.allow_ignore_tag.then(|| Note::Skipped(format!("it is tagged {key} = {value}")))
-    }
-}
+use crate::model::{Note, Owner};
 
 /// The one pass over a type of resource: the shared rules that name it, and then those of its own section.
 #[derive(Debug)]
@@ -67,24 +20,28 @@ pub struct TagRules {
     /// Its rules have nothing but requirements, so no tag is changed or pruned.
     pub only_requires: bool,
     pub group_by: Option<Source>,
-    /// A change that would stop a backup is held: in an undo, and for the types that `resources` names.
-    pub spares_backups: bool,
+    /// At least one rule sets, renames or removes a tag.
+    pub changes_tags: bool,
 }
 
 impl TagRules {
     /// Whether a change to this tag of a resource can change its plan.
     pub fn minds(&self, owner: &Owner, key: &str) -> bool {
-        let is_read = |source: &Source| match source {
-            Source::Tag(read) => read == key,
-            Source::Fact(fact) => matches!(fact.form, Form::FollowsTag(read) if read == key),
-            Source::AccountTag(_) | Source::ParentId | Source::ParentTag(_) => false,
-        };
         let is_written = self.list.iter().any(|rule| {
             rule.tags.iter().any(|(written, _)| written == key)
                 || rule.renames.written().any(|written| written == key)
                 || rule.renames.keys.iter().any(|rename| rename.moves(key))
         });
-        is_written || key == owner.marker_key() || owner.is_ignore_key(key) || self.sources().any(is_read)
+        is_written || key == owner.marker_key() || owner.is_ignore_key(key) || self.reads(key)
+    }
+
+    /// Whether a rule matches on this tag, or takes a value from it.
+    pub fn reads(&self, key: &str) -> bool {
+        self.sources().any(|source| match source {
+            Source::Tag(read) => read == key,
+            Source::Fact(fact) => matches!(fact.form, Form::FollowsTag(read) if read == key),
+            Source::AccountTag(_) | Source::ParentId | Source::ParentTag(_) => false,
+        })
     }
 
     /// Whether an audit has anything to find.
@@ -127,6 +84,10 @@ pub enum TagAction {
 impl Rule {
     pub fn always_applies(&self) -> bool {
         self.matcher.is_empty() && !self.dry_run
+    }
+
+    pub fn enforces(&self, key: &str) -> bool {
+        self.tags.iter().any(|(own, action)| own == key && matches!(action, TagAction::Enforce(_)))
     }
 
     pub fn changes_tags(&self) -> bool {

@@ -1,10 +1,10 @@
 //! Reads `match`, `exclude` and `require_tags`.
 
 use super::{
-    ACCOUNT_TAGS, Condition, Fields, Form, Glob, Matcher, Pattern, REGEX, Reader, RequiredTag, Source, Vocabulary,
+    ACCOUNT_TAGS, Condition, Fields, Form, Glob, Matcher, Meant, NeverMatches, Pattern, REGEX, Reader, RequiredTag,
+    Source, Vocabulary,
 };
-use crate::document::{Node, Span, did_you_mean, quoted, suggestion};
-use crate::model::REGIONS;
+use crate::document::{Node, Span, quoted, suggestion};
 
 /// What a rule reads, and where it says so.
 pub type Readings = Vec<(Source, Span)>;
@@ -12,12 +12,19 @@ pub type Readings = Vec<(Source, Span)>;
 /// What a condition reads, with its key and its patterns in the document.
 type Wanted<'n> = (Source, &'n Node, &'n Node);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Match,
+    Exclude,
+}
+
 impl Reader<'_> {
     pub fn matcher(&mut self, rule: Fields, vocabulary: &Vocabulary, reads: &mut Readings) -> Matcher {
-        let all = rule.get("match").map(|node| self.conditions(node, vocabulary, reads)).unwrap_or_default();
+        let all =
+            rule.get("match").map(|node| self.conditions(node, vocabulary, reads, Role::Match)).unwrap_or_default();
         let mut exclude = Vec::new();
         for node in self.list(rule, "exclude") {
-            match self.cleanly(|reader| reader.conditions(node, vocabulary, reads)) {
+            match self.cleanly(|reader| reader.conditions(node, vocabulary, reads, Role::Exclude)) {
                 Some(conditions) if conditions.is_empty() => {
                     self.error(
                         node.span,
@@ -31,7 +38,7 @@ impl Reader<'_> {
         Matcher { all, exclude }
     }
 
-    fn conditions(&mut self, node: &Node, vocabulary: &Vocabulary, reads: &mut Readings) -> Vec<Condition> {
+    fn conditions(&mut self, node: &Node, vocabulary: &Vocabulary, reads: &mut Readings, role: Role) -> Vec<Condition> {
         let mut wanted = Vec::new();
         for (key, value) in self.entries(node, "the facts to match") {
             match vocabulary.source(key.key()) {
@@ -65,7 +72,36 @@ impl Reader<'_> {
             }
         }
         reads.extend(wanted.iter().map(|(source, key, _)| (source.clone(), key.span)));
-        wanted.into_iter().map(|(source, _, value)| Condition { any: self.patterns(value, &source), source }).collect()
+        wanted.into_iter().map(|wanted| self.condition(wanted, role)).collect()
+    }
+
+    fn condition(&mut self, (source, key, value): Wanted, role: Role) -> Condition {
+        let mut condition = Condition { source, any: Vec::new(), span: key.span, meant: Vec::new() };
+        let is_a_tag = matches!(condition.source, Source::Tag(_) | Source::ParentTag(_) | Source::AccountTag(_));
+        if is_a_tag && key.key().contains('*') {
+            let message = format!("a tag's key is literal, so this looks for {}", quoted(key.key()));
+            self.tell_of_mistake(role, key.span, message, "name each key; only values are globs".into());
+            condition.meant.extend((role == Role::Exclude).then(|| Meant::KeyLike(Glob::with_stars(key.key()))));
+        }
+        if value.items().is_empty() {
+            self.error(value.span, "an empty list matches nothing", "list at least one value");
+        }
+        for node in value.items() {
+            let Some(pattern) = self.pattern(node, &condition.source) else { continue };
+            if let Some(NeverMatches { message, fix, meant }) = never_matches(&condition.source, &pattern) {
+                self.tell_of_mistake(role, node.span, message, fix);
+                condition.meant.extend((role == Role::Exclude).then(|| Meant::Value(condition.source.clone(), meant)));
+            }
+            condition.any.push(pattern);
+        }
+        condition
+    }
+
+    fn tell_of_mistake(&mut self, role: Role, span: Span, message: String, fix: String) {
+        match role {
+            Role::Match => self.found.warn(span, message, fix),
+            Role::Exclude => self.forbid(span, message, fix),
+        }
     }
 
     pub fn required_tags(&mut self, rule: Fields) -> Vec<RequiredTag> {
@@ -76,19 +112,11 @@ impl Reader<'_> {
             return Vec::new();
         }
         let wanted = self.wanted_tags(node, node, Source::Tag).into_iter();
-        let each = wanted.filter_map(|(source, _, value)| {
-            let Source::Tag(key) = &source else { return None };
-            Some(RequiredTag { key: key.as_str().into(), any: self.patterns(value, &source) })
+        let each = wanted.filter_map(|wanted| match self.condition(wanted, Role::Match) {
+            Condition { source: Source::Tag(key), any, .. } => Some(RequiredTag { key: key.into(), any }),
+            _ => None,
         });
         each.collect()
-    }
-
-    fn patterns(&mut self, node: &Node, source: &Source) -> Vec<Pattern> {
-        let items = node.items();
-        if items.is_empty() {
-            self.error(node.span, "an empty list matches nothing", "list at least one value");
-        }
-        items.into_iter().filter_map(|item| self.pattern(item, source)).collect()
     }
 
     fn wanted_tags<'n>(&mut self, key: &Node, tags: &'n Node, source: fn(String) -> Source) -> Vec<Wanted<'n>> {
@@ -98,10 +126,6 @@ impl Reader<'_> {
         }
         let mut wanted = Vec::new();
         for (key, value) in self.tag_entries(tags, "the tags to match") {
-            if key.key().contains('*') {
-                let message = format!("a tag's key is literal, so this looks for {}", quoted(key.key()));
-                self.found.warn(key.span, message, "name each key; only values are globs");
-            }
             wanted.extend(self.key(key).map(|text| (source(text.into_owned()), key, value)));
         }
         wanted
@@ -120,11 +144,6 @@ impl Reader<'_> {
             }
         }
         wanted
-    }
-
-    pub fn warn_of_unknown_region(&mut self, span: Span, typed: &str) {
-        let mend = did_you_mean(typed, REGIONS);
-        self.found.warn(span, format!("no region that tagwright knows is named {}", quoted(typed)), mend);
     }
 
     fn pattern(&mut self, node: &Node, source: &Source) -> Option<Pattern> {
@@ -149,25 +168,25 @@ impl Reader<'_> {
         if let Some(word) = fact.words().iter().find(|word| word.eq_ignore_ascii_case(typed)) {
             return Glob::new(word).ok().map(Pattern::Glob);
         }
-        if !fact.words().is_empty() && !fact.words().iter().any(|word| glob.matches(word)) {
+        if let Form::Words(words) = fact.form
+            && !words.iter().any(|word| glob.matches(word))
+        {
             let message = format!("`{}` is never {}", fact.name, quoted(typed));
-            let mend = format!("use one of {}", fact.words().join(", "));
-            if matches!(fact.form, Form::AwsWords(_)) {
-                self.found.warn(node.span, message, mend)
-            } else {
-                self.error(node.span, message, mend)
-            }
-        } else if fact.form == Form::AccountId && glob.is_plain() && typed.len() != 12 {
-            self.found.warn(
-                node.span,
-                "an account id has twelve digits, so this never matches",
-                "keep its leading zeros",
-            );
-        } else if fact.form == Form::Region && !REGIONS.iter().any(|region| glob.matches(region)) {
-            self.warn_of_unknown_region(node.span, typed);
-        } else if fact.form == Form::Name {
-            self.warn_unless_a_name(node);
+            self.error(node.span, message, format!("use one of {}", words.join(", ")));
         }
         Some(Pattern::Glob(glob))
+    }
+}
+
+fn never_matches(source: &Source, pattern: &Pattern) -> Option<NeverMatches> {
+    let Source::Fact(fact) = source else { return None };
+    match pattern {
+        Pattern::Glob(glob) => NeverMatches::for_fact(fact, glob),
+        Pattern::Regex(_) => {
+            let written = pattern.to_string();
+            let text = written.trim_start_matches("regex ").trim_start_matches('^');
+            let is_a_name = ["name", "id"].contains(&fact.name);
+            (is_a_name && NeverMatches::is_an_address(text)).then(|| NeverMatches::not_a_name(text))
+        }
     }
 }

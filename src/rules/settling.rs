@@ -97,10 +97,12 @@ impl Reader<'_> {
         let other = || quoted(&rules[writer].name);
         let (rest, mend) = match (writer.cmp(&reading.rule), act) {
             (Ordering::Less, Act::Removes)
-                if matches!(reading.source, Source::Tag(_)) && rules[writer].always_applies() =>
+                if matches!(reading.source, Source::Tag(_))
+                    && !reading.is_to_match
+                    && rules[writer].always_applies() =>
             {
                 let message = format!("{}, which the earlier rule {} always removes", reading.in_words(), other());
-                return self.found.warn(reading.span, format!("{message}, so its value is lost"), TO_MOVE_IT);
+                return self.forbid(reading.span, format!("{message}, so its value is lost"), TO_MOVE_IT);
             }
             (Ordering::Less, _) => return,
             (Ordering::Equal, Act::Renames) if !reading.is_to_match => return,

@@ -12,7 +12,15 @@ struct TagEdit {
     key: String,
     value: Option<String>,
     rule: Option<Rc<str>>,
-    enforced: bool,
+    cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cause {
+    Enforced,
+    /// `tags_if_missing`.
+    Default,
+    Other,
 }
 
 #[derive(Clone, Debug)]
@@ -30,6 +38,8 @@ pub struct TagPlan {
     moves: Vec<(String, Vec<String>)>,
     /// The keys whose edits only spell a value anew.
     renamed: BTreeSet<String>,
+    /// The marker is not worth a write just to remove it.
+    keeps_marker: bool,
 }
 
 /// One call. Both merge by key, so they are safe to repeat.
@@ -60,7 +70,7 @@ impl TagPlan {
             plan.renamed.extend((*is_carried && !evaluation.current.contains_key(*key)).then(|| key.to_string()));
             plan.moves.push((key.to_string(), olds));
         }
-        plan.without_the_contested()
+        plan
     }
 
     /// Gives these keys these values, and leaves the rest. Afterwards the marker claims exactly `claimed`.
@@ -74,7 +84,7 @@ impl TagPlan {
             key: key.to_string(),
             value: value.clone(),
             rule: None,
-            enforced: false,
+            cause: Cause::Other,
         };
         let (released, late, moves, renamed) = Default::default();
         Self {
@@ -86,12 +96,8 @@ impl TagPlan {
             late,
             moves,
             renamed,
+            keeps_marker: false,
         }
-    }
-
-    fn without_the_contested(mut self) -> Self {
-        self.ownership.contested.clone().iter().for_each(|key| self.hold(key));
-        self
     }
 
     pub fn new<'a>(
@@ -119,15 +125,19 @@ impl TagPlan {
                 Decision::Leave | Decision::Undecided => (present, was_ours),
             };
             if value != present {
-                let enforced = matches!(decision, Decision::Enforce(_));
-                edits.push(TagEdit { key: key.into(), value: value.cloned(), rule: Some(rule.clone()), enforced });
+                let cause = match decision {
+                    Decision::Enforce(_) => Cause::Enforced,
+                    Decision::Offer(_) => Cause::Default,
+                    _ => Cause::Other,
+                };
+                edits.push(TagEdit { key: key.into(), value: value.cloned(), rule: Some(rule.clone()), cause });
             }
             if claim {
                 released.remove(key);
                 claimed.insert(key.into());
             }
         }
-        edits.extend(pruned.into_iter().map(|key| TagEdit { key, value: None, rule: None, enforced: false }));
+        edits.extend(pruned.into_iter().map(|key| TagEdit { key, value: None, rule: None, cause: Cause::Other }));
         Self {
             current: current.clone(),
             ownership,
@@ -137,13 +147,13 @@ impl TagPlan {
             late: BTreeSet::new(),
             moves: Vec::new(),
             renamed,
+            keeps_marker: false,
         }
-        .without_the_contested()
     }
 
     /// Keeps only the setting of enforced tags, for a resource whose creator may still be at work.
     pub fn only_enforced(mut self) -> Self {
-        self.edits.retain(|edit| edit.enforced);
+        self.edits.retain(|edit| edit.cause == Cause::Enforced);
         self.claimed.append(&mut self.released);
         self
     }
@@ -152,9 +162,25 @@ impl TagPlan {
         &self.current
     }
 
-    /// The keys that would be overwritten or removed.
-    pub fn displaced(&self) -> Vec<String> {
-        self.edits.iter().map(|edit| &edit.key).filter(|key| self.current.contains_key(*key)).cloned().collect()
+    /// AWS copies tags between some resources again and again, and the marker with them. A copied marker claims
+    /// nothing here, and removing it would only cause the same write after the next copy.
+    pub fn keep_idle_marker(&mut self) {
+        self.keeps_marker = !self.current.iter().any(|(key, value)| self.ownership.claims(key, value));
+    }
+
+    /// Each key that would change, with its new value. None is a removal.
+    pub fn edits(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.edits.iter().map(|edit| (edit.key.as_str(), edit.value.as_deref()))
+    }
+
+    /// The value that `tags_if_missing` would add under this key.
+    pub fn default_for(&self, key: &str) -> Option<&str> {
+        self.edits.iter().find(|edit| edit.key == key && edit.cause == Cause::Default)?.value.as_deref()
+    }
+
+    /// Whether the key would be removed because a rename moves its value to another key.
+    pub fn moves_away(&self, key: &str) -> bool {
+        self.moves.iter().any(|(_, olds)| olds.iter().any(|old| old == key))
     }
 
     /// The keys whose value would change, or that would no longer be ours.
@@ -168,7 +194,7 @@ impl TagPlan {
         let is_part = |(new, olds): &mut (String, Vec<String>)| new == key || olds.iter().any(|old| old == key);
         for (new, olds) in self.moves.extract_if(.., is_part).collect::<Vec<_>>() {
             olds.iter().for_each(|old| self.hold_alone(old));
-            if !self.edits.iter().any(|edit| edit.key == new && edit.enforced) {
+            if !self.edits.iter().any(|edit| edit.key == new && edit.cause == Cause::Enforced) {
                 self.hold_alone(&new);
             } else if self.released.contains(&new) {
                 self.claimed.insert(new);
@@ -207,14 +233,9 @@ impl TagPlan {
     }
 
     /// The failure is that the resource would have too many tags.
-    pub fn writes(mut self, limits: TagLimits, notes: &mut Vec<Note>) -> Result<TagWrites, Note> {
+    pub fn writes(self, limits: TagLimits, notes: &mut Vec<Note>) -> Result<TagWrites, Note> {
         if self.ownership.from_the_future {
             notes.push(Note::Warning("a newer tagwright wrote the marker, so no tag is pruned or recorded".into()));
-        }
-        let is_refused = |edit: &&TagEdit| !limits.empty_values && edit.value.as_deref() == Some("");
-        for key in self.edits.iter().filter(is_refused).map(|edit| edit.key.clone()).collect::<Vec<_>>() {
-            notes.push(Note::Warning(format!("{key} is left as it is, because this service takes no empty value")));
-            self.hold(&key);
         }
         let is_late = |edit: &TagEdit| edit.value.is_none() && self.late.contains(&edit.key);
         let (late, early): (Vec<_>, Vec<_>) = self.edits.iter().cloned().partition(is_late);
@@ -240,8 +261,9 @@ impl TagPlan {
                 self.claimed.contains(*key) || self.late.contains(*key) && self.ownership.claims(key, value)
             };
             let value = self.ownership.marker(after.iter().filter(is_ours));
-            if value.as_ref() != before.get(&key) {
-                edits.push(TagEdit { key, value, rule: None, enforced: false });
+            let stays = self.keeps_marker && value.is_none();
+            if value.as_ref() != before.get(&key) && !stays {
+                edits.push(TagEdit { key, value, rule: None, cause: Cause::Other });
                 after = edited(before, &edits);
             }
         }

@@ -9,7 +9,7 @@ use crate::offline::AccountFile;
 
 pub const BUCKETS: [&str; 4] = ["web-logs", "web-data", "app-logs", "misc"];
 pub const PREFIXES: [&str; 4] = ["", "a/", "a/b/", "c/"];
-const KEYS: [&str; 5] = ["Env", "Team", "Name", "Tier", "Cost Centre"];
+pub const KEYS: [&str; 5] = ["Env", "Team", "Name", "Tier", "Cost Centre"];
 const VALUES: [&str; 3] = ["prod", "dev", ""];
 const DAYS: [i32; 7] = [0, 1, 20, 30, 60, 150, 400];
 const ACTIVATIONS: [&str; 2] = ["11111111-2222-4333-8444-555555555555", "99999999-2222-4333-8444-555555555555"];
@@ -70,8 +70,9 @@ impl Dice {
             dice.some(fields)
         };
         let mut consent = json!({"buckets": self.pick(&["web-*", "*-logs", "misc"]), "min_days": self.pick(&DAYS)});
-        if self.chance(50) {
-            consent["covers"] = self.pick(&[json!({"prefix": "a/"}), json!({"all_objects": true})]);
+        consent["covers"] = self.pick(&[json!({"prefix": "a/"}), json!({"all_objects": true})]);
+        if self.chance(30) {
+            consent["min_noncurrent_days"] = self.pick(&DAYS).into();
         }
         let fields = vec![
             (100, "id", id.into()),

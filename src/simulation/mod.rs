@@ -1,5 +1,6 @@
 //! Seeded tests of the whole engine on the offline account, with and without faults.
 
+mod bucket_backups;
 mod deployment;
 mod estates;
 mod faults;
@@ -17,6 +18,7 @@ mod renaming;
 mod scale;
 mod screening;
 mod undoing;
+mod undoing_live;
 mod unreliable;
 
 use std::rc::Rc;

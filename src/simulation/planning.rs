@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Deadline, Engine, Offline, Owner, ROLE};
 use crate::engine::{Invocation, Settings};
-use crate::model::{Change, Note};
+use crate::model::{Change, Note, Taggable};
 use crate::offline::AccountFile;
 use crate::reconcile::{Context, History, Kind, Look, Plan, Stage, Supervisor, Survey, Task, Warm};
 use crate::rules::Backups;
@@ -26,15 +26,24 @@ impl Supervisor for Unsupervised<'_> {
         Ok(())
     }
 
-    async fn backups(&self) -> Backups {
+    async fn table_was_replaced(&self) -> bool {
+        false
+    }
+
+    fn only_stops(&self, _: (&'static str, &str)) -> Option<Note> {
+        None
+    }
+
+    async fn backups(&self, taggable: &Taggable, _: &str) -> Backups {
         let query = BackupQuery {
             loaded: &self.1,
+            terms: &self.1.table.terms,
             place: self.0.place(),
             deadline: Deadline::distant(),
             takes_earlier: false,
             is_rehearsal: true,
         };
-        BackupCache::default().read(self.0, query).await
+        BackupCache::default().read(self.0, taggable, query).await
     }
 
     fn is_stopped(&self) -> bool {
@@ -78,6 +87,7 @@ impl Bench {
             warm,
             history: &History::new(),
             supervisor,
+            covers_global_types: true,
         };
         let section = KindId::all().find(|id| id.spec().word == kind.spec().word).unwrap();
         let survey =
@@ -86,11 +96,12 @@ impl Bench {
         for target in &kind.list(&survey, None, None).await.unwrap().items {
             let task = Task::new(target, Stage::Established, true, None);
             let mut seen = kind.observe(&survey, std::slice::from_ref(&task)).await.remove(0).unwrap();
-            let wants = kind.plan(terms, survey.rules, &seen).wants;
-            if !wants.is_empty() {
-                seen = kind.observe_again(&survey, &task, seen, Look::Closer(wants)).await.unwrap();
+            let mut plan = kind.plan(terms, survey.rules, &seen);
+            while !plan.wants.is_empty() {
+                seen = kind.observe_again(&survey, &task, seen, Look::Closer(plan.wants)).await.unwrap();
+                plan = kind.plan(terms, survey.rules, &seen);
             }
-            plans.push(kind.plan(terms, survey.rules, &seen));
+            plans.push(plan);
         }
         plans
     }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
+use super::bucket_backups::assert_no_backup_stopped;
 use super::generate::{Dice, PREFIXES};
 use super::unreliable::Unreliable;
 use super::{sweep, swept};
@@ -33,7 +34,7 @@ async fn histories(seeds: Range<u64>) -> Vec<History> {
     let mut all = Vec::new();
     for seed in seeds {
         let mut dice = Dice::new(seed);
-        let untouched = dice.account();
+        let untouched = if seed % 2 == 0 { dice.account_with_backups() } else { dice.account() };
         let (mut before, mut tables) = (untouched.clone(), Vec::new());
         for _ in 0..3 {
             tables.push(dice.table());
@@ -63,7 +64,10 @@ async fn check(seeds: Range<u64>) {
     no_deletion_starts_on_old_data_without_consent(&all);
     for step in &all {
         assert_theirs_survives(&step.untouched, &step.after, &step.tables, step.seed);
+        assert_no_backup_stopped(&step.before, &step.after, step.seed);
     }
+    let notes = all.iter().flat_map(|step| &step.report.resources).flat_map(|outcome| &outcome.notes);
+    assert!(notes.filter(|note| note.text().contains("AWS Backup's selection")).count() > 20);
     a_dry_run_writes_nothing_and_foretells_the_real_one(third).await;
     an_empty_table_takes_back_all_that_is_ours(third).await;
     stopping_after_any_write_and_running_again_ends_the_same(&all[..60]).await;
@@ -150,7 +154,8 @@ fn assert_theirs_survives(untouched: &AccountFile, now: &AccountFile, tables: &[
 
 async fn an_empty_table_takes_back_all_that_is_ours(steps: &[History]) {
     for step in steps {
-        let (emptied, _) = swept(&step.after, &json!({"version": 1, "buckets": [], "managed_instances": []})).await;
+        let empty = json!({"version": 1, "stop_backups": "*", "buckets": [], "managed_instances": []});
+        let (emptied, _) = swept(&step.after, &empty).await;
         let left = json!([emptied.buckets, emptied.managed_instances]).to_string();
         assert!(!left.contains("\"tagwright:"), "seed {}: {left}", step.seed);
     }
@@ -166,7 +171,9 @@ async fn stopping_after_any_write_and_running_again_ends_the_same(steps: &[Histo
             if !account.crashed() {
                 break;
             }
-            let (resumed, _) = swept(&account.inner.state.take(), step.table()).await;
+            let stopped = account.inner.state.take();
+            assert_no_backup_stopped(&step.before, &stopped, step.seed);
+            let (resumed, _) = swept(&stopped, step.table()).await;
             assert_eq!(resumed, step.after, "seed {}, stopped after {writes} writes", step.seed);
             crashes += 1;
         }
@@ -211,24 +218,20 @@ fn no_deletion_starts_on_old_data_without_consent(steps: &[History]) {
             for rule in step.after.buckets[name].lifecycle.iter().filter(|rule| rule.id().starts_with("tagwright:")) {
                 let earlier = doomed(before.lifecycle.iter().find(|earlier| earlier.id == rule.id));
                 if doomed(Some(rule)).into_iter().zip(earlier).any(|(now, earlier)| now && !earlier) {
-                    let soonest = [
-                        rule.expiration.as_ref().and_then(|e| e.date.map(|_| 0).or(e.days)),
-                        rule.noncurrent_version_expiration.as_ref().and_then(|e| e.noncurrent_days),
-                    ];
-                    let had = before.lifecycle.iter().find(|earlier| earlier.id == rule.id);
-                    let reaches_further = had.is_some_and(|had| !rule.scope().prefix.starts_with(&had.scope().prefix));
+                    let current = rule.expiration.as_ref().and_then(|e| e.date.map(|_| 0).or(e.days));
+                    let noncurrent = rule.noncurrent_version_expiration.as_ref().and_then(|e| e.noncurrent_days);
+                    let keeps_to = |days: Option<i32>, limit: &Value| {
+                        days.is_none_or(|days| Some(i64::from(days)) >= limit.as_i64())
+                    };
                     let covers = |form: &Value| {
                         let consent = &form["expire_existing"];
                         rule.id().ends_with(form["id"].as_str().unwrap())
                             && consent["buckets"].as_str().is_some_and(|glob| Glob::new(glob).unwrap().matches(name))
-                            && match consent["covers"]["prefix"].as_str() {
-                                Some(prefix) => form["prefix"].as_str().is_some_and(|own| own.starts_with(prefix)),
-                                None => consent.get("covers").is_some() || !reaches_further,
-                            }
-                            && soonest
-                                .iter()
-                                .flatten()
-                                .all(|days| Some(i64::from(*days)) >= consent["min_days"].as_i64())
+                            && consent["covers"]["prefix"]
+                                .as_str()
+                                .is_none_or(|prefix| form["prefix"].as_str().is_some_and(|own| own.starts_with(prefix)))
+                            && keeps_to(current, &consent["min_days"])
+                            && keeps_to(noncurrent, consent.get("min_noncurrent_days").unwrap_or(&consent["min_days"]))
                     };
                     assert!(
                         items(step.table(), "buckets").flat_map(|rule| items(rule, "lifecycle")).any(covers),

@@ -6,24 +6,30 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
+use super::deployment::TABLE;
 use super::generate::Dice;
+use super::swept;
 use super::unreliable::{Unreliable, Weather};
-use super::{swept, table};
 use crate::calls::Deadline;
-use crate::engine::{Engine, Invocation, Settings, undo};
+use crate::engine::{Engine, Invocation, Settings};
 use crate::kinds::buckets::Contents;
 use crate::kinds::policies::State;
-use crate::model::{Owner, Report};
+use crate::model::Report;
 use crate::offline::{AccountFile, Offline};
-use crate::reconcile::{Search, Topic};
-use crate::rules::Purpose;
-use crate::table::{Loaded, Table};
+use crate::operations::OperationError;
+use crate::operations::undo::{Stored, Undo, UndoTarget};
+use crate::table::store::versions::Versions;
 
-const MARKER: &str = "tagwright:managed";
+pub const MARKER: &str = "tagwright:managed";
+/// The good table is stored first.
+const BAD_VERSION: i64 = 2;
 
-fn engine(view: &Rc<Unreliable>, table: Rc<Table>) -> Engine {
+/// Each tag, lifecycle rule and running policy, by its resource and its own name.
+pub type Everything = BTreeMap<(String, String), Value>;
+
+fn engine(view: &Rc<Unreliable>) -> Engine {
     let mut engine = Engine::new(view.account(), Settings::default(), None);
-    (engine.table, engine.journal) = (Some(Loaded { table, version: None }), view.account().journal());
+    engine.journal = view.account().journal();
     engine
 }
 
@@ -36,23 +42,36 @@ fn in_bad_weather(account: &Rc<Offline>, dice: &mut Dice) -> Rc<Unreliable> {
     view
 }
 
-/// Undoes all that the journal has, undos apart.
-async fn undone(view: &Rc<Unreliable>, stored: &Value) -> Report {
-    let read_for = |purpose| Table::parse_for(&stored.to_string(), &Owner::default(), purpose).ok().unwrap();
-    let mut entries = view.inner.journal().unwrap().read(Search::of(Topic::Everything, None)).await.unwrap();
-    entries.retain(|entry| entry.undoes.is_none());
-    let undoing = undo::undoing("the push", &entries, (&read_for(Purpose::Applying), &Default::default())).unwrap();
-    let invocation = Invocation { undoing: Some(&undoing), ..Invocation::until(Deadline::distant()) };
-    let engine = engine(view, read_for(Purpose::Undoing).into());
-    undo::tidied(
-        &undoing,
-        engine.account.place(),
-        engine.serve(undo::request(&undoing, "undo", false), &invocation).await.unwrap(),
-    )
+/// What `tagwright undo 2 --yes` does.
+pub async fn undo_bad_version(view: &Rc<Unreliable>, tell: &dyn Fn(Stored)) -> Result<Report, OperationError> {
+    let engine = engine(view);
+    let journal = engine.journal.as_ref().unwrap();
+    let account = view.account();
+    let versions = Versions::new(&*account, TABLE);
+    let target = UndoTarget::of_version(&versions, journal, (BAD_VERSION, None), &engine.settings.owner).await?;
+    let undo = Undo::new(&engine, &versions, journal, &[], target).ok().unwrap();
+    let invocation = Invocation::until(Deadline::distant());
+    match undo.plan(invocation).await? {
+        Some(plan) => undo.carry_out(&plan, invocation, tell).await,
+        None => Ok(Report::default()),
+    }
 }
 
-/// Every tag, lifecycle rule and running policy, by its resource and its own name.
-fn everything(account: &AccountFile) -> BTreeMap<(String, String), Value> {
+/// An account with a journal, in which the good table has been stored and has done its work.
+pub async fn under_good_table(untouched: &AccountFile, good: &Value, dice: &mut Dice) -> Rc<Offline> {
+    let mut before = swept(untouched, good).await.0;
+    before.buckets.values_mut().filter(|_| dice.chance(30)).for_each(|bucket| bucket.contents = Contents::Old);
+    let account = Offline::new(AccountFile { journal: Some(Default::default()), ..before });
+    Versions::new(&*account, TABLE).store(&good.to_string(), None).await.unwrap();
+    account
+}
+
+pub fn notes_of<'a>(reports: impl IntoIterator<Item = &'a Report>, id: &str) -> String {
+    let outcomes = reports.into_iter().flat_map(|report| &report.resources).filter(|outcome| outcome.id == id);
+    outcomes.flat_map(|outcome| &outcome.notes).map(|note| note.to_string() + "\n").collect()
+}
+
+pub fn everything(account: &AccountFile) -> Everything {
     let mut all = BTreeMap::new();
     let others = account.resources.0.values().flatten().map(|(id, each)| (id.as_str(), &each.tags));
     let nodes = account.managed_instances.iter().map(|(id, node)| (id.as_str(), &node.tags));
@@ -73,15 +92,12 @@ fn everything(account: &AccountFile) -> BTreeMap<(String, String), Value> {
 
 /// Returns how many things the push changed, and how many of those stayed so.
 async fn push_and_undo(seed: u64, untouched: AccountFile, [good, bad]: [Value; 2], dice: &mut Dice) -> [usize; 2] {
-    let mut before = swept(&untouched, &good).await.0;
-    before.buckets.values_mut().filter(|_| dice.chance(30)).for_each(|bucket| bucket.contents = Contents::Old);
-    let account = Offline::new(AccountFile { journal: Some(Default::default()), ..before.clone() });
+    let account = under_good_table(&untouched, &good, dice).await;
+    let before = account.state.borrow().clone();
+    Versions::new(&*account, TABLE).store(&bad.to_string(), Some(1)).await.unwrap();
     let views = [(); 3].map(|()| in_bad_weather(&account, dice));
     let push = async |view: &Rc<Unreliable>| {
-        engine(view, table(&bad).unwrap())
-            .handle(&json!({"sweep": true}), &Invocation::until(Deadline::distant()))
-            .await
-            .unwrap()
+        engine(view).handle(&json!({"sweep": true}), &Invocation::until(Deadline::distant())).await.ok()
     };
     tokio::join!(push(&views[0]), push(&views[1]));
     push(&views[2]).await;
@@ -95,19 +111,18 @@ async fn push_and_undo(seed: u64, untouched: AccountFile, [good, bad]: [Value; 2
         expected.remove(&(name.clone(), MARKER.into()));
     }
 
-    let interrupted = undone(&in_bad_weather(&account, dice), &good).await;
-    let report = undone(&Unreliable::new(account.clone(), Rc::default()), &good).await;
+    let interrupted = undo_bad_version(&in_bad_weather(&account, dice), &|_| {}).await.unwrap_or_default();
+    let report = undo_bad_version(&Unreliable::new(account.clone(), Rc::default()), &|_| {}).await.unwrap();
     assert_eq!(report.failure(), None, "seed {seed}");
     let again = Unreliable::new(account.clone(), Rc::default());
-    let second = undone(&again, &good).await;
+    let second = undo_bad_version(&again, &|_| {}).await.unwrap();
     assert_eq!(again.writes.get(), 0, "seed {seed}: {:#}", json!(second));
 
     let now = everything(&account.state.borrow());
     let edited = account.state.borrow().buckets.keys().next().cloned();
     let mut stayed = 0;
     for place @ (id, key) in expected.keys().chain(now.keys()).filter(|place| expected.get(place) != now.get(place)) {
-        let outcomes = report.resources.iter().chain(&interrupted.resources).filter(|outcome| outcome.id == *id);
-        let notes: String = outcomes.flat_map(|outcome| &outcome.notes).map(|note| note.to_string() + "\n").collect();
+        let notes = notes_of([&report, &interrupted], id);
         let is_named = match key.as_str() {
             MARKER => !notes.is_empty() || Some(id) == edited.as_ref(),
             _ if expected.get(place) == Some(&json!("someone's")) => false,
@@ -137,7 +152,7 @@ async fn check(seeds: Range<u64>, make: fn(&mut Dice) -> (AccountFile, [Value; 2
 
 #[tokio::test(start_paused = true)]
 async fn buckets_nodes_and_policies_return() {
-    check(0..80, |dice| (dice.account(), [dice.table(), dice.table()])).await;
+    check(0..80, |dice| (dice.account_with_backups(), [dice.table(), dice.table()])).await;
 }
 
 #[tokio::test(start_paused = true)]

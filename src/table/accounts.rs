@@ -1,13 +1,14 @@
 //! The `accounts` section: which places a table is for.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use crate::document::{quoted, suggestion};
 use crate::model::{Place, REGIONS, is_account_id};
 use crate::rules::Shape::{List, Match, Text};
 use crate::rules::{
-    ACCOUNT_ID, ACCOUNT_NAME, Block, Field, Fields, Matcher, OU, Pattern, Reader, Shape, Source, Verdict, Vocabulary,
-    may, must,
+    ACCOUNT_ID, ACCOUNT_NAME, Block, Field, Fields, Gap, Matcher, OU, Pattern, REGION, Reader, Shape, Source, Verdict,
+    Vocabulary, may, must,
 };
 
 pub const ACCOUNTS: Field =
@@ -26,7 +27,12 @@ static BLOCK: Block = Block {
 const WHOLE_ID: &str = "write all twelve digits, with the leading zeros and no dashes";
 
 fn vocabulary() -> Vocabulary {
-    Vocabulary { name: "an account", facts: vec![&ACCOUNT_ID, &ACCOUNT_NAME, &OU], has_tags: false, has_parent: false }
+    Vocabulary {
+        name: "an account",
+        facts: vec![&ACCOUNT_ID, &ACCOUNT_NAME, &OU, &REGION],
+        has_tags: false,
+        has_parent: false,
+    }
 }
 
 pub struct Accounts {
@@ -42,7 +48,7 @@ pub enum Choice {
 }
 
 impl Accounts {
-    /// Whether the place's account is chosen. None if what is known of it does not settle that.
+    /// Whether this region of this account is chosen. None if what is known of it does not settle that.
     pub fn chooses(&self, place: &Place) -> Option<bool> {
         let matcher = match &self.choice {
             Choice::Ids(ids) => return Some(ids.contains(&place.account_id)),
@@ -50,9 +56,25 @@ impl Accounts {
         };
         match (matcher.verdict(place), place.profile.as_ref().and_then(|profile| profile.is_active)) {
             (Verdict::Missed(_) | Verdict::Excluded(_), _) | (_, Some(false)) => Some(false),
-            (Verdict::Matched, Some(true)) => Some(true),
+            (Verdict::Matched | Verdict::Undecided(_, Gap::MISTAKE), Some(true)) => Some(true),
             _ => None,
         }
+    }
+
+    /// Each of the table's regions in the place's account, apart from those that are known not to be chosen.
+    pub fn places_in_account(&self, place: &Place) -> Vec<Rc<Place>> {
+        let each = self.regions.iter().map(|region| place.in_region(region));
+        each.filter(|place| self.chooses(place) != Some(false)).collect()
+    }
+
+    pub fn chooses_by_region(&self) -> bool {
+        let is_region = |source: &Source| matches!(source, Source::Fact(fact) if fact.name == REGION.name);
+        self.matcher().is_some_and(|matcher| matcher.conditions().any(|condition| is_region(&condition.source)))
+    }
+
+    /// Whether an exclusion that can never match was probably meant for this place.
+    pub fn probably_excludes(&self, place: &Place) -> bool {
+        self.matcher().is_some_and(|matcher| matches!(matcher.verdict(place), Verdict::Undecided(_, Gap::MISTAKE)))
     }
 
     pub fn matcher(&self) -> Option<&Matcher> {
@@ -70,7 +92,7 @@ pub fn read(reader: &mut Reader, top: Fields) -> Option<Accounts> {
     let regions = regions.into_iter().collect();
     if fields.get("ids").is_none() {
         let matcher = reader.matcher(fields, &vocabulary(), &mut Vec::new());
-        // In a rule this is only a warning. Here, an exclusion that misses would let a whole account in.
+        // An exclusion that misses would let a whole account in, so this is an error even in a stored table.
         if let Some(typed) = mistyped_id(&matcher) {
             reader.error(top.span(ACCOUNTS.name), format!("{} is not an account id", quoted(typed)), WHOLE_ID);
         }

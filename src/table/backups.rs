@@ -1,178 +1,156 @@
-//! What backs resources up by their tags: Data Lifecycle Manager's policies and AWS Backup's selections.
+//! Reads what protects resources by their tags: snapshot policies, AWS Backup's selections and the Recycle Bin.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures_util::future::try_join;
+use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
+use super::selections::{of_backup_plan, of_policy, of_recycle_bin};
 use super::shared::{INSTANCE, VOLUME};
-use super::{Account, BackupSelection, Loaded, Table, TagCondition};
+use super::{Account, Loaded, Table};
 use crate::calls::{CallResult, Deadline, Fault};
-use crate::document::quoted;
-use crate::kinds::policies::State;
-use crate::kinds::policies::model::Details;
 use crate::kinds::policies::read::{PolicyRule, PolicyState};
-use crate::model::{Place, Tag};
-use crate::rules::{Backups, Clause, Glob, Reader, Selection, SharedRules, Verdict};
+use crate::kinds::policies::{Definition, Policy, State, definition_after_apply};
+use crate::model::{Place, Taggable};
+use crate::rules::{Backups, Selection, Terms, Verdict};
 
 /// Long enough for a batch to share one reading, and short enough that a new policy is soon respected.
 const KEEP: Duration = Duration::from_secs(10);
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Service {
+    SnapshotPolicies,
+    AwsBackup,
+    RecycleBin(&'static str),
+}
+
+/// Whether snapshot policies, which the table may be about to change, can choose the type.
+pub fn depends_on_managed_backups(taggable: &Taggable) -> bool {
+    [VOLUME, INSTANCE].contains(&taggable.name)
+}
+
+/// Only these are read for the type, so that nobody needs rights to the others.
+fn services_for(taggable: &Taggable) -> impl Iterator<Item = Service> {
+    let policies = depends_on_managed_backups(taggable).then_some(Service::SnapshotPolicies);
+    let aws_backup = taggable.can_be_backed_up.then_some(Service::AwsBackup);
+    [policies, aws_backup, taggable.recycle_bin_type.map(Service::RecycleBin)].into_iter().flatten()
+}
+
 #[derive(Default)]
-pub struct BackupCache(Mutex<Option<Kept>>);
+pub struct BackupCache(RefCell<HashMap<Service, Rc<Mutex<Option<Kept>>>>>);
 
 struct Kept {
     backups: Backups,
     asked: Instant,
-    basis: (Option<i64>, bool),
+    table_hash: String,
+    is_rehearsal: bool,
 }
 
 /// How the selections are to be read.
 pub struct BackupQuery<'a> {
     pub loaded: &'a Loaded,
-    pub place: &'a Place,
+    pub terms: &'a Terms,
+    pub place: &'a Rc<Place>,
     pub deadline: Deadline,
     /// What an earlier invocation read will do.
     pub takes_earlier: bool,
-    /// This dry run has planned the table's policies, so the ones that it would replace do not count.
+    /// This dry run has planned the table's policies, so they count as they will be afterwards.
     pub is_rehearsal: bool,
 }
 
 impl BackupCache {
-    pub async fn read(&self, account: &dyn Account, query: BackupQuery<'_>) -> Backups {
-        // Held across the read, so that resources which ask at the same moment share it.
-        let (mut kept, basis) = (self.0.lock().await, (query.loaded.version, query.is_rehearsal));
+    pub async fn read(&self, account: &dyn Account, taggable: &Taggable, query: BackupQuery<'_>) -> Backups {
+        let reads = services_for(taggable).map(|service| self.read_one(account, service, &query));
+        Ok(try_join_all(reads).await?.concat())
+    }
+
+    async fn read_one(&self, account: &dyn Account, service: Service, query: &BackupQuery<'_>) -> Backups {
+        let slot = self.0.borrow_mut().entry(service).or_default().clone();
+        // The lock is held across the read, so that resources which ask at the same moment share it.
+        let mut kept = slot.lock().await;
         let will_do = |kept: &&Kept| {
             let is_own = kept.asked >= query.deadline.began();
-            kept.basis == basis
+            kept.table_hash == query.loaded.table.hash
+                && kept.is_rehearsal == query.is_rehearsal
                 && kept.asked.elapsed() < KEEP
                 && (is_own || query.takes_earlier && kept.backups.is_ok())
         };
         if let Some(kept) = kept.as_ref().filter(will_do) {
             return kept.backups.clone();
         }
-        let backups = read(account, &query).await;
-        kept.insert(Kept { backups, asked: Instant::now(), basis }).backups.clone()
+        let backups = read(account, service, query).await.map(|all| all.into_iter().map(Rc::new).collect());
+        let table_hash = query.loaded.table.hash.clone();
+        kept.insert(Kept { backups, asked: Instant::now(), table_hash, is_rehearsal: query.is_rehearsal })
+            .backups
+            .clone()
     }
 
-    pub async fn forget(&self) {
-        self.0.lock().await.take();
+    /// For when the snapshot policies may have changed.
+    pub fn forget(&self) {
+        self.0.borrow_mut().remove(&Service::SnapshotPolicies);
     }
 }
 
-async fn read(account: &dyn Account, query: &BackupQuery<'_>) -> Backups {
-    let (live, plans) = try_join(live_policies(account, query), account.backup_selections(query.deadline)).await?;
-    // A policy of the table counts from the start, since it may be created at any moment.
-    let coming = coming_policies(&query.loaded.table, query.place).filter(|rule| rule.state == PolicyState::Enabled);
-    let coming = coming.flat_map(|rule| of_policy(&rule.name, &rule.details));
-    Ok(Rc::from_iter(live.into_iter().chain(coming).chain(plans.iter().map(of_backup_plan))))
-}
-
-pub fn coming_policies<'a>(table: &'a Table, place: &'a Place) -> impl Iterator<Item = &'a PolicyRule> {
-    let rules = table.rules::<Vec<PolicyRule>>().into_iter().flatten();
-    rules.filter(|rule| !rule.dry_run && matches!(rule.matcher.verdict(place), Verdict::Matched))
-}
-
-async fn live_policies(account: &dyn Account, query: &BackupQuery<'_>) -> CallResult<Vec<Selection>> {
-    let (table, deadline) = (&query.loaded.table, query.deadline);
-    let is_replaced = |name: &String| {
-        let may_be_held = |rule: &PolicyRule| {
-            rule.turns_on_the_account(query.place) && !matches!(rule.matcher.verdict(query.place), Verdict::Matched)
-        };
-        let stays = |rule: &PolicyRule| *rule.name == **name && (rule.dry_run || may_be_held(rule));
-        query.is_rehearsal && table.rules::<Vec<PolicyRule>>().is_some_and(|rules| !rules.iter().any(stays))
-    };
-    let listed = deadline.retry(|| account.list_policies()).await?;
-    let reads = stream::iter(listed).map(|(id, tags)| async move {
-        let name = tags.get(&table.terms.owner.policy_key());
-        if name.is_some_and(is_replaced) && table.terms.exemption(&tags).is_none() {
-            return Ok(Vec::new());
+async fn read(account: &dyn Account, service: Service, query: &BackupQuery<'_>) -> CallResult<Vec<Selection>> {
+    Ok(match service {
+        Service::AwsBackup => account.backup_selections(query.deadline).await?.iter().map(of_backup_plan).collect(),
+        Service::RecycleBin(name) => {
+            account.recycle_bin_rules(name, query.deadline).await?.into_iter().map(of_recycle_bin).collect()
         }
-        match deadline.retry(|| account.policy(&id)).await {
-            // One in ERROR is meant to run, and will once it is mended.
-            Ok(policy) if policy.definition.state != State::Disabled => {
-                Ok(of_policy(name.unwrap_or(&id), &policy.definition.policy_details))
+        Service::SnapshotPolicies => {
+            let live = live_policies(account, query.deadline).await?;
+            let mut selections: Vec<_> =
+                live.iter().flat_map(|(id, policy)| of_live_policy(id, policy, query)).collect();
+            // A policy of the table counts from the start, since it may be created or updated at any moment.
+            for rule in coming_policies(&query.loaded.table, query.place) {
+                selections.extend(of_policy(&rule.name, &rule.details));
             }
-            Err(error) if error.fault != Fault::Gone => Err(error),
-            _ => Ok(Vec::new()),
+            selections
         }
+    })
+}
+
+/// The policies that the table wants enabled in this place.
+pub fn coming_policies<'a>(table: &'a Table, place: &'a Place) -> impl Iterator<Item = &'a PolicyRule> {
+    let enabled = table.policies().iter().filter(|rule| rule.state == PolicyState::Enabled && !rule.dry_run);
+    enabled.filter(|rule| matches!(rule.matcher.verdict(place), Verdict::Matched))
+}
+
+/// Every policy of the region, whoever owns it, with its id.
+pub async fn live_policies(account: &dyn Account, deadline: Deadline) -> CallResult<Vec<(String, Policy)>> {
+    let listed = deadline.retry(|| account.list_policies()).await?;
+    let reads = stream::iter(listed).map(async |(id, _)| match deadline.retry(|| account.policy(&id)).await {
+        Ok(policy) => Ok(vec![(id, policy)]),
+        Err(error) if error.fault == Fault::Gone => Ok(Vec::new()),
+        Err(error) => Err(error),
     });
     reads.buffered(4).try_concat().await
 }
 
-fn of_policy(name: &str, details: &Details) -> Vec<Selection> {
-    let clauses = |tags: &[Tag], negated| {
-        let clause = |tag: &Tag| Clause { key: tag.key.clone(), value: Glob::exactly(&tag.value), negated };
-        tags.iter().map(clause).collect::<Vec<_>>()
+fn of_live_policy(id: &str, policy: &Policy, query: &BackupQuery) -> Vec<Selection> {
+    let name = policy.tags.get(&query.terms.owner.policy_key());
+    // A policy in ERROR is meant to run, and will once it is fixed.
+    let of_definition = |definition: Option<&Definition>| match definition {
+        Some(definition) if definition.state != State::Disabled => {
+            of_policy(name.map_or(id, String::as_str), &definition.policy_details)
+        }
+        _ => Vec::new(),
     };
-    let of_type = |only_type| Selection {
-        name: format!("the snapshot policy {name}"),
-        only_type: Some(only_type),
-        ..Selection::default()
-    };
-    let is_for_instances = details.resource_types.iter().any(|kind| kind == "INSTANCE");
-    let targeted = if is_for_instances { INSTANCE } else { VOLUME };
-    let mut selections = Vec::new();
-    if !details.target_tags.is_empty() {
-        selections.push(Selection { any: clauses(&details.target_tags, false), ..of_type(targeted) });
+    let mut now = of_definition(Some(&policy.definition));
+    let Some((name, rules)) = name.zip(query.loaded.table.rules::<Vec<PolicyRule>>()) else { return now };
+    let after = definition_after_apply(query.terms, rules, query.place, name, (id, policy));
+    if query.is_rehearsal {
+        return of_definition(after.as_ref());
     }
-    // Whose volume it is does not count here, so this can hold more than it must.
-    let excluded = details.parameters.as_ref().map_or(&[][..], |parameters| &parameters.exclude_data_volume_tags);
-    if !excluded.is_empty() {
-        selections.push(Selection { all: clauses(excluded, true), ..of_type(VOLUME) });
-    }
-    selections
-}
-
-fn of_backup_plan(selection: &BackupSelection) -> Selection {
-    let globs = |arns: &Option<Vec<String>>| arns.iter().flatten().map(|arn| Glob::with_stars(arn)).collect();
-    let clauses = |conditions: &Option<Vec<TagCondition>>, glob: fn(&str) -> Glob, negated| {
-        let clause = |TagCondition { condition_key: key, condition_value: value }: &TagCondition| {
-            let bare = ["aws:ResourceTag/", "ec2:ResourceTag/"].iter().find_map(|lead| key.strip_prefix(lead));
-            Clause { key: bare.unwrap_or(key).into(), value: glob(value), negated }
-        };
-        conditions.iter().flatten().map(clause).collect::<Vec<_>>()
-    };
-    let conditions = selection.conditions.clone().unwrap_or_default();
-    let all = [
-        clauses(&conditions.string_equals, Glob::exactly, false),
-        clauses(&conditions.string_not_equals, Glob::exactly, true),
-        clauses(&conditions.string_like, Glob::with_stars, false),
-        clauses(&conditions.string_not_like, Glob::with_stars, true),
-    ];
-    Selection {
-        name: format!("AWS Backup's selection {}", selection.selection_name),
-        only_type: None,
-        arns: globs(&selection.resources),
-        not_arns: globs(&selection.not_resources),
-        any: clauses(&selection.list_of_tags, Glob::exactly, false),
-        all: all.concat(),
-    }
-}
-
-/// Adding a tag is never held, so the table is checked against its own policies here.
-pub fn warn_of_harmful_additions(reader: &mut Reader, shared: &SharedRules, policies: &[PolicyRule]) {
-    let for_volumes = shared.list.iter().filter(|(_, types)| types.contains(&VOLUME));
-    for (rule, (key, value)) in for_volumes.flat_map(|(rule, _)| rule.gives().map(move |given| (rule, given))) {
-        let may_give = |tag: &Tag| tag.key == key && value.as_ref().is_none_or(|value| *value == tag.value);
-        for PolicyRule { name, details, .. } in policies.iter().filter(|policy| policy.state == PolicyState::Enabled) {
-            let (key_shown, name) = (quoted(key), quoted(name));
-            if details.parameters.iter().flat_map(|each| &each.exclude_data_volume_tags).any(may_give) {
-                let message =
-                    format!("this rule can give a volume the tag {key_shown} by which the policy {name} leaves it out");
-                reader.found.warn(rule.span, message, "make sure that those volumes need no backup");
-            }
-            let mut copying = details.schedules.iter().filter(|schedule| schedule.copy_tags == Some(true));
-            if copying.any(|schedule| schedule.tags_to_add.iter().any(|tag| tag.key == *key)) {
-                let message = format!(
-                    "this rule gives volumes the tag {key_shown}, which the policy {name} both copies and adds; \
-                     DLM stops a policy that meets such a volume"
-                );
-                reader.found.warn(rule.span, message, "take the key out of the schedule's `tags_to_add`");
-            }
+    if after.as_ref() != Some(&policy.definition) {
+        for selection in &mut now {
+            selection.after_update = Some(of_definition(after.as_ref()));
         }
     }
+    now
 }

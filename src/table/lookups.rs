@@ -17,6 +17,10 @@ pub trait Lookups {
     async fn indexed_tags(&self, arns: &[String]) -> CallResult<HashMap<String, Tags>>;
     /// Those of every plan of AWS Backup. It repeats its own calls where that is worth it.
     async fn backup_selections(&self, deadline: Deadline) -> CallResult<Vec<BackupSelection>>;
+    /// The Recycle Bin's rules for one of its types, such as `EBS_SNAPSHOT`. It too repeats its own calls.
+    async fn recycle_bin_rules(&self, resource_type: &str, deadline: Deadline) -> CallResult<Vec<RecycleBinRule>>;
+    /// A call that needs no rights. It is refused if the account has not enabled the region.
+    async fn check_region(&self) -> CallResult<()>;
 }
 
 /// In the AWS CLI's shape. AWS may add fields, so unknown ones are passed over.
@@ -44,4 +48,21 @@ pub struct TagConditions {
 pub struct TagCondition {
     pub condition_key: String,
     pub condition_value: String,
+}
+
+/// In the AWS CLI's shape. A rule without `resource_tags` keeps every resource of its type that it does not exclude.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+pub struct RecycleBinRule {
+    pub identifier: String,
+    pub resource_type: String,
+    pub resource_tags: Option<Vec<RecycleBinTag>>,
+    pub exclude_resource_tags: Option<Vec<RecycleBinTag>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct RecycleBinTag {
+    pub resource_tag_key: String,
+    pub resource_tag_value: Option<String>,
 }

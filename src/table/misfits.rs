@@ -1,11 +1,12 @@
-//! Warns of rules that are valid, but cannot work in the places that `accounts` selects.
+//! Warns of rules that are valid, but cannot work together with another section of the table.
 
+use super::shared::{INSTANCE, VOLUME};
 use super::{Accounts, Choice};
 use crate::document::{Span, quoted};
 use crate::kinds::policies::read::{PolicyRule, PolicyState};
 use crate::kinds::resources::KINDS;
 use crate::model::{Arn, Place, is_account_id};
-use crate::rules::{Reader, SharedRules};
+use crate::rules::{Reader, Rule, SharedRules};
 
 /// A rule that also names regional types, as `"*"` does, has work to do anyway.
 pub fn warn_of_unreached_types(reader: &mut Reader, accounts: &Accounts, shared: &SharedRules) {
@@ -34,4 +35,26 @@ pub fn warn_of_fixed_roles(reader: &mut Reader, accounts: &Accounts, at: Span, p
             reader.found.warn(at, message, "write `${account_id}` in its `execution_role_arn`");
         }
     }
+}
+
+/// Returns true if a rule sets a key that one of the table's policies both copies and adds. The backup guard then
+/// holds that tag, on new resources too.
+pub fn check_keys_that_policies_add(reader: &mut Reader, shared: &SharedRules, policies: &[PolicyRule]) -> bool {
+    let mut has_any = false;
+    for policy in policies.iter().filter(|policy| policy.state == PolicyState::Enabled) {
+        let source = if policy.details.makes_images() { INSTANCE } else { VOLUME };
+        for added in policy.details.keys_copied_and_added() {
+            let sets_it = |rule: &Rule| rule.gives().any(|(key, _)| key == added);
+            for (rule, _) in shared.list.iter().filter(|(rule, types)| types.contains(&source) && sets_it(rule)) {
+                let message = format!(
+                    "the policy {} both copies and adds the tag {}, so this rule is held on what the policy backs up",
+                    quoted(&policy.name),
+                    quoted(added)
+                );
+                reader.found.warn(rule.span, message, "take the key out of the schedule's `tags_to_add`");
+                has_any = true;
+            }
+        }
+    }
+    has_any
 }

@@ -2,11 +2,13 @@
 
 pub mod accounts;
 pub mod backups;
+mod ignore;
 pub mod kinds;
 pub mod lookups;
 mod misfits;
 pub mod organization;
 pub mod section;
+mod selections;
 pub mod shared;
 pub mod store;
 
@@ -17,14 +19,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use crate::document;
-use crate::document::{Diagnostics, Limits, Node};
+use crate::document::{Diagnostics, Limits, Node, Span};
+use crate::kinds::buckets::BucketRules;
 use crate::kinds::policies::read::PolicyRule;
-use crate::model::{Note, Owner, Place, ProfileParts, Taggable};
+use crate::model::{GLOBAL_REGION, Hold, Note, Owner, Place, ProfileParts, Taggable};
 use crate::reconcile::Spec;
 use crate::rules::grammar::Shape::{Boolean, List, Number, Text};
 use crate::rules::{
-    ACCOUNT_NAME, ACCOUNT_TAGS, Block, Field, Glob, Matcher, OU, Purpose, Reader, Sections, Shape, Source, TagRules,
-    Terms, may, must, names,
+    ACCOUNT_NAME, ACCOUNT_TAGS, Block, Field, Matcher, OU, Purpose, Reader, Sections, Shape, Source, TagRules, Terms,
+    may, must, names,
 };
 
 const MAX_RULES: usize = 5000;
@@ -42,7 +45,7 @@ pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
         may("allow_ignore_tag", Boolean, "False stops the ignore tag from exempting a resource. Default: true."),
         may("ignore", Shape::Block(ignore), "Resources that are never even read."),
         may("lookups", Shape::Lookups, "Named maps of text to text, for ${fact | lookup('name')}."),
-        may("stop_backups", List(&Text), "Globs of the resources and accounts whose backups may be stopped."),
+        may("stop_backups", List(&Text), "The resources, and the parts of snapshot policies, whose backups may stop."),
     ];
     Block { name: "table", fields: terms.into_iter().chain(section_fields()).collect::<Vec<_>>().leak() }
 });
@@ -59,24 +62,29 @@ pub struct Table {
     pub profile_parts: ProfileParts,
     /// An absent section is unmanaged, which is not the same as having no rules.
     pub sections: BTreeMap<KindId, Box<dyn Section<dyn Account>>>,
-    /// By section.
-    ignored: BTreeMap<&'static str, Vec<Glob>>,
+    ignored: ignore::Ignored,
+    /// What is being undone, if an undo stored this table and has not finished. It then only stops deletions.
+    pub undo_in_progress: Option<String>,
     /// The SHA-256 of its text.
     pub hash: String,
     pub rule_count: usize,
     pub warnings: Diagnostics,
-    /// The parts that AWS would refuse. Only a stored table has any.
+    /// The errors that do not keep a stored table from loading. Only a stored table has any.
     pub refusals: Diagnostics,
 }
 
 impl Table {
     /// The table with its warnings, or every mistake in it.
     pub fn parse(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
-        let table = Self::parse_stored(text, owner)?;
+        let mut table = Self::parse_stored(text, owner)?;
+        if table.undo_in_progress.is_some() {
+            let last_line = Span::after(&text[..=undo_mark::split(text).0.len()]);
+            table.refusals.error(last_line, "this line marks an undo that was in progress", "remove the line");
+        }
         if table.refusals.errors_raised() == 0 { Ok(table) } else { Err(table.warnings.with(&table.refusals)) }
     }
 
-    /// As `parse`, but a rule that AWS would refuse does not stop the others.
+    /// As `parse`, but an error that earlier versions accepted only holds the change that it would spoil.
     pub fn parse_stored(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
         Self::parse_for(text, owner, Purpose::Applying)
     }
@@ -96,11 +104,16 @@ impl Table {
             refusals,
             refusal: None,
         };
-        let root = document::parse(text, Limits::TYPED, &mut reader.found);
+        let (own_text, undo_in_progress) = undo_mark::split(text);
+        let root = document::parse(own_text, Limits::TYPED, &mut reader.found);
         match root.and_then(|root| read(&mut reader, &root)) {
-            Some(table) if reader.found.errors_raised() == 0 => {
-                Ok(Table { hash: pointer::sha256(text), warnings: reader.found, refusals: reader.refusals, ..table })
-            }
+            Some(table) if reader.found.errors_raised() == 0 => Ok(Table {
+                hash: pointer::sha256(text),
+                undo_in_progress: undo_in_progress.map(Into::into),
+                warnings: reader.found,
+                refusals: reader.refusals,
+                ..table
+            }),
             _ => Err(reader.found.with(&reader.refusals)),
         }
     }
@@ -120,8 +133,42 @@ impl Table {
         self.covering(kind).err().or_else(|| self.ignores(&kind.spec(), place, id).then(ignored))
     }
 
+    /// Why the table may do nothing to this resource but stop deletions, if that is so.
+    pub fn only_stops(&self, place: &Place, id: &str) -> Option<Note> {
+        let danger = if self.undo_in_progress.is_some() {
+            return Some(Note::UndoInProgress);
+        } else if self.ignored.probably_meant.iter().any(|glob| glob.matches(id)) {
+            "an entry of `ignore` was probably meant for it, but cannot match as it is written"
+        } else if self.accounts.as_ref().is_some_and(|accounts| accounts.probably_excludes(place)) {
+            "`accounts.exclude` was probably meant for this account, but cannot match as it is written"
+        } else {
+            return None;
+        };
+        Some(Note::Held(Hold::for_mistake(danger.into())))
+    }
+
+    /// Whether it keeps lifecycle rules in line. A table that is only a dry run does not.
+    pub fn manages_lifecycle(&self) -> bool {
+        !self.terms.dry_run && self.rules::<BucketRules>().is_some_and(|rules| rules.manages_lifecycle)
+    }
+
+    /// The region of this account from which to read global types, for a command that only reads. It is us-east-1 if
+    /// the table covers that, and otherwise the first region that it does cover.
+    pub fn region_for_global_types(&self, place: &Place) -> String {
+        let Some(accounts) = &self.accounts else { return place.region.clone() };
+        let mut regions: Vec<&String> = accounts.regions.iter().collect();
+        regions.retain(|region| accounts.chooses(&place.in_region(region)) != Some(false));
+        let best = regions.iter().find(|region| **region == GLOBAL_REGION).or(regions.first());
+        best.map_or(&place.region, |region| region).clone()
+    }
+
+    /// Whether `other` ignores all that this table does, as far as their spelling shows.
+    pub fn ignores_no_more_than(&self, other: &Table) -> bool {
+        self.ignored.entries().is_subset(&other.ignored.entries())
+    }
+
     pub fn ignores(&self, spec: &Spec, place: &Place, id: &str) -> bool {
-        let own = spec.section.and_then(|section| self.ignored.get(section.name));
+        let own = spec.section.and_then(|section| self.ignored.by_section.get(section.name));
         let of_any_type = spec.taggable.filter(|_| !self.terms.ignored.is_empty());
         own.is_some_and(|globs| globs.iter().any(|glob| glob.matches(id)))
             || of_any_type.is_some_and(|taggable| names(&self.terms.ignored, id, &taggable.arn(place, id)))
@@ -145,7 +192,7 @@ impl Table {
         self.sections.values().find_map(|section| section.rules().downcast_ref())
     }
 
-    fn policies(&self) -> &[PolicyRule] {
+    pub fn policies(&self) -> &[PolicyRule] {
         self.rules::<Vec<PolicyRule>>().map_or(&[], Vec::as_slice)
     }
 }
@@ -162,36 +209,44 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
     }
     let is_for_undo = matches!(reader.purpose, Purpose::Undoing);
     let ignore = reader.block(top, "ignore").filter(|_| !is_for_undo);
+    let ignored = ignore.map(|fields| ignore::read(reader, fields)).unwrap_or_default();
     let accounts = accounts::read(reader, top);
     let terms = Terms {
         owner: reader.owner.clone(),
         dry_run: reader.boolean(top, "dry_run").unwrap_or(false) && !is_for_undo,
         prune: reader.boolean(top, "prune").unwrap_or(true),
         allow_ignore_tag: reader.boolean(top, "allow_ignore_tag").unwrap_or(true),
-        ignored: ignore.map(|ignore| reader.globs_of_ids(ignore, RESOURCES.name)).unwrap_or_default(),
+        ignored: ignored.of_any_type.clone(),
         stop_backups: reader.globs_of_ids(top, "stop_backups"),
         regions: accounts.iter().filter(|_| !is_for_undo).flat_map(|accounts| accounts.regions.clone()).collect(),
-        contested: Vec::new(),
+        ..Terms::default()
     };
     reader.read_dictionaries(top);
     let shared = shared::read(reader, top, terms.prune);
-    let (mut sections, mut ignored, warnings, refusals): (BTreeMap<_, _>, BTreeMap<_, _>, _, _) = Default::default();
+    let mut sections = BTreeMap::new();
     for kind in KindId::all() {
-        let Spec { section, single, taggable, .. } = kind.spec();
-        if let (Some(ignore), Some(section), Some(_)) = (ignore, section, single) {
-            ignored.insert(section.name, reader.globs(ignore, section.name));
-        }
+        let Spec { section, taggable, .. } = kind.spec();
         let own = section.filter(|section| top.get(section.name).is_some());
         let own = own.map(|section| reader.named_blocks(top, section.name));
         if own.is_some() || is_for_undo || taggable.is_some_and(|taggable| shared.names(taggable.name)) {
             sections.insert(kind, kind.read(reader, &Sections { own: own.as_deref(), shared: &shared, terms: &terms }));
         }
     }
-    let (hash, profile_parts) = Default::default();
-    let mut table =
-        Table { terms, accounts, profile_parts, sections, ignored, hash, rule_count: rules.len(), warnings, refusals };
+    let mut table = Table {
+        terms,
+        accounts,
+        profile_parts: ProfileParts::default(),
+        sections,
+        ignored,
+        undo_in_progress: None,
+        hash: String::new(),
+        rule_count: rules.len(),
+        warnings: Diagnostics::default(),
+        refusals: Diagnostics::default(),
+    };
     table.profile_parts = profile_parts_read_by(&table);
-    warn_of_harmful_additions(reader, &shared, table.policies());
+    table.terms.unused_defaults = reader.check_defaults(table.taggables().map(|(_, pass)| pass));
+    table.terms.guards_new_resources = misfits::check_keys_that_policies_add(reader, &shared, table.policies());
     if let Some(accounts) = &table.accounts {
         misfits::warn_of_unreached_types(reader, accounts, &shared);
         misfits::warn_of_fixed_roles(reader, accounts, top.span(accounts::ACCOUNTS.name), table.policies());

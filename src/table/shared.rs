@@ -7,8 +7,9 @@ use crate::document::{Diagnostics, Node, quoted, suggestion};
 use crate::model::{Characters, tags};
 use crate::rules::Shape::{List, Match, Text};
 use crate::rules::{
-    Block, DRY_RULE, EXCLUDE, Field, Fields, Glob, IF_MISSING, MATCH, NAME, REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES,
-    REQUIRE_TAGS, Reader, Rule, Shape, SharedRules, TAGS, Vocabulary, may, must,
+    Block, Condition, DRY_RULE, EXCLUDE, Field, Fields, Glob, IF_MISSING, MATCH, Meant, NAME, NeverMatches, Pattern,
+    REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES, REQUIRE_TAGS, Reader, Relation, Rule, Shape, SharedRules, Source, TAGS,
+    TYPE, Vocabulary, may, must,
 };
 
 static RULE: Block = Block {
@@ -95,6 +96,8 @@ pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
         reader.error(section.span, "an empty `resources` names no type, so it would prune nothing", mend);
     }
     let (vocabulary, mut known) = (vocabulary(), Known::default());
+    let mut rules = Vec::new();
+    let mut kinds_of_rules = Vec::new();
     for block @ (_, fields) in &reader.named_blocks(top, RESOURCES.name) {
         let kinds = known.kinds(reader, *fields);
         let types: Vec<_> = kinds.iter().filter_map(|kind| kind.spec().taggable).collect();
@@ -117,10 +120,38 @@ pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
             let message = format!("a controller owns the tag {}, and may rely on it or change it back", quoted(key));
             reader.found.warn(rule.span, message, "leave that key to the controller");
         }
-        shared.list.push((rule.into(), types.iter().map(|taggable| taggable.name).collect()));
+        check_excluded_types(reader, &mut rule);
+        rules.push(rule);
+        kinds_of_rules.push(kinds);
+    }
+    reader.check_stale_conditions(&[], &mut rules, |relation, first, second| {
+        let is_in_first = |kind: KindId| kinds_of_rules[first].binary_search(&kind).is_ok();
+        kinds_of_rules[second].iter().any(|kind| match relation {
+            Relation::SameType => is_in_first(*kind),
+            Relation::Parent => kind.spec().parent.and_then(KindId::of_type).is_some_and(is_in_first),
+        })
+    });
+    for (rule, kinds) in rules.into_iter().zip(kinds_of_rules) {
+        shared.list.push((rule.into(), kinds.into_iter().filter_map(KindId::type_name).collect()));
     }
     reader.characters = Characters::Common;
     shared
+}
+
+fn check_excluded_types(reader: &mut Reader, rule: &mut Rule) {
+    let is_of_type =
+        |condition: &&mut Condition| matches!(condition.source, Source::Fact(fact) if fact.name == TYPE.name);
+    for condition in rule.matcher.exclude.iter_mut().flatten().filter(is_of_type) {
+        let names: Vec<_> = KindId::all().filter_map(KindId::type_name).collect();
+        for pattern in &condition.any {
+            let Pattern::Glob(glob) = pattern else { continue };
+            let message = format!("no type is named {}", quoted(glob.text()));
+            if let Some(mistake) = NeverMatches::among(&names, glob, message, "`tagwright types` lists them".into()) {
+                reader.forbid(condition.span, mistake.message, mistake.fix);
+                condition.meant.push(Meant::Value(condition.source.clone(), mistake.meant));
+            }
+        }
+    }
 }
 
 /// What has been looked up in the catalogue, since most rules name the same few types.

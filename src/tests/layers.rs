@@ -6,15 +6,16 @@ use std::path::Path;
 use regex_lite::Regex;
 
 /// From the bottom up. A module may use only those before it.
-const LAYERS: [&[&str]; 11] = [
+const LAYERS: [&[&str]; 12] = [
     &["calls", "document", "log"],
     &["model"],
     &["rules"],
     &["reconcile"],
+    &["tagged"],
     &["kinds"],
     &["table"],
     &["engine"],
-    &["aws", "offline"],
+    &["aws", "offline", "operations"],
     &["import"],
     &["cli", "function"],
     &["lib", "bin"],
@@ -105,7 +106,7 @@ fn only_aws_names_the_sdk_and_the_core_names_no_kind() {
         Regex::new(r"(?i)bucket|managed.instance|activation|snapshot|polic(y|ies)|lifecycle|crate::kinds").unwrap();
     for (module, code) in sources() {
         assert!(module[0] == "aws" || !sdk.is_match(&code), "{module:?} names the SDK");
-        if ["rules", "reconcile", "engine"].contains(&module[0].as_str()) {
+        if ["rules", "reconcile", "tagged", "engine"].contains(&module[0].as_str()) {
             assert_eq!(kind.find(&code).map(|word| word.as_str()), None, "{module:?}");
         }
     }

@@ -3,16 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use futures_util::{StreamExt, TryStreamExt, stream};
 
-use crate::calls::{CallError, CallResult, Deadline, Fault, Page};
+use crate::calls::{CallError, CallResult, Deadline, Page};
 use crate::kinds::policies::State;
 use crate::kinds::policies::model::Details;
-use crate::kinds::policies::read::PolicyState;
 use crate::kinds::resources::{Description, Listed, Type};
 use crate::model::tags::same_letters;
-use crate::model::{BackupNeed, Breach, Place, Problem, Tag, Tags};
+use crate::model::{BackupNeed, Breach, Place, Problem, Tags};
 use crate::table::kinds::Account;
+use crate::table::live_policies;
 use crate::table::shared::{INSTANCE, SNAPSHOT};
 use crate::table::{Table, coming_policies};
 
@@ -115,19 +114,19 @@ impl Policies {
         instances: BTreeSet<&str>,
     ) -> CallResult<Self> {
         let deadline = Deadline::distant();
-        let reads = stream::iter(deadline.retry(|| account.list_policies()).await?).map(|(id, tags)| async move {
-            let name = tags.get(&table.terms.owner.policy_key()).unwrap_or(&id).clone();
-            match deadline.retry(|| account.policy(&id)).await.map(|policy| policy.definition) {
-                Ok(found) => Ok(vec![Taker { name, state: found.state, details: found.policy_details }]),
-                Err(error) if error.fault == Fault::Gone => Ok(Vec::new()),
-                Err(error) => Err(error),
-            }
+        let live = live_policies(account, deadline).await?.into_iter().map(|(id, policy)| Taker {
+            name: policy.tags.get(&table.terms.owner.policy_key()).unwrap_or(&id).clone(),
+            state: policy.definition.state,
+            details: policy.definition.policy_details,
         });
-        let coming = coming_policies(table, place)
-            .filter(|rule| rule.state == PolicyState::Enabled && !table.terms.dry_run)
-            .map(|rule| Taker { name: rule.name.to_string(), state: State::Enabled, details: rule.details.clone() });
-        let mut all =
-            Self { live: reads.buffered(4).try_concat().await?, coming: coming.collect(), instances: HashMap::new() };
+        // A default policy waits a day before it takes a volume, so only its snapshots count.
+        let live = live.filter(|policy| !policy.details.is_default_policy()).collect();
+        let coming = coming_policies(table, place).filter(|_| !table.terms.dry_run).map(|rule| Taker {
+            name: rule.name.to_string(),
+            state: State::Enabled,
+            details: rule.details.clone(),
+        });
+        let mut all = Self { live, coming: coming.collect(), instances: HashMap::new() };
         if let Some(kind) =
             Type::named(INSTANCE).filter(|_| all.live.iter().chain(&all.coming).any(Taker::is_for_instances))
         {
@@ -139,13 +138,9 @@ impl Policies {
     }
 }
 
-fn has(tags: &Tags, tag: &Tag) -> bool {
-    tags.get(&tag.key) == Some(&tag.value)
-}
-
 impl Taker {
     fn is_for_instances(&self) -> bool {
-        self.details.resource_types.iter().any(|kind| kind == "INSTANCE")
+        self.details.is_for_instances()
     }
 
     fn target(&self) -> &'static str {
@@ -157,14 +152,13 @@ impl Taker {
     }
 
     fn targets(&self, volume: &Volume) -> bool {
-        self.chooses_by(volume).is_some_and(|tags| self.details.target_tags.iter().any(|tag| has(tags, tag)))
+        self.chooses_by(volume).is_some_and(|tags| self.details.targets(tags))
     }
 
     fn leaves_out(&self, volume: &Volume) -> bool {
-        let Some(parameters) = &self.details.parameters else { return false };
         let root = volume.instance.and_then(|instance| instance.device.as_ref());
-        let as_boot = parameters.exclude_boot_volume == Some(true);
-        let as_data = parameters.exclude_data_volume_tags.iter().any(|tag| has(volume.tags, tag));
+        let as_boot = self.details.excludes_boot_volume();
+        let as_data = self.details.excludes_data_volume(volume.tags);
         match volume.device.zip(root) {
             Some((own, root)) if own == root => as_boot,
             Some(_) => as_data,

@@ -12,7 +12,9 @@ use crate::cli::session::Session;
 use crate::cli::terminal::{Failure, say};
 use crate::document::printable;
 use crate::engine::{ACCOUNT, Invocation, Progress, Request, Work};
-use crate::model::{Assessment, BackupNeed, Breach, Check, Checked, Note, Outcome, Place, Problem, Urgency};
+use crate::model::{
+    Assessment, BackupNeed, Breach, Check, Checked, GLOBAL_REGION, Note, Outcome, Place, Problem, Urgency,
+};
 use crate::table::shared::VOLUME;
 use crate::table::{KindId, Table};
 
@@ -24,6 +26,8 @@ type InDoubt = (Audited, Assessment, Box<BackupNeed>);
 
 struct Gathering<'a> {
     table: &'a Table,
+    /// The kinds that are audited.
+    kinds: Vec<KindId>,
     snapshots: HashMap<Rc<Place>, Snapshots>,
     audit: Audit,
     /// Volumes that lack a recent snapshot. A place's policies are read only if it has any.
@@ -56,6 +60,7 @@ pub async fn gather(
     }
     let gathering = RefCell::new(Gathering {
         table,
+        kinds: kinds.clone(),
         snapshots,
         audit: Audit::new(now, grouped_by),
         in_doubt: BTreeMap::new(),
@@ -67,7 +72,8 @@ pub async fn gather(
             gathering.borrow_mut().take(outcome, work);
         }
     };
-    let invocation = Invocation { watch: &watch, room: Some(0), ..Invocation::until(Deadline::distant()) };
+    let invocation =
+        Invocation { watch: &watch, room: Some(0), is_audit: true, ..Invocation::until(Deadline::distant()) };
     session.serve(Request { only: Some(kinds), dry_run: true, ..request }, invocation).await?;
 
     let Gathering { mut snapshots, mut audit, mut in_doubt, missing, unplanned, .. } = gathering.into_inner();
@@ -106,13 +112,45 @@ impl Gathering<'_> {
         if outcome.assessment.is_some() && self.unplanned.is_none() {
             self.unplanned = outcome.notes.iter().find(|note| note.urgency() == Urgency::Failed).map(Note::text);
         }
-        let Some(mut assessment) = outcome.assessment.as_deref().cloned().or_else(|| unread(outcome)) else { return };
         // How many resources a failed listing hides is not known, so it counts as one.
         let id = work.target().map_or("*", |target| &target.id);
         let (word, id) = kind.map_or((outcome.kind, &*outcome.id), |kind| (kind.spec().word, id));
-        let resource = Audited { place: outcome.place.clone(), kind: word, id: id.into() };
+        let taggable = kind.and_then(|kind| kind.spec().taggable);
+        let is_read_from_afar =
+            taggable.is_some_and(|taggable| taggable.is_global) && outcome.place.region != GLOBAL_REGION;
+        let place = if is_read_from_afar { outcome.place.in_region(GLOBAL_REGION) } else { outcome.place.clone() };
+        let resource = Audited { place, kind: word, id: id.into() };
+        let Some(mut assessment) = outcome.assessment.as_deref().cloned().or_else(|| self.unread(outcome, kind)) else {
+            // One that was deleted since the listing is not there to be audited.
+            if let Some(Note::Skipped(reason)) = outcome.notes.first() {
+                self.audit.leave_out(reason, resource);
+            }
+            return;
+        };
+        if is_read_from_afar {
+            // This table is not applied to global types.
+            assessment
+                .checks
+                .iter_mut()
+                .filter_map(|check| check.breach.as_mut())
+                .for_each(|breach| breach.apply_mends = false);
+        }
+        if let Some(need) = assessment.backup.take_if(|_| word != VOLUME) {
+            if taggable.is_some_and(|taggable| taggable.can_be_backed_up) {
+                let detail =
+                    "only volumes' backups can be checked; put `require_backup` in a rule for ec2:volume alone";
+                let breach = Some(Breach::lasting(Problem::Unknown, detail));
+                assessment.checks.push(Check { rule: Some(need.rule), subject: Checked::Backup, breach });
+            } else {
+                let unchecked = Audited { place: resource.place.clone(), kind: word, id: id.into() };
+                self.audit.leave_out(
+                    "`require_backup` does not apply, since AWS Backup does not support its type",
+                    unchecked,
+                );
+            }
+        }
         let snapshots = self.snapshots.get(&outcome.place);
-        match assessment.backup.take().filter(|_| word == VOLUME) {
+        match assessment.backup.take() {
             Some(need) if snapshots.is_some_and(|snapshots| snapshots.satisfy(&resource.id, &need)) => {
                 assessment.checks.push(Check { rule: Some(need.rule), subject: Checked::Backup, breach: None });
                 self.audit.add(resource, assessment);
@@ -121,14 +159,17 @@ impl Gathering<'_> {
             None => self.audit.add(resource, assessment),
         }
     }
-}
 
-/// None for a resource that was skipped, which is outside an audit.
-fn unread(outcome: &Outcome) -> Option<Assessment> {
-    let obstacle = outcome.notes.iter().find(|note| note.urgency() <= Urgency::Deferred)?;
-    let breach = Some(Breach::lasting(Problem::Unknown, obstacle.text()));
-    Some(Assessment {
-        checks: vec![Check { rule: None, subject: Checked::Everything, breach }],
-        ..Assessment::default()
-    })
+    /// None for a resource that was skipped. With no kind, a whole account could not be read.
+    fn unread(&self, outcome: &Outcome, kind: Option<KindId>) -> Option<Assessment> {
+        let obstacle = outcome.notes.iter().find(|note| note.urgency() <= Urgency::Deferred)?;
+        let breach = Some(Breach::lasting(Problem::Unknown, obstacle.text()));
+        let kinds = kind.as_ref().map_or(&self.kinds[..], std::slice::from_ref);
+        let rules = kinds.iter().filter_map(|kind| self.table.tag_rules(*kind)).flat_map(|pass| &pass.list);
+        Some(Assessment {
+            checks: vec![Check { rule: None, subject: Checked::Everything, breach }],
+            unchecked: rules.flat_map(|rule| rule.requirements.subjects()).collect(),
+            ..Assessment::default()
+        })
+    }
 }

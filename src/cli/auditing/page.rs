@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::results::{Audit, Breakdown, Finding, Tally};
 use crate::cli::terminal::Failure;
+use crate::document::printable;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
@@ -62,8 +63,9 @@ fn headlines(audit: &Audit) -> Markup {
                 p { b { (total.percent()) "%" } (total.compliant) " of " (total.resources) " resources are compliant" }
             }
             p { b { (audit.findings.len()) } "findings, of which apply mends " (audit.mended_by_apply()) }
-            @if backups.resources > 0 { p { b { (backups.breaking()) } "of " (backups.resources) " volumes have no backup" } }
+            @if backups.resources > 0 { p { b { (backups.breaking()) } "of " (backups.resources) " resources have no backup" } }
             @if total.unknown > 0 { p { b { (total.unknown) } "could not be judged" } }
+            @for (reason, resources) in &audit.left_out { p { b { (resources.len()) } "left out: " (printable(reason)) } }
             @if audit.without_parent > 0 { p { b { (audit.without_parent) } "lack a parent that a rule needs" } }
         }
     }

@@ -12,8 +12,11 @@ use crate::model::{Assessment, Breach, Check, Checked, Place, Problem};
 
 const NO_VALUE: &str = "(none)";
 
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Audited {
+    #[serde(flatten)]
     pub place: Rc<Place>,
+    #[serde(rename = "type")]
     pub kind: &'static str,
     pub id: String,
 }
@@ -46,6 +49,8 @@ pub struct Audit {
     by_key: Tallies,
     by_group: Tallies,
     pub findings: Vec<Finding>,
+    /// The resources that were not checked, or not for everything, by the reason.
+    pub left_out: BTreeMap<String, Vec<Audited>>,
 }
 
 #[derive(Default, Serialize)]
@@ -92,7 +97,11 @@ impl Audit {
         Self { time, grouped_by, ..Self::default() }
     }
 
-    pub fn add(&mut self, resource: Audited, Assessment { mut checks, lacks_parent, group, .. }: Assessment) {
+    pub fn add(
+        &mut self,
+        resource: Audited,
+        Assessment { mut checks, mut unchecked, lacks_parent, group, .. }: Assessment,
+    ) {
         self.without_parent += usize::from(lacks_parent);
         if checks.iter().any(|check| !matches!(check.subject, Checked::Rename(_))) {
             self.total.add(checks.iter());
@@ -102,10 +111,21 @@ impl Audit {
         }
         checks.sort_by(|one, other| one.subject.cmp(&other.subject));
         for alike in checks.chunk_by(|one, other| one.subject == other.subject) {
-            match &alike[0].subject {
-                Checked::Tag(key) => self.by_key.of(key).add(alike.iter()),
-                Checked::Backup => self.backups.add(alike.iter()),
-                Checked::Rename(_) | Checked::Everything => {}
+            // A requirement that could not be checked outweighs one on the same key that is met.
+            let subject = &alike[0].subject;
+            if alike.iter().any(|check| check.breach.is_some()) || !unchecked.contains(subject) {
+                unchecked.retain(|other| other != subject);
+                if let Some(tally) = self.tally_of(subject) {
+                    tally.add(alike.iter());
+                }
+            }
+        }
+        unchecked.sort();
+        unchecked.dedup();
+        for subject in &unchecked {
+            if let Some(tally) = self.tally_of(subject) {
+                tally.resources += 1;
+                tally.unknown += 1;
             }
         }
         let resource = Rc::new(resource);
@@ -114,11 +134,28 @@ impl Audit {
         }));
     }
 
+    fn tally_of(&mut self, subject: &Checked) -> Option<&mut Tally> {
+        match subject {
+            Checked::Tag(key) => Some(self.by_key.of(key)),
+            Checked::Backup => Some(&mut self.backups),
+            Checked::Rename(_) | Checked::Everything => None,
+        }
+    }
+
+    pub fn leave_out(&mut self, reason: &str, resource: Audited) {
+        self.left_out.entry(reason.into()).or_default().push(resource);
+    }
+
+    pub fn left_out_count(&self) -> usize {
+        self.left_out.values().map(Vec::len).sum()
+    }
+
     pub fn put_the_worst_first(&mut self) {
         fn order(Finding { resource, breach, .. }: &Finding) -> impl Ord {
             (breach.problem, &resource.place, resource.kind, &resource.id)
         }
         self.findings.sort_by(|one, other| order(one).cmp(&order(other)));
+        self.left_out.values_mut().for_each(|resources| resources.sort());
     }
 
     pub fn breakdowns(&self) -> Vec<Breakdown<'_>> {
@@ -126,7 +163,7 @@ impl Audit {
             vec![self.by_account.breakdown("account"), self.by_type.breakdown("type"), self.by_key.breakdown("key")];
         all.extend(self.grouped_by.as_ref().map(|fact| self.by_group.breakdown(fact)));
         if self.backups.resources > 0 {
-            all.push(Breakdown { title: "Backups".into(), rows: vec![("volumes", self.backups)] });
+            all.push(Breakdown { title: "Backups".into(), rows: vec![("resources", self.backups)] });
         }
         all.retain(|breakdown| !breakdown.rows.is_empty());
         all
@@ -197,6 +234,8 @@ impl Serialize for Audit {
         map.serialize_entry("without_parent", &self.without_parent)?;
         map.serialize_entry("coverage", &coverage)?;
         map.serialize_entry("backups", &self.backups)?;
+        let left_out = self.left_out.iter().map(|(reason, resources)| serde_json::json!({"reason": reason, "count": resources.len(), "resources": resources}));
+        map.serialize_entry("left_out", &Vec::from_iter(left_out))?;
         map.serialize_entry("findings", &self.findings)?;
         map.end()
     }

@@ -28,6 +28,7 @@ pub fn report(audit: &Audit, place: &str, is_full: bool) -> String {
         out += &more("  ", gaps.len(), most(GAPS));
         out += "\n";
     }
+    out += &left_out(audit, is_full);
     if !is_full && (gaps.len() > GAPS || gaps.iter().any(|findings| findings.len() > EXAMPLES)) {
         out += &format!(
             "{}\n",
@@ -35,6 +36,18 @@ pub fn report(audit: &Audit, place: &str, is_full: bool) -> String {
         );
     }
     out + &paint(BOLD, &format!("Audit: {}", verdict(audit))) + "\n"
+}
+
+fn left_out(audit: &Audit, is_full: bool) -> String {
+    let mut out = String::new();
+    for (reason, resources) in &audit.left_out {
+        out += &format!("  {}: {}\n", counted(resources.len(), "resource"), printable(reason));
+        for resource in resources.iter().filter(|_| is_full) {
+            out += &format!("    {} {}\n", resource.kind, printable(&resource.id));
+        }
+    }
+    let hint = if is_full { String::new() } else { paint(DIM, "  (--full names them)") };
+    if out.is_empty() { out } else { format!("{}{hint}\n{out}\n", paint(BOLD, "Left out")) }
 }
 
 pub fn verdict(audit: &Audit) -> String {
@@ -52,6 +65,9 @@ pub fn verdict(audit: &Audit) -> String {
             counted(audit.findings.len(), "finding"),
             audit.mended_by_apply()
         );
+    }
+    if audit.left_out_count() > 0 {
+        text += &format!(" {} left out.", audit.left_out_count());
     }
     if audit.without_parent > 0 {
         text += &format!(" A rule found no parent for {}.", counted(audit.without_parent, "resource"));

@@ -25,7 +25,8 @@ use crate::table::{Freshness, Loaded};
 const USUAL_DAYS: i64 = 7;
 
 pub async fn run(options: &Options, asked: &Logging) -> Result<(), Failure> {
-    let (session, journal) = super::session(options).await?;
+    let (session, open) = super::session(options).await?;
+    let journal = open.journal;
     let keys = match &asked.resource {
         Some(name) => Some(keys_of(&session, name).await?),
         None => None,

@@ -2,15 +2,15 @@
 
 mod demo;
 pub mod log;
-pub mod target;
 pub mod undo;
+mod versions;
 
-use super::session::{Options, Session};
-use super::terminal::Failure;
-use crate::reconcile::Journal;
+use super::session::{OpenJournal, Options, Session};
+use super::terminal::{Failure, say};
+use crate::document::printable;
 
 /// For a command that has no meaning without a journal.
-async fn session(options: &Options) -> Result<(Session, Journal), Failure> {
+async fn session(options: &Options) -> Result<(Session, OpenJournal), Failure> {
     if options.flags.rules.is_some() {
         return Err(Failure::Usage("this command works on the stored table, so it takes no --rules".into()));
     }
@@ -18,7 +18,16 @@ async fn session(options: &Options) -> Result<(Session, Journal), Failure> {
     if options.settings.demo && options.flags.offline.is_none() {
         demo::push_a_bad_table(&mut session).await?;
     }
-    let journal =
-        session.find_journal(options).await.map_err(|why| Failure::message(format!("there is no journal: {why}")))?;
-    Ok((session, journal))
+    let missing = |why: &str| Failure::message(format!("there is no journal: {why}"));
+    let open = session.open_journal().await.map_err(|why| missing(&why))?;
+    match &open.only_local {
+        Some((why, local)) if !local.exists() => {
+            return Err(missing(&format!("{}; TAGWRIGHT_JOURNAL_TABLE can name one", why.reason)));
+        }
+        Some((why, _)) if why.may_exist => {
+            say(&printable(&format!("warning: only this machine's journal is read, because {}", why.reason)));
+        }
+        _ => {}
+    }
+    Ok((session, open))
 }

@@ -1,9 +1,11 @@
 //! What a table asks that a stack cannot do, and what a new table stops managing.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use crate::aws::operator::stack::Stack;
 use crate::document::quoted;
+use crate::engine::key_list;
 use crate::model::{Place, Taggable};
 use crate::rules::{KeyRename, Rule, TagAction};
 use crate::table::{Choice, Table};
@@ -51,12 +53,16 @@ impl Reach {
 
 /// Where the stack's role would be refused what the table asks of it.
 pub fn gaps(table: &Table, stack: &Stack) -> Vec<Gap> {
-    out_of_reach(table, stack).into_iter().chain(denied_keys(table, stack)).collect()
+    out_of_reach(table, stack)
+        .into_iter()
+        .chain(apis_out_of_reach(table, stack))
+        .chain(denied_keys(table, stack))
+        .collect()
 }
 
 /// The stack's own reach counts only if the table may select its account.
 pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<Gap> {
-    let is_left_out = table.accounts.as_ref().is_some_and(|accounts| accounts.chooses(home) == Some(false));
+    let is_left_out = table.accounts.as_ref().is_some_and(|accounts| accounts.places_in_account(home).is_empty());
     let mut all = if is_left_out { Vec::new() } else { gaps(table, stack) };
     let names_other_accounts = table.accounts.as_ref().is_some_and(|accounts| match &accounts.choice {
         Choice::Ids(ids) => ids.iter().any(|id| *id != home.account_id),
@@ -92,8 +98,25 @@ fn out_of_reach(table: &Table, stack: &Stack) -> Option<Gap> {
     })
 }
 
+/// A glob such as `"*"` names the APIs by the way, and the function then skips them without a failure.
+fn apis_out_of_reach(table: &Table, stack: &Stack) -> Option<Gap> {
+    let is_an_api = |kind: &Taggable| kind.service == "apigateway";
+    let (apis, others): (Vec<_>, Vec<_>) = table.taggables().partition(|(kind, _)| is_an_api(kind));
+    let is_only_for_apis =
+        |rule: &&Rc<Rule>| !others.iter().any(|(_, pass)| pass.list.iter().any(|each| Rc::ptr_eq(each, rule)));
+    let rule =
+        apis.iter().flat_map(|(_, pass)| &pass.list).filter(|rule| rule.changes_tags()).find(is_only_for_apis)?;
+    (stack.parameter("TagApis") != Some("true")).then(|| Gap {
+        finding: format!(
+            "the stack's TagApis is false, so the function skips the APIs that the rule {} is for",
+            quoted(&rule.name)
+        ),
+        mend: "deploy with TagApis=true, which also lets the role edit APIs, or tag them with `tagwright apply`".into(),
+    })
+}
+
 fn denied_keys(table: &Table, stack: &Stack) -> Vec<Gap> {
-    let denied = stack.parameters.get("DeniedTagKeys").into_iter().flat_map(|keys| keys.split(','));
+    let denied = key_list(stack.parameter("DeniedTagKeys").unwrap_or_default());
     let marker = table.terms.owner.marker_key();
     let gap = |key: &str| {
         // The role's policy ignores case.
@@ -110,10 +133,10 @@ fn denied_keys(table: &Table, stack: &Stack) -> Vec<Gap> {
         let (rule, key) = (quoted(&rule.name), quoted(key));
         Some(Gap {
             finding: format!("the rule {rule} changes the tag {key}, which the stack's DeniedTagKeys forbids"),
-            mend: "take the key out of one of them; a refused call holds back a resource's other tags too".into(),
+            mend: "take the key out of the table or out of DeniedTagKeys; until then that change is held".into(),
         })
     };
-    denied.filter_map(gap).collect()
+    denied.iter().map(String::as_str).filter_map(gap).collect()
 }
 
 /// The types that only the first table manages.

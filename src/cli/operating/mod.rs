@@ -5,4 +5,6 @@ pub mod doctor;
 mod hops;
 mod moves;
 pub mod redrive;
+pub mod rollback;
 pub mod ship;
+pub mod stored;

@@ -17,7 +17,7 @@ pub async fn between(session: &Session, before: Option<&Table>, after: &Table) -
     // It may be only these credentials that cannot read the organization.
     let doubt =
         |cause: &str| say(&printable(&format!("warning: which places enter and leave is not wholly known: {cause}")));
-    let Ok(new) = session.covered(Some(after)).await.inspect_err(|error| doubt(&error.to_string())) else {
+    let Ok(new) = session.engine.covered(Some(after)).await.inspect_err(|error| doubt(&error.to_string())) else {
         return Ok(String::new());
     };
     if new.places.is_empty() && new.in_doubt.is_empty() {
@@ -25,15 +25,14 @@ pub async fn between(session: &Session, before: Option<&Table>, after: &Table) -
         return Err(Failure::message(format!("{NO_ACCOUNT}; nothing was stored")));
     }
     let old = match before {
-        Some(_) => session.covered(before).await.inspect_err(|error| doubt(&error.to_string())).unwrap_or_default(),
+        Some(_) => {
+            session.engine.covered(before).await.inspect_err(|error| doubt(&error.to_string())).unwrap_or_default()
+        }
         None => Default::default(),
     };
     old.in_doubt.iter().chain(&new.in_doubt).for_each(|cause| doubt(cause));
     let entering = listed("Entering", new.places.difference(&old.places).collect());
-    let leaving = listed(
-        "Leaving, and keeping what they have, deleting rules included",
-        old.places.difference(&new.places).collect(),
-    );
+    let leaving = listed("Leaving, and keeping what they have", old.places.difference(&new.places).collect());
     Ok(format!("The table covers {}.\n{entering}{leaving}\n", counted(new.places.len(), "place")))
 }
 

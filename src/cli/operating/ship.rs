@@ -1,181 +1,257 @@
-//! `push`, `pull`, `history` and `rollback`.
+//! `push`, and the steps that it shares with `rollback`: show what a table would do, ask, and store it.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::coverage::{self, Gap};
 use super::moves;
 use crate::calls::Deadline;
 use crate::cli::args::{Shipping, Targets};
-use crate::cli::journal::target::{count_changes, made_by};
 use crate::cli::plan;
 use crate::cli::plan::{DRY_TABLE, preview, shown};
 use crate::cli::session::{Options, Session};
-use crate::cli::terminal::{BOLD, Failure, TextFile, confirm, counted, paint, print, print_json, say, style_of};
+use crate::cli::terminal::{
+    BOLD, Failure, TextFile, confirm, counted, paint, print, print_json, say, stop_on_interrupt, style_of,
+};
 use crate::document::{Limits, printable};
 use crate::engine::Invocation;
-use crate::table::store::pointer::{Pointer, sha256};
-use crate::table::store::versions::{Version, Versions};
-use crate::table::{Loaded, Parameter, Table};
+use crate::operations::abandoned::{self, Abandoned};
+use crate::operations::idle_patterns::{has_new_exclusions, idle_patterns};
+use crate::operations::rollback;
+use crate::operations::undo::target::command_for;
+use crate::table::store::undo_mark;
+use crate::table::store::versions::Versions;
+use crate::table::{Loaded, Table};
 
 const DIFF_LINES: usize = 200;
 
 pub async fn push(
     options: &Options,
     file: &Path,
-    shipping: Shipping,
+    flags: Shipping,
     max_overwrites: Option<usize>,
+    leave_running: bool,
 ) -> Result<(), Failure> {
     if max_overwrites.is_some() && !options.flags.within.is_empty() {
         return Err(Failure::Usage("--max-overwrites must count in every place, so it cannot go with --in".into()));
     }
     let source = TextFile::read(file, Limits::TYPED)?;
     let table = source.table(&options.settings.owner)?;
-    let (session, aws) = options.live("push").await?;
+    let (mut session, aws) = options.live("push").await?;
     let versions = Versions::new(&*aws, options.settings.rules_name());
-    ship(options, session, &versions, versions.current().await?, (&source, table), (shipping, max_overwrites)).await
+    let shipment = Shipment::new(options, &session, &versions, (source, table), flags).await?;
+    if shipment.is_stored_already() {
+        return shipment.say_it_is_stored();
+    }
+    shipment.show_the_change(&session).await?;
+    refuse_idle_exclusions(&session, &shipment).await?;
+    check_abandoned(&session, &shipment, leave_running).await?;
+    shipment.show_the_plan(&mut session, max_overwrites).await?;
+    if shipment.ask(&session)?.is_some() {
+        shipment.store().await?;
+    }
+    Ok(())
 }
 
-pub async fn rollback(options: &Options, to: Option<i64>, shipping: Shipping) -> Result<(), Failure> {
-    let (mut session, aws) = options.live("rollback").await?;
-    let versions = Versions::new(&*aws, options.settings.rules_name());
-    let (history, current) = (versions.history().await?, versions.current().await?);
-    let earlier = history
+/// An exclusion that fits no account is most likely misspelt, and lets in the accounts that it was meant to spare.
+async fn refuse_idle_exclusions(session: &Session, shipment: &Shipment<'_>) -> Result<(), Failure> {
+    let cause = match idle_patterns(&session.engine, &shipment.table).await {
+        Ok(idle) => match idle.iter().find(|each| each.lets_accounts_in) {
+            Some(idle) => format!("{idle}, so it excludes nothing; correct it or remove it"),
+            None => return Ok(()),
+        },
+        Err(error) if has_new_exclusions(&shipment.table, shipment.before.as_deref()) => {
+            format!(
+                "a new exclusion of accounts cannot be checked ({error}); use credentials that may read Organizations"
+            )
+        }
+        Err(_) => return Ok(()),
+    };
+    Err(Failure::message(format!("{cause}; nothing was stored")))
+}
+
+async fn check_abandoned(session: &Session, shipment: &Shipment<'_>, leave_running: bool) -> Result<(), Failure> {
+    let mut earlier = Vec::from_iter(shipment.before.clone());
+    // The rules that are running came from the last table that could be read.
+    if earlier.is_empty() && shipment.version.is_some() {
+        let texts = rollback::texts(shipment.versions, &shipment.versions.history().await?).await?;
+        let parse = |(_, text): &(i64, String)| Table::parse_stored(text, &session.engine.settings.owner).ok();
+        earlier.extend(texts.iter().rev().find_map(parse).map(Rc::new));
+    }
+    let abandoned = abandoned::find(&session.engine, &earlier, &shipment.table).await;
+    preview(
+        shipment.options,
+        &list_abandoned("These rules would go on deleting, and this table could not stop them", &abandoned),
+    )?;
+    let cause = match abandoned.failures.first() {
+        _ if leave_running => return Ok(()),
+        _ if !abandoned.rules.is_empty() => "this table would leave deleting lifecycle rules running".into(),
+        Some(failure) => {
+            format!("this table may leave deleting lifecycle rules running, and that cannot be checked ({failure})")
+        }
+        None => return Ok(()),
+    };
+    Err(Failure::message(format!(
+        "{cause}; nothing was stored. To stop them, first push a live table that leaves them out or sets \
+         `enabled: false`, and apply it. To let them go on, pass --leave-running"
+    )))
+}
+
+/// Empty if there are none.
+pub fn list_abandoned(title: &str, abandoned: &Abandoned) -> String {
+    let lines = abandoned
+        .rules
         .iter()
-        .map(|version| version.number)
-        .rfind(|number| Some(*number) < current.as_ref().map(|now| now.version));
-    let number = to
-        .or(earlier)
-        .ok_or_else(|| Failure::message("there is no earlier version to go back to; push a table instead"))?;
-    let text = versions.text(&find(&history, number)?.value).await?;
-    let source = TextFile::new(&format!("{} (version {number})", versions.name), &text);
-    let table = Table::parse_stored(&text, &options.settings.owner).map_err(|mistakes| {
-        source.show(&mistakes);
-        Failure::message(format!(
-            "version {number} is not a valid table; pick another from `tagwright history` with --to"
-        ))
-    })?;
-    source.show(&table.warnings.clone().with(&table.refusals));
-    if let (None, Some(current)) = (to, &current) {
-        let is_dry =
-            |text: String| Table::parse_stored(&text, &options.settings.owner).is_ok_and(|now| now.terms.dry_run);
-        if !table.terms.dry_run && versions.text(&current.value).await.is_ok_and(is_dry) {
-            say(&format!(
-                "warning: this makes version {number} live again, which a dry run replaced; \
-                 if that was to stop it, name an earlier one with --to"
+        .map(|((place, bucket), ids)| printable(&format!("  bucket {bucket} in {place}: {}", ids.join(", "))) + "\n");
+    if abandoned.rules.is_empty() {
+        String::new()
+    } else {
+        format!("{}\n{}\n", paint(BOLD, title), lines.collect::<String>())
+    }
+}
+
+/// A table that is about to replace the stored one.
+pub struct Shipment<'a> {
+    options: &'a Options,
+    versions: &'a Versions<'a>,
+    flags: Shipping,
+    source: TextFile,
+    pub table: Rc<Table>,
+    /// The stored table's version, its text unless that is damaged, and the table unless it is invalid.
+    pub version: Option<i64>,
+    pub before_text: Option<String>,
+    before: Option<Rc<Table>>,
+}
+
+impl<'a> Shipment<'a> {
+    pub async fn new(
+        options: &'a Options,
+        session: &Session,
+        versions: &'a Versions<'a>,
+        (source, table): (TextFile, Rc<Table>),
+        flags: Shipping,
+    ) -> Result<Self, Failure> {
+        if !options.settings.rules_are_in(session.engine.account.place()) {
+            return Err(Failure::message(
+                "that ARN names another account or region; push with its credentials and region",
             ));
         }
+        let current = versions.current().await?;
+        let mut before_text = None;
+        if let Some(current) = &current {
+            // A damaged table must not stand in the way of replacing it.
+            let warn = |error: &_| say(&printable(&format!("warning: {error}")));
+            before_text = versions.text(&current.value).await.inspect_err(warn).ok();
+        }
+        if let Some(what) =
+            before_text.as_deref().and_then(|text| undo_mark::split(text).1).filter(|_| !flags.abandon_undo)
+        {
+            return Err(Failure::message(format!(
+                "the undo of {what} is unfinished, so a new table would act on values that are not restored yet; \
+                 run `{}` first, or pass --abandon-undo",
+                command_for(what)
+            )));
+        }
+        let before = before_text
+            .as_deref()
+            .and_then(|text| Table::parse_stored(text, &options.settings.owner).ok())
+            .map(Rc::new);
+        let version = current.map(|current| current.version);
+        let shipment = Self { options, versions, flags, source, table, version, before_text, before };
+        if shipment.table.terms.dry_run && (flags.no_plan || shipment.is_stored_already()) {
+            say(DRY_TABLE);
+        }
+        Ok(shipment)
     }
-    if let Some(current) = current.as_ref().filter(|current| current.version != number) {
-        say(&format!("warning: {}", left_behind(options, &mut session, &versions, current).await));
-    }
-    ship(options, session, &versions, current, (&source, table.into()), (shipping, None)).await
-}
 
-async fn left_behind(options: &Options, session: &mut Session, versions: &Versions<'_>, current: &Parameter) -> String {
-    let number = current.version;
-    let Ok(journal) = session.find_journal(options).await else {
-        return format!(
-            "a rollback does not restore what version {number} overwrote or removed; with a journal, `undo` does"
+    pub fn is_stored_already(&self) -> bool {
+        self.before_text.as_ref() == Some(&self.source.text)
+    }
+
+    pub fn say_it_is_stored(&self) -> Result<(), Failure> {
+        self.print_result(self.version, false, &format!("{} already holds this table.", self.versions.name))
+    }
+
+    /// The change to the text, and the places that enter and leave.
+    pub async fn show_the_change(&self, session: &Session) -> Result<(), Failure> {
+        preview(self.options, &difference(self.before_text.as_deref(), &self.source, self.versions.name))?;
+        let moves = moves::between(session, self.before.as_deref(), &self.table).await?;
+        if !moves.is_empty() {
+            preview(self.options, &moves)?;
+        }
+        if !session.within.is_empty() {
+            say("warning: --in narrows only the plan; the table is stored for every place");
+        }
+        Ok(())
+    }
+
+    pub async fn show_the_plan(&self, session: &mut Session, max_overwrites: Option<usize>) -> Result<(), Failure> {
+        if !self.flags.no_plan {
+            session.engine.table = Some(Loaded { table: self.table.clone(), version: None });
+            let report = plan::planned(session, &Targets::default(), Invocation::until(Deadline::distant())).await?;
+            preview(self.options, &shown(session, &report, self.flags.detail))?;
+            plan::within_overwrites(&report, max_overwrites)?;
+            // It may be only these credentials that fall short, and a rollback must not wait on one bucket.
+            if report.failure().is_some() {
+                say(
+                    "warning: the plan is incomplete, because of the failures above; the function may fail on them too",
+                );
+            }
+        }
+        for Gap { finding, mend } in self.gaps(session).await {
+            say(&printable(&format!("warning: {finding}; {mend}")));
+        }
+        Ok(())
+    }
+
+    /// What the table leaves behind, and what it asks in vain of the stack that reads it, if that stack can be seen.
+    async fn gaps(&self, session: &Session) -> Vec<Gap> {
+        let mut gaps = Vec::from_iter(self.before.as_ref().and_then(|before| coverage::dropped(before, &self.table)));
+        if let Ok(stack) = session.stack().await
+            && stack.parameter("RulesParameter") == Some(self.options.settings.rules_name())
+        {
+            gaps.extend(coverage::gaps_of_the_hub(&self.table, stack, session.engine.account.place()));
+        }
+        gaps
+    }
+
+    /// None in a dry run. Otherwise Ctrl-C only sets the returned flag from here on, so that the command can always say
+    /// whether the table was stored.
+    pub fn ask(&self, session: &Session) -> Result<Option<Arc<AtomicBool>>, Failure> {
+        if self.options.settings.dry_run {
+            self.print_result(self.version, false, "TAGWRIGHT_DRY_RUN is set, so the table was not stored.")?;
+            return Ok(None);
+        }
+        let place = session.engine.account.place();
+        let question = format!(
+            "Store this table in {}, {}? A deployed function acts on it at once.",
+            place.account_id, place.region
         );
-    };
-    let hash = versions.text(&current.value).await.map(|text| sha256(&text)).unwrap_or_default();
-    let made = match made_by(&journal, (number, &hash), None).await {
-        Ok(entries) => counted(count_changes(&entries, &options.settings.owner), "change"),
-        Err(_) => "changes".into(),
-    };
-    format!(
-        "a rollback leaves behind the {made} that version {number} made, apart from those that this table sets or prunes; `tagwright undo {number}` puts them back"
-    )
-}
+        confirm(&question, self.flags.yes)?;
+        stop_on_interrupt().map(Some)
+    }
 
-fn find(history: &[Version], number: i64) -> Result<&Version, Failure> {
-    let missing =
-        || Failure::message(format!("there is no version {number}; `tagwright history` lists those that are kept"));
-    history.iter().find(|version| version.number == number).ok_or_else(missing)
-}
+    pub async fn store(&self) -> Result<(), Failure> {
+        let (version, untidy) = self.versions.store(&self.source.text, self.version).await.map_err(Failure::message)?;
+        if let Some(error) = untidy {
+            say(&printable(&format!(
+                "warning: unused parts were not cleared away ({error}); the next push tries again"
+            )));
+        }
+        self.print_result(Some(version), true, &format!("Stored as version {version} of {}.", self.versions.name))
+    }
 
-async fn ship(
-    options: &Options,
-    mut session: Session,
-    versions: &Versions<'_>,
-    current: Option<Parameter>,
-    (source, table): (&TextFile, Rc<Table>),
-    (shipping, max_overwrites): (Shipping, Option<usize>),
-) -> Result<(), Failure> {
-    let place = session.engine.account.place().clone();
-    if !options.settings.rules_are_in(&place) {
-        return Err(Failure::message("that ARN names another account or region; push with its credentials and region"));
-    }
-    let planned = current.as_ref().map(|current| current.version);
-    // A damaged table must not stand in the way of replacing it.
-    let before = match &current {
-        Some(current) => versions
-            .text(&current.value)
-            .await
-            .inspect_err(|error| say(&format!("warning: {}", printable(&error.to_string()))))
-            .ok(),
-        None => None,
-    };
-    let finish = |version: Option<i64>, stored: bool, line: String| match options.flags.json {
-        true => print_json(&json!({"parameter": versions.name, "version": version, "stored": stored})),
-        false => print(&format!("{line}\n")),
-    };
-    let is_stored = before.as_ref() == Some(&source.text);
-    if table.terms.dry_run && (shipping.no_plan || is_stored) {
-        say(DRY_TABLE);
-    }
-    if is_stored {
-        return finish(planned, false, format!("{} already holds this table.", versions.name));
-    }
-    preview(options, &difference(before.as_deref(), source, versions.name))?;
-    let before = before.and_then(|text| Table::parse_stored(&text, &options.settings.owner).ok());
-    match moves::between(&session, before.as_ref(), &table).await? {
-        moves if moves.is_empty() => {}
-        moves => preview(options, &moves)?,
-    }
-    if !session.within.is_empty() {
-        say("warning: --in narrows only the plan; the table is stored for every place");
-    }
-    if !shipping.no_plan {
-        session.engine.table = Some(Loaded { table: table.clone(), version: None });
-        let report = plan::planned(&mut session, &Targets::default(), Invocation::until(Deadline::distant())).await?;
-        preview(options, &shown(&session, &report, shipping.detail))?;
-        plan::within_overwrites(&report, max_overwrites)?;
-        // It may be only these credentials that fall short, and a rollback must not wait on one bucket.
-        if report.failure().is_some() {
-            say("warning: the plan is incomplete, because of the failures above; the function may fail on them too");
+    fn print_result(&self, version: Option<i64>, stored: bool, line: &str) -> Result<(), Failure> {
+        if self.options.flags.json {
+            print_json(&json!({"parameter": self.versions.name, "version": version, "stored": stored}))
+        } else {
+            print(&format!("{line}\n"))
         }
     }
-    for Gap { finding, mend } in gaps(options, &session, before.as_ref(), &table).await {
-        say(&printable(&format!("warning: {finding}; {mend}")));
-    }
-    if options.settings.dry_run {
-        return finish(planned, false, "TAGWRIGHT_DRY_RUN is set, so the table was not stored.".into());
-    }
-    confirm(
-        &format!("Store this table in {}, {}? A deployed function acts on it at once.", place.account_id, place.region),
-        shipping.yes,
-    )?;
-    let (version, untidy) = versions.store(&source.text, planned).await.map_err(Failure::message)?;
-    if let Some(error) = untidy {
-        say(&printable(&format!("warning: unused parts were not cleared away ({error}); the next push tries again")));
-    }
-    finish(Some(version), true, format!("Stored as version {version} of {}.", versions.name))
-}
-
-/// What the table leaves behind, and what it asks in vain of the stack that reads it, if that stack can be seen.
-async fn gaps(options: &Options, session: &Session, before: Option<&Table>, table: &Table) -> Vec<Gap> {
-    let mut gaps = Vec::from_iter(before.and_then(|before| coverage::dropped(before, table)));
-    if let Ok(stack) = session.stack(options).await
-        && stack.parameters.get("RulesParameter").is_some_and(|name| name == options.settings.rules_name())
-    {
-        gaps.extend(coverage::gaps_of_the_hub(table, &stack, session.engine.account.place()));
-    }
-    gaps
 }
 
 fn difference(before: Option<&str>, source: &TextFile, name: &str) -> String {
@@ -193,45 +269,4 @@ fn difference(before: Option<&str>, source: &TextFile, name: &str) -> String {
     let hidden = unified.lines().count().saturating_sub(DIFF_LINES);
     let more = (hidden > 0).then(|| format!("… and {}\n", counted(hidden, "more line")));
     styled.chain(more).collect::<String>() + "\n"
-}
-
-pub async fn pull(options: &Options, at: Option<i64>) -> Result<(), Failure> {
-    let text = match at {
-        None if options.settings.demo => crate::offline::DEMO_TABLE.into(),
-        None => options.session_with(None).await?.stored().await?.0.text,
-        Some(number) => {
-            let (_, aws) = options.live("pull --at").await?;
-            let versions = Versions::new(&*aws, &options.settings.rules_parameter);
-            versions.text(&find(&versions.history().await?, number)?.value).await?
-        }
-    };
-    print(&text)
-}
-
-pub async fn history(options: &Options) -> Result<(), Failure> {
-    let (_, aws) = options.live("history").await?;
-    let history = Versions::new(&*aws, &options.settings.rules_parameter).history().await?;
-    let (mut first_seen, mut rows, mut lines) = (HashMap::new(), Vec::new(), Vec::new());
-    for Version { number, value, time, user, .. } in &history {
-        let same_as = Some(*first_seen.entry(value).or_insert(number)).filter(|first| *first != number);
-        let parts = Pointer::parse(value).ok().flatten().map(|pointer| pointer.part_names("").len());
-        let mut about = parts.map_or_else(|| counted(value.lines().count(), "line"), |parts| counted(parts, "part"));
-        // Only `push` stores parts, and it has checked them.
-        let valid = parts.is_some() || Table::parse_stored(value, &options.settings.owner).is_ok();
-        about.extend((!valid).then_some(", invalid"));
-        about.extend(same_as.map(|first| format!(", same as {first}")));
-        about.extend((rows.len() + 1 == history.len()).then_some(", in force"));
-        let when = time.map(|time| time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)).unwrap_or_default();
-        lines.push(printable(
-            format!("{number:>7}  {when:20}  {about:32}  {}", user.as_deref().unwrap_or_default()).trim_end(),
-        ));
-        rows.push(
-            json!({"version": number, "time": time, "user": user, "valid": valid, "parts": parts, "same_as": same_as}),
-        );
-    }
-    if options.flags.json {
-        return print_json(&rows.into_iter().rev().collect::<Value>());
-    }
-    lines.push(format!("VERSION  {:20}  {:32}  BY", "STORED", "TABLE"));
-    print(&lines.into_iter().rev().map(|line| line + "\n").collect::<String>())
 }

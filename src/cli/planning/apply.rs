@@ -38,7 +38,7 @@ pub async fn run(options: &Options, asked: &Applying) -> Result<(), Failure> {
         }
         return unless_failed(&report);
     }
-    session.keep_journal(options).await;
+    session.keep_journal().await?;
     confirm("Make these changes?", yes)?;
     if loaded.version.is_some() && loaded.version != Some(session.stored().await?.1) {
         return Err(Failure::message(

@@ -5,10 +5,11 @@ use std::path::Path;
 use std::rc::Rc;
 
 use crate::calls::Deadline;
-use crate::cli::places::{Covered, in_each};
+use crate::cli::places::in_each;
 use crate::cli::plan::kinds_of;
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{Failure, counted, files, print, say};
+use crate::engine::selection::Covered;
 use crate::kinds::resources::Type;
 use crate::model::{Place, ProfileParts};
 use crate::offline::{AccountFile, Members};
@@ -92,9 +93,12 @@ async fn of_place(
     let wanted = |spec: &Spec, id: &str| table.is_none_or(|table| !table.ignores(spec, place, id));
     let types = with_their_ancestors(kinds, table, place);
     crate::offline::capture(&*account, &types, &wanted, &mut file).await?;
-    let mut named = table.iter().flat_map(|table| table.taggables()).filter(|(_, rules)| rules.spares_backups);
+    let mut named = table.iter().flat_map(|table| table.taggables());
     if types.iter().any(|kind| kind.taggable.can_be_backed_up) || named.any(|(taggable, _)| taggable.can_be_backed_up) {
         file.backup_selections = account.backup_selections(Deadline::distant()).await?;
+    }
+    for name in types.iter().filter_map(|kind| kind.taggable.recycle_bin_type) {
+        file.recycle_bin_rules.extend(account.recycle_bin_rules(name, Deadline::distant()).await?);
     }
     Ok(file)
 }
@@ -109,7 +113,7 @@ async fn members(
     let enquiry = session.engine.enquiry(ProfileParts::ALL, Deadline::distant());
     let mut all = Vec::new();
     match table.accounts.as_ref().filter(|_| session.within.is_empty()) {
-        Some(accounts) => match session.candidates(accounts, ProfileParts::ALL).await {
+        Some(accounts) => match session.engine.candidates(accounts, ProfileParts::ALL).await {
             Ok(candidates) => all = candidates,
             Err(error) => failures.push(error.to_string()),
         },
@@ -135,6 +139,8 @@ fn with_their_ancestors(kinds: &[KindId], table: Option<&Table>, place: &Place) 
     let all: BTreeSet<_> = kinds.iter().flat_map(|kind| std::iter::successors(Some(*kind), parent)).collect();
     all.into_iter()
         .filter_map(|kind| Type::named(kind.type_name()?))
-        .filter(|kind| kind.is_managed_from(place))
+        .filter(|kind| {
+            !kind.is_global || table.is_none_or(|table| table.region_for_global_types(place) == place.region)
+        })
         .collect()
 }

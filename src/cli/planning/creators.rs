@@ -50,7 +50,13 @@ async fn search(aws: &Aws, calls: &BTreeSet<&'static str>) -> CallResult<History
             Ok(Page { items: items.into_iter().flat_map(creations).collect(), next })
         };
         for (key, creation) in Deadline::distant().all_pages(page).await? {
-            if history.get(&key).is_none_or(|known| known.time < creation.time) {
+            // Usually the newest call counts, since an earlier resource may have had the same name. But where the
+            // call also succeeds on a resource that exists, later calls created nothing.
+            let repeats =
+                KindId::of_word(key.0).is_some_and(|kind| kind.recogniser().can_be_created_again(&aws.place().region));
+            let is_better =
+                |known: &Creation| if repeats { creation.time < known.time } else { creation.time > known.time };
+            if history.get(&key).is_none_or(is_better) {
                 history.insert(key, creation);
             }
         }

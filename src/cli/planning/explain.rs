@@ -19,6 +19,7 @@ use crate::table::Loaded;
 
 pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool) -> Result<(), Failure> {
     let mut session = options.session().await?;
+    session.learn_denied_keys().await;
     let loaded = session.pin_table().await?;
     let policies = loaded.table.rules::<Vec<PolicyRule>>();
     let may_be_policy = is_policy || policies.is_some_and(|rules| rules.iter().any(|rule| *rule.name == name));
@@ -43,8 +44,7 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
     let mut report = planned(&mut session, &targets, Invocation::until(Deadline::distant())).await?;
     report.resources.retain(|outcome| !targets.snapshot_policies || outcome.id == name || outcome.id == "*");
     if let Some(outcome) = report.resources.first() {
-        add_history(options, &mut session, journal_key(&outcome.place, (outcome.kind, &outcome.id)), &mut explanation)
-            .await;
+        add_history(&mut session, journal_key(&outcome.place, (outcome.kind, &outcome.id)), &mut explanation).await;
     }
     if options.flags.json {
         let mut json = json!({"rules": [], "tags": [], "lifecycle": [], "plan": report});
@@ -61,8 +61,8 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
 }
 
 /// Says of each value that tagwright wrote when that was, and what was there before.
-async fn add_history(options: &Options, session: &mut Session, key: String, explanation: &mut Explanation) {
-    let Ok(journal) = session.find_journal(options).await else { return };
+async fn add_history(session: &mut Session, key: String, explanation: &mut Explanation) {
+    let Ok(journal) = session.open_journal().await.map(|open| open.journal) else { return };
     let entries = match journal.read(Search::of(Topic::Resource(&key), None)).await {
         Ok(entries) => entries,
         Err(error) => return say(&printable(&format!("warning: {error}"))),

@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::plan::{preview, shown};
 use crate::calls::Deadline;
 use crate::cli::args::Detail;
 use crate::cli::session::{Options, Session};
-use crate::cli::terminal::{BOLD, Failure, TextFile, files, paint, print_json, render, say, show, stop_on_interrupt};
+use crate::cli::terminal::{
+    BOLD, Failure, TextFile, confirm, files, paint, print_json, render, say, show, stop_on_interrupt,
+};
 use crate::document::{self, Diagnostic, Diagnostics, Limits, Node, printable};
 use crate::engine::{Invocation, PayloadError, batch};
 
@@ -39,7 +42,13 @@ impl PayloadFile {
     }
 }
 
-pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: Option<&Path>) -> Result<(), Failure> {
+pub async fn run(
+    options: &Options,
+    arguments: &[PathBuf],
+    dry_run: bool,
+    yes: bool,
+    save: Option<&Path>,
+) -> Result<(), Failure> {
     files::check_save(save, options.is_offline())?;
     let mut payloads = arguments.iter().map(|argument| PayloadFile::read(argument)).collect::<Result<Vec<_>, _>>()?;
     let mut session = options.session().await?;
@@ -52,8 +61,16 @@ pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: 
         };
         checked.map_err(|error| payload.refuse(error))?;
     }
-    if !session.engine.settings.dry_run {
-        session.keep_journal(options).await;
+    session.learn_denied_keys().await;
+    let is_dry_table = session.engine.table.as_ref().is_some_and(|loaded| loaded.table.terms.dry_run);
+    let may_write = !session.engine.settings.dry_run
+        && !is_dry_table
+        && payloads.iter().any(|payload| payload.json["dry_run"] != true);
+    if may_write && session.aws.is_some() && options.flags.rules.is_some() && !yes {
+        ask_first(options, &mut session, &payloads).await?;
+    }
+    if may_write {
+        session.keep_journal().await?;
     }
     let mut failed = false;
     let stop = stop_on_interrupt()?;
@@ -72,6 +89,17 @@ pub async fn run(options: &Options, arguments: &[PathBuf], dry_run: bool, save: 
         return Err(Failure::Interrupted);
     }
     if failed { Err(Failure::Shown) } else { Ok(()) }
+}
+
+/// Nobody has reviewed or stored a table that comes from a file, so its changes to a live account are shown first.
+async fn ask_first(options: &Options, session: &mut Session, payloads: &[PayloadFile]) -> Result<(), Failure> {
+    session.engine.settings.dry_run = true;
+    for payload in payloads {
+        let plan = session.engine.handle(&payload.json, &Invocation::until(Deadline::distant())).await?;
+        preview(options, &shown(session, &plan, Detail::default()))?;
+    }
+    session.engine.settings.dry_run = false;
+    confirm("Make these changes?", false)
 }
 
 /// Returns false if a resource failed.

@@ -15,6 +15,7 @@ use crate::engine::{Invocation, Progress, Request};
 use crate::kinds::policies;
 use crate::model::report::noun;
 use crate::model::{Arn, Note, Outcome, Report, TagCounts, Urgency};
+use crate::operations::undo::target::command_for;
 use crate::table::shared::kinds_named;
 use crate::table::{KindId, Table};
 
@@ -76,6 +77,13 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
     if table.terms.dry_run {
         say(DRY_TABLE);
     }
+    if let Some(what) = &table.undo_in_progress {
+        say(&format!(
+            "warning: the undo of {what} is unfinished, so the table only stops deletions; run `{}`",
+            command_for(what)
+        ));
+    }
+    session.learn_denied_keys().await;
     if request.only.as_ref().is_some_and(|kinds| kinds.iter().all(|kind| table.covering(*kind).is_err())) {
         say("warning: the table manages none of the types that --type gives");
     }

@@ -49,7 +49,7 @@ impl BucketTest<'_> {
             aws.create_bucket(bucket.name).await?;
             let is_listed = async || {
                 let all = Deadline::distant().all_pages(|cursor| aws.buckets_like(bucket.name, cursor)).await?;
-                Ok(all.contains(&(bucket.name.into(), bucket.region.into())))
+                Ok(all.iter().any(|listed| listed.name == bucket.name && listed.region == bucket.region))
             };
             trial.until("it is not in the account's list", is_listed).await
         };

@@ -15,7 +15,9 @@ const NAMES_SHOWN: usize = 5;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Heading {
     Deletes,
+    StopsBackups,
     Held,
+    NotRestored,
     Warnings,
     Failed,
     Displaces,
@@ -30,7 +32,9 @@ impl Heading {
     pub fn title(self) -> &'static str {
         match self {
             Self::Deletes => "DELETES DATA",
+            Self::StopsBackups => "STOPS BACKUPS",
             Self::Held => "HELD",
+            Self::NotRestored => "NOT RESTORED",
             Self::Warnings => "WARNINGS",
             Self::Failed => "FAILED",
             Self::Displaces => "OVERWRITES OR REMOVES PEOPLE'S VALUES",
@@ -48,6 +52,8 @@ impl Heading {
 
     fn of_note(note: &Note) -> Self {
         match note.urgency() {
+            _ if matches!(note, Note::BackupStops(_)) => Self::StopsBackups,
+            _ if matches!(note, Note::NotRestored { .. }) => Self::NotRestored,
             Urgency::Failed => Self::Failed,
             Urgency::Deferred => Self::Deferred,
             Urgency::Held => Self::Held,
@@ -152,9 +158,9 @@ impl Group<'_> {
         }
     }
 
-    /// Every resource that loses data is named, however many there are.
+    /// Every resource that loses data or a backup is named, however many there are.
     pub fn names(&self, heading: Heading, detail: Detail) -> String {
-        if detail.full || heading == Heading::Deletes || self.ids.len() <= NAMES_SHOWN + 1 {
+        if detail.full || heading <= Heading::StopsBackups || self.ids.len() <= NAMES_SHOWN + 1 {
             return self.ids.join(", ");
         }
         format!("{} and {} more", self.ids[..NAMES_SHOWN].join(", "), self.ids.len() - NAMES_SHOWN)
@@ -220,6 +226,10 @@ pub fn summary(report: &Report) -> String {
     if deleting > 0 {
         text += &format!(" Starts deleting data on {}.", counted(deleting, "resource"));
     }
+    let stopping = report.resources.iter().filter(|outcome| outcome.stops_a_backup()).count();
+    if stopping > 0 {
+        text += &format!(" Stops backups on {}.", counted(stopping, "resource"));
+    }
     text
 }
 
@@ -240,6 +250,7 @@ pub fn appendices(report: &Report, detail: Detail) -> Vec<(&'static str, Vec<Str
     let shown = if detail.full { rules.len() } else { rules.len().min(RULES_SHOWN) };
     let more = if shown < rules.len() { format!(" and {} more", rules.len() - shown) } else { String::new() };
     let mut all = Vec::from_iter(detail.summary.then(|| ("Changes by rule and key", tallies::by_rule_and_key(report))));
+    all.extend(detail.summary.then(|| ("Skipped, by reason", tallies::skipped_by_reason(report))));
     all.extend((shown > 0).then(|| ("Rules that matched nothing", vec![rules[..shown].join(", ") + &more])));
     all.retain(|(_, lines)| !lines.is_empty());
     all
@@ -249,7 +260,9 @@ pub fn sections(report: &Report, detail: Detail) -> String {
     let mut out = String::new();
     for (heading, groups) in grouped(report, detail) {
         let title = match heading {
-            Heading::Deletes | Heading::Failed => paint(RED.bold().invert(), &format!("!! {} !!", heading.title())),
+            Heading::Deletes | Heading::StopsBackups | Heading::Failed => {
+                paint(RED.bold().invert(), &format!("!! {} !!", heading.title()))
+            }
             _ if heading.urgent() => paint(YELLOW.bold().invert(), &format!("!! {} !!", heading.title())),
             _ => paint(BOLD, heading.title()),
         };

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use crate::model::Urgency;
 use crate::model::{Change, Effect, Report, TagCounts};
 
 /// The lines of a table, with what costs people the most values first.
@@ -21,6 +22,15 @@ pub fn by_rule_and_key(report: &Report) -> Vec<String> {
         format!("{added:5}  {overwritten:11}  {removed:7}  {displaced:13}  {key}  ({cause})")
     });
     header.into_iter().chain(lines).collect()
+}
+
+pub fn skipped_by_reason(report: &Report) -> Vec<String> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    let notes = report.resources.iter().flat_map(|outcome| &outcome.notes);
+    for note in notes.filter(|note| note.urgency() == Urgency::Skipped) {
+        *counts.entry(note.text()).or_default() += 1;
+    }
+    counts.into_iter().map(|(reason, count)| format!("{count:5}  {reason}")).collect()
 }
 
 pub fn cause(change: &Change) -> String {

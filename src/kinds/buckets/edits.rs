@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Configuration, LIFECYCLE_RULE, LifecycleRule, RuleStatus};
+use super::{Configuration, LIFECYCLE_RULE, LifecycleRule};
 use crate::model::Change;
 
 /// To one of tagwright's rules. None is "absent".
@@ -17,6 +17,27 @@ pub struct Edit {
 }
 
 impl Edit {
+    pub fn disabling(rule: &LifecycleRule) -> Self {
+        Self {
+            id: rule.id().into(),
+            before: Some(rule.clone().into()),
+            after: Some(rule.disabled().into()),
+            rule: None,
+        }
+    }
+
+    /// Whether it makes an enabled rule delete later or less, and moves no object anew.
+    fn only_deletes_less(&self) -> bool {
+        let Some((before, after)) = self.before.as_deref().zip(self.after.as_deref()) else { return false };
+        let before = before.canonical();
+        let after = after.canonical();
+        after.deletes()
+            && !self.starts_deleting()
+            && before.deletes_more_than(Some(&after))
+            && before.transitions == after.transitions
+            && before.noncurrent_version_transitions == after.noncurrent_version_transitions
+    }
+
     fn is_idle(&self) -> bool {
         self.after.as_deref().map(LifecycleRule::canonical) == self.before.as_deref().map(LifecycleRule::canonical)
     }
@@ -29,10 +50,10 @@ impl Edit {
     /// while the right one waits, so that form is disabled if it deletes anything that the new one would not.
     pub fn held_back(self) -> Self {
         let Some(wanted) = &self.after else { return self };
-        let after = self.before.clone().map(|kept| match kept.deletes_more_than(Some(wanted)) {
-            true => Rc::new(LifecycleRule { status: RuleStatus::Disabled, ..Rc::unwrap_or_clone(kept) }),
-            false => kept,
-        });
+        let after = self
+            .before
+            .clone()
+            .map(|kept| if kept.deletes_more_than(Some(wanted)) { kept.disabled().into() } else { kept });
         Self { after, ..self }
     }
 }
@@ -58,6 +79,15 @@ impl Edits {
     pub fn only_stops(&self) -> Self {
         let deleting = self.list.iter().filter(|edit| edit.before.as_deref().is_some_and(LifecycleRule::deletes));
         Self::new(&self.existing, deleting.cloned().map(Edit::held_back))
+    }
+
+    /// As `only_stops`, but a rule that is only to delete later or less is changed, and not disabled.
+    pub fn only_deleting_less(&self) -> Self {
+        let deleting = self.list.iter().filter(|edit| edit.before.as_deref().is_some_and(LifecycleRule::deletes));
+        Self::new(
+            &self.existing,
+            deleting.cloned().map(|edit| if edit.only_deletes_less() { edit } else { edit.held_back() }),
+        )
     }
 
     pub fn changes(&self) -> Vec<Change> {

@@ -49,7 +49,7 @@ pub static LIFECYCLE: Block = Block {
         may("noncurrent_version_transition", List(&Shape::Block(&NONCURRENT_TRANSITION)), "Moves old versions."),
         may("noncurrent_version_expiration", Shape::Block(&NONCURRENT_EXPIRATION), "Deletes old versions for good."),
         may("abort_incomplete_multipart_upload_days", Number(0, MAX_DAYS), "Aborts uploads unfinished this long."),
-        may("all_objects", Boolean, "Must be true in a rule that deletes and has no filter."),
+        may("all_objects", Boolean, "Must be true in a rule that deletes or archives and has no filter."),
         may("expire_existing", Shape::Block(&CONSENT), "Consent to start deleting objects that are already there."),
     ],
 };
@@ -86,8 +86,17 @@ pub static CONSENT: Block = Block {
     name: "expire_existing",
     fields: &[
         must("buckets", List(&Text), "Globs of the buckets whose existing objects may be deleted."),
-        must("min_days", Number(0, MAX_DAYS), "The consent lapses if any deletion comes sooner. A date counts as 0."),
-        may("covers", Shape::Block(&COVERS), "The consent holds only while the rule's filter is inside this one."),
+        may(
+            "min_days",
+            Number(0, MAX_DAYS),
+            "The consent lapses if current objects expire sooner. A date counts as 0.",
+        ),
+        may("min_noncurrent_days", Number(0, MAX_DAYS), "The same for noncurrent versions. Default: `min_days`."),
+        may(
+            "covers",
+            Shape::Block(&COVERS),
+            "Required. The consent holds only while the rule's filter is inside this one.",
+        ),
     ],
 };
 

@@ -13,6 +13,11 @@ pub const MAX_RULES: usize = 1000;
 /// What reports and the journal call a change to one.
 pub const LIFECYCLE_RULE: &str = "lifecycle";
 
+/// Objects in these classes can be read only after a restore, and cannot be moved back.
+pub fn is_archive_class(class: &str) -> bool {
+    matches!(class, "GLACIER" | "DEEP_ARCHIVE")
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Configuration {
     pub rules: Vec<LifecycleRule>,
@@ -237,10 +242,22 @@ impl LifecycleRule {
         moves || self.tidies() || self.soonest_deletion().is_some()
     }
 
-    /// In days, whether or not the rule is enabled. On its date a rule deletes objects of any age, so that is 0.
+    /// In days, whether or not the rule is enabled.
     pub fn soonest_deletion(&self) -> Option<i32> {
-        let current = self.expires().map(|when| when.days().unwrap_or(0));
-        current.into_iter().chain(self.noncurrent_expiry().map(|(days, _)| days)).min()
+        self.expiry_days().into_iter().chain(self.noncurrent_expiry_days()).min()
+    }
+
+    /// On its date a rule deletes objects of any age, so a date counts as 0.
+    pub fn expiry_days(&self) -> Option<i32> {
+        self.expires().map(|when| when.days().unwrap_or(0))
+    }
+
+    pub fn noncurrent_expiry_days(&self) -> Option<i32> {
+        self.noncurrent_expiry().map(|(days, _)| days)
+    }
+
+    pub fn disabled(&self) -> Self {
+        Self { status: RuleStatus::Disabled, ..self.clone() }
     }
 
     fn noncurrent_expiry(&self) -> Option<(i32, i32)> {
@@ -251,7 +268,12 @@ impl LifecycleRule {
     /// The class that it moves current versions to, if they can be read from there only after a restore.
     pub fn archive_class(&self) -> Option<&str> {
         let mut classes = self.transitions.iter().map(|step| step.storage_class.as_str());
-        classes.find(|class| matches!(*class, "GLACIER" | "DEEP_ARCHIVE"))
+        classes.find(|class| is_archive_class(class))
+    }
+
+    /// As `archive_class`, if the rule is enabled and has no filter.
+    pub fn archives_everything_to(&self) -> Option<&str> {
+        self.archive_class().filter(|_| self.status == RuleStatus::Enabled && self.scope().is_everything())
     }
 
     pub fn deletes(&self) -> bool {
@@ -287,13 +309,20 @@ impl<'a> Expiry<'a> {
     pub fn undercuts(&self, longer: &Self) -> bool {
         let current = self.rule.expires().zip(longer.rule.expires());
         let noncurrent = self.rule.noncurrent_expiry().zip(longer.rule.noncurrent_expiry());
-        let sooner = current.is_some_and(|(ours, theirs)| ours.days_since(theirs).is_some_and(|days| days < 0))
+        // Between a date and an age, each comes first for some objects.
+        let sooner = current.is_some_and(|(ours, theirs)| ours.days_since(theirs).is_none_or(|days| days < 0))
             || noncurrent.is_some_and(|(ours, theirs)| ours.0 < theirs.0 || ours.1 < theirs.1);
         sooner && self.rule.id != longer.rule.id && self.scope.overlaps(&longer.scope)
     }
 
     /// Within one table, a short expiry inside a longer one is how an exception is written.
     pub fn undercuts_by_mistake(&self, longer: &Self) -> bool {
+        let is_date = |each: &Self| each.rule.expires().map(|when| when.date().is_some());
+        let mixes_date_and_age = is_date(self).zip(is_date(longer)).is_some_and(|(ours, theirs)| ours != theirs);
+        // Of a date and an age, the date is the one that deletes objects which the other was to keep.
+        if mixes_date_and_age && is_date(self) == Some(false) {
+            return false;
+        }
         self.undercuts(longer) && (!longer.scope.contains(&self.scope) || self.scope.contains(&longer.scope))
     }
 }

@@ -1,7 +1,9 @@
 //! S3 buckets: their tags and their lifecycle rules.
 
+pub mod consent;
 mod edits;
 pub mod grammar;
+mod holds;
 pub mod lifecycle;
 pub mod names;
 pub mod observe;
@@ -23,8 +25,8 @@ use plan::BucketWrite;
 use crate::calls::{CallResult, Page};
 use crate::model::{Group, Note, Place, Reversal, Taggable, Target, TheirWrite};
 use crate::reconcile::{Context, Event, Kind, Look, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task};
-use crate::rules::explain::explain;
 use crate::rules::{Explanation, Reader, Resource, Row, Sections, Shape, TagRules, Terms, Vocabulary, may};
+use crate::tagged;
 
 pub struct Buckets;
 
@@ -80,6 +82,10 @@ impl Recognise for Buckets {
     fn creating_calls(&self) -> Vec<&'static str> {
         vec!["CreateBucket"]
     }
+
+    fn can_be_created_again(&self, region: &str) -> bool {
+        region == CREATES_AGAIN
+    }
 }
 
 impl Kind for Buckets {
@@ -107,13 +113,13 @@ impl Kind for Buckets {
     }
 
     async fn observe(&self, survey: &Survey<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenBucket, Note>> {
-        let each = tasks.iter().map(|task| {
-            observe::observe(
-                survey.context,
-                survey.port,
-                SeenBucket::new(survey.context, survey.rules, task),
-                Care::Once,
-            )
+        let each = tasks.iter().map(async |task| {
+            let unread = SeenBucket::new(survey.context, survey.rules, task);
+            let mut seen = observe::observe(survey.context, survey.port, unread, Care::Once).await?;
+            if survey.rules.tags.changes_tags {
+                seen.check_age(survey.context, survey.port).await?;
+            }
+            Ok(seen)
         });
         join_all(each).await
     }
@@ -165,14 +171,14 @@ impl Kind for Buckets {
     }
 
     fn explain(&self, terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Explanation {
-        let evaluation = plan::evaluate(terms, rules, seen);
+        let (_, evaluation) = tagged::plan(terms, &rules.tags, seen, BucketWrite::Tags);
         let given = rules.given(&evaluation);
         let rows = seen.lifecycle.iter().flat_map(|configuration| &configuration.rules).map(|existing| {
             let state = if terms.owner.table_id(existing.id()).is_some() { "tagwright's" } else { "someone else's" };
             let giver = given.get(existing.id()).map(|given| format!(" (rule {})", given.rule.name));
             Row { name: existing.id().into(), state, detail: format!("{existing}{}", giver.unwrap_or_default()) }
         });
-        let mut explanation = explain(&terms.owner, &rules.tags, &evaluation, seen);
+        let mut explanation = tagged::explain(terms, &rules.tags, seen);
         explanation.push(("lifecycle", rows.collect()));
         explanation
     }

@@ -2,43 +2,32 @@
 
 use std::rc::Rc;
 
-use chrono::Utc;
 use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::{
-    Bucket, BucketRules, Configuration, Contents, FRESH_FOR, LIFECYCLE_RULE, LifecycleRule, Reads, SPEC, TAGGABLE,
+    Bucket, BucketRules, Configuration, Contents, LIFECYCLE_RULE, LifecycleRule, ListedBucket, Reads, SPEC, TAGGABLE,
     Versioning,
 };
 use crate::calls::{CallError, CallResult, Deadline, Fault, RECENT};
-use crate::model::{Creation, Note, Owner, Place, Tags};
-use crate::reconcile::{Context, Stage, Task};
-use crate::rules::{
-    ACCOUNT_ID, ACCOUNT_NAME, ARN, BACKUPS, Backups, CREATED, CREATOR, Fact, Form, Gap, Getter, Known, OU, REGION,
-    Resource, TYPE, account_name, fact, ou,
-};
+use crate::model::{Note, Owner, Place, Tags};
+use crate::reconcile::{Context, Task};
+use crate::rules::{BACKUPS, Fact, Form, Gap, Getter, Known, Resource, fact};
+use crate::tagged::{Tagged, TaggedResource, facts};
 
+/// The one region where CreateBucket also succeeds on a bucket that the account already has.
+pub const CREATES_AGAIN: &str = "us-east-1";
 pub const CONTENTS: &str = "contents";
 const OTHER_RULES: &str = "other_lifecycle_rules";
 pub const VERSIONING: &str = "versioning";
 
 /// A field is none if it was not read, or if its read failed.
-#[derive(Clone, Debug)]
 pub struct SeenBucket {
-    pub name: String,
-    pub arn: String,
-    pub region: String,
-    pub place: Rc<Place>,
-    pub stage: Stage,
-    pub tags: Tags,
+    pub tagged: Tagged,
     pub lifecycle: Option<Rc<Configuration>>,
     pub other_rules: Option<bool>,
     pub versioning: Option<Versioning>,
     pub contents: Option<Contents>,
-    pub creator: Option<String>,
-    pub created: Option<String>,
-    /// This run is for a creation event of the last hour, or its follow-up.
-    pub just_created: bool,
     /// Which of the contents and the versioning have been asked for.
     pub asked: Vec<&'static str>,
     /// A rule reads the versioning. Otherwise it only feeds a warning, and its read may fail.
@@ -46,18 +35,16 @@ pub struct SeenBucket {
     pub needs_lifecycle: bool,
     /// The tags came with the task.
     pub has_hearsay: bool,
-    pub backups: Option<Backups>,
-    pub failures: Vec<CallError>,
 }
 
 impl Resource for SeenBucket {
     const NAME: &'static str = "a bucket";
     const FACTS: &'static [(Fact, Getter<Self>)] = &[
-        (REGION, |seen| Known::Is(&seen.region)),
-        (ACCOUNT_ID, |seen| Known::Is(&seen.place.account_id)),
-        (ACCOUNT_NAME, account_name),
-        (OU, ou),
-        (fact("name", Form::Name, "The bucket's name."), |seen| Known::Is(&seen.name)),
+        facts::region(),
+        facts::account_id(),
+        facts::account_name(),
+        facts::ou(),
+        facts::id(fact("name", Form::Name, "The bucket's name.")),
         (fact(VERSIONING, Form::Words(&["enabled", "suspended", "never"]), "The bucket's versioning."), |seen| {
             match seen.versioning {
                 Some(Versioning::Enabled) => Known::Is("enabled"),
@@ -72,15 +59,25 @@ impl Resource for SeenBucket {
                 None => Known::Unknown(Gap::READ_FAILED),
             }
         }),
-        (TYPE, |_| Known::Is(TAGGABLE.name)),
-        (fact("id", Form::Name, "The bucket's name."), |seen| Known::Is(&seen.name)),
-        (ARN, |seen| Known::Is(&seen.arn)),
-        (CREATOR, |seen| seen.creator.as_deref().into()),
-        (CREATED, |seen| seen.created.as_deref().into()),
+        facts::type_name(),
+        facts::id(fact("id", Form::Name, "The bucket's name.")),
+        facts::arn(),
+        facts::creator(),
+        facts::created(),
     ];
 
     fn place(&self) -> &Place {
-        &self.place
+        &self.tagged.place
+    }
+}
+
+impl TaggedResource for SeenBucket {
+    fn tagged(&self) -> &Tagged {
+        &self.tagged
+    }
+
+    fn marker_name(&self) -> &str {
+        &self.tagged.id
     }
 }
 
@@ -107,52 +104,53 @@ enum Reply {
 }
 
 impl SeenBucket {
-    pub fn new(context: &Context, rules: &BucketRules, task @ Task { target, stage, .. }: &Task) -> Self {
-        let creation = context.creation(SPEC.word, target);
-        // Only an event counts here: CloudTrail's history does not show that nothing has happened since.
-        let announced_at = target.creation.as_ref().and_then(|creation| creation.time);
-        let undoes_lifecycle = context
-            .reversal(SPEC.word, &target.id)
-            .is_some_and(|reversal| !reversal.lineages(LIFECYCLE_RULE).is_empty());
+    pub fn new(context: &Context, rules: &BucketRules, task: &Task) -> Self {
+        let name = &task.target.id;
+        let creation = context.creation(SPEC.word, task.target);
+        let tags = task.hearsay().cloned().unwrap_or_default();
+        let undoes_lifecycle = context.reversal(SPEC.word, name).is_some_and(|reversal| {
+            !reversal.lineages(LIFECYCLE_RULE).is_empty() || !reversal.rules_to_disable.is_empty()
+        });
         let needs_versioning = rules.tags.facts.contains(VERSIONING);
         Self {
-            name: target.id.clone(),
-            arn: TAGGABLE.arn(context.place, &target.id),
-            region: target.region.clone().unwrap_or_else(|| context.place.region.clone()),
-            place: context.place.clone(),
-            stage: *stage,
-            tags: task.hearsay().cloned().unwrap_or_default(),
+            tagged: Tagged::new(context.place, TAGGABLE, name, tags, creation).for_task(task),
             lifecycle: None,
             other_rules: None,
             versioning: None,
             contents: None,
-            created: creation.as_ref().and_then(Creation::date),
-            creator: creation.and_then(|creation| creation.creator),
-            // An event that is redriven days later says nothing about what the bucket holds by then.
-            just_created: announced_at.is_some_and(|time| Utc::now() - time < FRESH_FOR),
             asked: if needs_versioning { vec![VERSIONING] } else { Vec::new() },
             needs_versioning,
             needs_lifecycle: rules.manages_lifecycle || rules.tags.facts.contains(OTHER_RULES) || undoes_lifecycle,
             has_hearsay: task.hearsay().is_some(),
-            backups: None,
-            failures: Vec::new(),
         }
     }
 
+    pub fn name(&self) -> &str {
+        &self.tagged.id
+    }
+
+    /// Finds out whether the bucket is older than the call that seemed to create it.
+    pub async fn check_age(&mut self, context: &Context<'_>, port: &dyn Reads) -> CallResult<()> {
+        if self.tagged.creation.is_some() && self.tagged.region == CREATES_AGAIN {
+            let listed = self.in_own_list(context, port).await?;
+            self.tagged.check_creation(listed.and_then(|listed| listed.created));
+        }
+        Ok(())
+    }
+
+    async fn in_own_list(&self, context: &Context<'_>, port: &dyn Reads) -> CallResult<Option<ListedBucket>> {
+        let alike = context.deadline.all_pages(|cursor| port.buckets_like(self.name(), cursor)).await?;
+        Ok(alike.into_iter().find(|listed| listed.name == self.name()))
+    }
+
     pub fn bucket(&self) -> Bucket<'_> {
-        Bucket { name: &self.name, region: &self.region }
+        Bucket { name: self.name(), region: &self.tagged.region }
     }
 
     pub async fn look_closer(&mut self, context: &Context<'_>, port: &dyn Reads, wanted: &[&'static str]) {
         self.asked.extend(wanted);
         if wanted.contains(&BACKUPS) {
-            // The selections of this place say nothing of a bucket that was followed to another region.
-            self.backups = Some(if self.region == self.place.region {
-                context.supervisor.backups().await
-            } else {
-                let cause = format!("the bucket is in {}, and so are its backups; name it there", self.region);
-                Err(CallError::new("reading the backups", Fault::Invalid, cause))
-            });
+            self.tagged.read_backups(context).await;
         }
         let parts = wanted
             .iter()
@@ -177,7 +175,7 @@ impl SeenBucket {
 
     fn keep(&mut self, owner: &Owner, reply: Reply) {
         match reply {
-            Reply::Tags(read) => self.tags = self.or_fail(read).unwrap_or_default(),
+            Reply::Tags(read) => self.tagged.tags = self.or_fail(read).unwrap_or_default(),
             Reply::Lifecycle(read) => {
                 self.lifecycle = self.or_fail(read).map(Rc::new);
                 let is_theirs = |rule: &LifecycleRule| owner.table_id(rule.id()).is_none();
@@ -190,11 +188,11 @@ impl SeenBucket {
     }
 
     fn or_fail<T>(&mut self, read: CallResult<T>) -> Option<T> {
-        read.map_err(|error| self.failures.push(error)).ok()
+        read.map_err(|error| self.tagged.failures.push(error)).ok()
     }
 
     async fn read(&mut self, context: &Context<'_>, port: &dyn Reads, care: Care) -> CallResult<()> {
-        self.failures.clear();
+        self.tagged.failures.clear();
         let parts = [
             (Question::Tags, !self.has_hearsay),
             (Question::Lifecycle, self.needs_lifecycle),
@@ -239,15 +237,15 @@ pub async fn observe(
     let (mut backoff, mut moved) = (context.deadline.backoff(), false);
     loop {
         let result = seen.read(context, port, care).await;
-        let mut errors = result.as_ref().err().into_iter().chain(&seen.failures);
+        let mut errors = result.as_ref().err().into_iter().chain(&seen.tagged.failures);
         let Some(doubt) = errors.find(|error| matches!(error.fault, Fault::Gone | Fault::Denied)).cloned() else {
             return Ok(result.map(|()| seen)?);
         };
         // S3 says "denied" for a name that is now someone else's and "no such" for one in another region,
         // so only the account's own list can tell those from a real refusal or a real deletion.
         let is_denied = doubt.fault == Fault::Denied;
-        let home = match context.deadline.all_pages(|cursor| port.buckets_like(&seen.name, cursor)).await {
-            Ok(alike) => alike.into_iter().find(|(name, _)| *name == seen.name).map(|(_, home)| home),
+        let home = match seen.in_own_list(context, port).await {
+            Ok(listed) => listed.map(|listed| listed.region),
             Err(_) if is_denied => return Ok(result.map(|()| seen)?),
             Err(error) => return Err(CallError { cause: format!("{}; then {error}", doubt.cause), ..doubt }.into()),
         };
@@ -257,13 +255,16 @@ pub async fn observe(
                 return Err(Note::Skipped(format!("it is in {home}, which the table's `accounts` does not list")));
             }
             // Each region of such a table is a place of its own, with its own backups and journal entries.
-            Some(home) if home != seen.region && !context.terms.regions.is_empty() => {
-                let mend = format!("name it with `--in {}/{home}`, or a payload's `region`", seen.place.account_id);
+            Some(home) if home != seen.tagged.region && !context.terms.regions.is_empty() => {
+                let mend =
+                    format!("name it with `--in {}/{home}`, or a payload's `region`", seen.tagged.place.account_id);
                 return Err(Note::Missing(format!("it is in {home}; {mend}")));
             }
-            Some(home) if home != seen.region && !moved => (seen.region, moved) = (home, true),
+            Some(home) if home != seen.tagged.region && !moved => (seen.tagged.region, moved) = (home, true),
             Some(_) if is_denied => return Ok(result.map(|()| seen)?),
-            None if !seen.stage.announced() => return Err(Note::Missing("this account has no such bucket".into())),
+            None if !seen.tagged.stage.announced() => {
+                return Err(Note::Missing("this account has no such bucket".into()));
+            }
             None if is_denied => return Err(Note::Skipped("this name belongs to another account".into())),
             _ if backoff.until_visible().await => {}
             _ => return Err(Note::NotVisible(doubt)),

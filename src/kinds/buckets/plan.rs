@@ -4,36 +4,38 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::edits::{Edit, Edits};
+use super::holds::{Expiries, Permission, permission};
 use super::read_lifecycle::Lifecycle;
-use super::warnings::goes_on_deleting;
-use super::{
-    BucketRules, CONTENTS, Configuration, Contents, Given, LifecycleRule, MAX_RULES, SeenBucket, TAGGABLE, VERSIONING,
-    warnings,
-};
-use crate::model::{Hold, Note, Release};
+use super::{BucketRules, CONTENTS, Configuration, Given, LifecycleRule, MAX_RULES, SeenBucket, VERSIONING, warnings};
+use crate::model::{Hold, Note};
 use crate::reconcile::{Plan, Repeat, Stage, Step};
-use crate::rules::{Evaluation, Ownership, Standing, Subject, TagPlan, TagWrite, Terms};
+use crate::rules::{Evaluation, Standing, TagWrite, Terms};
+use crate::tagged::{self, PlannedTags};
 
 pub enum BucketWrite {
     Tags(TagWrite),
     Lifecycle(Edits),
 }
 
-pub fn evaluate<'a>(terms: &Terms, rules: &'a BucketRules, seen: &'a SeenBucket) -> Evaluation<'a> {
-    Evaluation::of(&rules.tags, seen, &seen.tags, Ownership::read(terms, &seen.name, &seen.tags))
-}
-
 pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<BucketWrite> {
-    let mut planner = Planner::new(terms, rules, seen);
-    let mut evaluation = evaluate(terms, rules, seen);
-    match terms.exemption(&seen.tags) {
-        Some(exemption) => {
-            planner.plan.notes.push(exemption);
-            planner.warn_of_running_deletions();
+    let (tags, evaluation) = tagged::plan(terms, &rules.tags, seen, BucketWrite::Tags);
+    let is_opted_out = tags.is_opted_out;
+    let mut planner = Planner::after_tags(terms, rules, seen, tags);
+    // The bucket's creator may still be writing its own configuration.
+    let is_early = seen.tagged.stage == Stage::AnnouncedWithFollowUp;
+    match seen.lifecycle.as_ref().filter(|_| rules.manages_lifecycle && !is_early) {
+        Some(existing) if is_opted_out => planner.disable_deleting_rules(existing),
+        Some(existing) => {
+            let edits = planner.lifecycle(&evaluation, existing);
+            planner.add_lifecycle(edits);
         }
-        None => planner.bucket(&mut evaluation),
+        None => {}
     }
-    planner.plan.assess(terms, &rules.tags, &evaluation, seen);
+    let region = &seen.tagged.region;
+    let home = &seen.tagged.place.region;
+    if region != home {
+        planner.plan.notes.push(Note::Info(format!("it is in {region}, which sweeps of {home} do not reach")));
+    }
     planner.plan
 }
 
@@ -44,53 +46,37 @@ pub struct Planner<'a> {
     /// The bucket's lifecycle rules that are tagwright's, by ID.
     pub ours: BTreeMap<&'a str, &'a LifecycleRule>,
     pub plan: Plan<BucketWrite>,
+    tags_can_be_written: bool,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(terms: &'a Terms, rules: &'a BucketRules, seen: &'a SeenBucket) -> Self {
+    pub fn after_tags(
+        terms: &'a Terms,
+        rules: &'a BucketRules,
+        seen: &'a SeenBucket,
+        tags: PlannedTags<BucketWrite>,
+    ) -> Self {
         let existing = seen.lifecycle.iter().flat_map(|configuration| &configuration.rules);
         let ours = existing.filter(|rule| terms.owner.table_id(rule.id()).is_some()).map(|rule| (rule.id(), rule));
-        Self { terms, rules, seen, ours: ours.collect(), plan: Plan::of_notes(Vec::new()) }
+        Self { terms, rules, seen, ours: ours.collect(), plan: tags.plan, tags_can_be_written: tags.can_be_written }
     }
 
-    fn bucket(&mut self, evaluation: &mut Evaluation) {
-        let seen = self.seen;
-        self.plan.notes.extend(seen.failures.iter().cloned().map(Note::from));
-        self.plan.notes.append(&mut evaluation.notes);
-        // The bucket's creator may still be writing its own configuration.
-        let is_early = seen.stage == Stage::AnnouncedWithFollowUp;
-        let mut tags = TagPlan::from_evaluation(evaluation);
-        if is_early {
-            tags = tags.only_enforced();
-        }
-        let tags_fit = self.add_tags(tags);
-        if let Some(existing) = seen.lifecycle.as_ref().filter(|_| self.rules.manages_lifecycle && !is_early) {
-            let edits = self.lifecycle(evaluation, existing);
-            self.add_lifecycle(edits, tags_fit);
-        }
-        if seen.region != seen.place.region {
-            let text = format!("it is in {}, which sweeps of {} do not reach", seen.region, seen.place.region);
-            self.plan.notes.push(Note::Info(text));
-        }
-    }
-
-    /// False if the tags will not be all that the plan says.
-    pub fn add_tags(&mut self, mut tags: TagPlan) -> bool {
-        let (subject, mut are_whole) =
-            (Subject { taggable: &TAGGABLE, id: &self.seen.name, arn: &self.seen.arn }, true);
-        if tags.may_stop_backups(self.terms, &self.rules.tags, &subject) {
-            are_whole = self.plan.spare_backups(&mut tags, &subject, self.seen.backups.as_ref());
-        }
-        self.plan.add_tags(tags, TAGGABLE.limits, BucketWrite::Tags) && are_whole
+    /// For a bucket that is tagged to be left alone. Whoever set that tag does not want its objects deleted either.
+    pub fn disable_deleting_rules(&mut self, existing: &Rc<Configuration>) {
+        let deleting = self.ours.values().filter(|rule| rule.deletes()).map(|rule| Edit::disabling(rule));
+        self.add_lifecycle(Edits::new(existing, deleting));
     }
 
     /// One step, and behind it the parts that can go ahead without the rest.
-    pub fn add_lifecycle(&mut self, edits: Edits, tags_fit: bool) {
-        let (without_starts, stops) = (edits.holding_back(Edit::starts_deleting), edits.only_stops());
+    pub fn add_lifecycle(&mut self, edits: Edits) {
         // Rules see tags as they will be. A deletion that may rest on one starts only once it is really there.
         let rests_on_tags = self.rules.tags.reads_tags && edits.list.iter().any(Edit::starts_deleting);
-        let mut parts = vec![(stops, true), (without_starts, false)];
-        if tags_fit || !rests_on_tags {
+        let mut parts = vec![
+            (edits.only_stops(), true),
+            (edits.only_deleting_less(), true),
+            (edits.holding_back(Edit::starts_deleting), false),
+        ];
+        if self.tags_can_be_written || !rests_on_tags {
             parts.push((edits, false));
         }
         parts.dedup_by(|(larger, _), (smaller, _)| larger.list == smaller.list);
@@ -103,21 +89,26 @@ impl<'a> Planner<'a> {
                 ..Step::new(BucketWrite::Lifecycle(edits), changes, Repeat::AfterReading)
             });
         }
-        self.plan.steps.extend(step.map(|step| Step { waits: rests_on_tags && tags_fit, ..step }));
+        self.plan.steps.extend(step.map(|step| Step { waits: rests_on_tags && self.tags_can_be_written, ..step }));
     }
 
     fn lifecycle(&mut self, evaluation: &Evaluation, existing: &Rc<Configuration>) -> Edits {
         let given = self.rules.given(evaluation);
-        // Warnings are about the bucket as the table would have it, so that they come before consent is given.
         let wanted = Edits::new(existing, self.wanted(&given));
-        self.rehearse_dry_rules(evaluation);
+        let wanted_rules = wanted.rules();
+        let expiries = Expiries::of(&self.terms.owner, &wanted_rules);
+        self.rehearse_dry_rules(evaluation, &expiries);
+        // These warnings are about the bucket as the table would have it, so that they come before consent is given.
         self.warn(&wanted);
-        let permitted = wanted.list.into_iter().map(|edit| match given.get(&*edit.id).and_then(|given| given.form) {
-            Some(form) => self.permitted(edit, form),
-            None => edit,
-        });
+        let permitted =
+            wanted.list.iter().cloned().map(|edit| match given.get(&*edit.id).and_then(|given| given.form) {
+                Some(form) => self.permitted(edit, form, &expiries),
+                None => edit,
+            });
         let edits = Edits::new(existing, permitted);
-        self.within_the_limit(edits)
+        let edits = self.within_the_limit(edits);
+        self.plan.notes.extend(warnings::undercuts(&Expiries::of(&self.terms.owner, &edits.rules())));
+        edits
     }
 
     pub fn within_the_limit(&mut self, edits: Edits) -> Edits {
@@ -138,11 +129,15 @@ impl<'a> Planner<'a> {
             after,
             rule,
         };
-        let live = given.iter().filter_map(|(id, Given { rule, form })| Some((id, rule, (*form)?)));
+        let live = given.iter().filter_map(|(id, Given { rule, form, .. })| Some((id, rule, (*form)?)));
         let mut edits: Vec<_> =
             live.map(|(id, rule, form)| edit(id, Some(form.rule.clone()), Some(rule.name.clone()))).collect();
         for (id, rule) in &self.ours {
             let is_left_by_dry_rule = match (given.get(id), self.rules.dry_ids.get(*id)) {
+                (Some(Given { at_most: Some(form), .. }), _) if rule.deletes_more_than(Some(&form.rule)) => {
+                    edits.push(Edit::disabling(rule));
+                    false
+                }
                 (Some(given), _) => given.rule.dry_run,
                 (None, Some(dry)) => {
                     self.plan
@@ -156,13 +151,13 @@ impl<'a> Planner<'a> {
                 }
             };
             if is_left_by_dry_rule && rule.deletes() {
-                self.plan.notes.push(goes_on_deleting(rule));
+                self.plan.notes.push(Note::LeftRunning(id.to_string()));
             }
         }
         edits
     }
 
-    fn rehearse_dry_rules(&mut self, evaluation: &Evaluation) {
+    fn rehearse_dry_rules(&mut self, evaluation: &Evaluation, expiries: &Expiries) {
         let dry = evaluation.in_play.iter().filter(|(_, standing)| *standing == Standing::Dry);
         let rules = self.rules;
         for (rule, form) in dry.flat_map(|(index, _)| rules.lifecycle[*index].iter().map(|form| (*index, form))) {
@@ -172,8 +167,8 @@ impl<'a> Planner<'a> {
                 Some(_) => "change",
                 None => "add",
             };
-            let consequence = match self.obstacle(form, before) {
-                Some(reason) => format!(", but be held: it deletes, and {reason}"),
+            let consequence = match self.hold(form, before, expiries) {
+                Some(hold) => format!(", but be held: {}", hold.danger),
                 None if form.rule.deletes_more_than(before) => ", which deletes data".into(),
                 None => String::new(),
             };
@@ -183,22 +178,18 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn warn_of_running_deletions(&mut self) {
-        self.plan.notes.extend(self.ours.values().filter(|rule| rule.deletes()).map(|rule| goes_on_deleting(rule)));
-    }
-
     fn warn(&mut self, edits: &Edits) {
         if self.terms.dry_run {
-            self.warn_of_running_deletions();
+            let running = self.ours.values().filter(|rule| rule.deletes());
+            self.plan.notes.extend(running.map(|rule| Note::LeftRunning(rule.id().into())));
         }
         let rules = edits.rules();
-        self.plan.notes.extend(warnings::undercuts(&self.terms.owner, &rules));
         for edit in &edits.list {
             if warnings::spares_versions(edit, &rules) {
                 self.want(VERSIONING);
                 self.plan.notes.extend(warnings::versions_stay(&edit.id, self.seen.versioning));
             }
-            if !self.seen.just_created {
+            if !self.seen.tagged.is_new {
                 self.plan.notes.extend(warnings::archives_everything(edit));
             }
         }
@@ -211,55 +202,26 @@ impl<'a> Planner<'a> {
     }
 
     /// As much of the edit as the bucket may have.
-    pub fn permitted(&mut self, edit: Edit, form: &Lifecycle) -> Edit {
+    pub fn permitted(&mut self, edit: Edit, form: &Lifecycle, expiries: &Expiries) -> Edit {
         if let Some(refusal) = &form.refusal {
             self.plan
                 .notes
                 .push(Note::Impossible(format!("S3 would refuse the lifecycle rule {}: {refusal}", edit.id)));
             return edit.held_back();
         }
-        let Some(reason) = self.obstacle(form, edit.before.as_deref()) else { return edit };
-        let (action, mend) = match &form.expire_existing {
-            Some(consent) if consent.names(&self.seen.name) => ("would delete more than its consent names", "give it"),
-            _ => ("would start deleting", "add to it"),
-        };
-        let (days, covers) = (form.rule.soonest_deletion().unwrap_or_default(), form.rule.scope().in_table());
-        self.plan.notes.push(Note::Held(Hold {
-            danger: format!("the lifecycle rule {} {action}, and {reason}", edit.id),
-            release: Release::WithName {
-                before: format!("{mend} `expire_existing: {{buckets: \""),
-                name: self.seen.name.clone(),
-                after: format!("\", min_days: {days}, covers: {covers}}}`"),
-            },
-        }));
+        let Some(hold) = self.hold(form, edit.before.as_deref(), expiries) else { return edit };
+        self.plan.notes.push(Note::Held(hold));
         edit.held_back()
     }
 
-    /// Why the rule must be held, if it must.
-    fn obstacle(&mut self, form: &Lifecycle, before: Option<&LifecycleRule>) -> Option<&'static str> {
-        if !form.rule.deletes_more_than(before) || is_consented(form, before, &self.seen.name) {
-            return None;
-        }
-        self.want(CONTENTS);
-        match self.seen.contents {
-            Some(Contents::Fresh) => None,
-            // In us-east-1, creating a bucket that one already owns succeeds, so the event proves nothing.
-            Some(Contents::FreshFirstPage) if self.seen.just_created && self.seen.region != "us-east-1" => None,
-            Some(Contents::FreshFirstPage) => Some("the bucket holds more objects than one listing shows"),
-            Some(Contents::Old) => Some("the bucket holds objects older than an hour"),
-            Some(Contents::Unlistable) => Some("listing the bucket is denied"),
-            None => Some("the bucket could not be listed"),
+    fn hold(&mut self, form: &Lifecycle, before: Option<&LifecycleRule>, expiries: &Expiries) -> Option<Hold> {
+        match permission(self.seen, form, before, expiries) {
+            Permission::Allowed => None,
+            Permission::Held(hold) => Some(hold),
+            Permission::NeedsContents(hold) => {
+                self.want(CONTENTS);
+                Some(hold)
+            }
         }
     }
-}
-
-fn is_consented(form: &Lifecycle, before: Option<&LifecycleRule>, bucket: &str) -> bool {
-    let Some(consent) = &form.expire_existing else { return false };
-    let scope = form.rule.scope();
-    let filter_is_named = match &consent.covers {
-        Some(covers) => covers.includes(&scope),
-        // Consent that names no filter was given for the one that the bucket has, if it has one.
-        None => before.is_none_or(|before| before.scope().contains(&scope)),
-    };
-    filter_is_named && consent.names(bucket) && form.rule.soonest_deletion() >= Some(consent.min_days)
 }

@@ -1,7 +1,7 @@
 //! What tagwright asks of S3.
 
 use async_trait::async_trait;
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Configuration;
@@ -16,6 +16,12 @@ pub const FRESH_FOR: TimeDelta = TimeDelta::hours(1);
 pub struct Bucket<'a> {
     pub name: &'a str,
     pub region: &'a str,
+}
+
+pub struct ListedBucket {
+    pub name: String,
+    pub region: String,
+    pub created: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,8 +51,8 @@ pub enum Contents {
 pub trait Reads {
     /// The account's buckets in its own region.
     async fn list_buckets(&self, cursor: Option<String>) -> CallResult<Page<String>>;
-    /// The account's buckets in any region whose names start so, each with its region.
-    async fn buckets_like(&self, name: &str, cursor: Option<String>) -> CallResult<Page<(String, String)>>;
+    /// The account's buckets in any region whose names start with `name`.
+    async fn buckets_like(&self, name: &str, cursor: Option<String>) -> CallResult<Page<ListedBucket>>;
     async fn bucket_tags(&self, bucket: Bucket<'_>) -> CallResult<Tags>;
     async fn lifecycle(&self, bucket: Bucket<'_>) -> CallResult<Configuration>;
     async fn versioning(&self, bucket: Bucket<'_>) -> CallResult<Versioning>;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::read_lifecycle::{Lifecycle, forms};
 use super::{Expiry, MAX_RULES, SeenBucket, TAGGABLE};
+use crate::document::Span;
 use crate::rules::{Evaluation, Matcher, Reader, Rule, Sections, Standing, TagRules, only_dry};
 
 pub struct BucketRules {
@@ -20,16 +21,29 @@ pub struct BucketRules {
 pub struct Given<'a> {
     pub rule: &'a Rule,
     pub form: Option<&'a Lifecycle>,
+    /// The form of a rule that is undecided because of a hold, if no earlier rule has this ID. Whether or not the
+    /// rule matches, the bucket must not delete more than this.
+    pub at_most: Option<&'a Lifecycle>,
 }
 
 impl BucketRules {
+    pub fn has_dry_lifecycle(&self) -> bool {
+        self.tags.list.iter().zip(&self.lifecycle).any(|(rule, forms)| rule.dry_run && !forms.is_empty())
+    }
+
+    pub fn deletes(&self) -> bool {
+        self.lifecycle.iter().flatten().any(|form| form.rule.deletes())
+    }
+
     /// By ID in S3.
     pub fn given(&self, evaluation: &Evaluation) -> BTreeMap<&str, Given<'_>> {
         let mut given = BTreeMap::new();
         for (index, standing) in &evaluation.in_play {
             for form in &self.lifecycle[*index] {
-                let (id, form) = (form.rule.id(), (*standing == Standing::Live).then_some(form));
-                given.insert(id, Given { rule: &self.tags.list[*index], form });
+                let id = form.rule.id();
+                let at_most = (*standing == Standing::Held && !given.contains_key(id)).then_some(form);
+                let form = (*standing == Standing::Live).then_some(form);
+                given.insert(id, Given { rule: &self.tags.list[*index], form, at_most });
             }
         }
         given
@@ -45,7 +59,7 @@ pub fn rules(reader: &mut Reader, sections: &Sections) -> BucketRules {
     let rules = BucketRules { tags, manages_lifecycle: sections.own.is_some(), lifecycle, dry_ids };
     if reader.found.errors_raised() == 0 {
         warn_of_too_many(reader, &rules);
-        warn_of_undercuts(reader, &rules);
+        check_undercuts(reader, &rules);
     }
     rules
 }
@@ -64,13 +78,21 @@ fn warn_of_too_many(reader: &mut Reader, rules: &BucketRules) {
     }
 }
 
-/// For rules that surely meet on a bucket. The plan for each bucket finds the others.
-fn warn_of_undercuts(reader: &mut Reader, rules: &BucketRules) {
+/// One of the table's expiries, and the index of its rule.
+struct TableExpiry<'a> {
+    expiry: Expiry<'a>,
+    span: Span,
+    rule: usize,
+}
+
+/// Refuses an expiry that cuts a longer one short, where the two are sure to meet on a bucket. The plan for each
+/// bucket holds the others.
+fn check_undercuts(reader: &mut Reader, rules: &BucketRules) {
     let mut by_match = HashMap::<_, Vec<_>>::new();
-    for (rule, forms) in rules.tags.list.iter().zip(&rules.lifecycle) {
-        let expiries = forms.iter().filter_map(|form| Some((Expiry::of(&form.rule)?, form.span)));
-        for expiry in expiries {
-            by_match.entry(spelling(&rule.matcher)).or_default().push(expiry);
+    for (index, rule) in rules.tags.list.iter().enumerate().filter(|(_, rule)| !rule.dry_run) {
+        for form in &rules.lifecycle[index] {
+            let expiry = Expiry::of(&form.rule).map(|expiry| TableExpiry { expiry, span: form.span, rule: index });
+            by_match.entry(spelling(&rule.matcher)).or_default().extend(expiry);
         }
     }
     // No bucket holds more than S3's limit, which keeps this quick.
@@ -78,15 +100,45 @@ fn warn_of_undercuts(reader: &mut Reader, rules: &BucketRules) {
     let everywhere = by_match.get("").map_or(&[][..], Vec::as_slice);
     for (matching, group) in &by_match {
         let shared = if matching.is_empty() { &[] } else { everywhere };
-        for (one, span) in group {
-            let longer = group.iter().chain(shared).map(|(other, _)| (one, other));
-            let shorter = shared.iter().map(|(other, _)| (other, one));
-            if let Some((short, long)) = longer.chain(shorter).find(|(short, long)| short.undercuts_by_mistake(long)) {
-                let message = format!("the expiry of {short} undercuts the longer one of {long}");
-                reader.found.warn(*span, message, "S3 applies the earlier expiry, so narrow that rule's filter");
+        for one in group {
+            let as_shorter = group.iter().chain(shared).map(|other| (one, other));
+            let as_longer = shared.iter().map(|other| (other, one));
+            let is_a_mistake = |(short, long): &(&TableExpiry, &TableExpiry)| {
+                short.expiry.undercuts_by_mistake(&long.expiry) && surely_meet(rules, short, long)
+            };
+            if let Some((short, long)) = as_shorter.chain(as_longer).find(is_a_mistake) {
+                reader.forbid(
+                    one.span,
+                    format!("the expiry of {} undercuts the longer one of {}", short.expiry, long.expiry),
+                    "S3 applies the earlier expiry, so narrow that rule's filter or remove the longer rule",
+                );
             }
         }
     }
+}
+
+fn surely_meet(rules: &BucketRules, one: &TableExpiry, other: &TableExpiry) -> bool {
+    let (first, second) = if one.rule <= other.rule { (one, other) } else { (other, one) };
+    if first.rule == second.rule {
+        return true;
+    }
+    let first_matcher = &rules.tags.list[first.rule].matcher;
+    let second_matcher = &rules.tags.list[second.rule].matcher;
+    let narrower = if first_matcher.includes(second_matcher) {
+        second_matcher
+    } else if second_matcher.includes(first_matcher) {
+        first_matcher
+    } else {
+        return false;
+    };
+    // A later rule with the same ID takes an expiry's place.
+    let is_replaced = |each: &TableExpiry| {
+        let mut later = rules.tags.list.iter().zip(&rules.lifecycle).skip(each.rule + 1);
+        later.any(|(rule, forms)| {
+            forms.iter().any(|form| form.rule.id == each.expiry.rule.id) && rule.matcher.includes(narrower)
+        })
+    };
+    !is_replaced(first) && !is_replaced(second)
 }
 
 /// Equal for rules whose `match` is written alike, and empty for a rule that has none.

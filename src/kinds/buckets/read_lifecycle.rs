@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use super::consent::{Consent, limits_for};
 use super::grammar::STORAGE_CLASSES;
 use super::lifecycle::When;
 use super::{
@@ -11,28 +12,18 @@ use super::{
 };
 use crate::document::{Span, quoted};
 use crate::model::{Characters, Tag, tags};
-use crate::rules::{Fields, Glob, Reader};
+use crate::rules::{Fields, Reader};
 
 /// A lifecycle rule as the table gives it.
 pub struct Lifecycle {
     /// As S3 will have it, in canonical form.
     pub rule: Rc<LifecycleRule>,
     pub expire_existing: Option<Consent>,
+    /// The table says that a rule with no filter is meant.
+    pub all_objects: bool,
     /// Why S3 would refuse it.
     pub refusal: Option<String>,
     pub span: Span,
-}
-
-pub struct Consent {
-    pub buckets: Vec<Glob>,
-    pub min_days: i32,
-    pub covers: Option<Scope>,
-}
-
-impl Consent {
-    pub fn names(&self, bucket: &str) -> bool {
-        self.buckets.iter().any(|glob| glob.matches(bucket))
-    }
 }
 
 /// One move to a storage class, current or noncurrent.
@@ -87,24 +78,27 @@ fn lifecycle_rule(reader: &mut Reader, fields: Fields, id: String) -> Option<Lif
         scope.larger_than = None;
     }
     check_scope(reader, fields, &scope, &actions, all_objects);
-    if let Some(consent) = &expire_existing {
-        warn_of_void_consent(reader, fields.span("expire_existing"), consent, &scope, &actions);
-    }
     if let Some(class) = actions.archive_class().filter(|_| scope.is_everything() && !all_objects) {
         let message = format!("this rule has no filter, so it moves a whole bucket's existing objects to {class}");
-        reader.found.warn(fields.span("transition"), message, "add a `prefix`, or say `all_objects: true`");
+        reader.forbid(fields.span("transition"), message, "add a `prefix`, or say `all_objects: true`");
     }
     let status = if enabled { RuleStatus::Enabled } else { RuleStatus::Disabled };
     let rule = LifecycleRule { id: Some(reader.owner.rule_id(&id)), status, filter: Some(scope.filter()), ..actions };
-    Some(Lifecycle { rule: rule.canonical().into(), expire_existing, refusal, span: fields.node.span })
+    if let Some(consent) = &expire_existing {
+        check_consent(reader, fields, consent, &rule);
+    }
+    Some(Lifecycle { rule: rule.canonical().into(), expire_existing, all_objects, refusal, span: fields.node.span })
 }
 
-fn warn_of_void_consent(reader: &mut Reader, span: Span, consent: &Consent, scope: &Scope, actions: &LifecycleRule) {
-    let Some(soonest) = actions.soonest_deletion() else { return };
-    if soonest < consent.min_days {
-        let message = format!("this rule deletes after {soonest} days, sooner than `min_days`, so the consent is void");
-        reader.found.warn(span, message, "correct whichever number is wrong");
-    } else if consent.covers.as_ref().is_some_and(|covers| !covers.includes(scope)) {
+fn check_consent(reader: &mut Reader, fields: Fields, consent: &Consent, rule: &LifecycleRule) {
+    let span = fields.span("expire_existing");
+    if consent.covers.is_none() {
+        let message = "`expire_existing` needs `covers`, or it would also consent to any later change of the filter";
+        reader.forbid(span, message, format!("add `covers: {}`", rule.scope().in_table()));
+    } else if let Some((limit, days)) = consent.broken_limit(rule) {
+        let message = format!("this rule deletes after {days} days, sooner than `{limit}`, so the consent is void");
+        reader.found.warn(span, message, format!("correct the rule, or consent with `{}`", limits_for(rule)));
+    } else if rule.soonest_deletion().is_some() && !consent.covers_filter(&rule.scope()) {
         let message = "this rule reaches objects outside `covers`, so the consent is void";
         reader.found.warn(span, message, "correct whichever filter is wrong");
     }
@@ -173,8 +167,17 @@ fn read_consent(reader: &mut Reader, rule: Fields) -> Option<Consent> {
         return None;
     }
     let fields = reader.block(rule, "expire_existing")?;
-    let covers = reader.block(fields, "covers").and_then(|covers| read_covers(reader, covers));
-    Some(Consent { buckets: reader.globs(fields, "buckets"), min_days: reader.number(fields, "min_days")?, covers })
+    if fields.get("min_days").or(fields.get("min_noncurrent_days")).is_none() && fields.all_known {
+        reader.error(fields.node.span, "this expire_existing needs `min_days`", "add `min_days`");
+    }
+    reader
+        .cleanly(|reader| Consent {
+            buckets: reader.globs(fields, "buckets"),
+            min_days: reader.number(fields, "min_days"),
+            min_noncurrent_days: reader.number(fields, "min_noncurrent_days"),
+            covers: reader.block(fields, "covers").and_then(|covers| read_covers(reader, covers)),
+        })
+        .filter(|_| fields.all_known)
 }
 
 fn read_covers(reader: &mut Reader, fields: Fields) -> Option<Scope> {

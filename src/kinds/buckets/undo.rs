@@ -5,58 +5,66 @@ use std::rc::Rc;
 use serde::Deserialize;
 
 use super::edits::{Edit, Edits};
+use super::holds::Expiries;
 use super::plan::{BucketWrite, Planner};
 use super::read_lifecycle::Lifecycle;
-use super::warnings::goes_on_deleting;
 use super::{BucketRules, Given, LIFECYCLE_RULE, LifecycleRule, SeenBucket};
 use crate::document::Span;
-use crate::model::{Lineage, Note, Return, Reversal, WOULD_BE_REDONE, stays};
+use crate::model::{Lineage, NotRestored, Note, Return, Reversal, stays};
 use crate::reconcile::Plan;
-use crate::rules::{Evaluation, Ownership, Restoration, Terms};
+use crate::rules::Terms;
+use crate::tagged;
 
 pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket, reversal: &Reversal) -> Plan<BucketWrite> {
-    if let Some(exemption) = terms.exemption_from_undo(&seen.tags, reversal) {
-        return Plan::of_notes(vec![exemption]);
-    }
-    let mut planner = Planner::new(terms, rules, seen);
-    planner.plan.notes.extend(seen.failures.iter().cloned().map(Note::from));
-    let tags =
-        Restoration::new(terms, &seen.name, &seen.tags, reversal).under(&rules.tags, seen, &mut planner.plan.notes);
-    let restored = tags.after_with_marker();
-    let tags_fit = planner.add_tags(tags);
+    let tags = tagged::plan_undo(terms, &rules.tags, seen, reversal, BucketWrite::Tags);
+    let restored = tags.tags_after(&seen.tagged.tags);
+    let given = rules.given(&tagged::evaluate(terms, &rules.tags, seen, &restored, tags.held.clone()));
+    let is_opted_out = tags.is_opted_out;
+    let mut planner = Planner::after_tags(terms, rules, seen, tags);
     let Some(existing) = &seen.lifecycle else { return planner.plan };
+    if is_opted_out {
+        planner.disable_deleting_rules(existing);
+        return planner.plan;
+    }
 
-    let given =
-        rules.given(&Evaluation::of(&rules.tags, seen, &restored, Ownership::read(terms, &seen.name, &restored)));
     let is_managed = reversal.is_managed && rules.manages_lifecycle;
-    let mut edits = Vec::new();
+    let form_of = |id: &str| given.get(id).and_then(|given| given.form).filter(|_| is_managed);
+    let to_disable = reversal.rules_to_disable.iter().filter_map(|id| planner.ours.get(id.as_str()));
+    let mut edits: Vec<_> = to_disable.map(|rule| Edit::disabling(rule)).collect();
     for (id, lineage) in reversal.lineages(LIFECYCLE_RULE) {
         let now = planner.ours.get(id).copied();
         planner.plan.notes.extend(archived(id, &lineage));
-        let form = given.get(id).and_then(|given| given.form).filter(|_| is_managed);
         let is_left_alone =
             !is_managed || matches!(given.get(id), Some(Given { form: None, .. })) || rules.dry_ids.contains_key(id);
-        let reason = match lineage.back_from(now, same) {
+        let is_wanted = |old: &Option<LifecycleRule>| {
+            old.as_ref().map(LifecycleRule::canonical).as_ref() == form_of(id).map(|form| &*form.rule)
+        };
+        let why = match lineage.back_from(now, same) {
             Return::Needless => continue,
-            Return::Barred(reason) => reason,
-            Return::To(old)
-                if is_left_alone
-                    || old.as_ref().map(LifecycleRule::canonical).as_ref() == form.map(|form| &*form.rule) =>
-            {
-                let edit =
-                    Edit { id: id.into(), before: now.cloned().map(Rc::new), after: old.map(Rc::new), rule: None };
-                edits.push(permitted(&mut planner, edit, form));
+            Return::Barred(why) => why,
+            Return::To(old) if is_left_alone || is_wanted(&old) => {
+                edits.push(Edit {
+                    id: id.into(),
+                    before: now.cloned().map(Rc::new),
+                    after: old.map(Rc::new),
+                    rule: None,
+                });
                 continue;
             }
             Return::To(_) => {
-                planner.plan.notes.extend(now.filter(|now| now.deletes()).map(goes_on_deleting));
-                WOULD_BE_REDONE
+                planner.plan.notes.extend(now.filter(|now| now.deletes()).map(|_| Note::LeftRunning(id.into())));
+                NotRestored::TableWouldChangeIt
             }
         };
-        planner.plan.notes.push(stays(&format!("the lifecycle rule {id}"), reason));
+        planner.plan.notes.push(stays(&format!("the lifecycle rule {id}"), why));
     }
-    let edits = planner.within_the_limit(Edits::new(existing, edits));
-    planner.add_lifecycle(edits, tags_fit);
+    let wanted = Edits::new(existing, edits);
+    let wanted_rules = wanted.rules();
+    let expiries = Expiries::of(&terms.owner, &wanted_rules);
+    let permitted = wanted.list.iter().map(|edit| permitted(&mut planner, edit.clone(), form_of(&edit.id), &expiries));
+    let edits = Edits::new(existing, permitted);
+    let edits = planner.within_the_limit(edits);
+    planner.add_lifecycle(edits);
     planner.plan
 }
 
@@ -71,12 +79,13 @@ fn same(one: &LifecycleRule, other: &LifecycleRule) -> bool {
 }
 
 /// Only the stored table can consent to a deletion, so a rule that it does not give has no consent.
-fn permitted(planner: &mut Planner, edit: Edit, form: Option<&Lifecycle>) -> Edit {
-    match (form, edit.after.clone()) {
-        (Some(form), _) => planner.permitted(edit, form),
-        (None, Some(rule)) => {
-            planner.permitted(edit, &Lifecycle { rule, expire_existing: None, refusal: None, span: Span::START })
+fn permitted(planner: &mut Planner, edit: Edit, form: Option<&Lifecycle>, expiries: &Expiries) -> Edit {
+    let Some(rule) = edit.after.clone() else { return edit };
+    match form.filter(|form| same(&form.rule, &rule)) {
+        Some(form) => planner.permitted(edit, form, expiries),
+        None => {
+            let form = Lifecycle { rule, expire_existing: None, all_objects: false, refusal: None, span: Span::START };
+            planner.permitted(edit, &form, expiries)
         }
-        (None, None) => edit,
     }
 }

@@ -1,23 +1,15 @@
 //! What a person would want to know of a bucket's lifecycle, though nothing is held for it.
 
-use std::rc::Rc;
-
 use super::edits::Edit;
-use super::{Expiry, LifecycleRule, Note, RuleStatus, Versioning};
-use crate::model::Owner;
+use super::holds::Expiries;
+use super::{LifecycleRule, Note, Versioning};
 
-pub fn goes_on_deleting(rule: &LifecycleRule) -> Note {
-    Note::Warning(format!("the lifecycle rule {} stays, and goes on deleting", rule.id()))
-}
-
-/// For each of our rules, the first longer expiry that it cuts short.
-pub fn undercuts(owner: &Owner, rules: &[&LifecycleRule]) -> Vec<Note> {
-    let expiries = rules.iter().copied().filter_map(Expiry::of);
-    let (ours, theirs): (Vec<_>, Vec<_>) = expiries.partition(|each| owner.table_id(each.rule.id()).is_some());
-    let warnings = ours.iter().filter_map(|short| {
-        let (whose, long) = match theirs.iter().find(|long| short.undercuts(long)) {
+/// For each of our rules that is in place or consented to, the first longer expiry that it cuts short.
+pub fn undercuts(expiries: &Expiries) -> Vec<Note> {
+    let warnings = expiries.ours.iter().filter_map(|short| {
+        let (whose, long) = match expiries.cut_short_of_theirs(short) {
             Some(long) => ("someone else's", long),
-            None => ("the table's", ours.iter().find(|long| short.undercuts_by_mistake(long))?),
+            None => ("the table's", expiries.cut_short_of_ours(short)?),
         };
         Some(Note::Warning(format!("the expiry of {short} undercuts the longer one of {whose} rule {long}")))
     });
@@ -45,11 +37,8 @@ pub fn versions_stay(id: &str, versioning: Option<Versioning>) -> Option<Note> {
 }
 
 pub fn archives_everything(edit: &Edit) -> Option<Note> {
-    fn class(rule: &Option<Rc<LifecycleRule>>) -> Option<&str> {
-        let rule = rule.as_ref().filter(|rule| rule.status == RuleStatus::Enabled)?;
-        rule.archive_class().filter(|_| rule.scope().is_everything())
-    }
-    let class = class(&edit.after).filter(|_| class(&edit.before).is_none())?;
+    let was_archiving = edit.before.as_ref().is_some_and(|rule| rule.archives_everything_to().is_some());
+    let class = edit.after.as_ref()?.archives_everything_to().filter(|_| !was_archiving)?;
     Some(Note::Warning(format!(
         "{} moves the whole bucket's existing objects to {class}, where reading one takes a restore",
         edit.id

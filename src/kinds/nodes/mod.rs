@@ -14,12 +14,11 @@ use crate::model::{Group, Note, Place, Reversal, Taggable, Target};
 use crate::reconcile::{
     Context, Event, Groups, Kind, Look, ManualGroups, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task,
 };
-use crate::rules::explain::explain;
 use crate::rules::{
-    Block, DRY_RULE, EXCLUDE, Evaluation, Explanation, IF_MISSING, MATCH, NAME, Ownership, REMOVE_TAGS, RENAME_TAGS,
-    RENAME_VALUES, REQUIRE_TAGS, Reader, Resource, Restoration, Sections, Shape, TAGS, TagPlan, TagRules, TagWrite,
-    Terms, Vocabulary, may,
+    Block, DRY_RULE, EXCLUDE, Explanation, IF_MISSING, MATCH, NAME, REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES,
+    REQUIRE_TAGS, Reader, Resource, Sections, Shape, TAGS, TagRules, TagWrite, Terms, Vocabulary, may,
 };
+use crate::tagged;
 
 pub struct Nodes;
 
@@ -96,10 +95,6 @@ impl Recognise for Nodes {
     }
 }
 
-fn evaluate<'a>(terms: &Terms, rules: &'a TagRules, seen: &'a SeenNode) -> Evaluation<'a> {
-    Evaluation::of(rules, seen, &seen.tags, Ownership::read(terms, &seen.id, &seen.tags))
-}
-
 impl Kind for Nodes {
     type Reads = dyn Reads;
     type Writes = dyn Writes;
@@ -141,24 +136,12 @@ impl Kind for Nodes {
     }
 
     fn plan(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode) -> Plan<TagWrite> {
-        let mut evaluation = evaluate(terms, rules, seen);
-        let mut plan = Plan::of_notes(Vec::from_iter(terms.exemption(&seen.tags)));
-        if plan.notes.is_empty() {
-            plan.notes.extend(seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes.drain(..)));
-            plan.add_tags(TagPlan::from_evaluation(&evaluation), TAGGABLE.limits, |write| write);
-        }
-        plan.assess(terms, rules, &evaluation, seen);
-        plan
+        let (planned, _) = tagged::plan(terms, rules, seen, |write| write);
+        planned.plan
     }
 
     fn plan_undo(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode, reversal: &Reversal) -> Plan<TagWrite> {
-        let mut plan = Plan::of_notes(Vec::from_iter(terms.exemption_from_undo(&seen.tags, reversal)));
-        if plan.notes.is_empty() {
-            plan.notes.extend(seen.failure.iter().cloned().map(Note::from));
-            let tags = Restoration::new(terms, &seen.id, &seen.tags, reversal).under(rules, seen, &mut plan.notes);
-            plan.add_tags(tags, TAGGABLE.limits, |write| write);
-        }
-        plan
+        tagged::plan_undo(terms, rules, seen, reversal, |write| write).plan
     }
 
     async fn write(
@@ -168,11 +151,11 @@ impl Kind for Nodes {
         seen: &SeenNode,
         write: &TagWrite,
     ) -> CallResult<Option<String>> {
-        context.warm.get::<NodeMemory>().pace.call(port.retag_node(&seen.id, write)).await.map(|()| None)
+        context.warm.get::<NodeMemory>().pace.call(port.retag_node(&seen.tagged.id, write)).await.map(|()| None)
     }
 
     fn explain(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode) -> Explanation {
-        explain(&terms.owner, rules, &evaluate(terms, rules, seen), seen)
+        tagged::explain(terms, rules, seen)
     }
 }
 

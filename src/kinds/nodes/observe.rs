@@ -10,13 +10,11 @@ use futures_util::{StreamExt, stream};
 use tokio::time::Instant;
 
 use super::{AT_ONCE, Activation, BATCH, NodeFilter, NodeInfo, Reads, SPEC, TAGGABLE};
-use crate::calls::{CallError, CallResult, Fault, Pace, Page};
-use crate::model::{Creation, Note, Place, Tags, Target};
+use crate::calls::{CallResult, Fault, Pace, Page};
+use crate::model::{Note, Place, Tags, Target};
 use crate::reconcile::{Context, Stage, Task};
-use crate::rules::{
-    ACCOUNT_ID, ACCOUNT_NAME, ARN, CREATED, CREATOR, Fact, Form, Gap, Getter, Known, OU, REGION, Resource, TYPE,
-    TagRules, account_name, fact, ou,
-};
+use crate::rules::{Fact, Form, Gap, Getter, Known, Resource, TagRules, fact};
+use crate::tagged::{Tagged, TaggedResource, facts};
 
 const NO_HEARTBEAT: Gap = Gap::Passing("arrives with the node's first heartbeat");
 const NOT_REPORTED: Gap = Gap::Lasting("is not reported by AWS");
@@ -26,17 +24,10 @@ const ACTIVATIONS_KEEP: Duration = Duration::from_secs(300);
 /// For this long, a listing's description of a node stands in for another call.
 const LISTINGS_KEEP: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Debug)]
 pub struct SeenNode {
-    pub id: String,
-    pub arn: String,
-    pub creator: Option<String>,
-    pub created: Option<String>,
-    pub place: Rc<Place>,
-    pub tags: Tags,
+    pub tagged: Tagged,
     pub info: Result<NodeInfo, Gap>,
     pub activation: Result<Activation, Gap>,
-    pub failure: Option<CallError>,
 }
 
 fn field<'a, T>(read: &'a Result<T, Gap>, field: fn(&T) -> &Option<String>, unset: Known<'a>) -> Known<'a> {
@@ -61,11 +52,11 @@ impl Resource for SeenNode {
     const NAME: &'static str = "a managed instance";
     #[rustfmt::skip]
     const FACTS: &'static [(Fact, Getter<Self>)] = &[
-        (REGION, |seen| Known::Is(&seen.place.region)),
-        (ACCOUNT_ID, |seen| Known::Is(&seen.place.account_id)),
-        (ACCOUNT_NAME, account_name),
-        (OU, ou),
-        (fact("id", Form::Name, "The node's mi- id."), |seen| Known::Is(&seen.id)),
+        facts::region(),
+        facts::account_id(),
+        facts::account_name(),
+        facts::ou(),
+        facts::id(fact("id", Form::Name, "The node's mi- id.")),
         (fact("name", Form::FollowsTag("Name"), "The node's name in Systems Manager, or else its Name tag."),
             |seen| field(&seen.info, |info| &info.name, Known::Absent)),
         (fact("activation_id", Form::Text, "The activation that registered the node."),
@@ -88,14 +79,24 @@ impl Resource for SeenNode {
             |seen| seen.reported(|info| &info.platform_name)),
         (fact("platform_version", Form::Text, "Its version, known after the first heartbeat."),
             |seen| seen.reported(|info| &info.platform_version)),
-        (TYPE, |_| Known::Is(TAGGABLE.name)),
-        (ARN, |seen| Known::Is(&seen.arn)),
-        (CREATOR, |seen| seen.creator.as_deref().into()),
-        (CREATED, |seen| seen.created.as_deref().into()),
+        facts::type_name(),
+        facts::arn(),
+        facts::creator(),
+        facts::created(),
     ];
 
     fn place(&self) -> &Place {
-        &self.place
+        &self.tagged.place
+    }
+}
+
+impl TaggedResource for SeenNode {
+    fn tagged(&self) -> &Tagged {
+        &self.tagged
+    }
+
+    fn marker_name(&self) -> &str {
+        &self.tagged.id
     }
 }
 
@@ -137,7 +138,7 @@ impl<'a> Ssm<'a> {
             Ok(_) => None,
             Err(error) => Some(error.clone()),
         };
-        let observed = tasks.iter().zip(tags).map(|(Task { target, .. }, tags)| {
+        let observed = tasks.iter().zip(tags).map(|(task @ Task { target, .. }, tags)| {
             let info = match &infos {
                 Ok(infos) => infos.get(target.id.as_str()).cloned().ok_or(NO_HEARTBEAT),
                 Err(_) => Err(Gap::READ_FAILED),
@@ -145,17 +146,9 @@ impl<'a> Ssm<'a> {
             let activation =
                 self.activation(&info, if failure.is_some() { Gap::READ_FAILED } else { ACTIVATION_DELETED });
             let creation = self.context.creation(SPEC.word, target);
-            Ok(SeenNode {
-                id: target.id.clone(),
-                arn: TAGGABLE.arn(self.context.place, &target.id),
-                created: creation.as_ref().and_then(Creation::date),
-                creator: creation.and_then(|creation| creation.creator),
-                place: self.context.place.clone(),
-                tags: tags?,
-                info,
-                activation,
-                failure: failure.clone(),
-            })
+            let mut tagged = Tagged::new(self.context.place, TAGGABLE, &target.id, tags?, creation).for_task(task);
+            tagged.failures.extend(failure.clone());
+            Ok(SeenNode { tagged, info, activation })
         });
         observed.collect()
     }

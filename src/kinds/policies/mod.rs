@@ -1,5 +1,6 @@
 //! Data Lifecycle Manager policies, which make and retire EBS snapshots and AMIs.
 
+mod coverage;
 mod cron;
 mod explain;
 pub mod grammar;
@@ -11,11 +12,13 @@ pub mod port;
 pub mod read;
 mod read_fields;
 mod read_schedules;
+mod stops;
 mod undo;
+mod update;
 mod wording;
 
 #[rustfmt::skip]
-pub use {model::*, port::*};
+pub use {model::*, plan::definition_after_apply, port::*};
 
 use futures_util::future::join_all;
 use observe::SeenPolicies;

@@ -53,6 +53,13 @@ shapes! {
         target_tags: Vec<Tag>,
         schedules: Vec<Schedule>,
         parameters: Option<Parameters>,
+        /// Only a default policy has this. It takes every resource of the type, apart from its exclusions.
+        resource_type: Option<String>,
+        exclusions: Option<Exclusions>,
+    }
+
+    pub struct Exclusions {
+        exclude_tags: Vec<Tag>,
     }
 
     pub struct Parameters {
@@ -284,5 +291,26 @@ impl Details {
 impl Definition {
     pub fn meaning(&self) -> Self {
         Self { policy_details: self.policy_details.meaning(), ..self.clone() }
+    }
+}
+
+impl Details {
+    /// An update replaces the details whole, so what the table leaves to DLM is sent back as DLM has it.
+    pub fn keep_what_dlm_chose(&mut self, before: &Details) {
+        for schedule in &mut self.schedules {
+            let old = before.schedule(&schedule.name).and_then(|old| old.create_rule.as_ref());
+            if let Some((rule, old)) = schedule.create_rule.as_mut().zip(old)
+                && rule.times.is_empty()
+                && rule.interval.is_some()
+            {
+                rule.times.clone_from(&old.times);
+            }
+        }
+        // DLM refuses an update without Parameters once the console has set them.
+        if self.parameters.is_none() && before.parameters.is_some() && self.resource_types == ["INSTANCE"] {
+            let amis = self.policy_type() == AMIS;
+            let (no_reboot, exclude_boot_volume) = (amis.then_some(true), (!amis).then_some(false));
+            self.parameters = Some(Parameters { no_reboot, exclude_boot_volume, ..Parameters::default() });
+        }
     }
 }

@@ -33,8 +33,7 @@ pub struct SeenPolicies {
     pub created: Option<String>,
 }
 
-/// Each name that the table or a policy has. Dropped ones go first, so that a renamed policy's targets are
-/// free for its successor.
+/// Each name that the table or a policy has. Those that have left the table come first.
 pub async fn list(context: &Context<'_>, port: &dyn Reads, rules: &[PolicyRule]) -> CallResult<Page<Target>> {
     let (mut inventory, mut others) = (Inventory::default(), Vec::new());
     for (id, mut tags) in port.list_policies().await? {

@@ -2,19 +2,19 @@
 
 use std::rc::Rc;
 
-use super::lifetime::{self, Shortcut, Shortening};
-use super::model::{Definition, Details, Parameters};
+use super::model::{Definition, Details};
 use super::observe::SeenPolicies;
 use super::read::{PolicyRule, PolicyState};
 use super::read_fields::placed;
-use super::{AMIS, DEFINITION, LIMITS, Note, Policy, State};
+use super::{DEFINITION, LIMITS, Note, Policy, State, lifetime, stops};
+use crate::document::emit;
 use crate::model::{Change, Hold, Place, Release, Tags};
 use crate::reconcile::{Plan, Repeat, Step};
-use crate::rules::{Decision, Ownership, TagPlan, TagWrite, Terms, Verdict};
+use crate::rules::{Condition, Decision, Form, Ownership, Source, TagPlan, TagWrite, Terms, Verdict};
+use crate::tagged::add_guarded_tags;
 
-const ABANDONS: &str = "abandons its snapshots: DLM will never delete them";
-const STOPS: &str = "stops its backups and keeps its snapshots";
-const DELETES_WAITING: &str = "deletes the snapshots that await archiving, and abandons the rest";
+pub const ABANDONS: &str = "abandons its snapshots: DLM will never delete them";
+pub const DELETES_WAITING: &str = "deletes the snapshots that await archiving, and abandons the rest";
 
 pub enum PolicyWrite {
     Create(Rc<Definition>, Tags),
@@ -35,12 +35,35 @@ pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies) -> Plan<Po
         )]);
     }
     let mut planner = PolicyPlanner { terms, seen, plan: Plan::of_notes(Vec::new()) };
-    planner.name(rule);
-    if rule.is_none() && listed.is_some_and(|rule| rule.turns_on_the_account(&seen.place)) {
-        planner.hold_unless_the_account_is_named();
-    }
+    planner.name(rule, listed);
     planner.plan.steps.iter_mut().for_each(|step| step.waits = true);
     if listed.is_some_and(|rule| rule.dry_run) { rehearsal(&seen.name, planner.plan) } else { planner.plan }
+}
+
+/// What a live policy will be once the table has been applied. None if it is to be deleted.
+pub fn definition_after_apply(
+    terms: &Terms,
+    rules: &[PolicyRule],
+    place: &Rc<Place>,
+    name: &str,
+    (id, live): (&str, &Policy),
+) -> Option<Definition> {
+    let ours = vec![(id.to_owned(), live.clone())];
+    let seen = SeenPolicies { name: name.into(), place: place.clone(), ours, inventory: Rc::default(), created: None };
+    after_steps(&plan(terms, rules, &seen), id, &live.definition)
+}
+
+fn after_steps(plan: &Plan<PolicyWrite>, id: &str, live: &Definition) -> Option<Definition> {
+    let mut after = live.clone();
+    for step in &plan.steps {
+        match &step.write {
+            PolicyWrite::Update(own, new) if own == id => after = (**new).clone(),
+            PolicyWrite::Disable(own) if own == id => after.state = State::Disabled,
+            PolicyWrite::Delete(own) if own == id => return None,
+            _ => {}
+        }
+    }
+    Some(after)
 }
 
 /// The table's policy of this name, if it is for this place.
@@ -77,7 +100,7 @@ fn definition(rule: &PolicyRule, fallback_role: &str, place: &Place) -> Definiti
     }
 }
 
-fn step(
+pub fn step(
     write: PolicyWrite,
     key: &str,
     sides: [Option<&Definition>; 2],
@@ -95,8 +118,8 @@ pub struct PolicyPlanner<'a> {
 }
 
 impl PolicyPlanner<'_> {
-    /// Without a rule, the table has no policy of this name for this region.
-    fn name(&mut self, rule: Option<&PolicyRule>) {
+    /// `listed` is the table's policy of this name, and `rule` is the same if it is for this place.
+    fn name(&mut self, rule: Option<&PolicyRule>, listed: Option<&PolicyRule>) {
         let (terms, mut ours) = (self.terms, Vec::from_iter(&self.seen.ours));
         // Every run must pick the same one to keep, or two runs could disable each other's.
         ours.sort_by_key(|(id, policy)| (policy.created.is_none(), policy.created, id));
@@ -105,36 +128,92 @@ impl PolicyPlanner<'_> {
         }
         let mut ours = ours.into_iter().filter(|(_, policy)| terms.exemption(&policy.tags).is_none());
         let Some(rule) = rule else {
-            return ours
-                .for_each(|(id, policy)| self.disable(id, policy, None, "is no longer in the table for this region"));
+            return ours.for_each(|(id, policy)| match listed {
+                Some(listed) => self.no_longer_matches(listed, id, policy),
+                None => self.hold_until_disabled(id, policy, "is not in the table"),
+            });
         };
         if rule.state == PolicyState::Absent {
             return ours.for_each(|(id, policy)| self.delete(id, policy, rule));
         }
+        if rule.details.schedules.is_empty() {
+            return ours.for_each(|(id, policy)| self.stop(id, policy, Some(rule)));
+        }
         match ours.next() {
-            Some((id, oldest)) => self.update(rule, id, oldest),
+            Some((id, oldest)) => {
+                self.update(rule, id, oldest);
+                let kept = after_steps(&self.plan, id, &oldest.definition).unwrap_or_default();
+                ours.for_each(|(id, policy)| self.duplicate(rule, id, policy, &kept));
+            }
             // It cannot be read yet.
             None if self.seen.created.is_some() => {}
             None => self.create(rule),
         }
-        ours.for_each(|(id, policy)| self.disable(id, policy, Some(rule), "duplicates an older policy"));
         self.warn_of_rivals(rule);
     }
 
-    fn hold_unless_the_account_is_named(&mut self) {
-        let account = &self.seen.place.account_id;
-        // A wildcard was written with resources in mind, and says nothing about a whole account's backups.
-        let is_named = self.terms.stop_backups.iter().any(|glob| glob.is_plain() && glob.matches(account));
-        if !self.plan.steps.is_empty() && !is_named {
-            self.plan = Plan::of_notes(vec![Note::Held(Hold {
-                danger: "the account's name, unit or tags no longer fit it, and disabling it would stop its backups"
-                    .into(),
-                release: Release::Line(format!("add `stop_backups: [\"{account}\"]` to the table")),
-            })]);
+    /// A policy stops only when the table says so by name. Leaving it out may be a slip, a rename or an adoption.
+    pub fn hold_until_disabled(&mut self, id: &str, live: &Policy, reason: &str) {
+        if live.definition.state != State::Disabled {
+            let line = emit::flow(&serde_json::json!({"name": self.seen.name, "state": "disabled"}));
+            self.plan.notes.push(Note::Held(Hold {
+                danger: format!("{id} {reason}, and disabling it would stop its backups"),
+                safe_way: "It keeps running. To manage it, put it in the table".into(),
+                release: Some(Release::Line(format!("add `{line}` to snapshot_policies"))),
+            }));
         }
     }
 
-    fn add(&mut self, mut step: Step<PolicyWrite>, deletes_data: bool) {
+    fn no_longer_matches(&mut self, listed: &PolicyRule, id: &str, live: &Policy) {
+        let place = &*self.seen.place;
+        let conditions = match listed.matcher.verdict(place) {
+            Verdict::Missed(condition) => std::slice::from_ref(condition),
+            Verdict::Excluded(conditions) => conditions,
+            Verdict::Matched | Verdict::Undecided(..) => return,
+        };
+        let is_of_region = |each: &Condition| matches!(each.source, Source::Fact(fact) if fact.form == Form::Region);
+        let region = conditions.iter().any(is_of_region).then(|| format!("region/{}", place.region));
+        let account = (!conditions.iter().all(is_of_region)).then(|| format!("account/{}", place.account_id));
+        let account_is_named = account.is_some() && self.terms.consents_to_stop(&place.account_id);
+        let part = account.into_iter().chain(region).collect::<Vec<_>>().join("/");
+        let entry = stops::entry(&self.seen.name, &part);
+        if account_is_named || self.terms.consents_to_stop(&entry) {
+            self.stop(id, live, None);
+        } else if live.definition.state != State::Disabled {
+            self.plan.notes.push(Note::Held(Hold {
+                danger: format!(
+                    "its `match` or `exclude` now leaves out {place}, and disabling {id} would stop its backups"
+                ),
+                safe_way: "It keeps running. Check its `match` and `exclude` for a slip".into(),
+                release: Some(Release::Line(stops::consent_line([entry]))),
+            }));
+        }
+    }
+
+    /// A second policy with the same name comes from a repeated create call, or from adopting a live policy.
+    fn duplicate(&mut self, rule: &PolicyRule, id: &str, live: &Policy, kept: &Definition) {
+        let entry = stops::entry(&rule.name, &format!("duplicate/{id}"));
+        if live.definition.state == State::Disabled {
+            return;
+        }
+        if kept.state == State::Enabled && stops::makes_redundant(&kept.policy_details, &live.definition.policy_details)
+        {
+            self.disable(id, live, Some(rule));
+            self.plan
+                .notes
+                .push(Note::Warning(format!("{id} is disabled, because an older policy does all that it does")));
+        } else if rule.state == PolicyState::Disabled || self.terms.consents_to_stop(&entry) {
+            self.stop(id, live, Some(rule));
+        } else {
+            self.plan.notes.push(Note::Held(Hold {
+                danger: format!("{id} has the same name as an older policy, but disabling it would stop some backups"),
+                safe_way: "Both keep running. Add its targets and schedules to the table's policy".into(),
+                release: Some(Release::Line(stops::consent_line([entry]))),
+            }));
+        }
+    }
+
+    pub fn add(&mut self, mut step: Step<PolicyWrite>, deletes_data: bool) {
         step.changes[0].deletes_data = deletes_data;
         self.plan.steps.push(step);
     }
@@ -150,12 +229,17 @@ impl PolicyPlanner<'_> {
             return self.plan.notes.push(self.seen.inventory.role_failure.clone().map_or(lacking, Note::from));
         };
         let mut tags = Tags::from([(self.terms.owner.policy_key(), rule.name.to_string())]);
-        for (write, _) in self.tag_plan(rule, &tags).writes(LIMITS, &mut self.plan.notes).into_iter().flatten() {
-            if let TagWrite::Set(own) = write {
+        let mut tagging = Plan::of_notes(Vec::new());
+        add_guarded_tags(self.terms, LIMITS, self.tag_plan(rule, &tags), &mut tagging, |write| write);
+        self.plan.notes.extend(tagging.notes);
+        for step in tagging.steps {
+            if let TagWrite::Set(own) = step.write {
                 tags.extend(own);
             }
         }
-        let new = Rc::new(definition(rule, role, &self.seen.place));
+        let mut new = definition(rule, role, &self.seen.place);
+        self.hold_forbidden_parts(rule, &Details::default(), &mut new.policy_details);
+        let new = Rc::new(new);
         self.add(step(PolicyWrite::Create(new.clone(), tags), &rule.name, [None, Some(&new)], Some(rule)), false);
     }
 
@@ -166,22 +250,46 @@ impl PolicyPlanner<'_> {
             self.seen.inventory.default_role.as_deref().unwrap_or(&before.execution_role_arn),
             &self.seen.place,
         );
-        keep_what_dlm_chose(&mut after.policy_details, &before.policy_details);
+        after.policy_details.keep_what_dlm_chose(&before.policy_details);
+        self.hold_forbidden_parts(rule, &before.policy_details, &mut after.policy_details);
         // Enabling a policy in ERROR with nothing mended would only hide the error until its next run.
-        let stuck = before.state == State::Error && after.state == State::Enabled;
-        if stuck {
+        if before.state == State::Error && after.state == State::Enabled {
             let cause = live.status_message.as_deref().unwrap_or("DLM gives no cause");
             self.plan.notes.push(Note::Impossible(format!(
                 "{id} is in state ERROR and makes no snapshots ({cause}); mend that, then run \
                  `aws dlm update-lifecycle-policy --policy-id {id} --state ENABLED`"
             )));
         }
-        if (Definition { state: if stuck { State::Enabled } else { before.state }, ..before.meaning() })
-            != after.meaning()
-        {
-            self.redefine(rule, id, live, after);
+        self.redefine(rule, id, live, after);
+        let tags = self.tag_plan(rule, &live.tags);
+        add_guarded_tags(self.terms, LIMITS, tags, &mut self.plan, |write| PolicyWrite::Retag(id.into(), write));
+    }
+
+    /// Takes out of the new definition what must not be added. What the live policy has already stays.
+    fn hold_forbidden_parts(&mut self, rule: &PolicyRule, before: &Details, after: &mut Details) {
+        for schedule in &mut after.schedules {
+            let old = before.schedule(&schedule.name).cloned().unwrap_or_default();
+            let has_scripts = old.create_rule.is_some_and(|rule| !rule.scripts.is_empty());
+            if let Some(create) = schedule.create_rule.as_mut().filter(|create| !create.scripts.is_empty())
+                && rule.execution_role_arn.is_none()
+                && !has_scripts
+            {
+                create.scripts.clear();
+                let danger = format!("the scripts of the schedule {} cannot run with the stack's role", schedule.name);
+                self.plan.notes.push(Note::Held(Hold::for_mistake(danger)));
+            }
+            // DLM adds these tags under its own role, so IAM cannot deny them.
+            for (added, old) in
+                [(&mut schedule.tags_to_add, old.tags_to_add), (&mut schedule.variable_tags, old.variable_tags)]
+            {
+                let denied: Vec<_> =
+                    added.extract_if(.., |tag| self.terms.denies(&tag.key) && !old.contains(tag)).collect();
+                for tag in denied {
+                    added.extend(old.iter().filter(|old| old.key == tag.key).cloned());
+                    self.plan.notes.push(Note::Held(Hold::for_denied_key(&tag.key)));
+                }
+            }
         }
-        self.plan.add_tags(self.tag_plan(rule, &live.tags), LIMITS, |write| PolicyWrite::Retag(id.into(), write));
     }
 
     /// The marker hashes the policy's name, since its id is not known until it has been created.
@@ -189,121 +297,6 @@ impl PolicyPlanner<'_> {
         let decisions: Vec<_> = rule.tags.iter().map(|(key, value)| (key, Decision::Enforce(value.clone()))).collect();
         let decisions = decisions.iter().map(|(key, decision)| (key.as_str(), decision, &rule.name));
         TagPlan::new(current, Ownership::read(self.terms, &rule.name, current), decisions)
-    }
-
-    pub fn redefine(&mut self, rule: &PolicyRule, id: &str, live: &Policy, after: Definition) {
-        let before = &live.definition;
-        let replace = |after: Definition| {
-            step(PolicyWrite::Update(id.into(), after.clone().into()), id, [Some(before), Some(&after)], Some(rule))
-        };
-        let possible = !self.is_refused(rule) && self.dlm_can_change(&before.policy_details, &after.policy_details);
-        let shortenings = lifetime::shortenings(&before.policy_details, Some(&after.policy_details));
-        if possible && self.consents(rule, &shortenings) {
-            self.warn_of_effects(&before.policy_details, &after.policy_details);
-            if before.state != State::Disabled && after.state == State::Disabled {
-                self.plan.notes.push(Note::Warning(format!("disabling {id} {STOPS}")));
-            }
-            return self.add(replace(after), !shortenings.is_empty());
-        }
-        // The rest of the update waits, but whatever stops a deletion goes ahead.
-        if after.state == State::Disabled {
-            return self.disable(id, live, Some(rule), "is disabled in the table");
-        }
-        let (mut kept_longer, amis) = (before.clone(), before.policy_details.policy_type() == AMIS);
-        for old in &mut kept_longer.policy_details.schedules {
-            let longer = after.policy_details.schedule(&old.name).filter(|new| lifetime::lengthens(old, new));
-            *old = longer.cloned().unwrap_or_else(|| old.sendable(amis));
-        }
-        if possible && kept_longer.meaning() != before.meaning() && before.state != State::Error {
-            self.add(Step { is_stop: true, ..replace(kept_longer) }, false);
-        }
-    }
-
-    fn is_refused(&mut self, rule: &PolicyRule) -> bool {
-        let Some(refusal) = &rule.refusal else { return false };
-        self.plan.notes.push(Note::Impossible(format!("the table's policy cannot work: {refusal}")));
-        true
-    }
-
-    fn dlm_can_change(&mut self, before: &Details, after: &Details) -> bool {
-        let noted = self.plan.notes.len();
-        if before.policy_type() != after.policy_type() || before.resource_types != after.resource_types {
-            let mend = "give the policy a new name in the table, which makes a new one and disables this one";
-            self.plan
-                .notes
-                .push(Note::Impossible(format!("DLM cannot change a policy's type or resource type; {mend}")));
-        }
-        for schedule in &after.schedules {
-            let Some(old) = before.schedule(&schedule.name) else { continue };
-            let mut tiers = old.tiers().into_iter().zip(schedule.tiers()).filter_map(|(old, new)| old.zip(new));
-            if tiers.any(|(old, new)| old.by_count() != new.by_count()) {
-                self.plan.notes.push(Note::Impossible(format!(
-                    "DLM cannot switch the schedule {} between retention by count and by age; \
-                     give the schedule a new name, which abandons its snapshots",
-                    schedule.name
-                )));
-            }
-        }
-        self.plan.notes.len() == noted
-    }
-
-    /// Holds each shortening that the table does not name, with the line that would.
-    fn consents(&mut self, rule: &PolicyRule, shortenings: &[Shortening]) -> bool {
-        let is_named = |each: &Shortening| {
-            let counts = rule.reduce_count_to.get(each.schedule).map_or(&[][..], Vec::as_slice);
-            matches!(each.cause, Shortcut::LowerCount { to, .. } if counts.contains(&to))
-                || rule.min_hours.is_some_and(|hours| hours <= each.youngest_hours)
-        };
-        let held: Vec<_> = shortenings.iter().filter(|each| !is_named(each)).collect();
-        let hours = held.iter().map(|each| each.youngest_hours).min().unwrap_or_default();
-        for each in &held {
-            let release = match each.cause {
-                Shortcut::LowerCount { to, .. } => format!("`reduce_count_to: {to}` to the schedule {}", each.schedule),
-                _ => format!("`expire_existing: {{min_hours: {hours}}}` to the policy"),
-            };
-            self.plan
-                .notes
-                .push(Note::Held(Hold { danger: each.to_string(), release: Release::Line(format!("add {release}")) }));
-        }
-        held.is_empty()
-    }
-
-    fn warn_of_effects(&mut self, before: &Details, after: &Details) {
-        let mut warn = |text| self.plan.notes.push(Note::Warning(text));
-        for old in &before.schedules {
-            let name = &old.name;
-            let Some(new) = after.schedule(name) else {
-                let waiting = old.archive_rule.is_some() && old.counts()[0].is_none();
-                let fate = if waiting { DELETES_WAITING } else { ABANDONS };
-                warn(format!("renaming or dropping the schedule {name} {fate}"));
-                continue;
-            };
-            if old.archive_rule.is_some() && new.archive_rule.is_none() {
-                warn(format!("dropping the archive rule of {name} {DELETES_WAITING}"));
-            }
-            if let Some((from, to)) = lifetime::shortened_age(old, new) {
-                warn(format!("the schedule {name} keeps new snapshots for {to} days instead of {from}"));
-            }
-            if let Some((from, to)) = lifetime::lengthened_gap(old, new) {
-                warn(format!("the schedule {name} leaves up to {to} hours between backups instead of {from}"));
-            }
-        }
-        // DLM finds a schedule's snapshots by its name, so a name that comes back takes up those that it left.
-        for new in &after.schedules {
-            let old = before.schedule(&new.name);
-            let what = match (old, new.counts()) {
-                (None, [Some(_), _] | [_, Some(_)]) => "the schedule",
-                (Some(old), [_, Some(_)]) if old.archive_rule.is_none() => "an archive rule in",
-                _ => continue,
-            };
-            warn(format!(
-                "if the policy has had {what} {} before, this count also deletes the snapshots left from then",
-                new.name
-            ));
-        }
-        for target in before.target_tags.iter().filter(|target| !after.target_tags.contains(target)) {
-            warn(format!("dropping the target {target} stops its backups, and {ABANDONS}"));
-        }
     }
 
     fn warn_of_rivals(&mut self, rule: &PolicyRule) {
@@ -318,43 +311,36 @@ impl PolicyPlanner<'_> {
         }
     }
 
-    pub fn disable(&mut self, id: &str, live: &Policy, rule: Option<&PolicyRule>, reason: &str) {
+    /// Disables a policy with the table's consent, and says that its backups stop.
+    pub fn stop(&mut self, id: &str, live: &Policy, rule: Option<&PolicyRule>) {
         if live.definition.state != State::Disabled {
-            let after = Definition { state: State::Disabled, ..live.definition.clone() };
-            let disable = step(PolicyWrite::Disable(id.into()), id, [Some(&live.definition), Some(&after)], rule);
-            // No plan can show the twin that this run's own creation leaves.
-            self.add(Step { is_stop: self.seen.created.is_some(), ..disable }, false);
-            self.plan.notes.push(Note::Warning(format!("{id} {reason}: disabling it {STOPS}")));
+            self.disable(id, live, rule);
+            self.tell_of_disabling(id);
         }
+    }
+
+    pub fn tell_of_disabling(&mut self, id: &str) {
+        self.plan.notes.push(Note::BackupStops(format!("disabling {id} stops its backups and keeps its snapshots")));
+    }
+
+    fn disable(&mut self, id: &str, live: &Policy, rule: Option<&PolicyRule>) {
+        let after = Definition { state: State::Disabled, ..live.definition.clone() };
+        let disable = step(PolicyWrite::Disable(id.into()), id, [Some(&live.definition), Some(&after)], rule);
+        // No plan can show the duplicate that this run's own creation leaves.
+        self.add(Step { is_stop: self.seen.created.is_some(), ..disable }, false);
     }
 
     fn delete(&mut self, id: &str, live: &Policy, rule: &PolicyRule) {
         let shortenings = lifetime::shortenings(&live.definition.policy_details, None);
         if !self.consents(rule, &shortenings) {
-            return self.disable(id, live, Some(rule), "is absent from the table");
+            return self.stop(id, live, Some(rule));
         }
         let deletes_data = !shortenings.is_empty();
         self.add(step(PolicyWrite::Delete(id.into()), id, [Some(&live.definition), None], Some(rule)), deletes_data);
         let fate = if deletes_data { DELETES_WAITING } else { ABANDONS };
-        self.plan.notes.push(Note::Warning(format!("deleting {id} {fate}")));
-    }
-}
-
-/// An update replaces the details whole, so what the table leaves to DLM is sent back as DLM has it.
-pub fn keep_what_dlm_chose(after: &mut Details, before: &Details) {
-    for schedule in &mut after.schedules {
-        let old = before.schedule(&schedule.name).and_then(|old| old.create_rule.as_ref());
-        if let Some((rule, old)) = schedule.create_rule.as_mut().zip(old)
-            && rule.times.is_empty()
-            && rule.interval.is_some()
-        {
-            rule.times.clone_from(&old.times);
-        }
-    }
-    // DLM refuses an update without Parameters once the console has set them.
-    if after.parameters.is_none() && before.parameters.is_some() && after.resource_types == ["INSTANCE"] {
-        let amis = after.policy_type() == AMIS;
-        let (no_reboot, exclude_boot_volume) = (amis.then_some(true), (!amis).then_some(false));
-        after.parameters = Some(Parameters { no_reboot, exclude_boot_volume, ..Parameters::default() });
+        self.plan.notes.push(match live.definition.state {
+            State::Disabled => Note::Warning(format!("deleting {id} {fate}")),
+            _ => Note::BackupStops(format!("deleting {id} stops its backups, and {fate}")),
+        });
     }
 }

@@ -9,11 +9,12 @@ use super::read_schedules::read_schedules;
 use super::{AMIS, MAX_POLICY_TAGS, SNAPSHOTS};
 use crate::document::quoted;
 use crate::model::{Characters, Place, Tag, Tags, tags};
-use crate::rules::{Fields, Matcher, Named, Reader, Resource, Verdict};
+use crate::rules::{Fields, Matcher, Named, Reader, Resource};
 
 /// DLM's quota for one region.
 pub const MAX_POLICIES: usize = 100;
 
+#[derive(Default)]
 pub struct PolicyRule {
     pub name: Rc<str>,
     pub matcher: Matcher,
@@ -31,15 +32,9 @@ pub struct PolicyRule {
     pub refusal: Option<String>,
 }
 
-impl PolicyRule {
-    /// Whether it takes facts of the account to say if it is for this place. Those can change with no push.
-    pub fn turns_on_the_account(&self, place: &Place) -> bool {
-        matches!(self.matcher.verdict(&*place.with_profile(None)), Verdict::Undecided(..))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum PolicyState {
+    #[default]
     Enabled,
     Disabled,
     Absent,
@@ -77,7 +72,10 @@ fn read_policy(reader: &mut Reader, name: &str, fields: Fields) -> PolicyRule {
     };
     let policy_type = reader.word(fields, "policy_type").unwrap_or(SNAPSHOTS);
     let resource_type = reader.word(fields, "resource_type").or((policy_type == AMIS).then_some("INSTANCE"));
-    if state != PolicyState::Absent && fields.all_known {
+    // A policy that is only to be disabled or deleted needs no definition.
+    let is_bare = ["target_tags", "schedule"].iter().all(|key| fields.get(key).is_none());
+    let needs_definition = state == PolicyState::Enabled || state == PolicyState::Disabled && !is_bare;
+    if needs_definition && fields.all_known {
         let typed = ["target_tags", "schedule"].into_iter().chain((policy_type != AMIS).then_some("resource_type"));
         for key in typed.filter(|key| fields.get(key).is_none()) {
             reader.error(fields.node.span, format!("this snapshot policy needs `{key}`"), format!("add `{key}`"));
@@ -98,7 +96,7 @@ fn read_policy(reader: &mut Reader, name: &str, fields: Fields) -> PolicyRule {
     let description = reader.text(fields, "description");
     match &description {
         Some(text) => check_dlm_text(reader, text, 500, fields.span("description"), "description", ""),
-        None if name.is_empty() || state == PolicyState::Absent => {}
+        None if name.is_empty() || !needs_definition => {}
         None => check_dlm_text(reader, name, 500, fields.span("name"), "name", ", or add a `description`"),
     }
     let location = reader.word(fields, "resource_locations").unwrap_or("CLOUD");
@@ -126,6 +124,7 @@ fn read_policy(reader: &mut Reader, name: &str, fields: Fields) -> PolicyRule {
             parameters: reader
                 .block(fields, "parameters")
                 .map(|parameters| read_parameters(reader, parameters, product)),
+            ..Details::default()
         },
         tags: policy_tags(reader, fields),
         reduce_count_to,

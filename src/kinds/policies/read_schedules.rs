@@ -8,7 +8,7 @@ use super::model::{
     ArchiveRetainRule, ArchiveRule, CopyRule, CreateRule, FastRestoreRule, Retention, Schedule, Script, ShareRule,
 };
 use super::read_fields::{Product, Surroundings, check_dlm_text, ec2_tags, only_for, read_arn, text_or_arn};
-use crate::document::quoted;
+use crate::document::{did_you_mean, quoted};
 use crate::model::{REGIONS, is_account_id, is_region};
 use crate::rules::{Fields, Reader};
 
@@ -75,9 +75,10 @@ fn check_needs(reader: &mut Reader, fields: Fields, schedule: &Schedule, around:
         reader.refuse(at_copies, message, "use `location: CLOUD`, or remove the copies");
     }
     if !around.has_role && !create.scripts.is_empty() {
-        let message = "the stack's role cannot run `scripts`, so DLM makes crash-consistent snapshots in silence";
+        let message =
+            "the stack's role cannot run `scripts`, so DLM would make snapshots without them and report no error";
         let mend = "give `execution_role_arn` a role with AWSDataLifecycleManagerSSMFullAccess";
-        reader.found.warn(fields.span("create_rule"), message, mend);
+        reader.forbid(fields.span("create_rule"), message, mend);
     }
     if !around.has_role && copies.iter().any(|copy| copy.cmk_arn.is_some()) {
         let message = "the stack's role may use `cmk_arn` only if that key's policy admits it";
@@ -285,7 +286,8 @@ fn copy_rule(reader: &mut Reader, fields: Fields, product: Product) -> CopyRule 
     if let Some(place) = place.as_deref().filter(|place| !is_region(place) && !is_outpost(place)) {
         reader.error(fields.span("target"), format!("{} is not a region", quoted(place)), "write it as `eu-west-1`");
     } else if let Some(place) = place.as_deref().filter(|place| !REGIONS.contains(place) && !is_outpost(place)) {
-        reader.warn_of_unknown_region(fields.span("target"), place);
+        let message = format!("no region that tagwright knows is named {}", quoted(place));
+        reader.found.warn(fields.span("target"), message, did_you_mean(place, REGIONS));
     }
     // DLM wants the destination under one name for AMIs and another for snapshots.
     let (target, target_region) = if product == Product::Amis { (None, place) } else { (place, None) };

@@ -1,12 +1,13 @@
 //! Puts back the policies that carry one name. Pure: no clock, no calls.
 
 use super::observe::SeenPolicies;
-use super::plan::{PolicyPlanner, PolicyWrite, keep_what_dlm_chose, rule_for};
+use super::plan::{PolicyPlanner, PolicyWrite, rule_for};
 use super::read::{PolicyRule, PolicyState};
 use super::{AMIS, DEFINITION, Definition, LIMITS, Policy, State};
-use crate::model::{Lineage, Note, Return, Reversal, WOULD_BE_REDONE, stays};
+use crate::model::{Lineage, NotRestored, Note, Return, Reversal, stays};
 use crate::reconcile::Plan;
 use crate::rules::{Restoration, Terms};
+use crate::tagged::add_guarded_tags;
 
 pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, reversal: &Reversal) -> Plan<PolicyWrite> {
     let mut planner = PolicyPlanner { terms, seen, plan: Plan::of_notes(Vec::new()) };
@@ -36,7 +37,7 @@ pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, reversal: 
         let restoration = Restoration::new(terms, &seen.name, &live.tags, reversal);
         let tags = restoration.beside(|tags| Some(planner.tag_plan(rule?, tags)), &mut notes);
         planner.plan.notes.append(&mut notes);
-        planner.plan.add_tags(tags, LIMITS, |write| PolicyWrite::Retag(id.into(), write));
+        add_guarded_tags(terms, LIMITS, tags, &mut planner.plan, |write| PolicyWrite::Retag(id.into(), write));
     }
     planner.plan.steps.iter_mut().for_each(|step| step.waits = true);
     planner.plan
@@ -49,7 +50,7 @@ fn restore(
     lineage: &Lineage,
     rule: Option<&PolicyRule>,
     is_redone: impl Fn(&Definition) -> bool,
-) -> Result<(), &'static str> {
+) -> Result<(), NotRestored> {
     let Some(first) = lineage.0.first() else { return Ok(()) };
     let old = match lineage.back_from(Some(&live.definition), same) {
         Return::Needless => return Ok(()),
@@ -59,10 +60,11 @@ fn restore(
     };
     let disabled = Definition { state: State::Disabled, ..live.definition.clone() };
     if is_redone(old.as_ref().unwrap_or(&disabled)) {
-        return Err(WOULD_BE_REDONE);
+        return Err(NotRestored::TableWouldChangeIt);
     }
     match old {
-        None => planner.disable(id, live, None, "was created by what is undone"),
+        None if rule.is_some_and(|rule| rule.state != PolicyState::Enabled) => planner.stop(id, live, None),
+        None => planner.hold_until_disabled(id, live, "was created by what is being undone"),
         Some(old) => {
             planner.redefine(&consenting_as(rule, &planner.seen.name), id, live, sendable(old, &live.definition))
         }
@@ -79,7 +81,7 @@ fn same(recorded: &Definition, other: &Definition) -> bool {
 fn sendable(mut old: Definition, live: &Definition) -> Definition {
     let amis = old.policy_details.policy_type() == AMIS;
     old.policy_details.schedules.iter_mut().for_each(|schedule| *schedule = schedule.sendable(amis));
-    keep_what_dlm_chose(&mut old.policy_details, &live.policy_details);
+    old.policy_details.keep_what_dlm_chose(&live.policy_details);
     Definition { state: if old.state == State::Error { State::Enabled } else { old.state }, ..old }
 }
 
@@ -89,23 +91,14 @@ fn would_redo(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, id: &str
     super::plan::plan(terms, rules, &restored).changes().any(|change| change.subject == DEFINITION && change.key == id)
 }
 
-/// Only the stored table can consent to deleting snapshots sooner, so a policy that it lacks has no consent.
+/// Only the stored table can consent to stopping a policy or deleting its snapshots sooner. A policy that the table
+/// lacks has no consent.
 fn consenting_as(rule: Option<&PolicyRule>, name: &str) -> PolicyRule {
-    let (matcher, dry_run, description, execution_role_arn, details, tags, refusal) = Default::default();
-    let (reduce_count_to, min_hours) =
-        rule.map(|rule| (rule.reduce_count_to.clone(), rule.min_hours)).unwrap_or_default();
-    let (name, state) = (name.into(), PolicyState::Enabled);
-    PolicyRule {
-        name,
-        matcher,
-        dry_run,
-        state,
-        description,
-        execution_role_arn,
-        details,
-        tags,
-        reduce_count_to,
-        min_hours,
-        refusal,
+    let mut consents = PolicyRule { name: name.into(), ..PolicyRule::default() };
+    if let Some(rule) = rule {
+        consents.state = rule.state;
+        consents.reduce_count_to = rule.reduce_count_to.clone();
+        consents.min_hours = rule.min_hours;
     }
+    consents
 }

@@ -20,8 +20,8 @@ use crate::model::{Group, Note, Place, Reversal, Target};
 use crate::reconcile::{
     Context, Event, Groups, Kind, Look, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task,
 };
-use crate::rules::explain::explain;
 use crate::rules::{Explanation, Reader, Resource, Sections, TagRules, TagWrite, Terms, Vocabulary};
+use crate::tagged;
 
 /// For one type. EC2 takes ten tag writes a second, and most services fewer.
 pub const AT_ONCE: usize = 4;
@@ -68,6 +68,10 @@ impl Recognise for Type {
         Type::creating_calls(self)
     }
 
+    fn can_be_created_again(&self, _: &str) -> bool {
+        Type::can_be_created_again(self)
+    }
+
     fn is_bare_id(&self, text: &str) -> bool {
         self.is_id(text)
     }
@@ -105,11 +109,12 @@ impl Kind for Type {
         &self,
         survey: &Survey<'_, Self>,
         task: &Task<'_>,
-        seen: SeenResource,
+        mut seen: SeenResource,
         look: Look,
     ) -> Result<SeenResource, Note> {
         if let Look::Closer(_) = look {
-            return Ok(SeenResource { backups: Some(survey.supervisor.backups().await), ..seen });
+            seen.tagged.read_backups(survey).await;
+            return Ok(seen);
         }
         let target = task.target.without_its_listing();
         self.observe(survey, &[Task::new(&target, task.stage, task.dry_run, task.approval)]).await.remove(0)
@@ -120,7 +125,7 @@ impl Kind for Type {
     }
 
     fn plan_undo(&self, terms: &Terms, family: &Family, seen: &SeenResource, reversal: &Reversal) -> Plan<TagWrite> {
-        plan::plan_undo(terms, &family.rules, seen, reversal)
+        tagged::plan_undo(terms, &family.rules, seen, reversal, |write| write).plan
     }
 
     async fn write(
@@ -131,11 +136,11 @@ impl Kind for Type {
         write: &TagWrite,
     ) -> CallResult<Option<String>> {
         let pace = context.warm.get::<Paces>().of_writes(seen.kind);
-        pace.call(port.retag_resource(seen.kind, &seen.id, write)).await.map(|()| None)
+        pace.call(port.retag_resource(seen.kind, &seen.tagged.id, write)).await.map(|()| None)
     }
 
     fn explain(&self, terms: &Terms, family: &Family, seen: &SeenResource) -> Explanation {
-        let mut explanation = explain(&terms.owner, &family.rules, &plan::evaluate(terms, &family.rules, seen), seen);
+        let mut explanation = tagged::explain(terms, &family.rules, seen);
         explanation.push(("parent", seen.parent.iter().flat_map(|parent| parent.rows()).collect()));
         explanation
     }

@@ -1,7 +1,7 @@
 //! The resources that events and people name.
 
 use super::Type;
-use crate::model::{Arn, Note, Place, Target};
+use crate::model::{Arn, Creation, Note, Place, Target};
 use crate::reconcile::event::strings;
 use crate::reconcile::{Event, Naming, Sighting};
 
@@ -31,7 +31,12 @@ pub fn named(kind: &Type, text: &str, place: &Place) -> Option<Naming> {
 
 pub fn sightings(kind: &Type, event: &Event) -> Vec<Sighting> {
     let changed = |id: &str| Sighting::Changed(Target::named(id));
-    let Some(call) = event.call() else { return in_ec2_event(kind, event).into_iter().map(changed).collect() };
+    let Some(call) = event.call() else {
+        // EC2's own event names no creator, but it does show that the resource is new.
+        let creation = event.text("/event").filter(|name| name.starts_with("create")).map(|_| Creation::default());
+        let sighted = |id| Sighting::Changed(Target { creation: creation.clone(), ..Target::named(id) });
+        return in_ec2_event(kind, event).into_iter().map(sighted).collect();
+    };
     let Some(created) = kind.created_by(event.detail()) else {
         return kind.attached_by(event.detail()).iter().map(|id| changed(id)).collect();
     };

@@ -12,7 +12,7 @@ use super::family::Family;
 use super::seen::{PARTICULAR, Parent, SeenResource};
 use super::{Description, Reads, Type, Unmanageable, plan};
 use crate::calls::{CallError, CallResult, Fault, Pace, Page};
-use crate::model::{Creation, Group, Note, Place, Target};
+use crate::model::{Creation, GLOBAL_REGION, Group, Note, Place, Target};
 use crate::reconcile::{Context, Stage, Task};
 use crate::rules::Gap;
 
@@ -20,7 +20,6 @@ use crate::rules::Gap;
 const LISTINGS_KEEP: Duration = Duration::from_secs(10);
 /// A launch makes and attaches its volumes within seconds. One that came later has a creator of its own.
 const LAUNCH_TAKES: TimeDelta = TimeDelta::minutes(2);
-const GLOBAL_REGION: &str = "us-east-1";
 
 impl Type {
     pub fn is_managed_from(&self, place: &Place) -> bool {
@@ -57,7 +56,7 @@ impl<'a> Observer<'a> {
     }
 
     pub async fn list(&self, parent: Option<&Group>, cursor: Option<String>) -> CallResult<Page<Target>> {
-        if !self.kind.is_managed_from(self.context.place) {
+        if self.kind.is_global && !self.context.covers_global_types {
             return Ok(Page { items: Vec::new(), next: None });
         }
         let (pace, asked) = (self.context.warm.get::<Paces>().of_reads(self.kind), Instant::now());
@@ -80,7 +79,7 @@ impl<'a> Observer<'a> {
     }
 
     pub async fn observe(&self, tasks: &[Task<'_>]) -> Vec<Result<SeenResource, Note>> {
-        if !self.kind.is_managed_from(self.context.place) {
+        if self.kind.is_global && !self.context.covers_global_types {
             let note = Note::Skipped(format!("its type is global, and is managed from {GLOBAL_REGION}"));
             return tasks.iter().map(|_| Err(note.clone())).collect();
         }
@@ -150,7 +149,7 @@ impl<'a> Observer<'a> {
         }
         let creation = self.creation(task.target, &description);
         let seen = SeenResource::new(self.kind, self.context.place, &task.target.id, description, creation);
-        Ok(SeenResource { stage: task.stage, ..seen })
+        Ok(SeenResource { tagged: seen.tagged.for_task(task), ..seen })
     }
 
     /// History has no record of a volume that came with a launch, only of its instance.
@@ -171,9 +170,12 @@ impl<'a> Observer<'a> {
                 (_, None) => {}
                 (Ok(parents), Some(id)) => {
                     child.parent = parents.get(id).cloned().ok_or(Gap::NO_PARENT);
-                    child.failure = child.parent.as_ref().ok().and_then(|parent| parent.failure.clone());
+                    child.tagged.failures.extend(child.parent.iter().flat_map(|parent| parent.failures.clone()));
                 }
-                (Err(error), Some(_)) => (child.parent, child.failure) = (Err(Gap::READ_FAILED), Some(error.clone())),
+                (Err(error), Some(_)) => {
+                    child.parent = Err(Gap::READ_FAILED);
+                    child.tagged.failures.push(error.clone());
+                }
             }
         }
     }
@@ -189,20 +191,28 @@ impl<'a> Observer<'a> {
         self.find_parents(all.iter_mut().collect()).await;
         let (terms, rules, mut parents) = (self.context.terms, &self.family.rules, HashMap::new());
         for mut seen in all {
-            if let Some(reversal) = self.context.reversal(self.kind.taggable.name, &seen.id)
+            if let Some(reversal) = self.context.reversal(self.kind.taggable.name, &seen.tagged.id)
                 && !plan::suppose_undone(terms, rules, &mut seen, reversal)
             {
-                seen.backups = Some(Ok(self.context.supervisor.backups().await?));
+                self.read_backups_of_parent(&mut seen).await?;
                 plan::suppose_undone(terms, rules, &mut seen, reversal);
             }
             let mut parent = plan::as_parent(terms, rules, &seen);
             if parent.is_none() {
                 // What a child is to inherit cannot be told without them.
-                seen.backups = Some(Ok(self.context.supervisor.backups().await?));
+                self.read_backups_of_parent(&mut seen).await?;
                 parent = plan::as_parent(terms, rules, &seen);
             }
-            parents.extend(parent.map(|parent| (seen.id, Rc::new(parent))));
+            parents.extend(parent.map(|parent| (seen.tagged.id, Rc::new(parent))));
         }
         Ok(parents)
+    }
+
+    async fn read_backups_of_parent(&self, parent: &mut SeenResource) -> CallResult<()> {
+        parent.tagged.read_backups(self.context).await;
+        match &parent.tagged.backups {
+            Some(Err(error)) => Err(error.clone()),
+            _ => Ok(()),
+        }
     }
 }

@@ -1,122 +1,86 @@
-//! Decides what to write to one resource. Pure: no clock, no calls.
+//! What the catalogue's types add to the one path for tags. Pure: no clock, no calls.
 
 use super::Description;
 use super::seen::{Parent, SeenResource};
-use crate::model::{Note, Reversal, Tags};
-use crate::reconcile::{Plan, Stage};
-use crate::rules::{Decision, Evaluation, Ownership, Restoration, TagPlan, TagRules, TagWrite, Terms, names};
-
-/// The marker hashes the ARN, since a queue and a topic may have the same name.
-pub fn evaluate<'a>(terms: &Terms, rules: &'a TagRules, seen: &'a SeenResource) -> Evaluation<'a> {
-    let tags = &seen.description.tags;
-    Evaluation::of(rules, seen, tags, Ownership::read(terms, &seen.arn, tags))
-}
+use crate::model::{Change, Effect, Note, Reversal, Side};
+use crate::reconcile::Plan;
+use crate::rules::{Decision, TagRules, TagWrite, Terms, names};
+use crate::tagged;
 
 pub fn plan(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Plan<TagWrite> {
-    let mut evaluation = evaluate(terms, rules, seen);
-    let mut plan = match terms.exemption(&seen.description.tags) {
-        Some(exemption) => Plan::of_notes(vec![exemption]),
-        None => plan_tags(terms, rules, seen, &mut evaluation),
-    };
-    plan.assess(terms, rules, &evaluation, seen);
+    let (planned, _) = tagged::plan(terms, rules, seen, |write| write);
+    let mut plan = planned.plan;
     if let Some(need) = plan.assessment.as_mut().and_then(|assessment| assessment.backup.as_mut()) {
         let Description { since, parent, device, .. } = &seen.description;
-        (need.created, need.instance, need.device) = (*since, parent.clone(), device.clone());
+        need.created = *since;
+        need.instance = parent.clone();
+        need.device = device.clone();
     }
+    let warnings = [stripped_by_controller(seen, &plan), breaks_creating_again(seen, &plan)];
+    plan.notes.extend(warnings.into_iter().flatten());
     plan
 }
 
-fn plan_tags(terms: &Terms, rules: &TagRules, seen: &SeenResource, evaluation: &mut Evaluation) -> Plan<TagWrite> {
-    let mut tags = TagPlan::from_evaluation(evaluation);
-    if seen.stage == Stage::AnnouncedWithFollowUp {
-        // Its creator may still be adding tags of their own.
-        tags = tags.only_enforced();
-    }
-    let notes = seen.failure.iter().cloned().map(Note::from).chain(evaluation.notes.drain(..)).collect();
-    with_guards(terms, rules, seen, tags, notes)
+/// Only a warning, because the controller can be told to leave tags alone, and tagwright cannot see whether it was.
+fn stripped_by_controller(seen: &SeenResource, plan: &Plan<TagWrite>) -> Option<Note> {
+    let adds_a_tag = plan.changes().any(|change| matches!(change.before, Side::Absent));
+    (adds_a_tag && seen.tagged.tags.contains_key("elbv2.k8s.aws/cluster")).then(|| {
+        Note::Warning(
+            "the AWS Load Balancer Controller manages it, and removes tags that it does not know; \
+             list the new keys in the controller's `--external-managed-tags`"
+                .into(),
+        )
+    })
 }
 
-fn with_guards(
-    terms: &Terms,
-    rules: &TagRules,
-    seen: &SeenResource,
-    mut tags: TagPlan,
-    notes: Vec<Note>,
-) -> Plan<TagWrite> {
-    let mut plan = Plan::of_notes(notes);
-    if seen.description.tags_in_metadata == Some(true) {
-        for key in tags
-            .after()
-            .keys()
-            .filter(|key| !tags.current().contains_key(*key) && !fits_metadata(key))
-            .cloned()
-            .collect::<Vec<_>>()
-        {
-            let cause = "the instance shows its tags in its metadata, where a key has no space or `/`";
-            plan.notes.push(Note::Warning(format!("{key} is not added: {cause}")));
-            tags.hold(&key);
-        }
-    }
-    if tags.may_stop_backups(terms, rules, &seen.subject()) {
-        plan.spare_backups(&mut tags, &seen.subject(), seen.backups.as_ref());
-    }
-    plan.add_tags(tags, seen.kind.taggable.limits, |write| write);
-    plan
-}
-
-pub fn plan_undo(terms: &Terms, rules: &TagRules, seen: &SeenResource, reversal: &Reversal) -> Plan<TagWrite> {
-    if let Some(exemption) = terms.exemption_from_undo(&seen.description.tags, reversal) {
-        return Plan::of_notes(vec![exemption]);
-    }
-    let mut notes = seen.failure.iter().cloned().map(Note::from).collect();
-    let tags = Restoration::new(terms, &seen.arn, &seen.description.tags, reversal).under(rules, seen, &mut notes);
-    with_guards(terms, rules, seen, tags, notes)
-}
-
-fn fits_metadata(key: &str) -> bool {
-    let is_a_path = [".", "..", "_index"].contains(&key);
-    !is_a_path && key.chars().all(|c| c.is_ascii_alphanumeric() || "+-=.,_:@".contains(c))
+/// Only a warning, because tagwright cannot see whether any program does this.
+fn breaks_creating_again(seen: &SeenResource, plan: &Plan<TagWrite>) -> Option<Note> {
+    let changes_peoples_tag = |change: &Change| {
+        matches!(change.effect, Effect::DisplacesTheirs | Effect::Renames) && !matches!(change.before, Side::Absent)
+    };
+    (seen.kind.can_be_created_again() && plan.changes().any(changes_peoples_tag)).then(|| {
+        Note::Warning(
+            "if a program creates it again with its old tags, as some do each time they start, AWS refuses that call; \
+             change the tags in the program too, or use `keep_old: true` in a rename"
+                .into(),
+        )
+    })
 }
 
 /// The resource as its children see it. None if the backups must be read first.
 pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option<Parent> {
-    let tags = seen.description.tags.clone();
-    let mut parent = Parent { id: seen.id.clone(), tags, undecided: Default::default(), failure: seen.failure.clone() };
+    let own = &seen.tagged;
+    let mut parent = Parent {
+        id: own.id.clone(),
+        tags: own.tags.clone(),
+        undecided: Default::default(),
+        held: Default::default(),
+        failures: own.failures.clone(),
+    };
     let is_left_alone = rules.list.is_empty()
         || seen.description.state.is_some()
-        || names(&terms.ignored, &seen.id, &seen.arn)
-        || terms.exemption(&seen.description.tags).is_some();
+        || names(&terms.ignored, &own.id, &own.arn)
+        || terms.exemption(&own.tags).is_some();
     if is_left_alone {
         return Some(parent);
     }
-    let plan = plan(terms, rules, seen);
-    if !plan.wants.is_empty() {
+    let (planned, evaluation) = tagged::plan(terms, rules, seen, |write| write);
+    if !planned.plan.wants.is_empty() {
         return None;
     }
-    if plan.notes.iter().any(|note| matches!(note, Note::Undecided(_) | Note::Awaited(_))) {
-        let decisions = evaluate(terms, rules, seen).tags;
-        let undecided = decisions.into_iter().filter(|(_, (decision, _))| *decision == Decision::Undecided);
-        parent.undecided = undecided.map(|(key, _)| key.into()).collect();
-    }
-    carry_over(plan, &mut parent.tags);
+    let undecided = evaluation.tags.into_iter().filter(|(_, (decision, _))| *decision == Decision::Undecided);
+    parent.undecided = undecided.map(|(key, _)| key.into()).collect();
+    parent.tags = planned.tags_after(&own.tags);
+    parent.held = planned.held;
     Some(parent)
 }
 
-/// Gives the resource the tags that its undo will leave. False if the backups must be read first.
+/// Sets the resource's tags to those that its undo will leave. False if the backups must be read first.
 pub fn suppose_undone(terms: &Terms, rules: &TagRules, seen: &mut SeenResource, reversal: &Reversal) -> bool {
-    let plan = plan_undo(terms, rules, seen, reversal);
-    let is_whole = plan.wants.is_empty();
-    if is_whole {
-        carry_over(plan, &mut seen.description.tags);
+    let planned = tagged::plan_undo(terms, rules, seen, reversal, |write| write);
+    let is_complete = planned.plan.wants.is_empty();
+    if is_complete {
+        seen.tagged.tags = planned.tags_after(&seen.tagged.tags);
     }
-    is_whole
-}
-
-fn carry_over(plan: Plan<TagWrite>, tags: &mut Tags) {
-    for step in plan.steps {
-        match step.write {
-            TagWrite::Remove(gone) => tags.retain(|key, _| !gone.contains_key(key)),
-            TagWrite::Set(new) => tags.extend(new),
-        }
-    }
+    is_complete
 }

@@ -6,28 +6,18 @@ use std::rc::Rc;
 use super::{Description, Type};
 use crate::calls::CallError;
 use crate::model::{Characters, Creation, Place, Tags};
-use crate::reconcile::Stage;
-use crate::rules::{
-    ACCOUNT_ID, ACCOUNT_NAME, ARN, Backups, CREATED, CREATOR, Fact, Form, Gap, Getter, Known, OU, REGION, Resource,
-    Row, Subject, TYPE, account_name, fact, ou,
-};
+use crate::rules::{Fact, Form, Gap, Getter, Known, Resource, Row, fact};
+use crate::tagged::{Tagged, TaggedResource, facts};
 
 /// The facts that only some types have.
 pub const PARTICULAR: [&str; 3] = ["instance_type", "volume_type", "vpc_id"];
 
 pub struct SeenResource {
     pub kind: &'static Type,
-    pub id: String,
-    pub arn: String,
-    pub place: Rc<Place>,
-    pub stage: Stage,
+    pub tagged: Tagged,
+    /// Its tags have been moved to `tagged`.
     pub description: Description,
-    pub creator: Option<String>,
-    pub created: Option<String>,
     pub parent: Result<Rc<Parent>, Gap>,
-    /// Why an ancestor could not be read.
-    pub failure: Option<CallError>,
-    pub backups: Option<Backups>,
 }
 
 /// A parent as it will be once the table is applied to it, less what is held.
@@ -36,7 +26,10 @@ pub struct Parent {
     pub tags: Tags,
     /// The keys whose right value is not known.
     pub undecided: BTreeSet<String>,
-    pub failure: Option<CallError>,
+    /// The keys whose change is held.
+    pub held: BTreeSet<String>,
+    /// Why its own ancestors could not be read.
+    pub failures: Vec<CallError>,
 }
 
 impl Parent {
@@ -54,26 +47,23 @@ impl SeenResource {
         kind: &'static Type,
         place: &Rc<Place>,
         id: &str,
-        description: Description,
+        mut description: Description,
         creation: Option<Creation>,
     ) -> Self {
-        Self {
-            kind,
-            id: id.into(),
-            arn: kind.taggable.arn(place, id),
-            place: place.clone(),
-            stage: Stage::Established,
-            description,
-            created: creation.as_ref().and_then(Creation::date),
-            creator: creation.and_then(|creation| creation.creator),
-            parent: Err(Gap::NO_PARENT),
-            failure: None,
-            backups: None,
-        }
+        let mut tagged = Tagged::new(place, kind.taggable, id, std::mem::take(&mut description.tags), creation);
+        tagged.tags_in_metadata = description.tags_in_metadata == Some(true);
+        Self { kind, tagged, description, parent: Err(Gap::NO_PARENT) }
+    }
+}
+
+impl TaggedResource for SeenResource {
+    fn tagged(&self) -> &Tagged {
+        &self.tagged
     }
 
-    pub fn subject(&self) -> Subject<'_> {
-        Subject { taggable: &self.kind.taggable, id: &self.id, arn: &self.arn }
+    /// The ARN, since a queue and a topic may have the same name.
+    fn marker_name(&self) -> &str {
+        &self.tagged.arn
     }
 }
 
@@ -81,24 +71,28 @@ impl Resource for SeenResource {
     const NAME: &'static str = "a resource";
     #[rustfmt::skip]
     const FACTS: &'static [(Fact, Getter<Self>)] = &[
-        (TYPE, |seen| Known::Is(seen.kind.taggable.name)),
-        (fact("id", Form::Text, "What follows the type in the resource's ARN."), |seen| Known::Is(&seen.id)),
-        (ARN, |seen| Known::Is(&seen.arn)),
-        (REGION, |seen| Known::Is(&seen.place.region)),
-        (ACCOUNT_ID, |seen| Known::Is(&seen.place.account_id)),
-        (ACCOUNT_NAME, account_name),
-        (OU, ou),
+        facts::type_name(),
+        facts::id(fact("id", Form::Text, "What follows the type in the resource's ARN.")),
+        facts::arn(),
+        facts::region(),
+        facts::account_id(),
+        facts::account_name(),
+        facts::ou(),
         (fact("instance_type", Form::Text, "An instance's type, such as m7g.large."),
             |seen| seen.description.instance_type.as_deref().into()),
         (fact("volume_type", Form::Text, "A volume's type, such as gp3."),
             |seen| seen.description.volume_type.as_deref().into()),
         (fact("vpc_id", Form::Text, "The VPC that it is in."), |seen| seen.description.vpc_id.as_deref().into()),
-        (CREATOR, |seen| seen.creator.as_deref().into()),
-        (CREATED, |seen| seen.created.as_deref().into()),
+        facts::creator(),
+        facts::created(),
     ];
 
     fn place(&self) -> &Place {
-        &self.place
+        &self.tagged.place
+    }
+
+    fn parent_holds(&self, key: &str) -> bool {
+        self.parent.as_ref().is_ok_and(|parent| parent.held.contains(key))
     }
 
     fn characters(&self) -> Characters {

@@ -1,5 +1,6 @@
 //! Which table takes the place of one that is undone.
 
+use super::undo_mark;
 use super::versions::{Version, Versions};
 use crate::document::{self, Diagnostics, Limits, Node, Value};
 use crate::model::Owner;
@@ -28,6 +29,7 @@ pub async fn with_other_rules(
             Err(TableError::Damaged(..)) => continue,
             other => other?,
         };
+        let other = undo_mark::split(&other).0.to_owned();
         if !have_the_same_rules(text, &other) && Table::parse_stored(&other, owner).is_ok() {
             return Ok(Earlier::Version(version.number, other));
         }
@@ -37,8 +39,9 @@ pub async fn with_other_rules(
 
 /// Apart from comments, layout and the top-level `dry_run`.
 pub fn have_the_same_rules(one: &str, other: &str) -> bool {
-    let rules = |text| {
-        let mut rules = as_typed(&document::parse(text, Limits::TYPED, &mut Diagnostics::default())?);
+    let rules = |text: &str| {
+        let mut rules =
+            as_typed(&document::parse(undo_mark::split(text).0, Limits::TYPED, &mut Diagnostics::default())?);
         rules.as_object_mut()?.remove("dry_run");
         Some(rules)
     };

@@ -2,6 +2,7 @@
 
 pub mod earlier;
 pub mod pointer;
+pub mod undo_mark;
 pub mod versions;
 
 use std::rc::Rc;

@@ -100,10 +100,11 @@ async fn dead_letters(aws: &Aws, stack: &Stack) -> CallResult<Vec<Finding>> {
     Ok(or_ok(findings, "there are no dead letters"))
 }
 
-pub(super) async fn trail(aws: &Aws) -> CallResult<Vec<Finding>> {
+/// `other_fix` is how to get a trail in this place.
+pub(super) async fn trail(aws: &Aws, other_fix: &str) -> CallResult<Vec<Finding>> {
     let mut finding = Finding::failed(
         "no trail is logging management writes here, so new resources wait for a sweep and get no creator",
-        "start one with `aws cloudtrail start-logging`, or deploy with CreateTrail=true",
+        format!("start one with `aws cloudtrail start-logging`, or {other_fix}"),
     );
     for (name, logs_writes) in aws.trails().await? {
         match logs_writes {

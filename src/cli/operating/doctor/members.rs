@@ -53,6 +53,9 @@ async fn in_one_place(
     if let Some(home) = &session.aws {
         let aws = home.visit(place, &session.engine.member_role(), Deadline::distant()).await?;
         findings.extend(checked("the stacks", stacks(options, session, table, hub, &aws).await));
+        if super::needs_a_trail(table) {
+            findings.extend(checked("the trail", super::deployment::trail(&aws, "create an organization trail").await));
+        }
     }
     Ok(findings)
 }

@@ -9,11 +9,15 @@ use serde_json::json;
 
 use super::coverage::NODE;
 use crate::calls::{CallResult, Deadline, Fault};
+use crate::cli::session::OpenJournal;
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{Failure, GREEN, RED, YELLOW, counted, paint, print_json, show};
 use crate::document::printable;
 use crate::kinds::policies::State;
+use crate::operations::idle_patterns::idle_patterns;
+use crate::operations::undo::target::command_for;
 use crate::reconcile::{Search, Topic};
+use crate::table::Table;
 use crate::table::{Account, Freshness, Loaded};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -75,17 +79,24 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
     let table = loaded.ok().map(|loaded| loaded.table);
     if let Some(aws) = &session.aws {
         findings.extend(deployment::check(aws, options, table.as_deref()).await);
-        // Only a node has an event of its own that does all that CloudTrail's would.
-        if table.as_ref().is_none_or(|table| table.taggables().any(|(kind, _)| kind.name != NODE)) {
-            findings.extend(checked("the trail", deployment::trail(aws).await));
+        if table.as_deref().is_none_or(needs_a_trail) {
+            findings.extend(checked("the trail", deployment::trail(aws, "deploy with CreateTrail=true").await));
         }
     }
     if session.aws.is_some() {
-        findings.extend(checked("the journal", journal(options, &mut session).await));
+        findings.extend(checked("the journal", journal(&mut session).await));
     }
     findings.extend(checked("the snapshot policies", policies(&session, &*session.engine.account).await));
     if let Some(table) = table.as_deref().filter(|table| table.accounts.is_some() || !session.within.is_empty()) {
         findings.extend(members::check(options, &session, table).await);
+    }
+    if let Some(table) = &table {
+        let idle = idle_patterns(&session.engine, table).await.unwrap_or_default();
+        let letting_in = idle.iter().filter(|each| each.lets_accounts_in);
+        findings.extend(
+            letting_in
+                .map(|each| Finding::failed(format!("{each}, so it excludes nothing"), "correct it or remove it")),
+        );
     }
     let ignore_tags = table.as_deref().map(terraform::ignore_tags);
     if options.flags.json {
@@ -102,6 +113,11 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
     }
 }
 
+/// Only a node has an event of its own that does all that CloudTrail's would.
+fn needs_a_trail(table: &Table) -> bool {
+    table.taggables().any(|(kind, _)| kind.name != NODE)
+}
+
 fn line(finding: &Finding) -> String {
     let mark = match finding.health {
         Health::Ok => paint(GREEN, "ok  "),
@@ -116,8 +132,17 @@ fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Finding> {
     let which = version.map_or("the table in the file".into(), |version| format!("version {version} of {name}"));
     let mut findings = vec![Finding::ok(format!("{which} is valid, with {}", counted(table.rule_count, "rule")))];
     for refusal in table.refusals.iter() {
-        let finding = format!("line {} fails wherever it applies: {}", refusal.span.line, refusal.message);
+        let finding = format!(
+            "line {} has an error, so the changes that depend on it are not made: {}",
+            refusal.span.line, refusal.message
+        );
         findings.push(Finding::failed(finding, &refusal.mend));
+    }
+    if let Some(what) = &table.undo_in_progress {
+        findings.push(Finding::failed(
+            format!("the undo of {what} is unfinished, so the table only stops deletions"),
+            format!("run `{}`", command_for(what)),
+        ));
     }
     if table.terms.dry_run {
         findings.push(Finding::warning(
@@ -135,10 +160,14 @@ fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Finding> {
 }
 
 /// Asks each index, since `undo` is a bad time to learn of a missing right.
-async fn journal(options: &Options, session: &mut Session) -> CallResult<Vec<Finding>> {
-    let journal = match session.find_journal(options).await {
-        Ok(journal) => journal,
-        Err(why) => return Ok(vec![Finding::warning("there is no journal, so nothing can be undone", why)]),
+async fn journal(session: &mut Session) -> CallResult<Vec<Finding>> {
+    let only_local = "there is no journal in AWS, so a function's changes cannot be undone";
+    let journal = match session.open_journal().await {
+        Ok(OpenJournal { journal, only_local: None }) => journal,
+        Ok(OpenJournal { only_local: Some((why, _)), .. }) => {
+            return Ok(vec![Finding::warning(only_local, why.reason)]);
+        }
+        Err(why) => return Ok(vec![Finding::warning(only_local, why)]),
     };
     for topic in [Topic::Resource("-"), Topic::Version(0), Topic::Run("-"), Topic::Everything] {
         match journal.store.entries(Search::of(topic, Some(journal.store.now())), Deadline::distant()).await {

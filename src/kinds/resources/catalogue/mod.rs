@@ -85,7 +85,11 @@ impl Type {
         }
         let is_global = way.list.call.service.is_global;
         Self {
-            taggable: Taggable { arn_has_region: !is_global, ..Taggable::new(name, name.split_at(colon).0, lead) },
+            taggable: Taggable {
+                is_global,
+                arn_has_region: !is_global,
+                ..Taggable::new(name, name.split_at(colon).0, lead)
+            },
             id_prefix: if let Ids::Hex(prefix) = way.ids { Some(prefix) } else { None },
             parent: None,
             comes_with_launch: false,
@@ -112,6 +116,11 @@ impl Type {
 
     const fn backed_up(mut self) -> Self {
         self.taggable.can_be_backed_up = true;
+        self
+    }
+
+    const fn recycled_as(mut self, name: &'static str) -> Self {
+        self.taggable.recycle_bin_type = Some(name);
         self
     }
 

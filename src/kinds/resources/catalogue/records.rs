@@ -49,6 +49,11 @@ impl Type {
         names
     }
 
+    /// Whether its creating call also succeeds if the resource exists, as for queues and topics.
+    pub fn can_be_created_again(&self) -> bool {
+        self.creations.iter().any(|call| call.also_edits && !call.name.starts_with("Put"))
+    }
+
     /// None if the record is of no call that creates this type.
     pub fn created_by(&self, record: &Value) -> Option<Created> {
         let calls = self.recorded(self.creations, record);

@@ -71,6 +71,7 @@ pub const ROWS: &[Type] = &[
     .child_of("ec2:instance", "attachment.instance-id")
     .attached(&[by("AttachVolume", Id("requestParameters.volumeId"))])
     .launched()
+    .recycled_as("EBS_VOLUME")
     .backed_up(),
     row(
         ["ec2:snapshot", "snapshot/", "snap-"],
@@ -86,6 +87,7 @@ pub const ROWS: &[Type] = &[
         Filter("snapshot-id"),
     )
     .child_of("ec2:volume", "volume-id")
+    .recycled_as("EBS_SNAPSHOT")
     .no_account_in_arn(),
     row(
         ["ec2:image", "image/", "ami-"],
@@ -102,6 +104,7 @@ pub const ROWS: &[Type] = &[
         .signs(&[Ended("imageState", &["deregistered"]), Owner("imageOwnerId")]),
         Filter("image-id"),
     )
+    .recycled_as("EC2_IMAGE")
     .no_account_in_arn(),
     row(
         ["ec2:elastic-ip", "elastic-ip/", "eipalloc-"],

@@ -1,0 +1,150 @@
+//! `rollback`: stores an earlier version again, and disables the deleting rules that it could not stop itself.
+
+use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use super::ship::{Shipment, list_abandoned};
+use super::stored::find;
+use crate::calls::{Deadline, RECENT};
+use crate::cli::args::Shipping;
+use crate::cli::plan::{preview, unless_failed};
+use crate::cli::session::{Options, Session, with_progress};
+use crate::cli::terminal::{Failure, TextFile, counted, say};
+use crate::engine::Invocation;
+use crate::operations::undo::target::{count_changes, made_by};
+use crate::operations::{abandoned, rollback};
+use crate::table::Table;
+use crate::table::store::undo_mark;
+use crate::table::store::versions::Versions;
+
+pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<(), Failure> {
+    let owner = &options.settings.owner;
+    let (mut session, aws) = options.live("rollback").await?;
+    let versions = Versions::new(&*aws, options.settings.rules_name());
+    let history = versions.history().await?;
+    let texts = rollback::texts(&versions, &history).await?;
+    let current = versions.current().await?.map(|current| current.version);
+    let previous = history.iter().map(|version| version.number).rfind(|number| Some(*number) < current);
+    let number = to
+        .or(previous)
+        .ok_or_else(|| Failure::message("there is no earlier version to go back to; push a table instead"))?;
+    let is_current_readable = texts.last().map(|(number, _)| *number) == current;
+    if let Some(why) = rollback::why_not_the_previous(&texts, owner).filter(|_| to.is_none() && is_current_readable) {
+        return Err(Failure::message(format!(
+            "version {number} {why}, so nothing was stored; pick a version from `tagwright history`, and name it with --to"
+        )));
+    }
+
+    let text = versions.text(&find(&history, number)?.value).await?;
+    let source = TextFile::new(&format!("{} (version {number})", versions.name), undo_mark::split(&text).0);
+    let table = Table::parse_stored(&source.text, owner).map_err(|mistakes| {
+        source.show(&mistakes);
+        Failure::message(format!(
+            "version {number} is not a valid table; pick another from `tagwright history` with --to"
+        ))
+    })?;
+    source.show(&table.warnings.clone().with(&table.refusals));
+    let shipment = Shipment::new(options, &session, &versions, (source, table.into()), flags).await?;
+    let mut later: Vec<_> = texts.iter().filter(|(other, _)| *other > number).collect();
+    if !shipment.is_stored_already() {
+        check_what_stays(&mut session, &shipment.table, &later).await?;
+    }
+    later.sort_by_key(|(_, text)| text);
+    later.dedup_by_key(|(_, text)| text);
+    let later: Vec<_> =
+        later.iter().filter_map(|(_, text)| Table::parse_stored(text, owner).ok().map(Rc::new)).collect();
+
+    // An earlier rollback may have stored the table and then been cut short.
+    if shipment.is_stored_already() && abandoned::find(&session.engine, &later, &shipment.table).await.rules.is_empty()
+    {
+        return shipment.say_it_is_stored();
+    }
+    shipment.show_the_change(&session).await?;
+    if !flags.no_plan {
+        let found = abandoned::find(&session.engine, &later, &shipment.table).await;
+        preview(
+            options,
+            &list_abandoned("These rules are disabled, since this table would leave them deleting", &found),
+        )?;
+    }
+    shipment.show_the_plan(&mut session, None).await?;
+    let Some(stop) = shipment.ask(&session)? else { return Ok(()) };
+    if shipment.is_stored_already() {
+        shipment.say_it_is_stored()?;
+    } else {
+        shipment.store().await?;
+    }
+    let result = disable_abandoned(options, &mut session, (&later, &shipment.table), number, &stop).await;
+    if result.is_err() {
+        say(&format!(
+            "The table is stored, but some rules may still be deleting. To finish, run `tagwright rollback --to {number}`."
+        ));
+    }
+    result
+}
+
+/// A rollback restores no tag that the later versions changed. It says so, and refuses to delete on the strength of one.
+async fn check_what_stays(session: &mut Session, older: &Rc<Table>, later: &[&(i64, String)]) -> Result<(), Failure> {
+    let Some((current, _)) = later.last() else { return Ok(()) };
+    let unknown = format!(
+        "a rollback does not restore what version {current} overwrote or removed; `tagwright undo {current}` does"
+    );
+    let Ok(open) = session.open_journal().await else {
+        say(&format!("warning: {unknown}"));
+        return Ok(());
+    };
+    let owner = &session.engine.settings.owner;
+    for (number, text) in later.iter().rev() {
+        // A journal that cannot be read must not stand in the way of a rollback.
+        let entries = made_by(&open.journal, *number, text).await.unwrap_or_default();
+        if let Some(bucket) = rollback::deletions_on_changed_tags(&session.engine, older, &entries).await?.first() {
+            return Err(Failure::message(format!(
+                "the older table would start deleting in the bucket {bucket}, whose tags version {number} changed, so \
+                 nothing was stored; run `tagwright undo {number}`, which restores the tags first"
+            )));
+        }
+        match count_changes(&entries, owner) {
+            0 if number == current => say(&format!("warning: {unknown}")),
+            0 => {}
+            count => say(&format!(
+                "warning: a rollback leaves behind the {} that version {number} made, apart from those that this table \
+                 sets or prunes; `tagwright undo {number}` puts them back",
+                counted(count, "change")
+            )),
+        }
+    }
+    Ok(())
+}
+
+async fn disable_abandoned(
+    options: &Options,
+    session: &mut Session,
+    (later, table): (&[Rc<Table>], &Rc<Table>),
+    number: i64,
+    stop: &AtomicBool,
+) -> Result<(), Failure> {
+    let invocation = Invocation { stop: Some(stop), ..Invocation::until(Deadline::distant()) };
+    let stored_at = tokio::time::Instant::now();
+    let mut found = abandoned::find(&session.engine, later, table).await;
+    if !found.rules.is_empty() {
+        // A function that is in the middle of a sweep can start one more deletion just after the table is stored.
+        tokio::time::sleep_until(stored_at + RECENT + Duration::from_secs(1)).await;
+        found = abandoned::find(&session.engine, later, table).await;
+        session.keep_journal().await?;
+        let cause = format!("a rollback to version {number}");
+        let disable = async |each: Invocation<'_>| abandoned::disable(&session.engine, &found, &cause, each).await;
+        let report = with_progress("Disabling", invocation, disable).await?;
+        if invocation.is_stopped() {
+            return Err(Failure::Interrupted);
+        }
+        unless_failed(&report)?;
+        preview(options, &list_abandoned("Disabled", &found))?;
+    }
+    match found.failures.first() {
+        Some(failure) => {
+            Err(Failure::message(format!("not every bucket could be checked for deleting rules: {failure}")))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,61 @@
+//! `pull` and `history`: the stored table and its versions.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use crate::cli::session::Options;
+use crate::cli::terminal::{Failure, counted, print, print_json};
+use crate::document::printable;
+use crate::table::Table;
+use crate::table::store::pointer::Pointer;
+use crate::table::store::undo_mark;
+use crate::table::store::versions::{Version, Versions};
+
+pub fn find(history: &[Version], number: i64) -> Result<&Version, Failure> {
+    let missing =
+        || Failure::message(format!("there is no version {number}; `tagwright history` lists those that are kept"));
+    history.iter().find(|version| version.number == number).ok_or_else(missing)
+}
+
+pub async fn pull(options: &Options, at: Option<i64>) -> Result<(), Failure> {
+    let text = match at {
+        None if options.settings.demo => crate::offline::DEMO_TABLE.into(),
+        None => options.session_with(None).await?.stored().await?.0.text,
+        Some(number) => {
+            let (_, aws) = options.live("pull --at").await?;
+            let versions = Versions::new(&*aws, &options.settings.rules_parameter);
+            versions.text(&find(&versions.history().await?, number)?.value).await?
+        }
+    };
+    print(&text)
+}
+
+pub async fn history(options: &Options) -> Result<(), Failure> {
+    let (_, aws) = options.live("history").await?;
+    let history = Versions::new(&*aws, &options.settings.rules_parameter).history().await?;
+    let (mut first_seen, mut rows, mut lines) = (HashMap::new(), Vec::new(), Vec::new());
+    for Version { number, value, time, user, .. } in &history {
+        let same_as = Some(*first_seen.entry(value).or_insert(number)).filter(|first| *first != number);
+        let parts = Pointer::parse(value).ok().flatten().map(|pointer| pointer.part_names("").len());
+        let mut about = parts.map_or_else(|| counted(value.lines().count(), "line"), |parts| counted(parts, "part"));
+        // Only `push` stores parts, and it has checked them.
+        let valid = parts.is_some() || Table::parse_stored(value, &options.settings.owner).is_ok();
+        about.extend((!valid).then_some(", invalid"));
+        about.extend(undo_mark::split(value).1.map(|what| format!(", undoing {what}")));
+        about.extend(same_as.map(|first| format!(", same as {first}")));
+        about.extend((rows.len() + 1 == history.len()).then_some(", in force"));
+        let when = time.map(|time| time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)).unwrap_or_default();
+        lines.push(printable(
+            format!("{number:>7}  {when:20}  {about:32}  {}", user.as_deref().unwrap_or_default()).trim_end(),
+        ));
+        rows.push(
+            json!({"version": number, "time": time, "user": user, "valid": valid, "parts": parts, "same_as": same_as}),
+        );
+    }
+    if options.flags.json {
+        return print_json(&rows.into_iter().rev().collect::<Value>());
+    }
+    lines.push(format!("VERSION  {:20}  {:32}  BY", "STORED", "TABLE"));
+    print(&lines.into_iter().rev().map(|line| line + "\n").collect::<String>())
+}

@@ -1,0 +1,109 @@
+//! Decides whether a change to one lifecycle rule must be held. Pure: no clock, no calls.
+
+use super::consent::limits_for;
+use super::read_lifecycle::Lifecycle;
+use super::{CREATES_AGAIN, Contents, Expiry, LifecycleRule, SeenBucket};
+use crate::model::{Hold, Owner, Release};
+
+/// The deleting rules of one bucket, by their owner.
+pub struct Expiries<'a> {
+    pub ours: Vec<Expiry<'a>>,
+    theirs: Vec<Expiry<'a>>,
+}
+
+impl<'a> Expiries<'a> {
+    pub fn of(owner: &Owner, rules: &[&'a LifecycleRule]) -> Self {
+        let all = rules.iter().copied().filter_map(Expiry::of);
+        let (ours, theirs) = all.partition(|each| owner.table_id(each.rule.id()).is_some());
+        Self { ours, theirs }
+    }
+
+    pub fn cut_short_of_theirs(&self, short: &Expiry) -> Option<&Expiry<'a>> {
+        self.theirs.iter().find(|long| short.undercuts(long))
+    }
+
+    pub fn cut_short_of_ours(&self, short: &Expiry) -> Option<&Expiry<'a>> {
+        self.ours.iter().find(|long| short.undercuts_by_mistake(long))
+    }
+}
+
+pub enum Permission {
+    Allowed,
+    Held(Hold),
+    /// It is allowed only if the bucket is fresh, and the bucket has not been listed.
+    NeedsContents(Hold),
+}
+
+/// Whether `form` may replace `before`. `others` has the rules that the bucket would have afterwards.
+pub fn permission(
+    seen: &SeenBucket,
+    form: &Lifecycle,
+    before: Option<&LifecycleRule>,
+    others: &Expiries,
+) -> Permission {
+    if let Some(hold) = archiving_everything(form, before) {
+        return Permission::Held(hold);
+    }
+    let Some(expiry) = Expiry::of(&form.rule).filter(|_| form.rule.deletes_more_than(before)) else {
+        return Permission::Allowed;
+    };
+    if let Some(long) = others.cut_short_of_ours(&expiry) {
+        return Permission::Held(Hold {
+            danger: format!(
+                "the lifecycle rule {expiry} would delete objects that the table's rule {long} keeps longer"
+            ),
+            safe_way: "Narrow the shorter rule's filter, or `exclude` this bucket from one of the two rules".into(),
+            release: None,
+        });
+    }
+    if form.expire_existing.as_ref().is_some_and(|consent| consent.allows(&form.rule, seen.name())) {
+        return Permission::Allowed;
+    }
+    if let Some(long) = others.cut_short_of_theirs(&expiry) {
+        return Permission::Held(needs_consent(
+            seen,
+            form,
+            &format!("someone else's rule {long} keeps those objects longer"),
+        ));
+    }
+    let reason = match seen.contents {
+        Some(Contents::Fresh) => return Permission::Allowed,
+        Some(Contents::FreshFirstPage) if seen.tagged.is_new && seen.tagged.region != CREATES_AGAIN => {
+            return Permission::Allowed;
+        }
+        Some(Contents::FreshFirstPage) => "the bucket holds more objects than one listing shows",
+        Some(Contents::Old) => "the bucket holds objects older than an hour",
+        Some(Contents::Unlistable) => "listing the bucket is denied",
+        None => return Permission::NeedsContents(needs_consent(seen, form, "the bucket could not be listed")),
+    };
+    Permission::Held(needs_consent(seen, form, reason))
+}
+
+/// Objects cannot be moved back out of an archive class, so a forgotten prefix must not send a whole bucket there.
+fn archiving_everything(form: &Lifecycle, before: Option<&LifecycleRule>) -> Option<Hold> {
+    let class = form.rule.archives_everything_to().filter(|_| !form.all_objects)?;
+    let is_in_place = |before: &LifecycleRule| {
+        before.archives_everything_to().is_some() && before.canonical().transitions == form.rule.canonical().transitions
+    };
+    (!before.is_some_and(is_in_place)).then(|| Hold {
+        danger: format!("the lifecycle rule {} would move the whole bucket to {class}", form.rule.id()),
+        safe_way: "Give the rule a `prefix`".into(),
+        release: Some(Release::Line("add `all_objects: true` to it".into())),
+    })
+}
+
+fn needs_consent(seen: &SeenBucket, form: &Lifecycle, reason: &str) -> Hold {
+    let (action, verb) = match &form.expire_existing {
+        Some(consent) if consent.names(seen.name()) => ("would delete more than its consent names", "give it"),
+        _ => ("would start deleting", "add to it"),
+    };
+    Hold {
+        danger: format!("the lifecycle rule {} {action}, and {reason}", form.rule.id()),
+        safe_way: "To keep the objects, `exclude` this bucket from the rule".into(),
+        release: Some(Release::WithName {
+            before: format!("{verb} `expire_existing: {{buckets: \""),
+            name: seen.name().into(),
+            after: format!("\", {}}}`", limits_for(&form.rule)),
+        }),
+    }
+}

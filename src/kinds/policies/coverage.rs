@@ -1,0 +1,54 @@
+//! Which resources a policy takes. The backup guard and the audit both ask here.
+
+use super::{AMIS, Details};
+use crate::model::{Tag, Tags};
+
+fn has(tags: &Tags, tag: &Tag) -> bool {
+    tags.get(&tag.key) == Some(&tag.value)
+}
+
+impl Details {
+    pub fn is_default_policy(&self) -> bool {
+        self.resource_type.is_some()
+    }
+
+    pub fn is_for_instances(&self) -> bool {
+        self.resource_types.iter().chain(&self.resource_type).any(|kind| kind == "INSTANCE")
+    }
+
+    pub fn makes_images(&self) -> bool {
+        self.policy_type() == AMIS
+    }
+
+    /// `tags` are a volume's, or an instance's if the policy is for instances.
+    pub fn targets(&self, tags: &Tags) -> bool {
+        if self.is_default_policy() {
+            !self.exclusions.iter().flat_map(|all| &all.exclude_tags).any(|tag| has(tags, tag))
+        } else {
+            self.target_tags.iter().any(|tag| has(tags, tag))
+        }
+    }
+
+    pub fn excludes_boot_volume(&self) -> bool {
+        self.parameters.as_ref().is_some_and(|parameters| parameters.exclude_boot_volume == Some(true))
+    }
+
+    pub fn excluded_volume_tags(&self) -> &[Tag] {
+        self.parameters.as_ref().map_or(&[], |parameters| &parameters.exclude_data_volume_tags)
+    }
+
+    pub fn excludes_data_volume(&self, tags: &Tags) -> bool {
+        self.excluded_volume_tags().iter().any(|tag| has(tags, tag))
+    }
+
+    /// The keys that a schedule adds to its snapshots, though it also copies the source's tags.
+    pub fn keys_copied_and_added(&self) -> impl Iterator<Item = &str> {
+        let copying = self.schedules.iter().filter(|schedule| schedule.copy_tags == Some(true));
+        copying.flat_map(|schedule| schedule.tags_to_add.iter().chain(&schedule.variable_tags)).map(|tag| &*tag.key)
+    }
+
+    /// DLM puts the whole policy in ERROR when it meets a source that has a key which it also adds.
+    pub fn fails_on(&self, tags: &Tags) -> bool {
+        self.keys_copied_and_added().any(|key| tags.contains_key(key))
+    }
+}

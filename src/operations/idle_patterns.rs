@@ -1,0 +1,84 @@
+//! Finds patterns for accounts that fit no account of the organization. They are most likely misspelt.
+
+use std::fmt;
+
+use crate::calls::CallResult;
+use crate::document::quoted;
+use crate::engine::Engine;
+use crate::rules::{ACCOUNT_NAME, Condition, Facts, Known, Matcher, OU, REGION, Source};
+use crate::table::{Accounts, Choice, Table};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct IdlePattern {
+    line: u32,
+    fact: String,
+    pattern: String,
+    /// It excludes by unit or by name, so the accounts that it was meant to spare are not spared.
+    pub lets_accounts_in: bool,
+}
+
+impl fmt::Display for IdlePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "on line {}, the pattern {} for {} matches no account", self.line, quoted(&self.pattern), self.fact)
+    }
+}
+
+fn is_fact(condition: &Condition, names: &[&str]) -> bool {
+    matches!(condition.source, Source::Fact(fact) if names.contains(&fact.name))
+}
+
+/// Every exclusion by unit or by account name, in `accounts` and in the rules.
+fn exclusions(table: &Table) -> impl Iterator<Item = &Condition> {
+    let of_rules = table.taggables().flat_map(|(_, pass)| &pass.list).map(|rule| &rule.matcher);
+    let of_policies = table.policies().iter().map(|policy| &policy.matcher);
+    let matchers = table.accounts.iter().filter_map(Accounts::matcher).chain(of_rules).chain(of_policies);
+    matchers
+        .flat_map(|matcher| matcher.exclude.iter().flatten())
+        .filter(|each| is_fact(each, &[OU.name, ACCOUNT_NAME.name]))
+}
+
+/// Whether `table` excludes by a unit or a name that `before` did not.
+pub fn has_new_exclusions(table: &Table, before: Option<&Table>) -> bool {
+    let patterns = |table| -> Vec<String> {
+        exclusions(table)
+            .flat_map(|each| each.any.iter().map(move |pattern| format!("{} {pattern}", each.source)))
+            .collect()
+    };
+    let known = before.map(patterns).unwrap_or_default();
+    patterns(table).iter().any(|pattern| !known.contains(pattern))
+}
+
+/// It fails if any account's facts cannot be read, since a pattern may fit that one.
+pub async fn idle_patterns(engine: &Engine, table: &Table) -> CallResult<Vec<IdlePattern>> {
+    let choosing = table.accounts.iter().filter_map(Accounts::matcher).flat_map(Matcher::conditions);
+    let mut conditions: Vec<_> = exclusions(table).map(|condition| (condition, true)).collect();
+    conditions.extend(choosing.filter(|each| !is_fact(each, &[REGION.name])).map(|condition| (condition, false)));
+    conditions.sort_by_key(|(condition, _)| condition.span);
+    conditions.dedup_by_key(|(condition, _)| condition.span);
+    if conditions.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let regions = vec![engine.account.place().region.clone()];
+    let every_account = Accounts { regions, choice: Choice::Matching(Matcher::default()) };
+    let accounts = engine.candidates(&every_account, table.profile_parts).await?;
+    if let Some(error) = accounts.iter().find_map(|each| each.failure.clone()) {
+        return Err(error);
+    }
+    let mut idle = Vec::new();
+    for (condition, lets_accounts_in) in conditions {
+        for pattern in &condition.any {
+            let fits = |known| matches!(known, Known::Is(value) if pattern.matches(value));
+            if !accounts.iter().any(|each| fits(each.place.read(&condition.source))) {
+                let fact = condition.source.to_string();
+                idle.push(IdlePattern {
+                    line: condition.span.line,
+                    fact,
+                    pattern: pattern.to_string(),
+                    lets_accounts_in,
+                });
+            }
+        }
+    }
+    Ok(idle)
+}

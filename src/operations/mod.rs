@@ -1,0 +1,23 @@
+//! What an operator's commands do, apart from printing and asking. The CLI and the simulation both run this code.
+
+pub mod abandoned;
+pub mod idle_patterns;
+pub mod rollback;
+pub mod undo;
+
+use crate::calls::CallError;
+use crate::reconcile::JournalError;
+use crate::table::TableError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum OperationError {
+    #[error(transparent)]
+    Call(#[from] CallError),
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    #[error(transparent)]
+    Table(#[from] TableError),
+    /// The cause and the fix.
+    #[error("{0}")]
+    Refused(String),
+}

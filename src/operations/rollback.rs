@@ -1,0 +1,76 @@
+//! What a rollback must check before it stores an earlier table again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::{OperationError, abandoned};
+use crate::engine::Engine;
+use crate::kinds::buckets::{self, BucketRules};
+use crate::model::{JournalEntry, Owner, Place};
+use crate::table::store::earlier::{EMPTY_TABLE, have_the_same_rules};
+use crate::table::store::undo_mark;
+use crate::table::store::versions::{Version, Versions};
+use crate::table::{Table, TableError};
+
+/// The number and text of each version, oldest first. One whose parts are damaged was never in force, and is left out.
+pub async fn texts(versions: &Versions<'_>, history: &[Version]) -> Result<Vec<(i64, String)>, TableError> {
+    let mut texts = Vec::new();
+    for version in history {
+        match versions.text(&version.value).await {
+            Err(TableError::Damaged(..)) => {}
+            text => texts.push((version.number, text?)),
+        }
+    }
+    Ok(texts)
+}
+
+/// Why the version before the last must not come back unless it is named. `texts` is the whole history.
+pub fn why_not_the_previous(texts: &[(i64, String)], owner: &Owner) -> Option<&'static str> {
+    let [older @ .., (_, previous), (_, current)] = texts else { return None };
+    if undo_mark::split(previous).1.is_some() || undo_mark::split(current).1.is_some() {
+        return Some("belongs to an undo");
+    }
+    let parse = |text| Table::parse_stored(text, owner).ok();
+    if parse(previous).zip(parse(current)).is_some_and(|(previous, current)| was_made_a_dry_run(&previous, &current)) {
+        return Some("was stopped with `dry_run: true`");
+    }
+    let restored_an_older = current == EMPTY_TABLE || older.iter().any(|(_, text)| have_the_same_rules(text, current));
+    (restored_an_older && !have_the_same_rules(previous, current)).then_some("was rolled back")
+}
+
+fn was_made_a_dry_run(before: &Table, after: &Table) -> bool {
+    let names = |table: &Table, dry_run: bool| -> BTreeSet<Rc<str>> {
+        let rules = table.taggables().flat_map(|(_, pass)| &pass.list).map(|rule| (&rule.name, rule.dry_run));
+        let policies = table.policies().iter().map(|policy| (&policy.name, policy.dry_run));
+        rules.chain(policies).filter(|(_, is_dry)| *is_dry == dry_run).map(|(name, _)| name.clone()).collect()
+    };
+    let newly_dry = &names(after, true) - &names(before, true);
+    !before.terms.dry_run && (after.terms.dry_run || !newly_dry.is_disjoint(&names(before, false)))
+}
+
+/// The buckets on which `older` would start deleting while they still have a tag that `entries` changed and that the
+/// table matches on. A rollback does not restore such a tag, so the deletion may rest on a wrong value.
+pub async fn deletions_on_changed_tags(
+    engine: &Engine,
+    older: &Rc<Table>,
+    entries: &[JournalEntry],
+) -> Result<Vec<String>, OperationError> {
+    let Some(rules) = older.rules::<BucketRules>().filter(|rules| rules.deletes()) else { return Ok(Vec::new()) };
+    let mut changed_keys = BTreeMap::<(Rc<Place>, String), BTreeSet<&str>>::new();
+    for entry in entries.iter().filter(|entry| entry.kind == buckets::SPEC.word) {
+        for change in entry.changes.iter().filter(|change| change.is_of_tag() && rules.tags.reads(&change.key)) {
+            // The older table decides the value of a key that it sets itself.
+            let is_enforced = rules.tags.list.iter().any(|rule| rule.always_applies() && rule.enforces(&change.key));
+            if !is_enforced {
+                changed_keys.entry((entry.place(), entry.id.clone())).or_default().insert(&change.key);
+            }
+        }
+    }
+    let plan = abandoned::plan_buckets(engine, older, changed_keys.keys().cloned()).await?;
+    let at_risk = plan.resources.into_iter().filter(|outcome| {
+        let keys = changed_keys.get(&(outcome.place.clone(), outcome.id.clone())).into_iter().flatten();
+        let mut left_as_they_are = keys.filter(|key| !outcome.changes.iter().any(|change| change.key == **key));
+        outcome.deletes_data() && left_as_they_are.next().is_some()
+    });
+    Ok(at_risk.map(|outcome| outcome.id).collect())
+}

@@ -1,0 +1,281 @@
+//! Undo: stops the table that did the harm, restores what it changed, and only then lets the earlier table act.
+//!
+//! 1. Store the earlier table with a mark that makes functions do nothing but stop deletions.
+//! 2. Wait until every function has seen it.
+//! 3. Restore the values, and read the journal again until it has nothing new.
+//! 4. Store the earlier table without the mark.
+//!
+//! Without the mark, a function would apply the earlier table to the bad table's tags. It could start deleting in a
+//! bucket that was wrongly tagged `Env=dev`. If the undo dies, the mark stays, and running it again finishes the job.
+
+pub mod reversals;
+pub mod target;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use futures_util::{StreamExt, TryStreamExt, stream};
+pub use target::UndoTarget;
+use tokio::time::sleep;
+
+use super::OperationError;
+use crate::calls::Deadline;
+use crate::document::Diagnostics;
+use crate::engine::{Engine, Invocation};
+use crate::model::{JournalEntry, Note, Outcome, Place, Report, Within};
+use crate::reconcile::{Approval, Journal, Search, Topic, Undoing};
+use crate::rules::Purpose;
+use crate::table::store::undo_mark;
+use crate::table::store::versions::Versions;
+use crate::table::{KindId, Loaded, Table};
+
+/// A function writes under a table for this long at most after another has been stored.
+const FUNCTIONS_SEE: Duration = Duration::from_secs(10);
+/// For the journal's indexes, which lag.
+const BETWEEN_READS: Duration = Duration::from_secs(1);
+/// A write whose result is not on record may still be under way for this long.
+const LONGEST_WRITE: TimeDelta = TimeDelta::seconds(15);
+const READS_AT_ONCE: usize = 20;
+
+pub struct Undo<'a> {
+    engine: &'a Engine,
+    versions: &'a Versions<'a>,
+    journal: &'a Journal,
+    /// The places to restore values in. Empty means everywhere.
+    within: &'a [Within],
+    pub target: UndoTarget,
+    pub table_afterwards: Rc<Table>,
+    /// The same table, read so that it covers every kind and ignores nothing.
+    table_for_undoing: Rc<Table>,
+}
+
+pub struct UndoPlan {
+    pub report: Report,
+    /// The serials of the writes that had ended when the plan was made.
+    known_entries: HashSet<String>,
+}
+
+/// What has been stored so far.
+pub enum Stored {
+    /// The earlier table, marked as in progress, as this version.
+    Marked(i64),
+    Final(i64),
+}
+
+/// Each resource's entries, oldest first.
+type Histories = Vec<Vec<JournalEntry>>;
+
+impl<'a> Undo<'a> {
+    /// It fails if the table that will be in force is invalid.
+    pub fn new(
+        engine: &'a Engine,
+        versions: &'a Versions<'a>,
+        journal: &'a Journal,
+        within: &'a [Within],
+        target: UndoTarget,
+    ) -> Result<Self, Diagnostics> {
+        let read_for = |purpose| Table::parse_for(target.table_afterwards(), &engine.settings.owner, purpose);
+        let table_afterwards = read_for(Purpose::Applying)?.into();
+        let table_for_undoing = read_for(Purpose::Undoing)?.into();
+        Ok(Self { engine, versions, journal, within, target, table_afterwards, table_for_undoing })
+    }
+
+    /// None if the journal has no change to undo.
+    pub async fn plan(&self, invocation: Invocation<'_>) -> Result<Option<UndoPlan>, OperationError> {
+        let entries = self.entries_in_scope().await?;
+        if entries.is_empty() && (self.target.replacement.is_none() || !self.within.is_empty()) {
+            return Ok(None);
+        }
+        let histories = self.histories(&entries).await?;
+        let now = self.journal.store.now();
+        let known_entries = histories
+            .iter()
+            .flatten()
+            .filter(|entry| !is_under_way(entry, now))
+            .map(|entry| entry.serial.clone())
+            .collect();
+        let report = self.serve(&histories, None, true, invocation).await?;
+        Ok(Some(UndoPlan { report, known_entries }))
+    }
+
+    /// Makes the changes that the plan showed, and undoes whatever the bad table has written since.
+    pub async fn carry_out(
+        &self,
+        plan: &UndoPlan,
+        invocation: Invocation<'_>,
+        tell: &dyn Fn(Stored),
+    ) -> Result<Report, OperationError> {
+        let mut version = self.target.stored.as_ref().map(|(version, _)| *version);
+        match &self.target.replacement {
+            Some(replacement) if !replacement.is_half_stored => {
+                let stored = self.store(&undo_mark::add(&replacement.text, &self.target.name()), version).await?;
+                tell(Stored::Marked(stored));
+                version = Some(stored);
+            }
+            _ if self.versions.current().await?.map(|current| current.version) != version => {
+                let cause = "the stored table has changed since the plan; nothing was written, so run `undo` again";
+                return Err(OperationError::Refused(cause.into()));
+            }
+            _ => {}
+        }
+        let Some(replacement) = &self.target.replacement else {
+            return self.restore(plan, version, invocation).await;
+        };
+
+        wait(FUNCTIONS_SEE, &invocation).await;
+        let report = self.restore(plan, version, invocation).await?;
+        let is_unfinished = invocation.is_stopped() || report.failure().is_some() || self.has_more_elsewhere().await?;
+        if !is_unfinished {
+            tell(Stored::Final(self.store(&replacement.text, version).await?));
+        }
+        Ok(report)
+    }
+
+    async fn store(&self, text: &str, planned: Option<i64>) -> Result<i64, OperationError> {
+        let stored = self.versions.store(text, planned).await;
+        stored.map(|(version, _)| version).map_err(|error| OperationError::Refused(error.to_string()))
+    }
+
+    /// Work that began under the bad table can go on recording for a while, so this repeats until nothing is new.
+    async fn restore(
+        &self,
+        plan: &UndoPlan,
+        version: Option<i64>,
+        invocation: Invocation<'_>,
+    ) -> Result<Report, OperationError> {
+        let mut approval = Approval::default();
+        for outcome in &plan.report.resources {
+            approval.add(outcome);
+        }
+        let mut report = Report::default();
+        let mut handled = HashSet::new();
+        while !invocation.is_stopped() {
+            let mut entries = self.entries_in_scope().await?;
+            let now = self.journal.store.now();
+            let must_wait = entries.iter().any(|entry| is_under_way(entry, now));
+            // A write that is under way is handled again once it has ended.
+            let new = entries.iter().filter(|entry| handled.insert((entry.serial.clone(), is_under_way(entry, now))));
+            let resources: HashSet<_> = new.map(JournalEntry::resource_key).collect();
+            if resources.is_empty() && !must_wait {
+                break;
+            }
+            entries.retain(|entry| resources.contains(&entry.resource_key()));
+            let histories = self.histories(&entries).await?;
+            for entry in histories.iter().flatten().filter(|entry| !plan.known_entries.contains(&entry.serial)) {
+                for change in &entry.changes {
+                    approval.allow_key(&entry.place(), (&entry.kind, &entry.id), &change.key);
+                }
+            }
+            let done =
+                self.serve(&histories, version, false, Invocation { approval: Some(&approval), ..invocation }).await?;
+            merge(&mut report, done);
+            sleep(BETWEEN_READS).await;
+        }
+        Ok(report)
+    }
+
+    async fn entries_in_scope(&self) -> Result<Vec<JournalEntry>, OperationError> {
+        let mut entries = self.target.entries(self.journal).await?;
+        entries.retain(|entry| entry.place().is_within(self.within));
+        Ok(entries)
+    }
+
+    /// Whether values remain to be restored in places that `within` leaves out.
+    async fn has_more_elsewhere(&self) -> Result<bool, OperationError> {
+        if self.within.is_empty() {
+            return Ok(false);
+        }
+        let mut entries = self.target.entries(self.journal).await?;
+        entries.retain(|entry| !entry.place().is_within(self.within));
+        let rest =
+            self.serve(&self.histories(&entries).await?, None, true, Invocation::until(Deadline::distant())).await?;
+        Ok(rest.changes().next().is_some() || rest.failure().is_some())
+    }
+
+    /// For each resource that the entries name, all that has happened to it since the first of them.
+    async fn histories(&self, entries: &[JournalEntry]) -> Result<Histories, OperationError> {
+        let mut first_changes = BTreeMap::<String, DateTime<Utc>>::new();
+        for entry in entries {
+            let first = first_changes.entry(entry.resource_key()).or_insert(entry.time);
+            *first = entry.time.min(*first);
+        }
+        let reads = stream::iter(&first_changes)
+            .map(|(key, since)| self.journal.read(Search::of(Topic::Resource(key), Some(*since))));
+        Ok(reads.buffered(READS_AT_ONCE).try_collect().await?)
+    }
+
+    async fn serve(
+        &self,
+        histories: &Histories,
+        version: Option<i64>,
+        dry_run: bool,
+        invocation: Invocation<'_>,
+    ) -> Result<Report, OperationError> {
+        let undoing = self.undoing(histories).await?;
+        let request = reversals::request(&undoing, Some(self.target.trigger()), dry_run);
+        let loaded = Loaded { table: self.table_for_undoing.clone(), version };
+        let invocation = Invocation { table: Some(&loaded), undoing: Some(&undoing), ..invocation };
+        let report = self.engine.serve(request, &invocation).await?;
+        Ok(Report { dry_run, ..reversals::tidied(&undoing, self.engine.account.place(), report) })
+    }
+
+    async fn undoing(&self, histories: &Histories) -> Result<Undoing, OperationError> {
+        let marker = self.engine.settings.owner.marker_key();
+        let mut undoing = Undoing { what: self.target.name(), reversals: BTreeMap::new() };
+        let mut covered = HashMap::new();
+        for history in histories {
+            let Some(first) = history.first() else { continue };
+            let kind = KindId::of_word(&first.kind).ok_or_else(|| {
+                let kind = &first.kind;
+                OperationError::Refused(format!(
+                    "the journal names the type {kind}, which this tagwright does not know; upgrade it"
+                ))
+            })?;
+            let place = first.place();
+            if !covered.contains_key(&place) {
+                covered.insert(place.clone(), self.is_covered(&place).await);
+            }
+            let mut reversal = reversals::reversal(&self.target, history, &marker);
+            reversal.is_managed = covered[&place] && self.table_afterwards.exemption(kind, &place, &first.id).is_none();
+            undoing.reversals.insert(((*place).clone(), kind.spec().word, first.id.clone()), reversal);
+        }
+        Ok(undoing)
+    }
+
+    /// A place that is in doubt counts as covered, so that the undo never fights the table there.
+    async fn is_covered(&self, place: &Rc<Place>) -> bool {
+        let selected = self.engine.select(&self.table_afterwards, place, Deadline::distant()).await;
+        !matches!(selected, Err(Note::Skipped(_) | Note::Missing(_)))
+    }
+}
+
+fn is_under_way(entry: &JournalEntry, now: DateTime<Utc>) -> bool {
+    entry.finished.is_none() && now - entry.time < LONGEST_WRITE
+}
+
+/// Ends early on Ctrl-C.
+async fn wait(time: Duration, invocation: &Invocation<'_>) {
+    const STEPS: u32 = 100;
+    for _ in (0..STEPS).take_while(|_| !invocation.is_stopped()) {
+        sleep(time / STEPS).await;
+    }
+}
+
+/// A resource that was done again keeps the changes of both times.
+fn merge(all: &mut Report, later: Report) {
+    let key = |outcome: &Outcome| (outcome.place.clone(), outcome.kind, outcome.id.clone());
+    let positions: HashMap<_, _> = all.resources.iter().map(key).zip(0..).collect();
+    all.rules_version = later.rules_version.or(all.rules_version);
+    all.spans_places |= later.spans_places;
+    for outcome in later.resources {
+        match positions.get(&key(&outcome)).map(|index: &usize| &mut all.resources[*index]) {
+            Some(earlier) => {
+                let changes = [std::mem::take(&mut earlier.changes), outcome.changes].concat();
+                *earlier = Outcome::new(&outcome.place, (outcome.kind, &outcome.id), changes, outcome.notes);
+            }
+            None => all.resources.push(outcome),
+        }
+    }
+}

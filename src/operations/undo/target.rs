@@ -1,0 +1,243 @@
+//! Which changes `undo` is asked to take back, and which table is in force afterwards.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+
+use crate::engine::run_of;
+use crate::model::{JournalEntry, Owner};
+use crate::operations::{OperationError, rollback};
+use crate::reconcile::{Journal, JournalError, Search, Topic};
+use crate::table::store::earlier::{EMPTY_TABLE, Earlier, have_the_same_rules, with_other_rules};
+use crate::table::store::pointer::sha256;
+use crate::table::store::undo_mark;
+use crate::table::store::versions::{Version, Versions};
+use crate::table::{Table, TableError};
+
+pub enum Wanted {
+    Version {
+        number: i64,
+        /// The hash of its text, and of each other version that only repeats its rules, by number. A parameter that is
+        /// made again counts its versions from 1 again, so the number alone is not enough.
+        hashes: BTreeMap<i64, String>,
+    },
+    Run(String),
+}
+
+/// The table that the undo stores in place of the one that did the harm.
+pub struct Replacement {
+    /// For people, such as "version 6".
+    pub name: String,
+    pub text: String,
+    /// An earlier run of this undo has stored it, still marked as in progress.
+    pub is_half_stored: bool,
+}
+
+pub struct UndoTarget {
+    pub wanted: Wanted,
+    pub since: Option<DateTime<Utc>>,
+    /// When the version that is undone was stored.
+    pub stored_at: Option<DateTime<Utc>>,
+    /// The stored table's version and text, if there is one.
+    pub stored: Option<(i64, String)>,
+    pub replacement: Option<Replacement>,
+    /// The table afterwards has the rules from before the undone version, so whatever it changes again is wanted.
+    pub restores_earlier_rules: bool,
+}
+
+impl UndoTarget {
+    pub async fn of_run(
+        versions: &Versions<'_>,
+        run: &str,
+        since: Option<DateTime<Utc>>,
+    ) -> Result<Self, OperationError> {
+        let stored = stored(versions).await?;
+        if let Some(other) = stored.as_ref().and_then(|(_, text)| undo_mark::split(text).1) {
+            return Err(unfinished(other));
+        }
+        Ok(Self {
+            wanted: Wanted::Run(run.into()),
+            since,
+            stored_at: None,
+            stored,
+            replacement: None,
+            restores_earlier_rules: false,
+        })
+    }
+
+    pub async fn of_version(
+        versions: &Versions<'_>,
+        journal: &Journal,
+        (number, since): (i64, Option<DateTime<Utc>>),
+        owner: &Owner,
+    ) -> Result<Self, OperationError> {
+        let history = versions.history().await?;
+        let version =
+            history.iter().find(|version| version.number == number).ok_or_else(|| absent(&history, number))?;
+        let text = versions.text(&version.value).await?;
+        let stored = stored(versions).await?;
+        let (stored_text, in_progress) = undo_mark::split(stored.as_ref().map_or(EMPTY_TABLE, |(_, text)| text));
+        let earlier = with_other_rules(versions, &history, (number, &text), owner).await?;
+        let texts = rollback::texts(versions, &history).await?;
+
+        let mut replacement = None;
+        if let Some(other) = in_progress {
+            if other != format!("version {number}") {
+                return Err(unfinished(other));
+            }
+            replacement =
+                Some(Replacement { name: "the earlier table".into(), text: stored_text.into(), is_half_stored: true });
+        } else if stored.is_some() && have_the_same_rules(&text, stored_text) {
+            replacement = Some(replacement_from(&earlier, number, &texts, journal).await?);
+        }
+        let restores_earlier_rules = replacement.is_some()
+            || match &earlier {
+                Earlier::Version(_, text) => have_the_same_rules(text, stored_text),
+                Earlier::Nothing => have_the_same_rules(EMPTY_TABLE, stored_text),
+                Earlier::Forgotten => false,
+            };
+
+        // A version that only repeats the rules, with a new comment or as a dry run, is the same mistake. Earlier copies
+        // count if the rules are being withdrawn, or if this copy was a dry run and so changed nothing itself.
+        let is_dry = Table::parse_stored(&text, owner).is_ok_and(|table| table.terms.dry_run);
+        let is_a_copy = |(_, other): &&(i64, String)| have_the_same_rules(&text, other);
+        let before = texts.iter().rev().skip_while(|(other, _)| *other >= number).take_while(is_a_copy);
+        let after = texts.iter().skip_while(|(other, _)| *other < number);
+        let mut copies: Vec<_> = if replacement.is_some() {
+            after.filter(is_a_copy).collect()
+        } else {
+            after.take_while(is_a_copy).collect()
+        };
+        copies.extend(before.filter(|_| replacement.is_some() || is_dry));
+        let hashes = copies.into_iter().map(|(number, text)| (*number, sha256(text))).collect();
+        Ok(Self {
+            wanted: Wanted::Version { number, hashes },
+            since,
+            stored_at: version.time,
+            stored,
+            replacement,
+            restores_earlier_rules,
+        })
+    }
+
+    pub fn name(&self) -> String {
+        match &self.wanted {
+            Wanted::Version { number, .. } => format!("version {number}"),
+            Wanted::Run(run) => format!("run {run}"),
+        }
+    }
+
+    pub fn table_afterwards(&self) -> &str {
+        match (&self.replacement, &self.stored) {
+            (Some(Replacement { text, .. }), _) | (None, Some((_, text))) => text,
+            (None, None) => EMPTY_TABLE,
+        }
+    }
+
+    /// The same for every undo of this, so that each finds what the earlier ones did.
+    pub fn trigger(&self) -> String {
+        match &self.wanted {
+            Wanted::Version { number, hashes } => {
+                trigger_of_version(*number, hashes.get(number).map_or("", String::as_str))
+            }
+            Wanted::Run(run) => format!("undo-run-{run}"),
+        }
+    }
+
+    pub fn includes(&self, entry: &JournalEntry) -> bool {
+        let is_wanted = match &self.wanted {
+            Wanted::Version { hashes, .. } => {
+                let hash = entry.rules_version.and_then(|version| hashes.get(&version));
+                hash == Some(&entry.rules_hash) && entry.undoes.is_none()
+            }
+            Wanted::Run(run) => entry.run == *run,
+        };
+        is_wanted && self.since.is_none_or(|since| entry.time >= since)
+    }
+
+    pub async fn entries(&self, journal: &Journal) -> Result<Vec<JournalEntry>, JournalError> {
+        let topics = match &self.wanted {
+            Wanted::Version { hashes, .. } => hashes.keys().map(|number| Topic::Version(*number)).collect(),
+            Wanted::Run(run) => vec![Topic::Run(run)],
+        };
+        let mut entries = Vec::new();
+        for topic in topics {
+            entries.append(&mut journal.read(Search::of(topic, self.since)).await?);
+        }
+        entries.retain(|entry| self.includes(entry));
+        Ok(entries)
+    }
+}
+
+/// The command that finishes the undo of `what`, such as "version 7".
+pub fn command_for(what: &str) -> String {
+    format!("tagwright undo {}", what.trim_start_matches("version ").replace("run ", "--run "))
+}
+
+fn unfinished(what: &str) -> OperationError {
+    OperationError::Refused(format!("the undo of {what} is unfinished; run `{}` first", command_for(what)))
+}
+
+async fn replacement_from(
+    earlier: &Earlier,
+    undone: i64,
+    texts: &[(i64, String)],
+    journal: &Journal,
+) -> Result<Replacement, OperationError> {
+    let (name, text) = match earlier {
+        Earlier::Nothing => ("an empty table".into(), EMPTY_TABLE.into()),
+        Earlier::Forgotten => {
+            return Err(OperationError::Refused(format!(
+                "Parameter Store no longer keeps the table from before version {undone}, so nothing was written; \
+                 push a good table, then run this again"
+            )));
+        }
+        Earlier::Version(number, text) => {
+            let next = texts.iter().find(|(other, _)| other > number);
+            let run = run_of(&trigger_of_version(*number, &sha256(text)));
+            let was_undone = next.is_some_and(|(_, text)| undo_mark::split(text).1.is_some())
+                || !journal.read(Search::of(Topic::Run(&run), None)).await?.is_empty();
+            if was_undone {
+                return Err(OperationError::Refused(format!(
+                    "this would store version {number} again, and that table was undone before, so nothing was written; \
+                     if you do want it, run `tagwright rollback --to {number}` first"
+                )));
+            }
+            (format!("version {number}"), text.clone())
+        }
+    };
+    Ok(Replacement { name, text, is_half_stored: false })
+}
+
+fn trigger_of_version(number: i64, hash: &str) -> String {
+    format!("undo-version-{number}-{hash}")
+}
+
+async fn stored(versions: &Versions<'_>) -> Result<Option<(i64, String)>, TableError> {
+    let Some(current) = versions.current().await? else { return Ok(None) };
+    Ok(Some((current.version, versions.text(&current.value).await?)))
+}
+
+fn absent(history: &[Version], number: i64) -> OperationError {
+    OperationError::Refused(match history.first() {
+        Some(oldest) if (1..oldest.number).contains(&number) => format!(
+            "Parameter Store no longer keeps version {number}; `tagwright log --at {number}` shows its runs, and \
+             `tagwright undo --run ID` puts one back"
+        ),
+        _ => format!("there is no version {number}; `tagwright undo` lists the recent ones"),
+    })
+}
+
+/// What one version of the table changed. An undo that ran while it was stored does not count.
+pub async fn made_by(journal: &Journal, number: i64, text: &str) -> Result<Vec<JournalEntry>, JournalError> {
+    let hash = sha256(text);
+    let mut entries = journal.read(Search::of(Topic::Version(number), None)).await?;
+    entries.retain(|entry| entry.rules_hash == hash && entry.undoes.is_none());
+    Ok(entries)
+}
+
+/// Changes to the marker are not counted.
+pub fn count_changes(entries: &[JournalEntry], owner: &Owner) -> usize {
+    let marker = owner.marker_key();
+    entries.iter().flat_map(|entry| &entry.changes).filter(|change| change.key != marker).count()
+}

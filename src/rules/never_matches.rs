@@ -1,0 +1,105 @@
+//! Patterns that no resource can ever match, such as `s3://logs` for a name.
+//!
+//! In `match` such a pattern only makes a rule do nothing. In `exclude` or `ignore` it lets a rule reach the very
+//! resources that it was meant to spare, so there it is an error.
+
+use super::{ARN, Fact, Form, Glob, OU};
+use crate::document::{did_you_mean, quoted, suggestion};
+use crate::model::REGIONS;
+
+pub struct NeverMatches {
+    pub message: String,
+    pub fix: String,
+    /// What was probably meant. If a stored table has the mistake, changes to these resources are held.
+    pub meant: Vec<Glob>,
+}
+
+impl NeverMatches {
+    pub fn new(message: String, fix: impl Into<String>, guesses: impl IntoIterator<Item = String>) -> Self {
+        let mut meant: Vec<Glob> = guesses.into_iter().filter_map(|guess| Glob::new(&guess).ok()).collect();
+        if meant.is_empty() {
+            meant.push(Glob::with_stars("*"));
+        }
+        Self { message, fix: fix.into(), meant }
+    }
+
+    /// For a value that must be one of `known`.
+    pub fn among(known: &[&str], glob: &Glob, message: String, fix: String) -> Option<Self> {
+        let guess = suggestion(glob.text(), known.iter().copied()).map(String::from);
+        (!known.iter().any(|word| glob.matches(word))).then(|| Self::new(message, fix, guess))
+    }
+
+    pub fn as_a_name(typed: &str) -> Option<Self> {
+        typed.contains([':', '/', ' ', ',', '^', '$', '|']).then(|| Self::not_a_name(typed))
+    }
+
+    pub fn not_a_name(typed: &str) -> Self {
+        let message = format!("no resource's name can match {}", quoted(typed));
+        Self::new(message, "write the name alone, as a glob or a list of globs", names_in(typed))
+    }
+
+    pub fn for_fact(fact: &Fact, glob: &Glob) -> Option<Self> {
+        let typed = glob.text();
+        let shown = quoted(typed);
+        let literal_start = typed.split(['*', '?']).next().unwrap_or_default();
+        match fact.form {
+            Form::Name => Self::as_a_name(typed),
+            Form::AwsWords(words) => {
+                let message = format!("`{}` is never {shown}", fact.name);
+                Self::among(words, glob, message, format!("use one of {}", words.join(", ")))
+            }
+            Form::Region => {
+                let message = format!("no region that tagwright knows is named {shown}");
+                Self::among(REGIONS, glob, message, did_you_mean(typed, REGIONS))
+            }
+            Form::AccountId => {
+                let has_other_characters = typed.contains(|c: char| !c.is_ascii_digit() && !"*?".contains(c));
+                let digits: String = typed.chars().filter(char::is_ascii_digit).collect();
+                (has_other_characters || glob.is_plain() && digits.len() != 12).then(|| {
+                    let message = "an account id has twelve digits, so this never matches".into();
+                    Self::new(message, "keep its leading zeros, and leave out any dashes", [format!("*{digits}*")])
+                })
+            }
+            _ if ["name", "id"].contains(&fact.name) => Self::is_an_address(typed).then(|| Self::not_a_name(typed)),
+            _ if fact.name == ARN.name => {
+                let may_be_an_arn =
+                    literal_start.starts_with("arn:") || !glob.is_plain() && "arn:".starts_with(literal_start);
+                (!may_be_an_arn).then(|| {
+                    let guesses = names_in(typed).into_iter().map(|name| format!("*{name}"));
+                    Self::new(format!("no ARN can match {shown}"), "write the whole ARN, or use `id`", guesses)
+                })
+            }
+            _ if fact.name == OU.name => {
+                let lacks_root = !literal_start.is_empty() && !literal_start.starts_with('/');
+                (lacks_root || typed.len() > 1 && typed.ends_with('/')).then(|| {
+                    let fix = "write the units' names as a path, such as `/Workloads/Prod`";
+                    let is_an_id = typed.starts_with("ou-");
+                    let guess = (!is_an_id).then(|| format!("*/{}*", typed.trim_matches('/')));
+                    Self::new(format!("no unit's path can match {shown}"), fix, guess)
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the text is a URL or an ARN, which no name or id ever is.
+    pub fn is_an_address(typed: &str) -> bool {
+        typed.starts_with("arn:") || typed.contains("://")
+    }
+}
+
+/// The names in text that is a URL, an ARN, a list or a simple regex.
+fn names_in(typed: &str) -> Vec<String> {
+    let name = |part: &str| {
+        let part = part.trim_matches(['^', '$', '(', ')']).replace(".*", "*");
+        let name = match part.split_once("://") {
+            Some((_, address)) => address.split('/').next()?.split(".s3").next()?,
+            // An ARN has its id last, unless it has no type, and then any path comes after the id.
+            None if part.contains(":::") => part.rsplit(':').next()?.split('/').next()?,
+            None if part.starts_with("arn:") => part.rsplit([':', '/']).next()?,
+            None => part.trim_start_matches('/').split('/').next()?,
+        };
+        (!name.is_empty()).then(|| name.to_owned())
+    };
+    typed.split([',', ' ', '|']).filter_map(name).collect()
+}

@@ -1,0 +1,165 @@
+//! Refuses a `match` or `exclude` that looks for a key or value which an earlier rule renames or removes.
+//!
+//! Rules see tags as they will be. So once `prod` is renamed to `production`, an exclusion of `prod` matches nothing,
+//! and the rule reaches exactly the resources that it was meant to spare.
+
+use std::collections::HashMap;
+
+use super::{Condition, Glob, KeyRename, Meant, Pattern, Reader, Rule, Source, TagAction, ValueRename};
+use crate::document::quoted;
+use crate::model::tags::folded;
+
+/// How the types of two rules are related.
+#[derive(Clone, Copy)]
+pub enum Relation {
+    SameType,
+    /// One of the first rule's types is the parent of one of the second's.
+    Parent,
+}
+
+/// What a rule does to one key.
+enum KeyChange<'a> {
+    Moves(&'a KeyRename),
+    RenamesValues(&'a ValueRename),
+    Removes(&'a str),
+    /// It sets the key on every resource, so an earlier removal no longer matters.
+    AlwaysSets(&'a str),
+}
+
+struct Stale {
+    message: String,
+    fix: String,
+    meant: Meant,
+}
+
+impl Reader<'_> {
+    /// Checks `own`, which come after `earlier`. `are_related` takes the indexes of two rules in the joined list.
+    pub fn check_stale_conditions(
+        &mut self,
+        earlier: &[&Rule],
+        own: &mut [Rule],
+        are_related: impl Fn(Relation, usize, usize) -> bool,
+    ) {
+        let rules: Vec<&Rule> = earlier.iter().copied().chain(own.iter()).collect();
+        let changes = changes_by_key(&rules);
+        let mut found = Vec::new();
+        for (index, rule) in rules.iter().enumerate().skip(earlier.len()) {
+            for condition in rule.matcher.conditions() {
+                let (Source::Tag(key) | Source::ParentTag(key)) = &condition.source else {
+                    found.push(None);
+                    continue;
+                };
+                // A parent's rules all run before its children's, wherever they stand in the table.
+                let comes_first = |other: usize| match condition.source {
+                    Source::Tag(_) => other < index && are_related(Relation::SameType, other, index),
+                    _ => are_related(Relation::Parent, other, index),
+                };
+                let of_key = changes.get(&folded(key.trim())).into_iter().flatten();
+                let of_key =
+                    of_key.filter(|(other, _)| comes_first(*other)).map(|(other, change)| (rules[*other], change));
+                found.push(first_stale(condition, key, of_key));
+            }
+        }
+        for (condition, stale) in own.iter_mut().flat_map(|rule| rule.matcher.conditions_mut()).zip(found) {
+            if let Some(Stale { message, fix, meant }) = stale {
+                self.forbid(condition.span, message, fix);
+                condition.meant.push(meant);
+            }
+        }
+    }
+}
+
+/// By the key in lower case, each with the index of its rule. A dry run changes nothing.
+fn changes_by_key<'a>(rules: &[&'a Rule]) -> HashMap<String, Vec<(usize, KeyChange<'a>)>> {
+    let mut changes = HashMap::<String, Vec<_>>::new();
+    for (index, rule) in rules.iter().enumerate().filter(|(_, rule)| !rule.dry_run) {
+        let mut add = |key: &str, change| changes.entry(folded(key.trim())).or_default().push((index, change));
+        for rename in rule.renames.keys.iter().filter(|rename| !rename.keep_old) {
+            for key in rename.from.iter().chain([&rename.to]) {
+                add(key, KeyChange::Moves(rename));
+            }
+        }
+        for rename in &rule.renames.values {
+            add(&rename.tag, KeyChange::RenamesValues(rename));
+        }
+        for (key, action) in &rule.tags {
+            match action {
+                TagAction::Remove => add(key, KeyChange::Removes(key)),
+                TagAction::Enforce(_) if rule.always_applies() => add(key, KeyChange::AlwaysSets(key)),
+                _ => {}
+            }
+        }
+    }
+    changes
+}
+
+fn first_stale<'a>(
+    condition: &Condition,
+    key: &str,
+    changes: impl Iterator<Item = (&'a Rule, &'a KeyChange<'a>)>,
+) -> Option<Stale> {
+    let with_key = |key: &str| match condition.source {
+        Source::Tag(_) => Source::Tag(key.into()),
+        _ => Source::ParentTag(key.into()),
+    };
+    let mut remover = None;
+    for (rule, change) in changes {
+        let does = || format!("which the rule {} renames first", quoted(&rule.name));
+        match change {
+            KeyChange::Moves(rename) if rename.moves(key) => {
+                return Some(Stale {
+                    message: format!("this looks for the tag {}, {}", quoted(key), does()),
+                    fix: format!("look for {}", quoted(&rename.to)),
+                    meant: Meant::Value(with_key(&rename.to), vec![Glob::with_stars("*")]),
+                });
+            }
+            KeyChange::RenamesValues(rename) if rename.tag == key => {
+                if let Some(pattern) = pattern_for_old_value(condition, rename) {
+                    return Some(Stale {
+                        message: format!("this looks for the value {}, {}", quoted(&pattern.to_string()), does()),
+                        fix: format!("look for {}", quoted(&rename.to)),
+                        meant: Meant::Value(with_key(key), vec![Glob::exactly(&rename.to)]),
+                    });
+                }
+            }
+            KeyChange::Removes(removed) if *removed == key => remover = Some(rule),
+            KeyChange::AlwaysSets(set) if *set == key => remover = None,
+            _ => {}
+        }
+    }
+    let remover = remover?;
+    // The remover's own conditions are about the parent, and cannot be tested on the child.
+    let matcher = if matches!(condition.source, Source::Tag(_)) { remover.matcher.clone() } else { Default::default() };
+    Some(Stale {
+        message: format!(
+            "this looks for the tag {}, which the rule {} removes first",
+            quoted(key),
+            quoted(&remover.name)
+        ),
+        fix: "stop removing that tag, or look for another; to move its value to a new key, use `rename_tags`".into(),
+        meant: Meant::RemovedBy(matcher),
+    })
+}
+
+/// A pattern that fits a value which the rename changes, unless one also fits the new value.
+fn pattern_for_old_value<'c>(condition: &'c Condition, rename: &ValueRename) -> Option<&'c Pattern> {
+    // A rename ignores case and outer spaces, and a pattern does not.
+    let fits_an_old_value = |pattern: &&Pattern| {
+        let mut spellings = rename.from.iter().chain([&rename.to]).map(|value| value.trim());
+        match pattern {
+            Pattern::Glob(glob) if glob.is_plain() => rename.changes(glob.text()),
+            Pattern::Glob(glob) => {
+                Glob::new(&folded(glob.text())).is_ok_and(|glob| spellings.any(|value| glob.matches(&folded(value))))
+            }
+            Pattern::Regex(_) => spellings.flat_map(usual_cases).any(|value| pattern.matches(&value)),
+        }
+    };
+    let fits_the_new_value = || condition.any.iter().any(|pattern| pattern.matches(&rename.to));
+    condition.any.iter().find(fits_an_old_value).filter(|_| !fits_the_new_value())
+}
+
+fn usual_cases(value: &str) -> [String; 4] {
+    let lower = value.to_lowercase();
+    let (first, rest) = lower.split_at(lower.ceil_char_boundary(1));
+    [value.into(), value.to_uppercase(), first.to_uppercase() + rest, lower.clone()]
+}

@@ -1,0 +1,83 @@
+//! Finds `tags_if_missing` values that can never be used, because a later rule always replaces them.
+//!
+//! People expect the first default to win, but the last rule wins. So "inherit the team, or else `unallocated`",
+//! written in that order, would tag everything `unallocated` for good.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::{Input, Pipe, Reader, Rule, Source, TagAction, TagRules, Template};
+use crate::document::{Span, quoted};
+
+/// How many of the later rules that set one key are compared with an earlier one. It keeps large tables quick.
+const MOST_COMPARED: usize = 50;
+
+impl Reader<'_> {
+    /// Returns each such key, with its rule. A value is unused only if that is so for every type that its rule names.
+    pub fn check_defaults<'r>(&mut self, passes: impl Iterator<Item = &'r TagRules>) -> BTreeSet<(Span, String)> {
+        let mut replaced_by = BTreeMap::<(Span, &str), Option<&Rule>>::new();
+        let mut passes: Vec<&TagRules> = passes.collect();
+        passes.sort_by_key(|pass| std::ptr::from_ref(*pass));
+        passes.dedup_by_key(|pass| std::ptr::from_ref(*pass));
+        for pass in passes {
+            for (rule, key, replacer) in defaults_of(pass) {
+                let known = replaced_by.entry((rule.span, key)).or_insert(replacer);
+                *known = known.and(replacer);
+            }
+        }
+        let mut unused = BTreeSet::new();
+        for ((span, key), replacer) in replaced_by {
+            let Some(replacer) = replacer else { continue };
+            let later = quoted(&replacer.name);
+            self.forbid(
+                span,
+                format!(
+                    "this rule's value for {} is never used, because the later rule {later} replaces it",
+                    quoted(key)
+                ),
+                format!("move {later} above this rule: the last rule that has a value wins"),
+            );
+            unused.insert((span, key.to_owned()));
+        }
+        unused
+    }
+}
+
+/// Each default of the pass, with a later rule that always replaces it, if there is one.
+fn defaults_of(pass: &TagRules) -> Vec<(&Rule, &str, Option<&Rule>)> {
+    let mut later = HashMap::<&str, Vec<(&Rule, &Template)>>::new();
+    let mut defaults = Vec::new();
+    for rule in pass.list.iter().rev().filter(|rule| !rule.dry_run) {
+        for (key, action) in &rule.tags {
+            let (TagAction::Enforce(template) | TagAction::IfMissing(template)) = action else { continue };
+            let setters = later.entry(key).or_default();
+            if matches!(action, TagAction::IfMissing(_)) {
+                let replaces = |(other, value): &&(&Rule, &Template)| {
+                    let is_same_text = template.constant().is_some() && template.constant() == value.constant();
+                    other.matcher.includes(&rule.matcher) && !is_same_text
+                };
+                defaults.push((&**rule, key.as_str(), setters.iter().find(replaces).map(|(other, _)| *other)));
+            }
+            if always_has_a_value(template) && (setters.len() < MOST_COMPARED || rule.matcher.is_empty()) {
+                setters.truncate(MOST_COMPARED);
+                setters.push((rule, template));
+            }
+        }
+    }
+    defaults
+}
+
+fn always_has_a_value(template: &Template) -> bool {
+    template.expressions().all(|expression| {
+        let last_filter_that_decides =
+            expression.filters.iter().rfind(|pipe| matches!(pipe, Pipe::Default(_) | Pipe::Lookup(_)));
+        match (&expression.input, last_filter_that_decides) {
+            // With no parent there is no value, even with `default`.
+            (Input::Source(Source::ParentId | Source::ParentTag(_)), _) => false,
+            (_, Some(filter)) => matches!(filter, Pipe::Default(_)),
+            (Input::Source(Source::Fact(fact)), None) => {
+                ["region", "account_id", "type", "id", "arn"].contains(&fact.name)
+            }
+            (_, None) => false,
+        }
+    })
+}

@@ -1,0 +1,90 @@
+//! The `ignore` section: resources that are never even read.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{KindId, RESOURCES};
+use crate::document::quoted;
+use crate::model::{Arn, Place};
+use crate::reconcile::Naming;
+use crate::rules::{Fields, Glob, NeverMatches, Reader};
+
+#[derive(Default)]
+pub struct Ignored {
+    /// Globs of names or ids, by the section that they are for.
+    pub by_section: BTreeMap<&'static str, Vec<Glob>>,
+    /// Globs of ids and ARNs, for any type.
+    pub of_any_type: Vec<Glob>,
+    /// The ids that entries which can never match were probably meant for. Only a stored table has any.
+    pub probably_meant: Vec<Glob>,
+}
+
+pub fn read(reader: &mut Reader, fields: Fields) -> Ignored {
+    let mut ignored = Ignored::default();
+    for kind in KindId::all() {
+        let spec = kind.spec();
+        if let Some(section) = spec.section.filter(|_| spec.single.is_some()) {
+            let globs = ignored.read_list(reader, fields, section.name, |glob| mistake_in_name(kind, glob));
+            ignored.by_section.insert(section.name, globs);
+        }
+    }
+    ignored.of_any_type = ignored.read_list(reader, fields, RESOURCES.name, mistake_in_id_or_arn);
+    ignored
+}
+
+impl Ignored {
+    /// Each glob, with the key that it stands under.
+    pub fn entries(&self) -> BTreeSet<(&str, &str)> {
+        let lists =
+            self.by_section.iter().map(|(key, globs)| (*key, globs)).chain([(RESOURCES.name, &self.of_any_type)]);
+        lists.flat_map(|(key, globs)| globs.iter().map(move |glob| (key, glob.text()))).collect()
+    }
+
+    fn read_list(
+        &mut self,
+        reader: &mut Reader,
+        fields: Fields,
+        key: &str,
+        mistake: impl Fn(&Glob) -> Option<NeverMatches>,
+    ) -> Vec<Glob> {
+        let mut globs = Vec::new();
+        for node in reader.list(fields, key) {
+            let Some(glob) = reader.glob(node) else { continue };
+            if let Some(NeverMatches { message, fix, meant }) = mistake(&glob) {
+                reader.forbid(node.span, message, fix);
+                self.probably_meant.extend(meant);
+            }
+            globs.push(glob);
+        }
+        globs
+    }
+}
+
+fn mistake_in_name(kind: KindId, glob: &Glob) -> Option<NeverMatches> {
+    let typed = glob.text();
+    NeverMatches::as_a_name(typed).or_else(|| {
+        let wanted = kind.spec().single?.wanted.trim_end_matches(" or ARN");
+        let is_possible = !glob.is_plain() || kind.recogniser().named(typed, &Place::new("", "")).is_some();
+        (!is_possible)
+            .then(|| NeverMatches::new(format!("{} is not {wanted}", quoted(typed)), format!("write {wanted}"), []))
+    })
+}
+
+fn mistake_in_id_or_arn(glob: &Glob) -> Option<NeverMatches> {
+    let typed = glob.text();
+    let Some(arn) = Arn::parse(typed) else { return typed.contains("://").then(|| NeverMatches::not_a_name(typed)) };
+    // The ARN of objects in a bucket.
+    if arn.service == "s3" && arn.region.is_empty() && arn.resource.contains('/') {
+        return Some(NeverMatches::not_a_name(typed));
+    }
+    // Tools differ in whether some types' ARNs have an account, and only IAM's form is compared.
+    let place = Place::new(arn.account_id, arn.region);
+    let (taggable, id) = KindId::all().find_map(|kind| match kind.recogniser().named(typed, &place)? {
+        Naming::Resource(id) => Some((kind.spec().taggable?, id)),
+        Naming::PassedOver(..) => None,
+    })?;
+    let has_extra_account = !taggable.arn_has_account && !arn.account_id.is_empty();
+    has_extra_account.then(|| {
+        let message = format!("an ARN of {} has no account id, so this never matches", taggable.name);
+        NeverMatches::new(message, format!("write the id alone: `{id}`"), [id])
+    })
+}

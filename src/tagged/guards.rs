@@ -1,0 +1,245 @@
+//! The guards that every change of tags must pass. A guard holds the keys that it objects to, and the rest go ahead.
+
+use std::collections::BTreeSet;
+
+use super::Tagged;
+use crate::model::{Hold, Note, Release, TagLimits, Tags};
+use crate::reconcile::Plan;
+use crate::rules::{BACKUPS, Glob, Harm, Retagging, Selection, TagPlan, TagWrite, Terms, names};
+
+pub struct Guards<'a> {
+    terms: &'a Terms,
+    limits: TagLimits,
+    /// None for something that only carries tags and that no rule matches, such as a snapshot policy.
+    resource: Option<&'a Tagged>,
+    /// The keys whose change has been held so far.
+    pub held: BTreeSet<String>,
+    notes: Vec<Note>,
+}
+
+/// The keys that one guard wants left as they are, and the reason.
+struct Objection {
+    keys: BTreeSet<String>,
+    notes: Vec<Note>,
+}
+
+impl Objection {
+    fn to(key: &str, note: Note) -> Self {
+        Self { keys: [key.into()].into(), notes: vec![note] }
+    }
+}
+
+/// For tags that do not come from tag rules. Adds the steps for those changes that pass the guards.
+pub fn add_guarded_tags<W>(
+    terms: &Terms,
+    limits: TagLimits,
+    mut tags: TagPlan,
+    plan: &mut Plan<W>,
+    wrap: impl Fn(TagWrite) -> W,
+) {
+    let mut guards = Guards { terms, limits, resource: None, held: BTreeSet::new(), notes: Vec::new() };
+    while guards.hold_more(&mut tags) {}
+    guards.add_steps(tags, plan, wrap);
+}
+
+impl<'a> Guards<'a> {
+    pub fn for_resource(terms: &'a Terms, resource: &'a Tagged) -> Self {
+        let limits = resource.taggable.limits;
+        Self { terms, limits, resource: Some(resource), held: BTreeSet::new(), notes: Vec::new() }
+    }
+
+    /// Takes the held keys out of the plan, and asks each guard in turn. Returns true if one held something new.
+    pub fn hold_more(&mut self, tags: &mut TagPlan) -> bool {
+        for key in &self.held {
+            tags.hold(key);
+        }
+        let objection = self
+            .kept_key(tags)
+            .or_else(|| self.denied_key(tags))
+            .or_else(|| self.empty_value(tags))
+            .or_else(|| self.key_unfit_for_metadata(tags))
+            .or_else(|| self.lost_backup(tags));
+        let Some(Objection { keys, notes }) = objection else { return false };
+
+        // Holding one key of a rename holds the others too.
+        let mut dropped: BTreeSet<String> = tags.edits().map(|(key, _)| key.into()).collect();
+        for key in &keys {
+            tags.hold(key);
+        }
+        for (key, _) in tags.edits() {
+            dropped.remove(key);
+        }
+        self.notes.extend(notes);
+        let is_new = !dropped.is_empty();
+        self.held.append(&mut dropped);
+        is_new
+    }
+
+    /// Call this once `hold_more` has returned false. Returns false if the tags cannot be written at all.
+    pub fn add_steps<W>(mut self, mut tags: TagPlan, plan: &mut Plan<W>, wrap: impl Fn(TagWrite) -> W) -> bool {
+        if let Some(resource) = self.resource.filter(|resource| self.may_affect_backups(resource, &tags)) {
+            match &resource.backups {
+                None => plan.wants.push(BACKUPS),
+                Some(Ok(selections)) => {
+                    for selection in selections {
+                        self.tell_of_consented_loss(resource, &tags, selection);
+                        keep_covered_between_calls(resource, &mut tags, selection);
+                    }
+                }
+                // Only a resource in `stop_backups` gets this far when the read has failed.
+                Some(Err(error)) => self.notes.push(Note::BackupStops(format!(
+                    "`stop_backups` allows this change, which may stop a backup; the backups could not be read ({error})"
+                ))),
+            }
+        }
+        plan.notes.append(&mut self.notes);
+        let marker = self.terms.owner.marker_key();
+        if self.terms.denies(&marker) && tags.after_with_marker().get(&marker) != tags.current().get(&marker) {
+            plan.notes.push(Note::Held(Hold {
+                danger: format!("no tag is changed, because the stack's DeniedTagKeys lists the marker {marker}"),
+                safe_way: "Take the marker out of DeniedTagKeys, or add `prune: false` to the table".into(),
+                release: None,
+            }));
+            return false;
+        }
+        plan.add_tags(tags, self.limits, wrap)
+    }
+
+    /// The loop that writes says why it keeps a key, so there is no note here.
+    fn kept_key(&self, tags: &TagPlan) -> Option<Objection> {
+        let (key, _) = tags.edits().find(|(key, _)| self.terms.kept_keys.iter().any(|kept| kept == key))?;
+        Some(Objection { keys: [key.into()].into(), notes: Vec::new() })
+    }
+
+    fn denied_key(&self, tags: &TagPlan) -> Option<Objection> {
+        let (key, _) = tags.edits().find(|(key, _)| self.terms.denies(key))?;
+        Some(Objection::to(key, Note::Held(Hold::for_denied_key(key))))
+    }
+
+    fn empty_value(&self, tags: &TagPlan) -> Option<Objection> {
+        let (key, _) = tags.edits().find(|(_, value)| !self.limits.empty_values && *value == Some(""))?;
+        let note = Note::Warning(format!("{key} is left as it is, because this service takes no empty value"));
+        Some(Objection::to(key, note))
+    }
+
+    fn key_unfit_for_metadata(&self, tags: &TagPlan) -> Option<Objection> {
+        self.resource.filter(|resource| resource.tags_in_metadata)?;
+        let (key, _) = tags.edits().find(|(key, _)| !tags.current().contains_key(*key) && !fits_metadata(key))?;
+        let cause = "the instance shows its tags in its metadata, where a key has no space or `/`";
+        Some(Objection::to(key, Note::Warning(format!("{key} is not added: {cause}"))))
+    }
+
+    /// A new resource has no backups to lose yet, so adding tags to it costs no extra reads.
+    fn guarded_keys(&self, resource: &Tagged, tags: &TagPlan) -> BTreeSet<String> {
+        let guards_additions = !resource.is_new || self.terms.guards_new_resources;
+        let keys = tags.edits().map(|(key, _)| key);
+        keys.filter(|key| guards_additions || resource.tags.contains_key(*key)).map(Into::into).collect()
+    }
+
+    fn may_affect_backups(&self, resource: &Tagged, tags: &TagPlan) -> bool {
+        resource.taggable.is_protected_by_tags() && !self.guarded_keys(resource, tags).is_empty()
+    }
+
+    fn has_consent(&self, resource: &Tagged) -> bool {
+        names(&self.terms.stop_backups, &resource.id, &resource.arn)
+    }
+
+    fn lost_backup(&self, tags: &TagPlan) -> Option<Objection> {
+        let resource = self.resource.filter(|resource| self.may_affect_backups(resource, tags))?;
+        let guarded = self.guarded_keys(resource, tags);
+        let selections = match resource.backups.as_ref()? {
+            Ok(selections) => selections,
+            Err(_) if self.has_consent(resource) => return None,
+            Err(error) => {
+                let kept = format!("these tags wait until the backups can be read: {}", listed(&guarded, ", "));
+                return Some(Objection { keys: guarded, notes: vec![error.clone().into(), Note::Info(kept)] });
+            }
+        };
+        let after = tags.after();
+        // Additions that are not guarded are made whatever happens, so only the other changes can be to blame.
+        let mut before = resource.tags.clone();
+        before.extend(after.clone().into_iter().filter(|(key, _)| !guarded.contains(key)));
+        let change = retagging(resource, &before, &after);
+        // Consent for one resource cannot cover the failure of a whole policy.
+        let needs_holding =
+            |selection: &&Selection| selection.harm == Harm::AllBackupsStop || !self.has_consent(resource);
+        let selection = selections
+            .iter()
+            .map(|selection| &**selection)
+            .filter(needs_holding)
+            .find(|selection| selection.covers(&change, &resource.tags) && selection.loses(&change))?;
+        let keys = selection.keys_to_blame(&change);
+        let note = match &selection.after_update {
+            Some(updated) if !updated.iter().any(|selection| selection.loses(&change)) => Note::Awaited(format!(
+                "changing {} must wait until {} has been updated",
+                listed(&keys, " and "),
+                selection.name
+            )),
+            _ => Note::Held(hold_for_backup(resource, tags, selection, &keys)),
+        };
+        Some(Objection { keys, notes: vec![note] })
+    }
+
+    fn tell_of_consented_loss(&mut self, resource: &Tagged, tags: &TagPlan, selection: &Selection) {
+        if !self.has_consent(resource) {
+            return;
+        }
+        let keys = selection.keys_to_blame(&retagging(resource, &resource.tags, &tags.after()));
+        if !keys.is_empty() {
+            let text = format!("changing {} takes it out of {}", listed(&keys, " and "), selection.name);
+            self.notes.push(Note::BackupStops(format!("{text}, as `stop_backups` allows")));
+        }
+    }
+}
+
+fn retagging<'a>(resource: &'a Tagged, before: &'a Tags, after: &'a Tags) -> Retagging<'a> {
+    Retagging { type_name: resource.taggable.name, arn: &resource.arn, before, after }
+}
+
+/// Tags are usually removed before others are set. If a backup would lose the resource in between, the order is
+/// reversed for those keys.
+fn keep_covered_between_calls(resource: &Tagged, tags: &mut TagPlan, selection: &Selection) {
+    let after = tags.after();
+    let mut between = resource.tags.clone();
+    between.retain(|key, _| after.contains_key(key));
+    for key in selection.keys_to_blame(&retagging(resource, &resource.tags, &between)) {
+        tags.remove_late(&key);
+    }
+}
+
+fn hold_for_backup(resource: &Tagged, tags: &TagPlan, selection: &Selection, keys: &BTreeSet<String>) -> Hold {
+    let name = &selection.name;
+    let verb = if keys.iter().any(|key| resource.tags.contains_key(key)) { "changing" } else { "adding" };
+    let change = format!("{verb} {}", listed(keys, " and "));
+    let danger = match selection.harm {
+        Harm::BackupsStop => format!("{change} would take it out of {name}, and stop those backups"),
+        Harm::NoLongerRecoverable => format!("{change} would take it out of {name}, so deleting it would be final"),
+        Harm::AllBackupsStop => {
+            return Hold {
+                danger: format!("{change} would put {name} in ERROR, because it would both copy and add the same key"),
+                safe_way: "Take that key out of the schedule's added tags, or turn off its copying of tags".into(),
+                release: None,
+            };
+        }
+    };
+    let safe_way = if keys.iter().any(|key| tags.moves_away(key)) {
+        format!("Add `keep_old: true` to the rename, or first add the new key to {name}")
+    } else {
+        format!("First change {name} to cover the new tags, or `exclude` this resource from the rule")
+    };
+    let release = Release::WithName {
+        before: "add `stop_backups: [".into(),
+        name: Glob::escape(&resource.id),
+        after: "]` to the table".into(),
+    };
+    Hold { danger, safe_way, release: Some(release) }
+}
+
+fn listed(keys: &BTreeSet<String>, separator: &str) -> String {
+    keys.iter().map(String::as_str).collect::<Vec<_>>().join(separator)
+}
+
+fn fits_metadata(key: &str) -> bool {
+    let is_a_path = [".", "..", "_index"].contains(&key);
+    !is_a_path && key.chars().all(|c| c.is_ascii_alphanumeric() || "+-=.,_:@".contains(c))
+}

@@ -1,0 +1,12 @@
+//! The one path for tags. Every kind of resource plans, guards, undoes and explains its tags through this module.
+//!
+//! A kind reads a resource into a `Tagged`, and calls `plan` or `plan_undo`. Both pass their changes through
+//! `guards`, which is where a new guard belongs.
+
+mod guards;
+mod planning;
+mod resource;
+
+pub use guards::add_guarded_tags;
+pub use planning::{PlannedTags, evaluate, explain, plan, plan_undo};
+pub use resource::{Tagged, TaggedResource, facts};

@@ -1,0 +1,143 @@
+//! Turns rules, or the changes to undo, into the steps that write one resource's tags. Pure: no clock, no calls.
+
+use std::collections::BTreeSet;
+
+use super::guards::Guards;
+use super::{Tagged, TaggedResource};
+use crate::model::{Note, Reversal, Side, Tags};
+use crate::reconcile::{Plan, Stage};
+use crate::rules::{self, Evaluation, Explanation, Ownership, Restoration, TagPlan, TagRules, TagWrite, Terms};
+
+/// The steps for a resource's tags, and what its kind needs to plan anything else.
+pub struct PlannedTags<W> {
+    pub plan: Plan<W>,
+    /// The keys whose change is held.
+    pub held: BTreeSet<String>,
+    /// False if the tags cannot be written at all, as when there would be too many.
+    pub can_be_written: bool,
+    /// The resource is tagged to be left alone.
+    pub is_opted_out: bool,
+}
+
+impl<W> PlannedTags<W> {
+    fn opted_out(tagged: &Tagged, why: Note) -> Self {
+        let failures = tagged.failures.iter().cloned().map(Note::from);
+        Self {
+            plan: Plan::of_notes(failures.chain([why]).collect()),
+            held: BTreeSet::new(),
+            can_be_written: true,
+            is_opted_out: true,
+        }
+    }
+
+    /// The resource's tags once the steps have been made, marker included.
+    pub fn tags_after(&self, current: &Tags) -> Tags {
+        let mut tags = current.clone();
+        for change in self.plan.changes().filter(|change| change.is_of_tag()) {
+            match &change.after {
+                Side::Text(value) => tags.insert(change.key.clone(), value.clone()),
+                _ => tags.remove(&change.key),
+            };
+        }
+        tags
+    }
+}
+
+/// Runs the rules on a resource as if it had these tags.
+pub fn evaluate<'a>(
+    terms: &Terms,
+    rules: &'a TagRules,
+    resource: &impl TaggedResource,
+    tags: &'a Tags,
+    held: BTreeSet<String>,
+) -> Evaluation<'a> {
+    let ownership = Ownership::read(terms, resource.marker_name(), tags);
+    Evaluation::of(terms, rules, resource, tags, ownership, held)
+}
+
+/// `wrap` turns a call into the kind's own type of write.
+pub fn plan<'a, W>(
+    terms: &Terms,
+    rules: &'a TagRules,
+    resource: &'a impl TaggedResource,
+    wrap: impl Fn(TagWrite) -> W,
+) -> (PlannedTags<W>, Evaluation<'a>) {
+    let tagged = resource.tagged();
+    let (mut planned, evaluation) = match terms.exemption(&tagged.tags) {
+        Some(why) => {
+            (PlannedTags::opted_out(tagged, why), evaluate(terms, rules, resource, &tagged.tags, BTreeSet::new()))
+        }
+        None => plan_changes(terms, rules, resource, wrap),
+    };
+    let after = || if terms.dry_run { tagged.tags.clone() } else { planned.tags_after(&tagged.tags) };
+    planned.plan.assessment = Some(evaluation.assess(rules, resource, after).into());
+    planned.plan.creation = tagged.creation.clone();
+    (planned, evaluation)
+}
+
+fn plan_changes<'a, W>(
+    terms: &Terms,
+    rules: &'a TagRules,
+    resource: &'a impl TaggedResource,
+    wrap: impl Fn(TagWrite) -> W,
+) -> (PlannedTags<W>, Evaluation<'a>) {
+    let tagged = resource.tagged();
+    let mut guards = Guards::for_resource(terms, tagged);
+    // Later rules must not act on a change that is held, so the rules run again after each new hold.
+    loop {
+        let mut evaluation = evaluate(terms, rules, resource, &tagged.tags, guards.held.clone());
+        let mut tags = TagPlan::from_evaluation(&evaluation);
+        if tagged.stage == Stage::AnnouncedWithFollowUp {
+            // The resource's creator may still be adding tags of their own.
+            tags = tags.only_enforced();
+        }
+        if rules.changes_tags {
+            tags.keep_idle_marker();
+        }
+        if !guards.hold_more(&mut tags) {
+            let notes = std::mem::take(&mut evaluation.notes);
+            return (finish(resource, guards, tags, notes, wrap), evaluation);
+        }
+    }
+}
+
+/// Restores each tag that is still as the changes left it, unless `rules` would change it again.
+pub fn plan_undo<W>(
+    terms: &Terms,
+    rules: &TagRules,
+    resource: &impl TaggedResource,
+    reversal: &Reversal,
+    wrap: impl Fn(TagWrite) -> W,
+) -> PlannedTags<W> {
+    let tagged = resource.tagged();
+    if let Some(why) = terms.exemption_from_undo(&tagged.tags, reversal) {
+        return PlannedTags::opted_out(tagged, why);
+    }
+    let tables_plan =
+        |tags: &Tags| Some(TagPlan::from_evaluation(&evaluate(terms, rules, resource, tags, BTreeSet::new())));
+    let mut notes = Vec::new();
+    let mut tags =
+        Restoration::new(terms, resource.marker_name(), &tagged.tags, reversal).beside(tables_plan, &mut notes);
+    let mut guards = Guards::for_resource(terms, tagged);
+    while guards.hold_more(&mut tags) {}
+    finish(resource, guards, tags, notes, wrap)
+}
+
+fn finish<W>(
+    resource: &impl TaggedResource,
+    guards: Guards,
+    tags: TagPlan,
+    notes: Vec<Note>,
+    wrap: impl Fn(TagWrite) -> W,
+) -> PlannedTags<W> {
+    let failures = resource.tagged().failures.iter().cloned().map(Note::from);
+    let mut plan = Plan::of_notes(failures.chain(notes).collect());
+    let held = guards.held.clone();
+    let can_be_written = guards.add_steps(tags, &mut plan, wrap);
+    PlannedTags { plan, held, can_be_written, is_opted_out: false }
+}
+
+pub fn explain(terms: &Terms, rules: &TagRules, resource: &impl TaggedResource) -> Explanation {
+    let (_, evaluation) = plan(terms, rules, resource, |write| write);
+    rules::explain::explain(&terms.owner, rules, &evaluation, resource)
+}
