@@ -11,9 +11,10 @@ use super::notation::Notation;
 use super::obstacle::At;
 use super::strict::{TableFields, literal, one_or_list, present};
 use super::value::Val;
-use crate::document::{Limits, emit, quoted};
-use crate::kinds::buckets::MAX_RULES;
+use crate::document::{Limits, emit, printable, quoted};
+use crate::kinds::buckets::consent::limits_for;
 use crate::kinds::buckets::names::{is_bucket_name, is_directory_bucket};
+use crate::kinds::buckets::{Expiry, LifecycleRule, MAX_RULES};
 use crate::kinds::policies::read::MAX_POLICIES;
 
 #[derive(Default)]
@@ -50,6 +51,24 @@ impl SourceBucket {
 struct Twins<'b> {
     first: &'b SourceBucket,
     names: Vec<Value>,
+}
+
+/// The spaces before a lifecycle rule's dash.
+const RULE_INDENT: usize = 6;
+
+/// Why the table cannot have this rule beside the others, if a shorter expiry cuts it short.
+fn cut_short(rule: &LifecycleRule, others: &[Expiry]) -> Option<String> {
+    let long = Expiry::of(rule)?;
+    let short = others.iter().find(|short| short.undercuts_by_mistake(&long))?;
+    // Two rules can cut each other short, one in current objects and one in old versions. One of them must stay.
+    if long.undercuts_by_mistake(short) && rule.id() < short.rule.id() {
+        return None;
+    }
+    let objects = if short.scope.contains(&long.scope) { "its objects" } else { "the objects that both rules cover" };
+    Some(format!(
+        "S3 never applied its expiry to {objects}, because the rule {} deletes them sooner",
+        quoted(short.rule.id())
+    ))
 }
 
 /// The lines after the first `skipped`, which are there only to give the rest its indentation.
@@ -226,13 +245,21 @@ impl Import<'_> {
             let head = json!({"name": self.name("buckets", &first.label), "match": {"name": names}});
             section += &yaml_without_lines(1, &json!({"buckets": [head]}));
             section += "    lifecycle:\n";
-            for SourceRule { fields, scope, deletes_after } in &first.rules {
-                section += &yaml_without_lines(2, &json!({"buckets": [{"lifecycle": [fields]}]}));
-                // Only a person may consent, so a comment offers what the rule covers today, and no more.
-                if let Some(days) = deletes_after {
-                    let consent =
-                        format!("buckets: {}, min_days: {days}, covers: {}", emit::flow(&names), scope.in_table());
-                    section += &format!("        # expire_existing: {{{consent}}}\n");
+            let expiries: Vec<_> = first.rules.iter().filter_map(|rule| Expiry::of(&rule.deletions)).collect();
+            for SourceRule { fields, deletions } in &first.rules {
+                let yaml = yaml_without_lines(2, &json!({"buckets": [{"lifecycle": [fields]}]}));
+                if let Some(reason) = cut_short(deletions, &expiries) {
+                    let message = format!("the rule {} is written as a comment: {reason}", quoted(deletions.id()));
+                    self.note(first.at, message, "to keep those objects longer, narrow the shorter rule's filter");
+                    section += &format!("      # Left out: {}.\n", printable(&reason));
+                    section.extend(yaml.lines().map(|line| format!("      # {}\n", &line[RULE_INDENT..])));
+                } else {
+                    section += &yaml;
+                    // Only a person may consent, so a comment offers what the rule covers today, and no more.
+                    if deletions.deletes() {
+                        let consent = format!("buckets: {}, {}", emit::flow(&names), limits_for(deletions));
+                        section += &format!("        # expire_existing: {{{consent}}}\n");
+                    }
                 }
                 if section.len() > limit {
                     return None;

@@ -6,7 +6,7 @@ use super::Import;
 use super::notation::Notation;
 use super::strict::{TableFields, literal, present, tag_map};
 use super::value::{Data, Val};
-use crate::kinds::buckets::Scope;
+use crate::kinds::buckets::{Expiration, LifecycleRule, NoncurrentExpiration, RuleStatus, Scope, is_archive_class};
 use crate::model::Tag;
 use crate::table::store::pointer::sha256;
 
@@ -20,20 +20,38 @@ const ABORT: &str = "abort_incomplete_multipart_upload";
 
 pub struct SourceRule {
     pub fields: TableFields,
-    pub scope: Scope,
-    /// In days. None if the rule is disabled, or deletes nothing.
-    pub deletes_after: Option<i64>,
+    /// The rule's id, status, filter and expiries, as S3 has them.
+    pub deletions: LifecycleRule,
 }
 
-/// In days. A date counts as 0.
-fn soonest_deletion(rule: &TableFields) -> Option<i64> {
-    let current = match rule.get("expiration") {
-        Some(expiration) if expiration.get("date").is_some() => Some(0),
-        Some(expiration) => expiration["days"].as_i64(),
-        None => None,
-    };
-    let noncurrent = rule.get("noncurrent_version_expiration").map(|old| old["days"].as_i64().unwrap_or(0));
-    [current, noncurrent].into_iter().flatten().min()
+fn deletions(id: &str, enabled: bool, scope: Scope, actions: &TableFields) -> LifecycleRule {
+    let days = |action: &Value, key: &str| action[key].as_i64().and_then(|days| i32::try_from(days).ok());
+    let midnight = |day: &str| format!("{day}T00:00:00Z").parse().ok();
+    LifecycleRule {
+        id: Some(id.into()),
+        status: if enabled { RuleStatus::Enabled } else { RuleStatus::Disabled },
+        filter: Some(scope.filter()),
+        expiration: actions.get("expiration").map(|action| Expiration {
+            days: days(action, "days"),
+            date: action["date"].as_str().and_then(midnight),
+            expired_object_delete_marker: None,
+        }),
+        noncurrent_version_expiration: actions.get(NONCURRENT_EXPIRATION).map(|action| NoncurrentExpiration {
+            noncurrent_days: days(action, "days"),
+            newer_noncurrent_versions: days(action, NEWER),
+        }),
+        ..LifecycleRule::default()
+    }
+}
+
+fn deletes(actions: &TableFields) -> bool {
+    let expires = actions.get("expiration").is_some_and(|when| when.get("days").or(when.get("date")).is_some());
+    expires || actions.contains_key(NONCURRENT_EXPIRATION)
+}
+
+fn archives(actions: &TableFields) -> bool {
+    let steps = actions.get("transition").and_then(Value::as_array);
+    steps.into_iter().flatten().any(|step| step["storage_class"].as_str().is_some_and(is_archive_class))
 }
 
 /// A null or an empty list at or below `key`.
@@ -63,13 +81,12 @@ impl Import<'_> {
             (NONCURRENT_EXPIRATION, self.noncurrent_expiration(rule, notation).map(Into::into)),
             ("abort_incomplete_multipart_upload_days", self.abort_days(rule, notation).map(Into::into)),
         ]);
-        let deletes_after = soonest_deletion(&actions);
-        let deletes_throughout = scope.is_everything() && deletes_after.is_some();
-        if deletes_throughout
+        let needs_all_objects = scope.is_everything() && (deletes(&actions) || archives(&actions));
+        if needs_all_objects
             && notation == Notation::Api
             && let Some(blank) = hollow(rule, "Prefix").or(hollow(rule, "Filter"))
         {
-            let message = "this is null or an empty list, and the rule would delete throughout the bucket";
+            let message = "this is null or an empty list, and the rule would delete or archive throughout the bucket";
             self.error(blank.at, message, "give it a value, or write `\"Filter\": {}`");
         }
 
@@ -80,7 +97,7 @@ impl Import<'_> {
             ("tags", Some(tag_map(&scope.tags))),
             (LARGER, scope.larger_than.map(Into::into)),
             (SMALLER, scope.smaller_than.map(Into::into)),
-            ("all_objects", deletes_throughout.then_some(true.into())),
+            ("all_objects", needs_all_objects.then_some(true.into())),
         ]);
         fields.extend(actions);
         let id = match self.text(rule, &notation.key("id")) {
@@ -92,7 +109,8 @@ impl Import<'_> {
             return None;
         }
         fields.shift_insert(0, "id".into(), literal(&id));
-        Some(SourceRule { fields, scope, deletes_after: deletes_after.filter(|_| enabled) })
+        let deletions = deletions(&id, enabled, scope, &fields);
+        Some(SourceRule { fields, deletions })
     }
 
     fn enabled(&mut self, rule: &Val, notation: Notation) -> Option<bool> {
