@@ -55,7 +55,7 @@ def test_each_path_into_a_reply_resolves(row):
             for _, path in read["facts"]:
                 assert at(path).type_name in ("string", "timestamp")
             for kind, sign in map(variant, read["signs"]):
-                path, values = (sign, []) if kind == "owner" else sign
+                path, values = (sign, []) if isinstance(sign, str) else sign
                 known = ["true"] if at(path).type_name == "boolean" else getattr(at(path), "enum", None) or values
                 assert {value.lower() for value in values} <= {value.lower() for value in known}
             match read["tags"]:
@@ -153,6 +153,18 @@ def test_each_recorded_call_has_the_id_where_the_row_says(row):
         assert found == ["string"], call
 
 
+def test_only_queues_have_a_call_for_their_creation_time():
+    rows = {name: row for name, row in catalogue().items() if any(way["creation_time"] for way in row["wire"])}
+    assert list(rows) == ["sqs"]
+    read = rows["sqs"]["wire"][0]["creation_time"]
+    operation, given = operation_of(read["call"]), dict(read["call"]["input"])
+    member, attribute = read["seconds"].split(".")
+    assert set(operation.input_shape.required_members) <= set(given) <= set(operation.input_shape.members)
+    assert given["AttributeNames"] == {"texts": [attribute]}
+    assert attribute in operation.output_shape.members[member].key.enum
+    assert any(read["call"]["name"] in grant["actions"] for grant in rows["sqs"]["iam"]["read"])
+
+
 def form(arn):
     """An ARN with a star for its id."""
     *head, resource = arn.split(":", 5)
@@ -172,8 +184,9 @@ def test_each_action_exists_and_is_allowed_on_no_more_than_it_needs(row):
             details = IAM.actions.get_action_details(*action.split(":"))
             assert f"{service}:{details['name']}" == action
             if service == "apigateway":
-                # Its actions are HTTP verbs, and those that write would delete or edit an API.
-                assert resource.endswith("::/tags/*") or action == "apigateway:GET" and "*" not in resource
+                # Its actions are HTTP verbs. On an API itself, tagging needs only GET and PATCH.
+                on_the_api = ["apigateway:GET"] if purpose == "read" else ["apigateway:PATCH"]
+                assert resource.endswith("::/tags/*") or action in on_the_api
                 continue
             assert details["accessLevel"].split(",")[0] in (("List", "Read") if purpose == "read" else ("Tagging",))
             assert resource != "*" or purpose == "read"

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
@@ -67,8 +68,9 @@ impl resources::Reads for Offline {
         // As at AWS, only a service that describes many in one call gives their tags with its listing.
         let is_whole = kind.batch > 1;
         let listed = |id: &String, found: &Description| {
+            let is_described = is_whole || found.state.is_some();
             (parent.is_none() || found.parent.as_deref() == parent)
-                .then(|| (id.clone(), is_whole.then(|| found.clone())))
+                .then(|| (id.clone(), is_described.then(|| found.clone())))
         };
         let list = |file: &mut AccountFile| {
             let all = file.resources.0.get(kind.taggable.name).unwrap_or(const { &BTreeMap::new() });
@@ -81,6 +83,11 @@ impl resources::Reads for Offline {
         let found =
             |file: &AccountFile, id: &str| Some((id.into(), file.resources.get(kind.taggable.name, id)?.clone()));
         self.call("catalogue:Describe", "", |file| Ok(ids.iter().filter_map(|id| found(file, id)).collect())).await
+    }
+
+    async fn created_at(&self, kind: &'static Type, id: &str) -> CallResult<Option<DateTime<Utc>>> {
+        let since = |file: &mut AccountFile| Ok(file.resources.get(kind.taggable.name, id).ok_or(Refused::Gone)?.since);
+        self.call("catalogue:Describe", id, since).await
     }
 }
 

@@ -1,12 +1,13 @@
 //! Takes from a reply what a row says is in it.
 
-use chrono::DateTime;
+use chrono::{DateTime, Utc};
 use serde_json::Value;
 
+use super::requests::Subject;
 use crate::aws::client::damaged;
 use crate::calls::CallResult;
-use crate::kinds::resources::catalogue::wire::{Fact, Pages, Read, Sign, TagsAt};
-use crate::kinds::resources::catalogue::{Type, paths};
+use crate::kinds::resources::catalogue::paths;
+use crate::kinds::resources::catalogue::wire::{CreationTime, Fact, Pages, Read, Sign, TagsAt};
 use crate::kinds::resources::{Description, Unmanageable};
 use crate::model::{Place, Tags};
 
@@ -48,22 +49,37 @@ pub fn next(read: &Read, reply: &Value) -> CallResult<Option<String>> {
     })
 }
 
-pub fn items(kind: &Type, read: &Read, reply: &Value, place: &Place) -> CallResult<Vec<Item>> {
-    let each = paths::all(reply, read.items).into_iter().map(|found| item(kind, read, found, place));
+pub fn creation_time(read: &CreationTime, reply: &Value) -> CallResult<DateTime<Utc>> {
+    let seconds = paths::text(reply, read.seconds).and_then(|text| text.parse().ok());
+    seconds.and_then(|seconds| DateTime::from_timestamp(seconds, 0)).ok_or_else(|| damaged(read.call.name))
+}
+
+pub fn items(subject: &Subject, read: &Read, reply: &Value, place: &Place) -> CallResult<Vec<Item>> {
+    let each = paths::all(reply, read.items).into_iter().map(|found| item(subject, read, found, place));
     each.collect::<Option<_>>().ok_or_else(|| damaged(read.call.name))
 }
 
 /// None if it lacks its id, or has something else in the place of its tags.
-fn item(kind: &Type, read: &Read, found: &Value, place: &Place) -> Option<Item> {
-    let id = match read.id {
-        Some(at) => at.id_in(paths::text(found, at.path())?, &kind.taggable).filter(|id| kind.is_id(id)),
+fn item(subject: &Subject, read: &Read, found: &Value, place: &Place) -> Option<Item> {
+    let kind = subject.kind;
+    let mut id = match read.id {
+        Some(at) => at.id_in(paths::text(found, at.path())?, &kind.taggable).map(String::from),
         None => None,
     };
+    let mut state = read.signs.iter().find_map(|sign| state(*sign, found, place));
+    if state == Some(Unmanageable::OldArn) {
+        // Services in different clusters can share a name, so the id gets the cluster that the ARN lacks.
+        let cluster = subject.scope.rsplit('/').next().unwrap_or_default();
+        id = id.map(|name| format!("{cluster}/{name}"));
+    }
+    if id.is_some() && id.as_deref() == kind.aws_managed_id {
+        state = Some(Unmanageable::RunByService);
+    }
     let fact = |wanted| read.facts.iter().find(|(fact, _)| *fact == wanted).map(|(_, path)| *path);
     let text = |wanted| paths::text(found, fact(wanted)?);
     let description = Description {
         tags: read.tags.map_or(Some(Tags::new()), |at| tags(found, at))?,
-        state: read.signs.iter().find_map(|sign| state(*sign, found, place)),
+        state,
         parent: fact(Fact::Parent).and_then(|path| only_parent(found, path)),
         since: text(Fact::Since).and_then(|time| DateTime::parse_from_rfc3339(time).ok()).map(|time| time.to_utc()),
         instance_type: text(Fact::InstanceType).map(Into::into),
@@ -73,7 +89,7 @@ fn item(kind: &Type, read: &Read, found: &Value, place: &Place) -> Option<Item> 
         device: text(Fact::Device).map(Into::into),
         unfinished: fact(Fact::Completion).and((text(Fact::Completion) != Some("completed")).then_some(true)),
     };
-    Some(Item { id: id.map(Into::into), description })
+    Some(Item { id: id.filter(|id| kind.is_id(id)), description })
 }
 
 /// None if something else is in their place. A resource that has none may have nothing there at all.
@@ -105,10 +121,34 @@ fn state(sign: Sign, item: &Value, place: &Place) -> Option<Unmanageable> {
         Sign::Owner(path) => {
             paths::text(item, path).is_some_and(|owner| owner != place.account_id).then_some(Unmanageable::OtherAccount)
         }
+        Sign::PrimaryRegion(path) => {
+            paths::text(item, path).is_some_and(|region| region != place.region).then_some(Unmanageable::Replica)
+        }
+        Sign::ReplicationGroup(path) => paths::text(item, path).map(|_| Unmanageable::InReplicationGroup),
+        // The old format ends in `service/NAME`, and the new one in `service/CLUSTER/NAME`.
+        Sign::ServiceArn(path) => {
+            paths::text(item, path).is_some_and(|arn| arn.matches('/').count() == 1).then_some(Unmanageable::OldArn)
+        }
     }
 }
 
 fn only_parent(item: &Value, path: &str) -> Option<String> {
     let mut parents = paths::texts(item, path).filter(|id| !id.is_empty() && *id != NO_VOLUME);
     parents.next().filter(|first| parents.all(|other| other == *first)).map(Into::into)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::kinds::resources::Type;
+
+    #[test]
+    fn a_queues_creation_time_is_read_and_never_guessed() {
+        let read = Type::named("sqs").unwrap().way_to("jobs").unwrap().creation_time.unwrap();
+        let time = |attributes| super::creation_time(read, &json!({"Attributes": attributes}));
+        assert_eq!(time(json!({"CreatedTimestamp": "1700000000"})).unwrap().to_rfc3339(), "2023-11-14T22:13:20+00:00");
+        assert!(time(json!({})).is_err());
+        assert!(time(json!({"CreatedTimestamp": "soon"})).is_err());
+    }
 }

@@ -7,9 +7,9 @@ use super::filter;
 use super::requests::Subject;
 use crate::aws::Aws;
 use crate::calls::{CallError, CallResult, Fault, Page};
-use crate::kinds::resources::Listed;
 use crate::kinds::resources::catalogue::wire::{Read, Way};
 use crate::kinds::resources::catalogue::{Type, paths};
+use crate::kinds::resources::{Listed, Unmanageable};
 
 /// The cursor, which may wait in a queue between pages.
 #[derive(Default, Serialize, Deserialize)]
@@ -55,9 +55,13 @@ impl Aws {
         at.advance(page.next);
         // A volume with several instances is among those of each, and is the child of none.
         let is_wanted = |item: &Item| {
-            item.description.state.is_none() && (parent.is_none() || item.description.parent.as_deref() == parent)
+            item.description.state != Some(Unmanageable::Ended)
+                && (parent.is_none() || item.description.parent.as_deref() == parent)
         };
-        let listed = |item: Item| Some((item.id?, way.list.tags.map(|_| item.description)));
+        let listed = |item: Item| {
+            let is_described = way.list.tags.is_some() || item.description.state.is_some();
+            Some((item.id?, is_described.then_some(item.description)))
+        };
         Ok(Page {
             items: page.items.into_iter().filter(is_wanted).filter_map(listed).collect(),
             next: (at.way < kind.ways().count()).then(|| serde_json::json!(at).to_string()),
@@ -69,12 +73,12 @@ impl Aws {
         if way.within.is_some() && at.scopes.is_empty() {
             return Ok(nothing);
         }
-        let mut request =
-            Subject::listing(self, kind, at.scopes.last().map_or("", String::as_str)).listing_by(&way.list);
+        let subject = Subject::listing(self, kind, at.scopes.last().map_or("", String::as_str));
+        let mut request = subject.listing_by(&way.list);
         if let Some((name, parent)) = kind.parent_filter.zip(parent) {
             request = request.with("Filter", filter(name, &[parent]));
         }
-        match self.page(kind, &way.list, request, at.token.clone()).await {
+        match self.page(&subject, &way.list, request, at.token.clone()).await {
             // The cluster or bus has been deleted since it was listed.
             Err(error) if error.fault == Fault::Gone && way.within.is_some() => Ok(nothing),
             page => page,

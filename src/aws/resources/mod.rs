@@ -4,7 +4,10 @@ mod description;
 mod listing;
 mod requests;
 
+use std::collections::HashSet;
+
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 use description::Item;
 pub use description::tags;
 use requests::Subject;
@@ -12,15 +15,13 @@ use serde_json::{Value, json};
 
 use super::Aws;
 use super::client::Request;
-use crate::calls::{CallError, CallResult, Fault, Page};
+use crate::calls::{CallError, CallResult, Fault, MAX_PAGES, Page};
 use crate::kinds::resources;
 use crate::kinds::resources::catalogue::Type;
 use crate::kinds::resources::catalogue::wire::{Lookup, Pages, Read, Way};
-use crate::kinds::resources::{Description, Listed};
+use crate::kinds::resources::{Description, Listed, Unmanageable};
+use crate::model::Tags;
 use crate::rules::TagWrite;
-
-/// For a read by id, which has one page unless a service splits its few tags.
-const MOST_PAGES: usize = 100;
 
 #[async_trait(?Send)]
 impl resources::Reads for Aws {
@@ -47,6 +48,13 @@ impl resources::Reads for Aws {
         }
         Ok(described)
     }
+
+    async fn created_at(&self, kind: &'static Type, id: &str) -> CallResult<Option<DateTime<Utc>>> {
+        let Some(read) = kind.way_to(id).and_then(|way| way.creation_time) else { return Ok(None) };
+        let request = Subject::resource(self, kind, id).request(&read.call, &Tags::new());
+        let reply = self.read(request, &[read.seconds]).await?;
+        description::creation_time(read, &reply).map(Some)
+    }
 }
 
 #[async_trait(?Send)]
@@ -69,34 +77,35 @@ impl resources::Writes for Aws {
 impl Aws {
     /// There is at least one id, and only a filter is given more.
     async fn describe(&self, kind: &Type, way: &Way, ids: &[&str]) -> CallResult<Vec<(String, Description)>> {
+        if kind.aws_managed_id == Some(ids[0]) {
+            let description = Description { state: Some(Unmanageable::RunByService), ..Description::default() };
+            return Ok(vec![(ids[0].into(), description)]);
+        }
         let subject = Subject::resource(self, kind, ids[0]);
         let request = match way.lookup {
-            Lookup::Filter(name) => subject.reading(&way.list).with("Filter", filter(name, ids)),
+            // In a very large account, EC2 refuses a filtered call that has no page size.
+            Lookup::Filter(name) => subject.listing_by(&way.list).with("Filter", filter(name, ids)),
             Lookup::Parameter(name) => subject.reading(&way.list).with(name, ids[0]),
             Lookup::Calls(reads) => {
-                let found = self.describe_in_turn(kind, reads, &subject).await?;
+                let found = self.describe_in_turn(reads, &subject).await?;
                 return Ok(found.map(|found| (ids[0].into(), found)).into_iter().collect());
             }
         };
-        let items = self.all_items(kind, &way.list, request).await?.into_iter();
+        let items = self.all_items(&subject, &way.list, request).await?.into_iter();
         Ok(items
             .filter_map(|item| Some((item.id.filter(|id| ids.contains(&id.as_str()))?, item.description)))
             .collect())
     }
 
-    async fn describe_in_turn(
-        &self,
-        kind: &Type,
-        reads: &[Read],
-        subject: &Subject<'_>,
-    ) -> CallResult<Option<Description>> {
+    async fn describe_in_turn(&self, reads: &[Read], subject: &Subject<'_>) -> CallResult<Option<Description>> {
         let mut so_far: Option<Description> = None;
         for read in reads {
-            let items = self.all_items(kind, read, subject.reading(read)).await.map_err(|error| match error.fault {
-                // The call before this one has just found it.
-                Fault::Gone if so_far.is_some() => CallError { fault: Fault::NotReady, ..error },
-                _ => error,
-            })?;
+            let items =
+                self.all_items(subject, read, subject.reading(read)).await.map_err(|error| match error.fault {
+                    // The call before this one has just found it.
+                    Fault::Gone if so_far.is_some() => CallError { fault: Fault::NotReady, ..error },
+                    _ => error,
+                })?;
             let is_it = |item: &Item| read.id.is_none() || item.id.as_deref() == Some(subject.id);
             let mut parts = items.into_iter().filter(is_it).map(|item| item.description);
             let Some(mut found) = parts.next() else { return Ok(None) };
@@ -109,22 +118,34 @@ impl Aws {
         Ok(so_far)
     }
 
-    async fn all_items(&self, kind: &Type, read: &Read, request: Request) -> CallResult<Vec<Item>> {
-        let (mut items, mut token) = (Vec::new(), None);
-        for _ in 0..MOST_PAGES {
-            let page = self.page(kind, read, request.clone(), token).await?;
+    /// EC2 filters each page after it has cut it, so a few resources can come after many empty pages.
+    async fn all_items(&self, subject: &Subject<'_>, read: &Read, request: Request) -> CallResult<Vec<Item>> {
+        let mut items = Vec::new();
+        let mut token = None;
+        let mut used_tokens = HashSet::new();
+        loop {
+            let page = self.page(subject, read, request.clone(), token).await?;
             items.extend(page.items);
-            if page.next.is_none() {
-                return Ok(items);
+            let Some(next) = page.next else { return Ok(items) };
+            if !used_tokens.insert(next.clone()) || used_tokens.len() > MAX_PAGES {
+                return Err(CallError::repeated_page());
             }
-            token = page.next;
+            token = Some(next);
         }
-        Err(CallError::repeated_page())
     }
 
-    async fn page(&self, kind: &Type, read: &Read, request: Request, token: Option<String>) -> CallResult<Page<Item>> {
+    async fn page(
+        &self,
+        subject: &Subject<'_>,
+        read: &Read,
+        request: Request,
+        token: Option<String>,
+    ) -> CallResult<Page<Item>> {
         let reply = self.reply(read, request, token).await?;
-        Ok(Page { items: description::items(kind, read, &reply, &self.place)?, next: description::next(read, &reply)? })
+        Ok(Page {
+            items: description::items(subject, read, &reply, &self.place)?,
+            next: description::next(read, &reply)?,
+        })
     }
 
     async fn reply(&self, read: &Read, mut request: Request, token: Option<String>) -> CallResult<Value> {

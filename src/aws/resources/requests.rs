@@ -11,9 +11,9 @@ use crate::model::Tags;
 /// What a call is about.
 pub struct Subject<'a> {
     aws: &'a Aws,
-    kind: &'a Type,
+    pub kind: &'a Type,
     pub id: &'a str,
-    scope: &'a str,
+    pub scope: &'a str,
     name: &'a str,
 }
 
@@ -33,7 +33,7 @@ impl<'a> Subject<'a> {
         request
     }
 
-    /// With the largest page. A read by id has no size, because some calls refuse the two together.
+    /// With the largest page size. Some calls refuse a page size together with a list of ids, but not with a filter.
     pub fn listing_by(&self, read: &Read) -> Request {
         read.page_size.into_iter().fold(self.reading(read), |request, (name, most)| request.with(name, most))
     }

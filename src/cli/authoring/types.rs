@@ -29,7 +29,8 @@ pub fn run(json: bool) -> Result<(), Failure> {
     let width = rows.iter().map(|(name, ..)| name.len()).max().unwrap_or_default();
     let lines: Vec<_> =
         rows.iter().map(|(name, reach, calls)| format!("{name:width$}  {reach:5}  {calls}\n")).collect();
-    print(&format!("{}\nREACH is the least that the stack needs for the type.\n", lines.concat()))
+    let legend = "REACH is the least that the stack needs for the type. API Gateway's types also need TagApis=true.";
+    print(&format!("{}\n{legend}\n", lines.concat()))
 }
 
 fn reach(kind: &Type) -> &'static str {
@@ -39,8 +40,8 @@ fn reach(kind: &Type) -> &'static str {
 /// Its event rules and permissions are in the template whatever the reach, so none are given here.
 fn own_kind([name, arn, _]: &[&str; 3]) -> Value {
     json!({
-        "type": name, "arn": arn, "reach": "none", "global": false, "parent": null, "facts": [], "max_tags": MAX_TAGS,
-        "creations": [], "attachments": [], "iam": {"read": [], "write": []}, "wire": [],
+        "type": name, "arn": arn, "reach": "none", "needs_tag_apis": false, "global": false, "parent": null,
+        "facts": [], "max_tags": MAX_TAGS, "creations": [], "attachments": [], "iam": {"read": [], "write": []}, "wire": [],
     })
 }
 
@@ -63,6 +64,7 @@ fn described(kind: &Type) -> Value {
         "type": kind.taggable.name,
         "arn": kind.arn_template("${Id}"),
         "reach": reach(kind),
+        "needs_tag_apis": kind.needs_tag_apis,
         "global": kind.is_global,
         "parent": kind.parent,
         "facts": kind.facts().collect::<Vec<_>>(),

@@ -142,11 +142,7 @@ impl<'a> Observer<'a> {
 
     fn seen(&self, task: &Task, description: Description) -> Result<SeenResource, Note> {
         if let Some(state) = description.state {
-            return Err(Note::Skipped(match state {
-                Unmanageable::Ended => "it is terminated or deleted".into(),
-                Unmanageable::OtherAccount => "it belongs to another account".into(),
-                Unmanageable::RunByService => "a service of AWS runs it".into(),
-            }));
+            return Err(Note::Skipped(state.reason().into()));
         }
         let creation = self.creation(task.target, &description);
         let seen = SeenResource::new(self.kind, self.context.place, &task.target.id, description, creation);

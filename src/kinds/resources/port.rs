@@ -38,15 +38,36 @@ pub enum Unmanageable {
     Ended,
     OtherAccount,
     RunByService,
+    /// A secret that AWS copies from its primary in another region.
+    Replica,
+    /// An ElastiCache cluster that belongs to a replication group.
+    InReplicationGroup,
+    /// An ECS service whose ARN does not name its cluster.
+    OldArn,
 }
 
-/// A resource's id, and its whole description if the listing gives that.
+impl Unmanageable {
+    /// Why such a resource is skipped, as a report says it.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Ended => "it is terminated or deleted",
+            Self::OtherAccount => "it belongs to another account",
+            Self::RunByService => "a service of AWS runs it",
+            Self::Replica => "it is a replica, and AWS copies its tags from the primary",
+            Self::InReplicationGroup => "it belongs to a replication group, and AWS copies its tags from the group",
+            Self::OldArn => "its ARN has the old format, and ECS cannot tag such a service",
+        }
+    }
+}
+
+/// A resource's id, and its description if the listing shows its tags or shows that it cannot be managed. In the second
+/// case the description has a `state`, and may lack the tags.
 pub type Listed = (String, Option<Description>);
 
 #[async_trait(?Send)]
 pub trait Reads {
-    /// One page of the account's own resources, or of the children of one parent. What the listing shows to be
-    /// unmanageable may be left out.
+    /// One page of the account's own resources, or of the children of one parent. Those that have ended may be left
+    /// out. Any other that cannot be managed is included, so that plans and audits can count it.
     async fn list_resources(
         &self,
         kind: &'static Type,
@@ -55,6 +76,9 @@ pub trait Reads {
     ) -> CallResult<Page<Listed>>;
     /// For up to `kind.batch` ids. One that does not exist is left out.
     async fn describe_resources(&self, kind: &'static Type, ids: &[&str]) -> CallResult<Vec<(String, Description)>>;
+    /// When the resource was created. For a type whose row has no call for that, it is None and no call is made.
+    #[allow(dead_code)]
+    async fn created_at(&self, kind: &'static Type, id: &str) -> CallResult<Option<DateTime<Utc>>>;
 }
 
 #[async_trait(?Send)]

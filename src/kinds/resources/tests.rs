@@ -124,9 +124,8 @@ async fn a_services_own_limits_are_kept() {
     let many = Vec::from_iter((0..12).map(|number| format!("K{number:02}: v"))).join(", ");
     let world = Bench::new("resources: {es:domain: {search: {}}, airflow:environment: {jobs: {}}}");
     let rule = format!("{{name: a, types: es:domain, tags: {{{many}}}}}");
-    assert!(
-        settle(&world, "es:domain", &rule, "").await.contains("13 tags, any marker included, and AWS's limit is 10")
-    );
+    let calls = settle(&world, "es:domain", &rule, "").await;
+    assert_eq!(Vec::from_iter(calls.lines().map(|call| call.matches("=v").count())), [9, 3]);
     assert_eq!(
         settle(&world, "airflow:environment", "{name: a, types: 'airflow:*', tags: {A: '', B: b}}", "").await,
         "+ B=b\nwarning: A is left as it is, because this service takes no empty value"

@@ -36,6 +36,10 @@ pub struct Type {
     pub is_global: bool,
     /// Its service may answer "not found" for minutes after the creation.
     pub is_slow_to_appear: bool,
+    /// The permission to tag one also allows editing it, so a stack's role has it only with `TagApis=true`.
+    pub needs_tag_apis: bool,
+    /// The id of one that AWS makes and runs for itself, where nothing but the id shows that.
+    pub aws_managed_id: Option<&'static str>,
     pub creations: &'static [Recorded],
     /// The calls that give one a parent.
     pub attachments: &'static [Recorded],
@@ -92,6 +96,8 @@ impl Type {
             batch: if let Lookup::Filter(_) = way.lookup { FILTER_VALUES } else { 1 },
             is_global,
             is_slow_to_appear: false,
+            needs_tag_apis: false,
+            aws_managed_id: None,
             creations,
             attachments: &[],
             parent_filter: None,
@@ -117,6 +123,14 @@ impl Type {
 
     const fn slow_to_appear(self) -> Self {
         Self { is_slow_to_appear: true, ..self }
+    }
+
+    const fn only_with_tag_apis(self) -> Self {
+        Self { needs_tag_apis: true, ..self }
+    }
+
+    const fn aws_manages(self, id: &'static str) -> Self {
+        Self { aws_managed_id: Some(id), ..self }
     }
 
     const fn child_of(self, parent: &'static str, filter: &'static str) -> Self {

@@ -26,6 +26,7 @@ impl Type {
             if let Lookup::Calls(reads) = way.lookup {
                 calls.extend(reads.iter().map(|read| (&read.call, On::Itself)));
             }
+            calls.extend(way.creation_time.map(|read| (&read.call, On::Itself)));
         }
         self.grants(calls)
     }
@@ -36,22 +37,30 @@ impl Type {
 
     /// Each call comes with what it is allowed on, unless it says otherwise itself.
     fn grants(&self, calls: Vec<(&Call, On)>) -> Vec<Grant> {
-        let mut grants: Vec<Grant> = Vec::new();
+        let mut grants = Vec::new();
         for (call, usual) in calls {
-            let resources = vec![match call.on.unwrap_or(usual) {
-                On::Everything => "*".into(),
-                On::Itself => self.arn_template("*"),
-                On::Arn(arn) => arn.into(),
-            }];
-            let place = grants.iter().position(|grant| grant.resources == resources).unwrap_or_else(|| {
-                grants.push(Grant { actions: Vec::new(), resources });
-                grants.len() - 1
-            });
-            let actions = &mut grants[place].actions;
-            actions.extend(call.actions.unwrap_or(&[call.name]));
-            actions.sort_unstable();
-            actions.dedup();
+            self.allow(&mut grants, call.actions.unwrap_or(&[call.name]), call.on.unwrap_or(usual));
+            if !call.also_on_itself.is_empty() {
+                self.allow(&mut grants, call.also_on_itself, On::Itself);
+            }
         }
         grants
+    }
+
+    /// Adds the actions to the grant for that resource, and makes the grant if there is none yet.
+    fn allow(&self, grants: &mut Vec<Grant>, actions: &[&'static str], on: On) {
+        let resources = vec![match on {
+            On::Everything => "*".into(),
+            On::Itself => self.arn_template("*"),
+            On::Arn(arn) => arn.into(),
+        }];
+        let index = grants.iter().position(|grant| grant.resources == resources).unwrap_or_else(|| {
+            grants.push(Grant { actions: Vec::new(), resources });
+            grants.len() - 1
+        });
+        let allowed = &mut grants[index].actions;
+        allowed.extend(actions);
+        allowed.sort_unstable();
+        allowed.dedup();
     }
 }

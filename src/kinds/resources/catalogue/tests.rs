@@ -99,3 +99,42 @@ fn no_id_is_guessed() {
     group["errorCode"] = json!("ResourceAlreadyExistsException");
     assert!(created("logs:log-group", &group).is_empty());
 }
+
+#[test]
+fn imports_copies_and_restores_create_resources_too() {
+    let arn = |service: &str, rest: &str| format!("arn:aws:{service}:eu-west-1:111122223333:{rest}");
+    let volumes = json!({"volumeSet": {"item": {"volumeId": "vol-0000000a", "sourceVolumeId": "vol-0000000b"}}});
+    let vpc = json!({"vpc": {"vpcId": "vpc-0000000a"}});
+    let file_system = json!({"fileSystem": {"resourceARN": arn("fsx", "file-system/fs-0000000a")}});
+    let table = json!({"importTableDescription": {"tableArn": arn("dynamodb", "table/orders")}});
+    let distribution = json!({"distribution": {"aRN": "arn:aws:cloudfront::111122223333:distribution/E1"}});
+    let vault = json!({"backupVaultArn": arn("backup", "backup-vault:safe")});
+    for (name, call, response, id) in [
+        ("apigateway:apis", "ImportApi", json!({"apiId": "a1b2c3"}), "a1b2c3"),
+        ("cloudwatch:alarm", "PutCompositeAlarm", Value::Null, "busy"),
+        ("cloudwatch:alarm", "PutLogAlarm", Value::Null, "busy"),
+        ("ec2:volume", "CopyVolumes", json!({"CopyVolumesResponse": volumes}), "vol-0000000a"),
+        ("ec2:vpc", "CreateDefaultVpc", json!({"CreateDefaultVpcResponse": vpc}), "vpc-0000000a"),
+        ("ec2:vpc", "CreateDefaultVpc", vpc.clone(), "vpc-0000000a"),
+        ("fsx:file-system", "CreateFileSystemFromBackup", file_system, "fs-0000000a"),
+        ("dynamodb:table", "ImportTable", table, "orders"),
+        ("cloudfront:distribution", "CopyDistribution", distribution, "E1"),
+        ("rds:db", "RestoreDBInstanceFromS3", json!({"dBInstanceArn": arn("rds", "db:shop")}), "shop"),
+        ("rds:cluster", "RestoreDBClusterFromS3", json!({"dBClusterArn": arn("rds", "cluster:shop")}), "shop"),
+        ("backup:backup-vault", "CreateLogicallyAirGappedBackupVault", vault, "safe"),
+    ] {
+        let recorded = record(kind(name).event_source(), call, json!({"alarmName": "busy"}), response);
+        assert_eq!(created(name, &recorded), [id], "{call}");
+    }
+}
+
+#[test]
+fn replicating_a_key_does_not_create_its_primary() {
+    let id = format!("mrk-{}", "a".repeat(32));
+    let replicated_to = |region: &str| {
+        let replica = json!({"keyId": id, "arn": format!("arn:aws:kms:{region}:111122223333:key/{id}")});
+        created("kms:key", &record("kms", "ReplicateKey", json!({"keyId": id}), json!({"replicaKeyMetadata": replica})))
+    };
+    assert_eq!(replicated_to("eu-west-1"), [id.as_str()]);
+    assert!(replicated_to("us-west-2").is_empty());
+}

@@ -52,7 +52,7 @@ impl Service {
     }
 
     pub const fn call(&'static self, name: &'static str, input: &'static [(&'static str, Input)]) -> Call {
-        Call { service: self, name, route: "POST /", input, actions: None, on: None }
+        Call { service: self, name, route: "POST /", input, actions: None, on: None, also_on_itself: &[] }
     }
 
     pub const fn route(
@@ -79,6 +79,8 @@ pub struct Call {
     pub actions: Option<&'static [&'static str]>,
     /// What IAM allows them on. Otherwise a listing is allowed on everything, and any other call on the type.
     pub on: Option<On>,
+    /// More actions that IAM checks on the resource itself, when `on` names something else.
+    pub also_on_itself: &'static [&'static str],
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -111,6 +113,10 @@ impl Call {
 
     pub const fn on(self, on: On) -> Self {
         Self { on: Some(on), ..self }
+    }
+
+    pub const fn also_on_itself(self, actions: &'static [&'static str]) -> Self {
+        Self { also_on_itself: actions, ..self }
     }
 
     /// A read whose reply has resources at this path.
@@ -169,12 +175,24 @@ pub enum Sign {
     RunByService(&'static str, &'static [&'static str]),
     /// The path to the account that owns it.
     Owner(&'static str),
+    /// The path to the region of its primary. In any other region it is a replica.
+    PrimaryRegion(&'static str),
+    /// The path to the replication group that it belongs to, if it belongs to one.
+    ReplicationGroup(&'static str),
+    /// The path to an ECS service's ARN. One in the old format does not name the cluster.
+    ServiceArn(&'static str),
 }
 
 impl Sign {
     pub fn path(self) -> &'static str {
-        let (Self::Ended(path, _) | Self::RunByService(path, _) | Self::Owner(path)) = self;
-        path
+        match self {
+            Self::Ended(path, _)
+            | Self::RunByService(path, _)
+            | Self::Owner(path)
+            | Self::PrimaryRegion(path)
+            | Self::ReplicationGroup(path)
+            | Self::ServiceArn(path) => path,
+        }
     }
 }
 
@@ -255,6 +273,14 @@ pub enum Lookup {
     Calls(&'static [Read]),
 }
 
+/// A call that says when one resource was created.
+#[derive(Clone, Copy, Serialize)]
+pub struct CreationTime {
+    pub call: Call,
+    /// The path to the time, which is text that counts the seconds since 1970.
+    pub seconds: &'static str,
+}
+
 #[derive(Clone, Copy, Serialize)]
 pub struct Way {
     pub ids: Ids,
@@ -264,11 +290,16 @@ pub struct Way {
     pub lookup: Lookup,
     pub tag: Call,
     pub untag: Call,
+    pub creation_time: Option<&'static CreationTime>,
 }
 
 impl Way {
     pub const fn new(ids: Ids, list: Read, lookup: Lookup, [tag, untag]: [Call; 2]) -> Self {
-        Self { ids, within: None, list, lookup, tag, untag }
+        Self { ids, within: None, list, lookup, tag, untag, creation_time: None }
+    }
+
+    pub const fn creation_time(self, read: &'static CreationTime) -> Self {
+        Self { creation_time: Some(read), ..self }
     }
 
     pub const fn within(self, scopes: &'static Read) -> Self {

@@ -87,10 +87,10 @@ pub const ROWS: &[Type] = &[
         "service/",
         &[by("CreateService", Arn("responseElements.service.serviceArn"))],
         Way::new(
-            // A service whose ARN is of the old form, with no cluster, takes no tags.
             Like(r"[\w-]+/[\w-]+"),
             ECS.call("ecs:ListServices", &[("cluster", Text("{scope}"))])
                 .lists("serviceArns", Arn(""))
+                .signs(&[ServiceArn("")])
                 .size("maxResults", 100)
                 .token("nextToken", "nextToken"),
             Calls(&[ECS
@@ -101,7 +101,7 @@ pub const ROWS: &[Type] = &[
                 .needs(&["ecs:DescribeServices", "ecs:ListTagsForResource"])
                 .lists("services", Arn("serviceArn"))
                 .tags(ECS_TAGS)
-                .signs(&[Ended("status", &["DRAINING", "INACTIVE"])])]),
+                .signs(&[Ended("status", &["DRAINING", "INACTIVE"]), ServiceArn("serviceArn")])]),
             ECS_WRITES,
         )
         .within(&ECS_CLUSTERS),

@@ -21,12 +21,32 @@ const fn marked(list: Read) -> Read {
     list.size("MaxRecords", 100).token("Marker", "Marker")
 }
 
-const fn rds(ids: &'static str, list: Read, parameter: &'static str) -> Way {
+const fn rds_listing(list: Read) -> Read {
+    marked(list).tags(pairs("TagList.Tag"))
+}
+
+const fn rds(ids: &'static str, list: Read, lookup: Lookup) -> Way {
     const WRITES: [Call; 2] = [
         RDS.call("rds:AddTagsToResource", &[("ResourceName", ARN), ("Tags.Tag", PAIRS)]),
         RDS.call("rds:RemoveTagsFromResource", &[("ResourceName", ARN), ("TagKeys.member", Keys)]),
     ];
-    Way::new(Like(ids), marked(list).tags(pairs("TagList.Tag")), Parameter(parameter), WRITES)
+    Way::new(Like(ids), rds_listing(list), lookup, WRITES)
+}
+
+/// One snapshot is read with a filter. Asking for it by identifier finds an automated snapshot only if the request
+/// also has its `SnapshotType`, which is not known beforehand.
+const FILTER_NAME: &str = "Filters.Filter.1.Name";
+const FILTER_VALUE: &str = "Filters.Filter.1.Values.Value.1";
+const SNAPSHOT_ENDED: &[Sign] = &[Ended("Status", &["deleting", "deleted"])];
+
+const fn db_snapshots(input: &'static [(&'static str, Input)]) -> Read {
+    let call = RDS.call("rds:DescribeDBSnapshots", input).on(On::Everything);
+    call.lists("DBSnapshots.DBSnapshot", Arn("DBSnapshotArn")).signs(SNAPSHOT_ENDED)
+}
+
+const fn cluster_snapshots(input: &'static [(&'static str, Input)]) -> Read {
+    let call = RDS.call("rds:DescribeDBClusterSnapshots", input).on(On::Everything);
+    call.lists("DBClusterSnapshots.DBClusterSnapshot", Arn("DBClusterSnapshotArn")).signs(SNAPSHOT_ENDED)
 }
 
 const CACHE_ENDED: &[&str] = &["deleting", "deleted", "create-failed"];
@@ -40,7 +60,8 @@ const CACHE_WRITES: [Call; 2] = [
 
 const fn cache_clusters(input: &'static [(&'static str, Input)]) -> Read {
     let call = ELASTICACHE.call("elasticache:DescribeCacheClusters", input);
-    call.lists("CacheClusters.CacheCluster", Id("CacheClusterId")).signs(&[Ended("CacheClusterStatus", CACHE_ENDED)])
+    call.lists("CacheClusters.CacheCluster", Id("CacheClusterId"))
+        .signs(&[Ended("CacheClusterStatus", CACHE_ENDED), ReplicationGroup("ReplicationGroupId")])
 }
 
 const fn replication_groups(input: &'static [(&'static str, Input)]) -> Read {
@@ -57,13 +78,14 @@ pub const ROWS: &[Type] = &[
             by("CreateDBInstanceReadReplica", Arn("responseElements.dBInstanceArn")),
             by("RestoreDBInstanceFromDBSnapshot", Arn("responseElements.dBInstanceArn")),
             by("RestoreDBInstanceToPointInTime", Arn("responseElements.dBInstanceArn")),
+            by("RestoreDBInstanceFromS3", Arn("responseElements.dBInstanceArn")),
         ],
         rds(
             NAME,
             RDS.call("rds:DescribeDBInstances", &[])
                 .lists("DBInstances.DBInstance", Arn("DBInstanceArn"))
                 .signs(&[Ended("DBInstanceStatus", &["deleting"])]),
-            "DBInstanceIdentifier",
+            Parameter("DBInstanceIdentifier"),
         ),
     )
     .backed_up(),
@@ -74,13 +96,14 @@ pub const ROWS: &[Type] = &[
             by("CreateDBCluster", Arn("responseElements.dBClusterArn")),
             by("RestoreDBClusterFromSnapshot", Arn("responseElements.dBClusterArn")),
             by("RestoreDBClusterToPointInTime", Arn("responseElements.dBClusterArn")),
+            by("RestoreDBClusterFromS3", Arn("responseElements.dBClusterArn")),
         ],
         rds(
             NAME,
             RDS.call("rds:DescribeDBClusters", &[])
                 .lists("DBClusters.DBCluster", Arn("DBClusterArn"))
                 .signs(&[Ended("Status", &["deleting"])]),
-            "DBClusterIdentifier",
+            Parameter("DBClusterIdentifier"),
         ),
     )
     .backed_up(),
@@ -93,10 +116,8 @@ pub const ROWS: &[Type] = &[
         ],
         rds(
             SNAPSHOT_NAME,
-            RDS.call("rds:DescribeDBSnapshots", &[])
-                .lists("DBSnapshots.DBSnapshot", Arn("DBSnapshotArn"))
-                .signs(&[Ended("Status", &["deleting", "deleted"])]),
-            "DBSnapshotIdentifier",
+            db_snapshots(&[]),
+            Calls(&[rds_listing(db_snapshots(&[(FILTER_NAME, Text("db-snapshot-id")), (FILTER_VALUE, ID)]))]),
         ),
     ),
     Type::new(
@@ -108,10 +129,11 @@ pub const ROWS: &[Type] = &[
         ],
         rds(
             SNAPSHOT_NAME,
-            RDS.call("rds:DescribeDBClusterSnapshots", &[])
-                .lists("DBClusterSnapshots.DBClusterSnapshot", Arn("DBClusterSnapshotArn"))
-                .signs(&[Ended("Status", &["deleting", "deleted"])]),
-            "DBClusterSnapshotIdentifier",
+            cluster_snapshots(&[]),
+            Calls(&[rds_listing(cluster_snapshots(&[
+                (FILTER_NAME, Text("db-cluster-snapshot-id")),
+                (FILTER_VALUE, ID),
+            ]))]),
         ),
     ),
     Type::new(
@@ -121,6 +143,7 @@ pub const ROWS: &[Type] = &[
             by("CreateTable", Arn("responseElements.tableDescription.tableArn")),
             by("RestoreTableFromBackup", Arn("responseElements.tableDescription.tableArn")),
             by("RestoreTableToPointInTime", Arn("responseElements.tableDescription.tableArn")),
+            by("ImportTable", Arn("responseElements.importTableDescription.tableArn")),
         ],
         Way::new(
             Like(r"[\w.-]+"),
@@ -206,5 +229,6 @@ pub const ROWS: &[Type] = &[
             ],
         ),
     )
-    .limits(TagLimits { on_a_resource: 10, in_a_call: 10, ..TagLimits::USUAL }),
+    // The guide allows 50 tags on a domain. The API reference says 10, which is taken as the limit of one call.
+    .limits(TagLimits { in_a_call: 10, ..TagLimits::USUAL }),
 ];

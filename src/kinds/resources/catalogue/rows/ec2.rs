@@ -57,9 +57,14 @@ pub const ROWS: &[Type] = &[
     .backed_up(),
     row(
         ["ec2:volume", "volume/", "vol-"],
-        &[by("CreateVolume", Id("responseElements.volumeId"))],
+        &[
+            by("CreateVolume", Id("responseElements.volumeId")),
+            // EC2 records responses in two forms, and AWS does not document which one this call uses.
+            by("CopyVolumes", Id("responseElements.CopyVolumesResponse.volumeSet.item.volumeId")),
+            by("CopyVolumes", Id("responseElements.volumeSet.items.volumeId")),
+        ],
         describe("ec2:DescribeVolumes", "volumeSet.item", "volumeId")
-            .signs(&[Ended("status", &["deleting", "deleted"]), MANAGED])
+            .signs(&[Ended("status", &["deleting", "deleted"]), OWNER, MANAGED])
             .facts(&[
                 (Fact::VolumeType, "volumeType"),
                 (Fact::Parent, "attachmentSet.item.instanceId"),
@@ -172,7 +177,12 @@ pub const ROWS: &[Type] = &[
     ),
     row(
         ["ec2:vpc", "vpc/", "vpc-"],
-        &[by("CreateVpc", Id("responseElements.vpc.vpcId"))],
+        &[
+            by("CreateVpc", Id("responseElements.vpc.vpcId")),
+            // In both of EC2's forms, as for CopyVolumes.
+            by("CreateDefaultVpc", Id("responseElements.CreateDefaultVpcResponse.vpc.vpcId")),
+            by("CreateDefaultVpc", Id("responseElements.vpc.vpcId")),
+        ],
         describe("ec2:DescribeVpcs", "vpcSet.item", "vpcId").signs(&[OWNER]).facts(IN_A_VPC),
         Filter("vpc-id"),
     ),

@@ -40,7 +40,14 @@ pub const ROWS: &[Type] = &[
                 SQS.call("sqs:TagQueue", &[("QueueUrl", QUEUE_URL), ("Tags", Map)]),
                 SQS.call("sqs:UntagQueue", &[("QueueUrl", QUEUE_URL), ("TagKeys", Keys)]),
             ],
-        ),
+        )
+        .creation_time(&CreationTime {
+            call: SQS.call(
+                "sqs:GetQueueAttributes",
+                &[("QueueUrl", QUEUE_URL), ("AttributeNames", Texts(&["CreatedTimestamp"]))],
+            ),
+            seconds: "Attributes.CreatedTimestamp",
+        }),
     ),
     Type::new(
         "sns",

@@ -45,9 +45,15 @@ const CLASSIC: Way = Way::new(
     ],
 );
 
-/// API Gateway's IAM actions are HTTP verbs. On an API's own ARN they would allow editing and deleting it.
-const fn on_tags(call: Call, verb: &'static [&'static str]) -> Call {
-    call.needs(verb).on(On::Arn("arn:${Partition}:apigateway:${Region}::/tags/*"))
+/// API Gateway's IAM actions are HTTP verbs. A tag call needs its verb on this path, and a second one on the API itself.
+const API_TAGS: On = On::Arn("arn:${Partition}:apigateway:${Region}::/tags/*");
+
+const fn reads_api_tags(call: Call) -> Read {
+    call.needs(&["apigateway:GET"]).on(API_TAGS).also_on_itself(&["apigateway:GET"]).gives_tags(Object("tags"))
+}
+
+const fn writes_api_tags(call: Call, verb: &'static [&'static str]) -> Call {
+    call.needs(verb).on(API_TAGS).also_on_itself(&["apigateway:PATCH"])
 }
 
 pub const ROWS: &[Type] = &[
@@ -90,25 +96,25 @@ pub const ROWS: &[Type] = &[
                 .tags(Object("tags"))
                 .size("?limit", 500)
                 .token("?position", "position"),
-            Calls(&[on_tags(REST_APIS.route("apigateway:GetTags", "GET /tags/{arn}", &[]), &["apigateway:GET"])
-                .gives_tags(Object("tags"))]),
+            Calls(&[reads_api_tags(REST_APIS.route("apigateway:GetTags", "GET /tags/{arn}", &[]))]),
             [
-                on_tags(
+                writes_api_tags(
                     REST_APIS.route("apigateway:TagResource", "PUT /tags/{arn}", &[("tags", Map)]),
                     &["apigateway:PUT"],
                 ),
-                on_tags(
+                writes_api_tags(
                     REST_APIS.route("apigateway:UntagResource", "DELETE /tags/{arn}", &[("?tagKeys", Keys)]),
                     &["apigateway:DELETE"],
                 ),
             ],
         ),
     )
-    .no_account_in_arn(),
+    .no_account_in_arn()
+    .only_with_tag_apis(),
     Type::new(
         "apigateway:apis",
         "/apis/",
-        &[by("CreateApi", Id("responseElements.apiId"))],
+        &[by("CreateApi", Id("responseElements.apiId")), by("ImportApi", Id("responseElements.apiId"))],
         Way::new(
             Like("[a-z0-9]+"),
             APIS.route("apigateway:GetApis", "GET /v2/apis", &[])
@@ -117,27 +123,28 @@ pub const ROWS: &[Type] = &[
                 .lists("items", Id("apiId"))
                 .tags(Object("tags"))
                 .token("?nextToken", "nextToken"),
-            Calls(&[on_tags(APIS.route("apigateway:GetTags", "GET /v2/tags/{arn}", &[]), &["apigateway:GET"])
-                .gives_tags(Object("tags"))]),
+            Calls(&[reads_api_tags(APIS.route("apigateway:GetTags", "GET /v2/tags/{arn}", &[]))]),
             [
-                on_tags(
+                writes_api_tags(
                     APIS.route("apigateway:TagResource", "POST /v2/tags/{arn}", &[("tags", Map)]),
                     &["apigateway:POST"],
                 ),
-                on_tags(
+                writes_api_tags(
                     APIS.route("apigateway:UntagResource", "DELETE /v2/tags/{arn}", &[("?tagKeys", Keys)]),
                     &["apigateway:DELETE"],
                 ),
             ],
         ),
     )
-    .no_account_in_arn(),
+    .no_account_in_arn()
+    .only_with_tag_apis(),
     Type::new(
         "cloudfront:distribution",
         "distribution/",
         &[
             by("CreateDistribution", Arn("responseElements.distribution.aRN")),
             by("CreateDistributionWithTags", Arn("responseElements.distribution.aRN")),
+            by("CopyDistribution", Arn("responseElements.distribution.aRN")),
         ],
         Way::new(
             Like("[A-Z0-9]+"),

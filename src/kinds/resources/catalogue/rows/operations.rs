@@ -11,7 +11,17 @@ const CLOUDWATCH: Service = Service::json("CloudWatch", "monitoring", "1.0", "Gr
 const KMS: Service = Service::json("KMS", "kms", "1.1", "TrentService");
 const SECRETS: Service = Service::json("Secrets Manager", "secretsmanager", "1.1", "secretsmanager");
 
-const SECRET_SIGNS: &[Sign] = &[Ended("DeletedDate", &[]), RunByService("OwningService", &[])];
+const SECRET_SIGNS: &[Sign] =
+    &[Ended("DeletedDate", &[]), RunByService("OwningService", &[]), PrimaryRegion("PrimaryRegion")];
+
+/// Without this parameter, DescribeAlarms returns only metric alarms.
+const EVERY_ALARM_TYPE: (&str, Input) = ("AlarmTypes", Texts(&["MetricAlarm", "CompositeAlarm", "LogAlarm"]));
+
+/// Composite alarms are returned only to a caller who may describe every alarm.
+const fn alarms(input: &'static [(&'static str, Input)]) -> Read {
+    let call = CLOUDWATCH.call("cloudwatch:DescribeAlarms", input).on(On::Everything);
+    call.lists("MetricAlarms|CompositeAlarms|LogAlarms", Id("AlarmName")).token("NextToken", "NextToken")
+}
 
 pub const ROWS: &[Type] = &[
     Type::new(
@@ -35,17 +45,19 @@ pub const ROWS: &[Type] = &[
     Type::new(
         "cloudwatch:alarm",
         "alarm:",
-        &[put_by("PutMetricAlarm", Id("requestParameters.alarmName"))],
+        &[
+            put_by("PutMetricAlarm", Id("requestParameters.alarmName")),
+            put_by("PutCompositeAlarm", Id("requestParameters.alarmName")),
+            put_by("PutLogAlarm", Id("requestParameters.alarmName")),
+        ],
         Way::new(
             Like(r"[^\x00-\x1f\x7f]+"),
-            CLOUDWATCH
-                .call("cloudwatch:DescribeAlarms", &[("AlarmTypes", Texts(&["MetricAlarm", "CompositeAlarm"]))])
-                .lists("MetricAlarms|CompositeAlarms", Id("AlarmName"))
-                .size("MaxRecords", 100)
-                .token("NextToken", "NextToken"),
-            Calls(&[CLOUDWATCH
-                .call("cloudwatch:ListTagsForResource", &[("ResourceARN", ARN)])
-                .gives_tags(pairs("Tags"))]),
+            alarms(&[EVERY_ALARM_TYPE]).size("MaxRecords", 100),
+            // ListTagsForResource answers with an empty list for a deleted alarm, so the alarm is looked up first.
+            Calls(&[
+                alarms(&[("AlarmNames", Texts(&["{id}"])), EVERY_ALARM_TYPE]),
+                CLOUDWATCH.call("cloudwatch:ListTagsForResource", &[("ResourceARN", ARN)]).gives_tags(pairs("Tags")),
+            ]),
             [
                 CLOUDWATCH.call("cloudwatch:TagResource", &[("ResourceARN", ARN), ("Tags", PAIRS)]),
                 CLOUDWATCH.call("cloudwatch:UntagResource", &[("ResourceARN", ARN), ("TagKeys", Keys)]),
@@ -55,7 +67,11 @@ pub const ROWS: &[Type] = &[
     Type::new(
         "kms:key",
         "key/",
-        &[by("CreateKey", Arn("responseElements.keyMetadata.arn"))],
+        &[
+            by("CreateKey", Arn("responseElements.keyMetadata.arn")),
+            // A replica has the same id as its primary. Only the ARN keeps the primary from being taken for the new key.
+            by("ReplicateKey", Arn("responseElements.replicaKeyMetadata.arn")),
+        ],
         Way::new(
             Like("[0-9a-f-]{36}|mrk-[0-9a-f]{32}"),
             KMS.call("kms:ListKeys", &[]).lists("Keys", Id("KeyId")).size("Limit", 1000).token("Marker", "NextMarker"),

@@ -39,7 +39,10 @@ pub const ROWS: &[Type] = &[
     Type::new(
         "fsx:file-system",
         "file-system/",
-        &[by("CreateFileSystem", Arn("responseElements.fileSystem.resourceARN"))],
+        &[
+            by("CreateFileSystem", Arn("responseElements.fileSystem.resourceARN")),
+            by("CreateFileSystemFromBackup", Arn("responseElements.fileSystem.resourceARN")),
+        ],
         Way::new(
             Like(FILE_SYSTEM),
             FSX.call("fsx:DescribeFileSystems", &[])
@@ -77,10 +80,13 @@ pub const ROWS: &[Type] = &[
     Type::new(
         "backup:backup-vault",
         "backup-vault:",
-        &[by("CreateBackupVault", Arn("responseElements.backupVaultArn"))],
+        &[
+            by("CreateBackupVault", Arn("responseElements.backupVaultArn")),
+            by("CreateLogicallyAirGappedBackupVault", Arn("responseElements.backupVaultArn")),
+        ],
         Way::new(
-            // The vault that EFS keeps for itself has slashes in its name, and so is left out.
-            Like(r"[\w.-]+"),
+            // Only the vault that EFS keeps for its automatic backups has slashes in its name.
+            Like(r"[\w.-]+|aws/efs/automatic-backup-vault"),
             BACKUP
                 .route("backup:ListBackupVaults", "GET /backup-vaults/", &[])
                 .lists("BackupVaultList", Id("BackupVaultName"))
@@ -95,5 +101,6 @@ pub const ROWS: &[Type] = &[
                 BACKUP.route("backup:UntagResource", "POST /untag/{arn}", &[("TagKeyList", Keys)]),
             ],
         ),
-    ),
+    )
+    .aws_manages("aws/efs/automatic-backup-vault"),
 ];
