@@ -18,6 +18,11 @@ Parameters:
     Default: none
     AllowedValues: [none, ec2, all]
     Description: Which types the role may tag and the event rules watch, besides buckets and hybrid nodes.
+  TagApis:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: With Reach=all, also tag API Gateway's APIs. The permission that this needs also lets the role edit them.
   DeniedTagKeys:
     Type: String
     Default: ""
@@ -27,7 +32,7 @@ Parameters:
     Description: Tag keys that the role may neither write nor remove, separated by commas. List those that grant access.
   Journal:
     Type: String
-    Default: "false"
+    Default: "true"
     AllowedValues: ["true", "false"]
     Description: Record every change in DynamoDB, for log and undo. People who write with the CLI then need rights to it.
   JournalDays:
@@ -128,6 +133,8 @@ Conditions:
   HasJournal: !Equals [!Ref Journal, "true"]
   ReachesEc2: !Not [!Equals [!Ref Reach, none]]
   ReachesAll: !Equals [!Ref Reach, all]
+  TagsApis: !Equals [!Ref TagApis, "true"]
+  ReachesApis: !And [!Condition ReachesAll, !Condition TagsApis]
   DeniesTagKeys: !Not [!Equals [!Ref DeniedTagKeys, ""]]
   RepairsDrift: !Equals [!Ref DriftRepair, "true"]
   CreatesTrail: !Equals [!Ref CreateTrail, "true"]
@@ -161,6 +168,8 @@ Resources:
           TAGWRIGHT_RULES_PARAMETER: !Ref RulesParameter
           TAGWRIGHT_OWNER: !Ref Owner
           TAGWRIGHT_DRY_RUN: !Ref DryRun
+          TAGWRIGHT_DENIED_TAG_KEYS: !Ref DeniedTagKeys
+          TAGWRIGHT_TAG_APIS: !Ref TagApis
           TAGWRIGHT_QUEUE_URL: !Ref FollowUpQueue
           TAGWRIGHT_SWEEP_QUEUE_URL: !Ref SweepQueue
           TAGWRIGHT_DLM_ROLE_ARN: !GetAtt DlmRole.Arn
@@ -299,6 +308,7 @@ Resources:
         - !If [ReachesEc2, !Ref Ec2Rights1, !Ref AWS::NoValue]
         - !If [ReachesAll, !Ref OthersRights1, !Ref AWS::NoValue]
         - !If [ReachesAll, !Ref OthersRights2, !Ref AWS::NoValue]
+        - !If [ReachesApis, !Ref ApisRights1, !Ref AWS::NoValue]
         # END policies
       Policies:
         - PolicyName: tagwright
@@ -360,6 +370,20 @@ Resources:
                 Resource: !Sub
                   - arn:${AWS::Partition}:backup:${Region}:${AWS::AccountId}:backup-plan:*
                   - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              # Recycle Bin rules select snapshots and images by tag, so they are checked before a tag changes.
+              - !If
+                - ReachesEc2
+                - {Sid: ListRecycleBinRules, Effect: Allow, Action: "rbin:ListRules", Resource: "*"}
+                - !Ref AWS::NoValue
+              - !If
+                - ReachesEc2
+                - Sid: ReadRecycleBinRules
+                  Effect: Allow
+                  Action: rbin:GetRule
+                  Resource: !Sub
+                    - arn:${AWS::Partition}:rbin:${Region}:${AWS::AccountId}:rule/*
+                    - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+                - !Ref AWS::NoValue
               - Sid: PassTheDlmRole
                 Effect: Allow
                 Action: iam:PassRole
@@ -446,6 +470,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
       TimeToLiveSpecification: {AttributeName: expires, Enabled: true}
       AttributeDefinitions:
         - {AttributeName: resource, AttributeType: S}
@@ -530,6 +555,8 @@ Resources:
                   - !If [ReachesAll, !GetAtt OthersCalled1.Arn, !Ref AWS::NoValue]
                   - !If [ReachesAll, !GetAtt OthersCalled2.Arn, !Ref AWS::NoValue]
                   - !If [ReachesAll, !GetAtt OthersDrifted.Arn, !Ref AWS::NoValue]
+                  - !If [ReachesApis, !GetAtt ApisCalled1.Arn, !Ref AWS::NoValue]
+                  - !If [ReachesApis, !GetAtt ApisDrifted.Arn, !Ref AWS::NoValue]
                   # END senders
 
   # Members get a bus and not a queue, because on a bus they can forge neither `account` nor one of AWS's sources.
@@ -563,7 +590,6 @@ Resources:
         source:
           - aws.airflow
           - aws.amazonmq
-          - aws.apigateway
           - aws.backup
           - aws.cloudfront
           - aws.dlm
@@ -598,6 +624,7 @@ Resources:
           - aws.ssm
           - aws.states
           - aws.tag
+          - !If [TagsApis, aws.apigateway, !Ref AWS::NoValue]
         detail-type:
           - AWS API Call via CloudTrail
           - SSM Managed Instance Registration
@@ -935,6 +962,8 @@ Resources:
             - AttachVolume
             - CopyImage
             - CopySnapshot
+            - CopyVolumes
+            - CreateDefaultVpc
             - CreateFleet
             - CreateImage
             - CreateLaunchTemplate
@@ -1067,24 +1096,6 @@ Resources:
             Resource:
               - !Sub
                 - "arn:${AWS::Partition}:airflow:${Region}:${AWS::AccountId}:environment/*"
-                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
-          - Effect: Allow
-            Action: [apigateway:GET]
-            Resource:
-              - !Sub
-                - "arn:${AWS::Partition}:apigateway:${Region}::/apis"
-                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
-              - !Sub
-                - "arn:${AWS::Partition}:apigateway:${Region}::/restapis"
-                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
-              - !Sub
-                - "arn:${AWS::Partition}:apigateway:${Region}::/tags/*"
-                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
-          - Effect: Allow
-            Action: [apigateway:DELETE, apigateway:POST, apigateway:PUT]
-            Resource:
-              - !Sub
-                - "arn:${AWS::Partition}:apigateway:${Region}::/tags/*"
                 - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [backup:ListTags, backup:TagResource, backup:UntagResource]
@@ -1233,6 +1244,12 @@ Resources:
               - !Sub
                 - "arn:${AWS::Partition}:logs:${Region}:${AWS::AccountId}:log-group:*"
                 - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+          - Effect: Allow
+            Action: [mq:CreateTags, mq:DeleteTags, mq:ListTags]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:mq:${Region}:${AWS::AccountId}:broker:*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
 
   OthersRights2:
     Type: AWS::IAM::ManagedPolicy
@@ -1241,12 +1258,6 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          - Effect: Allow
-            Action: [mq:CreateTags, mq:DeleteTags, mq:ListTags]
-            Resource:
-              - !Sub
-                - "arn:${AWS::Partition}:mq:${Region}:${AWS::AccountId}:broker:*"
-                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
             Action: [rds:AddTagsToResource, rds:RemoveTagsFromResource]
             Resource:
@@ -1293,7 +1304,7 @@ Resources:
                 - "arn:${AWS::Partition}:sns:${Region}:${AWS::AccountId}:*"
                 - {Region: !If [IsHub, "*", !Ref AWS::Region]}
           - Effect: Allow
-            Action: [sqs:ListQueueTags, sqs:TagQueue, sqs:UntagQueue]
+            Action: [sqs:GetQueueAttributes, sqs:ListQueueTags, sqs:TagQueue, sqs:UntagQueue]
             Resource:
               - !Sub
                 - "arn:${AWS::Partition}:sqs:${Region}:${AWS::AccountId}:*"
@@ -1319,11 +1330,12 @@ Resources:
           $or:
             - {eventSource: [airflow.amazonaws.com], eventName: [CreateEnvironment]}
             - {eventSource: [amazonmq.amazonaws.com], eventName: [CreateBroker]}
-            - {eventSource: [apigateway.amazonaws.com], eventName: [CreateApi, CreateRestApi, ImportRestApi]}
-            - {eventSource: [backup.amazonaws.com], eventName: [CreateBackupVault]}
-            - {eventSource: [cloudfront.amazonaws.com], eventName: [CreateDistribution, CreateDistributionWithTags]}
+            - eventSource: [backup.amazonaws.com]
+              eventName: [CreateBackupVault, CreateLogicallyAirGappedBackupVault]
+            - eventSource: [cloudfront.amazonaws.com]
+              eventName: [CopyDistribution, CreateDistribution, CreateDistributionWithTags]
             - eventSource: [dynamodb.amazonaws.com]
-              eventName: [CreateTable, RestoreTableFromBackup, RestoreTableToPointInTime]
+              eventName: [CreateTable, ImportTable, RestoreTableFromBackup, RestoreTableToPointInTime]
             - {eventSource: [ecr.amazonaws.com], eventName: [CreateRepository]}
             - {eventSource: [ecs.amazonaws.com], eventName: [CreateCluster, CreateService]}
             - {eventSource: [eks.amazonaws.com], eventName: [CreateCluster]}
@@ -1334,7 +1346,7 @@ Resources:
             - {eventSource: [es.amazonaws.com], eventName: [CreateDomain, CreateElasticsearchDomain]}
             - {eventSource: [events.amazonaws.com], eventName: [PutRule]}
             - {eventSource: [firehose.amazonaws.com], eventName: [CreateDeliveryStream]}
-            - {eventSource: [fsx.amazonaws.com], eventName: [CreateFileSystem]}
+            - {eventSource: [fsx.amazonaws.com], eventName: [CreateFileSystem, CreateFileSystemFromBackup]}
             - {eventSource: [glue.amazonaws.com], eventName: [CreateJob]}
             - {eventSource: [kafka.amazonaws.com], eventName: [CreateCluster, CreateClusterV2]}
             - {eventSource: [kinesis.amazonaws.com], eventName: [CreateStream]}
@@ -1361,10 +1373,10 @@ Resources:
         detail:
           errorCode: [{exists: false}]
           $or:
-            - {eventSource: [kms.amazonaws.com], eventName: [CreateKey]}
+            - {eventSource: [kms.amazonaws.com], eventName: [CreateKey, ReplicateKey]}
             - {eventSource: [lambda.amazonaws.com], eventName: [{prefix: CreateFunction2}]}
             - {eventSource: [logs.amazonaws.com], eventName: [CreateLogGroup]}
-            - {eventSource: [monitoring.amazonaws.com], eventName: [PutMetricAlarm]}
+            - {eventSource: [monitoring.amazonaws.com], eventName: [PutCompositeAlarm, PutLogAlarm, PutMetricAlarm]}
             - eventSource: [rds.amazonaws.com]
               eventName:
                 - CopyDBClusterSnapshot
@@ -1374,9 +1386,11 @@ Resources:
                 - CreateDBInstance
                 - CreateDBInstanceReadReplica
                 - CreateDBSnapshot
+                - RestoreDBClusterFromS3
                 - RestoreDBClusterFromSnapshot
                 - RestoreDBClusterToPointInTime
                 - RestoreDBInstanceFromDBSnapshot
+                - RestoreDBInstanceFromS3
                 - RestoreDBInstanceToPointInTime
             - {eventSource: [redshift.amazonaws.com], eventName: [CreateCluster, RestoreFromClusterSnapshot]}
             - {eventSource: [route53.amazonaws.com], eventName: [CreateHostedZone]}
@@ -1408,7 +1422,6 @@ Resources:
         detail:
           service:
             - airflow
-            - apigateway
             - backup
             - cloudfront
             - cloudwatch
@@ -1449,6 +1462,92 @@ Resources:
       FunctionName: !Ref Function
       Principal: events.amazonaws.com
       SourceArn: !GetAtt OthersDrifted.Arn
+
+  ApisRights1:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: ReachesApis
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [apigateway:GET]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/apis"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/apis/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/restapis"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/restapis/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/tags/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+          - Effect: Allow
+            Action: [apigateway:PATCH]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/apis/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/restapis/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+          - Effect: Allow
+            Action: [apigateway:DELETE, apigateway:POST, apigateway:PUT]
+            Resource:
+              - !Sub
+                - "arn:${AWS::Partition}:apigateway:${Region}::/tags/*"
+                - {Region: !If [IsHub, "*", !Ref AWS::Region]}
+
+  ApisCalled1:
+    Type: AWS::Events::Rule
+    Condition: ReachesApis
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [{prefix: aws.}]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          errorCode: [{exists: false}]
+          eventSource: [apigateway.amazonaws.com]
+          eventName: [CreateApi, CreateRestApi, ImportApi, ImportRestApi]
+      Targets: [{Id: Function, Arn: !GetAtt Function.Arn, DeadLetterConfig: {Arn: !GetAtt BusDeadLetters.Arn}}]
+
+  ApisCalled1Permission:
+    Type: AWS::Lambda::Permission
+    Condition: ReachesApis
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref Function
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt ApisCalled1.Arn
+
+  ApisDrifted:
+    Type: AWS::Events::Rule
+    Condition: ReachesApis
+    Properties:
+      State: !If [RepairsDrift, ENABLED, DISABLED]
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.tag]
+        detail-type: [Tag Change on Resource]
+        detail: {service: [apigateway]}
+      Targets: [{Id: Function, Arn: !GetAtt Function.Arn, DeadLetterConfig: {Arn: !GetAtt BusDeadLetters.Arn}}]
+
+  ApisDriftedPermission:
+    Type: AWS::Lambda::Permission
+    Condition: ReachesApis
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref Function
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt ApisDrifted.Arn
   # END reaches
 
 Outputs:

@@ -25,6 +25,7 @@ class Type:
     name: str
     arn: str
     reach: str
+    needs_tag_apis: bool
     is_global: bool
     parent: str | None
     facts: list[str]
@@ -45,6 +46,7 @@ def parse(text: str) -> list[Type]:
             name=row["type"],
             arn=row["arn"],
             reach=row["reach"],
+            needs_tag_apis=row["needs_tag_apis"],
             is_global=row["global"],
             parent=row["parent"],
             facts=row["facts"],
@@ -59,8 +61,8 @@ def parse(text: str) -> list[Type]:
 
 
 def added_by(reach: str, types: list[Type]) -> list[Type]:
-    """The types that this reach covers and no narrower one does."""
-    return [each for each in types if each.reach == reach]
+    """The types that this reach covers and no narrower one does. `apis` stands for what TagApis adds to `all`."""
+    return [each for each in types if ("apis" if each.needs_tag_apis else each.reach) == reach]
 
 
 def _calls(rows: list[dict[str, Any]]) -> list[Call]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .catalogue import Type
-from .cloudformation import packed, ref
+from .cloudformation import choose, packed, ref
 
 Pattern = dict[str, Any]
 
@@ -20,9 +20,10 @@ def by_rule(reach: str, types: list[Type]) -> dict[str, Pattern]:
 
 def forwarded(types: list[Type]) -> Pattern:
     """All that a hub takes from its members. The sources are spelt out, because partners' too begin with `aws.`."""
-    services = {call.event_source.split(".")[0] for each in types for call in each.creations + each.attachments}
+    always = _sources([each for each in types if not each.needs_tag_apis]) | {"aws.s3", "aws.ssm", "aws.dlm", "aws.tag"}
+    optional = _sources(types) - always
     return {
-        "source": sorted(f"aws.{service}" for service in services | {"s3", "ssm", "dlm", "tag"}),
+        "source": [*sorted(always), *(choose("TagsApis", source) for source in sorted(optional))],
         "detail-type": [
             "AWS API Call via CloudTrail",
             "SSM Managed Instance Registration",
@@ -31,6 +32,10 @@ def forwarded(types: list[Type]) -> Pattern:
             *tag_changes(types)["detail-type"],
         ],
     }
+
+
+def _sources(types: list[Type]) -> set[str]:
+    return {"aws." + call.event_source.split(".")[0] for each in types for call in each.creations + each.attachments}
 
 
 def calls(types: list[Type]) -> list[Pattern]:

@@ -18,7 +18,7 @@ def type_list(types: list[Type], met_moto: Collection[str]) -> str:
 
 def plan_rights(types: list[Type]) -> str:
     rows = []
-    for reach, title in (("ec2", "EC2's"), ("all", "The others")):
+    for reach, title in (("ec2", "EC2's"), ("apis", "API Gateway's"), ("all", "The others")):
         actions = {action for each in added_by(reach, types) for grant in each.reads for action in grant.actions}
         rows.append([title, _code(sorted(actions))])
     return _table(["Types", "Reads"], rows)
@@ -31,7 +31,8 @@ def _type_row(kind: Type, met_moto: Collection[str]) -> list[str]:
         facts, (calls, evidence) = "[its section's](table.md)", OWN_KINDS[kind.name]
     name = _code([kind.name]) + (" (global)" if kind.is_global else "")
     parent = _code([kind.parent] if kind.parent else [])
-    return [name, _code([kind.reach]), calls, parent, facts, str(kind.max_tags), evidence]
+    reach = _code([kind.reach]) + (", with `TagApis`" if kind.needs_tag_apis else "")
+    return [name, reach, calls, parent, facts, str(kind.max_tags), evidence]
 
 
 def _code(names: Iterable[str]) -> str:

@@ -32,6 +32,11 @@ Parameters:
     Default: none
     AllowedValues: [none, ec2, all]
     Description: Which types the hub may tag here and is told of, besides buckets and hybrid nodes.
+  TagApis:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: With Reach=all, also tag API Gateway's APIs. The permission that this needs also lets the hub edit them.
   DeniedTagKeys:
     Type: String
     Default: ""
@@ -73,8 +78,11 @@ Conditions:
   Forwards: !Not [!And [!Condition InTheHubsAccount, !Condition InTheHubsRegion]]
   GrantsEc2: !And [!Condition HasRoles, !Not [!Equals [!Ref Reach, none]]]
   GrantsAll: !And [!Condition HasRoles, !Equals [!Ref Reach, all]]
+  TagsApis: !Equals [!Ref TagApis, "true"]
+  GrantsApis: !And [!Condition GrantsAll, !Condition TagsApis]
   ForwardsEc2: !And [!Condition Forwards, !Not [!Equals [!Ref Reach, none]]]
   ForwardsAll: !And [!Condition Forwards, !Equals [!Ref Reach, all]]
+  ForwardsApis: !And [!Condition ForwardsAll, !Condition TagsApis]
   DeniesTagKeys: !Not [!Equals [!Ref DeniedTagKeys, ""]]
   RepairsDrift: !Equals [!Ref DriftRepair, "true"]
   HasOperators: !Not [!Equals [!Ref OperatorArns, ""]]
@@ -84,6 +92,7 @@ Conditions:
 
 Resources:
   # Trust in a role's own ARN ends when that role is made again. This condition outlasts a redeploy of the hub.
+  # People's sessions often carry a source identity or session tags. STS refuses them unless the role allows both.
   WriterRole:
     Type: AWS::IAM::Role
     Condition: HasRoles
@@ -101,7 +110,7 @@ Resources:
           - !If
             - HasOperators
             - Effect: Allow
-              Action: sts:AssumeRole
+              Action: [sts:AssumeRole, sts:SetSourceIdentity, sts:TagSession]
               Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccountId}:root"}
               Condition:
                 ArnLike: {"aws:PrincipalArn": !Split [",", !Ref OperatorArns]}
@@ -118,8 +127,10 @@ Resources:
         # BEGIN writer, written by generate/run
         - !If [GrantsEc2, !Ref Ec2Reads1, !Ref AWS::NoValue]
         - !If [GrantsAll, !Ref OthersReads1, !Ref AWS::NoValue]
+        - !If [GrantsApis, !Ref ApisReads1, !Ref AWS::NoValue]
         - !If [GrantsEc2, !Ref Ec2Writes1, !Ref AWS::NoValue]
         - !If [GrantsAll, !Ref OthersWrites1, !Ref AWS::NoValue]
+        - !If [GrantsApis, !Ref ApisWrites1, !Ref AWS::NoValue]
         # END writer
       Policies:
         - PolicyName: tagwright
@@ -187,7 +198,7 @@ Resources:
           - !If
             - HasOperators
             - Effect: Allow
-              Action: sts:AssumeRole
+              Action: [sts:AssumeRole, sts:SetSourceIdentity, sts:TagSession]
               Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccountId}:root"}
               Condition:
                 ArnLike: {"aws:PrincipalArn": !Split [",", !Ref OperatorArns]}
@@ -195,7 +206,7 @@ Resources:
           - !If
             - HasReaders
             - Effect: Allow
-              Action: sts:AssumeRole
+              Action: [sts:AssumeRole, sts:SetSourceIdentity, sts:TagSession]
               Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccountId}:root"}
               Condition:
                 ArnLike: {"aws:PrincipalArn": !Split [",", !Ref ReaderArns]}
@@ -211,6 +222,7 @@ Resources:
         # BEGIN reader, written by generate/run
         - !If [GrantsEc2, !Ref Ec2Reads1, !Ref AWS::NoValue]
         - !If [GrantsAll, !Ref OthersReads1, !Ref AWS::NoValue]
+        - !If [GrantsApis, !Ref ApisReads1, !Ref AWS::NoValue]
         # END reader
 
   Reads:
@@ -234,6 +246,11 @@ Resources:
             Effect: Allow
             Action: [cloudformation:DescribeStacks, cloudformation:ListStacks, cloudtrail:LookupEvents]
             Resource: "*"
+          # An organization's trail belongs to the management account, so these cannot be limited to this account.
+          - Sid: DoctorChecksTheTrail
+            Effect: Allow
+            Action: [cloudtrail:DescribeTrails, cloudtrail:GetTrailStatus, cloudtrail:GetEventSelectors]
+            Resource: "*"
           - Sid: Buckets
             Effect: Allow
             Action: [s3:ListTagsForResource, s3:GetLifecycleConfiguration, s3:GetBucketVersioning, s3:ListBucketVersions]
@@ -250,6 +267,18 @@ Resources:
             Effect: Allow
             Action: [backup:ListBackupSelections, backup:GetBackupSelection]
             Resource: !Sub arn:${AWS::Partition}:backup:*:${AWS::AccountId}:backup-plan:*
+          # Recycle Bin rules select snapshots and images by tag, so they are checked before a tag changes.
+          - !If
+            - GrantsEc2
+            - {Sid: ListRecycleBinRules, Effect: Allow, Action: "rbin:ListRules", Resource: "*"}
+            - !Ref AWS::NoValue
+          - !If
+            - GrantsEc2
+            - Sid: ReadRecycleBinRules
+              Effect: Allow
+              Action: rbin:GetRule
+              Resource: !Sub arn:${AWS::Partition}:rbin:*:${AWS::AccountId}:rule/*
+            - !Ref AWS::NoValue
           - Sid: FindTheDlmRole
             Effect: Allow
             Action: ssm:GetParameter
@@ -503,12 +532,6 @@ Resources:
             Action: [airflow:ListTagsForResource]
             Resource: [!Sub "arn:${AWS::Partition}:airflow:*:${AWS::AccountId}:environment/*"]
           - Effect: Allow
-            Action: [apigateway:GET]
-            Resource:
-              - !Sub "arn:${AWS::Partition}:apigateway:*::/apis"
-              - !Sub "arn:${AWS::Partition}:apigateway:*::/restapis"
-              - !Sub "arn:${AWS::Partition}:apigateway:*::/tags/*"
-          - Effect: Allow
             Action: [backup:ListTags]
             Resource: [!Sub "arn:${AWS::Partition}:backup:*:${AWS::AccountId}:backup-vault:*"]
           - Effect: Allow
@@ -593,11 +616,27 @@ Resources:
             Action: [sns:ListTagsForResource]
             Resource: [!Sub "arn:${AWS::Partition}:sns:*:${AWS::AccountId}:*"]
           - Effect: Allow
-            Action: [sqs:ListQueueTags]
+            Action: [sqs:GetQueueAttributes, sqs:ListQueueTags]
             Resource: [!Sub "arn:${AWS::Partition}:sqs:*:${AWS::AccountId}:*"]
           - Effect: Allow
             Action: [states:ListTagsForResource]
             Resource: [!Sub "arn:${AWS::Partition}:states:*:${AWS::AccountId}:stateMachine:*"]
+
+  ApisReads1:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: GrantsApis
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [apigateway:GET]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:apigateway:*::/apis"
+              - !Sub "arn:${AWS::Partition}:apigateway:*::/apis/*"
+              - !Sub "arn:${AWS::Partition}:apigateway:*::/restapis"
+              - !Sub "arn:${AWS::Partition}:apigateway:*::/restapis/*"
+              - !Sub "arn:${AWS::Partition}:apigateway:*::/tags/*"
 
   Ec2Writes1:
     Type: AWS::IAM::ManagedPolicy
@@ -634,9 +673,6 @@ Resources:
           - Effect: Allow
             Action: [airflow:TagResource, airflow:UntagResource]
             Resource: [!Sub "arn:${AWS::Partition}:airflow:*:${AWS::AccountId}:environment/*"]
-          - Effect: Allow
-            Action: [apigateway:DELETE, apigateway:POST, apigateway:PUT]
-            Resource: [!Sub "arn:${AWS::Partition}:apigateway:*::/tags/*"]
           - Effect: Allow
             Action: [backup:TagResource, backup:UntagResource]
             Resource: [!Sub "arn:${AWS::Partition}:backup:*:${AWS::AccountId}:backup-vault:*"]
@@ -740,6 +776,22 @@ Resources:
             Action: [states:TagResource, states:UntagResource]
             Resource: [!Sub "arn:${AWS::Partition}:states:*:${AWS::AccountId}:stateMachine:*"]
 
+  ApisWrites1:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: GrantsApis
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [apigateway:PATCH]
+            Resource:
+              - !Sub "arn:${AWS::Partition}:apigateway:*::/apis/*"
+              - !Sub "arn:${AWS::Partition}:apigateway:*::/restapis/*"
+          - Effect: Allow
+            Action: [apigateway:DELETE, apigateway:POST, apigateway:PUT]
+            Resource: [!Sub "arn:${AWS::Partition}:apigateway:*::/tags/*"]
+
   Ec2Called1:
     Type: AWS::Events::Rule
     Condition: ForwardsEc2
@@ -759,6 +811,8 @@ Resources:
             - AttachVolume
             - CopyImage
             - CopySnapshot
+            - CopyVolumes
+            - CreateDefaultVpc
             - CreateFleet
             - CreateImage
             - CreateLaunchTemplate
@@ -832,11 +886,12 @@ Resources:
           $or:
             - {eventSource: [airflow.amazonaws.com], eventName: [CreateEnvironment]}
             - {eventSource: [amazonmq.amazonaws.com], eventName: [CreateBroker]}
-            - {eventSource: [apigateway.amazonaws.com], eventName: [CreateApi, CreateRestApi, ImportRestApi]}
-            - {eventSource: [backup.amazonaws.com], eventName: [CreateBackupVault]}
-            - {eventSource: [cloudfront.amazonaws.com], eventName: [CreateDistribution, CreateDistributionWithTags]}
+            - eventSource: [backup.amazonaws.com]
+              eventName: [CreateBackupVault, CreateLogicallyAirGappedBackupVault]
+            - eventSource: [cloudfront.amazonaws.com]
+              eventName: [CopyDistribution, CreateDistribution, CreateDistributionWithTags]
             - eventSource: [dynamodb.amazonaws.com]
-              eventName: [CreateTable, RestoreTableFromBackup, RestoreTableToPointInTime]
+              eventName: [CreateTable, ImportTable, RestoreTableFromBackup, RestoreTableToPointInTime]
             - {eventSource: [ecr.amazonaws.com], eventName: [CreateRepository]}
             - {eventSource: [ecs.amazonaws.com], eventName: [CreateCluster, CreateService]}
             - {eventSource: [eks.amazonaws.com], eventName: [CreateCluster]}
@@ -847,7 +902,7 @@ Resources:
             - {eventSource: [es.amazonaws.com], eventName: [CreateDomain, CreateElasticsearchDomain]}
             - {eventSource: [events.amazonaws.com], eventName: [PutRule]}
             - {eventSource: [firehose.amazonaws.com], eventName: [CreateDeliveryStream]}
-            - {eventSource: [fsx.amazonaws.com], eventName: [CreateFileSystem]}
+            - {eventSource: [fsx.amazonaws.com], eventName: [CreateFileSystem, CreateFileSystemFromBackup]}
             - {eventSource: [glue.amazonaws.com], eventName: [CreateJob]}
             - {eventSource: [kafka.amazonaws.com], eventName: [CreateCluster, CreateClusterV2]}
             - {eventSource: [kinesis.amazonaws.com], eventName: [CreateStream]}
@@ -868,10 +923,10 @@ Resources:
         detail:
           errorCode: [{exists: false}]
           $or:
-            - {eventSource: [kms.amazonaws.com], eventName: [CreateKey]}
+            - {eventSource: [kms.amazonaws.com], eventName: [CreateKey, ReplicateKey]}
             - {eventSource: [lambda.amazonaws.com], eventName: [{prefix: CreateFunction2}]}
             - {eventSource: [logs.amazonaws.com], eventName: [CreateLogGroup]}
-            - {eventSource: [monitoring.amazonaws.com], eventName: [PutMetricAlarm]}
+            - {eventSource: [monitoring.amazonaws.com], eventName: [PutCompositeAlarm, PutLogAlarm, PutMetricAlarm]}
             - eventSource: [rds.amazonaws.com]
               eventName:
                 - CopyDBClusterSnapshot
@@ -881,9 +936,11 @@ Resources:
                 - CreateDBInstance
                 - CreateDBInstanceReadReplica
                 - CreateDBSnapshot
+                - RestoreDBClusterFromS3
                 - RestoreDBClusterFromSnapshot
                 - RestoreDBClusterToPointInTime
                 - RestoreDBInstanceFromDBSnapshot
+                - RestoreDBInstanceFromS3
                 - RestoreDBInstanceToPointInTime
             - {eventSource: [redshift.amazonaws.com], eventName: [CreateCluster, RestoreFromClusterSnapshot]}
             - {eventSource: [route53.amazonaws.com], eventName: [CreateHostedZone]}
@@ -909,7 +966,6 @@ Resources:
         detail:
           service:
             - airflow
-            - apigateway
             - backup
             - cloudfront
             - cloudwatch
@@ -940,6 +996,39 @@ Resources:
             - sns
             - sqs
             - states
+      Targets:
+        - Id: Hub
+          Arn: !Sub "arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members"
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  ApisCalled1:
+    Type: AWS::Events::Rule
+    Condition: ForwardsApis
+    Properties:
+      State: ENABLED
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [{prefix: aws.}]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          errorCode: [{exists: false}]
+          eventSource: [apigateway.amazonaws.com]
+          eventName: [CreateApi, CreateRestApi, ImportApi, ImportRestApi]
+      Targets:
+        - Id: Hub
+          Arn: !Sub "arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members"
+          RoleArn: !GetAtt ForwardingRole.Arn
+
+  ApisDrifted:
+    Type: AWS::Events::Rule
+    Condition: ForwardsApis
+    Properties:
+      State: !If [RepairsDrift, ENABLED, DISABLED]
+      EventPattern:
+        account: [!Ref AWS::AccountId]
+        source: [aws.tag]
+        detail-type: [Tag Change on Resource]
+        detail: {service: [apigateway]}
       Targets:
         - Id: Hub
           Arn: !Sub "arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members"

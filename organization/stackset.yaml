@@ -45,6 +45,11 @@ Parameters:
     Default: none
     AllowedValues: [none, ec2, all]
     Description: Which types the hub may tag here and is told of, besides buckets and hybrid nodes.
+  TagApis:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: With Reach=all, also tag API Gateway's APIs. The permission that this needs also lets the hub edit them.
   DeniedTagKeys:
     Type: String
     Default: ""
@@ -107,6 +112,7 @@ Resources:
         - {ParameterKey: Owner, ParameterValue: !Ref Owner}
         - {ParameterKey: MemberRole, ParameterValue: !Ref MemberRole}
         - {ParameterKey: Reach, ParameterValue: !Ref Reach}
+        - {ParameterKey: TagApis, ParameterValue: !Ref TagApis}
         - {ParameterKey: DeniedTagKeys, ParameterValue: !Ref DeniedTagKeys}
         - {ParameterKey: DriftRepair, ParameterValue: !Ref DriftRepair}
         - {ParameterKey: OperatorArns, ParameterValue: !Ref OperatorArns}

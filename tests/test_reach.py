@@ -29,9 +29,7 @@ class Deployment:
 
     def move_to(self, reach, denied=""):
         if self.parameters != (reach, denied):
-            self.stack.deploy(
-                self.template, f"Reach={reach}", f"Journal={str(reach != 'none').lower()}", f'DeniedTagKeys="{denied}"'
-            )
+            self.stack.deploy(self.template, f"Reach={reach}", f'DeniedTagKeys="{denied}"')
             self.parameters = reach, denied
 
     def invoke(self, resource):
@@ -95,8 +93,10 @@ def call(service, name, **more):
     return notice(f"aws.{service}", "AWS API Call via CloudTrail", **detail | more)
 
 
-def test_an_upgrade_adds_and_replaces_nothing(deployment):
-    assert deployment.upgraded == deployment.released
+def test_an_upgrade_adds_only_the_journal_and_replaces_nothing(deployment):
+    assert deployment.released.items() <= deployment.upgraded.items()
+    added = set(deployment.upgraded) - set(deployment.released)
+    assert added == {"JournalTable", "ContestedAlarm", "LostLifecycleChangeAlarm"}
 
 
 def test_the_role_tags_what_the_reach_covers_and_no_more(deployment, reach):
@@ -124,7 +124,8 @@ def test_each_call_of_the_catalogue_matches_one_rule_if_it_is_in_reach(deploymen
         for each in kind["creations"] + kind["attachments"]:
             name = each["name"] + ("0150331" if each["prefix"] else "")
             body = call(each["event_source"].removesuffix(".amazonaws.com"), name) | {"source": each["source"]}
-            assert len(matching(body)) == covers(reach, kind["reach"]), (kind["type"], name)
+            is_in_reach = covers(reach, kind["reach"]) and not kind["needs_tag_apis"]
+            assert len(matching(body)) == is_in_reach, (kind["type"], name)
 
 
 def test_the_other_events_match_their_rule_if_it_is_in_reach(deployment, reach):

@@ -52,6 +52,11 @@ fn days(name: &str) -> Result<u32, String> {
     days.ok_or_else(|| format!("{name} cannot be {}; set it to 1 to 3653", quoted(&text)))
 }
 
+/// `sam local` cannot look up the stack's table, and passes its logical id in the template instead of a name.
+fn journal_table() -> Option<String> {
+    variable("TAGWRIGHT_JOURNAL_TABLE").filter(|name| variable("AWS_SAM_LOCAL").is_none() || name != "JournalTable")
+}
+
 pub fn role_name(text: &str) -> Result<String, &'static str> {
     let is_legal = |c: char| c.is_ascii_alphanumeric() || "+=,.@_-".contains(c);
     let is_a_name = text.len() <= 512 && text.split('/').all(|part| !part.is_empty() && part.chars().all(is_legal));
@@ -71,7 +76,7 @@ impl Settings {
             dry_run: switch("TAGWRIGHT_DRY_RUN")?,
             demo: switch("TAGWRIGHT_DEMO")?,
             function_name: variable("AWS_LAMBDA_FUNCTION_NAME"),
-            journal_table: variable("TAGWRIGHT_JOURNAL_TABLE"),
+            journal_table: journal_table(),
             journal_days: days("TAGWRIGHT_JOURNAL_DAYS")?,
         })
     }
