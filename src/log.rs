@@ -10,13 +10,16 @@ use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::prelude::*;
 
+use crate::document::EscapedJson;
+
 /// For each list on a line. A line has two at most, and CloudWatch takes 256 KB.
 const ROOM: usize = 100_000;
 
 static OUTPUT: OnceLock<BoxMakeWriter> = OnceLock::new();
 
-pub fn start(writer: impl for<'w> MakeWriter<'w> + Clone + Send + Sync + 'static) {
-    OUTPUT.get_or_init(|| BoxMakeWriter::new(writer.clone()));
+pub fn start<W: Write + 'static>(stream: fn() -> W) {
+    let writer = move || EscapedJson(stream());
+    OUTPUT.get_or_init(|| BoxMakeWriter::new(writer));
     // The SDK opens many spans for each call; leaving them disabled is most of what keeps logging cheap.
     let filter = Targets::new().with_default(Level::ERROR).with_target("tagwright", Level::INFO);
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
@@ -43,8 +46,16 @@ pub fn line(level: Level, message: &str, fields: impl Serialize) {
     }
 }
 
+/// The value as it is written in the log.
+fn as_logged(value: &impl Serialize) -> String {
+    let mut json = Vec::new();
+    // Writing to memory does not fail.
+    let _ = serde_json::to_writer(EscapedJson(&mut json), value);
+    String::from_utf8(json).unwrap_or_default()
+}
+
 pub fn size(value: &impl Serialize) -> usize {
-    serde_json::to_vec(value).map_or(0, |json| json.len())
+    as_logged(value).len()
 }
 
 /// The items in runs that each fit on a line.
@@ -65,6 +76,6 @@ pub fn parts<T: Serialize>(items: &[T]) -> Vec<&[T]> {
 
 /// The value, or the start of its text if it is too long for a line.
 pub fn abridged(value: &serde_json::Value) -> serde_json::Value {
-    let text = value.to_string();
+    let text = as_logged(value);
     if text.len() <= ROOM { value.clone() } else { text[..text.floor_char_boundary(ROOM)].into() }
 }

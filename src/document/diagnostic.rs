@@ -1,7 +1,8 @@
 //! Mistakes in a file: where, what, and the mend.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
+
+use super::printable;
 
 /// A place in a file. Lines and columns count characters from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -108,21 +109,6 @@ impl From<Diagnostic> for Diagnostics {
         all.add(diagnostic);
         all
     }
-}
-
-/// Escapes what a terminal would obey or hide: control characters, zero-width and direction marks.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control()
-            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-        {
-            let _ = write!(shown, "{}", c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
 }
 
 /// A user's text inside a message: in backticks, printable, and cut if long.

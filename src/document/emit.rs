@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::is_invisible;
+
 const WIDTH: usize = 100;
 
 /// Block style, with small maps and lists of scalars kept on one line.
@@ -36,7 +38,8 @@ fn scalar(text: &str) -> String {
     }
     let escaped = text.chars().map(|c| match c {
         '"' | '\\' => format!("\\{c}"),
-        _ if super::printable(c.encode_utf8(&mut [0; 4])).starts_with('\\') => format!("\\u{:04x}", c as u32),
+        '\u{10000}'.. if is_invisible(c) => format!("\\U{:08x}", c as u32),
+        _ if is_invisible(c) => format!("\\u{:04x}", c as u32),
         _ => c.into(),
     });
     format!("\"{}\"", escaped.collect::<String>())

@@ -3,13 +3,15 @@
 mod deserialize;
 mod diagnostic;
 pub mod emit;
+mod invisible;
 mod parse;
 mod text;
 
 use std::rc::Rc;
 
 pub use deserialize::{Version1, from_text};
-pub use diagnostic::{Diagnostic, Diagnostics, Severity, Span, did_you_mean, printable, quoted, suggestion};
+pub use diagnostic::{Diagnostic, Diagnostics, Severity, Span, did_you_mean, quoted, suggestion};
+pub use invisible::{EscapedJson, is_invisible, printable};
 pub use parse::{Limits, parse};
 #[cfg(feature = "cli")]
 pub use text::decode;

@@ -6,8 +6,9 @@ use std::path::Path;
 use regex_lite::Regex;
 
 /// From the bottom up. A module may use only those before it.
-const LAYERS: [&[&str]; 11] = [
-    &["calls", "document", "log"],
+const LAYERS: [&[&str]; 12] = [
+    &["calls", "document"],
+    &["log"],
     &["model"],
     &["rules"],
     &["reconcile"],

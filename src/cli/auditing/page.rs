@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::results::{Audit, Breakdown, Finding, Tally};
 use crate::cli::terminal::Failure;
+use crate::document::printable;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
@@ -19,9 +20,10 @@ pub fn html(audit: &Audit, place: &str) -> Result<String, Failure> {
     let hash = |text: &str| STANDARD.encode(Sha256::digest(text));
     let policy =
         format!("default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'", hash(STYLE), hash(SCRIPT));
+    let place = printable(place);
+    let rows: Vec<_> = audit.findings.iter().map(|finding| Finding::cells(finding).map(printable)).collect();
     // With no `<` in it, nothing that people wrote can end the element that holds it.
-    let findings =
-        serde_json::to_string(&Vec::from_iter(audit.findings.iter().map(Finding::cells)))?.replace('<', "\\u003c");
+    let findings = serde_json::to_string(&rows)?.replace('<', "\\u003c");
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -90,7 +92,7 @@ fn chart(Breakdown { title, rows }: &Breakdown) -> Markup {
     let (first, rest) = rows.split_at(rows.len().min(ROWS));
     html! {
         section {
-            h2 { (title) }
+            h2 { (printable(title)) }
             (bars(first))
             @if !rest.is_empty() { details { summary { "and " (rest.len()) " more" } (bars(rest)) } }
         }
@@ -103,7 +105,7 @@ fn bars(rows: &[(&str, Tally)]) -> Markup {
         table.bars {
             @for (name, tally) in rows {
                 tr {
-                    th scope="row" { (name) }
+                    th scope="row" { (printable(name)) }
                     td.bar {
                         svg width="100%" height="16" aria-hidden="true" {
                             rect.unknown width="100%" height="100%" {}

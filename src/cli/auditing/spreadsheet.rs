@@ -13,12 +13,18 @@ pub fn csv(audit: &Audit) -> Result<String, Failure> {
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
-/// A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe leads it.
+/// In some locales a spreadsheet splits cells at semicolons, so each part after one is guarded like a cell of its own.
+/// Tabs and line breaks split nothing, because they are escaped.
 fn as_text(cell: &str) -> String {
-    let cell = printable(cell);
-    if cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
-        format!("'{cell}")
+    printable(cell).split(';').map(without_formula).collect::<Vec<_>>().join(";")
+}
+
+/// A spreadsheet runs text that starts with one of these signs, unless an apostrophe comes first. It may drop the
+/// spaces and quotation marks before the sign.
+fn without_formula(text: &str) -> String {
+    if text.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
+        format!("'{text}")
     } else {
-        cell
+        text.into()
     }
 }

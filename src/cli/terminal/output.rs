@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
-use crate::document::printable;
+use crate::document::{EscapedJson, printable};
 use indicatif::{ProgressBar, ProgressStyle};
 
 pub const BOLD: Style = Style::new().bold();
@@ -89,8 +89,16 @@ pub fn print(text: &str) -> Result<(), Failure> {
     delivered(std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()))
 }
 
+/// A file's text to stdout. A pipe gets it byte for byte, and a terminal gets its invisible characters escaped.
+pub fn print_file(text: &str) -> Result<(), Failure> {
+    if !std::io::stdout().is_terminal() {
+        return print(text);
+    }
+    print(&text.lines().map(|line| printable(line) + "\n").collect::<String>())
+}
+
 pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
-    let mut out = std::io::BufWriter::new(std::io::stdout());
+    let mut out = EscapedJson(std::io::BufWriter::new(std::io::stdout()));
     let written = serde_json::to_writer_pretty(&mut out, value).map_err(Into::into);
     delivered(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
 }
