@@ -60,7 +60,8 @@ pub fn is_a_controllers(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
     LEADS.iter().any(|lead| key.starts_with(lead))
         || key.contains(".k8s.aws/")
-        || ["amazonecsmanaged", "dlm:managed"].contains(&&*key)
+        || key.contains(".k8s.amazonaws.com/")
+        || ["amazonecsmanaged", "dlm:managed", "kubernetescluster", "csivolumename", "map-migrated"].contains(&&*key)
 }
 
 /// Equal for the texts that `same_letters` takes for the same.
@@ -100,7 +101,7 @@ fn check_characters(
 ) -> Result<(), (String, String)> {
     let Some(c) = text.chars().find(|c| !characters.allow(*c)) else { return Ok(()) };
     let mend = match c.general_category_group() {
-        GeneralCategoryGroup::Mark => "retype the accent as one character with its letter".into(),
+        GeneralCategoryGroup::Mark => "retype the accent as one character with its letter, or remove it".into(),
         _ => format!("tags allow only {ALLOWED}"),
     };
     Err((format!("AWS forbids {} (U+{:04X}) in {}", quoted(&c.to_string()), c as u32, place()), mend))

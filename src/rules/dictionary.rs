@@ -38,12 +38,17 @@ impl Reader<'_> {
         }
         for (key, value) in entries {
             let (Some(key), Some(text)) = (self.key(key), self.literal(value)) else { continue };
+            let text = self.accents.compose(&text);
             if let Err((message, mend)) = tags::check_value(&key, &text, Characters::Any) {
                 self.error(value.span, message, mend);
             } else if dictionary.uncommon.is_none() && tags::check_value(&key, &text, Characters::Common).is_err() {
-                dictionary.uncommon = Some(text.to_string());
+                dictionary.uncommon = Some(text.clone());
             }
-            dictionary.entries.insert(key.into(), text.into());
+            // An entry that is typed in the composed form wins over this one.
+            if let Some(other) = self.accents.other_form(&key) {
+                dictionary.entries.entry(other).or_insert_with(|| text.clone());
+            }
+            dictionary.entries.insert(key.into(), text);
         }
         dictionary
     }

@@ -51,7 +51,7 @@ fn check_row(Check { rule, subject, breach }: Check) -> Option<Row> {
 }
 
 pub fn rule_row(name: &str, matcher: &Matcher, dry_run: bool, facts: &impl Facts) -> Row {
-    let is = |condition: &Condition| match facts.read(&condition.source) {
+    let is = |condition: &Condition| match condition.read(facts) {
         Known::Is(value) => format!("{} is {}", condition.source, quoted(value)),
         _ => format!("{} is absent", condition.source),
     };

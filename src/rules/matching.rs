@@ -1,12 +1,25 @@
 //! Whether a rule covers a resource, in three-valued logic.
 
+use super::accents::read_either;
 use super::{Facts, Gap, Known, Pattern, Source};
 
 /// Holds if the source's value fits any of the patterns.
 #[derive(Clone, Debug)]
 pub struct Condition {
     pub source: Source,
+    /// Read if the source is absent: the same tag with the accents in its key composed.
+    pub other_source: Option<Source>,
     pub any: Vec<Pattern>,
+}
+
+impl Condition {
+    pub fn new(any: Vec<Pattern>, source: Source) -> Self {
+        Self { source, other_source: None, any }
+    }
+
+    pub fn read<'f>(&self, facts: &'f impl Facts) -> Known<'f> {
+        read_either(facts, &self.source, self.other_source.as_ref())
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -51,7 +64,7 @@ impl Matcher {
     pub fn captures(&self, facts: &impl Facts) -> Captures<'_> {
         let mut captures = Captures::new();
         for condition in self.all.iter().rev() {
-            if let Known::Is(value) = facts.read(&condition.source) {
+            if let Known::Is(value) = condition.read(facts) {
                 captures.extend(condition.any.iter().rev().flat_map(|pattern| pattern.captures(value)));
             }
         }
@@ -65,7 +78,7 @@ pub type Captures<'a> = std::collections::BTreeMap<&'a str, String>;
 fn all_hold<'a>(conditions: &'a [Condition], facts: &impl Facts) -> Verdict<'a> {
     let mut verdict = Verdict::Matched;
     for condition in conditions {
-        match facts.read(&condition.source) {
+        match condition.read(facts) {
             Known::Is(value) if condition.any.iter().any(|pattern| pattern.matches(value)) => {}
             Known::Is(_) | Known::Absent => return Verdict::Missed(condition),
             Known::Unknown(gap) => verdict = worse(verdict, Verdict::Undecided(&condition.source, gap)),

@@ -1,5 +1,6 @@
 //! The rule language: reading, matching, templates and the planning of tags. It knows no kind of resource.
 
+pub mod accents;
 pub mod backups;
 pub mod dictionary;
 pub mod evaluate;
@@ -19,6 +20,7 @@ pub mod rule;
 pub mod schema;
 pub mod selectors;
 mod settling;
+mod spaced_keys;
 pub mod tag_plan;
 pub mod tag_rules;
 pub mod template;

@@ -76,6 +76,7 @@ impl Reader<'_> {
     fn pass(&mut self, list: Vec<Rc<Rule>>, vocabulary: &Vocabulary, prune: bool) -> TagRules {
         self.check_renames(&list);
         self.check_order(&list, vocabulary);
+        self.check_spaced_keys(&list, vocabulary);
         if self.found.errors_raised() == 0 {
             self.warn_of_too_many_tags(&list, prune);
         }

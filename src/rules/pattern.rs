@@ -24,6 +24,14 @@ impl Pattern {
         }
     }
 
+    /// As the table has it.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Glob(glob) => &glob.text,
+            Self::Regex(whole) => &whole.text,
+        }
+    }
+
     pub fn capture_names(&self) -> impl Iterator<Item = &str> {
         let regex = match self {
             Self::Regex(whole) => Some(&whole.regex),

@@ -1,60 +1,90 @@
 //! Reads a rule's renames, and refuses those that would not settle together.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::{Fields, KeyRename, Reader, Renames, Rule, TagAction, ValueRename};
-use crate::document::{Node, Span, quoted};
+use crate::document::{Span, quoted};
 use crate::model::{Characters, tags};
 
 impl Reader<'_> {
     pub fn renames(&mut self, rule: Fields) -> Renames {
         let keys = self.blocks(rule, "rename_tags").into_iter().filter_map(|block| self.key_rename(block)).collect();
-        let values = self.blocks(rule, "rename_values").into_iter().filter_map(|block| self.value_rename(block));
-        Renames { keys, values: values.collect() }
+        let values = self.blocks(rule, "rename_values").into_iter().filter_map(|block| self.value_renames(block));
+        Renames::new(keys, values.flatten().collect())
     }
 
     fn key_rename(&mut self, block: Fields) -> Option<KeyRename> {
-        // An old key is only ever looked for, so it may hold what some of the rule's types would refuse.
-        let from = self.list(block, "from").into_iter().filter_map(|node| self.renamed_key(node, Characters::Any));
-        let (from, keep_old) = (from.collect(), self.boolean(block, "keep_old").unwrap_or(false));
-        let to = self.renamed_key(block.get("to")?, self.characters)?;
-        Some(KeyRename { from, to, keep_old, span: block.node.span })
+        let mut from = Vec::new();
+        for node in self.list(block, "from") {
+            let Some(typed) = self.literal(node) else { continue };
+            // An old key is only ever looked for, so it may hold what some of the rule's types would refuse.
+            from.extend(self.renamed_key(typed.into_owned(), node.span, Characters::Any));
+        }
+        let keep_old = self.boolean(block, "keep_old").unwrap_or(false);
+        let node = block.get("to")?;
+        let typed = self.literal(node)?;
+        let to = self.accents.compose(&typed);
+        let to = self.renamed_key(to, node.span, self.characters)?;
+        let from = self.old_spellings(from, &typed, &to);
+        let mut rename = KeyRename { from, to, keep_old, span: block.node.span, ignores_spaces: Cell::new(true) };
+        // Otherwise a stray space in the table would reach a key that must never be renamed.
+        if rename.spellings().any(|spelling| self.is_protected(spelling.trim())) {
+            rename.ignores_spaces = Cell::new(false);
+        }
+        Some(rename)
     }
 
-    fn value_rename(&mut self, block: Fields) -> Option<ValueRename> {
-        let (from, to) = (self.texts(block, "from"), self.text(block, "to")?);
-        let tag = self.renamed_key(block.get("tag")?, self.characters)?;
-        if let Err((message, mend)) = tags::check_value(&tag, &to, self.characters) {
+    fn is_protected(&self, key: &str) -> bool {
+        tags::is_reserved(key) || self.owner.is_own_key(key) || tags::is_a_controllers(key)
+    }
+
+    /// `from` in both forms of its accents, and `to` as it was typed if that is not the form that is written.
+    fn old_spellings(&self, from: Vec<String>, typed_to: &str, to: &str) -> Vec<String> {
+        let composed: Vec<_> = from.iter().filter_map(|text| self.accents.other_form(text)).collect();
+        let typed_to = (typed_to != to).then(|| typed_to.to_owned());
+        from.into_iter().chain(composed).chain(typed_to).collect()
+    }
+
+    /// One rename for each form of the tag's key.
+    fn value_renames(&mut self, block: Fields) -> Option<Vec<ValueRename>> {
+        let from = self.texts(block, "from");
+        let typed = self.text(block, "to")?;
+        let to = self.accents.compose(&typed);
+        let node = block.get("tag")?;
+        let typed_tag = self.literal(node)?;
+        let mut keys = Vec::new();
+        for key in self.accents.keys_to_change(&typed_tag, self.characters) {
+            keys.push(self.renamed_key(key, node.span, self.characters)?);
+        }
+        if let Err((message, mend)) = tags::check_value(&typed_tag, &to, self.characters) {
             self.error(block.span("to"), message, mend);
         }
         if from.iter().any(|value| value.contains('*')) {
             self.found.warn(block.span("from"), "`from` takes exact values, not globs", "list each value");
         }
-        Some(ValueRename { tag, from, to, span: block.node.span })
+        let from = self.old_spellings(from, &typed, &to);
+        let rename = |tag| ValueRename { tag, from: from.clone(), to: to.clone(), span: block.node.span };
+        Some(keys.into_iter().map(rename).collect())
     }
 
     /// None for a key that is never renamed.
-    fn renamed_key(&mut self, node: &Node, characters: Characters) -> Option<String> {
-        let key = self.literal(node)?.into_owned();
+    fn renamed_key(&mut self, key: String, span: Span, characters: Characters) -> Option<String> {
         if let Err((message, mend)) = tags::check_key(&key, characters) {
-            self.error(node.span, message, mend);
+            self.error(span, message, mend);
         } else if self.owner.is_own_key(&key) {
             self.error(
-                node.span,
+                span,
                 format!("{} is tagwright's own key, and is never renamed", quoted(&key)),
                 "use another key",
             );
         } else if tags::is_a_controllers(&key) {
             let message = format!("a controller owns the tag {}, so it is never renamed", quoted(&key));
-            self.found.warn(node.span, message, "leave that key to the controller");
+            self.found.warn(span, message, "leave that key to the controller");
         } else {
             if key.contains('*') {
-                self.found.warn(
-                    node.span,
-                    "a rename takes exact keys, not globs",
-                    "list each key; case does not matter",
-                );
+                self.found.warn(span, "a rename takes exact keys, not globs", "list each key; case does not matter");
             }
             return Some(key);
         }

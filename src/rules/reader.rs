@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, Utc};
 
+use super::accents::Accents;
 use super::pattern::{self};
 use super::{Block, Dialect, Dictionaries, Glob, PAIR, Purpose, Regexes, Shape};
 use crate::document::{Diagnostics, Node, Span, Value, did_you_mean, quoted, suggestion};
@@ -19,6 +20,7 @@ pub struct Reader<'a> {
     pub purpose: Purpose,
     /// What the tags of the rule that is being read may hold.
     pub characters: Characters,
+    pub accents: &'a Accents,
     /// How many `${…}` have been read.
     pub expressions: usize,
     /// Mistakes that a stored table may hold, since they spoil only one part of one rule.
@@ -322,8 +324,21 @@ impl Reader<'_> {
     }
 
     /// Literal tags with the place of each key. With the shape `TagPairs`, a key may have several values.
+    /// Such a list selects resources, so it keeps each tag as typed beside the form with composed accents.
     pub fn pairs(&mut self, fields: Fields, name: &str) -> Vec<(String, String, Span)> {
         let several = matches!(fields.shape(name), Some(Shape::TagPairs));
+        let mut pairs = Vec::new();
+        for typed in self.typed_pairs(fields, name, several) {
+            let composed = (self.accents.compose(&typed.0), self.accents.compose(&typed.1), typed.2);
+            if several && composed != typed {
+                pairs.push(typed);
+            }
+            pairs.push(composed);
+        }
+        pairs
+    }
+
+    fn typed_pairs(&mut self, fields: Fields, name: &str, several: bool) -> Vec<(String, String, Span)> {
         let Some(node) = fields.get(name) else { return Vec::new() };
         let mut pairs = Vec::new();
         if several && node.items().into_iter().any(is_spelt_out) {

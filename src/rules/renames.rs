@@ -3,15 +3,24 @@
 //! A rename that has matched stays in force for the rest of the pass, and is applied again whenever a later rule
 //! decides its key. Otherwise what that rule wrote would be renamed only by the next run.
 
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
 use super::{Decision, Evaluation, Rule};
 use crate::document::Span;
 use crate::model::Tags;
-use crate::model::tags::same_letters;
+use crate::model::tags::{folded, same_letters};
 
 #[derive(Debug, Default)]
 pub struct Renames {
     pub keys: Vec<KeyRename>,
     pub values: Vec<ValueRename>,
+    /// The positions in `keys` of the renames that name each spelling, by its `loose` form.
+    keys_by_spelling: HashMap<String, Vec<usize>>,
+    /// For each tag and each spelling of a value in its `loose` form, the position in `values` of the first rename.
+    values_by_spelling: HashMap<String, HashMap<String, usize>>,
+    /// The keys that the renames write.
+    targets: BTreeSet<String>,
 }
 
 #[derive(Debug)]
@@ -20,6 +29,9 @@ pub struct KeyRename {
     pub to: String,
     pub keep_old: bool,
     pub span: Span,
+    /// Whether a key that differs only in its outer spaces is renamed too. This is turned off where the table uses
+    /// such a key for something else; see `spaced_keys.rs`.
+    pub(super) ignores_spaces: Cell<bool>,
 }
 
 #[derive(Debug)]
@@ -30,7 +42,29 @@ pub struct ValueRename {
     pub span: Span,
 }
 
+/// Equal for texts that differ only in case and outer spaces.
+pub(super) fn loose(text: &str) -> String {
+    folded(text.trim())
+}
+
 impl Renames {
+    pub fn new(keys: Vec<KeyRename>, values: Vec<ValueRename>) -> Self {
+        let mut renames = Self { keys, values, ..Self::default() };
+        for (position, rename) in renames.keys.iter().enumerate() {
+            for spelling in BTreeSet::from_iter(rename.spellings().map(loose)) {
+                renames.keys_by_spelling.entry(spelling).or_default().push(position);
+            }
+        }
+        for (position, rename) in renames.values.iter().enumerate() {
+            let of_tag = renames.values_by_spelling.entry(rename.tag.clone()).or_default();
+            for spelling in rename.from.iter().chain([&rename.to]) {
+                of_tag.entry(loose(spelling)).or_insert(position);
+            }
+        }
+        renames.targets = renames.written().map(String::from).collect();
+        renames
+    }
+
     pub fn is_empty(&self) -> bool {
         self.keys.is_empty() && self.values.is_empty()
     }
@@ -39,18 +73,28 @@ impl Renames {
     pub fn written(&self) -> impl Iterator<Item = &str> {
         self.keys.iter().map(|rename| &*rename.to).chain(self.values.iter().map(|rename| &*rename.tag))
     }
-}
 
-impl KeyRename {
-    pub fn moves(&self, key: &str) -> bool {
-        key != self.to && (same_letters(key, &self.to) || self.from.iter().any(|from| same_letters(key, from)))
+    /// The renames that move this key to another.
+    pub fn moving(&self, key: &str) -> impl Iterator<Item = &KeyRename> {
+        let spelling = loose(key);
+        let positions = self.keys_by_spelling.get(&spelling).into_iter().flatten();
+        let candidates = positions.map(|position| &self.keys[*position]);
+        // The index has already compared the key, unless spaces count.
+        candidates.filter(move |rename| if rename.ignores_spaces.get() { key != rename.to } else { rename.moves(key) })
     }
 }
 
-impl ValueRename {
-    pub fn changes(&self, value: &str) -> bool {
-        let is_meant = |named: &String| same_letters(value.trim(), named.trim());
-        value != self.to && (is_meant(&self.to) || self.from.iter().any(is_meant))
+impl KeyRename {
+    /// The old keys and the new one.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        self.from.iter().chain([&self.to]).map(String::as_str)
+    }
+
+    pub fn moves(&self, key: &str) -> bool {
+        let is_meant = |named: &str| {
+            if self.ignores_spaces.get() { same_letters(key.trim(), named.trim()) } else { same_letters(key, named) }
+        };
+        key != self.to && self.spellings().any(is_meant)
     }
 }
 
@@ -63,12 +107,17 @@ pub enum Move<'a> {
     Conflict { tags: String, rule: &'a Rule },
 }
 
-/// The renames in force that write one key.
-#[derive(Clone, Default)]
+/// The renames in force that write one key, as they apply to one resource.
+#[derive(Default)]
 pub struct Spelling<'a> {
-    keys: Vec<(&'a KeyRename, &'a Rule)>,
-    values: Vec<(&'a ValueRename, &'a Rule)>,
+    /// The resource's tags that move to the key, by their own keys.
+    olds: BTreeMap<&'a str, Old<'a>>,
+    /// The first rename of each value, by the value's `loose` form.
+    values: HashMap<&'a str, (&'a ValueRename, &'a Rule)>,
 }
+
+/// By the key that is written. A key has no entry if its renames can do nothing to this resource.
+type Spellings<'a> = BTreeMap<&'a str, Spelling<'a>>;
 
 #[derive(Default)]
 pub struct Respelt<'a> {
@@ -77,6 +126,7 @@ pub struct Respelt<'a> {
 }
 
 /// A tag under an old spelling of the key.
+#[derive(Clone, Copy)]
 struct Old<'a> {
     key: &'a str,
     value: &'a str,
@@ -84,14 +134,37 @@ struct Old<'a> {
     rule: &'a Rule,
 }
 
-impl<'a> Spelling<'a> {
-    pub fn add(&mut self, key: &str, rule: &'a Rule) {
-        self.keys.extend(rule.renames.keys.iter().filter(|rename| rename.to == key).map(|rename| (rename, rule)));
-        self.values.extend(rule.renames.values.iter().filter(|rename| rename.tag == key).map(|rename| (rename, rule)));
+impl<'a> Old<'a> {
+    /// If several renames move one tag, the first one's rule is reported, and any of them can keep the old key.
+    fn add_to(self, olds: &mut BTreeMap<&'a str, Old<'a>>) {
+        olds.entry(self.key).or_insert(self).is_kept |= self.is_kept;
     }
+}
 
-    pub fn apply(&self, key: &'a str, so_far: &Evaluation<'a>) -> Respelt<'a> {
-        let olds = self.olds(so_far.current);
+fn add_renames<'a>(spellings: &mut Spellings<'a>, rule: &'a Rule, current: &'a Tags) {
+    let renames = &rule.renames;
+    if !renames.keys.is_empty() {
+        for (key, value) in current {
+            for rename in renames.moving(key) {
+                let old = Old { key, value, is_kept: rename.keep_old, rule };
+                old.add_to(&mut spellings.entry(&rename.to).or_default().olds);
+            }
+        }
+    }
+    for (tag, positions) in &renames.values_by_spelling {
+        let values = &mut spellings.entry(tag).or_default().values;
+        for (spelling, position) in positions {
+            values.entry(spelling).or_insert((&renames.values[*position], rule));
+        }
+    }
+}
+
+/// The renames of one key, earliest first. A rehearsal adds its own to the list, so it need not copy the others.
+struct Layers<'s, 'a>(&'s [&'s Spelling<'a>]);
+
+impl<'a> Layers<'_, 'a> {
+    fn apply(&self, key: &'a str, so_far: &Evaluation<'a>) -> Respelt<'a> {
+        let olds = self.olds();
         if olds.is_empty() {
             return Respelt { decisions: Vec::from_iter(self.value_alone(key, so_far)), movement: None };
         }
@@ -132,17 +205,18 @@ impl<'a> Spelling<'a> {
         Respelt { decisions, movement: Some(movement) }
     }
 
-    fn olds(&self, current: &'a Tags) -> Vec<Old<'a>> {
-        let old = |(key, value): (&'a String, &'a String)| {
-            let mut renames = self.keys.iter().filter(|(rename, _)| rename.moves(key));
-            let (_, rule) = renames.clone().next()?;
-            Some(Old { key, value, is_kept: renames.any(|(rename, _)| rename.keep_old), rule })
-        };
-        current.iter().filter_map(old).collect()
+    fn olds(&self) -> Vec<Old<'a>> {
+        let mut olds = BTreeMap::new();
+        for old in self.0.iter().flat_map(|spelling| spelling.olds.values()) {
+            old.add_to(&mut olds);
+        }
+        olds.into_values().collect()
     }
 
     fn renaming(&self, value: &str) -> Option<(&'a ValueRename, &'a Rule)> {
-        self.values.iter().copied().find(|(rename, _)| rename.changes(value))
+        let wanted = loose(value);
+        let first = self.0.iter().find_map(|spelling| spelling.values.get(wanted.as_str()));
+        first.copied().filter(|(rename, _)| rename.to != value)
     }
 
     fn spelt<'v>(&self, value: &'v str) -> &'v str
@@ -168,15 +242,15 @@ impl<'a> Spelling<'a> {
 impl<'a> Evaluation<'a> {
     /// Puts a matched rule's renames in force.
     pub(super) fn rename(&mut self, rule: &'a Rule) {
-        for key in rule.renamed_keys() {
-            self.spellings.entry(key).or_default().add(key, rule);
+        add_renames(&mut self.spellings, rule, self.current);
+        for key in &rule.renames.targets {
             self.respell(key);
         }
     }
 
     pub(super) fn respell(&mut self, key: &'a str) {
         let Some(spelling) = self.spellings.get(key) else { return };
-        let Respelt { decisions, movement } = spelling.apply(key, self);
+        let Respelt { decisions, movement } = Layers(&[spelling]).apply(key, self);
         self.tags.extend(decisions.into_iter().map(|(key, decision, rule)| (key, (decision, rule))));
         match movement {
             Some(movement) => self.moves.insert(key, movement),
@@ -186,13 +260,14 @@ impl<'a> Evaluation<'a> {
 
     /// For each key that the rule renames to, what would be decided otherwise if its renames were in force.
     pub(super) fn rehearse_renames(&self, rule: &'a Rule) -> Vec<(&'a str, Respelt<'a>)> {
+        let mut added = Spellings::new();
+        add_renames(&mut added, rule, self.current);
         let rehearse = |key: &'a str| {
-            let mut spelling = self.spellings.get(key).cloned().unwrap_or_default();
-            spelling.add(key, rule);
-            let mut respelt = spelling.apply(key, self);
+            let layers = Vec::from_iter(self.spellings.get(key).into_iter().chain(added.get(key)));
+            let mut respelt = Layers(&layers).apply(key, self);
             respelt.decisions.retain(|(key, decision, _)| self.tags.get(key).is_none_or(|(made, _)| made != decision));
             (key, respelt)
         };
-        rule.renamed_keys().into_iter().map(rehearse).collect()
+        rule.renames.targets.iter().map(String::as_str).map(rehearse).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::accents::composed;
 use super::{Evaluation, Facts, Gap, Known, Move, Pattern, Resource, Rule, Standing, TagRules, Verdict};
 use crate::document::quoted;
 use crate::model::{Assessment, BackupNeed, Breach, Check, Checked, Problem, Tags, tags};
@@ -27,15 +28,19 @@ impl Requirements {
 }
 
 impl RequiredTag {
+    fn value_in<'t>(&self, tags: &'t Tags) -> Option<&'t String> {
+        tags.get(&*self.key).or_else(|| tags.get(&*composed(&self.key)))
+    }
+
     fn is_met_by(&self, tags: &Tags) -> bool {
-        tags.get(&*self.key).is_some_and(|value| self.any.iter().any(|pattern| pattern.matches(value)))
+        self.value_in(tags).is_some_and(|value| self.any.iter().any(|pattern| pattern.matches(value)))
     }
 
     fn breach(&self, now: &Tags, after: &Tags) -> Option<Breach> {
         if self.is_met_by(now) {
             return None;
         }
-        let (problem, detail) = match (now.get(&*self.key), tags::near_key(&self.key, now)) {
+        let (problem, detail) = match (self.value_in(now), tags::near_key(&self.key, now)) {
             (Some(value), _) => (Problem::WrongValue, format!("it is `{value}`, not {}", self.wanted(value))),
             (None, Some((key, value))) => (Problem::Missing, format!("it is absent, but there is `{key}={value}`")),
             (None, None) => (Problem::Missing, "it is absent".into()),

@@ -82,7 +82,7 @@ impl TagRules {
         let is_written = self.list.iter().any(|rule| {
             rule.tags.iter().any(|(written, _)| written == key)
                 || rule.renames.written().any(|written| written == key)
-                || rule.renames.keys.iter().any(|rename| rename.moves(key))
+                || rule.renames.moving(key).next().is_some()
         });
         is_written || key == owner.marker_key() || owner.is_ignore_key(key) || self.sources().any(is_read)
     }
@@ -135,10 +135,6 @@ impl Rule {
 
     pub fn only_requires(&self) -> bool {
         !self.changes_tags() && !self.requirements.is_empty()
-    }
-
-    pub fn renamed_keys(&self) -> BTreeSet<&str> {
-        self.renames.written().collect()
     }
 
     /// Each key that it may write, with the value if that is always the same.

@@ -65,7 +65,7 @@ impl Reader<'_> {
             }
         }
         reads.extend(wanted.iter().map(|(source, key, _)| (source.clone(), key.span)));
-        wanted.into_iter().map(|(source, _, value)| Condition { any: self.patterns(value, &source), source }).collect()
+        wanted.into_iter().map(|(source, _, value)| Condition::new(self.patterns(value, &source), source)).collect()
     }
 
     pub fn required_tags(&mut self, rule: Fields) -> Vec<RequiredTag> {

@@ -14,10 +14,16 @@ const MAX_EXPRESSIONS: usize = 25_000;
 impl Reader<'_> {
     pub fn tag_rule(&mut self, (name, fields): &Named, vocabulary: &Vocabulary, prune: bool) -> Rule {
         let mut reads = Readings::new();
-        let matcher = self.matcher(*fields, vocabulary, &mut reads);
+        let mut matcher = self.matcher(*fields, vocabulary, &mut reads);
+        self.match_both_forms(&mut matcher);
+        let others = reads.iter().filter_map(|(source, span)| Some((self.accents.other_source(source)?, *span)));
+        reads.extend(others.collect::<Vec<_>>());
         let reads_to_match = reads.len();
         let renames = self.renames(*fields);
-        let requirements = Requirements { tags: self.required_tags(*fields), backup_within_hours: None };
+        let mut requirements = Requirements { tags: self.required_tags(*fields), backup_within_hours: None };
+        for required in &mut requirements.tags {
+            self.add_composed_patterns(&mut required.any);
+        }
         let tags = self.tag_actions(*fields, vocabulary, prune, &matcher, &mut reads);
         let dry_run = self.boolean(*fields, "dry_run").unwrap_or(false);
         reads.shrink_to_fit();
@@ -59,7 +65,10 @@ impl Reader<'_> {
                     self.check_inputs(template, value.span, once, &groups, reads);
                 }
                 let action = template.map(if once { TagAction::IfMissing } else { TagAction::Enforce });
-                actions.extend(self.written_key(key, true).zip(action).map(|action| (action, key.span)));
+                let Some(typed) = self.key(key) else { continue };
+                let written = self.accents.compose(&typed);
+                self.check_written_key(&written, key.span, true);
+                actions.extend(action.map(|action| ((written, action), key.span)));
             }
         }
         let marked = prune && actions.iter().any(|((_, action), _)| matches!(action, TagAction::Enforce(_)));
@@ -68,9 +77,12 @@ impl Reader<'_> {
             let message = format!("this rule passes the limit of {room} tags");
             self.error(*span, message, format!("a resource holds {} tags, the marker included", tags::MAX_TAGS));
         }
-        for key in self.list(rule, "remove_tags") {
-            let text = self.raw(key).and_then(|_| self.written_key(key, false));
-            actions.extend(text.map(|text| ((text, TagAction::Remove), key.span)));
+        for node in self.list(rule, "remove_tags") {
+            let Some(typed) = self.literal(node) else { continue };
+            for key in self.accents.keys_to_change(&typed, self.characters) {
+                self.check_written_key(&key, node.span, false);
+                actions.push(((key, TagAction::Remove), node.span));
+            }
         }
         let mut seen = HashSet::new();
         for ((key, _), span) in &actions {
@@ -82,19 +94,17 @@ impl Reader<'_> {
         actions.into_iter().map(|(action, _)| action).collect()
     }
 
-    fn written_key(&mut self, node: &Node, adding: bool) -> Option<String> {
-        let key = self.key(node)?.into_owned();
-        if let Err((message, mend)) = tags::check_key(&key, self.characters) {
+    fn check_written_key(&mut self, key: &str, span: Span, adding: bool) {
+        if let Err((message, mend)) = tags::check_key(key, self.characters) {
             let mend =
                 if !adding && key.contains('*') { "`remove_tags` takes exact keys, not globs".into() } else { mend };
-            self.error(node.span, message, mend);
+            self.error(span, message, mend);
         } else if key == self.owner.marker_key() {
-            self.error(node.span, format!("`{key}` is the marker, which no rule may write"), "use another key");
-        } else if adding && self.owner.is_ignore_key(&key) {
+            self.error(span, format!("`{key}` is the marker, which no rule may write"), "use another key");
+        } else if adding && self.owner.is_ignore_key(key) {
             let message = format!("once `{key}` is set, nothing on the resource is changed again, that tag included");
-            self.found.warn(node.span, message, "use `ignore` or `exclude` instead");
+            self.found.warn(span, message, "use `ignore` or `exclude` instead");
         }
-        Some(key)
     }
 
     fn template(&mut self, key: &Node, value: &Node, vocabulary: &Vocabulary) -> Option<Template> {
@@ -108,7 +118,8 @@ impl Reader<'_> {
             }
             return None;
         }
-        let parsed = Template::parse(text, vocabulary, &self.dictionaries).and_then(|template| {
+        let parsed = Template::parse(text, vocabulary, &self.dictionaries).and_then(|mut template| {
+            self.accents.compose_template(&mut template);
             template.literal_texts().try_for_each(|text| tags::check_value(key.key(), &text, self.characters))?;
             Ok(template)
         });
@@ -129,6 +140,7 @@ impl Reader<'_> {
         reads: &mut Readings,
     ) {
         for expression in template.expressions() {
+            reads.extend(expression.other_source.clone().map(|source| (source, span)));
             match &expression.input {
                 Input::Capture(name) => {
                     if !groups.contains(name.as_str()) {

@@ -6,8 +6,9 @@
 use std::fmt;
 use std::rc::Rc;
 
+use super::accents::read_either;
 use super::{ACCOUNT_TAGS, Captures, Dictionaries, Dictionary, Facts, Gap, Known, Source, Vocabulary};
-use crate::document::{did_you_mean, quoted};
+use crate::document::{did_you_mean, quoted, suggestion};
 use crate::model::{Characters, tags};
 
 const MAX_LENGTH: usize = 1024;
@@ -28,6 +29,8 @@ pub enum Part {
 #[derive(Clone, Debug)]
 pub struct Expression {
     pub input: Input,
+    /// Read if the input is absent: the same tag with the accents in its key composed.
+    pub other_source: Option<Source>,
     pub filters: Vec<Pipe>,
 }
 
@@ -137,7 +140,7 @@ impl Template {
 impl Expression {
     fn evaluate(&self, captures: &Captures, facts: &impl Facts) -> Result<String, Lacking<'_>> {
         let known = match &self.input {
-            Input::Source(source) => facts.read(source),
+            Input::Source(source) => read_either(facts, source, self.other_source.as_ref()),
             Input::Capture(name) => captures.get(name.as_str()).map(String::as_str).into(),
         };
         let mut value = match known {
@@ -242,7 +245,7 @@ impl<'a> Cursor<'a> {
             return Err((format!("this value passes the limit of {MAX_FILTERS} filters"), "use fewer".into()));
         }
         self.expect('}')?;
-        Ok(Expression { input, filters })
+        Ok(Expression { input, other_source: None, filters })
     }
 
     fn filter(&mut self, lookups: &Dictionaries) -> Result<Pipe, Mistake> {
@@ -278,9 +281,21 @@ fn unknown_fact(name: &str, vocabulary: &Vocabulary) -> Mistake {
     (format!("{} is not a fact of this kind of resource", quoted(name)), did_you_mean(name, &known))
 }
 
+/// Only the names next to this one in alphabetical order are compared with it. Comparing every name would take
+/// quadratic time in a table that has many lookups and many mistakes.
 fn unknown_lookup(name: &str, lookups: &Dictionaries) -> Mistake {
-    let known: Vec<_> = lookups.keys().map(String::as_str).collect();
-    let mend =
-        if known.is_empty() { "define it under the table's `lookups`".into() } else { did_you_mean(name, &known) };
+    const NEIGHBOURS: usize = 20;
+    const LONGEST_NAME: usize = 80;
+    let before = lookups.range(..name.to_owned()).rev().take(NEIGHBOURS);
+    let after = lookups.range(name.to_owned()..).take(NEIGHBOURS);
+    let mut near: Vec<_> = before.chain(after).map(|(name, _)| name.as_str()).collect();
+    near.retain(|name| name.len() <= LONGEST_NAME);
+    near.sort_unstable();
+    let can_list_all = !near.is_empty() && near.len() == lookups.len();
+    let mend = if can_list_all || suggestion(name, near.iter().copied()).is_some() {
+        did_you_mean(name, &near)
+    } else {
+        "define it under the table's `lookups`".into()
+    };
     (format!("there is no lookup named {}", quoted(name)), mend)
 }

@@ -21,6 +21,7 @@ use crate::document::{Diagnostics, Limits, Node};
 use crate::kinds::policies::read::PolicyRule;
 use crate::model::{Note, Owner, Place, ProfileParts, Taggable};
 use crate::reconcile::Spec;
+use crate::rules::accents::Accents;
 use crate::rules::grammar::Shape::{Boolean, List, Number, Text};
 use crate::rules::{
     ACCOUNT_NAME, ACCOUNT_TAGS, Block, Field, Glob, Matcher, OU, Purpose, Reader, Sections, Shape, Source, TagRules,
@@ -82,6 +83,10 @@ impl Table {
     }
 
     pub fn parse_for(text: &str, owner: &Owner, purpose: Purpose) -> Result<Table, Diagnostics> {
+        Accents::try_both(|accents| Self::parse_with(text, owner, purpose.clone(), accents))
+    }
+
+    fn parse_with(text: &str, owner: &Owner, purpose: Purpose, accents: &Accents) -> Result<Table, Diagnostics> {
         let dialects = KindId::all().flat_map(|kind| kind.spec().dialects).copied().collect();
         let (found, regexes, dictionaries, refusals, characters) = Default::default();
         let mut reader = Reader {
@@ -92,6 +97,7 @@ impl Table {
             dictionaries,
             purpose,
             characters,
+            accents,
             expressions: 0,
             refusals,
             refusal: None,

@@ -29,7 +29,7 @@ fn mistakes_in_matches_and_tags() {
             ("tags: {K: }", "found nothing (null)"),
             ("tags: {K: [a]}", "expected text"),
             ("tags: {K: 'a,b'}", "forbids `,`"),
-            ("tags: {K: \"e\u{301}\"}", "accent"),
+            ("tags: {K: \"q\u{301}\"}", "accent"),
             ("tags: {'AWS:x': y}", "belongs to AWS"),
             ("tags: {'tagwright:managed': y}", "the marker"),
             ("tags: {K: '${nam}'}", "did you mean `name`?"),

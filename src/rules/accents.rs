@@ -1,0 +1,129 @@
+//! Accented letters in a table's tags.
+//!
+//! `ü` can be typed as one character, or as `u` followed by a combining mark. The two look the same, but most services
+//! refuse the second form. So the table always writes the first (Unicode's NFC). Where it looks for a tag, it accepts
+//! both that form and the text as typed, because EC2 allows either and existing resources may have either.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+
+use icu_normalizer::ComposingNormalizerBorrowed;
+
+use super::{Facts, Glob, Input, Known, Matcher, Part, Pattern, Pipe, Reader, Source, Template};
+use crate::model::Characters;
+
+/// The text with each letter and its accents as one character, wherever Unicode has one.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { ComposingNormalizerBorrowed::new_nfc().normalize(text) }
+}
+
+/// How the accents of one table are read.
+pub struct Accents {
+    keeps_as_typed: bool,
+    has_composed: Cell<bool>,
+}
+
+impl Accents {
+    /// Reads a table with its accents composed. A table may be valid only while the two forms are different tags, as
+    /// when it sets a key in one form and removes it in the other. Such a table is read as typed.
+    pub fn try_both<T, E>(read: impl Fn(&Self) -> Result<T, E>) -> Result<T, E> {
+        let composing = Self { keeps_as_typed: false, has_composed: Cell::new(false) };
+        match read(&composing) {
+            Err(mistakes) if composing.has_composed.get() => {
+                read(&Self { keeps_as_typed: true, ..composing }).map_err(|_| mistakes)
+            }
+            result => result,
+        }
+    }
+
+    /// The composed form, if it differs from the text.
+    pub fn other_form(&self, typed: &str) -> Option<String> {
+        let other = composed(typed);
+        if self.keeps_as_typed || other == typed {
+            return None;
+        }
+        self.has_composed.set(true);
+        Some(other.into_owned())
+    }
+
+    /// The form to write.
+    pub fn compose(&self, typed: &str) -> String {
+        self.other_form(typed).unwrap_or_else(|| typed.into())
+    }
+
+    /// The forms in which a resource may have a key that a rule removes or whose value it renames.
+    pub fn keys_to_change(&self, typed: &str, characters: Characters) -> Vec<String> {
+        match (self.other_form(typed), characters) {
+            (None, _) => vec![typed.into()],
+            (Some(other), Characters::Common) => vec![other],
+            (Some(other), Characters::Any) => vec![other, typed.into()],
+        }
+    }
+
+    /// The same tag under the composed form of its key, if that differs.
+    pub fn other_source(&self, source: &Source) -> Option<Source> {
+        match source {
+            Source::Tag(key) => self.other_form(key).map(Source::Tag),
+            Source::ParentTag(key) => self.other_form(key).map(Source::ParentTag),
+            Source::Fact(_) | Source::AccountTag(_) | Source::ParentId => None,
+        }
+    }
+
+    pub fn compose_template(&self, template: &mut Template) {
+        for part in &mut template.0 {
+            match part {
+                Part::Text(text) => *text = self.compose(text),
+                Part::Value(expression) => {
+                    if let Input::Source(source) = &expression.input {
+                        expression.other_source = self.other_source(source);
+                    }
+                    expression.filters = expression.filters.iter().flat_map(|pipe| self.compose_filter(pipe)).collect();
+                }
+            }
+        }
+    }
+
+    fn compose_filter(&self, filter: &Pipe) -> Vec<Pipe> {
+        match filter {
+            Pipe::Default(text) => vec![Pipe::Default(self.compose(text))],
+            Pipe::Replace(from, to) => match self.other_form(from) {
+                // The first step turns one form into the other, so that the second replaces both.
+                Some(other) => vec![Pipe::Replace(from.clone(), other.clone()), Pipe::Replace(other, self.compose(to))],
+                None => vec![Pipe::Replace(from.clone(), self.compose(to))],
+            },
+            Pipe::Lower | Pipe::Upper | Pipe::Lookup(_) => vec![filter.clone()],
+        }
+    }
+}
+
+/// Reads the source as typed. If the resource lacks that, reads the other form of the key.
+pub fn read_either<'f>(facts: &'f impl Facts, source: &Source, other: Option<&Source>) -> Known<'f> {
+    match (facts.read(source), other) {
+        (Known::Absent, Some(other)) => facts.read(other),
+        (known, _) => known,
+    }
+}
+
+impl Reader<'_> {
+    /// Makes the conditions on tags match the composed forms too.
+    pub(super) fn match_both_forms(&mut self, matcher: &mut Matcher) {
+        for condition in matcher.all.iter_mut().chain(matcher.exclude.iter_mut().flatten()) {
+            if matches!(condition.source, Source::Tag(_) | Source::ParentTag(_)) {
+                condition.other_source = self.accents.other_source(&condition.source);
+                self.add_composed_patterns(&mut condition.any);
+            }
+        }
+    }
+
+    pub(super) fn add_composed_patterns(&mut self, patterns: &mut Vec<Pattern>) {
+        let mut others = Vec::new();
+        for pattern in patterns.iter() {
+            let Some(text) = self.accents.other_form(pattern.text()) else { continue };
+            others.extend(match pattern {
+                Pattern::Glob(_) => Glob::new(&text).ok().map(Pattern::Glob),
+                Pattern::Regex(_) => self.regexes.compile(&text).ok(),
+            });
+        }
+        patterns.extend(others);
+    }
+}

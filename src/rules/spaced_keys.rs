@@ -1,0 +1,125 @@
+//! Checks that a table still settles when its renames ignore the spaces around a key.
+//!
+//! The other checks take `Team` and `Team ` for two keys. That is sound as long as no rule uses a key that a rename
+//! moves only by ignoring spaces, so this check refuses each such use. A stored table may already have one. There the
+//! rename goes on comparing spaces exactly, and the other checks prove that it settles.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::renames::loose;
+use super::{Fact, Form, KeyRename, Reader, Rule, Source, Vocabulary};
+use crate::document::{Span, quoted};
+use crate::model::tags::folded;
+
+/// The renames that name one key, if case and outer spaces are ignored.
+struct Group<'a> {
+    first_rule: &'a Rule,
+    to: &'a str,
+    renames: Vec<&'a KeyRename>,
+    /// The spellings that they name, by `folded`, so with their spaces.
+    named: HashSet<String>,
+    /// The same, for the renames that remove the old key.
+    removed: HashSet<String>,
+}
+
+/// One place where a rule uses a key.
+struct Use<'a> {
+    key: &'a str,
+    span: Span,
+    way: Way<'a>,
+}
+
+enum Way<'a> {
+    Reads,
+    Changes,
+    RenamesTo(&'a str),
+}
+
+impl Group<'_> {
+    fn clashes_with(&self, used: &Use) -> bool {
+        match used.way {
+            Way::Reads => !self.removed.is_empty() && !self.removed.contains(&folded(used.key)),
+            Way::Changes => !self.named.contains(&folded(used.key)),
+            Way::RenamesTo(to) => to != self.to,
+        }
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn check_spaced_keys(&mut self, rules: &[Rc<Rule>], vocabulary: &Vocabulary) {
+        // A clash that has nothing to do with spaces has been reported already.
+        if self.found.errors_raised() > 0 {
+            return;
+        }
+        let mut groups = groups(rules);
+        for used in rules.iter().flat_map(|rule| uses(rule, vocabulary)) {
+            let spelling = loose(used.key);
+            if !groups.get(&spelling).is_some_and(|group| group.clashes_with(&used)) {
+                continue;
+            }
+            let Some(group) = groups.remove(&spelling) else { continue };
+            for rename in &group.renames {
+                rename.ignores_spaces.set(false);
+            }
+            let message = format!(
+                "this rule uses the tag {}, which the rule {} renames to {}, because a rename ignores outer spaces",
+                quoted(used.key),
+                quoted(&group.first_rule.name),
+                quoted(group.to)
+            );
+            let fix = format!("use {} here, or remove this use of the key", quoted(group.to));
+            // Not `refuse`, which would also fail the next lifecycle rule or policy that is read.
+            self.refusals.error(used.span, message, fix);
+        }
+    }
+}
+
+/// By the `loose` form of the key.
+fn groups(rules: &[Rc<Rule>]) -> HashMap<String, Group<'_>> {
+    let mut groups = HashMap::new();
+    for rule in rules {
+        for rename in &rule.renames.keys {
+            for spelling in rename.spellings() {
+                let group = groups.entry(loose(spelling)).or_insert_with(|| Group {
+                    first_rule: rule,
+                    to: &rename.to,
+                    renames: Vec::new(),
+                    named: HashSet::new(),
+                    removed: HashSet::new(),
+                });
+                group.renames.push(rename);
+                group.named.insert(folded(spelling));
+                if !rename.keep_old {
+                    group.removed.insert(folded(spelling));
+                }
+            }
+        }
+    }
+    groups
+}
+
+fn uses<'a>(rule: &'a Rule, vocabulary: &Vocabulary) -> Vec<Use<'a>> {
+    let mut uses = Vec::new();
+    for rename in &rule.renames.keys {
+        uses.extend(rename.spellings().map(|key| Use { key, span: rename.span, way: Way::RenamesTo(&rename.to) }));
+    }
+    for rename in &rule.renames.values {
+        uses.push(Use { key: &rename.tag, span: rename.span, way: Way::Changes });
+    }
+    for (key, _) in &rule.tags {
+        uses.push(Use { key, span: rule.span, way: Way::Changes });
+    }
+    for (source, span) in &rule.reads {
+        let key = match source {
+            Source::Tag(key) => key.as_str(),
+            Source::Fact(fact) => match vocabulary.fact(fact.name) {
+                Some(Fact { form: Form::FollowsTag(key), .. }) => key,
+                _ => continue,
+            },
+            Source::AccountTag(_) | Source::ParentId | Source::ParentTag(_) => continue,
+        };
+        uses.push(Use { key, span: *span, way: Way::Reads });
+    }
+    uses
+}
