@@ -160,7 +160,7 @@ def test_a_secure_table_and_its_parts_keep_their_key(fake, aws, tmp_path):
     cli("push", tmp_path / "rules.yaml", "--yes", env=fake.env)
     parts = {name for name in aws.parameters if json.loads(aws.parameters[TABLE][-1])["id"] in name}
     assert parts and not parts & in_the_clear
-    assert aws.parameter_keys == dict.fromkeys(parts | {TABLE}, "alias/rules")
+    assert aws.parameter_keys == dict.fromkeys(parts | in_the_clear | {TABLE}, "alias/rules")
     assert cli("pull", env=fake.env).stdout == large
 
 

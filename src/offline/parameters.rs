@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use super::calls::page;
 use super::{AccountFile, Offline, Refused};
 use crate::calls::{CallError, CallResult, Fault, Page};
-use crate::table::store::versions::{ParameterEdits, Version};
+use crate::table::store::versions::{ParameterEdits, StoredName, Version};
 use crate::table::{Parameter, ParameterStore};
 
 #[async_trait(?Send)]
@@ -36,8 +36,9 @@ impl ParameterEdits for Offline {
         self.call("ssm:GetParameterHistory", name, list).await
     }
 
-    async fn names_below(&self, path: &str, cursor: Option<String>) -> CallResult<Page<String>> {
-        let below = |name: &String, _: &_| name.starts_with(path).then(|| name.clone());
+    async fn names_below(&self, path: &str, cursor: Option<String>) -> CallResult<Page<StoredName>> {
+        let below =
+            |name: &String, _: &_| name.starts_with(path).then(|| StoredName { name: name.clone(), is_secret: false });
         self.call("ssm:GetParametersByPath", path, |file| Ok(page(&file.parameters, cursor.as_deref(), 10, below)))
             .await
     }

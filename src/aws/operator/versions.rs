@@ -6,7 +6,7 @@ use aws_sdk_ssm::types::ParameterType;
 use crate::aws::errors::Called;
 use crate::aws::{Aws, non_empty, to_chrono};
 use crate::calls::{CallResult, Page};
-use crate::table::store::versions::{ParameterEdits, Version};
+use crate::table::store::versions::{ParameterEdits, StoredName, Version};
 
 #[async_trait(?Send)]
 impl ParameterEdits for Aws {
@@ -23,10 +23,12 @@ impl ParameterEdits for Aws {
         Ok(Page { items: items.collect(), next: non_empty(reply.next_token) })
     }
 
-    async fn names_below(&self, path: &str, cursor: Option<String>) -> CallResult<Page<String>> {
+    async fn names_below(&self, path: &str, cursor: Option<String>) -> CallResult<Page<StoredName>> {
         let call = self.ssm().get_parameters_by_path().path(path).recursive(true).set_next_token(cursor);
         let reply = call.send().await.called("ssm:GetParametersByPath")?;
-        let names = reply.parameters.into_iter().flatten().filter_map(|each| each.name);
+        let names = reply.parameters.into_iter().flatten().filter_map(|each| {
+            Some(StoredName { name: each.name?, is_secret: each.r#type == Some(ParameterType::SecureString) })
+        });
         Ok(Page { items: names.collect(), next: non_empty(reply.next_token) })
     }
 

@@ -128,7 +128,7 @@ async fn ship(
     if table.terms.dry_run && (shipping.no_plan || is_stored) {
         say(DRY_TABLE);
     }
-    if is_stored {
+    if is_stored && !versions.has_parts_to_encrypt(current.as_ref()).await? {
         return finish(planned, false, format!("{} already holds this table.", versions.name));
     }
     preview(options, &difference(before.as_deref(), source, versions.name))?;
@@ -162,7 +162,9 @@ async fn ship(
     )?;
     let (version, untidy) = versions.store(&source.text, planned).await.map_err(Failure::message)?;
     if let Some(error) = untidy {
-        say(&printable(&format!("warning: unused parts were not cleared away ({error}); the next push tries again")));
+        say(&printable(&format!(
+            "warning: old parts were not deleted or encrypted ({error}); the next push tries again"
+        )));
     }
     finish(Some(version), true, format!("Stored as version {version} of {}.", versions.name))
 }
@@ -205,7 +207,7 @@ pub async fn pull(options: &Options, at: Option<i64>) -> Result<(), Failure> {
             versions.text(&find(&versions.history().await?, number)?.value).await?
         }
     };
-    print(&text)
+    crate::cli::terminal::print_file(&text)
 }
 
 pub async fn history(options: &Options) -> Result<(), Failure> {

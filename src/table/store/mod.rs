@@ -71,12 +71,27 @@ pub async fn resolve(
     let damaged = |reason| TableError::Damaged(name.into(), reason);
     let Some(pointer) = Pointer::parse(value).map_err(damaged)? else { return Ok(value.into()) };
     let names = pointer.part_names(name);
-    let batches = stream::iter(names.chunks(10)).map(|batch| deadline.retry(|| parameters.parameter_values(batch)));
+    let batches = stream::iter(names.chunks(10)).map(|batch| read_parts(parameters, batch, deadline));
     let parts: Vec<_> =
         batches.buffered(4).try_concat().await.map_err(|error| TableError::Unreadable(name.into(), error))?;
     let parts =
         parts.into_iter().zip(&names).map(|(part, name)| part.ok_or_else(|| format!("its part {name} is missing")));
     pointer.assemble(&parts.collect::<Result<String, _>>().map_err(damaged)?).map_err(damaged)
+}
+
+/// Up to ten parts. One that is missing is read from its copy, in case `push` was encrypting it.
+async fn read_parts(
+    parameters: &dyn ParameterStore,
+    names: &[String],
+    deadline: Deadline,
+) -> CallResult<Vec<Option<String>>> {
+    let parts = deadline.retry(|| parameters.parameter_values(names)).await?;
+    if parts.iter().all(Option::is_some) {
+        return Ok(parts);
+    }
+    let names: Vec<_> = names.iter().map(|name| pointer::copy_of(name)).collect();
+    let copies = deadline.retry(|| parameters.parameter_values(&names)).await?;
+    Ok(parts.into_iter().zip(copies).map(|(part, copy)| part.or(copy)).collect())
 }
 
 pub async fn read(parameters: &dyn ParameterStore, name: &str, deadline: Deadline) -> Result<Parameter, TableError> {

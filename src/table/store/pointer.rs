@@ -2,7 +2,7 @@
 //!
 //! Version 1 is `{"tagwright_pointer":1,"sha256":…,"id":…,"parts":N}`. The table is gzipped, encoded in
 //! base64 and cut into `NAME/parts/ID/0` to `N-1`. The id is a hash of the encoded text and of any KMS
-//! key, so a part's name fixes its content and its encryption, and no part is ever overwritten.
+//! key, so a part's name fixes its content. A part is written again only to encrypt it.
 
 use std::io::Read;
 
@@ -15,6 +15,7 @@ use crate::document::Limits;
 
 const MAX_PARTS: usize = 400;
 const ID_LENGTH: usize = 24;
+const COPY: &str = "-copy";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pointer {
@@ -86,8 +87,19 @@ pub fn pack(text: &str, parameter: &str, key: Option<&str>) -> std::io::Result<(
     Ok((serde_json::to_string(&pointer)?, pointer.part_names(parameter).into_iter().zip(parts).collect()))
 }
 
-/// Whether `name` has the form of a part, so that nothing else under the same path is ever cleared away.
+/// Where a part is kept while it is being encrypted.
+pub fn copy_of(part: &str) -> String {
+    format!("{part}{COPY}")
+}
+
+/// The part that has this name, or whose copy has.
+pub fn original_of(name: &str) -> &str {
+    name.strip_suffix(COPY).unwrap_or(name)
+}
+
+/// Whether `name` has the form of a part or its copy, so that nothing else under the same path is ever cleared away.
 pub fn is_part(parameter: &str, name: &str) -> bool {
+    let name = original_of(name);
     let place = name.strip_prefix(&parts_path(parameter)).and_then(|rest| rest.strip_prefix('/')?.split_once('/'));
     place.is_some_and(|(id, index)| is_id(id) && index.parse::<usize>().is_ok())
 }

@@ -1,6 +1,6 @@
 //! The stored table's versions and parts, and how a new version is stored.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use async_trait::async_trait;
 
@@ -18,10 +18,22 @@ pub struct Version {
     pub key: Option<String>,
 }
 
+pub struct StoredName {
+    pub name: String,
+    pub is_secret: bool,
+}
+
+impl StoredName {
+    /// It is in plain text, or is the copy that an interrupted encryption left behind.
+    fn awaits_encryption(&self) -> bool {
+        !self.is_secret || pointer::original_of(&self.name) != self.name
+    }
+}
+
 #[async_trait(?Send)]
 pub trait ParameterEdits: ParameterStore {
     async fn history(&self, name: &str, cursor: Option<String>) -> CallResult<Page<Version>>;
-    async fn names_below(&self, path: &str, cursor: Option<String>) -> CallResult<Page<String>>;
+    async fn names_below(&self, path: &str, cursor: Option<String>) -> CallResult<Page<StoredName>>;
     /// Returns the new version. With a key, the parameter is a SecureString.
     async fn put_parameter(&self, name: &str, value: &str, exists: bool, key: Option<&str>) -> CallResult<i64>;
     /// Up to ten.
@@ -64,7 +76,7 @@ impl<'a> Versions<'a> {
 
     /// Makes `text` the table, unless it is no longer at the version `planned`. The parts go first and
     /// the parameter last, so wherever this stops, the old table is in force.
-    /// Returns the new version, and what kept unused parts from being cleared away.
+    /// Returns the new version, and any error from clearing away or encrypting earlier parts.
     pub async fn store(&self, text: &str, planned: Option<i64>) -> Result<(i64, Option<Trouble>), Trouble> {
         let key = self.key(self.expect(planned).await?).await?;
         let key = key.as_deref();
@@ -82,7 +94,15 @@ impl<'a> Versions<'a> {
                  see `tagwright history`"
             )));
         }
-        Ok((version, self.clear_away(stored_parts).await.err()))
+        Ok((version, self.tidy(stored_parts, key).await.err()))
+    }
+
+    /// Whether the table is a SecureString with parts that `store` would encrypt.
+    pub async fn has_parts_to_encrypt(&self, current: Option<&Parameter>) -> CallResult<bool> {
+        if !current.is_some_and(|current| current.is_secret) {
+            return Ok(false);
+        }
+        Ok(self.stored_parts().await?.iter().any(StoredName::awaits_encryption))
     }
 
     /// The key of a SecureString. A write that does not repeat it moves the parameter to the default key.
@@ -145,16 +165,16 @@ impl<'a> Versions<'a> {
         Ok(())
     }
 
-    async fn stored_parts(&self) -> CallResult<Vec<String>> {
+    async fn stored_parts(&self) -> CallResult<Vec<StoredName>> {
         let path = pointer::parts_path(self.name);
         let names = self.deadline.all_pages(|cursor| self.port.names_below(&path, cursor)).await?;
-        Ok(names.into_iter().filter(|name| pointer::is_part(self.name, name)).collect())
+        Ok(names.into_iter().filter(|each| pointer::is_part(self.name, &each.name)).collect())
     }
 
-    /// Deletes the parts that no version within reach of `rollback` needs.
-    async fn clear_away(&self, stored: CallResult<Vec<String>>) -> Result<(), Trouble> {
-        let mut unused = stored?;
-        if unused.is_empty() {
+    /// Deletes the parts that no version within reach of `rollback` needs. With a key, encrypts the others.
+    async fn tidy(&self, stored: CallResult<Vec<StoredName>>, key: Option<&str>) -> Result<(), Trouble> {
+        let stored = stored?;
+        if stored.is_empty() {
             return Ok(());
         }
         // The history may lag the write that was just made, so the current value counts as well.
@@ -163,8 +183,34 @@ impl<'a> Versions<'a> {
         for value in values.chain(self.current().await?.map(|current| current.value)) {
             needed.extend(Pointer::parse(&value)?.into_iter().flat_map(|pointer| pointer.part_names(self.name)));
         }
-        unused.retain(|name| !needed.contains(name));
-        for batch in unused.chunks(10) {
+        let (kept, unused): (Vec<_>, Vec<_>) =
+            stored.into_iter().partition(|each| needed.contains(pointer::original_of(&each.name)));
+        self.delete(&Vec::from_iter(unused.into_iter().map(|each| each.name))).await?;
+        if let Some(key) = key {
+            let waiting = kept.iter().filter(|each| each.awaits_encryption());
+            for part in BTreeSet::from_iter(waiting.map(|each| pointer::original_of(&each.name))) {
+                self.encrypt(part, key).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Overwriting the part would leave the plain text in its history, so it is deleted and made again. Until that
+    /// is done, an encrypted copy keeps the part's versions readable, even if `push` is interrupted.
+    async fn encrypt(&self, part: &str, key: &str) -> CallResult<()> {
+        let names = [part.to_owned(), pointer::copy_of(part)];
+        let found = self.deadline.retry(|| self.port.parameter_values(&names)).await?;
+        let Some(value) = found.into_iter().flatten().next() else { return Ok(()) };
+        let [original, copy] = names;
+        self.write_parts(&[(copy.clone(), value.clone())], Some(key)).await?;
+        self.delete(std::slice::from_ref(&original)).await?;
+        // This may overwrite, so that a retry after a lost reply succeeds.
+        self.deadline.retry(|| self.put(&original, &value, true, Some(key))).await?;
+        self.delete(&[copy]).await
+    }
+
+    async fn delete(&self, names: &[String]) -> CallResult<()> {
+        for batch in names.chunks(10) {
             self.deadline.retry(|| self.pace.call(self.port.delete_parameters(batch))).await?;
         }
         Ok(())

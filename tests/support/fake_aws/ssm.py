@@ -103,6 +103,8 @@ class Ssm:
         return {}
 
     def ssm_DeleteParameters(self, r):
+        for name in r.json()["Names"]:
+            self.parameter_keys.pop(name, None)
         return {"DeletedParameters": [n for n in r.json()["Names"] if self.parameters.pop(n, None)]}
 
     def ssm_DescribeInstanceInformation(self, r):
