@@ -22,6 +22,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use crate::calls::{CallError, CallResult, Deadline, Fault};
+use crate::engine::payloads::record;
 use crate::engine::{Cause, Engine, Invocation, Request, Settings, Work};
 use crate::kinds::resources::Type;
 use crate::model::{Place, Target};
@@ -56,6 +57,9 @@ impl Offline {
                 self.stage(&mut body, settings);
                 record["body"] = body.to_string().into();
             }
+        }
+        if let Some(event) = record::as_event(payload) {
+            *payload = event;
         }
         let sent_from = payload["account"].as_str().zip(payload["region"].as_str());
         let is_placed = sent_from.is_some_and(|(id, region)| self.state.borrow().tells_of(&Place::new(id, region)));

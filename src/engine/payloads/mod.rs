@@ -3,6 +3,7 @@
 mod eventbridge;
 mod interest;
 mod manual;
+pub mod record;
 
 use std::rc::Rc;
 
@@ -56,6 +57,8 @@ impl PayloadError {
 
 impl Request {
     pub fn parse(payload: &Value, place: &Rc<Place>, settings: &Settings) -> Result<Self, PayloadError> {
+        let event = record::as_event(payload);
+        let payload = event.as_ref().unwrap_or(payload);
         let Some(keys) = payload.as_object() else {
             return Err(PayloadError::new(None, "it is not a JSON object", manual::example()));
         };
