@@ -90,3 +90,21 @@ def test_a_test_that_checks_nothing_does_not_pass(tmp_path, tests, words):
 def test_another_kind_of_file_in_a_tables_place_gets_one_error(command, name, mend):
     said = cli(*command, ROOT / "examples" / name, env=NOWHERE, code=1).stderr
     assert "not a table" in said and mend in said and "unknown key" not in said
+
+
+@pytest.mark.slow
+def test_an_account_that_could_not_be_read_back_is_not_saved(tmp_path):
+    """Each DEL takes one byte in this file, and would take six as an escape."""
+    account = tmp_path / "account.json"
+    whole = {
+        "version": 1,
+        "account_id": "111122223333",
+        "region": "eu-north-1",
+        "parameters": {"/a": ["\x7f" * 11_300_000]},
+    }
+    account.write_text(json.dumps(whole, ensure_ascii=False))
+    (tmp_path / "rules.yaml").write_text("version: 1\n")
+    before = account.read_bytes()
+    files = ("--rules", tmp_path / "rules.yaml", "--offline", account, "--save", account)
+    said = cli("invoke", '{"sweep": true}', *files, env=NOWHERE, code=1).stderr
+    assert "was not saved" in said and "64 MiB" in said and account.read_bytes() == before

@@ -154,7 +154,7 @@ impl Session {
 
     pub fn save(&self, path: Option<&Path>) -> Result<(), Failure> {
         let Some((path, offline)) = path.zip(self.offline.as_ref()) else { return Ok(()) };
-        files::write(path, &offline.state.borrow().to_yaml())
+        files::write(path, &files::account_text(&offline.state.borrow())?)
     }
 
     /// When the account was as it is seen.

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use chrono::TimeDelta;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::calls::Deadline;
@@ -56,7 +57,7 @@ pub async fn run(options: &Options, asked: &Logging) -> Result<(), Failure> {
         entry.changes.retain(|change| change.key != marker);
     }
     if options.flags.json {
-        return print_json(&json!({"entries": entries.iter().map(as_json).collect::<Value>()}));
+        return print_json(&JsonLog { entries: &entries });
     }
     let changes = counted(entries.iter().map(|entry| entry.changes.len()).sum(), "change");
     let span = if is_unbounded {
@@ -108,6 +109,17 @@ async fn keys_of(session: &Session, name: &str) -> Result<Vec<String>, Failure> 
         }
     }
     Ok(places.iter().flat_map(|place| subjects.iter().map(move |(word, id)| journal_key(place, (word, id)))).collect())
+}
+
+#[derive(Serialize)]
+struct JsonLog<'a> {
+    #[serde(serialize_with = "one_at_a_time")]
+    entries: &'a [JournalEntry],
+}
+
+/// An entry takes many times more memory as a JSON value, so each is converted only when it is printed.
+fn one_at_a_time<S: Serializer>(entries: &[JournalEntry], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(entries.iter().map(as_json))
 }
 
 fn as_json(entry: &JournalEntry) -> Value {

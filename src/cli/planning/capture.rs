@@ -67,7 +67,8 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
         return Err(Failure::message(format!("{}; nothing was saved", failures.join(" | "))));
     }
     (file.parameters, file.captured_at) = (parameters, captured_at);
-    output.map_or_else(|| print(&file.to_yaml()), |path| files::write(path, &file.to_yaml()))?;
+    let text = files::account_text(&file)?;
+    output.map_or_else(|| print(&text), |path| files::write(path, &text))?;
     let [buckets, nodes, others, policies] = counts;
     let has_others = kinds.iter().filter_map(|kind| kind.type_name()).any(|name| Type::named(name).is_some());
     say(&format!(

@@ -121,6 +121,17 @@ pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
     Ok(())
 }
 
+/// The account as a file's text. It is read back first, so that a file which `--offline` would refuse is never saved.
+pub fn account_text(account: &AccountFile) -> Result<String, Failure> {
+    let text = account.to_yaml();
+    let Err(mistakes) = AccountFile::parse(&text) else { return Ok(text) };
+    let cause = mistakes.iter().next().map(|mistake| mistake.message.as_str()).unwrap_or_default();
+    Err(Failure::message(format!(
+        "the account was not saved, because the file could not be read back: {cause}. \
+         Use fewer accounts, regions or types for each file"
+    )))
+}
+
 pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
     // Beside the target and then renamed, so that a full disk cannot leave half a file.
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
