@@ -54,7 +54,7 @@ def test_each_path_into_a_reply_resolves(row):
             assert not read["id"] or at(read["id"]["path"]).type_name == "string"
             for _, path in read["facts"]:
                 assert at(path).type_name in ("string", "timestamp")
-            for kind, sign in map(variant, read["signs"]):
+            for _, sign in map(variant, read["signs"]):
                 path, values = (sign, []) if isinstance(sign, str) else sign
                 known = ["true"] if at(path).type_name == "boolean" else getattr(at(path), "enum", None) or values
                 assert {value.lower() for value in values} <= {value.lower() for value in known}

@@ -108,7 +108,8 @@ def test_every_page_of_cloudtrails_history_is_read(serving):
     apply(aws.env, "ec2:vpc", "--find-creators", tags_if_missing={"Owner": "${creator}"})
     assert tags_of(aws) == [{"Owner": "robin"}] * 3
     asked = [request for request in aws.seen if request.service == "cloudtrail"]
-    assert [check_as("cloudtrail", "json", request) for request in asked] == ["LookupEvents"] * 2
+    # Two pages for CreateVpc, and one for CreateDefaultVpc.
+    assert [check_as("cloudtrail", "json", request) for request in asked] == ["LookupEvents"] * 3
 
 
 @pytest.mark.parametrize(

@@ -297,3 +297,12 @@ def test_an_offline_journal_of_format_1_opens_and_is_undone(tmp_path):
     assert (after["buckets"]["data"]["tags"]["Owner"], len(after["parameters"][TABLE])) == ("maps", 3)
     assert [rule["ID"] for rule in after["buckets"]["data"]["lifecycle"]] == ["tagwright:a"]
     assert "Plan: 1 unchanged" in cli("undo", 2, "--offline", account, env=NOWHERE).stdout
+
+
+@pytest.mark.parametrize(("local", "written"), [({"AWS_SAM_LOCAL": "true"}, {"Env": "prod"}), ({}, {})])
+def test_sam_locals_placeholder_for_the_table_is_no_journal(fake, local, written):
+    fake.add_bucket("data")
+    fake.table("buckets: [{name: a, tags: {Env: prod}}]")
+    with Function(fake.env | {"TAGWRIGHT_JOURNAL_TABLE": "JournalTable"} | local) as function:
+        function.invoke({"buckets": ["data"]})
+    assert fake.tags("data") == written
