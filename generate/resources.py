@@ -8,7 +8,7 @@ Properties = dict[str, Any]
 Resources = dict[str, Properties]
 
 POLICY = "AWS::IAM::ManagedPolicy"
-# For each reach beyond `none`, and for TagApis: how its conditions' names end, and how its resources' logical ids start.
+# For each reach beyond `none`, and for TagApis: how its conditions' names end, and how its logical ids start.
 REACHES = {"ec2": ("Ec2", "Ec2"), "all": ("All", "Others"), "apis": ("Apis", "Apis")}
 
 

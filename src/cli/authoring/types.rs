@@ -41,7 +41,8 @@ fn reach(kind: &Type) -> &'static str {
 fn own_kind([name, arn, _]: &[&str; 3]) -> Value {
     json!({
         "type": name, "arn": arn, "reach": "none", "needs_tag_apis": false, "global": false, "parent": null,
-        "facts": [], "max_tags": MAX_TAGS, "creations": [], "attachments": [], "iam": {"read": [], "write": []}, "wire": [],
+        "facts": [], "max_tags": MAX_TAGS, "creations": [], "attachments": [],
+        "iam": {"read": [], "write": []}, "wire": [],
     })
 }
 

@@ -45,7 +45,7 @@ const CLASSIC: Way = Way::new(
     ],
 );
 
-/// API Gateway's IAM actions are HTTP verbs. A tag call needs its verb on this path, and a second one on the API itself.
+/// API Gateway's IAM actions are HTTP verbs. A tag call needs its verb on this path, and another on the API itself.
 const API_TAGS: On = On::Arn("arn:${Partition}:apigateway:${Region}::/tags/*");
 
 const fn reads_api_tags(call: Call) -> Read {

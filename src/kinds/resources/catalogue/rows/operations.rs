@@ -69,7 +69,7 @@ pub const ROWS: &[Type] = &[
         "key/",
         &[
             by("CreateKey", Arn("responseElements.keyMetadata.arn")),
-            // A replica has the same id as its primary. Only the ARN keeps the primary from being taken for the new key.
+            // A replica has the same id as its primary. Only the ARN tells the two apart.
             by("ReplicateKey", Arn("responseElements.replicaKeyMetadata.arn")),
         ],
         Way::new(
