@@ -72,7 +72,7 @@ impl<'a> Run<'a> {
     /// Why a whole kind is neither read nor changed here, though the table names it.
     pub(super) fn out_of_reach(&self, kind: KindId) -> Option<Note> {
         let taggable = kind.spec().taggable?;
-        if taggable.service == "apigateway" && !self.round.engine.settings.may_tag_apis {
+        if taggable.needs_tag_apis && !self.round.engine.settings.may_tag_apis {
             return Some(Note::Skipped(
                 "the right to tag an API also allows editing it, so the function does not have it; \
                  deploy with TagApis=true, or use `tagwright apply`"

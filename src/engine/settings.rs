@@ -63,6 +63,11 @@ pub fn key_list(text: &str) -> Vec<String> {
     text.split(',').map(str::trim).filter(|key| !key.is_empty()).map(Into::into).collect()
 }
 
+/// `sam local` cannot look up the stack's table, and passes its logical id in the template instead of a name.
+fn journal_table() -> Option<String> {
+    variable("TAGWRIGHT_JOURNAL_TABLE").filter(|name| variable("AWS_SAM_LOCAL").is_none() || name != "JournalTable")
+}
+
 pub fn role_name(text: &str) -> Result<String, &'static str> {
     let is_legal = |c: char| c.is_ascii_alphanumeric() || "+=,.@_-".contains(c);
     let is_a_name = text.len() <= 512 && text.split('/').all(|part| !part.is_empty() && part.chars().all(is_legal));
@@ -82,7 +87,7 @@ impl Settings {
             dry_run: switch("TAGWRIGHT_DRY_RUN")?,
             demo: switch("TAGWRIGHT_DEMO")?,
             function_name: variable("AWS_LAMBDA_FUNCTION_NAME"),
-            journal_table: variable("TAGWRIGHT_JOURNAL_TABLE"),
+            journal_table: journal_table(),
             journal_days: days("TAGWRIGHT_JOURNAL_DAYS")?,
             denied_tag_keys: key_list(&variable("TAGWRIGHT_DENIED_TAG_KEYS").unwrap_or_default()),
             may_tag_apis: true,

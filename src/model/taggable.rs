@@ -17,6 +17,8 @@ pub struct Taggable {
     pub can_be_backed_up: bool,
     /// The Recycle Bin's name for this type, if its rules can keep deleted resources of the type.
     pub recycle_bin_type: Option<&'static str>,
+    /// The permission to tag one also allows editing it, so a stack's role has it only with `TagApis=true`.
+    pub needs_tag_apis: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +47,7 @@ impl Taggable {
             limits,
             can_be_backed_up: false,
             recycle_bin_type: None,
+            needs_tag_apis: false,
         }
     }
 

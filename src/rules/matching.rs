@@ -7,6 +7,8 @@ use crate::document::Span;
 #[derive(Clone, Debug)]
 pub struct Condition {
     pub source: Source,
+    /// Read if the source is absent: the same tag with the accents in its key composed.
+    pub other_source: Option<Source>,
     pub any: Vec<Pattern>,
     pub span: Span,
     /// What it was probably meant to match, if it has a mistake. Only a stored table has such a condition. The rule
@@ -24,6 +26,13 @@ pub enum Meant {
 }
 
 impl Condition {
+    pub fn read<'f>(&self, facts: &'f impl Facts) -> Known<'f> {
+        match (facts.read_to_match(&self.source), &self.other_source) {
+            (Known::Absent, Some(other)) => facts.read_to_match(other),
+            (known, _) => known,
+        }
+    }
+
     fn is_like(&self, other: &Self) -> bool {
         let patterns = |condition: &Self| condition.any.iter().map(Pattern::to_string).collect::<Vec<_>>();
         self.source.to_string() == other.source.to_string() && patterns(self) == patterns(other)
@@ -96,7 +105,7 @@ impl Matcher {
     pub fn captures(&self, facts: &impl Facts) -> Captures<'_> {
         let mut captures = Captures::new();
         for condition in self.all.iter().rev() {
-            if let Known::Is(value) = facts.read(&condition.source) {
+            if let Known::Is(value) = condition.read(facts) {
                 captures.extend(condition.any.iter().rev().flat_map(|pattern| pattern.captures(value)));
             }
         }
@@ -110,7 +119,7 @@ pub type Captures<'a> = std::collections::BTreeMap<&'a str, String>;
 fn all_hold<'a>(conditions: &'a [Condition], facts: &impl Facts) -> Verdict<'a> {
     let mut verdict = Verdict::Matched;
     for condition in conditions {
-        match facts.read_to_match(&condition.source) {
+        match condition.read(facts) {
             Known::Is(value) if condition.any.iter().any(|pattern| pattern.matches(value)) => {}
             Known::Is(_) | Known::Absent if condition.may_be_meant_for(facts) => {
                 verdict = worse(verdict, Verdict::Undecided(&condition.source, Gap::MISTAKE));

@@ -76,7 +76,8 @@ impl Reader<'_> {
     }
 
     fn condition(&mut self, (source, key, value): Wanted, role: Role) -> Condition {
-        let mut condition = Condition { source, any: Vec::new(), span: key.span, meant: Vec::new() };
+        let mut condition =
+            Condition { source, other_source: None, any: Vec::new(), span: key.span, meant: Vec::new() };
         let is_a_tag = matches!(condition.source, Source::Tag(_) | Source::ParentTag(_) | Source::AccountTag(_));
         if is_a_tag && key.key().contains('*') {
             let message = format!("a tag's key is literal, so this looks for {}", quoted(key.key()));

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use super::renames::loose;
 use super::{Condition, Glob, KeyRename, Meant, Pattern, Reader, Rule, Source, TagAction, ValueRename};
 use crate::document::quoted;
 use crate::model::tags::folded;
@@ -45,7 +46,9 @@ impl Reader<'_> {
         let mut found = Vec::new();
         for (index, rule) in rules.iter().enumerate().skip(earlier.len()) {
             for condition in rule.matcher.conditions() {
-                let (Source::Tag(key) | Source::ParentTag(key)) = &condition.source else {
+                let (Source::Tag(key) | Source::ParentTag(key)) =
+                    condition.other_source.as_ref().unwrap_or(&condition.source)
+                else {
                     found.push(None);
                     continue;
                 };
@@ -54,7 +57,7 @@ impl Reader<'_> {
                     Source::Tag(_) => other < index && are_related(Relation::SameType, other, index),
                     _ => are_related(Relation::Parent, other, index),
                 };
-                let of_key = changes.get(&folded(key.trim())).into_iter().flatten();
+                let of_key = changes.get(&loose(key)).into_iter().flatten();
                 let of_key =
                     of_key.filter(|(other, _)| comes_first(*other)).map(|(other, change)| (rules[*other], change));
                 found.push(first_stale(condition, key, of_key));
@@ -73,7 +76,7 @@ impl Reader<'_> {
 fn changes_by_key<'a>(rules: &[&'a Rule]) -> HashMap<String, Vec<(usize, KeyChange<'a>)>> {
     let mut changes = HashMap::<String, Vec<_>>::new();
     for (index, rule) in rules.iter().enumerate().filter(|(_, rule)| !rule.dry_run) {
-        let mut add = |key: &str, change| changes.entry(folded(key.trim())).or_default().push((index, change));
+        let mut add = |key: &str, change| changes.entry(loose(key)).or_default().push((index, change));
         for rename in rule.renames.keys.iter().filter(|rename| !rename.keep_old) {
             for key in rename.from.iter().chain([&rename.to]) {
                 add(key, KeyChange::Moves(rename));
@@ -147,7 +150,7 @@ fn pattern_for_old_value<'c>(condition: &'c Condition, rename: &ValueRename) -> 
     let fits_an_old_value = |pattern: &&Pattern| {
         let mut spellings = rename.from.iter().chain([&rename.to]).map(|value| value.trim());
         match pattern {
-            Pattern::Glob(glob) if glob.is_plain() => rename.changes(glob.text()),
+            Pattern::Glob(glob) if glob.is_plain() => spellings.any(|value| loose(value) == loose(glob.text())),
             Pattern::Glob(glob) => {
                 Glob::new(&folded(glob.text())).is_ok_and(|glob| spellings.any(|value| glob.matches(&folded(value))))
             }

@@ -24,6 +24,7 @@ use crate::kinds::buckets::BucketRules;
 use crate::kinds::policies::read::PolicyRule;
 use crate::model::{GLOBAL_REGION, Hold, Note, Owner, Place, ProfileParts, Taggable};
 use crate::reconcile::Spec;
+use crate::rules::accents::Accents;
 use crate::rules::grammar::Shape::{Boolean, List, Number, Text};
 use crate::rules::{
     ACCOUNT_NAME, ACCOUNT_TAGS, Block, Field, Matcher, OU, Purpose, Reader, Sections, Shape, Source, TagRules, Terms,
@@ -90,6 +91,10 @@ impl Table {
     }
 
     pub fn parse_for(text: &str, owner: &Owner, purpose: Purpose) -> Result<Table, Diagnostics> {
+        Accents::try_both(|accents| Self::parse_with(text, owner, purpose.clone(), accents))
+    }
+
+    fn parse_with(text: &str, owner: &Owner, purpose: Purpose, accents: &Accents) -> Result<Table, Diagnostics> {
         let dialects = KindId::all().flat_map(|kind| kind.spec().dialects).copied().collect();
         let (found, regexes, dictionaries, refusals, characters) = Default::default();
         let mut reader = Reader {
@@ -100,6 +105,7 @@ impl Table {
             dictionaries,
             purpose,
             characters,
+            accents,
             expressions: 0,
             refusals,
             refusal: None,

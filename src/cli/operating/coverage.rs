@@ -71,7 +71,7 @@ pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<Gap> {
     let names_other_regions = table.accounts.as_ref().is_some_and(|all| all.regions.iter().ne([&home.region]));
     let mut deny = |what: &str, parameter: &str| {
         let finding = format!("the stack is not a hub, so the function is denied {what}");
-        all.push(Gap { finding, mend: format!("deploy with {parameter} and Journal=true") });
+        all.push(Gap { finding, mend: format!("deploy with {parameter}") });
     };
     match stack.parameter("OrganizationId") {
         Some(_) => {}
@@ -100,8 +100,7 @@ fn out_of_reach(table: &Table, stack: &Stack) -> Option<Gap> {
 
 /// A glob such as `"*"` names the APIs by the way, and the function then skips them without a failure.
 fn apis_out_of_reach(table: &Table, stack: &Stack) -> Option<Gap> {
-    let is_an_api = |kind: &Taggable| kind.service == "apigateway";
-    let (apis, others): (Vec<_>, Vec<_>) = table.taggables().partition(|(kind, _)| is_an_api(kind));
+    let (apis, others): (Vec<_>, Vec<_>) = table.taggables().partition(|(kind, _)| kind.needs_tag_apis);
     let is_only_for_apis =
         |rule: &&Rc<Rule>| !others.iter().any(|(_, pass)| pass.list.iter().any(|each| Rc::ptr_eq(each, rule)));
     let rule =

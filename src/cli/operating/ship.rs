@@ -44,7 +44,7 @@ pub async fn push(
     let (mut session, aws) = options.live("push").await?;
     let versions = Versions::new(&*aws, options.settings.rules_name());
     let shipment = Shipment::new(options, &session, &versions, (source, table), flags).await?;
-    if shipment.is_stored_already() {
+    if shipment.is_stored_already() && !versions.has_parts_to_encrypt(versions.current().await?.as_ref()).await? {
         return shipment.say_it_is_stored();
     }
     shipment.show_the_change(&session).await?;
@@ -239,7 +239,7 @@ impl<'a> Shipment<'a> {
         let (version, untidy) = self.versions.store(&self.source.text, self.version).await.map_err(Failure::message)?;
         if let Some(error) = untidy {
             say(&printable(&format!(
-                "warning: unused parts were not cleared away ({error}); the next push tries again"
+                "warning: old parts were not deleted or encrypted ({error}); the next push tries again"
             )));
         }
         self.print_result(Some(version), true, &format!("Stored as version {version} of {}.", self.versions.name))

@@ -28,7 +28,7 @@ pub async fn pull(options: &Options, at: Option<i64>) -> Result<(), Failure> {
             versions.text(&find(&versions.history().await?, number)?.value).await?
         }
     };
-    print(&text)
+    crate::cli::terminal::print_file(&text)
 }
 
 pub async fn history(options: &Options) -> Result<(), Failure> {

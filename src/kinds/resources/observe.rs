@@ -14,7 +14,7 @@ use super::{Description, Reads, Type, Unmanageable, plan};
 use crate::calls::{CallError, CallResult, Fault, Pace, Page};
 use crate::model::{Creation, GLOBAL_REGION, Group, Note, Place, Target};
 use crate::reconcile::{Context, Stage, Task};
-use crate::rules::Gap;
+use crate::rules::{CREATED, CREATOR, Gap};
 
 /// For this long, a listing's description of a resource stands in for another call.
 const LISTINGS_KEEP: Duration = Duration::from_secs(10);
@@ -92,8 +92,25 @@ impl<'a> Observer<'a> {
             (None, None) => Err(self.absence(task.stage)),
         });
         let mut all: Vec<_> = each.collect();
+        for each in &mut all {
+            if let Ok(seen) = each
+                && let Err(error) = self.check_age(seen).await
+            {
+                *each = Err(error.into());
+            }
+        }
         self.find_parents(all.iter_mut().flatten().collect()).await;
         all
+    }
+
+    /// Whoever calls CreateQueue on a queue that exists did not create it.
+    async fn check_age(&self, seen: &mut SeenResource) -> CallResult<()> {
+        let reads_creation = [CREATOR.name, CREATED.name].iter().any(|fact| self.family.rules.facts.contains(fact));
+        if reads_creation && self.kind.can_be_created_again() && seen.tagged.creation.is_some() {
+            let created = self.context.deadline.retry(|| self.port.created_at(self.kind, &seen.tagged.id)).await?;
+            seen.tagged.check_creation(created);
+        }
+        Ok(())
     }
 
     fn in_hand(&self, task: &Task) -> Option<Description> {
@@ -141,11 +158,7 @@ impl<'a> Observer<'a> {
 
     fn seen(&self, task: &Task, description: Description) -> Result<SeenResource, Note> {
         if let Some(state) = description.state {
-            return Err(Note::Skipped(match state {
-                Unmanageable::Ended => "it is terminated or deleted".into(),
-                Unmanageable::OtherAccount => "it belongs to another account".into(),
-                Unmanageable::RunByService => "a service of AWS runs it".into(),
-            }));
+            return Err(Note::Skipped(state.reason().into()));
         }
         let creation = self.creation(task.target, &description);
         let seen = SeenResource::new(self.kind, self.context.place, &task.target.id, description, creation);
