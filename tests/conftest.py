@@ -1,16 +1,24 @@
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from support.fake_aws import FakeAws
 from support.ministack import ministack
-from support.programs import ROOT, TARGET, sealed
+from support.programs import ROOT, STATE, TARGET, sealed
 from support.worlds import FakeWorld, MinistackWorld, OfflineWorld
 
 # boto3 in this process must not find the developer's own account either.
 for name in [name for name in os.environ if name.startswith(("AWS_", "TAGWRIGHT_")) and name != "TAGWRIGHT_TOOLS"]:
     del os.environ[name]
 os.environ.update(sealed("http://127.0.0.1:1"))
+
+
+@pytest.fixture(autouse=True)
+def empty_local_journal():
+    for folder in Path(STATE.name).iterdir():
+        shutil.rmtree(folder)
 
 
 @pytest.fixture

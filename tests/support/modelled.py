@@ -4,6 +4,7 @@ It has what moto lacks: pages, tokens that expire, faults, and the services that
 """
 
 import json
+import time
 from xml.sax.saxutils import escape
 
 from . import models, requests
@@ -64,7 +65,8 @@ class Modelled(FakeAws):
         self.region = "us-east-1" if self.row["global"] else REGION
         self.tags, self.ways, self.seen = {}, {}, []
         # For an id, more of what its service says of it, by path.
-        self.facts, self.selections, self.history = {}, [], []
+        self.facts, self.history = {}, []
+        self.created = time.time()
         forms = IDS.get(name, "web-#")
         for way, form in zip(self.row["wire"], forms if isinstance(forms, list) else [forms], strict=True):
             form = way["ids"]["hex"] + "0123456789abcdef#" if "hex" in way["ids"] else form
@@ -92,7 +94,7 @@ class Modelled(FakeAws):
     def _operation(self, r):
         if hasattr(r, "call"):
             return r.call["name"]
-        return {"backup": "backup:Read", "tagging": "tag:GetResources"}.get(r.service) or super()._operation(r)
+        return "tag:GetResources" if r.service == "tagging" else super()._operation(r)
 
     def _in_its_protocol(self, request):
         try:
@@ -222,17 +224,13 @@ class Modelled(FakeAws):
         return {"Events": [{"CloudTrailEvent": json.dumps(record)} for record in records], "NextToken": token}
 
     def backup_Read(self, r):
-        """One plan for each selection, each on a page of its own."""
         self.seen.append(r)
-        match r.path.strip("/").split("/"):
-            case ["backup", "plans"]:
-                n = int(r.param("nextToken", 0))
-                more = str(n + 1) if n + 1 < len(self.selections) else None
-                return {"BackupPlansList": [{"BackupPlanId": str(n)}] if self.selections else [], "NextToken": more}
-            case ["backup", "plans", _, "selections"]:
-                return {"BackupSelectionsList": [{"SelectionId": "only"}]}
-            case ["backup", "plans", n, "selections", "only"]:
-                return {
-                    "BackupSelection": {"SelectionName": f"plan-{n}", "IamRoleArn": "role"} | self.selections[int(n)]
-                }
-        raise AwsError(400, "NotImplemented")
+        return super().backup_Read(r)
+
+    def rbin_Read(self, r):
+        self.seen.append(r)
+        return super().rbin_Read(r)
+
+    def sqs_GetQueueAttributes(self, r):
+        self.seen.append(r)
+        return {"Attributes": {"CreatedTimestamp": str(int(self.created))}}

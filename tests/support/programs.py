@@ -21,6 +21,8 @@ FUNCTION = TARGET / "debug" / "tagwright-lambda"
 TABLE = "/tagwright/rules"
 ROLE = f"arn:aws:iam::{ACCOUNT}:role/dlm"
 ACTIVATION = "11111111-2222-4333-8444-555555555555"
+# Where the CLI keeps its local journal. It is emptied before each test.
+STATE = tempfile.TemporaryDirectory(prefix="tagwright-state-")
 
 
 def sealed(endpoint):
@@ -36,6 +38,7 @@ def sealed(endpoint):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "AWS_EC2_METADATA_DISABLED": "true",
         "SAM_CLI_TELEMETRY": "0",
+        "XDG_STATE_HOME": STATE.name,
     }
 
 

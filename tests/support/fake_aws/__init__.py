@@ -11,6 +11,7 @@ import xml.etree.ElementTree as ET
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
+from .backups import Backups
 from .dlm import Dlm
 from .organization import Organization
 from .s3 import S3, Bucket
@@ -21,13 +22,15 @@ from .wire import ACCOUNT, REGION, AwsError, Request, iso, to_xml
 __all__ = ["ACCOUNT", "REGION", "AwsError", "Bucket", "FakeAws", "QuietServer", "iso"]
 
 
-class FakeAws(S3, Ssm, Dlm, Sqs, Organization):
+class FakeAws(S3, Ssm, Dlm, Sqs, Organization, Backups):
     def __init__(self, tls=None):
         self.buckets, self.nodes, self.activations, self.parameters, self.policies = {}, {}, {}, {}, {}
         self.queue, self.calls, self.latency, self.demand_owner = [], [], 0.0, True
         self.groups, self.entries_to_refuse = set(), 0  # SQS: the groups seen; batch entries still to fail
         self.parameter_keys = {}  # of those that are a SecureString
         self.members, self.assumed, self.session_seconds = {}, [], 3600
+        self.selections, self.recycle_bin_rules = [], []
+        self.stack_parameters = None  # None if no stack is deployed
         self._meddlers = {}
         self._faults, self._seen_messages, self._serial, self._lock = {}, set(), 0, threading.RLock()
         self._server = QuietServer(("127.0.0.1", 0), Handler)
@@ -100,8 +103,10 @@ class FakeAws(S3, Ssm, Dlm, Sqs, Organization):
             if part == "Versions":
                 return "s3:ListObjectVersions"
             return "s3:ListBuckets" if r.path == "/" else f"s3:{verb}Bucket{part}"
-        if r.service == "sts":
-            return "sts:" + parse_qs(r.body.decode())["Action"][0]
+        if r.service in ("sts", "cloudformation"):
+            return r.service + ":" + parse_qs(r.body.decode())["Action"][0]
+        if r.service in ("backup", "rbin"):
+            return r.service + ":Read"
         if r.service == "dlm":
             if r.path.startswith("/tags/"):
                 return (
@@ -115,6 +120,17 @@ class FakeAws(S3, Ssm, Dlm, Sqs, Organization):
     def sts_GetCallerIdentity(self, r):
         identity = {"Account": ACCOUNT, "UserId": "AIDAEXAMPLE", "Arn": f"arn:aws:iam::{ACCOUNT}:user/operator"}
         return 200, {}, to_xml("GetCallerIdentityResponse", {"GetCallerIdentityResult": identity})
+
+    def cloudformation_DescribeStacks(self, r):
+        if self.stack_parameters is None:
+            raise AwsError(400, "ValidationError", "Stack with id tagwright does not exist")
+        members = "".join(
+            to_xml("member", {"ParameterKey": key, "ParameterValue": value})
+            for key, value in self.stack_parameters.items()
+        )
+        stack = f"<StackName>tagwright</StackName><StackStatus>CREATE_COMPLETE</StackStatus><Parameters>{members}</Parameters>"
+        result = f"<DescribeStacksResult><Stacks><member>{stack}</member></Stacks></DescribeStacksResult>"
+        return 200, {}, f"<DescribeStacksResponse>{result}</DescribeStacksResponse>"
 
 
 class QuietServer(ThreadingHTTPServer):
@@ -164,7 +180,7 @@ class Handler(BaseHTTPRequestHandler):
     @staticmethod
     def refusal(request, error):
         detail = {"Code": error.code, "Message": error.message}
-        if request.service == "sts" or request.path.startswith("/v20180820/"):
+        if request.service in ("sts", "cloudformation") or request.path.startswith("/v20180820/"):
             return error.status, error.headers, to_xml("ErrorResponse", {"Error": detail})
         if request.service == "s3":
             return error.status, error.headers, to_xml("Error", detail)

@@ -30,6 +30,7 @@ class Bucket:
     abac: bool = False
     versioning: str = ""
     object_ages: list = field(default_factory=list)  # seconds, in key order
+    created: float = field(default_factory=time.time)
 
     def rule(self, rule_id):
         return next((r for r in self.rules if r.get("ID") == rule_id), None)
@@ -101,7 +102,7 @@ class S3:
         names, token = page(names, r.param("continuation-token"), min(int(r.param("max-buckets", 10000)), 1000))
         with_region = set(r.query) - {"x-id"}
         rows = [
-            {"Name": n, "CreationDate": iso(time.time())}
+            {"Name": n, "CreationDate": iso(self.buckets[n].created)}
             | ({"BucketRegion": self.buckets[n].region} if with_region else {})
             for n in names
         ]
