@@ -7,22 +7,9 @@ use super::{OperationError, abandoned};
 use crate::engine::Engine;
 use crate::kinds::buckets::{self, BucketRules};
 use crate::model::{JournalEntry, Owner, Place};
+use crate::table::Table;
 use crate::table::store::earlier::{EMPTY_TABLE, have_the_same_rules};
 use crate::table::store::undo_mark;
-use crate::table::store::versions::{Version, Versions};
-use crate::table::{Table, TableError};
-
-/// The number and text of each version, oldest first. One whose parts are damaged was never in force, and is left out.
-pub async fn texts(versions: &Versions<'_>, history: &[Version]) -> Result<Vec<(i64, String)>, TableError> {
-    let mut texts = Vec::new();
-    for version in history {
-        match versions.text(&version.value).await {
-            Err(TableError::Damaged(..)) => {}
-            text => texts.push((version.number, text?)),
-        }
-    }
-    Ok(texts)
-}
 
 /// Why the version before the last must not come back unless it is named. `texts` is the whole history.
 pub fn why_not_the_previous(texts: &[(i64, String)], owner: &Owner) -> Option<&'static str> {

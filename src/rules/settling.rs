@@ -102,7 +102,7 @@ impl Reader<'_> {
                     && rules[writer].always_applies() =>
             {
                 let message = format!("{}, which the earlier rule {} always removes", reading.in_words(), other());
-                return self.forbid(reading.span, format!("{message}, so its value is lost"), TO_MOVE_IT);
+                return self.found.warn(reading.span, format!("{message}, so its value is lost"), TO_MOVE_IT);
             }
             (Ordering::Less, _) => return,
             (Ordering::Equal, Act::Renames) if !reading.is_to_match => return,

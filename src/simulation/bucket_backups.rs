@@ -22,9 +22,9 @@ impl Dice {
 pub fn backed_up(account: &AccountFile) -> Vec<(String, &'static str)> {
     let selections = json!(account.backup_selections);
     let mut pairs = Vec::new();
-    for (name, bucket) in account.buckets.iter().filter(|_| !account.backup_selections.is_empty()) {
+    for (name, bucket) in &account.buckets {
         let has = |condition: &Value| {
-            let value = bucket.tags.get(condition["ConditionKey"].as_str().unwrap());
+            let value = condition["ConditionKey"].as_str().and_then(|key| bucket.tags.get(key));
             value.is_some_and(|value| condition["ConditionValue"] == **value)
         };
         if has(&selections[0]["ListOfTags"][0]) {

@@ -6,7 +6,7 @@ use super::generate::Dice;
 use super::{ROLE, swept};
 use crate::document::{Limits, from_text};
 use crate::import::tests::import_texts;
-use crate::kinds::buckets::{Contents, LifecycleRule};
+use crate::kinds::buckets::{Contents, Expiry, LifecycleRule};
 use crate::model::Owner;
 use crate::offline::{AccountFile, BucketState, refusals};
 
@@ -84,8 +84,14 @@ async fn any_valid_lifecycle_document_keeps_its_meaning() {
             meaning(copy) == meaning(rule)
                 && rule.id.as_ref().is_none_or(|id| copy.id() == Owner::default().rule_id(id))
         };
+        let expiries: Vec<_> = rules.iter().filter_map(Expiry::of).collect();
+        // `undercuts` takes two rules without an ID for the same rule, so the comparison needs its own.
+        let is_cut_short = |rule: &LifecycleRule| {
+            let named = LifecycleRule { id: Some("longer".into()), ..rule.clone() };
+            Expiry::of(&named).is_some_and(|long| expiries.iter().any(|short| short.undercuts(&long)))
+        };
         assert!(
-            rules.iter().all(|rule| after.iter().any(|copy| is_copy(copy, rule))),
+            rules.iter().all(|rule| after.iter().any(|copy| is_copy(copy, rule)) || is_cut_short(rule)),
             "seed {seed}: {rules:?} became {after:?}"
         );
         assert!(

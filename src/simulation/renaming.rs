@@ -133,7 +133,8 @@ async fn no_rename_loses_a_value_whichever_write_fails() {
         for failing in 0.. {
             let account = Unreliable::new(Offline::new(before.clone()), Rc::default());
             account.write_to_deny.set(Some(failing));
-            if sweep(account.account(), &source, false).await.failure().is_none() {
+            sweep(account.account(), &source, false).await;
+            if account.writes.get() <= failing {
                 break;
             }
             let stopped = account.inner.state.take();

@@ -23,7 +23,7 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
     let (mut session, aws) = options.live("rollback").await?;
     let versions = Versions::new(&*aws, options.settings.rules_name());
     let history = versions.history().await?;
-    let texts = rollback::texts(&versions, &history).await?;
+    let texts = versions.texts(&history).await?;
     let current = versions.current().await?.map(|current| current.version);
     let previous = history.iter().map(|version| version.number).rfind(|number| Some(*number) < current);
     let number = to

@@ -21,7 +21,6 @@ use crate::document::{Limits, printable};
 use crate::engine::Invocation;
 use crate::operations::abandoned::{self, Abandoned};
 use crate::operations::idle_patterns::{has_new_exclusions, idle_patterns};
-use crate::operations::rollback;
 use crate::operations::undo::target::command_for;
 use crate::table::store::undo_mark;
 use crate::table::store::versions::Versions;
@@ -78,7 +77,7 @@ async fn check_abandoned(session: &Session, shipment: &Shipment<'_>, leave_runni
     let mut earlier = Vec::from_iter(shipment.before.clone());
     // The rules that are running came from the last table that could be read.
     if earlier.is_empty() && shipment.version.is_some() {
-        let texts = rollback::texts(shipment.versions, &shipment.versions.history().await?).await?;
+        let texts = shipment.versions.texts(&shipment.versions.history().await?).await?;
         let parse = |(_, text): &(i64, String)| Table::parse_stored(text, &session.engine.settings.owner).ok();
         earlier.extend(texts.iter().rev().find_map(parse).map(Rc::new));
     }

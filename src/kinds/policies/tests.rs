@@ -29,15 +29,16 @@ async fn a_lower_count_is_held_and_the_tags_go_ahead() {
     assert_eq!(
         settle(&with_a_policy().await, "daily", 3, "tags: {Team: maps}").await,
         "+ Team=maps\n\
-         held: keeping 3 instead of 7 deletes snapshots; to allow that, add `reduce_count_to: 3` to the schedule s"
+         held: keeping 3 instead of 7 deletes snapshots. To keep those snapshots, leave the schedule s as it was. \
+         To allow it, add `reduce_count_to: 3` to the schedule s"
     );
 }
 
 #[tokio::test]
-async fn a_renamed_policy_is_disabled_before_its_successor_is_made() {
+async fn a_renamed_policy_runs_on_beside_its_successor() {
     let plan = settle(&with_a_policy().await, "nightly", 7, "").await;
     let starts: Vec<_> = plan.lines().map(|line| line.split([';', ':']).next().unwrap()).collect();
-    assert_eq!(starts, ["~ policy policy-00000000000000001", "warning", "+ policy nightly"]);
+    assert_eq!(starts, ["held", "+ policy nightly"]);
 }
 
 #[tokio::test]
@@ -71,6 +72,6 @@ async fn of_two_twins_the_older_stays() {
     assert_eq!(
         settle(&world, "daily", 7, "").await,
         "~ policy policy-00000000000000001; - enabled: snapshots of each volume; + disabled: snapshots of each volume\n\
-         warning: policy-00000000000000001 duplicates an older policy: disabling it stops its backups and keeps its snapshots"
+         warning: policy-00000000000000001 is disabled, because an older policy does all that it does"
     );
 }

@@ -43,9 +43,7 @@ pub fn sightings(kind: &Type, event: &Event) -> Vec<Sighting> {
     if created.ids.is_empty() {
         return vec![Sighting::Irrelevant("the record does not say what was created; the next sweep will find it")];
     }
-    // Creating what exists succeeds for queues and topics too, but only a `Put…` is the usual way to edit.
-    let may_be_an_edit = created.also_edits && call.starts_with("Put");
-    let creation = (!may_be_an_edit).then(|| event.creation_by_a_caller());
+    let creation = (!created.also_edits).then(|| event.creation_by_a_caller());
     created
         .ids
         .into_iter()

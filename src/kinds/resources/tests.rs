@@ -63,9 +63,13 @@ async fn only_the_key_that_a_backup_rests_on_is_held_until_the_table_names_the_v
     assert_eq!(
         settle(&world, "ec2:volume", rule, "").await,
         "~ Env=dev -> prod\nheld: changing Backup would take it out of the snapshot policy policy-1, and stop those \
-         backups; to allow that, add `stop_backups: [vol-00000001]` to the table"
+         backups. First change the snapshot policy policy-1 to cover the new tags, or `exclude` this resource from \
+         the rule. To allow it, add `stop_backups: [vol-00000001]` to the table"
     );
-    assert_eq!(settle(&world, "ec2:volume", rule, "stop_backups: vol-*").await, "- Backup=yes");
+    assert_eq!(
+        settle(&world, "ec2:volume", rule, "stop_backups: vol-*").await,
+        "- Backup=yes\nwarning: changing Backup takes it out of the snapshot policy policy-1, as `stop_backups` allows"
+    );
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 
 use crate::engine::run_of;
 use crate::model::{JournalEntry, Owner};
-use crate::operations::{OperationError, rollback};
+use crate::operations::OperationError;
 use crate::reconcile::{Journal, JournalError, Search, Topic};
 use crate::table::store::earlier::{EMPTY_TABLE, Earlier, have_the_same_rules, with_other_rules};
 use crate::table::store::pointer::sha256;
@@ -78,7 +78,7 @@ impl UndoTarget {
         let stored = stored(versions).await?;
         let (stored_text, in_progress) = undo_mark::split(stored.as_ref().map_or(EMPTY_TABLE, |(_, text)| text));
         let earlier = with_other_rules(versions, &history, (number, &text), owner).await?;
-        let texts = rollback::texts(versions, &history).await?;
+        let texts = versions.texts(&history).await?;
 
         let mut replacement = None;
         if let Some(other) = in_progress {

@@ -76,6 +76,18 @@ impl<'a> Versions<'a> {
 
     /// Makes `text` the table, unless it is no longer at the version `planned`. The parts go first and
     /// the parameter last, so wherever this stops, the old table is in force.
+    /// The number and text of each version, oldest first. One whose parts are damaged was never in force, and is left out.
+    pub async fn texts(&self, history: &[Version]) -> Result<Vec<(i64, String)>, TableError> {
+        let mut texts = Vec::new();
+        for version in history {
+            match self.text(&version.value).await {
+                Err(TableError::Damaged(..)) => {}
+                text => texts.push((version.number, text?)),
+            }
+        }
+        Ok(texts)
+    }
+
     /// Returns the new version, and any error from clearing away or encrypting earlier parts.
     pub async fn store(&self, text: &str, planned: Option<i64>) -> Result<(i64, Option<Trouble>), Trouble> {
         let key = self.key(self.expect(planned).await?).await?;

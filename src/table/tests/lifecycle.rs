@@ -27,7 +27,10 @@ fn lifecycle_rules_that_s3_refuses() {
             ("prefix: a/, expiration: {days: 1, date: 2031-04-05}", "cannot stand together"),
             ("prefix: a/, expiration: {days: 1, expired_object_delete_marker: true}", "beside `days`"),
             ("prefix: a/, expiration: {days: 1}, expire_existing: true", "must name the buckets"),
-            ("prefix: a/, expiration: {days: 1}, expire_existing: {buckets: b}", "needs `min_days`"),
+            (
+                "prefix: a/, expiration: {days: 1}, expire_existing: {buckets: b, covers: {prefix: a/}}",
+                "needs `min_days`",
+            ),
             ("object_size_less_than: 9, abort_incomplete_multipart_upload_days: 1", "tag or size filter"),
             ("tags: {a: b}, expiration: {expired_object_delete_marker: true}", "tag or size filter"),
             ("object_size_greater_than: 9, object_size_less_than: 9, expiration: {days: 1}", "must be below"),

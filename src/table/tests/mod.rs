@@ -1,5 +1,6 @@
 //! What reading a table finds, by subject. This file has the ways to build a table and to look at its findings.
 
+mod harmful;
 mod lifecycle;
 mod policies;
 mod resources;

@@ -4,9 +4,6 @@ use super::*;
 
 #[test]
 fn what_is_valid_but_hardly_meant_gets_a_warning() {
-    let expiry =
-        |id: &str, prefix: &str, days: u32| format!("{{id: {id}, prefix: {prefix}, expiration: {{days: {days}}}}}");
-    let (short, long) = (expiry("all", "a/", 9), expiry("legal", "a/b/", 99));
     let rules = |count: usize, fields: fn(usize) -> String| -> String {
         (0..count).map(|n| format!("{{name: r{n}, {}}},", fields(n))).collect()
     };
@@ -14,13 +11,8 @@ fn what_is_valid_but_hardly_meant_gets_a_warning() {
         Severity::Warning,
         |rules| format!("buckets: [{rules}]"),
         &[
-            (&format!("{{name: a, lifecycle: [{short}, {long}]}}"), "the longer one of tagwright:legal {prefix: a/b/}"),
-            (
-                &format!("{{name: a, lifecycle: {short}}}, {{name: b, match: {{name: x}}, lifecycle: {long}}}"),
-                "undercuts",
-            ),
             ("{name: a, remove_tags: env}, {name: b, tags: {Env: '${tags.env}'}}", "always removes"),
-            ("{name: a, exclude: {tags: {'Legal*': x}}, tags: {K: v}}", "key is literal"),
+            ("{name: a, match: {tags: {'Legal*': x}}, tags: {K: v}}", "key is literal"),
             ("{name: a, match: {region: eu-wset-1}, tags: {K: v}}", "did you mean `eu-west-1`?"),
             (&rules(50, |n| format!("tags: {{k{n}: v}}")), "51 tags"),
             (&rules(1001, |n| format!("lifecycle: {{id: i{n}, abort_incomplete_multipart_upload_days: 1}}")), "1001"),
@@ -36,11 +28,6 @@ fn what_is_valid_but_hardly_meant_gets_a_warning() {
             ("cross_region_copy_rule: {target: eu-wets-1, encrypted: true}", "did you mean `eu-west-1`?"),
         ],
     );
-    let scripts = "resource_type: INSTANCE, schedule: {name: s, retain_rule: {count: 1}, \
-                   create_rule: {interval: 24, scripts: {execution_handler: Freeze, execution_timeout: 300}}}";
-    each_gives(Severity::Warning, policy, &[(scripts, "cannot run `scripts`")]);
-    let exception = format!("lifecycle: [{}, {}]", expiry("all", "a/", 99), expiry("tmp", "a/tmp/", 9));
-    assert_eq!(findings(&rule(&exception)), []);
     let copied_then_removed = "buckets: [{name: a, tags: {Env: '${tags.env}'}}, {name: b, remove_tags: env}]";
     assert!(findings(copied_then_removed)[0].1.contains("use `rename_tags`"));
 }
@@ -48,19 +35,17 @@ fn what_is_valid_but_hardly_meant_gets_a_warning() {
 #[test]
 fn a_tag_that_could_harm_a_controller_or_the_tables_own_backups_gets_a_warning() {
     let giving = shared("types: ec2:volume, tags: {Scratch: 'yes'}");
-    let excluding = policy("resource_type: INSTANCE, parameters: {exclude_data_volume_tags: {Scratch: 'yes'}}");
     let copying = schedule("copy_tags: true, tags_to_add: {Scratch: x}");
     let about_the_rule =
         |body: &str| -> Vec<_> { findings(body).into_iter().filter(|(_, line)| line.starts_with("t:2:")).collect() };
     for (body, words) in [
         (shared("types: '*', remove_tags: kubernetes.io/cluster/a"), "a controller owns"),
-        (format!("{giving}\n{excluding}"), "leaves it out"),
         (format!("{giving}\n{copying}"), "both copies and adds"),
     ] {
         let found = about_the_rule(&body);
         assert!(matches!(&found[..], [(Severity::Warning, line)] if line.contains(words)), "{body}\n{found:?}");
     }
-    assert_eq!(about_the_rule(&format!("{}\n{excluding}", giving.replace("yes", "no"))), []);
+    assert_eq!(about_the_rule(&format!("{}\n{copying}", giving.replace("Scratch", "Other"))), []);
 }
 
 #[test]

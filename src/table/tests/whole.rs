@@ -24,11 +24,7 @@ fn mistakes_in_the_table_itself() {
         Table::parse("version: 2\nnew: 1", &Owner::default()).err().unwrap().summary("t").contains("newer tagwright")
     );
     let many: String = (0..=MAX_RULES).map(|n| format!("- {{name: r{n}}}\n")).collect();
-    each_gives(
-        Severity::Warning,
-        str::to_owned,
-        &[("ignore: {buckets: 'arn:aws:s3:::data'}", "can match"), ("buckets: {name: a}", "does nothing")],
-    );
+    each_gives(Severity::Warning, str::to_owned, &[("buckets: {name: a}", "does nothing")]);
     assert!(findings(&policy("target_tags: [{Key: a, Value: b}]"))[0].1.contains("did you mean `key`?"));
     assert!(findings(&format!("buckets:\n{many}"))[0].1.contains("5000 rules"));
 }

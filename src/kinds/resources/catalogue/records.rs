@@ -16,11 +16,13 @@ pub struct Recorded {
     /// The path to those that existed before the call, though its response has them too.
     pub except: Option<&'static str>,
     pub also_edits: bool,
+    /// If the resource exists, the call succeeds and changes nothing.
+    pub is_repeatable: bool,
 }
 
 impl Recorded {
     pub(super) const fn new(name: &'static str, id: IdAt) -> Self {
-        Self { name, prefix: None, id, except: None, also_edits: false }
+        Self { name, prefix: None, id, except: None, also_edits: false, is_repeatable: false }
     }
 
     fn is_named(&self, name: &str) -> bool {
@@ -51,7 +53,7 @@ impl Type {
 
     /// Whether its creating call also succeeds if the resource exists, as for queues and topics.
     pub fn can_be_created_again(&self) -> bool {
-        self.creations.iter().any(|call| call.also_edits && !call.name.starts_with("Put"))
+        self.creations.iter().any(|call| call.is_repeatable)
     }
 
     /// None if the record is of no call that creates this type.

@@ -23,7 +23,7 @@ pub const ROWS: &[Type] = &[
     Type::new(
         "sqs",
         "",
-        &[by("CreateQueue", Tail("responseElements.queueUrl"))],
+        &[repeatably_by("CreateQueue", Tail("responseElements.queueUrl"))],
         Way::new(
             Like(r"[\w-]+(\.fifo)?"),
             // With no page size, SQS stops at 1,000 and gives no token.
@@ -52,7 +52,7 @@ pub const ROWS: &[Type] = &[
     Type::new(
         "sns",
         "",
-        &[by("CreateTopic", Arn("responseElements.topicArn"))],
+        &[repeatably_by("CreateTopic", Arn("responseElements.topicArn"))],
         Way::new(
             Like(r"[\w-]+(\.fifo)?"),
             SNS.call("sns:ListTopics", &[]).lists("Topics.member", Arn("TopicArn")).token("NextToken", "NextToken"),

@@ -54,3 +54,8 @@ const fn by(call: &'static str, id: IdAt) -> Recorded {
 const fn put_by(call: &'static str, id: IdAt) -> Recorded {
     Recorded { also_edits: true, ..by(call, id) }
 }
+
+/// A call that also succeeds if the resource exists.
+const fn repeatably_by(call: &'static str, id: IdAt) -> Recorded {
+    Recorded { is_repeatable: true, ..by(call, id) }
+}
