@@ -5,13 +5,13 @@ import io
 import json
 
 import pytest
-from support.moto import moto
+from support.moto import beside_moto, moto
 from support.programs import NOWHERE, ROLE, Function, cli
 from support.worlds import offline_files
 
 NOW, HOUR_AGO, LONG_AGO = "2026-12-01T12:00:00Z", "2026-12-01T11:00:00Z", "2026-11-01T12:00:00Z"
 INSTANCE, VOLUME, SNAPSHOT = "i-00000001", "vol-00000001", "snap-00000001"
-BACKED_UP = "resources: [{name: a, types: 'ec2:*', require_backup: {within_hours: 26}}]\n"
+BACKED_UP = "resources: [{name: a, types: ec2:volume, require_backup: {within_hours: 26}}]\n"
 OWNED = "buckets: [{name: a, require_tags: {Owner: '?*'}}]\n"
 
 
@@ -161,7 +161,7 @@ def test_a_check_that_is_narrowed_to_nothing_fails(tmp_path, narrowing):
 def test_it_says_when_it_cannot_tell_what_apply_mends(fake, aws):
     fake.add_bucket("data", {"Env": "prd"})
     fake.table("resources: [{name: a, types: s3:bucket, tags: {Env: prod}, require_tags: {Env: prod}}]")
-    aws.fail("backup:ListBackupPlans", 403, "AccessDenied")
+    aws.fail("backup:Read", 403, "AccessDenied")
     assert "`apply` may mend more" in cli("audit", env=fake.env).stderr
 
 
@@ -173,7 +173,7 @@ def test_it_makes_no_call_that_a_plan_does_not(fake, aws):
         aws.calls.clear()
         cli(command, env=fake.env)
         calls[command] = sorted(aws.calls)
-    assert calls["audit"] == calls["plan"]
+    assert [call for call in calls["plan"] if call != "cloudformation:DescribeStacks"] == calls["audit"]
     assert aws.writes() == []
 
 
@@ -212,12 +212,12 @@ def test_bad_input_names_the_mend(arguments, code, said):
 
 @pytest.mark.slow
 def test_backups_on_moto_and_in_its_capture(aws, tmp_path):
-    (tmp_path / "rules.yaml").write_text("version: 1\n" + BACKED_UP.replace("'ec2:*'", "ec2:volume"))
+    (tmp_path / "rules.yaml").write_text("version: 1\n" + BACKED_UP)
     with moto() as server:
         ec2 = server.client("ec2")
         saved, bare = (ec2.create_volume(Size=1, AvailabilityZone=ec2.meta.region_name + "a")["VolumeId"] for _ in "ab")
         ec2.create_snapshot(VolumeId=saved)
-        env = server.env | {"AWS_ENDPOINT_URL_DLM": aws.url, "TAGWRIGHT_DLM_ROLE_ARN": ROLE}
+        env = server.env | beside_moto(aws) | {"TAGWRIGHT_DLM_ROLE_ARN": ROLE}
         live = audit("--rules", tmp_path / "rules.yaml", env=env)
         assert (live["resources"], problems(live)) == (2, {(bare, "no_backup", None)})
         # moto has no hybrid nodes.

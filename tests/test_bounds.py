@@ -34,7 +34,9 @@ def many_buckets(fake, count):
 
 def test_buckets_on_hosts_of_their_own_do_not_use_up_the_file_handles(fake, aws):
     many_buckets(fake, 300)
-    routes = {f"AWS_ENDPOINT_URL_{service}": aws.url for service in ("SSM", "STS", "S3_CONTROL")}
+    routes = {
+        f"AWS_ENDPOINT_URL_{service}": aws.url for service in ("SSM", "STS", "S3_CONTROL", "BACKUP", "CLOUDFORMATION")
+    }
     routes |= {"AWS_ENDPOINT_URL": "", "AWS_ENDPOINT_URL_S3": "http://s3.invalid", "HTTP_PROXY": aws.url}
     done = limited(resource.RLIMIT_NOFILE, 128, "plan", "--json", env=fake.env | routes | {"NO_PROXY": "127.0.0.1"})
     assert (done.returncode, json.loads(done.stdout)["summary"]["changed"]) == (0, 300), done.stderr[:500]

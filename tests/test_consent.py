@@ -9,6 +9,7 @@ from support.worlds import beyond_ministack
 
 MONTHLY = {"cron_expression": "cron(0 3 1 * ? *)"}
 HALF_A_YEAR = {"interval": 6, "interval_unit": "MONTHS"}
+DROP_S = "policy:p/schedule/s"
 
 
 def expire(world, fields, consent=None):
@@ -57,12 +58,11 @@ def test_a_corrected_prefix_is_held_and_stops_the_wrong_deletion(world):
 
 @beyond_ministack
 @pytest.mark.parametrize("before", ["prefix: tmp/", "prefix: tmp/, enabled: false"])
-def test_consent_without_a_filter_is_for_the_filter_that_the_bucket_has(old, before):
-    assert expire(old, before, "")["status"] == "changed"
+def test_a_stored_consent_without_covers_starts_nothing_and_keeps_what_runs(old, before):
+    assert expire(old, before, "covers: {prefix: tmp/}")["status"] == "changed"
+    assert expire(old, before, "")["status"] == "unchanged"
     for wider in ("prefix: data/", "all_objects: true", "prefix: tmp", "tags: {a: b}"):
-        assert expire(old, wider, "")["status"] == "held", wider
-        assert running(old) in ([], [{"Prefix": "tmp/"}])
-    assert (expire(old, "prefix: tmp/a/", "")["status"], running(old)) == ("changed", [{"Prefix": "tmp/a/"}])
+        assert (expire(old, wider, "")["status"], running(old)) == ("held", []), wider
 
 
 @pytest.mark.parametrize(
@@ -81,10 +81,10 @@ def test_consent_holds_only_inside_what_it_covers(offline, fields, covers, statu
     assert expire(offline, fields, f"covers: {{{covers}}}")["status"] == status
 
 
-def keep(world, create, retain, policy=None, **more):
+def keep(world, create, retain, policy=None, stop_backups=(), **more):
     schedule = {"name": "s", "create_rule": create, "retain_rule": retain} | more
     base = {"name": "p", "resource_type": "VOLUME", "target_tags": {"a": "b"}, "schedule": schedule}
-    world.store(json.dumps({"version": 1, "snapshot_policies": base | (policy or {})}))
+    world.store(json.dumps({"version": 1, "stop_backups": stop_backups, "snapshot_policies": base | (policy or {})}))
     return world.converge(POLICIES).body["resources"][0]
 
 
@@ -131,13 +131,15 @@ def test_hours_for_a_lower_count_are_those_of_the_snapshots_that_exist(offline):
 
 
 @beyond_ministack
-@pytest.mark.parametrize("policy, more", [({}, {}), ({}, {"name": "renamed"}), ({"state": "absent"}, {})])
+@pytest.mark.parametrize(
+    "policy, more", [({}, {}), ({}, {"name": "renamed", "stop_backups": DROP_S}), ({"state": "absent"}, {})]
+)
 def test_snapshots_that_await_archiving_are_not_deleted_unasked(world, policy, more):
     keep(world, MONTHLY, HALF_A_YEAR, **archive({"interval": 7, "interval_unit": "YEARS"}))
     assert keep(world, MONTHLY, HALF_A_YEAR, policy | hours(4321), **more)["status"] == "held"
     assert "ArchiveRule" in world.policies()[0]["PolicyDetails"]["Schedules"][0]
     made = keep(world, MONTHLY, HALF_A_YEAR, policy | hours(4320), **more)
-    assert made["changes"][0]["deletes_data"] and "deletes the snapshots that await" in made["notes"][0]
+    assert made["changes"][0]["deletes_data"] and "deletes the snapshots that await" in " ".join(made["notes"])
 
 
 def test_an_archive_by_count_is_guarded_too(offline):
@@ -165,6 +167,7 @@ def test_what_is_not_held_is_still_said(offline):
     keep(offline, MONTHLY, HALF_A_YEAR)
     shorter = keep(offline, MONTHLY, {"interval": 2, "interval_unit": "WEEKS"})
     assert shorter["notes"] == ["warning: the schedule s keeps new snapshots for 14 days instead of 180"]
-    assert "has had the schedule again before" in keep(offline, MONTHLY, {"count": 3}, name="again")["notes"][1]
+    renamed = keep(offline, MONTHLY, {"count": 3}, name="again", stop_backups=DROP_S)
+    assert "has had the schedule again before" in " ".join(renamed["notes"])
     archived = keep(offline, MONTHLY, {"count": 3}, name="again", **archive({"count": 9}))
     assert "has had an archive rule in again before" in archived["notes"][0]

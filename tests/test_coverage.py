@@ -30,11 +30,16 @@ class Account:
         }
         self.cloudformation.create_stack(StackName=self.name, TemplateBody=json.dumps(template))
 
+    def roll_back(self):
+        """The tests share one parameter, so its history has these tables already and `rollback` needs `--to`."""
+        previous = json.loads(cli("history", "--json", env=self.env).stdout)[1]["version"]
+        return self.ship("rollback", "--to", previous)
+
     def ship(self, *arguments):
         """Returns the warnings. Whatever they say, the table is stored."""
         done = cli(*arguments, "--yes", "--no-plan", "--stack", self.name, env=self.env)
         assert "Stored as version" in done.stdout
-        return [line for line in done.stderr.splitlines() if line.startswith("warning: ") and "`undo`" not in line]
+        return [line for line in done.stderr.splitlines() if line.startswith("warning: ") and "tagwright undo" not in line]
 
     def push(self, table):
         (self.folder / "rules.yaml").write_text(f"version: 1\n{table}\n")
@@ -113,7 +118,7 @@ def test_push_says_nothing_of_a_stack_that_is_absent_or_reads_another_table(acco
 def test_push_and_rollback_say_which_types_become_unmanaged_and_how_to_prune_them(account):
     account.deploy(Reach="all")
     account.push(BUCKETS), account.push(MIXED)
-    (warning,) = account.ship("rollback")
+    (warning,) = account.roll_back()
     assert "stops managing ec2:volume, rds:db, whose tags will stay" in warning
     (warning,) = account.push(VOLUMES)
     assert "stops managing s3:bucket," in warning
@@ -125,7 +130,7 @@ def test_push_and_rollback_say_which_types_become_unmanaged_and_how_to_prune_the
 def test_rollback_warns_of_a_type_out_of_reach(account):
     account.deploy()
     account.push(VOLUMES), account.push("")
-    (warning,) = account.ship("rollback")
+    (warning,) = account.roll_back()
     assert "Reach=ec2" in warning
 
 

@@ -243,4 +243,4 @@ def test_a_stored_rule_that_aws_would_refuse_fails_only_what_it_touches(fake, aw
         "daily": "failed",
     }
     assert (fake.tags("data"), [rule["ID"] for rule in bucket.rules]) == ({"Env": "prod"}, ["tagwright:abort"])
-    assert aws.policies == {} and "fails wherever it applies" in cli("doctor", env=fake.env, code=1).stdout
+    assert aws.policies == {} and "line 4 has an error" in cli("doctor", env=fake.env, code=1).stdout

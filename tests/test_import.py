@@ -348,7 +348,7 @@ def test_each_deleting_rule_is_offered_its_consent_and_never_given_it():
     narrow = {"And": {"Prefix": awkward, "Tags": tags, "ObjectSizeGreaterThan": 1, "ObjectSizeLessThan": 9}}
     rules = [
         {"Filter": narrow, "Expiration": {"Days": 30}, "NoncurrentVersionExpiration": {"NoncurrentDays": 7}},
-        {"Filter": {}, "Expiration": {"Date": "2040-01-01T00:00:00Z"}},
+        {"Filter": {"Prefix": "z/"}, "Expiration": {"Date": "2040-01-01T00:00:00Z"}},
         {"Filter": {}, "Expiration": {"ExpiredObjectDeleteMarker": True}},
         {"Filter": {}, "Transitions": [{"Days": 30, "StorageClass": "STANDARD_IA"}]},
         {"Filter": {}, "Expiration": {"Days": 1}, "Status": "Disabled"},
@@ -361,8 +361,8 @@ def test_each_deleting_rule_is_offered_its_consent_and_never_given_it():
         "object_size_less_than": 9,
     }
     assert consents(printed) == [
-        {"buckets": "*-logs", "min_days": 7, "covers": covers},
-        {"buckets": "*-logs", "min_days": 0, "covers": {"all_objects": True}},
+        {"buckets": "*-logs", "min_days": 30, "min_noncurrent_days": 7, "covers": covers},
+        {"buckets": "*-logs", "min_days": 0, "covers": {"prefix": "z/"}},
         None,
         None,
         None,

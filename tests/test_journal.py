@@ -67,10 +67,10 @@ def harmed(journal, fake):
     return journal
 
 
-def test_an_undo_warns_before_it_stores_a_table_that_was_undone(harmed):
+def test_an_undo_refuses_to_store_a_table_that_was_undone(harmed):
     harmed.cli("undo", 2, "--yes")
     done = harmed.cli("undo", 3, code=1)
-    assert "version 2 will be stored, and that table was undone before" in done.stderr
+    assert "would store version 2 again, and that table was undone before" in done.stderr
 
 
 def test_each_way_of_looking_finds_its_entries_and_a_sweep_spreads_over_the_shards(journal, fake):
@@ -105,7 +105,7 @@ def test_undo_stores_the_last_table_with_other_rules(journal, fake, aws):
     journal.swept(GOOD)
     fake.table("bukets: []")
     journal.swept("dry_run: true\n" + BAD, BAD + " # live")
-    assert "version 1 is stored first" in journal.cli("undo", 4, "--yes").stdout
+    assert "version 1 replaces it" in journal.cli("undo", 4, "--yes").stdout
     assert (aws.parameters[TABLE][-1], fake.tags("data")) == (
         aws.parameters[TABLE][0],
         {"Env": "prod", "Owner": "maps"},
@@ -287,14 +287,14 @@ def test_max_overwrites_needs_a_whole_plan(fake, aws):
     aws.fail("s3control:ListTagsForResource", 400, "InvalidArgument", times=1)
     assert "could not read everything" in cli("apply", "--yes", "--max-overwrites", 9, env=fake.env, code=1).stderr
     assert aws.writes() == []
-    assert "not journalled" in cli("apply", "--yes", "--max-overwrites", 0, env=fake.env).stderr
+    assert "recorded on this machine" in cli("apply", "--yes", "--max-overwrites", 0, env=fake.env).stderr
 
 
 def test_an_offline_journal_of_format_1_opens_and_is_undone(tmp_path):
     account = shutil.copy(ROOT / "tests" / "fixtures" / "journal-1.yaml", tmp_path)
     cli("undo", 2, "--yes", "--offline", account, "--save", account, env=NOWHERE)
     after = yaml.safe_load((tmp_path / "journal-1.yaml").read_text())
-    assert (after["buckets"]["data"]["tags"]["Owner"], len(after["parameters"][TABLE])) == ("maps", 3)
+    assert (after["buckets"]["data"]["tags"]["Owner"], len(after["parameters"][TABLE])) == ("maps", 4)
     assert [rule["ID"] for rule in after["buckets"]["data"]["lifecycle"]] == ["tagwright:a"]
     assert "Plan: 1 unchanged" in cli("undo", 2, "--offline", account, env=NOWHERE).stdout
 

@@ -7,7 +7,7 @@ from support.emulated import MET_MOTO, MOTO_LACKS
 from support.fake_aws import REGION
 from support.making import MAKERS
 from support.models import catalogue
-from support.moto import moto
+from support.moto import beside_moto, moto
 from support.programs import TABLE, Function, event
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("moto")]
@@ -36,8 +36,7 @@ def case(name):
 @pytest.mark.parametrize("name", [case(name) for name in sorted(MAKERS)])
 def test_a_sweep_finds_tags_settles_and_prunes(server, aws, name):
     tags_now = MAKERS[name](server.client)
-    # moto has no Data Lifecycle Manager, whose policies are read before a tag is removed.
-    env = server.env | {"AWS_ENDPOINT_URL_DLM": aws.url}
+    env = server.env | beside_moto(aws)
     env |= {"AWS_REGION": "us-east-1"} if catalogue()[name]["global"] else {}
     apply(env, name, tags=TAGS)
     assert unmarked(tags_now()) == TAGS
@@ -67,7 +66,7 @@ def many_accounts():
         yield running
 
 
-def test_an_event_and_a_sweep_across_two_accounts(many_accounts):
+def test_an_event_and_a_sweep_across_two_accounts(many_accounts, aws):
     server = many_accounts
     organizations = server.client("organizations")
     organizations.create_organization()
@@ -90,7 +89,7 @@ def test_an_event_and_a_sweep_across_two_accounts(many_accounts):
         "eventName": "CreateVolume",
         "responseElements": {"volumeId": volumes[0]},
     }
-    with Function(server.env) as function:
+    with Function(server.env | beside_moto(aws)) as function:
         assert function.invoke(event("bucket-created") | {"source": "aws.ec2", "account": web, "detail": call}).ok
         assert tags() == ["/Workloads/Prod web web-1", None, None]
         assert function.invoke({"sweep": True}).ok

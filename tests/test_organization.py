@@ -285,12 +285,16 @@ def test_a_throttled_event_leaves_the_work_and_the_creator_to_its_follow_up(org,
     assert org.tagged(volume)
 
 
-def test_a_bucket_that_was_followed_to_another_region_loses_no_tag(fake):
+def test_a_bucket_that_was_followed_to_another_region_loses_no_backup(fake, aws):
+    aws.selections = [{"ListOfTags": [{"ConditionKey": "Backup", "ConditionValue": "daily"}]}]
+    regions = set()
+    read_backups = aws.backup_Read
+    aws.backup_Read = lambda request: regions.add(request.region) or read_backups(request)
     fake.add_bucket("data", {"Backup": "daily"}).region = FAR
     rules = "resources: [{name: a, types: s3:bucket, tags: {Backup: never, Env: prod}}]"
     fake.table(rules)
     reply = fake.invoke({"buckets": ["data"]})
-    assert not reply.ok and f"the bucket is in {FAR}, and so are its backups" in reply.text
+    assert (reply.statuses, regions) == (["held"], {FAR})
     assert fake.tags("data") == {"Backup": "daily", "Env": "prod"}
 
 

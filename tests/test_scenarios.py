@@ -134,7 +134,8 @@ def test_a_policy_from_creation_to_deletion(world):
         schedule["CreateRule"],
         {"tagwright:policy": "daily"},
     )
-    assert only_policy("snapshot_policies: []", "changed")[0]["State"] == "DISABLED"
+    assert only_policy("snapshot_policies: []", "held")[0]["State"] == "ENABLED"
+    assert only_policy("snapshot_policies: {name: daily, state: disabled}", "changed")[0]["State"] == "DISABLED"
     world.table("snapshot_policies: {name: daily, state: absent}")
     assert (world.converge(POLICIES).statuses, world.policies()) == (["changed"], [])
 
@@ -147,7 +148,9 @@ def test_a_change_that_dlm_cannot_make_says_what_to_do(world):
         world.table(table)
         reply = world.invoke(POLICIES)
         assert not reply.ok and "a new name" in reply.text
-    world.table(DAILY.replace("nightly", "daily").replace("[TRUE, true]", "true"))
+    narrower = DAILY.replace("nightly", "daily").replace("[TRUE, true]", "true")
+    world.table(narrower)
+    world.table(narrower + "\n" + world.converge(POLICIES).body["resources"][0]["notes"][0].split("`")[1])
     assert world.converge(POLICIES).text.count("abandons its snapshots") == 2
 
 

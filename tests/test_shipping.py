@@ -75,7 +75,7 @@ def test_only_parts_beyond_the_reach_of_rollback_are_cleared_away(push, fake, aw
     aws.parameters[TABLE][0] = "version: 1"  # as when it drops out of the last hundred
     push("version: 1\n")
     assert not first & parts(aws) and f"{TABLE}/parts/notes" in parts(aws)
-    cli("rollback", "--yes", env=fake.env)
+    cli("rollback", "--yes", "--to", 2, env=fake.env)
     assert pulled(fake.env) == large("second").replace("\r", "")
 
 

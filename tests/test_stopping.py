@@ -137,11 +137,13 @@ def test_a_policy_is_read_again_before_its_update_is_repeated(fake, aws):
 def test_a_dry_table_says_that_deletions_go_on(fake, aws, bucket, tmp_path):
     fake.converge(DATA)
     (tmp_path / "dry.yaml").write_text(f"version: 1\ndry_run: true{WRONG}")
-    assert "go on deleting" in cli("push", tmp_path / "dry.yaml", "--yes", "--no-plan", env=fake.env).stderr
+    push = ("push", tmp_path / "dry.yaml", "--yes", "--no-plan")
+    assert "--leave-running" in cli(*push, env=fake.env, code=1).stderr
+    assert "go on deleting" in cli(*push, "--leave-running", env=fake.env).stderr
     for flags in ([], ["--json"], ["--markdown"]):
         assert "tagwright:x stays, and goes on deleting" in cli("plan", *flags, env=fake.env).stdout
     code, screen = on_terminal([CLI, "rollback", "--no-plan"], fake.env, answer="no")
-    assert (code, "makes version 1 live again" in screen, len(aws.parameters[TABLE])) == (1, True, 2)
+    assert (code, "name it with --to" in screen, len(aws.parameters[TABLE])) == (1, True, 2)
 
 
 def test_a_dry_rule_says_that_its_deletion_goes_on(fake, bucket):
@@ -157,7 +159,7 @@ def test_a_dry_rule_says_that_its_deletion_goes_on(fake, bucket):
         ("tagwright:ignore ", "true ", "skipped"),
         ("TAGWRIGHT_IGNORE", "until March", "skipped"),
         ("tagwright:ignore", " No ", "changed"),
-        ("tagwright:ignore", "", "changed"),
+        ("tagwright:ignore", "", "skipped"),
         ("other:ignore", "true", "changed"),
     ],
 )

@@ -1,11 +1,12 @@
 """Data that earlier releases wrote still opens. The files in fixtures/v1 and fixtures/v2 are never rewritten."""
 
 import json
+import shutil
 
 import pytest
 import yaml
 from support.moto import moto
-from support.programs import ACTIVATION, NOWHERE, ROLE, ROOT, Function, cli
+from support.programs import ACTIVATION, NOWHERE, ROLE, ROOT, TABLE, Function, cli
 from support.queues import URLS, batch, drain
 from support.templates import journal_keys
 
@@ -19,12 +20,16 @@ def test_a_table_in_parts(fake, aws):
 
 
 def test_an_account_with_markers_rule_ids_and_policy_tags_is_settled_and_can_be_pruned(tmp_path):
-    offline = ("--offline", V1 / "account.yaml", "--json")
-    planned = json.loads(
-        cli("plan", *offline, "--rules", V1 / "rules.yaml", env=NOWHERE | {"TAGWRIGHT_DLM_ROLE_ARN": ROLE}).stdout
+    account = yaml.safe_load((V1 / "account.yaml").read_text())
+    account["parameters"] = {TABLE: [(V1 / "rules.yaml").read_text()]}
+    (tmp_path / "account.json").write_text(json.dumps(account, default=str))
+    stored = cli(
+        "plan", "--offline", tmp_path / "account.json", "--json", env=NOWHERE | {"TAGWRIGHT_DLM_ROLE_ARN": ROLE}
     )
+    planned = json.loads(stored.stdout)
+    offline = ("--offline", V1 / "account.yaml", "--json")
     assert [change for each in planned["resources"] for change in each["changes"]] == []
-    empty = "{version: 1, buckets: [], managed_instances: [], snapshot_policies: []}"
+    empty = "{version: 1, buckets: [], managed_instances: [], snapshot_policies: {name: daily, state: disabled}}"
     cli("invoke", '{"sweep": true}', *offline, "--rules", "-", "--save", tmp_path / "after", env=NOWHERE, stdin=empty)
     after = yaml.safe_load((tmp_path / "after").read_text())
     assert after["buckets"]["web-logs-prod"]["tags"] == {"Owner": "web"}
@@ -33,8 +38,13 @@ def test_an_account_with_markers_rule_ids_and_policy_tags_is_settled_and_can_be_
     assert [each["definition"]["State"] for each in after["snapshot_policies"].values()] == ["DISABLED"]
 
 
-def test_a_test_file():
-    assert cli("test", V1 / "rules.test.yaml", env=NOWHERE).stdout.endswith("3 passed, 0 failed\n")
+def test_a_test_file_passes_once_its_table_has_the_fix_that_the_error_names(tmp_path):
+    assert "add `covers: {prefix: log/}`" in cli("test", V1 / "rules.test.yaml", env=NOWHERE, code=1).stderr
+    shutil.copytree(ROOT / "events", tmp_path / "events")
+    copy = shutil.copytree(V1, tmp_path / V1.relative_to(ROOT))
+    fixed = (V1 / "rules.yaml").read_text().replace("min_days: 90}", "min_days: 90, covers: {prefix: log/}}")
+    (copy / "rules.yaml").write_text(fixed)
+    assert cli("test", copy / "rules.test.yaml", env=NOWHERE).stdout.endswith("3 passed, 0 failed\n")
 
 
 def test_messages_that_were_in_flight(fake, aws):

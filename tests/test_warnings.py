@@ -4,18 +4,18 @@ import pytest
 from support.samples import DATA, EXPIRY, THEIRS
 
 
-def warnings(world, table, **bucket):
+def warnings(world, table, starting="warning", **bucket):
     world.add_bucket("data", **bucket)
     world.table(table)
-    return [note for note in world.converge(DATA).body["resources"][0]["notes"] if note.startswith("warning")]
+    return [note for note in world.converge(DATA).body["resources"][0]["notes"] if note.startswith(starting)]
 
 
 @pytest.mark.parametrize(
     "prefix, days, warns", [("raw/a/", 9, True), ("r", 9, True), ("a/", 9, False), ("r", 400, False)]
 )
-def test_an_expiry_that_undercuts_the_owners_names_it(offline, prefix, days, warns):
-    said = warnings(offline, EXPIRY % f"prefix: {prefix}, expiration: {{days: {days}}}", lifecycle=[THEIRS])
-    assert [each.endswith("someone else's rule theirs {prefix: raw/}") for each in said] == [True] * warns
+def test_an_expiry_that_undercuts_the_owners_is_held_and_names_it(offline, prefix, days, warns):
+    said = warnings(offline, EXPIRY % f"prefix: {prefix}, expiration: {{days: {days}}}", "held", lifecycle=[THEIRS])
+    assert ["someone else's rule theirs {prefix: raw/}" in each for each in said] == [True] * warns
 
 
 def test_two_rules_that_meet_only_on_this_bucket(offline):
@@ -25,8 +25,9 @@ def test_two_rules_that_meet_only_on_this_bucket(offline):
         buckets:
           - {name: a, match: {name: d*}, lifecycle: {id: all, prefix: a/, expiration: {days: 9}}}
           - {name: b, match: {name: "*a"}, lifecycle: {id: legal, prefix: a/legal/, expiration: {days: 99}}}""",
+        "held",
     )
-    assert "tagwright:all {prefix: a/} undercuts" in said and "tagwright:legal" in said
+    assert "tagwright:all {prefix: a/} would delete" in said and "tagwright:legal" in said
 
 
 @pytest.mark.parametrize(

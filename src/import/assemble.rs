@@ -64,11 +64,12 @@ fn cut_short(rule: &LifecycleRule, others: &[Expiry]) -> Option<String> {
     if long.undercuts_by_mistake(short) && rule.id() < short.rule.id() {
         return None;
     }
-    let objects = if short.scope.contains(&long.scope) { "its objects" } else { "the objects that both rules cover" };
-    Some(format!(
-        "S3 never applied its expiry to {objects}, because the rule {} deletes them sooner",
-        quoted(short.rule.id())
-    ))
+    let other = quoted(short.rule.id());
+    Some(if rule.deletes_more_than(Some(short.rule)) {
+        format!("S3 never applied its expiry in full, because the rule {other} deletes some of its objects sooner")
+    } else {
+        format!("S3 never applied its expiry, because the rule {other} deletes its objects sooner")
+    })
 }
 
 /// The lines after the first `skipped`, which are there only to give the rest its indentation.

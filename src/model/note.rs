@@ -162,7 +162,7 @@ impl Note {
             Self::LeftRunning(id) => format!("the lifecycle rule {id} stays, and goes on deleting"),
             Self::Contested(key) => format!(
                 "{key} is contested: it had to be put back five times within an hour, so it is left until that hour \
-                 has passed; stop whatever changes it, or `exclude` this resource"
+                 has passed; stop whatever changes it, or exclude this resource"
             ),
             Self::Impossible(text) | Self::Awaited(text) | Self::Warning(text) | Self::Skipped(text) => text.clone(),
             Self::Missing(text) | Self::Undecided(text) | Self::Info(text) | Self::LostRace(text) => text.clone(),

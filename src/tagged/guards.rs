@@ -225,7 +225,7 @@ fn hold_for_backup(resource: &Tagged, tags: &TagPlan, selection: &Selection, key
     let safe_way = if keys.iter().any(|key| tags.moves_away(key)) {
         format!("Add `keep_old: true` to the rename, or first add the new key to {name}")
     } else {
-        format!("First change {name} to cover the new tags, or `exclude` this resource from the rule")
+        format!("First change {name} to cover the new tags, or exclude this resource from the rule")
     };
     let release = Release::WithName {
         before: "add `stop_backups: [".into(),

@@ -18,6 +18,7 @@ TOOLS = Path(os.environ.get("TAGWRIGHT_TOOLS", Path.home() / ".cache" / "tagwrig
 # ministack raises none of AWS's own events, so tests publish them, which it refuses unless told.
 # It has no hybrid nodes either. Given HYBRID_NODES_URL, it hands those calls on, after its own IAM check.
 # That check does not see which node or volume a tag call names, so it is told.
+# The backup guard reads DLM and the Recycle Bin, which ministack lacks, so both answer with an empty list.
 LAUNCHER = """
 import functools, os, re, urllib.error, urllib.request
 from ministack import app
@@ -42,6 +43,13 @@ def with_arns(service, method, path, headers, body, *rest, own=iam_actions.extra
         return f"arn:aws:ec2:{region}:{account}:volume/{volume[1].decode()}"
     return own(service, method, path, headers, body, *rest, **more)
 
+async def with_empty_services(method, path, headers, *rest, own=app._dispatch_service_request, **more):
+    empty = {("GET", "/policies"): b'{"Policies": []}', ("POST", "/list-rules"): b'{"Rules": []}'}.get((method, path))
+    if empty and re.search("/(dlm|rbin)/aws4_request", headers.get("authorization", "")):
+        return 200, {"Content-Type": "application/json"}, empty
+    return await own(method, path, headers, *rest, **more)
+
+app._dispatch_service_request = with_empty_services
 iam_actions.extract_resource_arn = with_arns
 if "HYBRID_NODES_URL" in os.environ:
     ssm.handle_request = with_nodes

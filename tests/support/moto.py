@@ -36,3 +36,8 @@ def moto(account=ACCOUNT):
         finally:
             process.kill()
             process.wait()
+
+
+def beside_moto(aws):
+    """The backup guard reads DLM and the Recycle Bin, which moto lacks. These variables send them to the stand-in."""
+    return {"AWS_ENDPOINT_URL_DLM": aws.url, "AWS_ENDPOINT_URL_RBIN": aws.url}

@@ -52,7 +52,7 @@ pub fn permission(
             danger: format!(
                 "the lifecycle rule {expiry} would delete objects that the table's rule {long} keeps longer"
             ),
-            safe_way: "Narrow the shorter rule's filter, or `exclude` this bucket from one of the two rules".into(),
+            safe_way: "Narrow the shorter rule's filter, or exclude this bucket from one of the two rules".into(),
             release: None,
         });
     }
@@ -87,7 +87,7 @@ fn archiving_everything(form: &Lifecycle, before: Option<&LifecycleRule>) -> Opt
     };
     (!before.is_some_and(is_in_place)).then(|| Hold {
         danger: format!("the lifecycle rule {} would move the whole bucket to {class}", form.rule.id()),
-        safe_way: "Give the rule a `prefix`".into(),
+        safe_way: "Add a prefix to the rule".into(),
         release: Some(Release::Line("add `all_objects: true` to it".into())),
     })
 }
@@ -99,7 +99,7 @@ fn needs_consent(seen: &SeenBucket, form: &Lifecycle, reason: &str) -> Hold {
     };
     Hold {
         danger: format!("the lifecycle rule {} {action}, and {reason}", form.rule.id()),
-        safe_way: "To keep the objects, `exclude` this bucket from the rule".into(),
+        safe_way: "To keep the objects, exclude this bucket from the rule".into(),
         release: Some(Release::WithName {
             before: format!("{verb} `expire_existing: {{buckets: \""),
             name: seen.name().into(),

@@ -169,6 +169,7 @@ fn read_consent(reader: &mut Reader, rule: Fields) -> Option<Consent> {
     let fields = reader.block(rule, "expire_existing")?;
     if fields.get("min_days").or(fields.get("min_noncurrent_days")).is_none() && fields.all_known {
         reader.error(fields.node.span, "this expire_existing needs `min_days`", "add `min_days`");
+        return None;
     }
     reader
         .cleanly(|reader| Consent {

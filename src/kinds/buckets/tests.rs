@@ -54,7 +54,7 @@ async fn old_data_holds_a_deletion_and_fresh_data_does_not() {
         settle(&world, "{name: a, lifecycle: {id: x, prefix: b/, expiration: {days: 7}}}").await,
         "+ lifecycle tagwright:x: [prefix b/] DELETE after 7 days !!\n\
          held: the lifecycle rule tagwright:x would start deleting, and the bucket holds objects older than an hour. \
-         To keep the objects, `exclude` this bucket from the rule. \
+         To keep the objects, exclude this bucket from the rule. \
          To allow it, add to it `expire_existing: {buckets: \"old\", min_days: 7, covers: {prefix: b/}}`"
     );
 }

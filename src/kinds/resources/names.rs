@@ -31,12 +31,12 @@ pub fn named(kind: &Type, text: &str, place: &Place) -> Option<Naming> {
 
 pub fn sightings(kind: &Type, event: &Event) -> Vec<Sighting> {
     let changed = |id: &str| Sighting::Changed(Target::named(id));
-    let Some(call) = event.call() else {
+    if event.call().is_none() {
         // EC2's own event names no creator, but it does show that the resource is new.
         let creation = event.text("/event").filter(|name| name.starts_with("create")).map(|_| Creation::default());
         let sighted = |id| Sighting::Changed(Target { creation: creation.clone(), ..Target::named(id) });
         return in_ec2_event(kind, event).into_iter().map(sighted).collect();
-    };
+    }
     let Some(created) = kind.created_by(event.detail()) else {
         return kind.attached_by(event.detail()).iter().map(|id| changed(id)).collect();
     };

@@ -63,7 +63,7 @@ async fn only_the_key_that_a_backup_rests_on_is_held_until_the_table_names_the_v
     assert_eq!(
         settle(&world, "ec2:volume", rule, "").await,
         "~ Env=dev -> prod\nheld: changing Backup would take it out of the snapshot policy policy-1, and stop those \
-         backups. First change the snapshot policy policy-1 to cover the new tags, or `exclude` this resource from \
+         backups. First change the snapshot policy policy-1 to cover the new tags, or exclude this resource from \
          the rule. To allow it, add `stop_backups: [vol-00000001]` to the table"
     );
     assert_eq!(

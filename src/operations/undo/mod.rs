@@ -198,6 +198,7 @@ impl<'a> Undo<'a> {
     async fn histories(&self, entries: &[JournalEntry]) -> Result<Histories, OperationError> {
         let mut first_changes = BTreeMap::<String, DateTime<Utc>>::new();
         for entry in entries {
+            kind_of(entry)?;
             let first = first_changes.entry(entry.resource_key()).or_insert(entry.time);
             *first = entry.time.min(*first);
         }
@@ -227,12 +228,7 @@ impl<'a> Undo<'a> {
         let mut covered = HashMap::new();
         for history in histories {
             let Some(first) = history.first() else { continue };
-            let kind = KindId::of_word(&first.kind).ok_or_else(|| {
-                let kind = &first.kind;
-                OperationError::Refused(format!(
-                    "the journal names the type {kind}, which this tagwright does not know; upgrade it"
-                ))
-            })?;
+            let kind = kind_of(first)?;
             let place = first.place();
             if !covered.contains_key(&place) {
                 covered.insert(place.clone(), self.is_covered(&place).await);
@@ -249,6 +245,15 @@ impl<'a> Undo<'a> {
         let selected = self.engine.select(&self.table_afterwards, place, Deadline::distant()).await;
         !matches!(selected, Err(Note::Skipped(_) | Note::Missing(_)))
     }
+}
+
+fn kind_of(entry: &JournalEntry) -> Result<KindId, OperationError> {
+    KindId::of_word(&entry.kind).ok_or_else(|| {
+        let kind = &entry.kind;
+        OperationError::Refused(format!(
+            "the journal names the type {kind}, which this tagwright does not know; upgrade it"
+        ))
+    })
 }
 
 fn is_under_way(entry: &JournalEntry, now: DateTime<Utc>) -> bool {
