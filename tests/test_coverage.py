@@ -39,7 +39,9 @@ class Account:
         """Returns the warnings. Whatever they say, the table is stored."""
         done = cli(*arguments, "--yes", "--no-plan", "--stack", self.name, env=self.env)
         assert "Stored as version" in done.stdout
-        return [line for line in done.stderr.splitlines() if line.startswith("warning: ") and "tagwright undo" not in line]
+        return [
+            line for line in done.stderr.splitlines() if line.startswith("warning: ") and "tagwright undo" not in line
+        ]
 
     def push(self, table):
         (self.folder / "rules.yaml").write_text(f"version: 1\n{table}\n")

@@ -182,13 +182,21 @@ def problems(report):
     return {(each["id"], each["problem"]) for each in report["findings"]}
 
 
-@pytest.mark.parametrize("type_name", ["rds:db", "dynamodb:table", "elasticache:cluster", "ec2:instance", "s3:bucket"])
+@pytest.mark.parametrize("type_name", ["rds:db", "dynamodb:table", "ec2:instance", "s3:bucket"])
 def test_a_backup_that_cannot_be_checked_is_unknown(account, type_name):
     id = account.add(type_name, {"Owner": "maps"})
     required = OWNED + ", require_backup: {within_hours: 26}"
     account.store(f"resources: [{{name: a, types: ['ec2:volume', '{type_name}'], {required}}}]")
     report = audit(account, code=1)
     assert (report["compliant"], report["unknown"], problems(report)) == (0, 1, {(id, "unknown")})
+
+
+def test_the_audit_says_that_it_left_out_the_backup_of_a_type_that_aws_backup_lacks(account):
+    account.add("elasticache:cluster", {"Owner": "maps"})
+    account.store("resources: [{name: a, types: [ec2:volume, 'elasticache:*'], require_backup: {within_hours: 26}}]")
+    report = audit(account)
+    assert report["compliant"] == 0
+    assert "AWS Backup does not support its type" in str(report["left_out"])
 
 
 @pytest.mark.parametrize("type_name", ["route53:hostedzone", "cloudfront:distribution"])

@@ -285,3 +285,11 @@ def test_import_writes_a_longer_rule_that_never_applied_as_a_comment(account, ac
     account.add("s3:bucket", contents="fresh")
     plan = by_id(account.run("plan", "--json", "--rules", "-", stdin="version: 1\n" + table))
     assert [change["key"] for change in plan["data"]["changes"]] == ["tagwright:all", "tagwright:tmp"]
+
+
+def test_a_stored_table_does_not_remove_the_tag_that_a_later_exclusion_needs(account):
+    account.add("s3:bucket", {"keep": "yes", "old": "x"})
+    account.sweep(
+        "buckets: [{name: a, remove_tags: [keep, old]}, {name: b, exclude: {tags: {keep: '*'}}, tags: {Team: web}}]"
+    )
+    assert account.tags("data") == {"keep": "yes"}

@@ -144,6 +144,9 @@ def test_undoing_the_bad_version_or_its_copy_does_the_work(account, copy, versio
     account.add("s3:bucket", MAPS)
     account.sweep(GOOD, BAD)
     account.store(copy)
+    if version == 3 and "dry_run: true, tags:" in copy:
+        assert "run `tagwright undo 2`" in account.undo(version, code=1).stderr
+        version = 2
     account.undo(version)
     assert (account.tags("data"), account.versions[-1]) == (MAPS | {"Team": "web"}, account.versions[0])
 

@@ -173,7 +173,7 @@ impl Gap {
     pub const NO_PARENT: Gap = Gap::Moot("has no value, because there is no parent");
     pub const IN_CONFLICT: Gap = Gap::Moot("has no value, because the keys that are renamed to it disagree");
 
-    pub const MISTAKE: Gap = Gap::Held("was probably meant to match here, but cannot as it is written");
+    pub const MISTAKE: Gap = Gap::Held("is tested by a condition that has an error in the table");
     pub const KEY_IS_HELD: Gap = Gap::Held("was to change, but that change is held");
 
     pub fn reason(self) -> &'static str {

@@ -33,6 +33,11 @@ impl Condition {
         }
     }
 
+    pub fn key_removed_by_mistake(&self) -> Option<&str> {
+        let Source::Tag(key) = &self.source else { return None };
+        self.meant.iter().any(|meant| matches!(meant, Meant::RemovedBy(_))).then_some(key)
+    }
+
     fn is_like(&self, other: &Self) -> bool {
         let patterns = |condition: &Self| condition.any.iter().map(Pattern::to_string).collect::<Vec<_>>();
         self.source.to_string() == other.source.to_string() && patterns(self) == patterns(other)

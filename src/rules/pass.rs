@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use super::Condition;
 use super::{
     ACCOUNT_TAGS, Named, Purpose, Reader, Resource, Rule, Source, TagAction, TagRules, Terms, Vocabulary, only_dry,
 };
@@ -96,7 +97,19 @@ impl Reader<'_> {
         let dry_keys = only_dry(&list, |index| list[index].tags.iter().map(|(key, _)| key.as_str()));
         let only_requires = !list.is_empty() && list.iter().all(|rule| rule.only_requires());
         let changes_tags = list.iter().any(|rule| rule.changes_tags());
-        TagRules { list, facts, reads_tags, reads_parent, dry_keys, only_requires, group_by, changes_tags }
+        let conditions = list.iter().flat_map(|rule| rule.matcher.conditions());
+        let removed_by_mistake = conditions.filter_map(Condition::key_removed_by_mistake).map(String::from).collect();
+        TagRules {
+            list,
+            removed_by_mistake,
+            facts,
+            reads_tags,
+            reads_parent,
+            dry_keys,
+            only_requires,
+            group_by,
+            changes_tags,
+        }
     }
 
     fn warn_of_too_many_tags(&mut self, rules: &[Rc<Rule>], prune: bool) {

@@ -10,6 +10,8 @@ use crate::model::{Note, Owner};
 /// The one pass over a type of resource: the shared rules that name it, and then those of its own section.
 #[derive(Debug)]
 pub struct TagRules {
+    /// The keys that one rule removes and a later rule looks for. Only a stored table has any.
+    pub removed_by_mistake: BTreeSet<String>,
     pub list: Vec<Rc<Rule>>,
     /// The names of the facts that they read, so that nothing else is fetched.
     pub facts: BTreeSet<&'static str>,

@@ -47,6 +47,11 @@ pub fn names(globs: &[Glob], id: &str, arn: &str) -> bool {
 }
 
 impl Terms {
+    /// The end of a sentence that tells the user to add a `stop_backups` line. A table cannot have that key twice.
+    pub fn how_to_add_consent(&self) -> &'static str {
+        if self.stop_backups.is_empty() { "" } else { ", merged with the list that it has" }
+    }
+
     /// An opt-out tag does not count if writing it is one of the changes to undo.
     pub fn exemption_from_undo(&self, tags: &Tags, reversal: &Reversal) -> Option<Note> {
         let undoes_it =

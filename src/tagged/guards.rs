@@ -12,6 +12,8 @@ pub struct Guards<'a> {
     limits: TagLimits,
     /// None for something that only carries tags and that no rule matches, such as a snapshot policy.
     resource: Option<&'a Tagged>,
+    /// The keys that the table removes by mistake, since a later rule still looks for them.
+    pub needed_keys: Vec<&'a str>,
     /// The keys whose change has been held so far.
     pub held: BTreeSet<String>,
     notes: Vec<Note>,
@@ -37,7 +39,8 @@ pub fn add_guarded_tags<W>(
     plan: &mut Plan<W>,
     wrap: impl Fn(TagWrite) -> W,
 ) {
-    let mut guards = Guards { terms, limits, resource: None, held: BTreeSet::new(), notes: Vec::new() };
+    let mut guards =
+        Guards { terms, limits, resource: None, needed_keys: Vec::new(), held: BTreeSet::new(), notes: Vec::new() };
     while guards.hold_more(&mut tags) {}
     guards.add_steps(tags, plan, wrap);
 }
@@ -45,7 +48,14 @@ pub fn add_guarded_tags<W>(
 impl<'a> Guards<'a> {
     pub fn for_resource(terms: &'a Terms, resource: &'a Tagged) -> Self {
         let limits = resource.taggable.limits;
-        Self { terms, limits, resource: Some(resource), held: BTreeSet::new(), notes: Vec::new() }
+        Self {
+            terms,
+            limits,
+            resource: Some(resource),
+            needed_keys: Vec::new(),
+            held: BTreeSet::new(),
+            notes: Vec::new(),
+        }
     }
 
     /// Takes the held keys out of the plan, and asks each guard in turn. Returns true if one held something new.
@@ -56,6 +66,7 @@ impl<'a> Guards<'a> {
         let objection = self
             .kept_key(tags)
             .or_else(|| self.denied_key(tags))
+            .or_else(|| self.needed_key(tags))
             .or_else(|| self.empty_value(tags))
             .or_else(|| self.key_unfit_for_metadata(tags))
             .or_else(|| self.lost_backup(tags));
@@ -114,6 +125,12 @@ impl<'a> Guards<'a> {
     fn denied_key(&self, tags: &TagPlan) -> Option<Objection> {
         let (key, _) = tags.edits().find(|(key, _)| self.terms.denies(key))?;
         Some(Objection::to(key, Note::Held(Hold::for_denied_key(key))))
+    }
+
+    fn needed_key(&self, tags: &TagPlan) -> Option<Objection> {
+        let (key, _) = tags.edits().find(|(key, value)| value.is_none() && self.needed_keys.contains(key))?;
+        let danger = format!("removing {key} would hide it from a later rule that looks for it");
+        Some(Objection::to(key, Note::Held(Hold::for_mistake(danger))))
     }
 
     fn empty_value(&self, tags: &TagPlan) -> Option<Objection> {
@@ -175,7 +192,7 @@ impl<'a> Guards<'a> {
                 listed(&keys, " and "),
                 selection.name
             )),
-            _ => Note::Held(hold_for_backup(resource, tags, selection, &keys)),
+            _ => Note::Held(hold_for_backup(self.terms, resource, tags, selection, &keys)),
         };
         Some(Objection { keys, notes: vec![note] })
     }
@@ -207,7 +224,13 @@ fn keep_covered_between_calls(resource: &Tagged, tags: &mut TagPlan, selection: 
     }
 }
 
-fn hold_for_backup(resource: &Tagged, tags: &TagPlan, selection: &Selection, keys: &BTreeSet<String>) -> Hold {
+fn hold_for_backup(
+    terms: &Terms,
+    resource: &Tagged,
+    tags: &TagPlan,
+    selection: &Selection,
+    keys: &BTreeSet<String>,
+) -> Hold {
     let name = &selection.name;
     let verb = if keys.iter().any(|key| resource.tags.contains_key(key)) { "changing" } else { "adding" };
     let change = format!("{verb} {}", listed(keys, " and "));
@@ -230,7 +253,7 @@ fn hold_for_backup(resource: &Tagged, tags: &TagPlan, selection: &Selection, key
     let release = Release::WithName {
         before: "add `stop_backups: [".into(),
         name: Glob::escape(&resource.id),
-        after: "]` to the table".into(),
+        after: format!("]` to the table{}", terms.how_to_add_consent()),
     };
     Hold { danger, safe_way, release: Some(release) }
 }

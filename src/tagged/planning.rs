@@ -83,6 +83,7 @@ fn plan_changes<'a, W>(
 ) -> (PlannedTags<W>, Evaluation<'a>) {
     let tagged = resource.tagged();
     let mut guards = Guards::for_resource(terms, tagged);
+    guards.needed_keys = rules.removed_by_mistake.iter().map(String::as_str).collect();
     // Later rules must not act on a change that is held, so the rules run again after each new hold.
     loop {
         let mut evaluation = evaluate(terms, rules, resource, &tagged.tags, guards.held.clone());

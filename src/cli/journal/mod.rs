@@ -22,7 +22,10 @@ async fn session(options: &Options) -> Result<(Session, OpenJournal), Failure> {
     let open = session.open_journal().await.map_err(|why| missing(&why))?;
     match &open.only_local {
         Some((why, local)) if !local.exists() => {
-            return Err(missing(&format!("{}; TAGWRIGHT_JOURNAL_TABLE can name one", why.reason)));
+            return Err(missing(&format!(
+                "{}, and the CLI has recorded no change on this machine; TAGWRIGHT_JOURNAL_TABLE can name one",
+                why.reason
+            )));
         }
         Some((why, _)) if why.may_exist => {
             say(&printable(&format!("warning: only this machine's journal is read, because {}", why.reason)));

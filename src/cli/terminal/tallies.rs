@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use crate::model::Side;
 use crate::model::Urgency;
 use crate::model::{Change, Effect, Report, TagCounts};
 
@@ -37,6 +38,7 @@ pub fn cause(change: &Change) -> String {
     match &change.rule {
         Some(rule) => format!("rule {rule}"),
         None if change.effect == Effect::Restores => "as it was".into(),
-        None => "no rule gives it".into(),
+        None if !change.is_of_tag() && !matches!(change.after, Side::Absent) => "disabled for safety".into(),
+        None => "no rule sets it".into(),
     }
 }

@@ -97,13 +97,15 @@ fn needs_consent(seen: &SeenBucket, form: &Lifecycle, reason: &str) -> Hold {
         Some(consent) if consent.names(seen.name()) => ("would delete more than its consent names", "give it"),
         _ => ("would start deleting", "add to it"),
     };
+    let names_other_buckets = form.expire_existing.as_ref().is_some_and(|consent| !consent.names(seen.name()));
+    let merged = if names_other_buckets { ", merged with the consent that it has" } else { "" };
     Hold {
         danger: format!("the lifecycle rule {} {action}, and {reason}", form.rule.id()),
         safe_way: "To keep the objects, exclude this bucket from the rule".into(),
         release: Some(Release::WithName {
             before: format!("{verb} `expire_existing: {{buckets: \""),
             name: seen.name().into(),
-            after: format!("\", {}}}`", limits_for(&form.rule)),
+            after: format!("\", {}}}`{merged}", limits_for(&form.rule)),
         }),
     }
 }

@@ -138,6 +138,11 @@ impl<'a> Planner<'a> {
                     edits.push(Edit::disabling(rule));
                     false
                 }
+                (Some(Given { at_most: Some(_), .. }), _) if rule.deletes() => {
+                    let text = format!("the lifecycle rule {id} is already in place, and goes on deleting");
+                    self.plan.notes.push(Note::Warning(text));
+                    false
+                }
                 (Some(given), _) => given.rule.dry_run,
                 (None, Some(dry)) => {
                     self.plan

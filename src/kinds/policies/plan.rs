@@ -10,6 +10,7 @@ use super::{DEFINITION, LIMITS, Note, Policy, State, lifetime, stops};
 use crate::document::emit;
 use crate::model::{Change, Hold, Place, Release, Tags};
 use crate::reconcile::{Plan, Repeat, Step};
+use crate::rules::Gap;
 use crate::rules::{Condition, Decision, Form, Ownership, Source, TagPlan, TagWrite, Terms, Verdict};
 use crate::tagged::add_guarded_tags;
 
@@ -27,7 +28,9 @@ pub enum PolicyWrite {
 pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies) -> Plan<PolicyWrite> {
     let (listed, rule) = (rules.iter().find(|rule| *rule.name == seen.name), rule_for(rules, seen));
     if let Some(Verdict::Undecided(source, gap)) = listed.map(|rule| rule.matcher.verdict(&*seen.place)) {
-        return Plan::of_notes(vec![Note::Undecided(format!("it is left as it is: {source} {}", gap.reason()))]);
+        let cause = format!("it is left as it is: {source} {}", gap.reason());
+        let note = if gap == Gap::MISTAKE { Note::Held(Hold::for_mistake(cause)) } else { Note::Undecided(cause) };
+        return Plan::of_notes(vec![note]);
     }
     if seen.ours.is_empty() && rule.is_none() {
         return Plan::of_notes(vec![Note::Skipped(
@@ -185,7 +188,7 @@ impl PolicyPlanner<'_> {
                     "its `match` or `exclude` now leaves out {place}, and disabling {id} would stop its backups"
                 ),
                 safe_way: "It keeps running. Check its `match` and `exclude` for a slip".into(),
-                release: Some(Release::Line(stops::consent_line([entry]))),
+                release: Some(Release::Line(stops::consent_line(self.terms, [entry]))),
             }));
         }
     }
@@ -208,7 +211,7 @@ impl PolicyPlanner<'_> {
             self.plan.notes.push(Note::Held(Hold {
                 danger: format!("{id} has the same name as an older policy, but disabling it would stop some backups"),
                 safe_way: "Both keep running. Add its targets and schedules to the table's policy".into(),
-                release: Some(Release::Line(stops::consent_line([entry]))),
+                release: Some(Release::Line(stops::consent_line(self.terms, [entry]))),
             }));
         }
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{CopyRule, Details, Schedule, lifetime};
 use crate::document::emit;
 use crate::model::Tag;
-use crate::rules::Glob;
+use crate::rules::{Glob, Terms};
 
 const MAX_SCHEDULES: usize = 4;
 const MAX_TARGETS: usize = 50;
@@ -140,7 +140,7 @@ pub fn entry(policy: &str, part: &str) -> String {
 }
 
 /// What to add to the table to consent to these entries.
-pub fn consent_line(entries: impl IntoIterator<Item = String>) -> String {
+pub fn consent_line(terms: &Terms, entries: impl IntoIterator<Item = String>) -> String {
     let written: Value = entries.into_iter().map(|entry| Glob::escape(&entry).replace("${", "$${")).collect();
-    format!("add `stop_backups: {}` to the table", emit::flow(&written))
+    format!("add `stop_backups: {}` to the table{}", emit::flow(&written), terms.how_to_add_consent())
 }

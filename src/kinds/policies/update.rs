@@ -94,7 +94,10 @@ impl PolicyPlanner<'_> {
         self.plan.notes.push(Note::Held(Hold {
             danger: format!("this change would stop {parts}"),
             safe_way: safe_way.into(),
-            release: Some(Release::Line(stops::consent_line(held.iter().map(|stop| stop.entry(&rule.name))))),
+            release: Some(Release::Line(stops::consent_line(
+                self.terms,
+                held.iter().map(|stop| stop.entry(&rule.name)),
+            ))),
         }));
         fits
     }

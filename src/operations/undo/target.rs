@@ -8,7 +8,7 @@ use crate::engine::run_of;
 use crate::model::{JournalEntry, Owner};
 use crate::operations::OperationError;
 use crate::reconcile::{Journal, JournalError, Search, Topic};
-use crate::table::store::earlier::{EMPTY_TABLE, Earlier, have_the_same_rules, with_other_rules};
+use crate::table::store::earlier::{EMPTY_TABLE, Earlier, have_the_same_rules, is_a_copy, with_other_rules};
 use crate::table::store::pointer::sha256;
 use crate::table::store::undo_mark;
 use crate::table::store::versions::{Version, Versions};
@@ -80,6 +80,16 @@ impl UndoTarget {
         let earlier = with_other_rules(versions, &history, (number, &text), owner).await?;
         let texts = versions.texts(&history).await?;
 
+        if let Earlier::Version(original, original_text) = &earlier
+            && is_a_copy(original_text, &text)
+        {
+            return Err(OperationError::Refused(format!(
+                "version {number} only made rules of version {original} a dry run, so nothing was written; to undo \
+                 what those rules did, run `tagwright undo {original}`, and to make them live again, run \
+                 `tagwright rollback --to {original}`"
+            )));
+        }
+
         let mut replacement = None;
         if let Some(other) = in_progress {
             if other != format!("version {number}") {
@@ -87,7 +97,7 @@ impl UndoTarget {
             }
             replacement =
                 Some(Replacement { name: "the earlier table".into(), text: stored_text.into(), is_half_stored: true });
-        } else if stored.is_some() && have_the_same_rules(&text, stored_text) {
+        } else if stored.is_some() && is_a_copy(&text, stored_text) {
             replacement = Some(replacement_from(&earlier, number, &texts, journal).await?);
         }
         let restores_earlier_rules = replacement.is_some()
@@ -100,13 +110,14 @@ impl UndoTarget {
         // A version that only repeats the rules, with a new comment or as a dry run, is the same mistake. Earlier copies
         // count if the rules are being withdrawn, or if this copy was a dry run and so changed nothing itself.
         let is_dry = Table::parse_stored(&text, owner).is_ok_and(|table| table.terms.dry_run);
-        let is_a_copy = |(_, other): &&(i64, String)| have_the_same_rules(&text, other);
-        let before = texts.iter().rev().skip_while(|(other, _)| *other >= number).take_while(is_a_copy);
+        let is_earlier_copy = |(_, other): &&(i64, String)| have_the_same_rules(&text, other);
+        let is_later_copy = |(_, other): &&(i64, String)| is_a_copy(&text, other);
+        let before = texts.iter().rev().skip_while(|(other, _)| *other >= number).take_while(is_earlier_copy);
         let after = texts.iter().skip_while(|(other, _)| *other < number);
         let mut copies: Vec<_> = if replacement.is_some() {
-            after.filter(is_a_copy).collect()
+            after.filter(is_later_copy).collect()
         } else {
-            after.take_while(is_a_copy).collect()
+            after.take_while(is_later_copy).collect()
         };
         copies.extend(before.filter(|_| replacement.is_some() || is_dry));
         let hashes = copies.into_iter().map(|(number, text)| (*number, sha256(text))).collect();

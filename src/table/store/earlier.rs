@@ -1,5 +1,7 @@
 //! Which table takes the place of one that is undone.
 
+use serde_json::Value as Json;
+
 use super::undo_mark;
 use super::versions::{Version, Versions};
 use crate::document::{self, Diagnostics, Limits, Node, Value};
@@ -39,17 +41,41 @@ pub async fn with_other_rules(
 
 /// Apart from comments, layout and the top-level `dry_run`.
 pub fn have_the_same_rules(one: &str, other: &str) -> bool {
-    let rules = |text: &str| {
-        let mut rules =
-            as_typed(&document::parse(undo_mark::split(text).0, Limits::TYPED, &mut Diagnostics::default())?);
-        rules.as_object_mut()?.remove("dry_run");
-        Some(rules)
-    };
-    one == other || rules(one).is_some_and(|own| Some(own) == rules(other))
+    one == other || rules_of(one).is_some_and(|own| Some(own) == rules_of(other))
+}
+
+/// Whether `later` has the rules of `original`, though it may have turned some of them into dry runs.
+pub fn is_a_copy(original: &str, later: &str) -> bool {
+    original == later
+        || rules_of(original).zip(rules_of(later)).is_some_and(|(one, other)| only_adds_dry_runs(&one, &other))
+}
+
+fn only_adds_dry_runs(original: &Json, later: &Json) -> bool {
+    match (original, later) {
+        (Json::Array(original), Json::Array(later)) => {
+            original.len() == later.len()
+                && original.iter().zip(later).all(|(one, other)| only_adds_dry_runs(one, other))
+        }
+        (Json::Object(original), Json::Object(later)) => {
+            let says_true = |value: &Json| value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("true"));
+            let is_dry_rule = later.contains_key("name") && later.get("dry_run").is_some_and(says_true);
+            let mut keys = original.keys().chain(later.keys()).filter(|key| !(is_dry_rule && *key == "dry_run"));
+            keys.all(|key| {
+                original.get(key).zip(later.get(key)).is_some_and(|(one, other)| only_adds_dry_runs(one, other))
+            })
+        }
+        _ => original == later,
+    }
+}
+
+fn rules_of(text: &str) -> Option<Json> {
+    let mut rules = as_typed(&document::parse(undo_mark::split(text).0, Limits::TYPED, &mut Diagnostics::default())?);
+    rules.as_object_mut()?.remove("dry_run");
+    Some(rules)
 }
 
 /// Every scalar as text, since `true` and `True` are different tags.
-fn as_typed(node: &Node) -> serde_json::Value {
+fn as_typed(node: &Node) -> Json {
     match &node.value {
         Value::Scalar { text, .. } => (**text).into(),
         Value::List(items) => items.iter().map(as_typed).collect(),

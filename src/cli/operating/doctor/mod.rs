@@ -130,7 +130,8 @@ fn line(finding: &Finding) -> String {
 
 fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Finding> {
     let which = version.map_or("the table in the file".into(), |version| format!("version {version} of {name}"));
-    let mut findings = vec![Finding::ok(format!("{which} is valid, with {}", counted(table.rule_count, "rule")))];
+    let state = if table.refusals.iter().next().is_none() { "is valid" } else { "loads" };
+    let mut findings = vec![Finding::ok(format!("{which} {state}, with {}", counted(table.rule_count, "rule")))];
     for refusal in table.refusals.iter() {
         let finding = format!(
             "line {} has an error, so the changes that depend on it are not made: {}",
