@@ -1,6 +1,7 @@
 """A hub and its members on ministack. Its IAM is off, because it denies every trust that rests on aws:PrincipalArn."""
 
 import json
+import re
 import os
 import subprocess
 
@@ -98,7 +99,9 @@ def test_the_deployed_rule_takes_a_members_aws_events_and_nothing_else(deployed)
 
 def test_doctor_fails_where_a_member_still_has_a_stack_of_its_own(deployed, aws):
     env = deployed.env | {"AWS_ENDPOINT_URL_DLM": aws.url}
-    assert "3 other places can be entered" in cli("doctor", env=env, code=None).stdout
+    findings = json.loads(cli("doctor", "--json", env=env, code=None).stdout)["findings"]
+    about_places = [each["finding"] for each in findings if re.match(r"\d{12}/", each["finding"])]
+    assert ["no trail" in each for each in about_places] == [True] * 3, about_places
     parameters = {name: {"Type": "String"} for name in ("Owner", "RulesParameter")}
     old = {"Parameters": parameters, "Resources": {"Topic": {"Type": "AWS::SNS::Topic"}}}
     create(deployed, (OTHER, FAR), "older", json.dumps(old), Owner="tagwright", RulesParameter=TABLE)

@@ -197,5 +197,13 @@ def test_a_denied_key_is_refused_in_any_case_and_a_narrower_reach_takes_back_its
     deployment.move_to("ec2", denied="Access Level,env")
     assert [name for name in deployment.ids() if name.startswith("Others")] == []
     volume = deployment.new_volume()
+    assert '"status": "held"' in deployment.invoke(volume)
+
+    # IAM refuses the key too, even if the function is not told of it.
+    functions, name = deployment.stack.client("lambda"), deployment.ids()["Function"]
+    variables = functions.get_function_configuration(FunctionName=name)["Environment"]["Variables"]
+    untold = variables | {"TAGWRIGHT_DENIED_TAG_KEYS": ""}
+    functions.update_function_configuration(FunctionName=name, Environment={"Variables": untold})
+    functions.get_waiter("function_updated").wait(FunctionName=name, WaiterConfig={"Delay": 1})
     reply = deployment.invoke(volume)
     assert "CreateTags" in reply and "explicit deny" in reply and deployment.volume_tags(volume) == {}, reply

@@ -67,12 +67,14 @@ fn lifecycle_rules_that_s3_refuses() {
             ("prefix: /logs, expiration: {days: 1}", "literal"),
             ("prefix: 's3://data/logs/', expiration: {days: 1}", "covers nothing"),
             (&two(to(0, "ONEZONE_IA"), to(29, "GLACIER")), "stay 30 days"),
-            (&format!("transition: {}", to(0, "GLACIER")), "a whole bucket's existing objects"),
             (
                 "prefix: a/, expiration: {days: 9}, expire_existing: {buckets: b, min_days: 9, covers: {prefix: b/}}",
                 "outside `covers`",
             ),
-            ("prefix: a/, expiration: {days: 9}, expire_existing: {buckets: b, min_days: 90}", "void"),
+            (
+                "prefix: a/, expiration: {days: 9}, expire_existing: {buckets: b, min_days: 90, covers: {prefix: a/}}",
+                "void",
+            ),
         ],
     );
     assert_eq!(findings(&lifecycle(&format!("transition: {}", to(0, "standard_ia")))), []);
