@@ -45,7 +45,8 @@ async fn main() -> Result<(), Error> {
 
     lambda_runtime::run(service_fn(move |event: LambdaEvent<Value>| async move {
         let text = |path| event.payload.pointer(path).and_then(Value::as_str).unwrap_or_default();
-        let (bucket, account) = (text("/detail/requestParameters/bucketName"), text("/account"));
+        let bucket = text("/detail/requestParameters/bucketName");
+        let account = text("/account");
         let arn = format!("arn:aws:s3:::{bucket}");
         let (tags, _no_lifecycle) = tokio::join!(
             control.list_tags_for_resource().account_id(account).resource_arn(&arn).send(),

@@ -137,7 +137,9 @@ impl Deadline {
     where
         F: Future<Output = CallResult<Page<T>>>,
     {
-        let (mut items, mut cursor, mut tokens) = (Vec::new(), None, HashSet::new());
+        let mut items = Vec::new();
+        let mut cursor = None;
+        let mut tokens = HashSet::new();
         loop {
             let page = self.retry(|| list(cursor.clone())).await?;
             items.extend(page.items);

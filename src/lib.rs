@@ -8,10 +8,13 @@
 #[macro_use]
 mod model;
 
+#[cfg(feature = "cli")]
+mod audit;
 mod aws;
 mod calls;
 #[cfg(feature = "cli")]
 mod cli;
+mod clock;
 mod document;
 mod engine;
 mod function;

@@ -10,6 +10,7 @@ use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::prelude::*;
 
+use crate::clock;
 use crate::document::EscapedJson;
 
 /// For each list on a line. A line has two at most, and CloudWatch takes 256 KB.
@@ -39,7 +40,7 @@ pub fn line(level: Level, message: &str, fields: impl Serialize) {
         fields: T,
     }
     let Some(output) = OUTPUT.get() else { return };
-    let line = Line { timestamp: chrono::Utc::now(), level: level.as_str(), message, fields };
+    let line = Line { timestamp: clock::now(), level: level.as_str(), message, fields };
     if let Ok(text) = serde_json::to_string(&line) {
         // With the log closed there is nowhere to report that.
         let _ = output.make_writer().write_all((text + "\n").as_bytes());
@@ -60,11 +61,14 @@ pub fn size(value: &impl Serialize) -> usize {
 
 /// The items in runs that each fit on a line.
 pub fn parts<T: Serialize>(items: &[T]) -> Vec<&[T]> {
-    let (mut parts, mut start, mut used) = (Vec::new(), 0, 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut used = 0;
     for (index, bytes) in items.iter().map(size).enumerate() {
         if used + bytes > ROOM && index > start {
             parts.push(&items[start..index]);
-            (start, used) = (index, 0);
+            start = index;
+            used = 0;
         }
         used += bytes;
     }

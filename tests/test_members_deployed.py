@@ -1,8 +1,8 @@
 """A hub and its members on ministack. Its IAM is off, because it denies every trust that rests on aws:PrincipalArn."""
 
 import json
-import re
 import os
+import re
 import subprocess
 
 import pytest

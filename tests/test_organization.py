@@ -144,7 +144,7 @@ def test_nothing_in_a_members_event_leads_to_another_account(org):
     assert (org.entered(), places, org.tagged(theirs)) == ([org.web], {org.web}, None)
 
 
-def test_a_message_for_another_place_is_version_2_and_one_for_the_hub_stays_1(org):
+def test_each_message_names_its_place_and_has_a_group_there(org):
     org.table(f"accounts: {{regions: [{REGION}, {FAR}], ids: ['{ACCOUNT}', '{org.web}']}}\n" + RULES)
     places = [(ACCOUNT, REGION), (ACCOUNT, FAR), (org.web, REGION)]
     same = event("volume-attached")
@@ -153,24 +153,22 @@ def test_a_message_for_another_place_is_version_2_and_one_for_the_hub_stays_1(or
             function.invoke(created(("vol-0123456789abcdef0", account, region)) | {"id": same["id"]})
     bodies = [json.loads(message["MessageBody"]) for message in org.aws.queue]
     assert [(body["version"], body.get("account_id"), body.get("region")) for body in bodies] == [
-        (1, None, None),
-        (2, *places[1]),
-        (2, *places[2]),
+        (3, *place) for place in places
     ]
     assert len({message["MessageGroupId"] for message in org.aws.queue}) == 3
 
 
 def test_a_version_1_message_is_for_the_hub_whatever_else_it_holds(org, fake):
-    fake.add_bucket("maps-logs-dev")
+    fake.add_bucket("web-logs-prod")
     org.table(
         f"accounts: {{regions: {REGION}, ids: ['{ACCOUNT}', '{org.web}']}}\nbuckets: [{{name: a, tags: {{A: b}}}}]"
     )
-    body = json.loads(event("queue-follow-up")["Records"][0]["body"]) | {"rules_version": 1}
+    body = json.loads((ROOT / "tests/fixtures/v1/messages.jsonl").read_text().splitlines()[0])
     with Function(org.env | URLS) as function:
         messages = [body | {"account_id": org.web, "region": REGION}, body | {"version": 2}, body | {"version": 3}]
         reply = function.invoke(batch(*((str(group), json.dumps(each)) for group, each in enumerate(messages))))
     assert reply.body["batchItemFailures"] == [{"itemIdentifier": "1"}, {"itemIdentifier": "2"}]
-    assert (fake.tags("maps-logs-dev"), org.entered()) == ({"A": "b"}, [])
+    assert (fake.tags("web-logs-prod"), org.entered()) == ({"A": "b"}, [])
 
 
 def test_a_queued_message_does_not_enter_an_account_that_has_left_the_table(org):

@@ -38,7 +38,7 @@ def test_a_failure_holds_back_only_its_own_group(fake, function):
     fake.add_bucket("full", tags={f"k{n}": "v" for n in range(50)})
     fake.add_bucket("behind"), fake.add_bucket("beside")
     full, behind, beside = (json.dumps({"buckets": [name]}) for name in ("full", "behind", "beside"))
-    newer = json.dumps({"version": 2, "work": {}})
+    newer = json.dumps({"version": 4, "work": {}})
     reply = function.invoke(batch(("a", full), ("a", behind), ("b", beside), ("c", "not JSON"), ("d", newer)))
     assert sorted(each["itemIdentifier"] for each in reply.body["batchItemFailures"]) == ["0", "1", "3", "4"]
     assert (fake.tags("behind"), fake.tags("beside")) == ({}, {"Env": "prod"})

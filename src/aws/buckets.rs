@@ -10,6 +10,7 @@ use super::errors::Called;
 use super::replies::WholeReplies;
 use super::{Aws, lifecycle_shapes, non_empty, to_chrono};
 use crate::calls::{CallError, CallResult, Fault, Page};
+use crate::clock;
 use crate::kinds::buckets;
 use crate::kinds::buckets::{Bucket, Configuration, Contents, FRESH_FOR, Versioning};
 use crate::model::Tags;
@@ -136,7 +137,7 @@ impl buckets::Reads for Aws {
         let reply = call.expected_bucket_owner(self.owner()).send().await.called("s3:ListObjectVersions")?;
         let versions = reply.versions().iter().map(|version| version.last_modified());
         let mut times = versions.chain(reply.delete_markers().iter().map(|marker| marker.last_modified()));
-        let recent = chrono::Utc::now() - FRESH_FOR;
+        let recent = clock::now() - FRESH_FOR;
         Ok(match (times.all(|time| time.and_then(to_chrono) >= Some(recent)), reply.is_truncated) {
             (false, _) => Contents::Old,
             (true, Some(false)) => Contents::Fresh,
@@ -148,7 +149,8 @@ impl buckets::Reads for Aws {
 #[async_trait(?Send)]
 impl buckets::Writes for Aws {
     async fn retag_bucket(&self, bucket: Bucket<'_>, write: &TagWrite) -> CallResult<()> {
-        let (client, arn) = (self.s3_control(bucket.region), self.bucket_arn(bucket));
+        let client = self.s3_control(bucket.region);
+        let arn = self.bucket_arn(bucket);
         match write {
             TagWrite::Remove(keys) => {
                 let call = client.untag_resource().account_id(self.owner()).resource_arn(arn);

@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Aws;
-use super::client::{Request, damaged};
+use super::client::{ApiCall, damaged};
 use crate::calls::{CallResult, Deadline, Fault, Page};
+use crate::clock;
 use crate::kinds::resources::catalogue::paths::{all, text};
 use crate::kinds::resources::catalogue::wire::Service;
 use crate::model::{JournalEntry, order_of};
@@ -47,7 +48,7 @@ impl Aws {
 #[async_trait(?Send)]
 impl JournalStore for DynamoJournal {
     fn now(&self) -> DateTime<Utc> {
-        Utc::now()
+        clock::now()
     }
 
     async fn put_entry(&self, entry: &JournalEntry) -> CallResult<()> {
@@ -65,7 +66,7 @@ impl JournalStore for DynamoJournal {
             item["version_shard"] = json!({"S": format!("{version}/{shard}")});
         }
         self.aws
-            .write(Request::new(&DYNAMODB, "dynamodb:PutItem").with("TableName", &*self.table).with("Item", item))
+            .write(ApiCall::new(&DYNAMODB, "dynamodb:PutItem").with("TableName", &*self.table).with("Item", item))
             .await
     }
 
@@ -93,17 +94,17 @@ impl JournalStore for DynamoJournal {
 }
 
 impl DynamoJournal {
-    fn query(&self, (attribute, key): (&str, &str), search: Search) -> Request {
+    fn query(&self, (attribute, key): (&str, &str), search: Search) -> ApiCall {
         // Every time starts with a digit.
         let since = search.since.map_or("0".into(), order_of);
-        Request::new(&DYNAMODB, QUERY)
+        ApiCall::new(&DYNAMODB, QUERY)
             .with("TableName", &*self.table)
             .with("KeyConditionExpression", "#key = :key AND #at >= :since")
             .with("ExpressionAttributeNames", json!({"#key": attribute, "#at": "at"}))
             .with("ExpressionAttributeValues", json!({":key": {"S": key}, ":since": {"S": since}}))
     }
 
-    async fn page(&self, call: &Request, cursor: Option<String>) -> CallResult<Page<String>> {
+    async fn page(&self, call: &ApiCall, cursor: Option<String>) -> CallResult<Page<String>> {
         let start: Option<Value> = cursor.and_then(|cursor| serde_json::from_str(&cursor).ok());
         let reply = self.aws.read(call.clone().with("ExclusiveStartKey", start), &["Count"]).await?;
         let items: Option<Vec<_>> =

@@ -5,8 +5,8 @@
 
 /// Why `name` may not follow the `earlier` children of `parent`, if it may not.
 pub fn surprise(parent: &str, earlier: &[&str], name: &str) -> Option<String> {
-    let (single, repeated) = children(parent);
-    let expected = repeated.contains(&name) || single.contains(&name) && !earlier.contains(&name);
+    let (individual, repeated) = children(parent);
+    let expected = repeated.contains(&name) || individual.contains(&name) && !earlier.contains(&name);
     (!expected).then(|| {
         format!(
             "a rule has an unexpected <{name}> in <{parent}>, so the rules cannot be carried over whole; \

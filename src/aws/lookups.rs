@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::Deserialize;
 
-use super::client::{Request, damaged};
+use super::client::{ApiCall, damaged};
 use super::{Aws, resources};
 use crate::calls::Fault;
 use crate::calls::{CallResult, Deadline, Page};
@@ -29,7 +29,7 @@ impl Lookups for Aws {
         let mut known = HashMap::new();
         // A call that names ARNs has no pages. One that names none would list the whole region.
         for batch in arns.chunks(INDEX_BATCH) {
-            let call = Request::new(&TAGGING, CALL).with("ResourceARNList", batch);
+            let call = ApiCall::new(&TAGGING, CALL).with("ResourceARNList", batch);
             for found in all(&self.read(call, &[FOUND, "PaginationToken"]).await?, FOUND) {
                 let tags = resources::tags(found, TagsAt::List("Tags", "Key", "Value"));
                 let (arn, tags) = text(found, "ResourceARN").zip(tags).ok_or_else(|| damaged(CALL))?;
@@ -41,13 +41,13 @@ impl Lookups for Aws {
 
     async fn backup_selections(&self, deadline: Deadline) -> CallResult<Vec<BackupSelection>> {
         const CALL: &str = "backup:GetBackupSelection";
-        let plans = Request::new(&BACKUP, "backup:ListBackupPlans").at("GET /backup/plans/");
+        let plans = ApiCall::new(&BACKUP, "backup:ListBackupPlans").at("GET /backup/plans/");
         let mut selections = Vec::new();
         for plan in self.listed_ids((plans, "?nextToken"), "BackupPlansList", "BackupPlanId", deadline).await? {
-            let route = format!("GET /backup/plans/{}/selections/", Request::encoded(&plan));
-            let listing = Request::new(&BACKUP, "backup:ListBackupSelections").at(&route);
+            let route = format!("GET /backup/plans/{}/selections/", ApiCall::encoded(&plan));
+            let listing = ApiCall::new(&BACKUP, "backup:ListBackupSelections").at(&route);
             for id in self.listed_ids((listing, "?nextToken"), "BackupSelectionsList", "SelectionId", deadline).await? {
-                let call = Request::new(&BACKUP, CALL).at(format!("{route}{}", Request::encoded(&id)));
+                let call = ApiCall::new(&BACKUP, CALL).at(format!("{route}{}", ApiCall::encoded(&id)));
                 let selection = deadline.retry(|| async {
                     let reply = self.read(call.clone(), &["BackupSelection"]).await?;
                     BackupSelection::deserialize(&reply["BackupSelection"]).map_err(|_| damaged(CALL))
@@ -61,10 +61,10 @@ impl Lookups for Aws {
     async fn recycle_bin_rules(&self, resource_type: &str, deadline: Deadline) -> CallResult<Vec<RecycleBinRule>> {
         const CALL: &str = "rbin:GetRule";
         let listing =
-            Request::new(&RECYCLE_BIN, "rbin:ListRules").at("POST /list-rules").with("ResourceType", resource_type);
+            ApiCall::new(&RECYCLE_BIN, "rbin:ListRules").at("POST /list-rules").with("ResourceType", resource_type);
         let mut rules = Vec::new();
         for id in self.listed_ids((listing, "NextToken"), "Rules", "Identifier", deadline).await? {
-            let call = Request::new(&RECYCLE_BIN, CALL).at(format!("GET /rules/{}", Request::encoded(&id)));
+            let call = ApiCall::new(&RECYCLE_BIN, CALL).at(format!("GET /rules/{}", ApiCall::encoded(&id)));
             let rule = deadline.retry(|| async {
                 let reply = self.read(call.clone(), &["Identifier"]).await?;
                 RecycleBinRule::deserialize(&reply).map_err(|_| damaged(CALL))
@@ -87,7 +87,7 @@ impl Aws {
     /// `token` is the name under which the call takes a page token.
     async fn listed_ids(
         &self,
-        (call, token): (Request, &'static str),
+        (call, token): (ApiCall, &'static str),
         list: &str,
         id: &str,
         deadline: Deadline,

@@ -88,8 +88,8 @@ impl Keys {
         if error.fault != Fault::Denied {
             return error;
         }
-        let mend = "is missing, does not trust this caller, or is barred by an SCP; deploy the member template there";
-        CallError { cause: format!("{}; {} {mend}, or leave the account out", error.cause, self.role_arn), ..error }
+        let fix = "is missing, does not trust this caller, or is barred by an SCP; deploy the member template there";
+        CallError { cause: format!("{}; {} {fix}, or leave the account out", error.cause, self.role_arn), ..error }
     }
 }
 
@@ -149,8 +149,8 @@ impl Aws {
         }
         found.map(|parameter| parameter.value).map_err(|error| match error.fault {
             Fault::Gone => {
-                let mend = "deploy the member template in the hub's region too, or set `execution_role_arn`";
-                CallError::new(error.call, Fault::Invalid, format!("this account has no parameter {name}; {mend}"))
+                let fix = "deploy the member template in the hub's region too, or set `execution_role_arn`";
+                CallError::new(error.call, Fault::Invalid, format!("this account has no parameter {name}; {fix}"))
             }
             _ => error,
         })

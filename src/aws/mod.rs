@@ -102,7 +102,8 @@ impl Aws {
 
     fn in_place(config: SdkConfig, place: Rc<Place>, partition: &str, caller: &str) -> Self {
         let (silence, stack, s3, s3_control, ssm, dlm, sts, senders, keyring, visit) = Default::default();
-        let (partition, caller) = (partition.into(), caller.into());
+        let partition = partition.into();
+        let caller = caller.into();
         Self {
             config,
             place,

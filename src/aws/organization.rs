@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::Aws;
-use super::client::{Request, damaged};
+use super::client::{ApiCall, damaged};
 use crate::calls::{CallResult, Page};
 use crate::kinds::resources::catalogue::paths::{all, text};
 use crate::kinds::resources::catalogue::wire::Service;
@@ -25,7 +25,7 @@ fn member(account: &Value) -> Option<Member> {
 }
 
 impl Aws {
-    async fn page_of<T>(&self, call: Request, list: &str, item: fn(&Value) -> Option<T>) -> CallResult<Page<T>> {
+    async fn page_of<T>(&self, call: ApiCall, list: &str, item: fn(&Value) -> Option<T>) -> CallResult<Page<T>> {
         let name = call.name;
         let reply = self.read(call, &[list, "NextToken"]).await?;
         let items: Option<_> = all(&reply, list).into_iter().map(item).collect();
@@ -36,32 +36,32 @@ impl Aws {
 #[async_trait(?Send)]
 impl Organization for Aws {
     async fn list_accounts(&self, cursor: Option<String>) -> CallResult<Page<Member>> {
-        let call = Request::new(&ORGANIZATIONS, "organizations:ListAccounts").with("NextToken", cursor);
+        let call = ApiCall::new(&ORGANIZATIONS, "organizations:ListAccounts").with("NextToken", cursor);
         self.page_of(call, "Accounts", member).await
     }
 
     async fn describe_account(&self, id: &str) -> CallResult<Member> {
         const CALL: &str = "organizations:DescribeAccount";
-        let reply = self.read(Request::new(&ORGANIZATIONS, CALL).with("AccountId", id), &["Account"]).await?;
+        let reply = self.read(ApiCall::new(&ORGANIZATIONS, CALL).with("AccountId", id), &["Account"]).await?;
         member(&reply["Account"]).filter(|found| found.id == id).ok_or_else(|| damaged(CALL))
     }
 
     async fn parent_unit(&self, child: &str) -> CallResult<Option<String>> {
         const CALL: &str = "organizations:ListParents";
-        let reply = self.read(Request::new(&ORGANIZATIONS, CALL).with("ChildId", child), &["Parents"]).await?;
+        let reply = self.read(ApiCall::new(&ORGANIZATIONS, CALL).with("ChildId", child), &["Parents"]).await?;
         let parent = text(&reply, "Parents.Id").ok_or_else(|| damaged(CALL))?;
         Ok(parent.starts_with("ou-").then(|| parent.into()))
     }
 
     async fn unit_name(&self, id: &str) -> CallResult<String> {
         const CALL: &str = "organizations:DescribeOrganizationalUnit";
-        let call = Request::new(&ORGANIZATIONS, CALL).with("OrganizationalUnitId", id);
+        let call = ApiCall::new(&ORGANIZATIONS, CALL).with("OrganizationalUnitId", id);
         let reply = self.read(call, &["OrganizationalUnit"]).await?;
         text(&reply, "OrganizationalUnit.Name").map(Into::into).ok_or_else(|| damaged(CALL))
     }
 
     async fn account_tags(&self, id: &str, cursor: Option<String>) -> CallResult<Page<(String, String)>> {
-        let call = Request::new(&ORGANIZATIONS, "organizations:ListTagsForResource");
+        let call = ApiCall::new(&ORGANIZATIONS, "organizations:ListTagsForResource");
         let tag = |tag: &Value| Some((tag["Key"].as_str()?.into(), tag["Value"].as_str()?.into()));
         self.page_of(call.with("ResourceId", id).with("NextToken", cursor), "Tags", tag).await
     }

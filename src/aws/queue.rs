@@ -8,7 +8,7 @@ use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
 
 use super::errors::Called;
 use crate::calls::CallResult;
-use crate::engine::{Envelope, Lane, Queue};
+use crate::engine::{OutgoingMessage, Queue, QueueName};
 
 pub struct Sqs {
     config: SdkConfig,
@@ -26,13 +26,13 @@ impl Sqs {
 
 #[async_trait(?Send)]
 impl Queue for Sqs {
-    async fn send(&self, lane: Lane, batch: &[Envelope]) -> CallResult<Vec<(usize, String)>> {
+    async fn send(&self, queue_name: QueueName, batch: &[OutgoingMessage]) -> CallResult<Vec<(usize, String)>> {
         const CALL: &str = "sqs:SendMessageBatch";
         let entries = batch.iter().enumerate().map(|(index, envelope)| {
             let entry = SendMessageBatchRequestEntry::builder().id(index.to_string()).message_body(&envelope.body);
             entry.message_group_id(&envelope.group).message_deduplication_id(&envelope.deduplication_id).build()
         });
-        let url = if lane == Lane::Sweep { &self.sweep_url } else { &self.follow_up_url };
+        let url = if queue_name == QueueName::Sweep { &self.sweep_url } else { &self.follow_up_url };
         let call =
             self.client.get_or_init(|| aws_sdk_sqs::Client::new(&self.config)).send_message_batch().queue_url(url);
         let reply =

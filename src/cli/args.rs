@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use chrono::{DateTime, Utc};
 use clap::{Args, Parser, Subcommand};
 
+use crate::clock;
 use crate::engine::role_name;
 use crate::model::{Owner, Within, is_region};
 
@@ -139,7 +140,7 @@ pub struct Logging {
 }
 
 #[derive(Args)]
-pub struct Undo {
+pub struct UndoArguments {
     /// The version of the table; with none, the recent ones are listed
     #[arg(id = "number", value_name = "VERSION")]
     pub version: Option<i64>,
@@ -164,7 +165,7 @@ fn since(text: &str) -> Result<DateTime<Utc>, &'static str> {
     let age = units
         .iter()
         .find_map(|(unit, seconds)| Some(i64::from(text.strip_suffix(*unit)?.parse::<u32>().ok()?) * seconds));
-    let by_age = age.and_then(|seconds| DateTime::from_timestamp((Utc::now().timestamp() - seconds).max(0), 0));
+    let by_age = age.and_then(|seconds| DateTime::from_timestamp((clock::now().timestamp() - seconds).max(0), 0));
     let time = by_age.or(text.parse().ok()).or(format!("{text}T00:00:00Z").parse().ok());
     time.ok_or("write an age such as 30m, 12h or 7d, a date such as 2031-04-05, or a time in RFC 3339")
 }
@@ -262,7 +263,7 @@ pub enum Command {
     /// List what tagwright has changed, newest first
     Log(Logging),
     /// Show the plan, ask, and put back what a version of the table or one run changed
-    Undo(Undo),
+    Undo(UndoArguments),
     /// Print the stored table exactly as it was pushed
     Pull {
         /// An earlier version

@@ -17,6 +17,7 @@ use etcetera::BaseStrategy;
 use serde::Deserialize;
 
 use crate::calls::{CallError, CallResult, Deadline, Fault};
+use crate::clock;
 use crate::engine::Settings;
 use crate::model::{JournalEntry, Place, journal_key};
 use crate::reconcile::{JournalStore, Search, Topic};
@@ -43,7 +44,7 @@ struct Line {
 
 /// What an entry is filed by. A later format must keep these fields.
 #[derive(Deserialize)]
-struct Keys {
+struct EntryKeys {
     time: DateTime<Utc>,
     serial: String,
     part: usize,
@@ -118,7 +119,7 @@ impl LocalJournal {
     }
 
     fn remember(&self, text: String) -> io::Result<()> {
-        let keys: Keys = serde_json::from_str(&text)?;
+        let keys: EntryKeys = serde_json::from_str(&text)?;
         let resource = journal_key(&Place::new(&keys.account_id, &keys.region), (&keys.kind, &keys.id));
         let line = Line { run: keys.run, rules_version: keys.rules_version, text };
         self.lines.borrow_mut().entry(resource).or_default().insert((keys.time, keys.serial, keys.part), line);
@@ -160,7 +161,7 @@ fn failure(error: io::Error) -> CallError {
 #[async_trait(?Send)]
 impl JournalStore for LocalJournal {
     fn now(&self) -> DateTime<Utc> {
-        Utc::now()
+        clock::now()
     }
 
     async fn put_entry(&self, entry: &JournalEntry) -> CallResult<()> {

@@ -60,11 +60,11 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Invoke { .. } | Command::Redrive { .. } | Command::Test { .. } | Command::Selftest(_)
     );
     if goes_everywhere && !options.flags.within.is_empty() {
-        let mend = match command {
+        let fix = match command {
             Command::Selftest(_) => "choose the place with --profile and --region",
             _ => "a payload takes `account_id` and `region`",
         };
-        return Err(Failure::Usage(format!("--in cannot narrow this command; {mend}")));
+        return Err(Failure::Usage(format!("--in cannot narrow this command; {fix}")));
     }
     match command {
         Command::Init { file } => authoring::init(file.as_deref()),

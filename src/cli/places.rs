@@ -10,8 +10,9 @@ use super::terminal::{Failure, progress_bar, say};
 use crate::calls::{CallResult, Deadline};
 use crate::document::printable;
 use crate::engine::Request;
-use crate::engine::directory::Described;
-use crate::engine::selection::{Covered, NO_ACCOUNT};
+use crate::engine::account_reader::DescribedPlace;
+use crate::engine::selection::Covered;
+use crate::model::Obstacle;
 use crate::model::{Note, Place, Within};
 use crate::operations::idle_patterns::idle_patterns;
 use crate::table::{Account, Table};
@@ -24,20 +25,21 @@ impl Session {
         let Some(table) = table.filter(|_| !self.within.is_empty()) else {
             let mut covered = self.engine.covered(table).await?;
             covered.places.retain(|place| place.is_within(&self.within));
-            return match covered.places.is_empty() && covered.in_doubt.is_empty() {
-                true if self.within.is_empty() => Err(Failure::message(NO_ACCOUNT)),
-                true => {
-                    Err(Failure::message("--in names another place, and there is no table whose `accounts` selects it"))
-                }
-                false => Ok(covered),
+            return if !covered.places.is_empty() || !covered.in_doubt.is_empty() {
+                Ok(covered)
+            } else if self.within.is_empty() {
+                Err(Failure::message(Obstacle::NoAccountSelected))
+            } else {
+                Err(Failure::message("--in names another place, and there is no table whose `accounts` selects it"))
             };
         };
-        let (mut covered, home) = (Covered::default(), self.engine.account.place());
+        let mut covered = Covered::default();
+        let home = self.engine.account.place();
         let regions = table.accounts.as_ref().map_or(std::slice::from_ref(&home.region), |all| &all.regions);
         for within in &self.within {
             for region in within.region.as_ref().map_or(regions, std::slice::from_ref) {
                 match self.engine.select(table, &within.place(home).in_region(region), Deadline::distant()).await {
-                    Ok(Described { place, .. }) => drop(covered.places.insert(place)),
+                    Ok(DescribedPlace { place, .. }) => drop(covered.places.insert(place)),
                     Err(Note::CallFailed(error)) => covered.in_doubt.push(format!("{within}: {error}")),
                     // The table may leave out some of an account's regions.
                     Err(Note::Skipped(_)) if within.region.is_none() && self.covers_part_of(table, within).await => {}
@@ -53,8 +55,8 @@ impl Session {
         let Some(accounts) = table.accounts.as_ref().filter(|accounts| accounts.chooses_by_region()) else {
             return false;
         };
-        let enquiry = self.engine.enquiry(table.profile_parts, Deadline::distant());
-        let described = enquiry.describe(&within.place(self.engine.account.place()), None).await;
+        let account_reader = self.engine.account_reader(table.profile_parts, Deadline::distant());
+        let described = account_reader.describe(&within.place(self.engine.account.place()), None).await;
         !accounts.places_in_account(&described.place).is_empty()
     }
 
@@ -80,7 +82,7 @@ impl Session {
     }
 
     pub async fn account_at(&self, place: &Rc<Place>) -> CallResult<Rc<dyn Account>> {
-        Ok(self.engine.enter(place, Deadline::distant()).await?.account.clone())
+        Ok(self.engine.clients_for(place, Deadline::distant()).await?.account.clone())
     }
 
     /// A pattern that fits no account is most likely misspelt.

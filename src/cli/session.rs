@@ -16,6 +16,7 @@ use crate::aws::Aws;
 use crate::aws::operator::connect;
 use crate::aws::operator::stack::Stack;
 use crate::calls::{Deadline, Fault};
+use crate::clock;
 use crate::document::{Limits, printable};
 use crate::engine::{Engine, Invocation, Progress, Request, Settings, key_list};
 use crate::model::{Report, Within};
@@ -253,11 +254,12 @@ impl Session {
     /// When the account was as it is seen.
     pub fn time(&self) -> DateTime<Utc> {
         let captured_at = self.offline.as_ref().and_then(|offline| offline.state.borrow().captured_at);
-        captured_at.unwrap_or_else(|| Utc::now().trunc_subsecs(0))
+        captured_at.unwrap_or_else(|| clock::now().trunc_subsecs(0))
     }
 
     pub fn place_in_words(&self) -> String {
-        let (home, offline) = (self.engine.account.place(), if self.offline.is_some() { ", offline" } else { "" });
+        let home = self.engine.account.place();
+        let offline = if self.offline.is_some() { ", offline" } else { "" };
         let has_accounts = self.engine.table.as_ref().is_some_and(|loaded| loaded.table.accounts.is_some());
         match Vec::from_iter(self.within.iter().map(Within::to_string)).join(", ") {
             only if !only.is_empty() => format!("Only in {only}{offline}"),
@@ -277,7 +279,8 @@ impl Session {
     /// Serves a request, with a progress bar if stderr is a terminal.
     pub async fn serve(&self, request: Request, invocation: Invocation<'_>) -> Result<Report, Failure> {
         let doing = if request.dry_run { "Planning" } else { "Applying" };
-        Ok(with_progress(doing, invocation, async |invocation| self.engine.serve(request, &invocation).await).await?)
+        Ok(with_progress(doing, invocation, async |invocation| self.engine.handle_request(request, &invocation).await)
+            .await?)
     }
 
     /// Shows an invalid stored table like an invalid file.
@@ -301,7 +304,8 @@ impl Session {
 
     /// The stored table's text and version.
     pub async fn stored(&self) -> Result<(TextFile, i64), TableError> {
-        let (account, name) = (&*self.engine.account, &self.engine.settings.rules_parameter);
+        let account = &*self.engine.account;
+        let name = &self.engine.settings.rules_parameter;
         let parameter = store::read(account, name, Deadline::distant()).await?;
         Ok((
             TextFile::new(name, &store::resolve(account, name, &parameter.value, Deadline::distant()).await?),

@@ -18,7 +18,7 @@ pub fn from_text<T: DeserializeOwned>(text: &str, limits: Limits) -> Result<T, D
 impl Node {
     pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
         T::deserialize(self)
-            .map_err(|error| Diagnostic::error(error.span.unwrap_or(self.span), error.message, error.mend))
+            .map_err(|error| Diagnostic::error(error.span.unwrap_or(self.span), error.message, error.fix))
     }
 
     fn placed<T>(&self, result: Result<T, Mismatch>) -> Result<T, Mismatch> {
@@ -30,19 +30,19 @@ impl Node {
 #[error("{message}")]
 pub struct Mismatch {
     message: String,
-    mend: String,
+    fix: String,
     span: Option<Span>,
 }
 
 impl Mismatch {
     fn unknown(what: &str, typed: &str, known: &[&str]) -> Self {
-        Self { message: format!("unknown {what} {}", quoted(typed)), mend: did_you_mean(typed, known), span: None }
+        Self { message: format!("unknown {what} {}", quoted(typed)), fix: did_you_mean(typed, known), span: None }
     }
 }
 
 impl de::Error for Mismatch {
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self { message: printable(&message.to_string()), mend: "correct this value".into(), span: None }
+        Self { message: printable(&message.to_string()), fix: "correct this value".into(), span: None }
     }
 
     fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
@@ -54,7 +54,7 @@ impl de::Error for Mismatch {
     }
 
     fn missing_field(field: &'static str) -> Self {
-        Self { message: format!("`{field}` is missing"), mend: format!("add `{field}`"), span: None }
+        Self { message: format!("`{field}` is missing"), fix: format!("add `{field}`"), span: None }
     }
 }
 

@@ -33,16 +33,16 @@ pub struct Diagnostic {
     pub span: Span,
     pub severity: Severity,
     pub message: String,
-    pub mend: String,
+    pub fix: String,
 }
 
 impl Diagnostic {
-    pub fn error(span: Span, message: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { span, severity: Severity::Error, message: message.into(), mend: mend.into() }
+    pub fn error(span: Span, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { span, severity: Severity::Error, message: message.into(), fix: fix.into() }
     }
 
     pub fn one_line(&self, file: &str) -> String {
-        printable(&format!("{file}:{}:{}: {}; {}", self.span.line, self.span.column, self.message, self.mend))
+        printable(&format!("{file}:{}:{}: {}; {}", self.span.line, self.span.column, self.message, self.fix))
     }
 }
 
@@ -58,12 +58,12 @@ impl Diagnostics {
     /// How many of each severity are kept, so that a file of nothing but mistakes is refused quickly.
     pub const KEPT: usize = 500;
 
-    pub fn error(&mut self, span: Span, message: impl Into<String>, mend: impl Into<String>) {
-        self.add(Diagnostic::error(span, message, mend));
+    pub fn error(&mut self, span: Span, message: impl Into<String>, fix: impl Into<String>) {
+        self.add(Diagnostic::error(span, message, fix));
     }
 
-    pub fn warn(&mut self, span: Span, message: impl Into<String>, mend: impl Into<String>) {
-        self.add(Diagnostic { severity: Severity::Warning, ..Diagnostic::error(span, message, mend) });
+    pub fn warn(&mut self, span: Span, message: impl Into<String>, fix: impl Into<String>) {
+        self.add(Diagnostic { severity: Severity::Warning, ..Diagnostic::error(span, message, fix) });
     }
 
     pub fn add(&mut self, diagnostic: Diagnostic) {

@@ -85,8 +85,12 @@ pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<No
 /// The scanner buffers all the tokens of a bracketed value before the first can be counted, so the
 /// punctuation is counted first. Only what is outside double quotes and comments counts towards a list.
 fn count_ahead(source: &str, limits: Limits) -> Result<(), Diagnostic> {
-    let (mut values, mut listed, mut depth, mut start) = (0, 0, 0_usize, 0);
-    let (mut closer, mut escaped) = (None, false);
+    let mut values = 0;
+    let mut listed = 0;
+    let mut depth = 0_usize;
+    let mut start = 0;
+    let mut closer = None;
+    let mut escaped = false;
     for (at, byte) in source.bytes().enumerate() {
         let separates = matches!(byte, b',' | b':' | b'[' | b'{');
         values += usize::from(separates);
@@ -113,7 +117,8 @@ fn count_ahead(source: &str, limits: Limits) -> Result<(), Diagnostic> {
 
 /// JSON allows tabs between tokens where YAML does not. One space for each keeps every column.
 fn untabbed(json: &str) -> String {
-    let (mut in_string, mut escaped) = (false, false);
+    let mut in_string = false;
+    let mut escaped = false;
     let spaced = json.chars().map(|c| {
         in_string ^= c == '"' && !escaped;
         escaped = c == '\\' && !escaped;
@@ -185,8 +190,8 @@ impl<'a> Builder<'a> {
                 (event, span) => {
                     let (node, _) = self.node(event, span, 0)?;
                     if !node.is_null() && root.replace(node).is_some() {
-                        let mend = "remove the `---` between them and merge the two";
-                        return Err(Diagnostic::error(span, "a second document starts here", mend));
+                        let fix = "remove the `---` between them and merge the two";
+                        return Err(Diagnostic::error(span, "a second document starts here", fix));
                     }
                 }
             }
@@ -264,7 +269,8 @@ impl<'a> Builder<'a> {
     }
 
     fn children(&mut self, depth: usize) -> Result<(Vec<Node>, usize), Diagnostic> {
-        let (mut children, mut tallest) = (Vec::new(), 0);
+        let mut children = Vec::new();
+        let mut tallest = 0;
         loop {
             let (event, span) = self.next()?;
             if matches!(event, Event::SequenceEnd | Event::MappingEnd) {
@@ -289,7 +295,8 @@ impl<'a> Builder<'a> {
     }
 
     fn map(&mut self, children: Vec<Node>) -> Value {
-        let (mut entries, mut merged) = (Vec::<(Node, Node)>::with_capacity(children.len() / 2), Vec::new());
+        let mut entries = Vec::<(Node, Node)>::with_capacity(children.len() / 2);
+        let mut merged = Vec::new();
         // Nearly every map is small, and there a search is quicker than a set.
         let mut seen = (children.len() > 32).then(HashSet::new);
         let is_new = |text: &str, entries: &[(Node, Node)]| entries.iter().all(|(key, _)| key.key() != text);
@@ -327,7 +334,7 @@ impl<'a> Builder<'a> {
             return;
         }
         let first = earlier.iter().find(|(name, _)| name.key() == key.key()).and_then(|(_, value)| value.text());
-        let mend = match (first, value.text()) {
+        let fix = match (first, value.text()) {
             (Some(first), Some(second)) if first == second => "remove this one".into(),
             (None, None) => "write it once, and move what is under this one to the first".into(),
             (first, second) => {
@@ -336,6 +343,6 @@ impl<'a> Builder<'a> {
             }
         };
         let message = format!("the key {} is repeated, so one of its values would be lost", quoted(key.key()));
-        self.found.error(key.span, message, mend);
+        self.found.error(key.span, message, fix);
     }
 }

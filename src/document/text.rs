@@ -68,7 +68,7 @@ pub fn syntax_error(text: &str, span: Span, reason: &str) -> Diagnostic {
             "remove the line, or start it with `#`",
         );
     }
-    let mend = if reason.contains("anchor") || reason.contains("alias") {
+    let fix = if reason.contains("anchor") || reason.contains("alias") {
         "define the anchor above this line; if this is a glob that starts with `*`, put it in quotes"
     } else if line.contains("${") && !line.contains("\"${") {
         "put text that holds `${…}` in quotes"
@@ -77,7 +77,7 @@ pub fn syntax_error(text: &str, span: Span, reason: &str) -> Diagnostic {
     } else {
         "check the indentation, brackets and quotes here and on the line before"
     };
-    Diagnostic::error(span, format!("this is not valid YAML or JSON: {reason}"), mend)
+    Diagnostic::error(span, format!("this is not valid YAML or JSON: {reason}"), fix)
 }
 
 pub fn is_json(text: &str) -> bool {

@@ -1,50 +1,50 @@
-//! One piece of work, and where it is done: now, on a queue, or not at all.
+//! A job is one piece of work in one account and region. `routing.rs` decides where and when it runs.
 
 use std::rc::Rc;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::calls::{CallError, CallResult, MAX_PAGES};
+use super::page_guard::PageGuard;
+use crate::clock;
 use crate::model::{Group, Note, Place, Target};
 use crate::reconcile::{Spec, Stage};
 use crate::table::store::pointer::sha256;
-use crate::table::{KindId, Table, depends_on_managed_backups};
+use crate::table::{KindId, Table};
 
-/// After this many follow-ups, a resource is left to the sweeps.
-pub const MAX_FOLLOW_UPS: u32 = 5;
-/// The `type` in a report of what concerns a whole account.
+/// The `type` in a report for an outcome that concerns a whole account.
 pub const ACCOUNT: &str = "account";
-const MAX_RESTARTS: usize = 3;
-/// AWS gives no bound. What has been seen is seconds to minutes.
+/// How long the Tagging API may show stale tags. AWS gives no limit, and reports range from seconds to minutes.
 const INDEX_LAG: TimeDelta = TimeDelta::minutes(15);
 
 #[derive(Clone)]
 pub struct Job {
     pub origin: Rc<Origin>,
     pub place: Rc<Place>,
-    pub turn: Turn,
-    /// It must not be done with an older table.
-    pub rules_version: Option<i64>,
-    /// A follow-up that has been passed to the sweep queue, to let other accounts' go first.
-    pub gave_way: bool,
     pub work: Work,
+    pub turn: Turn,
+    /// The job must run with this version of the table, or a newer one.
+    pub rules_version: Option<i64>,
+    /// A queue has just delivered this job, so its wait is over.
+    pub is_delivered: bool,
+    /// This follow-up was moved to the sweep queue, so that other accounts' follow-ups could go first.
+    pub has_yielded: bool,
 }
 
-/// What all the jobs that stem from one payload or message share.
+/// Shared by all the jobs that one payload or queue message leads to.
 #[derive(Clone)]
 pub struct Origin {
-    /// The event or sweep that they come from.
+    /// The id of the event or sweep that started it all.
     pub trigger: String,
     pub cause: Cause,
     pub dry_run: bool,
-    /// The payload asks for a sweep. On a queue, a job's turn says so instead.
+    /// The payload asked for a sweep. For a job from a queue, `Turn::Sweep` says so instead.
     pub is_sweep: bool,
-    /// The index of the payload or message in its batch.
+    /// The index of the payload or message in its SQS batch.
     pub item: usize,
 }
 
-/// Short enough to type, and the same for all that one event, sweep or command leads to.
+/// The run id that the journal shows for a trigger. It is short enough to type.
 pub fn run_of(trigger: &str) -> String {
     sha256(trigger)[..12].into()
 }
@@ -55,119 +55,105 @@ pub enum Cause {
     #[default]
     Manual,
     Creation,
+    /// Someone else changed a resource.
     Drift,
     TableChange,
     Schedule,
 }
 
 impl Cause {
-    /// The schedule finds the drift whose event was lost.
+    /// Whether a write with this cause repairs drift. A scheduled sweep finds drift whose event was lost.
     pub fn finds_drift(self) -> bool {
         matches!(self, Self::Drift | Self::Schedule)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Turn {
-    /// In the invocation that got the payload.
-    First,
+    /// A payload has just asked for the job, and it has not been through a queue.
+    Requested,
+    /// The job is part of a sweep that runs through the sweep queue.
     Sweep,
-    /// Counted from 1.
+    /// A delayed second look, counted from 1.
     FollowUp(u32),
 }
 
 #[derive(Clone, Debug)]
 pub enum Work {
+    /// Bring one resource in line with the table.
     Resource(KindId, Target),
+    /// List one page of a kind, and make a job for each resource on it.
     Listing(KindId, Listing),
-    /// Sweeps if the table is newer than the job's: the read after a change event can be stale.
+    /// Start another sweep if the stored table is newer than the job's. The first read after a change can be stale.
     CheckTable,
-    /// Starts a sweep of each selected account in one page of them.
-    Accounts(Extent, Roster),
-    /// Starts a sweep of each region of the job's account.
-    Account(Extent),
+    /// List one page of the organization's accounts, and make an `Account` job for each that the table selects.
+    Accounts(SweepScope, AccountCursor),
+    /// Make a `Listing` job for each kind in each region of the job's account.
+    Account(SweepScope),
 }
 
-/// How much of each account a sweep takes in.
-#[derive(Clone, Debug, Default)]
-pub struct Extent {
-    /// Default: every kind that the table manages.
+/// What a sweep covers in each account.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SweepScope {
+    /// None means every kind that the table manages.
     pub kinds: Option<Vec<KindId>>,
-    /// Default: every region that the table lists.
+    /// None means every region that the table lists.
     pub region: Option<String>,
+    /// A change of the table started the sweep.
     pub is_new_table: bool,
 }
 
 /// How far the listing of accounts has come.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Roster {
+pub struct AccountCursor {
     pub cursor: Option<String>,
-    pub trail: Trail,
+    pub guard: PageGuard,
+    /// The table has selected an account on an earlier page.
     pub has_selected: bool,
 }
 
-impl Extent {
-    pub fn whole(is_new_table: bool) -> Self {
+/// One page of a kind's resources.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    /// Limits the listing to one group, such as an instance's volumes.
+    pub group: Option<Group>,
+    pub cursor: Option<String>,
+    pub guard: PageGuard,
+    /// Just after a table change, the Tagging API may still show tags that the previous table has since overwritten.
+    /// They could look correct, so until this time every resource is read directly.
+    pub skip_index_until: Option<DateTime<Utc>>,
+}
+
+impl SweepScope {
+    pub fn everything(is_new_table: bool) -> Self {
         Self { is_new_table, ..Self::default() }
     }
 
-    /// What starts the sweep, however many places the table has.
+    /// The work that starts the sweep in every place that the table covers.
     pub fn start(self, table: &Table) -> Vec<Work> {
-        if table.accounts.is_some() { vec![Work::Accounts(self, Roster::default())] } else { self.steps(table) }
+        if table.accounts.is_some() {
+            vec![Work::Accounts(self, AccountCursor::default())]
+        } else {
+            self.listings(table)
+        }
     }
 
-    /// What starts it in one place.
-    pub fn steps(&self, table: &Table) -> Vec<Work> {
-        let Some(kinds) = &self.kinds else { return first_steps(table, self.is_new_table) };
-        let is_wanted = |work: &Work| work.kind().is_some_and(|kind| kinds.contains(&kind));
-        first_steps(table, self.is_new_table).into_iter().filter(is_wanted).collect()
+    /// The work that starts the sweep in one place: the first page of each kind.
+    pub fn listings(&self, table: &Table) -> Vec<Work> {
+        let skip_index_until = self.is_new_table.then(|| clock::now() + INDEX_LAG);
+        let first_page = Listing { skip_index_until, ..Listing::default() };
+        let kinds = table.sections.keys().filter(|kind| self.kinds.as_ref().is_none_or(|only| only.contains(kind)));
+        let mut listings: Vec<_> = kinds.map(|kind| Work::Listing(*kind, first_page.clone())).collect();
+        // Snapshot policies go first, because the backup guard reads them.
+        listings.sort_by_key(|work| !work.runs_as_a_whole());
+        listings
     }
-}
-
-/// One page of a kind's resources, or of a group of them.
-#[derive(Clone, Debug, Default)]
-pub struct Listing {
-    pub group: Option<Group>,
-    pub cursor: Option<String>,
-    pub trail: Trail,
-    /// The rest of the sweep starts once this is done. Only messages that version 0.1 queued have this.
-    pub leads: bool,
-    /// The index may still show tags from before the last table wrote over them, and they may look right again.
-    pub doubts_index_until: Option<DateTime<Utc>>,
 }
 
 impl Listing {
     pub fn of(group: Group) -> Self {
         Self { group: Some(group), ..Self::default() }
-    }
-}
-
-/// How far a listing has come. It keeps the token of each page whose number is a power of two, so tokens that
-/// go round in a circle meet the kept one before long.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Trail {
-    pub page: usize,
-    kept: String,
-    #[serde(default, skip_serializing_if = "is_zero")]
-    restarts: usize,
-}
-
-fn is_zero(number: &usize) -> bool {
-    *number == 0
-}
-
-impl Trail {
-    pub fn follow(&self, token: &str) -> CallResult<Self> {
-        let (page, hash) = (self.page + 1, sha256(token));
-        if hash == self.kept || page > MAX_PAGES {
-            return Err(CallError::repeated_page());
-        }
-        Ok(Self { page, kept: if page.is_power_of_two() { hash } else { self.kept.clone() }, ..*self })
-    }
-
-    /// For a listing whose token has expired. None once it has started again too often.
-    pub fn restart(&self) -> Option<Self> {
-        (self.page > 0 && self.restarts < MAX_RESTARTS).then(|| Self { restarts: self.restarts + 1, ..Self::default() })
     }
 }
 
@@ -184,21 +170,21 @@ impl Work {
         if let Self::Resource(_, target) = self { Some(target) } else { None }
     }
 
-    /// Whether its kind is only ever done all together.
-    pub fn is_indivisible(&self) -> bool {
-        self.kind().is_some_and(|kind| kind.spec().single.is_none())
+    /// Whether all the resources of its kind are always handled together, one after another, as snapshot policies are.
+    pub fn runs_as_a_whole(&self) -> bool {
+        self.kind().is_some_and(|kind| kind.spec().individual.is_none())
     }
 
-    /// The least work that does this again.
+    /// The smallest work that repeats this with fresh reads.
     pub fn again(&self) -> Self {
         match self {
-            Self::Resource(kind, _) if self.is_indivisible() => Self::all_of(*kind),
+            Self::Resource(kind, _) if self.runs_as_a_whole() => Self::all_of(*kind),
             Self::Resource(kind, target) => Self::Resource(*kind, target.without_its_listing()),
             other => other.clone(),
         }
     }
 
-    /// What the report calls it.
+    /// Its `type` and `id` in the report.
     pub fn subject(&self) -> (&'static str, &str) {
         match self {
             Self::Resource(kind, target) => (kind.spec().word, &target.id),
@@ -212,7 +198,7 @@ impl Work {
         }
     }
 
-    /// Why the table leaves this unread, if it does.
+    /// The reason to skip this work, if the table ignores the resource or does not manage its kind.
     pub fn exemption(&self, table: &Table, place: &Place) -> Option<Note> {
         match self {
             Self::Resource(kind, target) => table.exemption(*kind, place, &target.id),
@@ -220,51 +206,18 @@ impl Work {
             Self::CheckTable | Self::Accounts(..) | Self::Account(_) => None,
         }
     }
-
-    /// Whether its plan depends on what backs it up, which the indivisible kinds may be about to change.
-    pub fn comes_second(&self) -> bool {
-        self.kind().and_then(|kind| kind.spec().taggable).is_some_and(|taggable| depends_on_managed_backups(&taggable))
-    }
-}
-
-/// The first step for each kind that the table manages, the indivisible ones first.
-pub fn first_steps(table: &Table, is_new_table: bool) -> Vec<Work> {
-    let listing = Listing { doubts_index_until: is_new_table.then(|| Utc::now() + INDEX_LAG), ..Listing::default() };
-    let mut steps: Vec<_> = table.sections.keys().map(|kind| Work::Listing(*kind, listing.clone())).collect();
-    steps.sort_by_key(|work| !work.is_indivisible());
-    steps
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lane {
-    /// Delayed, so that a resource's creator can finish and stale reads can pass.
-    FollowUp,
-    /// Not delayed, and served by few functions at once.
-    Sweep,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Route {
-    Memory,
-    Queue(Lane),
-    Nowhere,
 }
 
 impl Job {
+    /// A new job that this one leads to, in the same place and turn.
     pub fn with(&self, work: Work) -> Self {
-        Self { work, origin: self.origin.clone(), place: self.place.clone(), gave_way: false, ..*self }
-    }
-
-    /// What the report calls it.
-    pub fn subject(&self) -> (&'static str, &str) {
-        if let Work::Account(_) = self.work { (ACCOUNT, &self.place.account_id) } else { self.work.subject() }
-    }
-
-    /// As `subject`, for a failure. A kind that is done all together has no sweep of its own to blame.
-    pub fn culprit(&self) -> (&'static str, &str) {
-        match &self.work {
-            Work::Listing(kind, _) if self.work.is_indivisible() => (kind.spec().word, "*"),
-            _ => self.subject(),
+        Self {
+            work,
+            origin: self.origin.clone(),
+            place: self.place.clone(),
+            is_delivered: false,
+            has_yielded: false,
+            ..*self
         }
     }
 
@@ -273,30 +226,34 @@ impl Job {
         Self { turn: Turn::FollowUp(earlier + 1), ..self.with(self.work.again()) }
     }
 
+    /// Its `type` and `id` in the report.
+    pub fn subject(&self) -> (&'static str, &str) {
+        if let Work::Account(_) = self.work { (ACCOUNT, &self.place.account_id) } else { self.work.subject() }
+    }
+
+    /// Its `type` and `id` in the report if it fails. A kind that runs as a whole fails under its own name.
+    pub fn subject_of_failure(&self) -> (&'static str, &str) {
+        match &self.work {
+            Work::Listing(kind, _) if self.work.runs_as_a_whole() => (kind.spec().word, "*"),
+            _ => self.subject(),
+        }
+    }
+
     pub fn exemption(&self, table: &Table) -> Option<Note> {
         self.work.exemption(table, &self.place)
     }
 
-    pub fn route(&self, table: &Table, has_queue: bool) -> Route {
-        // Found by a listing that holds its kind's one message group.
-        let is_part_of_a_whole = matches!(self.work, Work::Resource(..)) && self.work.is_indivisible();
-        match self.turn {
-            Turn::First => Route::Memory,
-            _ if is_part_of_a_whole => Route::Memory,
-            Turn::Sweep if !has_queue => Route::Memory,
-            _ if !has_queue || self.exemption(table).is_some() => Route::Nowhere,
-            Turn::Sweep => Route::Queue(Lane::Sweep),
-            Turn::FollowUp(_) if self.gave_way => Route::Queue(Lane::Sweep),
-            Turn::FollowUp(_) => Route::Queue(Lane::FollowUp),
-        }
+    /// Whether this is work on resources that has come, or will come, through the follow-up queue.
+    pub fn is_on_follow_up_queue(&self) -> bool {
+        matches!(self.turn, Turn::FollowUp(_)) && !self.has_yielded && self.work.kind().is_some()
     }
 
     pub fn stage(&self, has_queue: bool) -> Stage {
         match (self.origin.cause, self.turn) {
-            (Cause::Creation, Turn::First) if has_queue => Stage::AnnouncedWithFollowUp,
-            (Cause::Creation, Turn::First) => Stage::Announced,
-            (Cause::Creation, _) => Stage::Settling,
-            _ => Stage::Established,
+            (Cause::Creation, Turn::Requested) if has_queue => Stage::JustCreatedWithFollowUp,
+            (Cause::Creation, Turn::Requested) => Stage::JustCreated,
+            (Cause::Creation, _) => Stage::CreationFollowUp,
+            _ => Stage::Existing,
         }
     }
 }

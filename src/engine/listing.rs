@@ -2,16 +2,18 @@
 
 use std::collections::HashMap;
 
-use chrono::Utc;
-
-use super::run::Run;
-use super::{Job, Listing, Progress, Route, Work};
+use super::Progress;
+use super::job::{Job, Listing, Work};
+use super::place_run::PlaceRun;
+use super::routing::Route;
 use crate::calls::{CallResult, Fault, Page};
+use crate::clock;
+use crate::model::Absence;
 use crate::model::{Note, Status, Tags, Target};
-use crate::reconcile::{Context, Supervisor, Task};
+use crate::reconcile::{Context, RunHooks, Task};
 use crate::table::{INDEX_BATCH, KindId};
 
-impl Run<'_> {
+impl PlaceRun<'_> {
     /// Adds what is to be done here to `found`, in order.
     pub(super) async fn list(&self, context: &Context<'_>, job: &Job, found: &mut Vec<Job>) -> Result<(), Note> {
         if let Some(why) = job.work.kind().and_then(|kind| self.out_of_reach(kind)) {
@@ -33,17 +35,18 @@ impl Run<'_> {
         kind: KindId,
         listing: &Listing,
     ) -> Result<(Vec<Target>, CallResult<Option<Listing>>), Note> {
-        let (section, Listing { group, cursor, trail, .. }) = (self.round.loaded.table.covering(kind)?, listing);
-        match section.list(context, &*self.site.account, group.as_ref(), cursor.clone()).await {
+        let section = self.table_run.loaded.table.covering(kind)?;
+        let Listing { group, cursor, guard, .. } = listing;
+        match section.list(context, self.access(), group.as_ref(), cursor.clone()).await {
             Ok(Page { items, next }) => {
                 let follow = |token: String| {
-                    Ok(Listing { trail: trail.follow(&token)?, cursor: Some(token), ..listing.clone() })
+                    Ok(Listing { guard: guard.follow(&token)?, cursor: Some(token), ..listing.clone() })
                 };
                 Ok((items, next.map(follow).transpose()))
             }
             // A cursor can wait on a queue for longer than its token lives. What is right by now costs little again.
-            Err(error) => match trail.restart().filter(|_| error.fault == Fault::Expired) {
-                Some(trail) => Ok((Vec::new(), Ok(Some(Listing { trail, cursor: None, ..listing.clone() })))),
+            Err(error) => match guard.restart().filter(|_| error.fault == Fault::Expired) {
+                Some(guard) => Ok((Vec::new(), Ok(Some(Listing { guard, cursor: None, ..listing.clone() })))),
                 None => Err(error.into()),
             },
         }
@@ -60,7 +63,7 @@ impl Run<'_> {
         let mut next = Some(first.clone());
         while let Some(listing) = next {
             let (targets, rest) = self.page(context, kind, &listing).await?;
-            (self.round.invocation.watch)(Progress::Found(targets.len()));
+            (self.table_run.invocation.watch)(Progress::Found(targets.len()));
             found.extend(targets.into_iter().map(|target| job.with(Work::Resource(kind, target))));
             if self.is_stopped() {
                 return Err(Note::Interrupted);
@@ -68,7 +71,7 @@ impl Run<'_> {
             next = rest?;
         }
         match kind.spec().groups.and_then(|groups| groups.manual) {
-            Some(groups) if found.is_empty() => Err(Note::Missing(groups.empty.into())),
+            Some(groups) if found.is_empty() => Err(Note::Missing(Absence::EmptyGroup(groups.empty))),
             _ => Ok(()),
         }
     }
@@ -84,33 +87,31 @@ impl Run<'_> {
     ) -> Result<(), Note> {
         let (targets, next) = self.page(context, kind, listing).await?;
         let mut jobs: Vec<_> = targets.into_iter().map(|target| job.with(Work::Resource(kind, target))).collect();
-        let is_bound_for_a_queue = |job: &mut Job| {
-            matches!(job.route(&self.round.loaded.table, self.round.engine.queue.is_some()), Route::Queue(_))
-        };
+        let is_bound_for_a_queue = |job: &mut Job| matches!(self.table_run.route(job), Route::Queue(_));
         let unscreened = jobs.extract_if(.., is_bound_for_a_queue).collect();
         jobs.extend(self.screen(context, (kind, listing), unscreened).await);
-        found.extend(self.round.dispatch(jobs).await?);
-        (self.round.invocation.watch)(Progress::Found(found.len()));
+        found.extend(self.table_run.dispatch(jobs).await?);
+        (self.table_run.invocation.watch)(Progress::Found(found.len()));
         if self.is_stopped() {
             return Err(Note::Interrupted);
         }
-        found.extend(self.round.dispatch(next?.map(|next| job.with(Work::Listing(kind, next)))).await?);
+        found.extend(self.table_run.dispatch(next?.map(|next| job.with(Work::Listing(kind, next)))).await?);
         Ok(())
     }
 
     /// Plans each from what the listing or the index says, reports those that need nothing, and returns the rest.
     async fn screen(&self, context: &Context<'_>, (kind, listing): (KindId, &Listing), jobs: Vec<Job>) -> Vec<Job> {
-        let Ok(section) = self.round.loaded.table.covering(kind) else { return jobs };
+        let Ok(section) = self.table_run.loaded.table.covering(kind) else { return jobs };
         // Whatever is not screened in time is queued, so time must be left for that.
         let context = Context { deadline: context.deadline.half(), ..*context };
         let targets = jobs.iter().filter_map(|job| job.work.target());
-        let index = match listing.doubts_index_until {
-            Some(time) if Utc::now() < time => HashMap::new(),
+        let index = match listing.skip_index_until {
+            Some(time) if clock::now() < time => HashMap::new(),
             _ => self.indexed(&context, kind, targets.clone().filter(|target| !target.is_listed_with_tags)).await,
         };
         let known = targets.filter(|target| target.is_listed_with_tags || index.contains_key(&target.id));
         let tasks: Vec<_> = known.map(|target| Task::screening(target, index.get(&target.id))).collect();
-        let outcomes = section.reconcile(&context, &*self.site.account, &tasks).await;
+        let outcomes = section.reconcile(&context, self.access(), &tasks).await;
         let idle = outcomes.into_iter().filter(|outcome| {
             let waits_for_undo = outcome.changes.is_empty() && outcome.notes.contains(&Note::UndoInProgress);
             matches!(outcome.status, Status::Unchanged | Status::Skipped) || waits_for_undo
@@ -119,7 +120,7 @@ impl Run<'_> {
         let mut rest = Vec::new();
         for job in jobs {
             match idle.remove(job.work.subject().1) {
-                Some(outcome) => self.round.report(&job, outcome),
+                Some(outcome) => self.table_run.report(&job, outcome),
                 None => rest.push(job),
             }
         }
@@ -136,7 +137,7 @@ impl Run<'_> {
         let (Some(taggable), mut found) = (kind.spec().taggable, HashMap::new()) else { return HashMap::new() };
         for batch in Vec::from_iter(targets).chunks(INDEX_BATCH) {
             let arns: Vec<_> = batch.iter().map(|target| taggable.arn(context.place, &target.id)).collect();
-            let mut known = match context.deadline.retry(|| self.site.account.indexed_tags(&arns)).await {
+            let mut known = match context.deadline.retry(|| self.clients.account.indexed_tags(&arns)).await {
                 Ok(known) => known,
                 Err(error) => {
                     tracing::warn!("the index cannot be read, so each resource is read directly: {error}");

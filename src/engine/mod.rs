@@ -1,83 +1,115 @@
-//! From a payload to jobs, and from jobs to a report, against any account. It names no kind.
+//! Turns a payload into jobs, runs them, and returns a report. It works on any account, and names no kind.
+//!
+//! Start reading at `Engine::run`.
 
+pub mod account_reader;
+mod accounts;
 pub mod batch;
-pub mod directory;
-pub mod invocation;
-pub mod job;
+mod clients;
+mod explain;
+mod hooks;
+mod invocation;
+mod job;
 mod listing;
+mod page_guard;
 pub mod payloads;
-pub mod queue;
-mod round;
-mod run;
+mod place_run;
+mod queue;
+mod results;
+mod routing;
 pub mod selection;
 pub mod settings;
-mod shares;
-mod sites;
-mod spread;
-
-#[rustfmt::skip]
-pub use {batch::*, invocation::*, job::*, payloads::*, queue::*, settings::*};
+mod table_run;
+mod time_shares;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use directory::Directory;
+use account_reader::AccountCache;
+use clients::ClientCache;
 use futures_util::future::join;
-use round::Round;
+use futures_util::{StreamExt, stream};
+pub use invocation::{Invocation, Progress};
+use job::Job;
+pub use job::{ACCOUNT, Cause, Work, run_of};
+pub use payloads::{PayloadError, Request, meanings};
+pub use queue::{OutgoingMessage, Queue, QueueName};
+use results::Results;
 use serde_json::Value;
-use shares::Shares;
-use sites::Sites;
+pub use settings::{Settings, key_list, role_name};
+use table_run::TableRun;
+use time_shares::TimeShares;
 
 use crate::calls::Deadline;
-use crate::model::{Note, Place, Report, Target};
-use crate::reconcile::{History, Journal, Stage, Task};
-use crate::rules::Explanation;
+use crate::model::{Place, Report};
+use crate::reconcile::{History, Journal};
 use crate::table::kinds::Account;
-use crate::table::{Cache, Freshness, KindId, Loaded, Table, TableError};
+use crate::table::{Cache, Freshness, Loaded, Table, TableError};
 
-/// Why nothing was even tried. A resource's own failure is in the report instead.
+const PLACES_AT_ONCE: usize = 10;
+
+/// Why no work was started. A resource's own failure goes into the report instead.
 #[derive(Debug, thiserror::Error)]
-pub enum Refusal {
+pub enum HandleError {
     #[error(transparent)]
     Payload(#[from] PayloadError),
     #[error(transparent)]
     Table(#[from] TableError),
 }
 
-impl Refusal {
+impl HandleError {
     pub fn is_the_tables_fault(&self) -> bool {
         matches!(self, Self::Table(error) if error.is_the_tables_fault())
     }
 }
 
 pub struct Engine {
-    /// The stack's own place, which has the table, the queues and the journal.
+    /// The stack's own account and region, which has the table, the queues and the journal.
     pub account: Rc<dyn Account>,
     pub settings: Settings,
-    /// A table that stands in for the stored one.
+    /// A table to use instead of the stored one.
     pub table: Option<Loaded>,
-    /// Without one, all work is done at once.
+    /// Without a queue, as in the CLI, every job runs in this process.
     pub queue: Option<Rc<dyn Queue>>,
     pub journal: Option<Journal>,
+    /// The creators that `--find-creators` found in CloudTrail.
     pub histories: HashMap<Rc<Place>, Rc<History>>,
-    cache: Cache,
-    directory: Directory,
-    sites: Sites,
-    shares: Shares,
+    table_cache: Cache,
+    account_cache: AccountCache,
+    client_cache: ClientCache,
+    time_shares: TimeShares,
+}
+
+/// Work that runs under one version of the table.
+#[derive(Default)]
+struct Input {
+    /// Each with its index in the SQS batch, or 0 if there is no batch.
+    requests: Vec<(usize, Request)>,
+    queued_jobs: Vec<Job>,
 }
 
 impl Engine {
     pub fn new(account: Rc<dyn Account>, settings: Settings, table: Option<Rc<Table>>) -> Self {
-        let table = table.map(|table| Loaded { table, version: None });
-        let (histories, cache, directory, sites, shares) = Default::default();
-        Self { account, settings, table, queue: None, journal: None, histories, cache, directory, sites, shares }
+        Self {
+            account,
+            settings,
+            table: table.map(|table| Loaded { table, version: None }),
+            queue: None,
+            journal: None,
+            histories: HashMap::new(),
+            table_cache: Cache::default(),
+            account_cache: AccountCache::default(),
+            client_cache: ClientCache::default(),
+            time_shares: TimeShares::default(),
+        }
     }
 
-    pub async fn handle(&self, payload: &Value, invocation: &Invocation<'_>) -> Result<Report, Refusal> {
+    /// Takes an event, a manual payload or an SQS batch.
+    pub async fn handle(&self, payload: &Value, invocation: &Invocation<'_>) -> Result<Report, HandleError> {
         match batch::items(payload) {
             Some(items) => Ok(self.handle_batch(&items?, invocation).await),
-            None => Ok(self.serve(self.request(payload)?, invocation).await?),
+            None => Ok(self.handle_request(self.request(payload)?, invocation).await?),
         }
     }
 
@@ -85,76 +117,37 @@ impl Engine {
         Request::parse(payload, self.account.place(), &self.settings)
     }
 
-    pub async fn serve(&self, request: Request, invocation: &Invocation<'_>) -> Result<Report, TableError> {
-        let ledger = RefCell::default();
-        self.round(vec![(0, request)], Vec::new(), invocation, &ledger).await?;
-        Ok(ledger.into_inner().close(invocation))
+    pub async fn handle_request(&self, request: Request, invocation: &Invocation<'_>) -> Result<Report, TableError> {
+        let results = RefCell::default();
+        self.run(Input { requests: vec![(0, request)], ..Input::default() }, invocation, &results).await?;
+        Ok(results.into_inner().into_report(invocation))
     }
 
-    /// Serves requests, each with its index in a batch, and jobs from a queue, all under one table.
-    async fn round(
+    /// Loads the table, makes the jobs, queues those that can wait, and runs the others place by place.
+    async fn run(
         &self,
-        mut requests: Vec<(usize, Request)>,
-        mut jobs: Vec<Job>,
+        mut input: Input,
         invocation: &Invocation<'_>,
-        ledger: &RefCell<Ledger>,
+        results: &RefCell<Results>,
     ) -> Result<(), TableError> {
-        let all_are_dry =
-            requests.iter().all(|(_, request)| request.dry_run) && jobs.iter().all(|job| job.origin.dry_run);
-        let has_any = !requests.is_empty() || !jobs.is_empty();
-        ledger.borrow_mut().report.dry_run = has_any && all_are_dry || self.settings.dry_run;
-        for (_, request) in &mut requests {
-            let mut ledger = ledger.borrow_mut();
-            ledger.report.signals.creations_without_id += usize::from(request.lacks_an_id);
-            request.passed_over.drain(..).for_each(|outcome| ledger.add(invocation, None, false, outcome));
-        }
-        if jobs.is_empty() && requests.iter().all(|(_, request)| request.names_nothing()) {
+        results.borrow_mut().begin(&mut input, self.settings.dry_run, invocation);
+        if input.is_empty() {
             return Ok(());
         }
-        let freshness = match requests.iter().any(|(_, request)| request.cause == Cause::TableChange) {
-            true => Freshness::Now,
-            false => Freshness::AtLeast(jobs.iter().filter_map(|job| job.rules_version).max()),
-        };
         let loaded = match invocation.table {
             Some(loaded) => loaded.clone(),
-            None => self.load(freshness, invocation.deadline).await?,
+            None => self.load(input.freshness(), invocation.deadline).await?,
         };
-        ledger.borrow_mut().report.rules_version = loaded.version;
-        ledger.borrow_mut().report.dry_run |= loaded.table.terms.dry_run;
-        ledger.borrow_mut().report.spans_places |= loaded.table.accounts.is_some();
-        let (place, has_queue) = (self.account.place(), self.queue.is_some());
-        let is_queued_work = requests.is_empty();
-        for outcome in requests.iter_mut().filter_map(|(_, request)| request.narrow(&loaded.table, place)) {
-            ledger.borrow_mut().add(invocation, None, false, outcome);
-        }
-        let asked =
-            requests.into_iter().flat_map(|(item, request)| request.jobs(place, item, &loaded.table, has_queue));
-        let (now, later): (Vec<_>, Vec<_>) = asked.partition(|job| job.turn == Turn::First);
-        jobs.extend(now);
-        let round = Round { engine: self, loaded: &loaded, invocation, ledger, is_queued_work };
-        // Boxed, so that whoever awaits this does not carry the whole run's state inline.
-        Box::pin(join(round.postpone(later), round.work(jobs))).await;
+        let run = TableRun::new(self, &loaded, invocation, results, input.requests.is_empty());
+        let jobs = run.make_jobs(input);
+        let (now, later) = run.split_by_route(jobs).await;
+        let run_now = async {
+            let places = run.group_by_place(now).await;
+            stream::iter(places).for_each_concurrent(PLACES_AT_ONCE, |jobs| run.run_place(jobs)).await;
+        };
+        // Boxed, so that the caller's future does not contain the whole run's state.
+        Box::pin(join(run.queue_for_later(later), run_now)).await;
         Ok(())
-    }
-
-    pub async fn explain(
-        &self,
-        loaded: &Loaded,
-        place: &Rc<Place>,
-        kind: KindId,
-        target: &Target,
-    ) -> Result<Explanation, Note> {
-        let (invocation, ledger) = (&Invocation::until(Deadline::distant()), &RefCell::default());
-        loaded.table.exemption(kind, place, &target.id).map_or(Ok(()), Err)?;
-        let round = Round { engine: self, loaded, invocation, ledger, is_queued_work: false };
-        let (run, _) = round.enter(place, invocation.deadline).await?;
-        let (section, context, mut target) = (loaded.table.covering(kind)?, run.context(), target.clone());
-        if kind.spec().single.is_none() {
-            let mut listed = section.list(&context, &*run.site.account, None, None).await?.items.into_iter();
-            let unknown = || Note::Missing("neither the table nor the account has that name".into());
-            target = listed.find(|each| each.id == target.id).ok_or_else(unknown)?;
-        }
-        section.explain(&context, &*run.site.account, Task::new(&target, Stage::Established, true, None)).await
     }
 
     pub async fn load(&self, freshness: Freshness, deadline: Deadline) -> Result<Loaded, TableError> {
@@ -166,6 +159,28 @@ impl Engine {
 
     async fn load_stored(&self, freshness: Freshness, deadline: Deadline) -> Result<Loaded, TableError> {
         let Settings { rules_parameter, owner, .. } = &self.settings;
-        self.cache.load(&*self.account, (rules_parameter, owner), freshness, deadline).await
+        self.table_cache.load(&*self.account, (rules_parameter, owner), freshness, deadline).await
+    }
+}
+
+impl Input {
+    /// Whether there is nothing to do, so that the table need not be read.
+    fn is_empty(&self) -> bool {
+        self.queued_jobs.is_empty() && self.requests.iter().all(|(_, request)| request.names_nothing())
+    }
+
+    fn is_all_dry_runs(&self) -> bool {
+        let of_requests = self.requests.iter().map(|(_, request)| request.dry_run);
+        let mut dry_runs = of_requests.chain(self.queued_jobs.iter().map(|job| job.origin.dry_run)).peekable();
+        dry_runs.peek().is_some() && dry_runs.all(|is_dry| is_dry)
+    }
+
+    /// How recent the table must be.
+    fn freshness(&self) -> Freshness {
+        if self.requests.iter().any(|(_, request)| request.cause == Cause::TableChange) {
+            Freshness::Now
+        } else {
+            Freshness::AtLeast(self.queued_jobs.iter().filter_map(|job| job.rules_version).max())
+        }
     }
 }

@@ -7,17 +7,17 @@ use std::rc::Rc;
 use futures_util::{StreamExt, stream};
 
 use super::Engine;
-use super::directory::{Described, Enquiry};
+use super::account_reader::{AccountReader, DescribedPlace};
 use crate::calls::{CallResult, Deadline, Page};
+use crate::model::Absence;
+use crate::model::Obstacle;
+use crate::model::Skip;
 use crate::model::{Note, Place, ProfileParts};
 use crate::table::{Accounts, Choice, Table};
 
 /// As many as Organizations gives.
 const IDS_IN_A_PAGE: usize = 20;
 const READS_AT_ONCE: usize = 5;
-
-pub const NO_ACCOUNT: &str =
-    "the table's `accounts` selects no account; check its patterns, and that these credentials are the organization's";
 
 #[derive(Default)]
 pub struct Covered {
@@ -28,9 +28,9 @@ pub struct Covered {
 
 impl Engine {
     /// Every account that `accounts` chooses among.
-    pub async fn candidates(&self, accounts: &Accounts, parts: ProfileParts) -> CallResult<Vec<Described>> {
-        let enquiry = self.enquiry(parts, Deadline::distant());
-        enquiry.deadline.all_pages(|cursor| enquiry.candidates(accounts, cursor)).await
+    pub async fn candidates(&self, accounts: &Accounts, parts: ProfileParts) -> CallResult<Vec<DescribedPlace>> {
+        let account_reader = self.account_reader(parts, Deadline::distant());
+        account_reader.deadline.all_pages(|cursor| account_reader.candidates(accounts, cursor)).await
     }
 
     /// Every place that the table covers. Without a table, the stack's own place.
@@ -40,7 +40,7 @@ impl Engine {
             covered.places.insert(self.account.place().clone());
             return Ok(covered);
         };
-        for Described { place, failure } in self.candidates(accounts, table.profile_parts).await? {
+        for DescribedPlace { place, failure } in self.candidates(accounts, table.profile_parts).await? {
             let mut places = accounts.places_in_account(&place);
             if places.iter().any(|place| accounts.chooses(place).is_none()) {
                 covered.in_doubt.extend(failure.map(|error| format!("{}: {error}", place.account_id)));
@@ -51,44 +51,42 @@ impl Engine {
         Ok(covered)
     }
 
-    pub fn enquiry(&self, parts: ProfileParts, deadline: Deadline) -> Enquiry<'_> {
-        Enquiry { directory: &self.directory, port: &*self.account, parts, deadline }
+    pub fn account_reader(&self, parts: ProfileParts, deadline: Deadline) -> AccountReader<'_> {
+        AccountReader { account_cache: &self.account_cache, port: &*self.account, parts, deadline }
     }
 
     /// The place with its account's facts, if the table covers it. Nothing is asked of the place itself.
-    pub async fn select(&self, table: &Table, place: &Rc<Place>, deadline: Deadline) -> Result<Described, Note> {
-        let enquiry = self.enquiry(table.profile_parts, deadline);
+    pub async fn select(&self, table: &Table, place: &Rc<Place>, deadline: Deadline) -> Result<DescribedPlace, Note> {
+        let account_reader = self.account_reader(table.profile_parts, deadline);
         let Some(accounts) = &table.accounts else {
             if place != self.account.place() {
-                return Err(Note::Missing(
-                    "it is in another account or region, and the table has no `accounts`".into(),
-                ));
+                return Err(Note::Missing(Absence::NoAccountsSection));
             }
-            return Ok(enquiry.describe(place, None).await);
+            return Ok(account_reader.describe(place, None).await);
         };
         if !accounts.regions.contains(&place.region) {
-            return Err(Note::Skipped(format!("the table's `accounts` does not list {}", place.region)));
+            return Err(Note::Skipped(Skip::RegionNotListed(place.region.clone())));
         }
         let left_out = || {
             let what = if accounts.chooses_by_region() { place.to_string() } else { place.account_id.clone() };
-            Note::Skipped(format!("the table's `accounts` does not select {what}"))
+            Note::Skipped(Skip::AccountNotSelected(what))
         };
         if accounts.chooses(&place.with_profile(None)) == Some(false) {
             return Err(left_out());
         }
-        let described = enquiry.describe(place, None).await;
+        let described = account_reader.describe(place, None).await;
         match (accounts.chooses(&described.place), &described.failure) {
             (Some(true), _) => Ok(described),
             (Some(false), _) => Err(left_out()),
             (None, Some(error)) => Err(error.clone().into()),
-            (None, None) => Err(Note::Impossible("Organizations does not say whether the table selects it".into())),
+            (None, None) => Err(Note::Impossible(Obstacle::SelectionUnknown)),
         }
     }
 }
 
-impl Enquiry<'_> {
+impl AccountReader<'_> {
     /// One page of the accounts that `accounts` chooses among, each in the first of its regions.
-    pub async fn candidates(&self, accounts: &Accounts, cursor: Option<String>) -> CallResult<Page<Described>> {
+    pub async fn candidates(&self, accounts: &Accounts, cursor: Option<String>) -> CallResult<Page<DescribedPlace>> {
         let Page { items, next } = match &accounts.choice {
             Choice::Matching(_) => self.members(cursor).await?.map(|member| (member.id.clone(), Some(member))),
             Choice::Ids(ids) => {

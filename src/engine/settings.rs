@@ -79,7 +79,7 @@ impl Settings {
         let owner =
             variable("TAGWRIGHT_OWNER").map(|name| name.parse().map_err(|error| format!("TAGWRIGHT_OWNER: {error}")));
         let member_role = variable("TAGWRIGHT_MEMBER_ROLE")
-            .map(|name| role_name(&name).map_err(|mend| format!("TAGWRIGHT_MEMBER_ROLE: {mend}")));
+            .map(|name| role_name(&name).map_err(|fix| format!("TAGWRIGHT_MEMBER_ROLE: {fix}")));
         Ok(Self {
             member_role: member_role.transpose()?.unwrap_or(Self::default().member_role),
             rules_parameter: variable("TAGWRIGHT_RULES_PARAMETER").unwrap_or(Self::default().rules_parameter),

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use serde_json::{Map, Value, json};
 
+use crate::clock;
 use crate::model::{Report, Status};
 
 const BY_STATUS: [&str; 6] = ["Failed", "Deferred", "Held", "Changed", "Unchanged", "Skipped"];
@@ -28,10 +29,7 @@ pub fn emit(function_name: &str, report: &Report) {
     let metrics: Vec<_> = line.keys().map(|name| json!({"Name": name, "Unit": "Count"})).collect();
     let directive = json!({"Namespace": "tagwright", "Dimensions": [["FunctionName"]], "Metrics": metrics});
     line.insert("FunctionName".into(), function_name.into());
-    line.insert(
-        "_aws".into(),
-        json!({"Timestamp": chrono::Utc::now().timestamp_millis(), "CloudWatchMetrics": [directive]}),
-    );
+    line.insert("_aws".into(), json!({"Timestamp": clock::now().timestamp_millis(), "CloudWatchMetrics": [directive]}));
     // With stdout closed there is nowhere to report that, and the work itself is done.
     let _ = writeln!(std::io::stdout(), "{}", Value::Object(line));
 }

@@ -13,7 +13,7 @@ use tracing::Level;
 
 use crate::aws::{self};
 use crate::calls::Deadline;
-use crate::engine::{Engine, Invocation, Progress, Refusal, Settings};
+use crate::engine::{Engine, HandleError, Invocation, Progress, Settings};
 use crate::log;
 use crate::model::{Outcome, Report, Signals, Status};
 use crate::offline::{DEMO_ACCOUNT, DEMO_TABLE, Offline};
@@ -66,7 +66,8 @@ impl Function {
         let (account, queue) = aws::connect_function(&context.invoked_function_arn, deadline).await?;
         let journal = settings.journal_table.as_ref().map(|table| account.journal(table, settings.journal_days));
         let mut engine = Engine::new(account, settings, None);
-        (engine.queue, engine.journal) = (queue, journal);
+        engine.queue = queue;
+        engine.journal = journal;
         Ok(Self { engine, demo: None })
     }
 
@@ -80,11 +81,15 @@ impl Function {
                 log(outcome, dry_run, &context.request_id);
             }
         };
-        let invocation = Invocation { room: Some(MAX_REPLY_BYTES), watch: &watch, ..Invocation::until(deadline) };
+        let invocation =
+            Invocation { max_report_bytes: Some(MAX_REPLY_BYTES), watch: &watch, ..Invocation::until(deadline) };
         let report = self.engine.handle(&payload, &invocation).await.map_err(|refusal| {
             let signals = Signals { invalid_table: refusal.is_the_tables_fault(), ..Signals::default() };
             metrics::emit(name, &Report { signals, ..Report::default() });
-            failure(if matches!(refusal, Refusal::Payload(_)) { "InvalidPayload" } else { "UnusableTable" }, refusal)
+            failure(
+                if matches!(refusal, HandleError::Payload(_)) { "InvalidPayload" } else { "UnusableTable" },
+                refusal,
+            )
         })?;
         metrics::emit(name, &report);
         // An error would fail a whole batch, whose reply names the items that failed instead.
@@ -99,7 +104,8 @@ impl Function {
 fn log(outcome: &Outcome, dry_run: bool, request_id: &str) {
     let changes = if dry_run { outcome.changes.as_slice() } else { &[] };
     let level = if outcome.status == Status::Failed { Level::ERROR } else { Level::INFO };
-    let (notes, changes) = (log::parts(&outcome.notes), log::parts(changes));
+    let notes = log::parts(&outcome.notes);
+    let changes = log::parts(changes);
     for index in 0..notes.len().max(changes.len()) {
         let notes = notes.get(index).copied().unwrap_or_default();
         let mut line = json!({"type": outcome.kind, "id": outcome.id, "status": outcome.status, "notes": notes});

@@ -110,8 +110,8 @@ impl Import<'_> {
         for &source in sources {
             let id = source.get(&notation.key("id"));
             if id.and_then(Val::as_text).is_some_and(|id| self.job.owner.table_id(&id).is_some()) {
-                let mend = "it comes from the table that you already have";
-                self.note(source.at, "this rule is tagwright's own, and is left out", mend);
+                let fix = "it comes from the table that you already have";
+                self.note(source.at, "this rule is tagwright's own, and is left out", fix);
                 continue;
             }
             let Some(rule) = self.lifecycle_rule(source, notation) else { continue };
@@ -155,8 +155,8 @@ impl Import<'_> {
     pub(super) fn add_nodes(&mut self, label: &str, source: &Val, facts: Value, tags: Value) {
         let earlier = self.found.node_tags.insert(facts.to_string(), tags.clone());
         if earlier.is_some_and(|earlier| earlier != tags) {
-            let mend = "import `terraform show -json`, which has their ids";
-            self.error(source.place_of("name"), "two activations have this name and different tags", mend);
+            let fix = "import `terraform show -json`, which has their ids";
+            self.error(source.place_of("name"), "two activations have this name and different tags", fix);
         }
         let section = "managed_instances";
         let rule = json!({"name": self.name(section, label), "match": facts, "tags": tags});
@@ -169,8 +169,8 @@ impl Import<'_> {
         if region.is_none()
             && self.found.policies.iter().filter(|policy| policy.get("match").is_none()).count() == MAX_POLICIES
         {
-            let mend = "merge policies: `target_tags` takes many values";
-            return self.error(source.at, format!("DLM's limit is {MAX_POLICIES} policies a region"), mend);
+            let fix = "merge policies: `target_tags` takes many values";
+            return self.error(source.at, format!("DLM's limit is {MAX_POLICIES} policies a region"), fix);
         }
         let section = "snapshot_policies";
         let name = self.name(section, label);
@@ -185,12 +185,12 @@ impl Import<'_> {
         let Some(name) = bucket.known_name() else {
             let obstacle = bucket.name.as_ref().and_then(Val::obstacle);
             let why = obstacle.as_ref().map_or("the source does not name it", |obstacle| &obstacle.why);
-            let mend = match obstacle.as_ref().and_then(|obstacle| obstacle.variable.as_ref()) {
+            let fix = match obstacle.as_ref().and_then(|obstacle| obstacle.variable.as_ref()) {
                 Some(variable) => format!("give --var {variable}=VALUE, or name it with --bucket GLOB"),
                 None => "name it with --bucket GLOB".into(),
             };
             let at = bucket.name.as_ref().map_or(bucket.at, |name| name.at);
-            self.error(at, format!("the bucket that these rules are for is not known: {why}"), mend);
+            self.error(at, format!("the bucket that these rules are for is not known: {why}"), fix);
             return None;
         };
         let text = self.scalar(name, "the bucket's name")?;
@@ -277,8 +277,8 @@ impl Import<'_> {
             [only] => (only, "this bucket".into()),
             [first, ref others @ ..] => (first, format!("this bucket and {} more", others.len())),
         };
-        let mend = "if tagwright should keep them, add `tags` to a rule under `buckets`";
-        self.note(at, format!("the tags of {whose} are left out"), mend);
+        let fix = "if tagwright should keep them, add `tags` to a rule under `buckets`";
+        self.note(at, format!("the tags of {whose} are left out"), fix);
     }
 
     /// A kind that the sources lack gets no section, since an empty one would prune. The error is why there is no table.

@@ -268,8 +268,8 @@ impl Import<'_> {
                 self.found.tagged_buckets.push(At::node(file, tags));
             }
             if id.key().starts_with("Fn::") {
-                let mend = "import the processed template, from `aws cloudformation get-template`";
-                self.error(at, format!("{} may hide buckets and policies", quoted(id.key())), mend);
+                let fix = "import the processed template, from `aws cloudformation get-template`";
+                self.error(at, format!("{} may hide buckets and policies", quoted(id.key())), fix);
             } else if kind == "AWS::CloudFormation::Stack" {
                 self.note(at, "a nested stack is not looked into", "import its template too");
             } else if kind == POLICY || kind == BUCKET && may_have_rules(resource) {

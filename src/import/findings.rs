@@ -63,16 +63,16 @@ impl Import<'_> {
         root
     }
 
-    pub(super) fn error(&mut self, at: At, message: impl Into<String>, mend: impl Into<String>) {
+    pub(super) fn error(&mut self, at: At, message: impl Into<String>, fix: impl Into<String>) {
         self.errors += 1;
         if !self.has_given_up() {
-            self.record(at, Severity::Error, message.into(), mend.into());
+            self.record(at, Severity::Error, message.into(), fix.into());
         }
     }
 
-    pub(super) fn note(&mut self, at: At, message: impl Into<String>, mend: impl Into<String>) {
+    pub(super) fn note(&mut self, at: At, message: impl Into<String>, fix: impl Into<String>) {
         if !self.has_given_up() {
-            self.record(at, Severity::Warning, message.into(), mend.into());
+            self.record(at, Severity::Warning, message.into(), fix.into());
         }
     }
 
@@ -84,12 +84,12 @@ impl Import<'_> {
     pub(super) fn report_limit(&mut self) {
         if let Some((at, message)) = self.budget.passed().cloned() {
             self.errors += 1;
-            let mend = "if this is meant, import what is deployed: `terraform show -json`, or the AWS CLI's JSON";
-            self.record(at, Severity::Error, message, mend.into());
+            let fix = "if this is meant, import what is deployed: `terraform show -json`, or the AWS CLI's JSON";
+            self.record(at, Severity::Error, message, fix.into());
         }
     }
 
-    fn record(&mut self, at: At, severity: Severity, message: String, mend: String) {
+    fn record(&mut self, at: At, severity: Severity, message: String, fix: String) {
         // Finding a line takes a pass over the file, and a block with `count` says the same many times.
         let has_room = severity == Severity::Error || self.reported.len() < Diagnostics::KEPT;
         if !has_room || !self.reported.insert((at, message.clone())) {
@@ -105,7 +105,7 @@ impl Import<'_> {
                 Span { length: length.max(1) as u32, ..Span::after(before) }
             }
         };
-        file.findings.add(Diagnostic { span, severity, message, mend });
+        file.findings.add(Diagnostic { span, severity, message, fix });
     }
 
     pub(super) fn validate(&mut self, part: &Imported) {
@@ -122,9 +122,9 @@ impl Import<'_> {
             let at = table.as_ref().map_or(part.source.at, |table| locate(finding.span, table, &part.source));
             match finding.severity {
                 Severity::Error => {
-                    self.error(at, format!("the table cannot hold this: {}", finding.message), &finding.mend);
+                    self.error(at, format!("the table cannot hold this: {}", finding.message), &finding.fix);
                 }
-                Severity::Warning => self.note(at, &finding.message, &finding.mend),
+                Severity::Warning => self.note(at, &finding.message, &finding.fix),
             }
         }
     }

@@ -116,8 +116,8 @@ impl Import<'_> {
     fn enabled(&mut self, rule: &Val, notation: Notation) -> Option<bool> {
         let keys = notation.all_keys(&["status", "enabled"]);
         if keys.iter().all(|key| self.child(rule, key).is_none()) {
-            let mend = format!("add `{}`", keys.join("` or `"));
-            self.error(rule.at, "this lifecycle rule does not say whether it is enabled", mend);
+            let fix = format!("add `{}`", keys.join("` or `"));
+            self.error(rule.at, "this lifecycle rule does not say whether it is enabled", fix);
             return None;
         }
         let by_status = notation.keys("status").first().and_then(|key| self.status(rule, key, notation));
@@ -162,8 +162,8 @@ impl Import<'_> {
         for (key, is_empty) in [("prefix", own.prefix.is_empty()), ("tags", own.tags.is_empty())] {
             if !is_empty {
                 let why = "some versions of the module ignore it, and cover the whole bucket";
-                let mend = "see what is deployed, then move it into `filter` or remove it";
-                self.error(rule.place_of(key), format!("a top-level `{key}` is ambiguous: {why}"), mend);
+                let fix = "see what is deployed, then move it into `filter` or remove it";
+                self.error(rule.place_of(key), format!("a top-level `{key}` is ambiguous: {why}"), fix);
             }
         }
         let filter = self.inner(rule, "filter", &["prefix", LARGER, SMALLER, "tags", "tag"])?;
@@ -175,8 +175,8 @@ impl Import<'_> {
     fn prefix_or_filter(&mut self, rule: &Val, own: Scope, notation: Notation) -> Scope {
         let Some(filter) = self.filter(rule, notation) else {
             if notation == Notation::Api && rule.get("Prefix").is_none() && rule.get("Filter").is_none() {
-                let mend = "add `\"Filter\": {}` if it is for every object";
-                self.error(rule.at, "this rule has neither `Filter` nor `Prefix`", mend);
+                let fix = "add `\"Filter\": {}` if it is for every object";
+                self.error(rule.at, "this rule has neither `Filter` nor `Prefix`", fix);
             }
             return own;
         };
@@ -274,7 +274,8 @@ impl Import<'_> {
     }
 
     fn abort_days(&mut self, rule: &Val, notation: Notation) -> Option<i64> {
-        let (key, days) = (notation.key(ABORT), notation.key("days_after_initiation"));
+        let key = notation.key(ABORT);
+        let days = notation.key("days_after_initiation");
         if matches!(notation, Notation::Inline | Notation::Module) {
             // These have the number itself, with 0 for "none".
             return self.number(rule, &key).filter(|days| *days != 0);

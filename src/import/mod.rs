@@ -173,8 +173,8 @@ impl Import<'_> {
             let message = "this is a raw state file, whose form Terraform does not promise";
             self.error(root.at, message, "import the output of `terraform show -json`");
         } else if !self.aws_cli(label, &root) {
-            let mend = "give .tf files, `terraform show -json`, a CloudFormation template, or the AWS CLI's JSON for a lifecycle or a DLM policy";
-            self.error(root.at, "this file's format is not one that can be imported", mend);
+            let fix = "give .tf files, `terraform show -json`, a CloudFormation template, or the AWS CLI's JSON for a lifecycle or a DLM policy";
+            self.error(root.at, "this file's format is not one that can be imported", fix);
         }
     }
 }

@@ -73,7 +73,7 @@ impl Obstacle {
         Self { variable: Some(variable.into()), ..self }
     }
 
-    pub fn mend(&self) -> String {
+    pub fn fix(&self) -> String {
         match &self.variable {
             Some(name) => format!("give it with --var {name}=VALUE"),
             None => {

@@ -44,8 +44,8 @@ impl Import<'_> {
         let Some(policy) = self.block(source, "this policy", &known) else { return };
         let Some(details) = self.details(policy, notation) else {
             if self.errors == errors_before {
-                let mend = "import the whole policy, as from `aws dlm get-lifecycle-policy`";
-                self.error(policy.at, "this policy has no details", mend);
+                let fix = "import the whole policy, as from `aws dlm get-lifecycle-policy`";
+                self.error(policy.at, "this policy has no details", fix);
             }
             return;
         };
@@ -88,8 +88,8 @@ impl Import<'_> {
             "ENABLED" => None,
             "DISABLED" => Some("disabled".into()),
             _ => {
-                let mend = "set the state that it should have";
-                self.error(policy.place_of(key), "this policy is neither ENABLED nor DISABLED", mend);
+                let fix = "set the state that it should have";
+                self.error(policy.place_of(key), "this policy is neither ENABLED nor DISABLED", fix);
                 None
             }
         }
@@ -105,8 +105,8 @@ impl Import<'_> {
         let found = says("policy_type", "EVENT_BASED_POLICY").or(says("policy_language", "SIMPLIFIED")).or(telling);
         if let Some(value) = found {
             let message = "the table cannot express default policies, or event-based ones (EVENT_BASED_POLICY)";
-            let mend = "leave this policy out of what is imported; if it is of neither kind, this key is misplaced";
-            self.error(value.at, message, mend);
+            let fix = "leave this policy out of what is imported; if it is of neither kind, this key is misplaced";
+            self.error(value.at, message, fix);
         }
         found.is_some()
     }
@@ -119,8 +119,8 @@ impl Import<'_> {
             self.note(at, message, "add `execution_role_arn` to keep another");
             return None;
         };
-        let mend = "list it in the stack's OtherDlmRoleArns, or remove `execution_role_arn` from the table";
-        self.note(at, "this policy keeps its own role", mend);
+        let fix = "list it in the stack's OtherDlmRoleArns, or remove `execution_role_arn` from the table";
+        self.note(at, "this policy keeps its own role", fix);
         Some(literal(&role))
     }
 
@@ -221,8 +221,8 @@ impl Import<'_> {
                         quoted(name),
                         quoted(last)
                     );
-                    let mend = "the table keeps every value, so more resources are covered now";
-                    self.note(parent.place_of(key), message, mend);
+                    let fix = "the table keeps every value, so more resources are covered now";
+                    self.note(parent.place_of(key), message, fix);
                 }
                 _ => {}
             }

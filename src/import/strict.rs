@@ -46,7 +46,7 @@ pub fn present<const N: usize>(fields: [(&str, Option<Value>); N]) -> TableField
 impl Import<'_> {
     pub(super) fn refuse(&mut self, value: &Val, what: &str, wanted: &str) {
         if let Some(obstacle) = value.obstacle() {
-            self.error(value.at, format!("{what} cannot be resolved: {}", obstacle.why), obstacle.mend());
+            self.error(value.at, format!("{what} cannot be resolved: {}", obstacle.why), obstacle.fix());
         } else if let Data::Retyped(text, boolean) = &value.data {
             let deployed = boolean.map_or("a number or a date".into(), |boolean| format!("`{boolean}`"));
             let message = format!("{what} is ambiguous: CloudFormation reads a bare {} as {deployed}", quoted(text));
@@ -83,14 +83,14 @@ impl Import<'_> {
             if !seen.insert(key) {
                 self.error(child.at, format!("{} is given twice in {what}", quoted(key)), "keep one");
             } else if !known.contains(&key.as_str()) && !is_unset {
-                let mend = match suggestion(key, known.iter().copied()) {
+                let fix = match suggestion(key, known.iter().copied()) {
                     Some(_) => did_you_mean(key, &known),
                     None => format!(
                         "if it is valid there, the table cannot express it; known keys are {}",
                         known.join(", ")
                     ),
                 };
-                self.error(child.at, format!("unknown or misplaced key {} in {what}", quoted(key)), mend);
+                self.error(child.at, format!("unknown or misplaced key {} in {what}", quoted(key)), fix);
             }
         }
     }

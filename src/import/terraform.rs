@@ -59,8 +59,8 @@ impl Import<'_> {
             let Some(name) = self.scalar(name, "`name`") else { return };
             json!({"activation_name": literal(&Glob::escape(&name))})
         } else {
-            let mend = "import `terraform show -json`, which has its id";
-            return self.error(values.at, "this activation has no name by which to find its nodes", mend);
+            let fix = "import `terraform show -json`, which has its id";
+            return self.error(values.at, "this activation has no name by which to find its nodes", fix);
         };
         self.add_nodes(label, values, facts, tag_map(&tags));
     }

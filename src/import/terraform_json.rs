@@ -31,7 +31,8 @@ fn resource(entry: &Val, module: Option<String>, values: Val) -> Option<ShownRes
     if is_data || entry.get("deposed").or(entry.get("deposed_key")).is_some() {
         return None;
     }
-    let (name, index) = (text(entry, "name").unwrap_or_default(), text(entry, "index"));
+    let name = text(entry, "name").unwrap_or_default();
+    let index = text(entry, "index");
     Some(ShownResource { kind, name, module: module.unwrap_or_default(), index, values })
 }
 
@@ -154,8 +155,8 @@ fn awaited_bucket(root: &Val, waiting: &ShownResource, all: &[ShownResource]) ->
 impl Import<'_> {
     pub(super) fn terraform_json(&mut self, root: &Val) {
         if let Some(flag) = root.get("errored").filter(|flag| flag.as_bool() == Some(true)) {
-            let mend = "mend the configuration, and plan again";
-            return self.error(flag.at, "this plan failed, so it is incomplete", mend);
+            let fix = "mend the configuration, and plan again";
+            return self.error(flag.at, "this plan failed, so it is incomplete", fix);
         }
         let planned = root.get("planned_values").and_then(|planned| planned.get("root_module"));
         if planned.is_some_and(|module| !module.is_blank()) && root.get("resource_changes").is_none() {
@@ -224,7 +225,7 @@ impl Import<'_> {
     /// anyone, and one that looks unfiltered may really have a size filter.
     fn doubt_copies(&mut self, bucket: &Val) {
         let message = "if Terraform did not write this inline rule, it is a copy that shows no size filter and no count of versions to keep";
-        let mend = "compare it with `aws s3api get-bucket-lifecycle-configuration`, or import that instead";
+        let fix = "compare it with `aws s3api get-bucket-lifecycle-configuration`, or import that instead";
         for rule in self.each(bucket, "lifecycle_rule") {
             if text(rule, "id").is_some_and(|id| self.job.owner.table_id(&id).is_some()) {
                 continue;
@@ -233,9 +234,9 @@ impl Import<'_> {
             let deletes = has("expiration") || has("noncurrent_version_expiration");
             let is_filtered = has("prefix") || has("tags");
             if deletes && !is_filtered && bucket.get("object_lock_enabled").is_some() {
-                self.error(rule.at, message, mend);
+                self.error(rule.at, message, fix);
             } else {
-                self.note(rule.at, message, mend);
+                self.note(rule.at, message, fix);
             }
         }
     }

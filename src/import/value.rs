@@ -14,8 +14,8 @@ pub struct Val {
     pub at: At,
     pub data: Data,
     /// Terraform's type, where the data does not tell it: for a null, and a list, set or map that is no tuple or object.
-    declared: Option<Type>,
-    size: Size,
+    declared: Option<ValueType>,
+    size: ValueSize,
 }
 
 /// A key may repeat.
@@ -42,12 +42,12 @@ pub const BYTES_PER_UNIT: usize = 16;
 
 /// How much a value holds, counting a shared part each time that it is used.
 #[derive(Clone, Copy, Debug)]
-pub struct Size {
+pub struct ValueSize {
     pub units: usize,
     pub depth: usize,
 }
 
-impl Size {
+impl ValueSize {
     pub const LEAF: Self = Self { units: 1, depth: 1 };
 
     /// With one more part, which has a key or "".
@@ -59,10 +59,12 @@ impl Size {
 impl Val {
     pub fn new(at: At, data: Data) -> Self {
         let size = match &data {
-            Data::Text(text) | Data::Retyped(text, _) => Size { units: 1 + text.len() / BYTES_PER_UNIT, depth: 1 },
-            Data::List(items) => items.iter().fold(Size::LEAF, |size, item| size.holding("", item.size)),
-            Data::Map(entries) => entries.iter().fold(Size::LEAF, |size, (key, value)| size.holding(key, value.size)),
-            _ => Size::LEAF,
+            Data::Text(text) | Data::Retyped(text, _) => ValueSize { units: 1 + text.len() / BYTES_PER_UNIT, depth: 1 },
+            Data::List(items) => items.iter().fold(ValueSize::LEAF, |size, item| size.holding("", item.size)),
+            Data::Map(entries) => {
+                entries.iter().fold(ValueSize::LEAF, |size, (key, value)| size.holding(key, value.size))
+            }
+            _ => ValueSize::LEAF,
         };
         Self { at, data, declared: None, size }
     }
@@ -122,17 +124,17 @@ impl Val {
         }
     }
 
-    pub fn typed(self, declared: Type) -> Self {
+    pub fn typed(self, declared: ValueType) -> Self {
         let of_type = declared.size();
-        let size = Size { units: self.size.units.max(of_type.units), depth: self.size.depth.max(of_type.depth) };
+        let size = ValueSize { units: self.size.units.max(of_type.units), depth: self.size.depth.max(of_type.depth) };
         Self { declared: Some(declared), size, ..self }
     }
 
-    pub fn declared(&self) -> Option<&Type> {
+    pub fn declared(&self) -> Option<&ValueType> {
         self.declared.as_ref()
     }
 
-    pub fn size(&self) -> Size {
+    pub fn size(&self) -> ValueSize {
         self.size
     }
 
@@ -230,22 +232,22 @@ impl Val {
 
 /// Terraform's types. They change values: beside text, `1` becomes `"1"`, and beside a set, a list loses its order.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Type {
+pub enum ValueType {
     /// Of a bare `null`, and of the items of an empty list that was given no other.
     Any,
     Text,
     Number,
     Bool,
-    List(Rc<Type>),
-    Set(Rc<Type>),
-    Map(Rc<Type>),
-    Tuple(Rc<[Type]>),
-    Object(Rc<BTreeMap<String, Type>>),
+    List(Rc<ValueType>),
+    Set(Rc<ValueType>),
+    Map(Rc<ValueType>),
+    Tuple(Rc<[ValueType]>),
+    Object(Rc<BTreeMap<String, ValueType>>),
     /// Of a value that is not resolved.
     Unknown(Rc<Obstacle>),
 }
 
-impl Type {
+impl ValueType {
     pub fn of(value: &Val) -> Self {
         if let Some(declared) = value.declared() {
             return declared.clone();
@@ -264,7 +266,7 @@ impl Type {
         }
     }
 
-    pub fn object(attributes: impl IntoIterator<Item = (String, Type)>) -> Self {
+    pub fn object(attributes: impl IntoIterator<Item = (String, ValueType)>) -> Self {
         Self::Object(Rc::new(attributes.into_iter().collect()))
     }
 
@@ -272,7 +274,7 @@ impl Type {
         matches!(self, Self::Text | Self::Number | Self::Bool)
     }
 
-    pub fn parts(&self) -> Vec<&Type> {
+    pub fn parts(&self) -> Vec<&ValueType> {
         match self {
             Self::List(element) | Self::Set(element) | Self::Map(element) => vec![element],
             Self::Tuple(items) => items.iter().collect(),
@@ -293,12 +295,12 @@ impl Type {
         }
     }
 
-    pub fn size(&self) -> Size {
+    pub fn size(&self) -> ValueSize {
         match self {
             Self::Object(attributes) => {
-                attributes.iter().fold(Size::LEAF, |size, (key, part)| size.holding(key, part.size()))
+                attributes.iter().fold(ValueSize::LEAF, |size, (key, part)| size.holding(key, part.size()))
             }
-            _ => self.parts().into_iter().fold(Size::LEAF, |size, part| size.holding("", part.size())),
+            _ => self.parts().into_iter().fold(ValueSize::LEAF, |size, part| size.holding("", part.size())),
         }
     }
 }

@@ -141,7 +141,9 @@ impl Change {
     }
 
     pub fn lines(&self) -> Vec<DiffLine> {
-        let (Self { subject, key, .. }, old, new) = (self, self.before.lines(), self.after.lines());
+        let Self { subject, key, .. } = self;
+        let old = self.before.lines();
+        let new = self.after.lines();
         let only = |lead: &str| {
             let gone = old.iter().filter(|line| !new.contains(line)).map(|line| ('-', format!("{lead}{line}")));
             let come = new.iter().filter(|line| !old.contains(line)).map(|line| ('+', format!("{lead}{line}")));

@@ -55,12 +55,12 @@ pub struct JournalChange {
     /// The key whose value a rename brought here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
-    pub result: Fate,
+    pub result: WriteResult,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Fate {
+pub enum WriteResult {
     Made,
     /// It counts as possibly made.
     Unknown,
@@ -121,7 +121,7 @@ impl JournalChange {
             deletes_data: change.deletes_data,
             renames: change.effect == Effect::Renames,
             from: change.source.as_deref().map(Into::into),
-            result: Fate::Unknown,
+            result: WriteResult::Unknown,
         }
     }
 

@@ -5,6 +5,7 @@ pub mod shapes;
 
 pub mod arn;
 pub mod assessment;
+pub mod causes;
 pub mod change;
 pub mod identity;
 pub mod journal;
@@ -18,5 +19,17 @@ pub mod taggable;
 pub mod tags;
 pub mod target;
 
-#[rustfmt::skip]
-pub use {arn::*, assessment::*, change::*, journal::*, note::*, owner::*, place::*, profile::*, report::*, reversal::*, taggable::*, tags::*, target::*};
+pub use arn::Arn;
+pub use assessment::{Assessment, BackupNeed, Breach, Check, Checked, Problem};
+pub use causes::{Absence, Obstacle, Skip, Wait};
+pub use change::{Change, DiffLine, Effect, Setting, Side, TAG, TagCounts};
+pub use journal::{JOURNAL_FORMAT, JournalChange, JournalEntry, UnreadableEntry, WriteResult, journal_key, order_of};
+pub use note::{Hold, NotRestored, Note, Release, Urgency};
+pub use owner::Owner;
+pub use place::{ALWAYS_ENABLED_REGIONS, GLOBAL_REGION, Place, REGIONS, Within, is_account_id, is_region};
+pub use profile::{Profile, ProfileParts};
+pub use report::{Outcome, Report, Signals, Status, noun};
+pub use reversal::{Lineage, Return, Reversal, stays};
+pub use taggable::{TagLimits, Taggable};
+pub use tags::{Characters, MAX_TAGS, Tag, Tags, is_reserved};
+pub use target::{Creation, Group, Target, TheirWrite};

@@ -4,17 +4,17 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use super::{Absence, Obstacle, Skip, Wait};
 use crate::calls::{CallError, Fault};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Note {
     CallFailed(CallError),
-    /// What the table or the payload asks cannot be done. It has the cause and the mend.
-    Impossible(String),
+    Impossible(Obstacle),
     NotApproved,
     NotVisible(CallError),
     /// The resource, or a fact that a rule needs, is on its way.
-    Awaited(String),
+    Awaited(Wait),
     Queued,
     TableChanged,
     /// An undo is restoring values, so the table only stops deletions for now.
@@ -35,9 +35,9 @@ pub enum Note {
     Warning(String),
     /// A write of tagwright's may have replaced someone else's.
     LostRace(String),
-    Skipped(String),
+    Skipped(Skip),
     /// Skipped, because there is no such resource.
-    Missing(String),
+    Missing(Absence),
     /// A rule needs a fact that cannot be had.
     Undecided(String),
     Info(String),
@@ -164,8 +164,11 @@ impl Note {
                 "{key} is contested: it had to be put back five times within an hour, so it is left until that hour \
                  has passed; stop whatever changes it, or exclude this resource"
             ),
-            Self::Impossible(text) | Self::Awaited(text) | Self::Warning(text) | Self::Skipped(text) => text.clone(),
-            Self::Missing(text) | Self::Undecided(text) | Self::Info(text) | Self::LostRace(text) => text.clone(),
+            Self::Impossible(obstacle) => obstacle.to_string(),
+            Self::Awaited(wait) => wait.to_string(),
+            Self::Skipped(skip) => skip.to_string(),
+            Self::Missing(absence) => absence.to_string(),
+            Self::Warning(text) | Self::Undecided(text) | Self::Info(text) | Self::LostRace(text) => text.clone(),
         }
     }
 }
@@ -173,7 +176,7 @@ impl Note {
 impl From<CallError> for Note {
     fn from(error: CallError) -> Self {
         match error.fault {
-            Fault::NotReady => Self::Awaited(format!("it is still being created or changed ({error})")),
+            Fault::NotReady => Self::Awaited(Wait::NotReady(error)),
             _ => Self::CallFailed(error),
         }
     }

@@ -6,6 +6,7 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, json};
 
+use super::Wait;
 use super::{Assessment, Change, Note, Place, TagCounts, Urgency};
 use crate::log;
 
@@ -72,7 +73,7 @@ impl Outcome {
     pub fn defer_throttling(&mut self) {
         for note in &mut self.notes {
             if let Some(error) = note.throttling() {
-                *note = Note::Awaited(format!("it is left to the follow-up ({error})"));
+                *note = Note::Awaited(Wait::Throttled(error.clone()));
             }
         }
         self.status = status_of(&self.changes, &self.notes);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
 
-use super::{Creation, Fate, JournalChange, NotRestored, Note};
+use super::{Creation, JournalChange, NotRestored, Note, WriteResult};
 
 #[derive(Default)]
 pub struct Reversal {
@@ -51,7 +51,8 @@ impl Lineage<'_> {
             let [before, after] = [&change.before, &change.after].map(|side| serde_json::from_value(side.clone()).ok());
             Some((before?, after?, change.result))
         };
-        let Some(mut steps) = self.0.iter().map(read).collect::<Option<Vec<(Option<T>, Option<T>, Fate)>>>() else {
+        let Some(mut steps) = self.0.iter().map(read).collect::<Option<Vec<(Option<T>, Option<T>, WriteResult)>>>()
+        else {
             return Return::Barred(NotRestored::UnknownForm);
         };
         // Two functions that read the resource at the same moment both make the write, and both record it.
@@ -63,7 +64,7 @@ impl Lineage<'_> {
         for (before, after, result) in steps.into_iter().rev() {
             if is(after.as_ref(), reached.as_ref().map_or(now, Option::as_ref)) {
                 reached = Some(before);
-            } else if result == Fate::Made {
+            } else if result == WriteResult::Made {
                 break;
             }
         }

@@ -100,11 +100,11 @@ fn check_characters(
     place: impl FnOnce() -> String,
 ) -> Result<(), (String, String)> {
     let Some(c) = text.chars().find(|c| !characters.allow(*c)) else { return Ok(()) };
-    let mend = match c.general_category_group() {
+    let fix = match c.general_category_group() {
         GeneralCategoryGroup::Mark => "retype the accent as one character with its letter, or remove it".into(),
         _ => format!("tags allow only {ALLOWED}"),
     };
-    Err((format!("AWS forbids {} (U+{:04X}) in {}", quoted(&c.to_string()), c as u32, place()), mend))
+    Err((format!("AWS forbids {} (U+{:04X}) in {}", quoted(&c.to_string()), c as u32, place()), fix))
 }
 
 /// On a mistake, returns the message and the mend.

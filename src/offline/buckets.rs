@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::calls::{page, retag, unless_gone};
-use super::{AccountFile, Captured, Deadline, Effect, Offline, Refused, Wanted, refusals};
+use super::{AccountFile, CallEffect, Captured, Deadline, Offline, Refused, Wanted, refusals};
 use crate::calls::{CallResult, Page};
 use crate::kinds::buckets::{self, Bucket, Configuration, Contents, LifecycleRule, Versioning, observe};
 use crate::model::{Tags, Target};
@@ -34,7 +34,7 @@ impl Offline {
         &self,
         call: &'static str,
         at: Bucket<'_>,
-        effect: impl Fn(&mut BucketState) -> Effect<T>,
+        effect: impl Fn(&mut BucketState) -> CallEffect<T>,
     ) -> CallResult<T> {
         let is_there = |bucket: &&mut BucketState| self.region_of(bucket) == at.region;
         self.call(call, at.name, |file| effect(file.buckets.get_mut(at.name).filter(is_there).ok_or(Refused::Gone)?))
@@ -95,7 +95,8 @@ impl buckets::Writes for Offline {
     ) -> CallResult<()> {
         let replace = |bucket: &mut BucketState| {
             refusals::lifecycle(rules)?;
-            (bucket.lifecycle, bucket.transition_minimum_size) = (rules.clone(), minimum_size.clone());
+            bucket.lifecycle = rules.clone();
+            bucket.transition_minimum_size = minimum_size.clone();
             Ok(())
         };
         self.bucket("s3:PutBucketLifecycleConfiguration", at, replace).await

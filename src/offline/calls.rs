@@ -11,7 +11,7 @@ use crate::model::{Place, TagLimits, Tags};
 use crate::rules::TagWrite;
 
 /// What a call does, or why AWS would not do it.
-pub type Effect<T> = Result<T, Refused>;
+pub type CallEffect<T> = Result<T, Refused>;
 
 pub enum Refused {
     Gone,
@@ -41,7 +41,7 @@ impl Offline {
         &self,
         name: &'static str,
         resource: &str,
-        effect: impl Fn(&mut AccountFile) -> Effect<T>,
+        effect: impl Fn(&mut AccountFile) -> CallEffect<T>,
     ) -> CallResult<T> {
         let mut result = Err(Refused::Gone);
         let mut run = || result = effect(self.state.borrow_mut().at(&self.place));
@@ -56,7 +56,7 @@ impl Offline {
     }
 }
 
-pub fn retag(tags: &mut Tags, write: &TagWrite, limits: TagLimits) -> Effect<()> {
+pub fn retag(tags: &mut Tags, write: &TagWrite, limits: TagLimits) -> CallEffect<()> {
     match write {
         TagWrite::Remove(keys) if keys.keys().any(|key| key.starts_with("aws:")) => Err("aws: keys are reserved")?,
         TagWrite::Remove(keys) => tags.retain(|key, _| !keys.contains_key(key)),

@@ -52,7 +52,8 @@ pub struct AccountFile {
 }
 
 fn places<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<PlaceName, AccountFile>, D::Error> {
-    let (mut all, places) = (AccountFile::default(), BTreeMap::<PlaceName, Additions>::deserialize(deserializer)?);
+    let mut all = AccountFile::default();
+    let places = BTreeMap::<PlaceName, Additions>::deserialize(deserializer)?;
     if places.values().any(|place| !place.places.is_empty() || !place.organization.0.is_empty()) {
         return Err(D::Error::custom("`places` and `organization` cannot stand within a place"));
     }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::{AccountFile, Offline};
 use crate::calls::{CallResult, Deadline};
+use crate::clock;
 use crate::model::{JournalEntry, order_of};
 use crate::reconcile::{DEFAULT_DAYS, Journal, JournalStore, Search, Topic};
 
@@ -20,10 +21,9 @@ thread_local! {
     static LAST_TIME: Cell<DateTime<Utc>> = const { Cell::new(DateTime::UNIX_EPOCH) };
 }
 
-/// The time of day by Tokio's clock, which offline is paused and jumps ahead. It never gives one time twice.
-pub fn clock() -> DateTime<Utc> {
-    let (paused, real) = (tokio::time::Instant::now().into_std(), std::time::Instant::now());
-    let time = Utc::now() + paused.saturating_duration_since(real) - real.saturating_duration_since(paused);
+/// Journal entries are ordered by their times, so this never returns the same time twice.
+fn unique_time() -> DateTime<Utc> {
+    let time = clock::now();
     LAST_TIME.set(time.max(LAST_TIME.get() + TimeDelta::microseconds(1)));
     LAST_TIME.get()
 }
@@ -43,7 +43,7 @@ impl Offline {
 #[async_trait(?Send)]
 impl JournalStore for Offline {
     fn now(&self) -> DateTime<Utc> {
-        clock()
+        unique_time()
     }
 
     async fn put_entry(&self, entry: &JournalEntry) -> CallResult<()> {

@@ -12,8 +12,12 @@ mod policies;
 pub mod refusals;
 mod resources;
 
-#[rustfmt::skip]
-pub use {buckets::*, calls::*, file::*, nodes::*, organization::*, resources::Resources};
+pub use buckets::BucketState;
+pub use calls::{CallEffect, Network, Refused};
+pub use file::{AccountFile, Additions};
+pub use nodes::NodeState;
+pub use organization::{Members, PlaceName};
+pub use resources::Resources;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -139,6 +143,6 @@ pub fn engine(table: &str, account: &str, settings: Settings) -> Result<(Engine,
 pub async fn plan(table: &str, account: &str) -> Result<Value, String> {
     let (engine, _) = engine(table, account, Settings::default())?;
     let request = Request { dry_run: true, sweep: true, ..Request::default() };
-    let report = engine.serve(request, &Invocation::until(Deadline::distant())).await;
+    let report = engine.handle_request(request, &Invocation::until(Deadline::distant())).await;
     report.map(|report| json!(report)).map_err(|error| error.to_string())
 }

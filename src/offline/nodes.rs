@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::calls::{page, retag, unless_gone};
-use super::{AccountFile, Captured, Deadline, Effect, Offline, Refused, Wanted};
+use super::{AccountFile, CallEffect, Captured, Deadline, Offline, Refused, Wanted};
 use crate::calls::{CallResult, Pace, Page};
 use crate::kinds::nodes;
 use crate::kinds::nodes::{AT_ONCE, Activation, BATCH, NodeFilter, NodeId, NodeInfo};
@@ -23,7 +23,7 @@ pub struct NodeState {
     pub facts: NodeInfo,
 }
 
-fn node<'a>(file: &'a mut AccountFile, id: &str) -> Effect<&'a mut NodeState> {
+fn node<'a>(file: &'a mut AccountFile, id: &str) -> CallEffect<&'a mut NodeState> {
     file.managed_instances.get_mut(id).ok_or(Refused::Gone)
 }
 
@@ -75,7 +75,8 @@ pub fn create(file: &mut AccountFile, target: Target, event: &Value) {
 }
 
 pub async fn capture(account: &dyn Account, wanted: &Wanted<'_>, file: &mut AccountFile) -> Captured {
-    let (deadline, pace) = (Deadline::distant(), &Pace::default());
+    let deadline = Deadline::distant();
+    let pace = &Pace::default();
     let nodes = deadline.all_pages(|cursor| pace.call(account.describe_nodes(NodeFilter::All, cursor))).await?;
     let nodes = nodes.into_iter().filter(|(id, _)| wanted(&nodes::SPEC, id.as_str()));
     let reads = stream::iter(nodes).map(|(id, facts)| async move {

@@ -34,7 +34,8 @@ impl Default for MemberState {
 
 impl From<&Profile> for MemberState {
     fn from(Profile { name, ou, tags, is_active, .. }: &Profile) -> Self {
-        let (ou, tags) = (ou.clone().unwrap_or("/".into()), tags.clone().unwrap_or_default());
+        let ou = ou.clone().unwrap_or("/".into());
+        let tags = tags.clone().unwrap_or_default();
         Self { name: name.clone(), ou, tags, active: *is_active == Some(true), has_role: true }
     }
 }
@@ -100,7 +101,9 @@ impl AccountFile {
     /// `part` has only resources.
     pub fn put(&mut self, place: &Place, part: Self) {
         let old = self.at(place);
-        let (account_id, region, places) = (take(&mut old.account_id), take(&mut old.region), take(&mut old.places));
+        let account_id = take(&mut old.account_id);
+        let region = take(&mut old.region);
+        let places = take(&mut old.places);
         *old = Self { account_id, region, places, ..part };
     }
 

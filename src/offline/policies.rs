@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use chrono::TimeDelta;
 
 use super::calls::{retag, unless_gone};
-use super::{AccountFile, Captured, Deadline, Effect, Offline, Refused, refusals};
+use super::{AccountFile, CallEffect, Captured, Deadline, Offline, Refused, refusals};
 use crate::calls::CallResult;
 use crate::engine::settings::variable;
 use crate::kinds::policies;
@@ -14,13 +14,13 @@ use crate::rules::TagWrite;
 use crate::table::kinds::Account;
 
 /// A policy as DLM gives it back: with its defaults filled in, and a start time of its own choosing.
-fn settled(definition: &Definition) -> Effect<Definition> {
+fn settled(definition: &Definition) -> CallEffect<Definition> {
     refusals::policy(definition)?;
     let mut definition = definition.clone();
     for schedule in &mut definition.policy_details.schedules {
         schedule.copy_tags.get_or_insert(false);
-        let (create, retain) =
-            (schedule.create_rule.get_or_insert_default(), schedule.retain_rule.get_or_insert_default());
+        let create = schedule.create_rule.get_or_insert_default();
+        let retain = schedule.retain_rule.get_or_insert_default();
         create.location.get_or_insert_with(|| "CLOUD".into());
         if create.interval.is_some() && create.times.is_empty() {
             create.times.push("14:22".into());
@@ -31,7 +31,7 @@ fn settled(definition: &Definition) -> Effect<Definition> {
     Ok(definition)
 }
 
-fn policy<'a>(file: &'a mut AccountFile, id: &str) -> Effect<&'a mut Policy> {
+fn policy<'a>(file: &'a mut AccountFile, id: &str) -> CallEffect<&'a mut Policy> {
     file.snapshot_policies.get_mut(id).ok_or(Refused::Gone)
 }
 
@@ -48,7 +48,8 @@ impl policies::Reads for Offline {
 
     /// With policies in the file and no role named, each keeps its own rather than gain a made-up one.
     async fn default_role(&self) -> CallResult<Option<String>> {
-        let (mut whole, id) = (self.state.borrow_mut(), &self.place.account_id);
+        let mut whole = self.state.borrow_mut();
+        let id = &self.place.account_id;
         let named =
             variable("TAGWRIGHT_DLM_ROLE_ARN").or(whole.dlm_role_arn.clone()).filter(|_| whole.account_id == *id);
         let file = whole.at(&self.place);
@@ -67,7 +68,8 @@ impl policies::Writes for Offline {
                 .find(|id| !all.contains_key(id))
                 .unwrap_or_default();
             let latest = all.values().filter_map(|policy| policy.created).max().unwrap_or_default();
-            let (created, definition) = (latest.checked_add_signed(TimeDelta::seconds(1)), settled(definition)?);
+            let created = latest.checked_add_signed(TimeDelta::seconds(1));
+            let definition = settled(definition)?;
             all.insert(id.clone(), Policy { created, status_message: None, tags: tags.clone(), definition });
             Ok(id)
         };

@@ -8,9 +8,9 @@ use crate::kinds::policies::AMIS;
 use crate::kinds::policies::model::{Definition, Details, Retention, Schedule};
 use crate::model::{Characters, TagLimits, Tags};
 
-type Check = Result<(), &'static str>;
+type Acceptance = Result<(), &'static str>;
 
-fn need(holds: bool, otherwise: &'static str) -> Check {
+fn need(holds: bool, otherwise: &'static str) -> Acceptance {
     if holds { Ok(()) } else { Err(otherwise) }
 }
 
@@ -19,7 +19,7 @@ fn distinct<T: Eq + std::hash::Hash>(mut items: impl Iterator<Item = T>) -> bool
     items.all(|item| seen.insert(item))
 }
 
-pub fn tags(current: &Tags, added: &Tags, limits: TagLimits) -> Check {
+pub fn tags(current: &Tags, added: &Tags, limits: TagLimits) -> Acceptance {
     need(!added.is_empty(), "a call needs a tag")?;
     need(added.len() <= limits.in_a_call, "too many tags for one call")?;
     for (key, value) in added {
@@ -33,7 +33,7 @@ pub fn tags(current: &Tags, added: &Tags, limits: TagLimits) -> Check {
     need(keys.len() <= limits.on_a_resource, "too many tags")
 }
 
-pub fn lifecycle(rules: &[LifecycleRule]) -> Check {
+pub fn lifecycle(rules: &[LifecycleRule]) -> Acceptance {
     need(rules.len() <= 1000, "too many rules")?;
     need(distinct(rules.iter().filter_map(|rule| rule.id.as_ref())), "an ID is repeated")?;
     need(rules.iter().all(|rule| rule.filter.is_some() != rule.prefix.is_some()), "a rule needs a Filter or a Prefix")?;
@@ -41,9 +41,10 @@ pub fn lifecycle(rules: &[LifecycleRule]) -> Check {
     rules.iter().try_for_each(lifecycle_rule)
 }
 
-fn lifecycle_rule(rule: &LifecycleRule) -> Check {
+fn lifecycle_rule(rule: &LifecycleRule) -> Acceptance {
     need(rule.id().chars().count() <= 255, "an ID is too long")?;
-    let (filter, expiry) = (rule.filter.clone().unwrap_or_default(), rule.expiration.clone().unwrap_or_default());
+    let filter = rule.filter.clone().unwrap_or_default();
+    let expiry = rule.expiration.clone().unwrap_or_default();
     let and = filter.and.clone().unwrap_or_default();
     let count = |present: &[bool]| present.iter().filter(|present| **present).count();
     let sizes = [filter.object_size_greater_than, filter.object_size_less_than].map(|size| size.is_some());
@@ -97,7 +98,7 @@ fn dlm_text(text: &str, most: usize) -> bool {
     (1..=most).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _-".contains(&byte))
 }
 
-pub fn policy(policy: &Definition) -> Check {
+pub fn policy(policy: &Definition) -> Acceptance {
     let details = &policy.policy_details;
     need(dlm_text(&policy.description, 500) && policy.execution_role_arn.starts_with("arn:"), "Description or role")?;
     need(details.resource_types.len() == 1 && details.resource_locations.len() <= 1, "one resource type and location")?;
@@ -114,10 +115,11 @@ pub fn policy(policy: &Definition) -> Check {
     details.schedules.iter().try_for_each(|each| schedule(details, each))
 }
 
-fn schedule(details: &Details, schedule: &Schedule) -> Check {
-    let (amis, volumes) = (details.policy_type() == AMIS, details.resource_types == ["VOLUME"]);
-    let (create, retain) =
-        (schedule.create_rule.clone().unwrap_or_default(), schedule.retain_rule.clone().unwrap_or_default());
+fn schedule(details: &Details, schedule: &Schedule) -> Acceptance {
+    let amis = details.policy_type() == AMIS;
+    let volumes = details.resource_types == ["VOLUME"];
+    let create = schedule.create_rule.clone().unwrap_or_default();
+    let retain = schedule.retain_rule.clone().unwrap_or_default();
     need(dlm_text(&schedule.name, 120) && !(amis && volumes), "a schedule's Name, or AMIs of volumes")?;
     need(create.interval.is_some() != create.cron_expression.is_some() && create.times.len() <= 1, "CreateRule")?;
     need(
@@ -156,7 +158,7 @@ fn schedule(details: &Details, schedule: &Schedule) -> Check {
     )
 }
 
-pub fn policy_update(old: &Details, new: &Details) -> Check {
+pub fn policy_update(old: &Details, new: &Details) -> Acceptance {
     need(old.policy_type() == new.policy_type() && old.resource_types == new.resource_types, "the type cannot change")?;
     let by_count = |schedule: &Schedule| schedule.retain_rule.as_ref().map(Retention::by_count);
     let mut schedules = new.schedules.iter();

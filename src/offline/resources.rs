@@ -12,7 +12,7 @@ use super::{AccountFile, Captured, Deadline, Offline, Refused, Wanted};
 use crate::calls::{CallResult, Page};
 use crate::document::quoted;
 use crate::kinds::resources::{self, AT_ONCE, Description, Listed, Type};
-use crate::reconcile::Recognise;
+use crate::reconcile::KindInfo;
 use crate::rules::TagWrite;
 use crate::table::kinds::Account;
 use crate::table::shared::kinds_named;
@@ -33,7 +33,7 @@ impl TryFrom<ByTypeAndId> for Resources {
                     "{} cannot stand here: name one type, and give buckets and nodes under their own keys",
                     quoted(name)
                 ),
-                Err((message, mend)) => format!("{message} ({mend})"),
+                Err((message, fix)) => format!("{message} ({fix})"),
             })?;
             if let Some(id) = resources.keys().find(|id| !kind.is_id(id)) {
                 return Err(format!("{} is no id of {name}, which is what follows the type in its ARN", quoted(id)));
@@ -108,7 +108,8 @@ pub async fn capture(
     wanted: &Wanted<'_>,
     file: &mut AccountFile,
 ) -> Captured {
-    let (deadline, mut undescribed) = (Deadline::distant(), Vec::new());
+    let deadline = Deadline::distant();
+    let mut undescribed = Vec::new();
     let all = file.resources.of(kind.taggable.name);
     for (id, description) in deadline.all_pages(|cursor| account.list_resources(kind, None, cursor)).await? {
         match description {

@@ -13,6 +13,7 @@ use super::undo::reversals;
 use crate::calls::{Deadline, Fault};
 use crate::engine::{Engine, Invocation, Request, Work};
 use crate::kinds::buckets::{self, Bucket, BucketRules};
+use crate::model::Obstacle;
 use crate::model::{Note, Place, Report, Reversal, Target};
 use crate::reconcile::Undoing;
 use crate::rules::Purpose;
@@ -30,7 +31,7 @@ pub struct Abandoned {
 }
 
 fn bucket_rules(table: &Table) -> Option<&BucketRules> {
-    table.rules::<BucketRules>().filter(|_| table.manages_lifecycle())
+    table.bucket_rules().filter(|_| table.manages_lifecycle())
 }
 
 /// The rules that one of the `earlier` tables keeps in line and `new` does not. A rule that was already left running
@@ -87,7 +88,7 @@ async fn in_place(
         return Ok(found);
     }
 
-    let account = &engine.enter(place, deadline).await?.account;
+    let account = &engine.clients_for(place, deadline).await?.account;
     let is_unread = |name: &str| !is_managed || new.ignores(&buckets::SPEC, place, name);
     let mut names = deadline.all_pages(|cursor| account.list_buckets(cursor)).await?;
     names.retain(|name| earlier.iter().any(|table| !table.ignores(&buckets::SPEC, place, name)));
@@ -131,12 +132,12 @@ async fn left_by_dry_rules(
         return Ok(BTreeSet::new());
     }
     let report = plan_buckets(engine, table, [(place.clone(), name.into())]).await;
-    let report = report.map_err(|error| Note::Impossible(error.to_string()))?;
+    let report = report.map_err(|error| Note::Impossible(Obstacle::PlanFailed(error.to_string())))?;
     let notes = report.resources.iter().flat_map(|outcome| &outcome.notes);
     let ids: BTreeSet<String> =
         notes.filter_map(|note| if let Note::LeftRunning(id) = note { Some(id.clone()) } else { None }).collect();
     match report.failure() {
-        Some(cause) if ids.is_empty() => Err(Note::Impossible(cause)),
+        Some(cause) if ids.is_empty() => Err(Note::Impossible(Obstacle::PlanFailed(cause))),
         _ => Ok(ids),
     }
 }
@@ -150,7 +151,9 @@ pub async fn plan_buckets(
     let work = |(place, name)| Some((place, Work::Resource(KindId::of_word(buckets::SPEC.word)?, Target::named(name))));
     let request = Request { named: names.into_iter().filter_map(work).collect(), dry_run: true, ..Request::default() };
     let loaded = Loaded { table: table.clone(), version: None };
-    Ok(engine.serve(request, &Invocation { table: Some(&loaded), ..Invocation::until(Deadline::distant()) }).await?)
+    Ok(engine
+        .handle_request(request, &Invocation { table: Some(&loaded), ..Invocation::until(Deadline::distant()) })
+        .await?)
 }
 
 /// Disables the rules, with a record in the journal. `cause` is for the journal, such as "a rollback to version 3".
@@ -169,5 +172,7 @@ pub async fn disable(
         .map_err(|mistakes| OperationError::Refused(mistakes.summary("the empty table")))?;
     let loaded = Loaded { table: table.into(), version: None };
     let request = reversals::request(&undoing, None, false);
-    Ok(engine.serve(request, &Invocation { table: Some(&loaded), undoing: Some(&undoing), ..invocation }).await?)
+    Ok(engine
+        .handle_request(request, &Invocation { table: Some(&loaded), undoing: Some(&undoing), ..invocation })
+        .await?)
 }

@@ -2,6 +2,7 @@
 
 pub mod abandoned;
 pub mod idle_patterns;
+pub mod push;
 pub mod rollback;
 pub mod undo;
 

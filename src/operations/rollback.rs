@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::{OperationError, abandoned};
 use crate::engine::Engine;
-use crate::kinds::buckets::{self, BucketRules};
+use crate::kinds::buckets::{self};
 use crate::model::{JournalEntry, Owner, Place};
 use crate::table::Table;
 use crate::table::store::earlier::{EMPTY_TABLE, have_the_same_rules};
@@ -42,7 +42,7 @@ pub async fn deletions_on_changed_tags(
     older: &Rc<Table>,
     entries: &[JournalEntry],
 ) -> Result<Vec<String>, OperationError> {
-    let Some(rules) = older.rules::<BucketRules>().filter(|rules| rules.deletes()) else { return Ok(Vec::new()) };
+    let Some(rules) = older.bucket_rules().filter(|rules| rules.deletes()) else { return Ok(Vec::new()) };
     let mut changed_keys = BTreeMap::<(Rc<Place>, String), BTreeSet<&str>>::new();
     for entry in entries.iter().filter(|entry| entry.kind == buckets::SPEC.word) {
         for change in entry.changes.iter().filter(|change| change.is_of_tag() && rules.tags.reads(&change.key)) {

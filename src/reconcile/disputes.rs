@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{Context, Search, Topic};
 use crate::calls::CallResult;
-use crate::model::{Change, Fate, JournalEntry, Note, Side, TheirWrite, journal_key};
+use crate::model::{Change, JournalEntry, Note, Side, TheirWrite, WriteResult, journal_key};
 
 const PUT_BACKS: usize = 5;
 const CONTEST: TimeDelta = TimeDelta::hours(1);
@@ -25,7 +25,8 @@ pub async fn contested_keys(
     let Some(journal) = context.journal.filter(|_| !tags.is_empty()) else { return Ok(Vec::new()) };
     let key = journal_key(context.place, subject);
     let search = Search { newest: Some(ENTRIES_SEEN), ..Search::of(Topic::Resource(&key), None) };
-    let (entries, since) = (journal.read_what_is_known(search, context.deadline).await?, journal.store.now() - CONTEST);
+    let entries = journal.read_what_is_known(search, context.deadline).await?;
+    let since = journal.store.now() - CONTEST;
     let contested = tags.into_iter().filter(|change| put_backs(change, &entries, since) >= PUT_BACKS);
     Ok(contested.map(|change| change.key.clone()).collect())
 }
@@ -34,7 +35,8 @@ pub async fn contested_keys(
 fn put_backs(due: &Change, entries: &[JournalEntry], since: DateTime<Utc>) -> usize {
     let value = if let Side::Text(value) = &due.after { Some(value.as_str()) } else { None };
     let all = entries.iter().rev().flat_map(|entry| entry.changes.iter().map(|change| (entry.time, change)));
-    let of_key = all.filter(|(_, change)| change.is_of_tag() && change.key == due.key && change.result == Fate::Made);
+    let of_key =
+        all.filter(|(_, change)| change.is_of_tag() && change.key == due.key && change.result == WriteResult::Made);
     let mut times: Vec<_> =
         of_key.take_while(|(_, change)| change.after.as_str() == value).map(|(time, _)| time).collect();
     times.pop();
@@ -64,8 +66,8 @@ pub async fn lost_race(
             && !is_that_write
     };
     let ours = entries.iter().find(could_replace_it)?;
-    let (who, [their_time, our_time]) =
-        (theirs.who.as_deref().unwrap_or("someone"), [theirs.time, ours.time].map(|time| time.format("%FT%TZ")));
+    let who = theirs.who.as_deref().unwrap_or("someone");
+    let [their_time, our_time] = [theirs.time, ours.time].map(|time| time.format("%FT%TZ"));
     Some(Note::LostRace(format!(
         "tagwright's write at {our_time} may have replaced one by {who} at {their_time}, who must make it again: {lacking}"
     )))

@@ -15,7 +15,7 @@ pub struct Event<'a> {
 
 /// What an event says of a kind.
 #[derive(Clone)]
-pub enum Sighting {
+pub enum EventMeaning {
     Created(Target),
     /// A resource was created, and the event does not say which.
     CreatedUnnamed,

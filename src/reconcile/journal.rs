@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::calls::{CallError, CallResult, Deadline};
-use crate::model::{Fate, JournalEntry, UnreadableEntry};
+use crate::model::{JournalEntry, UnreadableEntry, WriteResult};
 
 pub const DEFAULT_DAYS: u32 = 400;
 
@@ -76,7 +76,7 @@ impl Journal {
     }
 
     fn tidied(&self, mut entries: Vec<JournalEntry>) -> Vec<JournalEntry> {
-        entries.iter_mut().for_each(|entry| entry.changes.retain(|change| change.result != Fate::NotMade));
+        entries.iter_mut().for_each(|entry| entry.changes.retain(|change| change.result != WriteResult::NotMade));
         // Expired items linger for days, and go in no order.
         let now = self.store.now();
         entries.retain(|entry| !entry.changes.is_empty() && entry.expires > now);

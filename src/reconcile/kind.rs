@@ -1,16 +1,14 @@
 //! What a kind of resource must provide, and what it is given.
 
-use std::any::Any;
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::Deref;
 use std::rc::Rc;
 
 use async_trait::async_trait;
 
-use super::{Approval, Event, Journal, Plan, Sighting, Undoing};
+use super::{Approval, Event, EventMeaning, Journal, Plan, Undoing};
 use crate::calls::{CallResult, Deadline, Page};
-use crate::model::{Change, Creation, Group, Note, Place, Reversal, Taggable, Tags, Target, TheirWrite};
+use crate::model::{Change, Creation, Group, Note, Place, Reversal, Taggable, Tags, Target};
 use crate::rules::{Backups, Dialect, Explanation, Field, Reader, Sections, TagRules, Terms, Vocabulary};
 
 /// A kind's constants. Its words stand in reports, payloads and queue messages, so they never change.
@@ -25,10 +23,8 @@ pub struct Spec {
     /// The name of its parent's type.
     pub parent: Option<&'static str>,
     pub dialects: &'static [Dialect],
-    /// The `type` of a queue message that lists it. Kinds without a section share one.
-    pub listing: &'static str,
     /// None if its resources are only ever done all together, and one after another.
-    pub single: Option<Single>,
+    pub individual: Option<Individual>,
     pub groups: Option<Groups>,
     /// How many resources are observed together, and how many are in hand at once.
     pub batch: usize,
@@ -37,16 +33,13 @@ pub struct Spec {
 
 /// How one resource is named.
 #[derive(Clone, Copy)]
-pub struct Single {
+pub struct Individual {
     /// What a manual payload must give.
     pub wanted: &'static str,
     /// An id cannot be taken for another kind's, so it needs no ARN.
     pub id_is_distinct: bool,
     /// The meaning of its section's list in `ignore`.
     pub ignore: &'static str,
-    /// The key of the id in a queue message, and the start of its message group.
-    pub id_field: &'static str,
-    pub queue_group: &'static str,
 }
 
 /// A way to list some of a kind's resources. For a kind that has a parent, a group is the children of one.
@@ -67,39 +60,38 @@ pub struct ManualGroups {
 }
 
 /// A name that a person gave.
-pub enum Naming {
+pub enum ParsedName {
     Resource(String),
     /// It is of the right form, but there is nothing to be done for it.
-    PassedOver(String, Note),
+    Skipped(String, Note),
 }
 
 /// The part of a kind that needs neither a table nor an account.
-pub trait Recognise {
+pub trait KindInfo {
     fn spec(&self) -> Spec;
     fn vocabulary(&self) -> Vocabulary;
     /// None if the event is not about this kind.
-    fn sightings(&self, event: &Event) -> Vec<Sighting>;
+    fn meanings(&self, event: &Event) -> Vec<EventMeaning>;
     /// None if the text cannot name a resource of this kind.
-    fn named(&self, text: &str, place: &Place) -> Option<Naming>;
-    /// The names in CloudTrail of the calls that create one.
-    fn creating_calls(&self) -> Vec<&'static str>;
-
-    /// Whether a creating call in this region also succeeds if the resource exists.
-    fn can_be_created_again(&self, _region: &str) -> bool {
-        false
-    }
-
-    /// Whether the text is one of its ids, though people must give an ARN for it. A queue message need not.
-    fn is_bare_id(&self, _text: &str) -> bool {
-        false
-    }
+    fn named(&self, text: &str, place: &Place) -> Option<ParsedName>;
+    /// The calls that create one, as CloudTrail records them in this region.
+    fn creating_calls(&self, region: &str) -> Vec<CreatingCall>;
 }
 
-pub trait Kind: Recognise + Sized + 'static {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CreatingCall {
+    pub name: &'static str,
+    /// The call also succeeds if the resource exists, so only the oldest call shows who created it.
+    pub is_repeatable: bool,
+}
+
+pub trait Kind: KindInfo + Sized + 'static {
     /// The two halves of its port. Only `write` gets the second, so observing and planning cannot write.
     type Reads: ?Sized;
     type Writes: ?Sized;
     type Rules;
+    /// What it keeps for each place between invocations.
+    type Cache: Default;
     type Seen;
     type Write;
 
@@ -108,18 +100,18 @@ pub trait Kind: Recognise + Sized + 'static {
     fn tag_rules(rules: &Self::Rules) -> Option<&TagRules>;
     async fn list(
         &self,
-        survey: &Survey<Self>,
+        reading: &ReadContext<Self>,
         group: Option<&Group>,
         cursor: Option<String>,
     ) -> CallResult<Page<Target>>;
     /// One result for each task, in order.
-    async fn observe(&self, survey: &Survey<Self>, tasks: &[Task]) -> Vec<Result<Self::Seen, Note>>;
+    async fn observe(&self, reading: &ReadContext<Self>, tasks: &[Task]) -> Vec<Result<Self::Seen, Note>>;
     async fn observe_again(
         &self,
-        survey: &Survey<Self>,
+        reading: &ReadContext<Self>,
         task: &Task,
         seen: Self::Seen,
-        look: Look,
+        look: Reread,
     ) -> Result<Self::Seen, Note>;
     /// Pure: no clock, no calls.
     fn plan(&self, terms: &Terms, rules: &Self::Rules, seen: &Self::Seen) -> Plan<Self::Write>;
@@ -131,14 +123,10 @@ pub trait Kind: Recognise + Sized + 'static {
         seen: &Self::Seen,
         reversal: &Reversal,
     ) -> Plan<Self::Write>;
-    /// How the resource differs from what someone wrote, if it does.
-    fn lacks(&self, _terms: &Terms, _seen: &Self::Seen, _theirs: &TheirWrite) -> Option<String> {
-        None
-    }
     /// Makes one call, once. Returns the id of what it created, if it created something.
     async fn write(
         &self,
-        context: &Context,
+        reading: &ReadContext<Self>,
         port: &Self::Writes,
         seen: &Self::Seen,
         write: &Self::Write,
@@ -148,11 +136,11 @@ pub trait Kind: Recognise + Sized + 'static {
 }
 
 /// Why a resource is observed again.
-pub enum Look {
+pub enum Reread {
     /// To add what its plan `wants`. The next plan must not want the same again.
-    Closer(Vec<&'static str>),
+    ExtraFacts(Vec<&'static str>),
     /// After a wait. All that a write rests on must be new when this ends.
-    Afresh,
+    Everything,
     /// A write has created something with this id.
     Created(String),
 }
@@ -165,25 +153,25 @@ pub struct Task<'a> {
     /// What the journal calls the run.
     pub run: &'a str,
     /// An index's word for its tags. Only `screening` sets it, so no write rests on it.
-    hearsay: Option<&'a Tags>,
+    indexed_tags: Option<&'a Tags>,
 }
 
 impl<'a> Task<'a> {
     pub fn new(target: &'a Target, stage: Stage, dry_run: bool, approval: Option<&'a Approval>) -> Self {
-        Self { target, stage, dry_run, approval, run: "", hearsay: None }
+        Self { target, stage, dry_run, approval, run: "", indexed_tags: None }
     }
 
     /// A dry run that finds out whether the resource is worth a direct read.
-    pub fn screening(target: &'a Target, hearsay: Option<&'a Tags>) -> Self {
-        Self { hearsay, ..Self::new(target, Stage::Established, true, None) }
+    pub fn screening(target: &'a Target, indexed_tags: Option<&'a Tags>) -> Self {
+        Self { indexed_tags, ..Self::new(target, Stage::Existing, true, None) }
     }
 
     pub fn in_run(self, run: &'a str) -> Self {
         Self { run, ..self }
     }
 
-    pub fn hearsay(&self) -> Option<&'a Tags> {
-        self.hearsay
+    pub fn indexed_tags(&self) -> Option<&'a Tags> {
+        self.indexed_tags
     }
 }
 
@@ -191,17 +179,17 @@ impl<'a> Task<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// Its creation event has just come, and all the work is done now.
-    Announced,
+    JustCreated,
     /// Its creation event has just come, and a follow-up will do what can wait.
-    AnnouncedWithFollowUp,
+    JustCreatedWithFollowUp,
     /// This is a follow-up of its creation.
-    Settling,
-    Established,
+    CreationFollowUp,
+    Existing,
 }
 
 impl Stage {
-    pub fn announced(self) -> bool {
-        matches!(self, Self::Announced | Self::AnnouncedWithFollowUp)
+    pub fn is_just_created(self) -> bool {
+        matches!(self, Self::JustCreated | Self::JustCreatedWithFollowUp)
     }
 }
 
@@ -221,9 +209,8 @@ pub struct Context<'a> {
     /// Global types are read from one region only, and this is that region.
     pub covers_global_types: bool,
     pub deadline: Deadline,
-    pub warm: &'a Warm,
     pub history: &'a History,
-    pub supervisor: &'a dyn Supervisor,
+    pub hooks: &'a dyn RunHooks,
 }
 
 impl Context<'_> {
@@ -243,13 +230,14 @@ impl Context<'_> {
 }
 
 /// The context, with a kind's rules and the half of its port that reads.
-pub struct Survey<'a, K: Kind> {
+pub struct ReadContext<'a, K: Kind> {
     pub context: &'a Context<'a>,
     pub port: &'a K::Reads,
     pub rules: &'a K::Rules,
+    pub cache: &'a K::Cache,
 }
 
-impl<'a, K: Kind> Deref for Survey<'a, K> {
+impl<'a, K: Kind> Deref for ReadContext<'a, K> {
     type Target = Context<'a>;
 
     fn deref(&self) -> &Context<'a> {
@@ -259,31 +247,16 @@ impl<'a, K: Kind> Deref for Survey<'a, K> {
 
 /// Whoever runs the loop.
 #[async_trait(?Send)]
-pub trait Supervisor {
+pub trait RunHooks {
     /// Whether the table in hand is still the stored one.
     async fn check_table(&self) -> Result<(), Note>;
     /// Whether another table has been stored. The answer may be ten seconds old, so it rarely costs a call.
     async fn table_was_replaced(&self) -> bool;
     /// Why this resource may only have deletions stopped, if that is so.
-    fn only_stops(&self, subject: (&'static str, &str)) -> Option<Note>;
+    fn only_stops(&self, id: &str) -> Option<Note>;
     /// What can choose resources of this type by their tags, in this region of the account.
     async fn backups(&self, taggable: &Taggable, region: &str) -> Backups;
     fn is_stopped(&self) -> bool;
     /// One more resource is done.
     fn advance(&self);
-}
-
-/// What kinds keep between invocations: one value of each type.
-#[derive(Default)]
-pub struct Warm(RefCell<Vec<Rc<dyn Any>>>);
-
-impl Warm {
-    pub fn get<T: Default + 'static>(&self) -> Rc<T> {
-        let mut all = self.0.borrow_mut();
-        all.iter().find_map(|kept| kept.clone().downcast().ok()).unwrap_or_else(|| {
-            let new = Rc::new(T::default());
-            all.push(new.clone());
-            new
-        })
-    }
 }

@@ -11,6 +11,8 @@ pub struct Plan<W> {
     pub assessment: Option<Box<Assessment>>,
     /// The resource's creation, if it is known. The journal records it.
     pub creation: Option<Creation>,
+    /// If the event told of someone else's write, and the resource no longer shows it: what is missing.
+    pub lost_change: Option<String>,
 }
 
 /// One call.
@@ -47,7 +49,7 @@ impl<W> Step<W> {
 
 impl<W> Plan<W> {
     pub fn of_notes(notes: Vec<Note>) -> Self {
-        Self { steps: Vec::new(), notes, wants: Vec::new(), assessment: None, creation: None }
+        Self { steps: Vec::new(), notes, wants: Vec::new(), assessment: None, creation: None, lost_change: None }
     }
 
     /// Adds the steps that carry out a tag plan. False if the tags do not fit, which a note then says.

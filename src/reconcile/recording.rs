@@ -7,7 +7,7 @@ use futures_util::future::try_join_all;
 use super::{Context, Journal};
 use crate::calls::{CallResult, Deadline};
 use crate::log;
-use crate::model::{Change, Creation, Fate, JOURNAL_FORMAT, JournalChange, JournalEntry};
+use crate::model::{Change, Creation, JOURNAL_FORMAT, JournalChange, JournalEntry, WriteResult};
 
 /// Changes that are on record as possibly made. Without a journal it holds nothing.
 #[derive(Default)]
@@ -25,7 +25,8 @@ impl Intent {
         changes: impl Iterator<Item = &'c Change>,
     ) -> CallResult<Self> {
         let Some(journal) = context.journal else { return Ok(Self::default()) };
-        let (changes, time) = (Vec::from_iter(changes.map(JournalChange::intended)), journal.store.now());
+        let changes = Vec::from_iter(changes.map(JournalChange::intended));
+        let time = journal.store.now();
         let serial = format!("{:016x}", fastrand::u64(..));
         let entry = |(part, changes): (usize, &[JournalChange])| JournalEntry {
             format: JOURNAL_FORMAT,
@@ -52,7 +53,7 @@ impl Intent {
     }
 
     /// For the `count` changes from the `first`. What was created is known by its id from then on.
-    pub fn learn(&self, (first, count): (usize, usize), fate: Fate, created: Option<&str>) {
+    pub fn learn(&self, (first, count): (usize, usize), fate: WriteResult, created: Option<&str>) {
         let mut parts = self.parts.borrow_mut();
         for change in parts.iter_mut().flat_map(|part| &mut part.changes).skip(first).take(count) {
             change.result = fate;

@@ -39,7 +39,8 @@ impl<W> Plan<W> {
 
 fn mark<W>(step: &mut Step<W>) {
     for change in step.changes.iter_mut().filter(|change| change.effect != Effect::Bookkeeping) {
-        (change.effect, change.rule) = (Effect::Restores, None);
+        change.effect = Effect::Restores;
+        change.rule = None;
     }
     if let Some(part) = &mut step.otherwise {
         mark(part);

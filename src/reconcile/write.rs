@@ -11,14 +11,14 @@ use tracing::Level;
 use super::disputes::contested_keys;
 use super::recording::Intent;
 use super::refusals::RefusedCall;
-use super::{Context, Kind, Look, Plan, Repeat, Step, Task};
+use super::{Kind, Plan, ReadContext, Repeat, Reread, Step, Task};
 use crate::calls::{Backoff, CallError, CallResult, Fault, RECENT};
 use crate::log;
-use crate::model::{Change, Creation, Fate, Note};
+use crate::model::{Change, Creation, Note, WriteResult};
 
 pub enum Next {
     Done(Vec<Note>),
-    Again(Look),
+    Again(Reread),
     /// Plan again, leaving these contested keys as they are.
     Without(Vec<String>),
     /// Plan again without the keys that AWS refuses.
@@ -27,7 +27,7 @@ pub enum Next {
 
 pub struct Writer<'a, K: Kind> {
     kind: &'a K,
-    context: &'a Context<'a>,
+    context: &'a ReadContext<'a, K>,
     port: &'a K::Writes,
     task: &'a Task<'a>,
     /// How old the reads behind the plan may be.
@@ -54,7 +54,13 @@ struct Tried {
 }
 
 impl<'a, K: Kind> Writer<'a, K> {
-    pub fn new(kind: &'a K, context: &'a Context, port: &'a K::Writes, task: &'a Task, read_at: Instant) -> Self {
+    pub fn new(
+        kind: &'a K,
+        context: &'a ReadContext<'a, K>,
+        port: &'a K::Writes,
+        task: &'a Task,
+        read_at: Instant,
+    ) -> Self {
         let backoff = context.deadline.backoff();
         Self {
             kind,
@@ -77,7 +83,7 @@ impl<'a, K: Kind> Writer<'a, K> {
 
     /// A long invocation must not go on writing under a table that has been replaced, or an undo could miss it.
     pub async fn unless_the_table_changed(&self, plan: Plan<K::Write>) -> Plan<K::Write> {
-        if plan.steps.iter().any(|step| !step.is_stop) && self.context.supervisor.table_was_replaced().await {
+        if plan.steps.iter().any(|step| !step.is_stop) && self.context.hooks.table_was_replaced().await {
             return plan.only_stops(Note::TableChanged);
         }
         plan
@@ -89,7 +95,7 @@ impl<'a, K: Kind> Writer<'a, K> {
             return plan;
         }
         if self.may_start.is_none() {
-            self.may_start = Some(self.context.supervisor.check_table().await);
+            self.may_start = Some(self.context.hooks.check_table().await);
         }
         match self.may_start.clone() {
             Some(Err(why)) => plan.keeping(|step| !step.starts_deleting(), why),
@@ -99,20 +105,22 @@ impl<'a, K: Kind> Writer<'a, K> {
 
     pub async fn carry_out(&mut self, plan: Plan<K::Write>, seen: &K::Seen) -> Next {
         if plan.steps.iter().any(|step| self.is_stale_for(step)) {
-            return Next::Again(Look::Afresh);
+            return Next::Again(Reread::Everything);
         }
         self.confirm(&plan);
         self.creation.clone_from(&plan.creation);
         let intent = match self.announce(&plan).await {
             Ok((intent, contested)) if contested.is_empty() => intent,
             Ok((intent, contested)) => {
-                intent.learn((0, usize::MAX), Fate::NotMade, None);
+                intent.learn((0, usize::MAX), WriteResult::NotMade, None);
                 self.conclude(intent).await;
                 return Next::Without(contested);
             }
             Err(error) => return Next::Done(plan.notes.into_iter().chain([unrecorded(error).into()]).collect()),
         };
-        let (mut errors, mut created, mut first) = (Vec::new(), None, 0);
+        let mut errors = Vec::new();
+        let mut created = None;
+        let mut first = 0;
         let chains = plan.steps.chunk_by(|_, next| next.waits).map(|chain| {
             let following = self.follow(chain, seen, (&intent, first));
             first += chain.iter().map(|step| step.changes.len()).sum::<usize>();
@@ -133,13 +141,13 @@ impl<'a, K: Kind> Writer<'a, K> {
             }
         }
         if let Some(id) = created {
-            return Next::Again(Look::Created(id));
+            return Next::Again(Reread::Created(id));
         }
         if let Some(call) = refused_tags {
             return Next::Refused(call);
         }
         if self.waits_to_try_again(&errors).await {
-            return Next::Again(Look::Afresh);
+            return Next::Again(Reread::Everything);
         }
         let failures = errors.into_iter().map(|(error, _)| match error.fault {
             Fault::Gone => Note::NotVisible(error),
@@ -155,7 +163,7 @@ impl<'a, K: Kind> Writer<'a, K> {
     /// Records the plan's changes, and finds those of its keys that are contested. Side by side, they cost one
     /// round trip.
     async fn announce(&self, plan: &Plan<K::Write>) -> CallResult<(Intent, Vec<String>)> {
-        let may_be_contested = !self.task.stage.announced() && self.context.undoing.is_none();
+        let may_be_contested = !self.task.stage.is_just_created() && self.context.undoing.is_none();
         let contested =
             contested_keys(self.context, self.subject(), plan.changes().filter(|_| may_be_contested).collect());
         let (intent, contested) = join(self.record(plan.changes()), contested).await;
@@ -200,7 +208,7 @@ impl<'a, K: Kind> Writer<'a, K> {
     async fn follow(&self, chain: &[Step<K::Write>], seen: &K::Seen, (intent, mut first): (&Intent, usize)) -> Tried {
         let mut tried = Tried::default();
         for whole in chain {
-            intent.learn((first, whole.changes.len()), Fate::NotMade, None);
+            intent.learn((first, whole.changes.len()), WriteResult::NotMade, None);
             let mut part = match tried.errors.first() {
                 Some((error, _)) => {
                     tried.blocked_by = whole.starts_deleting().then(|| error.clone());
@@ -212,7 +220,7 @@ impl<'a, K: Kind> Writer<'a, K> {
             while let Some(step) = part.take() {
                 match self.record(step.changes.iter()).await {
                     Ok(intent) => {
-                        intent.learn((0, step.changes.len()), Fate::NotMade, None);
+                        intent.learn((0, step.changes.len()), WriteResult::NotMade, None);
                         part = self.attempt(step, seen, (&intent, 0), &mut tried).await;
                         self.conclude(intent).await;
                     }
@@ -288,8 +296,8 @@ impl<'a, K: Kind> Writer<'a, K> {
         };
         let changes = (first, step.changes.len());
         match &result {
-            Ok(created) => intent.learn(changes, Fate::Made, created.as_deref()),
-            Err(_) if in_doubt.get() > 0 => intent.learn(changes, Fate::Unknown, None),
+            Ok(created) => intent.learn(changes, WriteResult::Made, created.as_deref()),
+            Err(_) if in_doubt.get() > 0 => intent.learn(changes, WriteResult::Unknown, None),
             Err(_) => {}
         }
         self.log(&step.changes, result.as_ref().err());

@@ -39,8 +39,8 @@ impl Reader<'_> {
         for (key, value) in entries {
             let (Some(key), Some(text)) = (self.key(key), self.literal(value)) else { continue };
             let text = self.accents.compose(&text);
-            if let Err((message, mend)) = tags::check_value(&key, &text, Characters::Any) {
-                self.error(value.span, message, mend);
+            if let Err((message, fix)) = tags::check_value(&key, &text, Characters::Any) {
+                self.error(value.span, message, fix);
             } else if dictionary.uncommon.is_none() && tags::check_value(&key, &text, Characters::Common).is_err() {
                 dictionary.uncommon = Some(text.clone());
             }

@@ -7,6 +7,7 @@ use super::{
     TagAction, TagRules, Template, Terms, Verdict, own_fact,
 };
 use crate::document::quoted;
+use crate::model::Wait;
 use crate::model::{Hold, Note, Tags};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -348,7 +349,7 @@ impl<'a> Evaluation<'a> {
 fn gap_note(gap: Gap, lead: String) -> Note {
     match gap {
         Gap::MISTAKE => Note::Held(Hold::for_mistake(format!("{lead} {}", gap.reason()))),
-        Gap::Passing(reason) => Note::Awaited(format!("{lead} {reason}")),
+        Gap::Passing(reason) => Note::Awaited(Wait::ForFact { consequence: lead, reason }),
         Gap::Lasting(reason) | Gap::Held(reason) => Note::Undecided(format!("{lead} {reason}")),
         Gap::Moot(reason) => Note::Info(format!("{lead} {reason}")),
     }

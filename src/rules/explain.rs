@@ -43,7 +43,8 @@ pub fn explain(owner: &Owner, rules: &TagRules, evaluation: &Evaluation, resourc
 }
 
 fn check_row(Check { rule, subject, breach }: Check) -> Option<Row> {
-    let (name, rule) = (subject.key()?.into(), rule?);
+    let name = subject.key()?.into();
+    let rule = rule?;
     Some(match breach {
         Some(breach) => Row { name, state: breach.problem.word(), detail: format!("rule {rule}: {}", breach.detail) },
         None => Row { name, state: "met", detail: format!("rule {rule}") },
@@ -71,7 +72,8 @@ pub fn rule_row(name: &str, matcher: &Matcher, dry_run: bool, facts: &impl Facts
 }
 
 fn tag_row(owner: &Owner, evaluation: &Evaluation, key: &str) -> Row {
-    let (value, marker) = (evaluation.current.get(key), key == owner.marker_key());
+    let value = evaluation.current.get(key);
+    let marker = key == owner.marker_key();
     let ours = marker || evaluation.ours.contains(key);
     let state = match value {
         None => "absent",

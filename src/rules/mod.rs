@@ -29,5 +29,30 @@ pub mod template;
 pub mod terms;
 mod unused_defaults;
 
-#[rustfmt::skip]
-pub use {backups::*, dictionary::*, evaluate::*, explain::*, facts::*, grammar::*, marker::*, matching::*, never_matches::NeverMatches, stale_conditions::Relation, pass::*, pattern::*, reader::*, renames::*, requirements::*, restoring::*, rule::*, selectors::*, tag_plan::*, template::*, terms::*};
+pub use backups::{BACKUPS, Backups, Harm, Retagging, Selection};
+pub use dictionary::{Dictionaries, Dictionary};
+pub use evaluate::{Decision, Evaluation, Standing};
+pub use explain::{Explanation, NO_MATCH, Row, THEIRS, rule_row};
+pub use facts::{
+    ACCOUNT_ID, ACCOUNT_NAME, ACCOUNT_TAGS, ARN, CREATED, CREATOR, Fact, Facts, Form, Gap, Getter, Known, OU, REGION,
+    Resource, Source, TYPE, Vocabulary, account_name, fact, ou, own_fact,
+};
+pub use grammar::{
+    Block, DRY_RULE, Dialect, EXCLUDE, Field, IF_MISSING, MATCH, NAME, PAIR, REGEX, REMOVE_TAGS, RENAME_TAGS,
+    RENAME_VALUES, REQUIRE_TAGS, Shape, TAGS, may, must,
+};
+pub use marker::Ownership;
+pub use matching::{Captures, Condition, Matcher, Meant, Verdict};
+pub use never_matches::NeverMatches;
+pub use pass::{Sections, SharedRules};
+pub use pattern::{Glob, Pattern, Regexes};
+pub use reader::{Fields, Named, Reader};
+pub use renames::{KeyRename, Move, Renames, Respelt, Spelling, ValueRename};
+pub use requirements::{RequiredTag, Requirements};
+pub use restoring::Restoration;
+pub use rule::{Rule, TagAction, TagRules, only_dry};
+pub use selectors::Readings;
+pub use stale_conditions::Relation;
+pub use tag_plan::{TagPlan, TagWrite};
+pub use template::{Input, Lacking, Part, Pipe, Template};
+pub use terms::{Purpose, Terms, names};

@@ -56,7 +56,8 @@ impl Reader<'_> {
         type_name: &str,
         gives_more: impl Fn(usize) -> bool,
     ) -> TagRules {
-        let (vocabulary, prune) = (R::vocabulary(), given.terms.prune);
+        let vocabulary = R::vocabulary();
+        let prune = given.terms.prune;
         let blocks = given.own.unwrap_or_default();
         let shared = given.shared.naming(type_name);
         let mut own: Vec<_> = blocks.iter().map(|block| self.tag_rule(block, &vocabulary, prune)).collect();
@@ -70,8 +71,8 @@ impl Reader<'_> {
             let is_idle =
                 |index, rule: &Rule| !rule.changes_tags() && rule.requirements.is_empty() && !gives_more(index);
             for (_, idle) in own.iter().enumerate().filter(|(index, rule)| is_idle(*index, rule)) {
-                let mend = "give it `tags` or the like, at the same indentation as its name";
-                self.found.warn(idle.span, "this rule does nothing", mend);
+                let fix = "give it `tags` or the like, at the same indentation as its name";
+                self.found.warn(idle.span, "this rule does nothing", fix);
             }
         }
         rules
@@ -85,7 +86,9 @@ impl Reader<'_> {
             self.warn_of_too_many_tags(&list, prune);
         }
         let group_by = if let Purpose::Grouping(source) = &self.purpose { Some(source.clone()) } else { None };
-        let (mut facts, mut reads_tags, mut reads_parent) = (BTreeSet::new(), false, false);
+        let mut facts = BTreeSet::new();
+        let mut reads_tags = false;
+        let mut reads_parent = false;
         for source in list.iter().flat_map(|rule| &rule.reads).map(|(source, _)| source).chain(&group_by) {
             match source {
                 Source::Fact(fact) => facts.extend(vocabulary.fact(fact.name).map(|own| own.name)),
@@ -113,7 +116,8 @@ impl Reader<'_> {
     }
 
     fn warn_of_too_many_tags(&mut self, rules: &[Rc<Rule>], prune: bool) {
-        let (mut keys, mut marked) = (HashSet::new(), false);
+        let mut keys = HashSet::new();
+        let mut marked = false;
         for rule in rules.iter().filter(|rule| rule.always_applies()) {
             for (key, action) in &rule.tags {
                 marked |= prune && matches!(action, TagAction::Enforce(_));
@@ -126,8 +130,8 @@ impl Reader<'_> {
             if count > tags::MAX_TAGS {
                 let message =
                     format!("with the rules above it, this gives every resource {count} tags, any marker included");
-                let mend = format!("AWS's limit is {}; give fewer, or narrow a rule with `match`", tags::MAX_TAGS);
-                return self.found.warn(rule.span, message, mend);
+                let fix = format!("AWS's limit is {}; give fewer, or narrow a rule with `match`", tags::MAX_TAGS);
+                return self.found.warn(rule.span, message, fix);
             }
         }
     }

@@ -146,7 +146,8 @@ impl Glob {
     pub fn matches(&self, value: &str) -> bool {
         let (head, rest) = self.text.split_at(self.plain);
         let Some(value) = value.strip_prefix(head).filter(|rest| self.needle.is_in(rest)) else { return false };
-        let (mut glob, mut value) = (rest.chars(), value.chars());
+        let mut glob = rest.chars();
+        let mut value = value.chars();
         // Only the latest star is ever retried, which keeps the worst case quadratic.
         let mut star = None;
         loop {
@@ -167,7 +168,8 @@ impl Glob {
                 if skipped.next().is_none() {
                     return false;
                 }
-                (glob, value) = (after_star.clone(), skipped.clone());
+                glob = after_star.clone();
+                value = skipped.clone();
             }
         }
     }

@@ -58,8 +58,8 @@ impl Reader<'_> {
         for key in self.accents.keys_to_change(&typed_tag, self.characters) {
             keys.push(self.renamed_key(key, node.span, self.characters)?);
         }
-        if let Err((message, mend)) = tags::check_value(&typed_tag, &to, self.characters) {
-            self.error(block.span("to"), message, mend);
+        if let Err((message, fix)) = tags::check_value(&typed_tag, &to, self.characters) {
+            self.error(block.span("to"), message, fix);
         }
         if from.iter().any(|value| value.contains('*')) {
             self.found.warn(block.span("from"), "`from` takes exact values, not globs", "list each value");
@@ -71,8 +71,8 @@ impl Reader<'_> {
 
     /// None for a key that is never renamed.
     fn renamed_key(&mut self, key: String, span: Span, characters: Characters) -> Option<String> {
-        if let Err((message, mend)) = tags::check_key(&key, characters) {
-            self.error(span, message, mend);
+        if let Err((message, fix)) = tags::check_key(&key, characters) {
+            self.error(span, message, fix);
         } else if self.owner.is_own_key(&key) {
             self.error(
                 span,
@@ -93,7 +93,8 @@ impl Reader<'_> {
 
     /// Each spelling must lead to one result in one step, and no rule may put an old one back.
     pub(super) fn check_renames(&mut self, rules: &[Rc<Rule>]) {
-        let (mut keys, mut values) = (Routes::default(), HashMap::<&str, Routes>::new());
+        let mut keys = Routes::default();
+        let mut values = HashMap::<&str, Routes>::new();
         for rule in rules {
             for KeyRename { from, to, span, .. } in &rule.renames.keys {
                 keys.add(self, (from, to), rule, *span);
@@ -117,7 +118,8 @@ impl Reader<'_> {
                 let (TagAction::Enforce(template) | TagAction::IfMissing(template)) = action else { continue };
                 let Some((routes, value)) = values.get(key.as_str()).zip(template.constant()) else { continue };
                 if let Some((new, renamer)) = routes.away_from(&value) {
-                    let (given, renamer) = (quoted(&format!("{key}={value}")), quoted(&renamer.name));
+                    let given = quoted(&format!("{key}={value}"));
+                    let renamer = quoted(&renamer.name);
                     let message = format!("this rule gives {given}, a value that the rule {renamer} renames");
                     self.error(rule.span, message, format!("give {}", quoted(new)));
                 }
@@ -127,8 +129,10 @@ impl Reader<'_> {
 
     fn check_against_keys(&mut self, rule: &Rule, (key, action): (&str, &TagAction), keys: &Routes) {
         let Some((new, renamer)) = keys.result_of(key) else { return };
-        let (key_shown, new_shown, renamer) = (quoted(key), quoted(new), quoted(&renamer.name));
-        let (message, mend) = match (action, key == new) {
+        let key_shown = quoted(key);
+        let new_shown = quoted(new);
+        let renamer = quoted(&renamer.name);
+        let (message, fix) = match (action, key == new) {
             (TagAction::Remove, true) => (
                 format!("this rule removes the tag {key_shown}, to which the rule {renamer} renames others"),
                 "remove the old keys instead of renaming them, or `exclude` those resources from the rename".into(),
@@ -145,7 +149,7 @@ impl Reader<'_> {
             ),
             (_, true) => return,
         };
-        self.error(rule.span, message, mend);
+        self.error(rule.span, message, fix);
     }
 }
 
@@ -168,7 +172,10 @@ impl<'a> Routes<'a> {
                 continue;
             }
             let is_a_result = [earlier, to].iter().any(|result| self.folded(result) == self.folded(spelling));
-            let (spelling, to, earlier, other) = (quoted(spelling), quoted(to), quoted(earlier), quoted(&other.name));
+            let spelling = quoted(spelling);
+            let to = quoted(to);
+            let earlier = quoted(earlier);
+            let other = quoted(&other.name);
             let message = if is_a_result {
                 format!(
                     "this rename to {to} and one to {earlier} in the rule {other} form a chain or a circle through {spelling}"

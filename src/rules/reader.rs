@@ -67,16 +67,17 @@ fn is_spelt_out(node: &Node) -> bool {
 }
 
 impl Reader<'_> {
-    pub fn error(&mut self, span: Span, message: impl Into<String>, mend: impl Into<String>) {
-        self.found.error(span, message, mend);
+    pub fn error(&mut self, span: Span, message: impl Into<String>, fix: impl Into<String>) {
+        self.found.error(span, message, fix);
     }
 
     /// An error in a file. In a stored table, which an earlier version may have accepted, it fails only
     /// the resources that the rule touches.
-    pub fn refuse(&mut self, span: Span, message: impl Into<String>, mend: impl Into<String>) {
-        let (message, mend) = (message.into(), mend.into());
-        self.refusal.get_or_insert_with(|| format!("{message}; {mend}"));
-        self.refusals.error(span, message, mend);
+    pub fn refuse(&mut self, span: Span, message: impl Into<String>, fix: impl Into<String>) {
+        let message = message.into();
+        let fix = fix.into();
+        self.refusal.get_or_insert_with(|| format!("{message}; {fix}"));
+        self.refusals.error(span, message, fix);
     }
 
     /// An error in a file. A stored table, which an earlier version may have accepted, still loads with it. The
@@ -92,8 +93,8 @@ impl Reader<'_> {
         (self.found.errors_raised() == before).then_some(value)
     }
 
-    fn expected<T>(&mut self, node: &Node, what: &str, mend: impl Into<String>) -> Option<T> {
-        self.error(node.span, format!("expected {what}, found {}", node.description()), mend);
+    fn expected<T>(&mut self, node: &Node, what: &str, fix: impl Into<String>) -> Option<T> {
+        self.error(node.span, format!("expected {what}, found {}", node.description()), fix);
         None
     }
 
@@ -133,12 +134,12 @@ impl Reader<'_> {
         }
         for field in block.fields.iter().filter(|field| field.required && node.get(field.name).is_none()) {
             if !meant.contains(&Some(field.name)) {
-                let mend = if field.name == "version" {
+                let fix = if field.name == "version" {
                     "start it with `version: 1`".into()
                 } else {
                     format!("add `{}`", field.name)
                 };
-                self.error(node.span, format!("this {} needs `{}`", block.name, field.name), mend);
+                self.error(node.span, format!("this {} needs `{}`", block.name, field.name), fix);
             }
         }
         Some(fields)
@@ -151,11 +152,11 @@ impl Reader<'_> {
         }
         let bare = key.key().to_lowercase().replace(['_', '-'], "");
         let dialect = self.dialects.iter().find(|(theirs, ours, _)| *theirs == bare && known.contains(ours));
-        let (meant, mend) = match dialect {
+        let (meant, fix) = match dialect {
             Some((_, ours, advice)) => (Some(*ours), format!("here that is written {advice}")),
             None => (suggestion(key.key(), known.iter().copied()), did_you_mean(key.key(), known)),
         };
-        self.error(key.span, format!("unknown key {} in this {place}", quoted(key.key())), mend);
+        self.error(key.span, format!("unknown key {} in this {place}", quoted(key.key())), fix);
         meant
     }
 
@@ -163,8 +164,8 @@ impl Reader<'_> {
     pub fn list<'n>(&mut self, fields: Fields<'n>, name: &str) -> Vec<&'n Node> {
         match fields.get(name) {
             Some(node) if node.is_null() => {
-                let mend = format!("give it items, write `{name}: []` for none, or remove the line");
-                self.error(node.span, format!("`{name}` has nothing after its colon"), mend);
+                let fix = format!("give it items, write `{name}: []` for none, or remove the line");
+                self.error(node.span, format!("`{name}` has nothing after its colon"), fix);
                 Vec::new()
             }
             node => node.map(Node::items).unwrap_or_default(),
@@ -225,8 +226,8 @@ impl Reader<'_> {
             return Some(text.into());
         }
         if text.replace("$${", "").contains("${") {
-            let mend = "write the text itself; `$${` stands for the characters `${`";
-            self.error(span, "`${…}` works only in the values of a rule's `tags` and `tags_if_missing`", mend);
+            let fix = "write the text itself; `$${` stands for the characters `${`";
+            self.error(span, "`${…}` works only in the values of a rule's `tags` and `tags_if_missing`", fix);
             return None;
         }
         Some(text.replace("$${", "${").into())
@@ -307,7 +308,7 @@ impl Reader<'_> {
     }
 
     pub fn glob(&mut self, node: &Node) -> Option<Glob> {
-        Glob::new(&self.pattern_text(node)?).map_err(|(message, mend)| self.error(node.span, message, mend)).ok()
+        Glob::new(&self.pattern_text(node)?).map_err(|(message, fix)| self.error(node.span, message, fix)).ok()
     }
 
     /// Globs of names that a rule consents to. An ARN or a regex here would consent to nothing.
@@ -347,7 +348,8 @@ impl Reader<'_> {
         if several && node.items().into_iter().any(is_spelt_out) {
             for item in node.items() {
                 let Some(pair) = self.fields(item, &PAIR) else { continue };
-                let (key, values) = (self.text(pair, "key"), self.texts(pair, "value"));
+                let key = self.text(pair, "key");
+                let values = self.texts(pair, "value");
                 if pair.get("value").is_some_and(|values| values.items().is_empty()) {
                     self.error(pair.span("value"), "this tag has no values", "give it one, or remove it");
                 }

@@ -183,7 +183,8 @@ impl<'a> Layers<'_, 'a> {
         };
         // Even if it is tagwright's and no rule has given it yet: a later one may.
         let standing = enforced.map(|(value, _)| value).or(so_far.current.get(key).map(String::as_str));
-        let (value, rule) = (self.spelt(standing.unwrap_or(olds[0].value)), olds[0].rule);
+        let value = self.spelt(standing.unwrap_or(olds[0].value));
+        let rule = olds[0].rule;
         let is_carried = olds.iter().all(|old| self.spelt(old.value) == value);
         let is_gone = |old: &Old| matches!(so_far.tags.get(old.key), Some((Decision::Remove, _)));
         let is_made = is_carried || enforced.is_some() && olds.iter().all(is_gone);

@@ -68,8 +68,8 @@ impl RequiredTag {
 impl Evaluation<'_> {
     /// `after` gives the tags that the plan leaves. It is called only if something is required.
     pub fn assess(&self, rules: &TagRules, resource: &impl Resource, after: impl FnOnce() -> Tags) -> Assessment {
-        let (view, in_play) =
-            (self.view(resource), self.in_play.iter().map(|(index, standing)| (&*rules.list[*index], *standing)));
+        let view = self.view(resource);
+        let in_play = self.in_play.iter().map(|(index, standing)| (&*rules.list[*index], *standing));
         let group = rules.group_by.as_ref().and_then(|source| match view.read(source) {
             Known::Is(value) => Some(value.to_owned()),
             Known::Absent | Known::Unknown(_) => None,
@@ -132,7 +132,9 @@ impl Evaluation<'_> {
         }));
         let is_stricter = |hours: &u32| assessment.backup.as_ref().is_none_or(|need| *hours < need.within_hours);
         if let Some(within_hours) = rule.requirements.backup_within_hours.filter(is_stricter) {
-            let (rule, tags, tags_after_apply) = (rule.name.clone(), self.current.clone(), after.clone());
+            let rule = rule.name.clone();
+            let tags = self.current.clone();
+            let tags_after_apply = after.clone();
             let need =
                 BackupNeed { rule, within_hours, tags, tags_after_apply, created: None, instance: None, device: None };
             assessment.backup = Some(need.into());

@@ -20,14 +20,16 @@ pub struct Restoration<'a> {
 impl<'a> Restoration<'a> {
     /// `name` is what the marker hashes.
     pub fn new(terms: &Terms, name: &str, current: &'a Tags, reversal: &'a Reversal) -> Self {
-        let (marker_key, mut lineages) = (terms.owner.marker_key(), reversal.lineages(TAG));
+        let marker_key = terms.owner.marker_key();
+        let mut lineages = reversal.lineages(TAG);
         let markers = lineages.remove(marker_key.as_str()).and_then(|Lineage(changes)| {
             let sides = [&changes.first()?.before, &changes.last()?.after];
             Some(sides.map(|marker| Ownership::of_marker(terms, name, marker.as_str())))
         });
         let ownership = Ownership::of_marker(terms, name, current.get(&marker_key).map(String::as_str));
         let ownership = if markers.is_some() { ownership } else { ownership.set_aside() };
-        let (mut values, mut barred) = (BTreeMap::new(), BTreeMap::new());
+        let mut values = BTreeMap::new();
+        let mut barred = BTreeMap::new();
         for (key, lineage) in &lineages {
             match lineage.back_from(current.get(*key), String::eq) {
                 Return::To(value) => drop(values.insert(*key, value)),

@@ -115,7 +115,8 @@ impl Definitions {
                 or_list_of_one(json!({"type": "object", "additionalProperties": self.shape(&Shape::Tags)}))
             }
             Shape::TagPairs => {
-                let (values, pair) = (self.list(text()), self.block(&PAIR));
+                let values = self.list(text());
+                let pair = self.block(&PAIR);
                 json!({"anyOf": [or_list_of_one(json!({"type": "object", "additionalProperties": values})), self.list(pair)]})
             }
             Shape::Match(vocabulary) => or_list_of_one(self.facts(vocabulary())),

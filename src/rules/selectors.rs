@@ -10,7 +10,7 @@ use crate::document::{Node, Span, quoted, suggestion};
 pub type Readings = Vec<(Source, Span)>;
 
 /// What a condition reads, with its key and its patterns in the document.
-type Wanted<'n> = (Source, &'n Node, &'n Node);
+type TypedCondition<'n> = (Source, &'n Node, &'n Node);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -63,8 +63,8 @@ impl Reader<'_> {
                     known.push(ACCOUNT_TAGS);
                     let is_like_a_tag = vocabulary.has_tags && key.key().starts_with(char::is_uppercase);
                     if is_like_a_tag && suggestion(key.key(), known.iter().copied()).is_none() {
-                        let mend = format!("match a tag as {}", quoted(&format!("tags: {{{}: …}}", key.key())));
-                        self.error(key.span, format!("unknown key {} in this set of facts", quoted(key.key())), mend);
+                        let fix = format!("match a tag as {}", quoted(&format!("tags: {{{}: …}}", key.key())));
+                        self.error(key.span, format!("unknown key {} in this set of facts", quoted(key.key())), fix);
                     } else {
                         self.unknown_key(key, "set of facts", &known);
                     }
@@ -75,7 +75,7 @@ impl Reader<'_> {
         wanted.into_iter().map(|wanted| self.condition(wanted, role)).collect()
     }
 
-    fn condition(&mut self, (source, key, value): Wanted, role: Role) -> Condition {
+    fn condition(&mut self, (source, key, value): TypedCondition, role: Role) -> Condition {
         let mut condition =
             Condition { source, other_source: None, any: Vec::new(), span: key.span, meant: Vec::new() };
         let is_a_tag = matches!(condition.source, Source::Tag(_) | Source::ParentTag(_) | Source::AccountTag(_));
@@ -108,8 +108,8 @@ impl Reader<'_> {
     pub fn required_tags(&mut self, rule: Fields) -> Vec<RequiredTag> {
         let Some(node) = rule.get("require_tags") else { return Vec::new() };
         if node.items().into_iter().all(|item| item.entries().is_none_or(<[_]>::is_empty)) {
-            let mend = "give each key a pattern, as in `{Owner: \"*\", Environment: [production, staging]}`";
-            self.error(node.span, "`require_tags` is a map of at least one key", mend);
+            let fix = "give each key a pattern, as in `{Owner: \"*\", Environment: [production, staging]}`";
+            self.error(node.span, "`require_tags` is a map of at least one key", fix);
             return Vec::new();
         }
         let wanted = self.wanted_tags(node, node, Source::Tag).into_iter();
@@ -120,7 +120,7 @@ impl Reader<'_> {
         each.collect()
     }
 
-    fn wanted_tags<'n>(&mut self, key: &Node, tags: &'n Node, source: fn(String) -> Source) -> Vec<Wanted<'n>> {
+    fn wanted_tags<'n>(&mut self, key: &Node, tags: &'n Node, source: fn(String) -> Source) -> Vec<TypedCondition<'n>> {
         if tags.entries().is_some_and(<[_]>::is_empty) {
             let message = "an empty `tags` asks for nothing, and does not mean untagged";
             self.error(key.span, message, "name a tag, or remove it");
@@ -132,7 +132,7 @@ impl Reader<'_> {
         wanted
     }
 
-    fn wanted_parent<'n>(&mut self, key: &Node, parent: &'n Node) -> Vec<Wanted<'n>> {
+    fn wanted_parent<'n>(&mut self, key: &Node, parent: &'n Node) -> Vec<TypedCondition<'n>> {
         if parent.entries().is_some_and(<[_]>::is_empty) {
             self.error(key.span, "an empty `parent` asks for nothing", "give it `tags`, or `id: \"*\"` for any parent");
         }
@@ -159,12 +159,13 @@ impl Reader<'_> {
                 );
             }
             let compiled = self.regexes.compile(&text).map_err(|reason| {
-                let mend = "correct or simplify it; there is no look-around and no back-reference";
-                self.error(node.span, format!("this regex cannot be used: {reason}"), mend);
+                let fix = "correct or simplify it; there is no look-around and no back-reference";
+                self.error(node.span, format!("this regex cannot be used: {reason}"), fix);
             });
             return compiled.ok();
         }
-        let (glob, typed) = (self.glob(node)?, node.key());
+        let glob = self.glob(node)?;
+        let typed = node.key();
         let Source::Fact(fact) = *source else { return Some(Pattern::Glob(glob)) };
         if let Some(word) = fact.words().iter().find(|word| word.eq_ignore_ascii_case(typed)) {
             return Glob::new(word).ok().map(Pattern::Glob);

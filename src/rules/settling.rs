@@ -68,7 +68,8 @@ impl Reading<'_> {
 
 impl Reader<'_> {
     pub(super) fn check_order(&mut self, rules: &[Rc<Rule>], vocabulary: &Vocabulary) {
-        let (writers, marker) = (LastWriters::of(rules), self.owner.marker_key());
+        let writers = LastWriters::of(rules);
+        let marker = self.owner.marker_key();
         for (index, rule) in rules.iter().enumerate() {
             for (number, (source, span)) in rule.reads.iter().enumerate() {
                 let key = match source {
@@ -95,7 +96,7 @@ impl Reader<'_> {
 
     fn check_reading(&mut self, reading: &Reading, (writer, act): (usize, Act), rules: &[Rc<Rule>]) {
         let other = || quoted(&rules[writer].name);
-        let (rest, mend) = match (writer.cmp(&reading.rule), act) {
+        let (rest, fix) = match (writer.cmp(&reading.rule), act) {
             (Ordering::Less, Act::Removes)
                 if matches!(reading.source, Source::Tag(_))
                     && !reading.is_to_match
@@ -121,7 +122,7 @@ impl Reader<'_> {
                 format!("{TO_MOVE_IT}; `remove_tags` needs no match on its key"),
             ),
             (Ordering::Greater, _) => {
-                let mend = if act == Act::Removes {
+                let fix = if act == Act::Removes {
                     TO_MOVE_IT.into()
                 } else if rules[reading.rule].is_shared && !rules[writer].is_shared {
                     format!("`resources` runs first, so move the tags of {} into it, above this rule", other())
@@ -129,9 +130,9 @@ impl Reader<'_> {
                     format!("move this rule below {}", other())
                 };
                 let does = if act == Act::Renames { "renames" } else { "writes or removes" };
-                (format!(", which the later rule {} {does}", other()), mend)
+                (format!(", which the later rule {} {does}", other()), fix)
             }
         };
-        self.error(reading.span, reading.in_words() + &rest, mend);
+        self.error(reading.span, reading.in_words() + &rest, fix);
     }
 }

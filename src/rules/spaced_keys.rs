@@ -13,7 +13,7 @@ use crate::document::{Span, quoted};
 use crate::model::tags::folded;
 
 /// The renames that name one key, if case and outer spaces are ignored.
-struct Group<'a> {
+struct KeyGroup<'a> {
     first_rule: &'a Rule,
     to: &'a str,
     renames: Vec<&'a KeyRename>,
@@ -27,21 +27,21 @@ struct Group<'a> {
 struct Use<'a> {
     key: &'a str,
     span: Span,
-    way: Way<'a>,
+    way: Usage<'a>,
 }
 
-enum Way<'a> {
+enum Usage<'a> {
     Reads,
     Changes,
     RenamesTo(&'a str),
 }
 
-impl Group<'_> {
+impl KeyGroup<'_> {
     fn clashes_with(&self, used: &Use) -> bool {
         match used.way {
-            Way::Reads => !self.removed.is_empty() && !self.removed.contains(&folded(used.key)),
-            Way::Changes => !self.named.contains(&folded(used.key)),
-            Way::RenamesTo(to) => to != self.to,
+            Usage::Reads => !self.removed.is_empty() && !self.removed.contains(&folded(used.key)),
+            Usage::Changes => !self.named.contains(&folded(used.key)),
+            Usage::RenamesTo(to) => to != self.to,
         }
     }
 }
@@ -76,12 +76,12 @@ impl Reader<'_> {
 }
 
 /// By the `loose` form of the key.
-fn groups(rules: &[Rc<Rule>]) -> HashMap<String, Group<'_>> {
+fn groups(rules: &[Rc<Rule>]) -> HashMap<String, KeyGroup<'_>> {
     let mut groups = HashMap::new();
     for rule in rules {
         for rename in &rule.renames.keys {
             for spelling in rename.spellings() {
-                let group = groups.entry(loose(spelling)).or_insert_with(|| Group {
+                let group = groups.entry(loose(spelling)).or_insert_with(|| KeyGroup {
                     first_rule: rule,
                     to: &rename.to,
                     renames: Vec::new(),
@@ -102,13 +102,13 @@ fn groups(rules: &[Rc<Rule>]) -> HashMap<String, Group<'_>> {
 fn uses<'a>(rule: &'a Rule, vocabulary: &Vocabulary) -> Vec<Use<'a>> {
     let mut uses = Vec::new();
     for rename in &rule.renames.keys {
-        uses.extend(rename.spellings().map(|key| Use { key, span: rename.span, way: Way::RenamesTo(&rename.to) }));
+        uses.extend(rename.spellings().map(|key| Use { key, span: rename.span, way: Usage::RenamesTo(&rename.to) }));
     }
     for rename in &rule.renames.values {
-        uses.push(Use { key: &rename.tag, span: rename.span, way: Way::Changes });
+        uses.push(Use { key: &rename.tag, span: rename.span, way: Usage::Changes });
     }
     for (key, _) in &rule.tags {
-        uses.push(Use { key, span: rule.span, way: Way::Changes });
+        uses.push(Use { key, span: rule.span, way: Usage::Changes });
     }
     for (source, span) in &rule.reads {
         let key = match source {
@@ -119,7 +119,7 @@ fn uses<'a>(rule: &'a Rule, vocabulary: &Vocabulary) -> Vec<Use<'a>> {
             },
             Source::AccountTag(_) | Source::ParentId | Source::ParentTag(_) => continue,
         };
-        uses.push(Use { key, span: *span, way: Way::Reads });
+        uses.push(Use { key, span: *span, way: Usage::Reads });
     }
     uses
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::{Decision, Evaluation, Move, Ownership};
+use crate::model::Obstacle;
 use crate::model::tags::is_reserved;
 use crate::model::{Change, Effect, Note, TagLimits, Tags};
 
@@ -12,11 +13,11 @@ struct TagEdit {
     key: String,
     value: Option<String>,
     rule: Option<Rc<str>>,
-    cause: Cause,
+    cause: EditReason,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Cause {
+enum EditReason {
     Enforced,
     /// `tags_if_missing`.
     Default,
@@ -84,7 +85,7 @@ impl TagPlan {
             key: key.to_string(),
             value: value.clone(),
             rule: None,
-            cause: Cause::Other,
+            cause: EditReason::Other,
         };
         let (released, late, moves, renamed) = Default::default();
         Self {
@@ -108,9 +109,12 @@ impl TagPlan {
         let ours = current.iter().filter(|(key, value)| ownership.claims(key, value));
         let mut pruned: BTreeSet<String> = ours.map(|(key, _)| key.clone()).collect();
         let mut released = pruned.clone();
-        let (mut edits, mut claimed, mut renamed) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+        let mut edits = Vec::new();
+        let mut claimed = BTreeSet::new();
+        let mut renamed = BTreeSet::new();
         for (key, decision, rule) in decisions {
-            let (present, was_ours) = (current.get(key), pruned.remove(key));
+            let present = current.get(key);
+            let was_ours = pruned.remove(key);
             let (value, claim) = match decision {
                 // Putting back a value that someone edited does not make the key theirs.
                 Decision::Enforce(value) => {
@@ -126,9 +130,9 @@ impl TagPlan {
             };
             if value != present {
                 let cause = match decision {
-                    Decision::Enforce(_) => Cause::Enforced,
-                    Decision::Offer(_) => Cause::Default,
-                    _ => Cause::Other,
+                    Decision::Enforce(_) => EditReason::Enforced,
+                    Decision::Offer(_) => EditReason::Default,
+                    _ => EditReason::Other,
                 };
                 edits.push(TagEdit { key: key.into(), value: value.cloned(), rule: Some(rule.clone()), cause });
             }
@@ -137,7 +141,7 @@ impl TagPlan {
                 claimed.insert(key.into());
             }
         }
-        edits.extend(pruned.into_iter().map(|key| TagEdit { key, value: None, rule: None, cause: Cause::Other }));
+        edits.extend(pruned.into_iter().map(|key| TagEdit { key, value: None, rule: None, cause: EditReason::Other }));
         Self {
             current: current.clone(),
             ownership,
@@ -153,7 +157,7 @@ impl TagPlan {
 
     /// Keeps only the setting of enforced tags, for a resource whose creator may still be at work.
     pub fn only_enforced(mut self) -> Self {
-        self.edits.retain(|edit| edit.cause == Cause::Enforced);
+        self.edits.retain(|edit| edit.cause == EditReason::Enforced);
         self.claimed.append(&mut self.released);
         self
     }
@@ -175,7 +179,7 @@ impl TagPlan {
 
     /// The value that `tags_if_missing` would add under this key.
     pub fn default_for(&self, key: &str) -> Option<&str> {
-        self.edits.iter().find(|edit| edit.key == key && edit.cause == Cause::Default)?.value.as_deref()
+        self.edits.iter().find(|edit| edit.key == key && edit.cause == EditReason::Default)?.value.as_deref()
     }
 
     /// Whether the key would be removed because a rename moves its value to another key.
@@ -194,7 +198,7 @@ impl TagPlan {
         let is_part = |(new, olds): &mut (String, Vec<String>)| new == key || olds.iter().any(|old| old == key);
         for (new, olds) in self.moves.extract_if(.., is_part).collect::<Vec<_>>() {
             olds.iter().for_each(|old| self.hold_alone(old));
-            if !self.edits.iter().any(|edit| edit.key == new && edit.cause == Cause::Enforced) {
+            if !self.edits.iter().any(|edit| edit.key == new && edit.cause == EditReason::Enforced) {
                 self.hold_alone(&new);
             } else if self.released.contains(&new) {
                 self.claimed.insert(new);
@@ -263,17 +267,15 @@ impl TagPlan {
             let value = self.ownership.marker(after.iter().filter(is_ours));
             let stays = self.keeps_marker && value.is_none();
             if value.as_ref() != before.get(&key) && !stays {
-                edits.push(TagEdit { key, value, rule: None, cause: Cause::Other });
+                edits.push(TagEdit { key, value, rule: None, cause: EditReason::Other });
                 after = edited(before, &edits);
             }
         }
         let (removals, additions): (Vec<_>, Vec<_>) = edits.iter().partition(|edit| edit.value.is_none());
-        let (count, limit) = (after.keys().filter(|key| !is_reserved(key)).count(), limits.on_a_resource);
+        let count = after.keys().filter(|key| !is_reserved(key)).count();
+        let limit = limits.on_a_resource;
         if count > limit && !additions.is_empty() {
-            return Err(Note::Impossible(format!(
-                "tagging: it would have {count} tags, any marker included, and AWS's limit is {limit}; \
-                 remove some, or exclude it from a rule"
-            )));
+            return Err(Note::Impossible(Obstacle::TooManyTags { count, limit }));
         }
         let change = |edit: &&TagEdit| Change {
             effect: self.effect(&edit.key),

@@ -87,18 +87,18 @@ impl Reader<'_> {
         let mut seen = HashSet::new();
         for ((key, _), span) in &actions {
             if !seen.insert(key) {
-                let mend = "keep it in just one of `tags`, `tags_if_missing` and `remove_tags`";
-                self.error(*span, format!("this rule names the tag {} twice", quoted(key)), mend);
+                let fix = "keep it in just one of `tags`, `tags_if_missing` and `remove_tags`";
+                self.error(*span, format!("this rule names the tag {} twice", quoted(key)), fix);
             }
         }
         actions.into_iter().map(|(action, _)| action).collect()
     }
 
     fn check_written_key(&mut self, key: &str, span: Span, adding: bool) {
-        if let Err((message, mend)) = tags::check_key(key, self.characters) {
-            let mend =
-                if !adding && key.contains('*') { "`remove_tags` takes exact keys, not globs".into() } else { mend };
-            self.error(span, message, mend);
+        if let Err((message, fix)) = tags::check_key(key, self.characters) {
+            let fix =
+                if !adding && key.contains('*') { "`remove_tags` takes exact keys, not globs".into() } else { fix };
+            self.error(span, message, fix);
         } else if key == self.owner.marker_key() {
             self.error(span, format!("`{key}` is the marker, which no rule may write"), "use another key");
         } else if adding && self.owner.is_ignore_key(key) {
@@ -123,7 +123,7 @@ impl Reader<'_> {
             template.literal_texts().try_for_each(|text| tags::check_value(key.key(), &text, self.characters))?;
             Ok(template)
         });
-        let template = parsed.map_err(|(message, mend)| self.error(value.span, message, mend)).ok()?;
+        let template = parsed.map_err(|(message, fix)| self.error(value.span, message, fix)).ok()?;
         if let Some(fact) = template.mistyped_fact(vocabulary) {
             let message = format!("{} is written to the tag as it stands, and is not filled in", quoted(fact));
             self.found.warn(value.span, message, format!("did you mean {}?", quoted(&format!("${{{fact}}}"))));

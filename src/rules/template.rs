@@ -71,7 +71,8 @@ impl Template {
         if text.len() > MAX_LENGTH {
             return Err((format!("this value passes the limit of {MAX_LENGTH} bytes"), "shorten it".into()));
         }
-        let (mut parts, mut rest) = (Vec::new(), Cursor(text));
+        let mut parts = Vec::new();
+        let mut rest = Cursor(text);
         while let Some((before, after)) = rest.0.split_once("${") {
             rest.0 = after;
             if let Some(before) = before.strip_suffix('$') {
@@ -178,8 +179,8 @@ impl<'a> Cursor<'a> {
         if self.eat(token) {
             return Ok(());
         }
-        let mend = "write `${fact}` or `${fact | filter}`; for a tag key with spaces, `${tags['Cost Centre']}`";
-        Err((format!("this `${{…}}` needs `{token}` before {}", self.upcoming()), mend.into()))
+        let fix = "write `${fact}` or `${fact | filter}`; for a tag key with spaces, `${tags['Cost Centre']}`";
+        Err((format!("this `${{…}}` needs `{token}` before {}", self.upcoming()), fix.into()))
     }
 
     fn upcoming(&self) -> String {
@@ -292,10 +293,10 @@ fn unknown_lookup(name: &str, lookups: &Dictionaries) -> Mistake {
     near.retain(|name| name.len() <= LONGEST_NAME);
     near.sort_unstable();
     let can_list_all = !near.is_empty() && near.len() == lookups.len();
-    let mend = if can_list_all || suggestion(name, near.iter().copied()).is_some() {
+    let fix = if can_list_all || suggestion(name, near.iter().copied()).is_some() {
         did_you_mean(name, &near)
     } else {
         "define it under the table's `lookups`".into()
     };
-    (format!("there is no lookup named {}", quoted(name)), mend)
+    (format!("there is no lookup named {}", quoted(name)), fix)
 }

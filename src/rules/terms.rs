@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Glob, Source};
 use crate::document::Span;
+use crate::model::Skip;
 use crate::model::tags::same_letters;
 use crate::model::{Note, Owner, Reversal, Tags};
 
@@ -64,7 +65,7 @@ impl Terms {
         let says_no = |value: &str| ["false", "no", "0"].iter().any(|no| value.trim().eq_ignore_ascii_case(no));
         let (key, value) = tags.iter().find(|(key, value)| self.owner.is_ignore_key(key) && !says_no(value))?;
         let tag = if value.is_empty() { key.clone() } else { format!("{key} = {value}") };
-        self.allow_ignore_tag.then(|| Note::Skipped(format!("it is tagged {tag}")))
+        self.allow_ignore_tag.then(|| Note::Skipped(Skip::OptedOut(tag.to_string())))
     }
 
     /// IAM compares tag keys without regard to case, so this does too.

@@ -11,14 +11,15 @@ use serde_json::{Value, json};
 use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep};
 
+use super::push;
 use super::unreliable::{Unreliable, Weather};
 use crate::calls::{CallResult, Deadline};
-use crate::engine::{Engine, Envelope, Invocation, Item, Lane, Queue, Settings};
+use crate::clock;
+use crate::engine::batch::QueueItem;
+use crate::engine::{Engine, Invocation, OutgoingMessage, Queue, QueueName, Settings};
 use crate::model::{Note, Report};
-use crate::offline::journal::clock;
 use crate::offline::{Network, Offline};
 use crate::table::Account;
-use crate::table::store::versions::Versions;
 
 pub const SETTLE: Duration = Duration::from_secs(180);
 pub const TIMEOUT: Duration = Duration::from_secs(120);
@@ -28,7 +29,7 @@ const MAX_RECEIVES: u32 = 5;
 pub const TABLE: &str = "/tagwright/rules";
 
 struct Queued {
-    item: Item,
+    item: QueueItem,
     visible: Instant,
     receives: u32,
 }
@@ -82,13 +83,13 @@ pub struct Process {
     view: Rc<Unreliable>,
 }
 
-struct Sender(Rc<Deployment>, Rc<Unreliable>);
+struct SimulatedQueue(Rc<Deployment>, Rc<Unreliable>);
 
 #[async_trait(?Send)]
-impl Queue for Sender {
-    async fn send(&self, lane: Lane, batch: &[Envelope]) -> CallResult<Vec<(usize, String)>> {
+impl Queue for SimulatedQueue {
+    async fn send(&self, queue_name: QueueName, batch: &[OutgoingMessage]) -> CallResult<Vec<(usize, String)>> {
         let mut accept = || {
-            let fifo = &mut self.0.queues.borrow_mut()[lane as usize];
+            let fifo = &mut self.0.queues.borrow_mut()[queue_name as usize];
             while let Some((id, _)) = fifo.sent.pop_front_if(|(_, sent)| sent.elapsed() >= DEDUPLICATION) {
                 fifo.recent.remove(&id);
             }
@@ -99,9 +100,12 @@ impl Queue for Sender {
                 }
                 add(&self.0.messages);
                 fifo.sent.push_back((id, Instant::now()));
-                let item =
-                    Item { id: self.0.next_id(), group: Some(envelope.group.clone()), body: envelope.body.clone() };
-                let delay = if lane == Lane::FollowUp { SETTLE } else { Duration::ZERO };
+                let item = QueueItem {
+                    id: self.0.next_id(),
+                    group: Some(envelope.group.clone()),
+                    body: envelope.body.clone(),
+                };
+                let delay = if queue_name == QueueName::FollowUp { SETTLE } else { Duration::ZERO };
                 fifo.messages.push(Queued { item, visible: Instant::now() + delay, receives: 0 });
             }
             self.0.longest_backlog.set(self.0.longest_backlog.get().max(fifo.messages.len()));
@@ -116,7 +120,8 @@ impl Deployment {
     }
 
     pub fn for_an_organization(sweep_concurrency: usize) -> Self {
-        let (sweep_concurrency, overhead) = (Some(sweep_concurrency), Duration::from_millis(50));
+        let sweep_concurrency = Some(sweep_concurrency);
+        let overhead = Duration::from_millis(50);
         Self { sweep_concurrency, overhead, warm: Some(RefCell::default()), ..Self::default() }
     }
 
@@ -125,8 +130,9 @@ impl Deployment {
     }
 
     /// Up to ten, none of them behind a message of its group that is delayed or in flight.
-    fn receive(&self, lane: Lane) -> Vec<Item> {
-        let (now, messages) = (Instant::now(), &mut self.queues.borrow_mut()[lane as usize].messages);
+    fn receive(&self, queue_name: QueueName) -> Vec<QueueItem> {
+        let now = Instant::now();
+        let messages = &mut self.queues.borrow_mut()[queue_name as usize].messages;
         let dead =
             messages.extract_if(.., |message| message.visible <= now && message.receives == MAX_RECEIVES).count();
         self.dead_letters.set(self.dead_letters.get() + dead);
@@ -138,7 +144,8 @@ impl Deployment {
             !locked.contains(&message.item.group)
         });
         let taken = free.take(10).map(|message| {
-            (message.visible, message.receives) = (now + VISIBILITY, message.receives + 1);
+            message.visible = now + VISIBILITY;
+            message.receives += 1;
             message.item.clone()
         });
         taken.collect()
@@ -153,8 +160,10 @@ impl World {
     /// Must run inside a `LocalSet`.
     pub fn start(stack: Deployment, account: Rc<Offline>, weather: Weather) -> Self {
         let world = Self { stack: Rc::new(stack), account, weather: Rc::new(weather) };
-        for lane in [vec![Lane::FollowUp; 4], vec![Lane::Sweep; world.stack.sweep_concurrency.unwrap_or(2)]].concat() {
-            spawn_local(world.clone().poll(lane));
+        for queue_name in
+            [vec![QueueName::FollowUp; 4], vec![QueueName::Sweep; world.stack.sweep_concurrency.unwrap_or(2)]].concat()
+        {
+            spawn_local(world.clone().poll(queue_name));
         }
         world
     }
@@ -162,7 +171,7 @@ impl World {
     fn process(&self) -> Process {
         let view = Unreliable::new(self.account.clone(), self.weather.clone());
         let mut engine = Engine::new(view.account(), Settings::default(), None);
-        engine.queue = Some(Rc::new(Sender(self.stack.clone(), view.clone())));
+        engine.queue = Some(Rc::new(SimulatedQueue(self.stack.clone(), view.clone())));
         engine.journal = view.account().journal();
         Process { engine, view }
     }
@@ -192,10 +201,10 @@ impl World {
         report
     }
 
-    async fn poll(self, lane: Lane) {
+    async fn poll(self, queue_name: QueueName) {
         let mut process = self.process();
         loop {
-            let batch = self.stack.receive(lane);
+            let batch = self.stack.receive(queue_name);
             if batch.is_empty() {
                 sleep(Duration::from_secs(1)).await;
                 continue;
@@ -208,7 +217,7 @@ impl World {
                 .await;
             if let Some(failed) = report.and_then(|report| report.failed_items) {
                 let done = |id: &String| batch.iter().any(|item| item.id == *id) && !failed.contains(id);
-                self.stack.queues.borrow_mut()[lane as usize].messages.retain(|message| !done(&message.item.id));
+                self.stack.queues.borrow_mut()[queue_name as usize].messages.retain(|message| !done(&message.item.id));
             }
         }
     }
@@ -219,7 +228,7 @@ impl World {
 
     pub fn bucket_event(&self, name: &str, bucket: &str) -> Value {
         let detail = json!({
-            "eventName": name, "eventTime": clock(), "requestParameters": {"bucketName": bucket},
+            "eventName": name, "eventTime": clock::now(), "requestParameters": {"bucketName": bucket},
             "userIdentity": {"type": "IAMUser", "userName": "creator"},
         });
         self.event("aws.s3", "AWS API Call via CloudTrail", detail)
@@ -227,14 +236,8 @@ impl World {
 
     /// Pushes a table through the same weather, again if need be, and returns the event that tells of it.
     pub async fn push(&self, text: &str) -> Value {
-        let account = Unreliable::new(self.account.clone(), self.weather.clone()).account();
-        let versions = Versions::new(&*account, TABLE);
-        loop {
-            let Ok(current) = versions.current().await else { continue };
-            if versions.store(text, current.map(|current| current.version)).await.is_ok() {
-                break;
-            }
-        }
+        let operator = Unreliable::new(self.account.clone(), self.weather.clone());
+        while push(&operator, text).await.is_err() {}
         self.event("aws.ssm", "Parameter Store Change", json!({"name": TABLE}))
     }
 
@@ -243,7 +246,8 @@ impl World {
         let world = self.clone();
         add(&self.stack.events_under_way);
         spawn_local(async move {
-            let (mut process, mut done) = (None, false);
+            let mut process = None;
+            let mut done = false;
             for wait in [delay, Duration::from_secs(60), Duration::from_secs(120)] {
                 if !done {
                     sleep(wait).await;

@@ -141,7 +141,8 @@ async fn the_promises_hold_for_families_of_resources() {
     for seed in 0..60 {
         let mut dice = Dice::new(seed);
         let untouched = dice.estate();
-        let (mut before, mut tables) = (untouched.clone(), Vec::new());
+        let mut before = untouched.clone();
+        let mut tables = Vec::new();
         for _ in 0..3 {
             let source = dice.shared_table();
             let foretold = sweep(Offline::new(before.clone()), &source, true).await;
@@ -153,7 +154,8 @@ async fn the_promises_hold_for_families_of_resources() {
             assert_no_backup_stopped(&before, &after, seed);
             tables.push(source);
             assert_theirs_survives(&untouched, &after, &tables, seed);
-            (before, held) = (after, held + report.count(Status::Held));
+            before = after;
+            held += report.count(Status::Held);
         }
         let prune = json!({"version": 1, "stop_backups": "*", "resources": {"name": "prune", "types": "*"}});
         let left = json!(swept(&before, &prune).await.0).to_string();
@@ -191,7 +193,8 @@ async fn stopping_after_any_write_stops_no_backup_and_loses_no_claim() {
 async fn queued_sweeps_in_bad_weather_end_as_direct_ones_do_whatever_the_index_says() {
     for seed in 200..210 {
         let mut dice = Dice::new(seed);
-        let (first, second) = (dice.shared_table(), dice.shared_table());
+        let first = dice.shared_table();
+        let second = dice.shared_table();
         let (start, _) = swept(&dice.estate(), &first).await;
         let expected = swept(&swept(&start, &second).await.0, &first).await.0;
         let weather = Weather {

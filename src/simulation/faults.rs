@@ -54,7 +54,7 @@ struct Story {
     /// The lifecycle rule that someone else last wrote to each bucket.
     theirs: RefCell<BTreeMap<String, String>>,
     /// Each of their writes, by bucket and rule, whose event was sent; and each that tagwright replaced.
-    announced: RefCell<BTreeSet<(String, String)>>,
+    is_just_created: RefCell<BTreeSet<(String, String)>>,
     replaced: RefCell<BTreeSet<(String, String)>>,
     creation_seen: RefCell<BTreeSet<String>>,
 }
@@ -88,7 +88,7 @@ impl Story {
         let mut event = self.world.bucket_event("PutBucketLifecycle", bucket);
         event["detail"]["requestParameters"]["LifecycleConfiguration"] = json!({"Rule": written});
         if self.publish(event) {
-            self.announced.borrow_mut().insert((bucket.into(), id.into()));
+            self.is_just_created.borrow_mut().insert((bucket.into(), id.into()));
         }
         self.publish(self.world.bucket_event("PutBucketTagging", bucket));
     }
@@ -103,9 +103,11 @@ impl Story {
     /// Every loss whose event was sent must have been reported. Returns how many were, and how many reports were false.
     fn check_reports(&self, seed: u64) -> [usize; 2] {
         (0..BUCKETS).for_each(|number| self.note_any_loss(&format!("bucket-{number}")));
-        let (reports, replaced) = (self.world.stack.races_reported.borrow(), self.replaced.borrow());
-        let (mut true_reports, mut false_reports) = (0, 0);
-        for write @ (bucket, id) in self.announced.borrow().iter() {
+        let reports = self.world.stack.races_reported.borrow();
+        let replaced = self.replaced.borrow();
+        let mut true_reports = 0;
+        let mut false_reports = 0;
+        for write @ (bucket, id) in self.is_just_created.borrow().iter() {
             let is_reported = reports.iter().any(|(named, text)| named == bucket && text.contains(id));
             assert!(is_reported || !replaced.contains(write), "seed {seed}: {write:?} was lost in silence");
             true_reports += usize::from(replaced.contains(write));
@@ -204,8 +206,11 @@ impl Story {
 
 /// Returns how many buckets lost someone else's lifecycle rule.
 async fn simulate(seeds: u64, climate: Climate) -> usize {
-    let (mut lost, mut crashes, mut dead_letters) = (0, 0, 0);
-    let (mut true_reports, mut false_reports) = (0, 0);
+    let mut lost = 0;
+    let mut crashes = 0;
+    let mut dead_letters = 0;
+    let mut true_reports = 0;
+    let mut false_reports = 0;
     for seed in 0..seeds {
         fastrand::seed(seed);
         let weather = Weather {
@@ -224,15 +229,16 @@ async fn simulate(seeds: u64, climate: Climate) -> usize {
         let story = LocalSet::new()
             .run_until(async {
                 let world = World::start(Deployment::crashing(10), account, weather);
-                let (theirs, announced, replaced, creation_seen) = Default::default();
-                let story = Story { world, climate, theirs, announced, replaced, creation_seen };
+                let (theirs, is_just_created, replaced, creation_seen) = Default::default();
+                let story = Story { world, climate, theirs, is_just_created, replaced, creation_seen };
                 story.live().await;
                 story
             })
             .await;
         lost += story.check(seed);
         let reports = story.check_reports(seed);
-        (true_reports, false_reports) = (true_reports + reports[0], false_reports + reports[1]);
+        true_reports += reports[0];
+        false_reports += reports[1];
         crashes += story.world.stack.crashes.get();
         dead_letters += story.world.stack.dead_letters.get();
     }
@@ -259,6 +265,7 @@ async fn with_dropped_events_and_stale_reads_nothing_is_lost() {
 #[tokio::test(start_paused = true)]
 async fn a_sweep_that_races_other_writers_loses_few_of_their_rules() {
     let racing = Climate { dropped_percent: 25, stale_reads: false, rivals_during_sweeps: true };
-    let (prompt, stale) = (simulate(25, racing).await, simulate(25, Climate { stale_reads: true, ..racing }).await);
+    let prompt = simulate(25, racing).await;
+    let stale = simulate(25, Climate { stale_reads: true, ..racing }).await;
     assert!(prompt <= 25 * BUCKETS / 20 && stale <= 25 * BUCKETS / 3, "{prompt} and {stale}");
 }

@@ -26,10 +26,8 @@ async fn applied(source: &Value, flags: &[&str]) -> AccountFile {
 
 /// Made from the wire's own shapes, so that it has spellings which no table would produce.
 fn wire_rule(dice: &mut Dice, legacy: bool, index: usize) -> LifecycleRule {
-    let (prefix, tag) = (
-        dice.pick(&[&AWKWARD[..], &["", "logs/"]].concat()),
-        json!({"Key": "null", "Value": dice.pick(&["", "NO", "1.10"])}),
-    );
+    let prefix = dice.pick(&[&AWKWARD[..], &["", "logs/"]].concat());
+    let tag = json!({"Key": "null", "Value": dice.pick(&["", "NO", "1.10"])});
     let filters = [
         json!({}),
         json!({"Prefix": prefix}),
@@ -118,7 +116,8 @@ async fn any_valid_policy_keeps_its_meaning() {
         let region = AccountFile { region: "eu-north-1".into(), ..AccountFile::default() };
         let Some((id, live)) = swept(&region, &source).await.0.snapshot_policies.pop_first() else { continue };
         let mut wire = json!(live.definition);
-        (wire["PolicyId"], wire["Tags"]) = (id.into(), json!(live.tags));
+        wire["PolicyId"] = id.into();
+        wire["Tags"] = json!(live.tags);
         let (_, copy) = applied(&if dice.chance(50) { json!({"Policy": wire}) } else { wire }, &[])
             .await
             .snapshot_policies

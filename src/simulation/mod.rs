@@ -26,12 +26,16 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use self::deployment::TABLE;
+use self::unreliable::Unreliable;
 use crate::calls::Deadline;
 use crate::engine::{Engine, Invocation, Settings};
 use crate::model::{Owner, Report};
 use crate::offline::{AccountFile, Offline};
+use crate::operations::push::Push;
 use crate::table::Table;
 use crate::table::kinds::Account;
+use crate::table::store::versions::Versions;
 
 const ROLE: &str = "arn:aws:iam::111122223333:role/dlm";
 
@@ -55,4 +59,18 @@ async fn swept(before: &AccountFile, source: &Value) -> (AccountFile, Report) {
     let account = Offline::new(AccountFile { dlm_role_arn: Some(ROLE.into()), ..before.clone() });
     let report = sweep(account.clone(), source, false).await;
     (account.state.take(), report)
+}
+
+/// What `tagwright push --yes --no-plan --leave-running` does.
+async fn push(operator: &Rc<Unreliable>, text: &str) -> Result<(), Box<dyn std::error::Error>> {
+    let account = operator.account();
+    let engine = Engine::new(account.clone(), Settings::default(), None);
+    let versions = Versions::new(&*account, TABLE);
+    let table = Table::parse(text, &Owner::default()).ok().ok_or("the table is invalid").unwrap();
+    let push = Push::prepare(&engine, &versions, text, table.into(), false).await?;
+    if !push.has_nothing_to_do().await? {
+        push.check(&engine, true, |_| {}).await?;
+        push.store().await?;
+    }
+    Ok(())
 }

@@ -14,7 +14,8 @@ use super::unreliable::Weather;
 use crate::kinds::nodes::NodeId;
 use crate::kinds::resources::Description;
 use crate::model::{Place, Tags};
-use crate::offline::{AccountFile, BucketState, MemberState, NodeState, Offline};
+use crate::offline::organization::MemberState;
+use crate::offline::{AccountFile, BucketState, NodeState, Offline};
 
 const REGIONS: [&str; 4] = ["eu-north-1", "eu-west-1", "us-east-1", "us-west-2"];
 /// What docs/organization.md recommends for 1,000 accounts.
@@ -36,7 +37,8 @@ fn organization(accounts: usize, in_each_place: usize) -> AccountFile {
     let mut file =
         AccountFile { account_id: "111122223333".into(), region: REGIONS[0].into(), ..AccountFile::default() };
     for number in 0..accounts {
-        let (id, name) = (id_of(number), format!("team-{number}"));
+        let id = id_of(number);
+        let name = format!("team-{number}");
         let tags = Tags::from([("Account".into(), name.clone()), ("Owner".into(), "someone".into())]);
         let member =
             MemberState { name: Some(name), ou: format!("/Workloads/{}", number % 50), ..MemberState::default() };
@@ -84,18 +86,22 @@ fn schedule(world: &World) {
 
 /// Prints its figures, and checks them. The last resource is wrong, to show that the sweep comes that far.
 pub async fn sweep_idly(accounts: usize, in_each_place: usize, types: &str) {
-    let (mut file, last) = (organization(accounts, in_each_place), Place::new(&id_of(accounts - 1), REGIONS[3]));
+    let mut file = organization(accounts, in_each_place);
+    let last = Place::new(&id_of(accounts - 1), REGIONS[3]);
     file.at(&last).resources.of("ec2:volume").insert(volume(1 << 40), Description::default());
     let live = async {
         let world = start(file, types, CONCURRENCY).await;
         peak_heap();
-        let (started, empty, mut peaks) = (Instant::now(), peak_heap(), Vec::new());
+        let started = Instant::now();
+        let empty = peak_heap();
+        let mut peaks = Vec::new();
         schedule(&world);
         while !world.stack.is_idle() {
             sleep(Duration::from_secs(1)).await;
             peaks.push((peak_heap() - empty) / 1024);
         }
-        let (stack, calls) = (&world.stack, world.weather.calls.borrow());
+        let stack = &world.stack;
+        let calls = world.weather.calls.borrow();
         let count =
             |lead| calls.iter().filter(|(name, _)| name.starts_with(lead)).map(|(_, count)| count).sum::<usize>();
         let quarters = Vec::from_iter(peaks.chunks(peaks.len().div_ceil(4)).map(|part| *part.iter().max().unwrap()));
@@ -138,7 +144,8 @@ fn create_volume(world: &World, place: &Rc<Place>, number: usize, delay: Duratio
         "userIdentity": {"type": "IAMUser", "userName": "creator"},
     });
     let mut event: Value = world.event("aws.ec2", "AWS API Call via CloudTrail", detail);
-    (event["account"], event["region"]) = (json!(place.account_id), json!(place.region));
+    event["account"] = json!(place.account_id);
+    event["region"] = json!(place.region);
     world.deliver(event, delay);
 }
 
@@ -156,7 +163,9 @@ pub async fn beside_troubled_accounts(flood: usize) -> Duration {
             let spread = |number: usize| Duration::from_secs(100).mul_f64(number as f64 / count as f64);
             (0..count).for_each(|number| create_volume(&world, place, 1000 + number, spread(number)));
         }
-        let (started, gap, mut latest) = (Instant::now(), Duration::from_secs(10), Duration::ZERO);
+        let started = Instant::now();
+        let gap = Duration::from_secs(10);
+        let mut latest = Duration::ZERO;
         let mut waiting = Vec::from_iter(0..30);
         waiting.iter().for_each(|number| create_volume(&world, &quiet, 1000 + *number as usize, gap * *number));
         while !waiting.is_empty() {

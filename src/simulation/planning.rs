@@ -7,12 +7,35 @@ use serde_json::json;
 
 use super::{Deadline, Engine, Offline, Owner, ROLE};
 use crate::engine::{Invocation, Settings};
+use crate::kinds::{buckets, nodes, policies, resources};
 use crate::model::{Change, Note, Taggable};
 use crate::offline::AccountFile;
-use crate::reconcile::{Context, History, Kind, Look, Plan, Stage, Supervisor, Survey, Task, Warm};
+use crate::reconcile::{Context, History, Kind, Plan, ReadContext, Reread, RunHooks, Stage, Task};
 use crate::rules::Backups;
+use crate::table::KindRules;
 use crate::table::kinds::Account;
 use crate::table::{BackupCache, BackupQuery, KindId, Loaded, Table};
+
+pub trait TestedKind: Kind {
+    fn own_rules(rules: KindRules<'_>) -> Option<&Self::Rules>;
+}
+
+macro_rules! tested_kinds {
+    ($($kind:ty => $variant:ident,)*) => {$(
+        impl TestedKind for $kind {
+            fn own_rules(rules: KindRules<'_>) -> Option<&Self::Rules> {
+                if let KindRules::$variant(rules) = rules { Some(rules) } else { None }
+            }
+        }
+    )*};
+}
+
+tested_kinds! {
+    buckets::Buckets => Buckets,
+    nodes::Nodes => Nodes,
+    policies::Policies => Policies,
+    resources::Type => Resources,
+}
 
 pub struct Bench {
     pub account: Rc<Offline>,
@@ -21,7 +44,7 @@ pub struct Bench {
 struct Unsupervised<'a>(&'a Offline, Loaded);
 
 #[async_trait(?Send)]
-impl Supervisor for Unsupervised<'_> {
+impl RunHooks for Unsupervised<'_> {
     async fn check_table(&self) -> Result<(), Note> {
         Ok(())
     }
@@ -30,7 +53,7 @@ impl Supervisor for Unsupervised<'_> {
         false
     }
 
-    fn only_stops(&self, _: (&'static str, &str)) -> Option<Note> {
+    fn only_stops(&self, _: &str) -> Option<Note> {
         None
     }
 
@@ -63,7 +86,7 @@ impl Bench {
 
     /// The planner's own plans for all the resources of a kind, as text. They are then carried out, and
     /// a second plan must be empty.
-    pub async fn settle<K: Kind>(&self, kind: &K, port: &K::Reads, sections: &str) -> String {
+    pub async fn settle<K: TestedKind>(&self, kind: &K, port: &K::Reads, sections: &str) -> String {
         let table = Rc::new(Table::parse(&format!("version: 1\n{sections}"), &Owner::default()).unwrap());
         let plans = self.plans(kind, port, &table).await;
         let engine = Engine::new(self.account.clone(), Settings::default(), Some(table.clone()));
@@ -72,10 +95,11 @@ impl Bench {
         plans.iter().flat_map(shown).collect::<Vec<_>>().join("\n")
     }
 
-    async fn plans<K: Kind>(&self, kind: &K, port: &K::Reads, table: &Rc<Table>) -> Vec<Plan<K::Write>> {
-        let (place, terms, deadline, warm) =
-            (self.account.place(), &table.terms, Deadline::distant(), &Warm::default());
-        let supervisor = &Unsupervised(&self.account, Loaded { table: table.clone(), version: None });
+    async fn plans<K: TestedKind>(&self, kind: &K, port: &K::Reads, table: &Rc<Table>) -> Vec<Plan<K::Write>> {
+        let place = self.account.place();
+        let terms = &table.terms;
+        let deadline = Deadline::distant();
+        let hooks = &Unsupervised(&self.account, Loaded { table: table.clone(), version: None });
         let context = Context {
             place,
             terms,
@@ -84,22 +108,21 @@ impl Bench {
             journal: None,
             undoing: None,
             deadline,
-            warm,
             history: &History::new(),
-            supervisor,
+            hooks,
             covers_global_types: true,
         };
         let section = KindId::all().find(|id| id.spec().word == kind.spec().word).unwrap();
-        let survey =
-            Survey::<K> { context: &context, port, rules: table.sections[&section].rules().downcast_ref().unwrap() };
+        let rules = K::own_rules(table.sections[&section].rules()).unwrap();
+        let reading = ReadContext::<K> { context: &context, port, rules, cache: &K::Cache::default() };
         let mut plans = Vec::new();
-        for target in &kind.list(&survey, None, None).await.unwrap().items {
-            let task = Task::new(target, Stage::Established, true, None);
-            let mut seen = kind.observe(&survey, std::slice::from_ref(&task)).await.remove(0).unwrap();
-            let mut plan = kind.plan(terms, survey.rules, &seen);
+        for target in &kind.list(&reading, None, None).await.unwrap().items {
+            let task = Task::new(target, Stage::Existing, true, None);
+            let mut seen = kind.observe(&reading, std::slice::from_ref(&task)).await.remove(0).unwrap();
+            let mut plan = kind.plan(terms, reading.rules, &seen);
             while !plan.wants.is_empty() {
-                seen = kind.observe_again(&survey, &task, seen, Look::Closer(plan.wants)).await.unwrap();
-                plan = kind.plan(terms, survey.rules, &seen);
+                seen = kind.observe_again(&reading, &task, seen, Reread::ExtraFacts(plan.wants)).await.unwrap();
+                plan = kind.plan(terms, reading.rules, &seen);
             }
             plans.push(plan);
         }

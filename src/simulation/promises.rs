@@ -14,7 +14,7 @@ use crate::model::{Report, Status, Tags, Urgency};
 use crate::offline::{AccountFile, Offline};
 use crate::rules::Glob;
 
-struct History {
+struct Episode {
     seed: u64,
     untouched: AccountFile,
     /// Every table so far, the current one last.
@@ -24,22 +24,23 @@ struct History {
     report: Report,
 }
 
-impl History {
+impl Episode {
     fn table(&self) -> &Value {
         self.tables.last().unwrap()
     }
 }
 
-async fn histories(seeds: Range<u64>) -> Vec<History> {
+async fn histories(seeds: Range<u64>) -> Vec<Episode> {
     let mut all = Vec::new();
     for seed in seeds {
         let mut dice = Dice::new(seed);
         let untouched = if seed % 2 == 0 { dice.account_with_backups() } else { dice.account() };
-        let (mut before, mut tables) = (untouched.clone(), Vec::new());
+        let mut before = untouched.clone();
+        let mut tables = Vec::new();
         for _ in 0..3 {
             tables.push(dice.table());
             let (after, report) = swept(&before, tables.last().unwrap()).await;
-            all.push(History {
+            all.push(Episode {
                 seed,
                 untouched: untouched.clone(),
                 tables: tables.clone(),
@@ -87,7 +88,7 @@ fn items<'a>(parent: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> + 
     parent[key].as_array().into_iter().flatten()
 }
 
-async fn a_second_run_writes_nothing(steps: &[History]) {
+async fn a_second_run_writes_nothing(steps: &[Episode]) {
     for step in steps {
         let account = Unreliable::new(Offline::new(step.after.clone()), Rc::default());
         let report = sweep(account.account(), step.table(), false).await;
@@ -95,7 +96,7 @@ async fn a_second_run_writes_nothing(steps: &[History]) {
     }
 }
 
-async fn a_dry_run_writes_nothing_and_foretells_the_real_one(steps: &[History]) {
+async fn a_dry_run_writes_nothing_and_foretells_the_real_one(steps: &[Episode]) {
     for step in steps {
         let account = Offline::new(step.before.clone());
         let report = sweep(account.clone(), step.table(), true).await;
@@ -111,7 +112,7 @@ async fn a_dry_run_writes_nothing_and_foretells_the_real_one(steps: &[History]) 
     }
 }
 
-fn aws_accepts_all_that_a_valid_table_sends(steps: &[History]) {
+fn aws_accepts_all_that_a_valid_table_sends(steps: &[Episode]) {
     for step in steps {
         for note in step.report.resources.iter().flat_map(|outcome| &outcome.notes) {
             assert!(
@@ -152,7 +153,7 @@ fn assert_theirs_survives(untouched: &AccountFile, now: &AccountFile, tables: &[
     assert_eq!(now.snapshot_policies["policy-theirs"], untouched.snapshot_policies["policy-theirs"], "seed {seed}");
 }
 
-async fn an_empty_table_takes_back_all_that_is_ours(steps: &[History]) {
+async fn an_empty_table_takes_back_all_that_is_ours(steps: &[Episode]) {
     for step in steps {
         let empty = json!({"version": 1, "stop_backups": "*", "buckets": [], "managed_instances": []});
         let (emptied, _) = swept(&step.after, &empty).await;
@@ -161,7 +162,7 @@ async fn an_empty_table_takes_back_all_that_is_ours(steps: &[History]) {
     }
 }
 
-async fn stopping_after_any_write_and_running_again_ends_the_same(steps: &[History]) {
+async fn stopping_after_any_write_and_running_again_ends_the_same(steps: &[Episode]) {
     let mut crashes = 0;
     for step in steps {
         for writes in 1.. {
@@ -189,7 +190,8 @@ fn doomed(rule: Option<&LifecycleRule>) -> Vec<bool> {
     let wanted_tags: Vec<_> =
         items(filter, "Tags").chain(filter.get("Tag")).map(|tag| tag["Key"].as_str().unwrap()).collect();
     let number = |value: &Value, otherwise| value.as_i64().unwrap_or(otherwise);
-    let (current, old) = (&rule["Expiration"], &rule["NoncurrentVersionExpiration"]);
+    let current = &rule["Expiration"];
+    let old = &rule["NoncurrentVersionExpiration"];
     let mut fates = Vec::new();
     for (key, tags) in PREFIXES.into_iter().flat_map(|key| ["", "k", "kj"].map(|tags| (key, tags))) {
         for (size, age) in
@@ -211,7 +213,7 @@ fn doomed(rule: Option<&LifecycleRule>) -> Vec<bool> {
     fates
 }
 
-fn no_deletion_starts_on_old_data_without_consent(steps: &[History]) {
+fn no_deletion_starts_on_old_data_without_consent(steps: &[Episode]) {
     let mut consented = 0;
     for step in steps {
         for (name, before) in step.before.buckets.iter().filter(|(_, bucket)| bucket.contents != Contents::Fresh) {

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::Offline;
 use super::deployment::TABLE;
 use super::unreliable::Unreliable;
+use super::{Offline, push};
 use crate::offline::AccountFile;
 use crate::table::store::versions::Versions;
 
@@ -14,7 +14,8 @@ async fn a_push_that_stops_after_any_write_leaves_a_whole_table() {
     let mut large = || {
         format!("version: 1\n# {}", std::iter::repeat_with(|| random.alphanumeric()).take(15_000).collect::<String>())
     };
-    let (old, new) = (large(), large());
+    let old = large();
+    let new = large();
     let mut in_force = Vec::new();
     for writes in 1.. {
         let account = Offline::new(AccountFile::default());
@@ -22,7 +23,7 @@ async fn a_push_that_stops_after_any_write_leaves_a_whole_table() {
         versions.store(&old, None).await.unwrap();
         let network = Unreliable::new(account.clone(), Rc::default());
         network.writes_until_crash.set(Some(writes));
-        let pushed = Versions::new(&*network.account(), TABLE).store(&new, Some(1)).await;
+        let pushed = push(&network, &new).await;
         let text = versions.text(&versions.current().await.unwrap().unwrap().value).await.unwrap();
         assert!(text == new || text == old && pushed.is_err(), "after {writes} writes");
         in_force.push(text == new);

@@ -41,13 +41,15 @@ fn rate(call: &'static str) -> (&'static str, f64) {
 
 impl Rates {
     pub fn throttle(&self, place: &Place, call: &'static str) -> bool {
-        let ((name, a_second), mut all) = (rate(call), self.tokens.borrow_mut());
+        let (name, a_second) = rate(call);
+        let mut all = self.tokens.borrow_mut();
         let most = if matches!(name, "reads" | "writes") { 100.0 } else { a_second };
         if all.len() == all.capacity() {
             all.retain(|_, (_, then)| then.elapsed().as_secs() < 10);
         }
         let (tokens, then) = all.entry((place.to_string(), name)).or_insert((most, Instant::now()));
-        (*tokens, *then) = (most.min(*tokens + then.elapsed().as_secs_f64() * a_second), Instant::now());
+        *tokens = most.min(*tokens + then.elapsed().as_secs_f64() * a_second);
+        *then = Instant::now();
         let is_refused = *tokens < 1.0 || self.choked.borrow().as_ref() == Some(&place.account_id);
         *tokens -= f64::from(!is_refused);
         self.throttled.set(self.throttled.get() + usize::from(is_refused));

@@ -28,7 +28,8 @@ impl Dice {
             };
             (0..3).map(one).collect()
         };
-        let (instances, volumes) = (named("i-", json!({})), named("vol-", json!({"parent": "i-00000000000000001"})));
+        let instances = named("i-", json!({}));
+        let volumes = named("vol-", json!({"parent": "i-00000000000000001"}));
         let selection =
             json!({"SelectionName": "s", "ListOfTags": [{"ConditionKey": "stage", "ConditionValue": "prod"}]});
         let file = json!({
@@ -127,7 +128,8 @@ async fn no_rename_loses_a_value_whichever_write_fails() {
     let mut failures = 0;
     for seed in 1000..1025 {
         let mut dice = Dice::new(seed);
-        let (before, source) = (dice.untidy_account(), dice.renaming_table(false));
+        let before = dice.untidy_account();
+        let source = dice.renaming_table(false);
         let (after, _) = swept(&before, &source).await;
         assert_no_value_lost(&before, &after, &source);
         for failing in 0.. {

@@ -106,8 +106,11 @@ pub async fn sweep_slowly(buckets: usize, nodes: usize) {
     let weather = Weather { latency: Duration::from_millis(30), ssm_calls_a_second: Some(5.0), ..Weather::default() };
     LocalSet::new().run_until(async {
         let world = World::start(Deployment::default(), account, weather);
-        let (started, (empty, _)) = (Instant::now(), HEAP.get());
-        let (mut tagged, mut peaks, mut latest) = (0, Vec::new(), Duration::ZERO);
+        let started = Instant::now();
+        let (empty, _) = HEAP.get();
+        let mut tagged = 0;
+        let mut peaks = Vec::new();
+        let mut latest = Duration::ZERO;
         harvest(&world, &mut tagged);
         world.push(TABLE).await;
         world.deliver(world.event("aws.events", "Scheduled Event", json!({})), Duration::ZERO);
@@ -146,7 +149,7 @@ async fn a_large_manual_payload_holds_no_more_than_its_reply_needs() {
         Engine::new(Offline::new(AccountFile { buckets, ..AccountFile::default() }), Settings::default(), table);
     let (before, _) = HEAP.get();
     HEAP.set((before, before));
-    let invocation = Invocation { room: Some(100_000), ..Invocation::until(Deadline::distant()) };
+    let invocation = Invocation { max_report_bytes: Some(100_000), ..Invocation::until(Deadline::distant()) };
     let report = engine.handle(&json!({"buckets": names, "dry_run": true}), &invocation).await.unwrap();
     // All 120,000 changes would take 20 MB.
     assert!(HEAP.get().1 - before < 5 << 20, "{}", HEAP.get().1 - before);

@@ -101,7 +101,8 @@ async fn push_and_undo(seed: u64, untouched: AccountFile, [good, bad]: [Value; 2
     };
     tokio::join!(push(&views[0]), push(&views[1]));
     push(&views[2]).await;
-    let (was, pushed) = (everything(&before), everything(&account.state.borrow()));
+    let was = everything(&before);
+    let pushed = everything(&account.state.borrow());
     let mut expected = was.clone();
     if let Some((name, bucket)) = account.state.borrow_mut().buckets.iter_mut().next()
         && let Some((key, value)) = bucket.tags.iter_mut().find(|(key, _)| *key != MARKER)
@@ -128,7 +129,9 @@ async fn push_and_undo(seed: u64, untouched: AccountFile, [good, bad]: [Value; 2
             _ if expected.get(place) == Some(&json!("someone's")) => false,
             _ => notes.contains(key) || key.starts_with("policy-") && notes.contains("held: "),
         };
-        let (was, pushed, now) = (was.get(place), pushed.get(place), now.get(place));
+        let was = was.get(place);
+        let pushed = pushed.get(place);
+        let now = now.get(place);
         assert!(
             is_named,
             "seed {seed}: {place:?} was {was:?}, then {pushed:?}, and is {now:?}\n{notes}\n{good}\n{bad}"
@@ -139,13 +142,15 @@ async fn push_and_undo(seed: u64, untouched: AccountFile, [good, bad]: [Value; 2
 }
 
 async fn check(seeds: Range<u64>, make: fn(&mut Dice) -> (AccountFile, [Value; 2])) {
-    let (mut changed, mut stayed) = (0, 0);
+    let mut changed = 0;
+    let mut stayed = 0;
     for seed in seeds {
         fastrand::seed(seed);
         let mut dice = Dice::new(seed);
         let (account, tables) = make(&mut dice);
         let counts = push_and_undo(seed, account, tables, &mut dice).await;
-        (changed, stayed) = (changed + counts[0], stayed + counts[1]);
+        changed += counts[0];
+        stayed += counts[1];
     }
     assert!(changed > 500 && stayed < changed / 8, "{stayed} of {changed} stayed");
 }

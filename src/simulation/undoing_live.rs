@@ -24,7 +24,8 @@ use crate::offline::AccountFile;
 async fn push_and_undo(world: &World, bad: &Value, dice: &mut Dice) -> (Report, Vec<AccountFile>) {
     let moments = Rc::new(RefCell::new(Vec::new()));
     let watcher = spawn_local({
-        let (account, moments) = (world.account.clone(), moments.clone());
+        let account = world.account.clone();
+        let moments = moments.clone();
         async move {
             loop {
                 let buckets = account.state.borrow().buckets.clone();
@@ -99,7 +100,8 @@ async fn check_one(seed: u64, make: fn(&mut Dice) -> (AccountFile, [Value; 2])) 
     let was = everything(&before);
     let now = everything(&world.account.state.borrow());
     for place @ (id, key) in was.keys().chain(now.keys()).filter(|place| was.get(place) != now.get(place)) {
-        let (was, now) = (was.get(place), now.get(place));
+        let was = was.get(place);
+        let now = now.get(place);
         assert!(key == MARKER || is_explained(id), "seed {seed}: {place:?} was {was:?}, and is {now:?}\n{good}\n{bad}");
     }
     report.changes().next().is_some()

@@ -86,8 +86,8 @@ pub fn read(reader: &mut Reader, top: Fields) -> Option<Accounts> {
     let fields = reader.block(top, ACCOUNTS.name)?;
     let regions = listed(reader, fields, "regions", |typed| {
         let near = || suggestion(typed, REGIONS.iter().copied()).unwrap_or("eu-west-1");
-        let mend = || format!("write it like `{}`; if AWS has just added it, upgrade tagwright", near());
-        (!REGIONS.contains(&typed)).then(|| (format!("no region is named {}", quoted(typed)), mend()))
+        let fix = || format!("write it like `{}`; if AWS has just added it, upgrade tagwright", near());
+        (!REGIONS.contains(&typed)).then(|| (format!("no region is named {}", quoted(typed)), fix()))
     });
     let regions = regions.into_iter().collect();
     if fields.get("ids").is_none() {
@@ -99,11 +99,11 @@ pub fn read(reader: &mut Reader, top: Fields) -> Option<Accounts> {
         return Some(Accounts { regions, choice: Choice::Matching(matcher) });
     }
     for other in ["match", "exclude"].into_iter().filter(|other| fields.get(other).is_some()) {
-        let mend = "remove one of them; `match: {account_id: […]}` lists accounts too";
+        let fix = "remove one of them; `match: {account_id: […]}` lists accounts too";
         reader.error(
             fields.span(other),
             format!("`ids` lists the accounts exactly, so it cannot go with `{other}`"),
-            mend,
+            fix,
         );
     }
     let ids = listed(reader, fields, "ids", |typed| {
@@ -134,8 +134,8 @@ fn listed(
     let mut texts = BTreeSet::new();
     for node in reader.list(fields, name) {
         let Some(text) = reader.raw(node) else { continue };
-        if let Some((message, mend)) = mistake(text) {
-            reader.error(node.span, message, mend);
+        if let Some((message, fix)) = mistake(text) {
+            reader.error(node.span, message, fix);
         }
         texts.insert(text.into());
     }

@@ -23,7 +23,7 @@ use crate::rules::{Backups, Selection, Terms, Verdict};
 const KEEP: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Service {
+enum BackupService {
     SnapshotPolicies,
     AwsBackup,
     RecycleBin(&'static str),
@@ -35,16 +35,16 @@ pub fn depends_on_managed_backups(taggable: &Taggable) -> bool {
 }
 
 /// Only these are read for the type, so that nobody needs rights to the others.
-fn services_for(taggable: &Taggable) -> impl Iterator<Item = Service> {
-    let policies = depends_on_managed_backups(taggable).then_some(Service::SnapshotPolicies);
-    let aws_backup = taggable.can_be_backed_up.then_some(Service::AwsBackup);
-    [policies, aws_backup, taggable.recycle_bin_type.map(Service::RecycleBin)].into_iter().flatten()
+fn services_for(taggable: &Taggable) -> impl Iterator<Item = BackupService> {
+    let policies = depends_on_managed_backups(taggable).then_some(BackupService::SnapshotPolicies);
+    let aws_backup = taggable.can_be_backed_up.then_some(BackupService::AwsBackup);
+    [policies, aws_backup, taggable.recycle_bin_type.map(BackupService::RecycleBin)].into_iter().flatten()
 }
 
 #[derive(Default)]
-pub struct BackupCache(RefCell<HashMap<Service, Rc<Mutex<Option<Kept>>>>>);
+pub struct BackupCache(RefCell<HashMap<BackupService, Rc<Mutex<Option<CachedBackups>>>>>);
 
-struct Kept {
+struct CachedBackups {
     backups: Backups,
     asked: Instant,
     table_hash: String,
@@ -69,11 +69,11 @@ impl BackupCache {
         Ok(try_join_all(reads).await?.concat())
     }
 
-    async fn read_one(&self, account: &dyn Account, service: Service, query: &BackupQuery<'_>) -> Backups {
+    async fn read_one(&self, account: &dyn Account, service: BackupService, query: &BackupQuery<'_>) -> Backups {
         let slot = self.0.borrow_mut().entry(service).or_default().clone();
         // The lock is held across the read, so that resources which ask at the same moment share it.
         let mut kept = slot.lock().await;
-        let will_do = |kept: &&Kept| {
+        let will_do = |kept: &&CachedBackups| {
             let is_own = kept.asked >= query.deadline.began();
             kept.table_hash == query.loaded.table.hash
                 && kept.is_rehearsal == query.is_rehearsal
@@ -85,24 +85,26 @@ impl BackupCache {
         }
         let backups = read(account, service, query).await.map(|all| all.into_iter().map(Rc::new).collect());
         let table_hash = query.loaded.table.hash.clone();
-        kept.insert(Kept { backups, asked: Instant::now(), table_hash, is_rehearsal: query.is_rehearsal })
+        kept.insert(CachedBackups { backups, asked: Instant::now(), table_hash, is_rehearsal: query.is_rehearsal })
             .backups
             .clone()
     }
 
     /// For when the snapshot policies may have changed.
     pub fn forget(&self) {
-        self.0.borrow_mut().remove(&Service::SnapshotPolicies);
+        self.0.borrow_mut().remove(&BackupService::SnapshotPolicies);
     }
 }
 
-async fn read(account: &dyn Account, service: Service, query: &BackupQuery<'_>) -> CallResult<Vec<Selection>> {
+async fn read(account: &dyn Account, service: BackupService, query: &BackupQuery<'_>) -> CallResult<Vec<Selection>> {
     Ok(match service {
-        Service::AwsBackup => account.backup_selections(query.deadline).await?.iter().map(of_backup_plan).collect(),
-        Service::RecycleBin(name) => {
+        BackupService::AwsBackup => {
+            account.backup_selections(query.deadline).await?.iter().map(of_backup_plan).collect()
+        }
+        BackupService::RecycleBin(name) => {
             account.recycle_bin_rules(name, query.deadline).await?.into_iter().map(of_recycle_bin).collect()
         }
-        Service::SnapshotPolicies => {
+        BackupService::SnapshotPolicies => {
             let live = live_policies(account, query.deadline).await?;
             let mut selections: Vec<_> =
                 live.iter().flat_map(|(id, policy)| of_live_policy(id, policy, query)).collect();
@@ -142,7 +144,7 @@ fn of_live_policy(id: &str, policy: &Policy, query: &BackupQuery) -> Vec<Selecti
         _ => Vec::new(),
     };
     let mut now = of_definition(Some(&policy.definition));
-    let Some((name, rules)) = name.zip(query.loaded.table.rules::<Vec<PolicyRule>>()) else { return now };
+    let Some((name, rules)) = name.zip(query.loaded.table.policy_rules()) else { return now };
     let after = definition_after_apply(query.terms, rules, query.place, name, (id, policy));
     if query.is_rehearsal {
         return of_definition(after.as_ref());

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{KindId, RESOURCES};
 use crate::document::quoted;
 use crate::model::{Arn, Place};
-use crate::reconcile::Naming;
+use crate::reconcile::ParsedName;
 use crate::rules::{Fields, Glob, NeverMatches, Reader};
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub fn read(reader: &mut Reader, fields: Fields) -> Ignored {
     let mut ignored = Ignored::default();
     for kind in KindId::all() {
         let spec = kind.spec();
-        if let Some(section) = spec.section.filter(|_| spec.single.is_some()) {
+        if let Some(section) = spec.section.filter(|_| spec.individual.is_some()) {
             let globs = ignored.read_list(reader, fields, section.name, |glob| mistake_in_name(kind, glob));
             ignored.by_section.insert(section.name, globs);
         }
@@ -62,8 +62,8 @@ impl Ignored {
 fn mistake_in_name(kind: KindId, glob: &Glob) -> Option<NeverMatches> {
     let typed = glob.text();
     NeverMatches::as_a_name(typed).or_else(|| {
-        let wanted = kind.spec().single?.wanted.trim_end_matches(" or ARN");
-        let is_possible = !glob.is_plain() || kind.recogniser().named(typed, &Place::new("", "")).is_some();
+        let wanted = kind.spec().individual?.wanted.trim_end_matches(" or ARN");
+        let is_possible = !glob.is_plain() || kind.info().named(typed, &Place::new("", "")).is_some();
         (!is_possible)
             .then(|| NeverMatches::new(format!("{} is not {wanted}", quoted(typed)), format!("write {wanted}"), []))
     })
@@ -78,9 +78,9 @@ fn mistake_in_id_or_arn(glob: &Glob) -> Option<NeverMatches> {
     }
     // Tools differ in whether some types' ARNs have an account, and only IAM's form is compared.
     let place = Place::new(arn.account_id, arn.region);
-    let (taggable, id) = KindId::all().find_map(|kind| match kind.recogniser().named(typed, &place)? {
-        Naming::Resource(id) => Some((kind.spec().taggable?, id)),
-        Naming::PassedOver(..) => None,
+    let (taggable, id) = KindId::all().find_map(|kind| match kind.info().named(typed, &place)? {
+        ParsedName::Resource(id) => Some((kind.spec().taggable?, id)),
+        ParsedName::Skipped(..) => None,
     })?;
     let has_extra_account = !taggable.arn_has_account && !arn.account_id.is_empty();
     has_extra_account.then(|| {

@@ -3,18 +3,20 @@
 use std::rc::Rc;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{Lookups, MemberRole, Organization, ParameterStore, Section, Wired};
-use crate::calls::{CallResult, Deadline};
+use super::{Lookups, MemberRole, Organization, ParameterStore};
+use crate::calls::{CallResult, Deadline, Page};
+use crate::document::quoted;
 use crate::kinds;
-use crate::model::Place;
-use crate::reconcile::{Kind, Recognise, Spec};
-use crate::rules::{Reader, Sections};
+use crate::model::{Group, Note, Outcome, Place, Target};
+use crate::reconcile::{Context, Kind, KindInfo, ReadContext, Spec, Task, reconcile};
+use crate::rules::{Explanation, Reader, Sections, TagRules};
 
-/// Each folder of `kinds` exports its `KINDS`, and the `Reads` and `Writes` of its port.
+/// Each folder of `kinds` exports `KINDS`, the types `Rules` and `Cache`, and the traits `Reads` and `Writes`.
 macro_rules! kinds {
-    ($($folder:ident,)*) => {
-        /// AWS, or the offline account.
+    ($($variant:ident: $folder:ident,)*) => {
+        /// One account and region, in AWS or offline. It implements every kind's port.
         #[async_trait(?Send)]
         pub trait Account: $(kinds::$folder::Reads + kinds::$folder::Writes +)* ParameterStore + Lookups + Organization {
             fn place(&self) -> &Rc<Place>;
@@ -22,31 +24,122 @@ macro_rules! kinds {
             async fn enter(self: Rc<Self>, place: &Rc<Place>, role: &MemberRole<'_>, deadline: Deadline) -> CallResult<Rc<dyn Account>>;
         }
 
+        /// What the kinds keep for one place between invocations.
+        #[derive(Default)]
+        pub struct KindCaches {
+            $($folder: kinds::$folder::Cache,)*
+        }
+
+        /// A section's rules, in the type that its kind gives them.
+        #[allow(dead_code, reason = "the program itself looks into the rules of only some kinds")]
+        pub enum KindRules<'a> {
+            $($variant(&'a kinds::$folder::Rules),)*
+        }
+
         const FOLDERS: &[Folder] = &[$(Folder {
             count: || kinds::$folder::KINDS.len(),
-            recogniser: |index| &kinds::$folder::KINDS[index],
+            info: |index| &kinds::$folder::KINDS[index],
             read: |index, reader, sections| {
                 let kind = &kinds::$folder::KINDS[index];
-                let rules = kind.read(reader, sections);
-                Box::new(Wired::<_, dyn Account> { kind, rules, reads: |all| all, writes: |all| all })
+                Box::new(KindSection {
+                    kind,
+                    rules: kind.read(reader, sections),
+                    reads: |account| account,
+                    writes: |account| account,
+                    cache: |caches| &caches.$folder,
+                    wrap_rules: |rules| KindRules::$variant(rules),
+                })
             },
         },)*];
     };
 }
 
 kinds! {
-    buckets,
-    nodes,
-    policies,
-    resources,
+    Buckets: buckets,
+    Nodes: nodes,
+    Policies: policies,
+    Resources: resources,
 }
-
-type AnySection = Box<dyn Section<dyn Account>>;
 
 struct Folder {
     count: fn() -> usize,
-    recogniser: fn(usize) -> &'static dyn Recognise,
-    read: fn(usize, &mut Reader, &Sections) -> AnySection,
+    info: fn(usize) -> &'static dyn KindInfo,
+    read: fn(usize, &mut Reader, &Sections) -> Box<dyn Section>,
+}
+
+/// What a section needs to work in one place.
+#[derive(Clone, Copy)]
+pub struct Access<'a> {
+    pub account: &'a (dyn Account + 'static),
+    pub caches: &'a KindCaches,
+}
+
+/// A kind together with its rules, so that the engine can use it without knowing which kind it is.
+#[async_trait(?Send)]
+pub trait Section {
+    fn rules(&self) -> KindRules<'_>;
+    fn tag_rules(&self) -> Option<&TagRules>;
+    async fn list(
+        &self,
+        context: &Context,
+        access: Access<'_>,
+        group: Option<&Group>,
+        cursor: Option<String>,
+    ) -> CallResult<Page<Target>>;
+    async fn reconcile(&self, context: &Context, access: Access<'_>, tasks: &[Task]) -> Vec<Outcome>;
+    async fn explain(&self, context: &Context, access: Access<'_>, task: Task<'_>) -> Result<Explanation, Note>;
+}
+
+/// The functions pick this kind's part out of the things that all kinds share.
+struct KindSection<K: Kind> {
+    kind: &'static K,
+    rules: K::Rules,
+    reads: for<'a> fn(&'a (dyn Account + 'static)) -> &'a K::Reads,
+    writes: for<'a> fn(&'a (dyn Account + 'static)) -> &'a K::Writes,
+    cache: fn(&KindCaches) -> &K::Cache,
+    wrap_rules: fn(&K::Rules) -> KindRules<'_>,
+}
+
+impl<K: Kind> KindSection<K> {
+    fn reading<'a>(&'a self, context: &'a Context, access: Access<'a>) -> ReadContext<'a, K> {
+        ReadContext {
+            context,
+            port: (self.reads)(access.account),
+            rules: &self.rules,
+            cache: (self.cache)(access.caches),
+        }
+    }
+}
+
+#[async_trait(?Send)]
+impl<K: Kind> Section for KindSection<K> {
+    fn rules(&self) -> KindRules<'_> {
+        (self.wrap_rules)(&self.rules)
+    }
+
+    fn tag_rules(&self) -> Option<&TagRules> {
+        K::tag_rules(&self.rules)
+    }
+
+    async fn list(
+        &self,
+        context: &Context,
+        access: Access<'_>,
+        group: Option<&Group>,
+        cursor: Option<String>,
+    ) -> CallResult<Page<Target>> {
+        let reading = self.reading(context, access);
+        context.deadline.retry(|| self.kind.list(&reading, group, cursor.clone())).await
+    }
+
+    async fn reconcile(&self, context: &Context, access: Access<'_>, tasks: &[Task]) -> Vec<Outcome> {
+        reconcile(self.kind, &self.reading(context, access), (self.writes)(access.account), tasks).await
+    }
+
+    async fn explain(&self, context: &Context, access: Access<'_>, task: Task<'_>) -> Result<Explanation, Note> {
+        let seen = self.kind.observe(&self.reading(context, access), &[task]).await.remove(0)?;
+        Ok(self.kind.explain(context.terms, &self.rules, &seen))
+    }
 }
 
 /// A kind, by its folder's place in the list and its own in that folder.
@@ -70,12 +163,12 @@ impl KindId {
         Self::all().find(|kind| kind.spec().word == word)
     }
 
-    pub fn recogniser(self) -> &'static dyn Recognise {
-        (FOLDERS[usize::from(self.0)].recogniser)(self.1.into())
+    pub fn info(self) -> &'static dyn KindInfo {
+        (FOLDERS[usize::from(self.0)].info)(self.1.into())
     }
 
     pub fn spec(self) -> Spec {
-        self.recogniser().spec()
+        self.info().spec()
     }
 
     pub fn type_name(self) -> Option<&'static str> {
@@ -88,7 +181,21 @@ impl KindId {
         Self::all().filter(move |other| name.is_some() && other.spec().parent == name && other.spec().groups.is_some())
     }
 
-    pub fn read(self, reader: &mut Reader, sections: &Sections) -> AnySection {
+    pub fn read(self, reader: &mut Reader, sections: &Sections) -> Box<dyn Section> {
         (FOLDERS[usize::from(self.0)].read)(self.1.into(), reader, sections)
+    }
+}
+
+/// A kind is stored as its word.
+impl Serialize for KindId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.spec().word)
+    }
+}
+
+impl<'de> Deserialize<'de> for KindId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let word = String::deserialize(deserializer)?;
+        Self::of_word(&word).ok_or_else(|| de::Error::custom(format!("the type {} is unknown", quoted(&word))))
     }
 }

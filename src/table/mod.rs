@@ -7,21 +7,27 @@ pub mod kinds;
 pub mod lookups;
 mod misfits;
 pub mod organization;
-pub mod section;
 mod selections;
 pub mod shared;
 pub mod store;
 
-#[rustfmt::skip]
-pub use {accounts::{Accounts, Choice}, backups::*, kinds::*, lookups::*, organization::*, section::*, shared::RESOURCES, store::*};
+pub use accounts::{Accounts, Choice};
+pub use backups::{BackupCache, BackupQuery, coming_policies, depends_on_managed_backups, live_policies};
+pub use kinds::{Access, Account, KindCaches, KindId, KindRules, Section};
+pub use lookups::{BackupSelection, INDEX_BATCH, Lookups, RecycleBinRule, RecycleBinTag, TagCondition};
+pub use organization::{Member, MemberRole, Organization};
+pub use shared::RESOURCES;
+pub use store::{Cache, Freshness, Loaded, Parameter, ParameterStore, TableError};
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use self::store::{pointer, undo_mark};
 use crate::document;
 use crate::document::{Diagnostics, Limits, Node, Span};
 use crate::kinds::buckets::BucketRules;
 use crate::kinds::policies::read::PolicyRule;
+use crate::model::Skip;
 use crate::model::{GLOBAL_REGION, Hold, Note, Owner, Place, ProfileParts, Taggable};
 use crate::reconcile::Spec;
 use crate::rules::accents::Accents;
@@ -35,7 +41,7 @@ const MAX_RULES: usize = 5000;
 
 pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
     let specs = KindId::all().map(KindId::spec);
-    let ignorable = specs.filter_map(|spec| Some(may(spec.section?.name, List(&Text), spec.single?.ignore)));
+    let ignorable = specs.filter_map(|spec| Some(may(spec.section?.name, List(&Text), spec.individual?.ignore)));
     let ignorable = ignorable.chain([may(RESOURCES.name, List(&Text), "Globs of ids and ARNs, of any type.")]);
     let ignore = Box::leak(Box::new(Block { name: "ignore", fields: ignorable.collect::<Vec<_>>().leak() }));
     let terms = [
@@ -62,7 +68,7 @@ pub struct Table {
     /// What it needs to know of each account.
     pub profile_parts: ProfileParts,
     /// An absent section is unmanaged, which is not the same as having no rules.
-    pub sections: BTreeMap<KindId, Box<dyn Section<dyn Account>>>,
+    pub sections: BTreeMap<KindId, Box<dyn Section>>,
     ignored: ignore::Ignored,
     /// What is being undone, if an undo stored this table and has not finished. It then only stops deletions.
     pub undo_in_progress: Option<String>,
@@ -125,17 +131,17 @@ impl Table {
     }
 
     /// The section that covers a whole kind; or else why that is not even read.
-    pub fn covering(&self, kind: KindId) -> Result<&dyn Section<dyn Account>, Note> {
+    pub fn covering(&self, kind: KindId) -> Result<&dyn Section, Note> {
         let unmanaged = || match kind.spec().section {
-            Some(_) => Note::Skipped("the table has no section for this kind of resource".into()),
-            None => Note::Skipped("no rule in `resources` names this type".into()),
+            Some(_) => Note::Skipped(Skip::NoSection),
+            None => Note::Skipped(Skip::TypeNotNamed),
         };
         self.sections.get(&kind).map(|section| &**section).ok_or_else(unmanaged)
     }
 
     /// Why one resource is not even read, if it is not.
     pub fn exemption(&self, kind: KindId, place: &Place, id: &str) -> Option<Note> {
-        let ignored = || Note::Skipped("it is in the table's ignore list".into());
+        let ignored = || Note::Skipped(Skip::Ignored);
         self.covering(kind).err().or_else(|| self.ignores(&kind.spec(), place, id).then(ignored))
     }
 
@@ -155,7 +161,7 @@ impl Table {
 
     /// Whether it keeps lifecycle rules in line. A table that is only a dry run does not.
     pub fn manages_lifecycle(&self) -> bool {
-        !self.terms.dry_run && self.rules::<BucketRules>().is_some_and(|rules| rules.manages_lifecycle)
+        !self.terms.dry_run && self.bucket_rules().is_some_and(|rules| rules.manages_lifecycle)
     }
 
     /// The region of this account from which to read global types, for a command that only reads. It is us-east-1 if
@@ -193,13 +199,22 @@ impl Table {
         self.taggables().flat_map(|(_, rules)| &rules.list).any(|rule| rule.requirements.backup_within_hours.is_some())
     }
 
-    /// The rules of the kind whose rules have this type, if the table has that section.
-    pub fn rules<R: 'static>(&self) -> Option<&R> {
-        self.sections.values().find_map(|section| section.rules().downcast_ref())
+    /// None if the table does not manage buckets.
+    pub fn bucket_rules(&self) -> Option<&BucketRules> {
+        self.sections
+            .values()
+            .find_map(|section| if let KindRules::Buckets(rules) = section.rules() { Some(rules) } else { None })
+    }
+
+    /// None if the table has no `snapshot_policies` section.
+    pub fn policy_rules(&self) -> Option<&Vec<PolicyRule>> {
+        self.sections
+            .values()
+            .find_map(|section| if let KindRules::Policies(rules) = section.rules() { Some(rules) } else { None })
     }
 
     pub fn policies(&self) -> &[PolicyRule] {
-        self.rules::<Vec<PolicyRule>>().map_or(&[], Vec::as_slice)
+        self.policy_rules().map_or(&[], Vec::as_slice)
     }
 }
 

@@ -25,7 +25,7 @@ pub fn of_policy(name: &str, details: &Details) -> Vec<Selection> {
     } else {
         vec![
             selection(INSTANCE, Details::targets),
-            selection(VOLUME, |details, tags| !details.excludes_data_volume(tags)),
+            selection(VOLUME, |details, tags| !details.excludes_volume(tags, Some(false))),
             failing(selection(VOLUME, |details, tags| !details.fails_on(tags))),
         ]
     }

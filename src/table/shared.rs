@@ -56,7 +56,7 @@ fn taggable_kinds() -> impl DoubleEndedIterator<Item = KindId> {
 /// The facts of all types. Where several have one name, the catalogue's is the most general.
 pub fn vocabulary() -> Vocabulary {
     let mut all = Vocabulary { name: "a resource", facts: Vec::new(), has_tags: true, has_parent: true };
-    for fact in taggable_kinds().rev().flat_map(|kind| kind.recogniser().vocabulary().facts) {
+    for fact in taggable_kinds().rev().flat_map(|kind| kind.info().vocabulary().facts) {
         if all.fact(fact.name).is_none() {
             all.facts.push(fact);
         }
@@ -66,7 +66,7 @@ pub fn vocabulary() -> Vocabulary {
 
 /// The kinds whose types fit the glob; or else the mistake and its mend.
 pub fn kinds_named(typed: &str) -> Result<Vec<KindId>, (String, String)> {
-    let glob = Glob::new(typed).map_err(|(message, mend)| (message.to_owned(), mend.to_owned()))?;
+    let glob = Glob::new(typed).map_err(|(message, fix)| (message.to_owned(), fix.to_owned()))?;
     let kinds: Vec<_> = KindId::all().filter(|kind| kind.type_name().is_some_and(|name| glob.matches(name))).collect();
     if !kinds.is_empty() {
         return Ok(kinds);
@@ -78,24 +78,25 @@ pub fn kinds_named(typed: &str) -> Result<Vec<KindId>, (String, String)> {
     let names = || KindId::all().filter_map(KindId::type_name);
     let has_it_as_a_part = |name: &&str| name.split(':').any(|part| part == typed || part == service);
     let begun = names().find(|name| name.starts_with(typed) && typed.len() > service.len() + 1);
-    let mend =
-        match (begun.or_else(|| suggestion(typed, names())), names().filter(has_it_as_a_part).collect::<Vec<_>>()) {
-            (Some(near), _) => format!("did you mean `{near}`?"),
-            (None, alike) if alike.is_empty() => "`tagwright types` lists them".into(),
-            (None, alike) => format!("use one of {}", alike.join(", ")),
-        };
-    Err((format!("no type is named {}", quoted(typed)), mend))
+    let fix = match (begun.or_else(|| suggestion(typed, names())), names().filter(has_it_as_a_part).collect::<Vec<_>>())
+    {
+        (Some(near), _) => format!("did you mean `{near}`?"),
+        (None, alike) if alike.is_empty() => "`tagwright types` lists them".into(),
+        (None, alike) => format!("use one of {}", alike.join(", ")),
+    };
+    Err((format!("no type is named {}", quoted(typed)), fix))
 }
 
 pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
     let mut shared = SharedRules::default();
     let Some(section) = top.get(RESOURCES.name) else { return shared };
     if !section.is_null() && section.items().is_empty() {
-        let mend = "to prune a type, name it in a rule that gives nothing: `[{name: prune, types: \"ec2:*\"}]`; \
+        let fix = "to prune a type, name it in a rule that gives nothing: `[{name: prune, types: \"ec2:*\"}]`; \
                     to leave all as they are, remove the section";
-        reader.error(section.span, "an empty `resources` names no type, so it would prune nothing", mend);
+        reader.error(section.span, "an empty `resources` names no type, so it would prune nothing", fix);
     }
-    let (vocabulary, mut known) = (vocabulary(), Known::default());
+    let vocabulary = vocabulary();
+    let mut known = KnownType::default();
     let mut rules = Vec::new();
     let mut kinds_of_rules = Vec::new();
     for block @ (_, fields) in &reader.named_blocks(top, RESOURCES.name) {
@@ -107,11 +108,11 @@ pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
         if let Some(required) = reader.block(*fields, "require_backup") {
             rule.requirements.backup_within_hours = reader.number(required, "within_hours");
             if !types.is_empty() && types.iter().all(|taggable| taggable.name != VOLUME) {
-                let mend = format!("add `{VOLUME}` to `types`; an instance's volumes match on `parent`");
+                let fix = format!("add `{VOLUME}` to `types`; an instance's volumes match on `parent`");
                 reader.error(
                     fields.span("require_backup"),
                     "`require_backup` is for volumes, and this rule has none",
-                    mend,
+                    fix,
                 );
             }
         }
@@ -156,12 +157,12 @@ fn check_excluded_types(reader: &mut Reader, rule: &mut Rule) {
 
 /// What has been looked up in the catalogue, since most rules name the same few types.
 #[derive(Default)]
-struct Known {
+struct KnownType {
     kinds: BTreeMap<String, Vec<KindId>>,
     vocabularies: BTreeMap<KindId, Vocabulary>,
 }
 
-impl Known {
+impl KnownType {
     fn kinds(&mut self, reader: &mut Reader, rule: Fields) -> Vec<KindId> {
         if let Some(node) = rule.get("types").filter(|node| !node.is_null() && node.items().is_empty()) {
             reader.error(node.span, "an empty `types` names nothing", "name a type, or write `\"*\"` for all");
@@ -178,7 +179,7 @@ impl Known {
         if !self.kinds.contains_key(&*typed) && reader.found.errors_raised() <= Diagnostics::KEPT {
             match kinds_named(&typed) {
                 Ok(kinds) => _ = self.kinds.insert(typed.to_string(), kinds),
-                Err((message, mend)) => reader.error(node.span, message, mend),
+                Err((message, fix)) => reader.error(node.span, message, fix),
             }
         }
         self.kinds.get(&*typed).cloned().unwrap_or_default()
@@ -187,9 +188,8 @@ impl Known {
     /// A fact is absent for a type that lacks it. If all the rule's types lack it, that is a mistake.
     fn check_facts(&mut self, reader: &mut Reader, rule: &Rule, kinds: &[KindId]) {
         for (source, span) in rule.reads.iter().filter(|_| !kinds.is_empty()) {
-            let mut has_it = |kind: &KindId| {
-                self.vocabularies.entry(*kind).or_insert_with(|| kind.recogniser().vocabulary()).has(source)
-            };
+            let mut has_it =
+                |kind: &KindId| self.vocabularies.entry(*kind).or_insert_with(|| kind.info().vocabulary()).has(source);
             if !kinds.iter().any(&mut has_it) {
                 let others: Vec<_> = taggable_kinds().filter(has_it).filter_map(KindId::type_name).collect();
                 let message = format!("none of this rule's types has {}", quoted(&source.to_string()));

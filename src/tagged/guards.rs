@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Tagged;
+use crate::model::Wait;
 use crate::model::{Hold, Note, Release, TagLimits, Tags};
 use crate::reconcile::Plan;
 use crate::rules::{BACKUPS, Glob, Harm, Retagging, Selection, TagPlan, TagWrite, Terms, names};
@@ -187,11 +188,9 @@ impl<'a> Guards<'a> {
             .find(|selection| selection.covers(&change, &resource.tags) && selection.loses(&change))?;
         let keys = selection.keys_to_blame(&change);
         let note = match &selection.after_update {
-            Some(updated) if !updated.iter().any(|selection| selection.loses(&change)) => Note::Awaited(format!(
-                "changing {} must wait until {} has been updated",
-                listed(&keys, " and "),
-                selection.name
-            )),
+            Some(updated) if !updated.iter().any(|selection| selection.loses(&change)) => {
+                Note::Awaited(Wait::ForBackupUpdate { keys: listed(&keys, " and "), backup: selection.name.clone() })
+            }
             _ => Note::Held(hold_for_backup(self.terms, resource, tags, selection, &keys)),
         };
         Some(Objection { keys, notes: vec![note] })

@@ -88,7 +88,7 @@ fn plan_changes<'a, W>(
     loop {
         let mut evaluation = evaluate(terms, rules, resource, &tagged.tags, guards.held.clone());
         let mut tags = TagPlan::from_evaluation(&evaluation);
-        if tagged.stage == Stage::AnnouncedWithFollowUp {
+        if tagged.stage == Stage::JustCreatedWithFollowUp {
             // The resource's creator may still be adding tags of their own.
             tags = tags.only_enforced();
         }

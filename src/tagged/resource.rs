@@ -5,6 +5,7 @@ use std::rc::Rc;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::calls::CallError;
+use crate::clock;
 use crate::model::{Creation, Place, Taggable, Tags};
 use crate::reconcile::{Context, Stage, Task};
 use crate::rules::{Backups, Resource};
@@ -51,7 +52,7 @@ impl Tagged {
             arn: taggable.arn(place, id),
             place: place.clone(),
             region: place.region.clone(),
-            stage: Stage::Established,
+            stage: Stage::Existing,
             tags,
             created: creation.as_ref().and_then(Creation::date),
             creation,
@@ -64,7 +65,7 @@ impl Tagged {
 
     /// Adds what the task says of the resource.
     pub fn for_task(mut self, task: &Task) -> Self {
-        let is_recent = |creation: &Creation| creation.time.is_none_or(|time| Utc::now() - time < NEW_FOR);
+        let is_recent = |creation: &Creation| creation.time.is_none_or(|time| clock::now() - time < NEW_FOR);
         self.is_new = task.target.creation.as_ref().is_some_and(is_recent);
         self.stage = task.stage;
         if let Some(region) = &task.target.region {
@@ -84,7 +85,7 @@ impl Tagged {
     }
 
     pub async fn read_backups(&mut self, context: &Context<'_>) {
-        self.backups = Some(context.supervisor.backups(&self.taggable, &self.region).await);
+        self.backups = Some(context.hooks.backups(&self.taggable, &self.region).await);
     }
 }
 

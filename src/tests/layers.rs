@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 /// From the bottom up. A module may use only those before it.
 const LAYERS: [&[&str]; 13] = [
-    &["calls", "document"],
+    &["calls", "clock", "document"],
     &["log"],
     &["model"],
     &["rules"],
@@ -16,7 +16,7 @@ const LAYERS: [&[&str]; 13] = [
     &["kinds"],
     &["table"],
     &["engine"],
-    &["aws", "offline", "operations"],
+    &["aws", "offline", "operations", "audit"],
     &["import"],
     &["cli", "function"],
     &["lib", "bin"],
@@ -25,7 +25,8 @@ const LAYERS: [&[&str]; 13] = [
 /// Each file's module path, and its code without comments. Tests may use anything.
 fn sources() -> Vec<(Vec<String>, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let (mut folders, mut files) = (vec![root.clone()], Vec::new());
+    let mut folders = vec![root.clone()];
+    let mut files = Vec::new();
     while let Some(folder) = folders.pop() {
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
             let inside = path.strip_prefix(&root).unwrap().with_extension("");
@@ -81,7 +82,8 @@ fn no_kind_uses_another() {
 /// What a folder's `mod.rs` holds or passes on is common to the folder, and so is no part of a circle.
 #[test]
 fn no_two_modules_of_a_folder_use_each_other_in_a_circle() {
-    let (files, mut edges) = (sources(), BTreeMap::<_, BTreeSet<_>>::new());
+    let files = sources();
+    let mut edges = BTreeMap::<_, BTreeSet<_>>::new();
     for (module, code) in &files {
         for used in uses(module, code) {
             let Some(fork) = module.iter().zip(&used).position(|(own, other)| own != other) else { continue };
@@ -107,7 +109,9 @@ fn only_aws_names_the_sdk_and_the_core_names_no_kind() {
         Regex::new(r"(?i)bucket|managed.instance|activation|snapshot|polic(y|ies)|lifecycle|crate::kinds").unwrap();
     for (module, code) in sources() {
         assert!(module[0] == "aws" || !sdk.is_match(&code), "{module:?} names the SDK");
-        if ["rules", "reconcile", "tagged", "engine"].contains(&module[0].as_str()) {
+        // Old queue messages had a word of their own for each kind.
+        let reads_old_data = module.ends_with(&["old_messages".into()]);
+        if ["rules", "reconcile", "tagged", "engine"].contains(&module[0].as_str()) && !reads_old_data {
             assert_eq!(kind.find(&code).map(|word| word.as_str()), None, "{module:?}");
         }
     }

@@ -17,11 +17,12 @@ def batch(*messages):
 
 
 def drain(aws, function):
-    """Returns the work of each message, in the order done."""
+    """Returns what each message was for, in order: a resource's type, or else the type of work."""
     done = []
     while aws.queue:
         taken, aws.queue[:10] = aws.queue[:10], []
         reply = function.invoke(batch(*((each["MessageGroupId"], each["MessageBody"]) for each in taken)))
         assert reply.body["batchItemFailures"] == [], reply.text
-        done += [json.loads(each["MessageBody"])["work"]["type"] for each in taken]
+        for work in (json.loads(each["MessageBody"])["work"] for each in taken):
+            done.append(work["kind"] if work["type"] == "resource" else work["type"])
     return done

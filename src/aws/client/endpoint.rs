@@ -67,10 +67,12 @@ fn named_url(service: &Service, config: &SdkConfig) -> Option<String> {
 }
 
 fn regional_host(name: &str, place: &Place, Variant { fips, dual_stack }: Variant) -> String {
-    let (partition, in_govcloud) = (Partition::of(place), place.partition() == "aws-us-gov");
-    let is_fips_anyway = match dual_stack {
-        true => ["events", "kafka", "monitoring"].contains(&name),
-        false => ALWAYS_FIPS_IN_GOVCLOUD.contains(&name),
+    let partition = Partition::of(place);
+    let in_govcloud = place.partition() == "aws-us-gov";
+    let is_fips_anyway = if dual_stack {
+        ["events", "kafka", "monitoring"].contains(&name)
+    } else {
+        ALWAYS_FIPS_IN_GOVCLOUD.contains(&name)
     };
     let fips = fips && !(in_govcloud && is_fips_anyway) || in_govcloud && dual_stack && name == "states";
     // The newer partitions have kept to the usual form.

@@ -26,7 +26,7 @@ use aws_smithy_types::error::ErrorMetadata;
 use aws_types::SigningName;
 use aws_types::region::{Region, SigningRegion};
 use reply::Reply;
-pub use request::Request;
+pub use request::ApiCall;
 use serde_json::Value;
 
 use super::Aws;
@@ -46,15 +46,15 @@ pub fn damaged(call: &'static str) -> CallError {
 
 impl Aws {
     /// The reply, with at least what these paths lead to. It must have the member that the first path starts with.
-    pub(super) async fn read(&self, request: Request, paths: &[&str]) -> CallResult<Value> {
+    pub(super) async fn read(&self, request: ApiCall, paths: &[&str]) -> CallResult<Value> {
         self.send(&request).await?.document(&request, paths).ok_or_else(|| damaged(request.name))
     }
 
-    pub(super) async fn write(&self, request: Request) -> CallResult<()> {
+    pub(super) async fn write(&self, request: ApiCall) -> CallResult<()> {
         if self.send(&request).await?.confirms(&request) { Ok(()) } else { Err(damaged(request.name)) }
     }
 
-    async fn send(&self, request: &Request) -> CallResult<Reply> {
+    async fn send(&self, request: &ApiCall) -> CallResult<Reply> {
         let http =
             request.to_http().map_err(|error| CallError::new(request.name, Fault::Invalid, error.to_string()))?;
         let reply = Box::pin(self.sender(request)?.invoke(http)).await;
@@ -65,7 +65,7 @@ impl Aws {
         })
     }
 
-    fn sender(&self, request: &Request) -> CallResult<Rc<Sender>> {
+    fn sender(&self, request: &ApiCall) -> CallResult<Rc<Sender>> {
         let key = [request.service.id, request.name];
         if let Some(sender) = self.senders.0.borrow().get(&key) {
             return Ok(sender.clone());
@@ -75,8 +75,9 @@ impl Aws {
         Ok(sender)
     }
 
-    fn new_sender(&self, request: &Request) -> CallResult<Sender> {
-        let (service, call) = (request.service, request.name);
+    fn new_sender(&self, request: &ApiCall) -> CallResult<Sender> {
+        let service = request.service;
+        let call = request.name;
         let url = endpoint::url(service, &self.config, &self.place)
             .map_err(|why| CallError::new(call, Fault::Invalid, why))?;
         let credentials =

@@ -7,7 +7,7 @@ use aws_smithy_runtime_api::client::orchestrator::{HttpResponse, OrchestratorErr
 use aws_smithy_types::error::ErrorMetadata;
 use serde_json::{Map, Value};
 
-use super::request::Request;
+use super::request::ApiCall;
 use super::xml;
 use crate::kinds::resources::catalogue::paths;
 use crate::kinds::resources::catalogue::wire::Protocol;
@@ -26,7 +26,8 @@ impl fmt::Debug for Reply {
 
 impl Reply {
     pub fn from_http(response: &HttpResponse) -> Result<Self, OrchestratorError<ErrorMetadata>> {
-        let (headers, body) = (response.headers(), response.body().bytes().unwrap_or_default());
+        let headers = response.headers();
+        let body = response.body().bytes().unwrap_or_default();
         if !response.status().is_success() {
             return Err(OrchestratorError::operation(refusal(headers.get("x-amzn-errortype"), body)));
         }
@@ -34,7 +35,7 @@ impl Reply {
     }
 
     /// Without the envelope that the query protocols put round it.
-    pub fn document(&self, request: &Request, paths: &[&str]) -> Option<Value> {
+    pub fn document(&self, request: &ApiCall, paths: &[&str]) -> Option<Value> {
         let expected = paths.first().and_then(|path| path.split('.').next()).unwrap_or_default();
         let [response, result] = ["Response", "Result"].map(|end| format!("{}{end}", request.operation()));
         let xml = || {
@@ -61,7 +62,7 @@ impl Reply {
     }
 
     /// Whether the reply to a write is the service's, as far as that can be told.
-    pub fn confirms(&self, request: &Request) -> bool {
+    pub fn confirms(&self, request: &ApiCall) -> bool {
         let is_empty = self.body.trim_ascii().is_empty();
         let is_response = || xml::read(&self.body, |_| false).is_some_and(|(root, _)| root.ends_with("Response"));
         match request.service.protocol {

@@ -14,7 +14,7 @@ const USER_AGENT: &str = concat!("tagwright/", env!("CARGO_PKG_VERSION"));
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Clone)]
-pub struct Request {
+pub struct ApiCall {
     pub service: &'static Service,
     /// IAM's prefix for the service, and the operation.
     pub name: &'static str,
@@ -27,7 +27,7 @@ pub struct Request {
     payload: Option<String>,
 }
 
-impl Request {
+impl ApiCall {
     pub fn new(service: &'static Service, name: &'static str) -> Self {
         let (query, input, headers) = Default::default();
         Self { service, name, omits_empty: false, route: "POST /".into(), query, input, headers, payload: None }
@@ -135,7 +135,7 @@ fn flatten(name: &str, value: &Value, fields: &mut Vec<String>) {
 
 fn field(name: &str, value: &Value) -> String {
     match value {
-        Value::String(text) => format!("{name}={}", Request::encoded(text)),
+        Value::String(text) => format!("{name}={}", ApiCall::encoded(text)),
         other => format!("{name}={other}"),
     }
 }

@@ -16,7 +16,8 @@ const DEEPEST: usize = 32;
 pub fn read(body: &[u8], is_wanted: impl Fn(&str) -> bool) -> Option<(String, Value)> {
     let mut reader = Reader::from_str(str::from_utf8(body).ok()?);
     reader.config_mut().expand_empty_elements = true;
-    let (mut open, mut root) = (Vec::<(String, Value)>::new(), None);
+    let mut open = Vec::<(String, Value)>::new();
+    let mut root = None;
     loop {
         match reader.read_event().ok()? {
             Event::Start(_) if root.is_some() || open.len() == DEEPEST => return None,

@@ -11,7 +11,8 @@ use crate::calls::{CallError, Deadline, Fault};
 use crate::engine::settings::variable;
 
 pub async fn connect(profile: Option<&str>, region: Option<&str>, stack: &str) -> Result<Aws, String> {
-    let (mut loader, region) = (loader(), region.map(String::from));
+    let mut loader = loader();
+    let region = region.map(String::from);
     if let Some(profile) = profile {
         // A profile named on the command line wins over keys in the environment.
         let context = ProviderConfig::without_region().with_http_client(http::client());
@@ -31,7 +32,8 @@ pub async fn connect(profile: Option<&str>, region: Option<&str>, stack: &str) -
     let profile = profile.map(String::from).or_else(|| variable("AWS_PROFILE"));
     let caller = caller(&config, Deadline::distant()).await.map_err(|error| explained(error, profile))?;
     let mut aws = Aws::new(config, &caller)?;
-    (aws.silence.gives_up, aws.stack) = (true, Some(stack.into()));
+    aws.silence.gives_up = true;
+    aws.stack = Some(stack.into());
     Ok(aws)
 }
 

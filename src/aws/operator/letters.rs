@@ -5,10 +5,10 @@ use aws_sdk_sqs::types::QueueAttributeName::{ApproximateNumberOfMessages, Approx
 
 use super::{LAMBDA, patiently};
 use crate::aws::Aws;
-use crate::aws::client::Request;
+use crate::aws::client::ApiCall;
 use crate::calls::{CallResult, Deadline};
 
-pub struct Letter {
+pub struct DeadLetter {
     pub id: String,
     pub body: String,
     group: Option<String>,
@@ -35,11 +35,11 @@ impl<'a> DeadLetters<'a> {
     }
 
     /// Up to ten, hidden from others until they are deleted or put back.
-    pub async fn take(&self) -> CallResult<Vec<Letter>> {
+    pub async fn take(&self) -> CallResult<Vec<DeadLetter>> {
         let call = self.sqs.receive_message().queue_url(self.url).max_number_of_messages(10).wait_time_seconds(1);
         let call = call.visibility_timeout(300).message_system_attribute_names(MessageGroupId);
         let reply = patiently("sqs:ReceiveMessage", || call.clone().send()).await?;
-        let letters = reply.messages.into_iter().flatten().map(|each| Letter {
+        let letters = reply.messages.into_iter().flatten().map(|each| DeadLetter {
             id: each.message_id.unwrap_or_default(),
             body: each.body.unwrap_or_default(),
             group: each.attributes.and_then(|mut attributes| attributes.remove(&MessageGroupId)),
@@ -48,17 +48,17 @@ impl<'a> DeadLetters<'a> {
         Ok(letters.collect())
     }
 
-    pub async fn delete(&self, letter: &Letter) -> CallResult<()> {
+    pub async fn delete(&self, letter: &DeadLetter) -> CallResult<()> {
         let call = self.sqs.delete_message().queue_url(self.url).receipt_handle(&letter.receipt);
         patiently("sqs:DeleteMessage", || call.clone().send()).await.map(drop)
     }
 
-    pub async fn put_back(&self, letter: &Letter) -> CallResult<()> {
+    pub async fn put_back(&self, letter: &DeadLetter) -> CallResult<()> {
         let call = self.sqs.change_message_visibility().queue_url(self.url).receipt_handle(&letter.receipt);
         patiently("sqs:ChangeMessageVisibility", || call.clone().visibility_timeout(0).send()).await.map(drop)
     }
 
-    pub async fn send_to_queue(&self, url: &str, letter: &Letter) -> CallResult<()> {
+    pub async fn send_to_queue(&self, url: &str, letter: &DeadLetter) -> CallResult<()> {
         let call = self.sqs.send_message().queue_url(url).message_body(&letter.body);
         // A new id, or SQS would drop a letter that was first sent less than five minutes ago.
         let call = call.message_deduplication_id(format!("redrive-{}", letter.id));
@@ -66,9 +66,9 @@ impl<'a> DeadLetters<'a> {
         patiently("sqs:SendMessage", || call.clone().send()).await.map(drop)
     }
 
-    pub async fn send_to_function(&self, name: &str, letter: &Letter) -> CallResult<()> {
-        let route = format!("POST /2015-03-31/functions/{}/invocations", Request::encoded(name));
-        let call = Request::new(&LAMBDA, "lambda:Invoke").at(route).header("x-amz-invocation-type", "Event");
+    pub async fn send_to_function(&self, name: &str, letter: &DeadLetter) -> CallResult<()> {
+        let route = format!("POST /2015-03-31/functions/{}/invocations", ApiCall::encoded(name));
+        let call = ApiCall::new(&LAMBDA, "lambda:Invoke").at(route).header("x-amz-invocation-type", "Event");
         Deadline::distant().retry(|| self.aws.write(call.clone().payload(&letter.body))).await
     }
 }

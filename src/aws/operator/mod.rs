@@ -11,7 +11,7 @@ pub use connect::connect;
 
 use serde_json::Value;
 
-use super::client::Request;
+use super::client::ApiCall;
 use super::{Aws, Called};
 use crate::calls::{CallResult, Deadline};
 use crate::kinds::resources::catalogue::wire::Service;
@@ -19,7 +19,7 @@ use crate::kinds::resources::catalogue::wire::Service;
 static LAMBDA: Service = Service::rest("Lambda", "lambda");
 
 impl Aws {
-    async fn read_patiently(&self, request: Request, paths: &[&str]) -> CallResult<Value> {
+    async fn read_patiently(&self, request: ApiCall, paths: &[&str]) -> CallResult<Value> {
         Deadline::distant().retry(|| self.read(request.clone(), paths)).await
     }
 }

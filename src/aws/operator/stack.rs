@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::LAMBDA;
 use crate::aws::Aws;
-use crate::aws::client::Request;
+use crate::aws::client::ApiCall;
 use crate::calls::{CallError, CallResult, Deadline, Fault, Page};
 use crate::kinds::resources::catalogue::paths::{all, text};
 use crate::kinds::resources::catalogue::wire::Service;
@@ -65,7 +65,7 @@ impl Aws {
     }
 
     async fn describe_stacks(&self, name: Option<&str>, cursor: Option<String>) -> CallResult<Page<Stack>> {
-        let call = Request::new(&CLOUDFORMATION, CALL).with("StackName", name).with("NextToken", cursor);
+        let call = ApiCall::new(&CLOUDFORMATION, CALL).with("StackName", name).with("NextToken", cursor);
         let wanted = [
             "Stacks.member",
             "StackName|StackStatus|NextToken",
@@ -88,7 +88,7 @@ impl Aws {
 
     pub async fn bus_rules(&self, stack: &Stack) -> CallResult<Vec<BusRule>> {
         const RESOURCES: &str = "StackResourceSummaries.member";
-        let call = Request::new(&CLOUDFORMATION, "cloudformation:ListStackResources").with("StackName", &*stack.name);
+        let call = ApiCall::new(&CLOUDFORMATION, "cloudformation:ListStackResources").with("StackName", &*stack.name);
         let resources = Deadline::distant().all_pages(|cursor| async {
             let wanted = [RESOURCES, "ResourceType|LogicalResourceId|PhysicalResourceId", "NextToken"];
             let reply = self.read(call.clone().with("NextToken", cursor), &wanted).await?;
@@ -100,7 +100,7 @@ impl Aws {
             // A rule on any bus but the default one has that in its id.
             let id = member(rule, "PhysicalResourceId");
             let (bus, name) = id.rsplit_once('|').map_or((None, &*id), |(bus, name)| (Some(bus), name));
-            let call = Request::new(&EVENTS, "events:DescribeRule").with("Name", name).with("EventBusName", bus);
+            let call = ApiCall::new(&EVENTS, "events:DescribeRule").with("Name", name).with("EventBusName", bus);
             let name = bus.map_or(name.into(), |bus| format!("{name} --event-bus-name {bus}"));
             let enabled = match self.read_patiently(call, &["State"]).await {
                 Err(error) if error.fault == Fault::Gone => None,
@@ -112,7 +112,7 @@ impl Aws {
     }
 
     pub async fn mappings(&self, function: &str) -> CallResult<Vec<Mapping>> {
-        let call = Request::new(&LAMBDA, "lambda:ListEventSourceMappings").at("GET /2015-03-31/event-source-mappings");
+        let call = ApiCall::new(&LAMBDA, "lambda:ListEventSourceMappings").at("GET /2015-03-31/event-source-mappings");
         let reply = self.read_patiently(call.with("?FunctionName", function), &["EventSourceMappings"]).await?;
         let mappings = all(&reply, "EventSourceMappings").into_iter().filter_map(|each| {
             let queue = Arn::parse(text(each, "EventSourceArn")?)?.resource.into();

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::aws::Aws;
-use crate::aws::client::{Request, damaged};
+use crate::aws::client::{ApiCall, damaged};
 use crate::calls::{CallResult, Page};
 use crate::kinds::resources::catalogue::paths::{all, text};
 use crate::kinds::resources::catalogue::wire::Service;
@@ -15,8 +15,9 @@ impl Aws {
     /// Each trail's name, and whether it is logging management writes.
     pub async fn trails(&self) -> CallResult<Vec<(String, CallResult<bool>)>> {
         // Shadow trails are this region's share of multi-region and organisation trails.
-        let call = Request::new(&CLOUDTRAIL, "cloudtrail:DescribeTrails").with("includeShadowTrails", true);
-        let (reply, mut trails) = (self.read_patiently(call, &["trailList"]).await?, Vec::new());
+        let call = ApiCall::new(&CLOUDTRAIL, "cloudtrail:DescribeTrails").with("includeShadowTrails", true);
+        let reply = self.read_patiently(call, &["trailList"]).await?;
+        let mut trails = Vec::new();
         for trail in all(&reply, "trailList") {
             let name = text(trail, "Name").unwrap_or_default();
             trails.push((name.into(), self.logs_writes(text(trail, "TrailARN").unwrap_or(name)).await));
@@ -25,13 +26,14 @@ impl Aws {
     }
 
     async fn logs_writes(&self, trail: &str) -> CallResult<bool> {
-        let call = Request::new(&CLOUDTRAIL, "cloudtrail:GetTrailStatus").with("Name", trail);
+        let call = ApiCall::new(&CLOUDTRAIL, "cloudtrail:GetTrailStatus").with("Name", trail);
         if self.read_patiently(call, &["IsLogging"]).await?["IsLogging"] != true {
             return Ok(false);
         }
-        let call = Request::new(&CLOUDTRAIL, "cloudtrail:GetEventSelectors").with("TrailName", trail);
+        let call = ApiCall::new(&CLOUDTRAIL, "cloudtrail:GetEventSelectors").with("TrailName", trail);
         let selectors = self.read_patiently(call, &["TrailARN|EventSelectors|AdvancedEventSelectors"]).await?;
-        let (basic, advanced) = (all(&selectors, "EventSelectors"), all(&selectors, "AdvancedEventSelectors"));
+        let basic = all(&selectors, "EventSelectors");
+        let advanced = all(&selectors, "AdvancedEventSelectors");
         let says = |selector: &Value, field: &str, value: &str| {
             all(selector, "FieldSelectors")
                 .iter()
@@ -46,7 +48,7 @@ impl Aws {
     pub async fn recorded_calls(&self, event_name: &str, cursor: Option<String>) -> CallResult<Page<Value>> {
         const CALL: &str = "cloudtrail:LookupEvents";
         let named = json!([{"AttributeKey": "EventName", "AttributeValue": event_name}]);
-        let call = Request::new(&CLOUDTRAIL, CALL).with("LookupAttributes", named).with("MaxResults", 50);
+        let call = ApiCall::new(&CLOUDTRAIL, CALL).with("LookupAttributes", named).with("MaxResults", 50);
         let reply = self.read(call.with("NextToken", cursor), &["Events", "NextToken"]).await?;
         let record = |event| serde_json::from_str(text(event, "CloudTrailEvent")?).ok();
         let items =

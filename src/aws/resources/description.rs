@@ -7,7 +7,7 @@ use super::requests::Subject;
 use crate::aws::client::damaged;
 use crate::calls::CallResult;
 use crate::kinds::resources::catalogue::paths;
-use crate::kinds::resources::catalogue::wire::{CreationTime, Fact, Pages, Read, Sign, TagsAt};
+use crate::kinds::resources::catalogue::wire::{CreationTime, FactPath, Pages, Read, Sign, TagsAt};
 use crate::kinds::resources::{Description, Unmanageable};
 use crate::model::{Place, Tags};
 
@@ -80,14 +80,14 @@ fn item(subject: &Subject, read: &Read, found: &Value, place: &Place) -> Option<
     let description = Description {
         tags: read.tags.map_or(Some(Tags::new()), |at| tags(found, at))?,
         state,
-        parent: fact(Fact::Parent).and_then(|path| only_parent(found, path)),
-        since: text(Fact::Since).and_then(|time| DateTime::parse_from_rfc3339(time).ok()).map(|time| time.to_utc()),
-        instance_type: text(Fact::InstanceType).map(Into::into),
-        volume_type: text(Fact::VolumeType).map(Into::into),
-        vpc_id: text(Fact::VpcId).map(Into::into),
-        tags_in_metadata: text(Fact::TagsInMetadata).map(|setting| setting == "enabled"),
-        device: text(Fact::Device).map(Into::into),
-        unfinished: fact(Fact::Completion).and((text(Fact::Completion) != Some("completed")).then_some(true)),
+        parent: fact(FactPath::Parent).and_then(|path| only_parent(found, path)),
+        since: text(FactPath::Since).and_then(|time| DateTime::parse_from_rfc3339(time).ok()).map(|time| time.to_utc()),
+        instance_type: text(FactPath::InstanceType).map(Into::into),
+        volume_type: text(FactPath::VolumeType).map(Into::into),
+        vpc_id: text(FactPath::VpcId).map(Into::into),
+        tags_in_metadata: text(FactPath::TagsInMetadata).map(|setting| setting == "enabled"),
+        device: text(FactPath::Device).map(Into::into),
+        unfinished: fact(FactPath::Completion).and((text(FactPath::Completion) != Some("completed")).then_some(true)),
     };
     Some(Item { id: id.filter(|id| kind.is_id(id)), description })
 }

@@ -49,7 +49,8 @@ impl Aws {
             && at.scopes.is_empty()
         {
             let page = self.scopes(kind, scopes, at.more_scopes.take()).await?;
-            (at.scopes, at.more_scopes) = (page.items.into_iter().rev().collect(), page.next);
+            at.scopes = page.items.into_iter().rev().collect();
+            at.more_scopes = page.next;
         }
         let page = self.page_at(kind, way, parent, &at).await?;
         at.advance(page.next);

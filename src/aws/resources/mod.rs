@@ -14,7 +14,7 @@ use requests::Subject;
 use serde_json::{Value, json};
 
 use super::Aws;
-use super::client::Request;
+use super::client::ApiCall;
 use crate::calls::{CallError, CallResult, Fault, MAX_PAGES, Page};
 use crate::kinds::resources;
 use crate::kinds::resources::catalogue::Type;
@@ -119,7 +119,7 @@ impl Aws {
     }
 
     /// EC2 filters each page after it has cut it, so a few resources can come after many empty pages.
-    async fn all_items(&self, subject: &Subject<'_>, read: &Read, request: Request) -> CallResult<Vec<Item>> {
+    async fn all_items(&self, subject: &Subject<'_>, read: &Read, request: ApiCall) -> CallResult<Vec<Item>> {
         let mut items = Vec::new();
         let mut token = None;
         let mut used_tokens = HashSet::new();
@@ -138,7 +138,7 @@ impl Aws {
         &self,
         subject: &Subject<'_>,
         read: &Read,
-        request: Request,
+        request: ApiCall,
         token: Option<String>,
     ) -> CallResult<Page<Item>> {
         let reply = self.reply(read, request, token).await?;
@@ -148,7 +148,7 @@ impl Aws {
         })
     }
 
-    async fn reply(&self, read: &Read, mut request: Request, token: Option<String>) -> CallResult<Value> {
+    async fn reply(&self, read: &Read, mut request: ApiCall, token: Option<String>) -> CallResult<Value> {
         if let Some(Pages::Token { send, .. } | Pages::After { send, .. }) = read.pages {
             request = request.with(send, token);
         }

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::aws::Aws;
-use crate::aws::client::Request;
+use crate::aws::client::ApiCall;
 use crate::kinds::resources::catalogue::Type;
-use crate::kinds::resources::catalogue::wire::{Call, Input, Read};
+use crate::kinds::resources::catalogue::wire::{Call, CallInput, Read};
 use crate::model::Tags;
 
 /// What a call is about.
@@ -27,36 +27,35 @@ impl<'a> Subject<'a> {
         Self { aws, kind, id: "", scope, name: "" }
     }
 
-    pub fn reading(&self, read: &Read) -> Request {
+    pub fn reading(&self, read: &Read) -> ApiCall {
         let mut request = self.request(&read.call, &Tags::new());
         request.omits_empty = read.omits_empty;
         request
     }
 
     /// With the largest page size. Some calls refuse a page size together with a list of ids, but not with a filter.
-    pub fn listing_by(&self, read: &Read) -> Request {
+    pub fn listing_by(&self, read: &Read) -> ApiCall {
         read.page_size.into_iter().fold(self.reading(read), |request, (name, most)| request.with(name, most))
     }
 
-    pub fn request(&self, call: &Call, tags: &Tags) -> Request {
-        let part = |part: &str| match part.starts_with('{') {
-            true => Request::encoded(&self.text(part)).to_string(),
-            false => part.into(),
+    pub fn request(&self, call: &Call, tags: &Tags) -> ApiCall {
+        let part = |part: &str| {
+            if part.starts_with('{') { ApiCall::encoded(&self.text(part)).to_string() } else { part.into() }
         };
         let route = call.route.split('/').map(part).collect::<Vec<_>>().join("/");
-        let request = Request::new(call.service, call.name).at(route);
+        let request = ApiCall::new(call.service, call.name).at(route);
         call.input.iter().fold(request, |request, (name, input)| request.with(name, self.value(*input, tags)))
     }
 
-    fn value(&self, input: Input, tags: &Tags) -> Value {
+    fn value(&self, input: CallInput, tags: &Tags) -> Value {
         match input {
-            Input::Text(text) => self.text(text).into(),
-            Input::Texts(texts) => texts.iter().map(|text| self.text(text)).collect(),
-            Input::True => true.into(),
-            Input::Pairs(key, value) => tags.iter().map(|tag| json!({key: tag.0, value: tag.1})).collect(),
-            Input::Map => json!(tags),
-            Input::Keys => tags.keys().cloned().collect(),
-            Input::KeysAs(member) => tags.keys().map(|key| json!({member: key})).collect(),
+            CallInput::Text(text) => self.text(text).into(),
+            CallInput::Texts(texts) => texts.iter().map(|text| self.text(text)).collect(),
+            CallInput::True => true.into(),
+            CallInput::Pairs(key, value) => tags.iter().map(|tag| json!({key: tag.0, value: tag.1})).collect(),
+            CallInput::Map => json!(tags),
+            CallInput::Keys => tags.keys().cloned().collect(),
+            CallInput::KeysAs(member) => tags.keys().map(|key| json!({member: key})).collect(),
         }
     }
 

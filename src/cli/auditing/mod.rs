@@ -1,9 +1,7 @@
 //! `audit`: judges each resource as it is against the table's requirements. It only reads.
 
-pub mod backups;
 pub mod gather;
 mod page;
-pub mod results;
 mod spreadsheet;
 mod text;
 
@@ -13,6 +11,7 @@ use super::args::{Auditing, Targets};
 use super::planning::plan;
 use super::session::{Options, Session};
 use super::terminal::{Failure, counted, files, print, print_json, say, show};
+use crate::audit::judge;
 use crate::document::{did_you_mean, quoted};
 use crate::engine::Request;
 use crate::model::noun;
@@ -31,7 +30,7 @@ pub async fn run(options: &Options, asked: Auditing) -> Result<(), Failure> {
     if !session.within.is_empty() && request.sweep {
         session.places(Some(&table)).await?;
     }
-    if !KindId::all().any(|kind| gather::is_audited(&table, kind)) {
+    if !KindId::all().any(|kind| judge::is_audited(&table, kind)) {
         say("warning: the table requires nothing; give a rule `require_tags` or `require_backup`");
     }
     check_narrowing(&table, &request, asked.check)?;
@@ -55,7 +54,7 @@ pub async fn run(options: &Options, asked: Auditing) -> Result<(), Failure> {
 
 /// Nearly any word could name a bucket, so a slip could narrow an audit to nothing, and pass `--check` for ever.
 fn check_narrowing(table: &Table, request: &Request, is_a_check: bool) -> Result<(), Failure> {
-    let is_audited = |kind: KindId| gather::is_audited(table, kind);
+    let is_audited = |kind: KindId| judge::is_audited(table, kind);
     for (_, work) in request.named.iter().filter(|(_, work)| !work.kind().is_some_and(is_audited)) {
         let (word, id) = work.subject();
         say(&format!("warning: the {} {} is of a type of which the table requires nothing", noun(word), quoted(id)));
@@ -97,8 +96,8 @@ fn source_named(typed: &str) -> Result<Source, Failure> {
     let source = source.or(key_after("tags.").map(Source::Tag)).or(key_after("parent.tags.").map(Source::ParentTag));
     source.or((typed == "parent.id").then_some(Source::ParentId)).ok_or_else(|| {
         let known: Vec<_> = vocabulary.matchable().map(|fact| fact.name).chain(["parent.id"]).collect();
-        let mend = did_you_mean(typed, &known);
-        Failure::Usage(format!("--group-by: {} is no fact; a tag is written tags.KEY; or {mend}", quoted(typed)))
+        let fix = did_you_mean(typed, &known);
+        Failure::Usage(format!("--group-by: {} is no fact; a tag is written tags.KEY; or {fix}", quoted(typed)))
     })
 }
 

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
-use super::results::{Audit, Breakdown, Finding, Tally};
+use crate::audit::results::{Audit, Breakdown, Finding, Tally};
 use crate::cli::terminal::Failure;
 use crate::document::printable;
 

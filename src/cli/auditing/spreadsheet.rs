@@ -1,6 +1,6 @@
 //! The findings as CSV.
 
-use super::results::{Audit, Finding};
+use crate::audit::results::{Audit, Finding};
 use crate::cli::terminal::Failure;
 use crate::document::printable;
 

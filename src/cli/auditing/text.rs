@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::results::{Audit, Breakdown, Finding, Tally};
+use crate::audit::results::{Audit, Breakdown, Finding, Tally};
 use crate::cli::terminal::{BOLD, DIM, GREEN, RED, YELLOW, counted, paint};
 use crate::document::printable;
 use crate::model::Problem;
@@ -77,7 +77,8 @@ pub fn verdict(audit: &Audit) -> String {
 
 fn coverage(Breakdown { title, rows }: &Breakdown, width: usize, most: usize) -> String {
     let lines = rows.iter().take(most).map(|(name, tally)| {
-        let (filled, percent) = (tally.percent() * BAR / 100, tally.percent());
+        let filled = tally.percent() * BAR / 100;
+        let percent = tally.percent();
         let bar = paint(GREEN, &"█".repeat(filled)) + &paint(DIM, &"░".repeat(BAR - filled));
         let unknown = if tally.unknown > 0 { format!(", {} unknown", tally.unknown) } else { String::new() };
         format!(
@@ -102,7 +103,8 @@ fn gaps(audit: &Audit) -> Vec<Vec<&Finding>> {
 }
 
 fn gap(findings: &[&Finding], most: usize) -> String {
-    let (first, key) = (findings[0], findings[0].subject.key().unwrap_or_default());
+    let first = findings[0];
+    let key = findings[0].subject.key().unwrap_or_default();
     let title = match first.breach.problem {
         Problem::NoBackup => paint(RED.bold(), "No backup"),
         Problem::Unknown => paint(RED.bold(), "Unknown"),
@@ -116,7 +118,8 @@ fn gap(findings: &[&Finding], most: usize) -> String {
     let examples = findings.iter().take(most).map(|Finding { resource, breach, .. }| {
         printable(&format!("    {} {}: {}", resource.kind, resource.id, breach.detail)) + "\n"
     });
-    let (count, examples) = (counted(findings.len(), "resource"), examples.collect::<String>());
+    let count = counted(findings.len(), "resource");
+    let examples = examples.collect::<String>();
     format!("  {title}: {count}{mended}{rule}\n{examples}{}", more("    ", findings.len(), most))
 }
 

@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::expected::{Expected, compare, compare_findings};
+use crate::audit::results::Audit;
 use crate::calls::Deadline;
 use crate::cli::auditing::gather::gather;
-use crate::cli::auditing::results::Audit;
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{Failure, GREEN, RED, TextFile, paint, print_json, show};
 use crate::document::{self, Limits, Version1, printable, quoted};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::cli::auditing::results::Audit;
+use crate::audit::results::Audit;
 use crate::document::emit::flow;
 use crate::document::quoted;
 use crate::kinds::buckets::{self, RuleStatus};
@@ -28,7 +28,7 @@ pub struct Expected {
     /// Exactly these choose what a policy backs up, each as `Key=value`.
     targets: Option<BTreeSet<String>>,
     /// What each of these schedules of a policy keeps.
-    retention: BTreeMap<String, Kept>,
+    retention: BTreeMap<String, ExpectedRetention>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -42,7 +42,7 @@ pub struct ExpectedFinding {
 /// As a schedule's `retain_rule` is written.
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Kept {
+struct ExpectedRetention {
     #[serde(skip_serializing_if = "Option::is_none")]
     count: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -103,7 +103,8 @@ fn compare_policy(expected: &Expected, policy: Option<&Policy>) -> Vec<String> {
     let Some(policy) = policy else {
         return vec!["`targets` and `retention` are for a snapshot policy that exists".into()];
     };
-    let (details, mut misses) = (policy.definition.policy_details.meaning(), Vec::new());
+    let details = policy.definition.policy_details.meaning();
+    let mut misses = Vec::new();
     let targets: BTreeSet<_> = details.target_tags.iter().map(ToString::to_string).collect();
     if let Some(wanted) = expected.targets.as_ref().filter(|wanted| **wanted != targets) {
         misses.push(format!("expected the targets {}, but they are {}", json!(wanted), json!(targets)));
@@ -114,9 +115,12 @@ fn compare_policy(expected: &Expected, policy: Option<&Policy>) -> Vec<String> {
             continue;
         };
         let rule = schedule.retain_rule.clone().unwrap_or_default();
-        let kept = Kept { count: rule.count, interval: rule.interval, interval_unit: rule.interval_unit };
-        if kept != (Kept { interval_unit: wanted.interval_unit.as_deref().map(str::to_uppercase), ..*wanted }) {
-            let (wanted, kept) = (flow(&json!(wanted)), flow(&json!(kept)));
+        let kept = ExpectedRetention { count: rule.count, interval: rule.interval, interval_unit: rule.interval_unit };
+        if kept
+            != (ExpectedRetention { interval_unit: wanted.interval_unit.as_deref().map(str::to_uppercase), ..*wanted })
+        {
+            let wanted = flow(&json!(wanted));
+            let kept = flow(&json!(kept));
             misses.push(format!("expected the schedule {} to keep {wanted}, but it keeps {kept}", quoted(name)));
         }
     }
@@ -129,7 +133,8 @@ pub fn compare_findings(expected: &Expected, outcome: &Outcome, audit: &Audit) -
     });
     let found =
         own.map(|each| ExpectedFinding { problem: each.breach.problem, key: each.subject.key().map(Into::into) });
-    let (wanted, found) = (expected.findings.as_ref()?, found.collect::<BTreeSet<_>>());
+    let wanted = expected.findings.as_ref()?;
+    let found = found.collect::<BTreeSet<_>>();
     (*wanted != found)
         .then(|| format!("expected the findings {}, but they are {}", flow(&json!(wanted)), flow(&json!(found))))
 }

@@ -43,12 +43,13 @@ fn check(options: &Options, source: &TextFile) -> Result<(), Failure> {
     let table = source.parse_table(&options.settings.owner);
     let found = table.as_ref().map_or_else(|mistakes| mistakes, |table| &table.warnings);
     let count = |severity| found.iter().filter(|each| each.severity == severity).count();
-    let (errors, warnings) = (counted(count(Severity::Error), "error"), counted(count(Severity::Warning), "warning"));
+    let errors = counted(count(Severity::Error), "error");
+    let warnings = counted(count(Severity::Warning), "warning");
     source.show(found);
     if options.flags.json {
         let each = found.iter().map(|each| {
             let severity = if each.severity == Severity::Error { "error" } else { "warning" };
-            json!({"severity": severity, "line": each.span.line, "column": each.span.column, "message": each.message, "mend": each.mend})
+            json!({"severity": severity, "line": each.span.line, "column": each.span.column, "message": each.message, "mend": each.fix})
         });
         print_json(&json!({"file": source.name, "valid": table.is_ok(), "diagnostics": each.collect::<Vec<_>>()}))?;
     }

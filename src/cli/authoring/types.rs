@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::cli::terminal::{Failure, print, print_json};
-use crate::kinds::resources::catalogue::{Recorded, TYPES, Type};
+use crate::kinds::resources::catalogue::{RecordedCall, TYPES, Type};
 use crate::model::MAX_TAGS;
 
 /// Buckets and hybrid nodes are kinds of their own, which every stack reaches: the name, the ARN and the creating call.
@@ -23,7 +23,7 @@ pub fn run(json: bool) -> Result<(), Failure> {
         return print_json(&types);
     }
     let mut rows: Vec<_> = OWN_KINDS.iter().map(|[name, _, call]| (*name, "none", call.to_string())).collect();
-    rows.extend(TYPES.iter().map(|kind| (kind.taggable.name, reach(kind), kind.creating_calls().join(", "))));
+    rows.extend(TYPES.iter().map(|kind| (kind.taggable.name, reach(kind), kind.creating_call_names().join(", "))));
     rows.sort();
     rows.insert(0, ("TYPE", "REACH", "CREATED BY".into()));
     let width = rows.iter().map(|(name, ..)| name.len()).max().unwrap_or_default();
@@ -47,7 +47,7 @@ fn own_kind([name, arn, _]: &[&str; 3]) -> Value {
 }
 
 fn described(kind: &Type) -> Value {
-    let recorded = |calls: &[Recorded]| -> Vec<_> {
+    let recorded = |calls: &[RecordedCall]| -> Vec<_> {
         let each = calls.iter().map(|call| {
             json!({
                 "source": format!("aws.{}", kind.event_source()),

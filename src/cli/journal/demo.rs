@@ -17,7 +17,7 @@ pub async fn push_a_bad_table(session: &mut Session) -> Result<(), Failure> {
         offline.state.borrow_mut().parameters.entry(name.clone()).or_default().push(text.into());
         let trigger = Some(format!("table-{number}"));
         let request = Request { cause: Cause::TableChange, sweep: true, trigger, ..Request::default() };
-        session.engine.serve(request, &Invocation::until(Deadline::distant())).await?;
+        session.engine.handle_request(request, &Invocation::until(Deadline::distant())).await?;
     }
     Ok(())
 }

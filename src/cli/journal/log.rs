@@ -18,7 +18,7 @@ use crate::engine::Work;
 use crate::kinds::buckets::{LIFECYCLE_RULE, LifecycleRule};
 use crate::kinds::policies::{self, DEFINITION, Definition};
 use crate::model::{
-    Arn, Change, DiffLine, Fate, JournalChange, JournalEntry, Place, Setting, Within, journal_key, noun,
+    Arn, Change, DiffLine, JournalChange, JournalEntry, Place, Setting, Within, WriteResult, journal_key, noun,
 };
 use crate::reconcile::{Search, Topic};
 use crate::table::{Freshness, Loaded};
@@ -75,7 +75,8 @@ pub async fn run(options: &Options, asked: &Logging) -> Result<(), Failure> {
 
 /// A name may be a bucket's, a policy's, or both. Unless it says where it is, every place of the table is asked.
 async fn keys_of(session: &Session, name: &str) -> Result<Vec<String>, Failure> {
-    let (mut subjects, mut places) = (vec![(policies::SPEC.word, name.to_owned())], BTreeSet::new());
+    let mut subjects = vec![(policies::SPEC.word, name.to_owned())];
+    let mut places = BTreeSet::new();
     match request(&Targets { resources: vec![name.into()], ..Targets::default() }, session)
         .map(|mut all| all.named.pop())
     {
@@ -103,8 +104,8 @@ async fn keys_of(session: &Session, name: &str) -> Result<Vec<String>, Failure> 
         if session.within.iter().all(|within| within.account_id.is_none()) {
             let covered = session.places(Some(&table)).await?;
             if let Some(cause) = covered.in_doubt.first() {
-                let mend = "say where to look with --in ACCOUNT";
-                return Err(Failure::message(format!("it is not known whether the table selects {cause}; {mend}")));
+                let fix = "say where to look with --in ACCOUNT";
+                return Err(Failure::message(format!("it is not known whether the table selects {cause}; {fix}")));
             }
             places.extend(covered.places);
         }
@@ -147,7 +148,7 @@ fn in_words(entry: &JournalEntry, home: &Place) -> String {
         let remarks = [
             change.rule.as_ref().map(|rule| format!("rule {rule}")),
             change.deletes_data.then(|| "deletes data".into()),
-            (change.result == Fate::Unknown).then(|| "possibly made".into()),
+            (change.result == WriteResult::Unknown).then(|| "possibly made".into()),
         ];
         let remarks = Vec::from_iter(remarks.into_iter().flatten()).join("; ");
         let mut remarks = (!remarks.is_empty()).then(|| paint(DIM, &format!("  ({remarks})")));

@@ -14,12 +14,12 @@ use crate::cli::terminal::{
 use crate::document::quoted;
 use crate::engine::{Invocation, Request};
 use crate::model::{Change, NotRestored, Note, Outcome, Report, Status};
-use crate::operations::undo::target::{Wanted, command_for};
+use crate::operations::undo::target::{UndoSubject, command_for};
 use crate::operations::undo::{Stored, Undo, UndoPlan, UndoTarget};
 use crate::table::store::versions::Versions;
 use crate::table::{Loaded, Table};
 
-pub async fn run(options: &Options, asked: &args::Undo) -> Result<(), Failure> {
+pub async fn run(options: &Options, asked: &args::UndoArguments) -> Result<(), Failure> {
     files::check_save(asked.save.as_deref(), options.is_offline())?;
     let (mut session, open) = super::session(options).await?;
     session.learn_denied_keys().await;
@@ -38,7 +38,7 @@ pub async fn run(options: &Options, asked: &args::Undo) -> Result<(), Failure> {
     session.save(asked.save.as_deref())?;
     result?;
     match (&undo.target.wanted, &open.only_local) {
-        (Wanted::Version { number, .. }, Some((why, _))) if why.may_exist => Err(Failure::message(format!(
+        (UndoSubject::Version { number, .. }, Some((why, _))) if why.may_exist => Err(Failure::message(format!(
             "whatever a function changed under version {number} is not undone, because {}; \
              set TAGWRIGHT_JOURNAL_TABLE, and run this again",
             why.reason
@@ -49,7 +49,7 @@ pub async fn run(options: &Options, asked: &args::Undo) -> Result<(), Failure> {
 
 async fn choose_target(
     options: &Options,
-    asked: &args::Undo,
+    asked: &args::UndoArguments,
     versions: &Versions<'_>,
     open: &OpenJournal,
 ) -> Result<UndoTarget, Failure> {
@@ -80,7 +80,7 @@ async fn plan_and_undo(
     options: &Options,
     session: &Session,
     undo: &Undo<'_>,
-    asked: &args::Undo,
+    asked: &args::UndoArguments,
 ) -> Result<(), Failure> {
     let plan =
         with_progress("Planning", Invocation::until(Deadline::distant()), async |each| undo.plan(each).await).await?;
@@ -159,11 +159,11 @@ fn has_no_entries(target: &UndoTarget, is_narrowed: bool) -> Failure {
     let there = if is_narrowed { " there" } else { "" };
     let then = if target.since.is_some() { " in that time" } else { "" };
     Failure::message(match &target.wanted {
-        Wanted::Version { number, .. } => format!(
+        UndoSubject::Version { number, .. } => format!(
             "the journal has no change by version {number}{there}{then}: it made none, they have expired, or the \
              journal was off; `tagwright undo` lists the versions that it has"
         ),
-        Wanted::Run(run) => format!(
+        UndoSubject::Run(run) => format!(
             "the journal has no change by a run {}{there}{then}; `tagwright log` shows each change's run",
             quoted(run)
         ),
@@ -175,7 +175,7 @@ async fn show_the_replacement(
     session: &Session,
     undo: &Undo<'_>,
     plan: &Report,
-    asked: &args::Undo,
+    asked: &args::UndoArguments,
 ) -> Result<(), Failure> {
     let Some(replacement) = &undo.target.replacement else { return Ok(()) };
     let name = &replacement.name;

@@ -14,9 +14,9 @@ pub const BUCKET: &str = "s3:bucket";
 pub const NODE: &str = "ssm:managed-instance";
 const MOST_NAMES: usize = 10;
 
-pub struct Gap {
+pub struct StackGap {
     pub finding: String,
-    pub mend: String,
+    pub fix: String,
 }
 
 /// The stack's `Reach`. Each includes those before it.
@@ -52,7 +52,7 @@ impl Reach {
 }
 
 /// Where the stack's role would be refused what the table asks of it.
-pub fn gaps(table: &Table, stack: &Stack) -> Vec<Gap> {
+pub fn gaps(table: &Table, stack: &Stack) -> Vec<StackGap> {
     out_of_reach(table, stack)
         .into_iter()
         .chain(apis_out_of_reach(table, stack))
@@ -61,7 +61,7 @@ pub fn gaps(table: &Table, stack: &Stack) -> Vec<Gap> {
 }
 
 /// The stack's own reach counts only if the table may select its account.
-pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<Gap> {
+pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<StackGap> {
     let is_left_out = table.accounts.as_ref().is_some_and(|accounts| accounts.places_in_account(home).is_empty());
     let mut all = if is_left_out { Vec::new() } else { gaps(table, stack) };
     let names_other_accounts = table.accounts.as_ref().is_some_and(|accounts| match &accounts.choice {
@@ -71,7 +71,7 @@ pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<Gap> {
     let names_other_regions = table.accounts.as_ref().is_some_and(|all| all.regions.iter().ne([&home.region]));
     let mut deny = |what: &str, parameter: &str| {
         let finding = format!("the stack is not a hub, so the function is denied {what}");
-        all.push(Gap { finding, mend: format!("deploy with {parameter}") });
+        all.push(StackGap { finding, fix: format!("deploy with {parameter}") });
     };
     match stack.parameter("OrganizationId") {
         Some(_) => {}
@@ -86,35 +86,35 @@ pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<Gap> {
     all
 }
 
-fn out_of_reach(table: &Table, stack: &Stack) -> Option<Gap> {
+fn out_of_reach(table: &Table, stack: &Stack) -> Option<StackGap> {
     let reach = Reach::of(stack);
     let beyond: Vec<_> =
         table.taggables().map(|(kind, _)| kind).filter(|kind| Reach::needed_for(kind) > reach).collect();
     let needed = beyond.iter().map(Reach::needed_for).max()?;
     let types = listed(beyond.iter().map(|kind| kind.name).collect());
-    Some(Gap {
+    Some(StackGap {
         finding: format!("the stack's Reach is {}, so the function is denied {types}", reach.word()),
-        mend: format!("deploy with Reach={}, or name fewer types", needed.word()),
+        fix: format!("deploy with Reach={}, or name fewer types", needed.word()),
     })
 }
 
 /// A glob such as `"*"` names the APIs by the way, and the function then skips them without a failure.
-fn apis_out_of_reach(table: &Table, stack: &Stack) -> Option<Gap> {
+fn apis_out_of_reach(table: &Table, stack: &Stack) -> Option<StackGap> {
     let (apis, others): (Vec<_>, Vec<_>) = table.taggables().partition(|(kind, _)| kind.needs_tag_apis);
     let is_only_for_apis =
         |rule: &&Rc<Rule>| !others.iter().any(|(_, pass)| pass.list.iter().any(|each| Rc::ptr_eq(each, rule)));
     let rule =
         apis.iter().flat_map(|(_, pass)| &pass.list).filter(|rule| rule.changes_tags()).find(is_only_for_apis)?;
-    (stack.parameter("TagApis") != Some("true")).then(|| Gap {
+    (stack.parameter("TagApis") != Some("true")).then(|| StackGap {
         finding: format!(
             "the stack's TagApis is false, so the function skips the APIs that the rule {} is for",
             quoted(&rule.name)
         ),
-        mend: "deploy with TagApis=true, which also lets the role edit APIs, or tag them with `tagwright apply`".into(),
+        fix: "deploy with TagApis=true, which also lets the role edit APIs, or tag them with `tagwright apply`".into(),
     })
 }
 
-fn denied_keys(table: &Table, stack: &Stack) -> Vec<Gap> {
+fn denied_keys(table: &Table, stack: &Stack) -> Vec<StackGap> {
     let denied = key_list(stack.parameter("DeniedTagKeys").unwrap_or_default());
     let marker = table.terms.owner.marker_key();
     let gap = |key: &str| {
@@ -129,26 +129,27 @@ fn denied_keys(table: &Table, stack: &Stack) -> Vec<Gap> {
             rule.renames.written().any(is_denied) || rule.renames.keys.iter().any(removes)
         };
         let rule = rules.find(|rule| !rule.dry_run && (rule.tags.iter().any(changes) || renames(rule)))?;
-        let (rule, key) = (quoted(&rule.name), quoted(key));
-        Some(Gap {
+        let rule = quoted(&rule.name);
+        let key = quoted(key);
+        Some(StackGap {
             finding: format!("the rule {rule} changes the tag {key}, which the stack's DeniedTagKeys forbids"),
-            mend: "take the key out of the table or out of DeniedTagKeys; until then that change is held".into(),
+            fix: "take the key out of the table or out of DeniedTagKeys; until then that change is held".into(),
         })
     };
     denied.iter().map(String::as_str).filter_map(gap).collect()
 }
 
 /// The types that only the first table manages.
-pub fn dropped(before: &Table, after: &Table) -> Option<Gap> {
+pub fn dropped(before: &Table, after: &Table) -> Option<StackGap> {
     let names = |table: &Table| {
         let managed = table.taggables().filter(|(_, rules)| !rules.only_requires);
         managed.map(|(kind, _)| kind.name).collect::<BTreeSet<_>>()
     };
     let dropped = &names(before) - &names(after);
     let first = *dropped.first()?;
-    Some(Gap {
+    Some(StackGap {
         finding: format!("this table stops managing {}, whose tags will stay and no longer be pruned", listed(dropped)),
-        mend: format!(
+        fix: format!(
             "to prune them first, push a rule in `resources` that names the type and gives nothing, such as \
              {{name: prune, types: [\"{first}\"]}}"
         ),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::cli::session::Session;
 use crate::cli::terminal::{BOLD, Failure, counted, paint, say};
 use crate::document::printable;
-use crate::engine::selection::NO_ACCOUNT;
+use crate::model::Obstacle;
 use crate::model::Place;
 use crate::table::Table;
 
@@ -22,7 +22,7 @@ pub async fn between(session: &Session, before: Option<&Table>, after: &Table) -
     };
     if new.places.is_empty() && new.in_doubt.is_empty() {
         session.warn_of_idle_patterns(after).await;
-        return Err(Failure::message(format!("{NO_ACCOUNT}; nothing was stored")));
+        return Err(Failure::message(format!("{}; nothing was stored", Obstacle::NoAccountSelected)));
     }
     let old = match before {
         Some(_) => {

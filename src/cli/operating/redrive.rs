@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::hops::HOPS;
-use crate::aws::operator::letters::{DeadLetters, Letter};
+use crate::aws::operator::letters::{DeadLetter, DeadLetters};
 use crate::aws::operator::stack::Stack;
 use crate::cli::session::Options;
 use crate::cli::terminal::{Failure, counted, print, print_json, say};
 use crate::document::printable;
-use crate::engine::{Body, Engine};
+use crate::engine::Engine;
+use crate::engine::batch::Body;
 use crate::model::report::noun;
 
 #[derive(Clone, Copy)]
@@ -51,11 +52,11 @@ pub async fn run(options: &Options, mode: Mode) -> Result<(), Failure> {
 
 impl Redrive<'_> {
     /// What a letter is about. Lambda wraps a failed event in a record of its own, which this takes off.
-    fn open(&self, letter: &mut Letter) -> Result<String, String> {
+    fn open(&self, letter: &mut DeadLetter) -> Result<String, String> {
         let record = serde_json::from_str::<Value>(&letter.body).unwrap_or_default();
         let payload = record.get("requestPayload");
         let body = payload.map_or_else(|| letter.body.clone(), Value::to_string);
-        let opened = self.engine.open(&body, 0)?;
+        let opened = self.engine.read_message(&body, 0)?;
         letter.body = body;
         if let Body::Job(job) = opened {
             let (kind, id) = job.work.subject();
@@ -74,7 +75,9 @@ impl Redrive<'_> {
         report: &mut Vec<Value>,
     ) -> Result<(), Failure> {
         // A letter that fails again comes back, so stop after about as many as there were at the start.
-        let (depth, mut seen, mut kept) = (queue.count().await?, HashSet::new(), Vec::new());
+        let depth = queue.count().await?;
+        let mut seen = HashSet::new();
+        let mut kept = Vec::new();
         while seen.len() < depth + 10 {
             let mut letters = queue.take().await?;
             letters.retain(|letter| seen.insert(letter.id.clone()));

@@ -47,8 +47,8 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
     source.show(&table.warnings.clone().with(&table.refusals));
     let shipment = Shipment::new(options, &session, &versions, (source, table.into()), flags).await?;
     let mut later: Vec<_> = texts.iter().filter(|(other, _)| *other > number).collect();
-    if !shipment.is_stored_already() {
-        check_what_stays(&mut session, &shipment.table, &later).await?;
+    if !shipment.push.is_stored_already() {
+        check_what_stays(&mut session, &shipment.push.table, &later).await?;
     }
     later.sort_by_key(|(_, text)| text);
     later.dedup_by_key(|(_, text)| text);
@@ -56,13 +56,14 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
         later.iter().filter_map(|(_, text)| Table::parse_stored(text, owner).ok().map(Rc::new)).collect();
 
     // An earlier rollback may have stored the table and then been cut short.
-    if shipment.is_stored_already() && abandoned::find(&session.engine, &later, &shipment.table).await.rules.is_empty()
+    if shipment.push.is_stored_already()
+        && abandoned::find(&session.engine, &later, &shipment.push.table).await.rules.is_empty()
     {
         return shipment.say_it_is_stored();
     }
     shipment.show_the_change(&session).await?;
     if !flags.no_plan {
-        let found = abandoned::find(&session.engine, &later, &shipment.table).await;
+        let found = abandoned::find(&session.engine, &later, &shipment.push.table).await;
         preview(
             options,
             &list_abandoned("These rules are disabled, since this table would leave them deleting", &found),
@@ -70,12 +71,12 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
     }
     shipment.show_the_plan(&mut session, None).await?;
     let Some(stop) = shipment.ask(&session)? else { return Ok(()) };
-    if shipment.is_stored_already() {
+    if shipment.push.is_stored_already() {
         shipment.say_it_is_stored()?;
     } else {
         shipment.store().await?;
     }
-    let result = disable_abandoned(options, &mut session, (&later, &shipment.table), number, &stop).await;
+    let result = disable_abandoned(options, &mut session, (&later, &shipment.push.table), number, &stop).await;
     if result.is_err() {
         say(&format!(
             "The table is stored, but some rules may still be deleting. To finish, run `tagwright rollback --to {number}`."

@@ -34,7 +34,9 @@ pub async fn pull(options: &Options, at: Option<i64>) -> Result<(), Failure> {
 pub async fn history(options: &Options) -> Result<(), Failure> {
     let (_, aws) = options.live("history").await?;
     let history = Versions::new(&*aws, &options.settings.rules_parameter).history().await?;
-    let (mut first_seen, mut rows, mut lines) = (HashMap::new(), Vec::new(), Vec::new());
+    let mut first_seen = HashMap::new();
+    let mut rows = Vec::new();
+    let mut lines = Vec::new();
     for Version { number, value, time, user, .. } in &history {
         let same_as = Some(*first_seen.entry(value).or_insert(number)).filter(|first| *first != number);
         let parts = Pointer::parse(value).ok().flatten().map(|pointer| pointer.part_names("").len());

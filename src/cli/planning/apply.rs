@@ -16,11 +16,13 @@ use crate::reconcile::Approval;
 pub async fn run(options: &Options, asked: &Applying) -> Result<(), Failure> {
     let &Applying { ref targets, detail, max_overwrites, yes } = asked;
     let mut session = options.session().await?;
-    let (approval, to_do) = (RefCell::new(Approval::default()), RefCell::new(BTreeMap::new()));
+    let approval = RefCell::new(Approval::default());
+    let to_do = RefCell::new(BTreeMap::new());
     let watch = |progress: Progress| match progress {
         Progress::Reported { outcome, work: Some(work), .. } if !outcome.changes.is_empty() => {
             approval.borrow_mut().add(outcome);
-            let (again, mut to_do) = (work.again(), to_do.borrow_mut());
+            let again = work.again();
+            let mut to_do = to_do.borrow_mut();
             let place = outcome.place.with_profile(None);
             to_do.insert((place.clone(), again.kind(), again.subject().1.to_owned()), (place, again));
         }
@@ -30,7 +32,8 @@ pub async fn run(options: &Options, asked: &Applying) -> Result<(), Failure> {
         planned(&mut session, targets, Invocation { watch: &watch, ..Invocation::until(Deadline::distant()) }).await?;
     preview(options, &shown(&session, &report, detail))?;
     within_overwrites(&report, max_overwrites)?;
-    let (named, loaded) = (Vec::from_iter(to_do.into_inner().into_values()), session.pin_table().await?);
+    let named = Vec::from_iter(to_do.into_inner().into_values());
+    let loaded = session.pin_table().await?;
     report.dry_run = options.settings.dry_run || loaded.table.terms.dry_run;
     if named.is_empty() || report.dry_run {
         if options.flags.json {
@@ -46,7 +49,8 @@ pub async fn run(options: &Options, asked: &Applying) -> Result<(), Failure> {
         ));
     }
     // Everything is read and planned again, since the person may have taken long.
-    let (stop, approval) = (stop_on_interrupt()?, approval.into_inner());
+    let stop = stop_on_interrupt()?;
+    let approval = approval.into_inner();
     let invocation =
         Invocation { stop: Some(&stop), approval: Some(&approval), ..Invocation::until(Deadline::distant()) };
     let done = session.serve(Request { named, ..Request::default() }, invocation).await?;

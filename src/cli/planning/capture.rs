@@ -21,9 +21,10 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
     output.map_or(Ok(()), files::check_replaceable)?;
     let mut kinds = kinds_of(more_types)?;
     let session = options.session().await?;
-    let (home, name) = (session.engine.account.place(), options.settings.rules_parameter.clone());
-    let (mut table, mut parameters) =
-        (session.engine.table.as_ref().map(|loaded| loaded.table.clone()), BTreeMap::new());
+    let home = session.engine.account.place();
+    let name = options.settings.rules_parameter.clone();
+    let mut table = session.engine.table.as_ref().map(|loaded| loaded.table.clone());
+    let mut parameters = BTreeMap::new();
     match session.stored().await {
         Ok((source, _)) => {
             table = table.or(Table::parse_stored(&source.text, &options.settings.owner).ok().map(Into::into));
@@ -41,8 +42,9 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
     kinds.extend([SNAPSHOT, INSTANCE].into_iter().filter_map(KindId::of_type).filter(|_| requires_backups));
     let captured_at = requires_backups.then(|| session.time());
 
-    let (Covered { places, in_doubt: mut failures }, mut file) = (session.places(table).await?, AccountFile::default());
-    (file.account_id, file.region) = (home.account_id.clone(), home.region.clone());
+    let Covered { places, in_doubt: mut failures } = session.places(table).await?;
+    let mut file =
+        AccountFile { account_id: home.account_id.clone(), region: home.region.clone(), ..AccountFile::default() };
     let mut counts = [0; 4];
     let read = async |place: &Rc<Place>| of_place(&session, place, table, &kinds).await;
     for (place, found) in in_each(&places, "Capturing", read).await {
@@ -67,7 +69,8 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
     if !failures.is_empty() {
         return Err(Failure::message(format!("{}; nothing was saved", failures.join(" | "))));
     }
-    (file.parameters, file.captured_at) = (parameters, captured_at);
+    file.parameters = parameters;
+    file.captured_at = captured_at;
     let text = files::account_text(&file)?;
     output.map_or_else(|| print(&text), |path| files::write(path, &text))?;
     let [buckets, nodes, others, policies] = counts;
@@ -90,7 +93,8 @@ async fn of_place(
     table: Option<&Table>,
     kinds: &[KindId],
 ) -> Result<AccountFile, Box<dyn std::error::Error>> {
-    let (account, mut file) = (session.account_at(place).await?, AccountFile::default());
+    let account = session.account_at(place).await?;
+    let mut file = AccountFile::default();
     let wanted = |spec: &Spec, id: &str| table.is_none_or(|table| !table.ignores(spec, place, id));
     let types = with_their_ancestors(kinds, table, place);
     crate::offline::capture(&*account, &types, &wanted, &mut file).await?;
@@ -111,7 +115,7 @@ async fn members(
     places: &BTreeSet<Rc<Place>>,
     failures: &mut Vec<String>,
 ) -> Members {
-    let enquiry = session.engine.enquiry(ProfileParts::ALL, Deadline::distant());
+    let account_reader = session.engine.account_reader(ProfileParts::ALL, Deadline::distant());
     let mut all = Vec::new();
     match table.accounts.as_ref().filter(|_| session.within.is_empty()) {
         Some(accounts) => match session.engine.candidates(accounts, ProfileParts::ALL).await {
@@ -120,7 +124,7 @@ async fn members(
         },
         None => {
             for place in places {
-                all.push(enquiry.describe(place, None).await);
+                all.push(account_reader.describe(place, None).await);
             }
         }
     }

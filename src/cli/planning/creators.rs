@@ -10,9 +10,10 @@ use crate::calls::{CallResult, Deadline, Pace, Page};
 use crate::cli::places::in_each;
 use crate::cli::session::Session;
 use crate::cli::terminal::{Failure, counted, say};
-use crate::engine::{Request, sightings};
+use crate::engine::{Request, meanings};
 use crate::model::{Creation, Place, Target};
-use crate::reconcile::{Event, History, RECORDED_CALL, Sighting};
+use crate::reconcile::CreatingCall;
+use crate::reconcile::{Event, EventMeaning, History, RECORDED_CALL};
 use crate::rules::{CREATED, CREATOR};
 use crate::table::{Account, KindId, Table};
 
@@ -23,15 +24,25 @@ pub async fn find(
 ) -> Result<HashMap<Rc<Place>, Rc<History>>, Failure> {
     let offline = || Failure::Usage("--find-creators needs a live account; leave out --demo and --offline".into());
     let aws = session.aws.as_ref().ok_or_else(offline)?;
-    let calls = creating_calls(table, request);
+    let kinds = kinds_to_search(table, request);
+    let calls_in =
+        |region: &str| -> BTreeSet<_> { kinds.iter().flat_map(|kind| kind.info().creating_calls(region)).collect() };
+    let calls = calls_in(&aws.place().region);
     if calls.is_empty() {
         say("warning: no rule for these resources uses ${creator} or ${created}, so CloudTrail is not searched");
         return Ok(HashMap::new());
     }
     say(&format!("Searching CloudTrail's history for {}, at two pages a second.", counted(calls.len(), "call")));
-    let search_in = async |place: &Rc<Place>| match place == aws.place() {
-        true => search(aws, &calls).await,
-        false => search(&*aws.visit(place, &session.engine.member_role(), Deadline::distant()).await?, &calls).await,
+    let search_in = async |place: &Rc<Place>| {
+        if place == aws.place() {
+            search(aws, &calls_in(&place.region)).await
+        } else {
+            search(
+                &*aws.visit(place, &session.engine.member_role(), Deadline::distant()).await?,
+                &calls_in(&place.region),
+            )
+            .await
+        }
     };
     let mut histories = HashMap::new();
     for (place, found) in in_each(&session.places_asked(table, request).await?, "Searching", search_in).await {
@@ -42,20 +53,20 @@ pub async fn find(
     Ok(histories)
 }
 
-async fn search(aws: &Aws, calls: &BTreeSet<&'static str>) -> CallResult<History> {
-    let (mut history, pace) = (History::new(), &Pace::default());
+async fn search(aws: &Aws, calls: &BTreeSet<CreatingCall>) -> CallResult<History> {
+    let mut history = History::new();
+    let pace = &Pace::default();
     for call in calls {
         let page = |cursor| async move {
-            let Page { items, next } = pace.call(aws.recorded_calls(call, cursor)).await?;
+            let Page { items, next } = pace.call(aws.recorded_calls(call.name, cursor)).await?;
             Ok(Page { items: items.into_iter().flat_map(creations).collect(), next })
         };
         for (key, creation) in Deadline::distant().all_pages(page).await? {
             // Usually the newest call counts, since an earlier resource may have had the same name. But where the
             // call also succeeds on a resource that exists, later calls created nothing.
-            let repeats =
-                KindId::of_word(key.0).is_some_and(|kind| kind.recogniser().can_be_created_again(&aws.place().region));
-            let is_better =
-                |known: &Creation| if repeats { creation.time < known.time } else { creation.time > known.time };
+            let is_better = |known: &Creation| {
+                if call.is_repeatable { creation.time < known.time } else { creation.time > known.time }
+            };
             if history.get(&key).is_none_or(is_better) {
                 history.insert(key, creation);
             }
@@ -65,10 +76,13 @@ async fn search(aws: &Aws, calls: &BTreeSet<&'static str>) -> CallResult<History
 }
 
 /// A resource may take its creator from its parent's launch, or a tag from its parent's creator.
-fn creating_calls(table: &Table, request: &Request) -> BTreeSet<&'static str> {
-    let is_asked = |kind: &KindId| match request.sweep {
-        true => request.only.as_ref().is_none_or(|kinds| kinds.contains(kind)),
-        false => request.kinds_named().any(|named| named == *kind),
+fn kinds_to_search(table: &Table, request: &Request) -> BTreeSet<KindId> {
+    let is_asked = |kind: &KindId| {
+        if request.sweep {
+            request.only.as_ref().is_none_or(|kinds| kinds.contains(kind))
+        } else {
+            request.kinds_named().any(|named| named == *kind)
+        }
     };
     let lineage = |kind| std::iter::successors(Some(kind), |kind: &KindId| KindId::of_type(kind.spec().parent?));
     let uses_it = |kind: &KindId| {
@@ -77,7 +91,7 @@ fn creating_calls(table: &Table, request: &Request) -> BTreeSet<&'static str> {
             .is_some_and(|rules| [CREATOR.name, CREATED.name].iter().any(|fact| rules.facts.contains(fact)))
     };
     let needing = table.sections.keys().copied().filter(is_asked).flat_map(lineage).filter(uses_it);
-    needing.flat_map(lineage).flat_map(|kind| kind.recogniser().creating_calls()).collect()
+    needing.flat_map(lineage).collect()
 }
 
 fn creations(record: Value) -> Vec<((&'static str, String), Creation)> {
@@ -93,8 +107,8 @@ fn creations(record: Value) -> Vec<((&'static str, String), Creation)> {
     if event.text("/errorCode").is_some() {
         return Vec::new();
     }
-    let created = sightings(&event).into_iter().filter_map(|(kind, sighting)| match sighting {
-        Sighting::Created(Target { id, creation, .. }) => Some(((kind.spec().word, id), creation?)),
+    let created = meanings(&event).into_iter().filter_map(|(kind, meaning)| match meaning {
+        EventMeaning::Created(Target { id, creation, .. }) => Some(((kind.spec().word, id), creation?)),
         _ => None,
     });
     created.collect()

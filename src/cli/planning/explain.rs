@@ -11,7 +11,6 @@ use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{BOLD, DIM, Failure, GREEN, YELLOW, paint, print_json, render, say, show};
 use crate::document::{printable, quoted};
 use crate::engine::{Invocation, Work};
-use crate::kinds::policies::read::PolicyRule;
 use crate::model::{JournalChange, Note, Target, Within, journal_key};
 use crate::reconcile::{Search, Topic};
 use crate::rules::{Explanation, NO_MATCH, Row, THEIRS};
@@ -21,13 +20,10 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
     let mut session = options.session().await?;
     session.learn_denied_keys().await;
     let loaded = session.pin_table().await?;
-    let policies = loaded.table.rules::<Vec<PolicyRule>>();
+    let policies = loaded.table.policy_rules();
     let may_be_policy = is_policy || policies.is_some_and(|rules| rules.iter().any(|rule| *rule.name == name));
     let mut targets = Targets { resources: vec![name.clone()], ..Targets::default() };
-    let mut explained = match is_policy {
-        true => Err(Failure::Shown),
-        false => of_resource(&session, &loaded, &targets).await,
-    };
+    let mut explained = if is_policy { Err(Failure::Shown) } else { of_resource(&session, &loaded, &targets).await };
     if let Some(kind) = policies_kind().filter(|_| may_be_policy && !matches!(explained, Ok(Ok(_)))) {
         targets = Targets { snapshot_policies: true, ..Targets::default() };
         let place = session.place_of_bare_names()?;
@@ -76,7 +72,8 @@ async fn add_history(session: &mut Session, key: String, explanation: &mut Expla
             change.after.as_str().is_some_and(|value| row.name == format!("{}={value}", change.key))
         };
         let Some((entry, change)) = last.values().find(wrote_it) else { continue };
-        let (deed, time) = (if entry.undoes.is_some() { "restored" } else { "wrote" }, entry.time.format("%FT%TZ"));
+        let deed = if entry.undoes.is_some() { "restored" } else { "wrote" };
+        let time = entry.time.format("%FT%TZ");
         let version =
             entry.rules_version.filter(|_| entry.undoes.is_none()).map(|version| format!(" under version {version}"));
         let over =
@@ -113,7 +110,8 @@ fn folded(mut rows: Vec<Row>) -> Vec<Row> {
 
 fn table(title: &str, rows: &[Row]) -> String {
     let widest = |width: fn(&Row) -> usize| rows.iter().map(width).max().unwrap_or_default().min(40);
-    let (names, states) = (widest(|row| row.name.chars().count()), widest(|row| row.state.len()));
+    let names = widest(|row| row.name.chars().count());
+    let states = widest(|row| row.state.len());
     let lines = rows.iter().map(|row| {
         let style = match row.state {
             "matched" | "tagwright's" | "met" => GREEN,

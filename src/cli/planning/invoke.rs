@@ -38,7 +38,7 @@ impl PayloadFile {
         let mut keys = self.tree.entries().unwrap_or_default().iter().map(|(key, _)| key);
         let span = keys.find(|key| key.text() == error.key.as_deref()).unwrap_or(&self.tree).span;
         self.source
-            .refuse(&Diagnostic::error(span, format!("the payload is invalid: {}", error.message), error.mend).into())
+            .refuse(&Diagnostic::error(span, format!("the payload is invalid: {}", error.message), error.fix).into())
     }
 }
 
@@ -114,8 +114,8 @@ async fn invoke(
     }
     let report = match session.engine.handle(&payload.json, invocation).await {
         Ok(report) => report,
-        Err(crate::engine::Refusal::Payload(error)) => return Err(payload.refuse(error)),
-        Err(crate::engine::Refusal::Table(error)) => return Err(session.table_failure(error).await),
+        Err(crate::engine::HandleError::Payload(error)) => return Err(payload.refuse(error)),
+        Err(crate::engine::HandleError::Table(error)) => return Err(session.table_failure(error).await),
     };
     if options.flags.json { print_json(&report) } else { show(&render::terminal(&report, Detail::default())) }?;
     Ok(report.failure().inspect(|causes| say(&format!("error: {}", printable(causes)))).is_none())

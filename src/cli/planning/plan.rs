@@ -29,8 +29,8 @@ pub fn request(targets: &Targets, session: &Session) -> Result<Request, Failure>
     let mut request = Request { dry_run: true, sweep, only, within: session.within.clone(), ..Request::default() };
     for name in &targets.resources {
         if [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) && Path::new(name).is_file() {
-            let mend = format!("did you mean --rules {name}? A bucket of that name is s3://{name}");
-            return Err(Failure::Usage(format!("{name} is a file; {mend}")));
+            let fix = format!("did you mean --rules {name}? A bucket of that name is s3://{name}");
+            return Err(Failure::Usage(format!("{name} is a file; {fix}")));
         }
         let is_placed = Arn::parse(name).is_some_and(|arn| !arn.account_id.is_empty() && !arn.region.is_empty());
         let place = &if is_placed { session.engine.account.place().clone() } else { session.place_of_bare_names()? };
@@ -39,11 +39,12 @@ pub fn request(targets: &Targets, session: &Session) -> Result<Request, Failure>
             .rev()
             .any(|kind| request.add_group(kind, name, place) || request.add_resource(kind, name, place))
         {
-            let mend = match name.starts_with("arn:") {
-                true => "give the whole ARN of a resource of a type that `tagwright types` lists",
-                false => "name resources exactly, without globs",
+            let fix = if name.starts_with("arn:") {
+                "give the whole ARN of a resource of a type that `tagwright types` lists"
+            } else {
+                "name resources exactly, without globs"
             };
-            return Err(Failure::Usage(format!("no resource is named {}; {mend}", quoted(name))));
+            return Err(Failure::Usage(format!("no resource is named {}; {fix}", quoted(name))));
         }
     }
     if let Some((place, _)) = request.named.iter().find(|(place, _)| !place.is_within(&session.within)) {
@@ -51,11 +52,11 @@ pub fn request(targets: &Targets, session: &Session) -> Result<Request, Failure>
     }
     if let Some(kinds) = &request.only {
         request.named.retain(|(_, work)| work.kind().is_some_and(|kind| kinds.contains(&kind)));
-        if request.names_nothing() && request.passed_over.is_empty() {
+        if request.names_nothing() && request.skipped.is_empty() {
             return Err(Failure::Usage("none of the named resources is of a type that --type gives".into()));
         }
     }
-    request.wholes.extend(policies_kind().filter(|_| targets.snapshot_policies));
+    request.whole_kinds.extend(policies_kind().filter(|_| targets.snapshot_policies));
     Ok(request)
 }
 
@@ -67,7 +68,7 @@ pub fn policies_kind() -> Option<KindId> {
 pub fn kinds_of(globs: &[String]) -> Result<Vec<KindId>, Failure> {
     let each = globs
         .iter()
-        .map(|glob| kinds_named(glob).map_err(|(message, mend)| Failure::Usage(format!("--type: {message}; {mend}"))));
+        .map(|glob| kinds_named(glob).map_err(|(message, fix)| Failure::Usage(format!("--type: {message}; {fix}"))));
     Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
@@ -93,8 +94,8 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
     if targets.find_creators {
         session.engine.histories = super::creators::find(session, &table, &request).await?;
     }
-    let (is_whole, in_play) =
-        (request.sweep && request.only.is_none() && request.within.is_empty(), RefCell::new(BTreeSet::new()));
+    let is_whole = request.sweep && request.only.is_none() && request.within.is_empty();
+    let in_play = RefCell::new(BTreeSet::new());
     let watch = |progress: Progress| {
         if let Progress::Reported { outcome: Outcome { assessment: Some(assessment), .. }, .. } = progress {
             in_play.borrow_mut().extend(&assessment.rules_in_play);

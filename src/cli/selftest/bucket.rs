@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::trial::{Miss, Trial, Tried, expect, refused, retried};
+use super::trial::{CheckResult, Miss, Trial, expect, refused, retried};
 use crate::calls::{CallResult, Deadline};
 use crate::cli::terminal::say;
 use crate::kinds::buckets::{Bucket, Configuration, Contents, Reads, Versioning, Writes};
@@ -90,7 +90,8 @@ impl BucketTest<'_> {
         };
         trial.check("an empty table takes them away", prune).await?;
         let theirs_stay = async {
-            let (tags, lifecycle) = (self.tags().await?, self.lifecycle().await?);
+            let tags = self.tags().await?;
+            let lifecycle = self.lifecycle().await?;
             expect(tags.contains_key(&self.their_key), "the tag is gone")?;
             expect(self.has_rule(THEIR_RULE).await?, "the rule is gone")?;
             expect(lifecycle.minimum_size.as_deref() == Some(THEIR_MINIMUM_SIZE), "the minimum size has changed")
@@ -126,7 +127,7 @@ impl BucketTest<'_> {
         trial.check("S3 takes STANDARD_IA on day 0", at_once).await;
     }
 
-    async fn run(&self, rules: &Value) -> Tried<bool> {
+    async fn run(&self, rules: &Value) -> CheckResult<bool> {
         self.trial.run("buckets", rules.clone(), json!({"buckets": [self.bucket.name]})).await
     }
 
@@ -157,7 +158,8 @@ impl BucketTest<'_> {
 
     /// The tag, the marker and the rule.
     async fn has_ours(&self) -> CallResult<[bool; 3]> {
-        let (owner, tags) = (&self.trial.settings.owner, self.tags().await?);
+        let owner = &self.trial.settings.owner;
+        let tags = self.tags().await?;
         Ok([
             tags.contains_key(KEY),
             tags.contains_key(&owner.marker_key()),

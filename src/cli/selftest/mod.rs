@@ -24,7 +24,8 @@ pub async fn run(options: &Options, asked: &Selftest) -> Result<(), Failure> {
         return Err(Failure::Usage(why.into()));
     }
     let (_, aws) = options.live("selftest").await?;
-    let (account, region) = (&aws.place().account_id, &aws.place().region);
+    let account = &aws.place().account_id;
+    let region = &aws.place().region;
     if *account != asked.account_id {
         let cause = format!("these credentials are for account {account}, not {}", asked.account_id);
         return Err(Failure::message(cause + "; choose others with --profile"));

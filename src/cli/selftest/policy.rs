@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::trial::{Miss, Trial, Tried, expect, refused, retried};
+use super::trial::{CheckResult, Miss, Trial, expect, refused, retried};
 use crate::calls::CallResult;
 use crate::cli::terminal::say;
 use crate::kinds::policies::model::Definition;
@@ -82,7 +82,7 @@ impl PolicyTest<'_> {
         rule
     }
 
-    async fn run(&self, rule: Value) -> Tried<bool> {
+    async fn run(&self, rule: Value) -> CheckResult<bool> {
         self.trial.run("snapshot_policies", json!([rule]), json!({"snapshot_policies": true})).await
     }
 
@@ -90,7 +90,7 @@ impl PolicyTest<'_> {
         retried(async || self.trial.aws.policy(id).await).await
     }
 
-    async fn is_refused(&self, id: &str, field: &str, value: Value) -> Tried {
+    async fn is_refused(&self, id: &str, field: &str, value: Value) -> CheckResult {
         let mut definition = json!(self.read(id).await?.definition);
         *definition.pointer_mut(field).ok_or(Miss::Unexpected("the policy lacks that field"))? = value;
         let definition: Definition =
@@ -100,8 +100,8 @@ impl PolicyTest<'_> {
 
     /// The ids of those that have this selftest's owner.
     async fn listed(&self) -> CallResult<Vec<String>> {
-        let (key, all) =
-            (self.trial.settings.owner.policy_key(), retried(async || self.trial.aws.list_policies().await));
+        let key = self.trial.settings.owner.policy_key();
+        let all = retried(async || self.trial.aws.list_policies().await);
         let ours = Vec::from_iter(all.await?.into_iter().filter(|(_, tags)| tags.contains_key(&key)).map(|(id, _)| id));
         self.seen.borrow_mut().extend(ours.iter().cloned());
         Ok(ours)

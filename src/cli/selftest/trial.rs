@@ -41,14 +41,14 @@ impl From<CallError> for Miss {
     }
 }
 
-pub type Tried<T = ()> = Result<T, Miss>;
+pub type CheckResult<T = ()> = Result<T, Miss>;
 
-pub fn expect(holds: bool, otherwise: &'static str) -> Tried {
+pub fn expect(holds: bool, otherwise: &'static str) -> CheckResult {
     if holds { Ok(()) } else { Err(Miss::Unexpected(otherwise)) }
 }
 
 /// A denial or a fault does not show that AWS minds the request's form.
-pub fn refused<T>(result: CallResult<T>) -> Tried {
+pub fn refused<T>(result: CallResult<T>) -> CheckResult {
     match result {
         Ok(_) => Err(Miss::Unexpected("AWS accepted it")),
         Err(error) if error.fault == Fault::Invalid && is_about_form(&error) => Ok(()),
@@ -89,17 +89,17 @@ impl<'a> Trial<'a> {
         self.checks.into_inner()
     }
 
-    fn go_on(&self) -> Tried {
+    fn go_on(&self) -> CheckResult {
         expect(!self.stop.load(Ordering::Relaxed), "it was interrupted")
     }
 
     /// None if it failed, so that `?` leaves out the steps that rest on it.
-    pub async fn check<T>(&self, check: &'static str, attempt: impl Future<Output = Tried<T>>) -> Option<T> {
+    pub async fn check<T>(&self, check: &'static str, attempt: impl Future<Output = CheckResult<T>>) -> Option<T> {
         self.go_on().ok()?;
         self.record(check, attempt.await)
     }
 
-    pub fn record<T>(&self, check: &'static str, result: Tried<T>) -> Option<T> {
+    pub fn record<T>(&self, check: &'static str, result: CheckResult<T>) -> Option<T> {
         // AWS's messages name accounts, roles and people, so they go to stderr alone.
         let aside = |detail: &str| say(&printable(&format!("{check}: {detail}")));
         let failure = result.as_ref().err().map(|miss| match miss {
@@ -118,8 +118,9 @@ impl<'a> Trial<'a> {
     }
 
     /// Waits until AWS shows something steadily.
-    pub async fn until(&self, otherwise: &'static str, holds: impl AsyncFn() -> CallResult<bool>) -> Tried {
-        let (started, mut in_a_row) = (Instant::now(), 0);
+    pub async fn until(&self, otherwise: &'static str, holds: impl AsyncFn() -> CallResult<bool>) -> CheckResult {
+        let started = Instant::now();
+        let mut in_a_row = 0;
         while in_a_row < READS_IN_A_ROW {
             self.go_on()?;
             in_a_row = match retried(&holds).await {
@@ -135,7 +136,8 @@ impl<'a> Trial<'a> {
 
     /// Gives something that may have been made a while to show, even after Ctrl-C.
     pub async fn linger(&self, shows: impl AsyncFn() -> CallResult<bool>) -> CallResult<()> {
-        let (started, longest) = (Instant::now(), self.patience.min(LONGEST_LINGER));
+        let started = Instant::now();
+        let longest = self.patience.min(LONGEST_LINGER);
         while !shows().await? && started.elapsed() < longest {
             sleep(longest / 20).await;
         }
@@ -143,7 +145,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Serves the payload under a table with this one section. Returns whether anything changed.
-    pub async fn run(&self, section: &str, rules: Value, payload: Value) -> Tried<bool> {
+    pub async fn run(&self, section: &str, rules: Value, payload: Value) -> CheckResult<bool> {
         let refusal = |error: &dyn std::fmt::Display| Miss::Refused(error.to_string());
         let text = serde_json::json!({"version": 1, section: rules}).to_string();
         let table =
@@ -151,7 +153,7 @@ impl<'a> Trial<'a> {
         let engine = Engine::new(self.aws.clone(), self.settings.clone(), Some(Rc::new(table)));
         let request: Request = engine.request(&payload).map_err(|error| refusal(&error))?;
         let invocation = Invocation::until(Deadline::distant());
-        let report = engine.serve(request, &invocation).await.map_err(|error| refusal(&error))?;
+        let report = engine.handle_request(request, &invocation).await.map_err(|error| refusal(&error))?;
         let notes = report.resources.iter().flat_map(|outcome| &outcome.notes);
         match notes
             .filter(|note| !matches!(note.urgency(), Urgency::Warning | Urgency::Info))

@@ -54,14 +54,14 @@ impl TextFile {
 
     fn as_another_kind(&self) -> Option<Diagnostic> {
         let root = document::parse(&self.text, Limits::TYPED, &mut Diagnostics::default())?;
-        let (kind, mend) = if root.get("tests").is_some() && root.get("rules").is_some() {
+        let (kind, fix) = if root.get("tests").is_some() && root.get("rules").is_some() {
             ("a file of tests", "run it with `tagwright test FILE`")
         } else if root.get("account_id").is_some() && AccountFile::parse(&self.text).is_ok() {
             ("an offline account", "give it to --offline, and a table to --rules")
         } else {
             return None;
         };
-        Some(Diagnostic::error(root.span, format!("this is {kind}, not a table"), mend))
+        Some(Diagnostic::error(root.span, format!("this is {kind}, not a table"), fix))
     }
 
     pub fn refuse(&self, mistakes: &Diagnostics) -> Failure {
@@ -87,14 +87,16 @@ impl TextFile {
         let skipped = column.saturating_sub(AROUND);
         let mut shown = line.unwrap_or_default().chars().skip(skipped).map(|c| if c == '\t' { ' ' } else { c });
         let mut take = |count| printable(&shown.by_ref().take(count).collect::<String>());
-        let (before, marked, after) = (take(column - skipped), take((span.length as usize).min(AROUND)), take(AROUND));
+        let before = take(column - skipped);
+        let marked = take((span.length as usize).min(AROUND));
+        let after = take(AROUND);
         let excerpt = format!("{before}{marked}{after}");
         let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
         let title = format!("{}:{}:{}: {}", self.name, span.line, span.column, printable(&diagnostic.message));
         let caret = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
         let snippet = line.map(|_| Snippet::source(&excerpt).line_start(span.line as usize).annotation(caret));
         let report =
-            level.primary_title(title).elements(snippet).element(Level::HELP.message(printable(&diagnostic.mend)));
+            level.primary_title(title).elements(snippet).element(Level::HELP.message(printable(&diagnostic.fix)));
         Renderer::styled().render(&[report]) + "\n"
     }
 }

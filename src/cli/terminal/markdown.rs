@@ -1,7 +1,7 @@
 //! A plan as a pull-request comment. All that users wrote stands in code fences, where it cannot
 //! become a link, a mention or markup.
 
-use super::render::{Group, Heading, appendices, grouped, summary};
+use super::render::{Heading, ResourceGroup, appendices, grouped, summary};
 use crate::cli::args::Detail;
 use crate::document::printable;
 use crate::model::Report;
@@ -28,7 +28,7 @@ pub fn comment(report: &Report, place: &str, detail: Detail) -> String {
     comment.text
 }
 
-fn lines(group: &Group, heading: Heading, detail: Detail) -> Vec<String> {
+fn lines(group: &ResourceGroup, heading: Heading, detail: Detail) -> Vec<String> {
     let names = if group.ids.len() > 1 { format!(": {}", group.names(heading, detail)) } else { String::new() };
     let place = group.place.map(|place| format!("{}: ", place.in_words())).unwrap_or_default();
     let mut lines = vec![format!("# {place}{}{names}", group.subject())];

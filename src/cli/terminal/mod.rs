@@ -6,5 +6,8 @@ pub mod output;
 pub mod render;
 mod tallies;
 
-#[rustfmt::skip]
-pub use {files::*, output::*};
+pub use files::TextFile;
+pub use output::{
+    BOLD, DIM, Failure, GREEN, RED, YELLOW, confirm, counted, paint, print, print_file, print_json, progress_bar, say,
+    show, stop_on_interrupt, style_of,
+};

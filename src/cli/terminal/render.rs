@@ -141,7 +141,7 @@ impl Told<'_> {
 }
 
 /// The entries that exactly these resources have in common.
-pub struct Group<'a> {
+pub struct ResourceGroup<'a> {
     /// None if the report is for one place.
     pub place: Option<&'a Place>,
     pub kind: &'static str,
@@ -149,7 +149,7 @@ pub struct Group<'a> {
     pub entries: Vec<Entry>,
 }
 
-impl Group<'_> {
+impl ResourceGroup<'_> {
     pub fn subject(&self) -> String {
         match self.ids[..] {
             [id] => format!("{} {id}", noun(self.kind)),
@@ -175,13 +175,14 @@ struct Holders<'a> {
     ids: Vec<&'a str>,
 }
 
-pub fn grouped(report: &Report, detail: Detail) -> BTreeMap<Heading, Vec<Group<'_>>> {
+pub fn grouped(report: &Report, detail: Detail) -> BTreeMap<Heading, Vec<ResourceGroup<'_>>> {
     let mut holders = HashMap::new();
     for outcome in &report.resources {
         let place = report.spans_places.then_some(&*outcome.place);
         let all = outcome.changes.iter().map(Told::Change).chain(outcome.notes.iter().map(Told::Note));
         for told in all.filter(|told| told.heading().is_shown(detail)) {
-            let (order, alike) = (holders.len(), (told.heading(), place, outcome.kind, told.in_general(detail)));
+            let order = holders.len();
+            let alike = (told.heading(), place, outcome.kind, told.in_general(detail));
             let holder = holders.entry(alike).or_insert(Holders { order, same: Some(told), ids: Vec::new() });
             holder.same.take_if(|first| !first.is_just_like(told));
             holder.ids.push(outcome.id.as_str());
@@ -189,12 +190,13 @@ pub fn grouped(report: &Report, detail: Detail) -> BTreeMap<Heading, Vec<Group<'
     }
     let mut holders = Vec::from_iter(holders);
     holders.sort_by_key(|(_, holder)| holder.order);
-    let (mut sections, mut indexes) = (BTreeMap::<_, Vec<Group>>::new(), HashMap::new());
+    let mut sections = BTreeMap::<_, Vec<ResourceGroup>>::new();
+    let mut indexes = HashMap::new();
     for ((heading, place, kind, in_general), Holders { same, ids, .. }) in holders {
         let entry = same.map_or(in_general, Told::in_full);
         let groups = sections.entry(heading).or_default();
         let index = *indexes.entry((heading, place, kind, ids.clone())).or_insert_with(|| {
-            groups.push(Group { place, kind, ids, entries: Vec::with_capacity(1) });
+            groups.push(ResourceGroup { place, kind, ids, entries: Vec::with_capacity(1) });
             groups.len() - 1
         });
         groups[index].entries.push(entry);
@@ -272,7 +274,8 @@ pub fn sections(report: &Report, detail: Detail) -> String {
             if let Some(place) = group.place.filter(|place| last_place.replace(*place) != Some(place)) {
                 out += &format!(" {}\n", paint(BOLD.underline(), &place.in_words()));
             }
-            let (subject, several) = (paint(BOLD, &group.subject()), group.ids.len() > 1);
+            let subject = paint(BOLD, &group.subject());
+            let several = group.ids.len() > 1;
             let lead = if several { format!("    {subject}: ") } else { "    ".into() };
             out += &format!("  {}\n", if several { paint(BOLD, &group.names(heading, detail)) } else { subject });
             for entry in &group.entries {

@@ -7,27 +7,31 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tracing::Level;
 
-use crate::engine::{Cause, Listing, PayloadError, Request, Settings, Work};
+use crate::engine::job::Listing;
+use crate::engine::{Cause, PayloadError, Request, Settings, Work};
 use crate::log;
+use crate::model::Skip;
 use crate::model::identity::session_name;
 use crate::model::{Arn, Group, Note, Outcome, Place, Target, is_account_id, is_region};
-use crate::reconcile::{Event, Naming, Sighting};
+use crate::reconcile::{Event, EventMeaning, ParsedName};
 use crate::table::KindId;
 
 const TAG_CHANGE: &str = "Tag Change on Resource";
 
 pub fn request(payload: &Value, home: &Rc<Place>, settings: &Settings) -> Result<Request, PayloadError> {
     let sent = EventBridgeEvent::<Option<Value>>::deserialize(payload).map_err(|error| {
-        let mend = "an event needs `source` and `detail-type`, and `time` is in RFC 3339";
-        PayloadError::new(None, format!("it is not a well-formed EventBridge event ({error})"), mend)
+        let fix = "an event needs `source` and `detail-type`, and `time` is in RFC 3339";
+        PayloadError::new(None, format!("it is not a well-formed EventBridge event ({error})"), fix)
     })?;
-    let (source, detail_type, region) = (&*sent.source, &*sent.detail_type, sent.region.as_deref());
+    let source = &*sent.source;
+    let detail_type = &*sent.detail_type;
+    let region = sent.region.as_deref();
     let event = Event { source, detail_type, region, time: sent.time, whole: payload };
     // Only AWS sets these two. Whoever sends an event can put anything in its detail.
     let place = Place::new(sent.account.as_ref().unwrap_or(&home.account_id), region.unwrap_or(&home.region));
     let skipped = |reason: String| {
         let name = format!("{:.200}", event.text("/eventName").unwrap_or(detail_type));
-        Outcome::noted(home, ("event", &name), Note::Skipped(format!("{reason:.1000}")))
+        Outcome::noted(home, ("event", &name), Note::Skipped(Skip::Event(reason)))
     };
     let elsewhere = match (&place.account_id, &place.region) {
         (id, _) if *id != home.account_id => {
@@ -48,7 +52,7 @@ pub fn request(payload: &Value, home: &Rc<Place>, settings: &Settings) -> Result
         }
         (Err(reason), _) | (_, Some(reason)) => Err(reason),
     };
-    let request = request.unwrap_or_else(|reason| Request { passed_over: vec![skipped(reason)], ..Request::default() });
+    let request = request.unwrap_or_else(|reason| Request { skipped: vec![skipped(reason)], ..Request::default() });
     Ok(Request { trigger: sent.id.clone(), ..request })
 }
 
@@ -68,26 +72,28 @@ fn read(event: &Event, place: &Rc<Place>, settings: &Settings) -> Result<Request
     if let Some(code) = event.call().and(event.text("/errorCode")) {
         return Err(format!("the call failed with {code}"));
     }
-    let sightings = match (event.source, event.detail_type) {
+    let meanings = match (event.source, event.detail_type) {
         ("aws.tag", TAG_CHANGE) => retagged(event, place),
-        _ => sightings(event),
+        _ => meanings(event),
     };
     // Lambda names its session after the function. Following up our own writes would only double the work.
     let session = session_name(&event.detail()["userIdentity"]);
-    let (mut request, mut named, mut reason) = (Request::default(), Vec::new(), None);
-    for (kind, sighting) in sightings.iter().cloned() {
-        let (cause, work) = match sighting {
-            Sighting::Irrelevant(why) => {
+    let mut request = Request::default();
+    let mut named = Vec::new();
+    let mut reason = None;
+    for (kind, meaning) in meanings.iter().cloned() {
+        let (cause, work) = match meaning {
+            EventMeaning::Irrelevant(why) => {
                 reason.get_or_insert(why);
                 continue;
             }
-            Sighting::Changed(_) if session.is_some() && session == settings.function_name.as_deref() => {
+            EventMeaning::Changed(_) if session.is_some() && session == settings.function_name.as_deref() => {
                 return Err("this function made the change".into());
             }
-            Sighting::Created(target) => (Cause::Creation, Work::Resource(kind, target)),
-            Sighting::Changed(target) => (Cause::Drift, Work::Resource(kind, target)),
-            Sighting::CreatedUnnamed => (Cause::Manual, Work::all_of(kind)),
-            Sighting::ChangedUnnamed => (Cause::Drift, Work::all_of(kind)),
+            EventMeaning::Created(target) => (Cause::Creation, Work::Resource(kind, target)),
+            EventMeaning::Changed(target) => (Cause::Drift, Work::Resource(kind, target)),
+            EventMeaning::CreatedUnnamed => (Cause::Manual, Work::all_of(kind)),
+            EventMeaning::ChangedUnnamed => (Cause::Drift, Work::all_of(kind)),
         };
         request.cause = cause;
         named.push(work);
@@ -95,12 +101,12 @@ fn read(event: &Event, place: &Rc<Place>, settings: &Settings) -> Result<Request
     if named.is_empty() {
         return Err(reason.unwrap_or("tagwright has nothing to do for this kind of event").into());
     }
-    request.lacks_an_id = request.cause == Cause::Manual;
-    if request.lacks_an_id {
+    request.names_no_resource = request.cause == Cause::Manual;
+    if request.names_no_resource {
         let fields = json!({"event": log::abridged(event.whole)});
         log::line(Level::WARN, "a creation event names no resource, so all of its kind are swept", fields);
     }
-    named.extend(children(&named, |kind| sightings.iter().any(|(sighted, _)| *sighted == kind)));
+    named.extend(children(&named, |kind| meanings.iter().any(|(sighted, _)| *sighted == kind)));
     request.named = named.into_iter().map(|work| (place.clone(), work)).collect();
     if event.detail_type == TAG_CHANGE {
         request.changed_keys = Vec::deserialize(&event.detail()["changed-tag-keys"]).ok();
@@ -108,20 +114,22 @@ fn read(event: &Event, place: &Rc<Place>, settings: &Settings) -> Result<Request
     Ok(request)
 }
 
-pub fn sightings(event: &Event) -> Vec<(KindId, Sighting)> {
-    let of_kind = |kind: KindId| kind.recogniser().sightings(event).into_iter().map(move |sighting| (kind, sighting));
+pub fn meanings(event: &Event) -> Vec<(KindId, EventMeaning)> {
+    let of_kind = |kind: KindId| kind.info().meanings(event).into_iter().map(move |meaning| (kind, meaning));
     KindId::all().flat_map(of_kind).collect()
 }
 
 /// The event's own copy of the tags is never used: it may be late.
-fn retagged(event: &Event, place: &Place) -> Vec<(KindId, Sighting)> {
+fn retagged(event: &Event, place: &Place) -> Vec<(KindId, EventMeaning)> {
     let Some(arn) = event.whole["resources"][0].as_str().filter(|text| Arn::parse(text).is_some()) else {
         return Vec::new();
     };
-    let named = KindId::all().rev().find_map(|kind| Some((kind, kind.recogniser().named(arn, place)?)));
+    let named = KindId::all().rev().find_map(|kind| Some((kind, kind.info().named(arn, place)?)));
     Vec::from_iter(named.map(|(kind, naming)| match naming {
-        Naming::Resource(id) => (kind, Sighting::Changed(Target::named(id))),
-        Naming::PassedOver(..) => (kind, Sighting::Irrelevant("it names a resource that is not managed from here")),
+        ParsedName::Resource(id) => (kind, EventMeaning::Changed(Target::named(id))),
+        ParsedName::Skipped(..) => {
+            (kind, EventMeaning::Irrelevant("it names a resource that is not managed from here"))
+        }
     }))
 }
 

@@ -2,13 +2,15 @@
 
 use std::rc::Rc;
 
-use crate::engine::{Cause, Listing, Request, Work};
+use crate::engine::job::Listing;
+use crate::engine::{Cause, Request, Work};
+use crate::model::Skip;
 use crate::model::{Note, Outcome, Place, Target};
 use crate::table::{KindId, Table};
 
 impl Request {
     /// Returns what to report if nothing is left.
-    pub fn narrow(&mut self, table: &Table, home: &Rc<Place>) -> Option<Outcome> {
+    pub fn drop_irrelevant_work(&mut self, table: &Table, home: &Rc<Place>) -> Option<Outcome> {
         if let Some(foreign) = self.settle_the_place(table, home) {
             self.named.clear();
             return Some(foreign);
@@ -23,8 +25,7 @@ impl Request {
             Work::Listing(kind, Listing { group: Some(_), .. }) => follows_parent(table, *kind, keys),
             _ => true,
         });
-        let note =
-            first.exemption(table, &place).unwrap_or(Note::Skipped("no rule minds the tags that changed".into()));
+        let note = first.exemption(table, &place).unwrap_or(Note::Skipped(Skip::ChangeIsIrrelevant));
         self.named.is_empty().then(|| Outcome::noted(&place, first.subject(), note))
     }
 

@@ -45,10 +45,10 @@ pub fn request(payload: &Payload, home: &Place) -> Result<Request, PayloadError>
     let mut request = Request { sweep: flag(payload, "sweep")?, within: vec![within], ..Request::default() };
     for kind in KindId::all() {
         let Some(key) = kind.spec().section.map(|section| section.name) else { continue };
-        if let Some(single) = &kind.spec().single {
-            add_each(payload, key, single.wanted, |text| request.add_resource(kind, text, place))?;
+        if let Some(individual) = &kind.spec().individual {
+            add_each(payload, key, individual.wanted, |text| request.add_resource(kind, text, place))?;
         } else if flag(payload, key)? {
-            request.wholes.push(kind);
+            request.whole_kinds.push(kind);
         }
         if let Some(groups) = manual_groups(kind) {
             add_each(payload, groups.key, groups.wanted, |text| request.add_group(kind, text, place))?;
@@ -57,7 +57,7 @@ pub fn request(payload: &Payload, home: &Place) -> Result<Request, PayloadError>
     add_each(payload, RESOURCES.name, ANY_RESOURCE, |text| {
         // A name that any text could be would turn a mistyped id into a resource.
         let is_clear = |kind: &KindId| {
-            Arn::parse(text).is_some() || kind.spec().single.is_some_and(|single| single.id_is_distinct)
+            Arn::parse(text).is_some() || kind.spec().individual.is_some_and(|individual| individual.id_is_distinct)
         };
         KindId::all().rev().filter(is_clear).any(|kind| request.add_resource(kind, text, place))
     })?;

@@ -7,12 +7,13 @@ pub mod record;
 
 use std::rc::Rc;
 
-pub use eventbridge::sightings;
+pub use eventbridge::meanings;
 use serde_json::Value;
 
-use super::{Cause, Extent, Job, Listing, Origin, Roster, Settings, Turn, Work};
+use super::Settings;
+use super::job::{AccountCursor, Cause, Job, Listing, Origin, SweepScope, Turn, Work};
 use crate::model::{Arn, Group, Outcome, Place, Target, Within, is_account_id, is_region};
-use crate::reconcile::Naming;
+use crate::reconcile::ParsedName;
 use crate::table::{KindId, Table};
 
 /// The work that one payload asks for.
@@ -24,7 +25,7 @@ pub struct Request {
     pub dry_run: bool,
     pub named: Vec<(Rc<Place>, Work)>,
     /// Kinds that are asked for whole, with no place of their own.
-    pub wholes: Vec<KindId>,
+    pub whole_kinds: Vec<KindId>,
     /// Narrows those and the sweep to these places. Empty is every place that the table covers.
     pub within: Vec<Within>,
     /// Every kind that the table manages.
@@ -33,25 +34,25 @@ pub struct Request {
     pub only: Option<Vec<KindId>>,
     /// The tags that changed, if that is all that the event tells of.
     pub changed_keys: Option<Vec<String>>,
-    pub passed_over: Vec<Outcome>,
+    pub skipped: Vec<Outcome>,
     /// For an event from another place: what to report if the table has no `accounts`.
     pub foreign: Option<Outcome>,
     /// It is a creation event that names no resource.
-    pub lacks_an_id: bool,
+    pub names_no_resource: bool,
 }
 
 /// The key that a mistake is under, if any, and the cause with its mend.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("the payload is invalid: {message}; {mend}")]
+#[error("the payload is invalid: {message}; {fix}")]
 pub struct PayloadError {
     pub key: Option<String>,
     pub message: String,
-    pub mend: String,
+    pub fix: String,
 }
 
 impl PayloadError {
-    pub fn new(key: Option<&str>, message: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { key: key.map(Into::into), message: message.into(), mend: mend.into() }
+    pub fn new(key: Option<&str>, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { key: key.map(Into::into), message: message.into(), fix: fix.into() }
     }
 }
 
@@ -62,9 +63,10 @@ impl Request {
         let Some(keys) = payload.as_object() else {
             return Err(PayloadError::new(None, "it is not a JSON object", manual::example()));
         };
-        let request = match keys.contains_key("detail-type") {
-            true => eventbridge::request(payload, place, settings)?,
-            false => manual::request(keys, place)?,
+        let request = if keys.contains_key("detail-type") {
+            eventbridge::request(payload, place, settings)?
+        } else {
+            manual::request(keys, place)?
         };
         Ok(Self { dry_run: manual::flag(keys, "dry_run")?, ..request })
     }
@@ -75,10 +77,10 @@ impl Request {
             let account_id = if is_account_id(arn.account_id) { arn.account_id } else { &place.account_id };
             Place::new(account_id, if is_region(arn.region) { arn.region } else { &place.region })
         });
-        match kind.recogniser().named(text, &place) {
-            Some(Naming::Resource(id)) => self.named.push((place, Work::Resource(kind, Target::named(id)))),
-            Some(Naming::PassedOver(id, note)) => {
-                self.passed_over.push(Outcome::noted(&place, (kind.spec().word, &id), note))
+        match kind.info().named(text, &place) {
+            Some(ParsedName::Resource(id)) => self.named.push((place, Work::Resource(kind, Target::named(id)))),
+            Some(ParsedName::Skipped(id, note)) => {
+                self.skipped.push(Outcome::noted(&place, (kind.spec().word, &id), note))
             }
             None => return false,
         }
@@ -95,7 +97,7 @@ impl Request {
     }
 
     pub fn names_nothing(&self) -> bool {
-        self.named.is_empty() && self.wholes.is_empty() && !self.sweep
+        self.named.is_empty() && self.whole_kinds.is_empty() && !self.sweep
     }
 
     pub fn kinds_named(&self) -> impl Iterator<Item = KindId> {
@@ -105,7 +107,7 @@ impl Request {
     /// What starts the sweep, and the kinds that are asked for whole, within one part of the table's places.
     fn starts(&self, within: &Within, table: &Table, home: &Place) -> Vec<(Rc<Place>, Work)> {
         let place = within.place(home);
-        let of_the_sweep = Extent {
+        let of_the_sweep = SweepScope {
             kinds: if self.sweep { self.only.clone() } else { Some(Vec::new()) },
             region: within.region.clone(),
             is_new_table: self.cause == Cause::TableChange,
@@ -113,54 +115,43 @@ impl Request {
         let goes_by_account = self.sweep || !within.is_one_place();
         let Some(accounts) = table.accounts.as_ref().filter(|_| goes_by_account) else {
             // A sweep of every kind takes in the wholes already.
-            let wholes = if of_the_sweep.kinds.is_some() { &self.wholes[..] } else { &[] };
-            let work = wholes.iter().map(|kind| Work::all_of(*kind)).chain(of_the_sweep.steps(table));
+            let whole_kinds = if of_the_sweep.kinds.is_some() { &self.whole_kinds[..] } else { &[] };
+            let work = whole_kinds.iter().map(|kind| Work::all_of(*kind)).chain(of_the_sweep.listings(table));
             return work.map(|work| (place.clone(), work)).collect();
         };
-        let kinds = of_the_sweep.kinds.map(|kinds| [kinds, self.wholes.clone()].concat());
-        let extent = Extent { kinds, ..of_the_sweep };
+        let kinds = of_the_sweep.kinds.map(|kinds| [kinds, self.whole_kinds.clone()].concat());
+        let scope = SweepScope { kinds, ..of_the_sweep };
         if within.account_id.is_none() {
-            return vec![(Rc::new(home.clone()), Work::Accounts(extent, Roster::default()))];
+            return vec![(Rc::new(home.clone()), Work::Accounts(scope, AccountCursor::default()))];
         }
         let region = within.region.as_ref().unwrap_or(&accounts.regions[0]);
-        vec![(place.in_region(region), Work::Account(extent))]
+        vec![(place.in_region(region), Work::Account(scope))]
     }
 
-    pub fn jobs(mut self, home: &Rc<Place>, item: usize, table: &Table, has_queue: bool) -> Vec<Job> {
-        let (cause, dry_run, is_sweep) = (self.cause, self.dry_run, self.sweep);
-        if is_sweep || !self.wholes.is_empty() {
+    pub(super) fn into_jobs(mut self, home: &Rc<Place>, item: usize, table: &Table) -> Vec<Job> {
+        if self.sweep || !self.whole_kinds.is_empty() {
             let everywhere = [Within::default()];
             let parts = if self.within.is_empty() { &everywhere[..] } else { &self.within };
             let starts: Vec<_> = parts.iter().flat_map(|within| self.starts(within, table, home)).collect();
             self.named.extend(starts);
         }
-        if cause == Cause::TableChange && has_queue {
+        if self.cause == Cause::TableChange {
             self.named.push((home.clone(), Work::CheckTable));
         }
-        let turn = |place: &Place, work: &Work| match work {
-            _ if !has_queue || work.exemption(table, place).is_some() => Turn::First,
-            Work::CheckTable => Turn::FollowUp(1),
-            // Whoever made the change may have more to make.
-            Work::Resource(..) | Work::Listing(_, Listing { group: Some(_), .. }) if cause == Cause::Drift => {
-                Turn::FollowUp(1)
-            }
-            Work::Resource(..) | Work::Listing(_, Listing { group: Some(_), .. }) => Turn::First,
-            Work::Listing(..) if work.is_indivisible() && cause == Cause::Manual && !is_sweep => Turn::First,
-            Work::Listing(..) | Work::Accounts(..) | Work::Account(_) => Turn::Sweep,
-        };
         let trigger = self.trigger.unwrap_or_else(|| format!("manual-{:032x}", fastrand::u128(..)));
-        let origin = Rc::new(Origin { trigger, cause, dry_run, is_sweep, item });
-        let job = |(place, work): (Rc<Place>, Work)| Job {
+        let origin = Rc::new(Origin { trigger, cause: self.cause, dry_run: self.dry_run, is_sweep: self.sweep, item });
+        let job = |(place, work)| Job {
             origin: origin.clone(),
-            turn: turn(&place, &work),
             place,
-            rules_version: None,
-            gave_way: false,
             work,
+            turn: Turn::Requested,
+            rules_version: None,
+            is_delivered: false,
+            has_yielded: false,
         };
         let mut jobs: Vec<_> = self.named.into_iter().map(job).collect();
-        if cause == Cause::Creation && has_queue {
-            // What a creation brings with it may not all be there yet.
+        if self.cause == Cause::Creation {
+            // A new instance's volumes may not all exist yet, so its children are listed again later.
             let children = jobs.iter().filter(|job| matches!(job.work, Work::Listing(..)));
             jobs.extend(children.map(Job::follow_up).collect::<Vec<_>>());
         }

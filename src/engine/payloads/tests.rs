@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::engine::Note;
+use crate::model::Note;
 
 fn parse(payload: &Value) -> Result<Request, PayloadError> {
     let place = Place::new("111122223333", "eu-north-1");
@@ -20,7 +20,7 @@ fn call(source: &str, detail: Value) -> Value {
 fn skip_reason(payload: &Value) -> String {
     let request = parse(payload).unwrap();
     assert!(request.names_nothing(), "{payload}");
-    request.passed_over.iter().flat_map(|outcome| &outcome.notes).map(Note::to_string).collect()
+    request.skipped.iter().flat_map(|outcome| &outcome.notes).map(Note::to_string).collect()
 }
 
 #[test]
@@ -186,7 +186,7 @@ fn a_tag_change_is_followed_only_where_the_table_minds_the_key() {
         let event =
             json!({"source": "aws.tag", "detail-type": "Tag Change on Resource", "resources": [arn], "detail": detail});
         let mut request = parse(&event).unwrap();
-        assert_eq!(request.narrow(&table, &place).is_some(), request.named.is_empty());
+        assert_eq!(request.drop_irrelevant_work(&table, &place).is_some(), request.named.is_empty());
         subjects(&request).join(", ")
     };
     assert_eq!(followed("instance/i-01234567", "Env"), "ec2:instance i-01234567, children_of i-01234567");

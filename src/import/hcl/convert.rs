@@ -6,7 +6,7 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 
 use super::numbers;
 use crate::import::obstacle::Obstacle;
-use crate::import::value::{Data, Entries, Evaluated, Type, Val};
+use crate::import::value::{Data, Entries, Evaluated, Val, ValueType};
 
 /// Terraform keeps all text in NFC, so that is the prefix which S3 has.
 pub fn normalised(text: &str) -> String {
@@ -55,18 +55,22 @@ pub fn items(value: &Val) -> Evaluated<&[Val]> {
 /// Terraform sorts a set of text, numbers or booleans. It promises no order for any other.
 pub fn ordered(value: &Val) -> Evaluated<&[Val]> {
     match (items(value)?, value.declared()) {
-        ([_, _, ..], Some(Type::Set(element))) if !element.is_primitive() => Err(Obstacle::unsure("this set's order")),
+        ([_, _, ..], Some(ValueType::Set(element))) if !element.is_primitive() => {
+            Err(Obstacle::unsure("this set's order"))
+        }
         (items, _) => Ok(items),
     }
 }
 
 /// The items, for a function that takes a list of one primitive type. Even an empty list must be able to convert.
-pub fn primitives<'v>(value: &'v Val, wanted: &Type) -> Evaluated<&'v [Val]> {
-    let converts = |own: &Type| {
-        own == wanted || matches!(own, Type::Any | Type::Text) || own.is_primitive() && *wanted == Type::Text
+pub fn primitives<'v>(value: &'v Val, wanted: &ValueType) -> Evaluated<&'v [Val]> {
+    let converts = |own: &ValueType| {
+        own == wanted
+            || matches!(own, ValueType::Any | ValueType::Text)
+            || own.is_primitive() && *wanted == ValueType::Text
     };
     match value.declared() {
-        Some(Type::List(own) | Type::Set(own)) if !converts(own) => {
+        Some(ValueType::List(own) | ValueType::Set(own)) if !converts(own) => {
             Err(own.obstacle().unwrap_or_else(|| Obstacle::unsure("a list of another type")))
         }
         _ => ordered(value),
@@ -76,7 +80,7 @@ pub fn primitives<'v>(value: &'v Val, wanted: &Type) -> Evaluated<&'v [Val]> {
 /// The items of a tuple or list, for the functions that take no set.
 pub fn indexed(value: &Val) -> Evaluated<&[Val]> {
     match value.declared() {
-        Some(Type::Set(_)) => Err(Obstacle::unsure("a set where a list belongs")),
+        Some(ValueType::Set(_)) => Err(Obstacle::unsure("a set where a list belongs")),
         _ => items(value),
     }
 }
@@ -92,7 +96,7 @@ pub fn attributes(value: &Val) -> Evaluated<BTreeMap<&str, &Val>> {
 /// The keys and values that a loop sees.
 pub fn elements(value: &Val) -> Evaluated<Vec<(Val, Val)>> {
     Ok(match (&value.data, value.declared()) {
-        (Data::List(items), Some(Type::Set(_))) => items.iter().map(|item| (item.clone(), item.clone())).collect(),
+        (Data::List(items), Some(ValueType::Set(_))) => items.iter().map(|item| (item.clone(), item.clone())).collect(),
         (Data::List(items), _) => {
             items.iter().enumerate().map(|(index, item)| (Val::count(item.at, index), item.clone())).collect()
         }
@@ -104,27 +108,27 @@ pub fn elements(value: &Val) -> Evaluated<Vec<(Val, Val)>> {
 }
 
 /// The type that Terraform gives to values that must share one. It finds more than this does, so none is no failure.
-pub fn unify(types: &[Type]) -> Evaluated<Type> {
-    let Some(first) = types.first() else { return Ok(Type::Any) };
-    let all = |test: fn(&Type) -> bool| types.iter().all(test);
+pub fn unify(types: &[ValueType]) -> Evaluated<ValueType> {
+    let Some(first) = types.first() else { return Ok(ValueType::Any) };
+    let all = |test: fn(&ValueType) -> bool| types.iter().all(test);
     if types.iter().all(|other| other == first) {
         return Ok(first.clone());
     }
-    if let Some(unknown) = types.iter().find(|each| matches!(each, Type::Unknown(_))) {
+    if let Some(unknown) = types.iter().find(|each| matches!(each, ValueType::Unknown(_))) {
         return Ok(unknown.clone());
     }
-    let unified = if all(|each| each.is_primitive() || *each == Type::Any) {
+    let unified = if all(|each| each.is_primitive() || *each == ValueType::Any) {
         unify_primitives(types)
     } else if types.iter().all(|other| same_shape(first, other)) {
         Some(unify_parts(types)?)
-    } else if all(|each| matches!(each, Type::Object(_) | Type::Map(_))) {
-        Some(Type::Map(unify_elements(types)?.into()))
-    } else if all(|each| matches!(each, Type::Tuple(_) | Type::List(_))) {
-        Some(Type::List(unify_elements(types)?.into()))
-    } else if all(|each| matches!(each, Type::Set(_))) {
-        Some(Type::Set(unify_elements(types)?.into()))
-    } else if let [set @ Type::Set(element), Type::Tuple(items)] | [Type::Tuple(items), set @ Type::Set(element)] =
-        types
+    } else if all(|each| matches!(each, ValueType::Object(_) | ValueType::Map(_))) {
+        Some(ValueType::Map(unify_elements(types)?.into()))
+    } else if all(|each| matches!(each, ValueType::Tuple(_) | ValueType::List(_))) {
+        Some(ValueType::List(unify_elements(types)?.into()))
+    } else if all(|each| matches!(each, ValueType::Set(_))) {
+        Some(ValueType::Set(unify_elements(types)?.into()))
+    } else if let [set @ ValueType::Set(element), ValueType::Tuple(items)]
+    | [ValueType::Tuple(items), set @ ValueType::Set(element)] = types
         && items.iter().all(|item| item == &**element)
     {
         Some(set.clone())
@@ -134,100 +138,101 @@ pub fn unify(types: &[Type]) -> Evaluated<Type> {
     unified.ok_or_else(|| Obstacle::unsure("the type that these values take together"))
 }
 
-fn unify_primitives(types: &[Type]) -> Option<Type> {
-    match (types.contains(&Type::Text), types.contains(&Type::Number), types.contains(&Type::Bool)) {
-        (true, _, _) => Some(Type::Text),
-        (false, true, false) => Some(Type::Number),
-        (false, false, true) => Some(Type::Bool),
+fn unify_primitives(types: &[ValueType]) -> Option<ValueType> {
+    match (types.contains(&ValueType::Text), types.contains(&ValueType::Number), types.contains(&ValueType::Bool)) {
+        (true, _, _) => Some(ValueType::Text),
+        (false, true, false) => Some(ValueType::Number),
+        (false, false, true) => Some(ValueType::Bool),
         _ => None,
     }
 }
 
-fn same_shape(one: &Type, other: &Type) -> bool {
+fn same_shape(one: &ValueType, other: &ValueType) -> bool {
     match (one, other) {
-        (Type::Tuple(one), Type::Tuple(other)) => one.len() == other.len(),
-        (Type::Object(one), Type::Object(other)) => one.keys().eq(other.keys()),
+        (ValueType::Tuple(one), ValueType::Tuple(other)) => one.len() == other.len(),
+        (ValueType::Object(one), ValueType::Object(other)) => one.keys().eq(other.keys()),
         _ => false,
     }
 }
 
 /// Tuples of one length place by place, and objects with the same keys key by key.
-fn unify_parts(types: &[Type]) -> Evaluated<Type> {
-    let rows: Vec<_> = types.iter().map(Type::parts).collect();
-    let column = |index| unify(&rows.iter().map(|row: &Vec<&Type>| Type::clone(row[index])).collect::<Vec<_>>());
+fn unify_parts(types: &[ValueType]) -> Evaluated<ValueType> {
+    let rows: Vec<_> = types.iter().map(ValueType::parts).collect();
+    let column =
+        |index| unify(&rows.iter().map(|row: &Vec<&ValueType>| ValueType::clone(row[index])).collect::<Vec<_>>());
     let parts: Vec<_> = (0..rows[0].len()).map(column).collect::<Evaluated<_>>()?;
     Ok(match &types[0] {
-        Type::Object(attributes) => Type::object(attributes.keys().cloned().zip(parts)),
-        _ => Type::Tuple(parts.into()),
+        ValueType::Object(attributes) => ValueType::object(attributes.keys().cloned().zip(parts)),
+        _ => ValueType::Tuple(parts.into()),
     })
 }
 
 /// Terraform first makes one collection of the tuples or objects, and then unifies the collections.
-fn unify_elements(types: &[Type]) -> Evaluated<Type> {
+fn unify_elements(types: &[ValueType]) -> Evaluated<ValueType> {
     let (literals, collections): (Vec<_>, Vec<_>) =
-        types.iter().partition(|each| matches!(each, Type::Tuple(_) | Type::Object(_)));
-    let parts = |types: Vec<&Type>| types.into_iter().flat_map(Type::parts).cloned().collect::<Vec<_>>();
+        types.iter().partition(|each| matches!(each, ValueType::Tuple(_) | ValueType::Object(_)));
+    let parts = |types: Vec<&ValueType>| types.into_iter().flat_map(ValueType::parts).cloned().collect::<Vec<_>>();
     let mut elements = parts(collections);
     elements.push(unify(&parts(literals))?);
-    elements.retain(|element| *element != Type::Any);
+    elements.retain(|element| *element != ValueType::Any);
     unify(&elements)
 }
 
-pub fn common_type<'v>(values: impl IntoIterator<Item = &'v Val>) -> Evaluated<Type> {
-    unify(&values.into_iter().map(Type::of).collect::<Vec<_>>())
+pub fn common_type<'v>(values: impl IntoIterator<Item = &'v Val>) -> Evaluated<ValueType> {
+    unify(&values.into_iter().map(ValueType::of).collect::<Vec<_>>())
 }
 
 /// The type that the items of a tuple, list or set take as a list or a set.
-pub fn element_type(list: &Val) -> Evaluated<Type> {
+pub fn element_type(list: &Val) -> Evaluated<ValueType> {
     match (items(list)?, list.declared()) {
-        (_, Some(Type::List(element) | Type::Set(element))) => Ok(Type::clone(element)),
+        (_, Some(ValueType::List(element) | ValueType::Set(element))) => Ok(ValueType::clone(element)),
         (items, _) => common_type(items),
     }
 }
 
 pub fn to_list(list: &Val) -> Evaluated {
-    convert(list, &Type::List(element_type(list)?.into()))
+    convert(list, &ValueType::List(element_type(list)?.into()))
 }
 
 pub fn to_set(list: &Val) -> Evaluated {
-    convert(list, &Type::Set(element_type(list)?.into()))
+    convert(list, &ValueType::Set(element_type(list)?.into()))
 }
 
 pub fn to_map(map: &Val) -> Evaluated {
-    convert(map, &Type::Map(common_type(attributes(map)?.into_values())?.into()))
+    convert(map, &ValueType::Map(common_type(attributes(map)?.into_values())?.into()))
 }
 
 /// `to` is a primitive type, or one that `unify` gave for this value.
-pub fn convert(value: &Val, to: &Type) -> Evaluated {
+pub fn convert(value: &Val, to: &ValueType) -> Evaluated {
     let at = value.at;
     let each = |items: &[Val], element| items.iter().map(|item| convert(item, element)).collect::<Evaluated<Vec<_>>>();
     Ok(match (&value.data, to) {
-        (Data::Unresolved(_) | Data::Resource(_), _) | (_, Type::Any) | (Data::Inexact(_), Type::Number) => {
+        (Data::Unresolved(_) | Data::Resource(_), _) | (_, ValueType::Any) | (Data::Inexact(_), ValueType::Number) => {
             value.clone()
         }
-        (Data::Null, Type::Map(_)) if matches!(value.declared(), Some(Type::Object(_))) => {
+        (Data::Null, ValueType::Map(_)) if matches!(value.declared(), Some(ValueType::Object(_))) => {
             return Err(Obstacle::unsure("a null object as a map"));
         }
         (Data::Null, _) => Val::null(at).typed(to.clone()),
         // Nothing is preferred to text, so it stays text whatever it stands beside.
-        (Data::Text(_), Type::Text | Type::Unknown(_)) => value.clone(),
-        (_, Type::Unknown(obstacle)) => Val::blocked(at, Obstacle::clone(obstacle)),
-        (_, Type::Text) => Val::text(at, text(value)?),
-        (_, Type::Number) => Val::number(at, number(value)?),
-        (_, Type::Bool) => Val::boolean(at, boolean(value)?),
-        (_, Type::List(element)) => Val::list(at, each(ordered(value)?, element)?).typed(to.clone()),
-        (_, Type::Set(element)) => Val::list(at, set_items(each(items(value)?, element)?)?).typed(to.clone()),
-        (_, Type::Tuple(types)) => {
+        (Data::Text(_), ValueType::Text | ValueType::Unknown(_)) => value.clone(),
+        (_, ValueType::Unknown(obstacle)) => Val::blocked(at, Obstacle::clone(obstacle)),
+        (_, ValueType::Text) => Val::text(at, text(value)?),
+        (_, ValueType::Number) => Val::number(at, number(value)?),
+        (_, ValueType::Bool) => Val::boolean(at, boolean(value)?),
+        (_, ValueType::List(element)) => Val::list(at, each(ordered(value)?, element)?).typed(to.clone()),
+        (_, ValueType::Set(element)) => Val::list(at, set_items(each(items(value)?, element)?)?).typed(to.clone()),
+        (_, ValueType::Tuple(types)) => {
             let items = items(value)?.iter().zip(types.iter()).map(|(item, to)| convert(item, to));
             Val::list(at, items.collect::<Evaluated<Vec<_>>>()?)
         }
-        (_, Type::Map(element)) => convert_entries(value, |_| element)?.typed(to.clone()),
-        (_, Type::Object(types)) => convert_entries(value, |key| types.get(key).unwrap_or(&Type::Any))?,
+        (_, ValueType::Map(element)) => convert_entries(value, |_| element)?.typed(to.clone()),
+        (_, ValueType::Object(types)) => convert_entries(value, |key| types.get(key).unwrap_or(&ValueType::Any))?,
     })
 }
 
 /// A repeated key stays repeated, so that it is still noticed. Terraform converts only its last value.
-fn convert_entries<'t>(value: &Val, type_of: impl Fn(&str) -> &'t Type) -> Evaluated {
+fn convert_entries<'t>(value: &Val, type_of: impl Fn(&str) -> &'t ValueType) -> Evaluated {
     let last = attributes(value)?;
     let entries = value.entries().iter().map(|(key, entry)| {
         let is_last = last.get(key.as_str()).is_some_and(|last| std::ptr::eq(*last, entry));
@@ -259,11 +264,11 @@ pub fn equal(one: &Val, other: &Val) -> Evaluated<bool> {
         (Data::Text(one), Data::Text(other)) => return Ok(one == other),
         _ => {}
     }
-    let types = [Type::of(one), Type::of(other)];
-    if let Some(obstacle) = types.iter().find_map(Type::obstacle) {
+    let types = [ValueType::of(one), ValueType::of(other)];
+    if let Some(obstacle) = types.iter().find_map(ValueType::obstacle) {
         return Err(obstacle);
     }
-    if types.iter().any(Type::has_any) {
+    if types.iter().any(ValueType::has_any) {
         return Err(Obstacle::unsure("how collections with untyped parts compare"));
     }
     Ok(types[0] == types[1] && identity(one)? == identity(other)?)
@@ -274,7 +279,7 @@ pub fn identity(value: &Val) -> Evaluated<String> {
     let parts = match &value.data {
         Data::List(items) => {
             let mut parts = items.iter().map(identity).collect::<Evaluated<Vec<_>>>()?;
-            if let Some(Type::Set(_)) = value.declared() {
+            if let Some(ValueType::Set(_)) = value.declared() {
                 parts.sort();
             }
             parts

@@ -7,23 +7,23 @@ use super::convert::{boolean, convert, equal, number, unify};
 use super::evaluate::Evaluator;
 use super::numbers;
 use crate::import::obstacle::{At, Hindrance, Obstacle};
-use crate::import::value::{Data, Evaluated, Type, Val};
+use crate::import::value::{Data, Evaluated, Val, ValueType};
 
 /// The type that an expression has whatever its parts are.
-fn evident_type(expression: &Expression) -> Option<Type> {
+fn evident_type(expression: &Expression) -> Option<ValueType> {
     use BinaryOperator::{Div, Minus, Mod, Mul, Plus};
     match expression {
         Expression::StringTemplate(template) => match template.as_single_element() {
             Some(Element::Interpolation(only)) => evident_type(&only.expr),
-            _ => Some(Type::Text),
+            _ => Some(ValueType::Text),
         },
-        Expression::HeredocTemplate(_) => Some(Type::Text),
+        Expression::HeredocTemplate(_) => Some(ValueType::Text),
         Expression::Parenthesis(inner) => evident_type(inner.inner()),
-        Expression::UnaryOp(operation) if *operation.operator.value() == UnaryOperator::Neg => Some(Type::Number),
+        Expression::UnaryOp(operation) if *operation.operator.value() == UnaryOperator::Neg => Some(ValueType::Number),
         Expression::BinaryOp(operation) if matches!(operation.operator.value(), Plus | Minus | Mul | Div | Mod) => {
-            Some(Type::Number)
+            Some(ValueType::Number)
         }
-        Expression::UnaryOp(_) | Expression::BinaryOp(_) => Some(Type::Bool),
+        Expression::UnaryOp(_) | Expression::BinaryOp(_) => Some(ValueType::Bool),
         _ => None,
     }
 }
@@ -83,7 +83,7 @@ impl<'a> Evaluator<'a> {
     /// Whether the right side fails in itself, and not by being of a type that is no boolean.
     fn fails_as_boolean(&mut self, operation: &'a BinaryOp) -> bool {
         self.value(&operation.rhs_expr).is_err()
-            && matches!(self.branch_type(&operation.rhs_expr), Type::Any | Type::Bool)
+            && matches!(self.branch_type(&operation.rhs_expr), ValueType::Any | ValueType::Bool)
     }
 
     /// Terraform converts the chosen branch to a type that fits both, so the other branch matters too.
@@ -94,9 +94,9 @@ impl<'a> Evaluator<'a> {
             return Ok(chosen);
         }
         self.budget().spend(chosen.at, chosen.size().units)?;
-        let common = match [Type::of(&chosen), self.branch_type(other)] {
-            [_, Type::Any] => return Ok(chosen),
-            [Type::Any, other] => return Ok(chosen.typed(other)),
+        let common = match [ValueType::of(&chosen), self.branch_type(other)] {
+            [_, ValueType::Any] => return Ok(chosen),
+            [ValueType::Any, other] => return Ok(chosen.typed(other)),
             both => unify(&both)?,
         };
         if let Some(obstacle) = common.obstacle() {
@@ -121,7 +121,7 @@ impl<'a> Evaluator<'a> {
         if value.is_unresolved()
             && let Expression::Conditional(choice) = expression
             && let (Ok((chosen, other)), None) = self.apart(|evaluator| evaluator.branches(choice))
-            && let (Type::Unknown(_), _) = self.apart(|evaluator| evaluator.branch_type(other))
+            && let (ValueType::Unknown(_), _) = self.apart(|evaluator| evaluator.branch_type(other))
         {
             let chosen = self.whole(chosen);
             if chosen.is_blank() || chosen.as_text().is_some() {
@@ -132,31 +132,35 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Terraform ignores a failure in the branch that is not chosen, but still uses what it can tell of its type.
-    fn branch_type(&mut self, branch: &'a Expression) -> Type {
+    fn branch_type(&mut self, branch: &'a Expression) -> ValueType {
         match self.value(branch) {
             Ok(value) if self.budget().spend(value.at, value.size().units).is_ok() => {
-                evident_type(branch).unwrap_or_else(|| Type::of(&value))
+                evident_type(branch).unwrap_or_else(|| ValueType::of(&value))
             }
             _ => evident_type(branch).or_else(|| self.failed_type(branch)).unwrap_or_else(|| {
-                Type::Unknown(Obstacle::unsure("the type of a branch that fails").placed(self.place(branch)).into())
+                ValueType::Unknown(
+                    Obstacle::unsure("the type of a branch that fails").placed(self.place(branch)).into(),
+                )
             }),
         }
     }
 
-    fn failed_type(&mut self, branch: &'a Expression) -> Option<Type> {
+    fn failed_type(&mut self, branch: &'a Expression) -> Option<ValueType> {
         match branch {
-            Expression::FuncCall(_) => Some(Type::Any),
+            Expression::FuncCall(_) => Some(ValueType::Any),
             Expression::Parenthesis(inner) => self.failed_type(inner.inner()),
             Expression::StringTemplate(template) => {
                 self.failed_type(&template.as_single_element()?.as_interpolation()?.expr)
             }
-            Expression::Array(items) => Some(Type::Tuple(items.iter().map(|item| self.branch_type(item)).collect())),
+            Expression::Array(items) => {
+                Some(ValueType::Tuple(items.iter().map(|item| self.branch_type(item)).collect()))
+            }
             Expression::Object(object) => {
                 let attributes = object.iter().map(|(key, entry)| match key {
                     ObjectKey::Ident(name) => Some((name.to_string(), self.branch_type(entry.expr()))),
                     ObjectKey::Expression(name) => Some((self.text(name).ok()?, self.branch_type(entry.expr()))),
                 });
-                Some(Type::object(attributes.collect::<Option<Vec<_>>>()?))
+                Some(ValueType::object(attributes.collect::<Option<Vec<_>>>()?))
             }
             Expression::Traversal(traversal) => {
                 let has_plain_root = traversal.expr.is_variable() || self.leaves_no_type(&traversal.expr);
@@ -165,15 +169,16 @@ impl<'a> Evaluator<'a> {
                     TraversalOperator::Index(key) => self.leaves_no_type(key),
                     TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_) => false,
                 });
-                if has_plain_root && has_plain_steps { Some(Type::Any) } else { None }
+                if has_plain_root && has_plain_steps { Some(ValueType::Any) } else { None }
             }
             Expression::ForExpr(each) => match self.value(&each.intro.collection_expr) {
-                Ok(collection) if collection.is_null() => Some(Type::Any),
+                Ok(collection) if collection.is_null() => Some(ValueType::Any),
                 Ok(_) => None,
-                Err(_) => self.failed_type(&each.intro.collection_expr).filter(|failed| *failed == Type::Any),
+                Err(_) => self.failed_type(&each.intro.collection_expr).filter(|failed| *failed == ValueType::Any),
             },
             Expression::Conditional(choice) => {
-                let (one, other) = (self.branch_type(&choice.true_expr), self.branch_type(&choice.false_expr));
+                let one = self.branch_type(&choice.true_expr);
+                let other = self.branch_type(&choice.false_expr);
                 if one == other && one.is_primitive() { Some(one) } else { None }
             }
             _ => None,
@@ -182,6 +187,6 @@ impl<'a> Evaluator<'a> {
 
     /// Whether a part of a failing traversal succeeds, or fails with no type that the traversal could go on from.
     fn leaves_no_type(&mut self, part: &'a Expression) -> bool {
-        self.value(part).is_ok() || self.failed_type(part) == Some(Type::Any)
+        self.value(part).is_ok() || self.failed_type(part) == Some(ValueType::Any)
     }
 }

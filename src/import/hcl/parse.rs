@@ -99,12 +99,12 @@ impl Import<'_> {
             Err(error) => error,
         };
         let line_start = text[..text.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
-        let mend = if text[line_start..].lines().next().is_some_and(|line| line.contains(['“', '”'])) {
+        let fix = if text[line_start..].lines().next().is_some_and(|line| line.contains(['“', '”'])) {
             "retype the smart quotes as straight ones"
         } else {
             "check it with `terraform validate`; if it passes, import `terraform show -json`"
         };
-        self.error(At::Bytes { file, start: offset, end: offset + 1 }, message, mend);
+        self.error(At::Bytes { file, start: offset, end: offset + 1 }, message, fix);
         None
     }
 }

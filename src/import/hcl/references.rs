@@ -10,15 +10,15 @@ use super::module::{Defined, WORKSPACE};
 use super::{attribute, first_label};
 use crate::document::quoted;
 use crate::import::obstacle::{At, Obstacle};
-use crate::import::value::{Data, Evaluated, Type, Val};
+use crate::import::value::{Data, Evaluated, Val, ValueType};
 
 type Steps<'a> = &'a [Decorated<TraversalOperator>];
 
 /// What the steps would give, in a list with no items.
-fn followed_type(element: &Type, steps: Steps) -> Option<Type> {
+fn followed_type(element: &ValueType, steps: Steps) -> Option<ValueType> {
     steps.iter().try_fold(element.clone(), |outer, step| match (outer, step.value()) {
-        (Type::Object(attributes), TraversalOperator::GetAttr(name)) => attributes.get(name.as_str()).cloned(),
-        (Type::Any, TraversalOperator::GetAttr(_)) => Some(Type::Any),
+        (ValueType::Object(attributes), TraversalOperator::GetAttr(name)) => attributes.get(name.as_str()).cloned(),
+        (ValueType::Any, TraversalOperator::GetAttr(_)) => Some(ValueType::Any),
         _ => None,
     })
 }
@@ -39,7 +39,7 @@ fn field(value: &Val, name: &str) -> Evaluated {
 
 fn member(value: &Val, key: &Val) -> Evaluated {
     match (&value.data, value.declared()) {
-        (Data::List(_), Some(Type::Set(_))) => Err(Obstacle::invalid("a set has no indexes")),
+        (Data::List(_), Some(ValueType::Set(_))) => Err(Obstacle::invalid("a set has no indexes")),
         (Data::List(items), _) => {
             let index = whole_number(key)?;
             let item = usize::try_from(index).ok().and_then(|index| items.get(index));
@@ -93,26 +93,28 @@ impl<'a> Evaluator<'a> {
 
     fn splat(&mut self, value: &Val, steps: Steps<'a>, at: At) -> Evaluated {
         self.budget().spend(at, value.size().units)?;
-        let items = match (&value.data, Type::of(value)) {
-            (Data::Null, Type::List(_) | Type::Set(_) | Type::Tuple(_)) => return Err(unfit(value, "a list")),
-            (Data::Null | Data::Unresolved(_), Type::Unknown(obstacle)) => return Err(Obstacle::clone(&obstacle)),
+        let items = match (&value.data, ValueType::of(value)) {
+            (Data::Null, ValueType::List(_) | ValueType::Set(_) | ValueType::Tuple(_)) => {
+                return Err(unfit(value, "a list"));
+            }
+            (Data::Null | Data::Unresolved(_), ValueType::Unknown(obstacle)) => return Err(Obstacle::clone(&obstacle)),
             (Data::Null, _) => &[],
             (Data::List(_), _) => ordered(value)?,
             _ => std::slice::from_ref(value),
         };
         let results: Vec<_> =
             items.iter().map(|item| self.follow(item.clone(), steps, at)).collect::<Evaluated<_>>()?;
-        let Some(Type::List(element) | Type::Set(element)) = value.declared() else {
+        let Some(ValueType::List(element) | ValueType::Set(element)) = value.declared() else {
             return Ok(Val::list(at, results));
         };
-        let types: Vec<_> = results.iter().map(Type::of).collect();
+        let types: Vec<_> = results.iter().map(ValueType::of).collect();
         let element = match types.first() {
             None => followed_type(element, steps),
             Some(first) if types.iter().all(|other| other == first) => Some(first.clone()),
             Some(_) => types.iter().find(|each| each.obstacle().is_some()).cloned(),
         };
         let element = element.ok_or_else(|| Obstacle::unsure("the type of this splat"))?;
-        Ok(Val::list(at, results).typed(Type::List(element.into())))
+        Ok(Val::list(at, results).typed(ValueType::List(element.into())))
     }
 
     /// The value of an address, such as `var.days`, that is used at `at`.

@@ -130,7 +130,8 @@ impl<'t> Scanner<'t> {
     }
 
     fn token(&mut self) -> Result<(), SyntaxError> {
-        let (start, opened_before) = (self.offset, self.brackets_opened);
+        let start = self.offset;
+        let opened_before = self.brackets_opened;
         match self.rest() {
             [b'"', ..] => self.quoted()?,
             [b'<', b'<', ..] => self.heredoc()?,

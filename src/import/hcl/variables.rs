@@ -15,7 +15,7 @@ use super::{attribute, files_in, first_label, is_automatic, is_variables};
 use crate::document::{Limits, quoted};
 use crate::import::Import;
 use crate::import::obstacle::{At, Obstacle};
-use crate::import::value::{Data, Entries, Evaluated, Type, Val};
+use crate::import::value::{Data, Entries, Evaluated, Val, ValueType};
 
 /// Whether the text has `var.NAME`, and not just a longer name that starts so.
 fn uses_variable(text: &str, name: &str) -> bool {
@@ -49,23 +49,23 @@ fn attribute_name(key: &ObjectKey) -> String {
     }
 }
 
-fn declared_type(constraint: &Expression) -> Type {
+fn declared_type(constraint: &Expression) -> ValueType {
     let (word, arguments) = word_and_arguments(constraint);
-    let inner = || arguments.first().map_or(Type::Any, |inner| declared_type(inner));
+    let inner = || arguments.first().map_or(ValueType::Any, |inner| declared_type(inner));
     match (word, &arguments[..]) {
-        ("any", []) => Type::Any,
-        ("string", []) => Type::Text,
-        ("number", []) => Type::Number,
-        ("bool", []) => Type::Bool,
+        ("any", []) => ValueType::Any,
+        ("string", []) => ValueType::Text,
+        ("number", []) => ValueType::Number,
+        ("bool", []) => ValueType::Bool,
         ("optional", _) => inner(),
-        ("list", _) => Type::List(inner().into()),
-        ("set", _) => Type::Set(inner().into()),
-        ("map", _) => Type::Map(inner().into()),
-        ("tuple", [Expression::Array(items)]) => Type::Tuple(items.iter().map(declared_type).collect()),
+        ("list", _) => ValueType::List(inner().into()),
+        ("set", _) => ValueType::Set(inner().into()),
+        ("map", _) => ValueType::Map(inner().into()),
+        ("tuple", [Expression::Array(items)]) => ValueType::Tuple(items.iter().map(declared_type).collect()),
         ("object", [Expression::Object(attributes)]) => {
-            Type::object(attributes.iter().map(|(key, entry)| (attribute_name(key), declared_type(entry.expr()))))
+            ValueType::object(attributes.iter().map(|(key, entry)| (attribute_name(key), declared_type(entry.expr()))))
         }
-        _ => Type::Unknown(Obstacle::unsure("this variable's type").into()),
+        _ => ValueType::Unknown(Obstacle::unsure("this variable's type").into()),
     }
 }
 
@@ -171,13 +171,13 @@ impl<'a> Evaluator<'a> {
         self.conform(part, constraint).unwrap_or_else(|obstacle| Val::blocked(part.at, obstacle))
     }
 
-    fn conform_collection(&mut self, value: &Val, wanted: Type, inner: Option<&'a Expression>) -> Evaluated {
+    fn conform_collection(&mut self, value: &Val, wanted: ValueType, inner: Option<&'a Expression>) -> Evaluated {
         let at = value.at;
-        let parts = if let Type::Map(_) = wanted {
+        let parts = if let ValueType::Map(_) = wanted {
             attributes(value)?;
             Val::map(at, value.entries().iter().map(|(key, entry)| (key.clone(), self.conform_part(entry, inner))))
         } else {
-            let items = if let Type::Set(_) = wanted { items(value)? } else { ordered(value)? };
+            let items = if let ValueType::Set(_) = wanted { items(value)? } else { ordered(value)? };
             Val::list(at, items.iter().map(|item| self.conform_part(item, inner)))
         };
         self.budget().spend(at, parts.size().units)?;
@@ -185,8 +185,8 @@ impl<'a> Evaluator<'a> {
             return convert(&parts, &wanted);
         }
         match wanted {
-            Type::Map(_) => to_map(&parts),
-            Type::Set(_) => to_set(&parts),
+            ValueType::Map(_) => to_map(&parts),
+            ValueType::Set(_) => to_set(&parts),
             _ => to_list(&parts),
         }
     }

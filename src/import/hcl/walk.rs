@@ -104,8 +104,8 @@ impl Walk<'_, '_> {
         module.is_root = call.ancestry.is_empty();
         module.workspace = workspace.map(|(_, value)| value.as_str());
         for (at, name) in &module.repeated {
-            let mend = "import one module at a time, and keep one";
-            self.import.error(*at, format!("{} is defined twice", quoted(name)), mend);
+            let fix = "import one module at a time, and keep one";
+            self.import.error(*at, format!("{} is defined twice", quoted(name)), fix);
         }
         call.providers.configure(&module, files);
         for file in files {
@@ -147,8 +147,8 @@ impl Walk<'_, '_> {
         {
             self.import.error(at, "lifecycle rules or schedules are misplaced here", "check the braces above");
         } else if NOT_READ.contains(&kind) && has_rules {
-            let mend = "leave it out, or import the AWS CLI's JSON for a general purpose bucket";
-            self.import.error(at, format!("the rules of {kind} cannot be imported"), mend);
+            let fix = "leave it out, or import the AWS CLI's JSON for a general purpose bucket";
+            self.import.error(at, format!("the rules of {kind} cannot be imported"), fix);
         }
         None
     }

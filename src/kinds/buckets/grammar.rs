@@ -3,7 +3,10 @@
 use super::SeenBucket;
 use crate::rules::Resource;
 use crate::rules::grammar::Shape::{Boolean, Date, List, Match, Number, Tags, Text, Word};
-use crate::rules::grammar::*;
+use crate::rules::grammar::{
+    Block, DRY_RULE, Dialect, EXCLUDE, Field, IF_MISSING, MATCH, NAME, REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES,
+    REQUIRE_TAGS, Shape, TAGS, may, must,
+};
 
 const MAX_DAYS: i64 = i32::MAX as i64;
 const MAX_SIZE: i64 = 1_099_511_627_776_000;

@@ -16,15 +16,22 @@ mod undo;
 mod warnings;
 mod wording;
 
-#[rustfmt::skip]
-pub use {lifecycle::*, port::*, read::*, observe::*};
+pub use lifecycle::{
+    AbortUploads, And, Configuration, Expiration, Expiry, Filter, LIFECYCLE_RULE, LifecycleRule, MAX_RULES,
+    NoncurrentExpiration, NoncurrentTransition, RuleStatus, Scope, Transition, is_archive_class,
+};
+pub use observe::{CONTENTS, CREATES_AGAIN, Care, SeenBucket, VERSIONING, observe};
+pub use port::{Bucket, Contents, FRESH_FOR, ListedBucket, Reads, Versioning, Writes};
+pub use read::{BucketRules, Given};
 
 use futures_util::future::join_all;
 use plan::BucketWrite;
 
 use crate::calls::{CallResult, Page};
-use crate::model::{Group, Note, Place, Reversal, Taggable, Target, TheirWrite};
-use crate::reconcile::{Context, Event, Kind, Look, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task};
+use crate::model::{Group, Note, Place, Reversal, Taggable, Target};
+use crate::reconcile::{
+    CreatingCall, Event, EventMeaning, Individual, Kind, KindInfo, ParsedName, Plan, ReadContext, Reread, Spec, Task,
+};
 use crate::rules::{Explanation, Reader, Resource, Row, Sections, Shape, TagRules, Terms, Vocabulary, may};
 use crate::tagged;
 
@@ -49,20 +56,20 @@ pub static SPEC: Spec = Spec {
     taggable: Some(TAGGABLE),
     parent: None,
     dialects: grammar::DIALECTS,
-    listing: "list_buckets",
-    single: Some(Single {
+    individual: Some(Individual {
         wanted: "a bucket's name or ARN",
         id_is_distinct: false,
         ignore: "Globs of bucket names.",
-        id_field: "name",
-        queue_group: "bucket",
     }),
     groups: None,
     batch: 1,
     at_once: 10,
 };
 
-impl Recognise for Buckets {
+pub type Rules = BucketRules;
+pub type Cache = ();
+
+impl KindInfo for Buckets {
     fn spec(&self) -> Spec {
         SPEC
     }
@@ -71,27 +78,24 @@ impl Recognise for Buckets {
         SeenBucket::vocabulary()
     }
 
-    fn sightings(&self, event: &Event) -> Vec<Sighting> {
-        Vec::from_iter(names::sighting(event))
+    fn meanings(&self, event: &Event) -> Vec<EventMeaning> {
+        Vec::from_iter(names::meaning(event))
     }
 
-    fn named(&self, text: &str, _: &Place) -> Option<Naming> {
+    fn named(&self, text: &str, _: &Place) -> Option<ParsedName> {
         names::named(text)
     }
 
-    fn creating_calls(&self) -> Vec<&'static str> {
-        vec!["CreateBucket"]
-    }
-
-    fn can_be_created_again(&self, region: &str) -> bool {
-        region == CREATES_AGAIN
+    fn creating_calls(&self, region: &str) -> Vec<CreatingCall> {
+        vec![CreatingCall { name: "CreateBucket", is_repeatable: region == CREATES_AGAIN }]
     }
 }
 
 impl Kind for Buckets {
     type Reads = dyn Reads;
     type Writes = dyn Writes;
-    type Rules = BucketRules;
+    type Rules = Rules;
+    type Cache = Cache;
     type Seen = SeenBucket;
     type Write = BucketWrite;
 
@@ -105,19 +109,19 @@ impl Kind for Buckets {
 
     async fn list(
         &self,
-        survey: &Survey<'_, Self>,
+        reading: &ReadContext<'_, Self>,
         _: Option<&Group>,
         cursor: Option<String>,
     ) -> CallResult<Page<Target>> {
-        Ok(survey.port.list_buckets(cursor).await?.map(Target::named))
+        Ok(reading.port.list_buckets(cursor).await?.map(Target::named))
     }
 
-    async fn observe(&self, survey: &Survey<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenBucket, Note>> {
+    async fn observe(&self, reading: &ReadContext<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenBucket, Note>> {
         let each = tasks.iter().map(async |task| {
-            let unread = SeenBucket::new(survey.context, survey.rules, task);
-            let mut seen = observe::observe(survey.context, survey.port, unread, Care::Once).await?;
-            if survey.rules.tags.changes_tags {
-                seen.check_age(survey.context, survey.port).await?;
+            let unread = SeenBucket::new(reading.context, reading.rules, task);
+            let mut seen = observe::observe(reading.context, reading.port, unread, Care::Once).await?;
+            if reading.rules.tags.changes_tags {
+                seen.check_age(reading.context, reading.port).await?;
             }
             Ok(seen)
         });
@@ -126,16 +130,16 @@ impl Kind for Buckets {
 
     async fn observe_again(
         &self,
-        survey: &Survey<'_, Self>,
+        reading: &ReadContext<'_, Self>,
         _: &Task<'_>,
         mut seen: SeenBucket,
-        look: Look,
+        look: Reread,
     ) -> Result<SeenBucket, Note> {
-        if let Look::Closer(wanted) = look {
-            seen.look_closer(survey.context, survey.port, &wanted).await;
+        if let Reread::ExtraFacts(wanted) = look {
+            seen.read_extra_facts(reading.context, reading.port, &wanted).await;
             return Ok(seen);
         }
-        observe::observe(survey.context, survey.port, seen, Care::UntilAllAreRecent).await
+        observe::observe(reading.context, reading.port, seen, Care::UntilAllAreRecent).await
     }
 
     fn plan(&self, terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<BucketWrite> {
@@ -152,13 +156,9 @@ impl Kind for Buckets {
         undo::plan(terms, rules, seen, reversal)
     }
 
-    fn lacks(&self, terms: &Terms, seen: &SeenBucket, theirs: &TheirWrite) -> Option<String> {
-        race::lacking(&terms.owner, seen.lifecycle.as_deref()?, &theirs.content)
-    }
-
     async fn write(
         &self,
-        _: &Context<'_>,
+        _: &ReadContext<'_, Self>,
         port: &Self::Writes,
         seen: &SeenBucket,
         write: &BucketWrite,

@@ -1,9 +1,10 @@
 //! The buckets that events and people name.
 
 use super::race::their_write;
+use crate::model::Skip;
 use crate::model::{Arn, Note, Target, is_region};
 use crate::reconcile::event::strings;
-use crate::reconcile::{Event, Naming, Sighting};
+use crate::reconcile::{Event, EventMeaning, ParsedName};
 
 const DIRECTORY: &str = "directory buckets are not managed";
 const CHANGES: [&str; 7] = [
@@ -32,25 +33,25 @@ fn name_in_arn(text: &str) -> Option<&str> {
 }
 
 /// `s3://` marks a bucket that is named like another kind's id.
-pub fn named(text: &str) -> Option<Naming> {
+pub fn named(text: &str) -> Option<ParsedName> {
     let name = name_in_arn(text).or(text.strip_prefix("s3://").map(|name| name.trim_end_matches('/'))).unwrap_or(text);
     if is_directory_bucket(name) {
-        return Some(Naming::PassedOver(name.into(), Note::Skipped(DIRECTORY.into())));
+        return Some(ParsedName::Skipped(name.into(), Note::Skipped(Skip::Unmanageable(DIRECTORY))));
     }
-    is_bucket_name(name).then(|| Naming::Resource(name.into()))
+    is_bucket_name(name).then(|| ParsedName::Resource(name.into()))
 }
 
-pub fn sighting(event: &Event) -> Option<Sighting> {
-    let sighting = match (event.source, event.call()?) {
+pub fn meaning(event: &Event) -> Option<EventMeaning> {
+    let meaning = match (event.source, event.call()?) {
         ("aws.s3express", _) => Err(DIRECTORY),
         ("aws.s3", "CreateBucket") => {
-            target(event).map(|target| Sighting::Created(Target { creation: Some(event.creation()), ..target }))
+            target(event).map(|target| EventMeaning::Created(Target { creation: Some(event.creation()), ..target }))
         }
         ("aws.s3", call) if CHANGES.contains(&call) => target(event)
-            .map(|target| Sighting::Changed(Target { their_write: their_write(event).map(Into::into), ..target })),
+            .map(|target| EventMeaning::Changed(Target { their_write: their_write(event).map(Into::into), ..target })),
         _ => return None,
     };
-    Some(sighting.unwrap_or_else(Sighting::Irrelevant))
+    Some(meaning.unwrap_or_else(EventMeaning::Irrelevant))
 }
 
 fn target(event: &Event) -> Result<Target, &'static str> {

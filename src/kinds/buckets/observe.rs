@@ -10,6 +10,9 @@ use super::{
     Versioning,
 };
 use crate::calls::{CallError, CallResult, Deadline, Fault, RECENT};
+use crate::model::Absence;
+use crate::model::Skip;
+use crate::model::TheirWrite;
 use crate::model::{Note, Owner, Place, Tags};
 use crate::reconcile::{Context, Task};
 use crate::rules::{BACKUPS, Fact, Form, Gap, Getter, Known, Resource, fact};
@@ -23,6 +26,8 @@ pub const VERSIONING: &str = "versioning";
 
 /// A field is none if it was not read, or if its read failed.
 pub struct SeenBucket {
+    /// The lifecycle rules that someone else wrote, if the event told of that.
+    pub their_write: Option<Rc<TheirWrite>>,
     pub tagged: Tagged,
     pub lifecycle: Option<Rc<Configuration>>,
     pub other_rules: Option<bool>,
@@ -34,7 +39,7 @@ pub struct SeenBucket {
     pub needs_versioning: bool,
     pub needs_lifecycle: bool,
     /// The tags came with the task.
-    pub has_hearsay: bool,
+    pub has_indexed_tags: bool,
 }
 
 impl Resource for SeenBucket {
@@ -96,7 +101,7 @@ enum Question {
     Contents,
 }
 
-enum Reply {
+enum Answer {
     Tags(CallResult<Tags>),
     Lifecycle(CallResult<Configuration>),
     Versioning(CallResult<Versioning>),
@@ -107,13 +112,14 @@ impl SeenBucket {
     pub fn new(context: &Context, rules: &BucketRules, task: &Task) -> Self {
         let name = &task.target.id;
         let creation = context.creation(SPEC.word, task.target);
-        let tags = task.hearsay().cloned().unwrap_or_default();
+        let tags = task.indexed_tags().cloned().unwrap_or_default();
         let undoes_lifecycle = context.reversal(SPEC.word, name).is_some_and(|reversal| {
             !reversal.lineages(LIFECYCLE_RULE).is_empty() || !reversal.rules_to_disable.is_empty()
         });
         let needs_versioning = rules.tags.facts.contains(VERSIONING);
         Self {
             tagged: Tagged::new(context.place, TAGGABLE, name, tags, creation).for_task(task),
+            their_write: task.target.their_write.clone(),
             lifecycle: None,
             other_rules: None,
             versioning: None,
@@ -121,7 +127,7 @@ impl SeenBucket {
             asked: if needs_versioning { vec![VERSIONING] } else { Vec::new() },
             needs_versioning,
             needs_lifecycle: rules.manages_lifecycle || rules.tags.facts.contains(OTHER_RULES) || undoes_lifecycle,
-            has_hearsay: task.hearsay().is_some(),
+            has_indexed_tags: task.indexed_tags().is_some(),
         }
     }
 
@@ -147,7 +153,7 @@ impl SeenBucket {
         Bucket { name: self.name(), region: &self.tagged.region }
     }
 
-    pub async fn look_closer(&mut self, context: &Context<'_>, port: &dyn Reads, wanted: &[&'static str]) {
+    pub async fn read_extra_facts(&mut self, context: &Context<'_>, port: &dyn Reads, wanted: &[&'static str]) {
         self.asked.extend(wanted);
         if wanted.contains(&BACKUPS) {
             self.tagged.read_backups(context).await;
@@ -162,28 +168,28 @@ impl SeenBucket {
     }
 
     /// The reply, and when it came.
-    async fn ask(&self, deadline: Deadline, port: &dyn Reads, part: Question) -> (Reply, Instant) {
+    async fn ask(&self, deadline: Deadline, port: &dyn Reads, part: Question) -> (Answer, Instant) {
         let bucket = self.bucket();
         let reply = match part {
-            Question::Tags => Reply::Tags(deadline.retry(|| port.bucket_tags(bucket)).await),
-            Question::Lifecycle => Reply::Lifecycle(deadline.retry(|| port.lifecycle(bucket)).await),
-            Question::Versioning => Reply::Versioning(deadline.retry(|| port.versioning(bucket)).await),
-            Question::Contents => Reply::Contents(contents(deadline, port, bucket).await),
+            Question::Tags => Answer::Tags(deadline.retry(|| port.bucket_tags(bucket)).await),
+            Question::Lifecycle => Answer::Lifecycle(deadline.retry(|| port.lifecycle(bucket)).await),
+            Question::Versioning => Answer::Versioning(deadline.retry(|| port.versioning(bucket)).await),
+            Question::Contents => Answer::Contents(contents(deadline, port, bucket).await),
         };
         (reply, Instant::now())
     }
 
-    fn keep(&mut self, owner: &Owner, reply: Reply) {
+    fn keep(&mut self, owner: &Owner, reply: Answer) {
         match reply {
-            Reply::Tags(read) => self.tagged.tags = self.or_fail(read).unwrap_or_default(),
-            Reply::Lifecycle(read) => {
+            Answer::Tags(read) => self.tagged.tags = self.or_fail(read).unwrap_or_default(),
+            Answer::Lifecycle(read) => {
                 self.lifecycle = self.or_fail(read).map(Rc::new);
                 let is_theirs = |rule: &LifecycleRule| owner.table_id(rule.id()).is_none();
                 self.other_rules = self.lifecycle.as_ref().map(|all| all.rules.iter().any(is_theirs));
             }
-            Reply::Versioning(read) if self.needs_versioning => self.versioning = self.or_fail(read),
-            Reply::Versioning(read) => self.versioning = read.ok(),
-            Reply::Contents(read) => self.contents = self.or_fail(read),
+            Answer::Versioning(read) if self.needs_versioning => self.versioning = self.or_fail(read),
+            Answer::Versioning(read) => self.versioning = read.ok(),
+            Answer::Contents(read) => self.contents = self.or_fail(read),
         }
     }
 
@@ -194,7 +200,7 @@ impl SeenBucket {
     async fn read(&mut self, context: &Context<'_>, port: &dyn Reads, care: Care) -> CallResult<()> {
         self.tagged.failures.clear();
         let parts = [
-            (Question::Tags, !self.has_hearsay),
+            (Question::Tags, !self.has_indexed_tags),
             (Question::Lifecycle, self.needs_lifecycle),
             (Question::Versioning, self.needs_versioning),
             (Question::Contents, self.asked.contains(&CONTENTS)),
@@ -205,7 +211,7 @@ impl SeenBucket {
             let replies = join_all(due.iter().map(|part| self.ask(context.deadline, port, *part))).await;
             for (part, (reply, time)) in due.into_iter().zip(replies) {
                 // Without the tags nothing is safe to write, since one of them may say to ignore the bucket.
-                if let Reply::Tags(Err(error)) = reply {
+                if let Answer::Tags(Err(error)) = reply {
                     return Err(error);
                 }
                 self.keep(&context.terms.owner, reply);
@@ -234,7 +240,8 @@ pub async fn observe(
     mut seen: SeenBucket,
     care: Care,
 ) -> Result<SeenBucket, Note> {
-    let (mut backoff, mut moved) = (context.deadline.backoff(), false);
+    let mut backoff = context.deadline.backoff();
+    let mut moved = false;
     loop {
         let result = seen.read(context, port, care).await;
         let mut errors = result.as_ref().err().into_iter().chain(&seen.tagged.failures);
@@ -252,20 +259,21 @@ pub async fn observe(
         let is_covered = |region: &String| context.terms.regions.is_empty() || context.terms.regions.contains(region);
         match home {
             Some(home) if !is_covered(&home) => {
-                return Err(Note::Skipped(format!("it is in {home}, which the table's `accounts` does not list")));
+                return Err(Note::Skipped(Skip::InUnlistedRegion(home)));
             }
             // Each region of such a table is a place of its own, with its own backups and journal entries.
             Some(home) if home != seen.tagged.region && !context.terms.regions.is_empty() => {
-                let mend =
-                    format!("name it with `--in {}/{home}`, or a payload's `region`", seen.tagged.place.account_id);
-                return Err(Note::Missing(format!("it is in {home}; {mend}")));
+                return Err(Note::Missing(Absence::InOtherRegion {
+                    account: seen.tagged.place.account_id.clone(),
+                    region: home,
+                }));
             }
             Some(home) if home != seen.tagged.region && !moved => (seen.tagged.region, moved) = (home, true),
             Some(_) if is_denied => return Ok(result.map(|()| seen)?),
-            None if !seen.tagged.stage.announced() => {
-                return Err(Note::Missing("this account has no such bucket".into()));
+            None if !seen.tagged.stage.is_just_created() => {
+                return Err(Note::Missing(Absence::NotInAccount("bucket")));
             }
-            None if is_denied => return Err(Note::Skipped("this name belongs to another account".into())),
+            None if is_denied => return Err(Note::Skipped(Skip::Unmanageable("this name belongs to another account"))),
             _ if backoff.until_visible().await => {}
             _ => return Err(Note::NotVisible(doubt)),
         }

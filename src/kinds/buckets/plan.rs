@@ -5,8 +5,10 @@ use std::rc::Rc;
 
 use super::edits::{Edit, Edits};
 use super::holds::{Expiries, Permission, permission};
+use super::race;
 use super::read_lifecycle::Lifecycle;
 use super::{BucketRules, CONTENTS, Configuration, Given, LifecycleRule, MAX_RULES, SeenBucket, VERSIONING, warnings};
+use crate::model::Obstacle;
 use crate::model::{Hold, Note};
 use crate::reconcile::{Plan, Repeat, Stage, Step};
 use crate::rules::{Evaluation, Standing, TagWrite, Terms};
@@ -22,7 +24,7 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<Bucke
     let is_opted_out = tags.is_opted_out;
     let mut planner = Planner::after_tags(terms, rules, seen, tags);
     // The bucket's creator may still be writing its own configuration.
-    let is_early = seen.tagged.stage == Stage::AnnouncedWithFollowUp;
+    let is_early = seen.tagged.stage == Stage::JustCreatedWithFollowUp;
     match seen.lifecycle.as_ref().filter(|_| rules.manages_lifecycle && !is_early) {
         Some(existing) if is_opted_out => planner.disable_deleting_rules(existing),
         Some(existing) => {
@@ -30,6 +32,9 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<Bucke
             planner.add_lifecycle(edits);
         }
         None => {}
+    }
+    if let Some((theirs, lifecycle)) = seen.their_write.as_ref().zip(seen.lifecycle.as_ref()) {
+        planner.plan.lost_change = race::lacking(&terms.owner, lifecycle, &theirs.content);
     }
     let region = &seen.tagged.region;
     let home = &seen.tagged.place.region;
@@ -82,7 +87,8 @@ impl<'a> Planner<'a> {
         parts.dedup_by(|(larger, _), (smaller, _)| larger.list == smaller.list);
         let mut step = None;
         for (edits, is_stop) in parts.into_iter().filter(|(edits, _)| !edits.list.is_empty()) {
-            let (changes, otherwise) = (edits.changes(), step.map(Box::new));
+            let changes = edits.changes();
+            let otherwise = step.map(Box::new);
             step = Some(Step {
                 is_stop,
                 otherwise,
@@ -117,7 +123,7 @@ impl<'a> Planner<'a> {
             return edits;
         }
         let cause = format!("lifecycle: it would have {count} rules, and S3's limit is {MAX_RULES}; remove some");
-        self.plan.notes.push(Note::Impossible(cause));
+        self.plan.notes.push(Note::Impossible(Obstacle::AwsWouldRefuse(cause)));
         edits.holding_back(|edit| edit.before.is_none())
     }
 
@@ -166,7 +172,8 @@ impl<'a> Planner<'a> {
         let dry = evaluation.in_play.iter().filter(|(_, standing)| *standing == Standing::Dry);
         let rules = self.rules;
         for (rule, form) in dry.flat_map(|(index, _)| rules.lifecycle[*index].iter().map(|form| (*index, form))) {
-            let (id, before) = (form.rule.id(), self.ours.get(form.rule.id()).copied());
+            let id = form.rule.id();
+            let before = self.ours.get(form.rule.id()).copied();
             let verb = match before {
                 Some(before) if before.canonical() == *form.rule => continue,
                 Some(_) => "change",
@@ -209,9 +216,10 @@ impl<'a> Planner<'a> {
     /// As much of the edit as the bucket may have.
     pub fn permitted(&mut self, edit: Edit, form: &Lifecycle, expiries: &Expiries) -> Edit {
         if let Some(refusal) = &form.refusal {
-            self.plan
-                .notes
-                .push(Note::Impossible(format!("S3 would refuse the lifecycle rule {}: {refusal}", edit.id)));
+            self.plan.notes.push(Note::Impossible(Obstacle::AwsWouldRefuse(format!(
+                "S3 would refuse the lifecycle rule {}: {refusal}",
+                edit.id
+            ))));
             return edit.held_back();
         }
         let Some(hold) = self.hold(form, edit.before.as_deref(), expiries) else { return edit };

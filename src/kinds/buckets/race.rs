@@ -68,7 +68,8 @@ fn shows(present: &Leaves, written: &Leaves) -> bool {
 
 /// Each value with its path, however the filter and the lists are spelt.
 fn leaves(rule: &Value) -> Leaves {
-    let (mut found, mut waiting) = (Leaves::new(), vec![(String::new(), rule)]);
+    let mut found = Leaves::new();
+    let mut waiting = vec![(String::new(), rule)];
     while let Some((path, value)) = waiting.pop() {
         match value {
             Value::Array(items) => waiting.extend(items.iter().map(|item| (path.clone(), item))),

@@ -27,7 +27,7 @@ pub struct Lifecycle {
 }
 
 /// One move to a storage class, current or noncurrent.
-struct Move {
+struct ClassChange {
     when: When,
     class: &'static str,
     span: Span,
@@ -52,8 +52,8 @@ pub fn forms(reader: &mut Reader, rule: Fields) -> Vec<Lifecycle> {
 fn check_id(reader: &mut Reader, id: &str, span: Span, first: bool) {
     let room = 255 - reader.owner.rule_id("").len();
     if id.is_empty() || tags::length(id) > room || !fits_xml(id) {
-        let mend = format!("use one line of 1 to {room} characters; S3's limit of 255 includes the owner's prefix");
-        reader.error(span, "S3 would refuse this `id`", mend);
+        let fix = format!("use one line of 1 to {room} characters; S3's limit of 255 includes the owner's prefix");
+        reader.error(span, "S3 would refuse this `id`", fix);
     } else if !first {
         reader.error(span, format!("this rule has two lifecycle rules with the id {}", quoted(id)), "rename one");
     }
@@ -70,8 +70,8 @@ fn lifecycle_rule(reader: &mut Reader, fields: Fields, id: String) -> Option<Lif
     let refusal = reader.refusal.take();
     let mut scope = scope?;
     if complete && !actions.has_action() {
-        let mend = "add `transition`, `expiration`, a noncurrent action or `abort_incomplete_multipart_upload_days`";
-        reader.error(fields.node.span, "this lifecycle rule has no action", mend);
+        let fix = "add `transition`, `expiration`, a noncurrent action or `abort_incomplete_multipart_upload_days`";
+        reader.error(fields.node.span, "this lifecycle rule has no action", fix);
     }
     if actions.tidies() && scope.larger_than == Some(0) {
         // It counts as no filter, and S3 refuses any size beside these actions.
@@ -118,10 +118,10 @@ fn read_scope(reader: &mut Reader, fields: Fields) -> Scope {
     }
     let mut filter_tags = Vec::new();
     for (key, value, span) in reader.pairs(fields, "tags") {
-        if let Err((message, mend)) =
+        if let Err((message, fix)) =
             tags::check_key(&key, Characters::Common).and_then(|()| tags::check_value(&key, &value, Characters::Common))
         {
-            reader.error(span, message, mend);
+            reader.error(span, message, fix);
         }
         filter_tags.push(Tag { key, value });
     }
@@ -149,8 +149,8 @@ fn check_scope(reader: &mut Reader, fields: Fields, scope: &Scope, actions: &Lif
     }
     if scope.is_everything() && actions.soonest_deletion().is_some() && !all_objects && fields.all_known {
         let key = if actions.expires().is_some() { "expiration" } else { "noncurrent_version_expiration" };
-        let mend = "add a `prefix` or `tags`, or say `all_objects: true` if that is meant";
-        reader.error(fields.span(key), "this rule has no filter, so it deletes throughout the bucket", mend);
+        let fix = "add a `prefix` or `tags`, or say `all_objects: true` if that is meant";
+        reader.error(fields.span(key), "this rule has no filter, so it deletes throughout the bucket", fix);
     } else if all_objects && !scope.is_everything() {
         reader.found.warn(
             fields.span("all_objects"),
@@ -162,8 +162,8 @@ fn check_scope(reader: &mut Reader, fields: Fields, scope: &Scope, actions: &Lif
 
 fn read_consent(reader: &mut Reader, rule: Fields) -> Option<Consent> {
     if let Some(node) = rule.get("expire_existing").filter(|node| node.text().is_some()) {
-        let mend = "write `expire_existing: {buckets: GLOB, min_days: N, covers: {prefix: PREFIX}}`";
-        reader.error(node.span, "`expire_existing` must name the buckets and the soonest deletion", mend);
+        let fix = "write `expire_existing: {buckets: GLOB, min_days: N, covers: {prefix: PREFIX}}`";
+        reader.error(node.span, "`expire_existing` must name the buckets and the soonest deletion", fix);
         return None;
     }
     let fields = reader.block(rule, "expire_existing")?;
@@ -185,8 +185,8 @@ fn read_covers(reader: &mut Reader, fields: Fields) -> Option<Scope> {
     let scope = reader.cleanly(|reader| read_scope(reader, fields))?;
     let all_objects = reader.boolean(fields, "all_objects").unwrap_or(false);
     if scope.is_everything() && !all_objects && fields.all_known {
-        let mend = "give it the rule's `prefix` or `tags`, or say `all_objects: true` if that is meant";
-        reader.error(fields.node.span, "`covers` has no filter, so it would consent to any", mend);
+        let fix = "give it the rule's `prefix` or `tags`, or say `all_objects: true` if that is meant";
+        reader.error(fields.node.span, "`covers` has no filter, so it would consent to any", fix);
     } else if all_objects && !scope.is_everything() {
         reader.found.warn(fields.span("all_objects"), "`covers` has a filter, and it wins", "remove one of the two");
     }
@@ -197,20 +197,22 @@ fn read_actions(reader: &mut Reader, fields: Fields) -> LifecycleRule {
     let mut rule = LifecycleRule::default();
     let mut moves = Vec::new();
     for step in reader.blocks(fields, "transition") {
-        let (when, class) = (read_when(reader, step), reader.word(step, "storage_class"));
+        let when = read_when(reader, step);
+        let class = reader.word(step, "storage_class");
         if step.all_known && step.get("days").or(step.get("date")).is_none() {
             reader.error(step.node.span, "this transition has no time", "add `days` or `date`");
         }
         let (Some(when), Some(class)) = (when, class) else { continue };
         rule.transitions.push(Transition { days: when.days(), date: when.date(), storage_class: class.into() });
-        moves.push(Move { when, class, span: step.node.span });
+        moves.push(ClassChange { when, class, span: step.node.span });
     }
     rule.expiration = reader.block(fields, "expiration").and_then(|expiration| read_expiration(reader, expiration));
     check_moves(reader, moves, rule.expires().map(|when| (when, fields.span("expiration"))), true);
 
     let mut moves = Vec::new();
     for step in reader.blocks(fields, "noncurrent_version_transition") {
-        let (days, class) = (reader.number(step, "days"), reader.word(step, "storage_class"));
+        let days = reader.number(step, "days");
+        let class = reader.word(step, "storage_class");
         let newer_noncurrent_versions = reader.number(step, "newer_noncurrent_versions");
         let (Some(days), Some(class)) = (days, class) else { continue };
         let step_in_s3 = NoncurrentTransition {
@@ -219,7 +221,7 @@ fn read_actions(reader: &mut Reader, fields: Fields) -> LifecycleRule {
             storage_class: class.into(),
         };
         rule.noncurrent_version_transitions.push(step_in_s3);
-        moves.push(Move { when: When::Days(days), class, span: step.node.span });
+        moves.push(ClassChange { when: When::Days(days), class, span: step.node.span });
     }
     let key = "noncurrent_version_expiration";
     rule.noncurrent_version_expiration = reader.block(fields, key).map(|expiration| NoncurrentExpiration {
@@ -250,10 +252,11 @@ fn read_when(reader: &mut Reader, fields: Fields) -> Option<When> {
 
 fn read_expiration(reader: &mut Reader, fields: Fields) -> Option<Expiration> {
     let key = "expired_object_delete_marker";
-    let (when, markers) = (read_when(reader, fields), reader.boolean(fields, key).filter(|wanted| *wanted));
+    let when = read_when(reader, fields);
+    let markers = reader.boolean(fields, key).filter(|wanted| *wanted);
     if when.is_some() && markers.is_some() {
-        let mend = "move it to a rule of its own; expiry by days removes expired markers anyway";
-        reader.error(fields.span(key), format!("S3 refuses `{key}` beside `days` or `date`"), mend);
+        let fix = "move it to a rule of its own; expiry by days removes expired markers anyway";
+        reader.error(fields.span(key), format!("S3 refuses `{key}` beside `days` or `date`"), fix);
     } else if fields.node.entries().is_some_and(<[_]>::is_empty) {
         reader.error(fields.node.span, "this expiration is empty", format!("add `days`, `date` or `{key}`"));
     }
@@ -265,7 +268,7 @@ fn read_expiration(reader: &mut Reader, fields: Fields) -> Option<Expiration> {
 }
 
 /// The order of the moves and the expiry, for `current` versions or for noncurrent ones.
-fn check_moves(reader: &mut Reader, mut moves: Vec<Move>, expiry: Option<(When, Span)>, current: bool) {
+fn check_moves(reader: &mut Reader, mut moves: Vec<ClassChange>, expiry: Option<(When, Span)>, current: bool) {
     let mut times = moves.iter().map(|step| (step.when, step.span)).chain(expiry);
     let Some((first, _)) = times.next() else { return };
     if let Some((_, span)) = times.find(|(when, _)| when.days_since(first).is_none()) {
@@ -286,8 +289,10 @@ fn check_moves(reader: &mut Reader, mut moves: Vec<Move>, expiry: Option<(When, 
     }
 }
 
-fn check_step(reader: &mut Reader, earlier: &Move, later: &Move, current: bool) {
-    let (from, to, gap) = (earlier.class, later.class, later.when.days_since(earlier.when).unwrap_or_default());
+fn check_step(reader: &mut Reader, earlier: &ClassChange, later: &ClassChange, current: bool) {
+    let from = earlier.class;
+    let to = later.class;
+    let gap = later.when.days_since(earlier.when).unwrap_or_default();
     let stay = match from {
         "STANDARD_IA" | "ONEZONE_IA" => 30,
         "GLACIER_IR" | "GLACIER" => 90,
@@ -298,16 +303,16 @@ fn check_step(reader: &mut Reader, earlier: &Move, later: &Move, current: bool) 
     } else if (from, to) == ("ONEZONE_IA", "GLACIER_IR") {
         reader.error(later.span, format!("S3 cannot move objects from {from} to {to}"), "drop one of the two");
     } else if gap < 1 {
-        let mend = format!("classes move one way: {}", STORAGE_CLASSES.join(", "));
-        reader.error(later.span, format!("the transition to {to} must come after the one to {from}"), mend);
+        let fix = format!("classes move one way: {}", STORAGE_CLASSES.join(", "));
+        reader.error(later.span, format!("the transition to {to} must come after the one to {from}"), fix);
     } else if gap < stay {
         let message = format!("objects stay {stay} days in {from} before S3 moves them to {to}");
-        let mend = format!("move this transition {} days later", stay - gap);
+        let fix = format!("move this transition {} days later", stay - gap);
         // No one has seen S3 enforce these two.
         if from == "ONEZONE_IA" || from == "GLACIER_IR" && !current {
-            reader.found.warn(later.span, message, mend);
+            reader.found.warn(later.span, message, fix);
         } else {
-            reader.refuse(later.span, message, mend);
+            reader.refuse(later.span, message, fix);
         }
     }
 }

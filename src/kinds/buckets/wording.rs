@@ -52,7 +52,8 @@ fn actions(rule: &LifecycleRule) -> Vec<String> {
     }
     actions.extend(rule.expires().map(|expires| format!("DELETE {}", when(Some(expires)))));
     for step in &rule.noncurrent_version_transitions {
-        let (time, spared) = (after(step.noncurrent_days), but(step.newer_noncurrent_versions));
+        let time = after(step.noncurrent_days);
+        let spared = but(step.newer_noncurrent_versions);
         actions.push(format!("old versions to {} {time}{spared}", step.storage_class));
     }
     if let Some(old) = &rule.noncurrent_version_expiration {

@@ -4,15 +4,15 @@ mod names;
 mod observe;
 pub mod port;
 
-#[rustfmt::skip]
-pub use {port::*};
+pub use port::{AT_ONCE, Activation, BATCH, NodeFilter, NodeId, NodeInfo, Reads, Writes};
 
-use observe::{NodeMemory, SeenNode, Ssm};
+use observe::{SeenNode, Ssm};
 
 use crate::calls::{CallResult, Page};
 use crate::model::{Group, Note, Place, Reversal, Taggable, Target};
 use crate::reconcile::{
-    Context, Event, Groups, Kind, Look, ManualGroups, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task,
+    CreatingCall, Event, EventMeaning, Groups, Individual, Kind, KindInfo, ManualGroups, ParsedName, Plan, ReadContext,
+    Reread, Spec, Task,
 };
 use crate::rules::{
     Block, DRY_RULE, EXCLUDE, Explanation, IF_MISSING, MATCH, NAME, REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES,
@@ -52,13 +52,10 @@ pub static SPEC: Spec = Spec {
     taggable: Some(TAGGABLE),
     parent: None,
     dialects: &[("nodes", "managed_instances", "`managed_instances`")],
-    listing: "list_managed_instances",
-    single: Some(Single {
+    individual: Some(Individual {
         wanted: "a node's id (`mi-` and 17 hex digits) or ARN",
         id_is_distinct: true,
         ignore: "Globs of node ids.",
-        id_field: "id",
-        queue_group: "node",
     }),
     groups: Some(Groups {
         word: "activation",
@@ -73,7 +70,10 @@ pub static SPEC: Spec = Spec {
     at_once: AT_ONCE,
 };
 
-impl Recognise for Nodes {
+pub type Rules = TagRules;
+pub type Cache = observe::NodeCache;
+
+impl KindInfo for Nodes {
     fn spec(&self) -> Spec {
         SPEC
     }
@@ -82,23 +82,24 @@ impl Recognise for Nodes {
         SeenNode::vocabulary()
     }
 
-    fn sightings(&self, event: &Event) -> Vec<Sighting> {
-        Vec::from_iter(names::sighting(event))
+    fn meanings(&self, event: &Event) -> Vec<EventMeaning> {
+        Vec::from_iter(names::meaning(event))
     }
 
-    fn named(&self, text: &str, place: &Place) -> Option<Naming> {
+    fn named(&self, text: &str, place: &Place) -> Option<ParsedName> {
         names::named(text, place)
     }
 
-    fn creating_calls(&self) -> Vec<&'static str> {
-        vec!["RegisterManagedInstance"]
+    fn creating_calls(&self, _: &str) -> Vec<CreatingCall> {
+        vec![CreatingCall { name: "RegisterManagedInstance", is_repeatable: false }]
     }
 }
 
 impl Kind for Nodes {
     type Reads = dyn Reads;
     type Writes = dyn Writes;
-    type Rules = TagRules;
+    type Rules = Rules;
+    type Cache = Cache;
     type Seen = SeenNode;
     type Write = TagWrite;
 
@@ -112,27 +113,27 @@ impl Kind for Nodes {
 
     async fn list(
         &self,
-        survey: &Survey<'_, Self>,
+        reading: &ReadContext<'_, Self>,
         activation: Option<&Group>,
         cursor: Option<String>,
     ) -> CallResult<Page<Target>> {
-        Ssm::new(survey.context, survey.port)
+        Ssm::new(reading.context, reading.port, reading.cache)
             .list(activation.map_or(NodeFilter::All, |group| NodeFilter::Activation(&group.id)), cursor)
             .await
     }
 
-    async fn observe(&self, survey: &Survey<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenNode, Note>> {
-        Ssm::new(survey.context, survey.port).observe(survey.rules, tasks).await
+    async fn observe(&self, reading: &ReadContext<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenNode, Note>> {
+        Ssm::new(reading.context, reading.port, reading.cache).observe(reading.rules, tasks).await
     }
 
     async fn observe_again(
         &self,
-        survey: &Survey<'_, Self>,
+        reading: &ReadContext<'_, Self>,
         task: &Task<'_>,
         _: SeenNode,
-        _: Look,
+        _: Reread,
     ) -> Result<SeenNode, Note> {
-        self.observe(survey, std::slice::from_ref(task)).await.remove(0)
+        self.observe(reading, std::slice::from_ref(task)).await.remove(0)
     }
 
     fn plan(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode) -> Plan<TagWrite> {
@@ -146,12 +147,12 @@ impl Kind for Nodes {
 
     async fn write(
         &self,
-        context: &Context<'_>,
+        reading: &ReadContext<'_, Self>,
         port: &Self::Writes,
         seen: &SeenNode,
         write: &TagWrite,
     ) -> CallResult<Option<String>> {
-        context.warm.get::<NodeMemory>().pace.call(port.retag_node(&seen.tagged.id, write)).await.map(|()| None)
+        reading.cache.pace.call(port.retag_node(&seen.tagged.id, write)).await.map(|()| None)
     }
 
     fn explain(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode) -> Explanation {

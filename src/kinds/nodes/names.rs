@@ -1,9 +1,11 @@
 //! The nodes that events and people name.
 
 use super::NodeId;
+use crate::model::Absence;
+use crate::model::Skip;
 use crate::model::{Arn, Note, Place, Target};
 use crate::reconcile::event::strings;
-use crate::reconcile::{Event, Naming, Sighting};
+use crate::reconcile::{Event, EventMeaning, ParsedName};
 
 const EC2_INSTANCE: &str = "it is an EC2 instance, and only hybrid (mi-) nodes are managed";
 
@@ -17,19 +19,19 @@ pub fn is_activation_id(text: &str) -> bool {
         && text.bytes().all(|byte| matches!(byte, b'-' | b'0'..=b'9' | b'a'..=b'f'))
 }
 
-pub fn named(text: &str, place: &Place) -> Option<Naming> {
+pub fn named(text: &str, place: &Place) -> Option<ParsedName> {
     let arn = Arn::parse(text);
     let id = arn.and_then(|arn| arn.resource.split_once('/')).map_or(text, |(_, id)| id);
     let note = match NodeId::parse(id) {
-        Some(_) if arn.is_none_or(|arn| arn.is_in(place)) => return Some(Naming::Resource(id.into())),
-        Some(_) => Note::Missing("its ARN names another account or region".into()),
-        None if is_ec2_id(id) => Note::Skipped(EC2_INSTANCE.into()),
+        Some(_) if arn.is_none_or(|arn| arn.is_in(place)) => return Some(ParsedName::Resource(id.into())),
+        Some(_) => Note::Missing(Absence::ArnIsElsewhere),
+        None if is_ec2_id(id) => Note::Skipped(Skip::Unmanageable(EC2_INSTANCE)),
         None => return None,
     };
-    Some(Naming::PassedOver(id.into(), note))
+    Some(ParsedName::Skipped(id.into(), note))
 }
 
-pub fn sighting(event: &Event) -> Option<Sighting> {
+pub fn meaning(event: &Event) -> Option<EventMeaning> {
     match (event.source, event.call().unwrap_or(event.detail_type)) {
         ("aws.ssm", "SSM Managed Instance Registration" | "RegisterManagedInstance") => Some(registration(event)),
         ("aws.ssm", "AddTagsToResource" | "RemoveTagsFromResource") => {
@@ -40,20 +42,20 @@ pub fn sighting(event: &Event) -> Option<Sighting> {
             };
             Some(
                 node.filter(|_| managed)
-                    .map_or(Sighting::Irrelevant("the tags are not a hybrid node's"), Sighting::Changed),
+                    .map_or(EventMeaning::Irrelevant("the tags are not a hybrid node's"), EventMeaning::Changed),
             )
         }
         _ => None,
     }
 }
 
-fn registration(event: &Event) -> Sighting {
+fn registration(event: &Event) -> EventMeaning {
     let likely = [event.text("/instance-id"), event.text("/responseElements/instanceId")].into_iter().flatten();
     let candidates = || likely.clone().chain(strings(&event.whole["resources"])).chain(strings(event.whole));
     match candidates().find_map(node_in) {
-        Some(node) => Sighting::Created(Target { creation: Some(event.creation_by_a_caller()), ..node }),
-        None if candidates().flat_map(words).any(is_ec2_id) => Sighting::Irrelevant(EC2_INSTANCE),
-        None => Sighting::CreatedUnnamed,
+        Some(node) => EventMeaning::Created(Target { creation: Some(event.creation_by_a_caller()), ..node }),
+        None if candidates().flat_map(words).any(is_ec2_id) => EventMeaning::Irrelevant(EC2_INSTANCE),
+        None => EventMeaning::CreatedUnnamed,
     }
 }
 

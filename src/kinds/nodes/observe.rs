@@ -11,6 +11,7 @@ use tokio::time::Instant;
 
 use super::{AT_ONCE, Activation, BATCH, NodeFilter, NodeInfo, Reads, SPEC, TAGGABLE};
 use crate::calls::{CallResult, Fault, Pace, Page};
+use crate::model::Absence;
 use crate::model::{Note, Place, Tags, Target};
 use crate::reconcile::{Context, Stage, Task};
 use crate::rules::{Fact, Form, Gap, Getter, Known, Resource, TagRules, fact};
@@ -102,28 +103,28 @@ impl TaggedResource for SeenNode {
 
 /// Between invocations.
 #[derive(Default)]
-pub struct NodeMemory {
+pub struct NodeCache {
     pub pace: Pace,
     activations: RefCell<HashMap<String, (Activation, Instant)>>,
 }
 
-struct Listed(NodeInfo, Instant);
+struct ListedNode(NodeInfo, Instant);
 
 pub struct Ssm<'a> {
     context: &'a Context<'a>,
     port: &'a dyn Reads,
-    kept: Rc<NodeMemory>,
+    cache: &'a NodeCache,
 }
 
 impl<'a> Ssm<'a> {
-    pub fn new(context: &'a Context, port: &'a dyn Reads) -> Self {
-        Self { context, port, kept: context.warm.get() }
+    pub fn new(context: &'a Context, port: &'a dyn Reads, cache: &'a NodeCache) -> Self {
+        Self { context, port, cache }
     }
 
     pub async fn list(&self, filter: NodeFilter<'_>, cursor: Option<String>) -> CallResult<Page<Target>> {
-        let page = self.kept.pace.call(self.port.describe_nodes(filter, cursor)).await?;
+        let page = self.cache.pace.call(self.port.describe_nodes(filter, cursor)).await?;
         Ok(page.map(|(id, info)| Target {
-            listed: Some(Rc::new(Listed(info, Instant::now()))),
+            listed: Some(Rc::new(ListedNode(info, Instant::now()))),
             ..Target::named(id.as_str())
         }))
     }
@@ -155,17 +156,17 @@ impl<'a> Ssm<'a> {
 
     /// SSM may not know a new node until its first heartbeat, so that absence is worth waiting out.
     async fn tags(&self, task @ Task { target, stage, .. }: &Task<'_>) -> Result<Tags, Note> {
-        if let Some(tags) = task.hearsay() {
+        if let Some(tags) = task.indexed_tags() {
             return Ok(tags.clone());
         }
         let mut backoff = self.context.deadline.backoff();
         loop {
-            match self.context.deadline.retry(|| self.kept.pace.call(self.port.node_tags(&target.id))).await {
-                Err(error) if error.fault == Fault::Gone && *stage == Stage::Established => {
-                    return Err(Note::Missing("this account and region have no such node".into()));
+            match self.context.deadline.retry(|| self.cache.pace.call(self.port.node_tags(&target.id))).await {
+                Err(error) if error.fault == Fault::Gone && *stage == Stage::Existing => {
+                    return Err(Note::Missing(Absence::NotInRegion("node")));
                 }
                 Err(error) if error.fault == Fault::Gone => {
-                    if !(stage.announced() && backoff.until_visible().await) {
+                    if !(stage.is_just_created() && backoff.until_visible().await) {
                         return Err(Note::NotVisible(error));
                     }
                 }
@@ -185,7 +186,7 @@ impl<'a> Ssm<'a> {
         }
         for Task { target, .. } in tasks {
             let listed = target.listed.as_ref().and_then(|listed| listed.downcast_ref());
-            if let Some(Listed(info, _)) = listed.filter(|Listed(_, time)| time.elapsed() < LISTINGS_KEEP) {
+            if let Some(ListedNode(info, _)) = listed.filter(|ListedNode(_, time)| time.elapsed() < LISTINGS_KEEP) {
                 found.insert(target.id.clone(), info.clone());
             }
         }
@@ -193,7 +194,7 @@ impl<'a> Ssm<'a> {
         loop {
             let ids: Vec<_> = tasks.iter().map(|task| &*task.target.id).filter(|id| !found.contains_key(*id)).collect();
             self.describe_known(&ids, &mut found).await?;
-            let awaited = tasks.iter().any(|task| task.stage.announced() && !found.contains_key(&task.target.id));
+            let awaited = tasks.iter().any(|task| task.stage.is_just_created() && !found.contains_key(&task.target.id));
             if !awaited || !backoff.until_visible().await {
                 return Ok(found);
             }
@@ -204,7 +205,7 @@ impl<'a> Ssm<'a> {
     async fn describe_known(&self, ids: &[&str], found: &mut HashMap<String, NodeInfo>) -> CallResult<()> {
         let mut batches = Vec::from_iter(ids.chunks(BATCH));
         while let Some(batch) = batches.pop() {
-            let page = |cursor| self.kept.pace.call(self.port.describe_nodes(NodeFilter::Ids(batch), cursor));
+            let page = |cursor| self.cache.pace.call(self.port.describe_nodes(NodeFilter::Ids(batch), cursor));
             match self.context.deadline.all_pages(page).await {
                 Ok(nodes) => found.extend(nodes.into_iter().map(|(id, info)| (id.as_str().into(), info))),
                 Err(error) if error.fault != Fault::Gone => return Err(error),
@@ -216,12 +217,12 @@ impl<'a> Ssm<'a> {
     }
 
     async fn learn_activations(&self, nodes: &HashMap<String, NodeInfo>) -> CallResult<()> {
-        let known = &self.kept.activations;
+        let known = &self.cache.activations;
         known.borrow_mut().retain(|_, (_, read)| read.elapsed() < ACTIVATIONS_KEEP);
         let ids: BTreeSet<_> = nodes.values().filter_map(|info| info.activation_id.clone()).collect();
         let missing: Vec<_> = ids.into_iter().filter(|id| !known.borrow().contains_key(id)).collect();
         if !missing.is_empty() {
-            let page = |cursor| self.kept.pace.call(self.port.describe_activations(&missing, cursor));
+            let page = |cursor| self.cache.pace.call(self.port.describe_activations(&missing, cursor));
             let found = self.context.deadline.all_pages(page).await?;
             known.borrow_mut().extend(found.into_iter().map(|(id, activation)| (id, (activation, Instant::now()))));
         }
@@ -230,6 +231,6 @@ impl<'a> Ssm<'a> {
 
     fn activation(&self, info: &Result<NodeInfo, Gap>, unknown: Gap) -> Result<Activation, Gap> {
         let id = info.as_ref().map_err(|gap| *gap)?.activation_id.as_ref().ok_or(NOT_REPORTED)?;
-        self.kept.activations.borrow().get(id).map(|(activation, _)| activation.clone()).ok_or(unknown)
+        self.cache.activations.borrow().get(id).map(|(activation, _)| activation.clone()).ok_or(unknown)
     }
 }

@@ -7,7 +7,36 @@ fn has(tags: &Tags, tag: &Tag) -> bool {
     tags.get(&tag.key) == Some(&tag.value)
 }
 
+#[derive(Clone, Copy)]
+pub struct Volume<'a> {
+    pub tags: &'a Tags,
+    /// None if it is not attached.
+    pub instance_tags: Option<&'a Tags>,
+    /// None if that is unknown.
+    pub is_boot: Option<bool>,
+}
+
 impl Details {
+    pub fn takes_volume(&self, volume: &Volume) -> bool {
+        self.targets_volume(volume) && !self.excludes_volume(volume.tags, volume.is_boot)
+    }
+
+    pub fn targets_volume(&self, volume: &Volume) -> bool {
+        self.tags_that_decide(volume).is_some_and(|tags| self.targets(tags))
+    }
+
+    /// The tags that the policy compares with its targets: the volume's own, or its instance's.
+    pub fn tags_that_decide<'a>(&self, volume: &Volume<'a>) -> Option<&'a Tags> {
+        if self.is_for_instances() { volume.instance_tags } else { Some(volume.tags) }
+    }
+
+    /// Whether a policy for instances leaves this volume out. If `is_boot` is unknown, either exclusion counts.
+    pub fn excludes_volume(&self, tags: &Tags, is_boot: Option<bool>) -> bool {
+        let as_boot_volume = is_boot != Some(false) && self.excludes_boot_volume();
+        let as_data_volume = is_boot != Some(true) && self.excluded_volume_tags().iter().any(|tag| has(tags, tag));
+        as_boot_volume || as_data_volume
+    }
+
     pub fn is_default_policy(&self) -> bool {
         self.resource_type.is_some()
     }
@@ -35,10 +64,6 @@ impl Details {
 
     pub fn excluded_volume_tags(&self) -> &[Tag] {
         self.parameters.as_ref().map_or(&[], |parameters| &parameters.exclude_data_volume_tags)
-    }
-
-    pub fn excludes_data_volume(&self, tags: &Tags) -> bool {
-        self.excluded_volume_tags().iter().any(|tag| has(tags, tag))
     }
 
     /// The keys that a schedule adds to its snapshots, though it also copies the source's tags.

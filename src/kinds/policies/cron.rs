@@ -81,7 +81,8 @@ impl Cron {
 
 impl Days {
     fn parse(day: &str, weekday: &str) -> Result<Self, String> {
-        let (days, weekdays) = (Range("day", 1, 31, &[]), Range("weekday", 1, 7, WEEKDAYS));
+        let days = Range("day", 1, 31, &[]);
+        let weekdays = Range("weekday", 1, 7, WEEKDAYS);
         Ok(match (day, weekday) {
             ("?", "?") => return Err("only one of day and weekday may be `?`".into()),
             ("L", "?") => Self::BeforeLast(0),
@@ -102,7 +103,9 @@ impl Days {
     }
 
     fn include(&self, date: NaiveDate) -> bool {
-        let (day, weekday, last) = (date.day(), date.weekday().number_from_sunday(), date.num_days_in_month().into());
+        let day = date.day();
+        let weekday = date.weekday().number_from_sunday();
+        let last = date.num_days_in_month().into();
         match *self {
             Self::Listed(ref days) => days.contains(&day),
             Self::BeforeLast(before) => day + before == last,

@@ -3,7 +3,7 @@
 use crate::model::Place;
 use crate::rules::Resource;
 use crate::rules::grammar::Shape::{Boolean, List, Match, Number, TagPairs, Tags, Text, Word};
-use crate::rules::grammar::*;
+use crate::rules::grammar::{Block, DRY_RULE, Dialect, EXCLUDE, Field, MATCH, Shape, may, must};
 
 const UNITS: &[&str] = &["DAYS", "WEEKS", "MONTHS", "YEARS"];
 const UNIT: Field = may("interval_unit", Word(UNITS), "The unit of `interval`.");

@@ -86,8 +86,10 @@ fn changed<'a>(old: &'a Schedule, new: &Schedule) -> Vec<Shortening<'a>> {
         return Vec::new();
     }
     // Under a count, a snapshot goes once that many newer ones have been taken.
-    let (old_runs, new_runs) = (kept_runs(old), kept_runs(new));
-    let (old_rhythm, new_rhythm) = (Rhythm::of(old), Rhythm::of(new));
+    let old_runs = kept_runs(old);
+    let new_runs = kept_runs(new);
+    let old_rhythm = Rhythm::of(old);
+    let new_rhythm = Rhythm::of(new);
     let (new_least, new_most) = new_rhythm.span(new_runs);
     let (old_least, old_most) = old_rhythm.span(old_runs.min(new_runs));
     let in_doubt = !old_rhythm.is_known && old.create_rule != new.create_rule && old_runs > 0;

@@ -1,6 +1,6 @@
 //! Data Lifecycle Manager policies, which make and retire EBS snapshots and AMIs.
 
-mod coverage;
+pub mod coverage;
 mod cron;
 mod explain;
 pub mod grammar;
@@ -17,8 +17,11 @@ mod undo;
 mod update;
 mod wording;
 
-#[rustfmt::skip]
-pub use {model::*, plan::definition_after_apply, port::*};
+pub use model::{
+    AMIS, CopyRule, DEFINITION, Definition, Details, LIMITS, MAX_POLICY_TAGS, Policy, SNAPSHOTS, Schedule, State,
+};
+pub use plan::definition_after_apply;
+pub use port::{Reads, Writes};
 
 use futures_util::future::join_all;
 use observe::SeenPolicies;
@@ -27,7 +30,9 @@ use read::PolicyRule;
 
 use crate::calls::{CallResult, Page};
 use crate::model::{Group, Note, Place, Reversal, Target};
-use crate::reconcile::{Context, Event, Kind, Look, Naming, Plan, Recognise, Sighting, Spec, Survey, Task};
+use crate::reconcile::{
+    CreatingCall, Event, EventMeaning, Kind, KindInfo, ParsedName, Plan, ReadContext, Reread, Spec, Task,
+};
 use crate::rules::{Explanation, Reader, Resource, Sections, Shape, TagRules, Terms, Vocabulary, may};
 
 pub struct Policies;
@@ -44,15 +49,17 @@ pub static SPEC: Spec = Spec {
     taggable: None,
     parent: None,
     dialects: grammar::DIALECTS,
-    listing: "snapshot_policies",
     // Two runs that create policies at once would make twins.
-    single: None,
+    individual: None,
     groups: None,
     batch: 1,
     at_once: 1,
 };
 
-impl Recognise for Policies {
+pub type Rules = Vec<PolicyRule>;
+pub type Cache = ();
+
+impl KindInfo for Policies {
     fn spec(&self) -> Spec {
         SPEC
     }
@@ -61,18 +68,18 @@ impl Recognise for Policies {
         Place::vocabulary()
     }
 
-    fn sightings(&self, event: &Event) -> Vec<Sighting> {
+    fn meanings(&self, event: &Event) -> Vec<EventMeaning> {
         match (event.source, event.detail_type) {
-            ("aws.dlm", "DLM Policy State Change") => vec![Sighting::ChangedUnnamed],
+            ("aws.dlm", "DLM Policy State Change") => vec![EventMeaning::ChangedUnnamed],
             _ => Vec::new(),
         }
     }
 
-    fn named(&self, _: &str, _: &Place) -> Option<Naming> {
+    fn named(&self, _: &str, _: &Place) -> Option<ParsedName> {
         None
     }
 
-    fn creating_calls(&self) -> Vec<&'static str> {
+    fn creating_calls(&self, _: &str) -> Vec<CreatingCall> {
         Vec::new()
     }
 }
@@ -80,7 +87,8 @@ impl Recognise for Policies {
 impl Kind for Policies {
     type Reads = dyn Reads;
     type Writes = dyn Writes;
-    type Rules = Vec<PolicyRule>;
+    type Rules = Rules;
+    type Cache = Cache;
     type Seen = SeenPolicies;
     type Write = PolicyWrite;
 
@@ -92,25 +100,30 @@ impl Kind for Policies {
         None
     }
 
-    async fn list(&self, survey: &Survey<'_, Self>, _: Option<&Group>, _: Option<String>) -> CallResult<Page<Target>> {
-        observe::list(survey.context, survey.port, survey.rules).await
+    async fn list(
+        &self,
+        reading: &ReadContext<'_, Self>,
+        _: Option<&Group>,
+        _: Option<String>,
+    ) -> CallResult<Page<Target>> {
+        observe::list(reading.context, reading.port, reading.rules).await
     }
 
-    async fn observe(&self, survey: &Survey<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenPolicies, Note>> {
-        join_all(tasks.iter().map(|task| observe::observe(survey.context, survey.port, task.target))).await
+    async fn observe(&self, reading: &ReadContext<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenPolicies, Note>> {
+        join_all(tasks.iter().map(|task| observe::observe(reading.context, reading.port, task.target))).await
     }
 
     async fn observe_again(
         &self,
-        survey: &Survey<'_, Self>,
+        reading: &ReadContext<'_, Self>,
         _: &Task<'_>,
         mut seen: SeenPolicies,
-        look: Look,
+        look: Reread,
     ) -> Result<SeenPolicies, Note> {
-        if let Look::Created(id) = look {
+        if let Reread::Created(id) = look {
             seen.created = Some(id);
         }
-        observe::observe_again(survey.context, survey.port, seen).await
+        observe::observe_again(reading.context, reading.port, seen).await
     }
 
     fn plan(&self, terms: &Terms, rules: &Vec<PolicyRule>, seen: &SeenPolicies) -> Plan<PolicyWrite> {
@@ -129,7 +142,7 @@ impl Kind for Policies {
 
     async fn write(
         &self,
-        _: &Context<'_>,
+        _: &ReadContext<'_, Self>,
         port: &Self::Writes,
         _: &SeenPolicies,
         write: &PolicyWrite,

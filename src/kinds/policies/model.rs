@@ -214,7 +214,9 @@ impl Schedule {
         if let Some(rule) = &mut self.create_rule {
             unset(&mut rule.location, "CLOUD".into());
             if rule.cron_expression.is_some() {
-                (rule.interval, rule.interval_unit, rule.times) = (None, None, Vec::new());
+                rule.interval = None;
+                rule.interval_unit = None;
+                rule.times = Vec::new();
             }
             rule.scripts.iter_mut().for_each(Script::drop_defaults);
         }
@@ -227,8 +229,8 @@ impl Schedule {
         for rule in &mut self.cross_region_copy_rules {
             rule.target = rule.target.take().or(rule.target_region.take());
             unset(&mut rule.copy_tags, false);
-            (rule.retain_rule, rule.deprecate_rule) =
-                (Retention::optional(&rule.retain_rule), Retention::optional(&rule.deprecate_rule));
+            rule.retain_rule = Retention::optional(&rule.retain_rule);
+            rule.deprecate_rule = Retention::optional(&rule.deprecate_rule);
         }
         self.cross_region_copy_rules.sort();
         for rule in &mut self.share_rules {
@@ -309,7 +311,8 @@ impl Details {
         // DLM refuses an update without Parameters once the console has set them.
         if self.parameters.is_none() && before.parameters.is_some() && self.resource_types == ["INSTANCE"] {
             let amis = self.policy_type() == AMIS;
-            let (no_reboot, exclude_boot_volume) = (amis.then_some(true), (!amis).then_some(false));
+            let no_reboot = amis.then_some(true);
+            let exclude_boot_volume = (!amis).then_some(false);
             self.parameters = Some(Parameters { no_reboot, exclude_boot_volume, ..Parameters::default() });
         }
     }

@@ -8,6 +8,7 @@ use futures_util::{StreamExt, stream};
 use super::read::PolicyRule;
 use super::{Policy, Reads};
 use crate::calls::{CallError, CallResult, Fault, Page};
+use crate::model::Obstacle;
 use crate::model::{Note, Place, Target};
 use crate::reconcile::Context;
 
@@ -35,7 +36,8 @@ pub struct SeenPolicies {
 
 /// Each name that the table or a policy has. Those that have left the table come first.
 pub async fn list(context: &Context<'_>, port: &dyn Reads, rules: &[PolicyRule]) -> CallResult<Page<Target>> {
-    let (mut inventory, mut others) = (Inventory::default(), Vec::new());
+    let mut inventory = Inventory::default();
+    let mut others = Vec::new();
     for (id, mut tags) in port.list_policies().await? {
         match tags.remove(&context.terms.owner.policy_key()) {
             Some(name) => inventory.named.push((id, name)),
@@ -51,7 +53,8 @@ pub async fn list(context: &Context<'_>, port: &dyn Reads, rules: &[PolicyRule])
             Err(error) => inventory.role_failure = Some(error),
         }
     }
-    let (inventory, wanted) = (Rc::new(inventory), rules.iter().map(|rule| &*rule.name));
+    let inventory = Rc::new(inventory);
+    let wanted = rules.iter().map(|rule| &*rule.name);
     let dropped: BTreeSet<_> = inventory.named.iter().map(|(_, name)| name.as_str()).collect();
     let dropped = dropped.into_iter().filter(|name| wanted.clone().all(|other| other != *name));
     let targets =
@@ -60,7 +63,7 @@ pub async fn list(context: &Context<'_>, port: &dyn Reads, rules: &[PolicyRule])
 }
 
 pub async fn observe(context: &Context<'_>, port: &dyn Reads, target: &Target) -> Result<SeenPolicies, Note> {
-    let unlisted = || Note::Impossible("a policy is reached only by listing them all".into());
+    let unlisted = || Note::Impossible(Obstacle::PlanFailed("a policy is reached only by listing them all".into()));
     let inventory: Rc<Inventory> =
         target.listed.clone().and_then(|listed| listed.downcast().ok()).ok_or_else(unlisted)?;
     let ids = inventory.named.iter().filter(|(_, name)| *name == target.id).map(|(id, _)| id.clone());
@@ -71,7 +74,8 @@ pub async fn observe(context: &Context<'_>, port: &dyn Reads, target: &Target) -
 /// Create has no idempotency token. Whatever it answered, the reply may have been lost, or another run may
 /// have made a twin, so the region is listed again.
 pub async fn observe_again(context: &Context<'_>, port: &dyn Reads, seen: SeenPolicies) -> Result<SeenPolicies, Note> {
-    let (key, listing) = (context.terms.owner.policy_key(), context.deadline.retry(|| port.list_policies()).await?);
+    let key = context.terms.owner.policy_key();
+    let listing = context.deadline.retry(|| port.list_policies()).await?;
     let ids = listing.into_iter().filter(|(_, tags)| tags.get(&key) == Some(&seen.name)).map(|(id, _)| id);
     // The listing may lag a create, so the id that was just made is read whether it is listed or not.
     let ids: BTreeSet<_> = ids.chain(seen.created.clone()).collect();

@@ -8,6 +8,8 @@ use super::read::{PolicyRule, PolicyState};
 use super::read_fields::placed;
 use super::{DEFINITION, LIMITS, Note, Policy, State, lifetime, stops};
 use crate::document::emit;
+use crate::model::Obstacle;
+use crate::model::Skip;
 use crate::model::{Change, Hold, Place, Release, Tags};
 use crate::reconcile::{Plan, Repeat, Step};
 use crate::rules::Gap;
@@ -26,16 +28,15 @@ pub enum PolicyWrite {
 }
 
 pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies) -> Plan<PolicyWrite> {
-    let (listed, rule) = (rules.iter().find(|rule| *rule.name == seen.name), rule_for(rules, seen));
+    let listed = rules.iter().find(|rule| *rule.name == seen.name);
+    let rule = rule_for(rules, seen);
     if let Some(Verdict::Undecided(source, gap)) = listed.map(|rule| rule.matcher.verdict(&*seen.place)) {
         let cause = format!("it is left as it is: {source} {}", gap.reason());
         let note = if gap == Gap::MISTAKE { Note::Held(Hold::for_mistake(cause)) } else { Note::Undecided(cause) };
         return Plan::of_notes(vec![note]);
     }
     if seen.ours.is_empty() && rule.is_none() {
-        return Plan::of_notes(vec![Note::Skipped(
-            "its `match` or `exclude` leaves out this account or region".into(),
-        )]);
+        return Plan::of_notes(vec![Note::Skipped(Skip::PlaceNotMatched)]);
     }
     let mut planner = PolicyPlanner { terms, seen, plan: Plan::of_notes(Vec::new()) };
     planner.name(rule, listed);
@@ -123,7 +124,8 @@ pub struct PolicyPlanner<'a> {
 impl PolicyPlanner<'_> {
     /// `listed` is the table's policy of this name, and `rule` is the same if it is for this place.
     fn name(&mut self, rule: Option<&PolicyRule>, listed: Option<&PolicyRule>) {
-        let (terms, mut ours) = (self.terms, Vec::from_iter(&self.seen.ours));
+        let terms = self.terms;
+        let mut ours = Vec::from_iter(&self.seen.ours);
         // Every run must pick the same one to keep, or two runs could disable each other's.
         ours.sort_by_key(|(id, policy)| (policy.created.is_none(), policy.created, id));
         if let Some(exemption) = ours.first().and_then(|(_, oldest)| terms.exemption(&oldest.tags)) {
@@ -226,9 +228,10 @@ impl PolicyPlanner<'_> {
             return;
         }
         let Some(role) = rule.execution_role_arn.as_deref().or(self.seen.inventory.default_role.as_deref()) else {
-            let mend =
+            let fix =
                 "set `execution_role_arn` in the table, or TAGWRIGHT_DLM_ROLE_ARN to the stack's DlmRoleArn output";
-            let lacking = Note::Impossible(format!("dlm:CreateLifecyclePolicy needs a role; {mend}"));
+            let lacking =
+                Note::Impossible(Obstacle::NeedsRepair(format!("dlm:CreateLifecyclePolicy needs a role; {fix}")));
             return self.plan.notes.push(self.seen.inventory.role_failure.clone().map_or(lacking, Note::from));
         };
         let mut tags = Tags::from([(self.terms.owner.policy_key(), rule.name.to_string())]);
@@ -258,10 +261,10 @@ impl PolicyPlanner<'_> {
         // Enabling a policy in ERROR with nothing mended would only hide the error until its next run.
         if before.state == State::Error && after.state == State::Enabled {
             let cause = live.status_message.as_deref().unwrap_or("DLM gives no cause");
-            self.plan.notes.push(Note::Impossible(format!(
+            self.plan.notes.push(Note::Impossible(Obstacle::NeedsRepair(format!(
                 "{id} is in state ERROR and makes no snapshots ({cause}); mend that, then run \
                  `aws dlm update-lifecycle-policy --policy-id {id} --state ENABLED`"
-            )));
+            ))));
         }
         self.redefine(rule, id, live, after);
         let tags = self.tag_plan(rule, &live.tags);

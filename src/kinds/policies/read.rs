@@ -58,8 +58,8 @@ pub fn read_policies(reader: &mut Reader, blocks: &[Named]) -> Vec<PolicyRule> {
         }
     }
     if let Some((_, (_, extra))) = everywhere.nth(MAX_POLICIES) {
-        let mend = "merge policies: `target_tags` takes many values";
-        reader.error(extra.node.span, format!("DLM's limit is {MAX_POLICIES} policies a region"), mend);
+        let fix = "merge policies: `target_tags` takes many values";
+        reader.error(extra.node.span, format!("DLM's limit is {MAX_POLICIES} policies a region"), fix);
     }
     policies
 }
@@ -90,8 +90,8 @@ fn read_policy(reader: &mut Reader, name: &str, fields: Fields) -> PolicyRule {
         (_, Some("INSTANCE")) => Product::InstanceSnapshots,
         _ => Product::VolumeSnapshots,
     };
-    if let Err((message, mend)) = tags::check_value(&reader.owner.policy_key(), name, Characters::Common) {
-        reader.error(fields.span("name"), message, mend);
+    if let Err((message, fix)) = tags::check_value(&reader.owner.policy_key(), name, Characters::Common) {
+        reader.error(fields.span("name"), message, fix);
     }
     let description = reader.text(fields, "description");
     match &description {
@@ -101,8 +101,8 @@ fn read_policy(reader: &mut Reader, name: &str, fields: Fields) -> PolicyRule {
     }
     let location = reader.word(fields, "resource_locations").unwrap_or("CLOUD");
     if product == Product::Amis && location == "LOCAL_ZONE" {
-        let mend = "use snapshots of instances, or remove it";
-        reader.refuse(fields.span("resource_locations"), "DLM makes no AMIs in a Local Zone", mend);
+        let fix = "use snapshots of instances, or remove it";
+        reader.refuse(fields.span("resource_locations"), "DLM makes no AMIs in a Local Zone", fix);
     }
     let target_tags = read_target_tags(reader, fields);
     let has_role = fields.get("execution_role_arn").is_some();
@@ -162,25 +162,21 @@ fn policy_tags(reader: &mut Reader, fields: Fields) -> Tags {
     let mut own = Tags::new();
     for (key, value, span) in reader.pairs(fields, "tags") {
         let legal = key.chars().all(|c| c.is_ascii_alphanumeric() || "+-=._:/".contains(c));
-        if let Err((message, mend)) =
+        if let Err((message, fix)) =
             tags::check_key(&key, Characters::Common).and_then(|()| tags::check_value(&key, &value, Characters::Common))
         {
-            reader.error(span, message, mend);
+            reader.error(span, message, fix);
         } else if !legal {
-            let mend = "use ASCII letters, digits and `+ - = . _ : /`, with no space";
-            reader.error(span, format!("DLM would refuse the key {} on a policy", quoted(&key)), mend);
+            let fix = "use ASCII letters, digits and `+ - = . _ : /`, with no space";
+            reader.error(span, format!("DLM would refuse the key {} on a policy", quoted(&key)), fix);
         } else if key == reader.owner.policy_key() || key == reader.owner.marker_key() {
             reader.error(span, format!("tagwright writes `{key}` itself"), "remove it");
         }
         own.insert(key, value);
     }
     if own.len() > MAX_POLICY_TAGS - 2 {
-        let mend = format!("a policy holds {MAX_POLICY_TAGS} tags, and two are tagwright's");
-        reader.error(
-            fields.span("tags"),
-            format!("this policy passes the limit of {} tags", MAX_POLICY_TAGS - 2),
-            mend,
-        );
+        let fix = format!("a policy holds {MAX_POLICY_TAGS} tags, and two are tagwright's");
+        reader.error(fields.span("tags"), format!("this policy passes the limit of {} tags", MAX_POLICY_TAGS - 2), fix);
     }
     own
 }

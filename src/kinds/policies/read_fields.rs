@@ -25,8 +25,8 @@ pub struct Surroundings<'a> {
 pub fn check_dlm_text(reader: &mut Reader, text: &str, most: usize, span: Span, what: &str, or: &str) {
     let legal = text.chars().all(|c| c.is_ascii_alphanumeric() || " _-".contains(c));
     if !legal || !(1..=most).contains(&text.len()) {
-        let mend = format!("use 1 to {most} ASCII letters, digits, spaces, `_` and `-`{or}");
-        reader.error(span, format!("DLM would refuse the {what} {}", quoted(text)), mend);
+        let fix = format!("use 1 to {most} ASCII letters, digits, spaces, `_` and `-`{or}");
+        reader.error(span, format!("DLM would refuse the {what} {}", quoted(text)), fix);
     }
 }
 
@@ -58,8 +58,8 @@ pub fn read_arn(reader: &mut Reader, fields: Fields, name: &str, service: &str, 
         parsed.partition.starts_with("aws") && parsed.service == service && is_account_id(parsed.account_id) && is_named
     });
     if !fits || arn.len() > 2048 {
-        let mend = format!("give the full ARN, as in `arn:aws:{service}:…:111122223333:{kind}…`");
-        reader.error(fields.span(name), format!("{} is not an ARN that `{name}` takes", quoted(&arn)), mend);
+        let fix = format!("give the full ARN, as in `arn:aws:{service}:…:111122223333:{kind}…`");
+        reader.error(fields.span(name), format!("{} is not an ARN that `{name}` takes", quoted(&arn)), fix);
     }
     Some(arn)
 }

@@ -21,7 +21,8 @@ pub fn read_schedules(
     if policy.get("schedule").is_some_and(|node| !(1..=4).contains(&node.items().len())) {
         reader.error(policy.span("schedule"), "a policy has 1 to 4 schedules", "add one, or split the policy");
     }
-    let (mut schedules, mut consents) = (Vec::<Schedule>::new(), BTreeMap::new());
+    let mut schedules = Vec::<Schedule>::new();
+    let mut consents = BTreeMap::new();
     for (name, fields) in reader.named_blocks(policy, "schedule") {
         if !name.is_empty() {
             check_dlm_text(reader, &name, 120, fields.span("name"), "schedule name", "");
@@ -53,22 +54,23 @@ fn check_copied_tags(reader: &mut Reader, fields: Fields, schedule: &Schedule, a
         return;
     }
     for (field, added) in [("tags_to_add", &schedule.tags_to_add), ("variable_tags", &schedule.variable_tags)] {
-        let mend = "add keys that the source never has, or remove `copy_tags`";
+        let fix = "add keys that the source never has, or remove `copy_tags`";
         if let Some(tag) = added.iter().find(|tag| around.targets.iter().any(|target| target.key == tag.key)) {
             let key = quoted(&tag.key);
             let message = format!("the target key {key} is both copied and added, which stops every backup");
-            reader.refuse(fields.span(field), message, mend);
+            reader.refuse(fields.span(field), message, fix);
         } else if !added.is_empty() {
             let keys: Vec<_> = added.iter().map(|tag| quoted(&tag.key)).collect();
             let message = format!("with `copy_tags`, a source that has {} puts the policy in ERROR", keys.join(" or "));
-            reader.found.warn(fields.span(field), message, mend);
+            reader.found.warn(fields.span(field), message, fix);
         }
     }
 }
 
 /// What copies and scripts need of the snapshots' place and of the policy's role.
 fn check_needs(reader: &mut Reader, fields: Fields, schedule: &Schedule, around: Surroundings) {
-    let (create, copies) = (schedule.create_rule.clone().unwrap_or_default(), &schedule.cross_region_copy_rules);
+    let create = schedule.create_rule.clone().unwrap_or_default();
+    let copies = &schedule.cross_region_copy_rules;
     let at_copies = fields.span("cross_region_copy_rule");
     if let Some(place) = create.location.filter(|place| place != "CLOUD" && !copies.is_empty()) {
         let message = format!("DLM cannot copy snapshots that are kept in {place}");
@@ -77,8 +79,8 @@ fn check_needs(reader: &mut Reader, fields: Fields, schedule: &Schedule, around:
     if !around.has_role && !create.scripts.is_empty() {
         let message =
             "the stack's role cannot run `scripts`, so DLM would make snapshots without them and report no error";
-        let mend = "give `execution_role_arn` a role with AWSDataLifecycleManagerSSMFullAccess";
-        reader.forbid(fields.span("create_rule"), message, mend);
+        let fix = "give `execution_role_arn` a role with AWSDataLifecycleManagerSSMFullAccess";
+        reader.forbid(fields.span("create_rule"), message, fix);
     }
     if !around.has_role && copies.iter().any(|copy| copy.cmk_arn.is_some()) {
         let message = "the stack's role may use `cmk_arn` only if that key's policy admits it";
@@ -151,16 +153,12 @@ fn create_rule(reader: &mut Reader, fields: Fields, product: Product, resources:
         time.len() == 5 && chrono::NaiveTime::parse_from_str(time, "%H:%M").is_ok() && !time.contains(' ')
     };
     if rule.times.len() > 1 || !rule.times.iter().all(is_time) {
-        let mend = "write it as `\"09:30\"` (UTC); for more runs, use a shorter interval or a cron expression";
-        reader.error(fields.span("times"), "`times` takes one time, as hh:mm", mend);
+        let fix = "write it as `\"09:30\"` (UTC); for more runs, use a shorter interval or a cron expression";
+        reader.error(fields.span("times"), "`times` takes one time, as hh:mm", fix);
     }
     if let Some(Err(reason)) = rule.cron_expression.as_deref().map(Cron::parse) {
-        let mend = "write `cron(minute hour day month weekday year)`, as in `cron(30 1 * * ? *)`";
-        reader.error(
-            fields.span("cron_expression"),
-            format!("DLM would refuse this `cron_expression`: {reason}"),
-            mend,
-        );
+        let fix = "write `cron(minute hour day month weekday year)`, as in `cron(30 1 * * ? *)`";
+        reader.error(fields.span("cron_expression"), format!("DLM would refuse this `cron_expression`: {reason}"), fix);
     }
     if let Some(place) = rule.location.as_deref().filter(|place| *place != "CLOUD" && !place.starts_with(resources)) {
         let message = format!("snapshots cannot go to {place} from resources in {resources}");
@@ -192,15 +190,16 @@ fn read_script(reader: &mut Reader, fields: Fields) -> Script {
 /// An interval with its unit, up to DLM's 100 years.
 fn read_age(reader: &mut Reader, fields: Fields, key: &str) -> Retention {
     let unit_key = format!("{key}_unit");
-    let (interval, unit) = (reader.number(fields, key), reader.word(fields, &unit_key));
+    let interval = reader.number(fields, key);
+    let unit = reader.word(fields, &unit_key);
     if fields.get(key).is_some() != fields.get(&unit_key).is_some() && fields.all_known {
-        let mend = "give both; the unit is DAYS, WEEKS, MONTHS or YEARS";
-        reader.error(fields.span(key), format!("`{key}` and `{unit_key}` go together"), mend);
+        let fix = "give both; the unit is DAYS, WEEKS, MONTHS or YEARS";
+        reader.error(fields.span(key), format!("`{key}` and `{unit_key}` go together"), fix);
     }
     let age = Retention { count: None, interval, interval_unit: unit.map(Into::into) };
     if age.exceeds_years(100) {
-        let mend = "use at most 36500 days, 5200 weeks, 1200 months or 100 years";
-        reader.error(fields.span(key), format!("this `{key}` passes DLM's limit of 100 years"), mend);
+        let fix = "use at most 36500 days, 5200 weeks, 1200 months or 100 years";
+        reader.error(fields.span(key), format!("this `{key}` passes DLM's limit of 100 years"), fix);
     }
     age
 }
@@ -233,8 +232,8 @@ fn check_deprecation(reader: &mut Reader, fields: Fields, deprecate: Option<&Ret
     let (Some(deprecate), Some(retain)) = (deprecate, retain) else { return };
     let alike = deprecate.count.is_some() == retain.count.is_some();
     if !alike || deprecate.count > retain.count || deprecate.days() > retain.days() || deprecate.exceeds_years(10) {
-        let mend = "count both or age both; deprecate no later than the AMI is deleted, and within 10 years";
-        reader.error(fields.span("deprecate_rule"), "this `deprecate_rule` does not fit its `retain_rule`", mend);
+        let fix = "count both or age both; deprecate no later than the AMI is deleted, and within 10 years";
+        reader.error(fields.span("deprecate_rule"), "this `deprecate_rule` does not fit its `retain_rule`", fix);
     }
 }
 
@@ -248,8 +247,8 @@ fn archive_rule(reader: &mut Reader, fields: Fields, schedule: &Schedule) -> Opt
         None => None,
     };
     let Some(months_apart) = months_apart else {
-        let mend = "use a monthly or yearly `cron_expression`, as in `cron(0 3 1 * ? *)`";
-        reader.error(fields.span("archive_rule"), "DLM archives only snapshots made 28 days apart or more", mend);
+        let fix = "use a monthly or yearly `cron_expression`, as in `cron(0 3 1 * ? *)`";
+        reader.error(fields.span("archive_rule"), "DLM archives only snapshots made 28 days apart or more", fix);
         return None;
     };
     if tier.days().or(tier.count.map(|count| i64::from(count) * i64::from(months_apart) * 30)) < Some(90) {

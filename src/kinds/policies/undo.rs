@@ -11,7 +11,8 @@ use crate::tagged::add_guarded_tags;
 
 pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, reversal: &Reversal) -> Plan<PolicyWrite> {
     let mut planner = PolicyPlanner { terms, seen, plan: Plan::of_notes(Vec::new()) };
-    let (lineages, rule) = (reversal.lineages(DEFINITION), rule_for(rules, seen));
+    let lineages = reversal.lineages(DEFINITION);
+    let rule = rule_for(rules, seen);
     for (id, live) in &seen.ours {
         if let Some(exemption) = terms.exemption_from_undo(&live.tags, reversal) {
             planner.plan.notes.push(exemption);
@@ -33,7 +34,8 @@ pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, reversal: 
     }
     let oldest = seen.ours.iter().min_by_key(|(id, policy)| (policy.created.is_none(), policy.created, id));
     if let Some((id, live)) = oldest.filter(|(_, live)| terms.exemption_from_undo(&live.tags, reversal).is_none()) {
-        let (mut notes, rule) = (Vec::new(), rule.filter(|rule| !rule.dry_run));
+        let mut notes = Vec::new();
+        let rule = rule.filter(|rule| !rule.dry_run);
         let restoration = Restoration::new(terms, &seen.name, &live.tags, reversal);
         let tags = restoration.beside(|tags| Some(planner.tag_plan(rule?, tags)), &mut notes);
         planner.plan.notes.append(&mut notes);

@@ -5,6 +5,7 @@ use super::plan::{ABANDONS, DELETES_WAITING, PolicyPlanner, PolicyWrite, step};
 use super::read::{PolicyRule, PolicyState};
 use super::stops::{self, Stop};
 use super::{Definition, Details, Policy, Schedule, State};
+use crate::model::Obstacle;
 use crate::model::{Hold, Note, Release};
 use crate::reconcile::Step;
 
@@ -110,27 +111,29 @@ impl PolicyPlanner<'_> {
 
     pub fn is_refused(&mut self, rule: &PolicyRule) -> bool {
         let Some(refusal) = &rule.refusal else { return false };
-        self.plan.notes.push(Note::Impossible(format!("the table's policy cannot work: {refusal}")));
+        self.plan
+            .notes
+            .push(Note::Impossible(Obstacle::AwsWouldRefuse(format!("the table's policy cannot work: {refusal}"))));
         true
     }
 
     fn dlm_can_change(&mut self, before: &Details, after: &Details) -> bool {
         let noted = self.plan.notes.len();
         if before.policy_type() != after.policy_type() || before.resource_types != after.resource_types {
-            let mend = "add a policy with a new name, and then set `state: disabled` on this one";
-            self.plan
-                .notes
-                .push(Note::Impossible(format!("DLM cannot change a policy's type or resource type; {mend}")));
+            let fix = "add a policy with a new name, and then set `state: disabled` on this one";
+            self.plan.notes.push(Note::Impossible(Obstacle::AwsWouldRefuse(format!(
+                "DLM cannot change a policy's type or resource type; {fix}"
+            ))));
         }
         for schedule in &after.schedules {
             let Some(old) = before.schedule(&schedule.name) else { continue };
             let mut tiers = old.tiers().into_iter().zip(schedule.tiers()).filter_map(|(old, new)| old.zip(new));
             if tiers.any(|(old, new)| old.by_count() != new.by_count()) {
-                self.plan.notes.push(Note::Impossible(format!(
+                self.plan.notes.push(Note::Impossible(Obstacle::AwsWouldRefuse(format!(
                     "DLM cannot switch the schedule {} between retention by count and by age; \
                      give the schedule a new name, which abandons its snapshots",
                     schedule.name
-                )));
+                ))));
             }
         }
         self.plan.notes.len() == noted

@@ -16,7 +16,8 @@ impl Setting for Definition {
         let details = self.policy_details.meaning();
         let product = if details.policy_type() == AMIS { "AMIs" } else { "snapshots" };
         let place = details.resource_locations.iter().map(|place| format!(" in {place}")).collect::<String>();
-        let (state, source) = (flow(&json!(self.state)).to_lowercase(), details.resource_types.concat().to_lowercase());
+        let state = flow(&json!(self.state)).to_lowercase();
+        let source = details.resource_types.concat().to_lowercase();
         let mut lines = vec![
             format!("{state}: {product} of each {source}{place}"),
             format!("description {}", self.description),

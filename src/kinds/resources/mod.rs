@@ -8,17 +8,19 @@ mod plan;
 pub mod port;
 mod seen;
 
-#[rustfmt::skip]
-pub use {catalogue::TYPES as KINDS, catalogue::Type, port::*};
+pub use catalogue::TYPES as KINDS;
+pub use catalogue::Type;
+pub use port::{Description, Listed, Reads, Unmanageable, Writes};
 
 use family::Family;
-use observe::{Observer, Paces};
+use observe::Observer;
 use seen::SeenResource;
 
 use crate::calls::{CallResult, Page};
 use crate::model::{Group, Note, Place, Reversal, Target};
 use crate::reconcile::{
-    Context, Event, Groups, Kind, Look, Naming, Plan, Recognise, Sighting, Single, Spec, Survey, Task,
+    CreatingCall, Event, EventMeaning, Groups, Individual, Kind, KindInfo, ParsedName, Plan, ReadContext, Reread, Spec,
+    Task,
 };
 use crate::rules::{Explanation, Reader, Resource, Sections, TagRules, TagWrite, Terms, Vocabulary};
 use crate::tagged;
@@ -26,7 +28,10 @@ use crate::tagged;
 /// For one type. EC2 takes ten tag writes a second, and most services fewer.
 pub const AT_ONCE: usize = 4;
 
-impl Recognise for Type {
+pub type Rules = Family;
+pub type Cache = observe::Paces;
+
+impl KindInfo for Type {
     fn spec(&self) -> Spec {
         // Snapshots are many and old, so a change to their volume waits for a sweep.
         let follows_parent = self.parent == Some(names::INSTANCE);
@@ -36,13 +41,10 @@ impl Recognise for Type {
             taggable: Some(self.taggable),
             parent: self.parent,
             dialects: &[],
-            listing: "list_resources",
-            single: Some(Single {
+            individual: Some(Individual {
                 wanted: "an ARN, or the id of an EC2 resource",
                 id_is_distinct: true,
                 ignore: "",
-                id_field: "id",
-                queue_group: self.taggable.name,
             }),
             groups: follows_parent.then_some(Groups { word: "children_of", fits: names::is_instance_id, manual: None }),
             batch: self.batch,
@@ -56,31 +58,24 @@ impl Recognise for Type {
         vocabulary
     }
 
-    fn sightings(&self, event: &Event) -> Vec<Sighting> {
-        names::sightings(self, event)
+    fn meanings(&self, event: &Event) -> Vec<EventMeaning> {
+        names::meanings(self, event)
     }
 
-    fn named(&self, text: &str, place: &Place) -> Option<Naming> {
+    fn named(&self, text: &str, place: &Place) -> Option<ParsedName> {
         names::named(self, text, place)
     }
 
-    fn creating_calls(&self) -> Vec<&'static str> {
-        Type::creating_calls(self)
-    }
-
-    fn can_be_created_again(&self, _: &str) -> bool {
-        Type::can_be_created_again(self)
-    }
-
-    fn is_bare_id(&self, text: &str) -> bool {
-        self.is_id(text)
+    fn creating_calls(&self, _: &str) -> Vec<CreatingCall> {
+        self.creations.iter().map(|call| CreatingCall { name: call.name, is_repeatable: call.is_repeatable }).collect()
     }
 }
 
 impl Kind for Type {
     type Reads = dyn Reads;
     type Writes = dyn Writes;
-    type Rules = Family;
+    type Rules = Rules;
+    type Cache = Cache;
     type Seen = SeenResource;
     type Write = TagWrite;
 
@@ -94,30 +89,30 @@ impl Kind for Type {
 
     async fn list(
         &self,
-        survey: &Survey<'_, Self>,
+        reading: &ReadContext<'_, Self>,
         parent: Option<&Group>,
         cursor: Option<String>,
     ) -> CallResult<Page<Target>> {
-        Observer::new(survey.context, survey.port, survey.rules).list(parent, cursor).await
+        Observer::new(reading.context, reading.port, reading.rules, reading.cache).list(parent, cursor).await
     }
 
-    async fn observe(&self, survey: &Survey<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenResource, Note>> {
-        Observer::new(survey.context, survey.port, survey.rules).observe(tasks).await
+    async fn observe(&self, reading: &ReadContext<'_, Self>, tasks: &[Task<'_>]) -> Vec<Result<SeenResource, Note>> {
+        Observer::new(reading.context, reading.port, reading.rules, reading.cache).observe(tasks).await
     }
 
     async fn observe_again(
         &self,
-        survey: &Survey<'_, Self>,
+        reading: &ReadContext<'_, Self>,
         task: &Task<'_>,
         mut seen: SeenResource,
-        look: Look,
+        look: Reread,
     ) -> Result<SeenResource, Note> {
-        if let Look::Closer(_) = look {
-            seen.tagged.read_backups(survey).await;
+        if let Reread::ExtraFacts(_) = look {
+            seen.tagged.read_backups(reading).await;
             return Ok(seen);
         }
         let target = task.target.without_its_listing();
-        self.observe(survey, &[Task::new(&target, task.stage, task.dry_run, task.approval)]).await.remove(0)
+        self.observe(reading, &[Task::new(&target, task.stage, task.dry_run, task.approval)]).await.remove(0)
     }
 
     fn plan(&self, terms: &Terms, family: &Family, seen: &SeenResource) -> Plan<TagWrite> {
@@ -130,12 +125,12 @@ impl Kind for Type {
 
     async fn write(
         &self,
-        context: &Context<'_>,
+        reading: &ReadContext<'_, Self>,
         port: &Self::Writes,
         seen: &SeenResource,
         write: &TagWrite,
     ) -> CallResult<Option<String>> {
-        let pace = context.warm.get::<Paces>().of_writes(seen.kind);
+        let pace = reading.cache.of_writes(seen.kind);
         pace.call(port.retag_resource(seen.kind, &seen.tagged.id, write)).await.map(|()| None)
     }
 

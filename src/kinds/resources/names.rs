@@ -1,9 +1,10 @@
 //! The resources that events and people name.
 
 use super::Type;
+use crate::model::Absence;
 use crate::model::{Arn, Creation, Note, Place, Target};
 use crate::reconcile::event::strings;
-use crate::reconcile::{Event, Naming, Sighting};
+use crate::reconcile::{Event, EventMeaning, ParsedName};
 
 pub const INSTANCE: &str = "ec2:instance";
 
@@ -11,9 +12,9 @@ pub fn is_instance_id(text: &str) -> bool {
     Type::named(INSTANCE).is_some_and(|kind| kind.is_id(text))
 }
 
-pub fn named(kind: &Type, text: &str, place: &Place) -> Option<Naming> {
+pub fn named(kind: &Type, text: &str, place: &Place) -> Option<ParsedName> {
     let Some(arn) = Arn::parse(text) else {
-        return (kind.id_prefix.is_some() && kind.is_id(text)).then(|| Naming::Resource(text.into()));
+        return (kind.id_prefix.is_some() && kind.is_id(text)).then(|| ParsedName::Resource(text.into()));
     };
     let id = kind.taggable.id_in(arn).filter(|id| kind.is_id(id))?;
     // Some tools give a snapshot's ARN an account, though IAM gives it none.
@@ -23,31 +24,32 @@ pub fn named(kind: &Type, text: &str, place: &Place) -> Option<Naming> {
     };
     let is_here = fits(arn.region, kind.taggable.arn_has_region, &place.region)?
         & fits(arn.account_id, kind.taggable.arn_has_account, &place.account_id)?;
-    Some(match is_here && arn.partition == place.partition() {
-        true => Naming::Resource(id.into()),
-        false => Naming::PassedOver(id.into(), Note::Missing("its ARN names another account or region".into())),
+    Some(if is_here && arn.partition == place.partition() {
+        ParsedName::Resource(id.into())
+    } else {
+        ParsedName::Skipped(id.into(), Note::Missing(Absence::ArnIsElsewhere))
     })
 }
 
-pub fn sightings(kind: &Type, event: &Event) -> Vec<Sighting> {
-    let changed = |id: &str| Sighting::Changed(Target::named(id));
+pub fn meanings(kind: &Type, event: &Event) -> Vec<EventMeaning> {
+    let changed = |id: &str| EventMeaning::Changed(Target::named(id));
     if event.call().is_none() {
         // EC2's own event names no creator, but it does show that the resource is new.
         let creation = event.text("/event").filter(|name| name.starts_with("create")).map(|_| Creation::default());
-        let sighted = |id| Sighting::Changed(Target { creation: creation.clone(), ..Target::named(id) });
+        let sighted = |id| EventMeaning::Changed(Target { creation: creation.clone(), ..Target::named(id) });
         return in_ec2_event(kind, event).into_iter().map(sighted).collect();
     }
     let Some(created) = kind.created_by(event.detail()) else {
         return kind.attached_by(event.detail()).iter().map(|id| changed(id)).collect();
     };
     if created.ids.is_empty() {
-        return vec![Sighting::Irrelevant("the record does not say what was created; the next sweep will find it")];
+        return vec![EventMeaning::Irrelevant("the record does not say what was created; the next sweep will find it")];
     }
     let creation = (!created.also_edits).then(|| event.creation_by_a_caller());
     created
         .ids
         .into_iter()
-        .map(|id| Sighting::Created(Target { creation: creation.clone(), ..Target::named(id) }))
+        .map(|id| EventMeaning::Created(Target { creation: creation.clone(), ..Target::named(id) }))
         .collect()
 }
 

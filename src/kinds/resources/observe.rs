@@ -12,6 +12,8 @@ use super::family::Family;
 use super::seen::{PARTICULAR, Parent, SeenResource};
 use super::{Description, Reads, Type, Unmanageable, plan};
 use crate::calls::{CallError, CallResult, Fault, Pace, Page};
+use crate::model::Absence;
+use crate::model::Skip;
 use crate::model::{Creation, GLOBAL_REGION, Group, Note, Place, Target};
 use crate::reconcile::{Context, Stage, Task};
 use crate::rules::{CREATED, CREATOR, Gap};
@@ -41,32 +43,34 @@ impl Paces {
     }
 }
 
-struct Listed(Description, Instant);
+struct ListedDescription(Description, Instant);
 
 pub struct Observer<'a> {
     context: &'a Context<'a>,
     port: &'a dyn Reads,
     family: &'a Family,
     kind: &'static Type,
+    paces: &'a Paces,
 }
 
 impl<'a> Observer<'a> {
-    pub fn new(context: &'a Context, port: &'a dyn Reads, family: &'a Family) -> Self {
-        Self { context, port, family, kind: family.kind }
+    pub fn new(context: &'a Context, port: &'a dyn Reads, family: &'a Family, paces: &'a Paces) -> Self {
+        Self { context, port, family, kind: family.kind, paces }
     }
 
     pub async fn list(&self, parent: Option<&Group>, cursor: Option<String>) -> CallResult<Page<Target>> {
         if self.kind.is_global && !self.context.covers_global_types {
             return Ok(Page { items: Vec::new(), next: None });
         }
-        let (pace, asked) = (self.context.warm.get::<Paces>().of_reads(self.kind), Instant::now());
+        let pace = self.paces.of_reads(self.kind);
+        let asked = Instant::now();
         let page = pace.call(self.port.list_resources(self.kind, parent.map(|parent| &*parent.id), cursor)).await?;
         let launch = parent.and_then(|parent| parent.creation.as_ref());
         Ok(page.map(|(id, description)| match description {
             None => Target::named(id),
             Some(description) => Target {
                 creation: launch.filter(|launch| self.came_with(launch, &description)).cloned(),
-                listed: Some(Rc::new(Listed(description, asked))),
+                listed: Some(Rc::new(ListedDescription(description, asked))),
                 is_listed_with_tags: true,
                 ..Target::named(id)
             },
@@ -80,7 +84,7 @@ impl<'a> Observer<'a> {
 
     pub async fn observe(&self, tasks: &[Task<'_>]) -> Vec<Result<SeenResource, Note>> {
         if self.kind.is_global && !self.context.covers_global_types {
-            let note = Note::Skipped(format!("its type is global, and is managed from {GLOBAL_REGION}"));
+            let note = Note::Skipped(Skip::GlobalType);
             return tasks.iter().map(|_| Err(note.clone())).collect();
         }
         let mut found: HashMap<_, _> =
@@ -115,12 +119,14 @@ impl<'a> Observer<'a> {
 
     fn in_hand(&self, task: &Task) -> Option<Description> {
         let listed = task.target.listed.as_ref().and_then(|listed| listed.downcast_ref());
-        if let Some(Listed(description, _)) = listed.filter(|Listed(_, time)| time.elapsed() < LISTINGS_KEEP) {
+        if let Some(ListedDescription(description, _)) =
+            listed.filter(|ListedDescription(_, time)| time.elapsed() < LISTINGS_KEEP)
+        {
             return Some(description.clone());
         }
         let is_read = |fact: &&str| self.kind.has_fact(fact) && self.family.rules.facts.contains(fact);
         let tags_are_enough = self.family.parent.is_none() && !PARTICULAR.iter().any(is_read);
-        task.hearsay()
+        task.indexed_tags()
             .filter(|_| tags_are_enough)
             .map(|tags| Description { tags: tags.clone(), ..Description::default() })
     }
@@ -132,7 +138,7 @@ impl<'a> Observer<'a> {
             let ids = tasks.iter().map(|task| &*task.target.id).filter(|id| !found.contains_key(*id));
             let described = self.describe(&ids.collect::<Vec<_>>()).await?;
             found.extend(described);
-            let awaited = tasks.iter().any(|task| task.stage.announced() && !found.contains_key(&task.target.id));
+            let awaited = tasks.iter().any(|task| task.stage.is_just_created() && !found.contains_key(&task.target.id));
             if !awaited || !backoff.until_visible().await {
                 return Ok(());
             }
@@ -140,7 +146,8 @@ impl<'a> Observer<'a> {
     }
 
     async fn describe(&self, ids: &[&str]) -> CallResult<Vec<(String, Description)>> {
-        let (pace, mut all) = (self.context.warm.get::<Paces>().of_reads(self.kind), Vec::new());
+        let pace = self.paces.of_reads(self.kind);
+        let mut all = Vec::new();
         for batch in ids.chunks(self.kind.batch) {
             all.extend(
                 self.context.deadline.retry(|| pace.call(self.port.describe_resources(self.kind, batch))).await?,
@@ -150,15 +157,15 @@ impl<'a> Observer<'a> {
     }
 
     fn absence(&self, stage: Stage) -> Note {
-        if stage.announced() || stage == Stage::Settling && self.kind.is_slow_to_appear {
+        if stage.is_just_created() || stage == Stage::CreationFollowUp && self.kind.is_slow_to_appear {
             return Note::NotVisible(CallError::new(self.kind.taggable.service, Fault::Gone, "it was not found"));
         }
-        Note::Missing("this account and region have no such resource".into())
+        Note::Missing(Absence::NotInRegion("resource"))
     }
 
     fn seen(&self, task: &Task, description: Description) -> Result<SeenResource, Note> {
         if let Some(state) = description.state {
-            return Err(Note::Skipped(state.reason().into()));
+            return Err(Note::Skipped(Skip::Unmanageable(state.reason())));
         }
         let creation = self.creation(task.target, &description);
         let seen = SeenResource::new(self.kind, self.context.place, &task.target.id, description, creation);
@@ -177,7 +184,7 @@ impl<'a> Observer<'a> {
         let Some(family) = &self.family.parent else { return };
         let ids = children.iter().filter_map(|child| child.description.parent.as_deref());
         let ids = Vec::from_iter(ids.collect::<BTreeSet<_>>());
-        let parents = Box::pin(Observer::new(self.context, self.port, family).parents(&ids)).await;
+        let parents = Box::pin(Observer::new(self.context, self.port, family, self.paces).parents(&ids)).await;
         for child in children {
             match (&parents, &child.description.parent) {
                 (_, None) => {}
@@ -202,7 +209,9 @@ impl<'a> Observer<'a> {
         });
         let mut all: Vec<_> = seen.collect();
         self.find_parents(all.iter_mut().collect()).await;
-        let (terms, rules, mut parents) = (self.context.terms, &self.family.rules, HashMap::new());
+        let terms = self.context.terms;
+        let rules = &self.family.rules;
+        let mut parents = HashMap::new();
         for mut seen in all {
             if let Some(reversal) = self.context.reversal(self.kind.taggable.name, &seen.tagged.id)
                 && !plan::suppose_undone(terms, rules, &mut seen, reversal)

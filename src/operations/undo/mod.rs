@@ -96,7 +96,7 @@ impl<'a> Undo<'a> {
             .filter(|entry| !is_under_way(entry, now))
             .map(|entry| entry.serial.clone())
             .collect();
-        let report = self.serve(&histories, None, true, invocation).await?;
+        let report = self.run(&histories, None, true, invocation).await?;
         Ok(Some(UndoPlan { report, known_entries }))
     }
 
@@ -169,7 +169,7 @@ impl<'a> Undo<'a> {
                 }
             }
             let done =
-                self.serve(&histories, version, false, Invocation { approval: Some(&approval), ..invocation }).await?;
+                self.run(&histories, version, false, Invocation { approval: Some(&approval), ..invocation }).await?;
             merge(&mut report, done);
             sleep(BETWEEN_READS).await;
         }
@@ -190,7 +190,7 @@ impl<'a> Undo<'a> {
         let mut entries = self.target.entries(self.journal).await?;
         entries.retain(|entry| !entry.place().is_within(self.within));
         let rest =
-            self.serve(&self.histories(&entries).await?, None, true, Invocation::until(Deadline::distant())).await?;
+            self.run(&self.histories(&entries).await?, None, true, Invocation::until(Deadline::distant())).await?;
         Ok(rest.changes().next().is_some() || rest.failure().is_some())
     }
 
@@ -207,7 +207,7 @@ impl<'a> Undo<'a> {
         Ok(reads.buffered(READS_AT_ONCE).try_collect().await?)
     }
 
-    async fn serve(
+    async fn run(
         &self,
         histories: &Histories,
         version: Option<i64>,
@@ -218,7 +218,7 @@ impl<'a> Undo<'a> {
         let request = reversals::request(&undoing, Some(self.target.trigger()), dry_run);
         let loaded = Loaded { table: self.table_for_undoing.clone(), version };
         let invocation = Invocation { table: Some(&loaded), undoing: Some(&undoing), ..invocation };
-        let report = self.engine.serve(request, &invocation).await?;
+        let report = self.engine.handle_request(request, &invocation).await?;
         Ok(Report { dry_run, ..reversals::tidied(&undoing, self.engine.account.place(), report) })
     }
 

@@ -7,11 +7,12 @@ use chrono::{DateTime, Utc};
 
 use super::UndoTarget;
 use crate::engine::{Request, Work, run_of};
-use crate::model::{Fate, JournalChange, JournalEntry, Note, Outcome, Place, Report, Reversal, Target};
+use crate::model::Absence;
+use crate::model::{JournalChange, JournalEntry, Note, Outcome, Place, Report, Reversal, Target, WriteResult};
 use crate::reconcile::Undoing;
 use crate::table::KindId;
 
-struct Recorded<'a> {
+struct ChangeToUndo<'a> {
     change: &'a JournalChange,
     ended: DateTime<Utc>,
     /// An earlier run of this undo has restored it. If the value is back, then someone wants that.
@@ -26,7 +27,7 @@ fn same_key(one: &JournalChange, other: &JournalChange) -> bool {
 pub fn reversal(target: &UndoTarget, history: &[JournalEntry], marker: &str) -> Reversal {
     let own_run = run_of(&target.trigger());
     let taking_back_own_run = format!("run {own_run}");
-    let mut recorded: Vec<Recorded> = Vec::new();
+    let mut recorded: Vec<ChangeToUndo> = Vec::new();
     let mut creation = None;
     for entry in history {
         let ended = entry.finished.unwrap_or(entry.time);
@@ -34,12 +35,13 @@ pub fn reversal(target: &UndoTarget, history: &[JournalEntry], marker: &str) -> 
             let of_key = recorded.iter_mut().filter(|earlier| same_key(earlier.change, change));
             if target.includes(entry) {
                 creation = creation.or(entry.creation.clone());
-                recorded.push(Recorded { change, ended, is_restored: false });
+                recorded.push(ChangeToUndo { change, ended, is_restored: false });
             } else if change.key == marker {
                 // The marker is shared with the keys that may be left to do.
             } else if entry.run == own_run {
                 // A write that was still under way may have landed after the undo's own.
-                let restored = of_key.filter(|earlier| change.result == Fate::Made && earlier.ended <= entry.time);
+                let restored =
+                    of_key.filter(|earlier| change.result == WriteResult::Made && earlier.ended <= entry.time);
                 restored.for_each(|earlier| earlier.is_restored = true);
             } else if entry.undoes.as_ref() == Some(&taking_back_own_run) {
                 of_key.for_each(|earlier| earlier.is_restored = false);
@@ -48,7 +50,7 @@ pub fn reversal(target: &UndoTarget, history: &[JournalEntry], marker: &str) -> 
                 && last.change.after == change.before
                 && only_followed(entry, change)
             {
-                recorded.push(Recorded { change, ended, is_restored: false });
+                recorded.push(ChangeToUndo { change, ended, is_restored: false });
             }
         }
     }
@@ -74,7 +76,7 @@ pub fn request(undoing: &Undoing, trigger: Option<String>, dry_run: bool) -> Req
         Some((Rc::new(place.clone()), Work::Resource(KindId::of_word(word)?, Target::named(id)).again()))
     });
     let mut named: Vec<_> = each.collect();
-    named.dedup_by(|(there, next), (here, one)| here == there && one.is_indivisible() && one.kind() == next.kind());
+    named.dedup_by(|(there, next), (here, one)| here == there && one.runs_as_a_whole() && one.kind() == next.kind());
     Request { named, dry_run, trigger, ..Request::default() }
 }
 
@@ -87,7 +89,7 @@ pub fn tidied(undoing: &Undoing, home: &Place, mut report: Report) -> Report {
         report.resources.iter().map(|each| ((*each.place).clone(), each.kind, each.id.clone())).collect();
     for (place, kind, id) in undoing.reversals.keys().filter(|key| !reached.contains(key)) {
         if !reached.contains(&(place.clone(), kind, "*".into())) {
-            let note = Note::Missing("it no longer exists, and cannot return".into());
+            let note = Note::Missing(Absence::DeletedBeforeUndo);
             report.resources.push(Outcome::noted(&Rc::new(place.clone()), (kind, id), note));
         }
     }

@@ -14,7 +14,7 @@ use crate::table::store::undo_mark;
 use crate::table::store::versions::{Version, Versions};
 use crate::table::{Table, TableError};
 
-pub enum Wanted {
+pub enum UndoSubject {
     Version {
         number: i64,
         /// The hash of its text, and of each other version that only repeats its rules, by number. A parameter that is
@@ -34,7 +34,7 @@ pub struct Replacement {
 }
 
 pub struct UndoTarget {
-    pub wanted: Wanted,
+    pub wanted: UndoSubject,
     pub since: Option<DateTime<Utc>>,
     /// When the version that is undone was stored.
     pub stored_at: Option<DateTime<Utc>>,
@@ -56,7 +56,7 @@ impl UndoTarget {
             return Err(unfinished(other));
         }
         Ok(Self {
-            wanted: Wanted::Run(run.into()),
+            wanted: UndoSubject::Run(run.into()),
             since,
             stored_at: None,
             stored,
@@ -122,7 +122,7 @@ impl UndoTarget {
         copies.extend(before.filter(|_| replacement.is_some() || is_dry));
         let hashes = copies.into_iter().map(|(number, text)| (*number, sha256(text))).collect();
         Ok(Self {
-            wanted: Wanted::Version { number, hashes },
+            wanted: UndoSubject::Version { number, hashes },
             since,
             stored_at: version.time,
             stored,
@@ -133,8 +133,8 @@ impl UndoTarget {
 
     pub fn name(&self) -> String {
         match &self.wanted {
-            Wanted::Version { number, .. } => format!("version {number}"),
-            Wanted::Run(run) => format!("run {run}"),
+            UndoSubject::Version { number, .. } => format!("version {number}"),
+            UndoSubject::Run(run) => format!("run {run}"),
         }
     }
 
@@ -148,28 +148,28 @@ impl UndoTarget {
     /// The same for every undo of this, so that each finds what the earlier ones did.
     pub fn trigger(&self) -> String {
         match &self.wanted {
-            Wanted::Version { number, hashes } => {
+            UndoSubject::Version { number, hashes } => {
                 trigger_of_version(*number, hashes.get(number).map_or("", String::as_str))
             }
-            Wanted::Run(run) => format!("undo-run-{run}"),
+            UndoSubject::Run(run) => format!("undo-run-{run}"),
         }
     }
 
     pub fn includes(&self, entry: &JournalEntry) -> bool {
         let is_wanted = match &self.wanted {
-            Wanted::Version { hashes, .. } => {
+            UndoSubject::Version { hashes, .. } => {
                 let hash = entry.rules_version.and_then(|version| hashes.get(&version));
                 hash == Some(&entry.rules_hash) && entry.undoes.is_none()
             }
-            Wanted::Run(run) => entry.run == *run,
+            UndoSubject::Run(run) => entry.run == *run,
         };
         is_wanted && self.since.is_none_or(|since| entry.time >= since)
     }
 
     pub async fn entries(&self, journal: &Journal) -> Result<Vec<JournalEntry>, JournalError> {
         let topics = match &self.wanted {
-            Wanted::Version { hashes, .. } => hashes.keys().map(|number| Topic::Version(*number)).collect(),
-            Wanted::Run(run) => vec![Topic::Run(run)],
+            UndoSubject::Version { hashes, .. } => hashes.keys().map(|number| Topic::Version(*number)).collect(),
+            UndoSubject::Run(run) => vec![Topic::Run(run)],
         };
         let mut entries = Vec::new();
         for topic in topics {

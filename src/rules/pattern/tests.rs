@@ -17,7 +17,8 @@ fn globs_agree_with_the_regexes_that_they_stand_for() {
 
 #[test]
 fn the_quick_check_before_a_regex_never_hides_a_match() {
-    let (mut random, mut matched) = (fastrand::Rng::with_seed(3), 0);
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut matched = 0;
     let pieces = [
         "a", "b", "ab", "ba", "?", "*", "+", "{0,2}", "|", "(", ")", "(?i)", "(?:", "(?x)", " ", "[ab]", "[]a]",
         "[)(]", ".", r"\w", r"\x61", "A",

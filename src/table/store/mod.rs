@@ -111,16 +111,16 @@ pub enum Freshness {
 
 /// Keeps the table between invocations. A failed read never falls back on what it kept.
 #[derive(Default)]
-pub struct Cache(Mutex<Option<Kept>>);
+pub struct Cache(Mutex<Option<CachedTable>>);
 
-struct Kept {
+struct CachedTable {
     parameter: Parameter,
     table: Result<Rc<Table>, TableError>,
     asked: Instant,
     expires: Instant,
 }
 
-impl Kept {
+impl CachedTable {
     fn is(&self, freshness: Freshness) -> bool {
         match freshness {
             Freshness::AtLeast(version) => Instant::now() < self.expires && Some(self.parameter.version) >= version,
@@ -173,6 +173,6 @@ impl Cache {
                 Err(mistakes) => Err(TableError::Invalid(name.into(), mistakes)),
             },
         };
-        kept.insert(Kept { parameter, table, asked, expires }).loaded()
+        kept.insert(CachedTable { parameter, table, asked, expires }).loaded()
     }
 }

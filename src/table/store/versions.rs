@@ -40,7 +40,7 @@ pub trait ParameterEdits: ParameterStore {
     async fn delete_parameters(&self, names: &[String]) -> CallResult<()>;
 }
 
-type Trouble = Box<dyn std::error::Error>;
+pub type StoreError = Box<dyn std::error::Error>;
 
 pub struct Versions<'a> {
     port: &'a dyn ParameterEdits,
@@ -89,7 +89,7 @@ impl<'a> Versions<'a> {
     }
 
     /// Returns the new version, and any error from clearing away or encrypting earlier parts.
-    pub async fn store(&self, text: &str, planned: Option<i64>) -> Result<(i64, Option<Trouble>), Trouble> {
+    pub async fn store(&self, text: &str, planned: Option<i64>) -> Result<(i64, Option<StoreError>), StoreError> {
         let key = self.key(self.expect(planned).await?).await?;
         let key = key.as_deref();
         let (value, parts) = pointer::pack(text, self.name, key)?;
@@ -101,7 +101,7 @@ impl<'a> Versions<'a> {
         // Another push may have cleared away parts that this one found in place.
         self.write_parts(&parts, key).await?;
         if version != planned.unwrap_or(0) + 1 {
-            return Err(Trouble::from(format!(
+            return Err(StoreError::from(format!(
                 "this table is in force as version {version}, but it replaced one that someone stored a moment before; \
                  see `tagwright history`"
             )));
@@ -118,26 +118,26 @@ impl<'a> Versions<'a> {
     }
 
     /// The key of a SecureString. A write that does not repeat it moves the parameter to the default key.
-    async fn key(&self, current: Option<Parameter>) -> Result<Option<String>, Trouble> {
+    async fn key(&self, current: Option<Parameter>) -> Result<Option<String>, StoreError> {
         let Some(current) = current.filter(|current| current.is_secret) else { return Ok(None) };
         let version = self.history().await?.into_iter().find(|version| version.number == current.version);
         let unknown =
             "the table is a SecureString whose key is not in its history yet; nothing was stored, so try again";
-        version.and_then(|version| version.key).map(Some).ok_or_else(|| Trouble::from(unknown))
+        version.and_then(|version| version.key).map(Some).ok_or_else(|| StoreError::from(unknown))
     }
 
-    async fn expect(&self, planned: Option<i64>) -> Result<Option<Parameter>, Trouble> {
+    async fn expect(&self, planned: Option<i64>) -> Result<Option<Parameter>, StoreError> {
         let current = self.current().await?;
         if current.as_ref().map(|current| current.version) == planned {
             return Ok(current);
         }
-        Err(Trouble::from(
+        Err(StoreError::from(
             "the stored table has changed since the plan, and was not replaced; see `tagwright history`, then try again",
         ))
     }
 
     /// Not repeated blindly: the reply may have been lost, and each write is a version and a sweep.
-    async fn switch(&self, value: &str, planned: Option<i64>, key: Option<&str>) -> Result<i64, Trouble> {
+    async fn switch(&self, value: &str, planned: Option<i64>, key: Option<&str>) -> Result<i64, StoreError> {
         let mut backoff = self.deadline.backoff();
         loop {
             let error = match self.put(self.name, value, planned.is_some(), key).await {
@@ -152,7 +152,7 @@ impl<'a> Versions<'a> {
             }
             self.expect(planned).await?;
             if !again {
-                return Err(Trouble::from(format!("{error}; the table was not replaced")));
+                return Err(StoreError::from(format!("{error}; the table was not replaced")));
             }
         }
     }
@@ -184,7 +184,7 @@ impl<'a> Versions<'a> {
     }
 
     /// Deletes the parts that no version within reach of `rollback` needs. With a key, encrypts the others.
-    async fn tidy(&self, stored: CallResult<Vec<StoredName>>, key: Option<&str>) -> Result<(), Trouble> {
+    async fn tidy(&self, stored: CallResult<Vec<StoredName>>, key: Option<&str>) -> Result<(), StoreError> {
         let stored = stored?;
         if stored.is_empty() {
             return Ok(());

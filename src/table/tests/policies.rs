@@ -1,7 +1,6 @@
 //! Snapshot policies, against what DLM takes.
 
 use super::*;
-use crate::kinds::policies::read::PolicyRule;
 
 #[test]
 fn policies_that_dlm_refuses() {
@@ -76,7 +75,7 @@ fn target_tags_keep_every_value_in_each_spelling() {
             Table::parse(&format!("version: 1\n{}", policy(&format!("target_tags: {targets}"))), &Owner::default())
                 .unwrap();
         let read: Vec<_> =
-            table.rules::<Vec<PolicyRule>>().unwrap()[0].details.target_tags.iter().map(ToString::to_string).collect();
+            table.policy_rules().unwrap()[0].details.target_tags.iter().map(ToString::to_string).collect();
         assert_eq!(read, ["k=TRUE", "k=true"], "{targets}");
     }
 }

@@ -51,9 +51,9 @@ fn a_tag_that_could_harm_a_controller_or_the_tables_own_backups_gets_a_warning()
 #[test]
 fn a_fact_in_another_tools_notation_gets_a_warning() {
     let giving = |value: &str| shared(&format!("types: ec2:volume, tags: {{K: '{value}'}}"));
-    let mend = "did you mean `${parent.tags.Team}`?";
+    let fix = "did you mean `${parent.tags.Team}`?";
     let slips = ["{{ parent.tags.Team }}", "$parent.tags.Team", "team-{parent.tags.Team}-disk"];
-    each_gives(Severity::Warning, giving, &slips.map(|slip| (slip, mend)));
+    each_gives(Severity::Warning, giving, &slips.map(|slip| (slip, fix)));
     for meant in ["$${region}", "{\"id\": 1}", "$5"] {
         assert_eq!(findings(&giving(meant)), [], "{meant}");
     }

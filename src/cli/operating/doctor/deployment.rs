@@ -1,6 +1,6 @@
 //! Checks the stack: its settings, its reach, its rules, its queues' mappings and its dead letters.
 
-use super::{Finding, checked, or_ok};
+use super::{Diagnosis, checked, or_ok};
 use crate::aws::Aws;
 use crate::aws::operator::letters::DeadLetters;
 use crate::aws::operator::stack::{BusRule, Mapping, Stack};
@@ -11,11 +11,11 @@ use crate::cli::session::Options;
 use crate::cli::terminal::counted;
 use crate::table::{Account, Table};
 
-pub(super) async fn check(aws: &Aws, options: &Options, table: Option<&Table>) -> Vec<Finding> {
+pub(super) async fn check(aws: &Aws, options: &Options, table: Option<&Table>) -> Vec<Diagnosis> {
     let stack = match aws.stack(&options.flags.stack).await {
         Ok(stack) => stack,
         Err(error) if error.fault == Fault::Gone => {
-            return vec![Finding::failed(error.cause, "run `sam build`, then `sam deploy --guided`")];
+            return vec![Diagnosis::failed(error.cause, "run `sam build`, then `sam deploy --guided`")];
         }
         Err(error) => return checked("the stack", Err(error)),
     };
@@ -26,44 +26,45 @@ pub(super) async fn check(aws: &Aws, options: &Options, table: Option<&Table>) -
     [settings(&stack, options), rights, rules, mappings, dead_letters].into_iter().flatten().collect()
 }
 
-fn rights(aws: &Aws, stack: &Stack, table: &Table) -> Vec<Finding> {
+fn rights(aws: &Aws, stack: &Stack, table: &Table) -> Vec<Diagnosis> {
     let findings = coverage::gaps_of_the_hub(table, stack, aws.place())
         .into_iter()
-        .map(|gap| Finding::failed(gap.finding, gap.mend));
+        .map(|gap| Diagnosis::failed(gap.finding, gap.fix));
     or_ok(findings.collect(), "the stack's Reach and DeniedTagKeys allow the table's tag rules")
 }
 
-fn settings(stack: &Stack, options: &Options) -> Vec<Finding> {
+fn settings(stack: &Stack, options: &Options) -> Vec<Diagnosis> {
     let owner = options.settings.owner.to_string();
     let mut findings = Vec::new();
     for (parameter, here, flag) in
         [("RulesParameter", options.settings.rules_name(), "--parameter"), ("Owner", &owner, "--owner")]
     {
         if let Some(there) = stack.parameters.get(parameter).filter(|there| *there != here) {
-            findings.push(Finding::failed(
+            findings.push(Diagnosis::failed(
                 format!("the stack's {parameter} is {there}, not {here}"),
                 format!("pass {flag} {there} to every command"),
             ));
         }
     }
     if stack.parameters.get("DryRun").is_some_and(|value| value == "true") {
-        findings.push(Finding::warning("the stack is a dry run, so nothing is changed", "deploy with DryRun=false"));
+        findings.push(Diagnosis::warning("the stack is a dry run, so nothing is changed", "deploy with DryRun=false"));
     }
     or_ok(findings, format!("the stack {} uses this table", stack.name))
 }
 
-async fn rules(aws: &Aws, stack: &Stack) -> CallResult<Vec<Finding>> {
+async fn rules(aws: &Aws, stack: &Stack) -> CallResult<Vec<Diagnosis>> {
     let drift_is_off = stack.parameters.get("DriftRepair").is_some_and(|value| value == "false");
-    let (mut findings, mut count) = (Vec::new(), 0);
+    let mut findings = Vec::new();
+    let mut count = 0;
     for BusRule { logical_id, name, enabled } in aws.bus_rules(stack).await? {
         match enabled {
             Some(true) => count += 1,
             Some(false) if drift_is_off && logical_id.ends_with("Drifted") => {}
             Some(false) => {
-                let mend = format!("run `aws events enable-rule --name {name}`");
-                findings.push(Finding::failed(format!("the rule {logical_id} is disabled"), mend));
+                let fix = format!("run `aws events enable-rule --name {name}`");
+                findings.push(Diagnosis::failed(format!("the rule {logical_id} is disabled"), fix));
             }
-            None => findings.push(Finding::failed(format!("the rule {logical_id} was deleted"), REDEPLOY)),
+            None => findings.push(Diagnosis::failed(format!("the rule {logical_id} was deleted"), REDEPLOY)),
         }
     }
     Ok(or_ok(findings, format!("{count} EventBridge rules are enabled")))
@@ -71,48 +72,49 @@ async fn rules(aws: &Aws, stack: &Stack) -> CallResult<Vec<Finding>> {
 
 const REDEPLOY: &str = "delete the stack and deploy it again; the table and the policies are not part of it";
 
-async fn mappings(aws: &Aws, stack: &Stack) -> CallResult<Vec<Finding>> {
-    let (mappings, mut findings) = (aws.mappings(stack.output("FunctionName")?).await?, Vec::new());
+async fn mappings(aws: &Aws, stack: &Stack) -> CallResult<Vec<Diagnosis>> {
+    let mappings = aws.mappings(stack.output("FunctionName")?).await?;
+    let mut findings = Vec::new();
     for (hop, output) in HOPS.into_iter().filter_map(|(hop, _, source)| Some((hop, source?))) {
         let queue = stack.output(output)?.rsplit('/').next();
         match mappings.iter().find(|mapping| Some(&*mapping.queue) == queue) {
             Some(mapping) if mapping.state == "Enabled" => {}
-            Some(Mapping { state, uuid, .. }) => findings.push(Finding::failed(
+            Some(Mapping { state, uuid, .. }) => findings.push(Diagnosis::failed(
                 format!("the {hop}'s mapping is {}", state.to_lowercase()),
                 format!("run `aws lambda update-event-source-mapping --enabled --uuid {uuid}`"),
             )),
-            None => findings.push(Finding::failed(format!("nothing reads the {hop}"), REDEPLOY)),
+            None => findings.push(Diagnosis::failed(format!("nothing reads the {hop}"), REDEPLOY)),
         }
     }
     Ok(or_ok(findings, "both queues are being read"))
 }
 
-async fn dead_letters(aws: &Aws, stack: &Stack) -> CallResult<Vec<Finding>> {
+async fn dead_letters(aws: &Aws, stack: &Stack) -> CallResult<Vec<Diagnosis>> {
     let mut findings = Vec::new();
     for (hop, output, _) in HOPS {
         let count = DeadLetters::new(aws, stack.output(output)?).count().await?;
         if count > 0 {
-            let mend =
+            let fix =
                 format!("find the cause in the log group {}, then run `tagwright redrive`", stack.output("LogGroup")?);
-            findings.push(Finding::failed(format!("{hop}: {}", counted(count, "dead letter")), mend));
+            findings.push(Diagnosis::failed(format!("{hop}: {}", counted(count, "dead letter")), fix));
         }
     }
     Ok(or_ok(findings, "there are no dead letters"))
 }
 
 /// `other_fix` is how to get a trail in this place.
-pub(super) async fn trail(aws: &Aws, other_fix: &str) -> CallResult<Vec<Finding>> {
-    let mut finding = Finding::failed(
+pub(super) async fn trail(aws: &Aws, other_fix: &str) -> CallResult<Vec<Diagnosis>> {
+    let mut finding = Diagnosis::failed(
         "no trail is logging management writes here, so new resources wait for a sweep and get no creator",
         format!("start one with `aws cloudtrail start-logging`, or {other_fix}"),
     );
     for (name, logs_writes) in aws.trails().await? {
         match logs_writes {
-            Ok(true) => return Ok(vec![Finding::ok(format!("the trail {name} is logging management writes"))]),
+            Ok(true) => return Ok(vec![Diagnosis::ok(format!("the trail {name} is logging management writes"))]),
             Ok(false) => {}
             Err(error) => {
                 let doubt = format!("the trail {name} cannot be inspected from here ({error})");
-                finding = Finding::warning(doubt, "ask its owner whether it logs management write events");
+                finding = Diagnosis::warning(doubt, "ask its owner whether it logs management write events");
             }
         }
     }

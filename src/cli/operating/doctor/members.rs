@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use futures_util::future::OptionFuture;
 
-use super::{Finding, checked, or_ok, policies};
+use super::{Diagnosis, checked, or_ok, policies};
 use crate::aws::Aws;
 use crate::aws::operator::stack::Stack;
 use crate::calls::{CallResult, Deadline};
@@ -15,17 +15,17 @@ use crate::cli::terminal::{Failure, counted};
 use crate::model::Place;
 use crate::table::{Account, Table};
 
-pub(super) async fn check(options: &Options, session: &Session, table: &Table) -> Vec<Finding> {
+pub(super) async fn check(options: &Options, session: &Session, table: &Table) -> Vec<Diagnosis> {
     let mut covered = match session.places(Some(table)).await {
         Ok(covered) => covered,
         Err(Failure::Message(cause)) => {
-            return vec![Finding::failed(cause, "check `accounts`, and your rights to Organizations")];
+            return vec![Diagnosis::failed(cause, "check `accounts`, and your rights to Organizations")];
         }
         Err(_) => return Vec::new(),
     };
     covered.places.remove(session.engine.account.place());
     let doubt = |cause| {
-        Finding::failed(
+        Diagnosis::failed(
             format!("it is not known whether the table selects {cause}"),
             "check your rights to Organizations",
         )
@@ -36,8 +36,8 @@ pub(super) async fn check(options: &Options, session: &Session, table: &Table) -
     let hub = hub.and_then(Result::ok);
     let check_one = async |place: &Rc<Place>| in_one_place(options, session, table, hub.as_ref(), place).await;
     for (place, found) in in_each(&covered.places, "Checking", check_one).await {
-        let bad = checked("it", found).into_iter().filter(|each| each.mend.is_some());
-        findings.extend(bad.map(|each| Finding { finding: format!("{place}: {}", each.finding), ..each }));
+        let bad = checked("it", found).into_iter().filter(|each| each.fix.is_some());
+        findings.extend(bad.map(|each| Diagnosis { finding: format!("{place}: {}", each.finding), ..each }));
     }
     or_ok(findings, format!("{} can be entered, with nothing amiss", counted(covered.places.len(), "other place")))
 }
@@ -48,7 +48,7 @@ async fn in_one_place(
     table: &Table,
     hub: Option<&Stack>,
     place: &Rc<Place>,
-) -> CallResult<Vec<Finding>> {
+) -> CallResult<Vec<Diagnosis>> {
     let mut findings = checked("the snapshot policies", policies(session, &*session.account_at(place).await?).await);
     if let Some(home) = &session.aws {
         let aws = home.visit(place, &session.engine.member_role(), Deadline::distant()).await?;
@@ -66,15 +66,17 @@ async fn stacks(
     table: &Table,
     hub: Option<&Stack>,
     aws: &Aws,
-) -> CallResult<Vec<Finding>> {
-    let (owner, home, here) = (options.settings.owner.to_string(), session.engine.account.place(), aws.place());
+) -> CallResult<Vec<Diagnosis>> {
+    let owner = options.settings.owner.to_string();
+    let home = session.engine.account.place();
+    let here = aws.place();
     let mut ours = aws.stacks().await?;
     ours.retain(|stack| stack.parameter("Owner") == Some(&owner));
     let (members, mut others): (Vec<Stack>, Vec<Stack>) =
         ours.into_iter().partition(|stack| stack.parameter("HubAccountId").is_some());
     others.retain(|stack| stack.parameter("RulesParameter").is_some() || stack.name == options.flags.stack);
     let rival = |Stack { name, .. }: &Stack| {
-        Finding::failed(
+        Diagnosis::failed(
             format!("the stack {name} has the same owner as the hub, so each would prune the other's work"),
             "delete that stack, or leave this place out of `accounts` until you do",
         )
@@ -83,7 +85,7 @@ async fn stacks(
     let member = members.iter().find(|stack| stack.parameter("HubAccountId") == Some(&home.account_id));
     for (parameter, wanted) in [("HubRegion", &home.region), ("HubStackName", &options.flags.stack)] {
         if let Some(given) = member.and_then(|stack| stack.parameter(parameter)).filter(|given| given != wanted) {
-            findings.push(Finding::failed(
+            findings.push(Diagnosis::failed(
                 format!("the member stack's {parameter} is {given}, so its events do not reach this hub"),
                 format!("deploy it with {parameter}={wanted}"),
             ));
@@ -91,11 +93,12 @@ async fn stacks(
     }
     match member {
         Some(stack) if here.account_id != home.account_id => {
-            findings.extend(coverage::gaps(table, stack).into_iter().map(|gap| Finding::failed(gap.finding, gap.mend)));
+            findings
+                .extend(coverage::gaps(table, stack).into_iter().map(|gap| Diagnosis::failed(gap.finding, gap.fix)));
             findings.extend(hub.and_then(|hub| mismatched_role(hub, stack)));
         }
         Some(_) => {}
-        None => findings.push(Finding::warning(
+        None => findings.push(Diagnosis::warning(
             "no member stack forwards its events, so new resources wait for a sweep",
             "deploy the member template there",
         )),
@@ -104,10 +107,11 @@ async fn stacks(
 }
 
 /// That this command got in proves nothing for the function, since `--member-role` may name another role.
-fn mismatched_role(hub: &Stack, member: &Stack) -> Option<Finding> {
-    let (assumed, made) = (hub.parameter("MemberRole")?, member.parameter("MemberRole")?);
+fn mismatched_role(hub: &Stack, member: &Stack) -> Option<Diagnosis> {
+    let assumed = hub.parameter("MemberRole")?;
+    let made = member.parameter("MemberRole")?;
     (assumed != made).then(|| {
-        Finding::failed(
+        Diagnosis::failed(
             format!("the member stack's MemberRole is {made}, but the hub's function assumes {assumed}"),
             "deploy both with the same MemberRole",
         )

@@ -29,41 +29,42 @@ enum Health {
 }
 
 #[derive(Serialize)]
-struct Finding {
+struct Diagnosis {
     health: Health,
     finding: String,
-    mend: Option<String>,
+    #[serde(rename = "mend")]
+    fix: Option<String>,
 }
 
-impl Finding {
+impl Diagnosis {
     fn ok(finding: impl Into<String>) -> Self {
-        Self { health: Health::Ok, finding: finding.into(), mend: None }
+        Self { health: Health::Ok, finding: finding.into(), fix: None }
     }
 
-    fn warning(finding: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { health: Health::Warning, finding: finding.into(), mend: Some(mend.into()) }
+    fn warning(finding: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { health: Health::Warning, finding: finding.into(), fix: Some(fix.into()) }
     }
 
-    fn failed(finding: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { health: Health::Failed, ..Self::warning(finding, mend) }
+    fn failed(finding: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { health: Health::Failed, ..Self::warning(finding, fix) }
     }
 }
 
 /// A check that could not be made has not passed, and does not stop the others.
-fn checked(what: &str, result: CallResult<Vec<Finding>>) -> Vec<Finding> {
+fn checked(what: &str, result: CallResult<Vec<Diagnosis>>) -> Vec<Diagnosis> {
     result.unwrap_or_else(|error| {
-        let mend = if error.fault == Fault::Denied {
+        let fix = if error.fault == Fault::Denied {
             format!("use credentials that may call {}", error.call)
         } else {
             "try again".into()
         };
-        vec![Finding::failed(format!("{what} could not be checked: {error}"), mend)]
+        vec![Diagnosis::failed(format!("{what} could not be checked: {error}"), fix)]
     })
 }
 
 /// The bad findings, or one good one if there are none.
-fn or_ok(findings: Vec<Finding>, otherwise: impl Into<String>) -> Vec<Finding> {
-    if findings.is_empty() { vec![Finding::ok(otherwise)] } else { findings }
+fn or_ok(findings: Vec<Diagnosis>, otherwise: impl Into<String>) -> Vec<Diagnosis> {
+    if findings.is_empty() { vec![Diagnosis::ok(otherwise)] } else { findings }
 }
 
 pub async fn run(options: &Options) -> Result<(), Failure> {
@@ -71,7 +72,7 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
     let loaded = session.engine.load(Freshness::Now, Deadline::distant()).await;
     let mut findings = match &loaded {
         Ok(loaded) => table(loaded, &options.settings.rules_parameter),
-        Err(error) => vec![Finding::failed(
+        Err(error) => vec![Diagnosis::failed(
             error.to_string(),
             "check a table with `tagwright validate FILE`, then `tagwright push FILE`",
         )],
@@ -95,7 +96,7 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
         let letting_in = idle.iter().filter(|each| each.lets_accounts_in);
         findings.extend(
             letting_in
-                .map(|each| Finding::failed(format!("{each}, so it excludes nothing"), "correct it or remove it")),
+                .map(|each| Diagnosis::failed(format!("{each}, so it excludes nothing"), "correct it or remove it")),
         );
     }
     let ignore_tags = table.as_deref().map(terraform::ignore_tags);
@@ -118,41 +119,41 @@ fn needs_a_trail(table: &Table) -> bool {
     table.taggables().any(|(kind, _)| kind.name != NODE)
 }
 
-fn line(finding: &Finding) -> String {
+fn line(finding: &Diagnosis) -> String {
     let mark = match finding.health {
         Health::Ok => paint(GREEN, "ok  "),
         Health::Warning => paint(YELLOW, "warn"),
         Health::Failed => paint(RED.bold(), "FAIL"),
     };
-    let mend = finding.mend.as_ref().map(|mend| format!("     mend: {}\n", printable(mend)));
-    format!("{mark} {}\n{}", printable(&finding.finding), mend.unwrap_or_default())
+    let fix = finding.fix.as_ref().map(|fix| format!("     mend: {}\n", printable(fix)));
+    format!("{mark} {}\n{}", printable(&finding.finding), fix.unwrap_or_default())
 }
 
-fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Finding> {
+fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Diagnosis> {
     let which = version.map_or("the table in the file".into(), |version| format!("version {version} of {name}"));
     let state = if table.refusals.iter().next().is_none() { "is valid" } else { "loads" };
-    let mut findings = vec![Finding::ok(format!("{which} {state}, with {}", counted(table.rule_count, "rule")))];
+    let mut findings = vec![Diagnosis::ok(format!("{which} {state}, with {}", counted(table.rule_count, "rule")))];
     for refusal in table.refusals.iter() {
         let finding = format!(
             "line {} has an error, so the changes that depend on it are not made: {}",
             refusal.span.line, refusal.message
         );
-        findings.push(Finding::failed(finding, &refusal.mend));
+        findings.push(Diagnosis::failed(finding, &refusal.fix));
     }
     if let Some(what) = &table.undo_in_progress {
-        findings.push(Finding::failed(
+        findings.push(Diagnosis::failed(
             format!("the undo of {what} is unfinished, so the table only stops deletions"),
             format!("run `{}`", command_for(what)),
         ));
     }
     if table.terms.dry_run {
-        findings.push(Finding::warning(
+        findings.push(Diagnosis::warning(
             "the table says `dry_run: true`, so nothing is changed, and deleting rules go on",
             "remove that line, and push",
         ));
     }
     if table.sections.is_empty() {
-        findings.push(Finding::warning(
+        findings.push(Diagnosis::warning(
             "the table has no section, so nothing is managed",
             "`tagwright init` prints a start",
         ));
@@ -161,35 +162,36 @@ fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Finding> {
 }
 
 /// Asks each index, since `undo` is a bad time to learn of a missing right.
-async fn journal(session: &mut Session) -> CallResult<Vec<Finding>> {
+async fn journal(session: &mut Session) -> CallResult<Vec<Diagnosis>> {
     let only_local = "there is no journal in AWS, so a function's changes cannot be undone";
     let journal = match session.open_journal().await {
         Ok(OpenJournal { journal, only_local: None }) => journal,
         Ok(OpenJournal { only_local: Some((why, _)), .. }) => {
-            return Ok(vec![Finding::warning(only_local, why.reason)]);
+            return Ok(vec![Diagnosis::warning(only_local, why.reason)]);
         }
-        Err(why) => return Ok(vec![Finding::warning(only_local, why)]),
+        Err(why) => return Ok(vec![Diagnosis::warning(only_local, why)]),
     };
     for topic in [Topic::Resource("-"), Topic::Version(0), Topic::Run("-"), Topic::Everything] {
         match journal.store.entries(Search::of(topic, Some(journal.store.now())), Deadline::distant()).await {
             Err(error) if error.fault == Fault::Gone => {
-                let mend = "check TAGWRIGHT_JOURNAL_TABLE, or deploy with Journal=false and then with Journal=true";
-                return Ok(vec![Finding::failed("the journal's table does not exist, so nothing is written", mend)]);
+                let fix = "check TAGWRIGHT_JOURNAL_TABLE, or deploy with Journal=false and then with Journal=true";
+                return Ok(vec![Diagnosis::failed("the journal's table does not exist, so nothing is written", fix)]);
             }
             read => drop(read?),
         }
     }
-    Ok(vec![Finding::ok(format!("the journal can be read, and keeps entries for {} days", journal.days))])
+    Ok(vec![Diagnosis::ok(format!("the journal can be read, and keeps entries for {} days", journal.days))])
 }
 
-async fn policies(session: &Session, account: &dyn Account) -> CallResult<Vec<Finding>> {
-    let (deadline, key) = (Deadline::distant(), session.engine.settings.owner.policy_key());
+async fn policies(session: &Session, account: &dyn Account) -> CallResult<Vec<Diagnosis>> {
+    let deadline = Deadline::distant();
+    let key = session.engine.settings.owner.policy_key();
     let mut findings = Vec::new();
     for (id, tags) in deadline.retry(|| account.list_policies()).await? {
         let Some(name) = tags.get(&key) else { continue };
         let policy = deadline.retry(|| account.policy(&id)).await?;
         if policy.definition.state == State::Error {
-            findings.push(Finding::failed(
+            findings.push(Diagnosis::failed(
                 format!("the snapshot policy {name} is in ERROR: {}", policy.status_message.unwrap_or_default()),
                 format!("mend that, then run `aws dlm update-lifecycle-policy --policy-id {id} --state ENABLED`"),
             ));

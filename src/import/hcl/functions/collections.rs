@@ -6,10 +6,10 @@ use super::FunctionCall;
 use super::strings::graphemes;
 use crate::import::hcl::convert::*;
 use crate::import::obstacle::Obstacle;
-use crate::import::value::{Data, Entries, Evaluated, Type, Val};
+use crate::import::value::{Data, Entries, Evaluated, Val, ValueType};
 
 fn is_absent_text(item: &Val) -> bool {
-    item.is_null() && matches!(Type::of(item), Type::Any | Type::Text)
+    item.is_null() && matches!(ValueType::of(item), ValueType::Any | ValueType::Text)
 }
 
 impl FunctionCall<'_> {
@@ -29,13 +29,14 @@ impl FunctionCall<'_> {
                 self.like(&list, distinct(list.items())?)
             }
             ("compact", [list]) => {
-                let texts = self.texts(primitives(list, &Type::Text)?.iter().filter(|item| !is_absent_text(item)))?;
-                self.list(Type::Text, texts.into_iter().filter(|item| !item.is_blank()))
+                let texts =
+                    self.texts(primitives(list, &ValueType::Text)?.iter().filter(|item| !is_absent_text(item)))?;
+                self.list(ValueType::Text, texts.into_iter().filter(|item| !item.is_blank()))
             }
             ("sort", [list]) => {
-                let mut texts = self.texts(primitives(list, &Type::Text)?.iter())?;
+                let mut texts = self.texts(primitives(list, &ValueType::Text)?.iter())?;
                 texts.sort_by_cached_key(Val::as_text);
-                self.list(Type::Text, texts)
+                self.list(ValueType::Text, texts)
             }
             ("alltrue", [list]) => self.boolean(!self.booleans(list)?.contains(&false)),
             ("anytrue", [list]) => self.boolean(self.booleans(list)?.contains(&true)),
@@ -49,21 +50,21 @@ impl FunctionCall<'_> {
             ("lookup", [map, key, default]) => self.lookup(map, &text(key)?, Some(default))?,
             ("keys", [map]) => {
                 let keys = attributes(map)?.into_iter().map(|(key, entry)| Val::text(entry.at, key));
-                if map.declared().is_some() { self.list(Type::Text, keys) } else { Val::list(self.at, keys) }
+                if map.declared().is_some() { self.list(ValueType::Text, keys) } else { Val::list(self.at, keys) }
             }
             ("values", [map]) => match (attributes(map)?.into_values().cloned(), map.declared()) {
-                (values, Some(Type::Map(element))) => self.list(Type::clone(element), values),
+                (values, Some(ValueType::Map(element))) => self.list(ValueType::clone(element), values),
                 (values, _) => Val::list(self.at, values),
             },
             ("merge", _) => self.merge()?,
-            ("zipmap", [keys, values]) => self.zipmap(primitives(keys, &Type::Text)?, values)?,
+            ("zipmap", [keys, values]) => self.zipmap(primitives(keys, &ValueType::Text)?, values)?,
             ("coalesce", [_, ..]) => self.coalesce()?,
-            ("tostring", [value]) => self.cast(value, Type::Text)?,
-            ("tonumber", [value]) => self.cast(value, Type::Number)?,
-            ("tobool", [value]) => self.cast(value, Type::Bool)?,
-            ("tolist", [null]) if null.is_null() => self.cast(null, Type::List(Type::Any.into()))?,
-            ("toset", [null]) if null.is_null() => self.cast(null, Type::Set(Type::Any.into()))?,
-            ("tomap", [null]) if null.is_null() => self.cast(null, Type::Map(Type::Any.into()))?,
+            ("tostring", [value]) => self.cast(value, ValueType::Text)?,
+            ("tonumber", [value]) => self.cast(value, ValueType::Number)?,
+            ("tobool", [value]) => self.cast(value, ValueType::Bool)?,
+            ("tolist", [null]) if null.is_null() => self.cast(null, ValueType::List(ValueType::Any.into()))?,
+            ("toset", [null]) if null.is_null() => self.cast(null, ValueType::Set(ValueType::Any.into()))?,
+            ("tomap", [null]) if null.is_null() => self.cast(null, ValueType::Map(ValueType::Any.into()))?,
             ("tolist", [list]) => to_list(list)?,
             ("toset", [list]) => to_set(list)?,
             ("tomap", [map]) if map.declared().is_some() && matches!(map.data, Data::Map(_)) => map.clone(),
@@ -75,7 +76,7 @@ impl FunctionCall<'_> {
     /// Items from `source`: a tuple if that is one, and otherwise a list.
     fn like(&self, source: &Val, items: impl IntoIterator<Item = Val>) -> Val {
         match source.declared() {
-            Some(Type::List(element) | Type::Set(element)) => self.list(Type::clone(element), items),
+            Some(ValueType::List(element) | ValueType::Set(element)) => self.list(ValueType::clone(element), items),
             _ => Val::list(self.at, items),
         }
     }
@@ -85,7 +86,7 @@ impl FunctionCall<'_> {
     }
 
     fn booleans(&self, list: &Val) -> Evaluated<Vec<bool>> {
-        primitives(list, &Type::Bool)?.iter().map(|item| boolean(self.not_null(item)?)).collect()
+        primitives(list, &ValueType::Bool)?.iter().map(|item| boolean(self.not_null(item)?)).collect()
     }
 
     fn element(&self, items: &[Val], index: i64) -> Evaluated {
@@ -148,7 +149,7 @@ impl FunctionCall<'_> {
             match &item.data {
                 Data::List(_) => flat.extend(self.flatten(ordered(item)?)?),
                 Data::Unresolved(obstacle) => return Err(Obstacle::clone(obstacle)),
-                Data::Null if !Type::of(item).is_primitive() => return Err(self.unsure("with a null")),
+                Data::Null if !ValueType::of(item).is_primitive() => return Err(self.unsure("with a null")),
                 _ => flat.push(item.clone()),
             }
         }
@@ -158,8 +159,8 @@ impl FunctionCall<'_> {
     fn set_operation(&self) -> Evaluated {
         let sets: Vec<_> = self.arguments.iter().map(to_set).collect::<Evaluated<_>>()?;
         let mut elements = sets.iter().map(element_type).collect::<Evaluated<Vec<_>>>()?;
-        elements.retain(|element| *element != Type::Any);
-        let common = Type::Set(unify(&elements)?.into());
+        elements.retain(|element| *element != ValueType::Any);
+        let common = ValueType::Set(unify(&elements)?.into());
         let mut result = convert(&sets[0], &common)?.items().to_vec();
         for set in &sets[1..] {
             let set = convert(set, &common)?;
@@ -187,17 +188,17 @@ impl FunctionCall<'_> {
             };
             rows = rows.iter().flat_map(longer).collect();
         }
-        let row_type = Type::Tuple(types.into());
+        let row_type = ValueType::Tuple(types.into());
         let product = self.list(row_type.clone(), rows.into_iter().map(|row| Val::list(self.at, row)));
         self.budget.spend(self.at, product.size().units)?;
-        if self.arguments.iter().any(|list| matches!(list.declared(), Some(Type::Set(_)))) {
-            return convert(&product, &Type::Set(row_type.into()));
+        if self.arguments.iter().any(|list| matches!(list.declared(), Some(ValueType::Set(_)))) {
+            return convert(&product, &ValueType::Set(row_type.into()));
         }
         Ok(product)
     }
 
     /// A null of one type does not convert to every other.
-    fn cast(&self, value: &Val, to: Type) -> Evaluated {
+    fn cast(&self, value: &Val, to: ValueType) -> Evaluated {
         if value.is_null() && value.declared().is_some_and(|declared| *declared != to) {
             return Err(self.unsure("of a null of another type"));
         }
@@ -222,19 +223,22 @@ impl FunctionCall<'_> {
         }
         // A map's default takes the type of its values, and must be able to even where the key is found.
         let default = match (default, map.declared()) {
-            (Some(default), Some(Type::Map(element))) => Some(self.as_element(default, element)?),
+            (Some(default), Some(ValueType::Map(element))) => Some(self.as_element(default, element)?),
             _ => default.cloned(),
         };
         map.entry(key).cloned().or(default).ok_or_else(|| self.fails("finds no value"))
     }
 
-    fn as_element(&self, default: &Val, element: &Type) -> Evaluated {
+    fn as_element(&self, default: &Val, element: &ValueType) -> Evaluated {
         self.budget.spend(self.at, default.size().units + element.size().units)?;
-        let own = Type::of(default);
+        let own = ValueType::of(default);
         let is_scalar = element.is_primitive() && !default.is_null();
         if let Some(obstacle) = element.obstacle() {
             Err(obstacle)
-        } else if is_scalar || own == Type::Any || *element == Type::Any || unify(&[own, element.clone()])? == *element
+        } else if is_scalar
+            || own == ValueType::Any
+            || *element == ValueType::Any
+            || unify(&[own, element.clone()])? == *element
         {
             convert(default, element)
         } else {
@@ -244,12 +248,12 @@ impl FunctionCall<'_> {
 
     /// Maps of one type give a map, and anything else an object.
     fn merge(&self) -> Evaluated {
-        let types: Vec<_> = self.arguments.iter().map(Type::of).collect();
+        let types: Vec<_> = self.arguments.iter().map(ValueType::of).collect();
         let mut later_keys = HashSet::new();
         let mut parts = Vec::new();
         for (map, its_type) in self.arguments.iter().zip(&types).rev() {
             match (&map.data, its_type) {
-                (Data::Map(_), _) | (Data::Null, Type::Any | Type::Map(_) | Type::Object(_)) => {}
+                (Data::Map(_), _) | (Data::Null, ValueType::Any | ValueType::Map(_) | ValueType::Object(_)) => {}
                 _ => return Err(map.obstacle().unwrap_or_else(|| self.unsure("of what is no map"))),
             }
             // A key that one literal repeats stays repeated, so that it is still noticed.
@@ -258,8 +262,12 @@ impl FunctionCall<'_> {
         }
         let merged = Val::map(self.at, parts.into_iter().rev().flatten());
         match types.first() {
-            Some(first @ Type::Map(_)) if types.iter().all(|other| other == first) => Ok(merged.typed(first.clone())),
-            Some(Type::Object(_)) if self.arguments.iter().all(Val::is_null) => Err(self.unsure("of nothing but null")),
+            Some(first @ ValueType::Map(_)) if types.iter().all(|other| other == first) => {
+                Ok(merged.typed(first.clone()))
+            }
+            Some(ValueType::Object(_)) if self.arguments.iter().all(Val::is_null) => {
+                Err(self.unsure("of nothing but null"))
+            }
             _ => Ok(merged),
         }
     }
@@ -274,14 +282,14 @@ impl FunctionCall<'_> {
         let entries = keys.iter().zip(values.items()).map(|(key, value)| Ok((text(key)?, value.clone())));
         let zipped = Val::map(self.at, entries.collect::<Evaluated<BTreeMap<_, _>>>()?);
         match values.declared() {
-            Some(Type::List(element)) => Ok(zipped.typed(Type::Map(element.clone()))),
+            Some(ValueType::List(element)) => Ok(zipped.typed(ValueType::Map(element.clone()))),
             _ => Ok(zipped),
         }
     }
 
     fn coalesce(&self) -> Evaluated {
-        let typed: Vec<_> = self.arguments.iter().filter(|value| Type::of(value) != Type::Any).collect();
-        let common = if let [only] = typed[..] { Type::of(only) } else { common_type(self.arguments)? };
+        let typed: Vec<_> = self.arguments.iter().filter(|value| ValueType::of(value) != ValueType::Any).collect();
+        let common = if let [only] = typed[..] { ValueType::of(only) } else { common_type(self.arguments)? };
         let is_set = |value: &&Val| !value.is_null() && value.as_text().is_none_or(|text| !text.is_empty());
         convert(self.arguments.iter().find(is_set).ok_or_else(|| self.fails("finds no value"))?, &common)
     }

@@ -5,7 +5,7 @@ use std::num::IntErrorKind;
 use super::FunctionCall;
 use crate::import::hcl::convert::{items, number, unfit, whole_number};
 use crate::import::hcl::numbers::{self, exact};
-use crate::import::value::{Data, Evaluated, Type, Val};
+use crate::import::value::{Data, Evaluated, Val, ValueType};
 
 const MAX_RANGE: usize = 1024;
 
@@ -82,6 +82,6 @@ impl FunctionCall<'_> {
         }
         self.budget.spend(self.at, length as usize)?;
         let items = (0..length as i64).map(|index| Val::number(self.at, (start + index * step) as f64));
-        Ok(self.list(Type::Number, items))
+        Ok(self.list(ValueType::Number, items))
     }
 }

@@ -8,7 +8,7 @@ mod strings;
 use super::convert::normalised;
 use crate::import::budget::Budget;
 use crate::import::obstacle::{At, Obstacle};
-use crate::import::value::{Data, Evaluated, Type, Val};
+use crate::import::value::{Data, Evaluated, Val, ValueType};
 
 /// These neither convert nor visit what is inside a collection.
 const SHALLOW: [&str; 3] = ["element", "length", "lookup"];
@@ -53,8 +53,8 @@ impl FunctionCall<'_> {
         Val::boolean(self.at, boolean)
     }
 
-    fn list(&self, element: Type, items: impl IntoIterator<Item = Val>) -> Val {
-        Val::list(self.at, items).typed(Type::List(element.into()))
+    fn list(&self, element: ValueType, items: impl IntoIterator<Item = Val>) -> Val {
+        Val::list(self.at, items).typed(ValueType::List(element.into()))
     }
 
     fn not_null<'v>(&self, value: &'v Val) -> Evaluated<&'v Val> {

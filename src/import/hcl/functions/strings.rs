@@ -8,7 +8,7 @@ use regex_lite::{Captures, Regex, RegexBuilder};
 use super::{FunctionCall, json};
 use crate::import::hcl::convert::{boolean, ordered, primitives, text, whole_number};
 use crate::import::obstacle::Obstacle;
-use crate::import::value::{BYTES_PER_UNIT, Data, Evaluated, Type, Val};
+use crate::import::value::{BYTES_PER_UNIT, Data, Evaluated, Val, ValueType};
 
 /// Terraform counts grapheme clusters. Before the first combining mark, each character but CR LF is one.
 pub fn graphemes(text: &str) -> Evaluated<Vec<char>> {
@@ -151,13 +151,13 @@ impl FunctionCall<'_> {
             self.budget.spend(self.at, 2)?;
             pieces.push(self.text(piece));
         }
-        Ok(self.list(Type::Text, pieces))
+        Ok(self.list(ValueType::Text, pieces))
     }
 
     fn join(&self, glue: &str, lists: &[Val]) -> Evaluated {
         let mut pieces = Vec::new();
         for list in lists {
-            for item in primitives(list, &Type::Text)? {
+            for item in primitives(list, &ValueType::Text)? {
                 pieces.push(text(item)?);
             }
         }
@@ -178,13 +178,17 @@ impl FunctionCall<'_> {
     /// With the verbs `%s`, `%d`, `%v`, `%q` and `%t`, widths and argument numbers.
     fn format(&self, pattern: &str, values: &[Val]) -> Evaluated {
         // Terraform's answer to these is "known after apply", for ever.
-        if values.iter().any(|value| value.is_null() && matches!(Type::of(value), Type::Any | Type::Unknown(_))) {
+        if values
+            .iter()
+            .any(|value| value.is_null() && matches!(ValueType::of(value), ValueType::Any | ValueType::Unknown(_)))
+        {
             return Err(self.unsure("with a bare null"));
         }
         self.budget.spend_on_text(self.at, pattern.len())?;
         let mut result = String::new();
         let mut rest = pattern;
-        let (mut next, mut highest) = (1, 0);
+        let mut next = 1;
+        let mut highest = 0;
         while let Some((before, after)) = rest.split_once('%') {
             self.budget.spend(self.at, 2)?;
             result += before;
@@ -252,7 +256,7 @@ impl FunctionCall<'_> {
             let row: Vec<_> = values.iter().map(|value| value.items().get(row).unwrap_or(value).clone()).collect();
             self.format(pattern, &row)
         });
-        Ok(self.list(Type::Text, texts.collect::<Evaluated<Vec<_>>>()?))
+        Ok(self.list(ValueType::Text, texts.collect::<Evaluated<Vec<_>>>()?))
     }
 
     fn compile(&self, pattern: &str, whole: &str) -> Evaluated<Regex> {
@@ -308,8 +312,8 @@ impl FunctionCall<'_> {
     fn regexall(&self, pattern: &str, whole: &str) -> Evaluated {
         let regex = self.compile(pattern, whole)?;
         let element = match regex.captures_len() {
-            1 => Type::Text,
-            length => Type::Tuple(vec![Type::Text; length - 1].into()),
+            1 => ValueType::Text,
+            length => ValueType::Tuple(vec![ValueType::Text; length - 1].into()),
         };
         let all = self.matches(&regex, whole, usize::MAX)?;
         Ok(self.list(element, all.iter().map(|found| self.groups(found)).collect::<Evaluated<Vec<_>>>()?))

@@ -12,7 +12,7 @@ mod tests;
 pub mod wire;
 
 pub use ids::{IdAt, Ids};
-pub use records::Recorded;
+pub use records::RecordedCall;
 pub use rows::TYPES;
 use wire::{Lookup, Way};
 
@@ -38,9 +38,9 @@ pub struct Type {
     pub is_slow_to_appear: bool,
     /// The id of one that AWS makes and runs for itself, where nothing but the id shows that.
     pub aws_managed_id: Option<&'static str>,
-    pub creations: &'static [Recorded],
+    pub creations: &'static [RecordedCall],
     /// The calls that give one a parent.
-    pub attachments: &'static [Recorded],
+    pub attachments: &'static [RecordedCall],
     /// The filter of its listing that leaves the children of one parent.
     pub parent_filter: Option<&'static str>,
     way: Way,
@@ -80,7 +80,7 @@ impl Type {
 /// What the rows are written with.
 impl Type {
     /// `name` starts with the service of its ARNs, and `lead` stands before the id in them.
-    const fn new(name: &'static str, lead: &'static str, creations: &'static [Recorded], way: Way) -> Self {
+    const fn new(name: &'static str, lead: &'static str, creations: &'static [RecordedCall], way: Way) -> Self {
         let mut colon = 0;
         while colon < name.len() && name.as_bytes()[colon] != b':' {
             colon += 1;
@@ -147,7 +147,7 @@ impl Type {
         Self { comes_with_launch: true, ..self }
     }
 
-    const fn attached(self, attachments: &'static [Recorded]) -> Self {
+    const fn attached(self, attachments: &'static [RecordedCall]) -> Self {
         Self { attachments, ..self }
     }
 

@@ -8,7 +8,7 @@ use crate::model::Arn;
 
 /// A call as CloudTrail records it.
 #[derive(Clone, Copy)]
-pub struct Recorded {
+pub struct RecordedCall {
     pub name: &'static str,
     /// How the name starts, where it ends in a version of the API that AWS may change.
     pub prefix: Option<&'static str>,
@@ -20,7 +20,7 @@ pub struct Recorded {
     pub is_repeatable: bool,
 }
 
-impl Recorded {
+impl RecordedCall {
     pub(super) const fn new(name: &'static str, id: IdAt) -> Self {
         Self { name, prefix: None, id, except: None, also_edits: false, is_repeatable: false }
     }
@@ -45,7 +45,7 @@ impl Type {
     }
 
     /// The `eventName` of each call that creates one.
-    pub fn creating_calls(&self) -> Vec<&'static str> {
+    pub fn creating_call_names(&self) -> Vec<&'static str> {
         let mut names: Vec<_> = self.creations.iter().map(|call| call.name).collect();
         names.dedup();
         names
@@ -68,7 +68,7 @@ impl Type {
     }
 
     /// Services share the names of calls, so the source counts too.
-    fn recorded(&self, calls: &'static [Recorded], record: &Value) -> Vec<&'static Recorded> {
+    fn recorded(&self, calls: &'static [RecordedCall], record: &Value) -> Vec<&'static RecordedCall> {
         let source = record["eventSource"].as_str().and_then(|source| source.strip_suffix(".amazonaws.com"));
         match record["eventName"].as_str() {
             Some(name) if source == Some(self.event_source()) => {
@@ -78,7 +78,7 @@ impl Type {
         }
     }
 
-    fn ids_in(&self, calls: &[&Recorded], record: &Value) -> Vec<String> {
+    fn ids_in(&self, calls: &[&RecordedCall], record: &Value) -> Vec<String> {
         let mut ids = Vec::new();
         if paths::text(record, "errorCode").is_some() {
             return ids;

@@ -51,7 +51,7 @@ impl Service {
         Self { errors, ..self }
     }
 
-    pub const fn call(&'static self, name: &'static str, input: &'static [(&'static str, Input)]) -> Call {
+    pub const fn call(&'static self, name: &'static str, input: &'static [(&'static str, CallInput)]) -> Call {
         Call { service: self, name, route: "POST /", input, actions: None, on: None, also_on_itself: &[] }
     }
 
@@ -59,7 +59,7 @@ impl Service {
         &'static self,
         name: &'static str,
         route: &'static str,
-        input: &'static [(&'static str, Input)],
+        input: &'static [(&'static str, CallInput)],
     ) -> Call {
         Call { route, ..self.call(name, input) }
     }
@@ -74,7 +74,7 @@ pub struct Call {
     pub name: &'static str,
     pub route: &'static str,
     /// A name that starts with `?` goes in the query string. Dots nest, in forms and in XML.
-    pub input: &'static [(&'static str, Input)],
+    pub input: &'static [(&'static str, CallInput)],
     /// The IAM actions, where the name alone is not that.
     pub actions: Option<&'static [&'static str]>,
     /// What IAM allows them on. Otherwise a listing is allowed on everything, and any other call on the type.
@@ -93,7 +93,7 @@ pub enum On {
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Input {
+pub enum CallInput {
     Text(&'static str),
     Texts(&'static [&'static str]),
     True,
@@ -126,7 +126,8 @@ impl Call {
 
     /// A read whose reply has, at this path, the one resource that was asked for.
     pub const fn gives(self, items: &'static str) -> Read {
-        let (page_size, pages) = (None, None);
+        let page_size = None;
+        let pages = None;
         Read { call: self, items, id: None, tags: None, signs: &[], facts: &[], page_size, pages, omits_empty: false }
     }
 
@@ -145,7 +146,7 @@ pub struct Read {
     /// A listing that has them gives whole descriptions.
     pub tags: Option<TagsAt>,
     pub signs: &'static [Sign],
-    pub facts: &'static [(Fact, &'static str)],
+    pub facts: &'static [(FactPath, &'static str)],
     pub page_size: Option<(&'static str, u32)>,
     pub pages: Option<Pages>,
     /// The service is known to answer `{}` when it has nothing to list.
@@ -198,7 +199,7 @@ impl Sign {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Fact {
+pub enum FactPath {
     Parent,
     Since,
     InstanceType,
@@ -210,7 +211,7 @@ pub enum Fact {
     Completion,
 }
 
-impl Fact {
+impl FactPath {
     /// As a rule names it, if it is plain text.
     pub fn name(self) -> Option<&'static str> {
         match self {
@@ -240,7 +241,7 @@ impl Read {
         Self { signs, ..self }
     }
 
-    pub const fn facts(self, facts: &'static [(Fact, &'static str)]) -> Self {
+    pub const fn facts(self, facts: &'static [(FactPath, &'static str)]) -> Self {
         Self { facts, ..self }
     }
 

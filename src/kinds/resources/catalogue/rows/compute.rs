@@ -47,7 +47,7 @@ pub const ROWS: &[Type] = &[
         "lambda:function",
         "function:",
         // The prefix leaves out CreateFunctionUrlConfig.
-        &[Recorded {
+        &[RecordedCall {
             prefix: Some("CreateFunction2"),
             ..by("CreateFunction20150331", Arn("responseElements.functionArn"))
         }],

@@ -39,12 +39,12 @@ const FILTER_NAME: &str = "Filters.Filter.1.Name";
 const FILTER_VALUE: &str = "Filters.Filter.1.Values.Value.1";
 const SNAPSHOT_ENDED: &[Sign] = &[Ended("Status", &["deleting", "deleted"])];
 
-const fn db_snapshots(input: &'static [(&'static str, Input)]) -> Read {
+const fn db_snapshots(input: &'static [(&'static str, CallInput)]) -> Read {
     let call = RDS.call("rds:DescribeDBSnapshots", input).on(On::Everything);
     call.lists("DBSnapshots.DBSnapshot", Arn("DBSnapshotArn")).signs(SNAPSHOT_ENDED)
 }
 
-const fn cluster_snapshots(input: &'static [(&'static str, Input)]) -> Read {
+const fn cluster_snapshots(input: &'static [(&'static str, CallInput)]) -> Read {
     let call = RDS.call("rds:DescribeDBClusterSnapshots", input).on(On::Everything);
     call.lists("DBClusterSnapshots.DBClusterSnapshot", Arn("DBClusterSnapshotArn")).signs(SNAPSHOT_ENDED)
 }
@@ -58,13 +58,13 @@ const CACHE_WRITES: [Call; 2] = [
     ELASTICACHE.call("elasticache:RemoveTagsFromResource", &[("ResourceName", ARN), ("TagKeys.member", Keys)]),
 ];
 
-const fn cache_clusters(input: &'static [(&'static str, Input)]) -> Read {
+const fn cache_clusters(input: &'static [(&'static str, CallInput)]) -> Read {
     let call = ELASTICACHE.call("elasticache:DescribeCacheClusters", input);
     call.lists("CacheClusters.CacheCluster", Id("CacheClusterId"))
         .signs(&[Ended("CacheClusterStatus", CACHE_ENDED), ReplicationGroup("ReplicationGroupId")])
 }
 
-const fn replication_groups(input: &'static [(&'static str, Input)]) -> Read {
+const fn replication_groups(input: &'static [(&'static str, CallInput)]) -> Read {
     let call = ELASTICACHE.call("elasticache:DescribeReplicationGroups", input);
     call.lists("ReplicationGroups.ReplicationGroup", Id("ReplicationGroupId")).signs(&[Ended("Status", CACHE_ENDED)])
 }

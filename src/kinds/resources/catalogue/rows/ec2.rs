@@ -13,7 +13,7 @@ const WRITES: [Call; 2] = [
 const MANAGED: Sign = RunByService("operator.managed", &["true"]);
 /// A shared VPC's parts, and a shared gateway, are listed in accounts that do not own them.
 const OWNER: Sign = Owner("ownerId");
-const IN_A_VPC: &[(Fact, &str)] = &[(Fact::VpcId, "vpcId")];
+const IN_A_VPC: &[(FactPath, &str)] = &[(FactPath::VpcId, "vpcId")];
 
 const fn unpaged(call: Call, items: &'static str, id: &'static str) -> Read {
     call.lists(items, Id(id)).tags(List("tagSet.item", "key", "value"))
@@ -29,7 +29,7 @@ const fn describe(name: &'static str, items: &'static str, id: &'static str) -> 
 
 const fn row(
     [name, lead, prefix]: [&'static str; 3],
-    creations: &'static [Recorded],
+    creations: &'static [RecordedCall],
     list: Read,
     lookup: Lookup,
 ) -> Type {
@@ -47,10 +47,10 @@ pub const ROWS: &[Type] = &[
         describe("ec2:DescribeInstances", "reservationSet.item.instancesSet.item", "instanceId")
             .signs(&[Ended("instanceState.name", &["shutting-down", "terminated"]), MANAGED])
             .facts(&[
-                (Fact::InstanceType, "instanceType"),
-                (Fact::VpcId, "vpcId"),
-                (Fact::TagsInMetadata, "metadataOptions.instanceMetadataTags"),
-                (Fact::Device, "rootDeviceName"),
+                (FactPath::InstanceType, "instanceType"),
+                (FactPath::VpcId, "vpcId"),
+                (FactPath::TagsInMetadata, "metadataOptions.instanceMetadataTags"),
+                (FactPath::Device, "rootDeviceName"),
             ]),
         Filter("instance-id"),
     )
@@ -66,10 +66,10 @@ pub const ROWS: &[Type] = &[
         describe("ec2:DescribeVolumes", "volumeSet.item", "volumeId")
             .signs(&[Ended("status", &["deleting", "deleted"]), OWNER, MANAGED])
             .facts(&[
-                (Fact::VolumeType, "volumeType"),
-                (Fact::Parent, "attachmentSet.item.instanceId"),
-                (Fact::Since, "createTime"),
-                (Fact::Device, "attachmentSet.item.device"),
+                (FactPath::VolumeType, "volumeType"),
+                (FactPath::Parent, "attachmentSet.item.instanceId"),
+                (FactPath::Since, "createTime"),
+                (FactPath::Device, "attachmentSet.item.device"),
             ]),
         Filter("volume-id"),
     )
@@ -88,7 +88,7 @@ pub const ROWS: &[Type] = &[
         // With no owner, every public snapshot would come too. The same holds for images.
         paged(EC2.call("ec2:DescribeSnapshots", &[("Owner.1", Text("self"))]), "snapshotSet.item", "snapshotId")
             .signs(&[OWNER])
-            .facts(&[(Fact::Parent, "volumeId"), (Fact::Since, "startTime"), (Fact::Completion, "status")]),
+            .facts(&[(FactPath::Parent, "volumeId"), (FactPath::Since, "startTime"), (FactPath::Completion, "status")]),
         Filter("snapshot-id"),
     )
     .child_of("ec2:volume", "volume-id")
@@ -116,7 +116,7 @@ pub const ROWS: &[Type] = &[
         &[by("AllocateAddress", Id("responseElements.allocationId"))],
         unpaged(EC2.call("ec2:DescribeAddresses", &[]), "addressesSet.item", "allocationId")
             .signs(&[RunByService("serviceManaged", &[])])
-            .facts(&[(Fact::Parent, "instanceId")]),
+            .facts(&[(FactPath::Parent, "instanceId")]),
         Filter("allocation-id"),
     )
     .child_of("ec2:instance", "instance-id")
@@ -125,7 +125,7 @@ pub const ROWS: &[Type] = &[
         ["ec2:network-interface", "network-interface/", "eni-"],
         &[
             by("CreateNetworkInterface", Id("responseElements.networkInterface.networkInterfaceId")),
-            Recorded {
+            RecordedCall {
                 except: Some("requestParameters.networkInterfaceSet.items.networkInterfaceId"),
                 ..by(
                     "RunInstances",
@@ -136,9 +136,9 @@ pub const ROWS: &[Type] = &[
         describe("ec2:DescribeNetworkInterfaces", "networkInterfaceSet.item", "networkInterfaceId")
             .signs(&[OWNER, MANAGED, RunByService("requesterManaged", &["true"])])
             .facts(&[
-                (Fact::VpcId, "vpcId"),
-                (Fact::Parent, "attachment.instanceId"),
-                (Fact::Since, "attachment.attachTime"),
+                (FactPath::VpcId, "vpcId"),
+                (FactPath::Parent, "attachment.instanceId"),
+                (FactPath::Since, "attachment.attachTime"),
             ]),
         Filter("network-interface-id"),
     )

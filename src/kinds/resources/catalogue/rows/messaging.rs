@@ -16,7 +16,7 @@ const STATES: Service =
 const EVENTS: Service =
     Service::json("EventBridge", "events", "1.1", "AWSEvents").errors(&[("InvalidToken", "", Fault::Expired)]);
 
-const QUEUE_URL: Input = Text("{queue_url}");
+const QUEUE_URL: CallInput = Text("{queue_url}");
 const MANAGED_RULE: &[Sign] = &[RunByService("ManagedBy", &[])];
 
 pub const ROWS: &[Type] = &[

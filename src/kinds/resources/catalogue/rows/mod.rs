@@ -10,12 +10,12 @@ mod storage;
 
 use super::IdAt::{self, Arn, Id, Tail};
 use super::Ids::{Hex, Like};
-use super::wire::Input::{self, Keys, KeysAs, Map, Pairs, Text, Texts, True};
+use super::wire::CallInput::{self, Keys, KeysAs, Map, Pairs, Text, Texts, True};
 use super::wire::Lookup::{Calls, Filter, Parameter};
 use super::wire::Sign::{Ended, Owner, PrimaryRegion, ReplicationGroup, RunByService, ServiceArn};
 use super::wire::TagsAt::{self, List, Object};
-use super::wire::{Call, CreationTime, Fact, Lookup, On, Protocol, Read, Service, Sign, Way};
-use super::{Recorded, Type};
+use super::wire::{Call, CreationTime, FactPath, Lookup, On, Protocol, Read, Service, Sign, Way};
+use super::{RecordedCall, Type};
 use crate::calls::Fault;
 use crate::model::{Characters, TagLimits};
 
@@ -37,25 +37,25 @@ const fn rows_before(family: usize) -> usize {
     if family == 0 { 0 } else { rows_before(family - 1) + FAMILIES[family - 1].len() }
 }
 
-const ID: Input = Text("{id}");
-const ARN: Input = Text("{arn}");
-const PAIRS: Input = Pairs("Key", "Value");
+const ID: CallInput = Text("{id}");
+const ARN: CallInput = Text("{arn}");
+const PAIRS: CallInput = Pairs("Key", "Value");
 
 /// Tags as most services list them.
 const fn pairs(path: &'static str) -> TagsAt {
     List(path, "Key", "Value")
 }
 
-const fn by(call: &'static str, id: IdAt) -> Recorded {
-    Recorded::new(call, id)
+const fn by(call: &'static str, id: IdAt) -> RecordedCall {
+    RecordedCall::new(call, id)
 }
 
 /// A `Put…` that creates, and also edits one that exists.
-const fn put_by(call: &'static str, id: IdAt) -> Recorded {
-    Recorded { also_edits: true, ..by(call, id) }
+const fn put_by(call: &'static str, id: IdAt) -> RecordedCall {
+    RecordedCall { also_edits: true, ..by(call, id) }
 }
 
 /// A call that also succeeds if the resource exists.
-const fn repeatably_by(call: &'static str, id: IdAt) -> Recorded {
-    Recorded { is_repeatable: true, ..by(call, id) }
+const fn repeatably_by(call: &'static str, id: IdAt) -> RecordedCall {
+    RecordedCall { is_repeatable: true, ..by(call, id) }
 }

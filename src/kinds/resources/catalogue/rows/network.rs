@@ -13,7 +13,7 @@ const fn global(id: &'static str, name: &'static str, namespace: &'static str) -
     Service { is_global: true, ..Service::new(id, name, Protocol::RestXml { namespace }) }
 }
 
-const fn elb_tags(service: &'static Service, input: &'static [(&'static str, Input)]) -> Read {
+const fn elb_tags(service: &'static Service, input: &'static [(&'static str, CallInput)]) -> Read {
     let call = service.call("elasticloadbalancing:DescribeTags", input).on(On::Everything);
     call.gives("TagDescriptions.member").tags(pairs("Tags.member"))
 }

@@ -15,10 +15,10 @@ const SECRET_SIGNS: &[Sign] =
     &[Ended("DeletedDate", &[]), RunByService("OwningService", &[]), PrimaryRegion("PrimaryRegion")];
 
 /// Without this parameter, DescribeAlarms returns only metric alarms.
-const EVERY_ALARM_TYPE: (&str, Input) = ("AlarmTypes", Texts(&["MetricAlarm", "CompositeAlarm", "LogAlarm"]));
+const EVERY_ALARM_TYPE: (&str, CallInput) = ("AlarmTypes", Texts(&["MetricAlarm", "CompositeAlarm", "LogAlarm"]));
 
 /// Composite alarms are returned only to a caller who may describe every alarm.
-const fn alarms(input: &'static [(&'static str, Input)]) -> Read {
+const fn alarms(input: &'static [(&'static str, CallInput)]) -> Read {
     let call = CLOUDWATCH.call("cloudwatch:DescribeAlarms", input).on(On::Everything);
     call.lists("MetricAlarms|CompositeAlarms|LogAlarms", Id("AlarmName")).token("NextToken", "NextToken")
 }

@@ -201,7 +201,8 @@ impl Finding {
     }
 
     fn row(&self) -> FindingRow<'_> {
-        let (Audited { place, kind, id }, Breach { problem, detail, apply_mends }) = (&*self.resource, &self.breach);
+        let Audited { place, kind, id } = &*self.resource;
+        let Breach { problem, detail, apply_mends } = &self.breach;
         FindingRow {
             account_id: &place.account_id,
             region: &place.region,

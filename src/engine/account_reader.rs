@@ -6,13 +6,14 @@ use std::num::NonZero;
 use std::rc::Rc;
 use std::time::Duration;
 
-use chrono::{TimeDelta, Utc};
+use chrono::TimeDelta;
 use futures_util::future::{OptionFuture, join};
 use lru::LruCache;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 use crate::calls::{CallError, CallResult, Deadline, Fault, Page};
+use crate::clock;
 use crate::model::{Place, Profile, ProfileParts, Tags};
 use crate::table::{Member, Organization};
 
@@ -31,14 +32,14 @@ const PARENT: Rate = ("parent", 5);
 const UNIT: Rate = ("unit", 2);
 const TAGS: Rate = ("tags", 10);
 
-pub struct Directory {
+pub struct AccountCache {
     profiles: RefCell<LruCache<String, (Rc<Profile>, Instant)>>,
     /// Held across a read, so that the accounts of one unit share it.
     unit_names: Mutex<LruCache<String, (String, Instant)>>,
     next_calls: RefCell<HashMap<&'static str, Instant>>,
 }
 
-impl Default for Directory {
+impl Default for AccountCache {
     fn default() -> Self {
         Self {
             profiles: LruCache::sparse(MOST_KEPT).into(),
@@ -49,45 +50,46 @@ impl Default for Directory {
 }
 
 /// A place with all that could be read of its account.
-pub struct Described {
+pub struct DescribedPlace {
     pub place: Rc<Place>,
     pub failure: Option<CallError>,
 }
 
-pub struct Enquiry<'a> {
-    pub directory: &'a Directory,
+pub struct AccountReader<'a> {
+    pub account_cache: &'a AccountCache,
     pub port: &'a dyn Organization,
     pub parts: ProfileParts,
     pub deadline: Deadline,
 }
 
-impl Enquiry<'_> {
+impl AccountReader<'_> {
     pub async fn members(&self, cursor: Option<String>) -> CallResult<Page<Member>> {
         self.paced(LIST, || self.port.list_accounts(cursor.clone())).await
     }
 
     /// `listed` spares the call that describes the account.
-    pub async fn describe(&self, place: &Rc<Place>, listed: Option<Member>) -> Described {
-        let is_trusted =
-            |profile: &Rc<Profile>| profile.asked.includes(self.parts) && Utc::now() - profile.read_at < TRUST_CARRIED;
+    pub async fn describe(&self, place: &Rc<Place>, listed: Option<Member>) -> DescribedPlace {
+        let is_trusted = |profile: &Rc<Profile>| {
+            profile.asked.includes(self.parts) && clock::now() - profile.read_at < TRUST_CARRIED
+        };
         if self.parts.is_empty() || place.profile.as_ref().is_some_and(is_trusted) {
-            return Described { place: place.clone(), failure: None };
+            return DescribedPlace { place: place.clone(), failure: None };
         }
-        let kept = self.directory.profiles.borrow_mut().get(&place.account_id).cloned();
+        let kept = self.account_cache.profiles.borrow_mut().get(&place.account_id).cloned();
         if let Some((profile, read)) = kept
             && read.elapsed() < KEEP
             && profile.asked.includes(self.parts)
             && listed.as_ref().is_none_or(|member| Some(member.is_active) == profile.is_active)
         {
-            return Described { place: place.with_profile(Some(profile)), failure: None };
+            return DescribedPlace { place: place.with_profile(Some(profile)), failure: None };
         }
-        let mut profile = Profile { read_at: Utc::now(), asked: self.parts, ..Profile::default() };
+        let mut profile = Profile { read_at: clock::now(), asked: self.parts, ..Profile::default() };
         let failure = self.read(&place.account_id, listed, &mut profile).await.err();
         let profile = Rc::new(profile);
         if failure.is_none() {
-            self.directory.profiles.borrow_mut().put(place.account_id.clone(), (profile.clone(), Instant::now()));
+            self.account_cache.profiles.borrow_mut().put(place.account_id.clone(), (profile.clone(), Instant::now()));
         }
-        Described { place: place.with_profile(Some(profile)), failure }
+        DescribedPlace { place: place.with_profile(Some(profile)), failure }
     }
 
     async fn read(&self, id: &str, mut member: Option<Member>, profile: &mut Profile) -> CallResult<()> {
@@ -98,7 +100,8 @@ impl Enquiry<'_> {
             }
         }
         if let Some(member) = &member {
-            (profile.name, profile.is_active) = (Some(member.name.clone()), Some(member.is_active));
+            profile.name = Some(member.name.clone());
+            profile.is_active = Some(member.is_active);
         }
         if profile.is_active == Some(false) {
             return Ok(());
@@ -127,7 +130,7 @@ impl Enquiry<'_> {
         };
         let mut names = Vec::new();
         for unit in units {
-            let mut kept = self.directory.unit_names.lock().await;
+            let mut kept = self.account_cache.unit_names.lock().await;
             if kept.get(&unit).is_none_or(|(_, read)| read.elapsed() >= KEEP) {
                 let name = self.paced(UNIT, || self.port.unit_name(&unit)).await?;
                 kept.put(unit.clone(), (name, Instant::now()));
@@ -157,8 +160,8 @@ impl Enquiry<'_> {
 
     async fn take_a_turn(&self, (call, a_second): Rate) {
         let now = Instant::now();
-        let turn = self.directory.next_calls.borrow().get(call).map_or(now, |next| now.max(*next));
-        self.directory.next_calls.borrow_mut().insert(call, turn + Duration::from_secs(1) / a_second);
+        let turn = self.account_cache.next_calls.borrow().get(call).map_or(now, |next| now.max(*next));
+        self.account_cache.next_calls.borrow_mut().insert(call, turn + Duration::from_secs(1) / a_second);
         sleep_until(turn).await;
     }
 }

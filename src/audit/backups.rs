@@ -6,10 +6,11 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::calls::{CallError, CallResult, Deadline, Page};
 use crate::kinds::policies::State;
+use crate::kinds::policies::coverage::Volume;
 use crate::kinds::policies::model::Details;
 use crate::kinds::resources::{Description, Listed, Type};
 use crate::model::tags::same_letters;
-use crate::model::{BackupNeed, Breach, Place, Problem, Tags};
+use crate::model::{BackupNeed, Breach, Place, Problem};
 use crate::table::kinds::Account;
 use crate::table::live_policies;
 use crate::table::shared::{INSTANCE, SNAPSHOT};
@@ -52,7 +53,7 @@ impl Snapshots {
     }
 
     /// For a volume that no snapshot satisfies.
-    pub fn judge(&self, volume: &str, need: &BackupNeed, policies: &CallResult<Policies>) -> Option<Breach> {
+    pub fn judge(&self, volume: &str, need: &BackupNeed, policies: &CallResult<PolicyCoverage>) -> Option<Breach> {
         let age = match self.newest.as_ref().map(|newest| newest.get(volume)) {
             Err(error) => {
                 return Some(Breach::lasting(Problem::Unknown, format!("its snapshots could not be read: {error}")));
@@ -69,7 +70,15 @@ impl Snapshots {
             }
         };
         let instance = need.instance.as_ref().and_then(|id| policies.instances.get(id));
-        let volume = Volume { tags: &need.tags, device: need.device.as_ref(), instance };
+        let volume = Volume {
+            tags: &need.tags,
+            instance_tags: instance.map(|instance| &instance.tags),
+            is_boot: need
+                .device
+                .as_ref()
+                .zip(instance.and_then(|instance| instance.device.as_ref()))
+                .map(|(own, root)| own == root),
+        };
         let targeting = match policies.live.iter().find(|policy| policy.takes(&volume)) {
             Some(_) if is_young => return None,
             Some(policy) => format!("the policy {} targets {}", policy.name, policy.target()),
@@ -85,27 +94,20 @@ impl Snapshots {
     }
 }
 
-pub struct Policies {
-    live: Vec<Taker>,
+pub struct PolicyCoverage {
+    live: Vec<NamedPolicy>,
     /// Those that `apply` would create or change.
-    coming: Vec<Taker>,
+    coming: Vec<NamedPolicy>,
     instances: HashMap<String, Description>,
 }
 
-struct Taker {
+struct NamedPolicy {
     name: String,
     state: State,
     details: Details,
 }
 
-#[derive(Clone, Copy)]
-struct Volume<'a> {
-    tags: &'a Tags,
-    device: Option<&'a String>,
-    instance: Option<&'a Description>,
-}
-
-impl Policies {
+impl PolicyCoverage {
     /// The instances are read only if a policy chooses by their tags.
     pub async fn read(
         account: &dyn Account,
@@ -114,21 +116,21 @@ impl Policies {
         instances: BTreeSet<&str>,
     ) -> CallResult<Self> {
         let deadline = Deadline::distant();
-        let live = live_policies(account, deadline).await?.into_iter().map(|(id, policy)| Taker {
+        let live = live_policies(account, deadline).await?.into_iter().map(|(id, policy)| NamedPolicy {
             name: policy.tags.get(&table.terms.owner.policy_key()).unwrap_or(&id).clone(),
             state: policy.definition.state,
             details: policy.definition.policy_details,
         });
         // A default policy waits a day before it takes a volume, so only its snapshots count.
         let live = live.filter(|policy| !policy.details.is_default_policy()).collect();
-        let coming = coming_policies(table, place).filter(|_| !table.terms.dry_run).map(|rule| Taker {
+        let coming = coming_policies(table, place).filter(|_| !table.terms.dry_run).map(|rule| NamedPolicy {
             name: rule.name.to_string(),
             state: State::Enabled,
             details: rule.details.clone(),
         });
         let mut all = Self { live, coming: coming.collect(), instances: HashMap::new() };
         if let Some(kind) =
-            Type::named(INSTANCE).filter(|_| all.live.iter().chain(&all.coming).any(Taker::is_for_instances))
+            Type::named(INSTANCE).filter(|_| all.live.iter().chain(&all.coming).any(NamedPolicy::is_for_instances))
         {
             for batch in Vec::from_iter(instances).chunks(kind.batch) {
                 all.instances.extend(deadline.retry(|| account.describe_resources(kind, batch)).await?);
@@ -138,7 +140,7 @@ impl Policies {
     }
 }
 
-impl Taker {
+impl NamedPolicy {
     fn is_for_instances(&self) -> bool {
         self.details.is_for_instances()
     }
@@ -147,33 +149,14 @@ impl Taker {
         if self.is_for_instances() { "its instance" } else { "it" }
     }
 
-    fn chooses_by<'a>(&self, volume: &Volume<'a>) -> Option<&'a Tags> {
-        if self.is_for_instances() { volume.instance.map(|instance| &instance.tags) } else { Some(volume.tags) }
-    }
-
-    fn targets(&self, volume: &Volume) -> bool {
-        self.chooses_by(volume).is_some_and(|tags| self.details.targets(tags))
-    }
-
-    fn leaves_out(&self, volume: &Volume) -> bool {
-        let root = volume.instance.and_then(|instance| instance.device.as_ref());
-        let as_boot = self.details.excludes_boot_volume();
-        let as_data = self.details.excludes_data_volume(volume.tags);
-        match volume.device.zip(root) {
-            Some((own, root)) if own == root => as_boot,
-            Some(_) => as_data,
-            None => as_boot || as_data,
-        }
-    }
-
     fn takes(&self, volume: &Volume) -> bool {
-        self.state == State::Enabled && self.targets(volume) && !self.leaves_out(volume)
+        self.state == State::Enabled && self.details.takes_volume(volume)
     }
 
     /// Why it does not take a volume that it seems meant for.
     fn near_miss(&self, volume: &Volume) -> Option<String> {
         let name = &self.name;
-        if self.targets(volume) {
+        if self.details.targets_volume(volume) {
             return Some(match self.state {
                 State::Enabled => format!("the policy {name} targets its instance, but leaves this volume out"),
                 State::Disabled => format!("the policy {name} would, but is disabled"),
@@ -181,7 +164,7 @@ impl Taker {
             });
         }
         let is_near = |found: &str, wanted: &str| same_letters(found.trim(), wanted.trim());
-        self.chooses_by(volume)?.iter().find_map(|(key, value)| {
+        self.details.tags_that_decide(volume)?.iter().find_map(|(key, value)| {
             let alike =
                 self.details.target_tags.iter().filter(|tag| is_near(key, &tag.key) && is_near(value, &tag.value));
             let wanted = alike.max_by_key(|tag| tag.value == *value)?;

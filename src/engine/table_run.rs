@@ -1,0 +1,300 @@
+//! Runs jobs under one version of the table: makes them, sends them where `route` says, and records their outcomes.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+
+use futures_util::{StreamExt, stream};
+use tokio::time::Instant;
+
+use super::account_reader::DescribedPlace;
+use super::job::{ACCOUNT, Cause, Job, Listing, Origin, SweepScope, Turn, Work};
+use super::place_run::PlaceRun;
+use super::queue::{self, QueueName};
+use super::results::Results;
+use super::routing::{Route, Situation, route};
+use super::time_shares::{EVENT_PATIENCE, FOLLOW_UP_PATIENCE};
+use super::{Engine, Input, Invocation, PLACES_AT_ONCE, Progress};
+use crate::calls::{CallResult, Deadline};
+use crate::model::{Note, Outcome, Place};
+use crate::reconcile::Stage;
+use crate::table::Loaded;
+
+pub struct TableRun<'a> {
+    pub engine: &'a Engine,
+    pub loaded: &'a Loaded,
+    pub invocation: &'a Invocation<'a>,
+    results: &'a RefCell<Results>,
+    /// All the jobs came from a queue. Nobody is waiting to see the very latest state, so cached reads will do.
+    pub is_queued_work: bool,
+}
+
+impl<'a> TableRun<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        loaded: &'a Loaded,
+        invocation: &'a Invocation<'a>,
+        results: &'a RefCell<Results>,
+        is_queued_work: bool,
+    ) -> Self {
+        results.borrow_mut().use_table(loaded);
+        Self { engine, loaded, invocation, results, is_queued_work }
+    }
+
+    pub fn make_jobs(&self, input: Input) -> Vec<Job> {
+        let home = self.engine.account.place();
+        let mut jobs = input.queued_jobs;
+        for (item, mut request) in input.requests {
+            if let Some(skipped) = request.drop_irrelevant_work(&self.loaded.table, home) {
+                self.results.borrow_mut().add(self.invocation, None, false, skipped);
+            }
+            jobs.extend(request.into_jobs(home, item, &self.loaded.table));
+        }
+        jobs
+    }
+
+    pub fn route(&self, job: &Job) -> Route {
+        let table = &self.loaded.table;
+        let situation = Situation {
+            has_queue: self.has_queue(),
+            is_exempt: job.exemption(table).is_some(),
+            is_over_its_share: table.accounts.is_some()
+                && self.has_queue()
+                && self.engine.time_shares.is_used_up(&job.place.account_id),
+        };
+        route(job, situation)
+    }
+
+    /// Returns the jobs to run now, and the jobs to queue. Follow-ups that yield are sent on at once.
+    pub async fn split_by_route(&self, jobs: Vec<Job>) -> (Vec<Job>, Vec<Job>) {
+        let mut now = Vec::new();
+        let mut later = Vec::new();
+        let mut yielding = Vec::new();
+        for job in jobs {
+            match self.route(&job) {
+                Route::Now => now.push(job),
+                Route::Queue(_) => later.push(job),
+                Route::Yield => yielding.push(job),
+                Route::Drop => {}
+            }
+        }
+        let moved = yielding.iter().map(|job| (QueueName::Sweep, Job { has_yielded: true, ..job.clone() }));
+        if self.send(moved.collect()).await.is_err() {
+            now.append(&mut yielding);
+        }
+        (now, later)
+    }
+
+    /// Queues the jobs that a payload leaves for later, and reports each as queued.
+    pub async fn queue_for_later(&self, later: Vec<Job>) {
+        // These are the engine's own idea, so the caller need not hear of them.
+        let is_internal = |job: &Job| matches!(job.work, Work::CheckTable) || job.origin.cause == Cause::Creation;
+        let deadline = self.invocation.deadline.patient_for(EVENT_PATIENCE);
+        let mut jobs = Vec::new();
+        for job in later {
+            match self.why_not_covered(&job, deadline).await {
+                Some(_) if is_internal(&job) => {}
+                Some(note) => self.note(&job, note),
+                None => jobs.push(job),
+            }
+        }
+        let sent = self.dispatch(jobs.clone()).await;
+        for job in &jobs {
+            match &sent {
+                Err(error) => self.note(job, error.clone()),
+                Ok(_) if is_internal(job) => {}
+                Ok(_) => self.note(job, Note::Queued),
+            }
+        }
+    }
+
+    /// Some if the table certainly does not cover the job's place. If that is unknown, it is checked when the job runs.
+    async fn why_not_covered(&self, job: &Job, deadline: Deadline) -> Option<Note> {
+        let table = &self.loaded.table;
+        let has_a_place = !matches!(job.work, Work::CheckTable | Work::Accounts(..));
+        if !has_a_place || table.accounts.is_none() && job.place == *self.engine.account.place() {
+            return None;
+        }
+        let refusal = self.engine.select(table, &job.place, deadline).await.err();
+        refusal.filter(|note| matches!(note, Note::Skipped(_) | Note::Missing(_)))
+    }
+
+    /// Runs the jobs that only lead to other jobs, such as listing accounts, and groups the rest by place.
+    pub async fn group_by_place(&self, mut waiting: Vec<Job>) -> Vec<Vec<Job>> {
+        let mut accounts = Vec::new();
+        let mut places = BTreeMap::<_, Vec<_>>::new();
+        while !waiting.is_empty() {
+            for job in std::mem::take(&mut waiting) {
+                match &job.work {
+                    Work::Account(_) => accounts.push(job),
+                    Work::Resource(..) | Work::Listing(..) => places.entry(job.place.clone()).or_default().push(job),
+                    Work::CheckTable | Work::Accounts(..) => waiting.extend(self.run_without_a_place(job).await),
+                }
+            }
+        }
+        let mut started = stream::iter(&accounts).map(|job| self.start_account(job)).buffer_unordered(PLACES_AT_ONCE);
+        while let Some(jobs) = started.next().await {
+            for job in jobs {
+                places.entry(job.place.clone()).or_default().push(job);
+            }
+        }
+        (self.invocation.watch)(Progress::Places(places.len()));
+        places.into_values().collect()
+    }
+
+    /// All the jobs must be for one place.
+    pub async fn run_place(&self, jobs: Vec<Job>) {
+        let began = Instant::now();
+        let account = jobs[0].place.account_id.clone();
+        let counts_against_share = jobs.iter().any(Job::is_on_follow_up_queue);
+        if let Some(run) = self.enter_or_report(&jobs).await {
+            run.run_kinds(jobs).await;
+        }
+        if counts_against_share {
+            self.engine.time_shares.charge(&account, began.elapsed());
+        }
+        (self.invocation.watch)(Progress::PlaceDone);
+    }
+
+    /// Enters the jobs' place. If that fails, each job is reported and the result is None.
+    pub async fn enter_or_report(&self, jobs: &[Job]) -> Option<PlaceRun<'_>> {
+        match self.enter(&jobs.first()?.place, self.deadline_for(jobs)).await {
+            Ok((run, None)) => Some(run),
+            Ok((run, Some(unread_facts))) => {
+                let mut items = HashSet::new();
+                for job in jobs.iter().filter(|job| items.insert(job.origin.item)) {
+                    self.report_failure(job, (ACCOUNT, &run.place.account_id), unread_facts.clone());
+                }
+                Some(run)
+            }
+            Err(note) => {
+                for job in jobs {
+                    if note.throttling().is_some() && self.must_finish_quickly(job) {
+                        self.dispatch_for(job, [job.follow_up()]).await;
+                    }
+                    self.report_failure(job, job.subject_of_failure(), note.clone());
+                }
+                None
+            }
+        }
+    }
+
+    /// The only way into a place. It checks that the table selects the place, and then gets its clients.
+    ///
+    /// The note, if any, says that some fact of the account could not be read. Rules that do not need it still run.
+    pub async fn enter(&self, place: &Rc<Place>, deadline: Deadline) -> Result<(PlaceRun<'_>, Option<Note>), Note> {
+        let table = &self.loaded.table;
+        if self.invocation.is_stopped() {
+            return Err(Note::Interrupted);
+        }
+        // An undo goes wherever the journal shows changes, even if the table no longer selects that place.
+        let DescribedPlace { place, failure } = if self.invocation.undoing.is_some() {
+            self.engine.account_reader(table.profile_parts, deadline).describe(place, None).await
+        } else {
+            self.engine.select(table, place, deadline).await?
+        };
+        let clients = self.engine.clients_for(&place, deadline).await?;
+        Ok((PlaceRun::new(self, clients, place, deadline), failure.map(Note::from)))
+    }
+
+    /// In a hub, retries are cut short so that one throttled account cannot hold up the others.
+    fn deadline_for(&self, jobs: &[Job]) -> Deadline {
+        let deadline = self.invocation.deadline;
+        if jobs.iter().all(|job| self.must_finish_quickly(job)) {
+            deadline.patient_for(EVENT_PATIENCE)
+        } else if self.loaded.table.accounts.is_some() && jobs.iter().all(Job::is_on_follow_up_queue) {
+            deadline.patient_for(FOLLOW_UP_PATIENCE)
+        } else {
+            deadline
+        }
+    }
+
+    /// If the table has changed in mid-sweep, earlier pages were done with the old one, so the sweep starts again.
+    /// Returns the jobs to run in this one's place, which is usually just the job itself.
+    ///
+    /// Every job that notices the change queues the same new sweep, and SQS's deduplication merges them.
+    pub async fn restart_if_table_changed(&self, job: Job) -> Vec<Job> {
+        let is_sweep_step =
+            matches!(job.work, Work::Listing(_, Listing { group: None, .. }) | Work::CheckTable | Work::Accounts(..));
+        let can_be_outdated = is_sweep_step && job.turn != Turn::Requested && !job.work.runs_as_a_whole();
+        let Some(version) = self.loaded.version.filter(|version| can_be_outdated && Some(*version) > job.rules_version)
+        else {
+            return vec![job];
+        };
+        let table = &self.loaded.table;
+        let origin = Rc::new(Origin { trigger: format!("table-{version}"), ..(*job.origin).clone() });
+        let restarted = Job { origin, turn: Turn::Sweep, ..job.clone() };
+        let work = match &job.work {
+            Work::Listing(kind, _) => {
+                SweepScope { kinds: Some(vec![*kind]), ..SweepScope::everything(true) }.listings(table)
+            }
+            Work::Accounts(scope, _) => SweepScope { is_new_table: true, ..scope.clone() }.start(table),
+            _ => SweepScope::everything(true).start(table),
+        };
+        self.dispatch_for(&job, work.into_iter().map(|work| restarted.with(work))).await
+    }
+
+    /// Routes new jobs. Queues those that belong on a queue, and returns those to run now.
+    pub async fn dispatch(&self, jobs: impl IntoIterator<Item = Job>) -> CallResult<Vec<Job>> {
+        let mut now = Vec::new();
+        let mut queued = Vec::new();
+        for job in jobs {
+            match self.route(&job) {
+                Route::Now | Route::Yield => now.push(job),
+                Route::Queue(queue_name) => queued.push((queue_name, job)),
+                Route::Drop => {}
+            }
+        }
+        self.send(queued).await?;
+        Ok(now)
+    }
+
+    /// Like `dispatch`, but a failure to queue is reported as a failure of `parent`.
+    pub async fn dispatch_for(&self, parent: &Job, jobs: impl IntoIterator<Item = Job>) -> Vec<Job> {
+        self.dispatch(jobs).await.map_err(|error| self.note(parent, error)).unwrap_or_default()
+    }
+
+    async fn send(&self, mut jobs: Vec<(QueueName, Job)>) -> CallResult<()> {
+        let Some(queue) = &self.engine.queue else { return Ok(()) };
+        for (queue_name, job) in &mut jobs {
+            job.rules_version = job.rules_version.max(self.loaded.version);
+            if job.turn == Turn::Requested {
+                job.turn = match queue_name {
+                    QueueName::Sweep => Turn::Sweep,
+                    QueueName::FollowUp => Turn::FollowUp(1),
+                };
+            }
+        }
+        queue::send(&**queue, &jobs, self.invocation.deadline).await
+    }
+
+    pub fn report(&self, job: &Job, outcome: Outcome) {
+        self.results.borrow_mut().add(self.invocation, Some(job), self.is_dry(job), outcome);
+    }
+
+    pub fn note(&self, job: &Job, note: impl Into<Note>) {
+        self.report(job, Outcome::noted(&job.place, job.subject(), note));
+    }
+
+    /// If the job must finish quickly, throttling is reported as deferred, because a follow-up will do the work.
+    pub fn report_failure(&self, job: &Job, subject: (&'static str, &str), note: Note) {
+        let mut outcome = Outcome::noted(&job.place, subject, note);
+        if self.must_finish_quickly(job) {
+            outcome.defer_throttling();
+        }
+        self.report(job, outcome);
+    }
+
+    pub fn has_queue(&self) -> bool {
+        self.engine.queue.is_some()
+    }
+
+    pub fn is_dry(&self, job: &Job) -> bool {
+        job.origin.dry_run || self.engine.settings.dry_run || self.loaded.table.terms.dry_run
+    }
+
+    /// True for a creation event in a hub, which must stay free for other accounts' events.
+    pub fn must_finish_quickly(&self, job: &Job) -> bool {
+        self.loaded.table.accounts.is_some() && job.stage(self.has_queue()) == Stage::JustCreatedWithFollowUp
+    }
+}

@@ -1,0 +1,146 @@
+//! Replaces the stored table: reads what is there, refuses a table that would do harm, and stores the new one.
+//!
+//! `rollback` goes through the same steps, apart from `check`.
+
+use std::rc::Rc;
+
+use super::OperationError;
+use super::abandoned::{self, Abandoned};
+use super::idle_patterns::{has_new_exclusions, idle_patterns};
+use super::undo::target::command_for;
+use crate::engine::Engine;
+use crate::table::store::undo_mark;
+use crate::table::store::versions::{StoreError, Versions};
+use crate::table::{Table, TableError};
+
+pub struct Push<'a> {
+    pub versions: &'a Versions<'a>,
+    pub text: String,
+    pub table: Rc<Table>,
+    pub stored: Option<StoredTable>,
+}
+
+/// The table that a push replaces.
+pub struct StoredTable {
+    pub version: i64,
+    /// An error if its parts are damaged. That must not prevent replacing it.
+    pub text: Result<String, TableError>,
+    /// None if it is damaged or invalid.
+    pub table: Option<Rc<Table>>,
+}
+
+impl<'a> Push<'a> {
+    /// Reads the stored table. Fails if an undo is unfinished, unless the caller gives that undo up.
+    pub async fn prepare(
+        engine: &Engine,
+        versions: &'a Versions<'a>,
+        text: &str,
+        table: Rc<Table>,
+        abandon_undo: bool,
+    ) -> Result<Self, OperationError> {
+        if !engine.settings.rules_are_in(engine.account.place()) {
+            return Err(OperationError::Refused(
+                "that ARN names another account or region; push with its credentials and region".into(),
+            ));
+        }
+        let mut push = Self { versions, text: text.into(), table, stored: None };
+        if let Some(current) = versions.current().await? {
+            let text = versions.text(&current.value).await;
+            let table = text.as_ref().ok().and_then(|text| parse(engine, text));
+            push.stored = Some(StoredTable { version: current.version, text, table });
+        }
+        match push.stored_text().and_then(|text| undo_mark::split(text).1) {
+            Some(what) if !abandon_undo => Err(OperationError::Refused(format!(
+                "the undo of {what} is unfinished, so a new table would act on values that are not restored yet; \
+                 run `{}` first, or pass --abandon-undo",
+                command_for(what)
+            ))),
+            _ => Ok(push),
+        }
+    }
+
+    pub fn stored_version(&self) -> Option<i64> {
+        self.stored.as_ref().map(|stored| stored.version)
+    }
+
+    pub fn stored_text(&self) -> Option<&str> {
+        self.stored.as_ref()?.text.as_deref().ok()
+    }
+
+    pub fn stored_table(&self) -> Option<&Rc<Table>> {
+        self.stored.as_ref()?.table.as_ref()
+    }
+
+    pub fn is_stored_already(&self) -> bool {
+        self.stored_text() == Some(&self.text)
+    }
+
+    /// The same text is stored again only to encrypt the parts of a table that has become a SecureString.
+    pub async fn has_nothing_to_do(&self) -> Result<bool, OperationError> {
+        Ok(self.is_stored_already()
+            && !self.versions.has_parts_to_encrypt(self.versions.current().await?.as_ref()).await?)
+    }
+
+    /// Refuses a table that would do harm. `show` gets the deleting rules that it would leave running.
+    pub async fn check(
+        &self,
+        engine: &Engine,
+        leave_running: bool,
+        show: impl FnOnce(&Abandoned),
+    ) -> Result<(), OperationError> {
+        self.check_exclusions(engine).await?;
+        let abandoned = abandoned::find(engine, self.table_in_force(engine).await?.as_slice(), &self.table).await;
+        show(&abandoned);
+        let cause = match abandoned.failures.first() {
+            _ if leave_running => return Ok(()),
+            _ if !abandoned.rules.is_empty() => "this table would leave deleting lifecycle rules running".into(),
+            Some(failure) => {
+                format!("this table may leave deleting lifecycle rules running, and that cannot be checked ({failure})")
+            }
+            None => return Ok(()),
+        };
+        Err(OperationError::Refused(format!(
+            "{cause}; nothing was stored. To stop them, first push a live table that leaves them out or sets \
+             `enabled: false`, and apply it. To let them go on, pass --leave-running"
+        )))
+    }
+
+    /// An exclusion that fits no account is probably misspelt, and would let in the accounts that it was meant to spare.
+    async fn check_exclusions(&self, engine: &Engine) -> Result<(), OperationError> {
+        let cause = match idle_patterns(engine, &self.table).await {
+            Ok(idle) => match idle.iter().find(|each| each.lets_accounts_in) {
+                Some(idle) => format!("{idle}, so it excludes nothing; correct it or remove it"),
+                None => return Ok(()),
+            },
+            Err(error) if has_new_exclusions(&self.table, self.stored_table().map(|table| &**table)) => {
+                format!(
+                    "a new exclusion of accounts cannot be checked ({error}); use credentials that may read Organizations"
+                )
+            }
+            Err(_) => return Ok(()),
+        };
+        Err(OperationError::Refused(format!("{cause}; nothing was stored")))
+    }
+
+    /// The newest valid version. The lifecycle rules that are running came from it.
+    async fn table_in_force(&self, engine: &Engine) -> Result<Option<Rc<Table>>, OperationError> {
+        match &self.stored {
+            None => Ok(None),
+            Some(StoredTable { table: Some(table), .. }) => Ok(Some(table.clone())),
+            Some(_) => {
+                let texts = self.versions.texts(&self.versions.history().await?).await?;
+                Ok(texts.iter().rev().find_map(|(_, text)| parse(engine, text)))
+            }
+        }
+    }
+
+    /// Fails if someone has stored another table since `prepare`. Returns the new version, and any error from
+    /// tidying up the parts of older versions.
+    pub async fn store(&self) -> Result<(i64, Option<StoreError>), StoreError> {
+        self.versions.store(&self.text, self.stored_version()).await
+    }
+}
+
+fn parse(engine: &Engine, text: &str) -> Option<Rc<Table>> {
+    Table::parse_stored(text, &engine.settings.owner).ok().map(Rc::new)
+}

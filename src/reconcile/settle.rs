@@ -1,0 +1,144 @@
+//! The loop for one resource: plan, filter, write, and read again if the plan must be made again.
+
+use std::borrow::Cow;
+
+use tokio::time::Instant;
+
+use super::refusals::KeySearch;
+use super::write::{Next, Writer};
+use super::{Kind, Plan, ReadContext, Reread, Task, disputes};
+use crate::model::{Assessment, Note};
+use crate::rules::Terms;
+
+pub struct ResourceRun<'a, K: Kind> {
+    kind: &'a K,
+    reading: &'a ReadContext<'a, K>,
+    task: &'a Task<'a>,
+    pub writer: Writer<'a, K>,
+    /// The table's terms, plus the keys that later plans must leave alone.
+    terms: Cow<'a, Terms>,
+    contested_keys: Vec<String>,
+    refusals: KeySearch,
+    /// These two come from the latest plan.
+    pub assessment: Option<Box<Assessment>>,
+    lost_change: Option<String>,
+}
+
+enum AfterWriting {
+    Done(Vec<Note>),
+    PlanAgain,
+    ReadAndPlanAgain(Reread),
+}
+
+impl<'a, K: Kind> ResourceRun<'a, K> {
+    pub fn new(
+        kind: &'a K,
+        reading: &'a ReadContext<'a, K>,
+        port: &'a K::Writes,
+        task: &'a Task<'a>,
+        read_at: Instant,
+    ) -> Self {
+        Self {
+            kind,
+            reading,
+            task,
+            writer: Writer::new(kind, reading, port, task, read_at),
+            terms: Cow::Borrowed(reading.terms),
+            contested_keys: Vec::new(),
+            refusals: KeySearch::default(),
+            assessment: None,
+            lost_change: None,
+        }
+    }
+
+    /// Returns the resource's notes. An error is the one note that says why the resource could not be read.
+    pub async fn settle(&mut self, seen: Result<K::Seen, Note>) -> Result<Vec<Note>, Note> {
+        if self.reading.hooks.is_stopped() {
+            return Err(Note::Interrupted);
+        }
+        let mut seen = seen?;
+        loop {
+            let plan = self.plan(&seen);
+            if !plan.wants.is_empty() {
+                seen = self.kind.observe_again(self.reading, self.task, seen, Reread::ExtraFacts(plan.wants)).await?;
+                continue;
+            }
+            let plan = self.filter(plan);
+            if self.task.dry_run {
+                return Ok(self.writer.rehearse(plan));
+            }
+            match self.write(plan, &seen).await {
+                AfterWriting::Done(notes) => return Ok(self.with_final_notes(notes).await),
+                AfterWriting::PlanAgain => {}
+                AfterWriting::ReadAndPlanAgain(reread) => {
+                    seen = self.kind.observe_again(self.reading, self.task, seen, reread).await?;
+                    self.writer.read_at = Instant::now();
+                }
+            }
+        }
+    }
+
+    fn subject(&self) -> (&'static str, &'a str) {
+        (self.kind.spec().word, &self.task.target.id)
+    }
+
+    fn plan(&self, seen: &K::Seen) -> Plan<K::Write> {
+        let rules = self.reading.rules;
+        if self.reading.undoing.is_none() {
+            return self.kind.plan(&self.terms, rules, seen);
+        }
+        let (word, id) = self.subject();
+        match self.reading.reversal(word, id) {
+            Some(reversal) => self.kind.plan_undo(&self.terms, rules, seen, reversal).into_undo_of(reversal),
+            None => Plan::of_notes(Vec::new()),
+        }
+    }
+
+    /// Cuts the plan down to what a person approved, and to its stops if the table may do nothing else.
+    fn filter(&mut self, mut plan: Plan<K::Write>) -> Plan<K::Write> {
+        self.assessment = plan.assessment.take();
+        self.lost_change = plan.lost_change.take();
+        if let Some(approval) = self.task.approval {
+            plan = approval.filter(self.reading.context, self.subject(), plan);
+        }
+        match self.reading.hooks.only_stops(&self.task.target.id) {
+            Some(why) => plan.only_stops(why),
+            None => plan,
+        }
+    }
+
+    async fn write(&mut self, plan: Plan<K::Write>, seen: &K::Seen) -> AfterWriting {
+        let plan = self.writer.unless_the_table_changed(plan).await;
+        let plan = self.writer.without_unsafe_starts(plan).await;
+        let made_before = self.writer.made.len();
+        match self.writer.carry_out(plan, seen).await {
+            Next::Again(reread) => return AfterWriting::ReadAndPlanAgain(reread),
+            Next::Without(keys) => {
+                self.terms.to_mut().kept_keys.extend_from_slice(&keys);
+                self.contested_keys.extend(keys);
+                return AfterWriting::PlanAgain;
+            }
+            Next::Done(notes) if !self.refusals.has_untried_keys() => return AfterWriting::Done(notes),
+            Next::Done(_) => {}
+            Next::Refused(call) => self.refusals.learn(call),
+        }
+        // AWS has refused a call with several keys, so they are tried one at a time.
+        self.terms.to_mut().kept_keys = [self.contested_keys.clone(), self.refusals.keys_to_keep()].concat();
+        if self.writer.made.len() > made_before {
+            AfterWriting::ReadAndPlanAgain(Reread::Everything)
+        } else {
+            AfterWriting::PlanAgain
+        }
+    }
+
+    async fn with_final_notes(&mut self, mut notes: Vec<Note>) -> Vec<Note> {
+        let marker_was_written = self.writer.made.iter().any(|change| self.reading.is_marker(change));
+        notes.extend(std::mem::take(&mut self.refusals).failures(marker_was_written));
+        notes.extend(self.contested_keys.drain(..).map(Note::Contested));
+        // This check comes last, because the write that replaced someone else's may be the one just made.
+        if let Some((theirs, lost)) = self.task.target.their_write.as_ref().zip(self.lost_change.as_ref()) {
+            notes.extend(disputes::lost_race(self.reading, self.subject(), theirs, lost).await);
+        }
+        notes
+    }
+}
