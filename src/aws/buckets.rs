@@ -1,4 +1,5 @@
-//! Buckets through S3, and their tags through S3 Control, whose writes merge by key.
+//! Bucket calls. Tags go through S3 Control, because its writes change single keys instead of replacing the whole tag
+//! set. Everything else goes through S3.
 
 use async_trait::async_trait;
 use aws_config::Region;
@@ -16,7 +17,8 @@ use crate::kinds::buckets::{Bucket, Configuration, Contents, FRESH_FOR, Versioni
 use crate::model::Tags;
 use crate::rules::TagWrite;
 
-/// The SDK puts the account id in front of S3 Control's host, even if that is `127.0.0.1`.
+/// An endpoint resolver that uses a custom S3 Control endpoint unchanged. The SDK's default resolver puts the account
+/// id in front of the host, even if the host is `127.0.0.1`.
 #[derive(Debug, Default)]
 struct NoAccountInCustomHost(DefaultResolver);
 
@@ -127,12 +129,14 @@ impl buckets::Reads for Aws {
             None => Ok(Versioning::Never),
             Some("Enabled") => Ok(Versioning::Enabled),
             Some("Suspended") => Ok(Versioning::Suspended),
-            Some(other) => Err(CallError::new(CALL, Fault::Invalid, format!("the status {other} is not known"))),
+            Some(other) => {
+                Err(CallError::new(CALL, Fault::Invalid, format!("the versioning status {other} is not known")))
+            }
         }
     }
 
     async fn contents(&self, bucket: Bucket<'_>) -> CallResult<Contents> {
-        // Encoded, because a key may hold characters that XML cannot.
+        // Ask for URL-encoded object keys, because a key may contain characters that XML cannot represent.
         let call = self.s3(bucket.region).list_object_versions().bucket(bucket.name).encoding_type(EncodingType::Url);
         let reply = call.expected_bucket_owner(self.owner()).send().await.called("s3:ListObjectVersions")?;
         let versions = reply.versions().iter().map(|version| version.last_modified());

@@ -1,5 +1,5 @@
-//! DLM's model types its dates as ISO 8601, yet it has been seen to send epoch numbers, which the SDK
-//! refuses. This rewrites them before the SDK sees the reply.
+//! DLM's API model says that its dates are ISO 8601, but DLM has been seen to send epoch numbers, which the SDK cannot
+//! parse. This HTTP wrapper converts them to ISO 8601 before the SDK reads the reply.
 
 use aws_smithy_runtime_api::client::http::{
     HttpClient, HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,

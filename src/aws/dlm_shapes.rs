@@ -1,4 +1,4 @@
-//! Policy details to and from the SDK's types, field for field.
+//! Converts snapshot policy details to and from the DLM SDK's types, field by field.
 
 use aws_sdk_dlm::types as sdk;
 
@@ -9,7 +9,8 @@ use crate::kinds::policies::model::{
 };
 use crate::model::Tag;
 
-/// The SDK has a type of its own for each place where a count or an age stands.
+/// Converts a retention (a count or an age) to or from the SDK. This is a macro because the SDK has a separate type,
+/// with the same fields, for each kind of rule that has a retention.
 macro_rules! retention {
     (from $rule:expr) => {
         Retention { count: $rule.count, ..retention!(age from $rule) }

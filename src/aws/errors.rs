@@ -1,4 +1,4 @@
-//! Sorts the SDK's errors into the few kinds that the engine acts on.
+//! Classifies the SDK's errors into the few `Fault` values that the engine acts on.
 
 use std::error::Error;
 
@@ -46,9 +46,10 @@ fn one_line(error: &(dyn Error + 'static)) -> String {
     all.join(": ").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// A call that got no reply, or none that can be used.
+/// Classifies the error of a call that got no reply, or a reply that cannot be used.
 fn unanswered(call: &'static str, error: &(dyn Error + 'static)) -> CallError {
-    // Renewing a member's keys may only have been throttled, which is no denial.
+    // If the call failed while renewing a member account's credentials, keep the AssumeRole error. It may be only
+    // throttling, which must not be reported as "access denied".
     if let Some(own) = sources(error).find_map(|source| source.downcast_ref::<CallError>()) {
         return own.clone();
     }
@@ -68,9 +69,9 @@ fn unanswered(call: &'static str, error: &(dyn Error + 'static)) -> CallError {
 
 fn refusal(call: &'static str, status: u16, code: Option<&str>, message: Option<&str>) -> CallError {
     let fault = match code.unwrap_or_default() {
-        // DLM uses 429 for its quota of policies as well, and waiting does not help with that.
+        // DLM also answers 429 when the account has reached its quota of policies. Retrying would not help.
         "LimitExceededException" if call == "dlm:CreateLifecyclePolicy" => Fault::Invalid,
-        // S3 Control's answer for a bucket in another region, or of another owner.
+        // S3 Control returns this for a bucket that is in another region or belongs to another account.
         "InvalidRequest" if call.starts_with("s3control:") => Fault::Denied,
         code if code.starts_with("TooManyTags") || code.starts_with("TagLimitExceeded") => Fault::Full,
         "TagQuotaPerResourceExceeded" => Fault::Full,
@@ -100,7 +101,7 @@ fn refusal(call: &'static str, status: u16, code: Option<&str>, message: Option<
         | "InvalidNextTokenException"
         | "InvalidPaginationToken"
         | "PaginationTokenExpiredException" => Fault::Expired,
-        // ElastiCache's answer when a key that it should remove is not there. The resource is.
+        // ElastiCache returns this when asked to remove a tag that is absent. The resource itself still exists.
         "TagNotFound" => Fault::Invalid,
         code if code.contains("NotFound") => Fault::Gone,
         "NoSuchBucket"

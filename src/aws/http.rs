@@ -1,4 +1,5 @@
-//! The connections under every SDK client: few of them, and none that waits for ever.
+//! The HTTP client that all SDK clients share. It limits the number of open connections, and gives every call a
+//! timeout.
 
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -17,15 +18,18 @@ use aws_smithy_types::byte_stream::ByteStream;
 use lru::LruCache;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(3100);
-/// Kept here and not by the SDK, whose timeout would also count the wait for a `credential_process`.
+/// This module enforces the timeout, because the SDK's own timeout would include time spent waiting for a
+/// `credential_process`.
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
-/// Each bucket is a host of its own, and a connector keeps idle sockets without limit. Lambda allows 1,024 open files.
+/// How many hosts keep their connections open. A limit is needed because every bucket has its own host name, the SDK's
+/// connector keeps any number of idle sockets, and Lambda allows only 1,024 open files.
 const HOSTS_KEPT: NonZeroUsize = NonZeroUsize::new(24).unwrap();
-/// The SDK cannot close one host's sockets, only a whole connector's. It reads the root certificates once, but builds a
-/// trust store from them for each connector. So a few hosts share a connector, and a cold start needs only one.
-const HOSTS_FOR_A_CONNECTOR: usize = 8;
+/// How many hosts share one connector. The SDK can close sockets only by dropping a whole connector, which favours one
+/// connector for each host. But every connector builds its own trust store from the root certificates, which is slow.
+/// Sharing among a few hosts is a compromise that lets a cold start use a single connector.
+const HOSTS_PER_CONNECTOR: usize = 8;
 
-/// One pool for every service.
+/// Builds an HTTP client with one connection pool, to be shared by all services.
 pub fn client() -> SharedHttpClient {
     let connector = SharedHttpConnector::new(Connections(Mutex::new(Pool::new())));
     http_client_fn(move |_, _| connector.clone())
@@ -39,7 +43,7 @@ struct Connections(Mutex<Pool>);
 #[derive(Debug)]
 struct Pool {
     hosts: LruCache<String, Arc<Connectors>>,
-    /// What the next new host gets, and how many hosts have got it so far.
+    /// The connectors that the next new host will use. `newest_hosts` counts the hosts assigned to them so far.
     newest: Arc<Connectors>,
     newest_hosts: usize,
 }
@@ -54,7 +58,7 @@ impl Pool {
         if let Some(connectors) = self.hosts.get(host) {
             return connectors.clone();
         }
-        if self.newest_hosts == HOSTS_FOR_A_CONNECTOR {
+        if self.newest_hosts == HOSTS_PER_CONNECTOR {
             self.newest = Arc::default();
             self.newest_hosts = 0;
         }
@@ -64,7 +68,8 @@ impl Pool {
     }
 }
 
-/// Reading the root certificates is the largest part of a cold start, so it waits for the first `https` call.
+/// The HTTPS and plain HTTP connectors, each built on first use. Loading the root certificates is the slowest part of a
+/// cold start, so it is put off until the first `https` call.
 #[derive(Debug, Default)]
 struct Connectors {
     secure: OnceLock<Connector>,
@@ -77,7 +82,7 @@ impl Connectors {
             let settings = HttpConnectorSettings::builder().connect_timeout(CONNECT_TIMEOUT).build();
             Connector::builder().connector_settings(settings).proxy_config(ProxyConfig::from_env())
         };
-        // The plain connector cannot speak to an `https` address at all, so nothing is ever downgraded.
+        // The plain connector cannot connect to an `https` URL at all, so a call can never be downgraded to HTTP.
         if uri.starts_with("http://") {
             self.plain.get_or_init(|| builder().build_http())
         } else {
@@ -122,7 +127,7 @@ mod tests {
         }
         let is_open = |connectors: &&std::sync::Weak<Connectors>| connectors.strong_count() > 0;
         assert_eq!(of_buckets[180..].iter().filter(is_open).count(), 20);
-        assert!(of_buckets.iter().filter(is_open).count() < HOSTS_KEPT.get() + 2 * HOSTS_FOR_A_CONNECTOR);
+        assert!(of_buckets.iter().filter(is_open).count() < HOSTS_KEPT.get() + 2 * HOSTS_PER_CONNECTOR);
     }
 
     #[test]

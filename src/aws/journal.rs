@@ -1,7 +1,8 @@
-//! The journal in DynamoDB. The template has its keys.
+//! Stores the journal in DynamoDB. The table's keys and indexes are defined in `template.yaml`.
 //!
-//! An item is filed by resource, so a sweep's writes spread over the partitions. The three indexes would each put
-//! all of them on one key, and a partition takes 1,000 writes a second, so each of those keys has shards.
+//! The partition key is the resource, so a sweep's writes spread across partitions. But in each of the three indexes
+//! (by time, run and table version), all of a sweep's writes would share one key, and a partition accepts only 1,000
+//! writes a second. So the index keys are sharded.
 
 use std::rc::Rc;
 
@@ -26,7 +27,8 @@ static DYNAMODB: Service = Service::json("DynamoDB", "dynamodb", "1.0", "DynamoD
     Fault::Throttled,
 )]);
 
-/// Part of the format: a reader must ask every shard that a writer uses.
+/// The number of shards for each index key. It is part of the stored format, because a reader must query every shard
+/// that any writer has used.
 const SHARDS: u8 = 8;
 const QUERY: &str = "dynamodb:Query";
 
@@ -95,7 +97,7 @@ impl JournalStore for DynamoJournal {
 
 impl DynamoJournal {
     fn query(&self, (attribute, key): (&str, &str), search: Search) -> ApiCall {
-        // Every time starts with a digit.
+        // Every sort key starts with a digit, so `>= "0"` matches all entries.
         let since = search.since.map_or("0".into(), order_of);
         ApiCall::new(&DYNAMODB, QUERY)
             .with("TableName", &*self.table)

@@ -1,4 +1,4 @@
-//! Lifecycle rules to and from the SDK's types, field for field.
+//! Converts lifecycle rules to and from the S3 SDK's types, field by field.
 
 use aws_sdk_s3::types as sdk;
 use aws_smithy_types::error::operation::BuildError;
@@ -91,7 +91,7 @@ fn filter(filter: &Filter) -> Result<sdk::LifecycleRuleFilter, BuildError> {
         .build())
 }
 
-/// The planner has already turned any legacy prefix into a filter.
+/// The legacy top-level `Prefix` is never sent, because the planner has already converted it to a `Filter`.
 pub fn to_sdk(rule: &LifecycleRule) -> Result<sdk::LifecycleRule, BuildError> {
     let date = |date: Option<chrono::DateTime<chrono::Utc>>| {
         date.map(|date| aws_smithy_types::DateTime::from_secs(date.timestamp()))

@@ -1,4 +1,4 @@
-//! The Tagging API's index, AWS Backup's selections and the Recycle Bin's rules.
+//! Reads from the Tagging API, and reads AWS Backup selections and Recycle Bin rules.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -27,7 +27,8 @@ impl Lookups for Aws {
         const CALL: &str = "tag:GetResources";
         const FOUND: &str = "ResourceTagMappingList";
         let mut known = HashMap::new();
-        // A call that names ARNs has no pages. One that names none would list the whole region.
+        // GetResources does not paginate when given ARNs. It must never get an empty list, which would return the whole
+        // region; `chunks` yields no empty batch.
         for batch in arns.chunks(INDEX_BATCH) {
             let call = ApiCall::new(&TAGGING, CALL).with("ResourceARNList", batch);
             for found in all(&self.read(call, &[FOUND, "PaginationToken"]).await?, FOUND) {
@@ -70,7 +71,7 @@ impl Lookups for Aws {
                 RecycleBinRule::deserialize(&reply).map_err(|_| damaged(CALL))
             });
             match rule.await {
-                // It has been deleted since it was listed.
+                // The rule was deleted after it was listed.
                 Err(error) if error.fault == Fault::Gone => {}
                 rule => rules.push(rule?),
             }
@@ -84,7 +85,8 @@ impl Lookups for Aws {
 }
 
 impl Aws {
-    /// `token` is the name under which the call takes a page token.
+    /// Reads every page of a listing, and returns the `id` field of each item in `list`. `token` is the name of the
+    /// request's pagination parameter.
     async fn listed_ids(
         &self,
         (call, token): (ApiCall, &'static str),

@@ -1,7 +1,7 @@
-//! Gets into other accounts and regions.
+//! Builds clients for other accounts and regions, assuming the member role where needed.
 //!
-//! The SDK's own provider for a role keeps nothing, and its cache of identities never lets one go. So each account's
-//! keys are kept here, and the clients for a member have no cache of their own.
+//! The SDK's AssumeRole provider caches nothing, and the SDK's identity cache never evicts an entry. So this module
+//! caches each account's credentials itself, and the clients for member accounts have their identity cache turned off.
 
 use std::cell::RefCell;
 use std::num::NonZero;
@@ -24,21 +24,22 @@ use crate::calls::{CallError, CallResult, Deadline, Fault};
 use crate::model::{Owner, Place};
 use crate::table::{MemberRole, ParameterStore};
 
-const MOST_KEPT: NonZero<usize> = NonZero::new(2000).unwrap();
-/// Keys last an hour, and are renewed this long before that ends.
-const MARGIN: Duration = Duration::from_secs(180);
+const MAX_CACHED_ROLES: NonZero<usize> = NonZero::new(2000).unwrap();
+/// Assumed-role credentials last an hour, and are renewed this long before they expire.
+const RENEWAL_MARGIN: Duration = Duration::from_secs(180);
 const CALL: &str = "sts:AssumeRole";
 
-/// By the role's ARN.
-pub struct Keyring(RefCell<LruCache<String, Keys>>);
+/// The cached credentials of member accounts, keyed by role ARN.
+pub struct CredentialCache(RefCell<LruCache<String, RoleCredentials>>);
 
-impl Default for Keyring {
+impl Default for CredentialCache {
     fn default() -> Self {
-        Self(LruCache::sparse(MOST_KEPT).into())
+        Self(LruCache::sparse(MAX_CACHED_ROLES).into())
     }
 }
 
-/// How a place that is not the stack's own was reached.
+/// Records how the clients for another account or region were obtained. `hub` holds the clients for the stack's own
+/// account and region.
 pub struct Visit {
     pub hub: Rc<Aws>,
     role: String,
@@ -46,26 +47,26 @@ pub struct Visit {
     owner: Owner,
 }
 
-/// Printing `Credentials` leaves out the secret and the token.
+/// Deriving `Debug` is safe, because `Credentials` hides the secret key and the session token when printed.
 #[derive(Clone, Debug)]
-struct Keys {
+struct RoleCredentials {
     sts: aws_sdk_sts::Client,
     role_arn: String,
     session: String,
-    /// Held across the call, so that an account's regions share it.
-    kept: Arc<Mutex<Option<Credentials>>>,
+    /// The lock is held during AssumeRole, so that all regions of an account share one call.
+    cached: Arc<Mutex<Option<Credentials>>>,
 }
 
-impl Keys {
+impl RoleCredentials {
     async fn current(&self) -> CallResult<Credentials> {
-        let mut kept = self.kept.lock().await;
+        let mut cached = self.cached.lock().await;
         let lasts = |time| move |keys: &Credentials| keys.expiry().is_some_and(|end| end > SystemTime::now() + time);
-        if let Some(keys) = kept.clone().filter(lasts(MARGIN)) {
+        if let Some(keys) = cached.clone().filter(lasts(RENEWAL_MARGIN)) {
             return Ok(keys);
         }
         match self.fetch().await {
-            Ok(keys) => Ok(kept.insert(keys).clone()),
-            Err(error) => kept.clone().filter(lasts(Duration::ZERO)).ok_or(error),
+            Ok(keys) => Ok(cached.insert(keys).clone()),
+            Err(error) => cached.clone().filter(lasts(Duration::ZERO)).ok_or(error),
         }
     }
 
@@ -83,17 +84,18 @@ impl Keys {
         ))
     }
 
-    /// STS gives one answer for all three causes.
+    /// Adds the possible causes to a denied AssumeRole. STS returns the same error whether the role is missing, does
+    /// not trust the caller, or is blocked by an SCP.
     fn explained(&self, error: CallError) -> CallError {
         if error.fault != Fault::Denied {
             return error;
         }
-        let fix = "is missing, does not trust this caller, or is barred by an SCP; deploy the member template there";
+        let fix = "is missing, does not trust this caller, or is blocked by an SCP; deploy the member template there";
         CallError { cause: format!("{}; {} {fix}, or leave the account out", error.cause, self.role_arn), ..error }
     }
 }
 
-impl ProvideCredentials for Keys {
+impl ProvideCredentials for RoleCredentials {
     fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
     where
         Self: 'a,
@@ -103,7 +105,8 @@ impl ProvideCredentials for Keys {
 }
 
 impl Aws {
-    /// The role is assumed at once, so that an account that cannot be entered fails as a whole.
+    /// Returns clients for another account or region. The member role is assumed straight away, so that an inaccessible
+    /// account fails once, and not once for each resource.
     pub async fn visit(
         self: &Rc<Self>,
         place: &Rc<Place>,
@@ -114,14 +117,19 @@ impl Aws {
         if place.account_id != self.place.account_id {
             let role_arn = format!("arn:{}:iam::{}:role/{}", self.partition, place.account_id, role.name);
             let sts = self.sts.get_or_init(|| aws_sdk_sts::Client::new(&self.config)).clone();
-            let new = || Keys { sts, role_arn: role_arn.clone(), session: role.session.into(), kept: Arc::default() };
-            let keys = self.keyring.0.borrow_mut().get_or_insert(role_arn.clone(), new).clone();
+            let new = || RoleCredentials {
+                sts,
+                role_arn: role_arn.clone(),
+                session: role.session.into(),
+                cached: Arc::default(),
+            };
+            let keys = self.member_credentials.0.borrow_mut().get_or_insert(role_arn.clone(), new).clone();
             deadline.retry(|| keys.current()).await?;
             config = config
                 .credentials_provider(SharedCredentialsProvider::new(keys))
                 .identity_cache(IdentityCache::no_cache());
         }
-        let mut aws = Self::in_place(config.build(), place.clone(), &self.partition, &self.caller);
+        let mut aws = Self::for_place(config.build(), place.clone(), &self.partition, &self.caller);
         aws.silence.gives_up = self.silence.gives_up;
         aws.visit = Some(Visit {
             hub: self.clone(),
@@ -132,8 +140,8 @@ impl Aws {
         Ok(Rc::new(aws))
     }
 
-    /// The member template makes its roles in the hub's region, and puts the parameter there. One in the place's own
-    /// region comes first.
+    /// Reads the ARN of a member account's DLM role from an SSM parameter. The member template creates its roles and
+    /// that parameter only in the hub's region. A parameter in the region being processed takes precedence.
     pub(super) async fn members_dlm_role(&self, visit: &Visit) -> CallResult<String> {
         let name = format!("/{}/dlm-role", visit.owner);
         let mut found = self.parameter(&name).await;

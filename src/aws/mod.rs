@@ -1,4 +1,5 @@
-//! The real account, through the AWS SDK and, for the services that have no crate here, one small client.
+//! Access to a real AWS account. Calls use the AWS SDK, or the generic client in `client/` for the services whose SDK
+//! crate tagwright does not link.
 
 mod buckets;
 mod client;
@@ -50,7 +51,8 @@ pub struct Aws {
     /// The ARN of the function, or of whoever runs the command.
     caller: String,
     silence: Silence,
-    /// The deployed stack, if it may be asked for the settings that no variable gives.
+    /// The name of the deployed stack, whose outputs supply settings that are missing from the environment. Only the
+    /// CLI sets this.
     stack: Option<String>,
     s3: RefCell<HashMap<String, aws_sdk_s3::Client>>,
     s3_control: RefCell<HashMap<String, aws_sdk_s3control::Client>>,
@@ -58,14 +60,14 @@ pub struct Aws {
     dlm: OnceCell<aws_sdk_dlm::Client>,
     sts: OnceCell<aws_sdk_sts::Client>,
     senders: client::Senders,
-    keyring: members::Keyring,
-    /// None in the stack's own place.
+    member_credentials: members::CredentialCache,
+    /// Set if these clients are for a place other than the stack's own account and region.
     visit: Option<members::Visit>,
 }
 
-/// The settings that the function and the CLI share.
+/// The SDK configuration that the function and the CLI share.
 fn loader() -> ConfigLoader {
-    // A `credential_process` may wait for a person to touch a key or sign in.
+    // The timeout is long because a `credential_process` may wait for a person to touch a security key or sign in.
     let credentials = IdentityCache::lazy().load_timeout(Duration::from_secs(300)).build();
     aws_config::defaults(BehaviorVersion::latest())
         .http_client(http::client())
@@ -73,9 +75,9 @@ fn loader() -> ConfigLoader {
         .identity_cache(credentials)
 }
 
-/// The account and the queues of a function with this ARN.
+/// Builds the AWS clients and the work queues for the Lambda function with this ARN.
 pub async fn connect_function(arn: &str, deadline: Deadline) -> Result<(Rc<Aws>, Option<Rc<dyn Queue>>), String> {
-    // Lambda always puts the role's keys and the region in the environment.
+    // Lambda always puts the role's credentials and the region in environment variables.
     let region = region_variable().ok_or("no region is set; set AWS_REGION")?;
     let loader = loader().credentials_provider(aws_config::environment::EnvironmentVariableCredentialsProvider::new());
     let config = loader.region(aws_config::Region::new(region)).load().await;
@@ -93,32 +95,29 @@ fn region_variable() -> Option<String> {
 }
 
 impl Aws {
-    /// `caller` is any ARN of the account: it gives the account id and the partition.
+    /// `caller` can be any ARN in the account. The account id and the partition are taken from it.
     fn new(config: SdkConfig, caller: &str) -> Result<Self, String> {
         let region = config.region().ok_or("no region is set; set AWS_REGION")?.to_string();
-        let arn = Arn::parse(caller).ok_or_else(|| format!("the account cannot be told from {caller}"))?;
-        Ok(Self::in_place(config, Place::new(arn.account_id, &region), arn.partition, caller))
+        let arn = Arn::parse(caller).ok_or_else(|| format!("the account id cannot be read from the ARN {caller}"))?;
+        Ok(Self::for_place(config, Place::new(arn.account_id, &region), arn.partition, caller))
     }
 
-    fn in_place(config: SdkConfig, place: Rc<Place>, partition: &str, caller: &str) -> Self {
-        let (silence, stack, s3, s3_control, ssm, dlm, sts, senders, keyring, visit) = Default::default();
-        let partition = partition.into();
-        let caller = caller.into();
+    fn for_place(config: SdkConfig, place: Rc<Place>, partition: &str, caller: &str) -> Self {
         Self {
             config,
             place,
-            partition,
-            caller,
-            silence,
-            stack,
-            s3,
-            s3_control,
-            ssm,
-            dlm,
-            sts,
-            senders,
-            keyring,
-            visit,
+            partition: partition.into(),
+            caller: caller.into(),
+            silence: Silence::default(),
+            stack: None,
+            s3: RefCell::default(),
+            s3_control: RefCell::default(),
+            ssm: OnceCell::new(),
+            dlm: OnceCell::new(),
+            sts: OnceCell::new(),
+            senders: client::Senders::default(),
+            member_credentials: members::CredentialCache::default(),
+            visit: None,
         }
     }
 
@@ -158,7 +157,8 @@ impl Account for Aws {
     }
 }
 
-/// AWS sends an empty token for the last page, and empty text for a fact that it lacks.
+/// Treats an empty string as absent. AWS sends an empty token on the last page, and an empty string for a missing
+/// field.
 fn non_empty(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
 }
@@ -167,7 +167,8 @@ fn to_chrono(time: &aws_smithy_types::DateTime) -> Option<chrono::DateTime<chron
     chrono::DateTime::from_timestamp(time.secs(), time.subsec_nanos())
 }
 
-/// None for an empty list, which the SDK would otherwise send as `[]`.
+/// Converts each item of a list. Returns `None` for an empty list, so that the SDK omits the field instead of sending
+/// `[]`.
 fn listed<T, U>(items: &[T], convert: impl FnMut(&T) -> U) -> Option<Vec<U>> {
     (!items.is_empty()).then(|| items.iter().map(convert).collect())
 }

@@ -32,7 +32,7 @@ fn state(definition: &Definition) -> SettablePolicyStateValues {
     }
 }
 
-fn hollow(call: &'static str) -> CallError {
+fn no_policy_in_reply(call: &'static str) -> CallError {
     CallError::new(call, Fault::Transient, "the reply has no policy")
 }
 
@@ -56,7 +56,7 @@ impl policies::Reads for Aws {
             .await
             .called(CALL)?
             .policy
-            .ok_or_else(|| hollow(CALL))?;
+            .ok_or_else(|| no_policy_in_reply(CALL))?;
         Ok(Policy {
             created: policy.date_created().and_then(to_chrono),
             status_message: policy.status_message,
@@ -74,7 +74,9 @@ impl policies::Reads for Aws {
         })
     }
 
-    /// Without a stack to ask, a policy that exists keeps its role, and a new one fails and says why.
+    /// Returns the execution role for policies that name none, from the environment, the stack or a member account's
+    /// parameter. If no role is found, an existing policy keeps its role, and creating a new policy fails with an
+    /// explanation.
     async fn default_role(&self) -> CallResult<Option<String>> {
         match &self.visit {
             Some(visit) if visit.hub.place.account_id == self.place.account_id => {
@@ -104,7 +106,7 @@ impl policies::Writes for Aws {
             .execution_role_arn(&definition.execution_role_arn)
             .policy_details(dlm_shapes::to_sdk(&definition.policy_details))
             .set_tags(Some(tags.clone().into_iter().collect()));
-        call.send().await.called(CALL)?.policy_id.ok_or_else(|| hollow(CALL))
+        call.send().await.called(CALL)?.policy_id.ok_or_else(|| no_policy_in_reply(CALL))
     }
 
     async fn update_policy(&self, id: &str, definition: &Definition) -> CallResult<()> {

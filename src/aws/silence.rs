@@ -1,5 +1,5 @@
-//! Gives up on a call that AWS has stopped answering. The CLI has no deadline, and would otherwise wait
-//! out every retry for every resource.
+//! Stops sending an operation once AWS has stopped answering it. The CLI has no deadline, so it would otherwise wait
+//! through every retry for every resource.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -14,9 +14,10 @@ use aws_smithy_runtime_api::client::orchestrator::Metadata;
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::config_bag::ConfigBag;
 
-/// More than one call's retries, so that one bucket's host cannot end a run.
-const UNANSWERED: usize = 6;
-const PATIENCE: Duration = Duration::from_secs(9);
+/// How many attempts in a row must go unanswered before giving up. This is more than the retries of a single call, so
+/// that one unreachable bucket host cannot end a run.
+const MAX_UNANSWERED: usize = 6;
+const MIN_WAIT: Duration = Duration::from_secs(9);
 
 #[derive(Debug, thiserror::Error)]
 #[error("not tried, because AWS has stopped answering this call; check the network, any proxy and AWS_ENDPOINT_URL")]
@@ -25,7 +26,7 @@ pub struct GaveUp;
 #[derive(Clone, Debug, Default)]
 pub struct Silence {
     pub gives_up: bool,
-    /// For each operation, since when it has had no answer, and how many attempts have ended without one.
+    /// For each operation, when the wait for an answer began, and how many attempts have gone unanswered since.
     waiting: Arc<Mutex<HashMap<String, (Instant, usize)>>>,
 }
 
@@ -49,7 +50,7 @@ impl Intercept for Silence {
         }
         let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
         let (since, unanswered) = waiting.entry(operation(config)).or_insert((Instant::now(), 0));
-        if *unanswered >= UNANSWERED && since.elapsed() >= PATIENCE { Err(GaveUp.into()) } else { Ok(()) }
+        if *unanswered >= MAX_UNANSWERED && since.elapsed() >= MIN_WAIT { Err(GaveUp.into()) } else { Ok(()) }
     }
 
     fn read_after_attempt(

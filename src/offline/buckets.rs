@@ -16,7 +16,7 @@ use crate::table::kinds::Account;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct BucketState {
-    /// Default: the account's.
+    /// The bucket's region. It defaults to the region of the account file.
     pub region: Option<String>,
     pub tags: Tags,
     pub versioning: Versioning,

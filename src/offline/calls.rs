@@ -1,4 +1,4 @@
-//! What all of the offline account's calls share.
+//! Helpers that all of the offline account's simulated AWS calls share.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -10,7 +10,7 @@ use crate::calls::{CallError, CallResult, Fault, Page};
 use crate::model::{Place, TagLimits, Tags};
 use crate::rules::TagWrite;
 
-/// What a call does, or why AWS would not do it.
+/// The result of a simulated call, or the reason why AWS would refuse the call.
 pub type CallEffect<T> = Result<T, Refused>;
 
 pub enum Refused {
@@ -24,7 +24,8 @@ impl From<&'static str> for Refused {
     }
 }
 
-/// Stands between a caller and the account, and may delay a call, refuse it or lose its reply.
+/// A simulated network between the caller and the offline account. Tests use it to delay a call, fail it or lose its
+/// reply.
 #[async_trait(?Send)]
 pub trait Network {
     async fn carry(
@@ -80,7 +81,8 @@ pub fn page<K: Ord + std::borrow::Borrow<str>, V, T>(
     Page { items: picked.into_iter().map(|(_, item)| item).collect(), next }
 }
 
-/// For `capture`, which leaves out a resource that is deleted while the account is being read.
+/// Turns a "not found" error into `None`, so that `capture` skips a resource that is deleted while the account is being
+/// read.
 pub fn unless_gone<K: std::borrow::Borrow<str>, T>(id: K, read: CallResult<T>) -> Result<Option<(K, T)>, String> {
     match read {
         Ok(state) => Ok(Some((id, state))),

@@ -1,4 +1,4 @@
-//! The offline account's file, version 1.
+//! Version 1 of the file format that describes an offline account.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +22,7 @@ pub struct AccountFile {
     pub version: document::Version1,
     pub account_id: String,
     pub region: String,
-    /// An audit judges the age of snapshots as of this time, or else as of now.
+    /// When the file was captured. An audit measures the age of snapshots from this time, or from now if it is absent.
     pub captured_at: Option<DateTime<Utc>>,
     pub dlm_role_arn: Option<String>,
     #[serde(default)]
@@ -42,11 +42,11 @@ pub struct AccountFile {
     /// Each parameter's values, oldest first.
     #[serde(default)]
     pub parameters: BTreeMap<String, Vec<String>>,
-    /// None if the account keeps no journal.
+    /// The journal's entries, or `None` if the account keeps no journal.
     pub journal: Option<JournalItems>,
     #[serde(default)]
     pub organization: Members,
-    /// Those besides its own. Each has only what `Additions` has.
+    /// The resources in other accounts and regions. Each entry uses only the fields that `Additions` has.
     #[serde(default, deserialize_with = "places")]
     pub places: BTreeMap<PlaceName, AccountFile>,
 }
@@ -55,13 +55,15 @@ fn places<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<PlaceNa
     let mut all = AccountFile::default();
     let places = BTreeMap::<PlaceName, Additions>::deserialize(deserializer)?;
     if places.values().any(|place| !place.places.is_empty() || !place.organization.0.is_empty()) {
-        return Err(D::Error::custom("`places` and `organization` cannot stand within a place"));
+        return Err(D::Error::custom(
+            "`places` and `organization` are allowed only at the top level, not inside an entry of `places`",
+        ));
     }
     all.add(Additions { places, ..Additions::default() });
     Ok(all.places)
 }
 
-/// The resources that a test adds, or that another place has.
+/// Resources to add to an account file. They come from a test case, or from an entry under `places`.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Additions {
@@ -85,7 +87,9 @@ impl AccountFile {
         self.managed_instances.extend(more.managed_instances);
         self.activations.extend(more.activations);
         self.snapshot_policies.extend(more.snapshot_policies);
-        more.resources.0.into_iter().for_each(|(type_name, added)| self.resources.of(&type_name).extend(added));
+        for (type_name, added) in more.resources.0 {
+            self.resources.of(&type_name).extend(added);
+        }
         self.backup_selections.extend(more.backup_selections);
         self.recycle_bin_rules.extend(more.recycle_bin_rules);
         self.dlm_role_arn = more.dlm_role_arn.or(self.dlm_role_arn.take());
@@ -96,7 +100,8 @@ impl AccountFile {
         }
     }
 
-    /// Of the taggable resource that the report calls so.
+    /// Returns the tags of a resource. `word` is the resource's kind as reports name it, such as `bucket` or
+    /// `ec2:volume`.
     pub fn tags(&self, word: &str, id: &str) -> Option<&Tags> {
         match word {
             "bucket" => self.buckets.get(id).map(|bucket| &bucket.tags),
@@ -114,20 +119,21 @@ impl AccountFile {
     pub fn parse(text: &str) -> Result<Self, Diagnostics> {
         let file: Self = document::from_text(text, Limits::ACCOUNT)?;
         if file.places.contains_key(&PlaceName::of(&file.own_place())) {
-            let message = format!("`places` has {}, which is the file's own", file.own_place());
+            let message = format!("`places` has {}, which is the file's own account and region", file.own_place());
             return Err(Diagnostic::error(Span::START, message, "move those resources to the top level").into());
         }
         Ok(file)
     }
 
     pub fn to_yaml(&self) -> String {
-        document::emit::yaml(&self.tidied())
+        document::emit::yaml(&self.without_empty_fields())
     }
 
-    fn tidied(&self) -> Value {
+    fn without_empty_fields(&self) -> Value {
         fn drop_empty(value: &mut Value, is_entry: bool) {
             let Some(entries) = value.as_object_mut() else { return };
-            // Only a resource's own fields: an empty `Filter` deeper down means something.
+            // Empty maps and lists are dropped only from a resource's top-level fields. Deeper down they have a
+            // meaning, as a lifecycle rule's empty `Filter` does.
             let empty = |value: &Value| value.as_object().is_some_and(|map| map.is_empty()) || *value == json!([]);
             entries.retain(|_, value| !(value.is_null() || is_entry && empty(value)));
             entries.values_mut().for_each(|value| drop_empty(value, false));
@@ -142,9 +148,10 @@ impl AccountFile {
             file["journal"] = json!(journal);
         }
         for (name, place) in &self.places {
-            let mut place = place.tidied();
-            let is_its_own = |key: &str| !["version", "account_id", "region"].contains(&key);
-            place.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| is_its_own(key)));
+            let mut place = place.without_empty_fields();
+            if let Some(fields) = place.as_object_mut() {
+                fields.retain(|key, _| !["version", "account_id", "region"].contains(&key.as_str()));
+            }
             file["places"][name.as_str()] = place;
         }
         file

@@ -14,7 +14,7 @@ use crate::clock;
 use crate::model::{JournalEntry, order_of};
 use crate::reconcile::{DEFAULT_DAYS, Journal, JournalStore, Search, Topic};
 
-/// Each entry's text, by resource and then by time, as DynamoDB has them.
+/// The JSON text of each journal entry, keyed by resource and then by time, like the items in the DynamoDB table.
 pub type JournalItems = BTreeMap<String, BTreeMap<String, String>>;
 
 thread_local! {
@@ -29,10 +29,11 @@ fn unique_time() -> DateTime<Utc> {
 }
 
 impl Offline {
-    /// None unless the file has one.
+    /// Returns the account's journal, or `None` if the account file has no `journal` key.
     pub fn journal(self: &Rc<Self>) -> Option<Journal> {
         let state = self.state.borrow();
-        // A command that waited has dated its entries ahead, and later ones must still sort after them.
+        // An offline command skips its waits by moving the clock forward, so the file can hold entries dated in the
+        // future. New entries must still sort after those.
         let keys = state.journal.as_ref()?.values().filter_map(|entries| entries.keys().next_back());
         let newest = keys.filter_map(|key| key.split('/').next()?.parse::<DateTime<Utc>>().ok()).max();
         LAST_TIME.set(LAST_TIME.get().max(newest.unwrap_or_default()));

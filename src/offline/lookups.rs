@@ -1,4 +1,4 @@
-//! The index, AWS Backup's selections and the Recycle Bin's rules in the offline account.
+//! The Tagging API, AWS Backup selections and Recycle Bin rules in the offline account.
 
 use std::collections::HashMap;
 
@@ -18,7 +18,7 @@ fn tags_of<'a>(file: &'a AccountFile, arn: &str) -> Option<&'a Tags> {
 #[async_trait(?Send)]
 impl Lookups for Offline {
     async fn indexed_tags(&self, arns: &[String]) -> CallResult<HashMap<String, Tags>> {
-        // AWS's index knows nothing of a resource that has never had a tag.
+        // The real Tagging API does not return a resource that has never been tagged.
         let known = |file: &AccountFile, arn: &String| {
             Some((arn.clone(), tags_of(file, arn).filter(|tags| !tags.is_empty())?.clone()))
         };

@@ -1,4 +1,5 @@
-//! An account in memory, described by a file. The demo, `test` and the simulations all run on it.
+//! A simulated AWS account, held in memory and described by a file. `--demo`, `--offline`, `tagwright test` and the
+//! simulation tests all run against it.
 
 pub mod buckets;
 pub mod calls;
@@ -47,14 +48,15 @@ impl Offline {
         Rc::new(Self { place: file.own_place(), state: Rc::new(file.into()), network: None })
     }
 
-    /// The same account, as seen across a network.
+    /// Returns a handle to the same account whose calls all pass through `network`.
     #[cfg(test)]
     pub fn across(&self, network: Rc<dyn Network>) -> Rc<Self> {
         Rc::new(Self { place: self.place.clone(), state: self.state.clone(), network: Some(network) })
     }
 
-    /// Makes an event true of this account: it happened here, unless in another of the file's places, and what
-    /// it creates exists.
+    /// Prepares an event and the offline account so that they agree. The event is moved to the file's own account and
+    /// region, unless the file also describes the place that the event names. Any resource that the event creates is
+    /// added to the account.
     pub fn stage(&self, payload: &mut Value, settings: &Settings) {
         for record in payload.get_mut("Records").and_then(Value::as_array_mut).into_iter().flatten() {
             if let Some(mut body) = record["body"].as_str().and_then(|body| serde_json::from_str::<Value>(body).ok()) {
@@ -66,8 +68,11 @@ impl Offline {
             *payload = event;
         }
         let sent_from = payload["account"].as_str().zip(payload["region"].as_str());
-        let is_placed = sent_from.is_some_and(|(id, region)| self.state.borrow().tells_of(&Place::new(id, region)));
-        if let Some(event) = payload.as_object_mut().filter(|keys| keys.contains_key("detail-type") && !is_placed) {
+        let is_from_other_place =
+            sent_from.is_some_and(|(id, region)| self.state.borrow().describes_other_place(&Place::new(id, region)));
+        if let Some(event) =
+            payload.as_object_mut().filter(|keys| keys.contains_key("detail-type") && !is_from_other_place)
+        {
             event.remove("account");
             event.remove("region");
         }
@@ -77,7 +82,7 @@ impl Offline {
             let file = whole.at(&place);
             match (work.subject().0, work) {
                 ("bucket", Work::Resource(_, target)) => {
-                    buckets::create(file, Target { region: target.region.filter(|_| !is_placed), ..target })
+                    buckets::create(file, Target { region: target.region.filter(|_| !is_from_other_place), ..target })
                 }
                 ("managed_instance", Work::Resource(_, target)) => nodes::create(file, target, payload),
                 (type_name, Work::Resource(_, target)) => {
@@ -112,11 +117,12 @@ impl Account for Offline {
     }
 }
 
-/// Whether `capture` is to read the resource of this kind and id.
+/// A filter that says whether `capture` should read a resource, given its kind and id.
 pub type Wanted<'a> = dyn Fn(&Spec, &str) -> bool + 'a;
 pub type Captured = Result<(), Box<dyn std::error::Error>>;
 
-/// Reads an account into a file, with these of the catalogue's types. A read that fails stops it, since a gap would look like "empty".
+/// Reads a real account into `file`: its buckets, hybrid nodes, snapshot policies and resources of the given `types`.
+/// Any failed read stops the capture, because missing data would later look like "empty".
 pub async fn capture(
     account: &dyn Account,
     types: &[&'static Type],
@@ -131,15 +137,16 @@ pub async fn capture(
     policies::capture(account, file).await
 }
 
-/// An engine on the account and the table in these texts.
+/// Builds an engine and an offline account from the text of a rules table and of an account file.
 pub fn engine(table: &str, account: &str, settings: Settings) -> Result<(Engine, Rc<Offline>), String> {
     let table = Table::parse(table, &settings.owner).map_err(|mistakes| mistakes.summary("table"))?;
     let account = Offline::new(AccountFile::parse(account).map_err(|mistakes| mistakes.summary("account"))?);
     Ok((Engine::new(account.clone(), settings, Some(table.into())), account))
 }
 
-/// The report of a dry sweep of an offline account, as `tagwright plan --offline --rules --json` gives it.
-/// Both arguments are the files' text. Must be awaited on a Tokio runtime that has timers.
+/// Runs a dry sweep of an offline account, and returns the report that `tagwright plan --offline --rules --json`
+/// prints. The arguments are the text of the rules table and of the account file. The Tokio runtime must have timers
+/// enabled.
 pub async fn plan(table: &str, account: &str) -> Result<Value, String> {
     let (engine, _) = engine(table, account, Settings::default())?;
     let request = Request { dry_run: true, sweep: true, ..Request::default() };

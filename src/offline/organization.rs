@@ -1,4 +1,4 @@
-//! The organization in the offline account's file, and its other places.
+//! AWS Organizations in the offline account, and the other accounts and regions that the account file describes.
 
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -17,7 +17,7 @@ use crate::table::{Member, Organization};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct MemberState {
-    /// Default: its id.
+    /// The account's name. It defaults to the account id.
     pub name: Option<String>,
     pub ou: String,
     pub tags: Tags,
@@ -52,13 +52,15 @@ impl TryFrom<BTreeMap<String, MemberState>> for Members {
             return Err(format!("{} is not an account id, which has twelve digits", quoted(id)));
         }
         match all.values().find(|member| !member.ou.starts_with('/')) {
-            Some(member) => Err(format!("the unit {} is not a path such as /Workloads/Prod", quoted(&member.ou))),
+            Some(member) => {
+                Err(format!("the organizational unit {} is not a path such as /Workloads/Prod", quoted(&member.ou)))
+            }
             None => Ok(Self(all)),
         }
     }
 }
 
-/// `ACCOUNT/REGION`.
+/// A key under `places` in the account file, written as `ACCOUNT/REGION`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct PlaceName(String);
@@ -69,7 +71,7 @@ impl TryFrom<String> for PlaceName {
     fn try_from(text: String) -> Result<Self, String> {
         match text.parse::<Within>() {
             Ok(within) if within.is_one_place() => Ok(Self(text)),
-            _ => Err(format!("{} is not a place, which is written like 111122223333/eu-west-1", quoted(&text))),
+            _ => Err(format!("{} is not an account and region; write it like 111122223333/eu-west-1", quoted(&text))),
         }
     }
 }
@@ -93,12 +95,12 @@ impl AccountFile {
         self.account_id == place.account_id && self.region == place.region
     }
 
-    /// A place that the file does not describe is empty.
+    /// Returns the part of the file that describes `place`. An empty part is added if there is none yet.
     pub fn at(&mut self, place: &Place) -> &mut Self {
         if self.is_own(place) { self } else { self.places.entry(PlaceName::of(place)).or_default() }
     }
 
-    /// `part` has only resources.
+    /// Replaces the contents of `place` with `part`. The account id, the region and the nested `places` are kept.
     pub fn put(&mut self, place: &Place, part: Self) {
         let old = self.at(place);
         let account_id = take(&mut old.account_id);
@@ -107,8 +109,8 @@ impl AccountFile {
         *old = Self { account_id, region, places, ..part };
     }
 
-    /// Whether the file has this place, as one besides its own.
-    pub fn tells_of(&self, place: &Place) -> bool {
+    /// Whether `place` is listed under `places`, or is in another account that is listed under `organization`.
+    pub fn describes_other_place(&self, place: &Place) -> bool {
         self.places.contains_key(&PlaceName::of(place))
             || place.account_id != self.account_id && self.organization.0.contains_key(&place.account_id)
     }
@@ -119,7 +121,7 @@ impl AccountFile {
     }
 }
 
-/// A unit's id is its path.
+/// Offline, an organizational unit's path, such as `/Workloads/Prod`, also serves as its id.
 fn member(id: &str, state: &MemberState) -> Member {
     let mut path = String::new();
     let units = state.ou.split('/').filter(|name| !name.is_empty()).map(|name| {

@@ -13,7 +13,7 @@ impl ParameterStore for Offline {
     async fn parameter(&self, name: &str) -> CallResult<Parameter> {
         let read = |file: &mut AccountFile| {
             let values = file.parameters.get(name).ok_or(Refused::Gone)?;
-            let value = values.last().ok_or("it has no value")?.clone();
+            let value = values.last().ok_or("the parameter has no value")?.clone();
             Ok(Parameter { value, version: values.len() as i64, is_secret: false })
         };
         self.call("ssm:GetParameter", name, read).await
@@ -52,7 +52,7 @@ impl ParameterEdits for Offline {
             values.push(value.into());
             Ok(Some(values.len() as i64))
         };
-        let taken = CallError::new("ssm:PutParameter", Fault::Invalid, "it exists already");
+        let taken = CallError::new("ssm:PutParameter", Fault::Invalid, "the parameter already exists");
         self.call(taken.call, name, put)
             .await?
             .ok_or(CallError { code: Some("ParameterAlreadyExists".into()), ..taken })

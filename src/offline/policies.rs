@@ -13,8 +13,8 @@ use crate::model::Tags;
 use crate::rules::TagWrite;
 use crate::table::kinds::Account;
 
-/// A policy as DLM gives it back: with its defaults filled in, and a start time of its own choosing.
-fn settled(definition: &Definition) -> CallEffect<Definition> {
+/// Returns the policy as DLM would store it: with defaults filled in, and with a start time if the request had none.
+fn as_stored_by_dlm(definition: &Definition) -> CallEffect<Definition> {
     refusals::policy(definition)?;
     let mut definition = definition.clone();
     for schedule in &mut definition.policy_details.schedules {
@@ -46,7 +46,8 @@ impl policies::Reads for Offline {
         self.call("dlm:GetLifecyclePolicy", id, |file| Ok(policy(file, id)?.clone())).await
     }
 
-    /// With policies in the file and no role named, each keeps its own rather than gain a made-up one.
+    /// If no role is configured, a role ARN is made up, but only for an account without policies. Otherwise the plan
+    /// would show existing policies switching to the made-up role.
     async fn default_role(&self) -> CallResult<Option<String>> {
         let mut whole = self.state.borrow_mut();
         let id = &self.place.account_id;
@@ -69,7 +70,7 @@ impl policies::Writes for Offline {
                 .unwrap_or_default();
             let latest = all.values().filter_map(|policy| policy.created).max().unwrap_or_default();
             let created = latest.checked_add_signed(TimeDelta::seconds(1));
-            let definition = settled(definition)?;
+            let definition = as_stored_by_dlm(definition)?;
             all.insert(id.clone(), Policy { created, status_message: None, tags: tags.clone(), definition });
             Ok(id)
         };
@@ -80,7 +81,7 @@ impl policies::Writes for Offline {
         let update = |file: &mut AccountFile| {
             let live = &mut policy(file, id)?.definition;
             refusals::policy_update(&live.policy_details, &definition.policy_details)?;
-            *live = settled(definition)?;
+            *live = as_stored_by_dlm(definition)?;
             Ok(())
         };
         self.call("dlm:UpdateLifecyclePolicy", id, update).await

@@ -30,13 +30,14 @@ impl TryFrom<ByTypeAndId> for Resources {
         for (name, resources) in &all {
             let kind = Type::named(name).ok_or_else(|| match kinds_named(name) {
                 Ok(_) => format!(
-                    "{} cannot stand here: name one type, and give buckets and nodes under their own keys",
+                    "{} is not allowed under `resources`; name a single type, and list buckets under `buckets` and \
+                     nodes under `managed_instances`",
                     quoted(name)
                 ),
                 Err((message, fix)) => format!("{message} ({fix})"),
             })?;
             if let Some(id) = resources.keys().find(|id| !kind.is_id(id)) {
-                return Err(format!("{} is no id of {name}, which is what follows the type in its ARN", quoted(id)));
+                return Err(format!("{} is not a valid {name} id; use the part of the ARN after the type", quoted(id)));
             }
         }
         Ok(Self(all))
@@ -65,16 +66,16 @@ impl resources::Reads for Offline {
         parent: Option<&str>,
         cursor: Option<String>,
     ) -> CallResult<Page<Listed>> {
-        // As at AWS, only a service that describes many in one call gives their tags with its listing.
-        let is_whole = kind.batch > 1;
+        // As in AWS, a listing includes tags only for the types that can be described in batches.
+        let lists_tags = kind.batch > 1;
         let listed = |id: &String, found: &Description| {
-            let is_described = is_whole || found.state.is_some();
+            let is_described = lists_tags || found.state.is_some();
             (parent.is_none() || found.parent.as_deref() == parent)
                 .then(|| (id.clone(), is_described.then(|| found.clone())))
         };
         let list = |file: &mut AccountFile| {
             let all = file.resources.0.get(kind.taggable.name).unwrap_or(const { &BTreeMap::new() });
-            Ok(page(all, cursor.as_deref(), if is_whole { 500 } else { 100 }, listed))
+            Ok(page(all, cursor.as_deref(), if lists_tags { 500 } else { 100 }, listed))
         };
         self.call("catalogue:List", cursor.as_deref().unwrap_or_default(), list).await
     }
@@ -112,9 +113,13 @@ pub async fn capture(
     let mut undescribed = Vec::new();
     let all = file.resources.of(kind.taggable.name);
     for (id, description) in deadline.all_pages(|cursor| account.list_resources(kind, None, cursor)).await? {
+        if !wanted(&kind.spec(), &id) {
+            continue;
+        }
         match description {
-            _ if !wanted(&kind.spec(), &id) => {}
-            Some(description) => _ = all.insert(id, description),
+            Some(description) => {
+                all.insert(id, description);
+            }
             None => undescribed.push(id),
         }
     }

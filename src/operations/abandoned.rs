@@ -1,7 +1,8 @@
-//! Finds the deleting lifecycle rules that a new table would leave running with nothing to stop them, and disables them.
+//! Finds and disables "abandoned" lifecycle rules. These are tagwright's own rules that delete objects, and that a new
+//! table would no longer manage, so S3 would keep running them.
 //!
-//! A table abandons a rule by having no `buckets` section, by being a dry run or making the rule one, by ignoring the
-//! bucket, or by dropping the account or region.
+//! A new table abandons a rule if it has no `buckets` section, is a dry run, makes that rule a dry run, ignores the
+//! bucket, or no longer covers the account or region.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -24,9 +25,9 @@ const PLACES_AT_ONCE: usize = 10;
 
 #[derive(Default)]
 pub struct Abandoned {
-    /// The IDs of the rules, by place and bucket.
+    /// The IDs of the abandoned lifecycle rules, by place and bucket name.
     pub rules: BTreeMap<(Rc<Place>, String), Vec<String>>,
-    /// What could not be read, and so may hide more.
+    /// The errors from reads that failed. If there are any, `rules` may be incomplete.
     pub failures: Vec<String>,
 }
 
@@ -34,8 +35,8 @@ fn bucket_rules(table: &Table) -> Option<&BucketRules> {
     table.bucket_rules().filter(|_| table.manages_lifecycle())
 }
 
-/// The rules that one of the `earlier` tables keeps in line and `new` does not. A rule that was already left running
-/// under all of them was left on purpose, and does not count.
+/// Finds the deleting lifecycle rules that one of the `earlier` tables manages and `new` does not. A rule that none of
+/// the earlier tables managed was left running on purpose, and is not reported.
 pub async fn find(engine: &Engine, earlier: &[Rc<Table>], new: &Rc<Table>) -> Abandoned {
     let mut found = Abandoned::default();
     let mut places = BTreeMap::<Rc<Place>, Vec<&Rc<Table>>>::new();
@@ -51,7 +52,7 @@ pub async fn find(engine: &Engine, earlier: &[Rc<Table>], new: &Rc<Table>) -> Ab
         }
     }
     let searches = stream::iter(&places)
-        .map(|(place, earlier)| async move { (place, in_place(engine, place, earlier, new).await) });
+        .map(|(place, earlier)| async move { (place, find_in_place(engine, place, earlier, new).await) });
     let mut searches = searches.buffered(PLACES_AT_ONCE);
     while let Some((place, result)) = searches.next().await {
         match result {
@@ -62,14 +63,15 @@ pub async fn find(engine: &Engine, earlier: &[Rc<Table>], new: &Rc<Table>) -> Ab
             Err(note) => found.failures.push(format!("{place}: {}", note.text())),
         }
     }
-    // With no deleting rule in any earlier table, an unreadable bucket is no reason to stand in the way.
+    // If no earlier table has a deleting rule, a failed read is unlikely to hide one, so it should not block the
+    // command.
     if !earlier.iter().filter_map(|table| bucket_rules(table)).any(BucketRules::deletes) {
         found.failures.clear();
     }
     found
 }
 
-async fn in_place(
+async fn find_in_place(
     engine: &Engine,
     place: &Rc<Place>,
     earlier: &[&Rc<Table>],
@@ -121,7 +123,8 @@ async fn in_place(
     Ok(found)
 }
 
-/// Which rule has the last word on an ID depends on the bucket, so this asks the planner.
+/// Returns the IDs of the bucket's deleting lifecycle rules that keep running because a dry-run rule in `table` decides
+/// them. Which table rule decides an ID depends on the bucket, so this runs the planner.
 async fn left_by_dry_rules(
     engine: &Engine,
     table: &Rc<Table>,
@@ -142,7 +145,7 @@ async fn left_by_dry_rules(
     }
 }
 
-/// A dry run of these buckets under a table that need not be the stored one.
+/// Plans the named buckets under `table`, which need not be the stored table. Nothing is written.
 pub async fn plan_buckets(
     engine: &Engine,
     table: &Rc<Table>,
@@ -156,7 +159,8 @@ pub async fn plan_buckets(
         .await?)
 }
 
-/// Disables the rules, with a record in the journal. `cause` is for the journal, such as "a rollback to version 3".
+/// Disables the abandoned lifecycle rules, and records that in the journal. `cause` is the reason to record, such as "a
+/// rollback to version 3".
 pub async fn disable(
     engine: &Engine,
     abandoned: &Abandoned,

@@ -1,4 +1,4 @@
-//! Finds patterns for accounts that fit no account of the organization. They are most likely misspelt.
+//! Finds the table's account patterns that match no account in the organization. Such a pattern is probably a typo.
 
 use std::fmt;
 
@@ -13,7 +13,8 @@ pub struct IdlePattern {
     line: u32,
     fact: String,
     pattern: String,
-    /// It excludes by unit or by name, so the accounts that it was meant to spare are not spared.
+    /// True if the pattern is in an `exclude` by OU or account name. A typo there makes the table apply to accounts
+    /// that were meant to be excluded.
     pub lets_accounts_in: bool,
 }
 
@@ -27,7 +28,7 @@ fn is_fact(condition: &Condition, names: &[&str]) -> bool {
     matches!(condition.source, Source::Fact(fact) if names.contains(&fact.name))
 }
 
-/// Every exclusion by unit or by account name, in `accounts` and in the rules.
+/// Returns every `exclude` condition on an OU or account name, from the `accounts` section, the rules and the policies.
 fn exclusions(table: &Table) -> impl Iterator<Item = &Condition> {
     let of_rules = table.taggables().flat_map(|(_, pass)| &pass.list).map(|rule| &rule.matcher);
     let of_policies = table.policies().iter().map(|policy| &policy.matcher);
@@ -37,7 +38,7 @@ fn exclusions(table: &Table) -> impl Iterator<Item = &Condition> {
         .filter(|each| is_fact(each, &[OU.name, ACCOUNT_NAME.name]))
 }
 
-/// Whether `table` excludes by a unit or a name that `before` did not.
+/// Whether `table` has an OU or account name exclusion that `before` did not have.
 pub fn has_new_exclusions(table: &Table, before: Option<&Table>) -> bool {
     let patterns = |table| -> Vec<String> {
         exclusions(table)
@@ -48,7 +49,8 @@ pub fn has_new_exclusions(table: &Table, before: Option<&Table>) -> bool {
     patterns(table).iter().any(|pattern| !known.contains(pattern))
 }
 
-/// It fails if any account's facts cannot be read, since a pattern may fit that one.
+/// Returns the account patterns that match no account. Fails if any account's details cannot be read, because a pattern
+/// might match that account.
 pub async fn idle_patterns(engine: &Engine, table: &Table) -> CallResult<Vec<IdlePattern>> {
     let choosing = table.accounts.iter().filter_map(Accounts::matcher).flat_map(Matcher::conditions);
     let mut conditions: Vec<_> = exclusions(table).map(|condition| (condition, true)).collect();

@@ -1,4 +1,5 @@
-//! What an operator's commands do, apart from printing and asking. The CLI and the simulation both run this code.
+//! The logic of `push`, `rollback` and `undo`, without any printing or prompts. The CLI and the simulation tests both
+//! run this code.
 
 pub mod abandoned;
 pub mod idle_patterns;
@@ -18,7 +19,7 @@ pub enum OperationError {
     Journal(#[from] JournalError),
     #[error(transparent)]
     Table(#[from] TableError),
-    /// The cause and the fix.
+    /// The command was refused. The text gives the cause and the fix.
     #[error("{0}")]
     Refused(String),
 }

@@ -23,14 +23,15 @@ pub struct Push<'a> {
 /// The table that a push replaces.
 pub struct StoredTable {
     pub version: i64,
-    /// An error if its parts are damaged. That must not prevent replacing it.
+    /// The table's text, or an error if the parameters that hold it are damaged. A push must still be able to replace a
+    /// damaged table.
     pub text: Result<String, TableError>,
-    /// None if it is damaged or invalid.
+    /// The parsed table, or `None` if the text is damaged or invalid.
     pub table: Option<Rc<Table>>,
 }
 
 impl<'a> Push<'a> {
-    /// Reads the stored table. Fails if an undo is unfinished, unless the caller gives that undo up.
+    /// Reads the stored table. Fails if an undo is unfinished, unless `abandon_undo` is set.
     pub async fn prepare(
         engine: &Engine,
         versions: &'a Versions<'a>,
@@ -40,7 +41,8 @@ impl<'a> Push<'a> {
     ) -> Result<Self, OperationError> {
         if !engine.settings.rules_are_in(engine.account.place()) {
             return Err(OperationError::Refused(
-                "that ARN names another account or region; push with its credentials and region".into(),
+                "the table's ARN names another account or region; push with credentials for that account and region"
+                    .into(),
             ));
         }
         let mut push = Self { versions, text: text.into(), table, stored: None };
@@ -75,13 +77,15 @@ impl<'a> Push<'a> {
         self.stored_text() == Some(&self.text)
     }
 
-    /// The same text is stored again only to encrypt the parts of a table that has become a SecureString.
+    /// Whether the push can be skipped because the same text is already stored. There is one exception: if the table's
+    /// parameter has become a SecureString, the text is stored again to encrypt the parameters that hold its parts.
     pub async fn has_nothing_to_do(&self) -> Result<bool, OperationError> {
         Ok(self.is_stored_already()
             && !self.versions.has_parts_to_encrypt(self.versions.current().await?.as_ref()).await?)
     }
 
-    /// Refuses a table that would do harm. `show` gets the deleting rules that it would leave running.
+    /// Refuses a table that has an account exclusion that matches nothing, or that would leave deleting lifecycle rules
+    /// running unmanaged. `show` is called with those lifecycle rules.
     pub async fn check(
         &self,
         engine: &Engine,
@@ -100,12 +104,13 @@ impl<'a> Push<'a> {
             None => return Ok(()),
         };
         Err(OperationError::Refused(format!(
-            "{cause}; nothing was stored. To stop them, first push a live table that leaves them out or sets \
-             `enabled: false`, and apply it. To let them go on, pass --leave-running"
+            "{cause}; nothing was stored. To stop those rules, first push and apply a table that is not a dry run \
+             and that omits them or sets `enabled: false`. To keep them running, pass --leave-running"
         )))
     }
 
-    /// An exclusion that fits no account is probably misspelt, and would let in the accounts that it was meant to spare.
+    /// An exclusion that matches no account is probably a typo, and the table would then apply to the accounts that
+    /// were meant to be excluded.
     async fn check_exclusions(&self, engine: &Engine) -> Result<(), OperationError> {
         let cause = match idle_patterns(engine, &self.table).await {
             Ok(idle) => match idle.iter().find(|each| each.lets_accounts_in) {
@@ -114,7 +119,8 @@ impl<'a> Push<'a> {
             },
             Err(error) if has_new_exclusions(&self.table, self.stored_table().map(|table| &**table)) => {
                 format!(
-                    "a new exclusion of accounts cannot be checked ({error}); use credentials that may read Organizations"
+                    "a new exclusion of accounts cannot be checked ({error}); \
+                     use credentials that may read Organizations"
                 )
             }
             Err(_) => return Ok(()),
@@ -122,7 +128,7 @@ impl<'a> Push<'a> {
         Err(OperationError::Refused(format!("{cause}; nothing was stored")))
     }
 
-    /// The newest valid version. The lifecycle rules that are running came from it.
+    /// Returns the newest stored table that is valid. The lifecycle rules now in S3 came from that table.
     async fn table_in_force(&self, engine: &Engine) -> Result<Option<Rc<Table>>, OperationError> {
         match &self.stored {
             None => Ok(None),
@@ -134,8 +140,8 @@ impl<'a> Push<'a> {
         }
     }
 
-    /// Fails if someone has stored another table since `prepare`. Returns the new version, and any error from
-    /// tidying up the parts of older versions.
+    /// Stores the new table, unless someone has stored another since `prepare`. Returns the new version number, and any
+    /// error from deleting the parameters that held parts of older versions.
     pub async fn store(&self) -> Result<(i64, Option<StoreError>), StoreError> {
         self.versions.store(&self.text, self.stored_version()).await
     }

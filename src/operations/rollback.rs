@@ -1,4 +1,4 @@
-//! What a rollback must check before it stores an earlier table again.
+//! The checks that a rollback makes before it stores an earlier table again.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -11,7 +11,8 @@ use crate::table::Table;
 use crate::table::store::earlier::{EMPTY_TABLE, have_the_same_rules};
 use crate::table::store::undo_mark;
 
-/// Why the version before the last must not come back unless it is named. `texts` is the whole history.
+/// Returns the reason why a plain `rollback` must not restore the previous version, or `None` if it may. The user can
+/// still choose that version with `--to`. `texts` holds every stored version, oldest first.
 pub fn why_not_the_previous(texts: &[(i64, String)], owner: &Owner) -> Option<&'static str> {
     let [older @ .., (_, previous), (_, current)] = texts else { return None };
     if undo_mark::split(previous).1.is_some() || undo_mark::split(current).1.is_some() {
@@ -35,8 +36,9 @@ fn was_made_a_dry_run(before: &Table, after: &Table) -> bool {
     !before.terms.dry_run && (after.terms.dry_run || !newly_dry.is_disjoint(&names(before, false)))
 }
 
-/// The buckets on which `older` would start deleting while they still have a tag that `entries` changed and that the
-/// table matches on. A rollback does not restore such a tag, so the deletion may rest on a wrong value.
+/// Returns the buckets where rolling back to `older` could delete objects because of a wrong tag. A rollback does not
+/// restore tags. So a bucket is at risk if `older` would start deleting there, and reads a tag that `entries` changed
+/// and that `older` would not change back.
 pub async fn deletions_on_changed_tags(
     engine: &Engine,
     older: &Rc<Table>,
@@ -46,7 +48,7 @@ pub async fn deletions_on_changed_tags(
     let mut changed_keys = BTreeMap::<(Rc<Place>, String), BTreeSet<&str>>::new();
     for entry in entries.iter().filter(|entry| entry.kind == buckets::SPEC.word) {
         for change in entry.changes.iter().filter(|change| change.is_of_tag() && rules.tags.reads(&change.key)) {
-            // The older table decides the value of a key that it sets itself.
+            // If the older table always sets this key, the changed value is overwritten and cannot affect the match.
             let is_enforced = rules.tags.list.iter().any(|rule| rule.always_applies() && rule.enforces(&change.key));
             if !is_enforced {
                 changed_keys.entry((entry.place(), entry.id.clone())).or_default().insert(&change.key);

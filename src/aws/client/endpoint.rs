@@ -1,4 +1,4 @@
-//! Where a service is: the address that the settings name, or else AWS's own.
+//! Finds a service's endpoint URL: the one that the user configured, or else AWS's standard endpoint.
 
 use aws_config::SdkConfig;
 use aws_types::service_config::ServiceConfigKey;
@@ -6,7 +6,7 @@ use aws_types::service_config::ServiceConfigKey;
 use crate::kinds::resources::catalogue::wire::Service;
 use crate::model::Place;
 
-/// In GovCloud their usual host is the FIPS one, and they have no other.
+/// In GovCloud, the standard endpoint of these services is already FIPS, and there is no separate `-fips` host.
 #[rustfmt::skip]
 const ALWAYS_FIPS_IN_GOVCLOUD: &[&str] = &[
     "cloudformation", "cloudtrail", "dynamodb", "ec2", "eks", "elasticache", "elasticloadbalancing", "elasticmapreduce",
@@ -16,7 +16,7 @@ const ALWAYS_FIPS_IN_GOVCLOUD: &[&str] = &[
 pub struct Partition {
     pub suffix: &'static str,
     dual_stack_suffix: &'static str,
-    /// Calls to a global service are signed for it.
+    /// The region that requests to the partition's global services are signed for.
     home: &'static str,
 }
 
@@ -48,8 +48,8 @@ pub fn signing_region<'a>(service: &Service, place: &'a Place) -> &'a str {
 
 pub fn url(service: &Service, config: &SdkConfig, place: &Place) -> Result<String, &'static str> {
     let variant = Variant { fips: config.use_fips() == Some(true), dual_stack: config.use_dual_stack() == Some(true) };
-    match named_url(service, config) {
-        // The SDK's clients refuse this too.
+    match custom_url(service, config) {
+        // The SDK's own clients reject this combination too.
         Some(_) if variant.fips || variant.dual_stack => {
             Err("an endpoint URL cannot be combined with AWS_USE_FIPS_ENDPOINT or AWS_USE_DUALSTACK_ENDPOINT")
         }
@@ -59,8 +59,8 @@ pub fn url(service: &Service, config: &SdkConfig, place: &Place) -> Result<Strin
     }
 }
 
-/// From `AWS_ENDPOINT_URL_<SERVICE>`, `AWS_ENDPOINT_URL` or the profile.
-fn named_url(service: &Service, config: &SdkConfig) -> Option<String> {
+/// Returns the custom endpoint from `AWS_ENDPOINT_URL_<SERVICE>`, `AWS_ENDPOINT_URL` or the AWS profile, if one is set.
+fn custom_url(service: &Service, config: &SdkConfig) -> Option<String> {
     let key = ServiceConfigKey::builder().service_id(service.id).env("AWS_ENDPOINT_URL").profile("endpoint_url");
     let own = config.service_config().zip(key.build().ok()).and_then(|(settings, key)| settings.load_config(key));
     own.or_else(|| config.endpoint_url().map(Into::into))
@@ -69,18 +69,18 @@ fn named_url(service: &Service, config: &SdkConfig) -> Option<String> {
 fn regional_host(name: &str, place: &Place, Variant { fips, dual_stack }: Variant) -> String {
     let partition = Partition::of(place);
     let in_govcloud = place.partition() == "aws-us-gov";
-    let is_fips_anyway = if dual_stack {
+    let is_always_fips = if dual_stack {
         ["events", "kafka", "monitoring"].contains(&name)
     } else {
         ALWAYS_FIPS_IN_GOVCLOUD.contains(&name)
     };
-    let fips = fips && !(in_govcloud && is_fips_anyway) || in_govcloud && dual_stack && name == "states";
-    // The newer partitions have kept to the usual form.
-    let has_own_names = ["aws", "aws-us-gov", "aws-cn"].contains(&place.partition());
+    let fips = fips && !(in_govcloud && is_always_fips) || in_govcloud && dual_stack && name == "states";
+    // Only the three oldest partitions have many irregular host names. The newer ones mostly use the standard form.
+    let has_irregular_hosts = ["aws", "aws-us-gov", "aws-cn"].contains(&place.partition());
     let label = match (name, fips, dual_stack) {
         ("api.ecr", _, true) => "ecr",
         ("kafka", false, true) if place.partition() == "aws-eusc" => "kafka-api",
-        _ if !has_own_names => name,
+        _ if !has_irregular_hosts => name,
         ("eks", true, false) => "fips.eks",
         ("api.sagemaker", true, false) => "api-fips.sagemaker",
         ("es", false, true) => "aos",
@@ -89,8 +89,8 @@ fn regional_host(name: &str, place: &Place, Variant { fips, dual_stack }: Varian
         _ => name,
     };
     let mark = if fips && !label.contains("fips") { "-fips" } else { "" };
-    let is_dual_anyway = has_own_names && name == "secretsmanager";
-    let suffix = if dual_stack && !is_dual_anyway { partition.dual_stack_suffix } else { partition.suffix };
+    let is_always_dual_stack = has_irregular_hosts && name == "secretsmanager";
+    let suffix = if dual_stack && !is_always_dual_stack { partition.dual_stack_suffix } else { partition.suffix };
     format!("{label}{mark}.{}.{suffix}", place.region)
 }
 
@@ -121,7 +121,7 @@ mod tests {
         super::url(service, config, &Place::new("111122223333", region))
     }
 
-    /// The hosts are those that botocore's rules give.
+    /// The expected hosts come from botocore's endpoint rules.
     #[test]
     fn each_partition_and_variant_has_its_host() {
         for (kind, region, fips, dual_stack, host) in [

@@ -1,7 +1,8 @@
-//! One small client for every service that has no SDK crate here. Thirty of those would make the build unbearable.
+//! One small, generic client for every AWS service whose SDK crate tagwright does not link. Thirty more SDK crates
+//! would make the build far too slow.
 //!
-//! It runs on the SDK's own machinery, so it shares the signer, the cached credentials and the connections with the
-//! SDK's clients. Like them it makes one attempt, and `calls.rs` decides whether to make another.
+//! The client is built on the SDK's runtime, so it shares the signer, the cached credentials and the connections with
+//! the SDK's clients. Like them it makes one attempt for each call, and `calls.rs` decides whether to retry.
 
 mod endpoint;
 mod reply;
@@ -36,7 +37,7 @@ use crate::calls::{CallError, CallResult, Fault};
 
 type Sender = Operation<HttpRequest, Reply, ErrorMetadata>;
 
-/// One for each service and operation that has been called.
+/// A cache of the SDK `Operation` objects that send requests, keyed by service and operation name.
 #[derive(Default)]
 pub struct Senders(RefCell<HashMap<[&'static str; 2], Rc<Sender>>>);
 
@@ -45,7 +46,8 @@ pub fn damaged(call: &'static str) -> CallError {
 }
 
 impl Aws {
-    /// The reply, with at least what these paths lead to. It must have the member that the first path starts with.
+    /// Sends a read request, and returns the reply as JSON. Parts of the reply that `paths` does not name may be
+    /// dropped. A reply that lacks the top-level member of the first path is treated as damaged.
     pub(super) async fn read(&self, request: ApiCall, paths: &[&str]) -> CallResult<Value> {
         self.send(&request).await?.document(&request, paths).ok_or_else(|| damaged(request.name))
     }
@@ -59,8 +61,9 @@ impl Aws {
             request.to_http().map_err(|error| CallError::new(request.name, Fault::Invalid, error.to_string()))?;
         let reply = Box::pin(self.sender(request)?.invoke(http)).await;
         reply.called(request.name).map_err(|error| {
-            let is_meant = |code: &str, words: &str| error.code.as_deref() == Some(code) && error.cause.contains(words);
-            let own = request.service.errors.iter().find(|(code, words, _)| is_meant(code, words));
+            let is_this_error =
+                |code: &str, words: &str| error.code.as_deref() == Some(code) && error.cause.contains(words);
+            let own = request.service.errors.iter().find(|(code, words, _)| is_this_error(code, words));
             CallError { fault: own.map_or(error.fault, |(.., fault)| *fault), ..error }
         })
     }
@@ -90,7 +93,7 @@ impl Aws {
             name: Some(SigningName::from_static(service.signing_name)),
             ..Default::default()
         });
-        // A reply can hold secrets, as a VPN connection's does, so the SDK must never trace one.
+        // A reply can contain secrets, such as a VPN connection's keys, so the SDK must never log reply bodies.
         settings.store_put(SensitiveOutput);
         let parts = RuntimeComponentsBuilder::new("tagwright")
             .with_http_client(self.config.http_client())
@@ -104,7 +107,7 @@ impl Aws {
             .behavior_version(aws_config::BehaviorVersion::latest())
             .endpoint_url(&url)
             .no_retry()
-            // `http.rs` bounds the whole call.
+            // This protection is not needed, because `http.rs` puts a timeout on the whole call.
             .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
             .interceptor(self.silence.clone())
             .runtime_plugin(StaticRuntimePlugin::new().with_config(settings.freeze()).with_runtime_components(parts))

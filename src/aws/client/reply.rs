@@ -1,5 +1,5 @@
-//! Reads a reply, if it is whole and is the document that was asked for. An empty body, half a document or a proxy's
-//! page must never become "no tags" or "no resources".
+//! Parses a reply, and checks that it is complete and answers the request. An empty body, a truncated document or a
+//! proxy's error page must never be read as "no tags" or "no resources".
 
 use std::fmt;
 
@@ -17,7 +17,7 @@ pub struct Reply {
     has_request_id: bool,
 }
 
-/// The body can hold secrets.
+/// Prints only the size of the body, because the body can contain secrets.
 impl fmt::Debug for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "a reply of {} bytes", self.body.len())
@@ -34,7 +34,8 @@ impl Reply {
         Ok(Self { body: body.into(), has_request_id: headers.contains_key("x-amzn-requestid") })
     }
 
-    /// Without the envelope that the query protocols put round it.
+    /// Parses the body as JSON or XML, and strips the `…Response` and `…Result` wrappers of the query protocols.
+    /// Returns `None` if the body is not the expected document.
     pub fn document(&self, request: &ApiCall, paths: &[&str]) -> Option<Value> {
         let expected = paths.first().and_then(|path| path.split('.').next()).unwrap_or_default();
         let [response, result] = ["Response", "Result"].map(|end| format!("{}{end}", request.operation()));
@@ -52,16 +53,18 @@ impl Reply {
             }
             Protocol::Json { .. } | Protocol::RestJson => {
                 let members: Map<_, _> = serde_json::from_slice(&self.body).ok()?;
-                let has_it = expected.split('|').any(|name| members.get(name).is_some_and(|value| !value.is_null()));
-                // A service may leave out an empty list. That is believed only if the reply is plainly its own.
+                let has_expected =
+                    expected.split('|').any(|name| members.get(name).is_some_and(|value| !value.is_null()));
+                // A service may omit an empty list from its reply. Accept that only if the reply has an AWS request id,
+                // or if this call is known to answer `{}`.
                 let has_nothing = members.iter().all(|(name, value)| value.is_null() || paths.contains(&name.as_str()));
-                (has_it || has_nothing && (self.has_request_id || request.omits_empty))
+                (has_expected || has_nothing && (self.has_request_id || request.omits_empty))
                     .then_some(Value::Object(members))
             }
         }
     }
 
-    /// Whether the reply to a write is the service's, as far as that can be told.
+    /// Whether the reply to a write looks like a real success from the service, rather than, say, a proxy's page.
     pub fn confirms(&self, request: &ApiCall) -> bool {
         let is_empty = self.body.trim_ascii().is_empty();
         let is_response = || xml::read(&self.body, |_| false).is_some_and(|(root, _)| root.ends_with("Response"));
@@ -75,14 +78,15 @@ impl Reply {
     }
 }
 
-/// The body's own form decides how it is read, since a service's front end may refuse in another protocol.
+/// Extracts the error code and message from a failed call. Both JSON and XML are tried, because a service's front end
+/// may send errors in a different protocol from the service itself.
 fn refusal(error_type: Option<&str>, body: &[u8]) -> ErrorMetadata {
     let is_wanted = |name: &str| ["Errors", "Error", "Code", "Message"].contains(&name);
     let whole = serde_json::from_slice(body).ok().or_else(|| Some(xml::read(body, is_wanted)?.1)).unwrap_or_default();
     let error = ["Errors.Error", "Error"].iter().find_map(|path| paths::all(&whole, path).pop()).unwrap_or(&whole);
     let mut found = ErrorMetadata::builder();
     if let Some(code) = error_type.or_else(|| paths::text(error, "__type|Code|code|ErrorCode")) {
-        // It may have a namespace before `#`, and an address after `:`.
+        // The code may have the form `namespace#Code:url`. Keep only `Code`.
         found = found.code(code.split(':').next().and_then(|name| name.rsplit('#').next()).unwrap_or(code));
     }
     if let Some(message) = paths::text(error, "Message|message") {

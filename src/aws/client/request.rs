@@ -1,4 +1,4 @@
-//! A request, and its form in each of AWS's protocols.
+//! A request to the generic client, and its serialization in each of AWS's protocols.
 
 use std::fmt::Display;
 
@@ -16,9 +16,9 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b
 #[derive(Clone)]
 pub struct ApiCall {
     pub service: &'static Service,
-    /// IAM's prefix for the service, and the operation.
+    /// The service's IAM prefix and the operation, such as `ec2:DescribeVolumes`.
     pub name: &'static str,
-    /// The service is known to answer `{}` when it has nothing to list.
+    /// True if the service is known to answer this call with `{}` when it has nothing to list.
     pub omits_empty: bool,
     route: String,
     query: Vec<(&'static str, Value)>,
@@ -29,26 +29,37 @@ pub struct ApiCall {
 
 impl ApiCall {
     pub fn new(service: &'static Service, name: &'static str) -> Self {
-        let (query, input, headers) = Default::default();
-        Self { service, name, omits_empty: false, route: "POST /".into(), query, input, headers, payload: None }
+        Self {
+            service,
+            name,
+            omits_empty: false,
+            route: "POST /".into(),
+            query: Vec::new(),
+            input: Map::new(),
+            headers: Vec::new(),
+            payload: None,
+        }
     }
 
-    /// Text as one part of a path.
+    /// Percent-encodes text for use as one segment of a URL path, or as a query value.
     pub fn encoded(text: &str) -> impl Display {
         utf8_percent_encode(text, RESERVED)
     }
 
-    /// The method and the path, as in `GET /clusters`.
+    /// Sets the HTTP method and path, such as `GET /clusters`.
     pub fn at(self, route: impl Into<String>) -> Self {
         Self { route: route.into(), ..self }
     }
 
-    /// A name that starts with `?` goes in the query string. Null, as `None` gives, is left out.
+    /// Adds a parameter. If `name` starts with `?`, the parameter goes in the query string. A null or `None` value is
+    /// skipped.
     pub fn with(mut self, name: &'static str, value: impl Into<Value>) -> Self {
         match (name.strip_prefix('?'), value.into()) {
             (_, Value::Null) => {}
             (Some(name), value) => self.query.push((name, value)),
-            (None, value) => drop(self.input.insert(name.into(), value)),
+            (None, value) => {
+                self.input.insert(name.into(), value);
+            }
         }
         self
     }
@@ -58,7 +69,7 @@ impl ApiCall {
         self
     }
 
-    /// A body that is sent as it is.
+    /// Sets a raw body, which is sent unchanged.
     pub fn payload(self, body: &str) -> Self {
         Self { payload: Some(body.into()), ..self }
     }
@@ -67,14 +78,15 @@ impl ApiCall {
         self.name.split_once(':').map_or(self.name, |(_, operation)| operation)
     }
 
-    /// With only a path for an address. The endpoint and the signature come later.
+    /// Builds the HTTP request, with only a path and query as its URI. The SDK adds the endpoint and the signature
+    /// later.
     pub(super) fn to_http(&self) -> Result<HttpRequest, BoxError> {
-        let (method, path) = self.route.split_once(' ').ok_or("a route has a method and a path")?;
+        let (method, path) = self.route.split_once(' ').ok_or("a route needs a method and a path")?;
         let mut headers = self.headers.clone();
         headers.push(("user-agent", USER_AGENT.into()));
         match self.service.protocol {
             Protocol::Json { target, .. } => headers.push(("x-amz-target", format!("{target}.{}", self.operation()))),
-            // API Gateway would otherwise answer in HAL.
+            // Without this header, API Gateway answers in HAL (`application/hal+json`) instead of plain JSON.
             Protocol::RestJson => headers.push(("accept", "application/json".into())),
             _ => {}
         }
@@ -102,7 +114,7 @@ impl ApiCall {
         uri
     }
 
-    /// Its content type and text.
+    /// Returns the content type and text of the request body, or `None` if the request has no body.
     fn body(&self) -> Option<(String, String)> {
         if let Some(payload) = &self.payload {
             return Some(("application/octet-stream".into(), payload.clone()));
@@ -122,7 +134,8 @@ impl ApiCall {
     }
 }
 
-/// A form counts a list's items from 1, and joins the names on the way to a value with dots.
+/// Flattens a value into form fields for the query protocols. Nested names are joined with dots, and list items are
+/// numbered from 1, as in `Tag.1.Key`.
 fn flatten(name: &str, value: &Value, fields: &mut Vec<String>) {
     match value {
         Value::Array(items) => (1..).zip(items).for_each(|(n, item)| flatten(&format!("{name}.{n}"), item, fields)),

@@ -14,7 +14,7 @@ pub async fn connect(profile: Option<&str>, region: Option<&str>, stack: &str) -
     let mut loader = loader();
     let region = region.map(String::from);
     if let Some(profile) = profile {
-        // A profile named on the command line wins over keys in the environment.
+        // As in the AWS CLI, `--profile` takes precedence over credentials in environment variables.
         let context = ProviderConfig::without_region().with_http_client(http::client());
         let in_profile = ProfileFileRegionProvider::builder().configure(&context).profile_name(profile).build();
         let named = region.clone().or_else(region_variable).map(Region::new);
@@ -37,7 +37,8 @@ pub async fn connect(profile: Option<&str>, region: Option<&str>, stack: &str) -
     Ok(aws)
 }
 
-/// The first call is where a lack of credentials shows.
+/// Adds advice on credentials to an error from GetCallerIdentity. That is the first call, so missing or expired
+/// credentials show up there.
 fn explained(error: CallError, profile: Option<String>) -> String {
     let cause = match error.fault {
         Fault::Denied if error.cause == NO_CREDENTIALS => error.cause,

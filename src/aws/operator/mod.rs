@@ -1,4 +1,4 @@
-//! The calls that only a person's commands make. The function's role has none of them.
+//! The AWS calls that only CLI commands make. The function's role has no permission for them.
 
 mod connect;
 pub mod letters;
@@ -19,13 +19,13 @@ use crate::kinds::resources::catalogue::wire::Service;
 static LAMBDA: Service = Service::rest("Lambda", "lambda");
 
 impl Aws {
-    async fn read_patiently(&self, request: ApiCall, paths: &[&str]) -> CallResult<Value> {
+    async fn read_with_retries(&self, request: ApiCall, paths: &[&str]) -> CallResult<Value> {
         Deadline::distant().retry(|| self.read(request.clone(), paths)).await
     }
 }
 
-/// A call that is safe to repeat, made with no deadline.
-async fn patiently<T, R, F>(name: &'static str, send: impl Fn() -> F) -> CallResult<T>
+/// Makes a call with retries and no deadline. The call must be safe to repeat.
+async fn with_retries<T, R, F>(name: &'static str, send: impl Fn() -> F) -> CallResult<T>
 where
     F: Future<Output = R>,
     R: Called<T>,

@@ -1,4 +1,4 @@
-//! The deployed stack, its rules and its queues' mappings, as AWS describes them.
+//! Reads the deployed CloudFormation stack, its EventBridge rules and its SQS event source mappings.
 
 use std::collections::HashMap;
 
@@ -24,22 +24,22 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// None if it is empty too, which is how a template leaves one out.
+    /// Returns a stack parameter's value. An empty value gives `None`, because the template uses it to mean "not set".
     pub fn parameter(&self, key: &str) -> Option<&str> {
         self.parameters.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }
 
     pub fn output(&self, key: &str) -> CallResult<&str> {
-        let lacking = format!("the stack {} has no output {key}; name tagwright's with --stack", self.name);
+        let lacking = format!("the stack {} has no output {key}; name tagwright's stack with --stack", self.name);
         self.outputs.get(key).map(String::as_str).ok_or_else(|| CallError::new(CALL, Fault::Invalid, lacking))
     }
 }
 
 pub struct BusRule {
     pub logical_id: String,
-    /// As the AWS CLI takes it after `--name`.
+    /// The rule's name, followed by `--event-bus-name BUS` if needed, ready to paste after the AWS CLI's `--name`.
     pub name: String,
-    /// None if it has been deleted.
+    /// Whether the rule is enabled, or `None` if the rule has been deleted.
     pub enabled: Option<bool>,
 }
 
@@ -52,11 +52,11 @@ pub struct Mapping {
 impl Aws {
     pub async fn stack(&self, name: &str) -> CallResult<Stack> {
         let found = match Deadline::distant().retry(|| self.describe_stacks(Some(name), None)).await {
-            // That is CloudFormation's only word for a stack that does not exist.
+            // CloudFormation has no "not found" error. It reports a missing stack as a ValidationError.
             Err(error) if error.code.as_deref() == Some("ValidationError") => None,
             page => page?.items.pop(),
         };
-        let absent = format!("this region has no stack {name}; deploy it, or name yours with --stack");
+        let absent = format!("this region has no stack {name}; deploy it, or name your stack with --stack");
         found.map(|stack| Stack { name: name.into(), ..stack }).ok_or_else(|| CallError::new(CALL, Fault::Gone, absent))
     }
 
@@ -97,12 +97,12 @@ impl Aws {
         });
         let mut rules = Vec::new();
         for rule in resources.await?.iter().filter(|each| each["ResourceType"] == "AWS::Events::Rule") {
-            // A rule on any bus but the default one has that in its id.
+            // The physical id is `BUS|NAME`, or just `NAME` for a rule on the default bus.
             let id = member(rule, "PhysicalResourceId");
             let (bus, name) = id.rsplit_once('|').map_or((None, &*id), |(bus, name)| (Some(bus), name));
             let call = ApiCall::new(&EVENTS, "events:DescribeRule").with("Name", name).with("EventBusName", bus);
             let name = bus.map_or(name.into(), |bus| format!("{name} --event-bus-name {bus}"));
-            let enabled = match self.read_patiently(call, &["State"]).await {
+            let enabled = match self.read_with_retries(call, &["State"]).await {
                 Err(error) if error.fault == Fault::Gone => None,
                 found => Some(found?["State"] != "DISABLED"),
             };
@@ -113,7 +113,7 @@ impl Aws {
 
     pub async fn mappings(&self, function: &str) -> CallResult<Vec<Mapping>> {
         let call = ApiCall::new(&LAMBDA, "lambda:ListEventSourceMappings").at("GET /2015-03-31/event-source-mappings");
-        let reply = self.read_patiently(call.with("?FunctionName", function), &["EventSourceMappings"]).await?;
+        let reply = self.read_with_retries(call.with("?FunctionName", function), &["EventSourceMappings"]).await?;
         let mappings = all(&reply, "EventSourceMappings").into_iter().filter_map(|each| {
             let queue = Arn::parse(text(each, "EventSourceArn")?)?.resource.into();
             Some(Mapping { queue, state: member(each, "State"), uuid: member(each, "UUID") })

@@ -1,4 +1,5 @@
-//! CloudTrail: whether it delivers the calls that events are made from, and its history of them.
+//! Checks whether a CloudTrail trail is logging the calls that creation events come from, and reads CloudTrail's event
+//! history.
 
 use serde_json::{Value, json};
 
@@ -12,11 +13,11 @@ static CLOUDTRAIL: Service =
     Service::json("CloudTrail", "cloudtrail", "1.1", "com.amazonaws.cloudtrail.v20131101.CloudTrail_20131101");
 
 impl Aws {
-    /// Each trail's name, and whether it is logging management writes.
+    /// Returns each trail's name, and whether the trail is logging management write events.
     pub async fn trails(&self) -> CallResult<Vec<(String, CallResult<bool>)>> {
-        // Shadow trails are this region's share of multi-region and organisation trails.
+        // Multi-region and organization trails that were created elsewhere appear in this region as shadow trails.
         let call = ApiCall::new(&CLOUDTRAIL, "cloudtrail:DescribeTrails").with("includeShadowTrails", true);
-        let reply = self.read_patiently(call, &["trailList"]).await?;
+        let reply = self.read_with_retries(call, &["trailList"]).await?;
         let mut trails = Vec::new();
         for trail in all(&reply, "trailList") {
             let name = text(trail, "Name").unwrap_or_default();
@@ -27,11 +28,11 @@ impl Aws {
 
     async fn logs_writes(&self, trail: &str) -> CallResult<bool> {
         let call = ApiCall::new(&CLOUDTRAIL, "cloudtrail:GetTrailStatus").with("Name", trail);
-        if self.read_patiently(call, &["IsLogging"]).await?["IsLogging"] != true {
+        if self.read_with_retries(call, &["IsLogging"]).await?["IsLogging"] != true {
             return Ok(false);
         }
         let call = ApiCall::new(&CLOUDTRAIL, "cloudtrail:GetEventSelectors").with("TrailName", trail);
-        let selectors = self.read_patiently(call, &["TrailARN|EventSelectors|AdvancedEventSelectors"]).await?;
+        let selectors = self.read_with_retries(call, &["TrailARN|EventSelectors|AdvancedEventSelectors"]).await?;
         let basic = all(&selectors, "EventSelectors");
         let advanced = all(&selectors, "AdvancedEventSelectors");
         let says = |selector: &Value, field: &str, value: &str| {
@@ -44,7 +45,7 @@ impl Aws {
             || advanced.iter().any(|each| says(each, "eventCategory", "Management") && !says(each, "readOnly", "true")))
     }
 
-    /// One page of the last 90 days' records of the calls with this name, of any service, newest first.
+    /// Returns one page of CloudTrail's 90-day event history for calls with this name, from any service, newest first.
     pub async fn recorded_calls(&self, event_name: &str, cursor: Option<String>) -> CallResult<Page<Value>> {
         const CALL: &str = "cloudtrail:LookupEvents";
         let named = json!([{"AttributeKey": "EventName", "AttributeValue": event_name}]);

@@ -1,4 +1,4 @@
-//! Parameter Store's history and writes.
+//! Reads the version history of SSM parameters, and writes and deletes parameters.
 
 use async_trait::async_trait;
 use aws_sdk_ssm::types::ParameterType;

@@ -1,4 +1,4 @@
-//! Takes from a reply what a row says is in it.
+//! Extracts resource descriptions from a reply, using the paths in the type's catalogue row.
 
 use chrono::{DateTime, Utc};
 use serde_json::Value;
@@ -11,16 +11,16 @@ use crate::kinds::resources::catalogue::wire::{CreationTime, FactPath, Pages, Re
 use crate::kinds::resources::{Description, Unmanageable};
 use crate::model::{Place, Tags};
 
-/// What EC2 gives as the volume of a snapshot that was copied or imported.
+/// The placeholder volume id that EC2 reports for a snapshot that was copied or imported.
 const NO_VOLUME: &str = "vol-ffffffff";
 
 pub struct Item {
-    /// None if the reply does not name it, or if it is not of this type.
+    /// The resource's id. It is `None` if the read has no path to an id, or if the id is not valid for this type.
     pub id: Option<String>,
     pub description: Description,
 }
 
-/// All that is read of a reply. The first is what the reply must have.
+/// Returns every path that is read from the reply. The first is the path that the reply must contain.
 pub fn paths_of(read: &Read) -> Vec<&'static str> {
     let mut all = vec![read.items];
     all.extend(read.id.map(|id| id.path()));
@@ -59,7 +59,8 @@ pub fn items(subject: &Subject, read: &Read, reply: &Value, place: &Place) -> Ca
     each.collect::<Option<_>>().ok_or_else(|| damaged(read.call.name))
 }
 
-/// None if it lacks its id, or has something else in the place of its tags.
+/// Parses one item of a reply. Returns `None` if the item is malformed: its id is missing, or its tags have the wrong
+/// shape.
 fn item(subject: &Subject, read: &Read, found: &Value, place: &Place) -> Option<Item> {
     let kind = subject.kind;
     let mut id = match read.id {
@@ -68,7 +69,8 @@ fn item(subject: &Subject, read: &Read, found: &Value, place: &Place) -> Option<
     };
     let mut state = read.signs.iter().find_map(|sign| state(*sign, found, place));
     if state == Some(Unmanageable::OldArn) {
-        // Services in different clusters can share a name, so the id gets the cluster that the ARN lacks.
+        // ECS services in different clusters can share a name. An old-format ARN omits the cluster, so add it to the
+        // id.
         let cluster = subject.scope.rsplit('/').next().unwrap_or_default();
         id = id.map(|name| format!("{cluster}/{name}"));
     }
@@ -77,6 +79,7 @@ fn item(subject: &Subject, read: &Read, found: &Value, place: &Place) -> Option<
     }
     let fact = |wanted| read.facts.iter().find(|(fact, _)| *fact == wanted).map(|(_, path)| *path);
     let text = |wanted| paths::text(found, fact(wanted)?);
+    let is_unfinished = fact(FactPath::Completion).is_some() && text(FactPath::Completion) != Some("completed");
     let description = Description {
         tags: read.tags.map_or(Some(Tags::new()), |at| tags(found, at))?,
         state,
@@ -87,18 +90,21 @@ fn item(subject: &Subject, read: &Read, found: &Value, place: &Place) -> Option<
         vpc_id: text(FactPath::VpcId).map(Into::into),
         tags_in_metadata: text(FactPath::TagsInMetadata).map(|setting| setting == "enabled"),
         device: text(FactPath::Device).map(Into::into),
-        unfinished: fact(FactPath::Completion).and((text(FactPath::Completion) != Some("completed")).then_some(true)),
+        unfinished: is_unfinished.then_some(true),
     };
     Some(Item { id: id.filter(|id| kind.is_id(id)), description })
 }
 
-/// None if something else is in their place. A resource that has none may have nothing there at all.
+/// Extracts an item's tags, or returns `None` if they have the wrong shape. A missing field means "no tags", because
+/// AWS often omits it for an untagged resource.
 pub fn tags(item: &Value, at: TagsAt) -> Option<Tags> {
     let mut tags = Tags::new();
     let text = |value: &Value| if value.is_null() { Some(String::new()) } else { value.as_str().map(Into::into) };
     for found in paths::all(item, at.path()) {
         match at {
-            TagsAt::List(_, key, value) => drop(tags.insert(found[key].as_str()?.into(), text(&found[value])?)),
+            TagsAt::List(_, key, value) => {
+                tags.insert(found[key].as_str()?.into(), text(&found[value])?);
+            }
             TagsAt::Object(_) => {
                 for (key, value) in found.as_object()? {
                     tags.insert(key.clone(), text(value)?);
@@ -110,7 +116,7 @@ pub fn tags(item: &Value, at: TagsAt) -> Option<Tags> {
 }
 
 fn state(sign: Sign, item: &Value, place: &Place) -> Option<Unmanageable> {
-    // The models and the wire disagree on the case of some states.
+    // Ignore case, because some states arrive in a different case from the one in AWS's API models.
     let shows = |path, values: &[&str]| match values {
         [] => paths::all(item, path).into_iter().any(|found| found != ""),
         _ => paths::texts(item, path).any(|found| values.iter().any(|value| value.eq_ignore_ascii_case(found))),

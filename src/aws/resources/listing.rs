@@ -1,4 +1,5 @@
-//! Lists a type a page at a time, though that may take one listing for each of two APIs, or for each cluster or bus.
+//! Lists the resources of one type, a page at a time. A type may need several listings in a row: one for each of two
+//! APIs (load balancers), or one for each ECS cluster or event bus.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,12 +12,13 @@ use crate::kinds::resources::catalogue::wire::{Read, Way};
 use crate::kinds::resources::catalogue::{Type, paths};
 use crate::kinds::resources::{Listed, Unmanageable};
 
-/// The cursor, which may wait in a queue between pages.
+/// How far a listing has got. It is serialized as the page cursor, which may be sent through SQS between pages.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Position {
     way: usize,
-    /// Those that are left of one page of clusters or buses, with the one in hand last.
+    /// The ECS clusters or event buses that are still to be listed, from one page of them. The last is being listed
+    /// now.
     scopes: Vec<String>,
     more_scopes: Option<String>,
     token: Option<String>,
@@ -41,10 +43,11 @@ impl Aws {
         parent: Option<&str>,
         cursor: Option<String>,
     ) -> CallResult<Page<Listed>> {
-        let foreign = || CallError::new("listing", Fault::Expired, "the cursor is of another listing");
+        let wrong_cursor =
+            || CallError::new("listing", Fault::Expired, "the page cursor belongs to a different listing");
         let mut at: Position =
-            cursor.map_or(Ok(Position::default()), |text| serde_json::from_str(&text)).map_err(|_| foreign())?;
-        let way = kind.ways().nth(at.way).ok_or_else(foreign)?;
+            cursor.map_or(Ok(Position::default()), |text| serde_json::from_str(&text)).map_err(|_| wrong_cursor())?;
+        let way = kind.ways().nth(at.way).ok_or_else(wrong_cursor)?;
         if let Some(scopes) = way.within
             && at.scopes.is_empty()
         {
@@ -54,7 +57,8 @@ impl Aws {
         }
         let page = self.page_at(kind, way, parent, &at).await?;
         at.advance(page.next);
-        // A volume with several instances is among those of each, and is the child of none.
+        // EC2's filter returns a Multi-Attach volume for each of its instances, but such a volume has no single parent.
+        // So check the parent here too.
         let is_wanted = |item: &Item| {
             item.description.state != Some(Unmanageable::Ended)
                 && (parent.is_none() || item.description.parent.as_deref() == parent)
@@ -75,19 +79,19 @@ impl Aws {
             return Ok(nothing);
         }
         let subject = Subject::listing(self, kind, at.scopes.last().map_or("", String::as_str));
-        let mut request = subject.listing_by(&way.list);
+        let mut request = subject.listing_request(&way.list);
         if let Some((name, parent)) = kind.parent_filter.zip(parent) {
             request = request.with("Filter", filter(name, &[parent]));
         }
         match self.page(&subject, &way.list, request, at.token.clone()).await {
-            // The cluster or bus has been deleted since it was listed.
+            // The ECS cluster or event bus was deleted after it was listed.
             Err(error) if error.fault == Fault::Gone && way.within.is_some() => Ok(nothing),
             page => page,
         }
     }
 
     async fn scopes(&self, kind: &Type, read: &Read, token: Option<String>) -> CallResult<Page<String>> {
-        let reply = self.reply(read, Subject::listing(self, kind, "").listing_by(read), token).await?;
+        let reply = self.reply(read, Subject::listing(self, kind, "").listing_request(read), token).await?;
         let name = |item| paths::text(item, read.id?.path()).map(String::from);
         let items = paths::all(&reply, read.items).into_iter().filter_map(name).collect();
         Ok(Page { items, next: description::next(read, &reply)? })

@@ -1,4 +1,4 @@
-//! The catalogue's types, each through its own service and as its row says.
+//! Lists, describes and tags the catalogue's resource types. Each type's row says which of its service's calls to make.
 
 mod description;
 mod listing;
@@ -40,7 +40,8 @@ impl resources::Reads for Aws {
             let own: Vec<_> = ids.iter().copied().filter(|id| way.ids.allow(id)).collect();
             for batch in own.chunks(kind.batch) {
                 match self.describe(kind, way, batch).await {
-                    // A filter leaves out what it does not find, so there an error says nothing of any resource.
+                    // "Not found" normally means that the resource is gone. But a filtered call simply omits unknown
+                    // ids, so an error from such a call is a real failure.
                     Err(error) if error.fault == Fault::Gone && !matches!(way.lookup, Lookup::Filter(_)) => {}
                     found => described.extend(found?),
                 }
@@ -60,13 +61,13 @@ impl resources::Reads for Aws {
 #[async_trait(?Send)]
 impl resources::Writes for Aws {
     async fn retag_resource(&self, kind: &'static Type, id: &str, write: &TagWrite) -> CallResult<()> {
-        let unknown = || CallError::new(kind.taggable.name, Fault::Invalid, "AWS gives no resource such an id");
+        let unknown = || CallError::new(kind.taggable.name, Fault::Invalid, "the id is not valid for this type");
         let way = kind.way_to(id).ok_or_else(unknown)?;
         let (call, tags) = match write {
             TagWrite::Set(tags) => (&way.tag, tags),
             TagWrite::Remove(tags) => (&way.untag, tags),
         };
-        // Given no tags, EC2's DeleteTags deletes every tag.
+        // EC2's DeleteTags deletes every tag if the request names none, so never send an empty write.
         if tags.is_empty() {
             return Ok(());
         }
@@ -75,7 +76,8 @@ impl resources::Writes for Aws {
 }
 
 impl Aws {
-    /// There is at least one id, and only a filter is given more.
+    /// Describes the resources with these ids. `ids` is never empty, and has more than one id only for
+    /// `Lookup::Filter`.
     async fn describe(&self, kind: &Type, way: &Way, ids: &[&str]) -> CallResult<Vec<(String, Description)>> {
         if kind.aws_managed_id == Some(ids[0]) {
             let description = Description { state: Some(Unmanageable::RunByService), ..Description::default() };
@@ -84,7 +86,7 @@ impl Aws {
         let subject = Subject::resource(self, kind, ids[0]);
         let request = match way.lookup {
             // In a very large account, EC2 refuses a filtered call that has no page size.
-            Lookup::Filter(name) => subject.listing_by(&way.list).with("Filter", filter(name, ids)),
+            Lookup::Filter(name) => subject.listing_request(&way.list).with("Filter", filter(name, ids)),
             Lookup::Parameter(name) => subject.reading(&way.list).with(name, ids[0]),
             Lookup::Calls(reads) => {
                 let found = self.describe_in_turn(reads, &subject).await?;
@@ -102,12 +104,12 @@ impl Aws {
         for read in reads {
             let items =
                 self.all_items(subject, read, subject.reading(read)).await.map_err(|error| match error.fault {
-                    // The call before this one has just found it.
+                    // The previous call just found the resource, so "not found" here means that it is not ready yet.
                     Fault::Gone if so_far.is_some() => CallError { fault: Fault::NotReady, ..error },
                     _ => error,
                 })?;
-            let is_it = |item: &Item| read.id.is_none() || item.id.as_deref() == Some(subject.id);
-            let mut parts = items.into_iter().filter(is_it).map(|item| item.description);
+            let is_requested = |item: &Item| read.id.is_none() || item.id.as_deref() == Some(subject.id);
+            let mut parts = items.into_iter().filter(is_requested).map(|item| item.description);
             let Some(mut found) = parts.next() else { return Ok(None) };
             found.tags.extend(parts.chain(so_far).flat_map(|part| part.tags));
             if found.state.is_some() {
@@ -118,7 +120,8 @@ impl Aws {
         Ok(so_far)
     }
 
-    /// EC2 filters each page after it has cut it, so a few resources can come after many empty pages.
+    /// Reads every page of a reply. EC2 applies filters after it splits results into pages, so many empty pages can
+    /// come before the matching resources.
     async fn all_items(&self, subject: &Subject<'_>, read: &Read, request: ApiCall) -> CallResult<Vec<Item>> {
         let mut items = Vec::new();
         let mut token = None;

@@ -1,4 +1,4 @@
-//! Fills in a row's calls for one resource or one listing.
+//! Builds requests from the call templates in a catalogue row, by filling in placeholders such as `{id}` and `{arn}`.
 
 use serde_json::{Value, json};
 
@@ -8,7 +8,7 @@ use crate::kinds::resources::catalogue::Type;
 use crate::kinds::resources::catalogue::wire::{Call, CallInput, Read};
 use crate::model::Tags;
 
-/// What a call is about.
+/// The resource or listing that a call is about. It supplies the values for the call's placeholders.
 pub struct Subject<'a> {
     aws: &'a Aws,
     pub kind: &'a Type,
@@ -33,9 +33,14 @@ impl<'a> Subject<'a> {
         request
     }
 
-    /// With the largest page size. Some calls refuse a page size together with a list of ids, but not with a filter.
-    pub fn listing_by(&self, read: &Read) -> ApiCall {
-        read.page_size.into_iter().fold(self.reading(read), |request, (name, most)| request.with(name, most))
+    /// Builds a listing request with the largest page size. Some calls reject a page size together with a list of ids,
+    /// so use this only for a plain or filtered listing.
+    pub fn listing_request(&self, read: &Read) -> ApiCall {
+        let request = self.reading(read);
+        match read.page_size {
+            Some((name, size)) => request.with(name, size),
+            None => request,
+        }
     }
 
     pub fn request(&self, call: &Call, tags: &Tags) -> ApiCall {

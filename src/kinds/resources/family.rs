@@ -1,4 +1,4 @@
-//! The rules of a type, and of the ancestors whose tags they read.
+//! The tag rules of a resource type, linked to those of its parent type if the rules read the parent's tags.
 
 use std::rc::Rc;
 
@@ -8,9 +8,9 @@ use crate::rules::{Reader, Sections, TagRules};
 
 pub struct Family {
     pub kind: &'static Type,
-    /// An ancestor has none if no rule names its type, and then its tags stay as they are.
+    /// The rules for this type. They are empty for a parent type that no rule names, whose tags then stay unchanged.
     pub rules: Rc<TagRules>,
-    /// Only if a rule reads the parent.
+    /// The parent type and its rules. This is set only if one of `rules` reads the parent.
     pub parent: Option<Box<Family>>,
 }
 

@@ -1,4 +1,4 @@
-//! The types of the catalogue. Each is a kind, and has only tags.
+//! Implements `Kind` for the resource types in the catalogue. tagwright manages only the tags of these types.
 
 pub mod catalogue;
 mod family;
@@ -25,7 +25,7 @@ use crate::reconcile::{
 use crate::rules::{Explanation, Reader, Resource, Sections, TagRules, TagWrite, Terms, Vocabulary};
 use crate::tagged;
 
-/// For one type. EC2 takes ten tag writes a second, and most services fewer.
+/// How many resources of one type are processed at once. EC2 accepts ten tag writes a second, and most services fewer.
 pub const AT_ONCE: usize = 4;
 
 pub type Rules = Family;
@@ -33,7 +33,8 @@ pub type Cache = observe::Paces;
 
 impl KindInfo for Type {
     fn spec(&self) -> Spec {
-        // Snapshots are many and old, so a change to their volume waits for a sweep.
+        // Only the children of an instance are updated as soon as their parent changes. A volume can have many old
+        // snapshots, so those wait for the next sweep.
         let follows_parent = self.parent == Some(names::INSTANCE);
         Spec {
             word: self.taggable.name,
@@ -54,7 +55,7 @@ impl KindInfo for Type {
 
     fn vocabulary(&self) -> Vocabulary {
         let mut vocabulary = Vocabulary { has_parent: self.parent.is_some(), ..SeenResource::vocabulary() };
-        vocabulary.facts.retain(|fact| !seen::PARTICULAR.contains(&fact.name) || self.has_fact(fact.name));
+        vocabulary.facts.retain(|fact| !seen::TYPE_SPECIFIC_FACTS.contains(&fact.name) || self.has_fact(fact.name));
         vocabulary
     }
 

@@ -1,4 +1,4 @@
-//! The resources that events and people name.
+//! Works out which resources are meant by an event, or by an id or ARN that a user typed.
 
 use super::Type;
 use crate::model::Absence;
@@ -17,7 +17,8 @@ pub fn named(kind: &Type, text: &str, place: &Place) -> Option<ParsedName> {
         return (kind.id_prefix.is_some() && kind.is_id(text)).then(|| ParsedName::Resource(text.into()));
     };
     let id = kind.taggable.id_in(arn).filter(|id| kind.is_id(id))?;
-    // Some tools give a snapshot's ARN an account, though IAM gives it none.
+    // An account or region that is present in the ARN is checked even if the type needs none. Some tools put an account
+    // in a snapshot's ARN, although IAM's format leaves it empty.
     let fits = |given: &str, is_needed: bool, own: &str| match given {
         "" if is_needed => None,
         _ => Some(given.is_empty() || given == own),
@@ -34,7 +35,8 @@ pub fn named(kind: &Type, text: &str, place: &Place) -> Option<ParsedName> {
 pub fn meanings(kind: &Type, event: &Event) -> Vec<EventMeaning> {
     let changed = |id: &str| EventMeaning::Changed(Target::named(id));
     if event.call().is_none() {
-        // EC2's own event names no creator, but it does show that the resource is new.
+        // EC2's native events do not say who created the resource, but an event such as `createVolume` does show that
+        // it is new.
         let creation = event.text("/event").filter(|name| name.starts_with("create")).map(|_| Creation::default());
         let sighted = |id| EventMeaning::Changed(Target { creation: creation.clone(), ..Target::named(id) });
         return in_ec2_event(kind, event).into_iter().map(sighted).collect();
@@ -53,7 +55,8 @@ pub fn meanings(kind: &Type, event: &Event) -> Vec<EventMeaning> {
         .collect()
 }
 
-/// EC2's own events need no trail, and name no creator.
+/// Returns the ids of this type in one of EC2's native EventBridge events. Those arrive without a CloudTrail trail, and
+/// do not say who made the call.
 fn in_ec2_event<'a>(kind: &Type, event: &Event<'a>) -> Vec<&'a str> {
     let is_about_it = event.source == "aws.ec2"
         && matches!(
@@ -65,7 +68,7 @@ fn in_ec2_event<'a>(kind: &Type, event: &Event<'a>) -> Vec<&'a str> {
     if !is_about_it {
         return Vec::new();
     }
-    // Their snapshot ARNs are malformed, so only the id is taken.
+    // The snapshot ARNs in these events are malformed, so take only the id after the last `/`.
     let texts = strings(&event.whole["resources"]).chain(event.whole["detail"]["instance-id"].as_str());
     let mut ids: Vec<_> = texts.filter_map(|text| text.rsplit('/').next()).filter(|id| kind.is_id(id)).collect();
     ids.dedup();

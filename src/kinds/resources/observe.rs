@@ -9,7 +9,7 @@ use chrono::TimeDelta;
 use tokio::time::Instant;
 
 use super::family::Family;
-use super::seen::{PARTICULAR, Parent, SeenResource};
+use super::seen::{Parent, SeenResource, TYPE_SPECIFIC_FACTS};
 use super::{Description, Reads, Type, Unmanageable, plan};
 use crate::calls::{CallError, CallResult, Fault, Pace, Page};
 use crate::model::Absence;
@@ -18,10 +18,11 @@ use crate::model::{Creation, GLOBAL_REGION, Group, Note, Place, Target};
 use crate::reconcile::{Context, Stage, Task};
 use crate::rules::{CREATED, CREATOR, Gap};
 
-/// For this long, a listing's description of a resource stands in for another call.
-const LISTINGS_KEEP: Duration = Duration::from_secs(10);
-/// A launch makes and attaches its volumes within seconds. One that came later has a creator of its own.
-const LAUNCH_TAKES: TimeDelta = TimeDelta::minutes(2);
+/// A description from a listing is reused for this long. After that, the resource is described again.
+const LISTING_MAX_AGE: Duration = Duration::from_secs(10);
+/// An instance launch creates and attaches its volumes within seconds. A volume created further than this from the
+/// launch is not attributed to whoever launched the instance.
+const LAUNCH_WINDOW: TimeDelta = TimeDelta::minutes(2);
 
 impl Type {
     pub fn is_managed_from(&self, place: &Place) -> bool {
@@ -29,7 +30,8 @@ impl Type {
     }
 }
 
-/// A service's limits are shared by all its types. Reads and writes are counted apart.
+/// The rate limiters, one for reads and one for writes in each service. AWS's rate limits are shared by all of a
+/// service's resource types.
 #[derive(Default)]
 pub struct Paces(RefCell<HashMap<&'static str, [Rc<Pace>; 2]>>);
 
@@ -79,7 +81,7 @@ impl<'a> Observer<'a> {
 
     fn came_with(&self, launch: &Creation, description: &Description) -> bool {
         let times = description.since.zip(launch.time);
-        self.kind.comes_with_launch && times.is_none_or(|(own, launch)| (own - launch).abs() <= LAUNCH_TAKES)
+        self.kind.comes_with_launch && times.is_none_or(|(own, launch)| (own - launch).abs() <= LAUNCH_WINDOW)
     }
 
     pub async fn observe(&self, tasks: &[Task<'_>]) -> Vec<Result<SeenResource, Note>> {
@@ -88,7 +90,7 @@ impl<'a> Observer<'a> {
             return tasks.iter().map(|_| Err(note.clone())).collect();
         }
         let mut found: HashMap<_, _> =
-            tasks.iter().filter_map(|task| Some((task.target.id.clone(), self.in_hand(task)?))).collect();
+            tasks.iter().filter_map(|task| Some((task.target.id.clone(), self.cached_description(task)?))).collect();
         let failure = self.describe_the_rest(tasks, &mut found).await.err();
         let each = tasks.iter().map(|task| match (found.get(&task.target.id), &failure) {
             (Some(description), _) => self.seen(task, description.clone()),
@@ -107,7 +109,8 @@ impl<'a> Observer<'a> {
         all
     }
 
-    /// Whoever calls CreateQueue on a queue that exists did not create it.
+    /// CreateQueue also succeeds if the queue already exists, so its caller may not be the creator. This compares the
+    /// event with the resource's real creation time.
     async fn check_age(&self, seen: &mut SeenResource) -> CallResult<()> {
         let reads_creation = [CREATOR.name, CREATED.name].iter().any(|fact| self.family.rules.facts.contains(fact));
         if reads_creation && self.kind.can_be_created_again() && seen.tagged.creation.is_some() {
@@ -117,21 +120,22 @@ impl<'a> Observer<'a> {
         Ok(())
     }
 
-    fn in_hand(&self, task: &Task) -> Option<Description> {
+    fn cached_description(&self, task: &Task) -> Option<Description> {
         let listed = task.target.listed.as_ref().and_then(|listed| listed.downcast_ref());
         if let Some(ListedDescription(description, _)) =
-            listed.filter(|ListedDescription(_, time)| time.elapsed() < LISTINGS_KEEP)
+            listed.filter(|ListedDescription(_, time)| time.elapsed() < LISTING_MAX_AGE)
         {
             return Some(description.clone());
         }
         let is_read = |fact: &&str| self.kind.has_fact(fact) && self.family.rules.facts.contains(fact);
-        let tags_are_enough = self.family.parent.is_none() && !PARTICULAR.iter().any(is_read);
+        let tags_are_enough = self.family.parent.is_none() && !TYPE_SPECIFIC_FACTS.iter().any(is_read);
         task.indexed_tags()
             .filter(|_| tags_are_enough)
             .map(|tags| Description { tags: tags.clone(), ..Description::default() })
     }
 
-    /// One that has only just been created may not be visible yet, so that absence is worth waiting out.
+    /// Describes the resources that are not in `found` yet. A resource that was just created may not be visible yet, so
+    /// this retries with backoff while any such resource is missing.
     async fn describe_the_rest(&self, tasks: &[Task<'_>], found: &mut HashMap<String, Description>) -> CallResult<()> {
         let mut backoff = self.context.deadline.backoff();
         loop {
@@ -172,7 +176,8 @@ impl<'a> Observer<'a> {
         Ok(SeenResource { tagged: seen.tagged.for_task(task), ..seen })
     }
 
-    /// History has no record of a volume that came with a launch, only of its instance.
+    /// Finds who created the resource, and when. CloudTrail's history has no creation record for a volume that came
+    /// with an instance launch, so the instance's record is used instead.
     fn creation(&self, target: &Target, description: &Description) -> Option<Creation> {
         self.context.creation(self.kind.taggable.name, target).or_else(|| {
             let launch = self.context.history.get(&(self.kind.parent?, description.parent.clone()?))?;
@@ -200,7 +205,7 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// Those that exist, by id.
+    /// Reads the parents with these ids, and works out the tags that they will have. Deleted parents are left out.
     async fn parents(&self, ids: &[&str]) -> CallResult<HashMap<String, Rc<Parent>>> {
         let alive = self.describe(ids).await?.into_iter().filter(|(_, found)| found.state != Some(Unmanageable::Ended));
         let seen = alive.map(|(id, description)| {
@@ -214,18 +219,20 @@ impl<'a> Observer<'a> {
         let mut parents = HashMap::new();
         for mut seen in all {
             if let Some(reversal) = self.context.reversal(self.kind.taggable.name, &seen.tagged.id)
-                && !plan::suppose_undone(terms, rules, &mut seen, reversal)
+                && !plan::apply_planned_undo(terms, rules, &mut seen, reversal)
             {
                 self.read_backups_of_parent(&mut seen).await?;
-                plan::suppose_undone(terms, rules, &mut seen, reversal);
+                plan::apply_planned_undo(terms, rules, &mut seen, reversal);
             }
             let mut parent = plan::as_parent(terms, rules, &seen);
             if parent.is_none() {
-                // What a child is to inherit cannot be told without them.
+                // The parent's planned tags depend on which backups cover it, so read those and plan again.
                 self.read_backups_of_parent(&mut seen).await?;
                 parent = plan::as_parent(terms, rules, &seen);
             }
-            parents.extend(parent.map(|parent| (seen.tagged.id, Rc::new(parent))));
+            if let Some(parent) = parent {
+                parents.insert(seen.tagged.id, Rc::new(parent));
+            }
         }
         Ok(parents)
     }

@@ -1,4 +1,5 @@
-//! What the catalogue's types add to the one path for tags. Pure: no clock, no calls.
+//! Plans the tags of catalogue resources. This wraps the shared planner in `tagged` with warnings for particular
+//! services, and with the tags that children inherit. The code is pure: it reads no clock and makes no calls.
 
 use super::Description;
 use super::seen::{Parent, SeenResource};
@@ -16,25 +17,27 @@ pub fn plan(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Plan<TagWri
         need.instance = parent.clone();
         need.device = device.clone();
     }
-    let warnings = [stripped_by_controller(seen, &plan), breaks_creating_again(seen, &plan)];
+    let warnings = [stripped_by_controller(seen, &plan), breaks_repeated_create(seen, &plan)];
     plan.notes.extend(warnings.into_iter().flatten());
     plan
 }
 
-/// Only a warning, because the controller can be told to leave tags alone, and tagwright cannot see whether it was.
+/// Warns that the AWS Load Balancer Controller will remove the new tags. The change is not held, because the controller
+/// can be configured to keep them, and tagwright cannot see that setting.
 fn stripped_by_controller(seen: &SeenResource, plan: &Plan<TagWrite>) -> Option<Note> {
     let adds_a_tag = plan.changes().any(|change| matches!(change.before, Side::Absent));
     (adds_a_tag && seen.tagged.tags.contains_key("elbv2.k8s.aws/cluster")).then(|| {
         Note::Warning(
-            "the AWS Load Balancer Controller manages it, and removes tags that it does not know; \
+            "the AWS Load Balancer Controller manages this resource, and removes tags that it does not know; \
              list the new keys in the controller's `--external-managed-tags`"
                 .into(),
         )
     })
 }
 
-/// Only a warning, because tagwright cannot see whether any program does this.
-fn breaks_creating_again(seen: &SeenResource, plan: &Plan<TagWrite>) -> Option<Note> {
+/// Warns that CreateQueue and CreateTopic fail if they are repeated with tags that differ from the current ones. The
+/// change is not held, because tagwright cannot see whether any program repeats the call.
+fn breaks_repeated_create(seen: &SeenResource, plan: &Plan<TagWrite>) -> Option<Note> {
     let changes_peoples_tag = |change: &Change| {
         matches!(change.effect, Effect::DisplacesTheirs | Effect::Renames) && !matches!(change.before, Side::Absent)
     };
@@ -47,7 +50,8 @@ fn breaks_creating_again(seen: &SeenResource, plan: &Plan<TagWrite>) -> Option<N
     })
 }
 
-/// The resource as its children see it. None if the backups must be read first.
+/// Returns the resource as its children's rules see it, with its planned tags. Returns `None` if the plan depends on
+/// backups that have not been read yet.
 pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option<Parent> {
     let own = &seen.tagged;
     let mut parent = Parent {
@@ -75,8 +79,9 @@ pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option
     Some(parent)
 }
 
-/// Sets the resource's tags to those that its undo will leave. False if the backups must be read first.
-pub fn suppose_undone(terms: &Terms, rules: &TagRules, seen: &mut SeenResource, reversal: &Reversal) -> bool {
+/// Sets the tags in `seen` to those that the resource will have after its undo. Returns false, and changes nothing, if
+/// that depends on backups that have not been read yet.
+pub fn apply_planned_undo(terms: &Terms, rules: &TagRules, seen: &mut SeenResource, reversal: &Reversal) -> bool {
     let planned = tagged::plan_undo(terms, rules, seen, reversal, |write| write);
     let is_complete = planned.plan.wants.is_empty();
     if is_complete {

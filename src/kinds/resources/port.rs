@@ -1,4 +1,5 @@
-//! What tagwright asks of the services in the catalogue.
+//! The calls that tagwright needs for the catalogue's resource types. Both real AWS and the offline account implement
+//! them.
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
@@ -9,21 +10,22 @@ use crate::calls::{CallResult, Page};
 use crate::model::Tags;
 use crate::rules::TagWrite;
 
-/// What its own service says of a resource. The offline file holds it in this form.
+/// A resource as its own service describes it. The offline account file stores resources in this form too.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Description {
     pub tags: Tags,
-    /// None for one that is in use, or on its way there.
+    /// Why the resource cannot be managed. It is `None` for a normal resource, including one that is still being
+    /// created.
     pub state: Option<Unmanageable>,
-    /// None if it has no parent, or several.
+    /// The id of the resource's parent. It is `None` if the resource has no parent, or has several.
     pub parent: Option<String>,
     /// When a volume was created, a snapshot started, or a network interface attached.
     pub since: Option<DateTime<Utc>>,
     pub instance_type: Option<String>,
     pub volume_type: Option<String>,
     pub vpc_id: Option<String>,
-    /// True for an instance that shows its tags in its metadata, which limits their keys.
+    /// True for an instance that exposes its tags in instance metadata. EC2 then restricts the characters in tag keys.
     pub tags_in_metadata: Option<bool>,
     /// The device that a volume is attached as, or an instance's root device.
     pub device: Option<String>,
@@ -60,23 +62,25 @@ impl Unmanageable {
     }
 }
 
-/// A resource's id, and its description if the listing shows its tags or shows that it cannot be managed. In the second
-/// case the description has a `state`, and may lack the tags.
+/// One item of a listing: a resource's id, and perhaps its description. The description is present if the listing
+/// includes tags, or shows that the resource cannot be managed. In the second case it has a `state`, and may lack the
+/// tags.
 pub type Listed = (String, Option<Description>);
 
 #[async_trait(?Send)]
 pub trait Reads {
-    /// One page of the account's own resources, or of the children of one parent. Those that have ended may be left
-    /// out. Any other that cannot be managed is included, so that plans and audits can count it.
+    /// Lists one page of the account's resources of a type, or only the children of `parent`. Deleted resources may be
+    /// left out. Other unmanageable resources are included, so that plans and audits can count them.
     async fn list_resources(
         &self,
         kind: &'static Type,
         parent: Option<&str>,
         cursor: Option<String>,
     ) -> CallResult<Page<Listed>>;
-    /// For up to `kind.batch` ids. One that does not exist is left out.
+    /// Describes up to `kind.batch` resources. Ids that do not exist are left out of the result.
     async fn describe_resources(&self, kind: &'static Type, ids: &[&str]) -> CallResult<Vec<(String, Description)>>;
-    /// When the resource was created. For a type whose row has no call for that, it is None and no call is made.
+    /// Returns when the resource was created. If the type's row has no call for that, it returns `None` without calling
+    /// AWS.
     async fn created_at(&self, kind: &'static Type, id: &str) -> CallResult<Option<DateTime<Utc>>>;
 }
 

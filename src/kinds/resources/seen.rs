@@ -10,25 +10,25 @@ use crate::rules::{Fact, Form, Gap, Getter, Known, Resource, Row, fact};
 use crate::tagged::{Tagged, TaggedResource, facts};
 
 /// The facts that only some types have.
-pub const PARTICULAR: [&str; 3] = ["instance_type", "volume_type", "vpc_id"];
+pub const TYPE_SPECIFIC_FACTS: [&str; 3] = ["instance_type", "volume_type", "vpc_id"];
 
 pub struct SeenResource {
     pub kind: &'static Type,
     pub tagged: Tagged,
-    /// Its tags have been moved to `tagged`.
+    /// The rest of the resource's description. Its `tags` field is empty, because the tags were moved to `tagged`.
     pub description: Description,
     pub parent: Result<Rc<Parent>, Gap>,
 }
 
-/// A parent as it will be once the table is applied to it, less what is held.
+/// A resource's parent, with the tags that it will have once the table is applied. Held changes are not included.
 pub struct Parent {
     pub id: String,
     pub tags: Tags,
-    /// The keys whose right value is not known.
+    /// The tag keys for which the parent's rules could not decide a value.
     pub undecided: BTreeSet<String>,
     /// The keys whose change is held.
     pub held: BTreeSet<String>,
-    /// Why its own ancestors could not be read.
+    /// The errors from reading this parent's own ancestors.
     pub failures: Vec<CallError>,
 }
 
@@ -61,7 +61,8 @@ impl TaggedResource for SeenResource {
         &self.tagged
     }
 
-    /// The ARN, since a queue and a topic may have the same name.
+    /// Uses the ARN rather than the id, because resources of different types, such as a queue and a topic, can share a
+    /// name.
     fn marker_name(&self) -> &str {
         &self.tagged.arn
     }
@@ -72,7 +73,7 @@ impl Resource for SeenResource {
     #[rustfmt::skip]
     const FACTS: &'static [(Fact, Getter<Self>)] = &[
         facts::type_name(),
-        facts::id(fact("id", Form::Text, "What follows the type in the resource's ARN.")),
+        facts::id(fact("id", Form::Text, "The resource's id: the part of its ARN after the type.")),
         facts::arn(),
         facts::region(),
         facts::account_id(),
@@ -82,7 +83,7 @@ impl Resource for SeenResource {
             |seen| seen.description.instance_type.as_deref().into()),
         (fact("volume_type", Form::Text, "A volume's type, such as gp3."),
             |seen| seen.description.volume_type.as_deref().into()),
-        (fact("vpc_id", Form::Text, "The VPC that it is in."), |seen| seen.description.vpc_id.as_deref().into()),
+        (fact("vpc_id", Form::Text, "The id of the resource's VPC."), |seen| seen.description.vpc_id.as_deref().into()),
         facts::creator(),
         facts::created(),
     ];

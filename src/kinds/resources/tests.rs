@@ -6,7 +6,7 @@ const DISK: &str = "vol-00000001";
 const NIGHTLY: &str = "snapshot_policies: {policy-1: {definition: {PolicyDetails: \
     {ResourceTypes: [VOLUME], TargetTags: [{Key: Backup, Value: 'yes'}, {Key: Keep, Value: 'yes'}]}}}}";
 
-/// An instance, its volume and a snapshot of that.
+/// Builds an account with an instance, its volume, and a snapshot of that volume.
 fn family(machine_tags: &str, disk_tags: &str, more: &str) -> Bench {
     Bench::new(&format!(
         "resources:
@@ -57,7 +57,7 @@ async fn without_a_parent_not_even_a_default_is_written() {
 }
 
 #[tokio::test]
-async fn only_the_key_that_a_backup_rests_on_is_held_until_the_table_names_the_volume() {
+async fn only_the_key_that_a_backup_depends_on_is_held_until_the_table_names_the_volume() {
     let world = family("", "Backup: 'yes', Env: dev", NIGHTLY);
     let rule = "{name: a, types: ec2:volume, tags: {Env: prod}, remove_tags: [Backup]}";
     assert_eq!(

@@ -1,12 +1,13 @@
-//! Undo: stops the table that did the harm, restores what it changed, and only then lets the earlier table act.
+//! Undo: stops a bad table, restores the values that it changed, and only then lets the earlier table take effect.
 //!
-//! 1. Store the earlier table with a mark that makes functions do nothing but stop deletions.
-//! 2. Wait until every function has seen it.
-//! 3. Restore the values, and read the journal again until it has nothing new.
+//! 1. Store the earlier table, marked "undo in progress". Under that mark, the function only stops deletions.
+//! 2. Wait until every running instance of the function has loaded the marked table.
+//! 3. Restore the values, and read the journal again until it has no new entries.
 //! 4. Store the earlier table without the mark.
 //!
-//! Without the mark, a function would apply the earlier table to the bad table's tags. It could start deleting in a
-//! bucket that was wrongly tagged `Env=dev`. If the undo dies, the mark stays, and running it again finishes the job.
+//! Without the mark, the function would apply the earlier table to the tags that the bad table wrote. It could start
+//! deleting in a bucket that was wrongly tagged `Env=dev`. If the undo is interrupted, the mark stays, and running the
+//! undo again finishes the job.
 
 pub mod reversals;
 pub mod target;
@@ -31,11 +32,11 @@ use crate::table::store::undo_mark;
 use crate::table::store::versions::Versions;
 use crate::table::{KindId, Loaded, Table};
 
-/// A function writes under a table for this long at most after another has been stored.
-const FUNCTIONS_SEE: Duration = Duration::from_secs(10);
-/// For the journal's indexes, which lag.
-const BETWEEN_READS: Duration = Duration::from_secs(1);
-/// A write whose result is not on record may still be under way for this long.
+/// After a new table is stored, the function can keep writing under the old table for at most this long.
+const TABLE_PROPAGATION: Duration = Duration::from_secs(10);
+/// The pause between reads of the journal, because its DynamoDB indexes are eventually consistent.
+const JOURNAL_READ_PAUSE: Duration = Duration::from_secs(1);
+/// If a journal entry has no result yet, its write may still be running for this long after it started.
 const LONGEST_WRITE: TimeDelta = TimeDelta::seconds(15);
 const READS_AT_ONCE: usize = 20;
 
@@ -47,28 +48,29 @@ pub struct Undo<'a> {
     within: &'a [Within],
     pub target: UndoTarget,
     pub table_afterwards: Rc<Table>,
-    /// The same table, read so that it covers every kind and ignores nothing.
+    /// `table_afterwards`, parsed so that it covers every kind and ignores no resource. The undo must reach everything
+    /// that the bad table changed.
     table_for_undoing: Rc<Table>,
 }
 
 pub struct UndoPlan {
     pub report: Report,
-    /// The serials of the writes that had ended when the plan was made.
+    /// The serial numbers of the journal entries whose writes had finished when the plan was made.
     known_entries: HashSet<String>,
 }
 
-/// What has been stored so far.
+/// A progress report from `carry_out`: the undo has stored a table, under this version number.
 pub enum Stored {
-    /// The earlier table, marked as in progress, as this version.
+    /// The earlier table was stored with the "undo in progress" mark.
     Marked(i64),
     Final(i64),
 }
 
-/// Each resource's entries, oldest first.
+/// One list of journal entries for each resource, oldest first.
 type Histories = Vec<Vec<JournalEntry>>;
 
 impl<'a> Undo<'a> {
-    /// It fails if the table that will be in force is invalid.
+    /// Fails if the table that would be in force after the undo is invalid.
     pub fn new(
         engine: &'a Engine,
         versions: &'a Versions<'a>,
@@ -82,7 +84,7 @@ impl<'a> Undo<'a> {
         Ok(Self { engine, versions, journal, within, target, table_afterwards, table_for_undoing })
     }
 
-    /// None if the journal has no change to undo.
+    /// Plans the undo without writing anything. Returns `None` if there is nothing to undo.
     pub async fn plan(&self, invocation: Invocation<'_>) -> Result<Option<UndoPlan>, OperationError> {
         let entries = self.entries_in_scope().await?;
         if entries.is_empty() && (self.target.replacement.is_none() || !self.within.is_empty()) {
@@ -105,13 +107,13 @@ impl<'a> Undo<'a> {
         &self,
         plan: &UndoPlan,
         invocation: Invocation<'_>,
-        tell: &dyn Fn(Stored),
+        on_stored: &dyn Fn(Stored),
     ) -> Result<Report, OperationError> {
         let mut version = self.target.stored.as_ref().map(|(version, _)| *version);
         match &self.target.replacement {
             Some(replacement) if !replacement.is_half_stored => {
                 let stored = self.store(&undo_mark::add(&replacement.text, &self.target.name()), version).await?;
-                tell(Stored::Marked(stored));
+                on_stored(Stored::Marked(stored));
                 version = Some(stored);
             }
             _ if self.versions.current().await?.map(|current| current.version) != version => {
@@ -124,11 +126,11 @@ impl<'a> Undo<'a> {
             return self.restore(plan, version, invocation).await;
         };
 
-        wait(FUNCTIONS_SEE, &invocation).await;
+        wait(TABLE_PROPAGATION, &invocation).await;
         let report = self.restore(plan, version, invocation).await?;
         let is_unfinished = invocation.is_stopped() || report.failure().is_some() || self.has_more_elsewhere().await?;
         if !is_unfinished {
-            tell(Stored::Final(self.store(&replacement.text, version).await?));
+            on_stored(Stored::Final(self.store(&replacement.text, version).await?));
         }
         Ok(report)
     }
@@ -138,7 +140,8 @@ impl<'a> Undo<'a> {
         stored.map(|(version, _)| version).map_err(|error| OperationError::Refused(error.to_string()))
     }
 
-    /// Work that began under the bad table can go on recording for a while, so this repeats until nothing is new.
+    /// Restores the old values. Runs that started under the bad table can still add journal entries for a while, so
+    /// this repeats until the journal has no new ones.
     async fn restore(
         &self,
         plan: &UndoPlan,
@@ -155,7 +158,7 @@ impl<'a> Undo<'a> {
             let mut entries = self.entries_in_scope().await?;
             let now = self.journal.store.now();
             let must_wait = entries.iter().any(|entry| is_under_way(entry, now));
-            // A write that is under way is handled again once it has ended.
+            // The key includes `is_under_way`, so an entry whose write is still running is handled again when it ends.
             let new = entries.iter().filter(|entry| handled.insert((entry.serial.clone(), is_under_way(entry, now))));
             let resources: HashSet<_> = new.map(JournalEntry::resource_key).collect();
             if resources.is_empty() && !must_wait {
@@ -171,7 +174,7 @@ impl<'a> Undo<'a> {
             let done =
                 self.run(&histories, version, false, Invocation { approval: Some(&approval), ..invocation }).await?;
             merge(&mut report, done);
-            sleep(BETWEEN_READS).await;
+            sleep(JOURNAL_READ_PAUSE).await;
         }
         Ok(report)
     }
@@ -194,7 +197,7 @@ impl<'a> Undo<'a> {
         Ok(rest.changes().next().is_some() || rest.failure().is_some())
     }
 
-    /// For each resource that the entries name, all that has happened to it since the first of them.
+    /// For each resource in `entries`, reads all of its journal entries, starting at its earliest one in `entries`.
     async fn histories(&self, entries: &[JournalEntry]) -> Result<Histories, OperationError> {
         let mut first_changes = BTreeMap::<String, DateTime<Utc>>::new();
         for entry in entries {
@@ -219,7 +222,7 @@ impl<'a> Undo<'a> {
         let loaded = Loaded { table: self.table_for_undoing.clone(), version };
         let invocation = Invocation { table: Some(&loaded), undoing: Some(&undoing), ..invocation };
         let report = self.engine.handle_request(request, &invocation).await?;
-        Ok(Report { dry_run, ..reversals::tidied(&undoing, self.engine.account.place(), report) })
+        Ok(Report { dry_run, ..reversals::corrected_report(&undoing, self.engine.account.place(), report) })
     }
 
     async fn undoing(&self, histories: &Histories) -> Result<Undoing, OperationError> {
@@ -240,7 +243,8 @@ impl<'a> Undo<'a> {
         Ok(undoing)
     }
 
-    /// A place that is in doubt counts as covered, so that the undo never fights the table there.
+    /// Whether the table in force after the undo covers `place`. If that cannot be determined, the place counts as
+    /// covered, so that the undo does not restore values that the table would change straight back.
     async fn is_covered(&self, place: &Rc<Place>) -> bool {
         let selected = self.engine.select(&self.table_afterwards, place, Deadline::distant()).await;
         !matches!(selected, Err(Note::Skipped(_) | Note::Missing(_)))
@@ -251,7 +255,7 @@ fn kind_of(entry: &JournalEntry) -> Result<KindId, OperationError> {
     KindId::of_word(&entry.kind).ok_or_else(|| {
         let kind = &entry.kind;
         OperationError::Refused(format!(
-            "the journal names the type {kind}, which this tagwright does not know; upgrade it"
+            "the journal names the type {kind}, which this version does not support; upgrade tagwright"
         ))
     })
 }
@@ -260,7 +264,7 @@ fn is_under_way(entry: &JournalEntry, now: DateTime<Utc>) -> bool {
     entry.finished.is_none() && now - entry.time < LONGEST_WRITE
 }
 
-/// Ends early on Ctrl-C.
+/// Sleeps for `time`, or until the user presses Ctrl-C.
 async fn wait(time: Duration, invocation: &Invocation<'_>) {
     const STEPS: u32 = 100;
     for _ in (0..STEPS).take_while(|_| !invocation.is_stopped()) {
@@ -268,7 +272,7 @@ async fn wait(time: Duration, invocation: &Invocation<'_>) {
     }
 }
 
-/// A resource that was done again keeps the changes of both times.
+/// Adds the report of a later pass to `all`. A resource that is in both reports keeps the changes from both.
 fn merge(all: &mut Report, later: Report) {
     let key = |outcome: &Outcome| (outcome.place.clone(), outcome.kind, outcome.id.clone());
     let positions: HashMap<_, _> = all.resources.iter().map(key).zip(0..).collect();

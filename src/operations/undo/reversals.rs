@@ -1,4 +1,5 @@
-//! Works out from a resource's history in the journal what an undo is to restore, and makes the engine's request.
+//! Works out from a resource's journal entries which values an undo must restore, and builds the request for the
+//! engine.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -15,7 +16,8 @@ use crate::table::KindId;
 struct ChangeToUndo<'a> {
     change: &'a JournalChange,
     ended: DateTime<Utc>,
-    /// An earlier run of this undo has restored it. If the value is back, then someone wants that.
+    /// True if an earlier run of this undo already reverted the change. If the value has come back since, someone set
+    /// it on purpose, so it is not reverted again.
     is_restored: bool,
 }
 
@@ -23,10 +25,11 @@ fn same_key(one: &JournalChange, other: &JournalChange) -> bool {
     one.subject == other.subject && one.key == other.key
 }
 
-/// `history` is all that the journal has of one resource since the target first changed it, oldest first.
+/// Works out which changes to revert on one resource. `history` holds all of the resource's journal entries since
+/// `target` first changed it, oldest first.
 pub fn reversal(target: &UndoTarget, history: &[JournalEntry], marker: &str) -> Reversal {
     let own_run = run_of(&target.trigger());
-    let taking_back_own_run = format!("run {own_run}");
+    let undo_of_own_run = format!("run {own_run}");
     let mut recorded: Vec<ChangeToUndo> = Vec::new();
     let mut creation = None;
     for entry in history {
@@ -37,18 +40,20 @@ pub fn reversal(target: &UndoTarget, history: &[JournalEntry], marker: &str) -> 
                 creation = creation.or(entry.creation.clone());
                 recorded.push(ChangeToUndo { change, ended, is_restored: false });
             } else if change.key == marker {
-                // The marker is shared with the keys that may be left to do.
+                // One marker tag covers all keys, and some may still need restoring. So a later write to the marker
+                // never counts as having restored it.
             } else if entry.run == own_run {
-                // A write that was still under way may have landed after the undo's own.
+                // This entry is from an earlier run of this undo. It restored only the changes that had finished before
+                // it began, because a write that was still running may have landed afterwards.
                 let restored =
                     of_key.filter(|earlier| change.result == WriteResult::Made && earlier.ended <= entry.time);
                 restored.for_each(|earlier| earlier.is_restored = true);
-            } else if entry.undoes.as_ref() == Some(&taking_back_own_run) {
+            } else if entry.undoes.as_ref() == Some(&undo_of_own_run) {
                 of_key.for_each(|earlier| earlier.is_restored = false);
             } else if let Some(last) = of_key.last()
                 && !last.is_restored
                 && last.change.after == change.before
-                && only_followed(entry, change)
+                && may_be_consequence(entry, change)
             {
                 recorded.push(ChangeToUndo { change, ended, is_restored: false });
             }
@@ -58,19 +63,21 @@ pub fn reversal(target: &UndoTarget, history: &[JournalEntry], marker: &str) -> 
     Reversal { changes, creation, ..Reversal::default() }
 }
 
-/// Whether a later write of tagwright's may only have followed from the change that is undone, so that the undo goes
-/// back through it. A later table that overwrote or removed a value meant to, and that write counts as someone's own.
-fn only_followed(entry: &JournalEntry, change: &JournalChange) -> bool {
+/// Whether a later write by tagwright may be just a consequence of the change being undone, in which case the undo
+/// reverts that write too. If a later table overwrote or removed a value, that was deliberate, and is treated like a
+/// person's edit.
+fn may_be_consequence(entry: &JournalEntry, change: &JournalChange) -> bool {
     if !change.is_of_tag() {
         return !change.deletes_data;
     }
     let fills_a_gap = change.before.is_null() && !change.renames;
     let prunes = change.after.is_null() && change.rule.is_none();
-    let respells_the_value = change.renames && !change.before.is_null() && !change.after.is_null();
-    entry.undoes.is_none() && (fills_a_gap || prunes || respells_the_value)
+    let renames_the_value = change.renames && !change.before.is_null() && !change.after.is_null();
+    entry.undoes.is_none() && (fills_a_gap || prunes || renames_the_value)
 }
 
-/// It must be served with a table that was read for undoing, and with `undoing` in its invocation.
+/// Builds the engine request for an undo. The invocation that runs it must carry `undoing`, and a table parsed with
+/// `Purpose::Undoing`.
 pub fn request(undoing: &Undoing, trigger: Option<String>, dry_run: bool) -> Request {
     let each = undoing.reversals.keys().filter_map(|(place, word, id)| {
         Some((Rc::new(place.clone()), Work::Resource(KindId::of_word(word)?, Target::named(id)).again()))
@@ -80,8 +87,10 @@ pub fn request(undoing: &Undoing, trigger: Option<String>, dry_run: bool) -> Req
     Request { named, dry_run, trigger, ..Request::default() }
 }
 
-/// A kind that is done all together reports on what is not undone, and not on what is gone.
-pub fn tidied(undoing: &Undoing, home: &Place, mut report: Report) -> Report {
+/// Corrects the report of an undo. Snapshot policies are always processed all together, so the engine reports policies
+/// that the undo does not concern, and omits those that have been deleted. This drops the former, unless they have
+/// notes, and adds a note for each of the latter.
+pub fn corrected_report(undoing: &Undoing, home: &Place, mut report: Report) -> Report {
     report
         .resources
         .retain(|each| !each.notes.is_empty() || undoing.reversal(&each.place, (each.kind, &each.id)).is_some());

@@ -1,4 +1,4 @@
-//! Which changes `undo` is asked to take back, and which table is in force afterwards.
+//! Works out which changes `undo` must revert, and which table is in force afterwards.
 
 use std::collections::BTreeMap;
 
@@ -17,31 +17,33 @@ use crate::table::{Table, TableError};
 pub enum UndoSubject {
     Version {
         number: i64,
-        /// The hash of its text, and of each other version that only repeats its rules, by number. A parameter that is
-        /// made again counts its versions from 1 again, so the number alone is not enough.
+        /// The text hashes, by version number, of this version and of every other version that repeats its rules. The
+        /// number alone cannot identify a table, because SSM counts from 1 again if a parameter is deleted and
+        /// recreated.
         hashes: BTreeMap<i64, String>,
     },
     Run(String),
 }
 
-/// The table that the undo stores in place of the one that did the harm.
+/// The table that the undo stores to replace the bad one.
 pub struct Replacement {
-    /// For people, such as "version 6".
+    /// The table's name in messages, such as "version 6".
     pub name: String,
     pub text: String,
-    /// An earlier run of this undo has stored it, still marked as in progress.
+    /// True if an earlier run of this undo already stored the table, and it still has the "undo in progress" mark.
     pub is_half_stored: bool,
 }
 
 pub struct UndoTarget {
     pub wanted: UndoSubject,
     pub since: Option<DateTime<Utc>>,
-    /// When the version that is undone was stored.
+    /// When the version being undone was stored.
     pub stored_at: Option<DateTime<Utc>>,
     /// The stored table's version and text, if there is one.
     pub stored: Option<(i64, String)>,
     pub replacement: Option<Replacement>,
-    /// The table afterwards has the rules from before the undone version, so whatever it changes again is wanted.
+    /// True if the table in force after the undo has the same rules as the table before the undone version. Any value
+    /// that such a table changes again is then intended.
     pub restores_earlier_rules: bool,
 }
 
@@ -107,8 +109,9 @@ impl UndoTarget {
                 Earlier::Forgotten => false,
             };
 
-        // A version that only repeats the rules, with a new comment or as a dry run, is the same mistake. Earlier copies
-        // count if the rules are being withdrawn, or if this copy was a dry run and so changed nothing itself.
+        // A version that repeats the same rules, with only a new comment or as a dry run, is the same mistake, so its
+        // changes are undone too. Copies older than this version count only if the undo replaces the stored table, or
+        // if this version was a dry run and so changed nothing itself.
         let is_dry = Table::parse_stored(&text, owner).is_ok_and(|table| table.terms.dry_run);
         let is_earlier_copy = |(_, other): &&(i64, String)| have_the_same_rules(&text, other);
         let is_later_copy = |(_, other): &&(i64, String)| is_a_copy(&text, other);
@@ -145,7 +148,8 @@ impl UndoTarget {
         }
     }
 
-    /// The same for every undo of this, so that each finds what the earlier ones did.
+    /// The text from which the undo's run id is derived. It is the same for every undo of the same target, so a
+    /// repeated undo can find the journal entries of earlier attempts.
     pub fn trigger(&self) -> String {
         match &self.wanted {
             UndoSubject::Version { number, hashes } => {
@@ -210,8 +214,8 @@ async fn replacement_from(
                 || !journal.read(Search::of(Topic::Run(&run), None)).await?.is_empty();
             if was_undone {
                 return Err(OperationError::Refused(format!(
-                    "this would store version {number} again, and that table was undone before, so nothing was written; \
-                     if you do want it, run `tagwright rollback --to {number}` first"
+                    "this would store version {number} again, and that table was undone before, so nothing was \
+                     written; if you do want it, run `tagwright rollback --to {number}` first"
                 )));
             }
             (format!("version {number}"), text.clone())
@@ -233,13 +237,14 @@ fn absent(history: &[Version], number: i64) -> OperationError {
     OperationError::Refused(match history.first() {
         Some(oldest) if (1..oldest.number).contains(&number) => format!(
             "Parameter Store no longer keeps version {number}; `tagwright log --at {number}` shows its runs, and \
-             `tagwright undo --run ID` puts one back"
+             `tagwright undo --run ID` undoes one of those runs"
         ),
         _ => format!("there is no version {number}; `tagwright undo` lists the recent ones"),
     })
 }
 
-/// What one version of the table changed. An undo that ran while it was stored does not count.
+/// Returns the journal entries of the changes that one version of the table made. Entries from an undo that ran while
+/// that version was stored are left out.
 pub async fn made_by(journal: &Journal, number: i64, text: &str) -> Result<Vec<JournalEntry>, JournalError> {
     let hash = sha256(text);
     let mut entries = journal.read(Search::of(Topic::Version(number), None)).await?;
@@ -247,7 +252,7 @@ pub async fn made_by(journal: &Journal, number: i64, text: &str) -> Result<Vec<J
     Ok(entries)
 }
 
-/// Changes to the marker are not counted.
+/// Counts the changes in `entries`, except those to the marker tag.
 pub fn count_changes(entries: &[JournalEntry], owner: &Owner) -> usize {
     let marker = owner.marker_key();
     entries.iter().flat_map(|entry| &entry.changes).filter(|change| change.key != marker).count()

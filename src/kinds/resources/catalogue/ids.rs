@@ -1,4 +1,4 @@
-//! The form of a type's ids, and where a record or a reply has them.
+//! Describes the format of a type's ids, and where to find an id in a CloudTrail record or an API reply.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -8,15 +8,16 @@ use serde::Serialize;
 
 use crate::model::{Arn, Taggable};
 
-/// In bytes. The longest that AWS allows are 255 characters of any kind, or 512 of ASCII and a suffix.
-const LONGEST: usize = 1024;
+/// The longest id accepted, in bytes. AWS's longest names are 255 Unicode characters, or 512 ASCII characters plus a
+/// suffix.
+const MAX_ID_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ids {
-    /// This prefix, and then 8 or 17 hex digits.
+    /// An EC2-style id: this prefix, followed by 8 or 17 hex digits.
     Hex(&'static str),
-    /// A regular expression for the whole id. It must refuse what lies inside a resource, such as a version.
+    /// A regular expression for the whole id. It must not match a sub-resource, such as a Lambda function's version.
     Like(&'static str),
 }
 
@@ -29,7 +30,7 @@ impl Ids {
             Self::Hex(prefix) => text.strip_prefix(prefix).is_some_and(|digits| {
                 matches!(digits.len(), 8 | 17) && digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
             }),
-            Self::Like(_) if text.len() > LONGEST => false,
+            Self::Like(_) if text.len() > MAX_ID_BYTES => false,
             Self::Like(pattern) => COMPILED.with_borrow_mut(|compiled| {
                 let whole = compiled.entry(pattern).or_insert_with(|| Regex::new(&format!("^(?:{pattern})$")).ok());
                 whole.as_ref().is_some_and(|whole| whole.is_match(text))
@@ -38,7 +39,7 @@ impl Ids {
     }
 }
 
-/// A path, and what is found there.
+/// The path to a resource's id in a record or reply. The variant says in which form the id appears there.
 #[derive(Clone, Copy, Serialize)]
 #[serde(tag = "form", content = "path", rename_all = "snake_case")]
 pub enum IdAt {
@@ -54,7 +55,8 @@ impl IdAt {
         path
     }
 
-    /// The id in what was found at the path. It may still be none that AWS would give.
+    /// Extracts the id from the text that was found at the path. The result is not validated; use `Type::is_id` for
+    /// that.
     pub fn id_in<'a>(self, found: &'a str, taggable: &Taggable) -> Option<&'a str> {
         match self {
             Self::Id(_) => Some(found),

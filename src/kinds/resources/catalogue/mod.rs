@@ -1,4 +1,5 @@
-//! The catalogue: one row for each type, with all that tagwright knows of it.
+//! The catalogue of supported resource types. Each type has one row, which holds everything that tagwright knows about
+//! it.
 //!
 //! The rows are constants, so nothing is built or parsed when the program starts.
 
@@ -18,33 +19,33 @@ use wire::{Lookup, Way};
 
 use crate::model::{TagLimits, Taggable};
 
-/// The most values that one of EC2's filters takes.
+/// The maximum number of values in one EC2 filter.
 const FILTER_VALUES: usize = 200;
 
 #[derive(Clone, Copy)]
 pub struct Type {
     pub taggable: Taggable,
-    /// How its ids start, if one is clear without its ARN, such as `vol-`.
+    /// The prefix of the type's ids, such as `vol-`. It is set only if a bare id is enough to identify the type.
     pub id_prefix: Option<&'static str>,
-    /// The name of its parent's type.
+    /// The type of the resource's parent, such as `ec2:instance` for a volume.
     pub parent: Option<&'static str>,
-    /// A launch of its parent can make one.
+    /// True if launching an instance can create resources of this type, as it does volumes and network interfaces.
     pub comes_with_launch: bool,
-    /// How many are described in one call.
+    /// How many resources one call can describe.
     pub batch: usize,
-    /// Its events and calls belong to us-east-1.
+    /// True for a global type, such as a CloudFront distribution. Its events and API calls are in us-east-1.
     pub is_global: bool,
-    /// Its service may answer "not found" for minutes after the creation.
+    /// True if the service may answer "not found" for minutes after a resource is created.
     pub is_slow_to_appear: bool,
-    /// The id of one that AWS makes and runs for itself, where nothing but the id shows that.
+    /// The id of a resource that AWS creates and manages itself, and that can be recognized only by that id.
     pub aws_managed_id: Option<&'static str>,
     pub creations: &'static [RecordedCall],
-    /// The calls that give one a parent.
+    /// The calls that attach a resource to its parent, such as AttachVolume.
     pub attachments: &'static [RecordedCall],
-    /// The filter of its listing that leaves the children of one parent.
+    /// The name of the EC2 filter that limits a listing to the children of one parent.
     pub parent_filter: Option<&'static str>,
     way: Way,
-    /// For a type that two APIs share, each with ids of its own.
+    /// A second API, for a type that has two with different id formats. Classic load balancers use this.
     older_way: Option<&'static Way>,
 }
 
@@ -53,17 +54,17 @@ impl Type {
         TYPES.iter().find(|kind| kind.taggable.name == name)
     }
 
-    /// Whether AWS could give one of its resources this id.
+    /// Whether `text` is a well-formed id for this type.
     pub fn is_id(&self, text: &str) -> bool {
         self.way_to(text).is_some()
     }
 
-    /// Whether it has `instance_type`, `volume_type` or `vpc_id`.
+    /// Whether this type has the named fact: `instance_type`, `volume_type` or `vpc_id`.
     pub fn has_fact(&self, name: &str) -> bool {
         self.facts().any(|fact| fact == name)
     }
 
-    /// Those that a rule can name, beyond what every type has.
+    /// The names of the facts that rules can use for this type, in addition to the facts that every type has.
     pub fn facts(&self) -> impl Iterator<Item = &'static str> {
         self.way.list.facts.iter().filter_map(|(fact, _)| fact.name())
     }
@@ -77,9 +78,10 @@ impl Type {
     }
 }
 
-/// What the rows are written with.
+/// The builder methods that the catalogue's rows use.
 impl Type {
-    /// `name` starts with the service of its ARNs, and `lead` stands before the id in them.
+    /// `name` must start with the service name in the type's ARNs, as `ec2:volume` does. `lead` is the text before the
+    /// id in those ARNs, such as `volume/`.
     const fn new(name: &'static str, lead: &'static str, creations: &'static [RecordedCall], way: Way) -> Self {
         let mut colon = 0;
         while colon < name.len() && name.as_bytes()[colon] != b':' {

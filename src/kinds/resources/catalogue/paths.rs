@@ -1,11 +1,12 @@
-//! Paths into CloudTrail's records and AWS's replies, such as `instancesSet.items.instanceId`.
+//! Looks up values in CloudTrail records and AWS replies by dotted path, such as `instancesSet.items.instanceId`.
 //!
-//! A path goes through every item of each list on its way, because a list that came from XML is an object when it
-//! has one item. `a|b` is a step to both, and the empty path leads to the value itself.
+//! When a path meets a list, it continues into every item. So one path works for both a list and a single object, which
+//! matters because a one-item list converted from XML becomes an object. The step `a|b` follows both keys, and the
+//! empty path gives the value itself.
 
 use serde_json::Value;
 
-/// Everything at the path, less nulls.
+/// Returns every value at the path, except nulls.
 pub fn all<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
     let mut found = Vec::new();
     collect(value, path, &mut found);
@@ -16,12 +17,12 @@ pub fn texts<'a>(value: &'a Value, path: &str) -> impl Iterator<Item = &'a str> 
     all(value, path).into_iter().filter_map(Value::as_str)
 }
 
-/// The first text at the path that is not empty. AWS sends empty text for a fact that it lacks.
+/// Returns the first non-empty string at the path. AWS sends an empty string for a field that has no value.
 pub fn text<'a>(value: &'a Value, path: &str) -> Option<&'a str> {
     texts(value, path).find(|text| !text.is_empty())
 }
 
-/// XML has only text, where JSON has `true`.
+/// Accepts both JSON's `true` and the string "true", because XML replies have only strings.
 pub fn is_true(value: &Value, path: &str) -> bool {
     all(value, path).into_iter().any(|found| found == true || found == "true")
 }

@@ -1,11 +1,12 @@
-//! What a role needs for a type. It follows from the row's calls, so the two cannot differ.
+//! The IAM permissions that a type needs. They are derived from the calls in its catalogue row, so they cannot drift
+//! from the calls that are made.
 
 use serde::Serialize;
 
 use super::Type;
 use super::wire::{Call, Lookup, On};
 
-/// Resources are `*`, or ARNs with `${Partition}`, `${Region}` and `${Account}`.
+/// One IAM statement. Each resource is `*`, or an ARN with `${Partition}`, `${Region}` and `${Account}` placeholders.
 #[derive(Serialize)]
 pub struct Grant {
     pub actions: Vec<&'static str>,
@@ -35,7 +36,8 @@ impl Type {
         self.grants(self.ways().flat_map(|way| [(&way.tag, On::Itself), (&way.untag, On::Itself)]).collect())
     }
 
-    /// Each call comes with what it is allowed on, unless it says otherwise itself.
+    /// Groups the calls' IAM actions by resource. Each call is paired with a default resource, which the call's own
+    /// `on` field overrides.
     fn grants(&self, calls: Vec<(&Call, On)>) -> Vec<Grant> {
         let mut grants = Vec::new();
         for (call, usual) in calls {

@@ -1,4 +1,4 @@
-//! What CloudTrail's records say of a type.
+//! Finds the resources that a CloudTrail record says were created or attached.
 
 use serde_json::Value;
 
@@ -6,17 +6,18 @@ use super::ids::IdAt;
 use super::{Type, paths};
 use crate::model::Arn;
 
-/// A call as CloudTrail records it.
+/// An API call that creates or attaches a resource, as it appears in CloudTrail.
 #[derive(Clone, Copy)]
 pub struct RecordedCall {
     pub name: &'static str,
-    /// How the name starts, where it ends in a version of the API that AWS may change.
+    /// If set, any event name with this prefix matches. Lambda's event names end in an API version that AWS may change.
     pub prefix: Option<&'static str>,
     pub id: IdAt,
-    /// The path to those that existed before the call, though its response has them too.
+    /// The path to the ids of resources that the response lists but that already existed, such as a network interface
+    /// passed to RunInstances.
     pub except: Option<&'static str>,
     pub also_edits: bool,
-    /// If the resource exists, the call succeeds and changes nothing.
+    /// True if the call succeeds and changes nothing when the resource already exists, as CreateQueue does.
     pub is_repeatable: bool,
 }
 
@@ -30,44 +31,46 @@ impl RecordedCall {
     }
 }
 
-/// What CloudTrail's record of a creating call says.
+/// The resources that a call created, according to its CloudTrail record.
 pub struct Created {
-    /// Empty if the call failed, or the record leaves them out, or has something else in their place.
+    /// The ids of the new resources. It is empty if the call failed, or if the record has no valid ids.
     pub ids: Vec<String>,
-    /// The call also succeeds on one that exists, so its caller may not be the creator.
+    /// True if the call also updates an existing resource, as PutRule does. Its caller may then not be the creator.
     pub also_edits: bool,
 }
 
 impl Type {
-    /// The `eventSource` of its records, less `.amazonaws.com`.
+    /// The `eventSource` in this type's CloudTrail records, without `.amazonaws.com`.
     pub fn event_source(&self) -> &'static str {
         self.way.list.call.service.event_source
     }
 
-    /// The `eventName` of each call that creates one.
+    /// The CloudTrail `eventName` of each call that creates a resource of this type.
     pub fn creating_call_names(&self) -> Vec<&'static str> {
         let mut names: Vec<_> = self.creations.iter().map(|call| call.name).collect();
         names.dedup();
         names
     }
 
-    /// Whether its creating call also succeeds if the resource exists, as for queues and topics.
+    /// Whether the call that creates this type also succeeds if the resource already exists, as for queues and topics.
     pub fn can_be_created_again(&self) -> bool {
         self.creations.iter().any(|call| call.is_repeatable)
     }
 
-    /// None if the record is of no call that creates this type.
+    /// Returns the resources of this type that a CloudTrail record created, or `None` if the recorded call does not
+    /// create this type.
     pub fn created_by(&self, record: &Value) -> Option<Created> {
         let calls = self.recorded(self.creations, record);
         Some(Created { also_edits: calls.first()?.also_edits, ids: self.ids_in(&calls, record) })
     }
 
-    /// The ids of those that the recorded call gives a parent.
+    /// Returns the ids of the resources that the recorded call attached to a parent.
     pub fn attached_by(&self, record: &Value) -> Vec<String> {
         self.ids_in(&self.recorded(self.attachments, record), record)
     }
 
-    /// Services share the names of calls, so the source counts too.
+    /// Returns those of `calls` that match the record. The event source is compared too, because different services use
+    /// the same call names, such as CreateCluster.
     fn recorded(&self, calls: &'static [RecordedCall], record: &Value) -> Vec<&'static RecordedCall> {
         let source = record["eventSource"].as_str().and_then(|source| source.strip_suffix(".amazonaws.com"));
         match record["eventName"].as_str() {
@@ -97,7 +100,8 @@ impl Type {
     }
 }
 
-/// The id in an ARN of another account or region would name the wrong resource in the record's own.
+/// Whether the ARN is in a different account or region from the CloudTrail record. If so, its id must not be used,
+/// because it would refer to a different resource in the record's account and region.
 fn is_elsewhere(arn: &str, record: &Value) -> bool {
     let differs = |part: &str, field| !part.is_empty() && paths::text(record, field).is_some_and(|own| own != part);
     Arn::parse(arn).is_some_and(|arn| differs(arn.region, "awsRegion") || differs(arn.account_id, "recipientAccountId"))

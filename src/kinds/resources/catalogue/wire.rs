@@ -1,4 +1,5 @@
-//! How a type is listed, read and tagged, as data. Names are those on the wire, and paths are those of `paths.rs`.
+//! The data types that describe the API calls for listing, reading and tagging a resource type. Names are written
+//! exactly as in AWS's requests and replies. `paths.rs` explains the syntax of paths.
 
 use serde::Serialize;
 
@@ -7,15 +8,16 @@ use crate::calls::Fault;
 
 #[derive(Serialize)]
 pub struct Service {
-    /// As in AWS's models. It names the service's own endpoint setting.
+    /// The `serviceId` in AWS's API models. The name of the `AWS_ENDPOINT_URL_<SERVICE>` variable is derived from it.
     pub id: &'static str,
     pub signing_name: &'static str,
-    /// What stands before the region in its host name.
+    /// The part of the endpoint's host name before the region, such as `api.ecr`.
     pub host: &'static str,
     pub event_source: &'static str,
     pub protocol: Protocol,
     pub is_global: bool,
-    /// Errors that mean something else here than elsewhere: the code, a part of the message, and the meaning.
+    /// Errors that have a special meaning in this service. Each entry has the error code, text that the error message
+    /// must contain, and the `Fault` to report.
     #[serde(skip)]
     pub errors: &'static [(&'static str, &'static str, Fault)],
 }
@@ -65,19 +67,25 @@ impl Service {
     }
 }
 
-/// In `route` and in texts, `{id}` and `{arn}` are the resource's. `{scope}` is the part of the id before its last `/`,
-/// or `default`, and `{name}` is the rest. `{queue_url}` is the address of the queue with that id.
+/// A template for one API call. `route` and the text inputs may use these placeholders:
+///
+/// - `{id}` and `{arn}`: the resource's id and ARN.
+/// - `{scope}`: the part of the id before its last `/`, such as an ECS cluster, or `default` if there is no `/`.
+/// - `{name}`: the part of the id after its last `/`.
+/// - `{queue_url}`: the URL of the SQS queue with that id.
 #[derive(Clone, Copy, Serialize)]
 pub struct Call {
     pub service: &'static Service,
-    /// IAM's prefix for the service, and the operation.
+    /// The service's IAM prefix and the operation, such as `ec2:DescribeVolumes`.
     pub name: &'static str,
     pub route: &'static str,
-    /// A name that starts with `?` goes in the query string. Dots nest, in forms and in XML.
+    /// The request's parameters. A name that starts with `?` goes in the query string. In form and XML bodies, dots in
+    /// a name create nested members.
     pub input: &'static [(&'static str, CallInput)],
-    /// The IAM actions, where the name alone is not that.
+    /// The IAM actions that the call needs, if they are not simply `name`.
     pub actions: Option<&'static [&'static str]>,
-    /// What IAM allows them on. Otherwise a listing is allowed on everything, and any other call on the type.
+    /// The IAM resource on which the actions must be allowed. The default is `*` for a listing, and the type's ARNs for
+    /// any other call.
     pub on: Option<On>,
     /// More actions that IAM checks on the resource itself, when `on` names something else.
     pub also_on_itself: &'static [&'static str],
@@ -102,7 +110,7 @@ pub enum CallInput {
     /// The tags as a map.
     Map,
     Keys,
-    /// The keys, each in a structure with this one member.
+    /// The tag keys as a list of objects, each holding one key under this member name.
     KeysAs(&'static str),
 }
 
@@ -119,44 +127,46 @@ impl Call {
         Self { also_on_itself: actions, ..self }
     }
 
-    /// A read whose reply has resources at this path.
+    /// Makes this call a read whose reply lists resources at the path `items`.
     pub const fn lists(self, items: &'static str, id: IdAt) -> Read {
         Read { id: Some(id), ..self.gives(items) }
     }
 
-    /// A read whose reply has, at this path, the one resource that was asked for.
+    /// Makes this call a read whose reply describes the requested resource at the path `items`.
     pub const fn gives(self, items: &'static str) -> Read {
         let page_size = None;
         let pages = None;
         Read { call: self, items, id: None, tags: None, signs: &[], facts: &[], page_size, pages, omits_empty: false }
     }
 
-    /// A read whose reply is the tags of the resource that was asked for.
+    /// Makes this call a read whose reply holds only the tags of the requested resource.
     pub const fn gives_tags(self, tags: TagsAt) -> Read {
         self.gives("").tags(tags)
     }
 }
 
-/// The paths of `id`, `tags`, `signs` and `facts` start at an item.
+/// A call that reads resources, and where to find things in its reply. `items` is the path to the resources. The paths
+/// in `id`, `tags`, `signs` and `facts` are relative to one resource.
 #[derive(Clone, Copy, Serialize)]
 pub struct Read {
     pub call: Call,
     pub items: &'static str,
     pub id: Option<IdAt>,
-    /// A listing that has them gives whole descriptions.
+    /// Where the tags are, if the reply has them. A listing that has tags needs no further call for each resource.
     pub tags: Option<TagsAt>,
     pub signs: &'static [Sign],
     pub facts: &'static [(FactPath, &'static str)],
     pub page_size: Option<(&'static str, u32)>,
     pub pages: Option<Pages>,
-    /// The service is known to answer `{}` when it has nothing to list.
+    /// True if the service is known to answer this call with `{}` when it has nothing to list.
     pub omits_empty: bool,
 }
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TagsAt {
-    /// The path, and the names of the key and the value.
+    /// A list of objects. The fields are the path to the list, the name of the key member and the name of the value
+    /// member.
     List(&'static str, &'static str, &'static str),
     Object(&'static str),
 }
@@ -168,19 +178,20 @@ impl TagsAt {
     }
 }
 
-/// What shows that a resource cannot be managed: a path, and the values there that do. With no values, any does.
+/// A field in a reply which shows that tagwright must skip the resource. `Ended` and `RunByService` take the field's
+/// path and the values to look for. An empty list of values matches any non-empty value.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Sign {
     Ended(&'static str, &'static [&'static str]),
     RunByService(&'static str, &'static [&'static str]),
-    /// The path to the account that owns it.
+    /// The path to the id of the account that owns the resource. Resources of other accounts are skipped.
     Owner(&'static str),
-    /// The path to the region of its primary. In any other region it is a replica.
+    /// The path to a secret's primary region. In any other region, the secret is a replica.
     PrimaryRegion(&'static str),
-    /// The path to the replication group that it belongs to, if it belongs to one.
+    /// The path to an ElastiCache cluster's replication group id, which is present only if the cluster is in a group.
     ReplicationGroup(&'static str),
-    /// The path to an ECS service's ARN. One in the old format does not name the cluster.
+    /// The path to an ECS service's ARN. ECS cannot tag a service whose ARN has the old format, without the cluster.
     ServiceArn(&'static str),
 }
 
@@ -212,7 +223,7 @@ pub enum FactPath {
 }
 
 impl FactPath {
-    /// As a rule names it, if it is plain text.
+    /// The name under which rules can use this fact, or `None` if it is not a plain text fact that rules can name.
     pub fn name(self) -> Option<&'static str> {
         match self {
             Self::InstanceType => Some("instance_type"),
@@ -226,9 +237,10 @@ impl FactPath {
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Pages {
-    /// The reply has a token at `next`, which the next request has as `send`.
+    /// The reply has a page token at the path `next`. The next request passes it in the parameter `send`.
     Token { send: &'static str, next: &'static str },
-    /// While `more` is true, the next request has as `send` the last text at `last`.
+    /// There are more pages while the reply's `more` field is true. The next request passes the last value at the path
+    /// `last` in the parameter `send`.
     After { send: &'static str, more: &'static str, last: &'static str },
 }
 
@@ -266,11 +278,12 @@ impl Read {
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Lookup {
-    /// The listing, with this filter of EC2's. A filter passes over an unknown id, where a list of ids would fail.
+    /// Make the listing call with this EC2 filter. A filter skips unknown ids, whereas a list of ids would fail the
+    /// whole call.
     Filter(&'static str),
-    /// The listing, with one id as this parameter.
+    /// Make the listing call with a single id in this parameter.
     Parameter(&'static str),
-    /// Calls about one resource, in turn, until one shows that it cannot be managed.
+    /// Make these calls in order for each resource. Stop early if a reply shows that the resource cannot be managed.
     Calls(&'static [Read]),
 }
 
@@ -278,14 +291,15 @@ pub enum Lookup {
 #[derive(Clone, Copy, Serialize)]
 pub struct CreationTime {
     pub call: Call,
-    /// The path to the time, which is text that counts the seconds since 1970.
+    /// The path to the creation time, which is a string of Unix seconds.
     pub seconds: &'static str,
 }
 
 #[derive(Clone, Copy, Serialize)]
 pub struct Way {
     pub ids: Ids,
-    /// Lists what `list` must be repeated for, which is its `{scope}`.
+    /// For a type that is listed per ECS cluster or event bus, the call that lists those. `list` is then repeated for
+    /// each of them, with its name as `{scope}`.
     pub within: Option<&'static Read>,
     pub list: Read,
     pub lookup: Lookup,

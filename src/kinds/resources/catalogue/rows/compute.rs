@@ -46,7 +46,7 @@ pub const ROWS: &[Type] = &[
     Type::new(
         "lambda:function",
         "function:",
-        // The prefix leaves out CreateFunctionUrlConfig.
+        // The prefix ends in `2`, the start of the API version, so that CreateFunctionUrlConfig does not match.
         &[RecordedCall {
             prefix: Some("CreateFunction2"),
             ..by("CreateFunction20150331", Arn("responseElements.functionArn"))
@@ -72,7 +72,8 @@ pub const ROWS: &[Type] = &[
         Way::new(
             Like(r"[\w-]+"),
             ECS_CLUSTERS,
-            // ECS goes on describing what has been deleted, and refuses to list its tags.
+            // ECS still describes a deleted cluster but refuses to list its tags, so read the status and the tags
+            // together with DescribeClusters.
             Calls(&[ECS
                 .call("ecs:DescribeClusters", &[("clusters", Texts(&["{id}"])), ("include", Texts(&["TAGS"]))])
                 .needs(&["ecs:DescribeClusters", "ecs:ListTagsForResource"])
@@ -130,7 +131,7 @@ pub const ROWS: &[Type] = &[
         &[by("RunJobFlow", Arn("responseElements.clusterArn"))],
         Way::new(
             Like("j-[A-Z0-9]+"),
-            // Clusters that have ended stay in the list for weeks.
+            // EMR lists terminated clusters for weeks, so ask only for the active states.
             EMR.call(
                 "elasticmapreduce:ListClusters",
                 &[("ClusterStates", Texts(&["STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING"]))],

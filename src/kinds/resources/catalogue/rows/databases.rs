@@ -14,15 +14,15 @@ const OPENSEARCH: Service =
     Service::rest("OpenSearch", "es").errors(&[("ValidationException", "not found", Fault::Gone)]);
 
 const NAME: &str = "[A-Za-z][A-Za-z0-9-]*";
-/// Snapshots that a service takes have its name and a colon in front.
+/// The name of a snapshot that AWS takes automatically starts with the service and a colon, such as `rds:`.
 const SNAPSHOT_NAME: &str = "([a-z]+:)?[A-Za-z][A-Za-z0-9-]*";
 
-const fn marked(list: Read) -> Read {
+const fn paged(list: Read) -> Read {
     list.size("MaxRecords", 100).token("Marker", "Marker")
 }
 
 const fn rds_listing(list: Read) -> Read {
-    marked(list).tags(pairs("TagList.Tag"))
+    paged(list).tags(pairs("TagList.Tag"))
 }
 
 const fn rds(ids: &'static str, list: Read, lookup: Lookup) -> Way {
@@ -33,8 +33,8 @@ const fn rds(ids: &'static str, list: Read, lookup: Lookup) -> Way {
     Way::new(Like(ids), rds_listing(list), lookup, WRITES)
 }
 
-/// One snapshot is read with a filter. Asking for it by identifier finds an automated snapshot only if the request
-/// also has its `SnapshotType`, which is not known beforehand.
+/// A single RDS snapshot is looked up with a filter. A lookup by identifier finds an automated snapshot only if the
+/// request also has its `SnapshotType`, which is not known beforehand.
 const FILTER_NAME: &str = "Filters.Filter.1.Name";
 const FILTER_VALUE: &str = "Filters.Filter.1.Values.Value.1";
 const SNAPSHOT_ENDED: &[Sign] = &[Ended("Status", &["deleting", "deleted"])];
@@ -50,7 +50,8 @@ const fn cluster_snapshots(input: &'static [(&'static str, CallInput)]) -> Read 
 }
 
 const CACHE_ENDED: &[&str] = &["deleting", "deleted", "create-failed"];
-/// It answers "not found" for one that is not available just now, so a describing call comes first.
+/// ElastiCache's ListTagsForResource answers "not found" for a resource that exists but is not `available`. So the rows
+/// describe the resource first, to learn whether it exists.
 const CACHE_TAGS: Read =
     ELASTICACHE.call("elasticache:ListTagsForResource", &[("ResourceName", ARN)]).gives_tags(pairs("TagList.Tag"));
 const CACHE_WRITES: [Call; 2] = [
@@ -170,7 +171,7 @@ pub const ROWS: &[Type] = &[
         &[by("CreateCacheCluster", Arn("responseElements.aRN"))],
         Way::new(
             Like(NAME),
-            marked(cache_clusters(&[])),
+            paged(cache_clusters(&[])),
             Calls(&[cache_clusters(&[("CacheClusterId", ID)]), CACHE_TAGS]),
             CACHE_WRITES,
         ),
@@ -182,7 +183,7 @@ pub const ROWS: &[Type] = &[
         &[by("CreateReplicationGroup", Arn("responseElements.aRN"))],
         Way::new(
             Like(NAME),
-            marked(replication_groups(&[])),
+            paged(replication_groups(&[])),
             Calls(&[replication_groups(&[("ReplicationGroupId", ID)]), CACHE_TAGS]),
             CACHE_WRITES,
         ),
@@ -197,7 +198,7 @@ pub const ROWS: &[Type] = &[
         ],
         Way::new(
             Like(NAME),
-            marked(REDSHIFT.call("redshift:DescribeClusters", &[]).lists("Clusters.Cluster", Id("ClusterIdentifier")))
+            paged(REDSHIFT.call("redshift:DescribeClusters", &[]).lists("Clusters.Cluster", Id("ClusterIdentifier")))
                 .tags(pairs("Tags.Tag"))
                 .signs(&[Ended("ClusterStatus", &["deleting", "final-snapshot"])]),
             Parameter("ClusterIdentifier"),
@@ -229,6 +230,6 @@ pub const ROWS: &[Type] = &[
             ],
         ),
     )
-    // The guide allows 50 tags on a domain. The API reference says 10, which is taken as the limit of one call.
+    // The OpenSearch guide allows 50 tags on a domain. The API reference says 10, which is taken as the limit per call.
     .limits(TagLimits { in_a_call: 10, ..TagLimits::USUAL }),
 ];

@@ -1,17 +1,19 @@
-//! EC2, whose listings give tags and facts, and whose types are all tagged by the same two calls.
+//! The EC2 types. Their Describe calls return tags and facts, and CreateTags and DeleteTags work for all of them.
 
 use super::*;
 
 const EC2: Service = Service::new("EC2", "ec2", Protocol::Ec2 { version: "2016-11-15" });
 
-/// Given a value, DeleteTags spares a tag that someone has changed since it was read.
+/// DeleteTags is sent each tag's value as well as its key. EC2 then keeps a tag that someone has changed since it was
+/// read.
 const WRITES: [Call; 2] = [
     EC2.call("ec2:CreateTags", &[("ResourceId.1", ID), ("Tag", PAIRS)]),
     EC2.call("ec2:DeleteTags", &[("ResourceId.1", ID), ("Tag", PAIRS)]),
 ];
 
 const MANAGED: Sign = RunByService("operator.managed", &["true"]);
-/// A shared VPC's parts, and a shared gateway, are listed in accounts that do not own them.
+/// Detects resources of other accounts. EC2 lists a shared VPC, its subnets and a shared transit gateway in accounts
+/// that do not own them.
 const OWNER: Sign = Owner("ownerId");
 const IN_A_VPC: &[(FactPath, &str)] = &[(FactPath::VpcId, "vpcId")];
 
@@ -59,7 +61,7 @@ pub const ROWS: &[Type] = &[
         ["ec2:volume", "volume/", "vol-"],
         &[
             by("CreateVolume", Id("responseElements.volumeId")),
-            // EC2 records responses in two forms, and AWS does not document which one this call uses.
+            // CloudTrail records EC2 responses in two formats, and AWS does not document which one CopyVolumes uses.
             by("CopyVolumes", Id("responseElements.CopyVolumesResponse.volumeSet.item.volumeId")),
             by("CopyVolumes", Id("responseElements.volumeSet.items.volumeId")),
         ],
@@ -85,7 +87,7 @@ pub const ROWS: &[Type] = &[
             by("CopySnapshot", Id("responseElements.snapshotId")),
             by("CreateSnapshots", Id("responseElements.CreateSnapshotsResponse.snapshotSet.item.snapshotId")),
         ],
-        // With no owner, every public snapshot would come too. The same holds for images.
+        // Without `Owner=self`, EC2 would also list every public snapshot. The same is true of images.
         paged(EC2.call("ec2:DescribeSnapshots", &[("Owner.1", Text("self"))]), "snapshotSet.item", "snapshotId")
             .signs(&[OWNER])
             .facts(&[(FactPath::Parent, "volumeId"), (FactPath::Since, "startTime"), (FactPath::Completion, "status")]),
@@ -182,7 +184,7 @@ pub const ROWS: &[Type] = &[
         ["ec2:vpc", "vpc/", "vpc-"],
         &[
             by("CreateVpc", Id("responseElements.vpc.vpcId")),
-            // In both of EC2's forms, as for CopyVolumes.
+            // AWS does not document which of EC2's two CloudTrail formats this call uses, so both are listed.
             by("CreateDefaultVpc", Id("responseElements.CreateDefaultVpcResponse.vpc.vpcId")),
             by("CreateDefaultVpc", Id("responseElements.vpc.vpcId")),
         ],
@@ -210,7 +212,7 @@ pub const ROWS: &[Type] = &[
         describe("ec2:DescribeLaunchTemplates", "launchTemplates.item", "launchTemplateId")
             .size("MaxResults", 200)
             .signs(&[MANAGED]),
-        // This call has no filter for ids.
+        // DescribeLaunchTemplates has no filter for ids, so templates are looked up one at a time.
         Parameter("LaunchTemplateId.1"),
     ),
 ];

@@ -2,13 +2,14 @@
 
 use super::*;
 
-/// These services say so when they throttle.
-const LIMIT_IS_A_RATE: &[(&str, &str, Fault)] = &[("LimitExceededException", "", Fault::Throttled)];
+/// Kinesis and Firehose report throttling as LimitExceededException.
+const LIMIT_MEANS_THROTTLED: &[(&str, &str, Fault)] = &[("LimitExceededException", "", Fault::Throttled)];
 
 const SQS: Service = Service::json("SQS", "sqs", "1.0", "AmazonSQS");
 const SNS: Service = Service::query("SNS", "sns", "2010-03-31");
-const KINESIS: Service = Service::json("Kinesis", "kinesis", "1.1", "Kinesis_20131202").errors(LIMIT_IS_A_RATE);
-const FIREHOSE: Service = Service::json("Firehose", "firehose", "1.1", "Firehose_20150804").errors(LIMIT_IS_A_RATE);
+const KINESIS: Service = Service::json("Kinesis", "kinesis", "1.1", "Kinesis_20131202").errors(LIMIT_MEANS_THROTTLED);
+const FIREHOSE: Service =
+    Service::json("Firehose", "firehose", "1.1", "Firehose_20150804").errors(LIMIT_MEANS_THROTTLED);
 const KAFKA: Service = Service::rest("Kafka", "kafka");
 const MQ: Service = Service { event_source: "amazonmq", ..Service::rest("mq", "mq") };
 const STATES: Service =
@@ -26,7 +27,7 @@ pub const ROWS: &[Type] = &[
         &[repeatably_by("CreateQueue", Tail("responseElements.queueUrl"))],
         Way::new(
             Like(r"[\w-]+(\.fifo)?"),
-            // With no page size, SQS stops at 1,000 and gives no token.
+            // Without MaxResults, SQS returns at most 1,000 queues and no NextToken.
             SQS.call("sqs:ListQueues", &[])
                 .lists("QueueUrls", Tail(""))
                 .size("MaxResults", 1000)
@@ -69,7 +70,7 @@ pub const ROWS: &[Type] = &[
         &[by("CreateStream", Id("requestParameters.streamName"))],
         Way::new(
             Like(r"[\w.-]+"),
-            // Its page tokens last five minutes, and a name lasts for ever.
+            // Paginate by stream name, because Kinesis's page tokens expire after five minutes.
             KINESIS.call("kinesis:ListStreams", &[]).lists("StreamNames", Id("")).size("Limit", 100).after(
                 "ExclusiveStartStreamName",
                 "HasMoreStreams",
@@ -173,7 +174,7 @@ pub const ROWS: &[Type] = &[
         "rule/",
         &[put_by("PutRule", Arn("responseElements.ruleArn"))],
         Way::new(
-            // The bus comes first unless it is the default one, and a partner's bus has slashes of its own.
+            // The id is `BUS/RULE`, or just `RULE` on the default bus. A partner bus's name contains slashes too.
             Like(r"([\w.-]+/)*[\w.-]+"),
             EVENTS
                 .call("events:ListRules", &[("EventBusName", Text("{scope}"))])

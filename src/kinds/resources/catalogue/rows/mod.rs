@@ -1,4 +1,4 @@
-//! The rows, by family. A new type is one more row in any of these files.
+//! The catalogue's rows, grouped by kind of service. To support a new type, add a row to any of these files.
 
 mod compute;
 mod databases;
@@ -41,7 +41,7 @@ const ID: CallInput = Text("{id}");
 const ARN: CallInput = Text("{arn}");
 const PAIRS: CallInput = Pairs("Key", "Value");
 
-/// Tags as most services list them.
+/// Tags in the form that most services use: a list of objects with `Key` and `Value`.
 const fn pairs(path: &'static str) -> TagsAt {
     List(path, "Key", "Value")
 }
@@ -50,12 +50,12 @@ const fn by(call: &'static str, id: IdAt) -> RecordedCall {
     RecordedCall::new(call, id)
 }
 
-/// A `Put…` that creates, and also edits one that exists.
+/// A `Put…` call, which either creates a resource or updates an existing one.
 const fn put_by(call: &'static str, id: IdAt) -> RecordedCall {
     RecordedCall { also_edits: true, ..by(call, id) }
 }
 
-/// A call that also succeeds if the resource exists.
+/// A creating call that also succeeds, and changes nothing, if the resource already exists.
 const fn repeatably_by(call: &'static str, id: IdAt) -> RecordedCall {
     RecordedCall { is_repeatable: true, ..by(call, id) }
 }

@@ -27,7 +27,7 @@ const fn elb(ids: &'static str, list: Read) -> Way {
     Way::new(Like(ids), list.size("PageSize", 400).token("Marker", "NextMarker"), Calls(READS), WRITES)
 }
 
-/// A classic load balancer's ARN ends in its name alone.
+/// The API for classic load balancers. They share the ARN prefix of the newer ones, but their id is just the name.
 const CLASSIC: Way = Way::new(
     Like("[A-Za-z0-9-]+"),
     CLASSIC_ELB
@@ -45,7 +45,8 @@ const CLASSIC: Way = Way::new(
     ],
 );
 
-/// API Gateway's IAM actions are HTTP verbs. A tag call needs its verb on this path, and another on the API itself.
+/// API Gateway's IAM actions are HTTP verbs. A tag call needs permission for its verb on this `/tags/*` ARN, and also
+/// GET or PATCH on the API itself.
 const API_TAGS: On = On::Arn("arn:${Partition}:apigateway:${Region}::/tags/*");
 
 const fn reads_api_tags(call: Call) -> Read {
@@ -62,7 +63,8 @@ pub const ROWS: &[Type] = &[
         "loadbalancer/",
         &[
             by("CreateLoadBalancer", Arn("responseElements.loadBalancers.loadBalancerArn")),
-            // Only the classic call has this parameter, and its response does not name what it made.
+            // Only the classic CreateLoadBalancer has this parameter. Its response has no ARN, so the id is taken from
+            // the request.
             by("CreateLoadBalancer", Id("requestParameters.loadBalancerName")),
         ],
         elb(

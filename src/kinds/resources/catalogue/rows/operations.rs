@@ -17,7 +17,7 @@ const SECRET_SIGNS: &[Sign] =
 /// Without this parameter, DescribeAlarms returns only metric alarms.
 const EVERY_ALARM_TYPE: (&str, CallInput) = ("AlarmTypes", Texts(&["MetricAlarm", "CompositeAlarm", "LogAlarm"]));
 
-/// Composite alarms are returned only to a caller who may describe every alarm.
+/// DescribeAlarms needs permission on `*`. With a narrower permission, CloudWatch does not return composite alarms.
 const fn alarms(input: &'static [(&'static str, CallInput)]) -> Read {
     let call = CLOUDWATCH.call("cloudwatch:DescribeAlarms", input).on(On::Everything);
     call.lists("MetricAlarms|CompositeAlarms|LogAlarms", Id("AlarmName")).token("NextToken", "NextToken")
@@ -30,7 +30,7 @@ pub const ROWS: &[Type] = &[
         &[by("CreateLogGroup", Id("requestParameters.logGroupName"))],
         Way::new(
             Like(r"[\w./#-]+"),
-            // The listing's `arn` ends in `:*`, which the tag calls refuse.
+            // Use the group's name, because the `arn` in the listing ends in `:*`, which the tag calls reject.
             LOGS.call("logs:DescribeLogGroups", &[])
                 .lists("logGroups", Id("logGroupName"))
                 .size("limit", 50)
@@ -95,7 +95,7 @@ pub const ROWS: &[Type] = &[
         "secret:",
         &[by("CreateSecret", Arn("responseElements.arn|aRN"))],
         Way::new(
-            // The name, and six characters that AWS adds.
+            // A secret's id is its name, followed by a hyphen and six random characters that AWS adds.
             Like(r"[\w/+=.@!-]+-[A-Za-z0-9]{6}"),
             SECRETS
                 .call("secretsmanager:ListSecrets", &[])

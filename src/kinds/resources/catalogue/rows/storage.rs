@@ -8,7 +8,7 @@ const ECR: Service =
     Service { host: "api.ecr", ..Service::json("ECR", "ecr", "1.1", "AmazonEC2ContainerRegistry_V20150921") };
 const BACKUP: Service = Service::rest("Backup", "backup");
 
-/// EFS and FSx both start theirs with `fs-`, so such an id is not clear without its ARN.
+/// The id of an EFS or FSx file system. Both start with `fs-`, so a bare id does not identify the type.
 const FILE_SYSTEM: &str = "fs-[0-9a-f]{8,40}";
 
 pub const ROWS: &[Type] = &[
