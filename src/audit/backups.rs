@@ -1,4 +1,5 @@
-//! Judges `require_backup`: by the snapshots that exist, and for a young volume, by the policies that target it.
+//! Checks `require_backup`. A volume passes if it has a recent snapshot, or if it is new and an enabled policy targets
+//! it.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -52,7 +53,8 @@ impl Snapshots {
         self.newest.as_ref().is_ok_and(|newest| self.is_within(need, newest.get(volume).copied()))
     }
 
-    /// For a volume that no snapshot satisfies.
+    /// Judges a volume that has no recent snapshot. Returns `None` if the volume is new and an enabled policy targets
+    /// it.
     pub fn judge(&self, volume: &str, need: &BackupNeed, policies: &CallResult<PolicyCoverage>) -> Option<Breach> {
         let age = match self.newest.as_ref().map(|newest| newest.get(volume)) {
             Err(error) => {
@@ -66,7 +68,10 @@ impl Snapshots {
             Ok(policies) => policies,
             Err(error) => {
                 let problem = if is_young { Problem::Unknown } else { Problem::NoBackup };
-                return Some(Breach::lasting(problem, format!("{age}; what targets it could not be read: {error}")));
+                return Some(Breach::lasting(
+                    problem,
+                    format!("{age}; the policies that might target it could not be read: {error}"),
+                ));
             }
         };
         let instance = need.instance.as_ref().and_then(|id| policies.instances.get(id));
@@ -79,7 +84,7 @@ impl Snapshots {
                 .zip(instance.and_then(|instance| instance.device.as_ref()))
                 .map(|(own, root)| own == root),
         };
-        let targeting = match policies.live.iter().find(|policy| policy.takes(&volume)) {
+        let targeting = match policies.live.iter().find(|policy| policy.backs_up(&volume)) {
             Some(_) if is_young => return None,
             Some(policy) => format!("the policy {} targets {}", policy.name, policy.target()),
             None => {
@@ -87,16 +92,17 @@ impl Snapshots {
                 format!("no enabled policy targets it{}", near.map(|near| format!(": {near}")).unwrap_or_default())
             }
         };
-        // An older one has a backup only once a snapshot is made, which `apply` does not do.
+        // `apply` can fix only a new volume. An older volume needs an actual snapshot, which `apply` does not create.
         let after = Volume { tags: &need.tags_after_apply, ..volume };
-        let apply_mends = is_young && policies.live.iter().chain(&policies.coming).any(|policy| policy.takes(&after));
+        let apply_mends =
+            is_young && policies.live.iter().chain(&policies.coming).any(|policy| policy.backs_up(&after));
         Some(Breach { problem: Problem::NoBackup, detail: format!("{age}; {targeting}"), apply_mends })
     }
 }
 
 pub struct PolicyCoverage {
     live: Vec<NamedPolicy>,
-    /// Those that `apply` would create or change.
+    /// The policies that `apply` would create or change.
     coming: Vec<NamedPolicy>,
     instances: HashMap<String, Description>,
 }
@@ -108,7 +114,7 @@ struct NamedPolicy {
 }
 
 impl PolicyCoverage {
-    /// The instances are read only if a policy chooses by their tags.
+    /// Reads the place's snapshot policies. `instances` are described only if some policy targets instances by tag.
     pub async fn read(
         account: &dyn Account,
         place: &Place,
@@ -121,7 +127,7 @@ impl PolicyCoverage {
             state: policy.definition.state,
             details: policy.definition.policy_details,
         });
-        // A default policy waits a day before it takes a volume, so only its snapshots count.
+        // A DLM default policy waits a day before it backs up a volume, so it counts only through its snapshots.
         let live = live.filter(|policy| !policy.details.is_default_policy()).collect();
         let coming = coming_policies(table, place).filter(|_| !table.terms.dry_run).map(|rule| NamedPolicy {
             name: rule.name.to_string(),
@@ -149,18 +155,19 @@ impl NamedPolicy {
         if self.is_for_instances() { "its instance" } else { "it" }
     }
 
-    fn takes(&self, volume: &Volume) -> bool {
+    fn backs_up(&self, volume: &Volume) -> bool {
         self.state == State::Enabled && self.details.takes_volume(volume)
     }
 
-    /// Why it does not take a volume that it seems meant for.
+    /// Explains why this policy does not back up a volume that it seems meant for. For example, the policy is disabled,
+    /// or a tag is spelled slightly differently.
     fn near_miss(&self, volume: &Volume) -> Option<String> {
         let name = &self.name;
         if self.details.targets_volume(volume) {
             return Some(match self.state {
                 State::Enabled => format!("the policy {name} targets its instance, but leaves this volume out"),
-                State::Disabled => format!("the policy {name} would, but is disabled"),
-                State::Error => format!("the policy {name} would, but is in ERROR"),
+                State::Disabled => format!("the policy {name} would target it, but is disabled"),
+                State::Error => format!("the policy {name} would target it, but is in ERROR"),
             });
         }
         let is_near = |found: &str, wanted: &str| same_letters(found.trim(), wanted.trim());

@@ -33,7 +33,7 @@ pub struct Judge<'a> {
     waiting: BTreeMap<Rc<Place>, Vec<VolumeWithoutSnapshot>>,
     /// The first resource that was not found.
     pub missing: Option<String>,
-    /// The first failure that left a resource's plan incomplete, though the resource could be judged.
+    /// The first failure that left a resource's plan incomplete, although the resource could still be audited.
     pub unplanned: Option<String>,
 }
 
@@ -81,28 +81,30 @@ impl<'a> Judge<'a> {
         if outcome.assessment.is_some() && self.unplanned.is_none() {
             self.unplanned = outcome.notes.iter().find(|note| note.urgency() == Urgency::Failed).map(Note::text);
         }
-        // How many resources a failed listing hides is not known, so it counts as one.
+        // A failed listing hides an unknown number of resources. It is counted as one resource, with the ID `*`.
         let id = work.target().map_or("*", |target| &target.id);
         let (word, id) = kind.map_or((outcome.kind, &*outcome.id), |kind| (kind.spec().word, id));
         let taggable = kind.and_then(|kind| kind.spec().taggable);
-        let is_read_from_afar =
+        let is_read_outside_global_region =
             taggable.is_some_and(|taggable| taggable.is_global) && outcome.place.region != GLOBAL_REGION;
-        let place = if is_read_from_afar { outcome.place.in_region(GLOBAL_REGION) } else { outcome.place.clone() };
+        let place =
+            if is_read_outside_global_region { outcome.place.in_region(GLOBAL_REGION) } else { outcome.place.clone() };
         let resource = Audited { place, kind: word, id: id.into() };
-        let Some(mut assessment) = outcome.assessment.as_deref().cloned().or_else(|| self.unread(outcome, kind)) else {
-            // One that was deleted since the listing is not there to be audited.
+        let Some(mut assessment) = outcome.assessment.as_deref().cloned().or_else(|| self.assess_unread(outcome, kind))
+        else {
+            // A skipped resource is reported as left out. A resource that was deleted after the listing is not
+            // reported.
             if let Some(Note::Skipped(reason)) = outcome.notes.first() {
                 self.audit.leave_out(&reason.to_string(), resource);
             }
             return;
         };
-        if is_read_from_afar {
-            // This table is not applied to global types.
-            assessment
-                .checks
-                .iter_mut()
-                .filter_map(|check| check.breach.as_mut())
-                .for_each(|breach| breach.apply_mends = false);
+        if is_read_outside_global_region {
+            // `apply` changes global types only in us-east-1. The table does not cover that region, so nothing gets
+            // fixed.
+            for breach in assessment.checks.iter_mut().filter_map(|check| check.breach.as_mut()) {
+                breach.apply_mends = false;
+            }
         }
         if let Some(need) = assessment.backup.take_if(|_| word != VOLUME) {
             if taggable.is_some_and(|taggable| taggable.can_be_backed_up) {
@@ -133,8 +135,9 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// None for a resource that was skipped. With no kind, a whole account could not be read.
-    fn unread(&self, outcome: &Outcome, kind: Option<KindId>) -> Option<Assessment> {
+    /// Builds an "unknown" assessment for a resource that could not be read. Returns `None` if the resource was only
+    /// skipped. `kind` is `None` when a whole account could not be read.
+    fn assess_unread(&self, outcome: &Outcome, kind: Option<KindId>) -> Option<Assessment> {
         let obstacle = outcome.notes.iter().find(|note| note.urgency() <= Urgency::Deferred)?;
         let breach = Some(Breach::lasting(Problem::Unknown, obstacle.text()));
         let kinds = kind.as_ref().map_or(&self.kinds[..], std::slice::from_ref);

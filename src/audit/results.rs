@@ -1,4 +1,4 @@
-//! What an audit has found: the findings, and coverage counted several ways.
+//! The results of an audit: the findings, and compliance counts by account, type, tag key and group.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -28,7 +28,7 @@ pub struct Finding {
     pub breach: Breach,
 }
 
-/// Counts of the resources that are under a requirement.
+/// Counts of the resources to which at least one requirement applies.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Tally {
     pub resources: usize,
@@ -42,21 +42,21 @@ pub struct Audit {
     pub total: Tally,
     pub backups: Tally,
     pub without_parent: usize,
-    /// The fact as it was typed.
+    /// The `--group-by` argument, as the user typed it.
     pub grouped_by: Option<String>,
     by_account: Tallies,
     by_type: Tallies,
     by_key: Tallies,
     by_group: Tallies,
     pub findings: Vec<Finding>,
-    /// The resources that were not checked, or not for everything, by the reason.
+    /// The resources that were skipped, wholly or for one requirement, grouped by the reason.
     pub left_out: BTreeMap<String, Vec<Audited>>,
 }
 
 #[derive(Default, Serialize)]
 struct Tallies(BTreeMap<String, Tally>);
 
-/// Coverage by one thing, with the most resources that fall short first.
+/// Compliance grouped by one attribute, such as the account. Rows with the most noncompliant resources come first.
 pub struct Breakdown<'a> {
     pub title: String,
     pub rows: Vec<(&'a str, Tally)>,
@@ -74,7 +74,7 @@ impl Tally {
         self.resources - self.compliant - self.unknown
     }
 
-    /// Rounded down, so that 100 means all.
+    /// Returns the percentage of compliant resources. It is rounded down, so that 100 means all of them.
     pub fn percent(&self) -> usize {
         (100 * self.compliant).checked_div(self.resources).unwrap_or_default()
     }
@@ -110,13 +110,13 @@ impl Audit {
             self.by_group.of(group.as_deref().unwrap_or(NO_VALUE)).add(checks.iter());
         }
         checks.sort_by(|one, other| one.subject.cmp(&other.subject));
-        for alike in checks.chunk_by(|one, other| one.subject == other.subject) {
-            // A requirement that could not be checked outweighs one on the same key that is met.
-            let subject = &alike[0].subject;
-            if alike.iter().any(|check| check.breach.is_some()) || !unchecked.contains(subject) {
+        for same_subject in checks.chunk_by(|one, other| one.subject == other.subject) {
+            // If one requirement on a key is met but another could not be checked, the key counts as unknown.
+            let subject = &same_subject[0].subject;
+            if same_subject.iter().any(|check| check.breach.is_some()) || !unchecked.contains(subject) {
                 unchecked.retain(|other| other != subject);
                 if let Some(tally) = self.tally_of(subject) {
-                    tally.add(alike.iter());
+                    tally.add(same_subject.iter());
                 }
             }
         }
@@ -161,7 +161,9 @@ impl Audit {
     pub fn breakdowns(&self) -> Vec<Breakdown<'_>> {
         let mut all =
             vec![self.by_account.breakdown("account"), self.by_type.breakdown("type"), self.by_key.breakdown("key")];
-        all.extend(self.grouped_by.as_ref().map(|fact| self.by_group.breakdown(fact)));
+        if let Some(fact) = &self.grouped_by {
+            all.push(self.by_group.breakdown(fact));
+        }
         if self.backups.resources > 0 {
             all.push(Breakdown { title: "Backups".into(), rows: vec![("resources", self.backups)] });
         }
@@ -169,12 +171,12 @@ impl Audit {
         all
     }
 
-    pub fn mended_by_apply(&self) -> usize {
+    pub fn fixed_by_apply(&self) -> usize {
         self.findings.iter().filter(|finding| finding.breach.apply_mends).count()
     }
 }
 
-/// A finding as it stands in JSON and in CSV.
+/// The fields of a finding in JSON and CSV output.
 #[derive(Serialize)]
 struct FindingRow<'a> {
     account_id: &'a str,
@@ -193,11 +195,11 @@ impl Finding {
     pub const COLUMNS: [&str; 9] =
         ["account_id", "region", "type", "id", "rule", "problem", "key", "detail", "apply_mends"];
 
-    /// In the order of `COLUMNS`.
+    /// Returns the finding's cells, in the order of `COLUMNS`.
     pub fn cells(&self) -> [&str; 9] {
         let FindingRow { account_id, region, kind, id, rule, problem, key, detail, apply_mends } = self.row();
-        let mends = if apply_mends { "true" } else { "false" };
-        [account_id, region, kind, id, rule.unwrap_or_default(), problem.word(), key.unwrap_or_default(), detail, mends]
+        let fixes = if apply_mends { "true" } else { "false" };
+        [account_id, region, kind, id, rule.unwrap_or_default(), problem.word(), key.unwrap_or_default(), detail, fixes]
     }
 
     fn row(&self) -> FindingRow<'_> {
@@ -227,7 +229,9 @@ impl Serialize for Audit {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut coverage =
             BTreeMap::from([("account", &self.by_account), ("type", &self.by_type), ("key", &self.by_key)]);
-        coverage.extend(self.grouped_by.as_ref().map(|_| ("group", &self.by_group)));
+        if self.grouped_by.is_some() {
+            coverage.insert("group", &self.by_group);
+        }
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("resources", &self.total.resources)?;
         map.serialize_entry("compliant", &self.total.compliant)?;
@@ -235,7 +239,10 @@ impl Serialize for Audit {
         map.serialize_entry("without_parent", &self.without_parent)?;
         map.serialize_entry("coverage", &coverage)?;
         map.serialize_entry("backups", &self.backups)?;
-        let left_out = self.left_out.iter().map(|(reason, resources)| serde_json::json!({"reason": reason, "count": resources.len(), "resources": resources}));
+        let left_out = self.left_out.iter().map(|(reason, resources)| {
+            let count = resources.len();
+            serde_json::json!({"reason": reason, "count": count, "resources": resources})
+        });
         map.serialize_entry("left_out", &Vec::from_iter(left_out))?;
         map.serialize_entry("findings", &self.findings)?;
         map.end()

@@ -9,8 +9,8 @@ use crate::clock;
 use crate::engine::role_name;
 use crate::model::{Owner, Within, is_region};
 
-const EXIT_CODES: &str = "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, 3 `--check` found a change, a hold or a finding, \
-    130 interrupted.";
+const EXIT_CODES: &str = "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, \
+    3 `--check` found a change, a hold or a finding, 130 interrupted.";
 
 #[derive(Parser)]
 #[command(name = "tagwright", version, about, after_help = EXIT_CODES)]
@@ -24,7 +24,7 @@ pub struct Arguments {
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Flags {
-    /// Take the table from a file, not from Parameter Store
+    /// Read the rules table from this file instead of Parameter Store
     #[arg(long, global = true, value_name = "FILE")]
     pub rules: Option<PathBuf>,
     /// Run in memory against the account that this file describes
@@ -36,19 +36,19 @@ pub struct Flags {
     /// The AWS region
     #[arg(long, global = true, value_parser = region)]
     pub region: Option<String>,
-    /// A profile of the AWS CLI
+    /// The AWS CLI profile to use
     #[arg(long, global = true)]
     pub profile: Option<String>,
     /// The table's name or ARN in Parameter Store [default: /tagwright/rules]
     #[arg(long, global = true, value_name = "NAME")]
     pub parameter: Option<String>,
-    /// The name that marks this installation's work [default: tagwright]
+    /// The prefix of this installation's own tag keys and lifecycle rule IDs [default: tagwright]
     #[arg(long, global = true, value_name = "NAME")]
     pub owner: Option<Owner>,
-    /// The deployed stack
+    /// The name of tagwright's CloudFormation stack
     #[arg(long, global = true, value_name = "NAME", default_value = "tagwright")]
     pub stack: String,
-    /// Only this account, or this region of it; may be repeated. Also where a bare name is looked for
+    /// Work only in this account or region of it, and look up resource names there; may be repeated
     #[arg(long = "in", global = true, value_name = "ACCOUNT[/REGION]")]
     pub within: Vec<Within>,
     /// The role to assume in other accounts [default: tagwright-member]
@@ -63,15 +63,15 @@ pub struct Flags {
 }
 
 fn region(text: &str) -> Result<String, &'static str> {
-    is_region(text).then(|| text.into()).ok_or("a region is written like eu-west-1")
+    is_region(text).then(|| text.into()).ok_or("expected a region such as eu-west-1")
 }
 
 #[derive(Args, Default)]
 pub struct Targets {
-    /// ARNs, EC2 ids, bucket names, node ids or activation ids [default: all that the table covers]
+    /// ARNs, EC2 IDs, bucket names, SSM node IDs or activation IDs [default: all that the table covers]
     #[arg(value_name = "RESOURCE")]
     pub resources: Vec<String>,
-    /// The snapshot policies
+    /// Select the snapshot policies, alone or together with the named resources
     #[arg(long)]
     pub snapshot_policies: bool,
     /// Only resources of these types, such as ec2:volume or "rds:*"
@@ -82,13 +82,13 @@ pub struct Targets {
     pub find_creators: bool,
 }
 
-/// How much of a plan is shown.
+/// The flags that choose how much of a plan is shown.
 #[derive(Args, Clone, Copy, Default)]
 pub struct Detail {
-    /// Count the changes by rule and key; deletions, holds, warnings and failures are still shown whole
+    /// Count the changes by rule and key; deletions, holds, warnings and failures are still shown in full
     #[arg(long, conflicts_with_all = ["full", "json"])]
     pub summary: bool,
-    /// Name every resource
+    /// List every resource instead of shortening long lists
     #[arg(long)]
     pub full: bool,
 }
@@ -99,10 +99,10 @@ pub struct Planning {
     pub targets: Targets,
     #[command(flatten)]
     pub detail: Detail,
-    /// Leave out what the stored table would change too
+    /// Hide the changes that the stored table would also make; needs --rules
     #[arg(long)]
     pub against_stored: bool,
-    /// Exit with 3 if anything is to change or is held
+    /// Exit with 3 if the plan has any change, including a held change
     #[arg(long)]
     pub check: bool,
     /// Print Markdown, for a pull-request comment
@@ -116,43 +116,44 @@ pub struct Applying {
     pub targets: Targets,
     #[command(flatten)]
     pub detail: Detail,
-    /// Write nothing if the plan overwrites or removes more tags than this, or could not read everything
+    /// Write nothing if the plan overwrites or removes more than N tags, or if a read failed
     #[arg(long, value_name = "N")]
     pub max_overwrites: Option<usize>,
-    /// Do not ask
+    /// Skip the confirmation prompt
     #[arg(long, short)]
     pub yes: bool,
 }
 
 #[derive(Args)]
 pub struct Logging {
-    /// An ARN, an EC2 id, a bucket's name, a node's id or a snapshot policy's name
+    /// An ARN, EC2 ID, bucket name, SSM node ID or snapshot policy name
     pub resource: Option<String>,
-    /// An age such as 30m, 12h or 7d, a date, or a time in RFC 3339 [default: 7d, if nothing else narrows the log]
+    /// Only changes since then: an age such as 30m, 12h or 7d, a date, or an RFC 3339 time [default: 7d, if there is no
+    /// other filter]
     #[arg(long, value_parser = since)]
     pub since: Option<DateTime<Utc>>,
     /// Only the changes made under this version of the table
     #[arg(long, value_name = "VERSION")]
     pub at: Option<i64>,
     /// Only the changes of this run
-    #[arg(long, value_name = "ID", value_parser = run)]
+    #[arg(long, value_name = "ID", value_parser = run_id)]
     pub run: Option<String>,
 }
 
 #[derive(Args)]
 pub struct UndoArguments {
-    /// The version of the table; with none, the recent ones are listed
+    /// The table version to undo; omit it to list the recent versions
     #[arg(id = "number", value_name = "VERSION")]
     pub version: Option<i64>,
-    /// A run, as `log` shows it
-    #[arg(long, value_name = "ID", value_parser = run, conflicts_with = "number")]
+    /// The ID of the run to undo, as shown by `log`
+    #[arg(long, value_name = "ID", value_parser = run_id, conflicts_with = "number")]
     pub run: Option<String>,
     /// Only the changes since then: an age such as 30m, 12h or 7d, a date, or a time in RFC 3339
     #[arg(long, value_parser = since)]
     pub since: Option<DateTime<Utc>>,
     #[command(flatten)]
     pub detail: Detail,
-    /// Do not ask
+    /// Skip the confirmation prompt
     #[arg(long, short)]
     pub yes: bool,
     /// Write the offline account to this file afterwards
@@ -170,22 +171,23 @@ fn since(text: &str) -> Result<DateTime<Utc>, &'static str> {
     time.ok_or("write an age such as 30m, 12h or 7d, a date such as 2031-04-05, or a time in RFC 3339")
 }
 
-fn run(text: &str) -> Result<String, &'static str> {
-    (1..=100)
-        .contains(&text.len())
-        .then(|| text.into())
-        .ok_or("a run is twelve hex digits, as `tagwright log` shows it")
+fn run_id(text: &str) -> Result<String, &'static str> {
+    if (1..=100).contains(&text.len()) {
+        Ok(text.into())
+    } else {
+        Err("a run ID is twelve hex digits, as shown by `tagwright log`")
+    }
 }
 
 #[derive(Args)]
 pub struct Auditing {
-    /// ARNs, EC2 ids, bucket names, node ids or activation ids [default: the whole region]
+    /// ARNs, EC2 IDs, bucket names, SSM node IDs or activation IDs [default: the whole region]
     #[arg(value_name = "RESOURCE")]
     pub resources: Vec<String>,
     /// Only resources of these types, such as ec2:volume or "rds:*"
     #[arg(long = "type", value_name = "GLOB")]
     pub types: Vec<String>,
-    /// Also show coverage by this fact, such as tags.Team or vpc_id
+    /// Also show compliance grouped by this attribute, such as tags.Team or vpc_id
     #[arg(long, value_name = "FACT")]
     pub group_by: Option<String>,
     /// Show every finding
@@ -194,7 +196,7 @@ pub struct Auditing {
     /// Print the findings as CSV
     #[arg(long, conflicts_with = "json")]
     pub csv: bool,
-    /// Also write one self-contained page
+    /// Also write the report as a self-contained HTML page
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
     /// Exit with 3 if there is a finding
@@ -206,13 +208,13 @@ pub struct Auditing {
 pub struct Shipping {
     #[command(flatten)]
     pub detail: Detail,
-    /// Do not ask
+    /// Skip the confirmation prompt
     #[arg(long, short)]
     pub yes: bool,
-    /// Show the change to the text, but do not read every resource for a plan
+    /// Show the diff of the table, but skip the plan, which reads every resource
     #[arg(long)]
     pub no_plan: bool,
-    /// Store the table even though an undo is unfinished, so that it acts on values that are not restored yet
+    /// Store the table even if an undo is unfinished; it will act on values that are not restored yet
     #[arg(long)]
     pub abandon_undo: bool,
 }
@@ -221,12 +223,12 @@ pub struct Shipping {
 pub enum Command {
     /// Print a safe starter table, or write it to a new file
     Init { file: Option<PathBuf> },
-    /// Check tables offline, and show every mistake
+    /// Check rules tables offline, and show every error
     Validate {
         #[arg(value_name = "FILE")]
         files: Vec<PathBuf>,
     },
-    /// Run your own expectations of a table, offline
+    /// Run your own tests of a rules table, offline
     Test {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
@@ -235,13 +237,13 @@ pub enum Command {
     Plan(Planning),
     /// Show the plan, ask, and make the changes
     Apply(Applying),
-    /// Judge each resource against `require_tags` and `require_backup`; it only reads
+    /// Check each resource against `require_tags` and `require_backup`; changes nothing
     Audit(Auditing),
-    /// Show how each rule sees one resource or snapshot policy, and whose each tag is
+    /// Show which rules match one resource or snapshot policy, and who owns each tag
     Explain {
-        /// An ARN, an EC2 id, a bucket's name, a node's id or a snapshot policy's name
+        /// An ARN, EC2 ID, bucket name, SSM node ID or snapshot policy name
         resource: String,
-        /// Take the name as a snapshot policy's, even if a bucket has it too
+        /// Treat the name as a snapshot policy, even if a bucket has the same name
         #[arg(long)]
         snapshot_policies: bool,
         /// Show every rule that did not match
@@ -253,20 +255,20 @@ pub enum Command {
         file: PathBuf,
         #[command(flatten)]
         shipping: Shipping,
-        /// Store nothing if the plan overwrites or removes more tags than this, or could not read everything
+        /// Store nothing if the plan overwrites or removes more than N tags, or if a read failed
         #[arg(long, value_name = "N", conflicts_with = "no_plan")]
         max_overwrites: Option<usize>,
-        /// Store the table even if it leaves deleting lifecycle rules running that it no longer manages
+        /// Store the table even if lifecycle rules that it no longer manages would keep deleting objects
         #[arg(long)]
         leave_running: bool,
     },
     /// List what tagwright has changed, newest first
     Log(Logging),
-    /// Show the plan, ask, and put back what a version of the table or one run changed
+    /// Show the plan, ask, and revert the changes made by one table version or one run
     Undo(UndoArguments),
     /// Print the stored table exactly as it was pushed
     Pull {
-        /// An earlier version
+        /// Print this earlier version instead
         #[arg(long, value_name = "VERSION")]
         at: Option<i64>,
     },
@@ -274,7 +276,7 @@ pub enum Command {
     History,
     /// Show the plan, ask, and store an earlier version again
     Rollback {
-        /// Default: the one before the current one, unless that was itself rolled back or stopped
+        /// The version to store again [default: the previous one, unless it was rolled back or stopped]
         #[arg(long, value_name = "VERSION")]
         to: Option<i64>,
         #[command(flatten)]
@@ -282,26 +284,26 @@ pub enum Command {
     },
     /// Print the account as a file for --offline
     Capture {
-        /// Write it to this file
+        /// Write to this file instead of stdout
         #[arg(value_name = "FILE")]
         output: Option<PathBuf>,
-        /// Also these types, besides those that the table names
+        /// Capture these types too, besides those that the table names
         #[arg(long = "type", value_name = "GLOB")]
         types: Vec<String>,
     },
     /// Print a table made from Terraform, CloudFormation or AWS CLI files
     Import {
-        /// Files, or folders of .tf files; the format is told from the content
+        /// Files, or folders of .tf files; the format is detected from the content
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
         /// The buckets that the lifecycle rules are for
         #[arg(long, value_name = "GLOB", value_parser = super::authoring::import::glob)]
         bucket: Option<String>,
-        /// A Terraform variable or a CloudFormation parameter
+        /// Set a Terraform variable or a CloudFormation parameter
         #[arg(long = "var", value_name = "NAME=VALUE", value_parser = super::authoring::import::variable)]
         variables: Vec<(String, String)>,
     },
-    /// Say why a deployment would do nothing, and how to mend it
+    /// Check a deployment for problems, and show how to fix them
     Doctor,
     /// Try tagwright on a throwaway bucket and policy in a real account, and print a report
     Selftest(Selftest),
@@ -316,10 +318,10 @@ pub enum Command {
         /// A JSON file, JSON text, or - for standard input
         #[arg(required = true, value_name = "PAYLOAD")]
         payloads: Vec<PathBuf>,
-        /// Report, and change nothing
+        /// Show the changes without making them
         #[arg(long)]
         dry_run: bool,
-        /// Do not ask before writing from a --rules file
+        /// Skip the confirmation prompt when writing from a --rules file
         #[arg(long, short)]
         yes: bool,
         /// Write the offline account to this file afterwards
@@ -328,10 +330,10 @@ pub enum Command {
     },
     /// Replay the stack's dead letters
     Redrive {
-        /// List them, and leave them where they are
+        /// List the dead letters without replaying them
         #[arg(long)]
         dry_run: bool,
-        /// Delete letters that no retry can mend, after printing them
+        /// Print and delete the dead letters that cannot be parsed, since no retry can fix them
         #[arg(long)]
         discard_unreadable: bool,
     },
@@ -341,13 +343,13 @@ pub enum Command {
 pub struct Selftest {
     /// The account that the credentials must belong to
     pub account_id: String,
-    /// The role for the snapshot policy, which never runs [default: the stack's]
+    /// The IAM role for the test's snapshot policy, which never runs [default: the stack's DLM role]
     #[arg(long, value_name = "ARN")]
     pub dlm_role: Option<String>,
-    /// How long AWS may take to show a change
+    /// How long to wait for a change to become visible in AWS
     #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u64).range(1..=3600))]
     pub patience: u64,
-    /// Do not ask
+    /// Skip the confirmation prompt
     #[arg(long, short)]
     pub yes: bool,
 }

@@ -28,10 +28,10 @@ const EXTENSION: &str = "jsonl";
 pub struct LocalJournal {
     pub folder: PathBuf,
     own_file: RefCell<Option<File>>,
-    /// By resource, and then by time, serial and part.
+    /// The lines read or written so far, indexed by resource and then by time, serial and part.
     lines: RefCell<BTreeMap<String, BTreeMap<Order, Line>>>,
-    /// How many bytes of each file are in `lines`. None until the folder has been read.
-    progress: RefCell<Option<HashMap<PathBuf, u64>>>,
+    /// How many bytes of each file have been read into `lines`. This is `None` until the folder is first read.
+    bytes_read: RefCell<Option<HashMap<PathBuf, u64>>>,
 }
 
 type Order = (DateTime<Utc>, String, usize);
@@ -42,7 +42,7 @@ struct Line {
     text: String,
 }
 
-/// What an entry is filed by. A later format must keep these fields.
+/// The fields by which journal entries are indexed. Future entry formats must keep these fields.
 #[derive(Deserialize)]
 struct EntryKeys {
     time: DateTime<Utc>,
@@ -58,14 +58,15 @@ struct EntryKeys {
 }
 
 impl LocalJournal {
-    /// Each stored table has a folder of its own, since each counts its own versions. Nothing is created yet.
+    /// Works out the journal's folder, without creating it. Each stored table gets its own folder, because version
+    /// numbers are only unique within one table.
     pub fn locate(place: &Place, settings: &Settings) -> Result<Self, String> {
         let folders = etcetera::choose_base_strategy().map_err(|_| "there is no home folder; set HOME")?;
         let state = folders.state_dir().unwrap_or_else(|| folders.data_dir());
         let table = &sha256(settings.rules_name().trim_start_matches('/'))[..12];
         let name = format!("{}-{}-{}-{table}", place.account_id, place.region, settings.owner);
         let folder = state.join("tagwright").join("journal-v1").join(name);
-        Ok(Self { folder, own_file: RefCell::default(), lines: RefCell::default(), progress: RefCell::default() })
+        Ok(Self { folder, own_file: RefCell::default(), lines: RefCell::default(), bytes_read: RefCell::default() })
     }
 
     pub fn exists(&self) -> bool {
@@ -108,17 +109,18 @@ impl LocalJournal {
                 File::create_new(self.folder.join(name))?
             }
         };
-        // After a failure the file may end in half a line, so it is not used again.
+        // A failed write may leave half a line. In that case `own_file` stays empty, so the next entry opens a new
+        // file.
         file.write_all(format!("{text}\n").as_bytes())?;
-        // The record of an intent must be on the disk before the write that it announces.
+        // An unfinished entry announces a write to AWS, so it must reach the disk before that write is sent.
         if entry.finished.is_none() {
             file.sync_data()?;
         }
         *own_file = Some(file);
-        self.remember(text)
+        self.index_line(text)
     }
 
-    fn remember(&self, text: String) -> io::Result<()> {
+    fn index_line(&self, text: String) -> io::Result<()> {
         let keys: EntryKeys = serde_json::from_str(&text)?;
         let resource = journal_key(&Place::new(&keys.account_id, &keys.region), (&keys.kind, &keys.id));
         let line = Line { run: keys.run, rules_version: keys.rules_version, text };
@@ -127,10 +129,10 @@ impl LocalJournal {
     }
 
     fn read_new_lines(&self) -> io::Result<()> {
-        let mut progress = self.progress.borrow_mut();
-        let progress = progress.get_or_insert_default();
+        let mut bytes_read = self.bytes_read.borrow_mut();
+        let bytes_read = bytes_read.get_or_insert_default();
         for path in self.files()? {
-            let done = progress.entry(path.clone()).or_default();
+            let done = bytes_read.entry(path.clone()).or_default();
             *done = self
                 .read_file(&path, *done)
                 .map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
@@ -138,7 +140,8 @@ impl LocalJournal {
         Ok(())
     }
 
-    /// Returns how far it got. A last line without its end was cut short by a crash, or is still being written.
+    /// Reads the complete lines from `offset` on, and returns the new offset. A last line with no newline is skipped,
+    /// because it was cut short by a crash or is still being written.
     fn read_file(&self, path: &Path, mut offset: u64) -> io::Result<u64> {
         let mut reader = BufReader::new(File::open(path)?);
         reader.seek(SeekFrom::Start(offset))?;
@@ -148,7 +151,7 @@ impl LocalJournal {
             if line.pop() != Some(b'\n') {
                 return Ok(offset);
             }
-            self.remember(String::from_utf8(line).map_err(io::Error::other)?)?;
+            self.index_line(String::from_utf8(line).map_err(io::Error::other)?)?;
             offset += length as u64;
         }
     }
@@ -169,8 +172,9 @@ impl JournalStore for LocalJournal {
     }
 
     async fn entries(&self, search: Search<'_>, _: Deadline) -> CallResult<Vec<String>> {
-        // A run asks once for each resource that it changes, so those questions do not read the folder again.
-        if !matches!(search.topic, Topic::Resource(_)) || self.progress.borrow().is_none() {
+        // A run looks up every resource that it changes, so those lookups use the index instead of rereading the
+        // folder.
+        if !matches!(search.topic, Topic::Resource(_)) || self.bytes_read.borrow().is_none() {
             self.read_new_lines().map_err(failure)?;
         }
         let lines = self.lines.borrow();
@@ -190,7 +194,7 @@ impl JournalStore for LocalJournal {
     }
 }
 
-/// Writes to the journal in AWS, and reads from that one and the local one.
+/// Writes to the journal in AWS, and reads from both the AWS journal and the local journal.
 pub struct BothJournals {
     pub in_aws: Rc<dyn JournalStore>,
     pub local: LocalJournal,

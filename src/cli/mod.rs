@@ -25,9 +25,10 @@ use terminal::Failure;
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
     let arguments = Arguments::try_parse().unwrap_or_else(|error| {
-        // The error quotes the arguments, so it is made again from text that cannot steer a terminal.
-        let harmless = std::env::args_os().map(|argument| crate::document::printable(&argument.to_string_lossy()));
-        with_a_better_tip(Arguments::try_parse_from(harmless).err().unwrap_or(error)).exit()
+        // clap's error quotes the arguments, which may contain terminal escape codes. Parse them again with those
+        // escaped, to get an error that is safe to print.
+        let escaped = std::env::args_os().map(|argument| crate::document::printable(&argument.to_string_lossy()));
+        with_dry_run_tip(Arguments::try_parse_from(escaped).err().unwrap_or(error)).exit()
     });
     if arguments.options.verbose {
         crate::log::start(std::io::stderr);
@@ -40,8 +41,8 @@ pub fn run() -> ExitCode {
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
-/// For `apply --dry-run`, clap's own tip is to pass the flag as a resource's name.
-fn with_a_better_tip(mut error: clap::Error) -> clap::Error {
+/// Replaces clap's tip for `apply --dry-run`, which would suggest passing the flag as a resource name.
+fn with_dry_run_tip(mut error: clap::Error) -> clap::Error {
     if error.get(ContextKind::InvalidArg) == Some(&ContextValue::String("--dry-run".into())) {
         let tip = "`tagwright plan` only reads, and `apply`, `push`, `rollback` and `undo` ask before they write";
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
@@ -50,19 +51,19 @@ fn with_a_better_tip(mut error: clap::Error) -> clap::Error {
 }
 
 async fn dispatch(command: Command, options: &session::Options) -> Result<(), Failure> {
-    let stored =
+    let uses_stored_table =
         matches!(command, Command::Push { .. } | Command::Pull { .. } | Command::History | Command::Rollback { .. });
-    if stored && options.flags.rules.is_some() {
+    if uses_stored_table && options.flags.rules.is_some() {
         return Err(Failure::Usage("this command works on the stored table, so it takes no --rules".into()));
     }
-    let goes_everywhere = matches!(
+    let cannot_be_narrowed = matches!(
         command,
         Command::Invoke { .. } | Command::Redrive { .. } | Command::Test { .. } | Command::Selftest(_)
     );
-    if goes_everywhere && !options.flags.within.is_empty() {
+    if cannot_be_narrowed && !options.flags.within.is_empty() {
         let fix = match command {
-            Command::Selftest(_) => "choose the place with --profile and --region",
-            _ => "a payload takes `account_id` and `region`",
+            Command::Selftest(_) => "choose the account and region with --profile and --region",
+            _ => "set `account_id` and `region` in the payload instead",
         };
         return Err(Failure::Usage(format!("--in cannot narrow this command; {fix}")));
     }
@@ -73,11 +74,11 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Schema => authoring::schema(),
         Command::Completions { shell } => authoring::completions(shell),
         Command::Test { files } => expectations::run(options, &files).await,
-        Command::Plan(asked) => plan::run(options, &asked).await,
-        Command::Apply(asked) => apply::run(options, &asked).await,
-        Command::Log(asked) => journal::log::run(options, &asked).await,
-        Command::Undo(asked) => journal::undo::run(options, &asked).await,
-        Command::Audit(asked) => auditing::run(options, asked).await,
+        Command::Plan(args) => plan::run(options, &args).await,
+        Command::Apply(args) => apply::run(options, &args).await,
+        Command::Log(args) => journal::log::run(options, &args).await,
+        Command::Undo(args) => journal::undo::run(options, &args).await,
+        Command::Audit(args) => auditing::run(options, args).await,
         Command::Explain { resource, snapshot_policies, full } => {
             explain::run(options, resource, snapshot_policies, full).await
         }
@@ -89,7 +90,7 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Rollback { to, shipping } => rollback::run(options, to, shipping).await,
         Command::Capture { output, types } => capture::run(options, output.as_deref(), &types).await,
         Command::Import { files, bucket, variables } => import::run(options, &files, bucket.as_deref(), &variables),
-        Command::Selftest(asked) => selftest::run(options, &asked).await,
+        Command::Selftest(args) => selftest::run(options, &args).await,
         Command::Doctor => doctor::run(options).await,
         Command::Redrive { dry_run, discard_unreadable } => {
             redrive::run(options, redrive::Mode { dry_run, discard_unreadable }).await

@@ -1,4 +1,4 @@
-//! The places that a command works in.
+//! Chooses the places (accounts and regions) that a command works in.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -17,10 +17,11 @@ use crate::model::{Note, Place, Within};
 use crate::operations::idle_patterns::idle_patterns;
 use crate::table::{Account, Table};
 
-const AT_ONCE: usize = 10;
+const CONCURRENT_PLACES: usize = 10;
 
 impl Session {
-    /// Those that the table covers and --in allows. With --in, the rest of the organization is not read.
+    /// Returns the places that the table covers and that --in allows. When --in is used, the rest of the organization
+    /// is not read.
     pub async fn places(&self, table: Option<&Table>) -> Result<Covered, Failure> {
         let Some(table) = table.filter(|_| !self.within.is_empty()) else {
             let mut covered = self.engine.covered(table).await?;
@@ -30,7 +31,9 @@ impl Session {
             } else if self.within.is_empty() {
                 Err(Failure::message(Obstacle::NoAccountSelected))
             } else {
-                Err(Failure::message("--in names another place, and there is no table whose `accounts` selects it"))
+                Err(Failure::message(
+                    "--in names another account or region, and there is no table whose `accounts` selects it",
+                ))
             };
         };
         let mut covered = Covered::default();
@@ -39,10 +42,13 @@ impl Session {
         for within in &self.within {
             for region in within.region.as_ref().map_or(regions, std::slice::from_ref) {
                 match self.engine.select(table, &within.place(home).in_region(region), Deadline::distant()).await {
-                    Ok(DescribedPlace { place, .. }) => drop(covered.places.insert(place)),
+                    Ok(DescribedPlace { place, .. }) => {
+                        covered.places.insert(place);
+                    }
                     Err(Note::CallFailed(error)) => covered.in_doubt.push(format!("{within}: {error}")),
-                    // The table may leave out some of an account's regions.
-                    Err(Note::Skipped(_)) if within.region.is_none() && self.covers_part_of(table, within).await => {}
+                    // `--in ACCOUNT` is valid as long as the table covers at least one of that account's regions.
+                    Err(Note::Skipped(_))
+                        if within.region.is_none() && self.covers_some_region_of(table, within).await => {}
                     Err(note) => return Err(Failure::message(format!("--in {within}: {}", note.text()))),
                 }
             }
@@ -51,7 +57,7 @@ impl Session {
         Ok(covered)
     }
 
-    async fn covers_part_of(&self, table: &Table, within: &Within) -> bool {
+    async fn covers_some_region_of(&self, table: &Table, within: &Within) -> bool {
         let Some(accounts) = table.accounts.as_ref().filter(|accounts| accounts.chooses_by_region()) else {
             return false;
         };
@@ -60,24 +66,26 @@ impl Session {
         !accounts.places_in_account(&described.place).is_empty()
     }
 
-    /// Those in which the request will read resources.
+    /// Returns the places in which the request will read resources.
     pub async fn places_asked(&self, table: &Table, request: &Request) -> Result<BTreeSet<Rc<Place>>, Failure> {
         if request.sweep {
             return Ok(self.places(Some(table)).await?.places);
         }
         let mut places = BTreeSet::new();
         for place in BTreeSet::from_iter(request.named.iter().map(|(place, _)| place)) {
-            places.extend(self.engine.select(table, place, Deadline::distant()).await.ok().map(|found| found.place));
+            if let Ok(selected) = self.engine.select(table, place, Deadline::distant()).await {
+                places.insert(selected.place);
+            }
         }
         Ok(places)
     }
 
-    /// Where a name that is not an ARN is looked for.
+    /// Returns the account and region in which to look up a resource name that is not an ARN.
     pub fn place_of_bare_names(&self) -> Result<Rc<Place>, Failure> {
         match &self.within[..] {
             [] => Ok(self.engine.account.place().clone()),
             [only] => Ok(only.place(self.engine.account.place())),
-            _ => Err(Failure::Usage("with several --in, name resources by their ARNs".into())),
+            _ => Err(Failure::Usage("--in is used more than once, so name resources by their ARNs".into())),
         }
     }
 
@@ -85,7 +93,7 @@ impl Session {
         Ok(self.engine.clients_for(place, Deadline::distant()).await?.account.clone())
     }
 
-    /// A pattern that fits no account is most likely misspelt.
+    /// Warns about each account pattern in the table that matches no account, since that is probably a typo.
     pub async fn warn_of_idle_patterns(&self, table: &Table) {
         for idle in idle_patterns(&self.engine, table).await.unwrap_or_default() {
             say(&printable(&format!("warning: {idle}")));
@@ -93,7 +101,7 @@ impl Session {
     }
 }
 
-/// Does several at once, with progress, and gives the results in order.
+/// Runs `work` in several places concurrently, with a progress bar. The results keep the order of `places`.
 pub async fn in_each<'p, T>(
     places: impl IntoIterator<Item = &'p Rc<Place>>,
     doing: &'static str,
@@ -107,7 +115,7 @@ pub async fn in_each<'p, T>(
         bar.inc(1);
         (place.clone(), result)
     });
-    let results = each.buffered(AT_ONCE).collect().await;
+    let results = each.buffered(CONCURRENT_PLACES).collect().await;
     bar.finish_and_clear();
     results
 }

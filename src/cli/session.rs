@@ -1,4 +1,4 @@
-//! From flags and variables to an account and a table.
+//! Turns flags and environment variables into a session: a live or offline account, and a rules table.
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -45,7 +45,7 @@ pub struct Session {
 #[derive(Clone)]
 pub struct Unavailable {
     pub reason: String,
-    /// It could not be asked, so it may well exist.
+    /// True if the CloudFormation call failed or timed out, so the stack may exist after all.
     pub may_exist: bool,
 }
 
@@ -57,12 +57,12 @@ impl Unavailable {
 
 pub struct OpenJournal {
     pub journal: Journal,
-    /// If there is no journal in AWS to write to: why not, and the local journal that is used instead.
+    /// Set when there is no journal in AWS to write to. Holds the reason, and the local journal that is used instead.
     pub only_local: Option<(Unavailable, Rc<LocalJournal>)>,
 }
 
-/// A command must not wait on CloudFormation, which a private network may not even reach.
-const STACK_PATIENCE: Duration = Duration::from_secs(5);
+/// CloudFormation may be unreachable from a private network, and a command must not hang on it.
+const STACK_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Options {
     pub fn resolve(mut flags: Flags) -> Result<Self, Failure> {
@@ -71,9 +71,11 @@ impl Options {
         settings.owner = flags.owner.clone().unwrap_or(settings.owner);
         settings.rules_parameter = flags.parameter.clone().unwrap_or(settings.rules_parameter);
         settings.member_role = flags.member_role.clone().unwrap_or(settings.member_role);
-        // A whole account sorts before its regions.
+        // Drop each --in that another already covers. This works because a whole account sorts before its regions.
         flags.within.sort();
-        flags.within.dedup_by(|next, one| next == one || next.account_id == one.account_id && one.region.is_none());
+        flags
+            .within
+            .dedup_by(|next, kept| next == kept || (next.account_id == kept.account_id && kept.region.is_none()));
         Ok(Self { flags, settings })
     }
 
@@ -89,7 +91,7 @@ impl Options {
         }
     }
 
-    /// A table in a file is checked before anything else, so that its mistakes need no credentials.
+    /// Opens a session. A `--rules` file is validated first, so that users see its errors even without credentials.
     pub async fn session(&self) -> Result<Session, Failure> {
         let table = self.table_source()?.map(|source| source.table(&self.settings.owner)).transpose()?;
         self.session_with(table).await
@@ -113,7 +115,7 @@ impl Options {
         Ok(Session { within: self.flags.within.clone(), ..Session::offline(offline, self.settings.clone(), table) })
     }
 
-    /// The account that `--offline` or `--demo` names, or else the one at `fallback`.
+    /// Reads the offline account that `--offline` or `--demo` names, or else the file at `fallback`.
     pub fn account_file(&self, fallback: Option<PathBuf>) -> Result<Option<AccountFile>, Failure> {
         let source = match self.flags.offline.clone().or(fallback.filter(|_| !self.settings.demo)) {
             Some(path) => TextFile::read(&path, Limits::ACCOUNT)?,
@@ -123,7 +125,7 @@ impl Options {
         AccountFile::parse(&source.text).map(Some).map_err(|mistakes| source.refuse(&mistakes))
     }
 
-    /// For a command that has no meaning offline.
+    /// Opens a session for a command that needs a live account. `--demo` and `--offline` are usage errors.
     pub async fn live(&self, command: &str) -> Result<(Session, Rc<Aws>), Failure> {
         let usage = || Failure::Usage(format!("`{command}` needs a live account; leave out --demo and --offline"));
         let session = if self.is_offline() { Err(usage()) } else { self.session_with(None).await }?;
@@ -146,14 +148,14 @@ impl Session {
         }
     }
 
-    /// CloudFormation is asked once.
+    /// Describes the stack. The first result is cached, even if it is a failure.
     pub async fn stack(&self) -> Result<&Stack, Unavailable> {
         let ask = async || {
             let aws = self.aws.as_ref().ok_or(Unavailable::absent("an offline account has no stack"))?;
-            let reason = match tokio::time::timeout(STACK_PATIENCE, aws.stack(&self.stack_name)).await {
+            let reason = match tokio::time::timeout(STACK_TIMEOUT, aws.stack(&self.stack_name)).await {
                 Ok(Ok(stack)) => return Ok(stack),
                 Ok(Err(error)) if error.fault == Fault::Gone => return Err(Unavailable::absent(error.cause)),
-                Ok(Err(error)) => format!("the stack could not be asked ({error})"),
+                Ok(Err(error)) => format!("the stack could not be read ({error})"),
                 Err(_) => "CloudFormation did not answer".into(),
             };
             Err(Unavailable { reason, may_exist: true })
@@ -161,20 +163,20 @@ impl Session {
         self.stack.get_or_init(ask).await.as_ref().map_err(Clone::clone)
     }
 
-    /// The stack, unless it belongs to another installation.
+    /// Returns the stack, unless its `Owner` parameter shows that it belongs to another installation.
     async fn own_stack(&self) -> Result<&Stack, Unavailable> {
         let stack = self.stack().await?;
         if stack.parameter("Owner").is_some_and(|theirs| theirs != self.engine.settings.owner.to_string()) {
             let name = &stack.name;
             return Err(Unavailable::absent(format!(
-                "the stack {name} has another owner; name this one's with --stack"
+                "the stack {name} has another owner; name this installation's stack with --stack"
             )));
         }
         Ok(stack)
     }
 
-    /// The CLI acts with the caller's rights, which IAM does not limit as it does the function's. So the planner must
-    /// know the stack's list.
+    /// Adds the stack's `DeniedTagKeys` to the settings. IAM stops the function from writing those keys, but the CLI
+    /// uses the caller's credentials, so the planner has to enforce the list.
     pub async fn learn_denied_keys(&mut self) {
         let Ok(stack) = self.own_stack().await else { return };
         let keys = key_list(stack.parameter("DeniedTagKeys").unwrap_or_default());
@@ -188,13 +190,13 @@ impl Session {
         }
         let stack = self.own_stack().await?;
         let days = stack.parameter("JournalDays").and_then(|days| days.parse().ok());
-        let lacking =
+        let no_journal =
             |_| Unavailable::absent(format!("the stack {} has no journal; deploy it with Journal=true", stack.name));
-        Ok(aws.journal(stack.output("JournalTable").map_err(lacking)?, days.unwrap_or(*journal_days)))
+        Ok(aws.journal(stack.output("JournalTable").map_err(no_journal)?, days.unwrap_or(*journal_days)))
     }
 
-    /// Gives the engine the journal in AWS together with the local one, or else the local one alone. The failure says
-    /// why there is none.
+    /// Sets the engine's journal. If there is a journal in AWS, writes go there and reads also include the local
+    /// journal. Otherwise only the local journal is used. The error says why neither is available.
     pub async fn open_journal(&mut self) -> Result<OpenJournal, String> {
         let mut only_local = None;
         let journal = match &self.aws {
@@ -218,7 +220,7 @@ impl Session {
         Ok(OpenJournal { journal, only_local })
     }
 
-    /// Before a run that writes. On a live account, it fails unless the run can be recorded somewhere.
+    /// Opens the journal before a run that writes. On a live account, this fails if the changes cannot be recorded.
     pub async fn keep_journal(&mut self) -> Result<(), Failure> {
         let unrecorded = |cause: String| {
             Failure::message(format!("nothing was changed, because the changes cannot be recorded: {cause}"))
@@ -239,7 +241,7 @@ impl Session {
         if why.may_exist {
             say(&printable(&format!(
                 "warning: {}, so its journal and its DeniedTagKeys are not used; \
-                 TAGWRIGHT_JOURNAL_TABLE and TAGWRIGHT_DENIED_TAG_KEYS can name them",
+                 set TAGWRIGHT_JOURNAL_TABLE and TAGWRIGHT_DENIED_TAG_KEYS to use them",
                 why.reason
             )));
         }
@@ -251,7 +253,7 @@ impl Session {
         files::write(path, &files::account_text(&offline.state.borrow())?)
     }
 
-    /// When the account was as it is seen.
+    /// Returns the capture time of an offline account if it has one, and otherwise the current time.
     pub fn time(&self) -> DateTime<Utc> {
         let captured_at = self.offline.as_ref().and_then(|offline| offline.state.borrow().captured_at);
         captured_at.unwrap_or_else(|| clock::now().trunc_subsecs(0))
@@ -268,7 +270,7 @@ impl Session {
         }
     }
 
-    /// Loads the table and keeps it, so that what is applied is what was shown.
+    /// Loads the table and keeps it for the whole session, so that the plan and the apply use the same version.
     pub async fn pin_table(&mut self) -> Result<Loaded, Failure> {
         match self.engine.load(Freshness::Now, Deadline::distant()).await {
             Ok(loaded) => Ok(self.engine.table.insert(loaded).clone()),
@@ -276,14 +278,14 @@ impl Session {
         }
     }
 
-    /// Serves a request, with a progress bar if stderr is a terminal.
+    /// Runs a request, with a progress bar if stderr is a terminal.
     pub async fn serve(&self, request: Request, invocation: Invocation<'_>) -> Result<Report, Failure> {
         let doing = if request.dry_run { "Planning" } else { "Applying" };
         Ok(with_progress(doing, invocation, async |invocation| self.engine.handle_request(request, &invocation).await)
             .await?)
     }
 
-    /// Shows an invalid stored table like an invalid file.
+    /// Turns a table error into a CLI failure. An invalid stored table is shown with source excerpts, as a file is.
     pub async fn table_failure(&self, error: TableError) -> Failure {
         if let TableError::Invalid(_, mistakes) = &error
             && let Ok((source, _)) = self.stored().await
@@ -295,7 +297,8 @@ impl Session {
                 Failure::message(format!("the offline account has no table at {name}; name one with --rules"))
             }
             TableError::Missing(name) => Failure::message(format!(
-                "there is no rules table at {name} in {}; check the account and region, or store one with `tagwright push`",
+                "there is no rules table at {name} in {}; check the account and region, \
+                 or store one with `tagwright push`",
                 self.engine.account.place()
             )),
             other => other.into(),
@@ -324,7 +327,7 @@ pub async fn with_progress<T>(
     let places_left = Cell::new(0);
     let count_down = |left: usize| {
         places_left.set(left);
-        bar.set_prefix(if left > 1 { format!(", {left} places left") } else { String::new() });
+        bar.set_prefix(if left > 1 { format!(", {left} account-region pairs left") } else { String::new() });
     };
     let watch = |progress: Progress| match progress {
         Progress::Places(count) => count_down(count),

@@ -1,4 +1,4 @@
-//! Metrics in CloudWatch's embedded format: one bare JSON object on a line of its own.
+//! Writes metrics in CloudWatch's embedded metric format, which needs a bare JSON object on its own log line.
 
 use std::io::Write;
 
@@ -9,7 +9,7 @@ use crate::model::{Report, Status};
 
 const BY_STATUS: [&str; 6] = ["Failed", "Deferred", "Held", "Changed", "Unchanged", "Skipped"];
 
-/// Zeros are left out, since a metric is billed for each hour in which it is sent.
+/// Emits the report's counts. Zeros are left out, because CloudWatch bills a metric for each hour in which it is sent.
 pub fn emit(function_name: &str, report: &Report) {
     let signals = &report.signals;
     let others = [
@@ -30,6 +30,6 @@ pub fn emit(function_name: &str, report: &Report) {
     let directive = json!({"Namespace": "tagwright", "Dimensions": [["FunctionName"]], "Metrics": metrics});
     line.insert("FunctionName".into(), function_name.into());
     line.insert("_aws".into(), json!({"Timestamp": clock::now().timestamp_millis(), "CloudWatchMetrics": [directive]}));
-    // With stdout closed there is nowhere to report that, and the work itself is done.
+    // Ignore a failed write: there is nowhere else to report it, and the real work is already done.
     let _ = writeln!(std::io::stdout(), "{}", Value::Object(line));
 }

@@ -18,7 +18,7 @@ use crate::log;
 use crate::model::{Outcome, Report, Signals, Status};
 use crate::offline::{DEMO_ACCOUNT, DEMO_TABLE, Offline};
 
-/// Kept back from Lambda's deadline, to log and reply in.
+/// Work stops this long before Lambda's deadline, to leave time to log and reply.
 const MARGIN: Duration = Duration::from_secs(2);
 /// Lambda refuses a reply of more than 6 MB.
 const MAX_REPLY_BYTES: usize = 5_500_000;
@@ -31,7 +31,7 @@ struct Function {
 /// Serves Lambda's Runtime API until the process is ended.
 pub fn run() -> Result<(), lambda_runtime::Error> {
     log::start(std::io::stdout);
-    // One thread: the work is waiting on AWS, and a small function has less than one core.
+    // One thread is enough: the time goes on waiting for AWS, and a small Lambda function has less than one core.
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve())
 }
 
@@ -42,7 +42,7 @@ async fn serve() -> Result<(), lambda_runtime::Error> {
         let left = context.deadline().duration_since(SystemTime::now()).unwrap_or_default();
         let deadline = Deadline::after(left - MARGIN.min(left / 4));
         let started = function.get_or_try_init(|| Function::start(&context, deadline)).await;
-        // Boxed, so that the runtime does not carry the engine's whole state inline.
+        // Box the future, which is large, so that the runtime does not store it inline.
         started
             .map_err(|cause| failure("Misconfigured", cause))?
             .invoke(payload, &context, deadline)
@@ -92,7 +92,7 @@ impl Function {
             )
         })?;
         metrics::emit(name, &report);
-        // An error would fail a whole batch, whose reply names the items that failed instead.
+        // For an SQS batch, an error would retry every message. The reply lists just the failed messages instead.
         match report.failure().filter(|_| report.failed_items.is_none()) {
             Some(causes) => Err(failure("ResourceFailed", causes)),
             None => Ok(report),
@@ -100,7 +100,7 @@ impl Function {
     }
 }
 
-/// Writes have lines of their own. A resource gets one here if there is more to say of it.
+/// Logs a resource's notes and, in a dry run, its planned changes. Real writes are logged separately as they happen.
 fn log(outcome: &Outcome, dry_run: bool, request_id: &str) {
     let changes = if dry_run { outcome.changes.as_slice() } else { &[] };
     let level = if outcome.status == Status::Failed { Level::ERROR } else { Level::INFO };

@@ -1,4 +1,4 @@
-//! `audit`: judges each resource as it is against the table's requirements. It only reads.
+//! `audit`: checks each resource's current state against the table's requirements. It changes nothing.
 
 pub mod gather;
 mod page;
@@ -18,46 +18,47 @@ use crate::model::noun;
 use crate::rules::{Purpose, Source};
 use crate::table::{KindId, Loaded, Table, shared};
 
-pub async fn run(options: &Options, asked: Auditing) -> Result<(), Failure> {
-    let group_by = asked.group_by.as_deref().map(source_named).transpose()?;
-    asked.html.as_deref().map_or(Ok(()), check_replaceable)?;
-    if let Some(name) = asked.resources.iter().find(|name| asked.csv && name.ends_with(".csv")) {
+pub async fn run(options: &Options, args: Auditing) -> Result<(), Failure> {
+    let group_by = args.group_by.as_deref().map(source_named).transpose()?;
+    args.html.as_deref().map_or(Ok(()), check_replaceable)?;
+    if let Some(name) = args.resources.iter().find(|name| args.csv && name.ends_with(".csv")) {
         return Err(Failure::Usage(format!("--csv prints the findings, and takes no file; write `--csv > {name}`")));
     }
-    let (session, Loaded { table, .. }) = session_reading(options, group_by).await?;
-    let targets = Targets { resources: asked.resources, types: asked.types, ..Targets::default() };
+    let (session, Loaded { table, .. }) = session_for_grouping(options, group_by).await?;
+    let targets = Targets { resources: args.resources, types: args.types, ..Targets::default() };
     let request = plan::request(&targets, &session)?;
     if !session.within.is_empty() && request.sweep {
         session.places(Some(&table)).await?;
     }
     if !KindId::all().any(|kind| judge::is_audited(&table, kind)) {
-        say("warning: the table requires nothing; give a rule `require_tags` or `require_backup`");
+        say("warning: the table requires nothing; add `require_tags` or `require_backup` to a rule");
     }
-    check_narrowing(&table, &request, asked.check)?;
-    let audit = gather::gather(&session, &table, request, asked.group_by).await?;
+    check_narrowing(&table, &request, args.check)?;
+    let audit = gather::gather(&session, &table, request, args.group_by).await?;
     if options.flags.json {
         print_json(&audit)?;
-    } else if asked.csv {
+    } else if args.csv {
         print(&spreadsheet::csv(&audit)?)?;
     } else {
-        show(&text::report(&audit, &session.place_in_words(), asked.full))?;
+        show(&text::report(&audit, &session.place_in_words(), args.full))?;
     }
-    if let Some(path) = &asked.html {
+    if let Some(path) = &args.html {
         files::write(path, &page::html(&audit, &session.place_in_words())?)?;
     }
     if audit.total.unknown > 0 {
         let unknown = counted(audit.total.unknown, "resource");
         return Err(Failure::message(format!("{unknown} could not be judged; the `unknown` findings say why")));
     }
-    if asked.check && !audit.findings.is_empty() { Err(Failure::Pending) } else { Ok(()) }
+    if args.check && !audit.findings.is_empty() { Err(Failure::Pending) } else { Ok(()) }
 }
 
-/// Nearly any word could name a bucket, so a slip could narrow an audit to nothing, and pass `--check` for ever.
+/// Warns about named resources whose type has no requirements, and fails `--check` if nothing audited is selected.
+/// Almost any word is a valid bucket name, so a typo could otherwise make `--check` pass forever.
 fn check_narrowing(table: &Table, request: &Request, is_a_check: bool) -> Result<(), Failure> {
     let is_audited = |kind: KindId| judge::is_audited(table, kind);
     for (_, work) in request.named.iter().filter(|(_, work)| !work.kind().is_some_and(is_audited)) {
         let (word, id) = work.subject();
-        say(&format!("warning: the {} {} is of a type of which the table requires nothing", noun(word), quoted(id)));
+        say(&format!("warning: the {} {} is of a type for which the table requires nothing", noun(word), quoted(id)));
     }
     let is_narrowed_to_nothing = match &request.only {
         _ if !request.sweep => !request.kinds_named().any(is_audited),
@@ -65,13 +66,15 @@ fn check_narrowing(table: &Table, request: &Request, is_a_check: bool) -> Result
         None => false,
     };
     if is_a_check && is_narrowed_to_nothing {
-        return Err(Failure::message("nothing that is named is under a requirement, so --check could never fail"));
+        return Err(Failure::message(
+            "no requirement applies to the named resources or types, so --check could never fail",
+        ));
     }
     Ok(())
 }
 
-/// A session whose table also reads the fact to group by.
-async fn session_reading(options: &Options, group_by: Option<Source>) -> Result<(Session, Loaded), Failure> {
+/// Opens a session. With `--group-by`, the table is parsed again so that the run also reads that attribute.
+async fn session_for_grouping(options: &Options, group_by: Option<Source>) -> Result<(Session, Loaded), Failure> {
     let file = options.table_source()?;
     let table = file.as_ref().map(|file| file.table(&options.settings.owner)).transpose()?;
     let mut session = options.session_with(table).await?;
@@ -97,17 +100,20 @@ fn source_named(typed: &str) -> Result<Source, Failure> {
     source.or((typed == "parent.id").then_some(Source::ParentId)).ok_or_else(|| {
         let known: Vec<_> = vocabulary.matchable().map(|fact| fact.name).chain(["parent.id"]).collect();
         let fix = did_you_mean(typed, &known);
-        Failure::Usage(format!("--group-by: {} is no fact; a tag is written tags.KEY; or {fix}", quoted(typed)))
+        Failure::Usage(format!(
+            "--group-by: {} is not a known attribute; write a tag as tags.KEY, or {fix}",
+            quoted(typed)
+        ))
     })
 }
 
-/// So that a slip cannot put the page in a table's place.
+/// Refuses to overwrite a non-empty file that is not named .html or .htm, so that a typo cannot destroy a table.
 fn check_replaceable(path: &Path) -> Result<(), Failure> {
     let is_a_page =
         path.extension().is_some_and(|end| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm"));
     if !is_a_page && path.metadata().is_ok_and(|file| file.len() > 0) {
         return Err(Failure::message(format!(
-            "{} exists and is no page; name a file that ends in .html",
+            "{} exists and is not an HTML page; name a file that ends in .html",
             path.display()
         )));
     }

@@ -1,5 +1,5 @@
 "use strict";
-// Only one page of rows is ever in the document, so the count of findings hardly matters.
+// Only one page of rows is in the DOM at a time, so the page stays fast however many findings there are.
 const ON_SCREEN = 100;
 const IN_PRINT = 2000;
 

@@ -1,4 +1,5 @@
-//! An audit as one HTML file. Its policy lets only its own style and script run, and lets it request nothing.
+//! Renders an audit as one HTML file. Its Content Security Policy allows only the inline style and script, and blocks
+//! all network requests.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -11,8 +12,8 @@ use crate::document::printable;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
-const TITLES: [&str; 9] = ["Account", "Region", "Type", "Resource", "Rule", "Problem", "Key", "Detail", "Apply mends"];
-/// The columns that have a list to filter by.
+const TITLES: [&str; 9] = ["Account", "Region", "Type", "Resource", "Rule", "Problem", "Key", "Detail", "Apply fixes"];
+/// The indexes in `TITLES` of the columns that have a drop-down filter.
 const FILTERED: [usize; 5] = [0, 2, 5, 6, 8];
 const ROWS: usize = 15;
 
@@ -22,7 +23,7 @@ pub fn html(audit: &Audit, place: &str) -> Result<String, Failure> {
         format!("default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'", hash(STYLE), hash(SCRIPT));
     let place = printable(place);
     let rows: Vec<_> = audit.findings.iter().map(|finding| Finding::cells(finding).map(printable)).collect();
-    // With no `<` in it, nothing that people wrote can end the element that holds it.
+    // Escape `<`, so that a tag value such as `</script>` cannot close the element that holds this JSON.
     let findings = serde_json::to_string(&rows)?.replace('<', "\\u003c");
     let page = html! {
         (DOCTYPE)
@@ -63,17 +64,22 @@ fn headlines(audit: &Audit) -> Markup {
             } @else {
                 p { b { (total.percent()) "%" } (total.compliant) " of " (total.resources) " resources are compliant" }
             }
-            p { b { (audit.findings.len()) } "findings, of which apply mends " (audit.mended_by_apply()) }
-            @if backups.resources > 0 { p { b { (backups.breaking()) } "of " (backups.resources) " resources have no backup" } }
+            p { b { (audit.findings.len()) } "findings, of which apply fixes " (audit.fixed_by_apply()) }
+            @if backups.resources > 0 {
+                p { b { (backups.breaking()) } "of " (backups.resources) " resources have no backup" }
+            }
             @if total.unknown > 0 { p { b { (total.unknown) } "could not be judged" } }
-            @for (reason, resources) in &audit.left_out { p { b { (resources.len()) } "left out: " (printable(reason)) } }
+            @for (reason, resources) in &audit.left_out {
+                p { b { (resources.len()) } "left out: " (printable(reason)) }
+            }
             @if audit.without_parent > 0 { p { b { (audit.without_parent) } "lack a parent that a rule needs" } }
         }
     }
 }
 
-/// The three parts of a bar differ in pattern, so that they need no colour.
+/// Draws the legend. The three parts of a bar have different patterns, so that they can be read without colour.
 fn legend() -> Markup {
+    let parts = [("compliant", "compliant"), ("breaking", "not compliant"), ("unknown", "unknown")];
     html! {
         svg.patterns width="0" height="0" aria-hidden="true" {
             pattern #stripes width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)" {
@@ -82,8 +88,11 @@ fn legend() -> Markup {
             }
         }
         p.legend {
-            @for (class, meaning) in [("compliant", "compliant"), ("breaking", "not compliant"), ("unknown", "unknown")] {
-                span { svg width="22" height="14" aria-hidden="true" { rect class=(class) width="100%" height="100%" {} } (meaning) }
+            @for (class, meaning) in parts {
+                span {
+                    svg width="22" height="14" aria-hidden="true" { rect class=(class) width="100%" height="100%" {} }
+                    (meaning)
+                }
             }
         }
     }
@@ -115,7 +124,10 @@ fn bars(rows: &[(&str, Tally)]) -> Markup {
                         }
                     }
                     td.percent { (tally.percent()) "%" }
-                    td.quiet { (tally.compliant) " of " (tally.resources) @if tally.unknown > 0 { ", " (tally.unknown) " unknown" } }
+                    td.quiet {
+                        (tally.compliant) " of " (tally.resources)
+                        @if tally.unknown > 0 { ", " (tally.unknown) " unknown" }
+                    }
                 }
             }
         }

@@ -13,14 +13,14 @@ pub fn csv(audit: &Audit) -> Result<String, Failure> {
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
-/// In some locales a spreadsheet splits cells at semicolons, so each part after one is guarded like a cell of its own.
-/// Tabs and line breaks split nothing, because they are escaped.
+/// Escapes a cell so that a spreadsheet cannot run it as a formula. Some locales split cells at semicolons, so the text
+/// after each semicolon is escaped too. Tabs and line breaks cannot split a cell, because `printable` escapes them.
 fn as_text(cell: &str) -> String {
     printable(cell).split(';').map(without_formula).collect::<Vec<_>>().join(";")
 }
 
-/// A spreadsheet runs text that starts with one of these signs, unless an apostrophe comes first. It may drop the
-/// spaces and quotation marks before the sign.
+/// Adds a leading apostrophe to text that a spreadsheet would run as a formula. Spreadsheets may ignore spaces and
+/// quotation marks before the formula's first character, so those are skipped.
 fn without_formula(text: &str) -> String {
     if text.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
         format!("'{text}")

@@ -1,4 +1,4 @@
-//! An audit for the terminal: coverage at a glance, and the worst gaps first.
+//! Renders an audit for the terminal: bars that show compliance, then the findings with the worst first.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -8,24 +8,24 @@ use crate::cli::terminal::{BOLD, DIM, GREEN, RED, YELLOW, counted, paint};
 use crate::document::printable;
 use crate::model::Problem;
 
-const BAR: usize = 20;
+const BAR_WIDTH: usize = 20;
 const ROWS: usize = 12;
 const GAPS: usize = 10;
 const EXAMPLES: usize = 3;
 
 pub fn report(audit: &Audit, place: &str, is_full: bool) -> String {
-    let most = |usual| if is_full { usize::MAX } else { usual };
+    let limit = |usual| if is_full { usize::MAX } else { usual };
     let breakdowns = audit.breakdowns();
     let names =
-        breakdowns.iter().flat_map(|each| each.rows.iter().take(most(ROWS))).map(|(name, _)| name.chars().count());
+        breakdowns.iter().flat_map(|each| each.rows.iter().take(limit(ROWS))).map(|(name, _)| name.chars().count());
     let width = names.max().unwrap_or_default().min(40);
     let mut out = format!("{}\n", paint(DIM, place));
-    out.extend(breakdowns.iter().map(|breakdown| coverage(breakdown, width, most(ROWS))));
+    out.extend(breakdowns.iter().map(|breakdown| coverage(breakdown, width, limit(ROWS))));
     let gaps = gaps(audit);
     if !gaps.is_empty() {
         out += &format!("\n{}\n", paint(BOLD, "Gaps, the worst first"));
-        out.extend(gaps.iter().take(most(GAPS)).map(|findings| gap(findings, most(EXAMPLES))));
-        out += &more("  ", gaps.len(), most(GAPS));
+        out.extend(gaps.iter().take(limit(GAPS)).map(|findings| gap(findings, limit(EXAMPLES))));
+        out += &more("  ", gaps.len(), limit(GAPS));
         out += "\n";
     }
     out += &left_out(audit, is_full);
@@ -61,9 +61,9 @@ pub fn verdict(audit: &Audit) -> String {
     }
     if !audit.findings.is_empty() {
         text += &format!(
-            " {}, of which `apply` mends {}.",
+            " {}, of which `apply` fixes {}.",
             counted(audit.findings.len(), "finding"),
-            audit.mended_by_apply()
+            audit.fixed_by_apply()
         );
     }
     if audit.left_out_count() > 0 {
@@ -75,11 +75,11 @@ pub fn verdict(audit: &Audit) -> String {
     text
 }
 
-fn coverage(Breakdown { title, rows }: &Breakdown, width: usize, most: usize) -> String {
-    let lines = rows.iter().take(most).map(|(name, tally)| {
-        let filled = tally.percent() * BAR / 100;
+fn coverage(Breakdown { title, rows }: &Breakdown, width: usize, limit: usize) -> String {
+    let lines = rows.iter().take(limit).map(|(name, tally)| {
+        let filled = tally.percent() * BAR_WIDTH / 100;
         let percent = tally.percent();
-        let bar = paint(GREEN, &"█".repeat(filled)) + &paint(DIM, &"░".repeat(BAR - filled));
+        let bar = paint(GREEN, &"█".repeat(filled)) + &paint(DIM, &"░".repeat(BAR_WIDTH - filled));
         let unknown = if tally.unknown > 0 { format!(", {} unknown", tally.unknown) } else { String::new() };
         format!(
             "  {:width$}  {bar} {percent:3}%  {} of {}{unknown}\n",
@@ -88,10 +88,11 @@ fn coverage(Breakdown { title, rows }: &Breakdown, width: usize, most: usize) ->
             tally.resources
         )
     });
-    format!("{}\n{}{}", paint(BOLD, title), lines.collect::<String>(), more("  ", rows.len(), most))
+    format!("{}\n{}{}", paint(BOLD, title), lines.collect::<String>(), more("  ", rows.len(), limit))
 }
 
-/// The findings of each problem and key. A missing backup, and what could not be read, outweigh any count of tags.
+/// Groups the findings by problem, key and rule. Missing backups and unreadable resources come first, and then the tag
+/// problems with the largest group first.
 fn gaps(audit: &Audit) -> Vec<Vec<&Finding>> {
     let mut alike = BTreeMap::<_, Vec<_>>::new();
     for finding in &audit.findings {
@@ -102,7 +103,7 @@ fn gaps(audit: &Audit) -> Vec<Vec<&Finding>> {
     gaps
 }
 
-fn gap(findings: &[&Finding], most: usize) -> String {
+fn gap(findings: &[&Finding], limit: usize) -> String {
     let first = findings[0];
     let key = findings[0].subject.key().unwrap_or_default();
     let title = match first.breach.problem {
@@ -112,15 +113,15 @@ fn gap(findings: &[&Finding], most: usize) -> String {
         Problem::WrongValue => paint(YELLOW, &format!("{key} has a wrong value")),
         Problem::Conflict => paint(YELLOW, &format!("{key} cannot be renamed")),
     };
-    let mended = findings.iter().filter(|finding| finding.breach.apply_mends).count();
-    let mended = if mended > 0 { format!("; `apply` mends {mended}") } else { String::new() };
+    let fixed = findings.iter().filter(|finding| finding.breach.apply_mends).count();
+    let fixed = if fixed > 0 { format!("; `apply` fixes {fixed}") } else { String::new() };
     let rule = first.rule.as_ref().map(|rule| paint(DIM, &format!("  (rule {rule})"))).unwrap_or_default();
-    let examples = findings.iter().take(most).map(|Finding { resource, breach, .. }| {
+    let examples = findings.iter().take(limit).map(|Finding { resource, breach, .. }| {
         printable(&format!("    {} {}: {}", resource.kind, resource.id, breach.detail)) + "\n"
     });
     let count = counted(findings.len(), "resource");
     let examples = examples.collect::<String>();
-    format!("  {title}: {count}{mended}{rule}\n{examples}{}", more("    ", findings.len(), most))
+    format!("  {title}: {count}{fixed}{rule}\n{examples}{}", more("    ", findings.len(), limit))
 }
 
 fn more(indent: &str, count: usize, shown: usize) -> String {

@@ -1,4 +1,4 @@
-//! `test`: users' own expectations of their table, run on the offline account. The file is at version 1.
+//! `test`: runs users' own tests of their rules table against an offline account. The test file format is version 1.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ use crate::table::{KindId, Table};
 struct TestFile {
     #[serde(rename = "version")]
     _version: Version1,
-    /// Paths are relative to this file.
+    /// The paths in `rules` and `account` are relative to the test file.
     rules: Option<PathBuf>,
     account: Option<PathBuf>,
     tests: Vec<Test>,
@@ -37,7 +37,7 @@ struct Test {
     name: String,
     #[serde(default)]
     given: Additions,
-    /// A payload, or the path of one. Default: a sweep.
+    /// An inline payload, or the path of a payload file. The default is a sweep.
     payload: Option<Value>,
     expect: BTreeMap<String, Expected>,
 }
@@ -83,11 +83,11 @@ async fn run_file(options: &Options, path: &Path) -> Result<Vec<(String, Vec<Str
         None => AccountFile { account_id: "111122223333".into(), region: "us-east-1".into(), ..AccountFile::default() },
     };
     account.region = options.flags.region.clone().unwrap_or(account.region);
-    let idle =
+    let expects_nothing =
         |test: &&Test| test.expect.is_empty() || test.expect.values().any(|expected| *expected == Expected::default());
-    if let Some(test) = file.tests.iter().find(idle) {
+    if let Some(test) = file.tests.iter().find(expects_nothing) {
         return refuse(&format!(
-            "the test {} expects nothing of a resource; give it a `status`, `tags` or the like",
+            "the test {} expects nothing of a resource; add an expectation such as `status` or `tags`",
             quoted(&test.name)
         ));
     }
@@ -101,7 +101,7 @@ async fn run_file(options: &Options, path: &Path) -> Result<Vec<(String, Vec<Str
     Ok(results)
 }
 
-/// Returns each expectation that was not met.
+/// Runs one test, and returns a message for each expectation that was not met.
 async fn run_test(
     options: &Options,
     test: Test,
@@ -117,7 +117,7 @@ async fn run_test(
         payload => payload.unwrap_or(json!({"sweep": true})),
     };
     account.add(test.given);
-    // A variable that is meant for the real account must not change a test's result.
+    // Ignore TAGWRIGHT_DRY_RUN. It is meant for the real account, and must not change a test's result.
     let settings = Settings { dry_run: false, ..options.settings.clone() };
     let offline = Offline::new(account);
     offline.stage(&mut payload, &settings);
@@ -135,13 +135,14 @@ async fn run_test(
         let named: Vec<_> = report.resources.iter().filter(|outcome| is_named(outcome, id)).collect();
         match named[..] {
             [] => misses.push(format!("{id}: the payload does not reach a resource of this name")),
-            // Among kinds with a section of their own, the first has always been meant.
+            // A name that a `resources` type shares with another kind is ambiguous. If only buckets, nodes and policies
+            // share it, the first is used, so that existing test files keep working.
             [first, .., last]
                 if first.kind != last.kind && named.iter().any(|each| Type::named(each.kind).is_some()) =>
             {
-                misses.push(format!("{id}: resources of several types have this name; give the ARN"));
+                misses.push(format!("{id}: resources of several types have this name; use the ARN"));
             }
-            // A name that several places have, as a policy's is, must meet the expectation in each.
+            // A name can exist in several places, as a policy's name does. The expectation must be met in each.
             _ => {
                 for outcome in named.chunk_by(|one, next| one.place == next.place).map(|alike| alike[0]) {
                     let own = compare(expected, outcome, offline.state.borrow_mut().at(&outcome.place), &table);

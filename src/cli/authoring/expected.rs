@@ -1,4 +1,4 @@
-//! What a test file may expect of one resource, and how the resource falls short of that.
+//! The expectations that a test file can state about one resource, and how they are compared with the result.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,14 +20,14 @@ pub struct Expected {
     status: Option<Status>,
     tags: Tags,
     no_tags: Vec<String>,
-    /// Exactly these of the table's lifecycle rules are enabled afterwards.
+    /// The IDs of all the table's lifecycle rules that must be enabled afterwards. Any other is a failure.
     lifecycle: Option<BTreeSet<String>>,
     deletes_data: Option<bool>,
-    /// Exactly these, in an audit of the account afterwards.
+    /// The exact set of findings that an audit must report for the resource afterwards.
     pub findings: Option<BTreeSet<ExpectedFinding>>,
-    /// Exactly these choose what a policy backs up, each as `Key=value`.
+    /// The exact set of target tags that the snapshot policy must have, each as `Key=value`.
     targets: Option<BTreeSet<String>>,
-    /// What each of these schedules of a policy keeps.
+    /// The retention that the snapshot policy's schedules must have, by schedule name.
     retention: BTreeMap<String, ExpectedRetention>,
 }
 
@@ -39,7 +39,7 @@ pub struct ExpectedFinding {
     key: Option<String>,
 }
 
-/// As a schedule's `retain_rule` is written.
+/// An expected retention, with the same fields as a schedule's `retain_rule`.
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ExpectedRetention {
@@ -56,7 +56,7 @@ pub fn compare(expected: &Expected, outcome: &Outcome, after: &AccountFile, tabl
     let tags =
         after.tags(outcome.kind, &outcome.id).or_else(|| Some(&after.policy(&table.terms.owner, &outcome.id)?.tags));
     let mut misses = Vec::new();
-    // A failure is never passed over in silence, whatever else the test looks at.
+    // A failed resource fails the test even if the test states no `status`.
     if expected.status.map_or(matches!(outcome.status, Status::Failed), |status| status != outcome.status) {
         let notes: String = outcome.notes.iter().map(|note| format!(" ({note})")).collect();
         misses.push(format!(

@@ -1,4 +1,4 @@
-//! `import`: prints a table, or nothing.
+//! `import`: converts other tools' files to a rules table. If the conversion fails, no table is printed.
 
 use std::path::PathBuf;
 

@@ -30,7 +30,7 @@ pub fn validate(options: &Options, files: &[PathBuf]) -> Result<(), Failure> {
     let mut failure = None;
     for source in sources {
         if let Err(next) = source.and_then(|source| check(options, &source)) {
-            // The last failure is reported by whoever ends the program.
+            // Print every failure but the last here. The last is returned, and the caller prints it.
             if let Some(earlier) = failure.replace(next) {
                 earlier.report();
             }
@@ -49,7 +49,10 @@ fn check(options: &Options, source: &TextFile) -> Result<(), Failure> {
     if options.flags.json {
         let each = found.iter().map(|each| {
             let severity = if each.severity == Severity::Error { "error" } else { "warning" };
-            json!({"severity": severity, "line": each.span.line, "column": each.span.column, "message": each.message, "mend": each.fix})
+            json!({
+                "severity": severity, "line": each.span.line, "column": each.span.column,
+                "message": each.message, "mend": each.fix,
+            })
         });
         print_json(&json!({"file": source.name, "valid": table.is_ok(), "diagnostics": each.collect::<Vec<_>>()}))?;
     }

@@ -1,4 +1,4 @@
-//! The demo's past: a good table, and then a bad one.
+//! Creates history for `log --demo` and `undo --demo`, by applying a good table and then a bad one.
 
 use crate::calls::Deadline;
 use crate::cli::session::Session;

@@ -1,4 +1,4 @@
-//! `log`: what tagwright has changed, newest first.
+//! `log`: lists the changes that tagwright has made, newest first.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -23,34 +23,33 @@ use crate::model::{
 use crate::reconcile::{Search, Topic};
 use crate::table::{Freshness, Loaded};
 
-const USUAL_DAYS: i64 = 7;
+const DEFAULT_DAYS: i64 = 7;
 
-pub async fn run(options: &Options, asked: &Logging) -> Result<(), Failure> {
+pub async fn run(options: &Options, args: &Logging) -> Result<(), Failure> {
     let (session, open) = super::session(options).await?;
     let journal = open.journal;
-    let keys = match &asked.resource {
-        Some(name) => Some(keys_of(&session, name).await?),
+    let keys = match &args.resource {
+        Some(name) => Some(journal_keys(&session, name).await?),
         None => None,
     };
-    let topics = match (&keys, &asked.run, asked.at) {
+    let topics = match (&keys, &args.run, args.at) {
         (Some(keys), ..) => keys.iter().map(|key| Topic::Resource(key)).collect(),
         (_, Some(run), _) => vec![Topic::Run(run)],
         (.., Some(version)) => vec![Topic::Version(version)],
         _ => vec![Topic::Everything],
     };
-    let is_unbounded = matches!(topics[..], [Topic::Everything]) && asked.since.is_none();
-    let since = if is_unbounded { Some(journal.store.now() - TimeDelta::days(USUAL_DAYS)) } else { asked.since };
+    let is_unbounded = matches!(topics[..], [Topic::Everything]) && args.since.is_none();
+    let since = if is_unbounded { Some(journal.store.now() - TimeDelta::days(DEFAULT_DAYS)) } else { args.since };
     let reads = stream::iter(topics).map(|topic| journal.read(Search::of(topic, since)));
     let mut entries: Vec<JournalEntry> = reads.buffered(10).try_concat().await?;
     entries.retain(|entry| {
         entry.place().is_within(&session.within)
-            && asked.at.is_none_or(|at| entry.rules_version == Some(at))
-            && asked.run.as_ref().is_none_or(|run| entry.run == *run)
+            && args.at.is_none_or(|at| entry.rules_version == Some(at))
+            && args.run.as_ref().is_none_or(|run| entry.run == *run)
     });
-    if entries.is_empty() && (asked.at.is_some() || asked.run.is_some()) {
-        say(
-            "warning: the journal has no such change; `tagwright undo` lists the versions, and `tagwright log` the runs",
-        );
+    if entries.is_empty() && (args.at.is_some() || args.run.is_some()) {
+        say("warning: the journal has no such change; `tagwright undo` lists the versions, \
+             and `tagwright log` the runs");
     }
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.time));
     let marker = options.settings.owner.marker_key();
@@ -62,7 +61,7 @@ pub async fn run(options: &Options, asked: &Logging) -> Result<(), Failure> {
     }
     let changes = counted(entries.iter().map(|entry| entry.changes.len()).sum(), "change");
     let span = if is_unbounded {
-        format!(" in the last {USUAL_DAYS} days; --since looks further back")
+        format!(" in the last {DEFAULT_DAYS} days; --since looks further back")
     } else {
         String::new()
     };
@@ -73,8 +72,9 @@ pub async fn run(options: &Options, asked: &Logging) -> Result<(), Failure> {
     ))
 }
 
-/// A name may be a bucket's, a policy's, or both. Unless it says where it is, every place of the table is asked.
-async fn keys_of(session: &Session, name: &str) -> Result<Vec<String>, Failure> {
+/// Returns every journal key that `name` could refer to. A name may belong to a bucket, a snapshot policy or both.
+/// Unless an ARN or --in says where the resource is, there are keys for every place that the table covers.
+async fn journal_keys(session: &Session, name: &str) -> Result<Vec<String>, Failure> {
     let mut subjects = vec![(policies::SPEC.word, name.to_owned())];
     let mut places = BTreeSet::new();
     match request(&Targets { resources: vec![name.into()], ..Targets::default() }, session)
@@ -88,15 +88,17 @@ async fn keys_of(session: &Session, name: &str) -> Result<Vec<String>, Failure> 
         Err(failure) if name.starts_with("arn:") || name.contains('*') || session.within.len() > 1 => {
             return Err(failure);
         }
-        _ => drop(places.insert(session.place_of_bare_names()?)),
+        _ => {
+            places.insert(session.place_of_bare_names()?);
+        }
     }
-    let is_placed = Arn::parse(name).is_some_and(|arn| !arn.account_id.is_empty())
+    let names_its_account = Arn::parse(name).is_some_and(|arn| !arn.account_id.is_empty())
         || session.within.iter().any(Within::is_one_place);
-    if !is_placed
+    if !names_its_account
         && let Ok(Loaded { table, .. }) = session.engine.load(Freshness::Now, Deadline::distant()).await
         && let Some(accounts) = &table.accounts
     {
-        // The journal outlasts an account's time in the table, so one that is named need not be selected.
+        // An account named with --in is searched even if the table no longer selects it, since its entries remain.
         for within in session.within.iter().filter(|within| within.account_id.is_some()) {
             let place = within.place(session.engine.account.place());
             places.extend(accounts.regions.iter().map(|region| place.in_region(region)));
@@ -167,7 +169,7 @@ fn lines(change: &JournalChange) -> Vec<DiffLine> {
     let known = match change.subject.as_str() {
         LIFECYCLE_RULE => of_setting::<LifecycleRule>(LIFECYCLE_RULE, change),
         DEFINITION => of_setting::<Definition>(DEFINITION, change),
-        _ => sides::<String>(change)
+        _ => before_and_after::<String>(change)
             .map(|[before, after]| Change::of_tag(&change.key, [before.as_ref(), after.as_ref()], None)),
     };
     let raw = || vec![('~', format!("{} {}: {} -> {}", change.subject, change.key, change.before, change.after))];
@@ -178,9 +180,9 @@ fn of_setting<T: Setting + DeserializeOwned + 'static>(
     subject: &'static str,
     change: &JournalChange,
 ) -> Option<Change> {
-    Some(Change::of(subject, &change.key, sides::<Rc<T>>(change)?, None))
+    Some(Change::of(subject, &change.key, before_and_after::<Rc<T>>(change)?, None))
 }
 
-fn sides<T: DeserializeOwned>(change: &JournalChange) -> Option<[Option<T>; 2]> {
+fn before_and_after<T: DeserializeOwned>(change: &JournalChange) -> Option<[Option<T>; 2]> {
     serde_json::from_value(json!([change.before, change.after])).ok()
 }

@@ -9,7 +9,7 @@ use super::session::{OpenJournal, Options, Session};
 use super::terminal::{Failure, say};
 use crate::document::printable;
 
-/// For a command that has no meaning without a journal.
+/// Opens a session and its journal for `log` or `undo`. Fails if there is no journal.
 async fn session(options: &Options) -> Result<(Session, OpenJournal), Failure> {
     if options.flags.rules.is_some() {
         return Err(Failure::Usage("this command works on the stored table, so it takes no --rules".into()));
@@ -23,7 +23,8 @@ async fn session(options: &Options) -> Result<(Session, OpenJournal), Failure> {
     match &open.only_local {
         Some((why, local)) if !local.exists() => {
             return Err(missing(&format!(
-                "{}, and the CLI has recorded no change on this machine; TAGWRIGHT_JOURNAL_TABLE can name one",
+                "{}, and the CLI has recorded no change on this machine; \
+                 set TAGWRIGHT_JOURNAL_TABLE to use a journal in AWS",
                 why.reason
             )));
         }

@@ -26,20 +26,24 @@ pub async fn run(options: &Options, asked: &args::UndoArguments) -> Result<(), F
     let parameters = session.parameters.clone();
     let versions = Versions::new(&*parameters, options.settings.rules_name());
     if !options.settings.rules_are_in(session.engine.account.place()) {
-        return Err(Failure::message("that ARN names another account or region; undo with its credentials and region"));
+        return Err(Failure::message(
+            "the table's ARN names another account or region; run `undo` with credentials for that account and region",
+        ));
     }
     let target = choose_target(options, asked, &versions, &open).await?;
     let source = TextFile::new(versions.name, target.table_afterwards());
     let undo = Undo::new(&session.engine, &versions, &open.journal, &session.within, target).map_err(|mistakes| {
         source.show(&mistakes);
-        Failure::message("the stored table is invalid, so what it would change again is not known; roll it back first")
+        Failure::message(
+            "the stored table is invalid, so tagwright cannot tell which changes it would redo; roll it back first",
+        )
     })?;
     let result = plan_and_undo(options, &session, &undo, asked).await;
     session.save(asked.save.as_deref())?;
     result?;
     match (&undo.target.wanted, &open.only_local) {
         (UndoSubject::Version { number, .. }, Some((why, _))) if why.may_exist => Err(Failure::message(format!(
-            "whatever a function changed under version {number} is not undone, because {}; \
+            "any change that the deployed function made under version {number} is not undone, because {}; \
              set TAGWRIGHT_JOURNAL_TABLE, and run this again",
             why.reason
         ))),
@@ -84,7 +88,7 @@ async fn plan_and_undo(
 ) -> Result<(), Failure> {
     let plan =
         with_progress("Planning", Invocation::until(Deadline::distant()), async |each| undo.plan(each).await).await?;
-    let plan = plan.ok_or_else(|| has_no_entries(&undo.target, !session.within.is_empty()))?;
+    let plan = plan.ok_or_else(|| no_entries_error(&undo.target, !session.within.is_empty()))?;
     preview(options, &shown(session, &plan.report, asked.detail))?;
     show_the_replacement(options, session, undo, &plan.report, asked).await?;
     let has_nothing_to_do = undo.target.replacement.is_none() && plan.report.changes().next().is_none();
@@ -103,7 +107,7 @@ async fn carry_out(options: &Options, undo: &Undo<'_>, plan: &UndoPlan, detail: 
     let replacement = undo.target.replacement.as_ref();
     let name = replacement.map_or("", |replacement| &replacement.name);
     let is_marked = Cell::new(replacement.is_some_and(|replacement| replacement.is_half_stored));
-    let tell = |stored| match stored {
+    let announce = |stored| match stored {
         Stored::Marked(version) => {
             is_marked.set(true);
             say(&format!(
@@ -118,14 +122,14 @@ async fn carry_out(options: &Options, undo: &Undo<'_>, plan: &UndoPlan, detail: 
     };
     let stop = stop_on_interrupt()?;
     let invocation = Invocation { stop: Some(&stop), ..Invocation::until(Deadline::distant()) };
-    let undone = with_progress("Undoing", invocation, async |each| undo.carry_out(plan, each, &tell).await).await;
+    let undone = with_progress("Undoing", invocation, async |each| undo.carry_out(plan, each, &announce).await).await;
     if let Ok(undone) = &undone {
-        tell_what_was_done(options, &plan.report, undone, detail)?;
+        show_result(options, &plan.report, undone, detail)?;
     }
     if is_marked.get() {
         say(&format!(
-            "The undo is unfinished, and tagwright only stops deletions until it is done. To finish it, run `{command}`. \
-             To give it up, use `push` or `rollback` with --abandon-undo."
+            "The undo is unfinished, and tagwright only stops deletions until it is done. \
+             To finish it, run `{command}`. To abandon it, use `push` or `rollback` with --abandon-undo."
         ));
     } else if invocation.is_stopped() {
         say(&format!("The undo was interrupted. To finish it, run `{command}`."));
@@ -134,7 +138,8 @@ async fn carry_out(options: &Options, undo: &Undo<'_>, plan: &UndoPlan, detail: 
     if invocation.is_stopped() { Err(Failure::Interrupted) } else { unless_incomplete(&undo.target, &report) }
 }
 
-/// A hold, or a value that someone has changed since, is no failure. A value that a later table still sets is.
+/// Fails if a resource failed, or if a value was not restored because a later table still sets it. Held changes, and
+/// values that someone has edited since, do not count as failures.
 fn unless_incomplete(target: &UndoTarget, report: &Report) -> Result<(), Failure> {
     unless_failed(report)?;
     let notes = report.resources.iter().flat_map(|outcome| &outcome.notes);
@@ -155,7 +160,7 @@ fn unless_incomplete(target: &UndoTarget, report: &Report) -> Result<(), Failure
     )))
 }
 
-fn has_no_entries(target: &UndoTarget, is_narrowed: bool) -> Failure {
+fn no_entries_error(target: &UndoTarget, is_narrowed: bool) -> Failure {
     let there = if is_narrowed { " there" } else { "" };
     let then = if target.since.is_some() { " in that time" } else { "" };
     Failure::message(match &target.wanted {
@@ -180,7 +185,7 @@ async fn show_the_replacement(
     let Some(replacement) = &undo.target.replacement else { return Ok(()) };
     let name = &replacement.name;
     let undone = undo.target.name();
-    let everywhere = if session.within.is_empty() { "" } else { ", for every place" };
+    let everywhere = if session.within.is_empty() { "" } else { ", in every account and region" };
     let line = if replacement.is_half_stored {
         format!("An earlier undo of {undone} did not finish. Once the values are back, {name} takes effect.")
     } else {
@@ -193,18 +198,19 @@ async fn show_the_replacement(
         say(&format!("warning: the stored table says `dry_run: true`, and {name} does not, so it will act"));
     }
     if asked.yes {
-        // With no one to ask, a plan of every resource would only keep the bad table in force for longer.
+        // With --yes nobody reviews the plan, and planning every resource would only keep the bad table active longer.
         return preview(options, &format!("Afterwards, `tagwright plan` shows what else {name} will do.\n"));
     }
-    let more = what_else_the_table_does(session, undo, plan).await?;
+    let more = further_changes(session, undo, plan).await?;
     if more.resources.is_empty() {
         return Ok(());
     }
     preview(options, &format!("\nOnce stored, {name} also does this:\n{}", render::sections(&more, asked.detail)))
 }
 
-/// Storing a table starts a sweep, which may do more than the undo does.
-async fn what_else_the_table_does(session: &Session, undo: &Undo<'_>, plan: &Report) -> Result<Report, Failure> {
+/// Returns the changes that the replacement table will make beyond the undo itself. Storing a table starts a sweep,
+/// which may change other things too.
+async fn further_changes(session: &Session, undo: &Undo<'_>, plan: &Report) -> Result<Report, Failure> {
     let loaded = Loaded { table: undo.table_afterwards.clone(), version: None };
     let request = Request { sweep: true, dry_run: true, ..Request::default() };
     let sweep =
@@ -224,20 +230,22 @@ async fn what_else_the_table_does(session: &Session, undo: &Undo<'_>, plan: &Rep
     Ok(more)
 }
 
-fn tell_what_was_done(options: &Options, plan: &Report, done: &Report, detail: Detail) -> Result<(), Failure> {
+fn show_result(options: &Options, plan: &Report, done: &Report, detail: Detail) -> Result<(), Failure> {
     if options.flags.json {
         return print_json(done);
     }
-    let standing = |each: &Outcome| (each.place.clone(), each.kind, each.id.clone(), each.status, each.changes.len());
-    let planned: BTreeSet<_> = plan.resources.iter().map(standing).collect();
-    // A function that stops a deletion may have done some of the work first.
-    let is_news = |each: &&Outcome| {
-        (each.status != Status::Unchanged || !each.notes.is_empty()) && !planned.contains(&standing(each))
+    let fingerprint =
+        |each: &Outcome| (each.place.clone(), each.kind, each.id.clone(), each.status, each.changes.len());
+    let planned: BTreeSet<_> = plan.resources.iter().map(fingerprint).collect();
+    // Resources that are now simply unchanged are not reported. The deployed function may have got there first, when it
+    // stopped a deletion.
+    let differs_from_plan = |each: &&Outcome| {
+        (each.status != Status::Unchanged || !each.notes.is_empty()) && !planned.contains(&fingerprint(each))
     };
-    let news = done.of_only(done.resources.iter().filter(is_news).cloned().collect());
-    if !news.resources.is_empty() {
-        let count = counted(news.resources.len(), "resource");
-        show(&format!("\nWhat was done differs from the plan for {count}:\n{}", render::sections(&news, detail)))?;
+    let differing = done.of_only(done.resources.iter().filter(differs_from_plan).cloned().collect());
+    if !differing.resources.is_empty() {
+        let count = counted(differing.resources.len(), "resource");
+        show(&format!("\nWhat was done differs from the plan for {count}:\n{}", render::sections(&differing, detail)))?;
     }
     show(&format!("\nUndone: {}\n", render::summary(done)))
 }

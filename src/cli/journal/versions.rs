@@ -1,4 +1,4 @@
-//! What a bare `undo` prints: the table's recent versions, and how much each one changed.
+//! Lists the table's recent versions and how many changes each made. `undo` prints this when it has no arguments.
 
 use crate::cli::terminal::{Failure, counted, print, print_json};
 use crate::model::Owner;

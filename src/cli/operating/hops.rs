@@ -1,6 +1,7 @@
-//! The four places where work can fail for good.
+//! The four hops at which failed work ends up in a dead-letter queue.
 
-/// Each hop's name, the output with its dead-letter queue, and the one with the queue that it came from.
+/// For each hop: its name, the stack output with its dead-letter queue's URL, and the stack output with its source
+/// queue's URL, if it has a source queue.
 pub const HOPS: [(&str, &str, Option<&str>); 4] = [
     ("bus to function", "BusDeadLettersUrl", None),
     ("function", "FunctionDeadLettersUrl", None),

@@ -1,4 +1,4 @@
-//! The places that a push brings under the table, and those that it lets go.
+//! Lists the accounts and regions that a push adds to the table or drops from it.
 
 use std::rc::Rc;
 
@@ -9,15 +9,20 @@ use crate::model::Obstacle;
 use crate::model::Place;
 use crate::table::Table;
 
-/// Empty if neither table has `accounts`. It fails if the new one is known to select no account.
+/// Describes the places that `after` adds and drops, compared with `before`. The text is empty if neither table has
+/// `accounts`. Fails if `after` is known to select no account.
 pub async fn between(session: &Session, before: Option<&Table>, after: &Table) -> Result<String, Failure> {
     if after.accounts.is_none() && before.is_none_or(|table| table.accounts.is_none()) {
         return Ok(String::new());
     }
-    // It may be only these credentials that cannot read the organization.
-    let doubt =
-        |cause: &str| say(&printable(&format!("warning: which places enter and leave is not wholly known: {cause}")));
-    let Ok(new) = session.engine.covered(Some(after)).await.inspect_err(|error| doubt(&error.to_string())) else {
+    // Only warn, because the function may be able to read the organization even if the caller cannot.
+    let warn_incomplete = |cause: &str| {
+        say(&printable(&format!(
+            "warning: the list of accounts and regions entering and leaving the table may be incomplete: {cause}"
+        )))
+    };
+    let Ok(new) = session.engine.covered(Some(after)).await.inspect_err(|error| warn_incomplete(&error.to_string()))
+    else {
         return Ok(String::new());
     };
     if new.places.is_empty() && new.in_doubt.is_empty() {
@@ -25,21 +30,26 @@ pub async fn between(session: &Session, before: Option<&Table>, after: &Table) -
         return Err(Failure::message(format!("{}; nothing was stored", Obstacle::NoAccountSelected)));
     }
     let old = match before {
-        Some(_) => {
-            session.engine.covered(before).await.inspect_err(|error| doubt(&error.to_string())).unwrap_or_default()
-        }
+        Some(_) => session
+            .engine
+            .covered(before)
+            .await
+            .inspect_err(|error| warn_incomplete(&error.to_string()))
+            .unwrap_or_default(),
         None => Default::default(),
     };
-    old.in_doubt.iter().chain(&new.in_doubt).for_each(|cause| doubt(cause));
+    for cause in old.in_doubt.iter().chain(&new.in_doubt) {
+        warn_incomplete(cause);
+    }
     let entering = listed("Entering", new.places.difference(&old.places).collect());
-    let leaving = listed("Leaving, and keeping what they have", old.places.difference(&new.places).collect());
-    Ok(format!("The table covers {}.\n{entering}{leaving}\n", counted(new.places.len(), "place")))
+    let leaving = listed("Leaving (their tags, rules and policies stay)", old.places.difference(&new.places).collect());
+    Ok(format!("The table covers {}.\n{entering}{leaving}\n", counted(new.places.len(), "account-region pair")))
 }
 
 fn listed(title: &str, places: Vec<&Rc<Place>>) -> String {
-    let lines = places.chunk_by(|one, next| one.account_id == next.account_id).map(|alike| {
-        let more: String = alike[1..].iter().map(|place| format!(", {}", place.region)).collect();
-        format!("  {}{more}\n", printable(&alike[0].in_words()))
+    let lines = places.chunk_by(|one, next| one.account_id == next.account_id).map(|same_account| {
+        let more: String = same_account[1..].iter().map(|place| format!(", {}", place.region)).collect();
+        format!("  {}{more}\n", printable(&same_account[0].in_words()))
     });
     if places.is_empty() { String::new() } else { format!("{}\n{}", paint(BOLD, title), lines.collect::<String>()) }
 }

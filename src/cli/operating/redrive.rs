@@ -51,7 +51,8 @@ pub async fn run(options: &Options, mode: Mode) -> Result<(), Failure> {
 }
 
 impl Redrive<'_> {
-    /// What a letter is about. Lambda wraps a failed event in a record of its own, which this takes off.
+    /// Parses a dead letter and returns a short description of it. Lambda wraps a failed event in a record of its own,
+    /// so this also replaces the letter's body with the original event.
     fn open(&self, letter: &mut DeadLetter) -> Result<String, String> {
         let record = serde_json::from_str::<Value>(&letter.body).unwrap_or_default();
         let payload = record.get("requestPayload");
@@ -74,7 +75,8 @@ impl Redrive<'_> {
         source: Option<&str>,
         report: &mut Vec<Value>,
     ) -> Result<(), Failure> {
-        // A letter that fails again comes back, so stop after about as many as there were at the start.
+        // A replayed message that fails again returns to this queue, so stop after about as many as it had at the
+        // start.
         let depth = queue.count().await?;
         let mut seen = HashSet::new();
         let mut kept = Vec::new();
@@ -98,7 +100,8 @@ impl Redrive<'_> {
                         Some(source) => queue.send_to_queue(self.stack.output(source)?, &letter).await?,
                         None => queue.send_to_function(self.stack.output("FunctionName")?, &letter).await?,
                     }
-                    // Only after the replay was accepted: a crash here repeats a letter, and never loses one.
+                    // Delete only after the replay was accepted, so that a crash can repeat a message but never lose
+                    // it.
                     queue.delete(&letter).await?;
                 }
                 if !self.options.flags.json {
@@ -107,7 +110,7 @@ impl Redrive<'_> {
                 report.push(json!({"hop": hop, "action": action, "about": about}));
             }
         }
-        // A FIFO queue withholds the rest of a group while one of its letters is out.
+        // A FIFO queue withholds the rest of a message group while one of its messages is in flight.
         if !kept.is_empty() && depth > seen.len() {
             say(&format!("{hop}: about {} more are behind those that were left in place", depth - seen.len()));
         }

@@ -1,4 +1,5 @@
-//! `rollback`: stores an earlier version again, and disables the deleting rules that it could not stop itself.
+//! `rollback`: stores an earlier version of the table again. It also disables lifecycle rules from later versions that
+//! delete objects and that the earlier version would leave running.
 
 use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
@@ -32,7 +33,8 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
     let is_current_readable = texts.last().map(|(number, _)| *number) == current;
     if let Some(why) = rollback::why_not_the_previous(&texts, owner).filter(|_| to.is_none() && is_current_readable) {
         return Err(Failure::message(format!(
-            "version {number} {why}, so nothing was stored; pick a version from `tagwright history`, and name it with --to"
+            "version {number} {why}, so nothing was stored; \
+             pick a version from `tagwright history`, and name it with --to"
         )));
     }
 
@@ -48,14 +50,14 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
     let shipment = Shipment::new(options, &session, &versions, (source, table.into()), flags).await?;
     let mut later: Vec<_> = texts.iter().filter(|(other, _)| *other > number).collect();
     if !shipment.push.is_stored_already() {
-        check_what_stays(&mut session, &shipment.push.table, &later).await?;
+        check_unrestored_tags(&mut session, &shipment.push.table, &later).await?;
     }
     later.sort_by_key(|(_, text)| text);
     later.dedup_by_key(|(_, text)| text);
     let later: Vec<_> =
         later.iter().filter_map(|(_, text)| Table::parse_stored(text, owner).ok().map(Rc::new)).collect();
 
-    // An earlier rollback may have stored the table and then been cut short.
+    // An earlier rollback may have stored the table and been interrupted before it disabled the rules, so check both.
     if shipment.push.is_stored_already()
         && abandoned::find(&session.engine, &later, &shipment.push.table).await.rules.is_empty()
     {
@@ -66,7 +68,10 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
         let found = abandoned::find(&session.engine, &later, &shipment.push.table).await;
         preview(
             options,
-            &list_abandoned("These rules are disabled, since this table would leave them deleting", &found),
+            &list_abandoned(
+                "These lifecycle rules will be disabled, since this table would leave them deleting",
+                &found,
+            ),
         )?;
     }
     shipment.show_the_plan(&mut session, None).await?;
@@ -79,25 +84,31 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
     let result = disable_abandoned(options, &mut session, (&later, &shipment.push.table), number, &stop).await;
     if result.is_err() {
         say(&format!(
-            "The table is stored, but some rules may still be deleting. To finish, run `tagwright rollback --to {number}`."
+            "The table is stored, but some rules may still be deleting. \
+             To finish, run `tagwright rollback --to {number}`."
         ));
     }
     result
 }
 
-/// A rollback restores no tag that the later versions changed. It says so, and refuses to delete on the strength of one.
-async fn check_what_stays(session: &mut Session, older: &Rc<Table>, later: &[&(i64, String)]) -> Result<(), Failure> {
+/// Warns that a rollback does not restore the tags that later versions changed. Fails if the older table would start
+/// deleting objects in a bucket where it matches on such a tag, since the value may be wrong.
+async fn check_unrestored_tags(
+    session: &mut Session,
+    older: &Rc<Table>,
+    later: &[&(i64, String)],
+) -> Result<(), Failure> {
     let Some((current, _)) = later.last() else { return Ok(()) };
-    let unknown = format!(
+    let general_warning = format!(
         "a rollback does not restore what version {current} overwrote or removed; `tagwright undo {current}` does"
     );
     let Ok(open) = session.open_journal().await else {
-        say(&format!("warning: {unknown}"));
+        say(&format!("warning: {general_warning}"));
         return Ok(());
     };
     let owner = &session.engine.settings.owner;
     for (number, text) in later.iter().rev() {
-        // A journal that cannot be read must not stand in the way of a rollback.
+        // An unreadable journal must not block a rollback.
         let entries = made_by(&open.journal, *number, text).await.unwrap_or_default();
         if let Some(bucket) = rollback::deletions_on_changed_tags(&session.engine, older, &entries).await?.first() {
             return Err(Failure::message(format!(
@@ -106,7 +117,7 @@ async fn check_what_stays(session: &mut Session, older: &Rc<Table>, later: &[&(i
             )));
         }
         match count_changes(&entries, owner) {
-            0 if number == current => say(&format!("warning: {unknown}")),
+            0 if number == current => say(&format!("warning: {general_warning}")),
             0 => {}
             count => say(&format!(
                 "warning: a rollback leaves behind the {} that version {number} made, apart from those that this table \
@@ -129,7 +140,8 @@ async fn disable_abandoned(
     let stored_at = tokio::time::Instant::now();
     let mut found = abandoned::find(&session.engine, later, table).await;
     if !found.rules.is_empty() {
-        // A function that is in the middle of a sweep can start one more deletion just after the table is stored.
+        // A function that is in the middle of a sweep can still add a deleting rule just after the table is stored, so
+        // wait and search again.
         tokio::time::sleep_until(stored_at + RECENT + Duration::from_secs(1)).await;
         found = abandoned::find(&session.engine, later, table).await;
         session.keep_journal().await?;

@@ -34,7 +34,9 @@ pub async fn push(
     leave_running: bool,
 ) -> Result<(), Failure> {
     if max_overwrites.is_some() && !options.flags.within.is_empty() {
-        return Err(Failure::Usage("--max-overwrites must count in every place, so it cannot go with --in".into()));
+        return Err(Failure::Usage(
+            "--max-overwrites must count in every account and region, so it cannot be used with --in".into(),
+        ));
     }
     let source = TextFile::read(file, Limits::TYPED)?;
     let table = source.table(&options.settings.owner)?;
@@ -61,7 +63,7 @@ pub async fn push(
     Ok(())
 }
 
-/// Empty if there are none.
+/// Lists the abandoned lifecycle rules by bucket, under `title`. Returns an empty string if there are none.
 pub fn list_abandoned(title: &str, abandoned: &Abandoned) -> String {
     let lines = abandoned
         .rules
@@ -74,7 +76,7 @@ pub fn list_abandoned(title: &str, abandoned: &Abandoned) -> String {
     }
 }
 
-/// A push, with what the command needs to show it and to ask about it.
+/// A pending push, with the flags and source text that are needed to preview and confirm it.
 pub struct Shipment<'a> {
     options: &'a Options,
     flags: Shipping,
@@ -108,7 +110,7 @@ impl<'a> Shipment<'a> {
         )
     }
 
-    /// The change to the text, and the places that enter and leave.
+    /// Shows the diff of the table's text, and the accounts and regions that the new table adds or drops.
     pub async fn show_the_change(&self, session: &Session) -> Result<(), Failure> {
         preview(self.options, &difference(self.push.stored_text(), &self.source, self.push.versions.name))?;
         let moves = moves::between(session, self.push.stored_table().map(|table| &**table), &self.push.table).await?;
@@ -116,7 +118,7 @@ impl<'a> Shipment<'a> {
             preview(self.options, &moves)?;
         }
         if !session.within.is_empty() {
-            say("warning: --in narrows only the plan; the table is stored for every place");
+            say("warning: --in narrows only the plan; the table is stored for every account and region");
         }
         Ok(())
     }
@@ -127,7 +129,8 @@ impl<'a> Shipment<'a> {
             let report = plan::planned(session, &Targets::default(), Invocation::until(Deadline::distant())).await?;
             preview(self.options, &shown(session, &report, self.flags.detail))?;
             plan::within_overwrites(&report, max_overwrites)?;
-            // It may be only these credentials that fall short, and a rollback must not wait on one bucket.
+            // Only warn. The function may have permissions that the caller lacks, and one failing bucket must not block
+            // a rollback.
             if report.failure().is_some() {
                 say(
                     "warning: the plan is incomplete, because of the failures above; the function may fail on them too",
@@ -140,7 +143,8 @@ impl<'a> Shipment<'a> {
         Ok(())
     }
 
-    /// What the table leaves behind, and what it asks in vain of the stack that reads it, if that stack can be seen.
+    /// Returns warnings about what the new table stops managing, and about rules that the stack is not permitted to
+    /// apply. The stack is checked only if it can be described and it reads this table's parameter.
     async fn gaps(&self, session: &Session) -> Vec<StackGap> {
         let mut gaps =
             Vec::from_iter(self.push.stored_table().and_then(|before| coverage::dropped(before, &self.push.table)));
@@ -152,8 +156,8 @@ impl<'a> Shipment<'a> {
         gaps
     }
 
-    /// None in a dry run. Otherwise Ctrl-C only sets the returned flag from here on, so that the command can always say
-    /// whether the table was stored.
+    /// Asks whether to store the table. Returns `None` in a dry run, and otherwise a stop flag. From then on Ctrl-C
+    /// only sets that flag, so that the command can always report whether the table was stored.
     pub fn ask(&self, session: &Session) -> Result<Option<Arc<AtomicBool>>, Failure> {
         if self.options.settings.dry_run {
             self.print_result(
@@ -173,10 +177,11 @@ impl<'a> Shipment<'a> {
     }
 
     pub async fn store(&self) -> Result<(), Failure> {
-        let (version, untidy) = self.push.store().await.map_err(Failure::message)?;
-        if let Some(error) = untidy {
+        let (version, cleanup_error) = self.push.store().await.map_err(Failure::message)?;
+        if let Some(error) = cleanup_error {
             say(&printable(&format!(
-                "warning: old parts were not deleted or encrypted ({error}); the next push tries again"
+                "warning: the parameters that hold old parts of the table were not deleted or encrypted ({error}); \
+                 the next push tries again"
             )));
         }
         self.print_result(Some(version), true, &format!("Stored as version {version} of {}.", self.push.versions.name))

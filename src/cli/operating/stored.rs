@@ -41,12 +41,20 @@ pub async fn history(options: &Options) -> Result<(), Failure> {
         let same_as = Some(*first_seen.entry(value).or_insert(number)).filter(|first| *first != number);
         let parts = Pointer::parse(value).ok().flatten().map(|pointer| pointer.part_names("").len());
         let mut about = parts.map_or_else(|| counted(value.lines().count(), "line"), |parts| counted(parts, "part"));
-        // Only `push` stores parts, and it has checked them.
+        // A table that is split into parts must have come from `push`, which validated it.
         let valid = parts.is_some() || Table::parse_stored(value, &options.settings.owner).is_ok();
-        about.extend((!valid).then_some(", invalid"));
-        about.extend(undo_mark::split(value).1.map(|what| format!(", undoing {what}")));
-        about.extend(same_as.map(|first| format!(", same as {first}")));
-        about.extend((rows.len() + 1 == history.len()).then_some(", in force"));
+        if !valid {
+            about += ", invalid";
+        }
+        if let Some(what) = undo_mark::split(value).1 {
+            about += &format!(", undoing {what}");
+        }
+        if let Some(first) = same_as {
+            about += &format!(", same as {first}");
+        }
+        if rows.len() + 1 == history.len() {
+            about += ", in force";
+        }
         let when = time.map(|time| time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)).unwrap_or_default();
         lines.push(printable(
             format!("{number:>7}  {when:20}  {about:32}  {}", user.as_deref().unwrap_or_default()).trim_end(),

@@ -13,8 +13,8 @@ use crate::engine::{Invocation, Progress, Request};
 use crate::model::{Note, Outcome, Report, Status};
 use crate::reconcile::Approval;
 
-pub async fn run(options: &Options, asked: &Applying) -> Result<(), Failure> {
-    let &Applying { ref targets, detail, max_overwrites, yes } = asked;
+pub async fn run(options: &Options, args: &Applying) -> Result<(), Failure> {
+    let &Applying { ref targets, detail, max_overwrites, yes } = args;
     let mut session = options.session().await?;
     let approval = RefCell::new(Approval::default());
     let to_do = RefCell::new(BTreeMap::new());
@@ -48,7 +48,7 @@ pub async fn run(options: &Options, asked: &Applying) -> Result<(), Failure> {
             "the stored table has changed since the plan; nothing was written, so run `apply` again",
         ));
     }
-    // Everything is read and planned again, since the person may have taken long.
+    // Read and plan each resource again, since it may have changed while the prompt was waiting.
     let stop = stop_on_interrupt()?;
     let approval = approval.into_inner();
     let invocation =
@@ -81,13 +81,13 @@ pub async fn run(options: &Options, asked: &Applying) -> Result<(), Failure> {
     if interrupted { Err(Failure::Interrupted) } else { unless_failed(&report) }
 }
 
-/// Puts what was done in the place of what was planned, and returns the outcomes that differ.
+/// Replaces each planned outcome with the actual outcome, and returns those that differ from the plan.
 fn update(planned: &mut Report, done: Report) -> Report {
     let key = |outcome: &Outcome| (outcome.place.clone(), outcome.kind, outcome.id.clone());
-    let places: HashMap<_, _> = planned.resources.iter().map(key).zip(0..).collect();
+    let indexes: HashMap<_, _> = planned.resources.iter().map(key).zip(0..).collect();
     let mut surprises = done.of_only(Vec::new());
     for outcome in done.resources {
-        let shown = places.get(&key(&outcome)).map(|index: &usize| &mut planned.resources[*index]);
+        let shown = indexes.get(&key(&outcome)).map(|index: &usize| &mut planned.resources[*index]);
         let as_shown = shown
             .as_ref()
             .is_some_and(|shown| (shown.status, shown.changes.len()) == (outcome.status, outcome.changes.len()));

@@ -1,4 +1,4 @@
-//! `plan --against-stored`: only what a new table changes beside the stored one.
+//! `plan --against-stored`: shows only the changes that the stored table would not also make.
 
 use std::collections::HashMap;
 
@@ -9,9 +9,9 @@ use crate::engine::{Invocation, Request};
 use crate::model::{Change, Outcome, Report, Urgency};
 use crate::table::{Freshness, TableError};
 
-/// Plans the request under the stored table, and takes from `report` all that the two have in common. Returns a
-/// sentence that says so.
-pub async fn leave_out_the_stored(
+/// Plans the request under the stored table, and removes from `report` the changes and notes that both plans have.
+/// Returns a sentence that tells the user what was left out.
+pub async fn subtract_stored_plan(
     session: &mut Session,
     request: Request,
     report: &mut Report,
@@ -19,7 +19,7 @@ pub async fn leave_out_the_stored(
     session.engine.table = None;
     let stored = match session.engine.load(Freshness::Now, Deadline::distant()).await {
         Ok(stored) if !stored.table.terms.dry_run => stored,
-        // Such a table changes nothing, so all that the new one does is new.
+        // A dry-run table changes nothing, so every change in the new plan is new.
         Ok(_) => return Ok("The stored table is a dry run, so nothing is left out.".into()),
         Err(TableError::Missing(_)) => return Ok("No table is stored, so nothing is left out.".into()),
         Err(TableError::Invalid(..)) => return Ok("The stored table is invalid, so nothing is left out.".into()),
@@ -44,7 +44,7 @@ fn without(new: &Outcome, old: &Outcome) -> Outcome {
     let is_old =
         |change: &&Change| old.changes.iter().any(|other| other.key == change.key && other.lines() == change.lines());
     let changes = new.changes.iter().filter(|change| !is_old(change));
-    // A failure stays, since it may hide something new. So does the reason that a resource is skipped.
+    // Keep failures, since a failure may hide a new change. Also keep the reason why a resource is skipped.
     let notes = new
         .notes
         .iter()

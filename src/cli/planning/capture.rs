@@ -1,4 +1,4 @@
-//! `capture`: a live account as an offline file.
+//! `capture`: saves a live account as a file for `--offline`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -29,7 +29,8 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
         Ok((source, _)) => {
             table = table.or(Table::parse_stored(&source.text, &options.settings.owner).ok().map(Into::into));
             if table.is_none() {
-                say("warning: the stored table is invalid, so its places and types are left out; pass --rules FILE");
+                say("warning: the stored table is invalid, so its accounts, regions and types are left out; \
+                     pass --rules FILE");
             }
             parameters.insert(name, vec![source.text]);
         }
@@ -39,24 +40,28 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
     let table = table.as_deref();
     kinds.extend(table.iter().flat_map(|table| table.sections.keys()));
     let requires_backups = table.is_some_and(Table::requires_backups);
-    kinds.extend([SNAPSHOT, INSTANCE].into_iter().filter_map(KindId::of_type).filter(|_| requires_backups));
+    if requires_backups {
+        kinds.extend([SNAPSHOT, INSTANCE].into_iter().filter_map(KindId::of_type));
+    }
     let captured_at = requires_backups.then(|| session.time());
 
     let Covered { places, in_doubt: mut failures } = session.places(table).await?;
     let mut file =
         AccountFile { account_id: home.account_id.clone(), region: home.region.clone(), ..AccountFile::default() };
     let mut counts = [0; 4];
-    let read = async |place: &Rc<Place>| of_place(&session, place, table, &kinds).await;
+    let read = async |place: &Rc<Place>| capture_place(&session, place, table, &kinds).await;
     for (place, found) in in_each(&places, "Capturing", read).await {
         match found {
             Ok(part) => {
-                let own = [
+                let part_counts = [
                     part.buckets.len(),
                     part.managed_instances.len(),
                     part.resources.count(),
                     part.snapshot_policies.len(),
                 ];
-                counts.iter_mut().zip(own).for_each(|(count, more)| *count += more);
+                for (total, count) in counts.iter_mut().zip(part_counts) {
+                    *total += count;
+                }
                 file.put(&place, part);
             }
             Err(cause) if places.len() == 1 && place == *home => failures.push(cause.to_string()),
@@ -81,13 +86,13 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
         counted(nodes, "managed instance"),
         if has_others { format!(", {}", counted(others, "other resource")) } else { String::new() },
         counted(policies, "snapshot policy"),
-        if places.len() > 1 { format!(" in {} places", places.len()) } else { String::new() },
+        if places.len() > 1 { format!(" in {} account-region pairs", places.len()) } else { String::new() },
         if table.is_some() { ", apart from any that the table ignores" } else { "" },
     ));
     Ok(())
 }
 
-async fn of_place(
+async fn capture_place(
     session: &Session,
     place: &Rc<Place>,
     table: Option<&Table>,
@@ -108,7 +113,8 @@ async fn of_place(
     Ok(file)
 }
 
-/// Every fact is read, needed or not, since a gap would look like "none" to another table.
+/// Reads the organization's member accounts. Every attribute is read, even if this table does not use it, because
+/// another table that runs against the file would mistake a missing attribute for an empty one.
 async fn members(
     session: &Session,
     table: &Table,
@@ -135,7 +141,8 @@ async fn members(
     Members(each.collect())
 }
 
-/// Those of the catalogue that this region manages, and the ones whose tags their rules read.
+/// Returns the resource types to capture in this place: `kinds`, plus the parent types whose tags their rules read.
+/// Global types are captured in only one region of each account.
 fn with_their_ancestors(kinds: &[KindId], table: Option<&Table>, place: &Place) -> Vec<&'static Type> {
     let parent = |kind: &KindId| {
         let is_read = table?.tag_rules(*kind)?.reads_parent;

@@ -1,4 +1,4 @@
-//! `--find-creators`: who created what exists, from CloudTrail's history.
+//! `--find-creators`: looks up who created existing resources in CloudTrail's event history.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -46,7 +46,8 @@ pub async fn find(
     };
     let mut histories = HashMap::new();
     for (place, found) in in_each(&session.places_asked(table, request).await?, "Searching", search_in).await {
-        // With a part of the history, an older namesake's creator could pass for the right one.
+        // Fail instead of using a partial history, which could credit the creator of an older resource with the same
+        // name.
         let history = found.map_err(|error| Failure::message(format!("{place}: {error}; nothing was planned")))?;
         histories.insert(place, history.into());
     }
@@ -75,23 +76,25 @@ async fn search(aws: &Aws, calls: &BTreeSet<CreatingCall>) -> CallResult<History
     Ok(history)
 }
 
-/// A resource may take its creator from its parent's launch, or a tag from its parent's creator.
+/// Returns the kinds whose creation calls must be searched for. Ancestors are included, because a resource can inherit
+/// its creator from its parent's launch, or copy a tag that holds its parent's creator.
 fn kinds_to_search(table: &Table, request: &Request) -> BTreeSet<KindId> {
-    let is_asked = |kind: &KindId| {
+    let is_requested = |kind: &KindId| {
         if request.sweep {
             request.only.as_ref().is_none_or(|kinds| kinds.contains(kind))
         } else {
             request.kinds_named().any(|named| named == *kind)
         }
     };
-    let lineage = |kind| std::iter::successors(Some(kind), |kind: &KindId| KindId::of_type(kind.spec().parent?));
-    let uses_it = |kind: &KindId| {
+    let with_ancestors = |kind| std::iter::successors(Some(kind), |kind: &KindId| KindId::of_type(kind.spec().parent?));
+    let uses_creation_facts = |kind: &KindId| {
         table
             .tag_rules(*kind)
             .is_some_and(|rules| [CREATOR.name, CREATED.name].iter().any(|fact| rules.facts.contains(fact)))
     };
-    let needing = table.sections.keys().copied().filter(is_asked).flat_map(lineage).filter(uses_it);
-    needing.flat_map(lineage).collect()
+    let needing =
+        table.sections.keys().copied().filter(is_requested).flat_map(with_ancestors).filter(uses_creation_facts);
+    needing.flat_map(with_ancestors).collect()
 }
 
 fn creations(record: Value) -> Vec<((&'static str, String), Creation)> {

@@ -1,4 +1,4 @@
-//! `explain`: why one resource gets what it gets.
+//! `explain`: shows how each rule applies to one resource.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +23,8 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
     let policies = loaded.table.policy_rules();
     let may_be_policy = is_policy || policies.is_some_and(|rules| rules.iter().any(|rule| *rule.name == name));
     let mut targets = Targets { resources: vec![name.clone()], ..Targets::default() };
-    let mut explained = if is_policy { Err(Failure::Shown) } else { of_resource(&session, &loaded, &targets).await };
+    let mut explained =
+        if is_policy { Err(Failure::Shown) } else { explain_resource(&session, &loaded, &targets).await };
     if let Some(kind) = policies_kind().filter(|_| may_be_policy && !matches!(explained, Ok(Ok(_)))) {
         targets = Targets { snapshot_policies: true, ..Targets::default() };
         let place = session.place_of_bare_names()?;
@@ -34,7 +35,7 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
         Err(Note::Missing(reason)) => {
             return Err(Failure::message(format!("{name}: {reason}; check its name and the region")));
         }
-        // If the resource is not read, or the read fails, the plan says why.
+        // If the resource was skipped or could not be read, the plan below shows the reason.
         explained => explained.unwrap_or_default(),
     };
     let mut report = planned(&mut session, &targets, Invocation::until(Deadline::distant())).await?;
@@ -44,19 +45,21 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
     }
     if options.flags.json {
         let mut json = json!({"rules": [], "tags": [], "lifecycle": [], "plan": report});
-        explanation.iter().for_each(|(title, rows)| json[title] = json!(rows));
+        for (title, rows) in &explanation {
+            json[title] = json!(rows);
+        }
         print_json(&json)?;
     } else {
         let tables: String = explanation
             .into_iter()
-            .map(|(title, rows)| table(title, &if is_full { rows } else { folded(rows) }))
+            .map(|(title, rows)| table(title, &if is_full { rows } else { collapse_unmatched(rows) }))
             .collect();
         show(&(tables + &render::terminal(&report, Detail::default())))?;
     }
     unless_failed(&report)
 }
 
-/// Says of each value that tagwright wrote when that was, and what was there before.
+/// For each tag value that tagwright wrote, adds the time of the write and the previous value from the journal.
 async fn add_history(session: &mut Session, key: String, explanation: &mut Explanation) {
     let Ok(journal) = session.open_journal().await.map(|open| open.journal) else { return };
     let entries = match journal.read(Search::of(Topic::Resource(&key), None)).await {
@@ -68,40 +71,40 @@ async fn add_history(session: &mut Session, key: String, explanation: &mut Expla
         changes.filter(|(_, change)| change.is_of_tag()).map(|each| (&each.1.key, each)).collect();
     let rows = explanation.iter_mut().filter(|(title, _)| *title == "tags").flat_map(|(_, rows)| rows);
     for row in rows {
-        let wrote_it = |(_, change): &&(_, &JournalChange)| {
+        let wrote_current_value = |(_, change): &&(_, &JournalChange)| {
             change.after.as_str().is_some_and(|value| row.name == format!("{}={value}", change.key))
         };
-        let Some((entry, change)) = last.values().find(wrote_it) else { continue };
-        let deed = if entry.undoes.is_some() { "restored" } else { "wrote" };
+        let Some((entry, change)) = last.values().find(wrote_current_value) else { continue };
+        let verb = if entry.undoes.is_some() { "restored" } else { "wrote" };
         let time = entry.time.format("%FT%TZ");
         let version =
             entry.rules_version.filter(|_| entry.undoes.is_none()).map(|version| format!(" under version {version}"));
         let over =
             change.before.as_str().map_or("when it was absent".into(), |before| format!("over {}", quoted(before)));
-        row.detail += &format!("; tagwright {deed} it at {time}{}, {over}", version.unwrap_or_default());
+        row.detail += &format!("; tagwright {verb} it at {time}{}, {over}", version.unwrap_or_default());
         if row.state == THEIRS && entry.undoes.is_none() && !change.before.is_null() {
             row.state = "overwritten";
         }
     }
 }
 
-async fn of_resource(
+async fn explain_resource(
     session: &Session,
     loaded: &Loaded,
     targets: &Targets,
 ) -> Result<Result<Explanation, Note>, Failure> {
     match request(targets, session)?.named.pop() {
         Some((place, Work::Resource(kind, target))) => Ok(session.engine.explain(loaded, &place, kind, &target).await),
-        Some(_) => Err(Failure::Usage("`explain` takes one resource; `plan` takes an activation".into())),
+        Some(_) => Err(Failure::Usage("`explain` takes one resource; for an activation, use `plan`".into())),
         None => Ok(Ok(Explanation::new())),
     }
 }
 
-/// In a large table, the rules that did not match would drown the few that did.
-fn folded(mut rows: Vec<Row>) -> Vec<Row> {
-    const FEW: usize = 3;
+/// Replaces the rules that did not match with a count, since in a large table they would bury those that did.
+fn collapse_unmatched(mut rows: Vec<Row>) -> Vec<Row> {
+    const MAX_UNMATCHED_SHOWN: usize = 3;
     let count = rows.iter().filter(|row| row.state == NO_MATCH).count();
-    if count > FEW {
+    if count > MAX_UNMATCHED_SHOWN {
         rows.retain(|row| row.state != NO_MATCH);
         rows.push(Row { name: format!("{count} rules"), state: NO_MATCH, detail: "--full says why".into() });
     }

@@ -1,4 +1,4 @@
-//! `invoke`: the function's handler, run here.
+//! `invoke`: runs the Lambda function's handler locally.
 
 use std::path::{Path, PathBuf};
 
@@ -91,7 +91,8 @@ pub async fn run(
     if failed { Err(Failure::Shown) } else { Ok(()) }
 }
 
-/// Nobody has reviewed or stored a table that comes from a file, so its changes to a live account are shown first.
+/// Shows a dry run and asks for confirmation. A table from a file has not been reviewed or pushed, so it must not
+/// change a live account without that.
 async fn ask_first(options: &Options, session: &mut Session, payloads: &[PayloadFile]) -> Result<(), Failure> {
     session.engine.settings.dry_run = true;
     for payload in payloads {
@@ -102,7 +103,7 @@ async fn ask_first(options: &Options, session: &mut Session, payloads: &[Payload
     confirm("Make these changes?", false)
 }
 
-/// Returns false if a resource failed.
+/// Runs one payload and prints its report. Returns false if any resource failed.
 async fn invoke(
     options: &Options,
     session: &Session,

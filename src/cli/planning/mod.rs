@@ -1,4 +1,4 @@
-//! The commands that hold a table against an account.
+//! The commands that compare a rules table with an account.
 
 pub mod apply;
 mod beside;

@@ -19,10 +19,11 @@ use crate::operations::undo::target::command_for;
 use crate::table::shared::kinds_named;
 use crate::table::{KindId, Table};
 
-pub const DRY_TABLE: &str = "warning: the table says `dry_run: true`, so nothing will be changed, and nothing stopped: \
-    lifecycle rules and snapshot policies that are in place go on deleting. To stop one, take it out of a live table.";
+pub const DRY_TABLE: &str = "warning: the table says `dry_run: true`, so nothing will be changed. \
+    Existing lifecycle rules and snapshot policies go on deleting. To stop one, remove it from a table that is not \
+    a dry run.";
 
-/// A dry run for what is named, or with nothing named, for all that the table covers.
+/// Builds a dry-run request for the named resources. If none is named, it covers everything in the table.
 pub fn request(targets: &Targets, session: &Session) -> Result<Request, Failure> {
     let only = (!targets.types.is_empty()).then(|| kinds_of(&targets.types)).transpose()?;
     let sweep = targets.resources.is_empty() && (only.is_some() || !targets.snapshot_policies);
@@ -32,15 +33,20 @@ pub fn request(targets: &Targets, session: &Session) -> Result<Request, Failure>
             let fix = format!("did you mean --rules {name}? A bucket of that name is s3://{name}");
             return Err(Failure::Usage(format!("{name} is a file; {fix}")));
         }
-        let is_placed = Arn::parse(name).is_some_and(|arn| !arn.account_id.is_empty() && !arn.region.is_empty());
-        let place = &if is_placed { session.engine.account.place().clone() } else { session.place_of_bare_names()? };
-        // From the end of the list, since nearly anything could name a bucket.
+        let has_account_and_region =
+            Arn::parse(name).is_some_and(|arn| !arn.account_id.is_empty() && !arn.region.is_empty());
+        let place = &if has_account_and_region {
+            session.engine.account.place().clone()
+        } else {
+            session.place_of_bare_names()?
+        };
+        // Try the kinds in reverse so that buckets come last, since almost any text is a valid bucket name.
         if !KindId::all()
             .rev()
             .any(|kind| request.add_group(kind, name, place) || request.add_resource(kind, name, place))
         {
             let fix = if name.starts_with("arn:") {
-                "give the whole ARN of a resource of a type that `tagwright types` lists"
+                "use the full ARN of a resource whose type `tagwright types` lists"
             } else {
                 "name resources exactly, without globs"
             };
@@ -53,10 +59,12 @@ pub fn request(targets: &Targets, session: &Session) -> Result<Request, Failure>
     if let Some(kinds) = &request.only {
         request.named.retain(|(_, work)| work.kind().is_some_and(|kind| kinds.contains(&kind)));
         if request.names_nothing() && request.skipped.is_empty() {
-            return Err(Failure::Usage("none of the named resources is of a type that --type gives".into()));
+            return Err(Failure::Usage("none of the named resources has a type that --type selects".into()));
         }
     }
-    request.whole_kinds.extend(policies_kind().filter(|_| targets.snapshot_policies));
+    if targets.snapshot_policies {
+        request.whole_kinds.extend(policies_kind());
+    }
     Ok(request)
 }
 
@@ -64,7 +72,7 @@ pub fn policies_kind() -> Option<KindId> {
     KindId::of_word(policies::SPEC.word)
 }
 
-/// For `--type`.
+/// Resolves the globs of `--type` to resource kinds.
 pub fn kinds_of(globs: &[String]) -> Result<Vec<KindId>, Failure> {
     let each = globs
         .iter()
@@ -86,7 +94,7 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
     }
     session.learn_denied_keys().await;
     if request.only.as_ref().is_some_and(|kinds| kinds.iter().all(|kind| table.covering(*kind).is_err())) {
-        say("warning: the table manages none of the types that --type gives");
+        say("warning: the table manages none of the types that --type selects");
     }
     if !session.within.is_empty() && request.named.is_empty() {
         session.places(Some(&table)).await?;
@@ -94,7 +102,7 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
     if targets.find_creators {
         session.engine.histories = super::creators::find(session, &table, &request).await?;
     }
-    let is_whole = request.sweep && request.only.is_none() && request.within.is_empty();
+    let is_full_sweep = request.sweep && request.only.is_none() && request.within.is_empty();
     let in_play = RefCell::new(BTreeSet::new());
     let watch = |progress: Progress| {
         if let Progress::Reported { outcome: Outcome { assessment: Some(assessment), .. }, .. } = progress {
@@ -103,28 +111,28 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
         (invocation.watch)(progress);
     };
     let mut report = session.serve(request, Invocation { watch: &watch, ..invocation }).await?;
-    if is_whole {
+    if is_full_sweep {
         session.warn_of_idle_patterns(&table).await;
     }
-    // What could not be read may have matched.
-    if is_whole && report.failure().is_none() {
-        report.unmatched_rules = rules_apart_from(&table, &in_play.borrow());
+    // Report unmatched rules only if nothing failed, since a resource that could not be read might have matched.
+    if is_full_sweep && report.failure().is_none() {
+        report.unmatched_rules = unmatched_rules(&table, &in_play.borrow());
     }
     Ok(report)
 }
 
-/// In the table's order.
-fn rules_apart_from(table: &Table, in_play: &BTreeSet<Span>) -> Vec<Rc<str>> {
+/// Returns the names of the rules that are not in `in_play`, in the table's order.
+fn unmatched_rules(table: &Table, in_play: &BTreeSet<Span>) -> Vec<Rc<str>> {
     let rules = table.taggables().flat_map(|(_, rules)| &rules.list).filter(|rule| !in_play.contains(&rule.span));
     BTreeMap::from_iter(rules.map(|rule| (rule.span, rule.name.clone()))).into_values().collect()
 }
 
-/// For people, under the name of the account that it is for.
+/// Renders a report for the terminal, under a line that names the account and region.
 pub fn shown(session: &Session, report: &Report, detail: Detail) -> String {
     format!("{}\n{}", paint(DIM, &session.place_in_words()), render::terminal(report, detail))
 }
 
-/// A plan that is about to be asked about. With `--json`, stdout is kept for the result.
+/// Prints text that comes before a confirmation prompt. With `--json` it goes to stderr, so that stdout is only JSON.
 pub fn preview(options: &Options, text: &str) -> Result<(), Failure> {
     if options.flags.json {
         say(text.trim_end());
@@ -137,26 +145,27 @@ pub fn unless_failed(report: &Report) -> Result<(), Failure> {
     report.failure().map_or(Ok(()), |causes| Err(Failure::Message(causes)))
 }
 
-/// For `--max-overwrites`.
-pub fn within_overwrites(plan: &Report, most: Option<usize>) -> Result<(), Failure> {
-    let (Some(most), TagCounts { overwritten, removed, .. }) = (most, plan.tag_counts()) else { return Ok(()) };
+/// Enforces `--max-overwrites`. A plan with failed reads is refused too, because its count may be too low.
+pub fn within_overwrites(plan: &Report, limit: Option<usize>) -> Result<(), Failure> {
+    let Some(limit) = limit else { return Ok(()) };
+    let TagCounts { overwritten, removed, .. } = plan.tag_counts();
     let is_unread = |note: &Note| matches!(note, Note::CallFailed(_) | Note::NotVisible(_));
-    let cause = if overwritten + removed > most {
+    let cause = if overwritten + removed > limit {
         format!(
-            "the plan overwrites or removes {}, and --max-overwrites is {most}",
+            "the plan overwrites or removes {}, and --max-overwrites is {limit}",
             counted(overwritten + removed, "tag")
         )
     } else if plan.resources.iter().flat_map(|outcome| &outcome.notes).any(is_unread) {
-        "the plan could not read everything, so it may pass --max-overwrites".into()
+        "the plan could not read everything, so it may exceed --max-overwrites".into()
     } else {
         return Ok(());
     };
     Err(Failure::message(format!("{cause}; nothing was written")))
 }
 
-pub async fn run(options: &Options, asked: &Planning) -> Result<(), Failure> {
-    let &Planning { ref targets, detail, check, .. } = asked;
-    if asked.against_stored && options.flags.rules.is_none() {
+pub async fn run(options: &Options, args: &Planning) -> Result<(), Failure> {
+    let &Planning { ref targets, detail, check, .. } = args;
+    if args.against_stored && options.flags.rules.is_none() {
         return Err(Failure::Usage(
             "--against-stored compares a file with the stored table; name it with --rules".into(),
         ));
@@ -164,18 +173,19 @@ pub async fn run(options: &Options, asked: &Planning) -> Result<(), Failure> {
     let mut session = options.session().await?;
     let mut report = planned(&mut session, targets, Invocation::until(Deadline::distant())).await?;
     let mut place = session.place_in_words();
-    if asked.against_stored {
+    if args.against_stored {
         let request = request(targets, &session)?;
-        place += &format!(". {}", super::beside::leave_out_the_stored(&mut session, request, &mut report).await?);
+        place += &format!(". {}", super::beside::subtract_stored_plan(&mut session, request, &mut report).await?);
     }
-    match (options.flags.json, asked.markdown) {
+    match (options.flags.json, args.markdown) {
         (true, _) => print_json(&report),
         (_, true) => print(&markdown::comment(&report, &place, detail)),
         _ => show(&format!("{}\n{}", paint(DIM, &place), render::terminal(&report, detail))),
     }?;
     unless_failed(&report)?;
     let is_missing = |outcome: &&Outcome| outcome.notes.iter().any(|note| matches!(note, Note::Missing(_)));
-    // In a sweep, that is only a resource that was deleted since the listing.
+    // `--check` fails if a named resource is missing. In a sweep, a missing resource was just deleted after the
+    // listing.
     if let Some(Outcome { kind, id, .. }) =
         report.resources.iter().find(is_missing).filter(|_| check && !targets.resources.is_empty())
     {

@@ -1,8 +1,8 @@
-//! The selftest's bucket.
+//! The selftest's S3 checks, which run on a throwaway bucket.
 
 use serde_json::{Value, json};
 
-use super::trial::{CheckResult, Miss, Trial, expect, refused, retried};
+use super::trial::{CheckFailure, CheckResult, Trial, expect, refused, retried};
 use crate::calls::{CallResult, Deadline};
 use crate::cli::terminal::say;
 use crate::kinds::buckets::{Bucket, Configuration, Contents, Reads, Versioning, Writes};
@@ -12,10 +12,11 @@ use crate::table::Account;
 
 const KEY: &str = "Selftest";
 const THEIR_RULE: &str = "someone-elses";
-/// Not S3's default, so that losing it shows.
+/// This differs from S3's default, so the test notices if a write resets the setting.
 const THEIR_MINIMUM_SIZE: &str = "varies_by_storage_class";
 
-/// `installed` is the owner whose function may be watching this account.
+/// Runs the bucket checks and deletes the bucket. `installed` is the owner name of any tagwright function that is
+/// deployed in this account, which must leave the test bucket alone.
 pub async fn try_out(trial: &Trial<'_>, installed: &Owner) {
     let bucket = Bucket { name: trial.name, region: &trial.aws.place().region };
     let test = BucketTest { trial, bucket, their_key: format!("{installed}:ignore") };
@@ -23,17 +24,17 @@ pub async fn try_out(trial: &Trial<'_>, installed: &Owner) {
         test.tag_and_prune().await;
         test.try_assumptions().await;
     }
-    // Even a creation that failed may have taken effect.
-    let removed = trial.aws.delete_bucket(trial.name).await.map_err(Miss::from);
+    // Always delete, because CreateBucket may have taken effect even if it returned an error.
+    let removed = trial.aws.delete_bucket(trial.name).await.map_err(CheckFailure::from);
     if trial.record("nothing is left behind", removed).is_none() {
-        say(&format!("If the bucket was made, remove it with `aws s3 rb s3://{}`.", trial.name));
+        say(&format!("If the bucket was created, delete it with `aws s3 rb s3://{}`.", trial.name));
     }
 }
 
 struct BucketTest<'a> {
     trial: &'a Trial<'a>,
     bucket: Bucket<'a>,
-    /// It stands for someone else's tag, and keeps an installed tagwright away.
+    /// The `OWNER:ignore` tag key. It acts as someone else's tag, and makes a deployed function skip the bucket.
     their_key: String,
 }
 
@@ -53,7 +54,7 @@ impl BucketTest<'_> {
             };
             trial.until("it is not in the account's list", is_listed).await
         };
-        trial.check("it is made, and listed with its region", create).await?;
+        trial.check("it is created, and listed with its region", create).await?;
         let tag = async { Ok(self.retag(TagWrite::Set(tags(&self.their_key, "true"))).await?) };
         trial.check("S3 Control tags it, without ABAC", tag).await?;
         let is_new = async {
@@ -61,12 +62,12 @@ impl BucketTest<'_> {
             expect(retried(async || aws.contents(bucket).await).await? == Contents::Fresh, "it has old objects")
         };
         trial.check("it reads as empty and never versioned", is_new).await;
-        let give_rule = async {
+        let add_rule = async {
             self.put(json!({"AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 7}}), Some(THEIR_MINIMUM_SIZE))
                 .await?;
-            trial.until("the rule does not show", async || self.has_rule(THEIR_RULE).await).await
+            trial.until("the rule did not become visible", async || self.has_rule(THEIR_RULE).await).await
         };
-        trial.check("it takes someone else's lifecycle rule", give_rule).await
+        trial.check("it accepts a lifecycle rule that is not tagwright's", add_rule).await
     }
 
     async fn tag_and_prune(&self) -> Option<()> {
@@ -79,16 +80,16 @@ impl BucketTest<'_> {
         let rules = json!([{"name": "selftest", "tags": {KEY: "a b/c=d+e@f"}, "lifecycle": lifecycle}]);
         let apply = async {
             self.run(&rules).await?;
-            trial.until("they do not show", async || Ok(self.has_ours().await? == [true; 3])).await
+            trial.until("they did not become visible", async || Ok(self.has_ours().await? == [true; 3])).await
         };
-        trial.check("a table gives it a tag, the marker and a lifecycle rule", apply).await?;
+        trial.check("a table adds a tag, the marker and a lifecycle rule", apply).await?;
         let again = async { expect(!self.run(&rules).await?, "it wrote again") };
         trial.check("a second run writes nothing", again).await;
         let prune = async {
             self.run(&json!([])).await?;
             trial.until("they are still there", async || Ok(self.has_ours().await? == [false; 3])).await
         };
-        trial.check("an empty table takes them away", prune).await?;
+        trial.check("an empty table removes the tag, the marker and the rule", prune).await?;
         let theirs_stay = async {
             let tags = self.tags().await?;
             let lifecycle = self.lifecycle().await?;
@@ -105,16 +106,16 @@ impl BucketTest<'_> {
         trial.check("removing a tag that it lacks is no error", untag).await;
         let comma = async { refused(self.retag(TagWrite::Set(tags(KEY, "a,b"))).await) };
         trial.check("S3 refuses a comma in a tag", comma).await;
-        let move_on = |day: u32, class: &str| json!({"Days": day, "StorageClass": class});
+        let transition = |day: u32, class: &str| json!({"Days": day, "StorageClass": class});
         let abort = json!({"DaysAfterInitiation": 7});
         for (check, rule) in [
             (
                 "S3 refuses an expiry on the day of a transition",
-                json!({"Transitions": [move_on(30, "GLACIER")], "Expiration": {"Days": 30}}),
+                json!({"Transitions": [transition(30, "GLACIER")], "Expiration": {"Days": 30}}),
             ),
             (
                 "S3 refuses DEEP_ARCHIVE within 90 days of GLACIER",
-                json!({"Transitions": [move_on(30, "GLACIER"), move_on(60, "DEEP_ARCHIVE")]}),
+                json!({"Transitions": [transition(30, "GLACIER"), transition(60, "DEEP_ARCHIVE")]}),
             ),
             (
                 "S3 refuses to abort uploads by tag",
@@ -123,8 +124,8 @@ impl BucketTest<'_> {
         ] {
             trial.check(check, async { refused(self.put(rule, None).await) }).await;
         }
-        let at_once = async { Ok(self.put(json!({"Transitions": [move_on(0, "STANDARD_IA")]}), None).await?) };
-        trial.check("S3 takes STANDARD_IA on day 0", at_once).await;
+        let on_day_zero = async { Ok(self.put(json!({"Transitions": [transition(0, "STANDARD_IA")]}), None).await?) };
+        trial.check("S3 accepts STANDARD_IA on day 0", on_day_zero).await;
     }
 
     async fn run(&self, rules: &Value) -> CheckResult<bool> {
@@ -135,10 +136,12 @@ impl BucketTest<'_> {
         retried(async || self.trial.aws.retag_bucket(self.bucket, &write).await).await
     }
 
-    /// Replaces the lifecycle with one rule of someone else's, which has these fields.
+    /// Replaces the bucket's lifecycle configuration with one rule that has `fields` and is not owned by tagwright.
     async fn put(&self, fields: Value, minimum_size: Option<&str>) -> CallResult<()> {
         let mut rule = json!({"ID": THEIR_RULE, "Status": "Enabled", "Filter": {"Prefix": "theirs/"}});
-        fields.as_object().into_iter().flatten().for_each(|(key, value)| rule[key] = value.clone());
+        for (key, value) in fields.as_object().into_iter().flatten() {
+            rule[key] = value.clone();
+        }
         let rules = vec![serde_json::from_value(rule).expect("the selftest's own rules are well formed")];
         let configuration = Configuration { rules, minimum_size: minimum_size.map(Into::into) };
         retried(async || self.trial.aws.replace_lifecycle(self.bucket, &configuration).await).await
@@ -156,7 +159,7 @@ impl BucketTest<'_> {
         Ok(self.lifecycle().await?.rules.iter().any(|rule| rule.id.as_deref() == Some(id)))
     }
 
-    /// The tag, the marker and the rule.
+    /// Returns whether the bucket has the test's tag, the marker tag and the test's lifecycle rule, in that order.
     async fn has_ours(&self) -> CallResult<[bool; 3]> {
         let owner = &self.trial.settings.owner;
         let tags = self.tags().await?;

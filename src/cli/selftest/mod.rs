@@ -1,4 +1,4 @@
-//! `selftest`: holds tagwright's beliefs about AWS against a real account, on a bucket and a policy of its own.
+//! `selftest`: checks tagwright's assumptions about AWS in a real account, on a throwaway bucket and snapshot policy.
 
 mod bucket;
 mod policy;
@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::future::join;
 use serde_json::json;
-use trial::{Probe, Trial};
+use trial::{CheckRecord, Trial};
 
 use super::args::Selftest;
 use super::session::Options;
@@ -18,43 +18,46 @@ use crate::engine::Settings;
 use crate::kinds::policies::Reads;
 use crate::table::Account;
 
-pub async fn run(options: &Options, asked: &Selftest) -> Result<(), Failure> {
+pub async fn run(options: &Options, args: &Selftest) -> Result<(), Failure> {
     if options.flags.rules.is_some() || options.settings.dry_run {
-        let why = "`selftest` writes under tables of its own; leave out --rules and TAGWRIGHT_DRY_RUN";
+        let why = "`selftest` uses its own tables and must write; leave out --rules and TAGWRIGHT_DRY_RUN";
         return Err(Failure::Usage(why.into()));
     }
     let (_, aws) = options.live("selftest").await?;
     let account = &aws.place().account_id;
     let region = &aws.place().region;
-    if *account != asked.account_id {
-        let cause = format!("these credentials are for account {account}, not {}", asked.account_id);
+    if *account != args.account_id {
+        let cause = format!("these credentials are for account {account}, not {}", args.account_id);
         return Err(Failure::message(cause + "; choose others with --profile"));
     }
-    let role = match &asked.dlm_role {
+    let role = match &args.dlm_role {
         Some(role) => role.clone(),
         None => aws.default_role().await?.ok_or(Failure::message(
-            "the policy needs a role, and no stack gives one; pass --dlm-role ARN, which \
-             `aws dlm create-default-role` can make",
+            "the policy needs a role, and no stack provides one; pass --dlm-role ARN, which \
+             `aws dlm create-default-role` can create",
         ))?,
     };
     let name = format!("tagwright-selftest-{:016x}", fastrand::u64(..));
     say(&format!(
-        "In account {account}, {region}, this makes an empty bucket and a disabled snapshot policy, both named \
-         {name}, and then removes them. It changes nothing else."
+        "In account {account}, {region}, this creates an empty bucket and a disabled snapshot policy, both named \
+         {name}, and then deletes them. It changes nothing else."
     ));
-    confirm("Run the selftest?", asked.yes)?;
+    confirm("Run the selftest?", args.yes)?;
 
     let settings = Settings { owner: name.parse().map_err(Failure::message)?, ..Settings::default() };
-    let patience = Duration::from_secs(asked.patience);
+    let patience = Duration::from_secs(args.patience);
     let stop = stop_on_interrupt()?;
-    let [of_bucket, of_policy] = [(); 2].map(|()| Trial::new(&aws, &name, &settings, patience, &stop));
-    join(bucket::try_out(&of_bucket, &options.settings.owner), policy::try_out(&of_policy, &role)).await;
-    let parts = [("bucket", of_bucket.checks()), ("snapshot_policy", of_policy.checks())];
+    let bucket_trial = Trial::new(&aws, &name, &settings, patience, &stop);
+    let policy_trial = Trial::new(&aws, &name, &settings, patience, &stop);
+    join(bucket::try_out(&bucket_trial, &options.settings.owner), policy::try_out(&policy_trial, &role)).await;
+    let parts = [("bucket", bucket_trial.checks()), ("snapshot_policy", policy_trial.checks())];
 
     let version = env!("CARGO_PKG_VERSION");
     if options.flags.json {
         let mut report = json!({"version": version, "region": region});
-        parts.iter().for_each(|(part, checks)| report[part] = json!(checks));
+        for (part, checks) in &parts {
+            report[part] = json!(checks);
+        }
         print_json(&report)?;
     } else {
         show(&format!("tagwright {version} selftest, {region}\n"))?;
@@ -71,7 +74,7 @@ pub async fn run(options: &Options, asked: &Selftest) -> Result<(), Failure> {
     }
 }
 
-fn line(Probe { check, failure }: &Probe) -> String {
+fn line(CheckRecord { check, failure }: &CheckRecord) -> String {
     match failure {
         None => format!("{} {check}\n", paint(GREEN, "ok  ")),
         Some(why) => format!("{} {check}: {}\n", paint(RED.bold(), "FAIL"), printable(why)),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::trial::{CheckResult, Miss, Trial, expect, refused, retried};
+use super::trial::{CheckFailure, CheckResult, Trial, expect, refused, retried};
 use crate::calls::CallResult;
 use crate::cli::terminal::say;
 use crate::kinds::policies::model::Definition;
@@ -15,10 +15,10 @@ const KEY: &str = "Selftest";
 
 pub async fn try_out(trial: &Trial<'_>, role: &str) {
     let test = PolicyTest { trial, role, seen: RefCell::default() };
-    test.go_through().await;
-    if trial.record("nothing is left behind", test.remove().await.map_err(Miss::from)).is_none() {
+    test.run_checks().await;
+    if trial.record("nothing is left behind", test.remove().await.map_err(CheckFailure::from)).is_none() {
         say(&format!(
-            "If the policy {} was made, remove it with `aws dlm delete-lifecycle-policy`. It is disabled.",
+            "If the policy {} was created, delete it with `aws dlm delete-lifecycle-policy`. It is disabled.",
             trial.name
         ));
     }
@@ -27,12 +27,12 @@ pub async fn try_out(trial: &Trial<'_>, role: &str) {
 struct PolicyTest<'a> {
     trial: &'a Trial<'a>,
     role: &'a str,
-    /// Kept for the removal, in case a later listing fails or lags.
+    /// Every policy ID that a listing has returned. Cleanup deletes these even if a later listing fails or is stale.
     seen: RefCell<BTreeSet<String>>,
 }
 
 impl PolicyTest<'_> {
-    async fn go_through(&self) -> Option<()> {
+    async fn run_checks(&self) -> Option<()> {
         let trial = self.trial;
         let create = async {
             self.run(self.rule(2, json!({KEY: "yes"}))).await?;
@@ -42,7 +42,7 @@ impl PolicyTest<'_> {
             expect(policy.definition.state == State::Disabled, "it is not disabled")?;
             expect(policy.tags.contains_key(KEY), "it lacks its tag").map(|()| id)
         };
-        let id = trial.check("a table makes it, disabled, and it is listed with its tags", create).await?;
+        let id = trial.check("a table creates it as disabled, and it is listed with its tags", create).await?;
         let again = async { expect(!self.run(self.rule(2, json!({KEY: "yes"}))).await?, "it wrote again") };
         trial.check("a second run writes nothing, whatever DLM has filled in", again).await;
         let change = async {
@@ -52,12 +52,12 @@ impl PolicyTest<'_> {
                 let count = &json!(definition)["PolicyDetails"]["Schedules"][0]["RetainRule"]["Count"];
                 Ok(*count == 3 && !tags.contains_key(KEY))
             };
-            trial.until("the change does not show", is_changed).await
+            trial.until("the change did not become visible", is_changed).await
         };
-        trial.check("a table raises its count, and prunes its tag", change).await?;
+        trial.check("a table raises its retention count, and prunes its tag", change).await?;
         let by_age = json!({"Interval": 7, "IntervalUnit": "DAYS"});
         let by_age = self.is_refused(&id, "/PolicyDetails/Schedules/0/RetainRule", by_age);
-        trial.check("DLM refuses to switch from a count to an age", by_age).await;
+        trial.check("DLM refuses to switch retention from a count to an age", by_age).await;
         let dotted = self.is_refused(&id, "/Description", json!("with a dot."));
         trial.check("DLM refuses a dot in the description", dotted).await;
         let delete = async {
@@ -67,7 +67,7 @@ impl PolicyTest<'_> {
         trial.check("`state: absent` deletes it", delete).await
     }
 
-    /// It gives no time of day, so that DLM picks one.
+    /// Builds the policy's rule. The schedule has no start time, so that DLM fills one in.
     fn rule(&self, count: u32, tags: Value) -> Value {
         let name = self.trial.name;
         let create_rule = json!({"interval": 24, "interval_unit": "HOURS"});
@@ -92,13 +92,13 @@ impl PolicyTest<'_> {
 
     async fn is_refused(&self, id: &str, field: &str, value: Value) -> CheckResult {
         let mut definition = json!(self.read(id).await?.definition);
-        *definition.pointer_mut(field).ok_or(Miss::Unexpected("the policy lacks that field"))? = value;
+        *definition.pointer_mut(field).ok_or(CheckFailure::Unexpected("the policy lacks that field"))? = value;
         let definition: Definition =
-            serde_json::from_value(definition).map_err(|error| Miss::Refused(error.to_string()))?;
+            serde_json::from_value(definition).map_err(|error| CheckFailure::Refused(error.to_string()))?;
         refused(retried(async || self.trial.aws.update_policy(id, &definition).await).await)
     }
 
-    /// The ids of those that have this selftest's owner.
+    /// Lists the IDs of the policies that this selftest owns, and remembers them for cleanup.
     async fn listed(&self) -> CallResult<Vec<String>> {
         let key = self.trial.settings.owner.policy_key();
         let all = retried(async || self.trial.aws.list_policies().await);
@@ -109,7 +109,7 @@ impl PolicyTest<'_> {
 
     async fn remove(&self) -> CallResult<()> {
         let was_seen = async || self.listed().await.map(|_| !self.seen.borrow().is_empty());
-        let mut result = self.trial.linger(was_seen).await;
+        let mut result = self.trial.wait_before_cleanup(was_seen).await;
         for id in self.seen.take() {
             result = result.and(retried(async || self.trial.aws.delete_policy(&id).await).await);
         }

@@ -1,4 +1,4 @@
-//! Runs a selftest's checks, and keeps of each only what may go into a public bug report.
+//! Runs the selftest's checks. The results hold no account details, so they can be pasted into a public bug report.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -17,46 +17,46 @@ use crate::engine::{Engine, Invocation, Request, Settings};
 use crate::model::{Note, Status, Urgency};
 use crate::table::Table;
 
-/// One read that shows a change does not mean that the next will.
+/// AWS reads are eventually consistent, so a change counts as visible only after this many reads in a row show it.
 const READS_IN_A_ROW: usize = 10;
-const LONGEST_LINGER: Duration = Duration::from_secs(20);
+const MAX_CLEANUP_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(Serialize)]
-pub struct Probe {
+pub struct CheckRecord {
     pub check: &'static str,
     pub failure: Option<String>,
 }
 
-pub enum Miss {
+pub enum CheckFailure {
     Call(CallError),
-    /// In words that hold nothing of the account's.
+    /// A fixed message, which has no account details and so is safe for the report.
     Unexpected(&'static str),
-    /// The detail may name the account, or what else is in it.
+    /// tagwright refused to act. The text may name the account or its resources, so it stays out of the report.
     Refused(String),
 }
 
-impl From<CallError> for Miss {
+impl From<CallError> for CheckFailure {
     fn from(error: CallError) -> Self {
         Self::Call(error)
     }
 }
 
-pub type CheckResult<T = ()> = Result<T, Miss>;
+pub type CheckResult<T = ()> = Result<T, CheckFailure>;
 
-pub fn expect(holds: bool, otherwise: &'static str) -> CheckResult {
-    if holds { Ok(()) } else { Err(Miss::Unexpected(otherwise)) }
+pub fn expect(condition: bool, otherwise: &'static str) -> CheckResult {
+    if condition { Ok(()) } else { Err(CheckFailure::Unexpected(otherwise)) }
 }
 
-/// A denial or a fault does not show that AWS minds the request's form.
+/// Passes only if AWS rejected the request as invalid. An access denial or a server error does not prove that.
 pub fn refused<T>(result: CallResult<T>) -> CheckResult {
     match result {
-        Ok(_) => Err(Miss::Unexpected("AWS accepted it")),
-        Err(error) if error.fault == Fault::Invalid && is_about_form(&error) => Ok(()),
+        Ok(_) => Err(CheckFailure::Unexpected("AWS accepted it")),
+        Err(error) if error.fault == Fault::Invalid && is_validation_error(&error) => Ok(()),
         Err(error) => Err(error.into()),
     }
 }
 
-fn is_about_form(error: &CallError) -> bool {
+fn is_validation_error(error: &CallError) -> bool {
     error.code.as_deref().is_some_and(|code| code.starts_with("Invalid") || code.starts_with("Malformed"))
 }
 
@@ -66,12 +66,12 @@ pub async fn retried<T>(call: impl AsyncFn() -> CallResult<T>) -> CallResult<T> 
 
 pub struct Trial<'a> {
     pub aws: &'a Rc<Aws>,
-    /// Of the bucket, the policy and their owner.
+    /// The random name that is used for the bucket, the policy and their owner.
     pub name: &'a str,
     pub settings: &'a Settings,
     patience: Duration,
     stop: &'a AtomicBool,
-    checks: RefCell<Vec<Probe>>,
+    checks: RefCell<Vec<CheckRecord>>,
 }
 
 impl<'a> Trial<'a> {
@@ -85,45 +85,45 @@ impl<'a> Trial<'a> {
         Self { aws, name, settings, patience, stop, checks: RefCell::default() }
     }
 
-    pub fn checks(self) -> Vec<Probe> {
+    pub fn checks(self) -> Vec<CheckRecord> {
         self.checks.into_inner()
     }
 
-    fn go_on(&self) -> CheckResult {
+    fn unless_interrupted(&self) -> CheckResult {
         expect(!self.stop.load(Ordering::Relaxed), "it was interrupted")
     }
 
-    /// None if it failed, so that `?` leaves out the steps that rest on it.
+    /// Runs and records one check. Returns `None` on failure, so that `?` skips the checks that depend on this one.
     pub async fn check<T>(&self, check: &'static str, attempt: impl Future<Output = CheckResult<T>>) -> Option<T> {
-        self.go_on().ok()?;
+        self.unless_interrupted().ok()?;
         self.record(check, attempt.await)
     }
 
     pub fn record<T>(&self, check: &'static str, result: CheckResult<T>) -> Option<T> {
-        // AWS's messages name accounts, roles and people, so they go to stderr alone.
-        let aside = |detail: &str| say(&printable(&format!("{check}: {detail}")));
-        let failure = result.as_ref().err().map(|miss| match miss {
-            Miss::Unexpected(why) => (*why).into(),
-            Miss::Call(error) => {
-                aside(&error.to_string());
+        // AWS error messages name accounts, roles and people, so they go to stderr and not into the report.
+        let print_detail = |detail: &str| say(&printable(&format!("{check}: {detail}")));
+        let failure = result.as_ref().err().map(|failure| match failure {
+            CheckFailure::Unexpected(why) => (*why).into(),
+            CheckFailure::Call(error) => {
+                print_detail(&error.to_string());
                 format!("{}: {}", error.call, error.code.as_deref().unwrap_or("no usable reply"))
             }
-            Miss::Refused(detail) => {
-                aside(detail);
+            CheckFailure::Refused(detail) => {
+                print_detail(detail);
                 "tagwright did not go ahead; its reason is on stderr".into()
             }
         });
-        self.checks.borrow_mut().push(Probe { check, failure });
+        self.checks.borrow_mut().push(CheckRecord { check, failure });
         result.ok()
     }
 
-    /// Waits until AWS shows something steadily.
-    pub async fn until(&self, otherwise: &'static str, holds: impl AsyncFn() -> CallResult<bool>) -> CheckResult {
+    /// Waits until `condition` is true for `READS_IN_A_ROW` reads in a row. On timeout, fails with `otherwise`.
+    pub async fn until(&self, otherwise: &'static str, condition: impl AsyncFn() -> CallResult<bool>) -> CheckResult {
         let started = Instant::now();
         let mut in_a_row = 0;
         while in_a_row < READS_IN_A_ROW {
-            self.go_on()?;
-            in_a_row = match retried(&holds).await {
+            self.unless_interrupted()?;
+            in_a_row = match retried(&condition).await {
                 Ok(true) => in_a_row + 1,
                 Err(error) if error.fault != Fault::Gone => return Err(error.into()),
                 _ => 0,
@@ -134,19 +134,20 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    /// Gives something that may have been made a while to show, even after Ctrl-C.
-    pub async fn linger(&self, shows: impl AsyncFn() -> CallResult<bool>) -> CallResult<()> {
+    /// Waits briefly for a resource that may have been created to become visible, so that cleanup can delete it. The
+    /// wait continues after Ctrl-C.
+    pub async fn wait_before_cleanup(&self, is_visible: impl AsyncFn() -> CallResult<bool>) -> CallResult<()> {
         let started = Instant::now();
-        let longest = self.patience.min(LONGEST_LINGER);
-        while !shows().await? && started.elapsed() < longest {
+        let longest = self.patience.min(MAX_CLEANUP_WAIT);
+        while !is_visible().await? && started.elapsed() < longest {
             sleep(longest / 20).await;
         }
         Ok(())
     }
 
-    /// Serves the payload under a table with this one section. Returns whether anything changed.
+    /// Runs the engine on `payload`, with a table that has only this section. Returns whether anything changed.
     pub async fn run(&self, section: &str, rules: Value, payload: Value) -> CheckResult<bool> {
-        let refusal = |error: &dyn std::fmt::Display| Miss::Refused(error.to_string());
+        let refusal = |error: &dyn std::fmt::Display| CheckFailure::Refused(error.to_string());
         let text = serde_json::json!({"version": 1, section: rules}).to_string();
         let table =
             Table::parse(&text, &self.settings.owner).map_err(|mistakes| refusal(&mistakes.summary("table")))?;

@@ -1,4 +1,4 @@
-//! Reads the user's files, and shows their mistakes in place.
+//! Reads the user's files, and shows their errors with source excerpts.
 
 use std::io::Read;
 use std::path::Path;
@@ -22,7 +22,7 @@ impl TextFile {
         Self { name: printable(name), text: text.into() }
     }
 
-    /// `-` is standard input. Reading stops at the limit, so an endless file is refused too.
+    /// Reads a file, or standard input for `-`. Reading stops at the size limit, so endless input is refused too.
     pub fn read(path: &Path, limits: Limits) -> Result<Self, Failure> {
         let stdin = path == Path::new("-");
         let name = if stdin { "<stdin>".into() } else { path.display().to_string() };
@@ -31,7 +31,7 @@ impl TextFile {
         } else {
             std::fs::File::open(path).map(|file| Box::new(file) as _)
         };
-        // UTF-16 takes two bytes for what the limit counts as one.
+        // Read up to twice the limit, because UTF-16 uses two bytes for each ASCII character.
         let mut bytes = Vec::new();
         let read = file.and_then(|file| file.take(2 * limits.bytes() as u64 + 4).read_to_end(&mut bytes));
         read.map_err(|error| Failure::message(format!("cannot read {name}: {error}; check the path")))?;
@@ -40,24 +40,25 @@ impl TextFile {
         Ok(Self { text, ..file })
     }
 
-    /// Shows the warnings, or the mistakes.
+    /// Parses the file as a rules table, and prints its warnings or errors.
     pub fn table(&self, owner: &Owner) -> Result<Rc<Table>, Failure> {
         let table = self.parse_table(owner).map_err(|mistakes| self.refuse(&mistakes))?;
         self.show(&table.warnings);
         Ok(Rc::new(table))
     }
 
-    /// Another kind of file, given in a table's place, gets one error and not one for each of its keys.
+    /// Parses the file as a rules table. A test file or an offline account that was passed by mistake gets a single
+    /// error that says so, instead of an error for each unknown key.
     pub fn parse_table(&self, owner: &Owner) -> Result<Table, Diagnostics> {
-        Table::parse(&self.text, owner).map_err(|mistakes| self.as_another_kind().map_or(mistakes, Into::into))
+        Table::parse(&self.text, owner).map_err(|mistakes| self.wrong_file_type_error().map_or(mistakes, Into::into))
     }
 
-    fn as_another_kind(&self) -> Option<Diagnostic> {
+    fn wrong_file_type_error(&self) -> Option<Diagnostic> {
         let root = document::parse(&self.text, Limits::TYPED, &mut Diagnostics::default())?;
         let (kind, fix) = if root.get("tests").is_some() && root.get("rules").is_some() {
             ("a file of tests", "run it with `tagwright test FILE`")
         } else if root.get("account_id").is_some() && AccountFile::parse(&self.text).is_ok() {
-            ("an offline account", "give it to --offline, and a table to --rules")
+            ("an offline account", "pass it to --offline, and pass a table to --rules")
         } else {
             return None;
         };
@@ -80,16 +81,17 @@ impl TextFile {
     }
 
     fn render(&self, diagnostic: &Diagnostic, line: Option<&str>) -> String {
-        const AROUND: usize = 100;
+        const CONTEXT_CHARS: usize = 100;
         let span = diagnostic.span;
-        // A table on one long line is shown only around the mistake, so the place is printed from the span.
+        // A long line is cut down to the text around the error. That shifts the excerpt's columns, so the title takes
+        // the line and column from the span.
         let column = span.column as usize - 1;
-        let skipped = column.saturating_sub(AROUND);
+        let skipped = column.saturating_sub(CONTEXT_CHARS);
         let mut shown = line.unwrap_or_default().chars().skip(skipped).map(|c| if c == '\t' { ' ' } else { c });
         let mut take = |count| printable(&shown.by_ref().take(count).collect::<String>());
         let before = take(column - skipped);
-        let marked = take((span.length as usize).min(AROUND));
-        let after = take(AROUND);
+        let marked = take((span.length as usize).min(CONTEXT_CHARS));
+        let after = take(CONTEXT_CHARS);
         let excerpt = format!("{before}{marked}{after}");
         let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
         let title = format!("{}:{}:{}: {}", self.name, span.line, span.column, printable(&diagnostic.message));
@@ -101,7 +103,7 @@ impl TextFile {
     }
 }
 
-/// For `--save`.
+/// Checks that `--save` is used with an offline account, and that its file is safe to overwrite.
 pub fn check_save(path: Option<&Path>, is_offline: bool) -> Result<(), Failure> {
     if path.is_some() && !is_offline {
         return Err(Failure::Usage("--save needs --offline or --demo; `capture` saves a live account".into()));
@@ -109,7 +111,7 @@ pub fn check_save(path: Option<&Path>, is_offline: bool) -> Result<(), Failure> 
     path.map_or(Ok(()), check_replaceable)
 }
 
-/// Only an offline account is ever replaced, so that a slip cannot destroy a table.
+/// Refuses to overwrite anything but an empty file or an offline account, so that a typo cannot destroy a table.
 pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
     let text = || document::decode(std::fs::read(path).ok()?, Limits::ACCOUNT).ok();
     let is_account =
@@ -123,7 +125,8 @@ pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
     Ok(())
 }
 
-/// The account as a file's text. It is read back first, so that a file which `--offline` would refuse is never saved.
+/// Serializes the account as YAML. The text is parsed again, so that a file which `--offline` would refuse is never
+/// saved.
 pub fn account_text(account: &AccountFile) -> Result<String, Failure> {
     let text = account.to_yaml();
     let Err(mistakes) = AccountFile::parse(&text) else { return Ok(text) };
@@ -135,7 +138,7 @@ pub fn account_text(account: &AccountFile) -> Result<String, Failure> {
 }
 
 pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
-    // Beside the target and then renamed, so that a full disk cannot leave half a file.
+    // Write a temporary file in the same folder and rename it, so that a full disk cannot leave half a file.
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let written = tempfile::NamedTempFile::new_in(folder).and_then(|mut draft| {
         std::io::Write::write_all(&mut draft, text.as_bytes())?;

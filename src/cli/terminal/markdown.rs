@@ -1,5 +1,5 @@
-//! A plan as a pull-request comment. All that users wrote stands in code fences, where it cannot
-//! become a link, a mention or markup.
+//! Renders a plan as a pull-request comment. All text that users wrote goes inside code fences, where it cannot become
+//! a link, a mention or markup.
 
 use super::render::{Heading, ResourceGroup, appendices, grouped, summary};
 use crate::cli::args::Detail;
@@ -7,7 +7,7 @@ use crate::document::printable;
 use crate::model::Report;
 
 /// GitHub refuses a comment of more than 65,536 characters.
-const ROOM: usize = 60_000;
+const MAX_BYTES: usize = 60_000;
 
 pub fn comment(report: &Report, place: &str, detail: Detail) -> String {
     let place: String = printable(place).chars().filter(|c| c.is_alphanumeric() || " ,.:-/'".contains(*c)).collect();
@@ -34,7 +34,7 @@ fn lines(group: &ResourceGroup, heading: Heading, detail: Detail) -> Vec<String>
     let mut lines = vec![format!("# {place}{}{names}", group.subject())];
     for entry in &group.entries {
         let mut cause = entry.cause.as_ref().map(|cause| format!("  ({cause})"));
-        // `!` is the mark that diff highlighting knows for a changed line.
+        // GitHub's diff highlighting marks a changed line with `!`, not `~`.
         let marked = entry.lines.iter().map(|(sign, text)| (if *sign == '~' { '!' } else { *sign }, text));
         lines.extend(marked.map(|(sign, text)| format!("{sign} {text}{}", cause.take().unwrap_or_default())));
     }
@@ -43,8 +43,9 @@ fn lines(group: &ResourceGroup, heading: Heading, detail: Detail) -> Vec<String>
 
 struct Comment {
     text: String,
-    /// Bytes in fences, and lines that did not fit.
+    /// The bytes of all the lines that were added, including those that did not fit.
     used: usize,
+    /// The number of lines that did not fit.
     omitted: usize,
 }
 
@@ -52,13 +53,13 @@ impl Comment {
     fn add(&mut self, title: &str, language: &str, lines: &[String]) {
         let mut body = String::new();
         for line in lines.iter().map(|line| printable(line) + "\n") {
-            let line = if line.len() > ROOM / 10 {
-                line.chars().take(ROOM / 40).chain("…\n".chars()).collect()
+            let line = if line.len() > MAX_BYTES / 10 {
+                line.chars().take(MAX_BYTES / 40).chain("…\n".chars()).collect()
             } else {
                 line
             };
             self.used += line.len();
-            if self.used < ROOM { body += &line } else { self.omitted += 1 }
+            if self.used < MAX_BYTES { body += &line } else { self.omitted += 1 }
         }
         let fence = "`".repeat(body.split(|c| c != '`').map(str::len).max().unwrap_or_default().max(2) + 1);
         self.text += &format!("\n#### {title}\n\n{fence}{language}\n{body}{fence}\n");

@@ -1,4 +1,4 @@
-//! What commands read from people, and show them.
+//! The CLI's input and output: reading files, prompting, and rendering reports.
 
 pub mod files;
 pub mod markdown;

@@ -1,4 +1,4 @@
-//! Printing, and the ways in which a command ends badly.
+//! Output helpers, and the failures that decide a command's exit code.
 
 use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write};
@@ -21,11 +21,11 @@ pub const RED: Style = AnsiColor::Red.on_default();
 pub enum Failure {
     Message(String),
     Usage(String),
-    /// What went wrong has been printed already.
+    /// The error has already been printed.
     Shown,
     /// `--check` found work to do.
     Pending,
-    /// What was written until then has been printed.
+    /// The user pressed Ctrl-C. The changes made before that have already been printed.
     Interrupted,
 }
 
@@ -53,12 +53,12 @@ impl<E: std::error::Error> From<E> for Failure {
     }
 }
 
-/// Styled text that cannot itself steer the terminal. The streams drop the style where it is unwanted.
+/// Styles `text`, after escaping any control characters in it. `show` and `say` strip the style when colour is off.
 pub fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", printable(text))
 }
 
-/// For a line of a diff that starts with this sign.
+/// Returns the colour for a diff line that starts with `sign`.
 pub fn style_of(sign: char) -> Style {
     match sign {
         '+' => GREEN,
@@ -69,8 +69,8 @@ pub fn style_of(sign: char) -> Style {
     }
 }
 
-/// A reader that stops early, as `head` does, is no failure.
-fn delivered(result: std::io::Result<()>) -> Result<(), Failure> {
+/// A broken pipe is not a failure. It only means that a reader such as `head` stopped early.
+fn ignore_broken_pipe(result: std::io::Result<()>) -> Result<(), Failure> {
     match result {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::message(format!("cannot write the output: {error}")))
@@ -79,17 +79,17 @@ fn delivered(result: std::io::Result<()>) -> Result<(), Failure> {
     }
 }
 
-/// Styled text to stdout.
+/// Writes styled text to stdout. The styles are stripped when colour is off.
 pub fn show(text: &str) -> Result<(), Failure> {
-    delivered(anstream::stdout().write_all(text.as_bytes()))
+    ignore_broken_pipe(anstream::stdout().write_all(text.as_bytes()))
 }
 
-/// Text to stdout, byte for byte.
+/// Writes text to stdout, byte for byte.
 pub fn print(text: &str) -> Result<(), Failure> {
-    delivered(std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()))
+    ignore_broken_pipe(std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()))
 }
 
-/// A file's text to stdout. A pipe gets it byte for byte, and a terminal gets its invisible characters escaped.
+/// Writes a file's text to stdout: byte for byte to a pipe, and with invisible characters escaped to a terminal.
 pub fn print_file(text: &str) -> Result<(), Failure> {
     if !std::io::stdout().is_terminal() {
         return print(text);
@@ -100,15 +100,16 @@ pub fn print_file(text: &str) -> Result<(), Failure> {
 pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
     let mut out = EscapedJson(std::io::BufWriter::new(std::io::stdout()));
     let written = serde_json::to_writer_pretty(&mut out, value).map_err(Into::into);
-    delivered(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
+    ignore_broken_pipe(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
 }
 
-/// A line to stderr. If that is closed, there is nowhere left to complain.
+/// Writes a line to stderr. A failed write is ignored, because there is nowhere left to report it.
 pub fn say(line: &str) {
     let _ = writeln!(anstream::stderr(), "{line}");
 }
 
-/// Only a person at a terminal can answer. An answer that is piped in could be meant for anything.
+/// Asks for confirmation, unless `yes` is set. Stdin must be a terminal, because a piped "yes" may have been meant for
+/// another question.
 pub fn confirm(question: &str, yes: bool) -> Result<(), Failure> {
     if yes {
         return Ok(());
@@ -126,7 +127,8 @@ pub fn confirm(question: &str, yes: bool) -> Result<(), Failure> {
     }
 }
 
-/// The first Ctrl-C sets the flag, so that the writes under way can end and be reported. A second ends the process.
+/// Returns a flag that the first Ctrl-C or SIGTERM sets, so that writes in progress can finish and be reported. A
+/// second signal ends the process.
 pub fn stop_on_interrupt() -> Result<Arc<AtomicBool>, Failure> {
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
@@ -144,7 +146,7 @@ pub fn counted(count: usize, noun: &str) -> String {
     }
 }
 
-/// Hidden unless stderr is a terminal.
+/// Creates a progress bar, which is hidden unless stderr is a terminal.
 pub fn progress_bar(doing: &'static str) -> ProgressBar {
     let bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };
     let style = ProgressStyle::with_template("{msg}{prefix} {wide_bar} {pos}/{len} {eta}");

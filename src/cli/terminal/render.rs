@@ -1,4 +1,4 @@
-//! A report for people: what needs attention first, and identical changes once.
+//! Renders a report for the terminal. Urgent sections come first, and resources with identical changes are grouped.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -11,7 +11,7 @@ use crate::model::{Change, DiffLine, Effect, Note, Place, Report, Side, Status, 
 
 const NAMES_SHOWN: usize = 5;
 
-/// In the order shown.
+/// The sections of a report, in the order in which they are printed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Heading {
     Deletes,
@@ -95,12 +95,12 @@ impl Entry {
 }
 
 #[derive(Clone, Copy)]
-enum Told<'a> {
+enum Item<'a> {
     Change(&'a Change),
     Note(&'a Note),
 }
 
-impl Told<'_> {
+impl Item<'_> {
     fn heading(self) -> Heading {
         match self {
             Self::Change(change) => Heading::of_change(change),
@@ -108,14 +108,14 @@ impl Told<'_> {
         }
     }
 
-    fn in_full(self) -> Entry {
+    fn exact(self) -> Entry {
         match self {
             Self::Change(change) => Entry::of_change(change),
             Self::Note(note) => Entry::of_note(note),
         }
     }
 
-    fn is_just_like(self, other: Self) -> bool {
+    fn prints_same_as(self, other: Self) -> bool {
         match (self, other) {
             (Self::Note(one), Self::Note(other)) => one == other,
             (Self::Change(one), Self::Change(other)) => one.effect != Effect::Renames || one.lines() == other.lines(),
@@ -123,8 +123,9 @@ impl Told<'_> {
         }
     }
 
-    /// Without what would keep each resource in a group of its own: its name, or a value that only moves.
-    fn in_general(self, detail: Detail) -> Entry {
+    /// Returns the entry without its per-resource details, so that similar entries can be grouped. A note loses the
+    /// resource's name, and a key rename loses the value that moves to the new key.
+    fn generalized(self, detail: Detail) -> Entry {
         match self {
             Self::Note(note) => Entry::of_note(&note.for_any_resource()),
             Self::Change(change) if change.effect == Effect::Renames && !detail.full => {
@@ -132,17 +133,17 @@ impl Told<'_> {
                 match (&change.before, &change.after) {
                     (Side::Absent, _) => Entry::of_change(&Change { after: any(), ..change.clone() }),
                     (_, Side::Absent) => Entry::of_change(&Change { before: any(), ..change.clone() }),
-                    _ => self.in_full(),
+                    _ => self.exact(),
                 }
             }
-            Self::Change(_) => self.in_full(),
+            Self::Change(_) => self.exact(),
         }
     }
 }
 
-/// The entries that exactly these resources have in common.
+/// A set of resources, and the entries that apply to all of them and to no others.
 pub struct ResourceGroup<'a> {
-    /// None if the report is for one place.
+    /// The resources' account and region, or `None` if the whole report is for a single place.
     pub place: Option<&'a Place>,
     pub kind: &'static str,
     pub ids: Vec<&'a str>,
@@ -158,7 +159,7 @@ impl ResourceGroup<'_> {
         }
     }
 
-    /// Every resource that loses data or a backup is named, however many there are.
+    /// Lists the IDs, shortening a long list. Resources that lose data or a backup are always listed in full.
     pub fn names(&self, heading: Heading, detail: Detail) -> String {
         if detail.full || heading <= Heading::StopsBackups || self.ids.len() <= NAMES_SHOWN + 1 {
             return self.ids.join(", ");
@@ -168,32 +169,32 @@ impl ResourceGroup<'_> {
 }
 
 /// The resources that have one entry in common.
-struct Holders<'a> {
+struct Sharers<'a> {
     order: usize,
-    /// What they have, as long as it is the same in every particular.
-    same: Option<Told<'a>>,
+    /// The exact change or note, if it is identical for all of these resources. Otherwise `None`.
+    same: Option<Item<'a>>,
     ids: Vec<&'a str>,
 }
 
 pub fn grouped(report: &Report, detail: Detail) -> BTreeMap<Heading, Vec<ResourceGroup<'_>>> {
-    let mut holders = HashMap::new();
+    let mut sharers = HashMap::new();
     for outcome in &report.resources {
         let place = report.spans_places.then_some(&*outcome.place);
-        let all = outcome.changes.iter().map(Told::Change).chain(outcome.notes.iter().map(Told::Note));
-        for told in all.filter(|told| told.heading().is_shown(detail)) {
-            let order = holders.len();
-            let alike = (told.heading(), place, outcome.kind, told.in_general(detail));
-            let holder = holders.entry(alike).or_insert(Holders { order, same: Some(told), ids: Vec::new() });
-            holder.same.take_if(|first| !first.is_just_like(told));
-            holder.ids.push(outcome.id.as_str());
+        let all = outcome.changes.iter().map(Item::Change).chain(outcome.notes.iter().map(Item::Note));
+        for item in all.filter(|item| item.heading().is_shown(detail)) {
+            let order = sharers.len();
+            let key = (item.heading(), place, outcome.kind, item.generalized(detail));
+            let shared = sharers.entry(key).or_insert(Sharers { order, same: Some(item), ids: Vec::new() });
+            shared.same.take_if(|first| !first.prints_same_as(item));
+            shared.ids.push(outcome.id.as_str());
         }
     }
-    let mut holders = Vec::from_iter(holders);
-    holders.sort_by_key(|(_, holder)| holder.order);
+    let mut sharers = Vec::from_iter(sharers);
+    sharers.sort_by_key(|(_, shared)| shared.order);
     let mut sections = BTreeMap::<_, Vec<ResourceGroup>>::new();
     let mut indexes = HashMap::new();
-    for ((heading, place, kind, in_general), Holders { same, ids, .. }) in holders {
-        let entry = same.map_or(in_general, Told::in_full);
+    for ((heading, place, kind, generalized), Sharers { same, ids, .. }) in sharers {
+        let entry = same.map_or(generalized, Item::exact);
         let groups = sections.entry(heading).or_default();
         let index = *indexes.entry((heading, place, kind, ids.clone())).or_insert_with(|| {
             groups.push(ResourceGroup { place, kind, ids, entries: Vec::with_capacity(1) });
@@ -245,15 +246,20 @@ pub fn terminal(report: &Report, detail: Detail) -> String {
     format!("{out}{}\n", paint(BOLD, &format!("{lead}{}", summary(report))))
 }
 
-/// What follows the sections, as plain lines under titles.
+/// Returns the blocks that are printed after the sections, each as a title and plain lines.
 pub fn appendices(report: &Report, detail: Detail) -> Vec<(&'static str, Vec<String>)> {
     const RULES_SHOWN: usize = 20;
     let rules = &report.unmatched_rules;
     let shown = if detail.full { rules.len() } else { rules.len().min(RULES_SHOWN) };
     let more = if shown < rules.len() { format!(" and {} more", rules.len() - shown) } else { String::new() };
-    let mut all = Vec::from_iter(detail.summary.then(|| ("Changes by rule and key", tallies::by_rule_and_key(report))));
-    all.extend(detail.summary.then(|| ("Skipped, by reason", tallies::skipped_by_reason(report))));
-    all.extend((shown > 0).then(|| ("Rules that matched nothing", vec![rules[..shown].join(", ") + &more])));
+    let mut all = Vec::new();
+    if detail.summary {
+        all.push(("Changes by rule and key", tallies::by_rule_and_key(report)));
+        all.push(("Skipped, by reason", tallies::skipped_by_reason(report)));
+    }
+    if shown > 0 {
+        all.push(("Rules that matched nothing", vec![rules[..shown].join(", ") + &more]));
+    }
     all.retain(|(_, lines)| !lines.is_empty());
     all
 }

@@ -7,7 +7,8 @@ use crate::model::Side;
 use crate::model::Urgency;
 use crate::model::{Change, Effect, Report, TagCounts};
 
-/// The lines of a table, with what costs people the most values first.
+/// Counts the changes for each rule and key, as lines of a text table. The rows that overwrite or remove the most
+/// values set by people come first.
 pub fn by_rule_and_key(report: &Report) -> Vec<String> {
     let mut rows = BTreeMap::<_, (TagCounts, usize)>::new();
     for change in report.changes() {

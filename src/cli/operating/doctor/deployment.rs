@@ -1,4 +1,4 @@
-//! Checks the stack: its settings, its reach, its rules, its queues' mappings and its dead letters.
+//! Checks the stack's parameters, permissions, EventBridge rules, event source mappings and dead-letter queues.
 
 use super::{Diagnosis, checked, or_ok};
 use crate::aws::Aws;
@@ -22,11 +22,11 @@ pub(super) async fn check(aws: &Aws, options: &Options, table: Option<&Table>) -
     let rules = checked("the rules", rules(aws, &stack).await);
     let mappings = checked("the mappings", mappings(aws, &stack).await);
     let dead_letters = checked("the dead letters", dead_letters(aws, &stack).await);
-    let rights = table.map(|table| rights(aws, &stack, table)).unwrap_or_default();
-    [settings(&stack, options), rights, rules, mappings, dead_letters].into_iter().flatten().collect()
+    let permissions = table.map(|table| permissions(aws, &stack, table)).unwrap_or_default();
+    [settings(&stack, options), permissions, rules, mappings, dead_letters].into_iter().flatten().collect()
 }
 
-fn rights(aws: &Aws, stack: &Stack, table: &Table) -> Vec<Diagnosis> {
+fn permissions(aws: &Aws, stack: &Stack, table: &Table) -> Vec<Diagnosis> {
     let findings = coverage::gaps_of_the_hub(table, stack, aws.place())
         .into_iter()
         .map(|gap| Diagnosis::failed(gap.finding, gap.fix));
@@ -102,7 +102,7 @@ async fn dead_letters(aws: &Aws, stack: &Stack) -> CallResult<Vec<Diagnosis>> {
     Ok(or_ok(findings, "there are no dead letters"))
 }
 
-/// `other_fix` is how to get a trail in this place.
+/// Checks that a CloudTrail trail logs management write events. `other_fix` tells the user how to create a trail.
 pub(super) async fn trail(aws: &Aws, other_fix: &str) -> CallResult<Vec<Diagnosis>> {
     let mut finding = Diagnosis::failed(
         "no trail is logging management writes here, so new resources wait for a sweep and get no creator",

@@ -1,4 +1,4 @@
-//! Checks each place besides the stack's own: that it can be entered, and what is deployed there.
+//! Checks every account and region other than the hub stack's own: that it is accessible, and what is deployed there.
 
 use std::rc::Rc;
 
@@ -19,7 +19,7 @@ pub(super) async fn check(options: &Options, session: &Session, table: &Table) -
     let mut covered = match session.places(Some(table)).await {
         Ok(covered) => covered,
         Err(Failure::Message(cause)) => {
-            return vec![Diagnosis::failed(cause, "check `accounts`, and your rights to Organizations")];
+            return vec![Diagnosis::failed(cause, "check `accounts`, and your permissions for AWS Organizations")];
         }
         Err(_) => return Vec::new(),
     };
@@ -27,11 +27,11 @@ pub(super) async fn check(options: &Options, session: &Session, table: &Table) -
     let doubt = |cause| {
         Diagnosis::failed(
             format!("it is not known whether the table selects {cause}"),
-            "check your rights to Organizations",
+            "check your permissions for AWS Organizations",
         )
     };
     let mut findings: Vec<_> = covered.in_doubt.iter().map(doubt).collect();
-    // If the hub's stack cannot be read, the check of the deployment says so.
+    // The error is ignored here, because `deployment::check` reports a hub stack that cannot be read.
     let hub = OptionFuture::from(session.aws.as_ref().map(|aws| aws.stack(&options.flags.stack))).await;
     let hub = hub.and_then(Result::ok);
     let check_one = async |place: &Rc<Place>| in_one_place(options, session, table, hub.as_ref(), place).await;
@@ -39,7 +39,13 @@ pub(super) async fn check(options: &Options, session: &Session, table: &Table) -
         let bad = checked("it", found).into_iter().filter(|each| each.fix.is_some());
         findings.extend(bad.map(|each| Diagnosis { finding: format!("{place}: {}", each.finding), ..each }));
     }
-    or_ok(findings, format!("{} can be entered, with nothing amiss", counted(covered.places.len(), "other place")))
+    or_ok(
+        findings,
+        format!(
+            "{} can be accessed, with no problems found",
+            counted(covered.places.len(), "other account-region pair")
+        ),
+    )
 }
 
 async fn in_one_place(
@@ -75,18 +81,18 @@ async fn stacks(
     let (members, mut others): (Vec<Stack>, Vec<Stack>) =
         ours.into_iter().partition(|stack| stack.parameter("HubAccountId").is_some());
     others.retain(|stack| stack.parameter("RulesParameter").is_some() || stack.name == options.flags.stack);
-    let rival = |Stack { name, .. }: &Stack| {
+    let same_owner_failure = |Stack { name, .. }: &Stack| {
         Diagnosis::failed(
             format!("the stack {name} has the same owner as the hub, so each would prune the other's work"),
-            "delete that stack, or leave this place out of `accounts` until you do",
+            "delete that stack, or leave this account and region out of `accounts` until you do",
         )
     };
-    let mut findings: Vec<_> = others.iter().map(rival).collect();
+    let mut findings: Vec<_> = others.iter().map(same_owner_failure).collect();
     let member = members.iter().find(|stack| stack.parameter("HubAccountId") == Some(&home.account_id));
     for (parameter, wanted) in [("HubRegion", &home.region), ("HubStackName", &options.flags.stack)] {
-        if let Some(given) = member.and_then(|stack| stack.parameter(parameter)).filter(|given| given != wanted) {
+        if let Some(actual) = member.and_then(|stack| stack.parameter(parameter)).filter(|actual| actual != wanted) {
             findings.push(Diagnosis::failed(
-                format!("the member stack's {parameter} is {given}, so its events do not reach this hub"),
+                format!("the member stack's {parameter} is {actual}, so its events do not reach this hub"),
                 format!("deploy it with {parameter}={wanted}"),
             ));
         }
@@ -106,13 +112,14 @@ async fn stacks(
     Ok(findings)
 }
 
-/// That this command got in proves nothing for the function, since `--member-role` may name another role.
+/// Checks that the hub's function assumes the role that the member stack creates. The CLI's own access does not prove
+/// this, since `--member-role` may name a different role.
 fn mismatched_role(hub: &Stack, member: &Stack) -> Option<Diagnosis> {
     let assumed = hub.parameter("MemberRole")?;
-    let made = member.parameter("MemberRole")?;
-    (assumed != made).then(|| {
+    let created = member.parameter("MemberRole")?;
+    (assumed != created).then(|| {
         Diagnosis::failed(
-            format!("the member stack's MemberRole is {made}, but the hub's function assumes {assumed}"),
+            format!("the member stack's MemberRole is {created}, but the hub's function assumes {assumed}"),
             "deploy both with the same MemberRole",
         )
     })

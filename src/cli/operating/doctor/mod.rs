@@ -1,4 +1,4 @@
-//! `doctor`: why a deployment would do nothing.
+//! `doctor`: finds the problems that would stop a deployment from working, and says how to fix them.
 
 mod deployment;
 mod members;
@@ -50,7 +50,7 @@ impl Diagnosis {
     }
 }
 
-/// A check that could not be made has not passed, and does not stop the others.
+/// Turns a failed AWS call into a failed diagnosis, so that the remaining checks still run.
 fn checked(what: &str, result: CallResult<Vec<Diagnosis>>) -> Vec<Diagnosis> {
     result.unwrap_or_else(|error| {
         let fix = if error.fault == Fault::Denied {
@@ -62,7 +62,7 @@ fn checked(what: &str, result: CallResult<Vec<Diagnosis>>) -> Vec<Diagnosis> {
     })
 }
 
-/// The bad findings, or one good one if there are none.
+/// Returns `findings`, or a single "ok" diagnosis if there are none.
 fn or_ok(findings: Vec<Diagnosis>, otherwise: impl Into<String>) -> Vec<Diagnosis> {
     if findings.is_empty() { vec![Diagnosis::ok(otherwise)] } else { findings }
 }
@@ -93,9 +93,9 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
     }
     if let Some(table) = &table {
         let idle = idle_patterns(&session.engine, table).await.unwrap_or_default();
-        let letting_in = idle.iter().filter(|each| each.lets_accounts_in);
+        let unmatched_exclusions = idle.iter().filter(|each| each.lets_accounts_in);
         findings.extend(
-            letting_in
+            unmatched_exclusions
                 .map(|each| Diagnosis::failed(format!("{each}, so it excludes nothing"), "correct it or remove it")),
         );
     }
@@ -114,7 +114,7 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
     }
 }
 
-/// Only a node has an event of its own that does all that CloudTrail's would.
+/// Every type except SSM managed nodes needs CloudTrail events. SSM sends its own event when a node registers.
 fn needs_a_trail(table: &Table) -> bool {
     table.taggables().any(|(kind, _)| kind.name != NODE)
 }
@@ -125,7 +125,7 @@ fn line(finding: &Diagnosis) -> String {
         Health::Warning => paint(YELLOW, "warn"),
         Health::Failed => paint(RED.bold(), "FAIL"),
     };
-    let fix = finding.fix.as_ref().map(|fix| format!("     mend: {}\n", printable(fix)));
+    let fix = finding.fix.as_ref().map(|fix| format!("     fix: {}\n", printable(fix)));
     format!("{mark} {}\n{}", printable(&finding.finding), fix.unwrap_or_default())
 }
 
@@ -148,20 +148,20 @@ fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Diagnosis> {
     }
     if table.terms.dry_run {
         findings.push(Diagnosis::warning(
-            "the table says `dry_run: true`, so nothing is changed, and deleting rules go on",
+            "the table says `dry_run: true`, so nothing is changed, and existing lifecycle rules go on deleting",
             "remove that line, and push",
         ));
     }
     if table.sections.is_empty() {
         findings.push(Diagnosis::warning(
             "the table has no section, so nothing is managed",
-            "`tagwright init` prints a start",
+            "run `tagwright init` for a starter table",
         ));
     }
     findings
 }
 
-/// Asks each index, since `undo` is a bad time to learn of a missing right.
+/// Queries the journal's table and each of its indexes, so that a missing permission shows now and not during an undo.
 async fn journal(session: &mut Session) -> CallResult<Vec<Diagnosis>> {
     let only_local = "there is no journal in AWS, so a function's changes cannot be undone";
     let journal = match session.open_journal().await {
@@ -177,7 +177,8 @@ async fn journal(session: &mut Session) -> CallResult<Vec<Diagnosis>> {
                 let fix = "check TAGWRIGHT_JOURNAL_TABLE, or deploy with Journal=false and then with Journal=true";
                 return Ok(vec![Diagnosis::failed("the journal's table does not exist, so nothing is written", fix)]);
             }
-            read => drop(read?),
+            Err(error) => return Err(error),
+            Ok(_) => {}
         }
     }
     Ok(vec![Diagnosis::ok(format!("the journal can be read, and keeps entries for {} days", journal.days))])
@@ -193,7 +194,7 @@ async fn policies(session: &Session, account: &dyn Account) -> CallResult<Vec<Di
         if policy.definition.state == State::Error {
             findings.push(Diagnosis::failed(
                 format!("the snapshot policy {name} is in ERROR: {}", policy.status_message.unwrap_or_default()),
-                format!("mend that, then run `aws dlm update-lifecycle-policy --policy-id {id} --state ENABLED`"),
+                format!("fix the cause, then run `aws dlm update-lifecycle-policy --policy-id {id} --state ENABLED`"),
             ));
         }
     }

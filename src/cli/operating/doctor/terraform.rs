@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use crate::cli::operating::coverage::NODE;
 use crate::table::Table;
 
-pub(super) const ADVICE: &str = "Terraform removes tags that it did not set. Put this in its `provider \"aws\"` block, less any key that\nTerraform sets itself:";
+pub(super) const ADVICE: &str = "Terraform removes tags that it did not set. \
+    Put this in its `provider \"aws\"` block, without any key that\nTerraform sets itself:";
 
-/// Keys that go only on nodes are left out: Terraform has no resource for those, and the block holds for all that it manages.
+/// Builds the block. Keys that are set only on SSM managed nodes are left out: Terraform has no resource for nodes, and
+/// `ignore_tags` would hide those keys on every resource that it does manage.
 pub(super) fn ignore_tags(table: &Table) -> String {
     let passes = table.taggables().filter(|(kind, _)| kind.name != NODE);
     let keys = passes.flat_map(|(_, pass)| &pass.list).flat_map(|rule| rule.gives()).map(|(key, _)| key);
@@ -17,7 +19,7 @@ pub(super) fn ignore_tags(table: &Table) -> String {
     format!("ignore_tags {{\n  keys = [\n{lines}  ]\n}}\n")
 }
 
-/// EC2's keys may hold any character, and HCL would evaluate some.
+/// Escapes a tag key for an HCL string. EC2 allows any character in a key, and HCL would evaluate `${` and `%{`.
 fn escaped(key: &str) -> String {
     let each = key.chars().map(|c| match c {
         '"' | '\\' => format!("\\{c}"),
