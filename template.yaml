@@ -7,55 +7,68 @@ Parameters:
     Type: String
     Default: /tagwright/rules
     AllowedPattern: "(/[a-zA-Z0-9_.-]+){2,12}"
-    Description: The table's name in Parameter Store. The stack never creates or deletes it.
+    Description: The Parameter Store parameter that holds the rules table. The stack never creates or deletes it.
   Owner:
     Type: String
     Default: tagwright
     AllowedPattern: "(?![aA][wW][sS]$)[a-zA-Z0-9_.-]{1,40}"
-    Description: Marks this installation's tags, rules and policies. Changing it orphans all that it has made.
+    Description: >-
+      The name that marks the tags, lifecycle rules and snapshot policies of this installation. If you change it,
+      tagwright stops managing everything that it created under the old name.
   Reach:
     Type: String
     Default: none
     AllowedValues: [none, ec2, all]
-    Description: Which types the role may tag and the event rules watch, besides buckets and hybrid nodes.
+    Description: >-
+      Which resource types the function may tag and receives events for. S3 buckets and SSM hybrid nodes are always
+      included.
   TagApis:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: With Reach=all, also tag API Gateway's APIs. The permission that this needs also lets the role edit them.
+    Description: >-
+      Whether to tag API Gateway APIs too. Needs Reach=all. The IAM permission for tagging an API also lets the function
+      edit it.
   DeniedTagKeys:
     Type: String
     Default: ""
-    # IAM compares whole keys, so a wildcard or a space beside a comma would silently deny nothing.
+    # IAM compares whole keys, so an entry with a wildcard, or with a space next to a comma, would silently deny
+    # nothing.
     AllowedPattern: '([^,*?$\s]+( +[^,*?$\s]+)*(,[^,*?$\s]+( +[^,*?$\s]+)*)*)?'
-    ConstraintDescription: must be whole tag keys, with no wildcard, separated by commas alone
-    Description: Tag keys that the role may neither write nor remove, separated by commas. List those that grant access.
+    ConstraintDescription: must be whole tag keys with no wildcards, separated by commas with no spaces around them
+    Description: >-
+      Tag keys that the function may never set or remove, separated by commas. List the keys that your IAM policies use
+      to grant access.
   Journal:
     Type: String
     Default: "true"
     AllowedValues: ["true", "false"]
-    Description: Record every change in DynamoDB, for log and undo. People who write with the CLI then need rights to it.
+    Description: >-
+      Whether to record every change in a DynamoDB table, for the log and undo commands. Anyone who makes changes with
+      the CLI then needs access to that table.
   JournalDays:
     Type: Number
     Default: 400
     MinValue: 1
     MaxValue: 3653
-    Description: How long the journal keeps an entry.
+    Description: How many days the journal keeps the record of each change.
   OrganizationId:
     Type: String
     Default: ""
     AllowedPattern: "(o-[a-z0-9]{10,32})?"
-    Description: Makes this stack the hub of that organization. It may then read Organizations and enter the members.
+    Description: >-
+      Set this to manage a whole organization from this stack, which is then called the hub. The function may then read
+      AWS Organizations and assume a role in each member account.
   OtherRegions:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Serve this account's other regions too. An OrganizationId implies it.
+    Description: Whether to manage this account's other regions too. Setting OrganizationId also turns this on.
   MemberRole:
     Type: String
     Default: tagwright-member
     AllowedPattern: '[\w+=.@-]{1,57}'
-    Description: The role that a hub assumes in each member.
+    Description: The name of the IAM role that the function assumes in each member account.
   PermissionsBoundary:
     Type: String
     Default: ""
@@ -65,66 +78,76 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Log what would change, and change no resource.
+    Description: If true, the function logs what it would change but changes no resource.
   SettleSeconds:
     Type: Number
     Default: 180
     MinValue: 15
     MaxValue: 900
-    Description: How long a bucket's creator or editor gets to finish before its lifecycle is rewritten.
+    Description: >-
+      How many seconds tagwright waits after someone creates or edits a bucket before it writes the lifecycle rules. The
+      wait lets the other tool finish first.
   SweepSchedule:
     Type: String
     Default: rate(1 day)
     AllowedPattern: '(rate|cron)\(.+\)'
-    Description: How often every resource is checked, to make up for lost events.
+    Description: How often tagwright sweeps (checks every resource), which catches anything that a lost event missed.
   SweepConcurrency:
     Type: Number
     Default: 2
     MinValue: 2
     MaxValue: 100
-    Description: How many invocations work on sweeps at once.
+    Description: The maximum number of Lambda invocations that work on sweeps at the same time.
   DriftRepair:
     Type: String
     Default: "true"
     AllowedValues: ["true", "false"]
-    Description: Follow up other people's changes to tags and lifecycle. If false, the next sweep repairs them.
+    Description: >-
+      Whether to react to events when someone else changes tags or lifecycle rules. If false, the drift is fixed by the
+      next sweep.
   Architecture:
     Type: String
     Default: x86_64
     AllowedValues: [x86_64, arm64]
-    Description: Give the same value to sam build and sam deploy.
+    Description: The function's CPU architecture. Pass the same value to sam build and sam deploy.
   CreateTrail:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Creation events need a CloudTrail trail. Create one only if the region has none, as a second costs money.
+    Description: >-
+      Whether to create a CloudTrail trail, which most creation events need. Use true only if the region has no trail,
+      because a second trail costs money.
   OtherDlmRoleArns:
     Type: String
     Default: ""
     AllowedPattern: '(arn:[a-z-]+:iam::\d{12}:role/[^,*?\s]+(,arn:[a-z-]+:iam::\d{12}:role/[^,*?\s]+)*)?'
-    Description: Roles that the table may name as execution_role_arn, separated by commas.
+    Description: >-
+      ARNs of extra IAM roles that snapshot policies in the rules table may use as execution_role_arn, separated by
+      commas.
   AlarmEmail:
     Type: String
     Default: ""
     AllowedPattern: '(\S+@\S+)?'
-    Description: An address to subscribe to the alarms.
+    Description: An email address to notify when one of the stack's alarms fires.
   LogRetentionDays:
     Type: Number
     Default: 90
     AllowedValues: [7, 14, 30, 60, 90, 180, 365, 731, 1827, 3653]
-    Description: Without the journal, the log is the only record of what each write replaced.
+    Description: >-
+      How many days to keep the function's log. If Journal is false, the log is the only record of the values that
+      tagwright overwrote.
 
 Rules:
   WiderReachNeedsTheJournal:
     RuleCondition: !Not [!Equals [!Ref Reach, none]]
     Assertions:
       - Assert: !Equals [!Ref Journal, "true"]
-        AssertDescription: A Reach beyond none needs Journal=true, so that what it changes can be undone.
+        AssertDescription: Reach=ec2 and Reach=all need Journal=true, so that tagwright's changes can be undone.
   OtherPlacesNeedTheJournal:
     RuleCondition: !Or [!Not [!Equals [!Ref OrganizationId, ""]], !Equals [!Ref OtherRegions, "true"]]
     Assertions:
       - Assert: !Equals [!Ref Journal, "true"]
-        AssertDescription: Serving other accounts or regions needs Journal=true, so that what it changes can be undone.
+        AssertDescription: Managing other accounts or regions needs Journal=true, so that changes can be undone.
 
 Conditions:
   HasMembers: !Not [!Equals [!Ref OrganizationId, ""]]
@@ -157,7 +180,7 @@ Resources:
       Timeout: 120
       Role: !GetAtt FunctionRole.Arn
       LoggingConfig: {LogGroup: !Ref Logs}
-      # A sweep queues its own next page, which loop detection would stop after about 16 pages.
+      # A sweep queues a message for its own next page. Lambda's loop detection would stop that after about 16 pages.
       RecursiveLoop: Allow
       EventInvokeConfig:
         MaximumRetryAttempts: 2
@@ -191,7 +214,7 @@ Resources:
               detail:
                 eventName: [CreateBucket]
                 errorCode: [{exists: false}]
-        # AWS publishes no sample of this event, so the pattern relies on nothing in its detail.
+        # AWS publishes no sample of this event, so the pattern does not depend on any field in `detail`.
         NodeRegistered:
           Type: EventBridgeRule
           Properties:
@@ -229,7 +252,8 @@ Resources:
               account: [!Ref AWS::AccountId]
               source: [aws.dlm]
               detail-type: [DLM Policy State Change]
-        # The function's own writes are left out here, so that a sweep does not invoke it again for each.
+        # This pattern excludes the function's own writes. Otherwise every write in a sweep would invoke the function
+        # again.
         BucketDrifted:
           Type: EventBridgeRule
           Properties:
@@ -273,7 +297,8 @@ Resources:
           Properties:
             Schedule: !Ref SweepSchedule
             DeadLetterConfig: {Arn: !GetAtt BusDeadLetters.Arn}
-        # Each queue is capped on its mapping, because a new account cannot reserve concurrency.
+        # Concurrency is limited on each queue's event source mapping, because a new AWS account's Lambda quota is too
+        # low to allow reserved concurrency.
         FollowUps:
           Type: SQS
           Properties:
@@ -302,7 +327,7 @@ Resources:
         Statement:
           - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
       PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
-      # Managed, because a role's inline policies share 10,240 characters.
+      # These are managed policies because IAM limits all of a role's inline policies to 10,240 characters in total.
       ManagedPolicyArns:
         # BEGIN policies, written by generate/run
         - !If [ReachesEc2, !Ref Ec2Rights1, !Ref AWS::NoValue]
@@ -370,7 +395,7 @@ Resources:
                 Resource: !Sub
                   - arn:${AWS::Partition}:backup:${Region}:${AWS::AccountId}:backup-plan:*
                   - {Region: !If [IsHub, "*", !Ref AWS::Region]}
-              # Recycle Bin rules select snapshots and images by tag, so they are checked before a tag changes.
+              # Recycle Bin rules select snapshots and AMIs by tag, so tagwright reads them before it changes a tag.
               - !If
                 - ReachesEc2
                 - {Sid: ListRecycleBinRules, Effect: Allow, Action: "rbin:ListRules", Resource: "*"}
@@ -394,7 +419,7 @@ Resources:
                 - !Ref AWS::NoValue
               - Sid: Work
                 Effect: Allow
-                # On AWS the star matches SendMessage alone. Emulators want SendMessageBatch as well.
+                # On AWS, the wildcard matches only SendMessage. Emulators also require SendMessageBatch.
                 Action: [sqs:SendMessage*, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: [!GetAtt FollowUpQueue.Arn, !GetAtt SweepQueue.Arn]
               - Sid: ReportFailure
@@ -426,7 +451,7 @@ Resources:
                   Condition:
                     StringEquals: {"aws:ResourceOrgID": !Ref OrganizationId}
                 - !Ref AWS::NoValue
-              # Case is ignored, as it is by the policies that grant access on a tag.
+              # This comparison ignores case, because IAM policies that grant access by tag also ignore a key's case.
               - !If
                 - DeniesTagKeys
                 - Sid: DeniedTagKeys
@@ -436,7 +461,7 @@ Resources:
                   Condition:
                     ForAnyValue:StringEqualsIgnoreCase: {"aws:TagKeys": !Split [",", !Ref DeniedTagKeys]}
                 - !Ref AWS::NoValue
-              # A DeleteTags that names no key removes them all, and would pass the statement above.
+              # An ec2:DeleteTags call with no keys deletes every tag, and the statement above would not deny that call.
               - !If
                 - DeniesTagKeys
                 - Sid: DeletingEveryTag
@@ -449,7 +474,7 @@ Resources:
 
   DlmRole:
     Type: AWS::IAM::Role
-    # The policies outlive the stack, and without their role every backup would stop.
+    # Keep this role when the stack is deleted. The DLM policies remain, and without the role their backups would stop.
     DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
     Properties:
@@ -465,7 +490,7 @@ Resources:
   JournalTable:
     Type: AWS::DynamoDB::Table
     Condition: HasJournal
-    # What was changed outlives the stack, and so must the record of it.
+    # Keep the journal when the stack is deleted, because the changes that it records remain in the account.
     DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
     Properties:
@@ -559,7 +584,8 @@ Resources:
                   - !If [ReachesApis, !GetAtt ApisDrifted.Arn, !Ref AWS::NoValue]
                   # END senders
 
-  # Members get a bus and not a queue, because on a bus they can forge neither `account` nor one of AWS's sources.
+  # Member accounts forward events to this bus rather than to a queue. On a bus, a sender cannot forge the `account`
+  # field or an `aws.` source.
   MemberBus:
     Type: AWS::Events::EventBus
     Condition: IsHub
@@ -578,7 +604,8 @@ Resources:
                 StringEquals: {"aws:PrincipalOrgID": !Ref OrganizationId}
         - !Ref AWS::NoValue
 
-  # The bus's only rule. It takes neither a schedule nor a change to a parameter.
+  # This is the only rule on the member bus. It does not match scheduled events or Parameter Store changes, so a member
+  # account cannot start a sweep.
   MemberEvents:
     Type: AWS::Events::Rule
     Condition: IsHub
@@ -646,7 +673,7 @@ Resources:
       Principal: events.amazonaws.com
       SourceArn: !GetAtt MemberEvents.Arn
 
-  # Not encrypted: CloudWatch cannot publish to a topic under the AWS managed key.
+  # The topic is not encrypted, because CloudWatch cannot publish to a topic that uses the AWS managed key.
   AlarmTopic:
     Type: AWS::SNS::Topic
 
@@ -658,7 +685,7 @@ Resources:
   BusDeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: An event did not reach tagwright. Read the log, mend the cause, then run `tagwright redrive`.
+      AlarmDescription: An event did not reach tagwright. Read the log, fix the cause, then run `tagwright redrive`.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{Name: QueueName, Value: !GetAtt BusDeadLetters.QueueName}]
@@ -673,7 +700,7 @@ Resources:
   FunctionDeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: tagwright failed on an event. Read the log, mend the cause, then run `tagwright redrive`.
+      AlarmDescription: tagwright failed on an event. Read the log, fix the cause, then run `tagwright redrive`.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{Name: QueueName, Value: !GetAtt FunctionDeadLetters.QueueName}]
@@ -688,7 +715,7 @@ Resources:
   FollowUpDeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: A follow-up kept failing. Read the log, mend the cause, then run `tagwright redrive`.
+      AlarmDescription: A follow-up kept failing. Read the log, fix the cause, then run `tagwright redrive`.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{Name: QueueName, Value: !GetAtt FollowUpDeadLetters.QueueName}]
@@ -703,7 +730,7 @@ Resources:
   SweepDeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: Part of a sweep kept failing. Read the log, mend the cause, then run `tagwright redrive`.
+      AlarmDescription: Part of a sweep kept failing. Read the log, fix the cause, then run `tagwright redrive`.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{Name: QueueName, Value: !GetAtt SweepDeadLetters.QueueName}]
@@ -782,7 +809,8 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Condition: HasJournal
     Properties:
-      AlarmDescription: tagwright may have replaced a lifecycle change of someone's. Search the log for "may have replaced".
+      AlarmDescription: >-
+        tagwright may have overwritten someone's lifecycle change. Search the log for "may have replaced".
       Namespace: tagwright
       MetricName: LostLifecycleChange
       Dimensions: [{Name: FunctionName, Value: !Ref Function}]
@@ -844,7 +872,7 @@ Resources:
       TrailName: !Ref AWS::StackName
       S3BucketName: !Ref TrailBucket
       IsLogging: true
-      # CloudFront's and Route 53's calls, which only a trail in us-east-1 is given.
+      # Global service events include CloudFront and Route 53 calls. Only a trail in us-east-1 receives them.
       IncludeGlobalServiceEvents: !If [ReachesAll, true, !Ref AWS::NoValue]
       EventSelectors: [{ReadWriteType: WriteOnly, IncludeManagementEvents: true}]
 
@@ -854,7 +882,7 @@ Resources:
     DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
     Properties:
-      # The table's rules must not expire an audit log.
+      # This tag makes tagwright ignore the bucket, so that the rules table cannot expire the audit log.
       Tags: [{Key: !Sub "${Owner}:ignore", Value: "true"}]
       LifecycleConfiguration:
         Rules: [{Id: expire, Status: Enabled, ExpirationInDays: !Ref LogRetentionDays}]
@@ -875,7 +903,7 @@ Resources:
               StringEquals:
                 aws:SourceArn: !Sub arn:${AWS::Partition}:cloudtrail:${AWS::Region}:${AWS::AccountId}:trail/${AWS::StackName}
 
-  # What each reach adds: rights to the catalogue's types, and rules for their events.
+  # The IAM policies and EventBridge rules for the resource types that each value of Reach adds.
   # BEGIN reaches, written by generate/run
   Ec2Rights1:
     Type: AWS::IAM::ManagedPolicy

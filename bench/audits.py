@@ -1,4 +1,4 @@
-"""The time and memory of an offline audit, as the account grows."""
+"""Measures the CPU time and memory of an offline audit for accounts of several sizes."""
 
 import json
 import subprocess
@@ -9,7 +9,8 @@ from pathlib import Path
 import yaml
 from support.estates import STANDARD, TEAMS, estate
 
-# A small process of its own starts the audit, so that the peak is not that of this process at the fork.
+# Start the audit from a small helper process. A child's peak memory includes its parent's memory at the fork, and this
+# process is large.
 USAGE = (
     "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
     "used = r.getrusage(r.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss, file=sys.stderr)"
@@ -17,7 +18,7 @@ USAGE = (
 
 
 def fifty_rules() -> str:
-    """The example standard, and a rule for each of 46 teams."""
+    """Returns a table of 50 rules: those in examples/standard, plus one rule for each of 46 teams."""
     table = yaml.safe_load(STANDARD.read_text())
     for team, _ in TEAMS[: 50 - len(table["resources"])]:
         own = {"match": {"tags": {"Team": team}}, "tags": {"OnCall": team}, "require_tags": {"Owner": f"{team}@*"}}

@@ -1,4 +1,5 @@
-//! The floor: the calls that tagwright makes for a new bucket, through the same SDK and TLS, with no logic.
+//! The benchmark's baseline. This function makes the same calls that tagwright makes for a new bucket, with the same
+//! SDK and TLS library, but has no other logic.
 
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use aws_sdk_s3::types::{
@@ -9,7 +10,8 @@ use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 use serde_json::Value;
 
-/// Keeps the account id out of the local endpoint's host.
+/// S3 Control normally puts the account ID in front of the host name. This resolver uses the local endpoint's URL as
+/// is.
 #[derive(Debug, Default)]
 struct Local(DefaultResolver);
 
@@ -20,7 +22,7 @@ impl ResolveEndpoint for Local {
     }
 }
 
-// The same as the function's.
+// Use the same allocator as tagwright's Lambda function, so that the measurements are comparable.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

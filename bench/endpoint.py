@@ -1,4 +1,4 @@
-"""The tests' stand-in for AWS, with TLS, the calls that only the rivals make, and a record of timing."""
+"""Extends the tests' fake AWS server with TLS, call timing, and the S3 calls that only boto3 and Custodian make."""
 
 import ssl
 import subprocess
@@ -21,7 +21,11 @@ class Endpoint(FakeAws):
         self.latency, self.demand_owner = latency, False
 
     def _certify(self, folder: Path) -> ssl.SSLContext:
-        """Clients trust the system's roots and one more, so that they pay for parsing a real bundle."""
+        """Creates a CA and a server certificate.
+
+        Clients get the system's root certificates plus this CA, so the measurement includes the cost of parsing a real
+        bundle.
+        """
         make = "openssl req -x509 -newkey rsa:2048 -nodes -days 1"
         leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
         for command in (
@@ -44,7 +48,7 @@ class Endpoint(FakeAws):
             self.spans.append((start, time.monotonic()))
 
     def round_trips(self) -> int:
-        """The longest chain of calls of which each began after the last had ended."""
+        """Returns the length of the longest chain of calls in which each began after the previous one ended."""
         count, free = 0, 0.0
         for start, end in sorted(self.spans, key=lambda span: span[1]):
             if start >= free:

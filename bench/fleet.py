@@ -1,4 +1,4 @@
-"""The stand-in, with as many volumes as asked for and the Tagging API's index. moto is too slow at this size."""
+"""Adds EBS volumes and the Tagging API to the fake AWS server, because moto is too slow for this many resources."""
 
 import json
 from collections.abc import Sequence
@@ -13,7 +13,8 @@ from support.fake_aws.wire import page, pairs
 
 Tags = dict[str, str]
 
-# An attached volume with the fields that EC2 gives, since most of a sweep's work is reading them.
+# The XML for one attached volume. It has all the fields that EC2 returns, because parsing them is most of a sweep's
+# work.
 VOLUME = (
     "<item><volumeId>vol-{0:017x}</volumeId><size>80</size><snapshotId>snap-{0:017x}</snapshotId>"
     f"<availabilityZone>{REGION}a</availabilityZone><status>in-use</status>"
@@ -32,7 +33,7 @@ def volume_id(number: int) -> str:
 
 class Fleet(Endpoint):
     def __init__(self, folder: Path) -> None:
-        self.volumes: list[Tags] = []  # by number
+        self.volumes: list[Tags] = []  # each volume's tags, indexed by the number in its ID
         super().__init__(folder, tls=False, latency=0.0)
 
     @staticmethod
@@ -58,12 +59,12 @@ class Fleet(Endpoint):
         tags = {key: form[field.removesuffix("Key") + "Value"] for field, key in form.items() if field.endswith(".Key")}
         for field, volume in form.items():
             if field.startswith("ResourceId."):
-                # Replaced, not updated: volumes may share one dictionary.
+                # Build a new dictionary, because several volumes may share the old one.
                 self.volumes[int(volume[4:], 16)] = self.volumes[int(volume[4:], 16)] | tags
         return _reply("CreateTags", "<return>true</return>")
 
     def tagging_GetResources(self, request: Any) -> Answer:
-        """Buckets and nodes, and like AWS's index only those that have a tag."""
+        """Returns buckets and hybrid nodes. Like the real Tagging API, this omits resources that have no tags."""
         ask = request.json()
         if len(ask.get("ResourceARNList", [])) > 100 or ask.get("ResourcesPerPage", 0) > 100:
             raise AwsError(400, "InvalidParameterException", "100 at most")

@@ -1,4 +1,4 @@
-"""What the journal costs a write, and how long an undo takes beside the apply that it undoes."""
+"""Measures the round trips that the journal adds to a write, and how long an undo takes compared with the apply."""
 
 import json
 import subprocess
@@ -21,7 +21,7 @@ COUNT = 10_000
 
 
 class Journalled(Endpoint):
-    """With a DynamoDB that is quick at this size, which moto's is not."""
+    """The fake AWS server plus a minimal DynamoDB, because moto's DynamoDB is too slow for this many items."""
 
     def __init__(self, folder: Path, latency: float) -> None:
         self.items: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
@@ -40,7 +40,10 @@ class Journalled(Endpoint):
         return str(Endpoint._operation(request))
 
     def backup_ListBackupPlans(self, request: Any) -> dict[str, Any]:
-        """An undo asks whether a backup rests on the tags that it overwrites."""
+        """Returns no plans.
+
+        An undo makes this call to check whether a backup depends on the tags that it overwrites.
+        """
         return {"BackupPlansList": []}
 
     def dynamodb_PutItem(self, request: Any) -> dict[str, Any]:
@@ -92,9 +95,9 @@ def undoing(cli: Path, folder: Path) -> Iterator[Row]:
         if done.returncode:
             raise SystemExit(done.stderr[-3000:])
         if json.loads(done.stdout)["summary"]["changed"] != COUNT:
-            raise SystemExit(f"{command[0]} did not change them all")
+            raise SystemExit(f"{command[0]} did not change every bucket")
     if any(bucket.tags != {"Owner": name.replace("data", "team")} for name, bucket in aws.buckets.items()):
-        raise SystemExit("the undo left some wrong")
+        raise SystemExit("the undo did not restore every bucket's tags")
     yield (
         f"Time to apply a tag to {COUNT:,} buckets; to undo that, its wait of ten seconds included",
         f"{seconds[0]:.0f} s; {seconds[1]:.0f} s",

@@ -1,4 +1,7 @@
-"""Prints one part of the tables of docs/performance.md. Start it with bench/run, which builds and installs what it needs."""
+"""Prints one part of the tables in docs/performance.md.
+
+Start it with bench/run, which builds and installs everything that it needs.
+"""
 
 import subprocess
 import sys
@@ -30,7 +33,7 @@ DELAYED = {"warm_wall": "Time for a warm event, ms", "round_trips": "Round trips
 
 
 def python(name: str, task: Path, handler: str) -> Rival:
-    # Lambda's task folder is read-only, and its runtime puts that folder first on the path.
+    # Imitate Lambda, where the task folder is first on the import path and is read-only, so no bytecode is cached.
     env = {"LAMBDA_TASK_ROOT": str(task), "PYTHONDONTWRITEBYTECODE": "1", "C7N_DEBUG_EVENT": "no"}
     return Rival(name, ["env", "-C", str(task), PYTHON, "-m", "awslambdaric", handler], env, 3, 5)
 
@@ -99,7 +102,7 @@ def journalling(folder: Path) -> None:
 
 if __name__ == "__main__":
     if sys.platform != "linux":
-        raise SystemExit("the benchmark reads Linux's process clocks")
+        raise SystemExit("the benchmark runs only on Linux, because it reads Linux's per-process CPU clocks")
     with tempfile.TemporaryDirectory() as scratch:
         parts = {"bucket": bucket, "resources": resources, "alone": alone, "audit": audit, "journal": journalling}
         parts[sys.argv[1]](Path(scratch))

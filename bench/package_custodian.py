@@ -1,4 +1,7 @@
-"""Unpacks Cloud Custodian's own Lambda package for one of the benchmark's jobs. Give it the job and a folder."""
+"""Usage: package_custodian.py JOB FOLDER.
+
+Builds Cloud Custodian's Lambda package for one benchmark job, and unpacks it into the folder.
+"""
 
 import sys
 import zipfile
@@ -17,7 +20,7 @@ NEW_BUCKET = {
     "name": "new-bucket",
     "resource": "aws.s3",
     "mode": {"type": "cloudtrail", "events": ["CreateBucket"], "role": ROLE},
-    # By default it reads a dozen of each bucket's settings.
+    # By default Custodian reads about a dozen settings of each bucket. Limit it to the one that this job needs.
     "query": [{"augment-keys": ["Lifecycle"]}],
     "filters": [{"or": [*WRONG_TAG, {"Lifecycle.Rules[?ID=='abort']": "empty"}]}],
     "actions": [

@@ -1,4 +1,4 @@
-"""The function that one would write by hand."""
+"""A plain boto3 Lambda function that does the benchmark's new-bucket job, for comparison with tagwright."""
 
 from typing import Any
 

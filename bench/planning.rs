@@ -1,6 +1,6 @@
-//! Plans the table in the first file against the offline account in the second, and prints the summary.
+//! Usage: `planning TABLE ACCOUNT`. Plans a rules table against an offline account file and prints the summary.
 
-// The same as the function's.
+// Use the same allocator as tagwright's Lambda function, so that the measurements apply to it.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

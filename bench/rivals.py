@@ -1,4 +1,4 @@
-"""One new-bucket event, given to each function over Lambda's Runtime API. Every result is checked."""
+"""Sends a new-bucket event to each competing function over Lambda's Runtime API, and checks every result."""
 
 import statistics
 import time
@@ -43,8 +43,8 @@ class Samples:
 
 
 def cpu_ms(function: Function) -> float:
-    """Linux's CPU clock of the whole process, threads that have ended included."""
-    time.sleep(0.003)  # so that it is back to waiting for the next event
+    """Returns the CPU milliseconds that the function's process has used, including threads that have exited."""
+    time.sleep(0.003)  # let the function get back to waiting for the next event
     return time.clock_gettime(~function.process.pid << 3 | 2) * 1000
 
 
@@ -53,7 +53,7 @@ def peak_mib(function: Function) -> float:
 
 
 def new_bucket(aws: Endpoint, function: Function) -> float:
-    """Returns the milliseconds until the reply."""
+    """Sends the event for one new bucket and checks the result. Returns the milliseconds until the reply."""
     name = f"logs-{uuid.uuid4().hex[:12]}"
     aws.buckets = {name: Bucket()}
     payload = event("bucket-created", bucket=name)
@@ -70,7 +70,7 @@ def new_bucket(aws: Endpoint, function: Function) -> float:
 
 
 def compare(aws: Endpoint, rivals: list[Rival]) -> dict[str, dict[str, float]]:
-    """The functions take turns, so that a busy moment on the machine falls on all alike."""
+    """Returns each function's median figures. The functions take turns, so machine load affects them equally."""
     aws.set_parameter(TABLE, RULES)
     samples = {rival.name: Samples() for rival in rivals}
     for turn in range(max(rival.starts for rival in rivals)):
@@ -78,10 +78,13 @@ def compare(aws: Endpoint, rivals: list[Rival]) -> dict[str, dict[str, float]]:
             taken = samples[rival.name]
             with Function(sealed(aws.url) | aws.trust | rival.env, rival.command) as function:
                 new_bucket(aws, function)
-                taken.cold_cpu.append(before := cpu_ms(function))
+                before = cpu_ms(function)
+                taken.cold_cpu.append(before)
                 for _ in range(rival.warm_events):
                     taken.warm_wall.append(new_bucket(aws, function))
-                    taken.warm_cpu.append(-before + (before := cpu_ms(function)))
+                    after = cpu_ms(function)
+                    taken.warm_cpu.append(after - before)
+                    before = after
                     taken.calls.append(len(aws.calls))
                     taken.round_trips.append(aws.round_trips())
                 taken.memory.append(peak_mib(function))

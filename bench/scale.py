@@ -1,4 +1,4 @@
-"""tagwright alone: its calls, its largest tables, and planning for many buckets."""
+"""Benchmarks of tagwright alone: AWS call counts, very large tables, and planning for many buckets."""
 
 import base64
 import gzip
@@ -24,7 +24,7 @@ NODES = "managed_instances: {name: all, match: {platform_type: Linux}, tags: {Ho
 
 
 def with_queued_work(aws: Endpoint, function: Function, payload: dict[str, Any]) -> list[str]:
-    """Invokes the function, then gives it whatever it queues. Returns those messages."""
+    """Invokes the function, then delivers the messages that it queues until none are left. Returns their bodies."""
     aws.calls.clear()
     reply = function.invoke(payload, seconds=120)
     messages: list[str] = []
@@ -39,7 +39,7 @@ def with_queued_work(aws: Endpoint, function: Function, payload: dict[str, Any])
 
 
 def resource_calls(aws: Endpoint) -> list[str]:
-    """Leaves out the queue, the table, and Custodian's asking for the account's id."""
+    """Returns the recorded calls, except those to SQS, reads of the rules table, and Custodian's calls to STS."""
     return [call for call in aws.calls if not call.startswith(("sqs", "ssm:GetParameter", "sts"))]
 
 
@@ -68,7 +68,7 @@ def calls(aws: Endpoint, program: Path) -> Iterator[Row]:
 
 
 def rules(count: int, regexes: bool) -> list[dict[str, Any]]:
-    """Each covers one team's buckets."""
+    """Returns `count` bucket rules, each of which matches one team's buckets."""
     return [
         {
             "name": f"team-{number}",
@@ -137,7 +137,8 @@ def largest_runs(aws: Endpoint, function_program: Path, cli: Path, folder: Path)
     nodes = {f"mi-{number:017x}": {"facts": facts | {"computer_name": f"host-{number}"}} for number in range(50_000)}
     account = {"version": 1, "account_id": "111122223333", "region": "eu-north-1"}
     (folder / "large.json").write_text(json.dumps(account | {"buckets": buckets, "managed_instances": nodes}))
-    # Started by a small process of its own, so that the peak is not that of this process at the fork.
+    # Start the CLI from a small helper process. A child's peak memory includes its parent's memory at the fork, and
+    # this process is large.
     command = [
         sys.executable,
         "-c",

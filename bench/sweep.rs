@@ -1,4 +1,4 @@
-//! The simulation's sweep at full size. It is part of the library's tests under the `bench` feature.
+//! Runs the simulated sweeps at full size. The `bench` feature compiles this file into the library's tests.
 
 #[tokio::test(start_paused = true)]
 async fn ten_thousand_buckets_and_a_hundred_thousand_nodes() {

@@ -1,4 +1,7 @@
-"""Sweeps of volumes and hybrid nodes beside Custodian's, and what the catalogue costs. Every result is checked."""
+"""Compares tagwright's sweeps of volumes and hybrid nodes with Cloud Custodian's.
+
+It also measures the calls, memory and cold start time for types in the `resources` section. Every result is checked.
+"""
 
 import base64
 import hashlib
@@ -70,7 +73,7 @@ class Idle:
 
 
 def sweep(aws: Fleet, function: Function, kind: Kind) -> list[str]:
-    """Returns the messages that it sent, once every resource has the tags."""
+    """Runs a sweep and checks that every resource has the right tags. Returns the messages that the sweep queued."""
     messages = with_queued_work(aws, function, event("scheduled-sweep"))
     if not all(each.items() >= (TAGS | THEIRS).items() for each in kind.tags(aws)):
         raise SystemExit(f"the sweep left some {kind.name} wrong:\n{function.text()[-3000:]}")
@@ -78,7 +81,10 @@ def sweep(aws: Fleet, function: Function, kind: Kind) -> list[str]:
 
 
 def settled(kind: Kind, number: int) -> Tags:
-    """What tagwright leaves on a resource. If the marker were wrong, the idle sweeps would write."""
+    """Returns a resource's tags after tagwright has tagged it.
+
+    The marker must be exact, or the sweeps that should find nothing to do would write.
+    """
     name = f"{kind.marked_as}{number:017x}"
     digests = (hashlib.sha256(f"{name}\0{key}\0{value}".encode()).digest() for key, value in TAGS.items())
     marker = "".join(entry[:10] for entry in sorted(base64.urlsafe_b64encode(each).decode() for each in digests))
@@ -86,7 +92,8 @@ def settled(kind: Kind, number: int) -> Tags:
 
 
 def idle(aws: Fleet, rival: Rival, kind: Kind) -> Idle:
-    # The first sweep warms the function, and mending the last resource shows that it looks at them all.
+    # The first sweep warms up the function. Only the last resource needs fixing, which proves that the sweep looks at
+    # every resource.
     kind.fill(aws, [*(settled(kind, number) for number in range(kind.count - 1)), THEIRS])
     with Function(sealed(aws.url) | QUEUE | rival.env, rival.command) as function:
         sweep(aws, function, kind)
@@ -96,7 +103,8 @@ def idle(aws: Fleet, rival: Rival, kind: Kind) -> Idle:
             messages = sweep(aws, function, kind)
             cpu.append(cpu_ms(function) - before)
             calls = resource_calls(aws)
-            # Mending one resource takes at most four calls, so any fewer means that a cache answered.
+            # The first sweep made at most four extra calls to fix one resource. If this sweep saved more calls than
+            # that, it must have used a cache.
             if any(map(is_write, calls)) or len(calls) < len(first) - 4:
                 raise SystemExit(f"{rival.name} wrote, or did not read everything: {sorted(set(calls))}")
     named = sum(kind.id_prefix in message for message in messages)
@@ -145,7 +153,7 @@ def memory(aws: Fleet, program: Path) -> Iterator[Row]:
         with Function(sealed(aws.url) | QUEUE, [program]) as function:
             sweep(aws, function, VOLUMES)
             peaks.append(f"{peak_mib(function):.1f} MiB")
-    yield "Peak memory in a sweep that mends one volume in 100: of 10,000; of 100,000", "; ".join(peaks)
+    yield "Peak memory in a sweep that fixes one volume in 100: of 10,000; of 100,000", "; ".join(peaks)
 
 
 def cold_starts(aws: Fleet, program: Path) -> Iterator[Row]:

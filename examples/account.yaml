@@ -6,18 +6,18 @@ captured_at: 2026-12-01T09:35:00Z
 dlm_role_arn: arn:aws:iam::111122223333:role/tagwright-dlm
 
 buckets:
-  # Holds old objects, and the table consents to expiring them.
+  # This bucket holds old objects, and `expire_existing` in rules.yaml allows expiring them.
   web-logs-prod:
     tags: {Owner: web, dataclass: log}
     contents: old
-  # Holds old objects, and no consent covers it: its expiry is held.
+  # This bucket holds old objects and is not in `expire_existing`, so tagwright holds back its expiry rule.
   billing-logs-2019:
     tags: {Owner: billing}
     contents: old
   audit-logs-court:
     tags: {Owner: legal, Team: legal, LegalHold: case-12}
     contents: old
-  # Someone else manages its lifecycle.
+  # Another tool manages this bucket's lifecycle rules.
   terraform-state:
     tags: {Owner: platform, team: platform}
     versioning: enabled
@@ -27,12 +27,12 @@ buckets:
 
 resources:
   ec2:instance:
-    # Just launched: events/instance-launched.json tells of it.
+    # This instance has just been launched. Its event is events/instance-launched.json.
     i-0a1b2c3d4e5f60718:
       tags: {Team: maps, Environment: production}
       instance_type: m7g.large
   ec2:volume:
-    # Its root volume, which has no tag yet and so no backup.
+    # The instance's root volume. It has no tags yet, so no snapshot policy backs it up.
     vol-0a1b2c3d4e5f60718: {parent: i-0a1b2c3d4e5f60718, volume_type: gp3, since: 2026-12-01T09:30:00Z}
 
 activations:
@@ -44,7 +44,7 @@ managed_instances:
       activation_id: 11111111-2222-4333-8444-555555555555
       computer_name: scanner-1.example.org
       platform_type: Linux
-  # Still has the tag that its activation gave it.
+  # This node still has the outdated tag that it got from its SSM activation.
   mi-0fedcba9876543210:
     tags: {Location: old-office}
     facts:
@@ -52,7 +52,7 @@ managed_instances:
       computer_name: scanner-2.example.org
       platform_type: Linux
 
-# Only a table with `accounts` looks at the rest: see organization/rules.yaml.
+# The rest of this file is used only by a rules table that has `accounts`, such as organization/rules.yaml.
 organization:
   "111122223333": {name: platform, ou: /Infrastructure, tags: {CostCentre: "1000"}}
   "444455556666": {name: shop-prod, ou: /Workloads/Prod, tags: {CostCentre: "1060"}}

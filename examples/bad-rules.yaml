@@ -1,5 +1,5 @@
-# A slip: this was meant to be `tags_if_missing`, and for one bucket. The demo pushes it over rules.yaml.
-# See the harm with `tagwright log --demo --at 2`, and put it right with `tagwright undo --demo 2`.
+# A deliberate mistake, which the demo pushes over rules.yaml. The author meant `tags_if_missing`, on one bucket.
+# See the damage with `tagwright log --demo --at 2`, and fix it with `tagwright undo --demo 2`.
 version: 1
 
 buckets:

@@ -1,4 +1,4 @@
-# Wrong on purpose, to show what `tagwright validate` says.
+# This table is wrong on purpose, to show the errors that `tagwright validate` prints.
 version: 1
 buckets:
   - name: logs

@@ -1,4 +1,4 @@
-# Expectations of the demo table. Run them with: tagwright test examples/rules.test.yaml
+# Tests for the demo table. Run them with: tagwright test examples/rules.test.yaml
 version: 1
 rules: rules.yaml
 account: account.yaml

@@ -4,7 +4,7 @@ version: 1
 ignore:
   buckets: ["cf-templates-*", "aws-sam-cli-managed-*"]
 
-# Tags for any type. A volume follows its instance, and so comes under the snapshot policy below.
+# Tag rules for any resource type. Volumes get tags based on their instance, and the snapshot policy below uses them.
 resources:
   - name: who-launched-it
     types: [ec2:instance, ec2:volume]
@@ -20,18 +20,18 @@ resources:
     tags: {Backup: true}
     require_backup: {within_hours: 26}
 
-  # Requirements write nothing. See how the account stands with: tagwright audit --demo
+  # `require_tags` changes nothing. List the resources that fail it with: tagwright audit --demo
   - name: standard
     types: [ec2:instance, ec2:volume, s3:bucket]
     require_tags: {Owner: "*", Team: "*"}
 
-# Lifecycle rules as plain data: written once, applied to every bucket that matches.
+# Bucket rules. Each lifecycle rule is written once here, and applied to every bucket that matches.
 buckets:
   - name: owner
     tags_if_missing: {Owner: "${creator}"}
 
   - name: tidy-uploads
-    match: {other_lifecycle_rules: false} # leave Terraform's buckets to Terraform
+    match: {other_lifecycle_rules: false} # skip buckets that have lifecycle rules from another tool, such as Terraform
     lifecycle: {id: abort-uploads, abort_incomplete_multipart_upload_days: 7}
 
   - name: logs
@@ -48,7 +48,7 @@ buckets:
         expiration: {days: 90}
         expire_existing: {buckets: "web-logs-*", min_days: 90, covers: {prefix: log/}}
 
-# Tags on hybrid nodes, found by activation: edit them here, with no new activation.
+# Tags for SSM hybrid nodes, matched by activation. You can change the tags here without creating a new activation.
 managed_instances:
   - name: on-premises
     match: {activation_id: 11111111-2222-4333-8444-555555555555}

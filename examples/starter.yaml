@@ -5,7 +5,7 @@
 # that has lifecycle rules of its own. See what it would do: tagwright plan --rules FILE
 version: 1
 
-# Buckets that AWS and its tools make for themselves are never even read.
+# tagwright never reads or changes these buckets, which AWS and its tools create for their own use.
 ignore:
   buckets:
     - "aws-*"
@@ -20,22 +20,22 @@ ignore:
     - "sagemaker-*"
 
 buckets:
-  # Records who created each new bucket. `tagwright doctor` prints the block that keeps Terraform
-  # from removing it.
+  # Records who created each new bucket. If you use Terraform, run `tagwright doctor`. It prints the
+  # Terraform block that stops Terraform from removing this tag.
   - name: creator
     exclude: &cloudformation {tags: {"aws:cloudformation:stack-id": "*"}}
     tags_if_missing: {CreatedBy: "${creator}"}
 
-  # Unfinished uploads are invisible and billed. Two tools cannot share one bucket's lifecycle, so
-  # this goes only where no one else has rules.
+  # S3 bills for incomplete multipart uploads, which a bucket's listing does not show. This rule deletes them.
+  # It skips buckets that have other lifecycle rules, because two tools would overwrite each other's rules.
   - name: tidy-uploads
     match: {other_lifecycle_rules: false}
     exclude: *cloudformation
     lifecycle: {id: abort-uploads, abort_incomplete_multipart_upload_days: 7}
 
-# A section that is absent is not managed at all. Remove the # signs to start one.
+# tagwright manages only the sections that are present. To use a section below, remove its # signs.
 
-# The function needs a stack with Reach=ec2 for these.
+# For the Lambda function to apply this section, deploy the stack with Reach=ec2.
 # resources:
 #   - name: disks-follow-their-machine
 #     types: ec2:volume

@@ -1,1 +1,1 @@
-"""Makes the parts of the templates and the docs that follow from the catalogue. Start it with generate/run."""
+"""Generates the parts of the templates and docs that depend on the catalogue of resource types. Run generate/run."""

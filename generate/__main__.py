@@ -1,4 +1,4 @@
-"""Rewrites each marked region, or with --check shows how it differs."""
+"""Rewrites the generated sections of the templates and docs. With --check, prints the differences instead."""
 
 import argparse
 import difflib
@@ -14,11 +14,11 @@ from . import catalogue, member, pages, stack
 
 
 def with_region(text: str, name: str, body: str) -> str:
-    """Replaces what stands between a region's two marks, at their indentation."""
+    """Replaces the lines between the `BEGIN name` and `END name` comments with `body`, indented to match them."""
     marks = rf"^( *)(?:#|<!--) BEGIN {name}, written by generate/run.*\n((?s:.*?))^ *(?:#|<!--) END {name}\b"
     found = re.search(marks, text, re.MULTILINE)
     if found is None:
-        raise SystemExit(f"the marks of the region {name} are missing; restore them from git")
+        raise SystemExit(f"the BEGIN or END comment of the generated section {name} is missing; restore it from git")
     return text[: found.start(2)] + textwrap.indent(body, found[1]) + text[found.end(2) :]
 
 

@@ -1,4 +1,4 @@
-"""The catalogue, as `tagwright types --json` prints it."""
+"""Parses the catalogue of resource types from the output of `tagwright types --json`."""
 
 import json
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from typing import Any
 
 @dataclass(frozen=True, order=True)
 class Call:
-    """A call as CloudTrail records it."""
+    """An API call, named as CloudTrail records it."""
 
     event_source: str
     name: str
-    is_prefix: bool  # the service adds its API's version to the name
+    is_prefix: bool  # true if the service appends its API version to the event name
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,15 @@ def parse(text: str) -> list[Type]:
 
 
 def added_by(reach: str, types: list[Type]) -> list[Type]:
-    """The types that this reach covers and no narrower one does. `apis` stands for what TagApis adds to `all`."""
+    """Returns the types that a value of the Reach parameter covers and no narrower value does.
+
+    The extra value `apis` means the types that TagApis=true adds to Reach=all.
+    """
     return [each for each in types if ("apis" if each.needs_tag_apis else each.reach) == reach]
 
 
 def _calls(rows: list[dict[str, Any]]) -> list[Call]:
-    # A call is listed once for each path at which its record may hold an id.
+    # Remove duplicates. The catalogue repeats a call for each place in its CloudTrail record that may hold an ID.
     return list(dict.fromkeys(Call(row["event_source"], row["name"], row["prefix"]) for row in rows))
 
 

@@ -1,4 +1,4 @@
-"""Writes values as a template's YAML, and measures them as AWS will."""
+"""Formats values as CloudFormation YAML, and computes the sizes that AWS checks against its limits."""
 
 import json
 import re
@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 
 WIDTH = 116
-# Sizes must hold everywhere, so these are at least as long as any real value.
+# Placeholder values for computing sizes. Each is at least as long as any real value, so a document that fits here fits
+# in every partition and region.
 LONGEST = {"AWS::Partition": "aws-us-gov", "Region": "x" * 20, "AWS::AccountId": "0" * 12}
 
 
 @dataclass(frozen=True)
 class Intrinsic:
-    """One of CloudFormation's functions in its short form, such as `!Ref Function`."""
+    """A CloudFormation intrinsic function in its short form, such as `!Ref Function`."""
 
     name: str
     argument: Any
@@ -39,7 +40,7 @@ def choose(condition: str, then: Any, otherwise: Any = None) -> Intrinsic:
 
 
 def size(document: Any) -> int:
-    """The characters of a pattern or policy as compact JSON, once deployed."""
+    """Returns the length of an event pattern or IAM policy as compact JSON, with its references resolved."""
 
     def deployed(value: Intrinsic) -> str:
         if value.name == "Ref":
@@ -51,7 +52,7 @@ def size(document: Any) -> int:
 
 
 def packed(items: Iterable[Item], document: Callable[[list[Item]], Any], limit: int) -> list[Any]:
-    """Documents that hold all the items between them, in order, each within the limit."""
+    """Splits the items, in order, across as many documents as are needed to keep each within `limit` characters."""
     groups: list[list[Item]] = []
     for item in items:
         if groups and size(document([*groups[-1], item])) <= limit:
@@ -59,7 +60,7 @@ def packed(items: Iterable[Item], document: Callable[[list[Item]], Any], limit: 
         elif size(document([item])) <= limit:
             groups.append([item])
         else:
-            raise SystemExit(f"this alone passes the limit of {limit} characters: {item}")
+            raise SystemExit(f"this item exceeds the limit of {limit} characters even in a document of its own: {item}")
     return [document(group) for group in groups]
 
 
@@ -75,7 +76,7 @@ def inline(value: Any) -> str:
 
 
 def block(value: Any, width: int = WIDTH) -> str:
-    """A mapping or list over several lines. Within it, what is short and shallow stays on one."""
+    """Formats a mapping or list as multi-line YAML. A nested value stays on one line if it fits."""
     if isinstance(value, Intrinsic):
         return f"!{value.name}\n" + block(value.argument, width)
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""The event patterns that a set of types needs."""
+"""Builds the EventBridge patterns that match the events for a set of resource types."""
 
 from typing import Any
 
@@ -7,19 +7,26 @@ from .cloudformation import choose, packed, ref
 
 Pattern = dict[str, Any]
 
-# EventBridge takes 2,048 characters. The rest is room for spaces, since CloudFormation is the one that writes the JSON.
+# EventBridge limits a pattern to 2,048 characters. Stay below that, because CloudFormation serializes the JSON and may
+# add spaces.
 LIMIT = 1850
 ACCOUNT = {"account": [ref("AWS::AccountId")]}
 
 
 def by_rule(reach: str, types: list[Type]) -> dict[str, Pattern]:
-    """For the types that a reach adds, by how each rule's name ends. `doctor` knows the last by that."""
+    """Returns the patterns for the types that one Reach value adds, keyed by the suffix of each rule's name.
+
+    `tagwright doctor` recognizes the drift rules by their `Drifted` suffix.
+    """
     called = {f"Called{number}": pattern for number, pattern in enumerate(calls(types), 1)}
     return called | ({"Notified": ec2_notifications()} if reach == "ec2" else {}) | {"Drifted": tag_changes(types)}
 
 
 def forwarded(types: list[Type]) -> Pattern:
-    """All that a hub takes from its members. The sources are spelt out, because partners' too begin with `aws.`."""
+    """Returns the pattern for all events that the hub stack accepts from member accounts.
+
+    Each source is listed in full, because partner event sources also begin with `aws.`.
+    """
     always = _sources([each for each in types if not each.needs_tag_apis]) | {"aws.s3", "aws.ssm", "aws.dlm", "aws.tag"}
     optional = _sources(types) - always
     return {
@@ -39,26 +46,27 @@ def _sources(types: list[Type]) -> set[str]:
 
 
 def calls(types: list[Type]) -> list[Pattern]:
-    """The successful calls that create one of the types, or give it a parent."""
+    """Returns patterns for the successful API calls that create one of the types or attach it to a parent."""
     names: dict[str, list[Any]] = {}
     for call in sorted({call for each in types for call in each.creations + each.attachments}):
         names.setdefault(call.event_source, []).append({"prefix": call.name} if call.is_prefix else call.name)
-    # Services share names such as CreateCluster, so each list of names stays with its own service.
+    # Several services use the same event name, such as CreateCluster, so each list of names is paired with its service.
     return packed(({"eventSource": [source], "eventName": each} for source, each in names.items()), _any_of, LIMIT)
 
 
 def _any_of(services: list[Pattern]) -> Pattern:
     return ACCOUNT | {
-        # Only AWS can send under this prefix. The record names the service, which is what the function goes by.
+        # Only AWS can send events whose source starts with `aws.`. A prefix is enough, because the function identifies
+        # the service from the CloudTrail record.
         "source": [{"prefix": "aws."}],
         "detail-type": ["AWS API Call via CloudTrail"],
-        # EventBridge refuses an $or of one.
+        # EventBridge refuses an `$or` that has only one alternative.
         "detail": {"errorCode": [{"exists": False}]} | (services[0] if len(services) == 1 else {"$or": services}),
     }
 
 
 def ec2_notifications() -> Pattern:
-    """EC2's own events, which need no trail."""
+    """Returns the pattern for the events that EC2 sends directly, which arrive even without a CloudTrail trail."""
     events = ["createVolume", "attachVolume", "createSnapshot", "copySnapshot", "createSnapshots"]
     return ACCOUNT | {
         "source": ["aws.ec2"],

@@ -1,4 +1,4 @@
-"""The regions of the member template, and of the StackSet that deploys it."""
+"""Builds the generated sections of organization/member.yaml and organization/stackset.yaml."""
 
 import re
 import textwrap
@@ -21,7 +21,7 @@ def regions(types: list[Type]) -> dict[str, str]:
     rules: Resources = {}
     for reach, (suffix, name) in REACHES.items():
         added, granted = added_by(reach, types), f"Grants{suffix}"
-        # One role serves all of an account's regions.
+        # The policies use `*` as the region, because one IAM role serves all of an account's regions.
         reads |= policies(f"{name}Reads", granted, rights.policies((g for each in added for g in each.reads), "*"))
         writes |= policies(f"{name}Writes", granted, rights.policies((g for each in added for g in each.writes), "*"))
         for ending, pattern in events.by_rule(reach, added).items():
@@ -30,7 +30,7 @@ def regions(types: list[Type]) -> dict[str, str]:
 
 
 def stack_set(member_template: str) -> dict[str, str]:
-    """It takes each of the member template's parameters, and passes it on."""
+    """Builds the StackSet template's sections, which declare each member template parameter and pass it through."""
     parameters = textwrap.dedent(member_template.split("\nParameters:\n")[1].split("\n\n")[0]) + "\n"
     names = re.findall(r"^(\w+):", parameters, re.MULTILINE)
     values = [{"ParameterKey": name, "ParameterValue": ref(name)} for name in names]

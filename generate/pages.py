@@ -1,10 +1,11 @@
-"""The regions of the docs."""
+"""Builds the generated tables in the docs."""
 
 from collections.abc import Collection, Iterable
 
 from .catalogue import Type, added_by
 
-# These two are kinds of their own, so the catalogue has no more than their names and limits.
+# Buckets and hybrid nodes have their own code, so the catalogue holds only their names and limits. This supplies their
+# other columns: the call that creates them, and the emulator that they are tested against.
 OWN_KINDS = {
     "s3:bucket": ("CreateBucket", "ministack"),
     "ssm:managed-instance": ("RegisterManagedInstance", "a stand-in"),
@@ -42,5 +43,5 @@ def _code(names: Iterable[str]) -> str:
 def _table(titles: list[str], rows: list[list[str]]) -> str:
     lines = ["| " + " | ".join(row) + " |" for row in [titles, *rows]]
     lines.insert(1, "|---" * len(titles) + "|")
-    # Markdown needs the blank lines to tell the table from the marks around it.
+    # Markdown needs blank lines to separate the table from the BEGIN and END comments around it.
     return "\n" + "\n".join(lines) + "\n\n"

@@ -1,4 +1,4 @@
-"""The resources that both the hub's template and the members' are given for a reach."""
+"""Builds the IAM policies and EventBridge rules that each Reach value adds to template.yaml and to member.yaml."""
 
 from typing import Any
 
@@ -8,7 +8,8 @@ Properties = dict[str, Any]
 Resources = dict[str, Properties]
 
 POLICY = "AWS::IAM::ManagedPolicy"
-# For each reach beyond `none`, and for TagApis: how its conditions' names end, and how its logical ids start.
+# For each Reach value except `none`, and for TagApis: the suffix of its condition names, and the prefix of its logical
+# IDs.
 REACHES = {"ec2": ("Ec2", "Ec2"), "all": ("All", "Others"), "apis": ("Apis", "Apis")}
 
 
@@ -30,7 +31,7 @@ def rule(name: str, condition: str, pattern: Properties, target: Properties) -> 
 
 
 def attached(resources: Resources) -> str:
-    """The policies among them, as items of a role's list."""
+    """Returns the managed policies in `resources` as YAML items for a role's ManagedPolicyArns list."""
     return block([choose(each["Condition"], ref(name)) for name, each in resources.items() if each["Type"] == POLICY])
 
 

@@ -1,4 +1,4 @@
-"""The IAM policies that a set of types needs."""
+"""Builds the IAM policies that a set of resource types needs."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,7 +8,7 @@ from .cloudformation import Intrinsic, packed, sub
 
 Document = dict[str, Any]
 
-LIMIT = 6144  # for a managed policy, spaces left out
+LIMIT = 6144  # IAM's size limit for a managed policy, in characters, not counting whitespace
 PLACEHOLDERS = {"${Partition}": "${AWS::Partition}", "${Account}": "${AWS::AccountId}", "${Id}": "*"}
 
 
@@ -18,7 +18,10 @@ def policies(grants: Iterable[Grant], region: str | Intrinsic) -> list[Document]
 
 
 def _statements(grants: Iterable[Grant], region: str | Intrinsic) -> list[Document]:
-    """Actions share a statement only if their resources are the same, so that merging allows nothing more."""
+    """Merges grants into statements.
+
+    Actions share a statement only if they have the same resources, so merging never allows anything extra.
+    """
     resources: dict[str, set[str]] = {}
     for grant in grants:
         for action in grant.actions:

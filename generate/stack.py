@@ -1,4 +1,4 @@
-"""The regions of template.yaml: what each reach adds to the stack."""
+"""Builds the generated sections of template.yaml, which hold the resources that each Reach value adds to the stack."""
 
 from . import events, rights
 from .catalogue import Type, added_by
@@ -25,7 +25,10 @@ def regions(types: list[Type]) -> dict[str, str]:
 
 
 def _invoking(name: str, condition: str, pattern: events.Pattern) -> Resources:
-    """SAM's own events cannot have a condition, so this spells out what it would make."""
+    """Returns an EventBridge rule and the permission for it to invoke the function.
+
+    A SAM `Events` entry would create both, but it cannot have a Condition.
+    """
     target = {"Id": "Function", "Arn": arn_of("Function"), "DeadLetterConfig": {"Arn": arn_of("BusDeadLetters")}}
     permission = {
         "Action": "lambda:InvokeFunction",

@@ -1,80 +1,100 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: Lets a tagwright hub look after this account and region. It makes only roles, and rules that forward events.
+Description: >-
+  Lets the main tagwright stack (the hub) manage this account and region. Creates IAM roles, and EventBridge rules that
+  forward events to the hub.
 
 Parameters:
   HubAccountId:
     Type: String
     AllowedPattern: '\d{12}'
     ConstraintDescription: must be twelve digits, with the leading zeros
-    Description: The account that has tagwright's stack.
+    Description: The ID of the account that holds the main tagwright stack (the hub).
   HubRegion:
     Type: String
     AllowedPattern: '[a-z]+(-[a-z]+)+-\d+'
-    Description: That stack's region. A member's roles are made only there, so always deploy there too.
+    Description: >-
+      The hub stack's region. Always deploy this template to that region too, because the roles that the hub assumes are
+      created only there.
   HubStackName:
     Type: String
     Default: tagwright
-    # CloudFormation may shorten a longer one in the name of the hub's role, which the trust rests on.
+    # The trust policies match the hub's role by a name that starts with the stack name. CloudFormation may truncate a
+    # longer stack name there, and the match would then fail.
     AllowedPattern: "[a-zA-Z][a-zA-Z0-9-]{0,24}"
-    Description: That stack's name, of 25 characters at most.
+    Description: The hub stack's name, which must have at most 25 characters.
   Owner:
     Type: String
     Default: tagwright
     AllowedPattern: "[a-zA-Z0-9_.-]{1,40}"
-    Description: The same as the hub's.
+    Description: Must equal the hub stack's Owner parameter.
   MemberRole:
     Type: String
     Default: tagwright-member
     AllowedPattern: '[\w+=.@-]{1,57}'
-    Description: The same as the hub's. The role that only reads has this name with -reader after it.
+    Description: >-
+      Must equal the hub stack's MemberRole parameter. The read-only role gets this name with the suffix -reader.
   Reach:
     Type: String
     Default: none
     AllowedValues: [none, ec2, all]
-    Description: Which types the hub may tag here and is told of, besides buckets and hybrid nodes.
+    Description: >-
+      Which resource types the hub may tag in this account and receives events for. S3 buckets and SSM hybrid nodes are
+      always included.
   TagApis:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: With Reach=all, also tag API Gateway's APIs. The permission that this needs also lets the hub edit them.
+    Description: >-
+      Whether to tag API Gateway APIs too. Needs Reach=all. The IAM permission for tagging an API also lets the hub edit
+      it.
   DeniedTagKeys:
     Type: String
     Default: ""
     AllowedPattern: '([^,*?$\s]+( +[^,*?$\s]+)*(,[^,*?$\s]+( +[^,*?$\s]+)*)*)?'
-    ConstraintDescription: must be whole tag keys, with no wildcard, separated by commas alone
-    Description: Tag keys that the hub may neither write nor remove here, separated by commas.
+    ConstraintDescription: must be whole tag keys with no wildcards, separated by commas with no spaces around them
+    Description: Tag keys that the hub may never set or remove in this account, separated by commas.
   DriftRepair:
     Type: String
     Default: "true"
     AllowedValues: ["true", "false"]
-    Description: Forward other people's changes to tags and lifecycle. If false, the next sweep repairs them.
+    Description: >-
+      Whether to forward events to the hub when someone else changes tags or lifecycle rules. If false, the drift is
+      fixed by the next sweep.
   OperatorArns:
     Type: String
     Default: ""
     AllowedPattern: '(arn:[a-z-]+:iam::\d{12}:[^,\s]+(,arn:[a-z-]+:iam::\d{12}:[^,\s]+)*)?'
-    Description: Roles in the hub's account that may run apply and undo here, separated by commas. Wildcards work.
+    Description: >-
+      ARNs of roles in the hub's account that may run tagwright apply and undo on this account, separated by commas.
+      Wildcards are allowed.
   ReaderArns:
     Type: String
     Default: ""
     AllowedPattern: '(arn:[a-z-]+:iam::\d{12}:[^,\s]+(,arn:[a-z-]+:iam::\d{12}:[^,\s]+)*)?'
-    Description: Roles in the hub's account that may only read here, such as that for pull requests.
+    Description: >-
+      ARNs of roles in the hub's account that get read-only access to this account, separated by commas. An example is
+      the role that plans pull requests.
   OtherDlmRoleArns:
     Type: String
     Default: ""
     AllowedPattern: '(arn:[a-z-]+:iam::(\d{12}|\*):role/[^,*?\s]+(,arn:[a-z-]+:iam::(\d{12}|\*):role/[^,*?\s]+)*)?'
-    Description: Roles that the table may name as execution_role_arn, separated by commas. The account may be *.
+    Description: >-
+      ARNs of extra IAM roles that snapshot policies in the rules table may use as execution_role_arn, separated by
+      commas. The account ID may be *.
   PermissionsBoundary:
     Type: String
     Default: ""
     AllowedPattern: '([\w+=,.@-]+(/[\w+=,.@-]+)*|arn:[a-z-]+:iam::(\d{12}|aws):policy/\S+)?'
-    Description: A permissions boundary for the roles. Give its ARN, or the path and name that it has in each account.
+    Description: >-
+      A permissions boundary for the roles. Enter the policy's ARN, or the path and name that the policy has in each
+      account.
 
 Conditions:
   InTheHubsAccount: !Equals [!Ref AWS::AccountId, !Ref HubAccountId]
   InTheHubsRegion: !Equals [!Ref AWS::Region, !Ref HubRegion]
-  # Roles are global, so those with names are made in one region. In its own account the hub needs none.
+  # IAM roles are global, so the named roles are created in one region only. The hub's own account needs none of them.
   HasRoles: !And [!Condition InTheHubsRegion, !Not [!Condition InTheHubsAccount]]
-  # The hub has rules of its own.
+  # Events are not forwarded from the hub's own account and region, where the hub stack has its own EventBridge rules.
   Forwards: !Not [!And [!Condition InTheHubsAccount, !Condition InTheHubsRegion]]
   GrantsEc2: !And [!Condition HasRoles, !Not [!Equals [!Ref Reach, none]]]
   GrantsAll: !And [!Condition HasRoles, !Equals [!Ref Reach, all]]
@@ -91,8 +111,10 @@ Conditions:
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
 
 Resources:
-  # Trust in a role's own ARN ends when that role is made again. This condition outlasts a redeploy of the hub.
-  # People's sessions often carry a source identity or session tags. STS refuses them unless the role allows both.
+  # The trust policy matches the hub's role with a condition. Naming the role as the principal would stop working when a
+  # redeploy of the hub recreates that role.
+  # Operators also get SetSourceIdentity and TagSession. Their sessions often carry a source identity or session tags,
+  # and STS refuses such a session unless the trust policy allows those actions.
   WriterRole:
     Type: AWS::IAM::Role
     Condition: HasRoles
@@ -115,7 +137,8 @@ Resources:
               Condition:
                 ArnLike: {"aws:PrincipalArn": !Split [",", !Ref OperatorArns]}
             - !Ref AWS::NoValue
-      # The first ARN in the joined text is the parameter if that is one, and otherwise the one made from its name.
+      # The parameter may be an ARN or a policy name. This appends an ARN built from the name, and takes the first ARN
+      # in the result. That is the parameter itself if it was an ARN, and otherwise the built ARN.
       PermissionsBoundary: !If
         - HasBoundary
         - !Sub
@@ -170,7 +193,7 @@ Resources:
                   Condition:
                     ForAnyValue:StringEqualsIgnoreCase: {"aws:TagKeys": !Split [",", !Ref DeniedTagKeys]}
                 - !Ref AWS::NoValue
-              # A DeleteTags that names no key removes them all, and would pass the statement above.
+              # An ec2:DeleteTags call with no keys deletes every tag, and the statement above would not deny that call.
               - !If
                 - DeniesTagKeys
                 - Sid: DeletingEveryTag
@@ -267,7 +290,7 @@ Resources:
             Effect: Allow
             Action: [backup:ListBackupSelections, backup:GetBackupSelection]
             Resource: !Sub arn:${AWS::Partition}:backup:*:${AWS::AccountId}:backup-plan:*
-          # Recycle Bin rules select snapshots and images by tag, so they are checked before a tag changes.
+          # Recycle Bin rules select snapshots and AMIs by tag, so tagwright reads them before it changes a tag.
           - !If
             - GrantsEc2
             - {Sid: ListRecycleBinRules, Effect: Allow, Action: "rbin:ListRules", Resource: "*"}
@@ -284,7 +307,8 @@ Resources:
             Action: ssm:GetParameter
             Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/${Owner}/dlm-role
 
-  # Without it every backup would stop, so it outlives the stack. With a name it would then block the next deploy.
+  # This role is kept when the stack is deleted, because DLM's backups would stop without it. It has no fixed name,
+  # because a leftover role with that name would block the next deploy.
   DlmRole:
     Type: AWS::IAM::Role
     Condition: HasRoles
@@ -313,7 +337,7 @@ Resources:
       Type: String
       Value: !GetAtt DlmRole.Arn
 
-  # One for each region, so that no stack waits for another.
+  # Each region's stack creates its own forwarding role, so that no stack has to wait for another region's stack.
   ForwardingRole:
     Type: AWS::IAM::Role
     Condition: Forwards
@@ -451,7 +475,7 @@ Resources:
           Arn: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccountId}:event-bus/${Owner}-members
           RoleArn: !GetAtt ForwardingRole.Arn
 
-  # What each reach adds: rights to the catalogue's types, and rules for their events.
+  # The IAM policies and EventBridge rules for the resource types that each value of Reach adds.
   # BEGIN reaches, written by generate/run
   Ec2Reads1:
     Type: AWS::IAM::ManagedPolicy

@@ -1,4 +1,4 @@
-"""`audit`: what it finds, and how it says so."""
+"""Tests the problems that `audit` finds, and how it reports them."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""`audit --html` in a real browser. UPDATE_SNAPSHOTS=1 also takes the docs' screenshot again."""
+"""Tests the page from `audit --html` in a real browser. UPDATE_SNAPSHOTS=1 also retakes the screenshot in the docs."""
 
 import json
 import os
@@ -26,7 +26,10 @@ def browser():
 
 @pytest.fixture
 def audited(browser, tmp_path):
-    """Opens an audit's page, and fails if that asks for anything else or logs an error."""
+    """Yields a function that runs an audit and opens its HTML page.
+
+    The test fails if the page requests any other URL or logs an error.
+    """
     page, troubles, path = browser.new_page(viewport={"width": 1280, "height": 1000}), [], tmp_path / "audit.html"
     page.on("request", lambda request: request.url == path.as_uri() or troubles.append(request.url))
     page.on("console", lambda message: troubles.append(message.text))

@@ -1,4 +1,4 @@
-"""Large accounts, long rules and endpoints that never answer."""
+"""Tests with large accounts, long rules and endpoints that never answer."""
 
 import json
 import resource
@@ -87,7 +87,7 @@ def test_a_connection_that_is_never_accepted_times_out(fake):
     with socket.socket() as deaf, socket.socket() as first:
         deaf.bind(("127.0.0.1", 0))
         deaf.listen(0)
-        first.connect(deaf.getsockname())  # fills the backlog, so that Linux drops the others' handshakes
+        first.connect(deaf.getsockname())  # fills the backlog, so Linux drops later connection attempts
         routes = {"AWS_ENDPOINT_URL_DLM": f"http://127.0.0.1:{deaf.getsockname()[1]}"}
         fake.table("snapshot_policies: []")
         assert "connect timeout" in cli("plan", env=fake.env | routes, code=1).stderr

@@ -1,4 +1,4 @@
-"""The small client, against a stand-in that is made from botocore's models."""
+"""Tests tagwright's own small AWS client against a fake service that is built from botocore's API models."""
 
 import json
 import time
@@ -13,7 +13,7 @@ from support.programs import TABLE, Function, sealed
 from support.queues import URLS, drain
 
 ENV = {"Env": "prod"}
-# One type for each protocol, and the call that reads its tags.
+# One resource type for each AWS protocol, with the call that reads that type's tags.
 PROTOCOLS = {
     "ec2:vpc": "ec2:DescribeVpcs",
     "sns": "sns:ListTagsForResource",
@@ -45,7 +45,7 @@ def tags_of(aws):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", catalogue())
 def test_every_call_of_a_row_is_the_one_that_botocore_makes(serving, name):
-    """Three resources make two pages, and so do their tags where those come in pages."""
+    """The fake service splits its three resources over two pages, and likewise the tags if the API pages them."""
     aws, theirs, ours = serving(name), {"Their": "own"}, {"Env": "prod", "a b/c=d+é": "x:y @z", "Third": "3"}
     for tags in aws.tags.values():
         tags |= theirs
@@ -108,7 +108,7 @@ def test_every_page_of_cloudtrails_history_is_read(serving):
     apply(aws.env, "ec2:vpc", "--find-creators", tags_if_missing={"Owner": "${creator}"})
     assert tags_of(aws) == [{"Owner": "robin"}] * 3
     asked = [request for request in aws.seen if request.service == "cloudtrail"]
-    # Two pages for CreateVpc, and one for CreateDefaultVpc.
+    # There are three lookups: two pages for CreateVpc, and one for CreateDefaultVpc.
     assert [check_as("cloudtrail", "json", request) for request in asked] == ["LookupEvents"] * 3
 
 
@@ -120,7 +120,7 @@ def test_every_page_of_cloudtrails_history_is_read(serving):
     ],
 )
 def test_a_copied_snapshot_and_a_shared_volume_have_no_parent(serving, name, facts):
-    """The stand-in would refuse a call about the parent's type."""
+    """The fake service knows only one type, so this test fails if tagwright tries to look up a parent."""
     aws = serving(name, 1)
     aws.facts = dict.fromkeys(aws.tags, facts)
     apply(aws.env, name, tags={"Env": "prod", "From": "${parent.id}"})
@@ -159,7 +159,7 @@ DAMAGE = [
 def test_a_damaged_reply_is_neither_no_tags_nor_no_resources(serving, name, listing):
     aws = serving(name, 1)
     call = aws.row["wire"][0]["list"]["call"]["name"] if listing else PROTOCOLS[name]
-    # The call is tried five times, and each kind of damage has its turn.
+    # tagwright tries the call five times, and the attempts cycle through the kinds of damaged reply.
     aws.meddle(call, lambda body: DAMAGE[aws.calls.count(call) % len(DAMAGE)](body))
     done = apply(aws.env, name, *([] if listing else map(aws.arn, aws.tags)), tags=ENV, code=1)
     assert "cut short or another document" in done.stdout + done.stderr
@@ -196,13 +196,13 @@ def test_throttling_is_waited_out(serving, name, status, code):
     ("name", "call", "status", "code", "outcome"),
     [
         ("ec2:vpc", "ec2:CreateTags", 403, "UnauthorizedOperation", "failed"),
-        # It has just been described, and EC2 can be slow to know a new one everywhere.
+        # The VPC was just described, so NotFound only means that EC2 is eventually consistent. Retry later.
         ("ec2:vpc", "ec2:CreateTags", 400, "InvalidVpcID.NotFound", "deferred"),
         ("sns", "sns:ListTagsForResource", 404, "ResourceNotFound", "skipped"),
         ("sqs", "sqs:ListQueueTags", 400, "QueueDoesNotExist", "skipped"),
         ("route53:hostedzone", "route53:ListTagsForResource", 404, "NoSuchHostedZone", "skipped"),
         ("lambda:function", "lambda:TagResource", 409, "ResourceConflictException", "deferred"),
-        # It is there, as the call before has shown, but it is being changed.
+        # The previous call showed that the cluster exists, so NotFound means that it is being modified.
         ("elasticache:cluster", "elasticache:ListTagsForResource", 404, "CacheClusterNotFound", "deferred"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Nothing that exists is deleted, or deleted sooner, unless the table names that deletion."""
+"""Tests that existing data is never deleted, or deleted sooner, unless the rules table consents to that deletion."""
 
 import json
 

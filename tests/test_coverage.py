@@ -1,4 +1,6 @@
-"""What `doctor`, `push` and `rollback` say of a table that the stack cannot serve, or that lets a type go."""
+"""Tests the warnings from `doctor`, `push` and `rollback` when a table needs more than the stack allows, or stops
+managing a type.
+"""
 
 import json
 
@@ -14,7 +16,7 @@ NODES = "managed_instances: [{name: hosts, tags: {Host: any}}]"
 
 
 class Account:
-    """ministack, with a stack that has tagwright's parameters and nothing else of it."""
+    """A ministack account with a dummy stack, which has tagwright's parameters but none of its resources."""
 
     def __init__(self, world, stack, folder):
         self.world, self.env, self.folder = world, stack.env, folder
@@ -31,12 +33,15 @@ class Account:
         self.cloudformation.create_stack(StackName=self.name, TemplateBody=json.dumps(template))
 
     def roll_back(self):
-        """The tests share one parameter, so its history has these tables already and `rollback` needs `--to`."""
+        """Rolls back one version.
+
+        This needs `--to`, because the tests share one parameter, whose history already contains these tables.
+        """
         previous = json.loads(cli("history", "--json", env=self.env).stdout)[1]["version"]
         return self.ship("rollback", "--to", previous)
 
     def ship(self, *arguments):
-        """Returns the warnings. Whatever they say, the table is stored."""
+        """Runs `push` or `rollback` and returns its warnings. Asserts that the table was stored despite them."""
         done = cli(*arguments, "--yes", "--no-plan", "--stack", self.name, env=self.env)
         assert "Stored as version" in done.stdout
         return [

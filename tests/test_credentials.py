@@ -1,4 +1,4 @@
-"""Profiles and single sign-on, as the AWS CLI has them."""
+"""Tests that profiles and single sign-on work as they do in the AWS CLI."""
 
 import hashlib
 import json
@@ -73,7 +73,7 @@ def without_keys(env):
 
 
 def sign_in(home):
-    """The file that `aws login` leaves."""
+    """Writes the credentials cache file that `aws login` would create."""
     keys = {"accessKeyId": "FROMLOGIN", "secretAccessKey": "test", "sessionToken": "t", "accountId": "111122223333"}
     token = {"accessToken": keys | {"expiresAt": iso(time.time() + 3600)}, "tokenType": "aws_sigv4"}
     token |= dict.fromkeys(("refreshToken", "idToken", "clientId", "dpopKey"), "unused")

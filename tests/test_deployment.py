@@ -1,4 +1,4 @@
-"""The real `sam deploy` against ministack with IAM enforced: events go on the bus, and results are read back."""
+"""Deploys with the real `sam deploy` to ministack with IAM enforced, then publishes events and checks the results."""
 
 import json
 from types import SimpleNamespace
@@ -10,7 +10,7 @@ from support.ministack import eventually, ministack
 from support.programs import ACTIVATION, ROOT, cli, event
 from support.worlds import MinistackWorld
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # one worker, so one `sam build`
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # share one worker and one `sam build`
 
 TABLE = """
 buckets: [{name: all, tags: {Env: %s}, tags_if_missing: {Owner: "${creator}"}, lifecycle: {id: x, prefix: tmp/, expiration: {days: 7}}}]
@@ -33,7 +33,7 @@ def deployed(built_template):
             "Attributes"
         ]
         assert (follow_ups["DelaySeconds"], follow_ups["FifoQueue"]) == ("15", "true")
-        # The same path in seconds rather than an hour.
+        # Shorten the queues' delay and visibility timeout, so that retries take seconds rather than an hour.
         for url in (outputs["FollowUpQueueUrl"], outputs["SweepQueueUrl"]):
             sqs.set_queue_attributes(QueueUrl=url, Attributes={"DelaySeconds": "1", "VisibilityTimeout": "3"})
         world, bus = MinistackWorld(stack), stack.client("events")
@@ -130,7 +130,8 @@ def test_doctor_names_each_fault_with_its_mend(deployed):
     deployed.world.add_bucket("trail", tags={"tagwright:ignore": "true"})
     stack.client("cloudtrail").create_trail(Name="main", S3BucketName="trail")
     stack.client("cloudtrail").start_logging(Name="main")
-    # ministack has no DLM, and leaves a number from a stack parameter as text, which the SDK refuses.
+    # Work around two gaps in ministack. It leaves a numeric stack parameter as a string, which the SDK cannot parse,
+    # and it has no DLM.
     stack.client("lambda").update_event_source_mapping(
         UUID=ids["FunctionSweeps"], ScalingConfig={"MaximumConcurrency": 2}
     )
@@ -200,13 +201,13 @@ def test_each_sample_matches_the_rule_meant_for_it_and_no_other(deployed):
         "bucket-creation-failed": [],
         "bucket-lifecycle-deleted": ["BucketDrifted"],
         "bucket-tags-changed": ["BucketDrifted"],
-        # The default reach is `none`.
+        # No rule matches these events, because the stack uses the default Reach=none.
         **{name: [] for name in ("instance-launched", "instance-tags-changed", "sqs-queue-created", "volume-attached")},
         "node-registered": ["NodeRegistered"],
         "node-registered-cloudtrail": ["NodeRegisteredInTrail"],
         "node-tags-changed": ["NodeDrifted"],
         "policy-state-changed": ["PolicyStateChanged"],
-        "scheduled-sweep": [],  # a schedule has no pattern
+        "scheduled-sweep": [],  # a scheduled rule has no event pattern
         "table-changed": ["TableChanged"],
     }
     for name, body in samples.items():

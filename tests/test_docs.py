@@ -1,4 +1,4 @@
-"""Every table and every tagwright command in the README and the docs."""
+"""Tests every rules table and every tagwright command that appears in the README and the docs."""
 
 import json
 import re
@@ -83,7 +83,7 @@ def commands(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
 def test_the_commands_of_each_page_work_in_order(page, fake, stack, tmp_path):
-    """`sam`, `tofu` and `doctor` need a deployment or a provider, and have tests of their own."""
+    """Commands for `sam`, `tofu` and `doctor` are tested elsewhere, because they need a deployment or a provider."""
     for folder in ("events", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     fake.add_bucket("web-logs-prod")

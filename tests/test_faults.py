@@ -1,4 +1,4 @@
-"""What the function does when AWS refuses, stalls, lags or answers with something new."""
+"""Tests the function when AWS refuses a call, stalls, returns stale data or returns something unknown."""
 
 import copy
 import json
@@ -120,7 +120,7 @@ def test_a_marker_from_a_newer_version_prunes_nothing_and_stays(fake, bucket):
 
 
 def test_the_marker_of_version_1_still_claims_its_tag(fake, bucket):
-    # base64url(sha256("data\0Env\0prod")), cut to ten characters.
+    # The marker's entry is the first ten characters of base64url(sha256("data\0Env\0prod")).
     bucket.tags = {"Env": "prod", "tagwright:managed": "1:a:mG2cr8IjsR"}
     fake.table("buckets: []")
     fake.converge(DATA)
@@ -171,7 +171,10 @@ def test_each_write_logs_enough_to_put_it_back(fake, aws, bucket):
 
 
 def test_without_a_custom_endpoint_the_calls_go_to_the_hosts_of_aws(fake, aws, bucket):
-    """`sam local` passes an unset endpoint as empty text. A proxy on loopback notes each host and refuses it."""
+    """`sam local` passes an unset endpoint as an empty string.
+
+    A local proxy records each host that the function asks for, and refuses the connection.
+    """
     hosts = set()
 
     class Refuse(BaseHTTPRequestHandler):

@@ -1,4 +1,4 @@
-"""`import` as its users meet it: what it reads, where its errors point, and what it refuses to expand."""
+"""Tests `import` from the command line: its inputs, the locations in its errors, and its limits on expansion."""
 
 import json
 import resource
@@ -337,7 +337,7 @@ def uncommented(printed):
 
 
 def consents(printed):
-    """Each lifecycle rule's `expire_existing`, once its comment is uncommented."""
+    """Uncomments the `expire_existing` lines in an imported table, and returns the value for each lifecycle rule."""
     rules = yaml.safe_load(uncommented(printed))["buckets"]
     return [each.get("expire_existing") for rule in rules for each in rule["lifecycle"]]
 
@@ -403,7 +403,10 @@ def test_the_offered_consent_releases_its_rule_on_old_data(scope, tmp_path):
 
 
 def doubling(first, step, times=60):
-    """A prefix that needs the last of many locals, each made from the one before it, which `step` calls X."""
+    """Returns Terraform whose lifecycle prefix depends on a long chain of locals.
+
+    Each local is the expression `step`, with X replaced by the previous local.
+    """
     steps = "".join(f"l{n + 1} = {step.replace('X', f'local.l{n}')}\n" for n in range(times))
     return f"locals {{\nl0 = {first}\n{steps}}}\n" + terraform(f"jsonencode(local.l{times})")
 

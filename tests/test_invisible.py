@@ -1,4 +1,4 @@
-"""Invisible characters are escaped in all output, and no CSV cell becomes a formula."""
+"""Tests that invisible characters are escaped in all output, and that no CSV cell becomes a formula."""
 
 import csv
 import io
@@ -10,7 +10,8 @@ from support.terminal import on_terminal
 from support.worlds import offline_files
 
 VOLUME = "vol-00000001"
-# Controls, format characters from inside and outside the basic plane, fillers, selectors and unusual spaces.
+# Invisible characters: controls, format characters (inside and outside the Basic Multilingual Plane), fillers,
+# variation selectors and unusual spaces.
 HIDDEN = "\x7f\x9b\xa0\xad\u034f\u061c\u180e\u200b\u2028\u202e\u2060\u2066\u2800\u3164\ufe00\ufeff\U000e0041\U000e0100"
 VALUE = f"é{HIDDEN}😀"
 RULES = "resources: [{name: a, types: ec2:volume, tags: {Env: prod}, require_tags: {Env: prod}}]"
@@ -74,7 +75,7 @@ def test_the_functions_log_escapes_them_and_keeps_their_value(fake):
     fake.table("buckets: [{name: a, tags: {Env: prod}}]")
     with Function(fake.env) as function:
         assert function.invoke({"buckets": ["data"]}).ok
-        # The runtime logs this error itself.
+        # This invalid event makes the Lambda runtime library log the error, rather than tagwright's own code.
         assert not function.invoke({"source": "a", "detail-type": "b", "time": VALUE}).ok
         assert_escaped(function.text())
         assert json.dumps("é\u202e\u00ad\U000e0041😀") in json.dumps(function.log())

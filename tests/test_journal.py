@@ -1,4 +1,4 @@
-"""The journal on moto's DynamoDB, with the stand-in for the account."""
+"""Tests the journal, using moto for DynamoDB and the fake AWS server for the other services."""
 
 import json
 import shutil
@@ -61,7 +61,7 @@ def journal(fake, server):
 
 @pytest.fixture
 def harmed(journal, fake):
-    """Version 2 overwrote an owner, and version 3 is good again."""
+    """A journal in which table version 2 overwrote a bucket's Owner tag, and version 3 is the good table again."""
     fake.add_bucket("data", {"Owner": "maps"})
     journal.swept(GOOD, BAD, GOOD)
     return journal

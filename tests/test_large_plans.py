@@ -1,4 +1,4 @@
-"""What keeps a plan of many resources readable."""
+"""Tests that a plan stays readable when it covers many resources."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The member template against the hub's, and what each lets the other do."""
+"""Checks that the member template and the hub's template agree, and what access each grants the other."""
 
 import json
 import re
@@ -72,7 +72,7 @@ def test_the_members_bus_passes_on_their_aws_events_and_no_others():
     assert all(re.fullmatch(r"aws\.[a-z0-9-]+", source) for source in sources)
     assert set(kinds) == {kind for each in patterns(member(Reach="all")).values() for kind in each["detail-type"]}
     assert not {"Scheduled Event", "Parameter Store Change"} & set(kinds)
-    # With an input of its own, a target would let a member's detail stand as the whole payload.
+    # The target must not transform its input. Otherwise a member could make its event's `detail` the whole payload.
     assert [set(target) for target in rule["Targets"]] == [{"Id", "Arn", "DeadLetterConfig"}]
 
 
@@ -142,7 +142,7 @@ def test_the_member_role_may_do_in_every_region_what_the_hubs_does_to_resources(
     expected = {(action, resource) for action, resource in own if not of_the_hub.fullmatch(resource)}
     allowed = member(Reach=reach, TagApis=apis).allowed("WriterRole")
     assert expected <= allowed and not any(LONG_REGION in resource for _, resource in allowed)
-    # A read that the hub has on `*` for one reason may be here on a narrower resource too.
+    # If the hub allows a read on `*`, the member role may also list the same action on a narrower resource.
     assert {action for action, resource in allowed - expected if (action, "*") not in expected} == {
         "cloudformation:DescribeStacks",
         "cloudformation:ListStacks",

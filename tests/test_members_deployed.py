@@ -1,4 +1,7 @@
-"""A hub and its members on ministack. Its IAM is off, because it denies every trust that rests on aws:PrincipalArn."""
+"""Deploys a hub stack and its member stacks on ministack.
+
+IAM enforcement is off, because ministack denies every trust policy that depends on aws:PrincipalArn.
+"""
 
 import json
 import os
@@ -12,7 +15,7 @@ from support.ministack import eventually, ministack
 from support.programs import TABLE, cli, event
 from support.templates import MEMBER, STACK_SET
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # one worker, so one `sam build`
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # share one worker and one `sam build`
 
 OTHER, FAR = "444455556666", "us-east-2"
 PLACES = [(OTHER, REGION), (OTHER, FAR), (ACCOUNT, FAR), (ACCOUNT, REGION)]
@@ -30,7 +33,10 @@ def create(stack, place, name, body, **parameters):
 
 
 def member_for(account, region):
-    """ministack's conditions do not know the stack's account or region, so they are told."""
+    """Returns the member template with the account and region written into its conditions.
+
+    ministack does not resolve AWS::AccountId or AWS::Region there.
+    """
     text = MEMBER.read_text().replace("!Equals [!Ref AWS::AccountId", f"!Equals ['{account}'")
     return text.replace("!Equals [!Ref AWS::Region", f"!Equals [{region}")
 
@@ -48,7 +54,7 @@ def deployed(built_template):
 
 
 def new_volume(stack, place):
-    """Returns the event that tells of it, and a reader of its tag."""
+    """Creates a volume. Returns its CreateVolume event, and a function that reads its `Where` tag."""
     ec2 = stack.client("ec2", *place)
     id = ec2.create_volume(AvailabilityZone=f"{place[1]}a", Size=1)["VolumeId"]
     call = {"eventSource": "ec2.amazonaws.com", "eventName": "CreateVolume", "responseElements": {"volumeId": id}}
@@ -69,7 +75,7 @@ def test_the_members_roles_and_parameter_are_there(deployed):
 
 @pytest.mark.parametrize("place", PLACES, ids="/".join)
 def test_the_deployed_function_tags_a_volume_in_each_place(deployed, place):
-    """ministack forwards nothing to another account or region, so the event is handed over."""
+    """The test invokes the function directly, because ministack does not forward events across accounts or regions."""
     (sent, where), functions = new_volume(deployed, place), deployed.client("lambda")
     (function,) = functions.list_functions()["Functions"]
     functions.invoke(FunctionName=function["FunctionName"], Payload=json.dumps(sent))

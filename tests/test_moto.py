@@ -1,4 +1,7 @@
-"""The catalogue's types and an organization against moto, with boto3 to make them and to read their tags."""
+"""Tests the catalogue's resource types and an organization against moto.
+
+boto3 creates the resources and reads their tags.
+"""
 
 import boto3
 import pytest
@@ -26,7 +29,10 @@ def test_each_type_has_met_moto_or_says_why_not():
 
 
 def case(name):
-    """One that moto cannot serve must fail, so that it joins the list once moto can."""
+    """Returns the test case for one type.
+
+    A type that moto lacks is a strict xfail, so we notice when moto starts to support it.
+    """
     lack = pytest.mark.xfail(
         name in MOTO_LACKS, reason=f"moto: {MOTO_LACKS.get(name)}", raises=AssertionError, strict=True
     )
@@ -48,7 +54,7 @@ def test_a_sweep_finds_tags_settles_and_prunes(server, aws, name):
 
 
 def new_member(server, name, parent):
-    """Returns its id, and a client for its EC2."""
+    """Creates a member account. Returns its ID and an EC2 client for it."""
     organizations = server.client("organizations")
     made = organizations.create_account(AccountName=name, Email=f"{name}@example.com")
     account, root = made["CreateAccountStatus"]["AccountId"], organizations.list_roots()["Roots"][0]["Id"]

@@ -1,4 +1,4 @@
-"""A reply that says nothing is not a reply that says "none"."""
+"""Tests that an empty or damaged reply from AWS is never read as "there are no tags" or "there are no rules"."""
 
 import pytest
 from support.programs import ACTIVATION, NOWHERE, cli
@@ -39,7 +39,7 @@ def test_a_damaged_reply_fails_and_decides_no_write(fake, aws, call):
     abort = {"AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 1}}
     fake.add_bucket("data", lifecycle=[{"ID": "theirs", "Status": "Enabled", "Filter": {}} | abort])
     fake.add_node(NODE)
-    # The call is tried five times, and each kind of damage has its turn.
+    # tagwright tries the call five times, and the attempts cycle through the kinds of damaged reply.
     damages = iter([*DAMAGE.values()] * 2)
     aws.meddle(call, lambda body: next(damages)(body))
     aws.calls.clear()

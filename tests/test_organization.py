@@ -1,4 +1,7 @@
-"""Many accounts from one table. The stand-in is the hub, Organizations and STS, and ministack has the members' volumes."""
+"""Tests one rules table across many accounts.
+
+The fake AWS server provides the hub account, Organizations and STS. ministack holds the member accounts' volumes.
+"""
 
 import itertools
 import json
@@ -22,7 +25,10 @@ SERIAL = itertools.count(1)
 
 
 class Estate:
-    """Each test has accounts of its own, since they share one ministack. Their ids have leading zeros."""
+    """An organization for one test.
+
+    Each test gets new accounts, because all tests share one ministack. The account IDs have leading zeros.
+    """
 
     def __init__(self, fake, stack):
         self.aws, self.stack, self.table = fake.aws, stack, fake.table

@@ -1,4 +1,4 @@
-"""Snapshots of what each command prints. UPDATE_SNAPSHOTS=1 rewrites them."""
+"""Compares each command's output with a stored snapshot. UPDATE_SNAPSHOTS=1 rewrites the snapshots."""
 
 import os
 import re

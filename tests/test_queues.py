@@ -1,4 +1,4 @@
-"""What the function queues, and what it does with a batch."""
+"""Tests the messages that the function sends to SQS, and how it handles a batch of them."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""One stack on ministack, with IAM enforced: the released template, upgraded in place, then each reach in turn."""
+"""Deploys the released template on ministack with IAM enforced, upgrades it in place, then tests each Reach value."""
 
 import json
 
@@ -9,7 +9,7 @@ from support.programs import NOWHERE, cli, event
 from support.templates import RELEASED
 from support.worlds import MinistackWorld
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # one worker, so one `sam build`
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # share one worker and one `sam build`
 
 TABLE = "resources: [{name: all, types: [ec2:volume, sqs, s3:bucket], tags: {Env: prod}}]"
 ORDER = ["none", "ec2", "all"]
@@ -42,13 +42,13 @@ class Deployment:
         assert self.bus.put_events(Entries=[entry | {"Resources": body["resources"]}])["FailedEntryCount"] == 0
 
     def matcher(self):
-        """Gives the rules that an event matches, by ministack's reading of the deployed patterns."""
+        """Returns a function that lists the deployed rules that an event matches, according to ministack."""
         names = {physical: logical for logical, physical in self.ids().items()}
         rules = [rule for rule in self.bus.list_rules()["Rules"] if rule.get("EventPattern")]
         return lambda body: [
             names[rule["Name"]]
             for rule in rules
-            # Most rules are for another kind of event, and asking takes time.
+            # Skip rules for other event types first, because each TestEventPattern call is slow.
             if body["detail-type"] in rule["EventPattern"]
             and self.bus.test_event_pattern(EventPattern=rule["EventPattern"], Event=json.dumps(body))["Result"]
         ]
@@ -158,7 +158,7 @@ def test_no_rule_matches_a_failure_or_a_namesake(deployment):
     matching = deployment.matcher()
     for body in (
         call("dax", "CreateCluster"),
-        call("glue", "CreateTable"),  # both the service and the name are in the catalogue, but not together
+        call("glue", "CreateTable"),  # the catalogue has this service and this call name, but not together
         call("elasticache", "CreateSnapshot"),
         call("fsx", "CreateVolume"),
         call("lambda", "CreateFunctionUrlConfig"),
@@ -199,7 +199,7 @@ def test_a_denied_key_is_refused_in_any_case_and_a_narrower_reach_takes_back_its
     volume = deployment.new_volume()
     assert '"status": "held"' in deployment.invoke(volume)
 
-    # IAM refuses the key too, even if the function is not told of it.
+    # IAM must deny the key too, even when the function's own list of denied keys is empty.
     functions, name = deployment.stack.client("lambda"), deployment.ids()["Function"]
     variables = functions.get_function_configuration(FunctionName=name)["Environment"]["Variables"]
     untold = variables | {"TAGWRIGHT_DENIED_TAG_KEYS": ""}

@@ -1,4 +1,4 @@
-"""Each of the README's recipes does on the demo's account what its heading says."""
+"""Tests that each recipe in the README does what its heading says, on the demo account."""
 
 import json
 import re
@@ -12,7 +12,10 @@ VOLUME = "vol-0a1b2c3d4e5f60718"
 
 @pytest.fixture
 def follow(tmp_path):
-    """Serves a payload under a recipe's table. Returns the account after it, and flags that name both."""
+    """Returns a function that invokes a payload with the table from one README recipe.
+
+    That function returns the resulting account, and the CLI flags that select the account and the table.
+    """
 
     def serve(heading, payload='{"sweep": true}'):
         section = (ROOT / "README.md").read_text().split(f"### {heading}\n")[1].split("\n#")[0]

@@ -1,4 +1,4 @@
-"""A CloudTrail record as a payload, without EventBridge's envelope."""
+"""Tests payloads that are a bare CloudTrail record, without EventBridge's envelope."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The catalogue's types as people meet them: in the terminal, in files and in the function."""
+"""Tests the types in the `resources` section as users see them: in the CLI, in files and in the function."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""No change to a tag or to a snapshot policy stops a backup, unless the table names that stop."""
+"""Tests that no change to a tag or a snapshot policy stops a backup, unless the rules table consents to it."""
 
 import pytest
 from support.fake_aws import ACCOUNT, REGION
@@ -47,7 +47,7 @@ def policies(*each):
 
 
 def check_held_until_released(account, type_name, change):
-    """The change is held while another key is written, and the printed line releases it."""
+    """Checks that `change` is held while another tag is still written, and that the printed line releases the hold."""
     id = account.add(type_name, BACKUP)
     table = rules_for(type_name, change, "tags: {Team: web}")
     line = release(account.sweep(table)[id], "stop_backups")

@@ -1,4 +1,4 @@
-"""A failure stays with what caused it, and an audit does not pass what it could not check."""
+"""Tests that a failure affects only the work that caused it, and that an audit never passes what it could not check."""
 
 import json
 from urllib.parse import unquote
@@ -15,7 +15,7 @@ MEMBER = "444455556666"
 OPT_IN = "eu-south-1"
 OWNED = "require_tags: {Owner: '?*'}"
 TEAM = rules_for("s3:bucket", "tags: {Team: web}")
-# For each type, the handlers of the calls that set and remove its tags.
+# For each type, the names of the fake server's methods that set and remove its tags.
 TAG_CALLS = {
     "s3:bucket": ("s3control_TagResource", "s3control_UntagResource"),
     "ssm:managed-instance": ("ssm_AddTagsToResource", "ssm_RemoveTagsFromResource"),
@@ -28,7 +28,10 @@ def account(tmp_path):
 
 
 def refuse(aws, handler, *keys, code="AccessDenied"):
-    """Refuses each call that has one of the keys, without naming the key, as a tag policy or an IAM condition may."""
+    """Makes the fake server refuse each call that contains one of the tag keys.
+
+    The error does not name the key, as can happen with a tag policy or an IAM condition.
+    """
     answer = getattr(aws, handler)
 
     def refusing(request):

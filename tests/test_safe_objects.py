@@ -1,4 +1,4 @@
-"""A slip in the table must not delete or archive objects, and must not leave a deletion running."""
+"""Tests that a mistake in the rules table cannot delete or archive objects, or leave a deleting rule running."""
 
 import json
 
@@ -31,7 +31,7 @@ def account(tmp_path):
 
 @pytest.fixture
 def running(fake):
-    """A live bucket on which the stored table's rule is deleting."""
+    """Returns a bucket that already has the stored table's deleting lifecycle rule."""
     fake.table(RUNNING)
     return fake.add_bucket("data", lifecycle=[OURS])
 
@@ -250,7 +250,10 @@ def test_invoke_with_a_draft_table_asks_before_it_changes_a_live_account(fake, a
 
 
 def imported(*rules):
-    """The imported table without its `version`, and the warnings. The table must be valid."""
+    """Imports the lifecycle rules and validates the result.
+
+    Returns the table without its `version` line, and the warnings.
+    """
     source = {"Bucket": "data", "Rules": [{"Status": "Enabled", "Filter": {}} | rule for rule in rules]}
     done = cli("import", "-", env=NOWHERE, stdin=json.dumps(source))
     cli("validate", "-", env=NOWHERE, stdin=done.stdout)

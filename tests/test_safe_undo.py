@@ -1,4 +1,4 @@
-"""`undo` and `rollback` put back what a bad table changed, and do no new harm on the way."""
+"""Tests that `undo` and `rollback` restore what a bad table changed, without causing new damage."""
 
 import json
 import signal

@@ -1,4 +1,4 @@
-"""The values that people set are recorded before they change, and nobody is wrongly named as a creator."""
+"""Tests that people's tag values are recorded before they change, and that nobody is wrongly named as a creator."""
 
 import json
 import time

@@ -1,4 +1,4 @@
-"""`sam build`, then `sam local invoke`."""
+"""Tests the function by running `sam build` and then `sam local invoke`."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from support.ministack import ministack
 from support.programs import ROOT
 from support.worlds import MinistackWorld
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # one worker, so one `sam build`
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # share one worker and one `sam build`
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,10 @@ def test_the_demo_runs_with_no_aws(invoke):
 
 @pytest.fixture
 def network(invoke):
-    """A private Docker network, and this machine's address on it. SAM's container cannot reach the host's loopback."""
+    """Yields a private Docker network and this machine's address on it.
+
+    The network is needed because SAM's container cannot reach the host's loopback address.
+    """
     name = f"tagwright-test-{os.getpid()}"
     subprocess.run(["docker", "network", "create", name], check=True)
     (details,) = json.loads(subprocess.check_output(["docker", "network", "inspect", name]))

@@ -1,4 +1,4 @@
-"""What a table does to an account: through the function and the SDK, and on the offline account."""
+"""Runs each scenario both through the function and the AWS SDK, and on the offline account."""
 
 from support.programs import ACTIVATION, ROLE, event
 from support.samples import DAILY, DATA, EXPIRY, NODE, POLICIES, THEIRS

@@ -1,4 +1,4 @@
-"""What `push` does to a table's earlier parts once the table is a SecureString."""
+"""Tests how `push` treats the stored parts of earlier table versions after the parameter becomes a SecureString."""
 
 import pytest
 from support.programs import TABLE, cli
@@ -9,7 +9,10 @@ LARGE = "version: 1\nbuckets: []\n" + "".join(f"# line {number}\n" for number in
 
 @pytest.fixture
 def push(fake, aws):
-    """Version 1 has parts in plain text, and the parameter has since become a SecureString."""
+    """Stores a large table as plain-text parts, then makes the parameter a SecureString.
+
+    Returns a function that pushes another table.
+    """
 
     def push_it(text):
         return cli("push", "-", "--yes", "--no-plan", env=fake.env, stdin=text)
@@ -21,7 +24,7 @@ def push(fake, aws):
 
 def assert_all_encrypted(aws):
     assert aws.parameter_keys == dict.fromkeys(aws.parameters, KEY)
-    # An earlier version of a part would still be in plain text.
+    # Each part must have only one version, because an earlier version would still be in plain text.
     assert {len(values) for name, values in aws.parameters.items() if name != TABLE} == {1}
     assert not [name for name in aws.parameters if name.endswith("-copy")]
 

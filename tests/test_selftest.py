@@ -1,4 +1,4 @@
-"""`selftest`, on the stand-ins."""
+"""Tests `selftest` against the fake AWS server and ministack."""
 
 import copy
 import json
@@ -36,7 +36,8 @@ def test_it_passes_and_leaves_the_account_as_it_was(fake, region):
 
 def test_the_bucket_is_tagged_and_pruned_on_ministack(emulated, aws):
     failed = failures(emulated.env | {"AWS_ENDPOINT_URL_DLM": aws.url})
-    # ministack adds a size to a filter, forgets the minimum size and validates little. The selftest sees all three.
+    # The selftest must notice three ways in which ministack differs from S3. ministack adds a size to a lifecycle
+    # filter, forgets the minimum transition size, and accepts invalid rules.
     assert set(failed.values()) == {"it wrote again", "the minimum size has changed", "AWS accepted it"}
     assert "an empty table takes them away" not in failed and emulated.s3.list_buckets()["Buckets"] == []
 

@@ -1,4 +1,4 @@
-"""Resources that a service treats specially: those that cannot be tagged, and reads that need care."""
+"""Tests resources that their service treats specially, such as those that cannot be tagged or need extra reads."""
 
 import json
 
@@ -12,7 +12,7 @@ from support.queues import URLS, drain
 
 ENV = {"Env": "prod"}
 EFS_VAULT = "aws/efs/automatic-backup-vault"
-# A type, what its service says of a resource that cannot be managed, and words from the reason in the report.
+# Each entry has a type, the reply fields that make a resource unmanageable, and words that the report must contain.
 UNMANAGEABLE = [
     ("secretsmanager:secret", {"PrimaryRegion": "ap-south-1"}, "it is a replica"),
     ("elasticache:cluster", {"ReplicationGroupId": "sessions"}, "replication group"),
@@ -115,7 +115,7 @@ def test_the_vault_that_efs_runs_is_reported_and_never_read(serving):
 def test_a_deleted_alarm_is_not_taken_for_an_untagged_one(serving):
     aws = serving("cloudwatch:alarm", 1)
     (alarm,) = aws.tags
-    # Its tags can still be read, as they can at AWS.
+    # The alarm is missing from DescribeAlarms but its tags can still be read, as happens at AWS for a deleted alarm.
     aws.meddle("cloudwatch:DescribeAlarms", lambda body: '{"MetricAlarms": []}')
     assert statuses(apply(aws.env, "cloudwatch:alarm", aws.arn(alarm), tags=ENV, code=None)) == {alarm: "skipped"}
     assert aws.tag_writes() == []

@@ -1,4 +1,4 @@
-"""Storing tables, and what `apply` and `push` do when the world changes while they wait."""
+"""Tests storing rules tables, and how `apply` and `push` handle changes made while they wait for confirmation."""
 
 import hashlib
 import json
@@ -28,7 +28,7 @@ def push(fake, tmp_path):
 
 
 def pulled(env):
-    """Universal newlines turn the CRLF into LF."""
+    """Returns the output of `tagwright pull`. Python's text mode converts any CRLF in it to LF."""
     return cli("pull", env=env).stdout
 
 
@@ -72,7 +72,7 @@ def test_only_parts_beyond_the_reach_of_rollback_are_cleared_away(push, fake, aw
     aws.set_parameter(f"{TABLE}/parts/notes", "someone else's")
     push(large("second"))
     assert first < parts(aws)
-    aws.parameters[TABLE][0] = "version: 1"  # as when it drops out of the last hundred
+    aws.parameters[TABLE][0] = "version: 1"  # as if it had dropped out of Parameter Store's last 100 versions
     push("version: 1\n")
     assert not first & parts(aws) and f"{TABLE}/parts/notes" in parts(aws)
     cli("rollback", "--yes", "--to", 2, env=fake.env)

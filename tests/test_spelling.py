@@ -1,4 +1,4 @@
-"""Keys and values that look alike: outer spaces, and the two forms of an accented letter."""
+"""Tests tag keys and values that look alike: outer spaces, and the two Unicode forms of an accented letter."""
 
 import json
 
@@ -8,7 +8,7 @@ from support.programs import NOWHERE, TABLE, cli
 from yaml import safe_load
 
 VOLUME = "vol-00000001"
-# The accent as a character of its own, and as part of its letter.
+# The same word with a combining accent (NFD), and with a precomposed letter (NFC).
 TYPED, COMPOSED = "Zu\u0308rich", "Z\u00fcrich"
 TO_TEAM = {"rename_tags": {"from": "squad", "to": "Team"}}
 
@@ -20,7 +20,10 @@ def table(*rules, types="ec2:volume", **more):
 
 @pytest.fixture
 def swept(tmp_path):
-    """Stores the table, and returns a resource's tags after a sweep. A second sweep must change nothing."""
+    """Returns a function that sweeps one resource with a stored table, and returns the resource's tags.
+
+    That function also checks that a second sweep changes nothing.
+    """
 
     def sweep(text, tags, kind="ec2:volume", id=VOLUME):
         path = tmp_path / "account.yaml"

@@ -1,4 +1,4 @@
-"""Whatever stops a deletion gets through, and whatever starts one rests on fresh reads."""
+"""Tests that a change which stops a deletion always gets through, and that starting a deletion needs fresh reads."""
 
 import time
 

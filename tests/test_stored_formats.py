@@ -1,4 +1,4 @@
-"""Data that earlier releases wrote still opens. The files in fixtures/v1 and fixtures/v2 are never rewritten."""
+"""Tests that data from earlier releases can still be read. Never rewrite the files in fixtures/v1 and fixtures/v2."""
 
 import json
 import shutil
@@ -74,7 +74,7 @@ def test_markers_on_other_types_still_claim_their_tags():
     pruned = {
         (each["type"], change["key"]) for each in json.loads(plan.stdout)["resources"] for change in each["changes"]
     }
-    # The queue's `Account` was there before tagwright overwrote it, so the marker does not claim it.
+    # The SQS queue's `Account` tag is not pruned. It existed before tagwright overwrote it, so the marker omits it.
     assert pruned == {("ec2:instance", "Account"), ("ec2:volume", "Account")}
 
 

@@ -1,4 +1,4 @@
-"""What a plan says of one bucket that no check of the table alone could."""
+"""Tests the warnings that depend on a bucket's state, which a plan can show but `validate` cannot."""
 
 import pytest
 from support.samples import DATA, EXPIRY, THEIRS

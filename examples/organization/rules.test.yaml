@@ -1,4 +1,4 @@
-# Expectations across accounts. Run them with: tagwright test examples/organization/rules.test.yaml
+# Tests for the multi-account table. Run them with: tagwright test examples/organization/rules.test.yaml
 version: 1
 rules: rules.yaml
 account: ../account.yaml

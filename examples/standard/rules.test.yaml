@@ -1,4 +1,4 @@
-# Expectations of the standard. Run them with: tagwright test examples/standard/rules.test.yaml
+# Tests for the tag standard. Run them with: tagwright test examples/standard/rules.test.yaml
 version: 1
 rules: rules.yaml
 account: ../account.yaml

@@ -1,4 +1,4 @@
-# A standard of four tags for every type: Owner, Team, Environment and CostCentre.
+# A tag standard that requires four tags on every resource type: Owner, Team, Environment and CostCentre.
 # Try it with: tagwright audit --rules examples/standard/rules.yaml --offline examples/account.yaml
 version: 1
 

@@ -1,4 +1,4 @@
-# The three things that people move to tagwright, as Terraform has them. Try: tagwright import examples/terraform
+# Terraform for lifecycle rules, a DLM policy and hybrid node tags. Convert it with: tagwright import examples/terraform
 
 variable "keep" {
   type    = number

@@ -1,4 +1,5 @@
-//! AWS Backup's selections for the random buckets, and a check of them that does not use the guard's own code.
+//! Adds AWS Backup selections to the random accounts, and checks that no bucket loses its backup. The check shares no
+//! code with tagwright's own backup guard, so one bug cannot hide in both.
 
 use serde_json::{Value, json};
 
@@ -6,7 +7,8 @@ use super::generate::{Dice, KEYS};
 use crate::offline::AccountFile;
 
 impl Dice {
-    /// One selection takes the buckets that have a tag. The other takes those that lack one.
+    /// Makes a random account with two AWS Backup selections. One selects the buckets that have a certain tag, and the
+    /// other selects the buckets that lack a certain tag.
     pub fn account_with_backups(&mut self) -> AccountFile {
         let mut condition =
             || json!([{"ConditionKey": self.pick(&KEYS), "ConditionValue": self.pick(&["prod", "dev"])}]);
@@ -18,7 +20,7 @@ impl Dice {
     }
 }
 
-/// Each pair of a bucket and a selection that takes it.
+/// Returns a (bucket name, selection name) pair for every AWS Backup selection that covers a bucket.
 pub fn backed_up(account: &AccountFile) -> Vec<(String, &'static str)> {
     let selections = json!(account.backup_selections);
     let mut pairs = Vec::new();

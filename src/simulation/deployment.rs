@@ -1,5 +1,5 @@
-//! The stack on a simulated clock: FIFO queues, their pollers, and Lambda's retries of an event.
-//! The numbers are the template's defaults.
+//! Simulates the deployed stack on a paused clock: the SQS FIFO queues, Lambda's queue pollers, and Lambda's retries of
+//! asynchronous events. The timeouts and limits are the defaults in template.yaml.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashSet, VecDeque};
@@ -38,18 +38,18 @@ struct Queued {
 struct Fifo {
     messages: Vec<Queued>,
     recent: HashSet<u64>,
-    /// The same, oldest first.
+    /// The deduplication IDs in `recent` with their send times, oldest first, so that they can be expired in order.
     sent: VecDeque<(u64, Instant)>,
 }
 
 #[derive(Default)]
 pub struct Deployment {
     pub crash_percent: u32,
-    /// Default: the template's.
+    /// How many pollers read the sweep queue. `None` means 2, the default in template.yaml.
     pub sweep_concurrency: Option<usize>,
-    /// What Lambda and SQS themselves take for each batch.
+    /// The time that Lambda and SQS add to each batch before the function sees it.
     pub overhead: Duration,
-    /// Processes that have finished an event, if they are to serve another.
+    /// Idle execution environments that can serve another event. If this is `None`, every event gets a cold start.
     pub warm: Option<RefCell<Vec<Process>>>,
     queues: RefCell<[Fifo; 2]>,
     serial: Cell<u64>,
@@ -61,15 +61,15 @@ pub struct Deployment {
     pub billed: Cell<Duration>,
     pub longest_invocation: Cell<Duration>,
     pub longest_backlog: Cell<usize>,
-    /// Each resource and note that told of a lost race.
+    /// The resource ID and text of each note saying that tagwright may have overwritten someone's lifecycle change.
     pub races_reported: RefCell<Vec<(String, String)>>,
 }
 
-fn add(counter: &Cell<usize>) {
+fn increment(counter: &Cell<usize>) {
     counter.set(counter.get() + 1);
 }
 
-/// The stack, its account and its weather.
+/// One whole simulation: the deployed stack, the account that it manages, and the faults to inject.
 #[derive(Clone)]
 pub struct World {
     pub stack: Rc<Deployment>,
@@ -77,7 +77,7 @@ pub struct World {
     pub weather: Rc<Weather>,
 }
 
-/// One execution environment.
+/// One Lambda execution environment.
 pub struct Process {
     engine: Engine,
     view: Rc<Unreliable>,
@@ -98,7 +98,7 @@ impl Queue for SimulatedQueue {
                 if !fifo.recent.insert(id) {
                     continue;
                 }
-                add(&self.0.messages);
+                increment(&self.0.messages);
                 fifo.sent.push_back((id, Instant::now()));
                 let item = QueueItem {
                     id: self.0.next_id(),
@@ -129,7 +129,8 @@ impl Deployment {
         self.serial.replace(self.serial.get() + 1).to_string()
     }
 
-    /// Up to ten, none of them behind a message of its group that is delayed or in flight.
+    /// Receives up to ten messages. As in an SQS FIFO queue, a message is blocked while an earlier message of its group
+    /// is delayed or in flight.
     fn receive(&self, queue_name: QueueName) -> Vec<QueueItem> {
         let now = Instant::now();
         let messages = &mut self.queues.borrow_mut()[queue_name as usize].messages;
@@ -157,7 +158,7 @@ impl Deployment {
 }
 
 impl World {
-    /// Must run inside a `LocalSet`.
+    /// Starts the queue pollers. They are local tasks, so call this inside a `LocalSet`.
     pub fn start(stack: Deployment, account: Rc<Offline>, weather: Weather) -> Self {
         let world = Self { stack: Rc::new(stack), account, weather: Rc::new(weather) };
         for queue_name in
@@ -176,7 +177,8 @@ impl World {
         Process { engine, view }
     }
 
-    /// None if the invocation failed whole, or crashed after one of its writes.
+    /// Runs one invocation and returns its report. Returns `None` if the whole invocation failed, or if the process was
+    /// made to crash after one of its writes.
     async fn invoke(
         &self,
         process: &mut Process,
@@ -186,11 +188,11 @@ impl World {
         process.view.writes_until_crash.set(crash);
         let started = Instant::now();
         let report = work(&process.engine, &Invocation::until(Deadline::after(TIMEOUT - Duration::from_secs(2)))).await;
-        add(&self.stack.invocations);
+        increment(&self.stack.invocations);
         self.stack.billed.set(self.stack.billed.get() + started.elapsed());
         self.stack.longest_invocation.set(self.stack.longest_invocation.get().max(started.elapsed()));
         if process.view.crashed() {
-            add(&self.stack.crashes);
+            increment(&self.stack.crashes);
             *process = self.process();
             return None;
         }
@@ -234,17 +236,19 @@ impl World {
         self.event("aws.s3", "AWS API Call via CloudTrail", detail)
     }
 
-    /// Pushes a table through the same weather, again if need be, and returns the event that tells of it.
+    /// Pushes a rules table over the faulty network, retrying until the push succeeds. Returns the Parameter Store
+    /// Change event that AWS would send.
     pub async fn push(&self, text: &str) -> Value {
         let operator = Unreliable::new(self.account.clone(), self.weather.clone());
         while push(&operator, text).await.is_err() {}
         self.event("aws.ssm", "Parameter Store Change", json!({"name": TABLE}))
     }
 
-    /// An asynchronous invocation, with Lambda's two retries.
+    /// Invokes the function asynchronously after `delay`. Like Lambda, this retries twice and then counts a dead
+    /// letter.
     pub fn deliver(&self, event: Value, delay: Duration) {
         let world = self.clone();
-        add(&self.stack.events_under_way);
+        increment(&self.stack.events_under_way);
         spawn_local(async move {
             let mut process = None;
             let mut done = false;
@@ -257,7 +261,9 @@ impl World {
                         .invoke(serving, async |engine, invocation| engine.handle(&event, invocation).await.ok())
                         .await;
                     done = report.is_some_and(|report| report.failure().is_none());
-                    world.stack.warm.iter().for_each(|idle| idle.borrow_mut().extend(process.take()));
+                    if let Some(warm) = &world.stack.warm {
+                        warm.borrow_mut().extend(process.take());
+                    }
                 }
             }
             world.stack.dead_letters.set(world.stack.dead_letters.get() + usize::from(!done));

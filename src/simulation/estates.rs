@@ -1,4 +1,5 @@
-//! The promises for the catalogue's types, over random families of EC2 resources and what backs them up.
+//! Checks the promises in docs/architecture.md for the types in the `resources` section. Each random account has EC2
+//! instances, their volumes and snapshots, and the DLM policies and AWS Backup selections that cover them.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -29,7 +30,7 @@ impl Dice {
         let mut of_type = |prefix: &str, parent: Option<&str>| -> Map<_, _> {
             let each = (0..4).map(|number| {
                 let mut fields = vec![(80, "tags", self.few_tags(&VALUES))];
-                // The fifth parent does not exist.
+                // Only parents 0 to 3 exist, so drawing 4 makes a resource whose parent is missing.
                 fields.extend(parent.map(|lead| (85, "parent", format!("{lead}{:08}", self.0.u32(..5)).into())));
                 (format!("{prefix}{number:08}"), self.some(fields))
             });
@@ -91,23 +92,26 @@ fn everything(account: &AccountFile) -> Vec<(&str, &str, &Tags)> {
     others.chain(account.buckets.iter().map(|(name, bucket)| ("bucket", &**name, &bucket.tags))).collect()
 }
 
-/// Each pair of a resource and what backs it up, worked out from the raw file and not by the planner's selections.
+/// Returns a (resource ID, backup name) pair for every DLM policy or AWS Backup selection that covers a resource. This
+/// reads the raw account file, so that the check does not depend on the planner's own matching.
 fn backups(account: &AccountFile) -> Vec<(String, &'static str)> {
     let file = json!(account);
     let targets = |policy: &str| &file["snapshot_policies"][policy]["definition"]["PolicyDetails"]["TargetTags"];
-    let takers = [
+    let backup_sources = [
         ("policy-1", &["ec2:volume"][..], targets("policy-1"), ""),
         ("policy-2", &["ec2:instance"], targets("policy-2"), ""),
         ("backup", &["ec2:volume", "ec2:instance", "bucket"], &file["backup_selections"][0]["ListOfTags"], "Condition"),
     ];
     let mut pairs = Vec::new();
     for (kind, id, tags) in everything(account) {
-        for (name, _, wanted, lead) in takers.iter().filter(|(_, kinds, ..)| kinds.contains(&kind)) {
+        for (name, _, wanted, lead) in backup_sources.iter().filter(|(_, kinds, ..)| kinds.contains(&kind)) {
             let has = |tag: &Value| {
                 tags.get(tag[format!("{lead}Key")].as_str().unwrap())
                     .is_some_and(|value| tag[format!("{lead}Value")] == **value)
             };
-            pairs.extend(wanted.as_array().unwrap().iter().any(has).then(|| (id.to_owned(), *name)));
+            if wanted.as_array().unwrap().iter().any(has) {
+                pairs.push((id.to_owned(), *name));
+            }
         }
     }
     pairs
@@ -131,7 +135,7 @@ fn assert_theirs_survives(untouched: &AccountFile, now: &AccountFile, tables: &[
     }
 }
 
-fn told(report: &Report) -> Value {
+fn outcomes(report: &Report) -> Value {
     report.resources.iter().map(|outcome| json!([outcome.id, outcome.status, outcome.changes])).collect()
 }
 
@@ -145,12 +149,12 @@ async fn the_promises_hold_for_families_of_resources() {
         let mut tables = Vec::new();
         for _ in 0..3 {
             let source = dice.shared_table();
-            let foretold = sweep(Offline::new(before.clone()), &source, true).await;
+            let dry_run = sweep(Offline::new(before.clone()), &source, true).await;
             let (after, report) = swept(&before, &source).await;
-            assert_eq!((report.failure(), told(&report)), (None, told(&foretold)), "seed {seed}");
+            assert_eq!((report.failure(), outcomes(&report)), (None, outcomes(&dry_run)), "seed {seed}");
             let again = Unreliable::new(Offline::new(after.clone()), Rc::default());
             let second = sweep(again.account(), &source, false).await;
-            assert_eq!(again.writes.get(), 0, "seed {seed}: {:#}\n{source}", told(&second));
+            assert_eq!(again.writes.get(), 0, "seed {seed}: {:#}\n{source}", outcomes(&second));
             assert_no_backup_stopped(&before, &after, seed);
             tables.push(source);
             assert_theirs_survives(&untouched, &after, &tables, seed);
@@ -188,7 +192,8 @@ async fn stopping_after_any_write_stops_no_backup_and_loses_no_claim() {
     assert!(crashes > 150, "{crashes}");
 }
 
-/// The second table is the first again, so the frozen index shows just what it asks for.
+/// The test pushes a second table and then the first one again. The Tagging API stays frozen at the state after the
+/// first table, so in the last sweep its stale tags wrongly suggest that nothing needs to change.
 #[tokio::test(start_paused = true)]
 async fn queued_sweeps_in_bad_weather_end_as_direct_ones_do_whatever_the_index_says() {
     for seed in 200..210 {

@@ -1,4 +1,5 @@
-//! A busy account in bad weather must end in the table's state, with nothing of anyone else's lost.
+//! Simulates a busy account with throttling, crashes and unreliable events. The account must end up matching the rules
+//! table, and other people's tags and lifecycle rules must survive.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,19 +20,21 @@ use crate::kinds::nodes::NodeId;
 use crate::kinds::policies::State;
 use crate::offline::{AccountFile, BucketState, NodeState, Offline};
 
-/// Old enough to need more than one page of a listing, few enough to be quick.
+/// How many hybrid nodes exist before the test starts. This is enough to fill more than one page of a listing, and few
+/// enough to keep the test quick.
 const OLD_NODES: usize = 60;
 const BUCKETS: usize = 12;
 const STALE_FOR: u64 = 60;
 
-/// Each edition changes a tag's value, a tag's key, a lifecycle id and a retention count.
+/// Returns one edition of the rules table. Each edition has a different tag value, tag key, lifecycle rule ID and
+/// snapshot retention count.
 fn table(edition: u32) -> String {
     let tags = json!({"Edition": edition.to_string(), format!("Only{edition}"): "x"});
     let schedule = json!({"name": "s", "create_rule": {"interval": 24}, "retain_rule": {"count": edition + 1}});
     let lifecycle = json!({"id": format!("abort-{edition}"), "abort_incomplete_multipart_upload_days": 7});
     let table = json!({
         "version": 1,
-        // Braces make `push` store every other edition in parts.
+        // Parameter Store refuses `{{`, so this makes `push` store every second edition as compressed parts.
         "x-braces": if edition.is_multiple_of(2) { "{{}}" } else { "" },
         "buckets": {"name": "all", "tags": tags, "tags_if_missing": {"Owner": "${creator}"}, "lifecycle": lifecycle},
         "managed_instances": {"name": "all", "match": {"platform_type": "Linux"}, "tags": tags},
@@ -41,39 +44,43 @@ fn table(edition: u32) -> String {
 }
 
 #[derive(Clone, Copy)]
-struct Climate {
+struct Conditions {
     dropped_percent: u32,
     stale_reads: bool,
-    /// Whether others write lifecycle rules while a sweep is under way, and not only at calmer times.
+    /// If true, other people also write lifecycle rules during a sweep. Otherwise they write only between sweeps.
     rivals_during_sweeps: bool,
 }
 
-struct Story {
+struct Scenario {
     world: World,
-    climate: Climate,
-    /// The lifecycle rule that someone else last wrote to each bucket.
+    conditions: Conditions,
+    /// For each bucket, the ID of the lifecycle rule that someone else wrote most recently.
     theirs: RefCell<BTreeMap<String, String>>,
-    /// Each of their writes, by bucket and rule, whose event was sent; and each that tagwright replaced.
-    is_just_created: RefCell<BTreeSet<(String, String)>>,
+    /// The (bucket, rule ID) of each lifecycle write by someone else whose event was delivered.
+    writes_with_event: RefCell<BTreeSet<(String, String)>>,
+    /// The (bucket, rule ID) of each lifecycle rule of someone else's that tagwright overwrote.
     replaced: RefCell<BTreeSet<(String, String)>>,
     creation_seen: RefCell<BTreeSet<String>>,
 }
 
-impl Story {
-    fn seconds(&self, most: u64) -> Duration {
+impl Scenario {
+    fn random_delay(&self, most: u64) -> Duration {
         Duration::from_millis(self.world.weather.dice.borrow_mut().0.u64(..=most * 1000))
     }
 
-    /// Best effort: late, out of order, twice or never.
+    /// Delivers an event unreliably, as AWS may: late, out of order, twice or never. Returns false if it was dropped.
     fn publish(&self, event: Value) -> bool {
         let weather = &self.world.weather;
-        let copies = if weather.chance(self.climate.dropped_percent) { 0 } else { 1 + usize::from(weather.chance(30)) };
-        (0..copies)
-            .for_each(|_| self.world.deliver(event.clone(), self.seconds(if weather.chance(80) { 5 } else { 200 })));
+        let copies =
+            if weather.chance(self.conditions.dropped_percent) { 0 } else { 1 + usize::from(weather.chance(30)) };
+        (0..copies).for_each(|_| {
+            self.world.deliver(event.clone(), self.random_delay(if weather.chance(80) { 5 } else { 200 }))
+        });
         copies > 0
     }
 
-    /// As Terraform does it: the whole document, and then the whole tag set.
+    /// Configures a bucket as Terraform does, by replacing the whole lifecycle configuration and then the whole tag
+    /// set.
     fn configure(&self, bucket: &str, id: &str) {
         let written = json!({"ID": id, "Status": "Enabled", "Filter": {}, "Expiration": {"Days": 99}});
         let rule: LifecycleRule = serde_json::from_value(written.clone()).unwrap();
@@ -88,7 +95,7 @@ impl Story {
         let mut event = self.world.bucket_event("PutBucketLifecycle", bucket);
         event["detail"]["requestParameters"]["LifecycleConfiguration"] = json!({"Rule": written});
         if self.publish(event) {
-            self.is_just_created.borrow_mut().insert((bucket.into(), id.into()));
+            self.writes_with_event.borrow_mut().insert((bucket.into(), id.into()));
         }
         self.publish(self.world.bucket_event("PutBucketTagging", bucket));
     }
@@ -100,16 +107,17 @@ impl Story {
         }
     }
 
-    /// Every loss whose event was sent must have been reported. Returns how many were, and how many reports were false.
+    /// Checks that tagwright reported every lifecycle rule that it overwrote, provided that it got the rule's event.
+    /// Returns the number of correct reports and the number of false alarms.
     fn check_reports(&self, seed: u64) -> [usize; 2] {
         (0..BUCKETS).for_each(|number| self.note_any_loss(&format!("bucket-{number}")));
         let reports = self.world.stack.races_reported.borrow();
         let replaced = self.replaced.borrow();
         let mut true_reports = 0;
         let mut false_reports = 0;
-        for write @ (bucket, id) in self.is_just_created.borrow().iter() {
+        for write @ (bucket, id) in self.writes_with_event.borrow().iter() {
             let is_reported = reports.iter().any(|(named, text)| named == bucket && text.contains(id));
-            assert!(is_reported || !replaced.contains(write), "seed {seed}: {write:?} was lost in silence");
+            assert!(is_reported || !replaced.contains(write), "seed {seed}: {write:?} was lost but not reported");
             true_reports += usize::from(replaced.contains(write));
             false_reports += usize::from(is_reported && !replaced.contains(write));
         }
@@ -117,13 +125,13 @@ impl Story {
     }
 
     async fn create_bucket(&self, name: String) {
-        sleep(self.seconds(60)).await;
+        sleep(self.random_delay(60)).await;
         let state = BucketState { contents: Contents::Fresh, ..BucketState::default() };
         self.world.account.state.borrow_mut().buckets.insert(name.clone(), state);
         if self.publish(self.world.bucket_event("CreateBucket", &name)) {
             self.creation_seen.borrow_mut().insert(name.clone());
         }
-        sleep(self.seconds(100)).await;
+        sleep(self.random_delay(100)).await;
         self.configure(&name, "first");
     }
 
@@ -133,7 +141,7 @@ impl Story {
         self.world.account.state.borrow_mut().managed_instances.insert(id.clone(), node);
         if number >= OLD_NODES {
             self.publish(self.world.event("aws.ssm", "SSM Managed Instance Registration", json!({"instance-id": id})));
-            sleep(self.seconds(400)).await;
+            sleep(self.random_delay(400)).await;
         }
         self.world.account.state.borrow_mut().managed_instances.entry(id).or_default().facts.platform_type =
             Some("Linux".into());
@@ -141,43 +149,45 @@ impl Story {
 
     async fn edit_buckets(&self, id: &str, within: u64) {
         let edits = (0..BUCKETS).map(|number| async move {
-            sleep(self.seconds(within)).await;
+            sleep(self.random_delay(within)).await;
             self.configure(&format!("bucket-{number}"), id);
         });
         join_all(edits).await;
     }
 
-    async fn calm(&self) {
+    async fn wait_until_quiet(&self) {
         self.world.settle().await;
         sleep(Duration::from_secs(STALE_FOR)).await;
     }
 
-    async fn live(&self) {
+    async fn run(&self) {
         self.world.push(&table(1)).await;
         let buckets = join_all((0..BUCKETS).map(|number| self.create_bucket(format!("bucket-{number}"))));
         tokio::join!(buckets, join_all((0..OLD_NODES + 5).map(|number| self.register_node(number))));
-        self.calm().await;
+        self.wait_until_quiet().await;
         self.edit_buckets("second", 100).await;
-        self.calm().await;
+        self.wait_until_quiet().await;
         let changes = async {
             for edition in 2..=4 {
                 self.publish(self.world.push(&table(edition)).await);
-                sleep(self.seconds(8)).await;
+                sleep(self.random_delay(8)).await;
             }
         };
         let rivals = futures_util::future::OptionFuture::from(
-            self.climate.rivals_during_sweeps.then(|| self.edit_buckets("third", 20)),
+            self.conditions.rivals_during_sweeps.then(|| self.edit_buckets("third", 20)),
         );
         tokio::join!(changes, rivals);
-        self.calm().await;
-        // Only the schedule makes up for a dropped event, a stale read or a dead letter.
-        if self.climate.dropped_percent > 0 || self.climate.stale_reads || self.world.stack.dead_letters.get() > 0 {
+        self.wait_until_quiet().await;
+        // After a dropped event, a stale read or a dead letter, only the scheduled sweep can fix the account.
+        if self.conditions.dropped_percent > 0 || self.conditions.stale_reads || self.world.stack.dead_letters.get() > 0
+        {
             self.world.deliver(self.world.event("aws.events", "Scheduled Event", json!({})), Duration::ZERO);
-            self.calm().await;
+            self.wait_until_quiet().await;
         }
     }
 
-    /// Checks all but other people's lifecycle rules, and returns how many of those were lost.
+    /// Asserts that the tags, the snapshot policy and tagwright's lifecycle rules match the last table. Returns how
+    /// many buckets lost someone else's lifecycle rule, which the caller judges.
     fn check(&self, seed: u64) -> usize {
         let account = self.world.account.state.borrow();
         let buckets = account.buckets.iter().map(|(name, bucket)| (name.as_str(), &bucket.tags));
@@ -204,8 +214,8 @@ impl Story {
     }
 }
 
-/// Returns how many buckets lost someone else's lifecycle rule.
-async fn simulate(seeds: u64, climate: Climate) -> usize {
+/// Runs the scenario once for each seed. Returns how many buckets lost someone else's lifecycle rule.
+async fn simulate(seeds: u64, conditions: Conditions) -> usize {
     let mut lost = 0;
     let mut crashes = 0;
     let mut dead_letters = 0;
@@ -218,7 +228,7 @@ async fn simulate(seeds: u64, climate: Climate) -> usize {
             latency: Duration::from_millis(100),
             throttled_percent: 10,
             lost_reply_percent: 5,
-            stale_for: Duration::from_secs(if climate.stale_reads { STALE_FOR } else { 0 }),
+            stale_for: Duration::from_secs(if conditions.stale_reads { STALE_FOR } else { 0 }),
             ..Weather::default()
         };
         let account: Rc<Offline> = Offline::new(AccountFile {
@@ -226,46 +236,53 @@ async fn simulate(seeds: u64, climate: Climate) -> usize {
             journal: Some(Default::default()),
             ..AccountFile::default()
         });
-        let story = LocalSet::new()
+        let scenario = LocalSet::new()
             .run_until(async {
                 let world = World::start(Deployment::crashing(10), account, weather);
-                let (theirs, is_just_created, replaced, creation_seen) = Default::default();
-                let story = Story { world, climate, theirs, is_just_created, replaced, creation_seen };
-                story.live().await;
-                story
+                let (theirs, writes_with_event, replaced, creation_seen) = Default::default();
+                let scenario = Scenario { world, conditions, theirs, writes_with_event, replaced, creation_seen };
+                scenario.run().await;
+                scenario
             })
             .await;
-        lost += story.check(seed);
-        let reports = story.check_reports(seed);
+        lost += scenario.check(seed);
+        let reports = scenario.check_reports(seed);
         true_reports += reports[0];
         false_reports += reports[1];
-        crashes += story.world.stack.crashes.get();
-        dead_letters += story.world.stack.dead_letters.get();
+        crashes += scenario.world.stack.crashes.get();
+        dead_letters += scenario.world.stack.dead_letters.get();
     }
     println!(
         "{seeds} seeds, {crashes} crashes, {dead_letters} dead letters; {lost} of {} buckets lost a rule; \
          {true_reports} losses had an event and were reported; {false_reports} reports were false",
         seeds as usize * BUCKETS
     );
-    assert!(crashes > seeds as usize, "the weather is too mild to prove anything");
+    assert!(crashes > seeds as usize, "too few crashes were injected to prove anything");
     lost
 }
 
 #[tokio::test(start_paused = true)]
 async fn with_every_event_delivered_the_account_converges_without_the_schedule() {
-    assert_eq!(simulate(25, Climate { dropped_percent: 0, stale_reads: false, rivals_during_sweeps: false }).await, 0);
+    assert_eq!(
+        simulate(25, Conditions { dropped_percent: 0, stale_reads: false, rivals_during_sweeps: false }).await,
+        0
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn with_dropped_events_and_stale_reads_nothing_is_lost() {
-    assert_eq!(simulate(25, Climate { dropped_percent: 25, stale_reads: true, rivals_during_sweeps: false }).await, 0);
+    assert_eq!(
+        simulate(25, Conditions { dropped_percent: 25, stale_reads: true, rivals_during_sweeps: false }).await,
+        0
+    );
 }
 
-/// S3 has no conditional write, so this race stays open. The figures of docs/performance.md are a ceiling.
+/// S3 has no conditional write for lifecycle rules, so this race cannot be prevented. The test checks that losses do
+/// not grow beyond the figures in docs/performance.md.
 #[tokio::test(start_paused = true)]
 async fn a_sweep_that_races_other_writers_loses_few_of_their_rules() {
-    let racing = Climate { dropped_percent: 25, stale_reads: false, rivals_during_sweeps: true };
+    let racing = Conditions { dropped_percent: 25, stale_reads: false, rivals_during_sweeps: true };
     let prompt = simulate(25, racing).await;
-    let stale = simulate(25, Climate { stale_reads: true, ..racing }).await;
+    let stale = simulate(25, Conditions { stale_reads: true, ..racing }).await;
     assert!(prompt <= 25 * BUCKETS / 20 && stale <= 25 * BUCKETS / 3, "{prompt} and {stale}");
 }

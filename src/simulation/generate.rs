@@ -1,4 +1,4 @@
-//! Random tables and accounts, drawn from few enough names that rules often collide.
+//! Generates random rules tables and accounts. Names come from short lists, so that rules often collide.
 
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
@@ -35,7 +35,7 @@ impl Dice {
         choices[self.0.usize(..choices.len())].clone()
     }
 
-    /// Each field is kept with its own chance.
+    /// Builds a JSON object from (percent, key, value) entries. Each entry is included with its own percent chance.
     pub fn some(&mut self, fields: Vec<(u32, &str, Value)>) -> Value {
         fields.into_iter().filter(|(percent, ..)| self.chance(*percent)).map(|(_, key, value)| (key, value)).collect()
     }
@@ -56,7 +56,7 @@ impl Dice {
         }
     }
 
-    /// Often one that S3 would refuse, so that validation is tested too.
+    /// Makes a random lifecycle rule. S3 would refuse many of these rules, so they also test the table's validation.
     pub fn lifecycle(&mut self, id: &str) -> Value {
         let step = |dice: &mut Self, mut when: Value| {
             when["storage_class"] = dice.pick(STORAGE_CLASSES).into();
@@ -198,15 +198,15 @@ impl Dice {
         self.some(fields)
     }
 
-    /// A valid table: random rules are offered to it, and it keeps those that validation accepts.
+    /// Makes a random valid rules table, by generating rules and keeping only those that pass validation.
     pub fn table(&mut self) -> Value {
         let mut source = json!({"version": 1, "prune": self.chance(90)});
-        for (section, offers) in [("buckets", 12), ("managed_instances", 4), ("snapshot_policies", 5)] {
+        for (section, attempts) in [("buckets", 12), ("managed_instances", 4), ("snapshot_policies", 5)] {
             if self.chance(8) {
                 continue;
             }
             let mut kept = Vec::new();
-            for index in 0..offers {
+            for index in 0..attempts {
                 kept.push(match section {
                     "snapshot_policies" => self.policy(["daily", "weekly"][index % 2]),
                     _ => self.rule(format!("r{index}"), section == "buckets"),
@@ -220,7 +220,7 @@ impl Dice {
         source
     }
 
-    /// An account that tagwright has never touched.
+    /// Makes a random account that tagwright has never touched.
     pub fn account(&mut self) -> AccountFile {
         let theirs = [
             json!([]),

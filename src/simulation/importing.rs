@@ -1,4 +1,5 @@
-//! Importing what AWS has, and applying the result, must give the same meaning back.
+//! Round-trip tests for `import`. Importing a lifecycle configuration or DLM policy and then applying the resulting
+//! table must produce an equivalent configuration or policy.
 
 use serde_json::{Value, json};
 
@@ -24,7 +25,8 @@ async fn applied(source: &Value, flags: &[&str]) -> AccountFile {
     swept(&empty, &from_text(&table, Limits::TYPED).unwrap()).await.0
 }
 
-/// Made from the wire's own shapes, so that it has spellings which no table would produce.
+/// Makes a random lifecycle rule directly in the S3 API's format, so that it includes forms that tagwright itself would
+/// never write.
 fn wire_rule(dice: &mut Dice, legacy: bool, index: usize) -> LifecycleRule {
     let prefix = dice.pick(&[&AWKWARD[..], &["", "logs/"]].concat());
     let tag = json!({"Key": "null", "Value": dice.pick(&["", "NO", "1.10"])});
@@ -83,7 +85,7 @@ async fn any_valid_lifecycle_document_keeps_its_meaning() {
                 && rule.id.as_ref().is_none_or(|id| copy.id() == Owner::default().rule_id(id))
         };
         let expiries: Vec<_> = rules.iter().filter_map(Expiry::of).collect();
-        // `undercuts` takes two rules without an ID for the same rule, so the comparison needs its own.
+        // `undercuts` treats two rules that both lack an ID as the same rule, so this rule needs an ID of its own.
         let is_cut_short = |rule: &LifecycleRule| {
             let named = LifecycleRule { id: Some("longer".into()), ..rule.clone() };
             Expiry::of(&named).is_some_and(|long| expiries.iter().any(|short| short.undercuts(&long)))
@@ -112,7 +114,7 @@ async fn any_valid_policy_keeps_its_meaning() {
         if super::table(&source).is_none() {
             continue;
         }
-        // As DLM gives it back, with its zeros and defaults filled in.
+        // Create the policy first, to get it in the form that DLM returns, with zeros and defaults filled in.
         let region = AccountFile { region: "eu-north-1".into(), ..AccountFile::default() };
         let Some((id, live)) = swept(&region, &source).await.0.snapshot_policies.pop_first() else { continue };
         let mut wire = json!(live.definition);

@@ -1,4 +1,4 @@
-//! Seeded tests of the whole engine on the offline account, with and without faults.
+//! Seeded random tests that run the whole engine against the offline account, with and without injected faults.
 
 mod bucket_backups;
 mod deployment;
@@ -54,14 +54,14 @@ async fn sweep(account: Rc<dyn Account>, source: &Value, dry_run: bool) -> Repor
         .unwrap()
 }
 
-/// The account after a sweep without faults.
+/// Sweeps a copy of `before` with no injected faults. Returns the resulting account and the report.
 async fn swept(before: &AccountFile, source: &Value) -> (AccountFile, Report) {
     let account = Offline::new(AccountFile { dlm_role_arn: Some(ROLE.into()), ..before.clone() });
     let report = sweep(account.clone(), source, false).await;
     (account.state.take(), report)
 }
 
-/// What `tagwright push --yes --no-plan --leave-running` does.
+/// Stores a rules table in the same way as `tagwright push --yes --no-plan --leave-running`.
 async fn push(operator: &Rc<Unreliable>, text: &str) -> Result<(), Box<dyn std::error::Error>> {
     let account = operator.account();
     let engine = Engine::new(account.clone(), Settings::default(), None);

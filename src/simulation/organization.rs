@@ -1,4 +1,5 @@
-//! Many accounts under AWS's stated rates: how long a sweep takes, and whether one account can hold up another.
+//! Simulates an organization under AWS's documented rate limits. The tests measure how long a sweep takes, and check
+//! that one account cannot delay the work for another.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -18,7 +19,7 @@ use crate::offline::organization::MemberState;
 use crate::offline::{AccountFile, BucketState, NodeState, Offline};
 
 const REGIONS: [&str; 4] = ["eu-north-1", "eu-west-1", "us-east-1", "us-west-2"];
-/// What docs/organization.md recommends for 1,000 accounts.
+/// The SweepConcurrency that docs/organization.md recommends for 1,000 accounts.
 const CONCURRENCY: usize = 20;
 
 fn id_of(number: usize) -> String {
@@ -32,7 +33,8 @@ fn table(types: &str) -> String {
     json!({"version": 1, "accounts": accounts, "resources": rule}).to_string()
 }
 
-/// Of the resources in each place, a tenth are buckets, a tenth nodes, and the rest volumes. All are right already.
+/// Builds an organization whose resources already have the right tags. In each account and region, 10% of the resources
+/// are buckets, 10% are hybrid nodes, and the rest are volumes.
 fn organization(accounts: usize, in_each_place: usize) -> AccountFile {
     let mut file =
         AccountFile { account_id: "111122223333".into(), region: REGIONS[0].into(), ..AccountFile::default() };
@@ -49,18 +51,16 @@ fn organization(accounts: usize, in_each_place: usize) -> AccountFile {
                 let tags = tags.clone();
                 match number % 10 {
                     0 => {
-                        drop(place.buckets.insert(format!("data-{number}"), BucketState { tags, ..Default::default() }))
+                        place.buckets.insert(format!("data-{number}"), BucketState { tags, ..Default::default() });
                     }
                     1 => {
                         let id = NodeId::parse(&format!("mi-{number:017x}")).unwrap();
                         place.managed_instances.insert(id, NodeState { tags, ..Default::default() });
                     }
-                    _ => drop(
-                        place
-                            .resources
-                            .of("ec2:volume")
-                            .insert(volume(number), Description { tags, ..Default::default() }),
-                    ),
+                    _ => {
+                        let description = Description { tags, ..Default::default() };
+                        place.resources.of("ec2:volume").insert(volume(number), description);
+                    }
                 }
             }
         }
@@ -84,7 +84,8 @@ fn schedule(world: &World) {
     world.deliver(world.event("aws.events", "Scheduled Event", json!({})), Duration::ZERO);
 }
 
-/// Prints its figures, and checks them. The last resource is wrong, to show that the sweep comes that far.
+/// Sweeps an organization that needs almost no changes, prints the measurements and checks them. One volume in the last
+/// account has no tags, to prove that the sweep reaches the end.
 pub async fn sweep_idly(accounts: usize, in_each_place: usize, types: &str) {
     let mut file = organization(accounts, in_each_place);
     let last = Place::new(&id_of(accounts - 1), REGIONS[3]);
@@ -127,7 +128,8 @@ pub async fn sweep_idly(accounts: usize, in_each_place: usize, types: &str) {
         quarters
     };
     let quarters = LocalSet::new().run_until(live).await;
-    // Until the queues' five minutes of deduplication are full, the heap grows. A small sweep ends before that.
+    // The simulated queues remember deduplication IDs for five minutes, so the heap grows at first. A small sweep ends
+    // before the heap levels off, so only large sweeps are checked.
     assert!(accounts < 1000 || quarters[3] <= quarters[2] + quarters[2] / 10);
 }
 
@@ -135,7 +137,8 @@ fn tags_of(world: &World, place: &Place, number: usize) -> Tags {
     world.account.state.borrow_mut().at(place).tags("ec2:volume", &volume(number)).cloned().unwrap()
 }
 
-/// Its creator's tag is left to the follow-up.
+/// Creates an untagged volume and delivers its CreateVolume event. tagwright sets the Owner tag only in the follow-up,
+/// so that tag shows when the follow-up ran.
 fn create_volume(world: &World, place: &Rc<Place>, number: usize, delay: Duration) {
     let id = volume(number);
     world.account.state.borrow_mut().at(place).resources.of("ec2:volume").insert(id.clone(), Description::default());
@@ -149,17 +152,18 @@ fn create_volume(world: &World, place: &Rc<Place>, number: usize, delay: Duratio
     world.deliver(event, delay);
 }
 
-/// One account is throttled, one has no role, and one sends `flood` events in 100 seconds. A fourth makes a volume
-/// every ten seconds. Returns the longest that one of its follow-ups was late.
+/// Measures how much three troubled accounts delay a healthy one. The first is throttled, the second lacks the member
+/// role, and the third sends `flood` events in 100 seconds. The healthy account creates a volume every ten seconds.
+/// Returns the longest extra delay of any follow-up in the healthy account.
 pub async fn beside_troubled_accounts(flood: usize) -> Duration {
-    let [choked, roleless, flooding, quiet] = [0, 1, 2, 3].map(|number| Place::new(&id_of(number), REGIONS[0]));
+    let [throttled, roleless, flooding, quiet] = [0, 1, 2, 3].map(|number| Place::new(&id_of(number), REGIONS[0]));
     let mut file = organization(4, 10);
     file.organization.0.get_mut(&roleless.account_id).unwrap().has_role = false;
     let live = async {
         let world = start(file, "ec2:volume", CONCURRENCY).await;
-        *world.weather.rates.as_ref().unwrap().choked.borrow_mut() = Some(choked.account_id.clone());
+        *world.weather.rates.as_ref().unwrap().throttled_account.borrow_mut() = Some(throttled.account_id.clone());
         schedule(&world);
-        for (place, count) in [(&choked, flood / 20), (&roleless, flood / 20), (&flooding, flood)] {
+        for (place, count) in [(&throttled, flood / 20), (&roleless, flood / 20), (&flooding, flood)] {
             let spread = |number: usize| Duration::from_secs(100).mul_f64(number as f64 / count as f64);
             (0..count).for_each(|number| create_volume(&world, place, 1000 + number, spread(number)));
         }
@@ -177,10 +181,10 @@ pub async fn beside_troubled_accounts(flood: usize) -> Duration {
                 latest = latest.max(started.elapsed() - gap * number - SETTLE);
             }
         }
-        world.weather.rates.as_ref().unwrap().choked.take();
+        world.weather.rates.as_ref().unwrap().throttled_account.take();
         world.settle().await;
-        // Giving way loses nothing.
-        for (place, count) in [(&choked, flood / 20), (&flooding, flood)] {
+        // Work for the throttled and flooding accounts was postponed, but all of it must be done in the end.
+        for (place, count) in [(&throttled, flood / 20), (&flooding, flood)] {
             assert!((0..count).all(|number| tags_of(&world, place, 1000 + number).contains_key("Owner")), "{place}");
         }
         assert!(world.stack.dead_letters.get() > 0, "the account without its role must fail");

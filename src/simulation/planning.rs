@@ -1,4 +1,5 @@
-//! For the planners' tests: build a world, change one thing, and see the plan.
+//! A helper for the planners' unit tests. It builds an offline account, plans a rules table against it, and returns the
+//! plan as text.
 
 use std::rc::Rc;
 
@@ -41,10 +42,10 @@ pub struct Bench {
     pub account: Rc<Offline>,
 }
 
-struct Unsupervised<'a>(&'a Offline, Loaded);
+struct TestHooks<'a>(&'a Offline, Loaded);
 
 #[async_trait(?Send)]
-impl RunHooks for Unsupervised<'_> {
+impl RunHooks for TestHooks<'_> {
     async fn check_table(&self) -> Result<(), Note> {
         Ok(())
     }
@@ -77,29 +78,29 @@ impl RunHooks for Unsupervised<'_> {
 }
 
 impl Bench {
-    /// `resources` is in the offline file's form.
+    /// Builds an account from `resources`, which is YAML in the format of an offline account file.
     pub fn new(resources: &str) -> Self {
         let file =
             format!("version: 1\naccount_id: '111122223333'\nregion: eu-north-1\ndlm_role_arn: {ROLE}\n{resources}");
         Self { account: Offline::new(AccountFile::parse(&file).unwrap()) }
     }
 
-    /// The planner's own plans for all the resources of a kind, as text. They are then carried out, and
-    /// a second plan must be empty.
+    /// Plans every resource of one kind and returns the plans as text. Before returning, this runs a sweep to apply the
+    /// table, and asserts that a second plan has no steps.
     pub async fn settle<K: TestedKind>(&self, kind: &K, port: &K::Reads, sections: &str) -> String {
         let table = Rc::new(Table::parse(&format!("version: 1\n{sections}"), &Owner::default()).unwrap());
         let plans = self.plans(kind, port, &table).await;
         let engine = Engine::new(self.account.clone(), Settings::default(), Some(table.clone()));
         engine.handle(&json!({"sweep": true}), &Invocation::until(Deadline::distant())).await.unwrap();
         assert!(self.plans(kind, port, &table).await.iter().all(|plan| plan.steps.is_empty()), "a second plan writes");
-        plans.iter().flat_map(shown).collect::<Vec<_>>().join("\n")
+        plans.iter().flat_map(plan_lines).collect::<Vec<_>>().join("\n")
     }
 
     async fn plans<K: TestedKind>(&self, kind: &K, port: &K::Reads, table: &Rc<Table>) -> Vec<Plan<K::Write>> {
         let place = self.account.place();
         let terms = &table.terms;
         let deadline = Deadline::distant();
-        let hooks = &Unsupervised(&self.account, Loaded { table: table.clone(), version: None });
+        let hooks = &TestHooks(&self.account, Loaded { table: table.clone(), version: None });
         let context = Context {
             place,
             terms,
@@ -130,8 +131,9 @@ impl Bench {
     }
 }
 
-/// A line for each step and for each part that stands behind one, and then the notes. The marker is left out.
-fn shown<W>(plan: &Plan<W>) -> Vec<String> {
+/// Formats a plan as one line for each step and for each of its fallback steps, followed by the notes. Changes to the
+/// marker tag are left out.
+fn plan_lines<W>(plan: &Plan<W>) -> Vec<String> {
     let mut lines = Vec::new();
     for (index, whole) in plan.steps.iter().enumerate() {
         let mut lead = if whole.waits && index > 0 { "then " } else { "" };
@@ -140,7 +142,9 @@ fn shown<W>(plan: &Plan<W>) -> Vec<String> {
                 step.changes.iter().filter(|change| change.key != "tagwright:managed").flat_map(Change::lines);
             let changes: Vec<_> = changes.map(|(sign, text)| format!("{sign} {}", text.trim_start())).collect();
             let danger = if step.starts_deleting() { " !!" } else { "" };
-            lines.extend((!changes.is_empty()).then(|| format!("{lead}{}{danger}", changes.join("; "))));
+            if !changes.is_empty() {
+                lines.push(format!("{lead}{}{danger}", changes.join("; ")));
+            }
             lead = "or else ";
         }
     }

@@ -1,4 +1,5 @@
-//! The promises, over random accounts that each live through three random tables.
+//! Checks the promises in docs/architecture.md on random accounts. Each account is swept with three random rules tables
+//! in turn.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -17,7 +18,7 @@ use crate::rules::Glob;
 struct Episode {
     seed: u64,
     untouched: AccountFile,
-    /// Every table so far, the current one last.
+    /// Every rules table applied to the account so far. The last one is the current table.
     tables: Vec<Value>,
     before: AccountFile,
     after: AccountFile,
@@ -49,14 +50,15 @@ async fn histories(seeds: Range<u64>) -> Vec<Episode> {
                 report,
             });
             before = after;
-            // Time passes, so that rules which went on while a bucket was fresh are later changed on old data.
+            // Age about half of the buckets. A rule that was added while its bucket was new may then be changed by the
+            // next table, when the bucket holds old objects.
             before.buckets.values_mut().filter(|_| dice.chance(50)).for_each(|bucket| bucket.contents = Contents::Old);
         }
     }
     all
 }
 
-/// Making the histories is most of the work, so each is made once and held to every promise.
+/// Checks every promise against the same sweeps, because running those sweeps takes most of the test's time.
 async fn check(seeds: Range<u64>) {
     let all = histories(seeds).await;
     let third = &all[..all.len() / 3];
@@ -101,14 +103,14 @@ async fn a_dry_run_writes_nothing_and_foretells_the_real_one(steps: &[Episode]) 
         let account = Offline::new(step.before.clone());
         let report = sweep(account.clone(), step.table(), true).await;
         assert_eq!(account.state.take(), step.before, "seed {}", step.seed);
-        let told = |report: &Report| -> Vec<_> {
+        let outcomes = |report: &Report| -> Vec<_> {
             let each = report.resources.iter();
             each.map(|outcome| {
                 (outcome.status, outcome.changes.iter().map(|change| json!(change.after)).collect::<Vec<_>>())
             })
             .collect()
         };
-        assert_eq!(told(&report), told(&step.report), "seed {}", step.seed);
+        assert_eq!(outcomes(&report), outcomes(&step.report), "seed {}", step.seed);
     }
 }
 
@@ -182,9 +184,9 @@ async fn stopping_after_any_write_and_running_again_ends_the_same(steps: &[Episo
     assert!(crashes > 250, "{crashes}");
 }
 
-/// Which of a fixed set of objects a rule would have deleted by various days, worked out from the raw
-/// rule and not by the planner's own comparison.
-fn doomed(rule: Option<&LifecycleRule>) -> Vec<bool> {
+/// For a fixed list of sample objects and dates, returns whether the rule would have deleted each object. This reads
+/// the raw rule, so that the check does not depend on the planner's own comparison of rules.
+fn deleted_samples(rule: Option<&LifecycleRule>) -> Vec<bool> {
     let rule = rule.filter(|rule| rule.status == RuleStatus::Enabled).map(|rule| json!(rule)).unwrap_or_default();
     let filter = rule["Filter"].get("And").unwrap_or(&rule["Filter"]);
     let wanted_tags: Vec<_> =
@@ -192,7 +194,7 @@ fn doomed(rule: Option<&LifecycleRule>) -> Vec<bool> {
     let number = |value: &Value, otherwise| value.as_i64().unwrap_or(otherwise);
     let current = &rule["Expiration"];
     let old = &rule["NoncurrentVersionExpiration"];
-    let mut fates = Vec::new();
+    let mut deleted = Vec::new();
     for (key, tags) in PREFIXES.into_iter().flat_map(|key| ["", "k", "kj"].map(|tags| (key, tags))) {
         for (size, age) in
             [0, 5, 500, 5000].into_iter().flat_map(|size| [0, 10, 25, 45, 100, 200, 999].map(|age| (size, age)))
@@ -202,15 +204,15 @@ fn doomed(rule: Option<&LifecycleRule>) -> Vec<bool> {
                 && size > number(&filter["ObjectSizeGreaterThan"], -1)
                 && size < number(&filter["ObjectSizeLessThan"], i64::MAX);
             let by_age = age >= number(&current["Days"], i64::MAX);
-            fates.extend(
+            deleted.extend(
                 ["2030", "2031-06", "2033"]
                     .map(|today| covered && (by_age || current["Date"].as_str().is_some_and(|date| date < today))),
             );
             let old_enough = covered && age >= number(&old["NoncurrentDays"], i64::MAX);
-            fates.extend([0, 3, 9].map(|newer| old_enough && newer >= number(&old["NewerNoncurrentVersions"], 0)));
+            deleted.extend([0, 3, 9].map(|newer| old_enough && newer >= number(&old["NewerNoncurrentVersions"], 0)));
         }
     }
-    fates
+    deleted
 }
 
 fn no_deletion_starts_on_old_data_without_consent(steps: &[Episode]) {
@@ -218,11 +220,11 @@ fn no_deletion_starts_on_old_data_without_consent(steps: &[Episode]) {
     for step in steps {
         for (name, before) in step.before.buckets.iter().filter(|(_, bucket)| bucket.contents != Contents::Fresh) {
             for rule in step.after.buckets[name].lifecycle.iter().filter(|rule| rule.id().starts_with("tagwright:")) {
-                let earlier = doomed(before.lifecycle.iter().find(|earlier| earlier.id == rule.id));
-                if doomed(Some(rule)).into_iter().zip(earlier).any(|(now, earlier)| now && !earlier) {
+                let earlier = deleted_samples(before.lifecycle.iter().find(|earlier| earlier.id == rule.id));
+                if deleted_samples(Some(rule)).into_iter().zip(earlier).any(|(now, earlier)| now && !earlier) {
                     let current = rule.expiration.as_ref().and_then(|e| e.date.map(|_| 0).or(e.days));
                     let noncurrent = rule.noncurrent_version_expiration.as_ref().and_then(|e| e.noncurrent_days);
-                    let keeps_to = |days: Option<i32>, limit: &Value| {
+                    let is_no_sooner = |days: Option<i32>, limit: &Value| {
                         days.is_none_or(|days| Some(i64::from(days)) >= limit.as_i64())
                     };
                     let covers = |form: &Value| {
@@ -232,8 +234,11 @@ fn no_deletion_starts_on_old_data_without_consent(steps: &[Episode]) {
                             && consent["covers"]["prefix"]
                                 .as_str()
                                 .is_none_or(|prefix| form["prefix"].as_str().is_some_and(|own| own.starts_with(prefix)))
-                            && keeps_to(current, &consent["min_days"])
-                            && keeps_to(noncurrent, consent.get("min_noncurrent_days").unwrap_or(&consent["min_days"]))
+                            && is_no_sooner(current, &consent["min_days"])
+                            && is_no_sooner(
+                                noncurrent,
+                                consent.get("min_noncurrent_days").unwrap_or(&consent["min_days"]),
+                            )
                     };
                     assert!(
                         items(step.table(), "buckets").flat_map(|rule| items(rule, "lifecycle")).any(covers),
@@ -249,7 +254,7 @@ fn no_deletion_starts_on_old_data_without_consent(steps: &[Episode]) {
                 .after
                 .snapshot_policies
                 .get(id)
-                // The offline account gives a deleted policy's id to the next.
+                // The offline account reuses a deleted policy's ID, so check that this is still the same policy.
                 .filter(|after| after.tags.get("tagwright:policy") == before.tags.get("tagwright:policy"))
                 .into_iter()
                 .flat_map(|after| &after.definition.policy_details.schedules);

@@ -1,4 +1,4 @@
-//! A push that stops at any write leaves a whole table: the old one, or the new.
+//! Checks that a push which crashes after any write leaves a complete stored table, either the old one or the new one.
 
 use std::rc::Rc;
 
@@ -31,6 +31,6 @@ async fn a_push_that_stops_after_any_write_leaves_a_whole_table() {
             break;
         }
     }
-    // Four parts, the pointer, and a push that is not stopped.
+    // Writes 1 to 4 store the parts, and write 5 switches the pointer to the new table. The last push does not crash.
     assert_eq!(in_force, [false, false, false, false, true, true]);
 }

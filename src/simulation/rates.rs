@@ -1,4 +1,4 @@
-//! The rates that AWS states, as a bucket of tokens for each place and service.
+//! Simulates AWS's documented rate limits, with a token bucket for each account, region and service.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -7,18 +7,19 @@ use tokio::time::Instant;
 
 use crate::model::Place;
 
-/// How many calls are left, and when that was worked out.
+/// The tokens left in a token bucket, and the time when that number was last updated.
 type Allowance = (f64, Instant);
 
 #[derive(Default)]
 pub struct Rates {
-    /// Every call in this account is throttled.
-    pub choked: RefCell<Option<String>>,
+    /// The ID of an account in which every call is throttled, whatever the rate.
+    pub throttled_account: RefCell<Option<String>>,
     tokens: RefCell<HashMap<(String, &'static str), Allowance>>,
     pub throttled: Cell<usize>,
 }
 
-/// What shares the rate, and how many calls a second that is. SSM's and DLM's are not stated, and are assumed.
+/// Returns the name of the token bucket that a call uses, and the calls per second that the bucket allows. The rates
+/// for SSM and DLM are guesses, because AWS does not publish them.
 fn rate(call: &'static str) -> (&'static str, f64) {
     let service = call.split(':').next().unwrap();
     match (service, call) {
@@ -32,7 +33,7 @@ fn rate(call: &'static str) -> (&'static str, f64) {
         ("sqs", _) => (service, 300.0),
         ("sts", _) => (service, 600.0),
         ("journal", _) => (service, 4000.0),
-        // Each service has a rate of its own, and here all of them share EC2's.
+        // In AWS each service has its own limit. The simulation makes all catalogue types share EC2's limits.
         ("catalogue", _) if call.contains(":List") || call.contains(":Describe") => ("reads", 20.0),
         ("catalogue", _) => ("writes", 10.0),
         _ => (service, 100.0),
@@ -41,16 +42,16 @@ fn rate(call: &'static str) -> (&'static str, f64) {
 
 impl Rates {
     pub fn throttle(&self, place: &Place, call: &'static str) -> bool {
-        let (name, a_second) = rate(call);
+        let (name, per_second) = rate(call);
         let mut all = self.tokens.borrow_mut();
-        let most = if matches!(name, "reads" | "writes") { 100.0 } else { a_second };
+        let burst = if matches!(name, "reads" | "writes") { 100.0 } else { per_second };
         if all.len() == all.capacity() {
             all.retain(|_, (_, then)| then.elapsed().as_secs() < 10);
         }
-        let (tokens, then) = all.entry((place.to_string(), name)).or_insert((most, Instant::now()));
-        *tokens = most.min(*tokens + then.elapsed().as_secs_f64() * a_second);
+        let (tokens, then) = all.entry((place.to_string(), name)).or_insert((burst, Instant::now()));
+        *tokens = burst.min(*tokens + then.elapsed().as_secs_f64() * per_second);
         *then = Instant::now();
-        let is_refused = *tokens < 1.0 || self.choked.borrow().as_ref() == Some(&place.account_id);
+        let is_refused = *tokens < 1.0 || self.throttled_account.borrow().as_ref() == Some(&place.account_id);
         *tokens -= f64::from(!is_refused);
         self.throttled.set(self.throttled.get() + usize::from(is_refused));
         is_refused

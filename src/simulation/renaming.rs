@@ -1,4 +1,4 @@
-//! The promises for renames, over random tables and untidy tags.
+//! Checks that tag renames settle in one run and never lose a value, using random tables and inconsistent tags.
 
 use std::rc::Rc;
 
@@ -36,7 +36,8 @@ impl Dice {
             "version": 1, "account_id": "111122223333", "region": "eu-north-1",
             "resources": {"ec2:instance": instances, "ec2:volume": volumes},
             "buckets": named("data-", json!({})),
-            // With no heartbeat yet, a rule that asks for their platform is undecided.
+            // These nodes have sent no heartbeat, so their platform is unknown and a rule that matches on it is
+            // undecided.
             "managed_instances": named("mi-", json!({})),
             "backup_selections": [selection],
         });
@@ -87,20 +88,21 @@ fn all_tags(account: &AccountFile) -> Vec<&Tags> {
     others.chain(nodes).chain(account.buckets.values().map(|bucket| &bucket.tags)).collect()
 }
 
-/// Worked out from the raw table, and not by the planner: each tag is still there, perhaps under a key and in a
-/// spelling that some rename leads it to.
+/// Asserts that every tag still exists, either unchanged or with a key or value that one of the table's renames
+/// produces. This reads the raw table, so that the check does not depend on the planner.
 #[track_caller]
 fn assert_no_value_lost(before: &AccountFile, after: &AccountFile, source: &Value) {
-    let leads = |field: &'static str, old: &str, new: &str| {
+    let can_become = |field: &'static str, old: &str, new: &str| {
         let is_old = |named: &Value| named.as_str().unwrap().trim().eq_ignore_ascii_case(old.trim());
         let mut renames = source["resources"].as_array().unwrap().iter().filter_map(|rule| rule.get(field));
         old == new || renames.any(|rename| rename["to"] == new && (is_old(&rename["from"]) || is_old(&rename["to"])))
     };
     for (before, after) in all_tags(before).into_iter().zip(all_tags(after)) {
         for (key, value) in before {
-            let is_it =
-                |(now, is): (&String, &String)| leads("rename_tags", key, now) && leads("rename_values", value, is);
-            assert!(after.iter().any(is_it), "{key} was lost from {before:?}, leaving {after:?}\n{source}");
+            let is_same_tag = |(now, is): (&String, &String)| {
+                can_become("rename_tags", key, now) && can_become("rename_values", value, is)
+            };
+            assert!(after.iter().any(is_same_tag), "{key} was lost from {before:?}, leaving {after:?}\n{source}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A first sweep of a large account, with SSM held to five calls a second.
+//! Measures the time and memory of the first sweep of a large account, with SSM limited to five calls a second.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -21,11 +21,11 @@ buckets: {name: all, tags: {Env: prod}, lifecycle: {id: abort, abort_incomplete_
 managed_instances: {name: all, match: {platform_type: Linux}, tags: {Env: prod}}";
 
 thread_local! {
-    /// Bytes in use on this thread, and their peak.
+    /// The heap bytes that this thread is using now, and the peak of that number.
     static HEAP: Cell<(isize, isize)> = const { Cell::new((0, 0)) };
 }
 
-/// Since this was last called.
+/// Returns this thread's peak heap use in bytes since the previous call, and resets the peak.
 pub fn peak_heap() -> isize {
     let (used, peak) = HEAP.get();
     HEAP.set((used, used));
@@ -55,9 +55,10 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-/// The heap without the account itself, which grows as it is tagged. Tags that the sweep has written
-/// are moved out and counted, which also shows that none is written twice.
-fn harvest(world: &World, tagged: &mut usize) -> isize {
+/// Counts the resources that the sweep has tagged, clears them, and returns the peak heap use. Clearing them stops the
+/// simulated account's growth from being counted as the function's memory. It also means that a resource which is
+/// written twice is counted twice, which fails the test.
+fn count_and_clear_tagged(world: &World, tagged: &mut usize) -> isize {
     let mut account = world.account.state.borrow_mut();
     for node in account.managed_instances.values_mut().filter(|node| node.tags.contains_key("Env")) {
         node.tags = Default::default();
@@ -89,7 +90,7 @@ async fn a_sweep_keeps_its_queue_short_and_its_memory_flat() {
     sweep_slowly(1000, 12_000).await;
 }
 
-/// Prints its figures, and checks them.
+/// Sweeps an untagged account of the given size, prints the measurements and checks them.
 pub async fn sweep_slowly(buckets: usize, nodes: usize) {
     fastrand::seed(1);
     let node = NodeState {
@@ -111,16 +112,17 @@ pub async fn sweep_slowly(buckets: usize, nodes: usize) {
         let mut tagged = 0;
         let mut peaks = Vec::new();
         let mut latest = Duration::ZERO;
-        harvest(&world, &mut tagged);
+        count_and_clear_tagged(&world, &mut tagged);
         world.push(TABLE).await;
         world.deliver(world.event("aws.events", "Scheduled Event", json!({})), Duration::ZERO);
         while !world.stack.is_idle() {
             latest = latest.max(follow_up_delay(&world, "new-bucket").await);
             sleep(Duration::from_secs(120)).await;
-            peaks.push((harvest(&world, &mut tagged) - empty) / 1024);
+            peaks.push((count_and_clear_tagged(&world, &mut tagged) - empty) / 1024);
         }
         let stack = &world.stack;
-        // The first quarter has the buckets too. After it, each half of the sweep does the same work.
+        // Skip the first quarter of the sweep, which also handles the buckets. The two halves of the rest do the same
+        // work, so their memory use can be compared.
         let (early, late) = peaks[peaks.len() / 4..].split_at(peaks.len() * 3 / 8);
         let [early, late] = [early, late].map(|half| *half.iter().max().unwrap());
         let [served, throttled] = world.weather.ssm_calls.get();
@@ -151,7 +153,7 @@ async fn a_large_manual_payload_holds_no_more_than_its_reply_needs() {
     HEAP.set((before, before));
     let invocation = Invocation { max_report_bytes: Some(100_000), ..Invocation::until(Deadline::distant()) };
     let report = engine.handle(&json!({"buckets": names, "dry_run": true}), &invocation).await.unwrap();
-    // All 120,000 changes would take 20 MB.
+    // Keeping all 120,000 changes in memory would take 20 MB, so a peak below 5 MiB shows that most are dropped.
     assert!(HEAP.get().1 - before < 5 << 20, "{}", HEAP.get().1 - before);
     assert_eq!((report.count(Status::Changed), report.resources.len() + report.omitted.len()), (3000, 3000));
     assert!((90_000..=100_000).contains(&json!(report.resources).to_string().len()));

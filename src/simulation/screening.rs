@@ -1,4 +1,4 @@
-//! Queued sweeps of accounts in which most resources are right already.
+//! Checks that a queued sweep needs few calls and messages when most resources already have the right tags.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::offline::{AccountFile, NodeState, Offline};
 
 pub struct Swept {
     pub time: Duration,
-    /// To the resources' services and the index.
+    /// The number of calls to the resources' own services and to the Tagging API.
     pub calls: usize,
     pub messages: usize,
     pub account: Rc<Offline>,
@@ -42,7 +42,7 @@ pub async fn right_already(volumes: usize, nodes: usize) -> AccountFile {
     account.state.take()
 }
 
-/// SSM serves five calls a second.
+/// Runs one scheduled sweep through the queues, with SSM limited to five calls a second.
 pub async fn on_schedule(account: AccountFile, weather: Weather) -> Swept {
     fastrand::seed(1);
     let weather = Weather { latency: Duration::from_millis(30), ssm_calls_a_second: Some(5.0), ..weather };
@@ -65,15 +65,15 @@ pub async fn on_schedule(account: AccountFile, weather: Weather) -> Swept {
 async fn only_pages_and_the_resources_that_need_something_are_queued() {
     let right = right_already(1200, 120).await;
     let idle = on_schedule(right.clone(), Weather::default()).await;
-    // Three pages of each, and a look at the index for each page of nodes.
+    // Volumes and nodes take three list calls each, and each page of nodes takes one Tagging API call.
     assert_eq!((idle.calls, idle.messages), (9, 6));
     assert!(idle.time < Duration::from_secs(15), "on the simulated clock, {:?}", idle.time);
     let mut drifted = right.clone();
     drifted.resources.of("ec2:volume").last_entry().unwrap().get_mut().tags.insert("Env".into(), "dev".into());
     drifted.managed_instances.first_entry().unwrap().get_mut().tags.clear();
-    let mended = on_schedule(drifted, Weather::default()).await;
-    assert_eq!((mended.messages, &mended.account.state.borrow().resources), (8, &right.resources));
-    assert_eq!(mended.account.state.borrow().managed_instances, right.managed_instances);
+    let fixed = on_schedule(drifted, Weather::default()).await;
+    assert_eq!((fixed.messages, &fixed.account.state.borrow().resources), (8, &right.resources));
+    assert_eq!(fixed.account.state.borrow().managed_instances, right.managed_instances);
 }
 
 #[tokio::test(start_paused = true)]
@@ -82,7 +82,7 @@ async fn an_index_that_is_behind_costs_a_read_and_never_a_write() {
     let mut behind = right.clone();
     behind.managed_instances.values_mut().for_each(|node| node.tags = [("Env".into(), "dev".into())].into());
     let sweep = on_schedule(right, Weather { frozen_index: Some(behind).into(), ..Weather::default() }).await;
-    // Besides the two listings and the index.
+    // Each of the 20 nodes costs one read and one message. The rest are the two listings and the Tagging API call.
     assert_eq!((sweep.calls, sweep.messages), (3 + 20, 2 + 20));
 }
 

@@ -1,4 +1,4 @@
-//! A bad push and its undo, with crashes, lost replies and duplicates, leave the account as it was.
+//! Checks that `undo` restores the account after a bad push, despite crashes, lost replies and duplicate sweeps.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -21,10 +21,11 @@ use crate::operations::undo::{Stored, Undo, UndoTarget};
 use crate::table::store::versions::Versions;
 
 pub const MARKER: &str = "tagwright:managed";
-/// The good table is stored first.
+/// The bad table's version in Parameter Store. The good table is stored first, as version 1.
 const BAD_VERSION: i64 = 2;
 
-/// Each tag, lifecycle rule and running policy, by its resource and its own name.
+/// Every tag, lifecycle rule and enabled snapshot policy in an account. The key is the resource's name, followed by the
+/// tag key, rule ID or policy ID.
 pub type Everything = BTreeMap<(String, String), Value>;
 
 fn engine(view: &Rc<Unreliable>) -> Engine {
@@ -33,7 +34,7 @@ fn engine(view: &Rc<Unreliable>) -> Engine {
     engine
 }
 
-fn in_bad_weather(account: &Rc<Offline>, dice: &mut Dice) -> Rc<Unreliable> {
+fn with_faults(account: &Rc<Offline>, dice: &mut Dice) -> Rc<Unreliable> {
     let latency = std::time::Duration::from_millis(20);
     let weather =
         Weather { dice: Dice::new(dice.0.u64(..)).into(), latency, lost_reply_percent: 15, ..Weather::default() };
@@ -42,8 +43,8 @@ fn in_bad_weather(account: &Rc<Offline>, dice: &mut Dice) -> Rc<Unreliable> {
     view
 }
 
-/// What `tagwright undo 2 --yes` does.
-pub async fn undo_bad_version(view: &Rc<Unreliable>, tell: &dyn Fn(Stored)) -> Result<Report, OperationError> {
+/// Undoes the bad table in the same way as `tagwright undo 2 --yes`.
+pub async fn undo_bad_version(view: &Rc<Unreliable>, on_stored: &dyn Fn(Stored)) -> Result<Report, OperationError> {
     let engine = engine(view);
     let journal = engine.journal.as_ref().unwrap();
     let account = view.account();
@@ -52,12 +53,12 @@ pub async fn undo_bad_version(view: &Rc<Unreliable>, tell: &dyn Fn(Stored)) -> R
     let undo = Undo::new(&engine, &versions, journal, &[], target).ok().unwrap();
     let invocation = Invocation::until(Deadline::distant());
     match undo.plan(invocation).await? {
-        Some(plan) => undo.carry_out(&plan, invocation, tell).await,
+        Some(plan) => undo.carry_out(&plan, invocation, on_stored).await,
         None => Ok(Report::default()),
     }
 }
 
-/// An account with a journal, in which the good table has been stored and has done its work.
+/// Returns an account that has a journal, and in which the good table has been stored and applied.
 pub async fn under_good_table(untouched: &AccountFile, good: &Value, dice: &mut Dice) -> Rc<Offline> {
     let mut before = swept(untouched, good).await.0;
     before.buckets.values_mut().filter(|_| dice.chance(30)).for_each(|bucket| bucket.contents = Contents::Old);
@@ -90,12 +91,13 @@ pub fn everything(account: &AccountFile) -> Everything {
     all
 }
 
-/// Returns how many things the push changed, and how many of those stayed so.
+/// Applies the bad table, undoes it, and asserts that a note explains everything that was not restored. Returns how
+/// many items the bad table changed, and how many additions or deletions the undo left in item.
 async fn push_and_undo(seed: u64, untouched: AccountFile, [good, bad]: [Value; 2], dice: &mut Dice) -> [usize; 2] {
     let account = under_good_table(&untouched, &good, dice).await;
     let before = account.state.borrow().clone();
     Versions::new(&*account, TABLE).store(&bad.to_string(), Some(1)).await.unwrap();
-    let views = [(); 3].map(|()| in_bad_weather(&account, dice));
+    let views = [(); 3].map(|()| with_faults(&account, dice));
     let push = async |view: &Rc<Unreliable>| {
         engine(view).handle(&json!({"sweep": true}), &Invocation::until(Deadline::distant())).await.ok()
     };
@@ -112,7 +114,7 @@ async fn push_and_undo(seed: u64, untouched: AccountFile, [good, bad]: [Value; 2
         expected.remove(&(name.clone(), MARKER.into()));
     }
 
-    let interrupted = undo_bad_version(&in_bad_weather(&account, dice), &|_| {}).await.unwrap_or_default();
+    let interrupted = undo_bad_version(&with_faults(&account, dice), &|_| {}).await.unwrap_or_default();
     let report = undo_bad_version(&Unreliable::new(account.clone(), Rc::default()), &|_| {}).await.unwrap();
     assert_eq!(report.failure(), None, "seed {seed}");
     let again = Unreliable::new(account.clone(), Rc::default());
@@ -122,23 +124,20 @@ async fn push_and_undo(seed: u64, untouched: AccountFile, [good, bad]: [Value; 2
     let now = everything(&account.state.borrow());
     let edited = account.state.borrow().buckets.keys().next().cloned();
     let mut stayed = 0;
-    for place @ (id, key) in expected.keys().chain(now.keys()).filter(|place| expected.get(place) != now.get(place)) {
+    for item @ (id, key) in expected.keys().chain(now.keys()).filter(|item| expected.get(item) != now.get(item)) {
         let notes = notes_of([&report, &interrupted], id);
         let is_named = match key.as_str() {
             MARKER => !notes.is_empty() || Some(id) == edited.as_ref(),
-            _ if expected.get(place) == Some(&json!("someone's")) => false,
+            _ if expected.get(item) == Some(&json!("someone's")) => false,
             _ => notes.contains(key) || key.starts_with("policy-") && notes.contains("held: "),
         };
-        let was = was.get(place);
-        let pushed = pushed.get(place);
-        let now = now.get(place);
-        assert!(
-            is_named,
-            "seed {seed}: {place:?} was {was:?}, then {pushed:?}, and is {now:?}\n{notes}\n{good}\n{bad}"
-        );
+        let was = was.get(item);
+        let pushed = pushed.get(item);
+        let now = now.get(item);
+        assert!(is_named, "seed {seed}: {item:?} was {was:?}, then {pushed:?}, and is {now:?}\n{notes}\n{good}\n{bad}");
         stayed += usize::from(key != MARKER && was.is_none() != now.is_none());
     }
-    [was.keys().chain(pushed.keys()).filter(|place| was.get(place) != pushed.get(place)).count(), stayed]
+    [was.keys().chain(pushed.keys()).filter(|item| was.get(item) != pushed.get(item)).count(), stayed]
 }
 
 async fn check(seeds: Range<u64>, make: fn(&mut Dice) -> (AccountFile, [Value; 2])) {

@@ -1,4 +1,4 @@
-//! `undo` while the deployed function is still sweeping under the bad table.
+//! Tests running `undo` while the deployed function is still sweeping with the bad table.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -19,8 +19,8 @@ use crate::kinds::buckets::LifecycleRule;
 use crate::model::Report;
 use crate::offline::AccountFile;
 
-/// Pushes the bad table and undoes it soon afterwards. Returns the undo's report, and the account at every moment
-/// when it differed from the moment before.
+/// Pushes the bad table and undoes it soon afterwards. Returns the undo's report and a series of copies of the account:
+/// one for each time that the buckets were seen to change, and one at the end.
 async fn push_and_undo(world: &World, bad: &Value, dice: &mut Dice) -> (Report, Vec<AccountFile>) {
     let moments = Rc::new(RefCell::new(Vec::new()));
     let watcher = spawn_local({
@@ -43,16 +43,17 @@ async fn push_and_undo(world: &World, bad: &Value, dice: &mut Dice) -> (Report, 
     sleep(Duration::from_millis(dice.0.u64(500..8_000))).await;
 
     let operator = Unreliable::new(world.account.clone(), world.weather.clone());
-    let tell_the_function =
+    let notify_function =
         |_| world.deliver(world.event("aws.ssm", "Parameter Store Change", json!({"name": TABLE})), Duration::ZERO);
-    let report = undo_bad_version(&operator, &tell_the_function).await.unwrap();
+    let report = undo_bad_version(&operator, &notify_function).await.unwrap();
     watcher.abort();
     world.settle().await;
     moments.borrow_mut().push(world.account.state.borrow().clone());
     (report, moments.take())
 }
 
-/// The earlier table must not start a deletion on the strength of the bad table's tags.
+/// Asserts that each deleting lifecycle rule also exists in one of the `known` accounts. A new rule would mean that the
+/// restored table started a deletion because it matched tags that the bad table had set.
 #[track_caller]
 fn assert_only_known_deletions(
     moment: &AccountFile,
@@ -74,7 +75,7 @@ fn assert_only_known_deletions(
     }
 }
 
-/// Returns whether the bad table had changed anything.
+/// Runs the scenario for one seed. Returns true if the undo had anything to change.
 async fn check_one(seed: u64, make: fn(&mut Dice) -> (AccountFile, [Value; 2])) -> bool {
     fastrand::seed(seed);
     let mut dice = Dice::new(seed);
@@ -88,7 +89,8 @@ async fn check_one(seed: u64, make: fn(&mut Dice) -> (AccountFile, [Value; 2])) 
     assert_eq!(report.failure(), None, "seed {seed}");
     assert_eq!(world.stack.dead_letters.get(), 0, "seed {seed}");
 
-    // What the undo says that it cannot restore may lead the earlier table to other changes, also on children.
+    // If the undo reports that it could not restore a resource, the restored table may then make other changes to that
+    // resource and its children. Those differences are expected.
     let is_explained = |id: &str| {
         let mut family = std::iter::successors(Some(id), |id| parent_of(&before, id));
         family.any(|id| !notes_of([&report], id).is_empty())
@@ -99,10 +101,10 @@ async fn check_one(seed: u64, make: fn(&mut Dice) -> (AccountFile, [Value; 2])) 
     }
     let was = everything(&before);
     let now = everything(&world.account.state.borrow());
-    for place @ (id, key) in was.keys().chain(now.keys()).filter(|place| was.get(place) != now.get(place)) {
-        let was = was.get(place);
-        let now = now.get(place);
-        assert!(key == MARKER || is_explained(id), "seed {seed}: {place:?} was {was:?}, and is {now:?}\n{good}\n{bad}");
+    for item @ (id, key) in was.keys().chain(now.keys()).filter(|item| was.get(item) != now.get(item)) {
+        let was = was.get(item);
+        let now = now.get(item);
+        assert!(key == MARKER || is_explained(id), "seed {seed}: {item:?} was {was:?}, and is {now:?}\n{good}\n{bad}");
     }
     report.changes().next().is_some()
 }

@@ -1,4 +1,5 @@
-//! The offline account behind a network that throttles, loses replies, reads stale data and stops.
+//! Puts the offline account behind a simulated network that throttles calls, loses replies, returns stale data and
+//! crashes the caller.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -15,28 +16,28 @@ use crate::kinds::buckets::LifecycleRule;
 use crate::model::Place;
 use crate::offline::{AccountFile, Network, Offline};
 
-/// What all the callers of one account share.
+/// The faults to inject and the call counters. All processes that call one account share them.
 #[derive(Default)]
 pub struct Weather {
     pub dice: RefCell<Dice>,
-    /// Each call takes up to twice this.
+    /// The average time that a call takes. Each call takes a random time between zero and twice this value.
     pub latency: Duration,
     pub throttled_percent: u32,
     pub lost_reply_percent: u32,
-    /// Half of the lifecycle reads this soon after a write still show what it replaced.
+    /// For this long after a bucket's lifecycle rules are written, half of the reads still return the old rules.
     pub stale_for: Duration,
-    /// One token bucket for every call to SSM, Parameter Store included.
+    /// A rate limit that all calls to SSM share, including calls to Parameter Store.
     pub ssm_calls_a_second: Option<f64>,
     pub ssm_tokens: Cell<Option<(f64, Instant)>>,
     pub rates: Option<Rates>,
-    /// Served, and throttled.
+    /// The number of SSM calls that were served, and the number that were throttled.
     pub ssm_calls: Cell<[usize; 2]>,
     pub replaced: RefCell<HashMap<String, (Vec<LifecycleRule>, Instant)>>,
-    /// The account as the index still sees it.
+    /// If set, the Tagging API answers from this stale copy of the account.
     pub frozen_index: RefCell<Option<AccountFile>>,
-    /// How many more of the catalogue's page tokens are refused as too old.
+    /// How many more list calls for catalogue types will fail with an expired page token.
     pub tokens_to_expire: Cell<usize>,
-    /// Those that were served, by name.
+    /// The number of calls that were served, by API name.
     pub calls: RefCell<HashMap<&'static str, usize>>,
 }
 
@@ -59,7 +60,7 @@ impl Weather {
         refused
     }
 
-    /// Call this before anyone replaces a bucket's lifecycle.
+    /// Saves a bucket's current lifecycle rules for stale reads to return. Call this before replacing the rules.
     pub fn remember(&self, account: &Offline, bucket: &str) {
         if let Some(state) = account.state.borrow().buckets.get(bucket).filter(|_| !self.stale_for.is_zero()) {
             self.replaced.borrow_mut().insert(bucket.into(), (state.lifecycle.clone(), Instant::now()));
@@ -67,13 +68,14 @@ impl Weather {
     }
 }
 
-/// One process's view of the account.
+/// One process's connection to the account. The connection injects the faults and can simulate a crash.
 pub struct Unreliable {
     pub inner: Rc<Offline>,
     pub weather: Rc<Weather>,
-    /// Once this many more writes have happened, the process is dead and no call goes out.
+    /// The process crashes after this many more writes. Every call after the crash fails without reaching the account.
     pub writes_until_crash: Cell<Option<usize>>,
-    /// Counted from 0. Only that one fails, so whatever does not wait for it goes ahead.
+    /// The index, from 0, of one write that is denied. Later writes succeed, so steps that do not depend on the denied
+    /// write still go ahead.
     pub write_to_deny: Cell<Option<usize>>,
     pub writes: Cell<usize>,
 }
@@ -104,7 +106,8 @@ impl Unreliable {
         std::mem::swap(frozen, &mut self.inner.state.borrow_mut());
     }
 
-    /// For the length of one read, the bucket has the rules that it had before.
+    /// Runs a lifecycle read that may be stale. A stale read is simulated by swapping the bucket's previous rules in,
+    /// and swapping them out again afterwards.
     fn read_stale(&self, bucket: &str, read: &mut dyn FnMut()) {
         let replaced = self.weather.replaced.borrow().get(bucket).cloned();
         let is_stale = |(_, when): &(_, Instant)| when.elapsed() < self.weather.stale_for && self.weather.chance(50);

@@ -1,11 +1,11 @@
-//! Holds the layers of docs/architecture.md, by reading the source.
+//! Enforces the module layers described in docs/architecture.md by scanning the source files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use regex_lite::Regex;
 
-/// From the bottom up. A module may use only those before it.
+/// The top-level modules, lowest layer first. A module may use only modules from earlier layers.
 const LAYERS: [&[&str]; 13] = [
     &["calls", "clock", "document"],
     &["log"],
@@ -22,7 +22,8 @@ const LAYERS: [&[&str]; 13] = [
     &["lib", "bin"],
 ];
 
-/// Each file's module path, and its code without comments. Tests may use anything.
+/// Returns each source file's module path and its code without comment lines. Test code is skipped, because tests may
+/// use any layer.
 fn sources() -> Vec<(Vec<String>, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut folders = vec![root.clone()];
@@ -46,7 +47,7 @@ fn sources() -> Vec<(Vec<String>, String)> {
     files
 }
 
-/// The modules that a file names from the crate's root or from above itself, as whole paths.
+/// Returns the full path of everything that a file refers to through `crate::` or `super::`.
 fn uses(module: &[String], code: &str) -> Vec<Vec<String>> {
     let own = module.strip_suffix(&["mod".to_owned()]).unwrap_or(module);
     let paths = Regex::new(r"\b(crate|super(?:::super)*)\b((?:::[a-z_0-9]+)*)(?:::\{([^}]*)\})?").unwrap();
@@ -79,7 +80,8 @@ fn no_kind_uses_another() {
     }
 }
 
-/// What a folder's `mod.rs` holds or passes on is common to the folder, and so is no part of a circle.
+/// Items that a folder's `mod.rs` defines or re-exports are shared by the whole folder, so using them does not count
+/// towards a dependency cycle.
 #[test]
 fn no_two_modules_of_a_folder_use_each_other_in_a_circle() {
     let files = sources();
@@ -92,14 +94,15 @@ fn no_two_modules_of_a_folder_use_each_other_in_a_circle() {
             }
         }
     }
-    // A module that uses none of the rest, or that none of them uses, is in no circle.
+    // A module cannot be in a cycle if it uses no remaining module, or if no remaining module uses it. Keep removing
+    // such modules. Any that are left contain a cycle.
     while let Some(outside) = edges.iter().find_map(|(module, used)| {
         let is_used = edges.values().any(|others| others.contains(module));
         (!is_used || used.iter().all(|other| !edges.contains_key(other))).then(|| module.clone())
     }) {
         edges.remove(&outside);
     }
-    assert!(edges.is_empty(), "a circle is among {:?}", edges.keys());
+    assert!(edges.is_empty(), "there is a dependency cycle among {:?}", edges.keys());
 }
 
 #[test]
@@ -109,7 +112,8 @@ fn only_aws_names_the_sdk_and_the_core_names_no_kind() {
         Regex::new(r"(?i)bucket|managed.instance|activation|snapshot|polic(y|ies)|lifecycle|crate::kinds").unwrap();
     for (module, code) in sources() {
         assert!(module[0] == "aws" || !sdk.is_match(&code), "{module:?} names the SDK");
-        // Old queue messages had a word of their own for each kind.
+        // `old_messages` may name kinds, because queue messages from earlier releases had a separate type for each
+        // kind.
         let reads_old_data = module.ends_with(&["old_messages".into()]);
         if ["rules", "reconcile", "tagged", "engine"].contains(&module[0].as_str()) && !reads_old_data {
             assert_eq!(kind.find(&code).map(|word| word.as_str()), None, "{module:?}");

@@ -1,4 +1,4 @@
-"""Applies a table with one rule for one type, through the CLI."""
+"""Helper that uses the CLI to apply a rules table with one rule for one resource type."""
 
 import json
 import tempfile

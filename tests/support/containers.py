@@ -1,4 +1,4 @@
-"""`sam local invoke` in Docker, with an image made here so that no registry is needed."""
+"""Helpers to run `sam local invoke` in Docker. The image is built locally, so the tests need no registry."""
 
 import json
 import os
@@ -14,7 +14,7 @@ IMAGE = "tagwright-test-runtime:latest"
 
 
 def make_image(bootstrap, folder):
-    """It has this machine's copy of each library that the function and SAM's entry point need."""
+    """Builds a Docker image from local copies of the libraries that the function and SAM's entry point need."""
     require(
         shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True, check=False).returncode == 0,
         "Docker",

@@ -1,4 +1,7 @@
-"""Which of the catalogue's types have met an emulator. The docs' list is made from this, and test_moto.py enforces it."""
+"""Records which resource types are tested against an emulator.
+
+The list in docs/types.md is generated from this file, and test_moto.py checks that it is accurate.
+"""
 
 MET_MOTO = {
     "apigateway:apis",
@@ -51,7 +54,8 @@ MET_MOTO = {
     "states:stateMachine",
 }
 
-# Why moto cannot test the rest, which have met only botocore's models.
+# The types that moto cannot test, each with the reason ("it" is moto). These types are checked only against botocore's
+# API models.
 MOTO_LACKS = {
     "airflow:environment": "it has no such service",
     "apigateway:restapis": "it has the tag calls only for stages",

@@ -1,4 +1,4 @@
-"""Made-up offline accounts whose tags are as untidy as real ones."""
+"""Generates offline accounts whose tags are as inconsistent as those in real accounts."""
 
 import random
 
@@ -23,7 +23,7 @@ def untidy_tags(dice, care):
 
 
 def estate(count):
-    """Exactly `count` resources, if that is a multiple of five."""
+    """Returns an offline account with `count` resources, rounded down to a multiple of five."""
     dice = random.Random(count)
     instances, volumes, snapshots, queues, buckets = {}, {}, {}, {}, {}
     for number in range(count // 5):

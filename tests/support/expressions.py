@@ -1,4 +1,4 @@
-"""Terraform expressions on which import is compared with OpenTofu."""
+"""Terraform expressions that the tests evaluate with both `tagwright import` and OpenTofu, to compare the results."""
 
 import random
 import re
@@ -40,7 +40,7 @@ variable "record" { default = { days = 12, prefix = "tmp/" } }
 )
 
 
-# OpenTofu is given these and import is not, so they stand for all that only Terraform knows.
+# Only OpenTofu gets the values of these variables. They represent values that Terraform knows and `import` cannot.
 HIDDEN = {
     "hidden_text": "1",
     "hidden_number": 2,
@@ -52,7 +52,7 @@ DEFINITIONS += "".join(f'variable "{name}" {{}}\n' for name in HIDDEN)
 
 
 def listed(text):
-    """One expression a line, or several with ` ; ` between them."""
+    """Splits text into expressions, which are separated by line breaks or by ` ; `."""
     return [each for line in text.strip().splitlines() for each in line.split(" ; ")]
 
 
@@ -75,7 +75,7 @@ HEREDOCS = [
     ]
 ]
 
-# Import must evaluate each of these.
+# `tagwright import` must be able to evaluate each of these expressions.
 EVERYDAY = HEREDOCS + listed(r"""
 var.flag ? "tmp/" : "old/" ; try(var.flag ? "tmp/" : "old/", "") ; "0" ? 1 : 2 ; true ? 1 : "a" ; false ? "a" : true
 true ? [1] : [] ; true ? [1, "a"] : [] ; true ? { a = 1, b = "x" } : {} ; true ? 30 : null ; false ? var.set : ["b", "a"]
@@ -118,7 +118,7 @@ jsonencode({ b = [1, null], a = "<\"é\">\n" }) ; jsondecode("{\"a\": [1.0, true
 true ? "a" : var.hidden_text ; true ? 1 : "a${var.hidden_text}" ; false ? [var.hidden_text] : [] ; [1, var.hidden_text][0]
 """)
 
-# Import may refuse these, and some are errors in Terraform.
+# `tagwright import` is allowed to refuse these expressions. Some of them are errors in Terraform too.
 TRICKY = listed(r"""
 true ? 1 : true ; true ? "a" : [] ; true ? [1] : {} ; true ? [1, true] : [] ; null ? 1 : 2 ; "yes" ? 1 : 2 ; 1 ? 1 : 2
 "True" ? 1 : 2 ; true ? 1 : upper({}.a) ; true ? 1 : "a${{}.a}" ; true ? [1] : ["a", {}.a] ; true ? 1 : [{}.a, "a"][1]
@@ -152,8 +152,8 @@ flatten([null]) ; flatten([var.no_list]) ; alltrue([null]) ; contains([null], nu
 jsondecode("{\"a\": 1, \"a\": 2}") ; jsondecode("1e400") ; jsondecode("{a: 1}") ; jsondecode("1 2") ; jsondecode("") ; jsonencode("\u0008\u0001\u007f")
 """)
 
-# For each sort of value, forms in which a capital letter stands for an expression of that sort: Text, Number, Boolean,
-# List, Map, or Anything. Those without one end the descent.
+# A grammar for random expressions, keyed by the type of the result. A capital letter in a form is replaced by an
+# expression of that type: Text, Number, Boolean, List, Map or Anything. Forms with no such letter end the recursion.
 FORMS = {
     "T": listed(r"""
 "a" ; "b" ; "" ; "1" ; "10" ; "true" ; "a,b" ; "tmp/" ; " x y " ; "é" ; "days" ; var.text ; var.no_text ; var.flag
@@ -196,7 +196,7 @@ HOLE = re.compile(r"\b[TNBLMA]\b")
 
 
 def composed(dice, sort, depth):
-    # Now and then a value of the wrong sort, since that is where conversions and failures are.
+    # Sometimes use a value of the wrong type, to exercise type conversions and errors.
     if sort == "A" or dice.random() < 0.08:
         sort = dice.choice("TNBLLMMA")
     if depth > 0 and dice.random() < 0.2:

@@ -1,6 +1,6 @@
-"""Makes one resource of each type with boto3, and reads its tags back with boto3, without the catalogue's help.
+"""Creates one resource of each type and reads its tags back, using only boto3 and not tagwright's catalogue.
 
-Each maker is given a function that returns a client, and returns a function that reads the tags.
+Each maker takes a function that returns a boto3 client. It returns a function that reads the new resource's tags.
 """
 
 import io
@@ -118,7 +118,7 @@ def cluster_snapshot(rds):
 
 
 def by_arn(name, service, member, parameter, make, call="list_tags_for_resource"):
-    """For a type whose tags are read by the one thing that `make` returns."""
+    """Registers a maker for a type whose tags are read by passing one value, the ARN or ID that `make` returns."""
 
     def maker(client):
         own = client(service)
@@ -359,7 +359,7 @@ def described(elb, **named):
 
 @makes("elasticloadbalancing:loadbalancer")
 def load_balancers(client):
-    """One of each API, whose tags must be the same but for the marker's value."""
+    """Creates a v2 and a classic load balancer. Both must get the same tag keys, though their marker values differ."""
     newer, classic = client("elbv2"), client("elb")
     made = newer.create_load_balancer(Name="web", Type="network", Subnets=[subnet(client("ec2"))])
     listener = {"Protocol": "tcp", "LoadBalancerPort": 80, "InstancePort": 80}

@@ -1,4 +1,4 @@
-"""ministack, an AWS emulator that someone else wrote, on a port of this machine."""
+"""Runs ministack, a third-party AWS emulator, on a local port."""
 
 import contextlib
 import os
@@ -15,10 +15,11 @@ from .programs import sealed
 
 TOOLS = Path(os.environ.get("TAGWRIGHT_TOOLS", Path.home() / ".cache" / "tagwright"))
 
-# ministack raises none of AWS's own events, so tests publish them, which it refuses unless told.
-# It has no hybrid nodes either. Given HYBRID_NODES_URL, it hands those calls on, after its own IAM check.
-# That check does not see which node or volume a tag call names, so it is told.
-# The backup guard reads DLM and the Recycle Bin, which ministack lacks, so both answer with an empty list.
+# This script starts ministack with four patches:
+# - ministack emits no AWS events itself, so the tests publish them. PutEvents is patched to accept `aws.` sources.
+# - ministack has no hybrid nodes. If HYBRID_NODES_URL is set, those calls are forwarded there after the IAM check.
+# - The IAM check cannot tell which node or volume a tagging call names, so the patch supplies the ARN.
+# - ministack lacks DLM and the Recycle Bin, which the backup guard reads, so both return an empty list.
 LAUNCHER = """
 import functools, os, re, urllib.error, urllib.request
 from ministack import app
@@ -59,7 +60,7 @@ app.main()
 
 
 def eventually(check, seconds=60):
-    """Returns the first true result of check."""
+    """Calls `check` repeatedly until it returns a true value, and returns that value."""
     deadline = time.time() + seconds
     while not (result := check()):
         assert time.time() < deadline, "it never happened"
@@ -77,7 +78,7 @@ class Ministack:
         return boto3.client(service, endpoint_url=self.url, region_name=region, **keys)
 
     def deploy(self, template, *parameters):
-        """The real `sam deploy`, which creates the stack or updates it."""
+        """Runs the real `sam deploy`, which creates or updates the stack."""
         command = ["sam", "deploy", "--template", template, "--stack-name", "tagwright", "--resolve-s3"]
         command += ["--capabilities", "CAPABILITY_IAM", "--no-progressbar"]
         command += ["--parameter-overrides", *parameters] if parameters else []

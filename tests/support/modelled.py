@@ -1,6 +1,6 @@
-"""A stand-in for any one type of the catalogue, which takes its requests and replies from botocore's model.
+"""A fake AWS service for any one resource type. It parses requests and builds replies from botocore's API model.
 
-It has what moto lacks: pages, tokens that expire, faults, and the services that moto does not emulate.
+It covers what moto lacks: paging, expiring page tokens, injected faults, and services that moto does not emulate.
 """
 
 import json
@@ -14,7 +14,8 @@ from .models import operation_of, protocol_of
 
 PAGE = 2
 UUID = "0000000#-aaaa-4bbb-8ccc-dddddddddddd"
-# The form of an id, with # for a digit, where a plain name will not do. A list has one for each API.
+# The ID format of each type whose IDs are not plain names. `#` stands for a digit. A type that is served by several
+# APIs has a list, with one format for each API.
 IDS = {
     "apigateway:apis": "a1b2c3d4e#",
     "apigateway:restapis": "a1b2c3d4e#",
@@ -64,7 +65,7 @@ class Modelled(FakeAws):
         self.row = models.catalogue()[name]
         self.region = "us-east-1" if self.row["global"] else REGION
         self.tags, self.ways, self.seen = {}, {}, []
-        # For an id, more of what its service says of it, by path.
+        # `facts` maps a resource ID to extra fields for the service's replies about it, as {path in the reply: value}.
         self.facts, self.history = {}, []
         self.created = time.time()
         forms = IDS.get(name, "web-#")
@@ -81,7 +82,7 @@ class Modelled(FakeAws):
         return [call for call in self.calls if call in names]
 
     def serve(self, request):
-        """The calls of the row are named as it names them, and can be failed and meddled with like any other."""
+        """Serves the type's calls under their names in the catalogue, so that `fail` and `meddle` work on them too."""
         for way in self.row["wire"]:
             for call in models.calls_of(way):
                 if requests.is_for(operation_of(call), protocol_of(call), request):
@@ -146,7 +147,10 @@ class Modelled(FakeAws):
         return bool({id, self.arn(id), url} & set(texts)) or set(id.rsplit("/", 1)) <= set(texts)
 
     def _write(self, given, id):
-        """The tags are in the member that is named for them: as a map, as pairs or as keys."""
+        """Handles a tag or untag call.
+
+        The tags are in the parameter whose name contains "tag", as a map, a list of pairs or a list of keys.
+        """
         (tags,) = (value for name, value in given.items() if "tag" in name.lower())
         tags = tags.get("Items", tags) if isinstance(tags, dict) else tags
         each = tags.items() if isinstance(tags, dict) else [leaves(tag) for tag in tags]
@@ -161,12 +165,13 @@ class Modelled(FakeAws):
         return {}
 
     def _cut(self, read, given, names, reply):
-        """One page of the names. The reply is told where the next one starts."""
+        """Returns one page of `names`. If more pages follow, this also adds the paging field to `reply`."""
         if not read["pages"]:
             return names
         kind, pages = models.variant(read["pages"])
         sent = {name.lower(): value for name, value in given.items()}.get(pages["send"].lstrip("?").lower())
-        # A token is longer than the shortest that any model allows, and has what a query string must escape.
+        # The page tokens are long enough for every API model's minimum length, and contain characters that must be
+        # escaped in a query string.
         marks = names if kind == "after" else [f"after+{n}/of the list==" for n in range(len(names))]
         start = marks.index(sent) + 1 if sent else 0
         if start + PAGE < len(names):

@@ -1,4 +1,4 @@
-"""The catalogue as the CLI prints it, and botocore's models of the services in it."""
+"""Loads tagwright's catalogue of resource types from the CLI, and botocore's API models for their services."""
 
 import functools
 import json
@@ -9,7 +9,7 @@ import botocore.session
 from .programs import NOWHERE, cli
 
 SESSION = botocore.session.get_session()
-# botocore's name for a service, where that is not its id in lower case with no spaces.
+# botocore's name for each service whose name is not simply the service ID in lower case without spaces.
 MODEL_NAMES = {
     "CloudWatch Logs": "logs",
     "Elastic Load Balancing": "elb",
@@ -21,7 +21,10 @@ MODEL_NAMES = {
 
 @functools.cache
 def catalogue():
-    """By name. Buckets and nodes go through the SDK, and are left out."""
+    """Returns the catalogue's rows by type name.
+
+    Buckets and hybrid nodes are omitted, because tagwright calls the AWS SDK for them.
+    """
     return {row["type"]: row for row in json.loads(cli("types", "--json", env=NOWHERE).stdout) if row["wire"]}
 
 
@@ -51,17 +54,17 @@ def calls_of(way):
 
 
 def variant(value):
-    """The name and the content of one of Rust's enums."""
+    """Returns the variant name and the content of a Rust enum that was serialized as JSON."""
     return (value, None) if isinstance(value, str) else next(iter(value.items()))
 
 
 def members(shape):
-    """By their names on the wire."""
+    """Returns a botocore shape's members, keyed by their serialized names."""
     return {member.serialization.get("name", name): member for name, member in shape.members.items()}
 
 
 def form_name(name, member, protocol):
-    """A member's name in the form of a query."""
+    """Returns the name that a member has in a form-encoded request of the `query` or `ec2` protocol."""
     if protocol != "ec2":
         return member.serialization.get("name", name)
     name = member.serialization.get("queryName") or member.serialization.get("name", name)
@@ -69,7 +72,10 @@ def form_name(name, member, protocol):
 
 
 def walk(shape, path, protocol):
-    """The shape at a path into a reply, and for each step whether JSON has a list there. Lists are gone through."""
+    """Follows a dotted path through a reply's shape, stepping into the items of any list.
+
+    Returns the final shape, and for each step whether that step is a list.
+    """
     steps, are_lists = path.split(".") if path else [], []
     while steps:
         shape = members(shape)[steps.pop(0)]
@@ -82,7 +88,7 @@ def walk(shape, path, protocol):
 
 
 def in_reply(call, path):
-    """The shapes at a path from the top of a reply, one for each choice that the path has."""
+    """Returns the shapes that a path reaches in a call's reply, one for each `|` alternative in its first step."""
     output = operation_of(call).output_shape
     if path and protocol_of(call) == "rest-xml" and "payload" not in output.serialization:
         root, path = path.split(".", 1)

@@ -1,4 +1,4 @@
-"""moto, an AWS emulator that someone else wrote, on a port of this machine."""
+"""Runs moto, a third-party AWS emulator, on a local port."""
 
 import contextlib
 import socket
@@ -11,7 +11,10 @@ from .ministack import TOOLS, Ministack, eventually
 
 @contextlib.contextmanager
 def moto(account=ACCOUNT):
-    """With no account, it is in its own default one, and a role that is assumed leads to another."""
+    """Starts a moto server.
+
+    If `account` is empty, moto uses its default account, and assuming a role switches to the role's account.
+    """
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -39,5 +42,8 @@ def moto(account=ACCOUNT):
 
 
 def beside_moto(aws):
-    """The backup guard reads DLM and the Recycle Bin, which moto lacks. These variables send them to the stand-in."""
+    """Returns environment variables that send DLM and Recycle Bin calls to the fake AWS server.
+
+    The backup guard reads both services, and moto has neither.
+    """
     return {"AWS_ENDPOINT_URL_DLM": aws.url, "AWS_ENDPOINT_URL_RBIN": aws.url}

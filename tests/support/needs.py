@@ -1,4 +1,4 @@
-"""Programs that a test needs and that tests/run cannot install."""
+"""Handles tests that need a program which tests/run cannot install."""
 
 import os
 
@@ -6,6 +6,6 @@ import pytest
 
 
 def require(present, what):
-    """Skips loudly, except in CI, which skips nothing."""
+    """Skips the test with a clear message if a program is missing. In CI the test fails instead."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"NOT TESTED: this needs {what}")

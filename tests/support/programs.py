@@ -1,4 +1,4 @@
-"""The two programs under test, and an environment in which they cannot reach a real account."""
+"""Runs the CLI and the Lambda function in an environment where they cannot reach a real AWS account."""
 
 import json
 import os
@@ -21,12 +21,15 @@ FUNCTION = TARGET / "debug" / "tagwright-lambda"
 TABLE = "/tagwright/rules"
 ROLE = f"arn:aws:iam::{ACCOUNT}:role/dlm"
 ACTIVATION = "11111111-2222-4333-8444-555555555555"
-# Where the CLI keeps its local journal. It is emptied before each test.
+# The folder where the CLI keeps its local journal. It is emptied before each test.
 STATE = tempfile.TemporaryDirectory(prefix="tagwright-state-")
 
 
 def sealed(endpoint):
-    """Dummy keys and a local endpoint. ministack takes a twelve-digit key as the account's id."""
+    """Returns an environment with dummy credentials and a local endpoint.
+
+    The access key is the account ID, because ministack treats a twelve-digit key as the account to use.
+    """
     return {
         "PATH": os.environ["PATH"],
         "AWS_ENDPOINT_URL": endpoint,
@@ -46,7 +49,7 @@ NOWHERE = sealed("http://127.0.0.1:1")
 
 
 def event(name, **replacements):
-    """A sample from events/, dated now, and about another bucket or node."""
+    """Loads a sample from events/ and sets its time to now. Pass `bucket=` or `node=` to change its resource."""
     text = (ROOT / "events" / f"{name}.json").read_text().replace("2026-12-01T09:30:00Z", iso(time.time()))
     for kind, names in (
         ("bucket", ("maps-logs-dev", "web-logs-prod")),
@@ -91,7 +94,7 @@ class RuntimeApi(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def log_message(self, *_):
-        """The function's own log is the one worth reading."""
+        """Silences this server's request log, so that test output shows only the function's log."""
 
     def answer(self, status, body, headers):
         self.send_response(status)
@@ -119,7 +122,7 @@ class RuntimeApi(BaseHTTPRequestHandler):
 
 
 class Function:
-    """One execution environment, driven over Lambda's Runtime API."""
+    """Runs the function as one Lambda execution environment, and invokes it over Lambda's Runtime API."""
 
     def __init__(self, env, command=(FUNCTION,)):
         self.api = QuietServer(("127.0.0.1", 0), RuntimeApi)
@@ -147,7 +150,7 @@ class Function:
         return Path(self.output.name).read_text()
 
     def log(self):
-        """Every line must be JSON."""
+        """Returns the function's parsed log lines. Fails if any line is not JSON."""
         return [json.loads(line) for line in self.text().splitlines()]
 
     def __enter__(self):

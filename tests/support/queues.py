@@ -1,4 +1,4 @@
-"""The stand-in's queue, delivered to a function as Lambda would."""
+"""Delivers messages from the fake SQS queue to the function, as Lambda would."""
 
 import json
 
@@ -17,7 +17,11 @@ def batch(*messages):
 
 
 def drain(aws, function):
-    """Returns what each message was for, in order: a resource's type, or else the type of work."""
+    """Delivers messages until the queue is empty.
+
+    Returns a label for each message in order: the resource type if it was for one resource, and otherwise the type of
+    work.
+    """
     done = []
     while aws.queue:
         taken, aws.queue[:10] = aws.queue[:10], []

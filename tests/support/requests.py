@@ -1,4 +1,4 @@
-"""Reads a request as botocore's model says to, and has botocore make and sign the same one."""
+"""Checks tagwright's HTTP requests by comparing each with the request that botocore makes from the same parameters."""
 
 import json
 import re
@@ -20,7 +20,7 @@ def form_of(request):
 
 
 def labels(operation, request):
-    """What is in the variable parts of the path, or None if the request is not for this operation."""
+    """Returns the values of the URI's path parameters, or None if the request is not for this operation."""
     path, _, fixed = operation.http["requestUri"].partition("?")
     found = re.fullmatch(re.sub(r"\{.*?\}", "([^/]+)", path), request.path)
     if found and request.method == operation.http["method"] and parse_qs(fixed).items() <= request.query.items():
@@ -77,7 +77,10 @@ def from_xml(shape, element):
 
 
 def parameters(operation, protocol, request):
-    """As boto3 would be given them. What the model does not know is left out, so `check` then finds a difference."""
+    """Returns the request's parameters as boto3 keyword arguments.
+
+    Parameters that are not in the model are dropped, which makes `check` find a difference.
+    """
     shape = operation.input_shape
     if protocol in ("ec2", "query"):
         return from_form(shape, "", form_of(request), protocol) or {}
@@ -98,7 +101,7 @@ def parameters(operation, protocol, request):
 
 
 def check(operation, protocol, request):
-    """Fails unless botocore accepts the request's parameters, and sends and signs the same for them."""
+    """Fails unless botocore accepts the request's parameters, and produces the same request and signature from them."""
     theirs = create_serializer(protocol).serialize_to_request(parameters(operation, protocol, request), operation)
     path, _, fixed = theirs["url_path"].partition("?")
     query = parse_qs(f"{fixed}&{urlencode(theirs['query_string'] or {}, doseq=True)}", keep_blank_values=True)

@@ -1,4 +1,4 @@
-"""An offline account with a journal and a stored table, for the tests of what tagwright holds and undoes."""
+"""An offline account with a journal and a stored rules table, for the tests of held changes and of undo."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from .programs import NOWHERE, ROLE, TABLE, cli, event, sealed
 
 SWEEP = {"sweep": True}
 INSTANCE, VOLUME, SNAPSHOT = "i-00000001", "vol-00000001", "snap-00000001"
-# One resource of each type that these tests use.
+# The default resource ID for each type that these tests use.
 IDS = {
     "s3:bucket": "data",
     "ssm:managed-instance": "mi-00000000000000001",
@@ -38,7 +38,7 @@ class Account:
         self.state = {"version": 1, "account_id": ACCOUNT, "region": REGION, "dlm_role_arn": ROLE, "journal": {}}
 
     def add(self, type_name, tags=None, id=None, **fields):
-        """Returns the resource's id. A bucket holds old objects unless `contents` says otherwise."""
+        """Adds a resource and returns its ID. A bucket holds old objects unless `contents` says otherwise."""
         if type_name in OWN_SECTIONS:
             group = self.state.setdefault(OWN_SECTIONS[type_name], {})
         else:
@@ -62,7 +62,7 @@ class Account:
         return deleting(self.resource(bucket).get("lifecycle", []))
 
     def policies(self):
-        """The definition of each of tagwright's policies, by its name."""
+        """Returns the definitions of tagwright's snapshot policies, keyed by policy name."""
         live = self.state.get("snapshot_policies", {}).values()
         return {each["tags"]["tagwright:policy"]: each["definition"] for each in live}
 
@@ -71,11 +71,11 @@ class Account:
         return self.state.setdefault("parameters", {}).setdefault(TABLE, [])
 
     def store(self, table):
-        """Stores the table unchecked, as the console would, or an earlier release."""
+        """Stores the table without validating it, as the AWS console or an earlier release might."""
         self.versions.append(whole(table))
 
     def run(self, command, *arguments, code=0, stdin=""):
-        # An unquoted time in the saved file is read as a datetime.
+        # YAML loads an unquoted timestamp from the saved file as a datetime, which JSON needs converted back to text.
         self.path.write_text(json.dumps(self.state, default=lambda time: time.isoformat()))
         save = ("--save", self.path) if command in ("invoke", "undo") else ()
         done = cli(command, *arguments, "--offline", self.path, *save, env=self.env, code=code, stdin=stdin)
@@ -86,7 +86,10 @@ class Account:
         return by_id(self.run("invoke", "-", "--json", stdin=json.dumps(payload), code=code))
 
     def sweep(self, *tables):
-        """Stores and sweeps each table in turn. Returns the last report, after checking that nothing is left to do."""
+        """Stores and sweeps each table in turn, then checks that a new plan is empty.
+
+        Returns the last sweep's report.
+        """
         for table in tables:
             self.store(table)
             report = self.invoke(SWEEP)
@@ -112,7 +115,10 @@ def is_refused_as_a_file(table):
 
 
 def rules_for(type_name, *rules):
-    """A table with these rules, in the type's own section if it has one. Each rule is the text of its fields."""
+    """Returns a table with these rules for one type, in the section that the type belongs to.
+
+    Each rule is a string of YAML fields.
+    """
     section = OWN_SECTIONS.get(type_name)
     types = "" if section else f"types: '{type_name}', "
     listed = ", ".join(f"{{name: rule-{number}, {types}{fields}}}" for number, fields in enumerate(rules, 1))
@@ -128,7 +134,10 @@ def notes(outcome):
 
 
 def release(outcome, start):
-    """The one line in backticks that starts so, among the notes of a held resource."""
+    """Returns the line that a held resource's notes tell the user to add.
+
+    That line is in backticks and begins with `start`.
+    """
     assert outcome["status"] == "held", outcome
     (line,) = re.findall(f"`({re.escape(start)}[^`]*)`", notes(outcome))
     return line
@@ -141,7 +150,7 @@ def deleting(rules):
 
 
 def call_event(service, name, response, identity=None):
-    """The event for a call that has just been made. The default caller is engineer@example.com."""
+    """Returns the CloudTrail event for an API call made just now. The default caller is engineer@example.com."""
     body = event("sqs-queue-created") | {"source": f"aws.{service}"}
     body["detail"] |= {"eventSource": f"{service}.amazonaws.com", "eventName": name, "responseElements": response}
     body["detail"] |= {"userIdentity": identity} if identity else {}
@@ -150,7 +159,7 @@ def call_event(service, name, response, identity=None):
 
 @contextmanager
 def serving(type_name, count=1):
-    """A stand-in for one type, with the environment that reaches it."""
+    """Yields a fake AWS service for one resource type. Its `env` holds the variables that point tagwright at it."""
     aws = Modelled(type_name, count)
     aws.env = sealed(aws.url) | {"AWS_REGION": aws.region}
     try:

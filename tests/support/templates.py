@@ -1,4 +1,4 @@
-"""A template as it stands once CloudFormation has been given its parameters."""
+"""Evaluates a CloudFormation template for given parameter values, so that tests can inspect the resulting resources."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from .fake_aws import ACCOUNT
 from .programs import ROOT
 
 TEMPLATE = ROOT / "template.yaml"
-RELEASED = ROOT / "tests" / "fixtures" / "released-template.yaml"  # the last one without Reach
+RELEASED = ROOT / "tests" / "fixtures" / "released-template.yaml"  # the last release without a Reach parameter
 MEMBER = ROOT / "organization" / "member.yaml"
 STACK_SET = ROOT / "organization" / "stackset.yaml"
 LONG_REGION = "ap-southeast-2"
@@ -17,7 +17,10 @@ ABSENT = object()
 
 
 class Stack:
-    """A reference to a resource stays as text, such as `<Function.Arn>`."""
+    """A template with its parameters and conditions resolved.
+
+    A reference to a resource becomes placeholder text, such as `<Function.Arn>`.
+    """
 
     def __init__(self, path=TEMPLATE, account=ACCOUNT, region=LONG_REGION, **parameters):
         self.template = cfn_yaml.load(path)
@@ -38,7 +41,7 @@ class Stack:
         return self.resolve(self.template["Conditions"][condition])
 
     def is_accepted(self):
-        """By the template's rules for its parameters."""
+        """Returns whether the parameter values pass the assertions in the template's Rules section."""
         rules = [rule for rule in self.template["Rules"].values() if self.resolve(rule["RuleCondition"])]
         return all(self.resolve(each["Assert"]) for rule in rules for each in rule["Assertions"])
 
@@ -95,7 +98,7 @@ class Stack:
         ]
 
     def allowed(self, role="FunctionRole"):
-        """Each action that the role is allowed, with each resource."""
+        """Returns every (action, resource) pair that the role's policies allow."""
         return {
             (action, resource)
             for statement in self.statements("Allow", role)
@@ -109,7 +112,7 @@ def listed(value):
 
 
 def journal_keys():
-    """The template's keys and indexes, as CreateTable takes them."""
+    """Returns the journal table's keys and indexes from the template, as arguments for DynamoDB's CreateTable."""
     table = Stack(Journal="true").resources["JournalTable"]
     return json.loads(
         json.dumps({key: table[key] for key in ("KeySchema", "AttributeDefinitions", "GlobalSecondaryIndexes")})

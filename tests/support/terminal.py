@@ -10,7 +10,10 @@ import termios
 
 
 def on_terminal(command, env, cwd=None, answer="yes", meanwhile=lambda: None):
-    """Returns the exit code and the screen. If it asks, `meanwhile` runs before the answer is typed."""
+    """Runs a command and returns its exit code and terminal output.
+
+    If the command asks for confirmation, `meanwhile` runs before `answer` is typed.
+    """
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 120, 0, 0))
     process = subprocess.Popen(
@@ -18,7 +21,7 @@ def on_terminal(command, env, cwd=None, answer="yes", meanwhile=lambda: None):
     )
     os.close(theirs)
     screen = b""
-    # Linux ends a pseudo-terminal with an error rather than with an empty read.
+    # When the command exits, Linux makes a read of its pseudo-terminal fail instead of returning empty.
     with contextlib.suppress(OSError):
         while chunk := os.read(ours, 65536):
             screen += chunk

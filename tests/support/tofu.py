@@ -1,4 +1,4 @@
-"""The real OpenTofu and its AWS provider, from conda-forge."""
+"""Installs the real OpenTofu and its AWS provider from conda-forge."""
 
 import shutil
 import subprocess
@@ -10,7 +10,7 @@ PACKAGES = ["opentofu=1.11.5", "terraform-provider-aws=6.46.0"]
 
 
 def tofu_home():
-    """The folder with bin/tofu and plugins/, installed on first use."""
+    """Returns the folder that holds bin/tofu and plugins/, and installs them on first use."""
     folder = TOOLS / "tofu"
     if not (folder / "bin" / "tofu").exists():
         require(shutil.which("micromamba"), "micromamba, to install OpenTofu from conda-forge")

@@ -1,6 +1,6 @@
-"""Three accounts behind one interface, so that one scenario holds them all to the same behaviour.
+"""One interface to three kinds of test account, so that each scenario checks the same behaviour on all of them.
 
-Resources go in and come out in the offline file's shape.
+Resources are passed in and returned in the format of an offline account file.
 """
 
 import json
@@ -28,7 +28,7 @@ class World:
             return function.invoke(payload)
 
     def converge(self, payload):
-        """Invoke, and then a second run finds nothing to do."""
+        """Invokes the function twice, and checks that the second run changes nothing. Returns the first reply."""
         first, second = self.invoke(payload), self.invoke(payload)
         assert first.ok and second.ok, first.text + second.text
         assert [change for each in second.body["resources"] for change in each["changes"]] == []
@@ -113,7 +113,7 @@ class FakeWorld(World):
 
 
 class MinistackWorld(World):
-    """It has no hybrid nodes and no DLM, and its objects cannot be made old."""
+    """An account on ministack, which has no hybrid nodes, no DLM, and no way to make S3 objects old."""
 
     def __init__(self, stack):
         self.env, self.s3, self.ssm = stack.env, stack.client("s3"), stack.client("ssm")
@@ -153,7 +153,7 @@ def or_none(call, bucket, field, absent):
 
 
 def offline_files(folder, table, **account):
-    """Writes a table and an account, and returns the flags that name them."""
+    """Writes a rules table and an offline account file, and returns the CLI flags that select them."""
     place = {"version": 1, "account_id": "111122223333", "region": "eu-north-1", "dlm_role_arn": ROLE}
     (folder / "account.json").write_text(json.dumps(place | account))
     (folder / "rules.yaml").write_text("version: 1\n" + textwrap.dedent(table))

@@ -1,4 +1,4 @@
-"""A strict, stateful stand-in for the AWS calls that tagwright makes.
+"""A strict, stateful fake server for the AWS calls that tagwright makes.
 
 It listens on loopback, records every call, and can fail or delay any of them.
 """
@@ -26,11 +26,11 @@ class FakeAws(S3, Ssm, Dlm, Sqs, Organization, Backups):
     def __init__(self, tls=None):
         self.buckets, self.nodes, self.activations, self.parameters, self.policies = {}, {}, {}, {}, {}
         self.queue, self.calls, self.latency, self.demand_owner = [], [], 0.0, True
-        self.groups, self.entries_to_refuse = set(), 0  # SQS: the groups seen; batch entries still to fail
-        self.parameter_keys = {}  # of those that are a SecureString
+        self.groups, self.entries_to_refuse = set(), 0  # SQS message groups seen; number of batch entries to fail
+        self.parameter_keys = {}  # the KMS key of each SecureString parameter
         self.members, self.assumed, self.session_seconds = {}, [], 3600
         self.selections, self.recycle_bin_rules = [], []
-        self.stack_parameters = None  # None if no stack is deployed
+        self.stack_parameters = None  # the deployed stack's parameters, or None if there is no stack
         self._meddlers = {}
         self._faults, self._seen_messages, self._serial, self._lock = {}, set(), 0, threading.RLock()
         self._server = QuietServer(("127.0.0.1", 0), Handler)
@@ -45,11 +45,17 @@ class FakeAws(S3, Ssm, Dlm, Sqs, Organization, Backups):
         self._server.server_close()
 
     def fail(self, operation, status, code, times=10**6, after_effect=False, message=""):
-        """Fail the next calls; with after_effect the call works and only its reply is lost."""
+        """Makes the next `times` calls of an operation fail.
+
+        If `after_effect` is true, each call takes effect and only its reply is lost.
+        """
         self._faults[operation] = [AwsError(status, code, message), times, after_effect]
 
     def meddle(self, operation, change):
-        """`change` gets each reply once the call has had its effect, and may delay it or give another."""
+        """Passes each reply for `operation` to `change`, which may delay or replace it.
+
+        The call has already taken effect by then.
+        """
         self._meddlers[operation] = change
 
     def heal(self):
@@ -57,7 +63,7 @@ class FakeAws(S3, Ssm, Dlm, Sqs, Organization, Backups):
         self._meddlers.clear()
 
     def writes(self):
-        """The calls that change a bucket, node or policy."""
+        """Returns the recorded calls that change a bucket, a hybrid node or a DLM policy."""
         changing = r"(s3|s3control|dlm):(Put|Delete|Tag|Untag|Create|Update)|ssm:(Add|Remove)Tags"
         return [call for call in self.calls if re.match(changing, call)]
 
@@ -137,7 +143,7 @@ class QuietServer(ThreadingHTTPServer):
     request_queue_size = 256
 
     def handle_error(self, request, client_address):
-        """A client that goes away is routine here."""
+        """Suppresses the traceback for a failed request, because clients often disconnect early in these tests."""
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -151,7 +157,7 @@ class Handler(BaseHTTPRequestHandler):
         url, headers = urlsplit(self.path), {k.lower(): v for k, v in self.headers.items()}
         scope = re.search(r"Credential=[^/]+/\d+/([^/]+)/([^/]+)/", headers.get("authorization", ""))
         region, service = scope.groups() if scope else ("", "unsigned")
-        # As a proxy, it is also asked for buckets by their own host names.
+        # When this server is used as an HTTP proxy, S3 requests name the bucket in the host rather than in the path.
         bucket = re.fullmatch(r"(.+)\.s3\.invalid", url.netloc)
         request = Request(
             self.command,

@@ -1,11 +1,11 @@
-"""What the backup guard reads apart from DLM: AWS Backup's selections and the Recycle Bin's rules."""
+"""Fakes AWS Backup selections and Recycle Bin rules, which tagwright reads to avoid stopping a backup."""
 
 from .wire import AwsError
 
 
 class Backups:
     def backup_Read(self, r):
-        """One plan for each selection, each on a page of its own."""
+        """Serves all AWS Backup reads. Each selection gets its own backup plan, and each plan gets its own page."""
         match r.path.strip("/").split("/"):
             case ["backup", "plans"]:
                 n = int(r.param("nextToken", 0))

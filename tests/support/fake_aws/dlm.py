@@ -1,4 +1,4 @@
-"""Data Lifecycle Manager."""
+"""Fakes Data Lifecycle Manager (DLM)."""
 
 import copy
 import time
@@ -16,7 +16,7 @@ class Dlm:
 
     @staticmethod
     def _settled(policy):
-        """Refuse what DLM refuses, and fill in what it fills in."""
+        """Validates a policy as DLM does, and fills in the defaults that DLM adds."""
         details = policy["PolicyDetails"]
         schedules = details.get("Schedules", [])
         texts = [policy.get("Description", "")] + [schedule.get("Name", "") for schedule in schedules]
@@ -44,7 +44,7 @@ class Dlm:
 
     def dlm_CreateLifecyclePolicy(self, r):
         self._serial += 1
-        policy_id = f"policy-{0xFFFFF - self._serial:017x}"  # ids say nothing about age
+        policy_id = f"policy-{0xFFFFF - self._serial:017x}"  # IDs count down, because real IDs do not sort by age
         self.policies[policy_id] = self._settled(
             {"Tags": {}}
             | r.json()

@@ -1,4 +1,7 @@
-"""Organizations, and STS's keys for a member. Their id is the account's own, which is how ministack tells accounts apart."""
+"""Fakes AWS Organizations, and STS credentials for member accounts.
+
+The access key ID is the member's account ID, because that is how ministack tells accounts apart.
+"""
 
 import time
 from urllib.parse import parse_qs
@@ -10,7 +13,7 @@ SECRET, TOKEN = "member-secret-key", "member-session-token"
 
 class Organization:
     def add_member(self, account, name, unit, tags=None, has_role=True):
-        """`unit` is directly below the root."""
+        """Adds a member account to the organizational unit `unit`, which is directly below the root."""
         self.members[account] = {"name": name, "unit": unit, "tags": tags or {}, "has_role": has_role}
 
     def sts_AssumeRole(self, r):
@@ -29,7 +32,7 @@ class Organization:
         return {"Id": account, "Name": self.members[account]["name"], "State": "ACTIVE"}
 
     def organizations_ListAccounts(self, r):
-        """As AWS may, it starts with a page that has only a token."""
+        """Lists the accounts. The first page is empty except for a token, which real AWS may also return."""
         if "NextToken" not in r.json():
             return {"Accounts": [], "NextToken": "the rest"}
         return {"Accounts": [self._member(account) for account in self.members]}

@@ -1,4 +1,4 @@
-"""S3 and S3 Control."""
+"""Fakes S3 and S3 Control."""
 
 import copy
 import time
@@ -24,12 +24,12 @@ from .wire import (
 @dataclass
 class Bucket:
     tags: dict = field(default_factory=dict)
-    rules: list = field(default_factory=list)  # in the AWS CLI's JSON shape
+    rules: list = field(default_factory=list)  # lifecycle rules, in the AWS CLI's JSON format
     region: str = REGION
     min_size: str = DEFAULT_MIN_SIZE
     abac: bool = False
     versioning: str = ""
-    object_ages: list = field(default_factory=list)  # seconds, in key order
+    object_ages: list = field(default_factory=list)  # each object's age in seconds, in key order
     created: float = field(default_factory=time.time)
 
     def rule(self, rule_id):
@@ -136,7 +136,7 @@ class S3:
         bucket = self._bucket(r)
         if not bucket.rules:
             raise AwsError(404, "NoSuchLifecycleConfiguration")
-        rules = copy.deepcopy(bucket.rules[::-1])  # S3 promises no order
+        rules = copy.deepcopy(bucket.rules[::-1])  # reversed, because S3 does not guarantee the order of rules
         for rule in rules:
             for items in (rule.get("Transitions", []), rule.get("Filter", {}).get("And", {}).get("Tags", [])):
                 items.reverse()

@@ -1,4 +1,4 @@
-"""SQS, with the messages of every FIFO queue in one list."""
+"""Fakes SQS. The messages of all FIFO queues are kept in one list."""
 
 from .wire import AwsError
 

@@ -1,4 +1,4 @@
-"""Systems Manager: parameters and hybrid nodes."""
+"""Fakes Systems Manager's Parameter Store and hybrid nodes."""
 
 import re
 import time

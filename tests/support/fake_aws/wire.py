@@ -1,4 +1,4 @@
-"""What the services of the stand-in share: requests, errors, XML, paging and tag limits."""
+"""Code that the fake AWS services share: requests, errors, XML, paging and tag limits."""
 
 import json
 import re
