@@ -1,4 +1,4 @@
-//! One folder for each kind of resource. No kind knows another.
+//! One module for each kind of resource that tagwright manages. No kind depends on another.
 
 pub mod buckets;
 pub mod nodes;

@@ -5,10 +5,11 @@ use crate::rules::Glob;
 
 pub struct Consent {
     pub buckets: Vec<Glob>,
-    /// None consents to no expiry of current objects.
+    /// The earliest allowed expiry of current objects. If this is None, no expiry of current objects is allowed.
     pub min_days: Option<i32>,
     pub min_noncurrent_days: Option<i32>,
-    /// Only a stored table can lack this. Such a consent starts nothing.
+    /// The widest filter that the consent applies to. Only a table that is already stored can lack `covers`, because
+    /// validation requires it. Without it, the consent allows no deletion.
     pub covers: Option<Scope>,
 }
 
@@ -25,7 +26,8 @@ impl Consent {
         self.covers.as_ref().is_some_and(|covers| covers.includes(scope))
     }
 
-    /// If the rule deletes sooner than the consent allows: the name of that limit, and the rule's days.
+    /// Checks whether the rule deletes sooner than the consent allows. If so, returns the name of the violated limit
+    /// and the number of days after which the rule deletes.
     pub fn broken_limit(&self, rule: &LifecycleRule) -> Option<(&'static str, i32)> {
         let breaks =
             |days: Option<i32>, limit: Option<i32>| days.filter(|days| limit.is_none_or(|limit| *days < limit));
@@ -38,7 +40,7 @@ impl Consent {
     }
 }
 
-/// The fields after `buckets` in the narrowest consent that allows this rule.
+/// Returns the narrowest `expire_existing` that allows this rule, as YAML fields. The caller adds `buckets`.
 pub fn limits_for(rule: &LifecycleRule) -> String {
     let current = rule.expiry_days().map(|days| format!("min_days: {days}, ")).unwrap_or_default();
     let noncurrent =

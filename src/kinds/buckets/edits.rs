@@ -1,4 +1,4 @@
-//! The changes to one bucket's lifecycle, and the parts of them that can go ahead alone.
+//! Changes to one bucket's lifecycle rules, and the safer subsets to write when not all of them can go ahead.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -6,13 +6,13 @@ use std::rc::Rc;
 use super::{Configuration, LIFECYCLE_RULE, LifecycleRule};
 use crate::model::Change;
 
-/// To one of tagwright's rules. None is "absent".
+/// A change to one of tagwright's lifecycle rules. `before` is None for a new rule, and `after` is None for a removal.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edit {
     pub id: String,
     pub before: Option<Rc<LifecycleRule>>,
     pub after: Option<Rc<LifecycleRule>>,
-    /// The table's rule behind it.
+    /// The name of the table rule that asks for this change.
     pub rule: Option<Rc<str>>,
 }
 
@@ -26,7 +26,7 @@ impl Edit {
         }
     }
 
-    /// Whether it makes an enabled rule delete later or less, and moves no object anew.
+    /// Whether the edit only makes an enabled rule delete later or delete fewer objects, with the same transitions.
     fn only_deletes_less(&self) -> bool {
         let Some((before, after)) = self.before.as_deref().zip(self.after.as_deref()) else { return false };
         let before = before.canonical();
@@ -38,7 +38,7 @@ impl Edit {
             && before.noncurrent_version_transitions == after.noncurrent_version_transitions
     }
 
-    fn is_idle(&self) -> bool {
+    fn changes_nothing(&self) -> bool {
         self.after.as_deref().map(LifecycleRule::canonical) == self.before.as_deref().map(LifecycleRule::canonical)
     }
 
@@ -46,8 +46,9 @@ impl Edit {
         self.after.as_ref().is_some_and(|after| after.deletes_more_than(self.before.as_deref()))
     }
 
-    /// The bucket keeps the form that it has. Correcting a wrong prefix must stop the wrong deletion even
-    /// while the right one waits, so that form is disabled if it deletes anything that the new one would not.
+    /// Returns the edit to make while this edit is held: the bucket keeps its old version of the rule. The old version
+    /// is disabled if it deletes anything that the new version would not. That way, correcting a wrong prefix stops the
+    /// wrong deletion at once, even while the right one is held.
     pub fn held_back(self) -> Self {
         let Some(wanted) = &self.after else { return self };
         let after = self
@@ -65,7 +66,7 @@ pub struct Edits {
 
 impl Edits {
     pub fn new(existing: &Rc<Configuration>, list: impl IntoIterator<Item = Edit>) -> Self {
-        Self { existing: existing.clone(), list: list.into_iter().filter(|edit| !edit.is_idle()).collect() }
+        Self { existing: existing.clone(), list: list.into_iter().filter(|edit| !edit.changes_nothing()).collect() }
     }
 
     pub fn holding_back(&self, waits: impl Fn(&Edit) -> bool) -> Self {
@@ -75,13 +76,13 @@ impl Edits {
         )
     }
 
-    /// Only the removing and disabling of rules that delete.
+    /// Returns only the edits that remove or disable a deleting rule.
     pub fn only_stops(&self) -> Self {
         let deleting = self.list.iter().filter(|edit| edit.before.as_deref().is_some_and(LifecycleRule::deletes));
         Self::new(&self.existing, deleting.cloned().map(Edit::held_back))
     }
 
-    /// As `only_stops`, but a rule that is only to delete later or less is changed, and not disabled.
+    /// Like `only_stops`, except that a rule whose edit merely deletes later or less is updated instead of disabled.
     pub fn only_deleting_less(&self) -> Self {
         let deleting = self.list.iter().filter(|edit| edit.before.as_deref().is_some_and(LifecycleRule::deletes));
         Self::new(
@@ -98,7 +99,7 @@ impl Edits {
         changes.collect()
     }
 
-    /// All the rules that the bucket has afterwards.
+    /// Returns all the rules that the bucket will have after these edits, including other people's.
     pub fn rules(&self) -> Vec<&LifecycleRule> {
         let edited: BTreeMap<_, _> = self.list.iter().map(|edit| (edit.id.as_str(), edit.after.as_deref())).collect();
         let kept = self.existing.rules.iter().filter(|rule| !edited.contains_key(rule.id()));

@@ -1,4 +1,4 @@
-//! The keys of a bucket rule.
+//! The keys that a bucket rule may have in the rules table, with their descriptions for the schema.
 
 use super::SeenBucket;
 use crate::rules::Resource;
@@ -11,15 +11,18 @@ use crate::rules::grammar::{
 const MAX_DAYS: i64 = i32::MAX as i64;
 const MAX_SIZE: i64 = 1_099_511_627_776_000;
 
-/// In the only order in which S3 moves objects.
+/// The storage classes in transition order. S3 moves objects only to a class that is later in this list.
 pub const STORAGE_CLASSES: &[&str] =
     &["STANDARD_IA", "INTELLIGENT_TIERING", "ONEZONE_IA", "GLACIER_IR", "GLACIER", "DEEP_ARCHIVE"];
-const CLASS: Field = must("storage_class", Word(STORAGE_CLASSES), "The class to move to.");
-const NEWER: Field = may("newer_noncurrent_versions", Number(1, 100), "How many newer noncurrent versions to spare.");
-const PREFIX: Field = may("prefix", Text, "Only keys that start with this literal text.");
-const OBJECT_TAGS: Field = may("tags", Tags, "Only objects with all of these tags.");
-const LARGER: Field = may("object_size_greater_than", Number(0, MAX_SIZE), "Only objects larger than this many bytes.");
-const SMALLER: Field = may("object_size_less_than", Number(1, MAX_SIZE), "Only objects smaller than this many bytes.");
+const CLASS: Field = must("storage_class", Word(STORAGE_CLASSES), "The storage class to move objects to.");
+const NEWER: Field =
+    may("newer_noncurrent_versions", Number(1, 100), "How many of the newest noncurrent versions this action skips.");
+const PREFIX: Field = may("prefix", Text, "Matches only object keys that start with this text. Wildcards do not work.");
+const OBJECT_TAGS: Field = may("tags", Tags, "Matches only objects with all of these tags.");
+const LARGER: Field =
+    may("object_size_greater_than", Number(0, MAX_SIZE), "Matches only objects larger than this many bytes.");
+const SMALLER: Field =
+    may("object_size_less_than", Number(1, MAX_SIZE), "Matches only objects smaller than this many bytes.");
 
 pub static BUCKET_RULE: Block = Block {
     name: "bucket rule",
@@ -41,19 +44,35 @@ pub static BUCKET_RULE: Block = Block {
 pub static LIFECYCLE: Block = Block {
     name: "lifecycle rule",
     fields: &[
-        must("id", Text, "The rule's ID in S3, after the owner's prefix."),
-        may("enabled", Boolean, "Default: true."),
+        must("id", Text, "The rule's ID. In S3 it is prefixed with the owner name, as in tagwright:<id>."),
+        may("enabled", Boolean, "Whether S3 runs the rule. Default: true."),
         PREFIX,
         OBJECT_TAGS,
         LARGER,
         SMALLER,
         may("transition", List(&Shape::Block(&TRANSITION)), "Moves current versions to cheaper classes."),
         may("expiration", Shape::Block(&EXPIRATION), "Deletes current versions."),
-        may("noncurrent_version_transition", List(&Shape::Block(&NONCURRENT_TRANSITION)), "Moves old versions."),
-        may("noncurrent_version_expiration", Shape::Block(&NONCURRENT_EXPIRATION), "Deletes old versions for good."),
-        may("abort_incomplete_multipart_upload_days", Number(0, MAX_DAYS), "Aborts uploads unfinished this long."),
+        may(
+            "noncurrent_version_transition",
+            List(&Shape::Block(&NONCURRENT_TRANSITION)),
+            "Moves noncurrent versions to cheaper classes.",
+        ),
+        may(
+            "noncurrent_version_expiration",
+            Shape::Block(&NONCURRENT_EXPIRATION),
+            "Permanently deletes noncurrent versions.",
+        ),
+        may(
+            "abort_incomplete_multipart_upload_days",
+            Number(0, MAX_DAYS),
+            "Aborts multipart uploads that are still incomplete after this many days.",
+        ),
         may("all_objects", Boolean, "Must be true in a rule that deletes or archives and has no filter."),
-        may("expire_existing", Shape::Block(&CONSENT), "Consent to start deleting objects that are already there."),
+        may(
+            "expire_existing",
+            Shape::Block(&CONSENT),
+            "Consent to start deleting objects that are already in the bucket.",
+        ),
     ],
 };
 
@@ -61,7 +80,7 @@ pub static TRANSITION: Block = Block {
     name: "transition",
     fields: &[
         may("days", Number(0, MAX_DAYS), "Days after an object's creation."),
-        may("date", Date, "From this day on, as 2031-04-05."),
+        may("date", Date, "The date from which objects are moved, such as 2031-04-05."),
         CLASS,
     ],
 };
@@ -70,8 +89,8 @@ pub static EXPIRATION: Block = Block {
     name: "expiration",
     fields: &[
         may("days", Number(1, MAX_DAYS), "Days after an object's creation."),
-        may("date", Date, "From this day on, every matching object, as 2031-04-05."),
-        may("expired_object_delete_marker", Boolean, "Removes delete markers that hide no version."),
+        may("date", Date, "The date from which every matching object is deleted, such as 2031-04-05."),
+        may("expired_object_delete_marker", Boolean, "Removes delete markers that have no versions left."),
     ],
 };
 
@@ -92,20 +111,30 @@ pub static CONSENT: Block = Block {
         may(
             "min_days",
             Number(0, MAX_DAYS),
-            "The consent lapses if current objects expire sooner. A date counts as 0.",
+            "The consent applies only if current objects expire after at least this many days. A date counts as 0.",
         ),
-        may("min_noncurrent_days", Number(0, MAX_DAYS), "The same for noncurrent versions. Default: `min_days`."),
+        may(
+            "min_noncurrent_days",
+            Number(0, MAX_DAYS),
+            "Like `min_days`, but for noncurrent versions. Default: `min_days`.",
+        ),
         may(
             "covers",
             Shape::Block(&COVERS),
-            "Required. The consent holds only while the rule's filter is inside this one.",
+            "Required. The consent applies only while the rule's filter is the same as this filter, or narrower.",
         ),
     ],
 };
 
 pub static COVERS: Block = Block {
     name: "covers",
-    fields: &[PREFIX, OBJECT_TAGS, LARGER, SMALLER, may("all_objects", Boolean, "True covers every filter.")],
+    fields: &[
+        PREFIX,
+        OBJECT_TAGS,
+        LARGER,
+        SMALLER,
+        may("all_objects", Boolean, "If true, the consent applies whatever the rule's filter is."),
+    ],
 };
 
 pub const DIALECTS: &[Dialect] = &[

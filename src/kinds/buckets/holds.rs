@@ -1,11 +1,11 @@
-//! Decides whether a change to one lifecycle rule must be held. Pure: no clock, no calls.
+//! Decides whether a change to one lifecycle rule must be held. Makes no AWS calls and does not read the clock.
 
 use super::consent::limits_for;
 use super::read_lifecycle::Lifecycle;
 use super::{CREATES_AGAIN, Contents, Expiry, LifecycleRule, SeenBucket};
 use crate::model::{Hold, Owner, Release};
 
-/// The deleting rules of one bucket, by their owner.
+/// The lifecycle rules that delete objects in one bucket, split into tagwright's and other people's.
 pub struct Expiries<'a> {
     pub ours: Vec<Expiry<'a>>,
     theirs: Vec<Expiry<'a>>,
@@ -18,11 +18,11 @@ impl<'a> Expiries<'a> {
         Self { ours, theirs }
     }
 
-    pub fn cut_short_of_theirs(&self, short: &Expiry) -> Option<&Expiry<'a>> {
+    pub fn their_longer_expiry(&self, short: &Expiry) -> Option<&Expiry<'a>> {
         self.theirs.iter().find(|long| short.undercuts(long))
     }
 
-    pub fn cut_short_of_ours(&self, short: &Expiry) -> Option<&Expiry<'a>> {
+    pub fn our_longer_expiry(&self, short: &Expiry) -> Option<&Expiry<'a>> {
         self.ours.iter().find(|long| short.undercuts_by_mistake(long))
     }
 }
@@ -30,11 +30,12 @@ impl<'a> Expiries<'a> {
 pub enum Permission {
     Allowed,
     Held(Hold),
-    /// It is allowed only if the bucket is fresh, and the bucket has not been listed.
+    /// The change is allowed only if the bucket holds no old objects, and the bucket has not been listed yet.
     NeedsContents(Hold),
 }
 
-/// Whether `form` may replace `before`. `others` has the rules that the bucket would have afterwards.
+/// Decides whether the table's lifecycle rule `form` may replace `before`, the version now on the bucket. `others`
+/// holds the deleting rules that the bucket would have afterwards.
 pub fn permission(
     seen: &SeenBucket,
     form: &Lifecycle,
@@ -47,7 +48,7 @@ pub fn permission(
     let Some(expiry) = Expiry::of(&form.rule).filter(|_| form.rule.deletes_more_than(before)) else {
         return Permission::Allowed;
     };
-    if let Some(long) = others.cut_short_of_ours(&expiry) {
+    if let Some(long) = others.our_longer_expiry(&expiry) {
         return Permission::Held(Hold {
             danger: format!(
                 "the lifecycle rule {expiry} would delete objects that the table's rule {long} keeps longer"
@@ -59,7 +60,7 @@ pub fn permission(
     if form.expire_existing.as_ref().is_some_and(|consent| consent.allows(&form.rule, seen.name())) {
         return Permission::Allowed;
     }
-    if let Some(long) = others.cut_short_of_theirs(&expiry) {
+    if let Some(long) = others.their_longer_expiry(&expiry) {
         return Permission::Held(needs_consent(
             seen,
             form,
@@ -88,22 +89,22 @@ fn archiving_everything(form: &Lifecycle, before: Option<&LifecycleRule>) -> Opt
     (!before.is_some_and(is_in_place)).then(|| Hold {
         danger: format!("the lifecycle rule {} would move the whole bucket to {class}", form.rule.id()),
         safe_way: "Add a prefix to the rule".into(),
-        release: Some(Release::Line("add `all_objects: true` to it".into())),
+        release: Some(Release::Line("add `all_objects: true` to the rule".into())),
     })
 }
 
 fn needs_consent(seen: &SeenBucket, form: &Lifecycle, reason: &str) -> Hold {
-    let (action, verb) = match &form.expire_existing {
-        Some(consent) if consent.names(seen.name()) => ("would delete more than its consent names", "give it"),
-        _ => ("would start deleting", "add to it"),
+    let action = match &form.expire_existing {
+        Some(consent) if consent.names(seen.name()) => "would delete more than its consent allows",
+        _ => "would start deleting",
     };
     let names_other_buckets = form.expire_existing.as_ref().is_some_and(|consent| !consent.names(seen.name()));
-    let merged = if names_other_buckets { ", merged with the consent that it has" } else { "" };
+    let merged = if names_other_buckets { ", merged with its existing consent" } else { "" };
     Hold {
         danger: format!("the lifecycle rule {} {action}, and {reason}", form.rule.id()),
         safe_way: "To keep the objects, exclude this bucket from the rule".into(),
         release: Some(Release::WithName {
-            before: format!("{verb} `expire_existing: {{buckets: \""),
+            before: "update the rule with `expire_existing: {buckets: \"".into(),
             name: seen.name().into(),
             after: format!("\", {}}}`{merged}", limits_for(&form.rule)),
         }),

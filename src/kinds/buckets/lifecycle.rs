@@ -1,4 +1,4 @@
-//! Lifecycle rules in S3's own shape, so that other people's go back just as they came.
+//! Lifecycle rules in the structure of the S3 API, so that other people's rules can be written back unchanged.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use crate::document::emit;
 use crate::model::Tag;
 
 pub const MAX_RULES: usize = 1000;
-/// What reports and the journal call a change to one.
+/// The subject under which reports and the journal record a change to a lifecycle rule.
 pub const LIFECYCLE_RULE: &str = "lifecycle";
 
 /// Objects in these classes can be read only after a restore, and cannot be moved back.
@@ -21,7 +21,7 @@ pub fn is_archive_class(class: &str) -> bool {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Configuration {
     pub rules: Vec<LifecycleRule>,
-    /// S3 resets the minimum transition size unless every write repeats it.
+    /// The bucket's minimum object size for transitions. S3 resets this setting unless every write repeats it.
     pub minimum_size: Option<String>,
 }
 
@@ -30,7 +30,7 @@ shapes! {
         #[serde(rename = "ID")]
         id: Option<String>,
         status: RuleStatus,
-        /// The legacy form of a filter.
+        /// The deprecated top-level prefix, which older rules have instead of `filter`.
         prefix: Option<String>,
         filter: Option<Filter>,
         transitions: Vec<Transition>,
@@ -58,7 +58,7 @@ shapes! {
     pub struct Transition {
         days: Option<i32>,
         date: Option<DateTime<Utc>>,
-        /// Text, so that a class that is newer than this program survives.
+        /// A string rather than an enum, so that storage classes which AWS adds later are preserved.
         storage_class: String,
     }
 
@@ -108,7 +108,8 @@ impl When {
         if let Self::Date(date) = self { Some(date) } else { None }
     }
 
-    /// None if one is an age and the other a date: either may come first for some object.
+    /// Returns how many days later than `other` this is. Returns None when comparing an age with a date, because which
+    /// comes first depends on the object.
     pub fn days_since(self, other: When) -> Option<i64> {
         match (self, other) {
             (Self::Days(this), Self::Days(other)) => Some(i64::from(this) - i64::from(other)),
@@ -118,7 +119,7 @@ impl When {
     }
 }
 
-/// Which objects a rule covers, however its filter is spelt.
+/// The objects that a lifecycle rule applies to, whether it uses a legacy prefix, a plain filter or an `And` filter.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scope {
     pub prefix: String,
@@ -128,7 +129,8 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// Sparing only empty objects does not count as a filter.
+    /// Whether the scope is the whole bucket. "Larger than 0 bytes" skips only empty objects, so it counts as no
+    /// filter.
     pub fn is_everything(&self) -> bool {
         self.prefix.is_empty()
             && self.tags.is_empty()
@@ -136,12 +138,13 @@ impl Scope {
             && self.smaller_than.is_none()
     }
 
-    /// For consent, where `all_objects` covers every filter and sparing empty objects is too slight to matter.
+    /// Like `contains`, but ignores a "larger than 0 bytes" condition on `self`. Consent checks use this, because
+    /// skipping empty objects is too small a difference to matter.
     pub fn includes(&self, inner: &Scope) -> bool {
         Scope { larger_than: self.larger_than.filter(|bytes| *bytes > 0), ..self.clone() }.contains(inner)
     }
 
-    /// Whether one object could be in both.
+    /// Whether some object could match both scopes.
     fn overlaps(&self, other: &Scope) -> bool {
         let clash = |tag: &Tag| other.tags.iter().any(|theirs| theirs.key == tag.key && theirs.value != tag.value);
         let above = self.larger_than.max(other.larger_than).unwrap_or(-1);
@@ -151,7 +154,7 @@ impl Scope {
             && above.saturating_add(1) < below
     }
 
-    /// In the table's own fields, as `covers` takes it.
+    /// Formats the scope as inline YAML with the rules table's keys, ready to paste as the value of `covers`.
     pub fn in_table(&self) -> String {
         let literal = |text: &str| text.replace("${", "$${");
         let tags: Value = self.tags.iter().map(|tag| (literal(&tag.key), literal(&tag.value))).collect();
@@ -172,7 +175,7 @@ impl Scope {
             && inner.smaller_than.unwrap_or(i64::MAX) <= self.smaller_than.unwrap_or(i64::MAX)
     }
 
-    /// S3 takes one condition bare, and two or more only inside `And`.
+    /// Builds the S3 filter. S3 requires `And` around two or more conditions, and takes a single condition without it.
     pub fn filter(self) -> Filter {
         let Self { prefix, mut tags, larger_than: object_size_greater_than, smaller_than: object_size_less_than } =
             self;
@@ -204,7 +207,7 @@ impl LifecycleRule {
         }
     }
 
-    /// One spelling for each meaning, so that equality compares meanings.
+    /// Returns the rule in a normalized form, so that two rules with the same effect compare equal.
     pub fn canonical(&self) -> Self {
         let mut rule = Self { prefix: None, filter: Some(self.scope().filter()), ..self.clone() };
         rule.transitions.sort();
@@ -216,7 +219,8 @@ impl LifecycleRule {
         rule
     }
 
-    /// S3 refuses a document that mixes legacy prefixes with filters. Nothing else is respelt.
+    /// Converts a legacy top-level prefix to a filter, and changes nothing else. S3 refuses a lifecycle configuration
+    /// that mixes the two styles.
     pub fn with_filter(mut self) -> Self {
         let prefix = self.prefix.take();
         self.filter.get_or_insert(Filter { prefix, ..Filter::default() });
@@ -232,22 +236,24 @@ impl LifecycleRule {
         self.expiration.as_ref().is_some_and(|expiration| expiration.expired_object_delete_marker == Some(true))
     }
 
-    /// Whether it has one of the two actions that take no tag or size filter.
-    pub fn tidies(&self) -> bool {
+    /// Whether the rule removes expired delete markers or aborts incomplete uploads. S3 allows neither action in a rule
+    /// with a tag or size filter.
+    pub fn has_cleanup_action(&self) -> bool {
         self.removes_delete_markers() || self.abort_incomplete_multipart_upload.is_some()
     }
 
     pub fn has_action(&self) -> bool {
         let moves = !self.transitions.is_empty() || !self.noncurrent_version_transitions.is_empty();
-        moves || self.tidies() || self.soonest_deletion().is_some()
+        moves || self.has_cleanup_action() || self.soonest_deletion().is_some()
     }
 
-    /// In days, whether or not the rule is enabled.
+    /// The fewest days after which the rule deletes a current or noncurrent version, even if the rule is disabled.
     pub fn soonest_deletion(&self) -> Option<i32> {
         self.expiry_days().into_iter().chain(self.noncurrent_expiry_days()).min()
     }
 
-    /// On its date a rule deletes objects of any age, so a date counts as 0.
+    /// The age in days at which current objects expire. An expiry date counts as 0, because from that date on the rule
+    /// deletes objects of any age.
     pub fn expiry_days(&self) -> Option<i32> {
         self.expires().map(|when| when.days().unwrap_or(0))
     }
@@ -265,13 +271,13 @@ impl LifecycleRule {
         Some((expiration.noncurrent_days.unwrap_or(0), expiration.newer_noncurrent_versions.unwrap_or(0)))
     }
 
-    /// The class that it moves current versions to, if they can be read from there only after a restore.
+    /// The archive class (GLACIER or DEEP_ARCHIVE) that the rule moves current versions to, if any.
     pub fn archive_class(&self) -> Option<&str> {
         let mut classes = self.transitions.iter().map(|step| step.storage_class.as_str());
         classes.find(|class| is_archive_class(class))
     }
 
-    /// As `archive_class`, if the rule is enabled and has no filter.
+    /// The archive class that the rule moves the whole bucket to. None if the rule is disabled or has a filter.
     pub fn archives_everything_to(&self) -> Option<&str> {
         self.archive_class().filter(|_| self.status == RuleStatus::Enabled && self.scope().is_everything())
     }
@@ -280,7 +286,7 @@ impl LifecycleRule {
         self.status == RuleStatus::Enabled && self.soonest_deletion().is_some()
     }
 
-    /// Whether this rule deletes anything that `other` would not, or sooner.
+    /// Whether this rule deletes any object that `other` would keep, or deletes it sooner than `other` would.
     pub fn deletes_more_than(&self, other: Option<&Self>) -> bool {
         let Some(other) = other.filter(|other| other.deletes()) else { return self.deletes() };
         let current_covered =
@@ -294,7 +300,7 @@ impl LifecycleRule {
     }
 }
 
-/// A deleting rule, in a form that is quick to hold against many others.
+/// A deleting rule with its scope computed in advance, so that comparing it with many other rules is fast.
 pub struct Expiry<'a> {
     pub rule: &'a LifecycleRule,
     pub scope: Scope,
@@ -309,17 +315,19 @@ impl<'a> Expiry<'a> {
     pub fn undercuts(&self, longer: &Self) -> bool {
         let current = self.rule.expires().zip(longer.rule.expires());
         let noncurrent = self.rule.noncurrent_expiry().zip(longer.rule.noncurrent_expiry());
-        // Between a date and an age, each comes first for some objects.
+        // If one rule uses a date and the other an age, each comes first for some objects, so that counts as sooner.
         let sooner = current.is_some_and(|(ours, theirs)| ours.days_since(theirs).is_none_or(|days| days < 0))
             || noncurrent.is_some_and(|(ours, theirs)| ours.0 < theirs.0 || ours.1 < theirs.1);
         sooner && self.rule.id != longer.rule.id && self.scope.overlaps(&longer.scope)
     }
 
-    /// Within one table, a short expiry inside a longer one is how an exception is written.
+    /// Like `undercuts`, but allows a shorter expiry whose filter is strictly inside the longer rule's filter. That is
+    /// how a table makes a deliberate exception, such as 14 days for `scans/tmp/` and 365 days for `scans/`.
     pub fn undercuts_by_mistake(&self, longer: &Self) -> bool {
         let is_date = |each: &Self| each.rule.expires().map(|when| when.date().is_some());
         let mixes_date_and_age = is_date(self).zip(is_date(longer)).is_some_and(|(ours, theirs)| ours != theirs);
-        // Of a date and an age, the date is the one that deletes objects which the other was to keep.
+        // When one rule uses a date and the other an age, blame only the date rule. It deletes young objects that the
+        // age rule was meant to keep.
         if mixes_date_and_age && is_date(self) == Some(false) {
             return false;
         }

@@ -51,7 +51,7 @@ pub static SPEC: Spec = Spec {
     section: Some(may(
         "buckets",
         Shape::List(&Shape::Block(&grammar::BUCKET_RULE)),
-        "Rules for S3 buckets. Absent: unmanaged. []: prune.",
+        "Rules for S3 buckets. If omitted, buckets are not managed. An empty list removes what tagwright added.",
     )),
     taggable: Some(TAGGABLE),
     parent: None,
@@ -59,7 +59,7 @@ pub static SPEC: Spec = Spec {
     individual: Some(Individual {
         wanted: "a bucket's name or ARN",
         id_is_distinct: false,
-        ignore: "Globs of bucket names.",
+        ignore: "Glob patterns for the names of buckets to ignore.",
     }),
     groups: None,
     batch: 1,
@@ -133,9 +133,9 @@ impl Kind for Buckets {
         reading: &ReadContext<'_, Self>,
         _: &Task<'_>,
         mut seen: SeenBucket,
-        look: Reread,
+        reread: Reread,
     ) -> Result<SeenBucket, Note> {
-        if let Reread::ExtraFacts(wanted) = look {
+        if let Reread::ExtraFacts(wanted) = reread {
             seen.read_extra_facts(reading.context, reading.port, &wanted).await;
             return Ok(seen);
         }
@@ -175,8 +175,8 @@ impl Kind for Buckets {
         let given = rules.given(&evaluation);
         let rows = seen.lifecycle.iter().flat_map(|configuration| &configuration.rules).map(|existing| {
             let state = if terms.owner.table_id(existing.id()).is_some() { "tagwright's" } else { "someone else's" };
-            let giver = given.get(existing.id()).map(|given| format!(" (rule {})", given.rule.name));
-            Row { name: existing.id().into(), state, detail: format!("{existing}{}", giver.unwrap_or_default()) }
+            let source = given.get(existing.id()).map(|given| format!(" (rule {})", given.rule.name));
+            Row { name: existing.id().into(), state, detail: format!("{existing}{}", source.unwrap_or_default()) }
         });
         let mut explanation = tagged::explain(terms, &rules.tags, seen);
         explanation.push(("lifecycle", rows.collect()));

@@ -1,4 +1,4 @@
-//! The buckets that events and people name.
+//! Finds bucket names in events, and in the names and ARNs that users type.
 
 use super::race::their_write;
 use crate::model::Skip;
@@ -32,7 +32,8 @@ fn name_in_arn(text: &str) -> Option<&str> {
     Arn::parse(text).filter(|arn| arn.service == "s3" && arn.account_id.is_empty()).map(|arn| arn.resource)
 }
 
-/// `s3://` marks a bucket that is named like another kind's id.
+/// Parses a bucket name, ARN or `s3://` URL. Users can write `s3://` when a bucket's name looks like the ID of another
+/// kind of resource.
 pub fn named(text: &str) -> Option<ParsedName> {
     let name = name_in_arn(text).or(text.strip_prefix("s3://").map(|name| name.trim_end_matches('/'))).unwrap_or(text);
     if is_directory_bucket(name) {
@@ -55,12 +56,13 @@ pub fn meaning(event: &Event) -> Option<EventMeaning> {
 }
 
 fn target(event: &Event) -> Result<Target, &'static str> {
-    // CloudTrail drops `requestParameters` when they are large, as a lifecycle document can be.
+    // CloudTrail omits `requestParameters` when they are large, as a lifecycle configuration can be. So also look for
+    // the bucket's ARN in the event's `resources`.
     let named = ["/requestParameters/resource", "/requestParameters/resourceArn"].map(|path| event.text(path));
     let arns = strings(&event.detail()["resources"]).chain(named.into_iter().flatten());
     let mut arns = arns.chain(strings(&event.whole["resources"]));
     let name = event.text("/requestParameters/bucketName").or_else(|| arns.find_map(name_in_arn));
-    let name = name.filter(|name| is_bucket_name(name)).ok_or("it names no bucket")?;
+    let name = name.filter(|name| is_bucket_name(name)).ok_or("the event names no bucket")?;
     if is_directory_bucket(name) {
         return Err(DIRECTORY);
     }

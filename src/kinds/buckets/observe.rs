@@ -1,4 +1,4 @@
-//! Reads what the table needs to know about one bucket.
+//! Reads the tags, lifecycle rules and other facts that the rules need for one bucket.
 
 use std::rc::Rc;
 
@@ -24,21 +24,21 @@ pub const CONTENTS: &str = "contents";
 const OTHER_RULES: &str = "other_lifecycle_rules";
 pub const VERSIONING: &str = "versioning";
 
-/// A field is none if it was not read, or if its read failed.
+/// The state of one bucket as read from S3. An optional field is None if it was not read, or if the read failed.
 pub struct SeenBucket {
-    /// The lifecycle rules that someone else wrote, if the event told of that.
+    /// The lifecycle rules that someone else just wrote, if a CloudTrail event for that write triggered this run.
     pub their_write: Option<Rc<TheirWrite>>,
     pub tagged: Tagged,
     pub lifecycle: Option<Rc<Configuration>>,
     pub other_rules: Option<bool>,
     pub versioning: Option<Versioning>,
     pub contents: Option<Contents>,
-    /// Which of the contents and the versioning have been asked for.
+    /// The optional facts, such as `CONTENTS` and `VERSIONING`, that have already been requested.
     pub asked: Vec<&'static str>,
-    /// A rule reads the versioning. Otherwise it only feeds a warning, and its read may fail.
+    /// True if a rule uses the versioning status. Otherwise only a warning needs it, and a failed read is ignored.
     pub needs_versioning: bool,
     pub needs_lifecycle: bool,
-    /// The tags came with the task.
+    /// True if the task already had the tags from the Tagging API, so they are not read from S3.
     pub has_indexed_tags: bool,
 }
 
@@ -50,20 +50,26 @@ impl Resource for SeenBucket {
         facts::account_name(),
         facts::ou(),
         facts::id(fact("name", Form::Name, "The bucket's name.")),
-        (fact(VERSIONING, Form::Words(&["enabled", "suspended", "never"]), "The bucket's versioning."), |seen| {
-            match seen.versioning {
+        (
+            fact(VERSIONING, Form::Words(&["enabled", "suspended", "never"]), "The versioning status."),
+            |seen| match seen.versioning {
                 Some(Versioning::Enabled) => Known::Is("enabled"),
                 Some(Versioning::Suspended) => Known::Is("suspended"),
                 Some(Versioning::Never) => Known::Is("never"),
                 None => Known::Unknown(Gap::READ_FAILED),
-            }
-        }),
-        (fact(OTHER_RULES, Form::Words(&["true", "false"]), "Whether someone else's rules are present."), |seen| {
-            match seen.other_rules {
+            },
+        ),
+        (
+            fact(
+                OTHER_RULES,
+                Form::Words(&["true", "false"]),
+                "Whether the bucket has someone else's lifecycle rules.",
+            ),
+            |seen| match seen.other_rules {
                 Some(present) => Known::Is(if present { "true" } else { "false" }),
                 None => Known::Unknown(Gap::READ_FAILED),
-            }
-        }),
+            },
+        ),
         facts::type_name(),
         facts::id(fact("id", Form::Name, "The bucket's name.")),
         facts::arn(),
@@ -89,7 +95,7 @@ impl TaggedResource for SeenBucket {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Care {
     Once,
-    /// Whatever has grown old while another part was awaited is read again.
+    /// Repeats any read whose result became stale while a slower read was still running.
     UntilAllAreRecent,
 }
 
@@ -135,16 +141,17 @@ impl SeenBucket {
         &self.tagged.id
     }
 
-    /// Finds out whether the bucket is older than the call that seemed to create it.
+    /// Checks that a CreateBucket event really created the bucket. In us-east-1 the call also succeeds on an existing
+    /// bucket, which must not be treated as new.
     pub async fn check_age(&mut self, context: &Context<'_>, port: &dyn Reads) -> CallResult<()> {
         if self.tagged.creation.is_some() && self.tagged.region == CREATES_AGAIN {
-            let listed = self.in_own_list(context, port).await?;
+            let listed = self.find_in_account(context, port).await?;
             self.tagged.check_creation(listed.and_then(|listed| listed.created));
         }
         Ok(())
     }
 
-    async fn in_own_list(&self, context: &Context<'_>, port: &dyn Reads) -> CallResult<Option<ListedBucket>> {
+    async fn find_in_account(&self, context: &Context<'_>, port: &dyn Reads) -> CallResult<Option<ListedBucket>> {
         let alike = context.deadline.all_pages(|cursor| port.buckets_like(self.name(), cursor)).await?;
         Ok(alike.into_iter().find(|listed| listed.name == self.name()))
     }
@@ -167,7 +174,7 @@ impl SeenBucket {
         }
     }
 
-    /// The reply, and when it came.
+    /// Makes one S3 read, and returns its result with the time at which it arrived.
     async fn ask(&self, deadline: Deadline, port: &dyn Reads, part: Question) -> (Answer, Instant) {
         let bucket = self.bucket();
         let reply = match part {
@@ -181,19 +188,19 @@ impl SeenBucket {
 
     fn keep(&mut self, owner: &Owner, reply: Answer) {
         match reply {
-            Answer::Tags(read) => self.tagged.tags = self.or_fail(read).unwrap_or_default(),
+            Answer::Tags(read) => self.tagged.tags = self.ok_or_record_failure(read).unwrap_or_default(),
             Answer::Lifecycle(read) => {
-                self.lifecycle = self.or_fail(read).map(Rc::new);
+                self.lifecycle = self.ok_or_record_failure(read).map(Rc::new);
                 let is_theirs = |rule: &LifecycleRule| owner.table_id(rule.id()).is_none();
                 self.other_rules = self.lifecycle.as_ref().map(|all| all.rules.iter().any(is_theirs));
             }
-            Answer::Versioning(read) if self.needs_versioning => self.versioning = self.or_fail(read),
+            Answer::Versioning(read) if self.needs_versioning => self.versioning = self.ok_or_record_failure(read),
             Answer::Versioning(read) => self.versioning = read.ok(),
-            Answer::Contents(read) => self.contents = self.or_fail(read),
+            Answer::Contents(read) => self.contents = self.ok_or_record_failure(read),
         }
     }
 
-    fn or_fail<T>(&mut self, read: CallResult<T>) -> Option<T> {
+    fn ok_or_record_failure<T>(&mut self, read: CallResult<T>) -> Option<T> {
         read.map_err(|error| self.tagged.failures.push(error)).ok()
     }
 
@@ -241,41 +248,47 @@ pub async fn observe(
     care: Care,
 ) -> Result<SeenBucket, Note> {
     let mut backoff = context.deadline.backoff();
-    let mut moved = false;
+    let mut switched_region = false;
     loop {
         let result = seen.read(context, port, care).await;
         let mut errors = result.as_ref().err().into_iter().chain(&seen.tagged.failures);
-        let Some(doubt) = errors.find(|error| matches!(error.fault, Fault::Gone | Fault::Denied)).cloned() else {
+        let Some(ambiguous) = errors.find(|error| matches!(error.fault, Fault::Gone | Fault::Denied)).cloned() else {
             return Ok(result.map(|()| seen)?);
         };
-        // S3 says "denied" for a name that is now someone else's and "no such" for one in another region,
-        // so only the account's own list can tell those from a real refusal or a real deletion.
-        let is_denied = doubt.fault == Fault::Denied;
-        let home = match seen.in_own_list(context, port).await {
+        // S3 also answers "access denied" if another account now owns the name, and "no such bucket" if the bucket is
+        // in another region. Only ListBuckets can tell these cases from a real denial or a deleted bucket.
+        let is_denied = ambiguous.fault == Fault::Denied;
+        let home = match seen.find_in_account(context, port).await {
             Ok(listed) => listed.map(|listed| listed.region),
             Err(_) if is_denied => return Ok(result.map(|()| seen)?),
-            Err(error) => return Err(CallError { cause: format!("{}; then {error}", doubt.cause), ..doubt }.into()),
+            Err(error) => {
+                return Err(CallError { cause: format!("{}; then {error}", ambiguous.cause), ..ambiguous }.into());
+            }
         };
         let is_covered = |region: &String| context.terms.regions.is_empty() || context.terms.regions.contains(region);
         match home {
             Some(home) if !is_covered(&home) => {
                 return Err(Note::Skipped(Skip::InUnlistedRegion(home)));
             }
-            // Each region of such a table is a place of its own, with its own backups and journal entries.
+            // A table that lists regions handles each one separately, with its own backups and journal entries. So
+            // leave the bucket to the run for its own region.
             Some(home) if home != seen.tagged.region && !context.terms.regions.is_empty() => {
                 return Err(Note::Missing(Absence::InOtherRegion {
                     account: seen.tagged.place.account_id.clone(),
                     region: home,
                 }));
             }
-            Some(home) if home != seen.tagged.region && !moved => (seen.tagged.region, moved) = (home, true),
+            Some(home) if home != seen.tagged.region && !switched_region => {
+                seen.tagged.region = home;
+                switched_region = true;
+            }
             Some(_) if is_denied => return Ok(result.map(|()| seen)?),
             None if !seen.tagged.stage.is_just_created() => {
                 return Err(Note::Missing(Absence::NotInAccount("bucket")));
             }
             None if is_denied => return Err(Note::Skipped(Skip::Unmanageable("this name belongs to another account"))),
             _ if backoff.until_visible().await => {}
-            _ => return Err(Note::NotVisible(doubt)),
+            _ => return Err(Note::NotVisible(ambiguous)),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Decides what to write to one bucket. Pure: no clock, no calls.
+//! Decides what to write to one bucket. Makes no AWS calls and does not read the clock.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -23,7 +23,7 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<Bucke
     let (tags, evaluation) = tagged::plan(terms, &rules.tags, seen, BucketWrite::Tags);
     let is_opted_out = tags.is_opted_out;
     let mut planner = Planner::after_tags(terms, rules, seen, tags);
-    // The bucket's creator may still be writing its own configuration.
+    // Whoever just created the bucket may still be writing its lifecycle rules, so leave ours to the follow-up run.
     let is_early = seen.tagged.stage == Stage::JustCreatedWithFollowUp;
     match seen.lifecycle.as_ref().filter(|_| rules.manages_lifecycle && !is_early) {
         Some(existing) if is_opted_out => planner.disable_deleting_rules(existing),
@@ -34,12 +34,15 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<Bucke
         None => {}
     }
     if let Some((theirs, lifecycle)) = seen.their_write.as_ref().zip(seen.lifecycle.as_ref()) {
-        planner.plan.lost_change = race::lacking(&terms.owner, lifecycle, &theirs.content);
+        planner.plan.lost_change = race::describe_lost_change(&terms.owner, lifecycle, &theirs.content);
     }
     let region = &seen.tagged.region;
     let home = &seen.tagged.place.region;
     if region != home {
-        planner.plan.notes.push(Note::Info(format!("it is in {region}, which sweeps of {home} do not reach")));
+        planner
+            .plan
+            .notes
+            .push(Note::Info(format!("the bucket is in {region}, so sweeps of {home} do not include it")));
     }
     planner.plan
 }
@@ -66,22 +69,25 @@ impl<'a> Planner<'a> {
         Self { terms, rules, seen, ours: ours.collect(), plan: tags.plan, tags_can_be_written: tags.can_be_written }
     }
 
-    /// For a bucket that is tagged to be left alone. Whoever set that tag does not want its objects deleted either.
+    /// Disables tagwright's deleting rules on a bucket that has the ignore tag. Whoever set that tag does not want the
+    /// bucket's objects deleted either.
     pub fn disable_deleting_rules(&mut self, existing: &Rc<Configuration>) {
         let deleting = self.ours.values().filter(|rule| rule.deletes()).map(|rule| Edit::disabling(rule));
         self.add_lifecycle(Edits::new(existing, deleting));
     }
 
-    /// One step, and behind it the parts that can go ahead without the rest.
+    /// Adds one step that writes the lifecycle edits. The step has a chain of ever smaller fallbacks, for when the full
+    /// write must wait or S3 refuses it. The smallest fallback only stops deletions.
     pub fn add_lifecycle(&mut self, edits: Edits) {
-        // Rules see tags as they will be. A deletion that may rest on one starts only once it is really there.
-        let rests_on_tags = self.rules.tags.reads_tags && edits.list.iter().any(Edit::starts_deleting);
+        // Rules match on the tags as they will be after this run. A deletion that may depend on such a tag must not
+        // start until the tag has really been written.
+        let depends_on_tags = self.rules.tags.reads_tags && edits.list.iter().any(Edit::starts_deleting);
         let mut parts = vec![
             (edits.only_stops(), true),
             (edits.only_deleting_less(), true),
             (edits.holding_back(Edit::starts_deleting), false),
         ];
-        if self.tags_can_be_written || !rests_on_tags {
+        if self.tags_can_be_written || !depends_on_tags {
             parts.push((edits, false));
         }
         parts.dedup_by(|(larger, _), (smaller, _)| larger.list == smaller.list);
@@ -95,7 +101,7 @@ impl<'a> Planner<'a> {
                 ..Step::new(BucketWrite::Lifecycle(edits), changes, Repeat::AfterReading)
             });
         }
-        self.plan.steps.extend(step.map(|step| Step { waits: rests_on_tags && self.tags_can_be_written, ..step }));
+        self.plan.steps.extend(step.map(|step| Step { waits: depends_on_tags && self.tags_can_be_written, ..step }));
     }
 
     fn lifecycle(&mut self, evaluation: &Evaluation, existing: &Rc<Configuration>) -> Edits {
@@ -103,8 +109,8 @@ impl<'a> Planner<'a> {
         let wanted = Edits::new(existing, self.wanted(&given));
         let wanted_rules = wanted.rules();
         let expiries = Expiries::of(&self.terms.owner, &wanted_rules);
-        self.rehearse_dry_rules(evaluation, &expiries);
-        // These warnings are about the bucket as the table would have it, so that they come before consent is given.
+        self.report_dry_rules(evaluation, &expiries);
+        // Warn about all the requested edits, including held ones, so that users see the warnings before they consent.
         self.warn(&wanted);
         let permitted =
             wanted.list.iter().cloned().map(|edit| match given.get(&*edit.id).and_then(|given| given.form) {
@@ -122,7 +128,8 @@ impl<'a> Planner<'a> {
         if count <= MAX_RULES {
             return edits;
         }
-        let cause = format!("lifecycle: it would have {count} rules, and S3's limit is {MAX_RULES}; remove some");
+        let cause =
+            format!("lifecycle: the bucket would have {count} rules, and S3's limit is {MAX_RULES}; remove some");
         self.plan.notes.push(Note::Impossible(Obstacle::AwsWouldRefuse(cause)));
         edits.holding_back(|edit| edit.before.is_none())
     }
@@ -168,7 +175,7 @@ impl<'a> Planner<'a> {
         edits
     }
 
-    fn rehearse_dry_rules(&mut self, evaluation: &Evaluation, expiries: &Expiries) {
+    fn report_dry_rules(&mut self, evaluation: &Evaluation, expiries: &Expiries) {
         let dry = evaluation.in_play.iter().filter(|(_, standing)| *standing == Standing::Dry);
         let rules = self.rules;
         for (rule, form) in dry.flat_map(|(index, _)| rules.lifecycle[*index].iter().map(|form| (*index, form))) {
@@ -180,7 +187,7 @@ impl<'a> Planner<'a> {
                 None => "add",
             };
             let consequence = match self.hold(form, before, expiries) {
-                Some(hold) => format!(", but be held: {}", hold.danger),
+                Some(hold) => format!(", but that change would be held: {}", hold.danger),
                 None if form.rule.deletes_more_than(before) => ", which deletes data".into(),
                 None => String::new(),
             };
@@ -197,7 +204,7 @@ impl<'a> Planner<'a> {
         }
         let rules = edits.rules();
         for edit in &edits.list {
-            if warnings::spares_versions(edit, &rules) {
+            if warnings::leaves_noncurrent_versions(edit, &rules) {
                 self.want(VERSIONING);
                 self.plan.notes.extend(warnings::versions_stay(&edit.id, self.seen.versioning));
             }
@@ -213,7 +220,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// As much of the edit as the bucket may have.
+    /// Returns the edit unchanged if it is allowed. Otherwise adds a note with the reason, and returns the held
+    /// version.
     pub fn permitted(&mut self, edit: Edit, form: &Lifecycle, expiries: &Expiries) -> Edit {
         if let Some(refusal) = &form.refusal {
             self.plan.notes.push(Note::Impossible(Obstacle::AwsWouldRefuse(format!(

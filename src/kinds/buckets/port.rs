@@ -1,4 +1,4 @@
-//! What tagwright asks of S3.
+//! The S3 calls that tagwright makes.
 
 use async_trait::async_trait;
 use chrono::{DateTime, TimeDelta, Utc};
@@ -9,7 +9,7 @@ use crate::calls::{CallResult, Page};
 use crate::model::Tags;
 use crate::rules::TagWrite;
 
-/// What a bucket holds counts as existing once it is older than this.
+/// Objects older than this count as existing data, which a new lifecycle rule may delete only with consent.
 pub const FRESH_FOR: TimeDelta = TimeDelta::hours(1);
 
 #[derive(Clone, Copy, Debug)]
@@ -33,25 +33,25 @@ pub enum Versioning {
     Never,
 }
 
-/// What one page of a bucket's versions and delete markers shows.
+/// How old a bucket's data is, judging by the first page of its object versions and delete markers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Contents {
-    /// Nothing, or nothing older than an hour.
+    /// The bucket is empty, or holds nothing older than an hour.
     Fresh,
-    /// The page is fresh, and there is more than a page.
+    /// The first page has nothing older than an hour, but there are more pages.
     FreshFirstPage,
     #[default]
     Old,
-    /// The listing is denied.
+    /// S3 denied access to the listing.
     Unlistable,
 }
 
 #[async_trait(?Send)]
 pub trait Reads {
-    /// The account's buckets in its own region.
+    /// Lists the account's buckets in this client's region.
     async fn list_buckets(&self, cursor: Option<String>) -> CallResult<Page<String>>;
-    /// The account's buckets in any region whose names start with `name`.
+    /// Lists the account's buckets, in any region, whose names start with `name`.
     async fn buckets_like(&self, name: &str, cursor: Option<String>) -> CallResult<Page<ListedBucket>>;
     async fn bucket_tags(&self, bucket: Bucket<'_>) -> CallResult<Tags>;
     async fn lifecycle(&self, bucket: Bucket<'_>) -> CallResult<Configuration>;
@@ -62,6 +62,6 @@ pub trait Reads {
 #[async_trait(?Send)]
 pub trait Writes {
     async fn retag_bucket(&self, bucket: Bucket<'_>, write: &TagWrite) -> CallResult<()>;
-    /// Replaces every rule. With none, deletes the configuration.
+    /// Replaces all of the bucket's lifecycle rules. If `configuration` has no rules, deletes the configuration.
     async fn replace_lifecycle(&self, bucket: Bucket<'_>, configuration: &Configuration) -> CallResult<()>;
 }

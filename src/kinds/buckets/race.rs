@@ -1,7 +1,8 @@
-//! Whether a bucket still has the lifecycle rules that someone else wrote.
+//! Detects a lost update: checks that a bucket still has the lifecycle rules that someone else just wrote.
 //!
-//! CloudTrail gives their request as XML turned into JSON, where one item stands for a list and text for a number.
-//! So rules are compared by their leaves, and not read into S3's shapes.
+//! Their rules come from the CloudTrail event, which holds the XML request converted to JSON. In that form a list of
+//! one is a bare item, and a number may be a string. So rules are compared as sets of leaf values instead of being
+//! parsed into `LifecycleRule`.
 
 use std::collections::BTreeSet;
 
@@ -12,29 +13,30 @@ use crate::log;
 use crate::model::{Owner, TheirWrite};
 use crate::reconcile::Event;
 
-/// It must fit in a queue message beside nine others. A longer list of rules is cut to their IDs.
-const ROOM: usize = 20_000;
+/// The most bytes of rules to keep from one event, so that ten events fit in one queue message. If the rules are
+/// larger, only their IDs are kept.
+const MAX_RULES_BYTES: usize = 20_000;
 
 pub fn their_write(event: &Event) -> Option<TheirWrite> {
     let content = match (event.call()?, event.detail().pointer("/requestParameters/LifecycleConfiguration/Rule")) {
         ("DeleteBucketLifecycle", _) => json!([]),
-        ("PutBucketLifecycle" | "PutBucketLifecycleConfiguration", rules) => rules.map_or(Value::Null, fitted),
+        ("PutBucketLifecycle" | "PutBucketLifecycleConfiguration", rules) => rules.map_or(Value::Null, shrink_to_fit),
         _ => return None,
     };
     let who = event.text("/userIdentity/arn").map(|arn| format!("{arn:.300}"));
     Some(TheirWrite { time: event.creation().time?, who, content })
 }
 
-fn fitted(rules: &Value) -> Value {
+fn shrink_to_fit(rules: &Value) -> Value {
     let rules = rules.as_array().map_or(std::slice::from_ref(rules), Vec::as_slice);
     let ids = || rules.iter().map(|rule| json!({"ID": rule["ID"]})).collect();
-    [json!(rules), ids()].into_iter().find(|form| log::size(form) <= ROOM).unwrap_or_default()
+    [json!(rules), ids()].into_iter().find(|form| log::size(form) <= MAX_RULES_BYTES).unwrap_or_default()
 }
 
-pub fn lacking(owner: &Owner, now: &Configuration, written: &Value) -> Option<String> {
+pub fn describe_lost_change(owner: &Owner, now: &Configuration, written: &Value) -> Option<String> {
     let Some(written) = written.as_array() else {
         return Some(
-            "CloudTrail does not say which lifecycle rules they wrote, so compare the bucket's with theirs".into(),
+            "CloudTrail does not say which lifecycle rules they wrote, so ask them to check the bucket's rules".into(),
         );
     };
     let is_theirs = |id: &str| owner.table_id(id).is_none();
@@ -43,8 +45,10 @@ pub fn lacking(owner: &Owner, now: &Configuration, written: &Value) -> Option<St
         now.rules.iter().filter(|rule| is_theirs(rule.id())).map(|rule| (rule.id(), leaves(&json!(rule)))).collect();
     let mut absent = Vec::new();
     for rule in written {
-        match present.iter().position(|(_, has)| shows(has, &leaves(rule))) {
-            Some(index) => drop(present.remove(index)),
+        match present.iter().position(|(_, has)| is_same_rule(has, &leaves(rule))) {
+            Some(index) => {
+                present.remove(index);
+            }
             None => absent.push(rule),
         }
     }
@@ -60,13 +64,15 @@ pub fn lacking(owner: &Owner, now: &Configuration, written: &Value) -> Option<St
 
 type Leaves = BTreeSet<(String, String)>;
 
-/// S3 gives an ID to a rule that has none, and a rule may have been cut to its ID.
-fn shows(present: &Leaves, written: &Leaves) -> bool {
+/// Whether a rule on the bucket matches a rule from the event. The bucket's rule may have an extra ID, because S3
+/// generates a missing ID. The event's rule may have nothing but an ID, if it was too large to keep.
+fn is_same_rule(present: &Leaves, written: &Leaves) -> bool {
     let is_id = |(path, _): &(String, String)| path == "ID";
     written.is_subset(present) && (written.iter().all(is_id) || present.difference(written).all(is_id))
 }
 
-/// Each value with its path, however the filter and the lists are spelt.
+/// Flattens a rule into (path, value) pairs. `Filter` and `And` wrappers and plural names are dropped from the paths,
+/// so that the CloudTrail form and the S3 form of a rule compare equal.
 fn leaves(rule: &Value) -> Leaves {
     let mut found = Leaves::new();
     let mut waiting = vec![(String::new(), rule)];
@@ -82,7 +88,9 @@ fn leaves(rule: &Value) -> Leaves {
                 let text = value.as_str().map_or_else(|| value.to_string(), Into::into);
                 let text = if path.ends_with("Date") { text.chars().take(10).collect() } else { text };
                 let is_a_default = text.is_empty() || text == "false" && path.ends_with("Marker");
-                found.extend((!is_a_default).then_some((path, text)));
+                if !is_a_default {
+                    found.insert((path, text));
+                }
             }
         }
     }

@@ -9,20 +9,22 @@ use crate::rules::{Evaluation, Matcher, Reader, Rule, Sections, Standing, TagRul
 
 pub struct BucketRules {
     pub tags: TagRules,
-    /// False if only `resources` names buckets.
+    /// False if the table has no `buckets` section, so that buckets are only tagged by `resources` rules.
     pub manages_lifecycle: bool,
-    /// For each rule, in order.
+    /// The lifecycle rules of each table rule, in the same order as `tags.list`.
     pub lifecycle: Vec<Vec<Lifecycle>>,
-    /// The IDs in S3 that dry rules give and no live rule does.
+    /// The S3 lifecycle IDs that only dry-run rules define, each with the index of the first such rule.
     pub dry_ids: HashMap<String, usize>,
 }
 
-/// The last word on one lifecycle ID. Without a form, the rule in S3 stays as it is.
+/// The last table rule that applies to a bucket and defines a particular lifecycle ID.
 pub struct Given<'a> {
     pub rule: &'a Rule,
+    /// The lifecycle rule to write. None if `rule` is a dry run or undecided, so the rule in S3 is not replaced.
     pub form: Option<&'a Lifecycle>,
-    /// The form of a rule that is undecided because of a hold, if no earlier rule has this ID. Whether or not the
-    /// rule matches, the bucket must not delete more than this.
+    /// An upper limit on what the bucket's rule may delete. It is set when a hold leaves `rule` undecided and no
+    /// earlier rule defines this ID. Whether or not `rule` turns out to match, the table asks for no more deletion than
+    /// this.
     pub at_most: Option<&'a Lifecycle>,
 }
 
@@ -35,7 +37,7 @@ impl BucketRules {
         self.lifecycle.iter().flatten().any(|form| form.rule.deletes())
     }
 
-    /// By ID in S3.
+    /// Returns the table rule that decides each lifecycle rule of a bucket, keyed by the ID in S3.
     pub fn given(&self, evaluation: &Evaluation) -> BTreeMap<&str, Given<'_>> {
         let mut given = BTreeMap::new();
         for (index, standing) in &evaluation.in_play {
@@ -69,33 +71,34 @@ fn warn_of_too_many(reader: &mut Reader, rules: &BucketRules) {
     let mut ids = HashSet::new();
     let mut distinct = everywhere.flat_map(|(_, forms)| forms).filter(|form| ids.insert(form.rule.id()));
     if let Some(extra) = distinct.nth(MAX_RULES) {
-        let message = format!("with those above it, this gives every bucket {} lifecycle rules", MAX_RULES + 1);
+        let message =
+            format!("together with the rules above, this puts {} lifecycle rules on every bucket", MAX_RULES + 1);
         reader.found.warn(
             extra.span,
             message,
-            format!("S3's limit is {MAX_RULES}; give fewer, or narrow a rule with `match`"),
+            format!("S3's limit is {MAX_RULES}; remove some, or narrow a rule with `match`"),
         );
     }
 }
 
-/// One of the table's expiries, and the index of its rule.
+/// A deleting lifecycle rule from the table. `rule` is the index of the table rule that defines it.
 struct TableExpiry<'a> {
     expiry: Expiry<'a>,
     span: Span,
     rule: usize,
 }
 
-/// Refuses an expiry that cuts a longer one short, where the two are sure to meet on a bucket. The plan for each
-/// bucket holds the others.
+/// Reports an error if one lifecycle rule expires objects that another keeps longer, and both are certain to land on
+/// the same bucket. Conflicts that depend on the bucket are held later, when that bucket is planned.
 fn check_undercuts(reader: &mut Reader, rules: &BucketRules) {
     let mut by_match = HashMap::<_, Vec<_>>::new();
     for (index, rule) in rules.tags.list.iter().enumerate().filter(|(_, rule)| !rule.dry_run) {
         for form in &rules.lifecycle[index] {
             let expiry = Expiry::of(&form.rule).map(|expiry| TableExpiry { expiry, span: form.span, rule: index });
-            by_match.entry(spelling(&rule.matcher)).or_default().extend(expiry);
+            by_match.entry(match_key(&rule.matcher)).or_default().extend(expiry);
         }
     }
-    // No bucket holds more than S3's limit, which keeps this quick.
+    // The comparison below is quadratic. No bucket can have more rules than S3's limit, so the rest are skipped.
     by_match.values_mut().for_each(|group| group.truncate(MAX_RULES));
     let everywhere = by_match.get("").map_or(&[][..], Vec::as_slice);
     for (matching, group) in &by_match {
@@ -104,20 +107,20 @@ fn check_undercuts(reader: &mut Reader, rules: &BucketRules) {
             let as_shorter = group.iter().chain(shared).map(|other| (one, other));
             let as_longer = shared.iter().map(|other| (other, one));
             let is_a_mistake = |(short, long): &(&TableExpiry, &TableExpiry)| {
-                short.expiry.undercuts_by_mistake(&long.expiry) && surely_meet(rules, short, long)
+                short.expiry.undercuts_by_mistake(&long.expiry) && always_share_a_bucket(rules, short, long)
             };
             if let Some((short, long)) = as_shorter.chain(as_longer).find(is_a_mistake) {
                 reader.forbid(
                     one.span,
-                    format!("the expiry of {} undercuts the longer one of {}", short.expiry, long.expiry),
-                    "S3 applies the earlier expiry, so narrow that rule's filter or remove the longer rule",
+                    format!("the lifecycle rule {} expires objects that {} keeps longer", short.expiry, long.expiry),
+                    "S3 applies the earlier expiry, so narrow the shorter rule's filter or remove the longer rule",
                 );
             }
         }
     }
 }
 
-fn surely_meet(rules: &BucketRules, one: &TableExpiry, other: &TableExpiry) -> bool {
+fn always_share_a_bucket(rules: &BucketRules, one: &TableExpiry, other: &TableExpiry) -> bool {
     let (first, second) = if one.rule <= other.rule { (one, other) } else { (other, one) };
     if first.rule == second.rule {
         return true;
@@ -131,7 +134,7 @@ fn surely_meet(rules: &BucketRules, one: &TableExpiry, other: &TableExpiry) -> b
     } else {
         return false;
     };
-    // A later rule with the same ID takes an expiry's place.
+    // An expiry never reaches the bucket if a later rule redefines the same lifecycle ID.
     let is_replaced = |each: &TableExpiry| {
         let mut later = rules.tags.list.iter().zip(&rules.lifecycle).skip(each.rule + 1);
         later.any(|(rule, forms)| {
@@ -141,8 +144,8 @@ fn surely_meet(rules: &BucketRules, one: &TableExpiry, other: &TableExpiry) -> b
     !is_replaced(first) && !is_replaced(second)
 }
 
-/// Equal for rules whose `match` is written alike, and empty for a rule that has none.
-fn spelling(matcher: &Matcher) -> String {
+/// Returns a key for grouping rules whose `match` is written the same way. The key is empty if there is no `match`.
+fn match_key(matcher: &Matcher) -> String {
     let patterns = matcher.all.iter().flat_map(|each| each.any.iter().map(move |pattern| (&each.source, pattern)));
     patterns.map(|(source, pattern)| format!("{source}\0{pattern}\0")).collect()
 }

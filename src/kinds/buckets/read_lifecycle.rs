@@ -1,4 +1,4 @@
-//! Reads lifecycle rules, and refuses offline what S3 would refuse.
+//! Parses the lifecycle rules in the table, and reports the errors that S3 would raise without calling S3.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -14,19 +14,19 @@ use crate::document::{Span, quoted};
 use crate::model::{Characters, Tag, tags};
 use crate::rules::{Fields, Reader};
 
-/// A lifecycle rule as the table gives it.
+/// A lifecycle rule as defined in the rules table.
 pub struct Lifecycle {
-    /// As S3 will have it, in canonical form.
+    /// The rule to write to S3, in canonical form.
     pub rule: Rc<LifecycleRule>,
     pub expire_existing: Option<Consent>,
-    /// The table says that a rule with no filter is meant.
+    /// True if the table confirms, with `all_objects: true`, that the rule is meant to have no filter.
     pub all_objects: bool,
-    /// Why S3 would refuse it.
+    /// The reason that S3 would refuse this rule, if there is one.
     pub refusal: Option<String>,
     pub span: Span,
 }
 
-/// One move to a storage class, current or noncurrent.
+/// One transition to a storage class, for current or noncurrent versions.
 struct ClassChange {
     when: When,
     class: &'static str,
@@ -36,7 +36,7 @@ struct ClassChange {
 pub fn forms(reader: &mut Reader, rule: Fields) -> Vec<Lifecycle> {
     let blocks = reader.blocks(rule, "lifecycle");
     if let Some(extra) = blocks.get(MAX_RULES) {
-        reader.error(extra.node.span, format!("S3's limit is {MAX_RULES} lifecycle rules a bucket"), "use fewer");
+        reader.error(extra.node.span, format!("S3's limit is {MAX_RULES} lifecycle rules per bucket"), "use fewer");
     }
     let mut seen = HashSet::new();
     let read = blocks.into_iter().filter_map(|fields| {
@@ -49,12 +49,12 @@ pub fn forms(reader: &mut Reader, rule: Fields) -> Vec<Lifecycle> {
     read.collect()
 }
 
-fn check_id(reader: &mut Reader, id: &str, span: Span, first: bool) {
+fn check_id(reader: &mut Reader, id: &str, span: Span, is_unique: bool) {
     let room = 255 - reader.owner.rule_id("").len();
     if id.is_empty() || tags::length(id) > room || !fits_xml(id) {
         let fix = format!("use one line of 1 to {room} characters; S3's limit of 255 includes the owner's prefix");
         reader.error(span, "S3 would refuse this `id`", fix);
-    } else if !first {
+    } else if !is_unique {
         reader.error(span, format!("this rule has two lifecycle rules with the id {}", quoted(id)), "rename one");
     }
 }
@@ -73,14 +73,15 @@ fn lifecycle_rule(reader: &mut Reader, fields: Fields, id: String) -> Option<Lif
         let fix = "add `transition`, `expiration`, a noncurrent action or `abort_incomplete_multipart_upload_days`";
         reader.error(fields.node.span, "this lifecycle rule has no action", fix);
     }
-    if actions.tidies() && scope.larger_than == Some(0) {
-        // It counts as no filter, and S3 refuses any size beside these actions.
+    if actions.has_cleanup_action() && scope.larger_than == Some(0) {
+        // "Larger than 0 bytes" counts as no filter. Drop it, because S3 refuses any size filter in a rule that aborts
+        // uploads or removes delete markers.
         scope.larger_than = None;
     }
     check_scope(reader, fields, &scope, &actions, all_objects);
     if let Some(class) = actions.archive_class().filter(|_| scope.is_everything() && !all_objects) {
         let message = format!("this rule has no filter, so it moves a whole bucket's existing objects to {class}");
-        reader.forbid(fields.span("transition"), message, "add a `prefix`, or say `all_objects: true`");
+        reader.forbid(fields.span("transition"), message, "add a `prefix`, or set `all_objects: true`");
     }
     let status = if enabled { RuleStatus::Enabled } else { RuleStatus::Disabled };
     let rule = LifecycleRule { id: Some(reader.owner.rule_id(&id)), status, filter: Some(scope.filter()), ..actions };
@@ -96,10 +97,11 @@ fn check_consent(reader: &mut Reader, fields: Fields, consent: &Consent, rule: &
         let message = "`expire_existing` needs `covers`, or it would also consent to any later change of the filter";
         reader.forbid(span, message, format!("add `covers: {}`", rule.scope().in_table()));
     } else if let Some((limit, days)) = consent.broken_limit(rule) {
-        let message = format!("this rule deletes after {days} days, sooner than `{limit}`, so the consent is void");
+        let message =
+            format!("this rule deletes after {days} days, sooner than `{limit}`, so the consent does not apply");
         reader.found.warn(span, message, format!("correct the rule, or consent with `{}`", limits_for(rule)));
     } else if rule.soonest_deletion().is_some() && !consent.covers_filter(&rule.scope()) {
-        let message = "this rule reaches objects outside `covers`, so the consent is void";
+        let message = "this rule matches objects outside `covers`, so the consent does not apply";
         reader.found.warn(span, message, "correct whichever filter is wrong");
     }
 }
@@ -107,9 +109,9 @@ fn check_consent(reader: &mut Reader, fields: Fields, consent: &Consent, rule: &
 fn read_scope(reader: &mut Reader, fields: Fields) -> Scope {
     let prefix = reader.text(fields, "prefix").unwrap_or_default();
     if prefix.len() > 1024 || !fits_xml(&prefix) {
-        reader.error(fields.span("prefix"), "no key can have this prefix", "use one line of up to 1024 bytes");
+        reader.error(fields.span("prefix"), "no object key can have this prefix", "use one line of up to 1024 bytes");
     } else if prefix.to_ascii_lowercase().starts_with("s3://") || prefix.starts_with("arn:") {
-        let message = format!("a prefix is the start of a key, so {} covers nothing", quoted(&prefix));
+        let message = format!("a prefix is the start of an object key, so {} matches nothing", quoted(&prefix));
         reader.found.warn(fields.span("prefix"), message, "leave out `s3://` and the bucket's name, as in `logs/`");
     } else if prefix.contains('*') || prefix.starts_with('/') {
         let message =
@@ -126,13 +128,21 @@ fn read_scope(reader: &mut Reader, fields: Fields) -> Scope {
         filter_tags.push(Tag { key, value });
     }
     if filter_tags.len() > 10 {
-        reader.found.warn(fields.span("tags"), "an object has ten tags at most, so this matches none", "use fewer");
+        reader.found.warn(
+            fields.span("tags"),
+            "an object can have at most ten tags, so this filter matches nothing",
+            "use fewer tags",
+        );
     }
     let larger_than = reader.number(fields, "object_size_greater_than");
     let smaller_than = reader.number(fields, "object_size_less_than");
     if larger_than.zip(smaller_than).is_some_and(|(larger, smaller)| larger >= smaller) {
         let message = "`object_size_greater_than` must be below `object_size_less_than`";
-        reader.error(fields.span("object_size_greater_than"), message, "correct one; both are in bytes");
+        reader.error(
+            fields.span("object_size_greater_than"),
+            message,
+            "correct one of the two sizes; both are in bytes",
+        );
     }
     Scope { prefix, tags: filter_tags, larger_than, smaller_than }
 }
@@ -141,20 +151,21 @@ fn check_scope(reader: &mut Reader, fields: Fields, scope: &Scope, actions: &Lif
     if !scope.tags.is_empty() || scope.larger_than.is_some() || scope.smaller_than.is_some() {
         let abort = "abort_incomplete_multipart_upload_days";
         let aborts = actions.abort_incomplete_multipart_upload.is_some().then_some((abort, abort));
-        let tidies = actions.removes_delete_markers().then_some(("expired_object_delete_marker", "expiration"));
-        for (action, key) in aborts.into_iter().chain(tidies) {
+        let removes_markers =
+            actions.removes_delete_markers().then_some(("expired_object_delete_marker", "expiration"));
+        for (action, key) in aborts.into_iter().chain(removes_markers) {
             let message = format!("S3 refuses `{action}` in a rule with a tag or size filter");
             reader.error(fields.span(key), message, "move it to a lifecycle rule of its own, with at most a prefix");
         }
     }
     if scope.is_everything() && actions.soonest_deletion().is_some() && !all_objects && fields.all_known {
         let key = if actions.expires().is_some() { "expiration" } else { "noncurrent_version_expiration" };
-        let fix = "add a `prefix` or `tags`, or say `all_objects: true` if that is meant";
+        let fix = "add a `prefix` or `tags`, or set `all_objects: true` if you mean the whole bucket";
         reader.error(fields.span(key), "this rule has no filter, so it deletes throughout the bucket", fix);
     } else if all_objects && !scope.is_everything() {
         reader.found.warn(
             fields.span("all_objects"),
-            "this rule has a filter, and the filter wins",
+            "this rule has a filter, so `all_objects` is ignored",
             "remove one of the two",
         );
     }
@@ -163,7 +174,11 @@ fn check_scope(reader: &mut Reader, fields: Fields, scope: &Scope, actions: &Lif
 fn read_consent(reader: &mut Reader, rule: Fields) -> Option<Consent> {
     if let Some(node) = rule.get("expire_existing").filter(|node| node.text().is_some()) {
         let fix = "write `expire_existing: {buckets: GLOB, min_days: N, covers: {prefix: PREFIX}}`";
-        reader.error(node.span, "`expire_existing` must name the buckets and the soonest deletion", fix);
+        reader.error(
+            node.span,
+            "`expire_existing` must be a map that names the buckets and the minimum days before deletion",
+            fix,
+        );
         return None;
     }
     let fields = reader.block(rule, "expire_existing")?;
@@ -185,10 +200,14 @@ fn read_covers(reader: &mut Reader, fields: Fields) -> Option<Scope> {
     let scope = reader.cleanly(|reader| read_scope(reader, fields))?;
     let all_objects = reader.boolean(fields, "all_objects").unwrap_or(false);
     if scope.is_everything() && !all_objects && fields.all_known {
-        let fix = "give it the rule's `prefix` or `tags`, or say `all_objects: true` if that is meant";
-        reader.error(fields.node.span, "`covers` has no filter, so it would consent to any", fix);
+        let fix = "copy the rule's `prefix` or `tags` into it, or set `all_objects: true` if you mean the whole bucket";
+        reader.error(fields.node.span, "`covers` has no filter, so it would consent to deleting any object", fix);
     } else if all_objects && !scope.is_everything() {
-        reader.found.warn(fields.span("all_objects"), "`covers` has a filter, and it wins", "remove one of the two");
+        reader.found.warn(
+            fields.span("all_objects"),
+            "`covers` has a filter, so `all_objects` is ignored",
+            "remove one of the two",
+        );
     }
     Some(scope)
 }
@@ -200,7 +219,7 @@ fn read_actions(reader: &mut Reader, fields: Fields) -> LifecycleRule {
         let when = read_when(reader, step);
         let class = reader.word(step, "storage_class");
         if step.all_known && step.get("days").or(step.get("date")).is_none() {
-            reader.error(step.node.span, "this transition has no time", "add `days` or `date`");
+            reader.error(step.node.span, "this transition does not say when to move objects", "add `days` or `date`");
         }
         let (Some(when), Some(class)) = (when, class) else { continue };
         rule.transitions.push(Transition { days: when.days(), date: when.date(), storage_class: class.into() });
@@ -243,7 +262,7 @@ fn read_actions(reader: &mut Reader, fields: Fields) -> LifecycleRule {
 fn read_when(reader: &mut Reader, fields: Fields) -> Option<When> {
     match (reader.number(fields, "days"), reader.date(fields, "date")) {
         (Some(_), Some(_)) => {
-            reader.error(fields.span("date"), "`days` and `date` cannot stand together", "keep one");
+            reader.error(fields.span("date"), "`days` and `date` cannot be used together", "keep one");
             None
         }
         (days, date) => days.map(When::Days).or(date.map(When::Date)),
@@ -256,7 +275,7 @@ fn read_expiration(reader: &mut Reader, fields: Fields) -> Option<Expiration> {
     let markers = reader.boolean(fields, key).filter(|wanted| *wanted);
     if when.is_some() && markers.is_some() {
         let fix = "move it to a rule of its own; expiry by days removes expired markers anyway";
-        reader.error(fields.span(key), format!("S3 refuses `{key}` beside `days` or `date`"), fix);
+        reader.error(fields.span(key), format!("S3 refuses `{key}` together with `days` or `date`"), fix);
     } else if fields.node.entries().is_some_and(<[_]>::is_empty) {
         reader.error(fields.node.span, "this expiration is empty", format!("add `days`, `date` or `{key}`"));
     }
@@ -267,7 +286,8 @@ fn read_expiration(reader: &mut Reader, fields: Fields) -> Option<Expiration> {
     })
 }
 
-/// The order of the moves and the expiry, for `current` versions or for noncurrent ones.
+/// Checks that the transitions and the expiry come in an order that S3 accepts. `current` is false when they apply to
+/// noncurrent versions.
 fn check_moves(reader: &mut Reader, mut moves: Vec<ClassChange>, expiry: Option<(When, Span)>, current: bool) {
     let mut times = moves.iter().map(|step| (step.when, step.span)).chain(expiry);
     let Some((first, _)) = times.next() else { return };
@@ -275,7 +295,7 @@ fn check_moves(reader: &mut Reader, mut moves: Vec<ClassChange>, expiry: Option<
         return reader.error(
             span,
             "one rule cannot mix `days` and `date`",
-            "use one kind for its transitions and expiration",
+            "use only `days` or only `date` in the rule's transitions and expiration",
         );
     }
     moves.sort_by_key(|step| STORAGE_CLASSES.iter().position(|class| *class == step.class));
@@ -303,12 +323,12 @@ fn check_step(reader: &mut Reader, earlier: &ClassChange, later: &ClassChange, c
     } else if (from, to) == ("ONEZONE_IA", "GLACIER_IR") {
         reader.error(later.span, format!("S3 cannot move objects from {from} to {to}"), "drop one of the two");
     } else if gap < 1 {
-        let fix = format!("classes move one way: {}", STORAGE_CLASSES.join(", "));
+        let fix = format!("S3 moves objects only in this order: {}", STORAGE_CLASSES.join(", "));
         reader.error(later.span, format!("the transition to {to} must come after the one to {from}"), fix);
     } else if gap < stay {
-        let message = format!("objects stay {stay} days in {from} before S3 moves them to {to}");
+        let message = format!("objects must stay {stay} days in {from} before S3 can move them to {to}");
         let fix = format!("move this transition {} days later", stay - gap);
-        // No one has seen S3 enforce these two.
+        // S3 has not been seen to enforce the minimum stay in these two cases, so they are only warnings.
         if from == "ONEZONE_IA" || from == "GLACIER_IR" && !current {
             reader.found.warn(later.span, message, fix);
         } else {
@@ -317,7 +337,7 @@ fn check_step(reader: &mut Reader, earlier: &ClassChange, later: &ClassChange, c
     }
 }
 
-/// XML cannot carry most control characters, and changes the line endings among the rest.
+/// Whether the text survives S3's XML. XML cannot carry most control characters, and it rewrites line endings.
 fn fits_xml(text: &str) -> bool {
     !text.contains(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'))
 }

@@ -19,7 +19,7 @@ async fn a_tag_is_added_overwritten_and_pruned_but_someone_elses_stays() {
 }
 
 #[tokio::test]
-async fn a_deletion_that_may_rest_on_a_tag_waits_for_it_and_its_stop_does_not() {
+async fn a_deletion_that_may_depend_on_a_tag_waits_for_it_but_disabling_the_old_rule_does_not() {
     let world = Bench::new("buckets: {data: {}}");
     settle(&world, &expiry("lifecycle: {id: x, prefix: a/1/,")).await;
     assert_eq!(
@@ -32,7 +32,7 @@ async fn a_deletion_that_may_rest_on_a_tag_waits_for_it_and_its_stop_does_not() 
 }
 
 #[tokio::test]
-async fn a_deletion_that_rests_on_no_tag_goes_beside_the_tags() {
+async fn a_deletion_that_depends_on_no_tag_does_not_wait_for_the_tags() {
     let world = Bench::new("buckets: {data: {}}");
     let plan = settle(&world, &expiry("tags: {K: v}, lifecycle: {id: x, prefix: a/,")).await;
     assert_eq!(plan, "+ K=v\n+ lifecycle tagwright:x: [prefix a/] DELETE after 7 days !!");
@@ -55,7 +55,7 @@ async fn old_data_holds_a_deletion_and_fresh_data_does_not() {
         "+ lifecycle tagwright:x: [prefix b/] DELETE after 7 days !!\n\
          held: the lifecycle rule tagwright:x would start deleting, and the bucket holds objects older than an hour. \
          To keep the objects, exclude this bucket from the rule. \
-         To allow it, add to it `expire_existing: {buckets: \"old\", min_days: 7, covers: {prefix: b/}}`"
+         To allow it, update the rule with `expire_existing: {buckets: \"old\", min_days: 7, covers: {prefix: b/}}`"
     );
 }
 

@@ -1,4 +1,5 @@
-//! Puts back a bucket's tags, and tagwright's lifecycle rules one by one. Pure: no clock, no calls.
+//! Plans an undo for one bucket: restores its tags and each of tagwright's lifecycle rules. Makes no AWS calls and does
+//! not read the clock.
 
 use std::rc::Rc;
 
@@ -33,7 +34,7 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket, reversal: &Re
     let mut edits: Vec<_> = to_disable.map(|rule| Edit::disabling(rule)).collect();
     for (id, lineage) in reversal.lineages(LIFECYCLE_RULE) {
         let now = planner.ours.get(id).copied();
-        planner.plan.notes.extend(archived(id, &lineage));
+        planner.plan.notes.extend(archive_warning(id, &lineage));
         let is_left_alone =
             !is_managed || matches!(given.get(id), Some(Given { form: None, .. })) || rules.dry_ids.contains_key(id);
         let is_wanted = |old: &Option<LifecycleRule>| {
@@ -52,7 +53,9 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket, reversal: &Re
                 continue;
             }
             Return::To(_) => {
-                planner.plan.notes.extend(now.filter(|now| now.deletes()).map(|_| Note::LeftRunning(id.into())));
+                if now.is_some_and(LifecycleRule::deletes) {
+                    planner.plan.notes.push(Note::LeftRunning(id.into()));
+                }
                 NotRestored::TableWouldChangeIt
             }
         };
@@ -68,17 +71,18 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket, reversal: &Re
     planner.plan
 }
 
-fn archived(id: &str, lineage: &Lineage) -> Option<Note> {
+fn archive_warning(id: &str, lineage: &Lineage) -> Option<Note> {
     let mut written = lineage.0.iter().filter_map(|change| LifecycleRule::deserialize(&change.after).ok());
     let class = written.find_map(|rule| rule.archive_class().map(str::to_owned))?;
-    Some(Note::Warning(format!("whatever the lifecycle rule {id} has moved to {class} stays there")))
+    Some(Note::Warning(format!("any object that the lifecycle rule {id} has already moved to {class} stays there")))
 }
 
 fn same(one: &LifecycleRule, other: &LifecycleRule) -> bool {
     one.canonical() == other.canonical()
 }
 
-/// Only the stored table can consent to a deletion, so a rule that it does not give has no consent.
+/// Applies the usual holds to an edit that restores a rule. Only the stored table can consent to deleting objects, so a
+/// restored rule that differs from the table's is treated as having no consent.
 fn permitted(planner: &mut Planner, edit: Edit, form: Option<&Lifecycle>, expiries: &Expiries) -> Edit {
     let Some(rule) = edit.after.clone() else { return edit };
     match form.filter(|form| same(&form.rule, &rule)) {

@@ -1,23 +1,24 @@
-//! What a person would want to know of a bucket's lifecycle, though nothing is held for it.
+//! Warnings about a bucket's lifecycle rules. A warning never blocks a change.
 
 use super::edits::Edit;
 use super::holds::Expiries;
 use super::{LifecycleRule, Note, Versioning};
 
-/// For each of our rules that is in place or consented to, the first longer expiry that it cuts short.
+/// Warns about each of tagwright's rules that expires objects which another rule keeps longer. Only the first such
+/// conflict is reported for each rule.
 pub fn undercuts(expiries: &Expiries) -> Vec<Note> {
     let warnings = expiries.ours.iter().filter_map(|short| {
-        let (whose, long) = match expiries.cut_short_of_theirs(short) {
+        let (whose, long) = match expiries.their_longer_expiry(short) {
             Some(long) => ("someone else's", long),
-            None => ("the table's", expiries.cut_short_of_ours(short)?),
+            None => ("the table's", expiries.our_longer_expiry(short)?),
         };
-        Some(Note::Warning(format!("the expiry of {short} undercuts the longer one of {whose} rule {long}")))
+        Some(Note::Warning(format!("the lifecycle rule {short} expires objects that {whose} rule {long} keeps longer")))
     });
     warnings.collect()
 }
 
 /// Whether the edit adds an expiry that, on a versioned bucket, would only turn data into noncurrent versions.
-pub fn spares_versions(edit: &Edit, rules: &[&LifecycleRule]) -> bool {
+pub fn leaves_noncurrent_versions(edit: &Edit, rules: &[&LifecycleRule]) -> bool {
     let Some(after) = edit.after.as_ref().filter(|after| after.expires().is_some() && edit.starts_deleting()) else {
         return false;
     };
@@ -30,8 +31,8 @@ pub fn spares_versions(edit: &Edit, rules: &[&LifecycleRule]) -> bool {
 pub fn versions_stay(id: &str, versioning: Option<Versioning>) -> Option<Note> {
     matches!(versioning, Some(Versioning::Enabled | Versioning::Suspended)).then(|| {
         Note::Warning(format!(
-            "the bucket is versioned, so what {id} expires stays, and is billed, as noncurrent versions; \
-             `noncurrent_version_expiration` deletes those"
+            "the bucket is versioned, so objects that {id} expires are kept, and billed, as noncurrent versions; \
+             add `noncurrent_version_expiration` to delete them"
         ))
     })
 }
@@ -40,7 +41,7 @@ pub fn archives_everything(edit: &Edit) -> Option<Note> {
     let was_archiving = edit.before.as_ref().is_some_and(|rule| rule.archives_everything_to().is_some());
     let class = edit.after.as_ref()?.archives_everything_to().filter(|_| !was_archiving)?;
     Some(Note::Warning(format!(
-        "{} moves the whole bucket's existing objects to {class}, where reading one takes a restore",
+        "{} moves the whole bucket's existing objects to {class}, where they must be restored before they can be read",
         edit.id
     )))
 }

@@ -1,4 +1,4 @@
-//! A lifecycle rule in words.
+//! Formats a lifecycle rule as readable text for plans and reports.
 
 use std::fmt;
 
@@ -35,7 +35,10 @@ impl fmt::Display for LifecycleRule {
 }
 
 fn filter(scope: Scope) -> String {
-    let mut parts = Vec::from_iter((!scope.prefix.is_empty()).then(|| format!("prefix {}", scope.prefix)));
+    let mut parts = Vec::new();
+    if !scope.prefix.is_empty() {
+        parts.push(format!("prefix {}", scope.prefix));
+    }
     parts.extend(scope.tags.iter().map(|tag| format!("tag {tag}")));
     parts.extend(scope.larger_than.map(|bytes| format!("over {bytes} bytes")));
     parts.extend(scope.smaller_than.map(|bytes| format!("under {bytes} bytes")));
@@ -44,7 +47,8 @@ fn filter(scope: Scope) -> String {
 
 fn actions(rule: &LifecycleRule) -> Vec<String> {
     let after = |days: Option<i32>| when(days.map(When::Days));
-    let but = |spared: Option<i32>| spared.map(|count| format!(" but the newest {count}")).unwrap_or_default();
+    let except_newest =
+        |spared: Option<i32>| spared.map(|count| format!(" except the newest {count}")).unwrap_or_default();
     let mut actions = Vec::new();
     for step in &rule.transitions {
         let time = when(step.days.map(When::Days).or(step.date.map(When::Date)));
@@ -53,17 +57,19 @@ fn actions(rule: &LifecycleRule) -> Vec<String> {
     actions.extend(rule.expires().map(|expires| format!("DELETE {}", when(Some(expires)))));
     for step in &rule.noncurrent_version_transitions {
         let time = after(step.noncurrent_days);
-        let spared = but(step.newer_noncurrent_versions);
+        let spared = except_newest(step.newer_noncurrent_versions);
         actions.push(format!("old versions to {} {time}{spared}", step.storage_class));
     }
     if let Some(old) = &rule.noncurrent_version_expiration {
         actions.push(format!(
             "DELETE old versions {}{}",
             after(old.noncurrent_days),
-            but(old.newer_noncurrent_versions)
+            except_newest(old.newer_noncurrent_versions)
         ));
     }
-    actions.extend(rule.removes_delete_markers().then(|| "remove expired delete markers".into()));
+    if rule.removes_delete_markers() {
+        actions.push("remove expired delete markers".into());
+    }
     if let Some(abort) = &rule.abort_incomplete_multipart_upload {
         actions.push(format!("abort unfinished uploads {}", after(abort.days_after_initiation)));
     }

@@ -47,7 +47,7 @@ pub static SPEC: Spec = Spec {
     section: Some(may(
         "managed_instances",
         Shape::List(&Shape::Block(&RULE)),
-        "Rules for hybrid SSM nodes. Absent: unmanaged.",
+        "Rules for hybrid SSM nodes. If this section is omitted, nodes are not managed.",
     )),
     taggable: Some(TAGGABLE),
     parent: None,
@@ -55,7 +55,7 @@ pub static SPEC: Spec = Spec {
     individual: Some(Individual {
         wanted: "a node's id (`mi-` and 17 hex digits) or ARN",
         id_is_distinct: true,
-        ignore: "Globs of node ids.",
+        ignore: "Glob patterns for the IDs of nodes to ignore.",
     }),
     groups: Some(Groups {
         word: "activation",
@@ -63,7 +63,7 @@ pub static SPEC: Spec = Spec {
         manual: Some(ManualGroups {
             key: "activations",
             wanted: "an activation id, such as 11111111-2222-4333-8444-555555555555",
-            empty: "no node here was registered with it",
+            empty: "no node in this account and region was registered with this activation",
         }),
     }),
     batch: BATCH,

@@ -1,4 +1,4 @@
-//! The nodes that events and people name.
+//! Finds hybrid node IDs in events, and in the names and ARNs that users type.
 
 use super::NodeId;
 use crate::model::Absence;
@@ -35,14 +35,17 @@ pub fn meaning(event: &Event) -> Option<EventMeaning> {
     match (event.source, event.call().unwrap_or(event.detail_type)) {
         ("aws.ssm", "SSM Managed Instance Registration" | "RegisterManagedInstance") => Some(registration(event)),
         ("aws.ssm", "AddTagsToResource" | "RemoveTagsFromResource") => {
-            let managed = event.text("/requestParameters/resourceType").is_none_or(|kind| kind == "ManagedInstance");
+            let is_managed_instance =
+                event.text("/requestParameters/resourceType").is_none_or(|kind| kind == "ManagedInstance");
             let node = match event.text("/requestParameters/resourceId") {
                 Some(id) => node_in(id),
                 None => strings(event.detail()).find_map(node_in),
             };
             Some(
-                node.filter(|_| managed)
-                    .map_or(EventMeaning::Irrelevant("the tags are not a hybrid node's"), EventMeaning::Changed),
+                node.filter(|_| is_managed_instance).map_or(
+                    EventMeaning::Irrelevant("the tagged resource is not a hybrid node"),
+                    EventMeaning::Changed,
+                ),
             )
         }
         _ => None,

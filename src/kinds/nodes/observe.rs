@@ -1,4 +1,4 @@
-//! Reads what the table needs to know about a batch of nodes, in as few calls as SSM allows.
+//! Reads the tags and other facts that the rules need for a batch of hybrid nodes, in as few SSM calls as possible.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -20,10 +20,10 @@ use crate::tagged::{Tagged, TaggedResource, facts};
 const NO_HEARTBEAT: Gap = Gap::Passing("arrives with the node's first heartbeat");
 const NOT_REPORTED: Gap = Gap::Lasting("is not reported by AWS");
 const ACTIVATION_DELETED: Gap = Gap::Lasting("is lost, because the activation was deleted");
-/// An activation cannot be edited, so a warm function remembers each for this long.
-const ACTIVATIONS_KEEP: Duration = Duration::from_secs(300);
-/// For this long, a listing's description of a node stands in for another call.
-const LISTINGS_KEEP: Duration = Duration::from_secs(10);
+/// How long a warm Lambda function caches an SSM activation. Caching is safe because activations cannot be edited.
+const ACTIVATION_TTL: Duration = Duration::from_secs(300);
+/// How long the node details from a listing are reused before SSM is asked to describe the node again.
+const LISTING_TTL: Duration = Duration::from_secs(10);
 
 pub struct SeenNode {
     pub tagged: Tagged,
@@ -39,13 +39,14 @@ fn field<'a, T>(read: &'a Result<T, Gap>, field: fn(&T) -> &Option<String>, unse
 }
 
 impl SeenNode {
-    fn registered(&self, get: fn(&NodeInfo) -> &Option<String>) -> Known<'_> {
+    fn known_at_registration(&self, get: fn(&NodeInfo) -> &Option<String>) -> Known<'_> {
         field(&self.info, get, Known::Unknown(NOT_REPORTED))
     }
 
-    fn reported(&self, get: fn(&NodeInfo) -> &Option<String>) -> Known<'_> {
-        let heard = self.info.as_ref().is_ok_and(|info| info.platform_type.is_some() && info.computer_name.is_some());
-        field(&self.info, get, Known::Unknown(if heard { NOT_REPORTED } else { NO_HEARTBEAT }))
+    fn known_after_heartbeat(&self, get: fn(&NodeInfo) -> &Option<String>) -> Known<'_> {
+        let has_heartbeat =
+            self.info.as_ref().is_ok_and(|info| info.platform_type.is_some() && info.computer_name.is_some());
+        field(&self.info, get, Known::Unknown(if has_heartbeat { NOT_REPORTED } else { NO_HEARTBEAT }))
     }
 }
 
@@ -57,29 +58,30 @@ impl Resource for SeenNode {
         facts::account_id(),
         facts::account_name(),
         facts::ou(),
-        facts::id(fact("id", Form::Name, "The node's mi- id.")),
+        facts::id(fact("id", Form::Name, "The node's ID, which starts with mi-.")),
         (fact("name", Form::FollowsTag("Name"), "The node's name in Systems Manager, or else its Name tag."),
             |seen| field(&seen.info, |info| &info.name, Known::Absent)),
         (fact("activation_id", Form::Text, "The activation that registered the node."),
-            |seen| seen.registered(|info| &info.activation_id)),
+            |seen| seen.known_at_registration(|info| &info.activation_id)),
         (fact("activation_name", Form::Text, "The activation's default instance name."),
             |seen| field(&seen.activation, |activation| &activation.name, Known::Absent)),
         (fact("activation_description", Form::Text, "The activation's description."),
             |seen| field(&seen.activation, |activation| &activation.description, Known::Absent)),
         (fact("iam_role", Form::Text, "The node's IAM role name, with its path."),
-            |seen| seen.registered(|info| &info.iam_role)),
+            |seen| seen.known_at_registration(|info| &info.iam_role)),
         (fact("source_type", Form::Text, "The node's source, such as AWS::SSM::ManagedInstance."),
-            |seen| seen.registered(|info| &info.source_type)),
+            |seen| seen.known_at_registration(|info| &info.source_type)),
         (fact("computer_name", Form::Text, "The host name, known after the first heartbeat."),
-            |seen| seen.reported(|info| &info.computer_name)),
+            |seen| seen.known_after_heartbeat(|info| &info.computer_name)),
         (fact("ip_address", Form::Text, "The IP address, known after the first heartbeat."),
-            |seen| seen.reported(|info| &info.ip_address)),
-        (fact("platform_type", Form::AwsWords(&["Linux", "Windows", "MacOS"]), "Known after the first heartbeat."),
-            |seen| seen.reported(|info| &info.platform_type)),
+            |seen| seen.known_after_heartbeat(|info| &info.ip_address)),
+        (fact("platform_type", Form::AwsWords(&["Linux", "Windows", "MacOS"]),
+              "The OS family, known after the first heartbeat."),
+            |seen| seen.known_after_heartbeat(|info| &info.platform_type)),
         (fact("platform_name", Form::Text, "The operating system, known after the first heartbeat."),
-            |seen| seen.reported(|info| &info.platform_name)),
-        (fact("platform_version", Form::Text, "Its version, known after the first heartbeat."),
-            |seen| seen.reported(|info| &info.platform_version)),
+            |seen| seen.known_after_heartbeat(|info| &info.platform_name)),
+        (fact("platform_version", Form::Text, "The operating system's version, known after the first heartbeat."),
+            |seen| seen.known_after_heartbeat(|info| &info.platform_version)),
         facts::type_name(),
         facts::arn(),
         facts::creator(),
@@ -101,7 +103,7 @@ impl TaggedResource for SeenNode {
     }
 }
 
-/// Between invocations.
+/// State that a warm Lambda function keeps between invocations.
 #[derive(Default)]
 pub struct NodeCache {
     pub pace: Pace,
@@ -135,7 +137,7 @@ impl<'a> Ssm<'a> {
         let reads_activations =
             rules.facts.contains("activation_name") || rules.facts.contains("activation_description");
         let failure = match &infos {
-            Ok(infos) if reads_activations => self.learn_activations(infos).await.err(),
+            Ok(infos) if reads_activations => self.cache_activations(infos).await.err(),
             Ok(_) => None,
             Err(error) => Some(error.clone()),
         };
@@ -154,7 +156,8 @@ impl<'a> Ssm<'a> {
         observed.collect()
     }
 
-    /// SSM may not know a new node until its first heartbeat, so that absence is worth waiting out.
+    /// Reads a node's tags. SSM may report a new node as missing until its first heartbeat, so the read is retried for
+    /// a node that was just registered.
     async fn tags(&self, task @ Task { target, stage, .. }: &Task<'_>) -> Result<Tags, Note> {
         if let Some(tags) = task.indexed_tags() {
             return Ok(tags.clone());
@@ -186,7 +189,7 @@ impl<'a> Ssm<'a> {
         }
         for Task { target, .. } in tasks {
             let listed = target.listed.as_ref().and_then(|listed| listed.downcast_ref());
-            if let Some(ListedNode(info, _)) = listed.filter(|ListedNode(_, time)| time.elapsed() < LISTINGS_KEEP) {
+            if let Some(ListedNode(info, _)) = listed.filter(|ListedNode(_, time)| time.elapsed() < LISTING_TTL) {
                 found.insert(target.id.clone(), info.clone());
             }
         }
@@ -201,7 +204,8 @@ impl<'a> Ssm<'a> {
         }
     }
 
-    /// One unknown id may fail the call for all, and then each is asked for alone.
+    /// Describes the nodes and adds them to `found`. SSM may fail a whole batch because of one unknown ID. In that case
+    /// each node of the batch is requested separately.
     async fn describe_known(&self, ids: &[&str], found: &mut HashMap<String, NodeInfo>) -> CallResult<()> {
         let mut batches = Vec::from_iter(ids.chunks(BATCH));
         while let Some(batch) = batches.pop() {
@@ -216,9 +220,9 @@ impl<'a> Ssm<'a> {
         Ok(())
     }
 
-    async fn learn_activations(&self, nodes: &HashMap<String, NodeInfo>) -> CallResult<()> {
+    async fn cache_activations(&self, nodes: &HashMap<String, NodeInfo>) -> CallResult<()> {
         let known = &self.cache.activations;
-        known.borrow_mut().retain(|_, (_, read)| read.elapsed() < ACTIVATIONS_KEEP);
+        known.borrow_mut().retain(|_, (_, read)| read.elapsed() < ACTIVATION_TTL);
         let ids: BTreeSet<_> = nodes.values().filter_map(|info| info.activation_id.clone()).collect();
         let missing: Vec<_> = ids.into_iter().filter(|id| !known.borrow().contains_key(id)).collect();
         if !missing.is_empty() {

@@ -1,4 +1,4 @@
-//! What tagwright asks of Systems Manager about nodes.
+//! The Systems Manager calls that tagwright makes for hybrid nodes.
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -7,13 +7,13 @@ use crate::calls::{CallResult, Page};
 use crate::model::Tags;
 use crate::rules::TagWrite;
 
-/// The most that SSM describes in one call.
+/// The maximum number of nodes that SSM describes in one call.
 pub const BATCH: usize = 50;
 
-/// SSM's rate limits are low, so few calls are in flight at once.
+/// The maximum number of concurrent SSM calls. It is small because SSM's rate limits are low.
 pub const AT_ONCE: usize = 3;
 
-/// `mi-` and 17 hex digits. SSM refuses to tag anything else.
+/// A hybrid node's ID: `mi-` and 17 hex digits. SSM refuses to tag a managed instance with any other form of ID.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct NodeId(String);
@@ -74,7 +74,8 @@ pub enum NodeFilter<'a> {
 
 #[async_trait(?Send)]
 pub trait Reads {
-    /// Hybrid nodes only. For an unknown id, SSM may leave it out or fail the whole call as gone.
+    /// Describes hybrid nodes, but not EC2 instances. If the filter has an unknown ID, SSM may either omit that node or
+    /// fail the whole call with `Fault::Gone`.
     async fn describe_nodes(
         &self,
         filter: NodeFilter<'_>,

@@ -8,7 +8,7 @@ async fn settle(world: &Bench, rules: &str) -> String {
 }
 
 #[tokio::test]
-async fn a_fact_that_has_not_come_holds_back_only_its_own_tag() {
+async fn a_fact_that_is_not_yet_known_delays_only_the_tag_that_uses_it() {
     let world = Bench::new(&format!("managed_instances: {{{NODE}: {{}}}}"));
     let rule = "{name: a, tags: {Site: north, Host: '${computer_name}'}}";
     assert_eq!(
@@ -35,7 +35,7 @@ async fn a_deleted_activation_prunes_nothing() {
 }
 
 #[tokio::test]
-async fn a_later_rule_sees_the_name_that_is_coming() {
+async fn a_later_rule_sees_the_name_that_an_earlier_rule_sets() {
     let world = Bench::new(&format!("managed_instances: {{{NODE}: {{facts: {{name: old}}}}}}"));
     let rules = "{name: a, tags: {Name: new}}, {name: b, tags: {Alias: '${name}'}}";
     assert_eq!(settle(&world, rules).await, "+ Alias=new; + Name=new");

@@ -1,4 +1,4 @@
-//! Which resources a policy takes. The backup guard and the audit both ask here.
+//! Decides which volumes and instances a DLM policy backs up. Both the backup guard and the audit use this.
 
 use super::{AMIS, Details};
 use crate::model::{Tag, Tags};
@@ -10,9 +10,9 @@ fn has(tags: &Tags, tag: &Tag) -> bool {
 #[derive(Clone, Copy)]
 pub struct Volume<'a> {
     pub tags: &'a Tags,
-    /// None if it is not attached.
+    /// The tags of the instance that the volume is attached to. None if the volume is not attached.
     pub instance_tags: Option<&'a Tags>,
-    /// None if that is unknown.
+    /// Whether this is its instance's boot volume. None if that is unknown.
     pub is_boot: Option<bool>,
 }
 
@@ -49,7 +49,8 @@ impl Details {
         self.policy_type() == AMIS
     }
 
-    /// `tags` are a volume's, or an instance's if the policy is for instances.
+    /// Whether the policy targets a resource with these tags. Pass the instance's tags for an instance policy, and the
+    /// volume's tags otherwise.
     pub fn targets(&self, tags: &Tags) -> bool {
         if self.is_default_policy() {
             !self.exclusions.iter().flat_map(|all| &all.exclude_tags).any(|tag| has(tags, tag))
@@ -66,13 +67,14 @@ impl Details {
         self.parameters.as_ref().map_or(&[], |parameters| &parameters.exclude_data_volume_tags)
     }
 
-    /// The keys that a schedule adds to its snapshots, though it also copies the source's tags.
+    /// The tag keys added by schedules that also copy the source's tags (`copy_tags`) to their snapshots.
     pub fn keys_copied_and_added(&self) -> impl Iterator<Item = &str> {
         let copying = self.schedules.iter().filter(|schedule| schedule.copy_tags == Some(true));
         copying.flat_map(|schedule| schedule.tags_to_add.iter().chain(&schedule.variable_tags)).map(|tag| &*tag.key)
     }
 
-    /// DLM puts the whole policy in ERROR when it meets a source that has a key which it also adds.
+    /// Whether a source volume or instance with these tags would put the whole policy in ERROR. DLM does that when a
+    /// schedule copies a tag key from the source and also adds the same key.
     pub fn fails_on(&self, tags: &Tags) -> bool {
         self.keys_copied_and_added().any(|key| tags.contains_key(key))
     }

@@ -1,4 +1,4 @@
-//! What `explain` shows of one policy name.
+//! Builds the output of the `explain` command for one snapshot policy name.
 
 use super::State;
 use super::observe::SeenPolicies;

@@ -1,4 +1,4 @@
-//! The keys of a snapshot policy.
+//! The keys that a snapshot policy may have in the rules table, with their descriptions for the schema.
 
 use crate::model::Place;
 use crate::rules::Resource;
@@ -10,7 +10,11 @@ const UNIT: Field = may("interval_unit", Word(UNITS), "The unit of `interval`.")
 
 pub static POLICY_CONSENT: Block = Block {
     name: "policy's expire_existing",
-    fields: &[must("min_hours", Number(0, 1_000_000), "The consent lapses if a change would delete anything younger.")],
+    fields: &[must(
+        "min_hours",
+        Number(0, 1_000_000),
+        "The consent applies only if every snapshot that a change deletes is at least this many hours old.",
+    )],
 };
 
 pub static POLICY: Block = Block {
@@ -20,17 +24,21 @@ pub static POLICY: Block = Block {
         may("match", Match(Place::vocabulary), MATCH),
         may("exclude", List(&Match(Place::vocabulary)), EXCLUDE),
         DRY_RULE,
-        may("description", Text, "Letters, digits, spaces, _ and -. Default: the name."),
+        may("description", Text, "The description in DLM. Use letters, digits, spaces, _ and -. Default: the name."),
         may("state", Word(&["enabled", "disabled", "absent"]), "`absent` deletes the policy. Default: enabled."),
         may("policy_type", Word(&["EBS_SNAPSHOT_MANAGEMENT", "IMAGE_MANAGEMENT"]), "Snapshots (default) or AMIs."),
-        may("resource_type", Word(&["VOLUME", "INSTANCE"]), "What the target tags are on."),
-        may("resource_locations", List(&Word(&["CLOUD", "OUTPOST", "LOCAL_ZONE"])), "One place. Default: CLOUD."),
+        may("resource_type", Word(&["VOLUME", "INSTANCE"]), "Whether `target_tags` selects volumes or instances."),
+        may(
+            "resource_locations",
+            List(&Word(&["CLOUD", "OUTPOST", "LOCAL_ZONE"])),
+            "Where the target resources are. Only one value is allowed. Default: CLOUD.",
+        ),
         may(
             "execution_role_arn",
             Text,
-            "The role that DLM assumes. It may hold ${account_id} and ${region}. Default: the stack's.",
+            "The role that DLM assumes. It may contain ${account_id} and ${region}. Default: the stack's DLM role.",
         ),
-        may("target_tags", TagPairs, "A resource with any one of these tags is covered."),
+        may("target_tags", TagPairs, "A resource with any one of these tags is backed up."),
         may("parameters", Shape::Block(&PARAMETERS), "Options for policies that target instances."),
         may("tags", Tags, "Tags on the policy itself."),
         may("schedule", List(&Shape::Block(&SCHEDULE)), "One to four schedules."),
@@ -50,14 +58,18 @@ pub static PARAMETERS: Block = Block {
 pub static SCHEDULE: Block = Block {
     name: "schedule",
     fields: &[
-        must("name", Text, "Renaming a schedule abandons its snapshots."),
+        must("name", Text, "The schedule's name. If you rename it, DLM stops managing its existing snapshots."),
         must("create_rule", Shape::Block(&CREATE_RULE), "When snapshots are made."),
         must("retain_rule", Shape::Block(&RETENTION), "How many snapshots are kept, or for how long."),
         may("reduce_count_to", List(&Number(0, 1000)), "Consent to lower a retention count to this number."),
         may("copy_tags", Boolean, "Copy the source's tags to its snapshots. Default: false."),
         may("tags_to_add", Tags, "Tags for each snapshot."),
         may("variable_tags", Tags, "Instance policies: tags with the value $(instance-id) or $(timestamp)."),
-        may("cross_region_copy_rule", List(&Shape::Block(&COPY_RULE)), "Up to three copies elsewhere."),
+        may(
+            "cross_region_copy_rule",
+            List(&Shape::Block(&COPY_RULE)),
+            "Copies each backup to up to three other regions or Outposts.",
+        ),
         may("archive_rule", Shape::Block(&ARCHIVE_RULE), "Volume snapshots: archive them instead of deleting."),
         may("fast_restore_rule", Shape::Block(&FAST_RESTORE), "Snapshots: enable fast snapshot restore."),
         may("share_rule", Shape::Block(&SHARE_RULE), "Snapshots: share them with other accounts."),
@@ -72,8 +84,12 @@ pub static CREATE_RULE: Block = Block {
         may("interval_unit", Word(&["HOURS"]), "Always HOURS."),
         may("times", List(&Text), "One start time, hh:mm UTC. Default: DLM picks one."),
         may("cron_expression", Text, "cron(minute hour day month weekday year), instead of an interval."),
-        may("location", Word(&["CLOUD", "OUTPOST_LOCAL", "LOCAL_ZONE"]), "Where snapshots go. Default: CLOUD."),
-        may("scripts", Shape::Block(&SCRIPT), "Instance snapshots: an SSM document to run before and after."),
+        may("location", Word(&["CLOUD", "OUTPOST_LOCAL", "LOCAL_ZONE"]), "Where snapshots are stored. Default: CLOUD."),
+        may(
+            "scripts",
+            Shape::Block(&SCRIPT),
+            "Instance snapshots: an SSM document to run before and after each snapshot.",
+        ),
     ],
 };
 
@@ -82,18 +98,22 @@ pub static SCRIPT: Block = Block {
     fields: &[
         must("execution_handler", Text, "The SSM document, or AWS_VSS_BACKUP."),
         may("execution_handler_service", Word(&["AWS_SYSTEMS_MANAGER"]), "Always AWS_SYSTEMS_MANAGER."),
-        may("stages", List(&Word(&["PRE", "POST"])), "Default: both."),
+        may(
+            "stages",
+            List(&Word(&["PRE", "POST"])),
+            "Whether to run before the snapshot (PRE) or after it (POST). Default: both.",
+        ),
         may("execute_operation_on_script_failure", Boolean, "Snapshot even if the pre script fails. Default: true."),
-        may("execution_timeout", Number(10, 300), "Seconds for each script. Default: 10."),
-        may("maximum_retry_count", Number(0, 3), "Default: 0."),
+        may("execution_timeout", Number(10, 300), "The timeout for each script, in seconds. Default: 10."),
+        may("maximum_retry_count", Number(0, 3), "How many times to retry a failed script. Default: 0."),
     ],
 };
 
 pub static RETENTION: Block = Block {
     name: "retention",
     fields: &[
-        may("count", Number(0, 1000), "By number."),
-        may("interval", Number(0, 36_500), "By age, up to 100 years."),
+        may("count", Number(0, 1000), "The limit as a number of snapshots or AMIs."),
+        may("interval", Number(0, 36_500), "The limit as an age, in `interval_unit`. At most 100 years."),
         UNIT,
     ],
 };
@@ -104,11 +124,11 @@ pub static AGE: Block =
 pub static COPY_RULE: Block = Block {
     name: "cross_region_copy_rule",
     fields: &[
-        may("target", Text, "The region, or an Outpost's ARN."),
+        may("target", Text, "The region to copy to, or an Outpost's ARN."),
         may("target_region", Text, "The same as `target`."),
         must("encrypted", Boolean, "Encrypt a copy whose source is not encrypted."),
         may("cmk_arn", Text, "The ARN of a KMS key, not of an alias."),
-        may("copy_tags", Boolean, "Default: false."),
+        may("copy_tags", Boolean, "Copy the source snapshot's or AMI's tags to the copy. Default: false."),
         may("retain_rule", Shape::Block(&AGE), "How long copies are kept."),
         may("deprecate_rule", Shape::Block(&AGE), "AMIs: when copies are deprecated."),
     ],
@@ -121,16 +141,20 @@ pub static ARCHIVE_RULE: Block = Block {
 
 pub static ARCHIVE_RETAIN_RULE: Block = Block {
     name: "archive_retain_rule",
-    fields: &[must("retention_archive_tier", Shape::Block(&RETENTION), "By count or age; 90 days at least.")],
+    fields: &[must(
+        "retention_archive_tier",
+        Shape::Block(&RETENTION),
+        "How long snapshots stay archived, by count or by age. At least 90 days.",
+    )],
 };
 
 pub static FAST_RESTORE: Block = Block {
     name: "fast_restore_rule",
     fields: &[
-        may("availability_zones", List(&Text), "One to ten zones, by name."),
-        may("availability_zone_ids", List(&Text), "One to ten zones, by id."),
-        may("count", Number(1, 1000), "For this many snapshots."),
-        may("interval", Number(1, 36_500), "For this long."),
+        may("availability_zones", List(&Text), "One to ten Availability Zones, by name."),
+        may("availability_zone_ids", List(&Text), "One to ten Availability Zones, by ID."),
+        may("count", Number(1, 1000), "Enable fast restore on this many of the newest snapshots."),
+        may("interval", Number(1, 36_500), "Enable fast restore on each snapshot for this long."),
         UNIT,
     ],
 };
@@ -138,7 +162,7 @@ pub static FAST_RESTORE: Block = Block {
 pub static SHARE_RULE: Block = Block {
     name: "share_rule",
     fields: &[
-        must("target_accounts", List(&Text), "Twelve-digit account ids."),
+        must("target_accounts", List(&Text), "The twelve-digit IDs of the accounts to share with."),
         may("unshare_interval", Number(1, 36_500), "Stop sharing after this long."),
         may("unshare_interval_unit", Word(UNITS), "The unit of `unshare_interval`."),
     ],

@@ -1,4 +1,4 @@
-//! How long a policy's existing snapshots live, and what a change does to that.
+//! Works out whether a change to a DLM policy would delete its existing snapshots sooner.
 
 use std::fmt;
 
@@ -8,13 +8,13 @@ use super::model::{CreateRule, Details, Retention, Schedule};
 /// One way in which a change deletes a schedule's existing snapshots sooner.
 pub struct Shortening<'a> {
     pub schedule: &'a str,
-    pub cause: Shortcut,
-    /// The least age at which the schedule would delete a snapshot afterwards.
+    pub cause: Cause,
+    /// The age, in hours, of the youngest snapshot that the schedule could delete after the change.
     pub youngest_hours: i64,
 }
 
 #[derive(Clone, Copy)]
-pub enum Shortcut {
+pub enum Cause {
     LowerCount { from: i32, to: i32 },
     MoreOften,
     ArchiveDropped,
@@ -24,18 +24,19 @@ impl fmt::Display for Shortening<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.schedule;
         match self.cause {
-            Shortcut::LowerCount { from, to } => write!(f, "keeping {to} instead of {from} deletes snapshots"),
-            Shortcut::MoreOften => {
-                write!(f, "the schedule {name} keeps a count, so running it more often deletes its snapshots sooner")
+            Cause::LowerCount { from, to } => write!(f, "keeping {to} instead of {from} deletes snapshots"),
+            Cause::MoreOften => {
+                write!(f, "the schedule {name} retains by count, so running it more often deletes its snapshots sooner")
             }
-            Shortcut::ArchiveDropped => {
+            Cause::ArchiveDropped => {
                 write!(f, "without the archive rule of {name}, the snapshots that await archiving are deleted")
             }
         }
     }
 }
 
-/// With no details `after`, the policy is deleted.
+/// Lists the ways in which changing a policy from `before` to `after` deletes existing snapshots sooner. `after` is
+/// None if the policy is being deleted.
 pub fn shortenings<'a>(before: &'a Details, after: Option<&Details>) -> Vec<Shortening<'a>> {
     let each = before.schedules.iter().flat_map(|old| match after.and_then(|after| after.schedule(&old.name)) {
         Some(new) => changed(old, new),
@@ -44,13 +45,14 @@ pub fn shortenings<'a>(before: &'a Details, after: Option<&Details>) -> Vec<Shor
     each.collect()
 }
 
-/// Whether `new` keeps snapshots longer than `old` in some way, and shorter in none.
+/// Whether `new` keeps some snapshots longer than `old` does, and deletes none sooner.
 pub fn lengthens(old: &Schedule, new: &Schedule) -> bool {
     let longer = !changed(new, old).is_empty() || shortened_age(new, old).is_some();
     longer && changed(old, new).is_empty() && shortened_age(old, new).is_none()
 }
 
-/// The first age that goes down, in days. DLM applies a new age only to the snapshots that follow.
+/// Finds the first retention age that `new` lowers, and returns its old and new values in days. DLM applies a new age
+/// only to future snapshots, so existing ones are not affected.
 pub fn shortened_age(old: &Schedule, new: &Schedule) -> Option<(i64, i64)> {
     let copies = old.cross_region_copy_rules.iter().filter_map(|copy| {
         let same = new.cross_region_copy_rules.iter().find(|other| other.destination() == copy.destination())?;
@@ -60,45 +62,47 @@ pub fn shortened_age(old: &Schedule, new: &Schedule) -> Option<(i64, i64)> {
     pairs.filter_map(|(old, new)| Some((old?.age_in_days()?, new?.age_in_days()?))).find(|(old, new)| new < old)
 }
 
-/// The longest wait between two snapshots, in hours, if it grows.
+/// If the longest gap between two snapshots grows, returns the old and new gaps in hours.
 pub fn lengthened_gap(old: &Schedule, new: &Schedule) -> Option<(i64, i64)> {
-    let longest = |schedule| Some(Rhythm::of(schedule)).filter(|rhythm| rhythm.is_known).map(|rhythm| rhythm.span(1).1);
+    let longest = |schedule| Some(RunTimes::of(schedule)).filter(|times| times.is_known).map(|times| times.span(1).1);
     longest(old).zip(longest(new)).filter(|(old, new)| new > old)
 }
 
-/// DLM forgets a schedule's snapshots, but for those that wait by age for the archive: it deletes them when due.
+/// When a schedule is removed, DLM normally stops managing its snapshots and keeps them. The exception is a schedule
+/// that archives by age: DLM deletes the snapshots that are not yet archived when they reach that age.
 fn dropped(old: &Schedule) -> Option<Shortening<'_>> {
     let hours = standard_hours(old).filter(|_| old.archive_rule.is_some())?;
-    Some(Shortening { schedule: &old.name, cause: Shortcut::ArchiveDropped, youngest_hours: hours })
+    Some(Shortening { schedule: &old.name, cause: Cause::ArchiveDropped, youngest_hours: hours })
 }
 
 fn changed<'a>(old: &'a Schedule, new: &Schedule) -> Vec<Shortening<'a>> {
     let mut causes = Vec::new();
     for (from, to) in old.counts().into_iter().zip(new.counts()).filter_map(|(from, to)| from.zip(to)) {
         if to < from {
-            causes.push(Shortcut::LowerCount { from, to });
+            causes.push(Cause::LowerCount { from, to });
         }
     }
     if old.archive_rule.is_some() && new.archive_rule.is_none() {
-        causes.push(Shortcut::ArchiveDropped);
+        causes.push(Cause::ArchiveDropped);
     }
     if causes.is_empty() && old.create_rule == new.create_rule {
         return Vec::new();
     }
-    // Under a count, a snapshot goes once that many newer ones have been taken.
+    // With retention by count, a snapshot is deleted once that many newer ones exist. So a schedule that runs more
+    // often deletes its snapshots sooner.
     let old_runs = kept_runs(old);
     let new_runs = kept_runs(new);
-    let old_rhythm = Rhythm::of(old);
-    let new_rhythm = Rhythm::of(new);
-    let (new_least, new_most) = new_rhythm.span(new_runs);
-    let (old_least, old_most) = old_rhythm.span(old_runs.min(new_runs));
-    let in_doubt = !old_rhythm.is_known && old.create_rule != new.create_rule && old_runs > 0;
-    if new_runs > 0 && (new_least < old_least || new_most < old_most || in_doubt) {
-        causes.push(Shortcut::MoreOften);
+    let old_times = RunTimes::of(old);
+    let new_times = RunTimes::of(new);
+    let (new_least, new_most) = new_times.span(new_runs);
+    let (old_least, old_most) = old_times.span(old_runs.min(new_runs));
+    let may_run_more_often = !old_times.is_known && old.create_rule != new.create_rule && old_runs > 0;
+    if new_runs > 0 && (new_least < old_least || new_most < old_most || may_run_more_often) {
+        causes.push(Cause::MoreOften);
     }
-    // The first run after the change may come at once, so one gap fewer is sure to pass.
+    // The first run after the change may happen immediately, so N more runs may take only N - 1 gaps.
     let gaps = new_runs.saturating_sub(1);
-    let by_count = new_rhythm.span(gaps).0.min(old_rhythm.span(gaps).0);
+    let by_count = new_times.span(gaps).0.min(old_times.span(gaps).0);
     let youngest_hours = by_count + standard_hours(old).min(standard_hours(new)).unwrap_or(0);
     causes.into_iter().map(|cause| Shortening { schedule: &old.name, cause, youngest_hours }).collect()
 }
@@ -111,26 +115,26 @@ fn standard_hours(schedule: &Schedule) -> Option<i64> {
     schedule.retain_rule.as_ref().and_then(Retention::age_in_days).map(|days| days * 24)
 }
 
-/// The hours at which a schedule runs, in a cycle that repeats.
-struct Rhythm {
+/// When a schedule runs: `runs` holds hour offsets within a cycle that repeats every `cycle` hours.
+struct RunTimes {
     runs: Vec<i64>,
     cycle: i64,
     is_known: bool,
 }
 
-impl Rhythm {
+impl RunTimes {
     fn of(schedule: &Schedule) -> Self {
         let CreateRule { interval, cron_expression, .. } = schedule.create_rule.clone().unwrap_or_default();
         let cron = cron_expression.and_then(|expression| Cron::parse(&expression).ok()).map(|cron| cron.runs());
         match (cron.filter(|runs| !runs.is_empty()), interval.filter(|hours| *hours > 0)) {
             (Some(runs), _) => Self { runs, cycle: CYCLE_HOURS, is_known: true },
             (None, Some(hours)) => Self { runs: vec![0], cycle: hours.into(), is_known: true },
-            // Nothing runs more often than hourly.
+            // The frequency is unknown, so assume the worst case. DLM runs a schedule at most once an hour.
             (None, None) => Self { runs: vec![0], cycle: 1, is_known: false },
         }
     }
 
-    /// The least and the most hours that this many gaps in a row take.
+    /// Returns the shortest and the longest time, in hours, that `gaps` consecutive gaps between runs can take.
     fn span(&self, gaps: usize) -> (i64, i64) {
         let count = self.runs.len();
         let hour = |run: usize| self.runs[run % count] + (run / count) as i64 * self.cycle;

@@ -1,4 +1,4 @@
-//! Data Lifecycle Manager policies, which make and retire EBS snapshots and AMIs.
+//! Data Lifecycle Manager (DLM) policies, which create and delete EBS snapshots and AMIs on a schedule.
 
 pub mod coverage;
 mod cron;
@@ -44,12 +44,12 @@ pub static SPEC: Spec = Spec {
     section: Some(may(
         "snapshot_policies",
         Shape::List(&Shape::Block(&grammar::POLICY)),
-        "DLM policies. Absent: unmanaged.",
+        "DLM snapshot policies. If this section is omitted, policies are not managed.",
     )),
     taggable: None,
     parent: None,
     dialects: grammar::DIALECTS,
-    // Two runs that create policies at once would make twins.
+    // Policies cannot be targeted one at a time, because two concurrent runs could each create the same policy.
     individual: None,
     groups: None,
     batch: 1,
@@ -118,9 +118,9 @@ impl Kind for Policies {
         reading: &ReadContext<'_, Self>,
         _: &Task<'_>,
         mut seen: SeenPolicies,
-        look: Reread,
+        reread: Reread,
     ) -> Result<SeenPolicies, Note> {
-        if let Reread::Created(id) = look {
+        if let Reread::Created(id) = reread {
             seen.created = Some(id);
         }
         observe::observe_again(reading.context, reading.port, seen).await

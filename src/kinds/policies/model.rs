@@ -1,4 +1,4 @@
-//! DLM policies in DLM's own shape, and their meaning once its defaults are set aside.
+//! DLM policies in the structure of the DLM API, and a normalized form that ignores the defaults DLM fills in.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -8,12 +8,12 @@ use crate::model::{Tag, TagLimits, Tags};
 
 pub const SNAPSHOTS: &str = "EBS_SNAPSHOT_MANAGEMENT";
 pub const AMIS: &str = "IMAGE_MANAGEMENT";
-/// What reports and the journal call a change to a policy's definition.
+/// The subject under which reports and the journal record a change to a policy's definition.
 pub const DEFINITION: &str = "policy";
 pub const MAX_POLICY_TAGS: usize = 45;
 pub const LIMITS: TagLimits = TagLimits { on_a_resource: MAX_POLICY_TAGS, ..TagLimits::USUAL };
 
-/// A policy as it is in the account.
+/// A policy as read from DLM.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Policy {
@@ -38,7 +38,7 @@ impl Omit for ArchiveRetainRule {}
 impl Omit for Retention {}
 
 shapes! {
-    /// All that an update replaces.
+    /// The parts of a policy that UpdateLifecyclePolicy replaces.
     pub struct Definition {
         description: String,
         state: State,
@@ -53,7 +53,7 @@ shapes! {
         target_tags: Vec<Tag>,
         schedules: Vec<Schedule>,
         parameters: Option<Parameters>,
-        /// Only a default policy has this. It takes every resource of the type, apart from its exclusions.
+        /// Set only on a DLM default policy, which backs up every resource of this type except its exclusions.
         resource_type: Option<String>,
         exclusions: Option<Exclusions>,
     }
@@ -100,7 +100,7 @@ shapes! {
         maximum_retry_count: Option<i32>,
     }
 
-    /// A count or an age.
+    /// A retention period, as either a number of snapshots or an age.
     pub struct Retention {
         count: Option<i32>,
         interval: Option<i32>,
@@ -158,7 +158,7 @@ impl Retention {
         self.interval.map(|interval| i64::from(interval) * self.in_unit([1, 7, 30, 365]))
     }
 
-    /// None for a count.
+    /// The retention age in days, or None if the retention is by count.
     pub fn age_in_days(&self) -> Option<i64> {
         self.meaning().days()
     }
@@ -167,7 +167,8 @@ impl Retention {
         self.interval.is_some_and(|interval| i64::from(interval) > years * self.in_unit([365, 52, 12, 1]))
     }
 
-    /// DLM fills in 0 for the half that is unused, so the unit is what tells an age from a count.
+    /// Whether the retention is by count rather than by age. DLM returns 0 for whichever of `count` and `interval` is
+    /// unused, so the presence of a unit is what marks an age.
     pub fn by_count(&self) -> bool {
         self.interval_unit.is_none() || self.count > Some(0)
     }
@@ -179,7 +180,7 @@ impl Retention {
         Self { count: None, interval: self.interval.or(Some(0)), ..self.clone() }
     }
 
-    /// For the optional rules, where all zeros stands for no rule.
+    /// Normalizes an optional rule, such as a deprecation rule. A rule whose numbers are all 0 means "no rule".
     fn optional(rule: &Option<Self>) -> Option<Self> {
         rule.as_ref().map(Self::meaning).filter(|rule| rule.count.or(rule.interval) > Some(0))
     }
@@ -191,12 +192,13 @@ impl Schedule {
         [self.retain_rule.as_ref(), self.archive_rule.as_ref().map(|rule| &rule.retain_rule.retention_archive_tier)]
     }
 
-    /// How many snapshots each tier keeps, where that is by count.
+    /// How many snapshots the standard tier and the archive keep. An entry is None unless that tier retains by count.
     pub fn counts(&self) -> [Option<i32>; 2] {
         self.tiers().map(|retention| retention?.meaning().count)
     }
 
-    /// Without the zeros that DLM fills in, which it would not take back.
+    /// Converts a schedule that was read from DLM into one that can be sent back. DLM fills unused fields with zeros,
+    /// but refuses those zeros in a request.
     pub fn sendable(&self, amis: bool) -> Self {
         let mut schedule = self.clone().meaning();
         for copy in schedule.cross_region_copy_rules.iter_mut().filter(|_| amis) {
@@ -271,7 +273,7 @@ impl Details {
         self.policy_type.as_deref().unwrap_or(SNAPSHOTS)
     }
 
-    /// One spelling for each meaning, so that equality compares meanings.
+    /// Returns the details in a normalized form, so that two policies with the same effect compare equal.
     pub fn meaning(&self) -> Self {
         let mut details = self.clone();
         details.policy_type = Some(self.policy_type().into());
@@ -297,7 +299,8 @@ impl Definition {
 }
 
 impl Details {
-    /// An update replaces the details whole, so what the table leaves to DLM is sent back as DLM has it.
+    /// Copies settings that the table leaves to DLM, such as the start time, from the live policy `before`. An update
+    /// replaces all of the details, so these settings would otherwise be lost.
     pub fn keep_what_dlm_chose(&mut self, before: &Details) {
         for schedule in &mut self.schedules {
             let old = before.schedule(&schedule.name).and_then(|old| old.create_rule.as_ref());

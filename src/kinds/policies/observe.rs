@@ -1,4 +1,4 @@
-//! Reads the policies that carry one name.
+//! Reads the DLM policies that belong to one name in the rules table. A tag on each policy holds that name.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -12,14 +12,14 @@ use crate::model::Obstacle;
 use crate::model::{Note, Place, Target};
 use crate::reconcile::Context;
 
-/// What one listing of the region found. All of its names share it.
+/// The result of listing a region's policies once. It is shared by all the policy names planned in that region.
 #[derive(Default)]
 pub struct Inventory {
     /// The id and name of each policy that is tagwright's.
     named: Vec<(String, String)>,
     pub others: Vec<(String, Policy)>,
     pub default_role: Option<String>,
-    /// Why that could not be read. Only a creation needs it.
+    /// The error from looking up `default_role`, if that failed. It matters only when a policy must be created.
     pub role_failure: Option<CallError>,
 }
 
@@ -27,14 +27,14 @@ pub struct Inventory {
 pub struct SeenPolicies {
     pub name: String,
     pub place: Rc<Place>,
-    /// The policies that carry the name, by id.
+    /// The policies that are tagged with this name, each with its ID. There is more than one if duplicates exist.
     pub ours: Vec<(String, Policy)>,
     pub inventory: Rc<Inventory>,
     /// The id of the policy that this run has created.
     pub created: Option<String>,
 }
 
-/// Each name that the table or a policy has. Those that have left the table come first.
+/// Lists every policy name found in the table or on a live policy. Names that are no longer in the table come first.
 pub async fn list(context: &Context<'_>, port: &dyn Reads, rules: &[PolicyRule]) -> CallResult<Page<Target>> {
     let mut inventory = Inventory::default();
     let mut others = Vec::new();
@@ -45,7 +45,7 @@ pub async fn list(context: &Context<'_>, port: &dyn Reads, rules: &[PolicyRule])
             None => others.push(id),
         }
     }
-    // These only feed a warning, so one that cannot be read is no failure.
+    // Other people's policies are needed only for a warning, so any that cannot be read are skipped.
     inventory.others = read(context, port, others).await.into_iter().flatten().collect();
     if rules.iter().any(|rule| rule.execution_role_arn.is_none()) {
         match context.deadline.retry(|| port.default_role()).await {
@@ -63,7 +63,11 @@ pub async fn list(context: &Context<'_>, port: &dyn Reads, rules: &[PolicyRule])
 }
 
 pub async fn observe(context: &Context<'_>, port: &dyn Reads, target: &Target) -> Result<SeenPolicies, Note> {
-    let unlisted = || Note::Impossible(Obstacle::PlanFailed("a policy is reached only by listing them all".into()));
+    let unlisted = || {
+        Note::Impossible(Obstacle::PlanFailed(
+            "snapshot policies can only be handled in a sweep, not one at a time".into(),
+        ))
+    };
     let inventory: Rc<Inventory> =
         target.listed.clone().and_then(|listed| listed.downcast().ok()).ok_or_else(unlisted)?;
     let ids = inventory.named.iter().filter(|(_, name)| *name == target.id).map(|(id, _)| id.clone());
@@ -71,18 +75,18 @@ pub async fn observe(context: &Context<'_>, port: &dyn Reads, target: &Target) -
     Ok(SeenPolicies { name: target.id.clone(), place: context.place.clone(), ours, inventory, created: None })
 }
 
-/// Create has no idempotency token. Whatever it answered, the reply may have been lost, or another run may
-/// have made a twin, so the region is listed again.
+/// Lists the region's policies again, and rereads those with this name. CreateLifecyclePolicy has no idempotency token,
+/// so a lost reply or a concurrent run may have left a duplicate.
 pub async fn observe_again(context: &Context<'_>, port: &dyn Reads, seen: SeenPolicies) -> Result<SeenPolicies, Note> {
     let key = context.terms.owner.policy_key();
     let listing = context.deadline.retry(|| port.list_policies()).await?;
     let ids = listing.into_iter().filter(|(_, tags)| tags.get(&key) == Some(&seen.name)).map(|(id, _)| id);
-    // The listing may lag a create, so the id that was just made is read whether it is listed or not.
+    // A new policy may not appear in the listing yet, so always read the policy that this run created.
     let ids: BTreeSet<_> = ids.chain(seen.created.clone()).collect();
     Ok(SeenPolicies { ours: read(context, port, ids).await.into_iter().collect::<CallResult<_>>()?, ..seen })
 }
 
-/// A policy that was deleted since the listing is left out.
+/// Reads each policy by ID. A policy that was deleted since the listing is left out.
 async fn read(
     context: &Context<'_>,
     port: &dyn Reads,

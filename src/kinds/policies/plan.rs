@@ -1,11 +1,11 @@
-//! Decides what to do for one policy name. Pure: no clock, no calls.
+//! Decides what to write for one snapshot policy name. Makes no AWS calls and does not read the clock.
 
 use std::rc::Rc;
 
 use super::model::{Definition, Details};
 use super::observe::SeenPolicies;
 use super::read::{PolicyRule, PolicyState};
-use super::read_fields::placed;
+use super::read_fields::fill_in_arn;
 use super::{DEFINITION, LIMITS, Note, Policy, State, lifetime, stops};
 use crate::document::emit;
 use crate::model::Obstacle;
@@ -31,7 +31,7 @@ pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies) -> Plan<Po
     let listed = rules.iter().find(|rule| *rule.name == seen.name);
     let rule = rule_for(rules, seen);
     if let Some(Verdict::Undecided(source, gap)) = listed.map(|rule| rule.matcher.verdict(&*seen.place)) {
-        let cause = format!("it is left as it is: {source} {}", gap.reason());
+        let cause = format!("the policy is left as it is: {source} {}", gap.reason());
         let note = if gap == Gap::MISTAKE { Note::Held(Hold::for_mistake(cause)) } else { Note::Undecided(cause) };
         return Plan::of_notes(vec![note]);
     }
@@ -39,12 +39,12 @@ pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies) -> Plan<Po
         return Plan::of_notes(vec![Note::Skipped(Skip::PlaceNotMatched)]);
     }
     let mut planner = PolicyPlanner { terms, seen, plan: Plan::of_notes(Vec::new()) };
-    planner.name(rule, listed);
+    planner.plan_policies(rule, listed);
     planner.plan.steps.iter_mut().for_each(|step| step.waits = true);
-    if listed.is_some_and(|rule| rule.dry_run) { rehearsal(&seen.name, planner.plan) } else { planner.plan }
+    if listed.is_some_and(|rule| rule.dry_run) { as_dry_run(&seen.name, planner.plan) } else { planner.plan }
 }
 
-/// What a live policy will be once the table has been applied. None if it is to be deleted.
+/// Returns the definition that a live policy will have after the table is applied, or None if it will be deleted.
 pub fn definition_after_apply(
     terms: &Terms,
     rules: &[PolicyRule],
@@ -70,12 +70,12 @@ fn after_steps(plan: &Plan<PolicyWrite>, id: &str, live: &Definition) -> Option<
     Some(after)
 }
 
-/// The table's policy of this name, if it is for this place.
+/// Returns the table's policy with this name, if its `match` and `exclude` select this account and region.
 pub fn rule_for<'a>(rules: &'a [PolicyRule], seen: &SeenPolicies) -> Option<&'a PolicyRule> {
     rules.iter().find(|rule| *rule.name == seen.name && matches!(rule.matcher.verdict(&*seen.place), Verdict::Matched))
 }
 
-fn rehearsal(name: &str, plan: Plan<PolicyWrite>) -> Plan<PolicyWrite> {
+fn as_dry_run(name: &str, plan: Plan<PolicyWrite>) -> Plan<PolicyWrite> {
     let verbs = plan.steps.iter().map(|step| match &step.write {
         PolicyWrite::Create(new, _) if new.state == State::Disabled => "create the policy, disabled".into(),
         PolicyWrite::Create(..) => "create the policy".into(),
@@ -94,12 +94,12 @@ fn rehearsal(name: &str, plan: Plan<PolicyWrite>) -> Plan<PolicyWrite> {
 fn definition(rule: &PolicyRule, fallback_role: &str, place: &Place) -> Definition {
     let mut policy_details = rule.details.clone();
     for copy in policy_details.schedules.iter_mut().flat_map(|schedule| &mut schedule.cross_region_copy_rules) {
-        copy.cmk_arn.iter_mut().chain(&mut copy.target).for_each(|arn| *arn = placed(arn, place));
+        copy.cmk_arn.iter_mut().chain(&mut copy.target).for_each(|arn| *arn = fill_in_arn(arn, place));
     }
     Definition {
         description: rule.description.clone(),
         state: if rule.state == PolicyState::Enabled { State::Enabled } else { State::Disabled },
-        execution_role_arn: placed(rule.execution_role_arn.as_deref().unwrap_or(fallback_role), place),
+        execution_role_arn: fill_in_arn(rule.execution_role_arn.as_deref().unwrap_or(fallback_role), place),
         policy_details,
     }
 }
@@ -122,11 +122,13 @@ pub struct PolicyPlanner<'a> {
 }
 
 impl PolicyPlanner<'_> {
-    /// `listed` is the table's policy of this name, and `rule` is the same if it is for this place.
-    fn name(&mut self, rule: Option<&PolicyRule>, listed: Option<&PolicyRule>) {
+    /// Plans all the live policies that have this name. `listed` is the table's policy with the name, if any. `rule` is
+    /// the same policy, but is None unless it applies to this account and region.
+    fn plan_policies(&mut self, rule: Option<&PolicyRule>, listed: Option<&PolicyRule>) {
         let terms = self.terms;
         let mut ours = Vec::from_iter(&self.seen.ours);
-        // Every run must pick the same one to keep, or two runs could disable each other's.
+        // Keep the oldest of any duplicates. All runs must choose the same policy, or two concurrent runs could each
+        // disable the policy that the other kept.
         ours.sort_by_key(|(id, policy)| (policy.created.is_none(), policy.created, id));
         if let Some(exemption) = ours.first().and_then(|(_, oldest)| terms.exemption(&oldest.tags)) {
             return self.plan.notes.push(exemption);
@@ -150,20 +152,21 @@ impl PolicyPlanner<'_> {
                 let kept = after_steps(&self.plan, id, &oldest.definition).unwrap_or_default();
                 ours.for_each(|(id, policy)| self.duplicate(rule, id, policy, &kept));
             }
-            // It cannot be read yet.
+            // This run has just created the policy, but DLM does not return it yet. Do not create a second one.
             None if self.seen.created.is_some() => {}
             None => self.create(rule),
         }
-        self.warn_of_rivals(rule);
+        self.warn_of_shared_targets(rule);
     }
 
-    /// A policy stops only when the table says so by name. Leaving it out may be a slip, a rename or an adoption.
+    /// Leaves a policy running, and reports a hold until the table explicitly disables it. A policy can be missing from
+    /// the table by mistake, after a rename, or because it was just adopted, so its absence is not consent.
     pub fn hold_until_disabled(&mut self, id: &str, live: &Policy, reason: &str) {
         if live.definition.state != State::Disabled {
             let line = emit::flow(&serde_json::json!({"name": self.seen.name, "state": "disabled"}));
             self.plan.notes.push(Note::Held(Hold {
                 danger: format!("{id} {reason}, and disabling it would stop its backups"),
-                safe_way: "It keeps running. To manage it, put it in the table".into(),
+                safe_way: "The policy keeps running. To manage it, put it in the table".into(),
                 release: Some(Release::Line(format!("add `{line}` to snapshot_policies"))),
             }));
         }
@@ -187,15 +190,17 @@ impl PolicyPlanner<'_> {
         } else if live.definition.state != State::Disabled {
             self.plan.notes.push(Note::Held(Hold {
                 danger: format!(
-                    "its `match` or `exclude` now leaves out {place}, and disabling {id} would stop its backups"
+                    "the policy's `match` or `exclude` now leaves out {place}, and disabling {id} would stop its \
+                     backups"
                 ),
-                safe_way: "It keeps running. Check its `match` and `exclude` for a slip".into(),
+                safe_way: "The policy keeps running. Check its `match` and `exclude` for a mistake".into(),
                 release: Some(Release::Line(stops::consent_line(self.terms, [entry]))),
             }));
         }
     }
 
-    /// A second policy with the same name comes from a repeated create call, or from adopting a live policy.
+    /// Handles a newer policy that has the same name as the policy being kept. Such duplicates come from a repeated
+    /// create call, or from adopting an existing policy.
     fn duplicate(&mut self, rule: &PolicyRule, id: &str, live: &Policy, kept: &Definition) {
         let entry = stops::entry(&rule.name, &format!("duplicate/{id}"));
         if live.definition.state == State::Disabled {
@@ -204,15 +209,16 @@ impl PolicyPlanner<'_> {
         if kept.state == State::Enabled && stops::makes_redundant(&kept.policy_details, &live.definition.policy_details)
         {
             self.disable(id, live, Some(rule));
-            self.plan
-                .notes
-                .push(Note::Warning(format!("{id} is disabled, because an older policy does all that it does")));
+            self.plan.notes.push(Note::Warning(format!(
+                "{id} is disabled, because an older policy with the same name makes the same backups"
+            )));
         } else if rule.state == PolicyState::Disabled || self.terms.consents_to_stop(&entry) {
             self.stop(id, live, Some(rule));
         } else {
             self.plan.notes.push(Note::Held(Hold {
                 danger: format!("{id} has the same name as an older policy, but disabling it would stop some backups"),
-                safe_way: "Both keep running. Add its targets and schedules to the table's policy".into(),
+                safe_way: "Both keep running. Add the newer policy's targets and schedules to the table's policy"
+                    .into(),
                 release: Some(Release::Line(stops::consent_line(self.terms, [entry]))),
             }));
         }
@@ -230,9 +236,9 @@ impl PolicyPlanner<'_> {
         let Some(role) = rule.execution_role_arn.as_deref().or(self.seen.inventory.default_role.as_deref()) else {
             let fix =
                 "set `execution_role_arn` in the table, or TAGWRIGHT_DLM_ROLE_ARN to the stack's DlmRoleArn output";
-            let lacking =
+            let no_role =
                 Note::Impossible(Obstacle::NeedsRepair(format!("dlm:CreateLifecyclePolicy needs a role; {fix}")));
-            return self.plan.notes.push(self.seen.inventory.role_failure.clone().map_or(lacking, Note::from));
+            return self.plan.notes.push(self.seen.inventory.role_failure.clone().map_or(no_role, Note::from));
         };
         let mut tags = Tags::from([(self.terms.owner.policy_key(), rule.name.to_string())]);
         let mut tagging = Plan::of_notes(Vec::new());
@@ -258,11 +264,12 @@ impl PolicyPlanner<'_> {
         );
         after.policy_details.keep_what_dlm_chose(&before.policy_details);
         self.hold_forbidden_parts(rule, &before.policy_details, &mut after.policy_details);
-        // Enabling a policy in ERROR with nothing mended would only hide the error until its next run.
+        // Do not re-enable a policy that is in ERROR. Unless the cause is fixed, that only hides the error until the
+        // policy's next run.
         if before.state == State::Error && after.state == State::Enabled {
             let cause = live.status_message.as_deref().unwrap_or("DLM gives no cause");
             self.plan.notes.push(Note::Impossible(Obstacle::NeedsRepair(format!(
-                "{id} is in state ERROR and makes no snapshots ({cause}); mend that, then run \
+                "{id} is in state ERROR and makes no snapshots ({cause}); fix that, then run \
                  `aws dlm update-lifecycle-policy --policy-id {id} --state ENABLED`"
             ))));
         }
@@ -271,7 +278,8 @@ impl PolicyPlanner<'_> {
         add_guarded_tags(self.terms, LIMITS, tags, &mut self.plan, |write| PolicyWrite::Retag(id.into(), write));
     }
 
-    /// Takes out of the new definition what must not be added. What the live policy has already stays.
+    /// Removes from the new definition any scripts that the stack's role cannot run, and any denied tag keys, and
+    /// reports a hold for each. Scripts and tags that the live policy already has are kept.
     fn hold_forbidden_parts(&mut self, rule: &PolicyRule, before: &Details, after: &mut Details) {
         for schedule in &mut after.schedules {
             let old = before.schedule(&schedule.name).cloned().unwrap_or_default();
@@ -284,7 +292,8 @@ impl PolicyPlanner<'_> {
                 let danger = format!("the scripts of the schedule {} cannot run with the stack's role", schedule.name);
                 self.plan.notes.push(Note::Held(Hold::for_mistake(danger)));
             }
-            // DLM adds these tags under its own role, so IAM cannot deny them.
+            // DLM adds these tags to snapshots under its own role, so the IAM deny on tagwright's role does not stop
+            // them. The denied keys must be checked here.
             for (added, old) in
                 [(&mut schedule.tags_to_add, old.tags_to_add), (&mut schedule.variable_tags, old.variable_tags)]
             {
@@ -298,41 +307,44 @@ impl PolicyPlanner<'_> {
         }
     }
 
-    /// The marker hashes the policy's name, since its id is not known until it has been created.
+    /// Plans the tags on the policy itself. The marker tag hashes the policy's name rather than its ID, because the ID
+    /// is not known until the policy has been created.
     pub fn tag_plan(&self, rule: &PolicyRule, current: &Tags) -> TagPlan {
         let decisions: Vec<_> = rule.tags.iter().map(|(key, value)| (key, Decision::Enforce(value.clone()))).collect();
         let decisions = decisions.iter().map(|(key, decision)| (key.as_str(), decision, &rule.name));
         TagPlan::new(current, Ownership::read(self.terms, &rule.name, current), decisions)
     }
 
-    fn warn_of_rivals(&mut self, rule: &PolicyRule) {
+    fn warn_of_shared_targets(&mut self, rule: &PolicyRule) {
         for (id, other) in &self.seen.inventory.others {
             let mut targets = other.definition.policy_details.target_tags.iter();
             if let Some(shared) = targets.find(|target| rule.details.target_tags.contains(target)) {
                 let text = format!(
-                    "someone else's policy {id} also targets {shared}; DLM may refuse that, or back it up twice"
+                    "someone else's policy {id} also targets {shared}; \
+                     DLM may refuse a shared target, or back up the same resources twice"
                 );
                 self.plan.notes.push(Note::Warning(text));
             }
         }
     }
 
-    /// Disables a policy with the table's consent, and says that its backups stop.
+    /// Disables a policy, and reports that its backups stop. The caller must have checked that the table consents.
     pub fn stop(&mut self, id: &str, live: &Policy, rule: Option<&PolicyRule>) {
         if live.definition.state != State::Disabled {
             self.disable(id, live, rule);
-            self.tell_of_disabling(id);
+            self.report_disabling(id);
         }
     }
 
-    pub fn tell_of_disabling(&mut self, id: &str) {
+    pub fn report_disabling(&mut self, id: &str) {
         self.plan.notes.push(Note::BackupStops(format!("disabling {id} stops its backups and keeps its snapshots")));
     }
 
     fn disable(&mut self, id: &str, live: &Policy, rule: Option<&PolicyRule>) {
         let after = Definition { state: State::Disabled, ..live.definition.clone() };
         let disable = step(PolicyWrite::Disable(id.into()), id, [Some(&live.definition), Some(&after)], rule);
-        // No plan can show the duplicate that this run's own creation leaves.
+        // If this run's own create call left a duplicate, no plan could have shown it in advance. Marking the step as a
+        // stop lets it run without approval.
         self.add(Step { is_stop: self.seen.created.is_some(), ..disable }, false);
     }
 

@@ -1,4 +1,4 @@
-//! What tagwright asks of Data Lifecycle Manager.
+//! The Data Lifecycle Manager (DLM) calls that tagwright makes.
 
 use async_trait::async_trait;
 
@@ -10,16 +10,16 @@ use crate::rules::TagWrite;
 
 #[async_trait(?Send)]
 pub trait Reads {
-    /// Every policy's id and tags. DLM does not page this.
+    /// Lists the ID and tags of every policy. DLM does not paginate this call.
     async fn list_policies(&self) -> CallResult<Vec<(String, Tags)>>;
     async fn policy(&self, id: &str) -> CallResult<Policy>;
-    /// For policies that name no role.
+    /// The execution role to use for policies that have no `execution_role_arn` in the table.
     async fn default_role(&self) -> CallResult<Option<String>>;
 }
 
 #[async_trait(?Send)]
 pub trait Writes {
-    /// Returns the id. Each call makes another policy.
+    /// Creates a policy and returns its ID. The call is not idempotent: repeating it creates a duplicate.
     async fn create_policy(&self, definition: &Definition, tags: &Tags) -> CallResult<String>;
     async fn update_policy(&self, id: &str, definition: &Definition) -> CallResult<()>;
     async fn disable_policy(&self, id: &str) -> CallResult<()>;

@@ -1,17 +1,17 @@
-//! Reads snapshot policies, and refuses offline what DLM would refuse.
+//! Parses the snapshot policies in the table, and reports the errors that DLM would raise without calling DLM.
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::model::{Details, Parameters};
-use super::read_fields::{Product, Surroundings, check_dlm_text, ec2_tags, only_for, read_arn};
+use super::read_fields::{PolicyContext, Product, check_dlm_text, ec2_tags, only_for, read_arn};
 use super::read_schedules::read_schedules;
 use super::{AMIS, MAX_POLICY_TAGS, SNAPSHOTS};
 use crate::document::quoted;
 use crate::model::{Characters, Place, Tag, Tags, tags};
 use crate::rules::{Fields, Matcher, Named, Reader, Resource};
 
-/// DLM's quota for one region.
+/// DLM's quota for the number of policies in one region.
 pub const MAX_POLICIES: usize = 100;
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ pub struct PolicyRule {
     pub tags: Tags,
     /// For each schedule, the counts that its retention may be lowered to.
     pub reduce_count_to: BTreeMap<String, Vec<i32>>,
-    /// Consent to delete existing snapshots sooner, as long as none is younger than this.
+    /// The table's consent to delete existing snapshots sooner, provided that they are at least this many hours old.
     pub min_hours: Option<i64>,
     /// Why DLM would refuse the policy, or put it in ERROR.
     pub refusal: Option<String>,
@@ -53,13 +53,13 @@ pub fn read_policies(reader: &mut Reader, blocks: &[Named]) -> Vec<PolicyRule> {
                     quoted(other),
                     quoted(&target.to_string())
                 );
-                reader.found.warn(fields.span("target_tags"), message, "give one policy both schedules");
+                reader.found.warn(fields.span("target_tags"), message, "put both schedules in one policy");
             }
         }
     }
     if let Some((_, (_, extra))) = everywhere.nth(MAX_POLICIES) {
         let fix = "merge policies: `target_tags` takes many values";
-        reader.error(extra.node.span, format!("DLM's limit is {MAX_POLICIES} policies a region"), fix);
+        reader.error(extra.node.span, format!("DLM's limit is {MAX_POLICIES} policies per region"), fix);
     }
     policies
 }
@@ -76,8 +76,8 @@ fn read_policy(reader: &mut Reader, name: &str, fields: Fields) -> PolicyRule {
     let is_bare = ["target_tags", "schedule"].iter().all(|key| fields.get(key).is_none());
     let needs_definition = state == PolicyState::Enabled || state == PolicyState::Disabled && !is_bare;
     if needs_definition && fields.all_known {
-        let typed = ["target_tags", "schedule"].into_iter().chain((policy_type != AMIS).then_some("resource_type"));
-        for key in typed.filter(|key| fields.get(key).is_none()) {
+        let required = ["target_tags", "schedule"].into_iter().chain((policy_type != AMIS).then_some("resource_type"));
+        for key in required.filter(|key| fields.get(key).is_none()) {
             reader.error(fields.node.span, format!("this snapshot policy needs `{key}`"), format!("add `{key}`"));
         }
     }
@@ -101,13 +101,13 @@ fn read_policy(reader: &mut Reader, name: &str, fields: Fields) -> PolicyRule {
     }
     let location = reader.word(fields, "resource_locations").unwrap_or("CLOUD");
     if product == Product::Amis && location == "LOCAL_ZONE" {
-        let fix = "use snapshots of instances, or remove it";
+        let fix = "use a snapshot policy for instances, or remove `resource_locations`";
         reader.refuse(fields.span("resource_locations"), "DLM makes no AMIs in a Local Zone", fix);
     }
     let target_tags = read_target_tags(reader, fields);
     let has_role = fields.get("execution_role_arn").is_some();
-    let around = Surroundings { product, location, targets: &target_tags, has_role };
-    let (schedules, reduce_count_to) = read_schedules(reader, fields, around);
+    let parent = PolicyContext { product, location, targets: &target_tags, has_role };
+    let (schedules, reduce_count_to) = read_schedules(reader, fields, parent);
     PolicyRule {
         name: name.into(),
         matcher: reader.matcher(fields, &Place::vocabulary(), &mut Vec::new()),
@@ -175,8 +175,12 @@ fn policy_tags(reader: &mut Reader, fields: Fields) -> Tags {
         own.insert(key, value);
     }
     if own.len() > MAX_POLICY_TAGS - 2 {
-        let fix = format!("a policy holds {MAX_POLICY_TAGS} tags, and two are tagwright's");
-        reader.error(fields.span("tags"), format!("this policy passes the limit of {} tags", MAX_POLICY_TAGS - 2), fix);
+        let fix = format!("remove some; DLM allows {MAX_POLICY_TAGS} tags on a policy, and tagwright uses two");
+        reader.error(
+            fields.span("tags"),
+            format!("this policy exceeds the limit of {} tags", MAX_POLICY_TAGS - 2),
+            fix,
+        );
     }
     own
 }

@@ -7,19 +7,19 @@ use super::cron::Cron;
 use super::model::{
     ArchiveRetainRule, ArchiveRule, CopyRule, CreateRule, FastRestoreRule, Retention, Schedule, Script, ShareRule,
 };
-use super::read_fields::{Product, Surroundings, check_dlm_text, ec2_tags, only_for, read_arn, text_or_arn};
+use super::read_fields::{PolicyContext, Product, check_dlm_text, ec2_tags, only_for, read_arn, text_or_arn};
 use crate::document::{did_you_mean, quoted};
 use crate::model::{REGIONS, is_account_id, is_region};
 use crate::rules::{Fields, Reader};
 
-/// The schedules, and each one's `reduce_count_to`.
+/// Returns a policy's schedules, and a map from each schedule's name to its `reduce_count_to` values.
 pub fn read_schedules(
     reader: &mut Reader,
     policy: Fields,
-    around: Surroundings,
+    parent: PolicyContext,
 ) -> (Vec<Schedule>, BTreeMap<String, Vec<i32>>) {
     if policy.get("schedule").is_some_and(|node| !(1..=4).contains(&node.items().len())) {
-        reader.error(policy.span("schedule"), "a policy has 1 to 4 schedules", "add one, or split the policy");
+        reader.error(policy.span("schedule"), "a policy must have 1 to 4 schedules", "add one, or split the policy");
     }
     let mut schedules = Vec::<Schedule>::new();
     let mut consents = BTreeMap::new();
@@ -28,10 +28,10 @@ pub fn read_schedules(
             check_dlm_text(reader, &name, 120, fields.span("name"), "schedule name", "");
         }
         let errors = reader.found.errors_raised();
-        let schedule = read_schedule(reader, name.clone(), fields, around.product, around.location);
+        let schedule = read_schedule(reader, name.clone(), fields, parent.product, parent.location);
         if reader.found.errors_raised() == errors {
-            check_copied_tags(reader, fields, &schedule, around);
-            check_needs(reader, fields, &schedule, around);
+            check_copied_tags(reader, fields, &schedule, parent);
+            check_location_and_role(reader, fields, &schedule, parent);
         }
         if schedule.archive_rule.is_some() && schedules.iter().any(|other| other.archive_rule.is_some()) {
             reader.error(fields.span("archive_rule"), "only one schedule of a policy may archive", "keep one");
@@ -39,8 +39,12 @@ pub fn read_schedules(
         let counts = reader.list(fields, "reduce_count_to").into_iter();
         let counts: Vec<i32> = counts.filter_map(|node| reader.number_at(node, fields, "reduce_count_to")).collect();
         if counts.iter().any(|count| !schedule.counts().contains(&Some(*count))) {
-            let message = "this is not the schedule's retention count, so it consents to nothing";
-            reader.found.warn(fields.span("reduce_count_to"), message, "give both the same number, or remove it");
+            let message = "`reduce_count_to` differs from the schedule's retention count, so it has no effect";
+            reader.found.warn(
+                fields.span("reduce_count_to"),
+                message,
+                "set both to the same number, or remove `reduce_count_to`",
+            );
         }
         consents.insert(name, counts);
         schedules.push(schedule);
@@ -48,14 +52,15 @@ pub fn read_schedules(
     (schedules, consents)
 }
 
-/// DLM accepts a key that is both copied and added, and the policy goes into ERROR at its first run.
-fn check_copied_tags(reader: &mut Reader, fields: Fields, schedule: &Schedule, around: Surroundings) {
+/// Checks for tag keys that a schedule both copies from the source and adds itself. DLM accepts such a policy, but puts
+/// it in ERROR at its first run.
+fn check_copied_tags(reader: &mut Reader, fields: Fields, schedule: &Schedule, parent: PolicyContext) {
     if schedule.copy_tags != Some(true) {
         return;
     }
     for (field, added) in [("tags_to_add", &schedule.tags_to_add), ("variable_tags", &schedule.variable_tags)] {
         let fix = "add keys that the source never has, or remove `copy_tags`";
-        if let Some(tag) = added.iter().find(|tag| around.targets.iter().any(|target| target.key == tag.key)) {
+        if let Some(tag) = added.iter().find(|tag| parent.targets.iter().any(|target| target.key == tag.key)) {
             let key = quoted(&tag.key);
             let message = format!("the target key {key} is both copied and added, which stops every backup");
             reader.refuse(fields.span(field), message, fix);
@@ -67,8 +72,9 @@ fn check_copied_tags(reader: &mut Reader, fields: Fields, schedule: &Schedule, a
     }
 }
 
-/// What copies and scripts need of the snapshots' place and of the policy's role.
-fn check_needs(reader: &mut Reader, fields: Fields, schedule: &Schedule, around: Surroundings) {
+/// Checks that the snapshot location allows cross-region copies, and that the policy's role can run the schedule's
+/// scripts and use its KMS keys.
+fn check_location_and_role(reader: &mut Reader, fields: Fields, schedule: &Schedule, parent: PolicyContext) {
     let create = schedule.create_rule.clone().unwrap_or_default();
     let copies = &schedule.cross_region_copy_rules;
     let at_copies = fields.span("cross_region_copy_rule");
@@ -76,18 +82,18 @@ fn check_needs(reader: &mut Reader, fields: Fields, schedule: &Schedule, around:
         let message = format!("DLM cannot copy snapshots that are kept in {place}");
         reader.refuse(at_copies, message, "use `location: CLOUD`, or remove the copies");
     }
-    if !around.has_role && !create.scripts.is_empty() {
+    if !parent.has_role && !create.scripts.is_empty() {
         let message =
             "the stack's role cannot run `scripts`, so DLM would make snapshots without them and report no error";
-        let fix = "give `execution_role_arn` a role with AWSDataLifecycleManagerSSMFullAccess";
+        let fix = "set `execution_role_arn` to a role with AWSDataLifecycleManagerSSMFullAccess";
         reader.forbid(fields.span("create_rule"), message, fix);
     }
-    if !around.has_role && copies.iter().any(|copy| copy.cmk_arn.is_some()) {
-        let message = "the stack's role may use `cmk_arn` only if that key's policy admits it";
+    if !parent.has_role && copies.iter().any(|copy| copy.cmk_arn.is_some()) {
+        let message = "the stack's role may use `cmk_arn` only if that key's policy allows it";
         reader.found.warn(
             at_copies,
             message,
-            "admit the stack's DlmRoleArn there, and name it in `execution_role_arn`",
+            "allow the stack's DlmRoleArn in the key policy, and set `execution_role_arn` to that role",
         );
     }
 }
@@ -101,7 +107,7 @@ fn read_schedule(reader: &mut Reader, name: String, fields: Fields, product: Pro
     let archives = fields.get("archive_rule").is_some();
     let copies = reader.blocks(fields, "cross_region_copy_rule");
     if let Some(extra) = copies.get(3) {
-        reader.error(extra.node.span, "DLM's limit is 3 copies a schedule", "use fewer");
+        reader.error(extra.node.span, "DLM's limit is 3 copies per schedule", "use fewer");
     }
     let mut schedule = Schedule {
         name,
@@ -118,7 +124,7 @@ fn read_schedule(reader: &mut Reader, name: String, fields: Fields, product: Pro
     };
     schedule.archive_rule = archive_rule(reader, fields, &schedule);
     if schedule.variable_tags.iter().any(|tag| !matches!(tag.value.as_str(), "$(instance-id)" | "$(timestamp)")) {
-        let message = "a variable tag's value is `$(instance-id)` or `$(timestamp)`";
+        let message = "a variable tag's value must be `$(instance-id)` or `$(timestamp)`";
         reader.error(fields.span("variable_tags"), message, "put fixed values in `tags_to_add`");
     }
     check_deprecation(reader, fields, schedule.deprecate_rule.as_ref(), schedule.retain_rule.as_ref());
@@ -139,7 +145,7 @@ fn create_rule(reader: &mut Reader, fields: Fields, product: Product, resources:
     let by_interval = ["interval", "interval_unit", "times"].into_iter().find(|key| fields.get(key).is_some());
     match (fields.get("cron_expression"), by_interval) {
         (Some(_), Some(key)) => {
-            reader.error(fields.span(key), format!("`{key}` cannot stand beside `cron_expression`"), "keep one")
+            reader.error(fields.span(key), format!("`{key}` cannot be used with `cron_expression`"), "keep one")
         }
         (None, _) if fields.get("interval").is_none() && fields.all_known => {
             reader.error(fields.node.span, "this create_rule has no frequency", "add `interval` or `cron_expression`");
@@ -147,7 +153,7 @@ fn create_rule(reader: &mut Reader, fields: Fields, product: Product, resources:
         _ => {}
     }
     if interval.is_some_and(|hours| 24 % hours != 0) {
-        reader.error(fields.span("interval"), "DLM has no such `interval`", "use 1, 2, 3, 4, 6, 8, 12 or 24");
+        reader.error(fields.span("interval"), "DLM does not support this `interval`", "use 1, 2, 3, 4, 6, 8, 12 or 24");
     }
     let is_time = |time: &String| {
         time.len() == 5 && chrono::NaiveTime::parse_from_str(time, "%H:%M").is_ok() && !time.contains(' ')
@@ -175,7 +181,11 @@ fn read_script(reader: &mut Reader, fields: Fields) -> Script {
     stages.dedup();
     let execution_handler = reader.text(fields, "execution_handler");
     if execution_handler.as_ref().is_some_and(|name| !(3..=200).contains(&name.len()) || name.contains(' ')) {
-        reader.error(fields.span("execution_handler"), "no SSM document has this name", "give its name or ARN");
+        reader.error(
+            fields.span("execution_handler"),
+            "this is not a valid SSM document name",
+            "use the document's name or ARN",
+        );
     }
     Script {
         stages,
@@ -187,19 +197,19 @@ fn read_script(reader: &mut Reader, fields: Fields) -> Script {
     }
 }
 
-/// An interval with its unit, up to DLM's 100 years.
+/// Reads an age from the fields `<key>` and `<key>_unit`, and checks it against DLM's limit of 100 years.
 fn read_age(reader: &mut Reader, fields: Fields, key: &str) -> Retention {
     let unit_key = format!("{key}_unit");
     let interval = reader.number(fields, key);
     let unit = reader.word(fields, &unit_key);
     if fields.get(key).is_some() != fields.get(&unit_key).is_some() && fields.all_known {
-        let fix = "give both; the unit is DAYS, WEEKS, MONTHS or YEARS";
-        reader.error(fields.span(key), format!("`{key}` and `{unit_key}` go together"), fix);
+        let fix = "set both; the unit is DAYS, WEEKS, MONTHS or YEARS";
+        reader.error(fields.span(key), format!("`{key}` and `{unit_key}` must be used together"), fix);
     }
     let age = Retention { count: None, interval, interval_unit: unit.map(Into::into) };
     if age.exceeds_years(100) {
         let fix = "use at most 36500 days, 5200 weeks, 1200 months or 100 years";
-        reader.error(fields.span(key), format!("this `{key}` passes DLM's limit of 100 years"), fix);
+        reader.error(fields.span(key), format!("this `{key}` exceeds DLM's limit of 100 years"), fix);
     }
     age
 }
@@ -211,7 +221,7 @@ fn read_retention(reader: &mut Reader, fields: Fields, may_be_zero: bool) -> Opt
     })?;
     match (retention.count, retention.interval) {
         (Some(_), Some(_)) => {
-            reader.error(fields.span("interval"), "`count` and `interval` cannot stand together", "keep one")
+            reader.error(fields.span("interval"), "`count` and `interval` cannot be used together", "keep one")
         }
         (None, None) if fields.all_known => {
             reader.error(fields.node.span, "this needs a count or an age", "add `count` or `interval`")
@@ -232,7 +242,7 @@ fn check_deprecation(reader: &mut Reader, fields: Fields, deprecate: Option<&Ret
     let (Some(deprecate), Some(retain)) = (deprecate, retain) else { return };
     let alike = deprecate.count.is_some() == retain.count.is_some();
     if !alike || deprecate.count > retain.count || deprecate.days() > retain.days() || deprecate.exceeds_years(10) {
-        let fix = "count both or age both; deprecate no later than the AMI is deleted, and within 10 years";
+        let fix = "use `count` in both or `interval` in both; deprecate no later than deletion, and within 10 years";
         reader.error(fields.span("deprecate_rule"), "this `deprecate_rule` does not fit its `retain_rule`", fix);
     }
 }
@@ -252,11 +262,19 @@ fn archive_rule(reader: &mut Reader, fields: Fields, schedule: &Schedule) -> Opt
         return None;
     };
     if tier.days().or(tier.count.map(|count| i64::from(count) * i64::from(months_apart) * 30)) < Some(90) {
-        reader.error(tier_fields.node.span, "snapshots must stay in the archive for 90 days", "keep them longer");
+        reader.error(
+            tier_fields.node.span,
+            "snapshots must stay in the archive for at least 90 days",
+            "keep them longer",
+        );
     }
     if schedule.retain_rule.as_ref().is_some_and(|retain| retain.count.is_some() != tier.count.is_some()) {
-        let message = "DLM may refuse an archive kept by count beside a schedule kept by age, or the reverse";
-        reader.found.warn(tier_fields.node.span, message, "use one kind for both");
+        let message = "DLM may refuse a schedule that mixes retention by count and by age between its two tiers";
+        reader.found.warn(
+            tier_fields.node.span,
+            message,
+            "use `count` in both `retain_rule` and `archive_rule`, or `interval` in both",
+        );
     }
     Some(ArchiveRule { retain_rule: ArchiveRetainRule { retention_archive_tier: tier } })
 }
@@ -279,16 +297,16 @@ fn copy_rule(reader: &mut Reader, fields: Fields, product: Product) -> CopyRule 
     only_for(reader, fields, "deprecate_rule", product == Product::Amis, "AMI policies");
     let place = text_or_arn(reader, fields, "target").or(reader.text(fields, "target_region"));
     if fields.get("target").is_some() == fields.get("target_region").is_some() && fields.all_known {
-        reader.error(fields.node.span, "a copy needs exactly one destination", "give `target`, as in `eu-west-1`");
+        reader.error(fields.node.span, "a copy needs exactly one destination", "set only `target`, as in `eu-west-1`");
     }
     let is_outpost = |place: &str| product != Product::Amis && place.starts_with("arn:");
     if let Some(place) = place.as_deref().filter(|place| !is_region(place) && !is_outpost(place)) {
         reader.error(fields.span("target"), format!("{} is not a region", quoted(place)), "write it as `eu-west-1`");
     } else if let Some(place) = place.as_deref().filter(|place| !REGIONS.contains(place) && !is_outpost(place)) {
-        let message = format!("no region that tagwright knows is named {}", quoted(place));
+        let message = format!("tagwright does not know a region named {}", quoted(place));
         reader.found.warn(fields.span("target"), message, did_you_mean(place, REGIONS));
     }
-    // DLM wants the destination under one name for AMIs and another for snapshots.
+    // DLM takes the destination as `TargetRegion` for AMIs, and as `Target` for snapshots.
     let (target, target_region) = if product == Product::Amis { (None, place) } else { (place, None) };
     let rule = CopyRule {
         target,
@@ -308,7 +326,11 @@ fn share_rule(reader: &mut Reader, fields: Fields) -> ShareRule {
     if fields.get("target_accounts").is_some()
         && (target_accounts.is_empty() || !target_accounts.iter().all(|id| is_account_id(id)))
     {
-        reader.error(fields.span("target_accounts"), "sharing needs account ids", "list ids of twelve digits");
+        reader.error(
+            fields.span("target_accounts"),
+            "`target_accounts` must list account IDs",
+            "list one or more twelve-digit IDs",
+        );
     }
     let age = read_age(reader, fields, "unshare_interval");
     ShareRule { target_accounts, unshare_interval: age.interval, unshare_interval_unit: age.interval_unit }

@@ -1,4 +1,4 @@
-//! The parts of a policy that a change would stop, and how to keep them running.
+//! Finds the backups that a change to a DLM policy would stop, and can keep them running in the new definition.
 
 use std::fmt;
 
@@ -23,7 +23,7 @@ pub enum Stop {
     },
     NewExclusion(Tag),
     BootVolumes,
-    /// The place, such as an Outpost, whose resources the live policy takes.
+    /// The live policy's resource location, such as OUTPOST, which the new definition no longer covers.
     Location(String),
 }
 
@@ -58,7 +58,7 @@ fn location(details: &Details) -> &str {
 }
 
 impl Stop {
-    /// Its entry in `stop_backups`.
+    /// Returns the `stop_backups` entry that consents to stopping this part of the policy.
     pub fn entry(&self, policy: &str) -> String {
         let part = match self {
             Self::Target(tag) => format!("target/{tag}"),
@@ -73,7 +73,7 @@ impl Stop {
         entry(policy, &part)
     }
 
-    /// Changes the new definition so that this part goes on running. False if DLM would not accept the result.
+    /// Changes the new definition so that this part keeps running. Returns false if DLM would not accept the result.
     pub fn prevent(&self, after: &mut Details) -> bool {
         match self {
             Self::Target(tag) => after.target_tags.push(tag.clone()),
@@ -89,11 +89,11 @@ impl Stop {
             Self::BootVolumes => after.parameters.get_or_insert_default().exclude_boot_volume = Some(false),
             Self::Location(_) => return false,
         }
-        can_run(after)
+        dlm_would_run(after)
     }
 }
 
-fn can_run(details: &Details) -> bool {
+fn dlm_would_run(details: &Details) -> bool {
     let is_local = |schedule: &Schedule| {
         schedule.create_rule.as_ref().and_then(|rule| rule.location.as_ref()).is_some_and(|place| place != "CLOUD")
     };
@@ -139,7 +139,7 @@ pub fn entry(policy: &str, part: &str) -> String {
     format!("policy:{policy}/{part}")
 }
 
-/// What to add to the table to consent to these entries.
+/// Returns the instruction that tells the user to add these entries to `stop_backups`.
 pub fn consent_line(terms: &Terms, entries: impl IntoIterator<Item = String>) -> String {
     let written: Value = entries.into_iter().map(|entry| Glob::escape(&entry).replace("${", "$${")).collect();
     format!("add `stop_backups: {}` to the table{}", emit::flow(&written), terms.how_to_add_consent())

@@ -64,7 +64,7 @@ async fn a_schedule_that_runs_less_often_warns() {
 }
 
 #[tokio::test]
-async fn of_two_twins_the_older_stays() {
+async fn the_older_of_two_identical_policies_stays_enabled() {
     let world = with_a_policy().await;
     let mut older = world.account.state.borrow().snapshot_policies.values().next().unwrap().clone();
     older.created = older.created.map(|time| time - chrono::TimeDelta::seconds(1));
@@ -72,6 +72,7 @@ async fn of_two_twins_the_older_stays() {
     assert_eq!(
         settle(&world, "daily", 7, "").await,
         "~ policy policy-00000000000000001; - enabled: snapshots of each volume; + disabled: snapshots of each volume\n\
-         warning: policy-00000000000000001 is disabled, because an older policy does all that it does"
+         warning: policy-00000000000000001 is disabled, \
+         because an older policy with the same name makes the same backups"
     );
 }

@@ -1,4 +1,5 @@
-//! Puts back the policies that carry one name. Pure: no clock, no calls.
+//! Plans an undo for the DLM policies that share one name in the rules table. Makes no AWS calls and does not read the
+//! clock.
 
 use super::observe::SeenPolicies;
 use super::plan::{PolicyPlanner, PolicyWrite, rule_for};
@@ -18,7 +19,8 @@ pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, reversal: 
             planner.plan.notes.push(exemption);
             continue;
         }
-        // A creation whose reply was lost is on record under the name, as its id was never known.
+        // If the reply to a create call was lost, the policy's ID was never known, so the journal has that change under
+        // the policy's name.
         let changes = [&seen.name, id].into_iter().filter_map(|key| lineages.get(key.as_str()));
         let lineage = Lineage(changes.flat_map(|lineage| lineage.0.clone()).collect());
         let is_redone = |old: &Definition| reversal.is_managed && would_redo(terms, rules, seen, id, old);
@@ -27,10 +29,9 @@ pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, reversal: 
         }
     }
     for id in lineages.keys().filter(|id| **id != seen.name && seen.ours.iter().all(|(live, _)| live != *id)) {
-        planner
-            .plan
-            .notes
-            .push(Note::Warning(format!("{id} was deleted, and cannot return; the table can make another")));
+        planner.plan.notes.push(Note::Warning(format!(
+            "{id} was deleted, and cannot be restored; add the policy to the table to create a new one"
+        )));
     }
     let oldest = seen.ours.iter().min_by_key(|(id, policy)| (policy.created.is_none(), policy.created, id));
     if let Some((id, live)) = oldest.filter(|(_, live)| terms.exemption_from_undo(&live.tags, reversal).is_none()) {
@@ -45,7 +46,7 @@ pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, reversal: 
     planner.plan
 }
 
-/// The failure is the reason that the policy stays as it is.
+/// Plans the steps that restore one policy's definition. An error gives the reason that it cannot be restored.
 fn restore(
     planner: &mut PolicyPlanner,
     (id, live): (&str, &Policy),
@@ -66,15 +67,16 @@ fn restore(
     }
     match old {
         None if rule.is_some_and(|rule| rule.state != PolicyState::Enabled) => planner.stop(id, live, None),
-        None => planner.hold_until_disabled(id, live, "was created by what is being undone"),
+        None => planner.hold_until_disabled(id, live, "was created by a change that is being undone"),
         Some(old) => {
-            planner.redefine(&consenting_as(rule, &planner.seen.name), id, live, sendable(old, &live.definition))
+            planner.redefine(&consents_only(rule, &planner.seen.name), id, live, sendable(old, &live.definition))
         }
     }
     Ok(())
 }
 
-/// DLM fills in what it was not told, and puts a policy in ERROR by itself.
+/// Whether two definitions are equivalent. This ignores the defaults that DLM fills in, and treats ERROR as ENABLED
+/// because DLM sets that state by itself.
 fn same(recorded: &Definition, other: &Definition) -> bool {
     let plain = |one: &Definition, other: &Definition| sendable(one.clone(), other).meaning();
     plain(recorded, other) == plain(other, recorded)
@@ -93,9 +95,9 @@ fn would_redo(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, id: &str
     super::plan::plan(terms, rules, &restored).changes().any(|change| change.subject == DEFINITION && change.key == id)
 }
 
-/// Only the stored table can consent to stopping a policy or deleting its snapshots sooner. A policy that the table
-/// lacks has no consent.
-fn consenting_as(rule: Option<&PolicyRule>, name: &str) -> PolicyRule {
+/// Builds a rule that holds only the consents from the table's policy. Only the stored table can consent to stopping a
+/// policy or deleting its snapshots sooner, so a policy that is not in the table gets no consent.
+fn consents_only(rule: Option<&PolicyRule>, name: &str) -> PolicyRule {
     let mut consents = PolicyRule { name: name.into(), ..PolicyRule::default() };
     if let Some(rule) = rule {
         consents.state = rule.state;

@@ -1,6 +1,7 @@
-//! Changes a live policy's definition, as far as that stops no backup and deletes no snapshot without consent.
+//! Plans updates to a live DLM policy. Any part that would stop backups or delete snapshots is held unless the table
+//! consents to it.
 
-use super::lifetime::{self, Shortcut, Shortening};
+use super::lifetime::{self, Cause, Shortening};
 use super::plan::{ABANDONS, DELETES_WAITING, PolicyPlanner, PolicyWrite, step};
 use super::read::{PolicyRule, PolicyState};
 use super::stops::{self, Stop};
@@ -9,7 +10,7 @@ use crate::model::Obstacle;
 use crate::model::{Hold, Note, Release};
 use crate::reconcile::Step;
 
-/// DLM puts a policy in ERROR by itself, so that state counts as enabled.
+/// Whether an update would change nothing. ERROR counts as ENABLED, because DLM sets that state by itself.
 fn means_the_same(before: &Definition, after: &Definition) -> bool {
     let state = if before.state == State::Error { State::Enabled } else { before.state };
     Definition { state, ..before.meaning() } == after.meaning()
@@ -18,9 +19,9 @@ fn means_the_same(before: &Definition, after: &Definition) -> bool {
 impl PolicyPlanner<'_> {
     pub fn redefine(&mut self, rule: &PolicyRule, id: &str, live: &Policy, mut after: Definition) {
         let before = &live.definition;
-        // Only an undo can ask to disable a policy that the table does not disable.
+        // The new definition disables the policy although the table does not. Only an undo can ask for that.
         if before.state != State::Disabled && after.state == State::Disabled && rule.state == PolicyState::Enabled {
-            self.hold_until_disabled(id, live, "was enabled by what is being undone");
+            self.hold_until_disabled(id, live, "was enabled by a change that is being undone");
             after.state = State::Enabled;
         }
         if means_the_same(before, &after) {
@@ -40,15 +41,16 @@ impl PolicyPlanner<'_> {
             if !means_the_same(before, &after) {
                 self.warn_of_effects(&before.policy_details, &after.policy_details);
                 if stays_enabled {
-                    self.tell_of_stops(&before.policy_details, &after.policy_details);
+                    self.report_stops(&before.policy_details, &after.policy_details);
                 } else if before.state != State::Disabled {
-                    self.tell_of_disabling(id);
+                    self.report_disabling(id);
                 }
                 self.add(replace(after), !shortenings.is_empty());
             }
             return;
         }
-        // The rest of the update waits, but whatever stops a deletion goes ahead.
+        // The full update cannot go ahead. Still make the changes that prevent deletions: disabling the policy, or
+        // keeping snapshots longer.
         if after.state == State::Disabled {
             return self.stop(id, live, Some(rule));
         }
@@ -68,8 +70,8 @@ impl PolicyPlanner<'_> {
         }
     }
 
-    /// Keeps in the new definition each part that would stop without consent. False if the old parts and the new do
-    /// not fit in one policy, and then the whole update must wait.
+    /// Adds back to the new definition each part that would otherwise stop without consent. Returns false if the old
+    /// and new parts do not fit in one policy, in which case the whole update must wait.
     fn hold_stops(&mut self, rule: &PolicyRule, before: &Details, after: &mut Details) -> bool {
         let mut held = stops::stops(before, after);
         held.retain(|stop| !self.terms.consents_to_stop(&stop.entry(&rule.name)));
@@ -88,9 +90,9 @@ impl PolicyPlanner<'_> {
         }
         let parts = held.iter().map(Stop::to_string).collect::<Vec<_>>().join(" and ");
         let safe_way = if fits {
-            "That keeps running beside the new parts. If it should stay, put it in the table's policy"
+            "The old parts keep running beside the new parts. If they should stay, add them to the table's policy"
         } else {
-            "The policy cannot have both the old and the new, so it stays as it is. Put the new parts in a second policy"
+            "The old and new parts do not fit in one policy, so it is not changed. Put the new parts in a second policy"
         };
         self.plan.notes.push(Note::Held(Hold {
             danger: format!("this change would stop {parts}"),
@@ -103,7 +105,7 @@ impl PolicyPlanner<'_> {
         fits
     }
 
-    fn tell_of_stops(&mut self, before: &Details, after: &Details) {
+    fn report_stops(&mut self, before: &Details, after: &Details) {
         for stop in stops::stops(before, after) {
             self.plan.notes.push(Note::BackupStops(format!("this stops {stop}, as `stop_backups` allows")));
         }
@@ -139,18 +141,19 @@ impl PolicyPlanner<'_> {
         self.plan.notes.len() == noted
     }
 
-    /// Holds each shortening that the table does not name, with the line that would.
+    /// Returns true if the table consents to every change that deletes snapshots sooner. Adds a hold for each change
+    /// that lacks consent, with the line to add to the table.
     pub fn consents(&mut self, rule: &PolicyRule, shortenings: &[Shortening]) -> bool {
-        let is_named = |each: &Shortening| {
+        let has_consent = |each: &Shortening| {
             let counts = rule.reduce_count_to.get(each.schedule).map_or(&[][..], Vec::as_slice);
-            matches!(each.cause, Shortcut::LowerCount { to, .. } if counts.contains(&to))
+            matches!(each.cause, Cause::LowerCount { to, .. } if counts.contains(&to))
                 || rule.min_hours.is_some_and(|hours| hours <= each.youngest_hours)
         };
-        let held: Vec<_> = shortenings.iter().filter(|each| !is_named(each)).collect();
+        let held: Vec<_> = shortenings.iter().filter(|each| !has_consent(each)).collect();
         let hours = held.iter().map(|each| each.youngest_hours).min().unwrap_or_default();
         for each in &held {
             let release = match each.cause {
-                Shortcut::LowerCount { to, .. } => format!("`reduce_count_to: {to}` to the schedule {}", each.schedule),
+                Cause::LowerCount { to, .. } => format!("`reduce_count_to: {to}` to the schedule {}", each.schedule),
                 _ => format!("`expire_existing: {{min_hours: {hours}}}` to the policy"),
             };
             self.plan.notes.push(Note::Held(Hold {
@@ -182,7 +185,8 @@ impl PolicyPlanner<'_> {
                 warn(format!("the schedule {name} leaves up to {to} hours between backups instead of {from}"));
             }
         }
-        // DLM finds a schedule's snapshots by its name, so a name that comes back takes up those that it left.
+        // DLM links snapshots to a schedule by the schedule's name. If an old name is reused, the snapshots left under
+        // that name count towards the new retention limit, and may be deleted.
         for new in &after.schedules {
             let old = before.schedule(&new.name);
             let what = match (old, new.counts()) {
@@ -191,7 +195,7 @@ impl PolicyPlanner<'_> {
                 _ => continue,
             };
             warn(format!(
-                "if the policy has had {what} {} before, this count also deletes the snapshots left from then",
+                "if the policy has had {what} {} before, its retention count also deletes the snapshots left from then",
                 new.name
             ));
         }

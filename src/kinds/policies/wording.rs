@@ -1,4 +1,4 @@
-//! A policy in words.
+//! Formats a DLM policy as readable text for plans and reports.
 
 use serde_json::{Value, json};
 
@@ -44,7 +44,7 @@ fn schedule(mut schedule: Schedule) -> Vec<String> {
     let name = std::mem::take(&mut schedule.name);
     let mut lines = vec![format!("schedule {name}: {frequency}, keep {keep}")];
     lines.extend(schedule.tags_to_add.drain(..).map(|tag| format!("schedule {name}: add the tag {tag}")));
-    // Whatever has no words of its own is shown in DLM's, so that no change is invisible.
+    // Print all remaining fields under their DLM API names, so that every change shows up in a plan.
     for rest in [json!(create), json!(schedule)] {
         let fields =
             rest.as_object().into_iter().flatten().filter(|(key, _)| !matches!(key.as_str(), "Name" | "IntervalUnit"));
