@@ -1,4 +1,4 @@
-//! Collects what the sources give, and makes one tidy, valid table of it.
+//! Collects the rules and policies from all source files, and writes them as one valid rules table.
 
 use std::collections::{HashMap, HashSet};
 
@@ -22,15 +22,16 @@ pub struct Found {
     buckets: Vec<SourceBucket>,
     nodes: Vec<Value>,
     policies: Vec<Value>,
-    /// Validation is slow, so it waits until the table is known to fit.
+    /// Rules that still need validating. Validation is slow, so it runs only after the table passes its size limit.
     unchecked: Vec<Imported>,
-    /// What each of them says, and where. One block with `count` says the same many times.
-    distinct: HashSet<(At, String)>,
-    /// Each section's rule names, with how often each was asked for.
+    /// The source position and JSON of each rule in `unchecked`. A block with `count` can produce the same rule many
+    /// times, and this set ensures that the rule is validated only once.
+    queued: HashSet<(At, String)>,
+    /// The rule names in use in each section of the table, with a counter for numbering duplicates (`logs-2`).
     names: HashMap<(&'static str, String), usize>,
-    /// The tags of each activation, by what finds its nodes.
+    /// The tags of each SSM activation, keyed by the `match` clause that selects its nodes.
     node_tags: HashMap<String, Value>,
-    /// The buckets whose tags are left out.
+    /// The source positions of buckets' own tags. These tags are not imported, so the user gets a warning.
     pub tagged_buckets: Vec<At>,
 }
 
@@ -47,20 +48,22 @@ impl SourceBucket {
     }
 }
 
-/// Buckets with the same rules, which share one rule of the table.
-struct Twins<'b> {
+/// Buckets with identical lifecycle rules. They share one rule in the rules table.
+struct BucketGroup<'b> {
     first: &'b SourceBucket,
     names: Vec<Value>,
 }
 
-/// The spaces before a lifecycle rule's dash.
+/// The number of spaces before a lifecycle rule's dash in the generated YAML.
 const RULE_INDENT: usize = 6;
 
-/// Why the table cannot have this rule beside the others, if a shorter expiry cuts it short.
-fn cut_short(rule: &LifecycleRule, others: &[Expiry]) -> Option<String> {
+/// Returns an explanation if another rule expires the same objects sooner than `rule` does. The rules table rejects
+/// such a pair, so the caller writes `rule` as a comment.
+fn overridden_expiry(rule: &LifecycleRule, others: &[Expiry]) -> Option<String> {
     let long = Expiry::of(rule)?;
     let short = others.iter().find(|short| short.undercuts_by_mistake(&long))?;
-    // Two rules can cut each other short, one in current objects and one in old versions. One of them must stay.
+    // Two rules can each expire sooner than the other, one for current objects and one for noncurrent versions. Keep
+    // the rule with the lower ID, so that they are not both commented out.
     if long.undercuts_by_mistake(short) && rule.id() < short.rule.id() {
         return None;
     }
@@ -72,13 +75,14 @@ fn cut_short(rule: &LifecycleRule, others: &[Expiry]) -> Option<String> {
     })
 }
 
-/// The lines after the first `skipped`, which are there only to give the rest its indentation.
+/// Writes `value` as YAML without its first `skipped` lines. Callers wrap a value in its parent keys to get the right
+/// indentation, and then skip the lines of those keys.
 fn yaml_without_lines(skipped: usize, value: &Value) -> String {
     emit::yaml(value).split_inclusive('\n').skip(skipped).collect()
 }
 
 impl Import<'_> {
-    /// A name that every section and DLM accept, and that is not taken.
+    /// Turns `label` into a rule name that is unique in `section`, and valid both in the rules table and in DLM.
     fn name(&mut self, section: &'static str, label: &str) -> String {
         let words =
             label.split(|c: char| !(c.is_ascii_alphanumeric() || " _-".contains(c))).filter(|word| !word.is_empty());
@@ -86,9 +90,9 @@ impl Import<'_> {
         let base = if base.is_empty() { "imported".into() } else { base };
         let mut name = base.clone();
         while self.found.names.contains_key(&(section, name.clone())) {
-            let asked = self.found.names.entry((section, base.clone())).or_default();
-            *asked += 1;
-            name = format!("{base}-{asked}");
+            let count = self.found.names.entry((section, base.clone())).or_default();
+            *count += 1;
+            name = format!("{base}-{count}");
         }
         self.found.names.insert((section, name.clone()), 1);
         name
@@ -96,30 +100,34 @@ impl Import<'_> {
 
     fn check_later(&mut self, section: &'static str, mut rule: Value, source: &Val) {
         rule["name"] = "imported".into();
-        if self.found.distinct.insert((source.at, rule.to_string())) {
+        if self.found.queued.insert((source.at, rule.to_string())) {
             self.found.unchecked.push(Imported { section, rule, source: source.clone() });
         }
     }
 
     pub(super) fn add_bucket(&mut self, label: &str, at: At, name: Option<&Val>, sources: &[&Val], notation: Notation) {
         if let Some(extra) = sources.get(MAX_RULES) {
-            return self.error(extra.at, format!("S3's limit is {MAX_RULES} lifecycle rules a bucket"), "use fewer");
+            return self.error(
+                extra.at,
+                format!("S3's limit is {MAX_RULES} lifecycle rules per bucket"),
+                "remove or merge some rules",
+            );
         }
         let mut rules = Vec::new();
         let mut by_id = HashMap::new();
         for &source in sources {
             let id = source.get(&notation.key("id"));
             if id.and_then(Val::as_text).is_some_and(|id| self.job.owner.table_id(&id).is_some()) {
-                let fix = "it comes from the table that you already have";
-                self.note(source.at, "this rule is tagwright's own, and is left out", fix);
+                let fix = "no action is needed, because your existing rules table already defines it";
+                self.note(source.at, "tagwright created this lifecycle rule, so it is not imported", fix);
                 continue;
             }
             let Some(rule) = self.lifecycle_rule(source, notation) else { continue };
             match by_id.insert(rule.fields["id"].clone(), rule.fields.clone()) {
                 Some(earlier) if earlier == rule.fields => continue,
                 Some(_) => {
-                    let message = format!("two different rules have the id {}", rule.fields["id"]);
-                    self.error(id.unwrap_or(source).at, message, "rename one");
+                    let message = format!("two different lifecycle rules have the ID {}", rule.fields["id"]);
+                    self.error(id.unwrap_or(source).at, message, "rename one of them");
                 }
                 None => {}
             }
@@ -131,32 +139,39 @@ impl Import<'_> {
         }
     }
 
-    /// A misspelt or misplaced key among a bucket's many others would lose its rules in silence.
-    pub(super) fn check_lifecycle_keys(&mut self, bucket: &Val, right: &str) {
+    /// Reports keys of a bucket that look like misspelled or misplaced lifecycle rules. A bucket's other keys are not
+    /// checked, so such rules would otherwise be dropped silently.
+    pub(super) fn check_lifecycle_keys(&mut self, bucket: &Val, rules_key: &str) {
         if bucket.is_unresolved() {
             self.refuse(bucket, "this bucket", "a block");
         }
-        let suspect = |key: &str| {
+        let looks_like_rules = |key: &str| {
             key.to_lowercase().contains("lifecycle") || key.starts_with("Fn::") || matches!(key, "Rules" | "rule")
         };
-        for (key, value) in bucket.entries().iter().filter(|(key, _)| suspect(key) && key != right) {
+        for (key, value) in bucket.entries().iter().filter(|(key, _)| looks_like_rules(key) && key != rules_key) {
             let message = format!("unknown or misplaced key {} in this bucket", quoted(key));
-            self.error(value.at, message, format!("its rules go in `{right}`"));
+            self.error(value.at, message, format!("put the bucket's lifecycle rules in `{rules_key}`"));
         }
     }
 
-    pub(super) fn minimum_size(&mut self, place: &Val, key: &str) {
-        if let Some(size) = place.get(key).filter(|size| size.as_text().as_deref() == Some("varies_by_storage_class")) {
-            let message = format!("the table cannot express `{key}`: tagwright keeps whatever a bucket has");
-            self.note(size.at, message, "deleting the bucket's whole lifecycle configuration resets it to 128 KB");
+    pub(super) fn minimum_size(&mut self, parent: &Val, key: &str) {
+        if let Some(size) = parent.get(key).filter(|size| size.as_text().as_deref() == Some("varies_by_storage_class"))
+        {
+            let message =
+                format!("the rules table cannot express `{key}`, so tagwright keeps each bucket's current setting");
+            self.note(
+                size.at,
+                message,
+                "deleting the bucket's whole lifecycle configuration resets this setting to 128 KB",
+            );
         }
     }
 
     pub(super) fn add_nodes(&mut self, label: &str, source: &Val, facts: Value, tags: Value) {
         let earlier = self.found.node_tags.insert(facts.to_string(), tags.clone());
         if earlier.is_some_and(|earlier| earlier != tags) {
-            let fix = "import `terraform show -json`, which has their ids";
-            self.error(source.place_of("name"), "two activations have this name and different tags", fix);
+            let fix = "import `terraform show -json`, which includes the activations' IDs";
+            self.error(source.position_of("name"), "two SSM activations have this name but different tags", fix);
         }
         let section = "managed_instances";
         let rule = json!({"name": self.name(section, label), "match": facts, "tags": tags});
@@ -165,12 +180,12 @@ impl Import<'_> {
     }
 
     pub(super) fn add_policy(&mut self, label: &str, source: &Val, fields: TableFields, region: Option<String>) {
-        // The table's own check would say so too, but only after thousands had been read.
+        // Table validation checks this limit too, but it runs only after possibly thousands of policies are read.
         if region.is_none()
             && self.found.policies.iter().filter(|policy| policy.get("match").is_none()).count() == MAX_POLICIES
         {
-            let fix = "merge policies: `target_tags` takes many values";
-            return self.error(source.at, format!("DLM's limit is {MAX_POLICIES} policies a region"), fix);
+            let fix = "merge some policies; `target_tags` accepts several values for a key";
+            return self.error(source.at, format!("DLM's limit is {MAX_POLICIES} policies per region"), fix);
         }
         let section = "snapshot_policies";
         let name = self.name(section, label);
@@ -184,20 +199,20 @@ impl Import<'_> {
     fn bucket_name(&mut self, bucket: &SourceBucket) -> Option<Value> {
         let Some(name) = bucket.known_name() else {
             let obstacle = bucket.name.as_ref().and_then(Val::obstacle);
-            let why = obstacle.as_ref().map_or("the source does not name it", |obstacle| &obstacle.why);
+            let why = obstacle.as_ref().map_or("the file has no bucket name", |obstacle| &obstacle.why);
             let fix = match obstacle.as_ref().and_then(|obstacle| obstacle.variable.as_ref()) {
-                Some(variable) => format!("give --var {variable}=VALUE, or name it with --bucket GLOB"),
-                None => "name it with --bucket GLOB".into(),
+                Some(variable) => format!("pass --var {variable}=VALUE, or name the bucket with --bucket GLOB"),
+                None => "name the bucket with --bucket GLOB".into(),
             };
             let at = bucket.name.as_ref().map_or(bucket.at, |name| name.at);
-            self.error(at, format!("the bucket that these rules are for is not known: {why}"), fix);
+            self.error(at, format!("cannot tell which bucket these lifecycle rules are for: {why}"), fix);
             return None;
         };
         let text = self.scalar(name, "the bucket's name")?;
         let wanted = if is_directory_bucket(&text) {
-            "a general purpose one; the table cannot express directory buckets"
+            "a general purpose bucket, because the rules table cannot express directory buckets"
         } else if !is_bucket_name(&text) {
-            "given by its name"
+            "identified by a valid bucket name"
         } else {
             return Some(text.into());
         };
@@ -205,14 +220,15 @@ impl Import<'_> {
         None
     }
 
-    fn twins<'b>(&mut self, buckets: &'b [SourceBucket], glob: Option<&str>) -> Vec<Twins<'b>> {
+    fn group_buckets<'b>(&mut self, buckets: &'b [SourceBucket], glob: Option<&str>) -> Vec<BucketGroup<'b>> {
         let unnamed = buckets.iter().filter(|bucket| bucket.known_name().is_none()).count();
         if glob.is_some()
             && unnamed != 1
             && let Some(second) = buckets.get(1)
         {
-            let message = "several buckets have rules here, so --bucket could give one bucket's rules to another";
-            self.error(second.at, message, "import them one at a time");
+            let message = "several buckets have lifecycle rules in these files, so --bucket could apply one \
+                bucket's rules to another";
+            self.error(second.at, message, "import the buckets one at a time");
         }
         let mut groups = Vec::new();
         let mut group_of = HashMap::new();
@@ -226,22 +242,23 @@ impl Import<'_> {
             if !seen.insert(name.to_string()) {
                 let message =
                     format!("the bucket {name} has two lifecycle configurations, and each would replace the other");
-                self.error(bucket.at, message, "keep one");
+                self.error(bucket.at, message, "keep only one of them");
             }
             let rules: Vec<_> = bucket.rules.iter().map(|rule| &rule.fields).collect();
             let group = *group_of.entry(rules).or_insert(groups.len());
             if group == groups.len() {
-                groups.push(Twins { first: bucket, names: Vec::new() });
+                groups.push(BucketGroup { first: bucket, names: Vec::new() });
             }
             groups[group].names.push(name);
         }
         groups
     }
 
-    /// As YAML, or none once it is longer than `limit`. The emitter knows no comments, so it gets a rule at a time.
-    fn buckets_section(&mut self, groups: Vec<Twins>, limit: usize) -> Option<String> {
+    /// Writes the `buckets` section as YAML, or returns `None` if it grows beyond `limit` bytes. The YAML emitter
+    /// cannot write comments, so rules are emitted one at a time and the comments are added between them.
+    fn buckets_section(&mut self, groups: Vec<BucketGroup>, limit: usize) -> Option<String> {
         let mut section = String::from("buckets:\n");
-        for Twins { first, names } in groups {
+        for BucketGroup { first, names } in groups {
             let names = one_or_list(names);
             let head = json!({"name": self.name("buckets", &first.label), "match": {"name": names}});
             section += &yaml_without_lines(1, &json!({"buckets": [head]}));
@@ -249,14 +266,16 @@ impl Import<'_> {
             let expiries: Vec<_> = first.rules.iter().filter_map(|rule| Expiry::of(&rule.deletions)).collect();
             for SourceRule { fields, deletions } in &first.rules {
                 let yaml = yaml_without_lines(2, &json!({"buckets": [{"lifecycle": [fields]}]}));
-                if let Some(reason) = cut_short(deletions, &expiries) {
-                    let message = format!("the rule {} is written as a comment: {reason}", quoted(deletions.id()));
+                if let Some(reason) = overridden_expiry(deletions, &expiries) {
+                    let message =
+                        format!("the rule {} is commented out in the imported table: {reason}", quoted(deletions.id()));
                     self.note(first.at, message, "to keep those objects longer, narrow the shorter rule's filter");
                     section += &format!("      # Left out: {}.\n", printable(&reason));
                     section.extend(yaml.lines().map(|line| format!("      # {}\n", &line[RULE_INDENT..])));
                 } else {
                     section += &yaml;
-                    // Only a person may consent, so a comment offers what the rule covers today, and no more.
+                    // A person must approve deleting existing objects, so `expire_existing` is written as a comment.
+                    // The suggested line approves only the buckets, ages and filter that the rule has today.
                     if deletions.deletes() {
                         let consent = format!("buckets: {}, {}", emit::flow(&names), limits_for(deletions));
                         section += &format!("        # expire_existing: {{{consent}}}\n");
@@ -270,26 +289,31 @@ impl Import<'_> {
         Some(section)
     }
 
-    /// One warning for all, so that many buckets cannot crowd out the other warnings.
+    /// Warns that bucket tags are not imported. One warning covers all buckets, so other warnings stay visible.
     fn note_bucket_tags(&mut self) {
         let (at, whose) = match self.found.tagged_buckets[..] {
             [] => return,
             [only] => (only, "this bucket".into()),
             [first, ref others @ ..] => (first, format!("this bucket and {} more", others.len())),
         };
-        let fix = "if tagwright should keep them, add `tags` to a rule under `buckets`";
+        let fix = "to have tagwright manage those tags, add `tags` to a rule under `buckets`";
         self.note(at, format!("the tags of {whose} are left out"), fix);
     }
 
-    /// A kind that the sources lack gets no section, since an empty one would prune. The error is why there is no table.
+    /// Builds the rules table as YAML, or returns `None` if there was nothing to import. Empty sections are omitted,
+    /// because an empty section would make tagwright prune everything of that kind.
     pub(super) fn table(&mut self) -> Result<Option<String>, String> {
         let limit = Limits::TYPED;
-        let too_large =
-            || format!("the table would pass the limit of {} MiB; import fewer resources at a time", limit.mebibytes);
+        let too_large = || {
+            format!(
+                "the rules table would exceed the limit of {} MiB; import fewer resources at a time",
+                limit.mebibytes
+            )
+        };
         self.note_bucket_tags();
         let mut sections = Vec::new();
         let buckets = std::mem::take(&mut self.found.buckets);
-        let groups = self.twins(&buckets, self.job.bucket);
+        let groups = self.group_buckets(&buckets, self.job.bucket);
         if !groups.is_empty() {
             sections.push(self.buckets_section(groups, limit.bytes()).ok_or_else(too_large)?);
         }

@@ -1,4 +1,5 @@
-//! Lifecycle configurations and DLM policies as the AWS CLI takes and prints them, bare or wrapped.
+//! Imports S3 lifecycle configurations and DLM policies from the JSON that the AWS CLI accepts or prints, with or
+//! without the outer request or response object.
 
 use super::Import;
 use super::notation::Notation;
@@ -12,7 +13,8 @@ fn has_any(value: &Val, keys: &[&str]) -> bool {
 }
 
 impl Import<'_> {
-    /// Returns false if the document is none of these. `label` names what has no name of its own.
+    /// Imports a document of AWS CLI JSON. Returns false if it is neither a lifecycle configuration nor a DLM policy.
+    /// `label` becomes the name of the table rule when the document supplies no name.
     pub(super) fn aws_cli(&mut self, label: &str, root: &Val) -> bool {
         let is_rule = |value: &Val| has_any(value, &["Status", "Filter", "Expiration", "Transitions"]);
         if has_any(root, &["LifecycleConfiguration", "Rules"]) {
@@ -47,8 +49,8 @@ impl Import<'_> {
     }
 
     fn api_policy(&mut self, label: &str, policy: &Val) {
-        let adopted = policy.get("Tags").and_then(|tags| tags.get(&self.job.owner.policy_key()));
-        let name = adopted.or(policy.get("Description")).and_then(Val::as_text).filter(|name| name.len() <= 64);
+        let tagged_name = policy.get("Tags").and_then(|tags| tags.get(&self.job.owner.policy_key()));
+        let name = tagged_name.or(policy.get("Description")).and_then(Val::as_text).filter(|name| name.len() <= 64);
         self.policy(name.as_deref().unwrap_or(label), policy, Notation::Api, &READ_ONLY);
     }
 }

@@ -1,39 +1,41 @@
-//! Bounds the work that a small source can cause. Once a limit is passed, the whole import is refused.
+//! Limits the work that evaluating the source files may take, since loops can make a small file expand enormously.
+//! Exceeding any limit fails the whole import.
 
 use std::cell::{Cell, OnceCell};
 
 use super::obstacle::{At, Obstacle};
 use super::value::{BYTES_PER_UNIT, Evaluated, Val};
 
-/// A step is about as much work as copying one unit of a value's size.
+/// The work budget of one import. A step is about the work of copying one scalar, or `BYTES_PER_UNIT` bytes of text.
 const MAX_STEPS: usize = 1_000_000;
 const MAX_DEPTH: usize = 200;
-const EXPRESSION: usize = 3;
-/// The steps that it takes to turn one unit of a value into part of the table.
-const READING: usize = 4;
+const STEPS_PER_EXPRESSION: usize = 3;
+/// The cost, in steps, of converting one unit of a value's size into part of the rules table.
+const STEPS_PER_UNIT_READ: usize = 4;
 
 #[derive(Default)]
 pub struct Budget {
     steps: Cell<usize>,
     depth: Cell<usize>,
-    passed: OnceCell<(At, String)>,
+    exceeded: OnceCell<(At, String)>,
 }
 
 impl Budget {
-    /// The first limit that was passed, and where.
-    pub fn passed(&self) -> Option<&(At, String)> {
-        self.passed.get()
+    /// Returns the position and error message of the first limit that was exceeded, if any.
+    pub fn exceeded(&self) -> Option<&(At, String)> {
+        self.exceeded.get()
     }
 
     pub fn refuse(&self, at: At, message: String) -> Obstacle {
-        let (_, first) = self.passed.get_or_init(|| (at, message));
+        let (_, first) = self.exceeded.get_or_init(|| (at, message));
         Obstacle::invalid(first.as_str())
     }
 
-    /// Call this before the work, wherever the work can be much more than its inputs.
+    /// Charges `steps` to the budget, and fails if the budget is used up. Call this before any operation whose work can
+    /// be much larger than its inputs.
     pub fn spend(&self, at: At, steps: usize) -> Evaluated<()> {
         self.steps.set(self.steps.get().saturating_add(steps));
-        if self.steps.get() > MAX_STEPS || self.passed().is_some() {
+        if self.steps.get() > MAX_STEPS || self.exceeded().is_some() {
             return Err(self.too_much(at));
         }
         Ok(())
@@ -43,18 +45,19 @@ impl Budget {
         self.spend(at, bytes / BYTES_PER_UNIT)
     }
 
-    /// Looking for a key among `entries`.
+    /// Charges for a linear search through a map that has `entries` keys.
     pub fn spend_on_search(&self, at: At, entries: usize) -> Evaluated<()> {
         self.spend(at, entries / 16)
     }
 
     pub fn spend_on_reading(&self, resource: &Val) -> Evaluated<()> {
-        self.spend(resource.at, resource.size().units * READING)
+        self.spend(resource.at, resource.size().units * STEPS_PER_UNIT_READ)
     }
 
-    /// Evaluates one expression. Values share their parts, so a result can be far larger than the work that made it.
+    /// Evaluates one expression within the step and depth limits. The result's size is checked too, because values
+    /// share their parts through `Rc`, so a cheap expression can produce a huge value.
     pub fn evaluate(&self, at: At, work: impl FnOnce() -> Evaluated) -> Evaluated {
-        self.spend(at, EXPRESSION)?;
+        self.spend(at, STEPS_PER_EXPRESSION)?;
         if self.depth.get() == MAX_DEPTH {
             return Err(self.too_deep(at));
         }
@@ -69,10 +72,16 @@ impl Budget {
     }
 
     fn too_much(&self, at: At) -> Obstacle {
-        self.refuse(at, format!("expanding the sources passes the limit of {MAX_STEPS} steps"))
+        self.refuse(
+            at,
+            format!("expanding the loops, functions and modules in these files exceeds the limit of {MAX_STEPS} steps"),
+        )
     }
 
     fn too_deep(&self, at: At) -> Obstacle {
-        self.refuse(at, format!("this refers to itself, or nests past the limit of {MAX_DEPTH} levels"))
+        self.refuse(
+            at,
+            format!("this expression refers to itself, or its nesting exceeds the limit of {MAX_DEPTH} levels"),
+        )
     }
 }

@@ -1,4 +1,4 @@
-//! The buckets and snapshot policies of a CloudFormation template.
+//! Imports the S3 lifecycle rules and DLM policies of a CloudFormation template.
 
 use super::Import;
 use super::budget::Budget;
@@ -21,7 +21,8 @@ const RESOURCE_KEYS: [&str; 9] = [
     "CreationPolicy",
 ];
 
-/// Misplaced and misspelt rules count too, so that they are refused and not lost.
+/// Whether a resource may have lifecycle rules. Misplaced and misspelled keys count too, so that they are reported as
+/// errors instead of being dropped silently.
 fn may_have_rules(resource: &Node) -> bool {
     let places = [resource.get("Properties"), Some(resource)];
     let mut keys = places.into_iter().flatten().filter_map(Node::entries).flatten().map(|(key, _)| key.key());
@@ -32,7 +33,7 @@ const TOPICS: &str = "AWS::NotificationARNs";
 const PSEUDO_PARAMETERS: [&str; 7] =
     ["AWS::AccountId", TOPICS, "AWS::Partition", "AWS::Region", "AWS::StackId", "AWS::StackName", "AWS::URLSuffix"];
 
-/// Evaluates a template's parameters, conditions and functions, as far as they need no account.
+/// Evaluates a template's parameters, conditions and intrinsic functions, as far as possible without calling AWS.
 struct Intrinsics<'a> {
     file: usize,
     root: &'a Node,
@@ -40,7 +41,8 @@ struct Intrinsics<'a> {
     budget: &'a Budget,
 }
 
-/// CloudFormation reads YAML 1.1, and deploys the text of whatever a bare scalar became.
+/// Detects unquoted text that CloudFormation would change. CloudFormation parses YAML 1.1, where `YES` is a boolean and
+/// `010` is a number, and then deploys the parsed value rather than the original text.
 fn retyped(text: &str) -> Option<Data> {
     let digits = text.trim_start_matches(['+', '-']).replace('_', "");
     let is_numeric = digits.starts_with(|c: char| c.is_ascii_digit() || c == '.')
@@ -54,30 +56,31 @@ fn retyped(text: &str) -> Option<Data> {
     Some(Data::Retyped(text.into(), boolean))
 }
 
-/// Why `value` cannot serve a function that needs something else.
-fn unfit(value: &Val, wanted: &str) -> Obstacle {
+/// Explains why an intrinsic function cannot use `value` as an argument of the type `wanted`.
+fn type_error(value: &Val, wanted: &str) -> Obstacle {
     let why = match &value.data {
         Data::Retyped(text, _) => format!("a bare {} is ambiguous, and needs quotes", quoted(text)),
-        _ => format!("{wanted} is needed here"),
+        _ => format!("expected {wanted}"),
     };
     value.obstacle().unwrap_or(Obstacle { at: Some(value.at), ..Obstacle::unknown(why) })
 }
 
 fn text(value: &Val) -> Evaluated<String> {
-    value.as_text().ok_or_else(|| unfit(value, "text"))
+    value.as_text().ok_or_else(|| type_error(value, "text"))
 }
 
 fn items(value: &Val) -> Evaluated<&[Val]> {
-    if let Data::List(items) = &value.data { Ok(items) } else { Err(unfit(value, "a list")) }
+    if let Data::List(items) = &value.data { Ok(items) } else { Err(type_error(value, "a list")) }
 }
 
-fn holds(value: &Val) -> Evaluated<bool> {
-    value.as_bool().ok_or_else(|| unfit(value, "a condition"))
+fn is_true(value: &Val) -> Evaluated<bool> {
+    value.as_bool().ok_or_else(|| type_error(value, "a condition"))
 }
 
 impl Intrinsics<'_> {
-    /// A parameter, a pseudo parameter, a resource, or a resource's attribute as `Resource.Attribute`.
-    fn can_be_given(&self, name: &str) -> bool {
+    /// Whether `--var` can set `name`. The name must be a parameter, a pseudo parameter, a resource's logical ID, or
+    /// `Resource.Attribute`.
+    fn can_be_set_by_var(&self, name: &str) -> bool {
         let resource = name.split_once('.').map_or(name, |(resource, _)| resource);
         PSEUDO_PARAMETERS.contains(&name)
             || self.find(&["Parameters", name]).is_some()
@@ -117,9 +120,9 @@ impl Intrinsics<'_> {
 
     fn scalar(&self, node: &Node, text: &str, plain: bool) -> Evaluated {
         if node.is_null() {
-            return Err(Obstacle::unknown("it is blank, and only AWS::NoValue means absent"));
+            return Err(Obstacle::unknown("the value is blank (use AWS::NoValue to leave a property unset)"));
         }
-        let value = self.deployed(Val::from_node(self.file, node))?;
+        let value = self.reject_dynamic_reference(Val::from_node(self.file, node))?;
         if plain
             && matches!(value.data, Data::Text(_))
             && let Some(data) = retyped(text)
@@ -129,16 +132,19 @@ impl Intrinsics<'_> {
         Ok(value)
     }
 
-    /// A dynamic reference is replaced wherever it stands, even if a function put it together.
-    fn deployed(&self, value: Val) -> Evaluated {
+    /// Rejects text that contains a dynamic reference (`{{resolve:…}}`), whose value is known only at deployment.
+    /// CloudFormation resolves these in any string, even a string built by `Fn::Join` or `Fn::Sub`.
+    fn reject_dynamic_reference(&self, value: Val) -> Evaluated {
         self.budget.spend(value.at, value.size().units)?;
         match &value.data {
-            Data::Text(text) if text.contains("{{resolve:") => Err(Obstacle::unknown("it is a dynamic reference")),
+            Data::Text(text) if text.contains("{{resolve:") => {
+                Err(Obstacle::unknown("the value is a dynamic reference, which CloudFormation resolves at deployment"))
+            }
             _ => Ok(value),
         }
     }
 
-    /// What `Ref`, `Fn::GetAtt` or `Fn::Sub` makes of a name.
+    /// Resolves a name that is used in `Ref`, `Fn::GetAtt` or `Fn::Sub`.
     fn reference(&self, name: &str, at: At) -> Val {
         self.evaluate(at, || {
             if name == "AWS::NoValue" {
@@ -148,16 +154,18 @@ impl Intrinsics<'_> {
             let kind = parameter.and_then(|parameter| self.search(parameter, "Type")?.text()).unwrap_or_default();
             let missing = |why: &str| Obstacle::unknown(format!("{} {why}", quoted(name)));
             let value = match (self.variables.iter().rfind(|(given, _)| given == name), parameter) {
-                (Some((_, text)), _) => self.deployed(Val::text(at, text.as_str()))?,
-                // The default of such a parameter is where to look, and not the value.
+                (Some((_, text)), _) => self.reject_dynamic_reference(Val::text(at, text.as_str()))?,
+                // The default of an SSM-typed parameter is a name in Parameter Store, not the value itself.
                 (None, Some(_)) if kind.starts_with("AWS::SSM::Parameter::Value") => {
-                    return Err(missing("is read from Parameter Store").given_by(name));
+                    return Err(missing("is read from Parameter Store").fixed_by_var(name));
                 }
                 (None, Some(parameter)) => {
                     let default = self.search(parameter, "Default");
-                    self.value(default.ok_or_else(|| missing("is a parameter with no default").given_by(name))?)
+                    self.value(default.ok_or_else(|| missing("is a parameter with no default").fixed_by_var(name))?)
                 }
-                (None, None) if self.can_be_given(name) => return Err(missing("is known only in AWS").given_by(name)),
+                (None, None) if self.can_be_set_by_var(name) => {
+                    return Err(missing("is known only in AWS").fixed_by_var(name));
+                }
                 (None, None) => return Err(missing("is not in this template")),
             };
             match value.as_text() {
@@ -172,7 +180,7 @@ impl Intrinsics<'_> {
     fn condition(&self, name: &Node) -> Val {
         self.evaluate(At::node(self.file, name), || match self.find(&["Conditions", name.key()]) {
             Some(definition) => Ok(self.test(definition)),
-            None => Err(Obstacle::unknown("there is no such condition")),
+            None => Err(Obstacle::unknown("the template does not define this condition")),
         })
     }
 
@@ -188,34 +196,39 @@ impl Intrinsics<'_> {
     }
 
     fn call(&self, name: &str, arguments: &[Node], at: At) -> Evaluated {
-        let tests = || arguments.iter().map(|node| holds(&self.test(node))).collect::<Evaluated<Vec<_>>>();
+        let tests = || arguments.iter().map(|node| is_true(&self.test(node))).collect::<Evaluated<Vec<_>>>();
         Ok(match (name, arguments) {
             ("Ref" | "Fn::GetAtt", [name]) => self.reference(&self.text(name)?, at),
             ("Fn::GetAtt", [resource, attribute]) => {
                 self.reference(&format!("{}.{}", self.text(resource)?, self.text(attribute)?), at)
             }
             ("Fn::Condition", [name]) => self.condition(name),
-            ("Fn::If", [name, yes, no]) => self.value(if holds(&self.condition(name))? { yes } else { no }),
+            ("Fn::If", [name, yes, no]) => self.value(if is_true(&self.condition(name))? { yes } else { no }),
             ("Fn::Equals", [one, other]) => Val::boolean(at, self.text(one)? == self.text(other)?),
             ("Fn::Not", [_]) => Val::boolean(at, tests()? == [false]),
             ("Fn::And", _) => Val::boolean(at, !tests()?.contains(&false)),
             ("Fn::Or", _) => Val::boolean(at, tests()?.contains(&true)),
-            ("Fn::Join", [glue, list]) => self.join(&self.text(glue)?, items(&self.value(list))?, at)?,
-            ("Fn::Split", [glue, whole]) => match self.text(glue)?.as_str() {
+            ("Fn::Join", [delimiter, list]) => self.join(&self.text(delimiter)?, items(&self.value(list))?, at)?,
+            ("Fn::Split", [delimiter, whole]) => match self.text(delimiter)?.as_str() {
                 "" => return Err(Obstacle::unknown("Fn::Split needs a delimiter")),
-                glue => self.pieces(self.text(whole)?.split(glue), at)?,
+                delimiter => self.pieces(self.text(whole)?.split(delimiter), at)?,
             },
             ("Fn::Select", [index, list]) => {
                 let list = self.value(list);
                 let index = self.text(index)?.parse().unwrap_or(usize::MAX);
-                items(&list)?.get(index).ok_or_else(|| Obstacle::unknown("Fn::Select finds no such item"))?.clone()
+                items(&list)?
+                    .get(index)
+                    .ok_or_else(|| Obstacle::unknown("the list has no item at this Fn::Select index"))?
+                    .clone()
             }
             ("Fn::FindInMap", [map, first, second]) => {
                 let entry = self.find(&["Mappings", &self.text(map)?, &self.text(first)?, &self.text(second)?]);
-                self.value(entry.ok_or_else(|| Obstacle::unknown("Fn::FindInMap finds no such entry"))?)
+                self.value(
+                    entry.ok_or_else(|| Obstacle::unknown("Mappings has no entry for these Fn::FindInMap keys"))?,
+                )
             }
             ("Fn::Sub", [pattern, own @ ..]) => self.substitute(&self.text(pattern)?, own.first(), at)?,
-            _ => return Err(Obstacle::unknown(format!("{name} cannot be worked out here"))),
+            _ => return Err(Obstacle::unknown(format!("tagwright cannot evaluate this use of {name}"))),
         })
     }
 
@@ -228,17 +241,18 @@ impl Intrinsics<'_> {
         Ok(Val::list(at, items))
     }
 
-    fn join(&self, glue: &str, items: &[Val], at: At) -> Evaluated {
-        self.budget.spend_on_text(at, glue.len() * items.len())?;
+    fn join(&self, delimiter: &str, items: &[Val], at: At) -> Evaluated {
+        self.budget.spend_on_text(at, delimiter.len() * items.len())?;
         let texts: Vec<_> = items.iter().filter(|item| !item.is_null()).map(text).collect::<Evaluated<_>>()?;
-        self.deployed(Val::text(at, texts.join(glue)))
+        self.reject_dynamic_reference(Val::text(at, texts.join(delimiter)))
     }
 
     fn substitute(&self, pattern: &str, own: Option<&Node>, at: At) -> Evaluated {
         let mut pieces = pattern.split("${");
         let mut result = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
-            let (name, rest) = piece.split_once('}').ok_or_else(|| Obstacle::unknown("a `${` is not closed"))?;
+            let (name, rest) =
+                piece.split_once('}').ok_or_else(|| Obstacle::unknown("a `${` in Fn::Sub has no closing brace"))?;
             if let Some(kept) = name.strip_prefix('!') {
                 result += &format!("${{{kept}}}");
             } else if let Some(value) = own.and_then(|own| self.search(own, name)) {
@@ -248,7 +262,7 @@ impl Intrinsics<'_> {
             }
             result += rest;
         }
-        self.deployed(Val::text(at, result))
+        self.reject_dynamic_reference(Val::text(at, result))
     }
 }
 
@@ -257,7 +271,7 @@ impl Import<'_> {
         let budget = self.budget.clone();
         let template = Intrinsics { file, root, variables: self.job.variables, budget: &budget };
         let names = self.job.variables.iter().map(|(name, _)| name.as_str());
-        self.known_variables.extend(names.filter(|name| template.can_be_given(name)));
+        self.known_variables.extend(names.filter(|name| template.can_be_set_by_var(name)));
         for (id, resource) in root.get("Resources").and_then(Node::entries).unwrap_or_default() {
             let at = At::node(file, id);
             let kind = resource.get("Type").and_then(Node::text).unwrap_or_default();
@@ -269,15 +283,19 @@ impl Import<'_> {
             }
             if id.key().starts_with("Fn::") {
                 let fix = "import the processed template, from `aws cloudformation get-template`";
-                self.error(at, format!("{} may hide buckets and policies", quoted(id.key())), fix);
+                self.error(
+                    at,
+                    format!("{} may generate buckets or policies that tagwright cannot see", quoted(id.key())),
+                    fix,
+                );
             } else if kind == "AWS::CloudFormation::Stack" {
-                self.note(at, "a nested stack is not looked into", "import its template too");
+                self.note(at, "tagwright does not read nested stacks", "import the nested stack's template too");
             } else if kind == POLICY || kind == BUCKET && may_have_rules(resource) {
                 self.stack_resource(&template, id, kind, resource);
             } else if is_kind_of("aws::dlm") || is_kind_of("aws::s3") && may_have_rules(resource) {
                 let at = At::node(file, resource.get("Type").unwrap_or(id));
-                let message = format!("the table cannot express the rules of {}", quoted(kind));
-                self.error(at, message, "correct the type, or leave this resource out");
+                let message = format!("the rules table cannot express the rules of {}", quoted(kind));
+                self.error(at, message, "correct the type, or remove this resource from the imported template");
             }
         }
     }
@@ -290,14 +308,19 @@ impl Import<'_> {
         }
         self.check_keys(&resource, "this resource", &RESOURCE_KEYS);
         if let Some(name) = node.get("Condition") {
-            let holds = template.condition(name);
-            match holds.as_bool() {
+            let condition = template.condition(name);
+            match condition.as_bool() {
                 Some(true) => {}
                 Some(false) => {
-                    let message = "with these parameters this resource's condition does not hold, so it is left out";
-                    return self.note(at, message, "if it is deployed, check the parameters that the condition uses");
+                    let message =
+                        "this resource is not imported, because its condition is false with these parameter values";
+                    return self.note(
+                        at,
+                        message,
+                        "if the resource is deployed, set the parameters that its condition uses with --var",
+                    );
                 }
-                None => return self.refuse(&holds, "the resource's condition", "true or false"),
+                None => return self.refuse(&condition, "the resource's condition", "true or false"),
             }
         }
         let properties = resource.get("Properties").unwrap_or(&resource);
@@ -308,7 +331,8 @@ impl Import<'_> {
         let size = "TransitionDefaultMinimumObjectSize";
         if let Some(configuration) = self.inner(properties, "LifecycleConfiguration", &["Rules", size]) {
             self.minimum_size(configuration, size);
-            // The name that CloudFormation picks is what a Ref of the bucket gives.
+            // Without `BucketName`, CloudFormation generates the name. Treat that like a `Ref` to the bucket, which the
+            // user can set with `--var`.
             let name = properties.get("BucketName").cloned().unwrap_or_else(|| template.reference(id.key(), at));
             self.add_bucket(id.key(), at, Some(&name), &self.each(configuration, "Rules"), Notation::CloudFormation);
         }

@@ -1,4 +1,5 @@
-//! Records errors and warnings at their places in the sources, even those of the table's own validation.
+//! Records errors and warnings with their positions in the source files. Problems that are found by validating the
+//! generated rules table are traced back to the source files too.
 
 use serde_json::{Value, json};
 
@@ -8,22 +9,24 @@ use super::{File, Import};
 use crate::document::{self, Diagnostic, Diagnostics, Limits, Node, Severity, Span};
 use crate::table::Table;
 
-/// One rule of the table, or one lifecycle rule, beside what it was made from.
+/// A generated table rule or lifecycle rule, with the source value that it came from, so that validation errors can
+/// point at the source.
 pub struct Imported {
     pub section: &'static str,
     pub rule: Value,
     pub source: Val,
 }
 
-/// Walks the table down to `span`, and the source beside it for as long as it has a part of that name.
+/// Finds the source position that corresponds to `span` in the generated table. Descends through both trees together,
+/// and stops where the source has no matching key.
 fn locate(span: Span, table: &Node, source: &Val) -> At {
     match &table.value {
         document::Value::Scalar { .. } => source.at,
-        document::Value::List(items) => match items.iter().rposition(|item| starts_by(item, span)) {
+        document::Value::List(items) => match items.iter().rposition(|item| starts_at_or_before(item, span)) {
             Some(index) => locate(span, &items[index], source.items().get(index).unwrap_or(source)),
             None => source.at,
         },
-        document::Value::Map(entries) => match entries.iter().rfind(|(key, _)| starts_by(key, span)) {
+        document::Value::Map(entries) => match entries.iter().rfind(|(key, _)| starts_at_or_before(key, span)) {
             Some((key, value)) if WRAPPERS.contains(&key.key()) => locate(span, value, source),
             Some((key, value)) => counterpart(source, key.key()).map_or(source.at, |part| locate(span, value, part)),
             None => source.at,
@@ -31,30 +34,31 @@ fn locate(span: Span, table: &Node, source: &Val) -> At {
     }
 }
 
-/// Keys of the table that no source has.
+/// Keys that exist only in the rules table. `locate` steps through them without descending in the source.
 const WRAPPERS: [&str; 4] = ["buckets", "lifecycle", "managed_instances", "snapshot_policies"];
 
-/// The table is on one line.
-fn starts_by(node: &Node, span: Span) -> bool {
+/// Whether `node` starts at or before `span`. The table is validated as one line of JSON, so only columns matter.
+fn starts_at_or_before(node: &Node, span: Span) -> bool {
     node.span.column <= span.column
 }
 
-/// Sources spell a key in another case, or longer, as `TransitionInDays` for `days`, or keep it one block further in.
+/// Finds the source value for a key of the rules table. The source may use another case or a longer name, such as
+/// `TransitionInDays` for `days`, or may nest the key inside a block such as `filter`.
 fn counterpart<'v>(source: &'v Val, key: &str) -> Option<&'v Val> {
-    let bare = |name: &str| name.to_lowercase().replace('_', "");
+    let normalize = |name: &str| name.to_lowercase().replace('_', "");
     let block = if let [only] = source.items() { only } else { source };
-    let wanted = bare(key);
-    let alike = block.entries().iter().filter(|(name, value)| !value.is_blank() && bare(name).contains(&wanted));
-    if let Some((_, value)) = alike.min_by_key(|(name, _)| name.len()) {
+    let wanted = normalize(key);
+    let similar = block.entries().iter().filter(|(name, value)| !value.is_blank() && normalize(name).contains(&wanted));
+    if let Some((_, value)) = similar.min_by_key(|(name, _)| name.len()) {
         return Some(value);
     }
     let mut inner =
-        block.entries().iter().filter(|(name, _)| matches!(&*bare(name), "filter" | "and" | "policydetails"));
+        block.entries().iter().filter(|(name, _)| matches!(&*normalize(name), "filter" | "and" | "policydetails"));
     inner.find_map(|(_, value)| counterpart(value, key))
 }
 
 impl Import<'_> {
-    /// A file as YAML or JSON, with its findings on record.
+    /// Parses a file as YAML or JSON, and records any errors and warnings against that file.
     pub(super) fn parse_document(&mut self, file: usize, limits: Limits) -> Option<Node> {
         let File { text, findings, .. } = &mut self.files[file];
         let errors_before = findings.errors_raised();
@@ -76,21 +80,24 @@ impl Import<'_> {
         }
     }
 
-    /// Past a limit, further findings would only be its echoes.
+    /// Whether the import has hit the error limit or the work budget. Later errors are not reported, because they would
+    /// only be side effects of hitting the limit.
     pub(super) fn has_given_up(&self) -> bool {
-        self.errors > Diagnostics::KEPT || self.budget.passed().is_some()
+        self.errors > Diagnostics::KEPT || self.budget.exceeded().is_some()
     }
 
     pub(super) fn report_limit(&mut self) {
-        if let Some((at, message)) = self.budget.passed().cloned() {
+        if let Some((at, message)) = self.budget.exceeded().cloned() {
             self.errors += 1;
-            let fix = "if this is meant, import what is deployed: `terraform show -json`, or the AWS CLI's JSON";
+            let fix =
+                "if the files are correct, import the output of `terraform show -json` or the AWS CLI's JSON instead";
             self.record(at, Severity::Error, message, fix.into());
         }
     }
 
     fn record(&mut self, at: At, severity: Severity, message: String, fix: String) {
-        // Finding a line takes a pass over the file, and a block with `count` says the same many times.
+        // Skip duplicates and excess warnings early. Working out a line number takes a pass over the file, and a block
+        // with `count` raises the same message once for each instance.
         let has_room = severity == Severity::Error || self.reported.len() < Diagnostics::KEPT;
         if !has_room || !self.reported.insert((at, message.clone())) {
             return;
@@ -122,7 +129,7 @@ impl Import<'_> {
             let at = table.as_ref().map_or(part.source.at, |table| locate(finding.span, table, &part.source));
             match finding.severity {
                 Severity::Error => {
-                    self.error(at, format!("the table cannot hold this: {}", finding.message), &finding.fix);
+                    self.error(at, format!("this is not valid in a rules table: {}", finding.message), &finding.fix);
                 }
                 Severity::Warning => self.note(at, &finding.message, &finding.fix),
             }

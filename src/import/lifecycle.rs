@@ -1,4 +1,4 @@
-//! One lifecycle rule in the table's terms: which objects it covers, and what it does to them.
+//! Converts one S3 lifecycle rule, with its filter and actions, into the format of the rules table.
 
 use serde_json::{Value, json};
 
@@ -20,7 +20,7 @@ const ABORT: &str = "abort_incomplete_multipart_upload";
 
 pub struct SourceRule {
     pub fields: TableFields,
-    /// The rule's id, status, filter and expiries, as S3 has them.
+    /// The rule's ID, status, filter and expirations in S3's own form, for working out which objects it deletes.
     pub deletions: LifecycleRule,
 }
 
@@ -54,8 +54,8 @@ fn archives(actions: &TableFields) -> bool {
     steps.into_iter().flatten().any(|step| step["storage_class"].as_str().is_some_and(is_archive_class))
 }
 
-/// A null or an empty list at or below `key`.
-fn hollow<'v>(parent: &'v Val, key: &str) -> Option<&'v Val> {
+/// Finds a null or an empty list under `key`, at any depth of nested maps.
+fn find_null_or_empty_list<'v>(parent: &'v Val, key: &str) -> Option<&'v Val> {
     fn within(value: &Val) -> Option<&Val> {
         if value.is_empty_list() || value.is_null() {
             return Some(value);
@@ -66,7 +66,7 @@ fn hollow<'v>(parent: &'v Val, key: &str) -> Option<&'v Val> {
 }
 
 impl Import<'_> {
-    /// None if the rule has a mistake, which is then on record.
+    /// Converts one lifecycle rule. If the rule is invalid, records the errors and returns `None`.
     pub(super) fn lifecycle_rule(&mut self, source: &Val, notation: Notation) -> Option<SourceRule> {
         let errors_before = self.errors;
         let actions = ["transition", "expiration", NONCURRENT_TRANSITION, NONCURRENT_EXPIRATION];
@@ -84,15 +84,16 @@ impl Import<'_> {
         let needs_all_objects = scope.is_everything() && (deletes(&actions) || archives(&actions));
         if needs_all_objects
             && notation == Notation::Api
-            && let Some(blank) = hollow(rule, "Prefix").or(hollow(rule, "Filter"))
+            && let Some(blank) = find_null_or_empty_list(rule, "Prefix").or(find_null_or_empty_list(rule, "Filter"))
         {
-            let message = "this is null or an empty list, and the rule would delete or archive throughout the bucket";
-            self.error(blank.at, message, "give it a value, or write `\"Filter\": {}`");
+            let message = "this filter value is null or an empty list, so the rule would delete or archive \
+                objects in the whole bucket";
+            self.error(blank.at, message, "set a value, or write `\"Filter\": {}` if the rule is for every object");
         }
 
         let enabled = enabled?;
         let mut fields = present([
-            ("enabled", (!enabled).then_some(false.into())),
+            ("enabled", if enabled { None } else { Some(false.into()) }),
             ("prefix", (!scope.prefix.is_empty()).then(|| literal(&scope.prefix))),
             ("tags", Some(tag_map(&scope.tags))),
             (LARGER, scope.larger_than.map(Into::into)),
@@ -102,7 +103,8 @@ impl Import<'_> {
         fields.extend(actions);
         let id = match self.text(rule, &notation.key("id")) {
             Some(id) if !id.is_empty() => id,
-            // From the rule's meaning, so that importing again gives the same id wherever the rule stands.
+            // Derive a missing ID from the rule's content, so that the ID stays the same if rules are reordered and
+            // imported again.
             _ => format!("rule-{}", &sha256(&json!(fields).to_string())[..8]),
         };
         if self.errors > errors_before {
@@ -123,7 +125,7 @@ impl Import<'_> {
         let by_status = notation.keys("status").first().and_then(|key| self.status(rule, key, notation));
         let by_flag = notation.keys("enabled").first().and_then(|key| self.boolean(rule, key));
         if by_status.zip(by_flag).is_some_and(|(one, other)| one != other) {
-            self.error(rule.place_of("enabled"), "`status` and `enabled` disagree", "keep one");
+            self.error(rule.position_of("enabled"), "`status` and `enabled` disagree", "keep only one of them");
             return None;
         }
         by_status.or(by_flag)
@@ -138,13 +140,13 @@ impl Import<'_> {
         self.read(self.child(rule, key)?, &format!("`{key}`"), "Enabled or Disabled", is_enabled)
     }
 
-    /// The conditions that stand directly in `place`.
-    fn conditions(&mut self, place: &Val, notation: Notation, tags: Vec<Tag>) -> Scope {
+    /// Reads the prefix and size conditions that are direct children of `block`, and combines them with `tags`.
+    fn conditions(&mut self, block: &Val, notation: Notation, tags: Vec<Tag>) -> Scope {
         Scope {
-            prefix: self.text(place, &notation.key("prefix")).unwrap_or_default(),
+            prefix: self.text(block, &notation.key("prefix")).unwrap_or_default(),
             tags,
-            larger_than: self.positive(place, &notation.key(LARGER)),
-            smaller_than: self.positive(place, &notation.key(SMALLER)),
+            larger_than: self.positive(block, &notation.key(LARGER)),
+            smaller_than: self.positive(block, &notation.key(SMALLER)),
         }
     }
 
@@ -161,9 +163,9 @@ impl Import<'_> {
     fn module_scope(&mut self, rule: &Val, own: &Scope) -> Option<Scope> {
         for (key, is_empty) in [("prefix", own.prefix.is_empty()), ("tags", own.tags.is_empty())] {
             if !is_empty {
-                let why = "some versions of the module ignore it, and cover the whole bucket";
-                let fix = "see what is deployed, then move it into `filter` or remove it";
-                self.error(rule.place_of(key), format!("a top-level `{key}` is ambiguous: {why}"), fix);
+                let why = "some versions of the module ignore it and apply the rule to the whole bucket";
+                let fix = "check the bucket's deployed rule, then move this key into `filter` or remove it";
+                self.error(rule.position_of(key), format!("a top-level `{key}` is ambiguous: {why}"), fix);
             }
         }
         let filter = self.inner(rule, "filter", &["prefix", LARGER, SMALLER, "tags", "tag"])?;
@@ -175,17 +177,18 @@ impl Import<'_> {
     fn prefix_or_filter(&mut self, rule: &Val, own: Scope, notation: Notation) -> Scope {
         let Some(filter) = self.filter(rule, notation) else {
             if notation == Notation::Api && rule.get("Prefix").is_none() && rule.get("Filter").is_none() {
-                let fix = "add `\"Filter\": {}` if it is for every object";
+                let fix = "add `\"Filter\": {}` if the rule is for every object";
                 self.error(rule.at, "this rule has neither `Filter` nor `Prefix`", fix);
             }
             return own;
         };
         let empty = Scope::default();
-        // Terraform's JSON shows a filter beside a legacy prefix, empty or the same.
-        let is_echo = self.from_state && (filter == empty || filter == own);
-        if own != empty && !is_echo {
-            let message = "the scope is given twice, as a prefix and as a filter";
-            self.error(rule.place_of(&notation.key("prefix")), message, "keep one");
+        // For a rule with the legacy top-level `prefix`, Terraform's JSON also shows a filter that is empty or repeats
+        // the prefix. That is not a conflict.
+        let is_redundant = self.from_state && (filter == empty || filter == own);
+        if own != empty && !is_redundant {
+            let message = "the rule's scope is given twice, as a top-level prefix and as a filter";
+            self.error(rule.position_of(&notation.key("prefix")), message, "keep only one of them");
         }
         if filter == empty { own } else { filter }
     }
@@ -204,7 +207,11 @@ impl Import<'_> {
         }
         if has_several {
             let why = format!("this filter has several conditions outside `{and}`, and only one would take effect");
-            self.error(filter.at, format!("the scope is ambiguous: {why}"), format!("put them all inside `{and}`"));
+            self.error(
+                filter.at,
+                format!("the rule's scope is ambiguous: {why}"),
+                format!("put all the conditions inside `{and}`"),
+            );
         }
         Some(scope)
     }
@@ -216,7 +223,7 @@ impl Import<'_> {
             let date = self.date(step, date_key);
             let days = match date {
                 Some(_) => self.positive(step, days_key),
-                // Terraform sends day 0 for a transition with no time.
+                // Terraform sends `days = 0` to S3 for a transition that has neither days nor a date.
                 None if notation.is_terraform() => self.number(step, days_key).or(Some(0)),
                 None => self.number(step, days_key),
             };
@@ -229,16 +236,18 @@ impl Import<'_> {
     fn expiration(&mut self, rule: &Val, notation: Notation) -> Option<TableFields> {
         let known = ["expiration.days", "expiration.date", MARKERS].map(|part| notation.key(part));
         let [days_key, date_key, markers_key] = &known;
-        let place = match notation {
+        let block = match notation {
             Notation::CloudFormation => rule,
             _ => self.inner(rule, &notation.key("expiration"), &known)?,
         };
-        let days = self.number(place, days_key).filter(|days| !(notation.is_terraform() && *days == 0));
-        let date = self.date(place, date_key);
+        let days = self.number(block, days_key).filter(|days| !(notation.is_terraform() && *days == 0));
+        let date = self.date(block, date_key);
         let mut fields = present([("days", days.map(Into::into)), ("date", date)]);
-        // S3 takes no marker beside a time, so there a plan's "known after apply" can only be false.
-        let is_moot = self.from_state && !fields.is_empty() && place.get(markers_key).is_some_and(Val::is_unresolved);
-        if !is_moot && self.boolean(place, markers_key) == Some(true) {
+        // S3 rejects `expired_object_delete_marker` together with days or a date. So if a plan shows the flag as "known
+        // after apply" next to either, the flag can only be false.
+        let must_be_false =
+            self.from_state && !fields.is_empty() && block.get(markers_key).is_some_and(Val::is_unresolved);
+        if !must_be_false && self.boolean(block, markers_key) == Some(true) {
             fields.insert(MARKERS.into(), true.into());
         }
         Some(fields)
@@ -277,7 +286,7 @@ impl Import<'_> {
         let key = notation.key(ABORT);
         let days = notation.key("days_after_initiation");
         if matches!(notation, Notation::Inline | Notation::Module) {
-            // These have the number itself, with 0 for "none".
+            // The inline and module formats have a plain number of days instead of a block, and 0 means unset.
             return self.number(rule, &key).filter(|days| *days != 0);
         }
         let block = self.inner(rule, &key, &[days.as_str()])?;

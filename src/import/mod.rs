@@ -1,5 +1,5 @@
-//! Makes a table from Terraform, CloudFormation or AWS CLI files. It never guesses and never takes
-//! part of a rule: one wrong guess can turn a prefix's expiry into the whole bucket's.
+//! Builds a rules table from Terraform, CloudFormation or AWS CLI files. The importer never guesses a value and never
+//! imports part of a rule, because one wrong guess can turn the expiry of a prefix into that of the whole bucket.
 
 mod assemble;
 mod aws_cli;
@@ -34,7 +34,8 @@ pub struct File {
     pub findings: Diagnostics,
 }
 
-/// Gives a file's name and text, or none once it has shown why not.
+/// A callback that returns a file's name and text. If the file cannot be read, the callback prints the error itself and
+/// returns `None`.
 type ReadFile<'a> = &'a dyn Fn(&Path, Limits) -> Option<(String, String)>;
 
 pub struct ImportJob<'a> {
@@ -51,14 +52,15 @@ struct Import<'a> {
     found: assemble::Found,
     errors: usize,
     reported: HashSet<(At, String)>,
-    /// Terraform's JSON has "" and 0 for what is unset.
+    /// True while reading the output of `terraform show -json`, where "" and 0 mean that an argument is unset.
     from_state: bool,
-    /// The names from `--var` that mean something to the sources.
+    /// The `--var` names that the source files declare or use. Any other name is reported as a likely typo.
     known_variables: HashSet<&'a str>,
     budget: Rc<Budget>,
 }
 
-/// The files with their findings, and the table or why there is none.
+/// Runs the import. Returns every file that was read, with its errors and warnings, and either the rules table as YAML
+/// or the reason that the import failed.
 pub fn import(job: &ImportJob) -> (Vec<File>, Result<String, String>) {
     let mut import = Import {
         job,
@@ -79,14 +81,15 @@ impl Import<'_> {
         // The .tf files of one folder are one module, and share its variables.
         let mut modules = BTreeMap::<PathBuf, Vec<usize>>::new();
         let mut variable_files = Vec::new();
-        for given in self.job.paths {
-            let inside = if given.is_dir() { hcl::files_in(given, hcl::is_configuration) } else { vec![given.clone()] };
-            if inside.is_empty() {
-                return Err(format!("{} has no .tf files; name the files to import", given.display()));
+        for argument in self.job.paths {
+            let paths =
+                if argument.is_dir() { hcl::files_in(argument, hcl::is_configuration) } else { vec![argument.clone()] };
+            if paths.is_empty() {
+                return Err(format!("{} has no .tf files; name the files to import", argument.display()));
             }
-            for path in inside {
-                let known = self.files.len();
-                let Some(file) = self.open(&path).filter(|file| *file >= known) else { continue };
+            for path in paths {
+                let already_open = self.files.len();
+                let Some(file) = self.open(&path).filter(|file| *file >= already_open) else { continue };
                 let File { name, text, .. } = &self.files[file];
                 if hcl::is_variables(name) {
                     variable_files.push((path, file));
@@ -97,7 +100,8 @@ impl Import<'_> {
                 }
             }
         }
-        // An automatic file is read with its own folder, in Terraform's order, whether it was named or not.
+        // Terraform loads `terraform.tfvars` and `*.auto.tfvars` automatically, in a fixed order. These files are read
+        // later with their module, so drop them here even if the user named them.
         variable_files.retain(|(path, _)| {
             !(hcl::is_automatic(&path.file_name().unwrap_or_default().to_string_lossy())
                 && path.parent().is_some_and(|folder| modules.contains_key(folder)))
@@ -106,7 +110,7 @@ impl Import<'_> {
             && let Some((path, _)) = variable_files.first()
         {
             let path = path.display();
-            return Err(format!("{path} could belong to any of these folders; import one folder at a time"));
+            return Err(format!("cannot tell which folder {path} sets variables for; import one folder at a time"));
         }
         let variable_files: Vec<_> = variable_files.into_iter().map(|(_, file)| file).collect();
         for (folder, files) in &modules {
@@ -121,15 +125,18 @@ impl Import<'_> {
         if self.errors > 0 {
             return Err("nothing was imported".into());
         }
-        // A misspelt name would leave the default in force.
+        // Reject an unknown `--var` name. Otherwise a typo would silently leave the variable at its default.
         let mut names = self.job.variables.iter().map(|(name, _)| name.as_str());
         if let Some(name) = names.find(|name| !self.known_variables.contains(name)) {
             let name = document::quoted(name);
-            return Err(format!("--var names {name}, which the sources do not have; check its spelling"));
+            return Err(format!("--var sets {name}, but the imported files do not use that name; check its spelling"));
         }
-        let table = table.ok_or("the sources have no lifecycle rules, snapshot policies or activation tags; check that these are the right files")?;
-        Table::parse(&table, self.job.owner)
-            .map_err(|mistakes| format!("the sources do not fit in one table: {}", mistakes.summary("table")))?;
+        let table = table.ok_or(
+            "found no lifecycle rules, snapshot policies or SSM activation tags; check that these are the right files",
+        )?;
+        Table::parse(&table, self.job.owner).map_err(|mistakes| {
+            format!("the imported rules do not make a valid rules table together: {}", mistakes.summary("table"))
+        })?;
         Ok(table)
     }
 
@@ -152,12 +159,14 @@ impl Import<'_> {
 
     fn document(&mut self, file: usize, label: &str) {
         let text = &self.files[file].text;
-        // Only Terraform's JSON is ever large, and it has no aliases to multiply.
+        // Large JSON files get the higher limits. Only `terraform show -json` output is ever that large, and JSON has
+        // no YAML aliases that could expand it further.
         let limits =
             if text.len() > Limits::TYPED.bytes() && text.starts_with('{') { Limits::GENERATED } else { Limits::TYPED };
         let root = self.parse_document(file, Limits { intrinsics: true, ..limits });
         let Some(root) = root.filter(|_| self.files[file].findings.errors_raised() == 0) else { return };
-        // `aws cloudformation get-template` wraps a template so: JSON as it is, and YAML as text.
+        // `aws cloudformation get-template` puts the template under `TemplateBody`: a JSON template as an object, and a
+        // YAML template as a string that must be parsed again.
         if let Some(text) = root.get("TemplateBody").and_then(document::Node::text) {
             let inner = self.add_file(format!("{} (TemplateBody)", self.files[file].name), text.into());
             return self.document(inner, label);
@@ -170,11 +179,12 @@ impl Import<'_> {
         if root.get("format_version").is_some() {
             self.terraform_json(&root);
         } else if root.get("terraform_version").is_some() {
-            let message = "this is a raw state file, whose form Terraform does not promise";
+            let message = "a raw Terraform state file cannot be imported, because its format is not stable";
             self.error(root.at, message, "import the output of `terraform show -json`");
         } else if !self.aws_cli(label, &root) {
-            let fix = "give .tf files, `terraform show -json`, a CloudFormation template, or the AWS CLI's JSON for a lifecycle or a DLM policy";
-            self.error(root.at, "this file's format is not one that can be imported", fix);
+            let fix = "import .tf files, `terraform show -json`, a CloudFormation template, or the AWS CLI's JSON \
+                for a lifecycle configuration or a DLM policy";
+            self.error(root.at, "this file is not in a format that can be imported", fix);
         }
     }
 }

@@ -1,8 +1,9 @@
-//! What each of the five kinds of source calls the parts of a lifecycle rule or a policy.
+//! Maps the fields of a lifecycle rule or DLM policy to the key names that each of the five source formats uses.
 
 use Notation::{Api, CloudFormation, Inline, Module, Resource};
 
-/// A policy is written in only two of these: `Resource`, and `Api`, which CloudFormation shares.
+/// A source format. Lifecycle rules come in all five. DLM policies use only `Resource` for Terraform, and `Api` for
+/// both the AWS CLI and CloudFormation.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Notation {
     /// `aws_s3_bucket_lifecycle_configuration`.
@@ -15,7 +16,7 @@ pub enum Notation {
     Api,
 }
 
-/// The keys for a tag's key and for its value, where a tag is written as a block.
+/// The names of the key field and the value field of a tag that is written as a block, such as `["Key", "Value"]`.
 pub type TagKeys = [&'static str; 2];
 
 impl Notation {
@@ -23,13 +24,13 @@ impl Notation {
         matches!(self, Resource | Inline | Module)
     }
 
-    /// The keys that this notation has for a part, which may be none. Where no row applies, it is the part's own
-    /// name, after any dot.
+    /// Returns the keys that this format uses for the field `part`, or an empty list if the format lacks the field. A
+    /// field that is not listed below keeps its own name, without any prefix: `expiration.days` becomes `days`.
     pub fn keys(self, part: &str) -> Vec<String> {
         let names: &[&str] = match (self, part) {
             (Api, "id") => &["ID"],
             (Inline, "status" | "newer_noncurrent_versions") | (Resource | CloudFormation | Api, "enabled") => &[],
-            // The keys of the rule itself that select objects.
+            // "scope" stands for the rule's top-level keys that select which objects it applies to.
             (Resource | Api, "scope") => &["prefix", "filter"],
             (Inline, "scope") => &["prefix", "tags"],
             (Module, "scope") => &["prefix", "tags", "filter"],
@@ -60,7 +61,7 @@ impl Notation {
         names.iter().map(|name| self.in_own_case(name)).collect()
     }
 
-    /// For a part that has one key.
+    /// Returns the first key that this format uses for the field `part`, or "" if the format lacks the field.
     pub fn key(self, part: &str) -> String {
         self.keys(part).into_iter().next().unwrap_or_default()
     }
@@ -80,7 +81,8 @@ impl Notation {
         if self.is_terraform() { ["key", "value"] } else { ["Key", "Value"] }
     }
 
-    /// How several tags are written: as a list of blocks with these keys, or else as a map.
+    /// Returns the field names of a tag if this format writes tags as a list of blocks. Returns `None` for Terraform,
+    /// which writes tags as a map.
     pub fn tag_list(self) -> Option<TagKeys> {
         if self.is_terraform() { None } else { Some(self.tag_keys()) }
     }

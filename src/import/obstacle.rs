@@ -1,10 +1,10 @@
-//! Places in the sources, and why an expression there has no value.
+//! Positions in the source files, and the reasons why an expression cannot be evaluated.
 
 use std::rc::Rc;
 
 use crate::document::{Node, Span};
 
-/// A file, by its index, and a place in it.
+/// A position in a source file. `file` is an index into `Import::files`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum At {
     Line { file: usize, line: u32, column: u32, length: u32 },
@@ -28,56 +28,59 @@ impl At {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Hindrance {
-    /// The value comes from outside these files, or from a function that is not evaluated.
+pub enum ObstacleKind {
+    /// The value comes from outside the imported files, or from a function that the importer does not implement.
     Unknown,
-    /// Everything is at hand, but Terraform's answer is not certain, nor that it has one.
+    /// All inputs are known, but the importer cannot be sure what Terraform would return, or whether it would fail.
     Unsure,
-    /// Terraform surely fails. `try` passes over this and nothing else, so a doubt must never be given this kind.
+    /// Terraform would certainly fail on the expression. `try()` falls through to its next argument only for this kind,
+    /// so using it for an uncertain case could import the wrong value.
     Invalid,
 }
 
+/// The reason why an expression cannot be evaluated.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Obstacle {
-    pub kind: Hindrance,
+    pub kind: ObstacleKind,
     pub why: Rc<str>,
-    /// The NAME of a `--var` that would remove it.
+    /// The name of the variable that the user could set with `--var` to make the expression resolvable.
     pub variable: Option<Rc<str>>,
-    /// None until the expression in which it arose has given it a place.
+    /// Where the problem is in the source. This is `None` until the evaluator attaches the expression's position.
     pub at: Option<At>,
 }
 
 impl Obstacle {
-    fn new(kind: Hindrance, why: impl Into<Rc<str>>) -> Self {
+    fn new(kind: ObstacleKind, why: impl Into<Rc<str>>) -> Self {
         Self { kind, why: why.into(), variable: None, at: None }
     }
 
     pub fn unknown(why: impl Into<Rc<str>>) -> Self {
-        Self::new(Hindrance::Unknown, why)
+        Self::new(ObstacleKind::Unknown, why)
     }
 
     pub fn unsure(what: &str) -> Self {
-        Self::new(Hindrance::Unsure, format!("only Terraform can be sure of {what}"))
+        Self::new(ObstacleKind::Unsure, format!("only Terraform can determine {what}"))
     }
 
     pub fn invalid(why: impl Into<Rc<str>>) -> Self {
-        Self::new(Hindrance::Invalid, why)
+        Self::new(ObstacleKind::Invalid, why)
     }
 
-    /// At `at`, unless it has a place already.
-    pub fn placed(self, at: At) -> Self {
+    /// Sets the obstacle's source position to `at`, unless it already has a position.
+    pub fn or_at(self, at: At) -> Self {
         Self { at: self.at.or(Some(at)), ..self }
     }
 
-    pub fn given_by(self, variable: &str) -> Self {
+    pub fn fixed_by_var(self, variable: &str) -> Self {
         Self { variable: Some(variable.into()), ..self }
     }
 
     pub fn fix(&self) -> String {
         match &self.variable {
-            Some(name) => format!("give it with --var {name}=VALUE"),
+            Some(name) => format!("set it with --var {name}=VALUE"),
             None => {
-                "write the value out, or import what is deployed: `terraform show -json`, or the AWS CLI's JSON".into()
+                "replace it with a literal value, or import the output of `terraform show -json` or the AWS CLI's JSON"
+                    .into()
             }
         }
     }

@@ -1,5 +1,5 @@
-//! One DLM policy. The table has Terraform's names and the API has the same in another case, so the
-//! table's grammar drives the reading of both.
+//! Imports one DLM policy. The rules table uses Terraform's field names, and the DLM API uses the same names in
+//! PascalCase, so both formats are read by walking the table's own grammar.
 
 use serde_json::{Map, Value, json};
 
@@ -15,7 +15,8 @@ use crate::rules::{Block, Field, Shape};
 
 const DETAILS: [&str; 6] =
     ["policy_type", "resource_type", "resource_locations", "target_tags", "parameters", "schedule"];
-/// What only default and event-based policies have. The API gives some back for every policy.
+/// Fields that belong only to DLM's default policies and event-based policies, which cannot be imported. The DLM API
+/// returns some of these fields for ordinary policies too.
 const OTHER_KINDS: [&str; 10] = [
     "default_policy",
     "event_source",
@@ -29,23 +30,28 @@ const OTHER_KINDS: [&str; 10] = [
     "cross_region_copy_targets",
 ];
 
-/// The keys of a block: those that the table has, those of other kinds of policy, and some `as_spelt`.
-fn known_keys(notation: Notation, ours: &[&str], as_spelt: &[&str]) -> Vec<String> {
+/// Returns the keys that a policy block may have: `ours` and `OTHER_KINDS` translated to the source format, plus the
+/// `verbatim` keys unchanged.
+fn known_keys(notation: Notation, ours: &[&str], verbatim: &[&str]) -> Vec<String> {
     let translated = notation.all_keys(&[ours, &OTHER_KINDS].concat());
-    translated.into_iter().chain(as_spelt.iter().map(|name| name.to_string())).collect()
+    translated.into_iter().chain(verbatim.iter().map(|name| name.to_string())).collect()
 }
 
 impl Import<'_> {
-    /// `also` lists the keys that the source may have beside the policy's own, and that mean nothing to the table.
-    pub(super) fn policy(&mut self, name: &str, source: &Val, notation: Notation, also: &[&str]) {
+    /// Imports one DLM policy. `ignored_keys` are extra keys, such as the policy's ARN, that the source may contain but
+    /// the rules table does not use.
+    pub(super) fn policy(&mut self, name: &str, source: &Val, notation: Notation, ignored_keys: &[&str]) {
         let errors_before = self.errors;
-        let known =
-            known_keys(notation, &["description", "state", "execution_role_arn", "policy_details", "tags"], also);
+        let known = known_keys(
+            notation,
+            &["description", "state", "execution_role_arn", "policy_details", "tags"],
+            ignored_keys,
+        );
         let Some(policy) = self.block(source, "this policy", &known) else { return };
         let Some(details) = self.details(policy, notation) else {
             if self.errors == errors_before {
-                let fix = "import the whole policy, as from `aws dlm get-lifecycle-policy`";
-                self.error(policy.at, "this policy has no details", fix);
+                let fix = "import the full policy, such as the output of `aws dlm get-lifecycle-policy`";
+                self.error(policy.at, "this DLM policy is missing its policy details", fix);
             }
             return;
         };
@@ -74,7 +80,8 @@ impl Import<'_> {
         {
             return None;
         }
-        // A default policy has one resource type, where the others have a list.
+        // Accept and ignore the singular resource type key. Only DLM's default policies use it, and other policies have
+        // a list of resource types.
         let ignored = match notation {
             Notation::Resource => ["policy_language", "resource_type"],
             _ => ["PolicyLanguage", "ResourceType"],
@@ -82,49 +89,61 @@ impl Import<'_> {
         self.inner(policy, &key, &known_keys(notation, &DETAILS, &ignored))
     }
 
-    /// None if the policy is enabled, which is the table's default.
+    /// Returns the policy's `state` for the rules table, or `None` for an enabled policy, since that is the default.
     fn state(&mut self, policy: &Val, key: &str) -> Option<Value> {
         match self.text(policy, key)?.as_str() {
             "ENABLED" => None,
             "DISABLED" => Some("disabled".into()),
             _ => {
-                let fix = "set the state that it should have";
-                self.error(policy.place_of(key), "this policy is neither ENABLED nor DISABLED", fix);
+                let fix = "set the state to ENABLED or DISABLED";
+                self.error(policy.position_of(key), "this policy's state is neither ENABLED nor DISABLED", fix);
                 None
             }
         }
     }
 
-    fn is_another_kind(&mut self, place: &Val, notation: Notation) -> bool {
-        let set = |ours: &&str| self.child(place, &notation.key(ours)).filter(|value| value.as_bool() != Some(false));
-        // Terraform's JSON has defaults for the intervals whatever the policy's kind.
-        let telling = OTHER_KINDS.iter().filter(|name| !(self.from_state && name.ends_with("_interval"))).find_map(set);
-        let says = |ours: &str, word: &str| {
-            place.get(&notation.key(ours)).filter(|value| value.as_text().as_deref() == Some(word))
+    fn is_another_kind(&mut self, block: &Val, notation: Notation) -> bool {
+        let set = |ours: &&str| self.child(block, &notation.key(ours)).filter(|value| value.as_bool() != Some(false));
+        // Terraform's JSON fills in `create_interval` and `retain_interval` for every policy, so there they do not
+        // indicate a default policy.
+        let other_kind_field =
+            OTHER_KINDS.iter().filter(|name| !(self.from_state && name.ends_with("_interval"))).find_map(set);
+        let field_equals = |ours: &str, word: &str| {
+            block.get(&notation.key(ours)).filter(|value| value.as_text().as_deref() == Some(word))
         };
-        let found = says("policy_type", "EVENT_BASED_POLICY").or(says("policy_language", "SIMPLIFIED")).or(telling);
+        let found = field_equals("policy_type", "EVENT_BASED_POLICY")
+            .or(field_equals("policy_language", "SIMPLIFIED"))
+            .or(other_kind_field);
         if let Some(value) = found {
-            let message = "the table cannot express default policies, or event-based ones (EVENT_BASED_POLICY)";
-            let fix = "leave this policy out of what is imported; if it is of neither kind, this key is misplaced";
+            let message =
+                "the rules table cannot express DLM default policies or event-based policies (EVENT_BASED_POLICY)";
+            let fix = "remove this policy from the imported files; if it is an ordinary scheduled policy, \
+                move or remove this key";
             self.error(value.at, message, fix);
         }
         found.is_some()
     }
 
     fn role(&mut self, policy: &Val, key: &str) -> Option<Value> {
-        let at = policy.place_of(key);
+        let at = policy.position_of(key);
         let resolved = self.child(policy, key).filter(|role| !role.is_unresolved());
         let Some(role) = resolved.and_then(|role| self.scalar(role, "the role")) else {
-            let message = "the policy's role is not resolved, so it gets the stack's role";
-            self.note(at, message, "add `execution_role_arn` to keep another");
+            let message =
+                "the policy's IAM role could not be resolved, so the policy will use the DLM role of tagwright's stack";
+            self.note(
+                at,
+                message,
+                "to use a different role, add `execution_role_arn` to the policy in the rules table",
+            );
             return None;
         };
-        let fix = "list it in the stack's OtherDlmRoleArns, or remove `execution_role_arn` from the table";
-        self.note(at, "this policy keeps its own role", fix);
+        let fix = "add the role to the OtherDlmRoleArns parameter of tagwright's stack, or remove \
+            `execution_role_arn` from the rules table";
+        self.note(at, "this policy keeps its own IAM role instead of using the DLM role of tagwright's stack", fix);
         Some(literal(&role))
     }
 
-    /// CloudFormation has a list where the API and Terraform have a map.
+    /// Reads the policy's own tags. CloudFormation writes them as a list, and the DLM API and Terraform as a map.
     fn policy_tags(&mut self, policy: &Val, notation: Notation) -> Value {
         let key = if self.child(policy, ALL_TAGS).is_some() { ALL_TAGS.into() } else { notation.key("tags") };
         let is_list = policy.get(&key).is_some_and(|tags| matches!(tags.data, Data::List(_)));
@@ -136,24 +155,25 @@ impl Import<'_> {
 
     fn tidy_parameters(&mut self, fields: &mut TableFields, details: &Val, notation: Notation) {
         let amis = fields.get("policy_type").is_some_and(|kind| kind == AMIS);
-        let says_no_reboot = fields.get("parameters").is_some_and(|all| all.get("no_reboot").is_some());
+        let sets_no_reboot = fields.get("parameters").is_some_and(|all| all.get("no_reboot").is_some());
         if amis
             && notation == Notation::Resource
-            && !says_no_reboot
+            && !sets_no_reboot
             && let Some(block) = self.child(details, "parameters")
         {
             let message =
                 "without `no_reboot`, this block is ambiguous: DLM's default is true and Terraform's is false";
-            self.error(block.at, message, "set it");
+            self.error(block.at, message, "set `no_reboot` explicitly");
         }
-        // Terraform and the console send every parameter, whatever the policy's type.
+        // Terraform and the AWS console send `no_reboot` for every policy type. Keep it only for an AMI policy, and
+        // only when it differs from DLM's default of true.
         if let Some(parameters) = fields.get_mut("parameters").and_then(Value::as_object_mut) {
             parameters.retain(|key, value| key != "no_reboot" || amis && *value == false);
         }
         fields.retain(|_, value| *value != json!({}));
     }
 
-    /// None if the field is unset or has its default.
+    /// Converts one policy field for the rules table. Returns `None` if the field is unset or has its default value.
     fn field(&mut self, parent: &Val, field: &Field, notation: Notation) -> Option<Value> {
         let key = notation.key(field.name);
         let source = self.child(parent, &key)?;
@@ -183,12 +203,13 @@ impl Import<'_> {
     }
 
     fn fields(&mut self, source: &Val, key: &str, block: &Block, notation: Notation) -> Option<Value> {
-        let theirs = || block.fields.iter().filter(|field| field.name != "reduce_count_to");
-        let known: Vec<_> = theirs().map(|field| notation.key(field.name)).collect();
+        let source_fields = || block.fields.iter().filter(|field| field.name != "reduce_count_to");
+        let known: Vec<_> = source_fields().map(|field| notation.key(field.name)).collect();
         let source = self.block(source, &format!("`{key}`"), &known)?;
-        let mut fields: Map<_, _> =
-            theirs().filter_map(|field| Some((field.name.into(), self.field(source, field, notation)?))).collect();
-        // DLM and Terraform fill in 0 for whichever of count and age is unused.
+        let mut fields: Map<_, _> = source_fields()
+            .filter_map(|field| Some((field.name.into(), self.field(source, field, notation)?)))
+            .collect();
+        // Retention is either by count or by age. DLM and Terraform fill in 0 for the unused field, so drop that 0.
         let unused = if fields.contains_key("interval_unit") && fields.get("count").is_none_or(|count| *count == 0) {
             "count"
         } else {
@@ -204,7 +225,7 @@ impl Import<'_> {
         Some(fields.into())
     }
 
-    /// Every value of a repeated key is kept.
+    /// Reads tags such as `target_tags`. If a key is repeated, all of its values are kept as a list.
     fn tag_lists(&mut self, parent: &Val, key: &str, notation: Notation) -> Value {
         let mut lists = Map::new();
         for (tag, _) in self.source_tags(parent, key, notation.tag_list()) {
@@ -221,13 +242,14 @@ impl Import<'_> {
                         quoted(name),
                         quoted(last)
                     );
-                    let fix = "the table keeps every value, so more resources are covered now";
-                    self.note(parent.place_of(key), message, fix);
+                    let fix = "the imported policy targets all of the values, so check that you want the \
+                        extra resources backed up";
+                    self.note(parent.position_of(key), message, fix);
                 }
                 _ => {}
             }
         }
-        // As a map, these two keys would read as one tag that is spelt out.
+        // The rules table would read a map with the keys `key` and `value` as a single tag, so write a list instead.
         if ["key", "value"].iter().all(|word| lists.keys().any(|key| key.eq_ignore_ascii_case(word))) {
             return lists.into_iter().map(|(key, value)| json!({"key": key, "value": value})).collect();
         }

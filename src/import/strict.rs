@@ -1,4 +1,4 @@
-//! Reads values strictly: a key that is not known, or a value that is not resolved, is a mistake.
+//! Helpers that read source values strictly. An unknown key or an unresolved value is reported as an error.
 
 use std::borrow::Borrow;
 use std::collections::HashSet;
@@ -12,13 +12,13 @@ use super::value::{Data, Val};
 use crate::document::{did_you_mean, quoted, suggestion};
 use crate::model::Tag;
 
-/// Part of a rule, under the table's names.
+/// The fields of a rule or of a block in it, keyed by the names that the rules table uses.
 pub type TableFields = Map<String, Value>;
 
-/// In Terraform, a resource's own tags over the provider's `default_tags`.
+/// The Terraform attribute that merges the provider's `default_tags` with a resource's own tags, which take priority.
 pub const ALL_TAGS: &str = "tags_all";
 
-/// Text for a place in the table where `${` would otherwise be refused.
+/// Escapes `${` as `$${`, so that the rules table reads the text literally instead of rejecting it.
 pub fn escaped(text: &str) -> String {
     text.replace("${", "$${")
 }
@@ -27,7 +27,7 @@ pub fn literal(text: &str) -> Value {
     escaped(text).into()
 }
 
-/// The table lets one item stand for a list.
+/// Returns a single item by itself, and otherwise a list. The rules table accepts either form.
 pub fn one_or_list(mut items: Vec<Value>) -> Value {
     if items.len() == 1 { items.remove(0) } else { items.into() }
 }
@@ -36,7 +36,7 @@ pub fn tag_map(tags: &[Tag]) -> Value {
     tags.iter().map(|tag| (escaped(&tag.key), literal(&tag.value))).collect()
 }
 
-/// A map of the fields that have a value.
+/// Builds a map from `fields`, leaving out those that are `None` or an empty list or map.
 pub fn present<const N: usize>(fields: [(&str, Option<Value>); N]) -> TableFields {
     let empty =
         |value: &Value| value.as_object().is_some_and(Map::is_empty) || value.as_array().is_some_and(Vec::is_empty);
@@ -50,13 +50,14 @@ impl Import<'_> {
         } else if let Data::Retyped(text, boolean) = &value.data {
             let deployed = boolean.map_or("a number or a date".into(), |boolean| format!("`{boolean}`"));
             let message = format!("{what} is ambiguous: CloudFormation reads a bare {} as {deployed}", quoted(text));
-            self.error(value.at, message, "put in quotes the text that is really deployed");
+            self.error(value.at, message, "check which value is deployed, and write that value in quotes");
         } else {
-            self.error(value.at, format!("{what} must be {wanted}"), "correct it");
+            self.error(value.at, format!("{what} must be {wanted}"), "correct this value in the source file");
         }
     }
 
-    /// A block's keys are checked, and a list of one block stands for the block.
+    /// Returns `value` as a block, and reports any key that is not in `known`. A list of exactly one block is accepted
+    /// too, because Terraform represents nested blocks as lists.
     pub(super) fn block<'v>(&mut self, value: &'v Val, what: &str, known: &[impl Borrow<str>]) -> Option<&'v Val> {
         match &value.data {
             Data::Map(_) => {
@@ -81,12 +82,12 @@ impl Import<'_> {
             }
             let is_unset = self.from_state && child.is_blank();
             if !seen.insert(key) {
-                self.error(child.at, format!("{} is given twice in {what}", quoted(key)), "keep one");
+                self.error(child.at, format!("{} is given twice in {what}", quoted(key)), "keep only one of them");
             } else if !known.contains(&key.as_str()) && !is_unset {
                 let fix = match suggestion(key, known.iter().copied()) {
                     Some(_) => did_you_mean(key, &known),
                     None => format!(
-                        "if it is valid there, the table cannot express it; known keys are {}",
+                        "if the key is valid here, the rules table cannot express it; the supported keys are {}",
                         known.join(", ")
                     ),
                 };
@@ -95,7 +96,8 @@ impl Import<'_> {
         }
     }
 
-    /// The child under `key`, unless it is unset.
+    /// Returns the value of `key`, unless it is unset. Null and an empty list count as unset, and in Terraform's JSON
+    /// so do an empty string and an empty map.
     pub(super) fn child<'v>(&self, parent: &'v Val, key: &str) -> Option<&'v Val> {
         let child = parent.get(key)?;
         let is_unset = child.is_empty_list() || self.from_state && child.is_blank();
@@ -106,7 +108,7 @@ impl Import<'_> {
         self.block(self.child(parent, key)?, &format!("`{key}`"), known)
     }
 
-    /// The items under `key`, where one may stand alone.
+    /// Returns the items under `key` as a flat list. A single value counts as a list of one item.
     pub(super) fn each<'v>(&self, parent: &'v Val, key: &str) -> Vec<&'v Val> {
         fn flat(value: &Val) -> Vec<&Val> {
             match &value.data {
@@ -118,13 +120,13 @@ impl Import<'_> {
         self.child(parent, key).map(flat).unwrap_or_default()
     }
 
-    /// The blocks under whichever of `spellings` is used.
+    /// Returns the blocks under whichever of the alternative key names in `spellings` the source uses.
     pub(super) fn blocks<'v>(&mut self, parent: &'v Val, spellings: &[String], known: &[String]) -> Vec<&'v Val> {
         let key = self.spelling(parent, spellings);
         self.each(parent, key).into_iter().filter_map(|item| self.block(item, &format!("`{key}`"), known)).collect()
     }
 
-    /// What `read` makes of a value, which is refused if that is nothing.
+    /// Converts `value` with `read`. If that returns `None`, reports the error "`what` must be `wanted`".
     pub(super) fn read<T>(
         &mut self,
         value: &Val,
@@ -151,7 +153,7 @@ impl Import<'_> {
         self.read(self.child(parent, key)?, &format!("`{key}`"), "a whole number", Val::as_whole_number)
     }
 
-    /// Where 0 is no valid value, Terraform's JSON uses it for "unset".
+    /// Reads a number for which 0 is not valid. Terraform's JSON writes 0 for such a field when it is unset.
     pub(super) fn positive(&mut self, parent: &Val, key: &str) -> Option<i64> {
         self.number(parent, key).filter(|number| !(self.from_state && *number == 0))
     }
@@ -160,7 +162,8 @@ impl Import<'_> {
         self.read(self.child(parent, key)?, &format!("`{key}`"), "true or false", Val::as_bool)
     }
 
-    /// Tags from a list of blocks with the keys in `listed`, or else from a map. Repeated keys are all kept.
+    /// Reads the tags under `key`, keeping repeated tag keys. If `listed` is set, the tags are a list of blocks with
+    /// those two field names. Otherwise they are a map.
     pub(super) fn source_tags(&mut self, parent: &Val, key: &str, listed: Option<TagKeys>) -> Vec<(Tag, At)> {
         let what = format!("`{key}`");
         let mut tags = Vec::new();
@@ -181,7 +184,7 @@ impl Import<'_> {
 
     fn listed_tag(&mut self, item: &Val, what: &str, keys: TagKeys) -> Option<(Tag, At)> {
         let tag = self.block(item, what, &keys)?;
-        // Not through `child`: empty text is a real value here.
+        // Use `get` rather than `child`, which can treat "" as unset. An empty string is a valid tag value.
         let [key, value] = keys.map(|name| {
             let part = self.read(tag, what, &format!("a tag with a `{name}`"), |tag| tag.get(name).cloned())?;
             self.scalar(&part, &format!("`{name}`"))
@@ -189,7 +192,7 @@ impl Import<'_> {
         Some((Tag { key: key?, value: value? }, tag.at))
     }
 
-    /// Tags for the table, where each key stands once.
+    /// Returns the tags with unique keys, and reports an error for each repeated key.
     pub(super) fn unrepeated(&mut self, source: Vec<(Tag, At)>) -> Vec<Tag> {
         let mut seen = HashSet::new();
         let mut tags = Vec::new();
@@ -197,7 +200,11 @@ impl Import<'_> {
             if seen.insert(tag.key.clone()) {
                 tags.push(tag);
             } else {
-                self.error(at, format!("the tag {} is given twice", quoted(&tag.key)), "keep the value that is meant");
+                self.error(
+                    at,
+                    format!("the tag {} is given twice", quoted(&tag.key)),
+                    "keep only the value that you want",
+                );
             }
         }
         tags
@@ -208,13 +215,14 @@ impl Import<'_> {
         self.unrepeated(source)
     }
 
-    /// The one of several spellings of a key that `parent` uses, or else the first.
+    /// Returns whichever of the alternative key names `parent` uses, or the first name if it uses none. Reports an
+    /// error if it uses more than one.
     pub(super) fn spelling<'k>(&mut self, parent: &Val, spellings: &'k [impl Borrow<str>]) -> &'k str {
         let used: Vec<_> =
             spellings.iter().map(Borrow::borrow).filter(|key| self.child(parent, key).is_some()).collect();
         if let [first, second, ..] = used[..] {
-            let message = format!("`{first}` and `{second}` say the same thing twice");
-            self.error(parent.place_of(second), message, "keep one");
+            let message = format!("`{first}` and `{second}` are two names for the same setting");
+            self.error(parent.position_of(second), message, "keep only one of them");
         }
         used.first().copied().unwrap_or(spellings[0].borrow())
     }

@@ -1,4 +1,4 @@
-//! Terraform's resources, once their values are known, whether from `.tf` files or from its JSON.
+//! Imports Terraform resources whose arguments are already evaluated, from `.tf` files or `terraform show -json`.
 
 use serde_json::json;
 
@@ -12,7 +12,7 @@ pub const BUCKET: &str = "aws_s3_bucket";
 pub const LIFECYCLE: &str = "aws_s3_bucket_lifecycle_configuration";
 pub const POLICY: &str = "aws_dlm_lifecycle_policy";
 pub const ACTIVATION: &str = "aws_ssm_activation";
-/// A call of terraform-aws-modules/s3-bucket.
+/// A pseudo resource type for a `module` block that calls terraform-aws-modules/s3-bucket.
 pub const BUCKET_MODULE: &str = "s3-bucket";
 pub const TYPES: [&str; 4] = [BUCKET, LIFECYCLE, POLICY, ACTIVATION];
 const MINIMUM_SIZE: &str = "transition_default_minimum_object_size";
@@ -59,8 +59,8 @@ impl Import<'_> {
             let Some(name) = self.scalar(name, "`name`") else { return };
             json!({"activation_name": literal(&Glob::escape(&name))})
         } else {
-            let fix = "import `terraform show -json`, which has its id";
-            return self.error(values.at, "this activation has no name by which to find its nodes", fix);
+            let fix = "import `terraform show -json`, which includes the activation's ID";
+            return self.error(values.at, "this SSM activation has no name, so a rule cannot match its nodes", fix);
         };
         self.add_nodes(label, values, facts, tag_map(&tags));
     }

@@ -1,4 +1,4 @@
-//! `terraform show -json`, of state or of a plan.
+//! Imports the output of `terraform show -json`, for either a state or a plan.
 
 use std::collections::{HashMap, HashSet};
 
@@ -24,7 +24,8 @@ fn items<'v>(parent: &'v Val, key: &str) -> &'v [Val] {
     parent.get(key).map(Val::items).unwrap_or_default()
 }
 
-/// None for what is not imported, and for an instance that is being replaced.
+/// Reads one resource entry. Returns `None` for a type that is not imported, a data source, or a deposed instance (the
+/// old object that Terraform is replacing).
 fn resource(entry: &Val, module: Option<String>, values: Val) -> Option<ShownResource> {
     let kind = text(entry, "type").filter(|kind| TYPES.contains(&kind.as_str()))?;
     let is_data = text(entry, "mode").as_deref() == Some("data");
@@ -66,7 +67,7 @@ impl ShownResource {
     }
 
     fn label(&self) -> String {
-        // Modules call their one resource `this`.
+        // By convention a module names its main resource `this`, so the module's name makes a better label.
         let name = match self.module.rsplit_once("module.") {
             Some((_, module)) if self.name == "this" => module,
             _ => &self.name,
@@ -78,12 +79,13 @@ impl ShownResource {
     }
 }
 
-/// A plan leaves out what is known only after apply, and lists that apart. Left out, a prefix would read as none.
+/// Merges a plan's `after_unknown` into its `after` values, as unresolved values. A plan omits from `after` anything
+/// that is known only after apply, so without this an unknown prefix would look like no prefix at all.
 fn with_unknowns(known: &Val, unknown: Option<&Val>) -> Val {
     let Some(unknown) = unknown else { return known.clone() };
     let null = Val::null(known.at);
     match &unknown.data {
-        Data::Bool(true) => Val::blocked(known.at, Obstacle::unknown("it is known only after apply")),
+        Data::Bool(true) => Val::blocked(known.at, Obstacle::unknown("the value is known only after apply")),
         Data::List(marks) if !marks.is_empty() => {
             let item = |index| with_unknowns(known.items().get(index).unwrap_or(&null), marks.get(index));
             Val::list(known.at, (0..marks.len().max(known.items().len())).map(item))
@@ -99,7 +101,7 @@ fn with_unknowns(known: &Val, unknown: Option<&Val>) -> Val {
     }
 }
 
-/// A resource's expressions in a plan's `configuration`.
+/// Finds the expressions that the user wrote for a resource, in the plan's `configuration` section.
 fn expressions<'v>(root: &'v Val, resource: &ShownResource) -> Option<&'v Val> {
     let mut module = root.get("configuration")?.get("root_module")?;
     for call in resource.module.split("module.").skip(1) {
@@ -109,8 +111,9 @@ fn expressions<'v>(root: &'v Val, resource: &ShownResource) -> Option<&'v Val> {
     items(module, "resources").iter().find(|each| text(each, "address").as_ref() == Some(&address))?.get("expressions")
 }
 
-/// Some versions of the provider plan an optional argument as unknown when it was not written at all.
-/// `written` is the matching part of the configuration, which has no dynamic blocks: those stay unknown.
+/// Removes optional arguments that the plan shows as unknown although the user never wrote them, which some versions of
+/// the AWS provider do. `written` is the matching part of the plan's `configuration`. Terraform omits dynamic blocks
+/// from that section, so unknown values inside them stay unknown.
 fn without_unwritten(values: &Val, written: &Val) -> Val {
     const OPTIONAL: [&str; 6] = [
         "prefix",
@@ -136,17 +139,20 @@ fn without_unwritten(values: &Val, written: &Val) -> Val {
     }
 }
 
-/// The name of the bucket whose id a lifecycle configuration is waiting for, if there is just one that it can be.
-fn awaited_bucket(root: &Val, waiting: &ShownResource, all: &[ShownResource]) -> Option<Val> {
-    let references = items(expressions(root, waiting)?.get("bucket")?, "references").iter().filter_map(Val::as_text);
-    // terraform-aws-modules/s3-bucket chooses between two kinds of bucket, and makes only one.
+/// Finds the bucket name for a lifecycle configuration whose `bucket` is known only after apply, by following its
+/// reference to a bucket in the same plan. Returns `None` unless exactly one bucket matches.
+fn referenced_bucket_name(root: &Val, configuration: &ShownResource, all: &[ShownResource]) -> Option<Val> {
+    let references =
+        items(expressions(root, configuration)?.get("bucket")?, "references").iter().filter_map(Val::as_text);
+    // terraform-aws-modules/s3-bucket refers to both a general purpose bucket and a directory bucket, but creates only
+    // one of them. Ignore the reference to the directory bucket.
     let (own_index, others): (Vec<_>, Vec<_>) = references
         .filter(|name| !name.contains("directory_bucket"))
         .partition(|name| name == "each.key" || name == "count.index");
     let mut named = all
         .iter()
-        .filter(|bucket| bucket.kind == BUCKET && bucket.module == waiting.module)
-        .filter(|bucket| own_index.is_empty() || bucket.index == waiting.index)
+        .filter(|bucket| bucket.kind == BUCKET && bucket.module == configuration.module)
+        .filter(|bucket| own_index.is_empty() || bucket.index == configuration.index)
         .filter(|bucket| !others.is_empty() && others.iter().all(|reference| bucket.is_named_by(reference)));
     let only = named.next()?;
     if named.next().is_some() { None } else { only.values.get("bucket").cloned() }
@@ -155,35 +161,43 @@ fn awaited_bucket(root: &Val, waiting: &ShownResource, all: &[ShownResource]) ->
 impl Import<'_> {
     pub(super) fn terraform_json(&mut self, root: &Val) {
         if let Some(flag) = root.get("errored").filter(|flag| flag.as_bool() == Some(true)) {
-            let fix = "mend the configuration, and plan again";
+            let fix = "fix the Terraform configuration and run the plan again";
             return self.error(flag.at, "this plan failed, so it is incomplete", fix);
         }
         let planned = root.get("planned_values").and_then(|planned| planned.get("root_module"));
         if planned.is_some_and(|module| !module.is_blank()) && root.get("resource_changes").is_none() {
-            let message = "this plan has no `resource_changes`, so what is unknown in it cannot be told";
+            let message =
+                "this plan has no `resource_changes`, so unknown values cannot be distinguished from unset ones";
             return self.error(root.at, message, "import the whole output of `terraform show -json`");
         }
         let mut resources: Vec<_> = items(root, "resource_changes").iter().filter_map(in_plan).collect();
         if let Some(module) = root.get("values").and_then(|values| values.get("root_module")) {
             resources.extend(in_state(module));
         }
-        self.name_awaited_buckets(root, &mut resources);
+        self.fill_in_bucket_names(root, &mut resources);
         self.from_state = true;
         self.json_resources(root, &resources);
         self.from_state = false;
     }
 
-    fn name_awaited_buckets(&mut self, root: &Val, resources: &mut [ShownResource]) {
+    fn fill_in_bucket_names(&mut self, root: &Val, resources: &mut [ShownResource]) {
         for index in 0..resources.len() {
             let each = &resources[index];
             if each.kind != LIFECYCLE || !each.values.get("bucket").is_some_and(Val::is_unresolved) {
                 continue;
             }
-            let Some(name) = awaited_bucket(root, each, resources) else { continue };
+            let Some(name) = referenced_bucket_name(root, each, resources) else { continue };
             if each.index.is_some() {
                 let name = name.as_text().unwrap_or_default();
-                let message = format!("these rules are taken to be for {name}, the bucket with the same index");
-                self.note(each.values.at, message, "check that, since a plan does not show how an index is worked out");
+                let message = format!(
+                    "assuming that these lifecycle rules are for {name}, the bucket with the same \
+                     `count` or `for_each` index"
+                );
+                self.note(
+                    each.values.at,
+                    message,
+                    "check that this is the right bucket, because a plan does not show how an index is computed",
+                );
             }
             resources[index].values = each.values.with("bucket", name);
         }
@@ -197,7 +211,7 @@ impl Import<'_> {
         for each in resources {
             let written = expressions(root, each);
             let mut values = written.map_or(each.values.clone(), |written| without_unwritten(&each.values, written));
-            // Without default tags, those that are still to come can only be the resource's own.
+            // If no provider has `default_tags`, `tags_all` will equal `tags`, so an unknown `tags_all` can be ignored.
             if !has_default_tags && values.get(ALL_TAGS).is_some_and(Val::is_unresolved) {
                 values = values.without(ALL_TAGS);
             }
@@ -208,24 +222,28 @@ impl Import<'_> {
                 if let Some(tags) = self.child(&values, "tags").or(self.child(&values, ALL_TAGS)) {
                     self.found.tagged_buckets.push(tags.at);
                 }
-                // The provider copies whatever rules a bucket has into `lifecycle_rule`, less what that form lacks.
+                // The AWS provider copies a bucket's live rules into `lifecycle_rule` even if the user wrote none
+                // there, and the copy drops the fields that the inline format lacks.
                 if written.is_none_or(|written| written.get("lifecycle_rule").is_none()) {
                     let pending = values.get("lifecycle_rule").is_some_and(Val::is_unresolved);
                     if pending || text(&values, "bucket").is_some_and(|name| configured.contains(&name)) {
                         continue;
                     }
-                    self.doubt_copies(&values);
+                    self.report_copied_rules(&values);
                 }
             }
             self.resource(&each.kind, &each.label(), &values);
         }
     }
 
-    /// Since version 4, whose buckets have `object_lock_enabled`, the rules may have been written by
-    /// anyone, and one that looks unfiltered may really have a size filter.
-    fn doubt_copies(&mut self, bucket: &Val) {
-        let message = "if Terraform did not write this inline rule, it is a copy that shows no size filter and no count of versions to keep";
-        let fix = "compare it with `aws s3api get-bucket-lifecycle-configuration`, or import that instead";
+    /// Warns that a bucket's inline rules may be incomplete copies of its live rules. Since version 4 of the AWS
+    /// provider (recognized by `object_lock_enabled`), the rules may have been created outside this resource. A rule
+    /// that seems to delete in the whole bucket may then really have a size filter, so that case is an error.
+    fn report_copied_rules(&mut self, bucket: &Val) {
+        let message = "this inline rule may be the AWS provider's copy of a rule defined elsewhere, and such a copy \
+            shows no size filter and no number of noncurrent versions to keep";
+        let fix = "compare the rule with the output of `aws s3api get-bucket-lifecycle-configuration`, or \
+            import that output instead";
         for rule in self.each(bucket, "lifecycle_rule") {
             if text(rule, "id").is_some_and(|id| self.job.owner.table_id(&id).is_some()) {
                 continue;

@@ -3,7 +3,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::model::Owner;
 
-/// The table, or every error on one line. `flags` are pairs, as on the command line.
+/// Imports in-memory files. Returns the rules table, or all errors joined on one line. `flags` alternates names and
+/// values, such as `["--bucket", "logs"]`.
 pub fn import_texts(files: &[(&str, &str)], flags: &[&str]) -> Result<String, String> {
     let values = |flag: &'static str| flags.chunks(2).filter(move |pair| pair[0] == flag).map(|pair| pair[1]);
     let variables: Vec<_> = values("--var")
@@ -147,7 +148,7 @@ fn terraform_that_would_need_a_guess_is_refused() {
         (resource("") + &module("enabled = true, expiration = { days = 1 }"), "two lifecycle configurations"),
         (module(r#"enabled = true, prefix = "a/", expiration = { days = 1 }"#), "some versions of the module ignore it"),
         (module(r#"expiration = { days = 1 }"#), "whether it is enabled"),
-        (module("").replace("terraform-aws-modules", "someone"), "not looked into"),
+        (module("").replace("terraform-aws-modules", "someone"), "does not read the module"),
         (module("").replace("lifecycle_rule", "lifecycle_rules"), "misplaced key `lifecycle_rules`"),
         ("resource \"aws_ssm_activation\" \"a\" {\ntags = { a = \"b\" }\n}".into(), "no name"),
         ("resource \"aws_dlm_lifecycle_policy\" \"a\" {\npolicy_details { policy_type = \"EVENT_BASED_POLICY\" }\n}".into(), "cannot express"),
@@ -160,7 +161,7 @@ fn terraform_that_would_need_a_guess_is_refused() {
 }
 
 #[test]
-fn a_rule_gets_all_objects_only_where_that_was_its_meaning() {
+fn only_an_unfiltered_rule_gets_all_objects() {
     for (scope, all_objects) in [("filter {}", json!(true)), ("", json!(true)), ("prefix = \"a/\"", Value::Null)] {
         assert_eq!(
             table("main.tf", &resource(scope), &[])["buckets"][0]["lifecycle"][0]["all_objects"],
@@ -171,7 +172,7 @@ fn a_rule_gets_all_objects_only_where_that_was_its_meaning() {
 }
 
 #[test]
-fn one_glob_never_takes_the_rules_of_two_buckets() {
+fn the_bucket_flag_is_refused_when_two_buckets_have_rules() {
     let two = resource("") + &resource("").replace("\"a\"", "\"b\"").replace("data", "more");
     assert_eq!(table("main.tf", &two, &[])["buckets"][0]["match"]["name"], json!(["data", "more"]));
     assert!(import_texts(&[("main.tf", &two)], &["--bucket", "*"]).unwrap_err().contains("one at a time"));
@@ -190,7 +191,7 @@ fn cloudformation_resolves_parameters_and_conditions_and_refuses_the_rest() {
         &[
             (stack("TagFilters: [{Key: k, Value: YES}]"), "reads a bare `YES` as `true`"),
             (stack("Prefix: 010"), "ambiguous"),
-            (stack("Prefix: "), "it is blank"),
+            (stack("Prefix: "), "the value is blank"),
             (stack("Prefix: a/").replace("::Bucket", "::bucket"), "correct the type"),
             (head.to_owned() + &stack("Prefix: !Ref Path"), "Parameter Store"),
             (head.to_owned() + &stack("Prefix: !If [Loop, a, b]"), "refers to itself"),
@@ -232,7 +233,7 @@ fn a_missing_id_is_stable_and_a_missing_scope_is_refused() {
 }
 
 #[test]
-fn what_a_plan_does_not_know_yet_is_not_taken_for_unset() {
+fn a_value_known_only_after_apply_is_not_treated_as_unset() {
     let after = json!({"bucket": "data", "rule": [{"id": "x", "status": "Enabled", "filter": [{}], "expiration": [{"days": 9}]}]});
     let change = json!({"after": after, "after_unknown": {"id": true, "rule": [{"filter": [{"prefix": true}]}]}});
     let plan = json!({"format_version": "1.2", "resource_changes": [{"type": "aws_s3_bucket_lifecycle_configuration", "name": "a", "change": change}]});

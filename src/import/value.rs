@@ -1,10 +1,10 @@
-//! A value from any source, with its place. What cannot be resolved is a value too, so that it is an
-//! error only where the table needs it.
+//! The value type that all source formats are read into. Each value carries its source position. An expression that
+//! cannot be resolved is also stored as a value, so it causes an error only if the rules table needs it.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::obstacle::{At, Hindrance, Obstacle};
+use super::obstacle::{At, Obstacle, ObstacleKind};
 use crate::document::{self, Node};
 
 pub type Evaluated<T = Val> = Result<T, Obstacle>;
@@ -13,12 +13,13 @@ pub type Evaluated<T = Val> = Result<T, Obstacle>;
 pub struct Val {
     pub at: At,
     pub data: Data,
-    /// Terraform's type, where the data does not tell it: for a null, and a list, set or map that is no tuple or object.
+    /// The Terraform type, when `data` alone does not show it. This is set for a typed null, and to tell a list, set or
+    /// map from a tuple or object.
     declared: Option<ValueType>,
     size: ValueSize,
 }
 
-/// A key may repeat.
+/// The entries of a map, in source order. The same key may appear more than once.
 pub type Entries = Vec<(String, Val)>;
 
 #[derive(Clone, Debug)]
@@ -26,21 +27,22 @@ pub enum Data {
     Null,
     Bool(bool),
     Number(f64),
-    /// About this much. Terraform computes with 512 bits, and has other last digits.
+    /// An approximate result of arithmetic. Terraform computes with 512 bits, so its last digits would differ.
     Inexact(f64),
     Text(Rc<str>),
     List(Rc<[Val]>),
     Map(Rc<[(String, Val)]>),
-    /// A resource that the same source makes, with the few attributes that are known before it is made.
+    /// A reference to a resource in the imported files, with the few attributes that are known before it is created.
     Resource(Rc<[(String, Val)]>),
-    /// Unquoted text that CloudFormation reads as something else: as typed, and as a boolean if it is one.
+    /// Unquoted YAML that CloudFormation reads as a boolean or a number, such as `YES` or `010`. Holds the original
+    /// text, and the boolean value if there is one.
     Retyped(Rc<str>, Option<bool>),
     Unresolved(Rc<Obstacle>),
 }
 
 pub const BYTES_PER_UNIT: usize = 16;
 
-/// How much a value holds, counting a shared part each time that it is used.
+/// The size of a value, for the work budget. A part that is shared through `Rc` counts once for each use.
 #[derive(Clone, Copy, Debug)]
 pub struct ValueSize {
     pub units: usize,
@@ -50,8 +52,8 @@ pub struct ValueSize {
 impl ValueSize {
     pub const LEAF: Self = Self { units: 1, depth: 1 };
 
-    /// With one more part, which has a key or "".
-    pub fn holding(self, key: &str, part: Self) -> Self {
+    /// Returns this size with one child added. `key` is the child's map key, or "" for a list item.
+    pub fn with_child(self, key: &str, part: Self) -> Self {
         Self { units: self.units + key.len() / BYTES_PER_UNIT + part.units, depth: self.depth.max(part.depth + 1) }
     }
 }
@@ -60,9 +62,9 @@ impl Val {
     pub fn new(at: At, data: Data) -> Self {
         let size = match &data {
             Data::Text(text) | Data::Retyped(text, _) => ValueSize { units: 1 + text.len() / BYTES_PER_UNIT, depth: 1 },
-            Data::List(items) => items.iter().fold(ValueSize::LEAF, |size, item| size.holding("", item.size)),
+            Data::List(items) => items.iter().fold(ValueSize::LEAF, |size, item| size.with_child("", item.size)),
             Data::Map(entries) => {
-                entries.iter().fold(ValueSize::LEAF, |size, (key, value)| size.holding(key, value.size))
+                entries.iter().fold(ValueSize::LEAF, |size, (key, value)| size.with_child(key, value.size))
             }
             _ => ValueSize::LEAF,
         };
@@ -97,15 +99,17 @@ impl Val {
         Self::new(at, Data::Map(entries.into_iter().collect()))
     }
 
-    /// The value of what met an obstacle, at `at` unless the obstacle has a place already.
+    /// Creates an unresolved value for an expression that could not be evaluated. The value takes the obstacle's source
+    /// position, or `at` if the obstacle has none.
     pub fn blocked(at: At, obstacle: Obstacle) -> Self {
         let at = obstacle.at.unwrap_or(at);
-        // A failure in a local or a variable stops Terraform: a `try` around its name does not pass over it.
-        let kind = if obstacle.kind == Hindrance::Invalid { Hindrance::Unsure } else { obstacle.kind };
+        // An error inside a local or a variable stops Terraform, even if the reference to it is wrapped in `try()`.
+        // Change `Invalid` to `Unsure`, so that our `try()` does not catch the error either.
+        let kind = if obstacle.kind == ObstacleKind::Invalid { ObstacleKind::Unsure } else { obstacle.kind };
         Self::new(at, Data::Unresolved(Rc::new(Obstacle { at: Some(at), kind, ..obstacle })))
     }
 
-    /// JSON, or YAML as the AWS CLI writes it.
+    /// Converts parsed JSON, or YAML as the AWS CLI prints it, into a value.
     pub fn from_node(file: usize, node: &Node) -> Self {
         let at = At::node(file, node);
         match &node.value {
@@ -146,17 +150,17 @@ impl Val {
         if let Data::List(items) = &self.data { items } else { &[] }
     }
 
-    /// The last of a repeated key, as in Terraform.
+    /// Looks up `key` in a map. If the key is repeated, the last value wins, as in Terraform.
     pub fn entry(&self, key: &str) -> Option<&Val> {
         self.entries().iter().rfind(|(name, _)| name == key).map(|(_, value)| value)
     }
 
-    /// Null counts as absent.
+    /// Looks up `key` in a map, and treats a null value as missing.
     pub fn get(&self, key: &str) -> Option<&Val> {
         self.entry(key).filter(|value| !value.is_null())
     }
 
-    pub fn place_of(&self, key: &str) -> At {
+    pub fn position_of(&self, key: &str) -> At {
         self.get(key).unwrap_or(self).at
     }
 
@@ -176,7 +180,7 @@ impl Val {
         matches!(&self.data, Data::List(items) if items.is_empty())
     }
 
-    /// Null, or only empty text, lists and maps: what Terraform's JSON has where nothing was set.
+    /// Whether the value is null or an empty string, list or map. Terraform's JSON uses these for unset arguments.
     pub fn is_blank(&self) -> bool {
         match &self.data {
             Data::Null => true,
@@ -201,7 +205,7 @@ impl Val {
         }
     }
 
-    /// The first obstacle in this value or any of its parts.
+    /// Returns the reason for the first unresolved value in this value, searching nested lists and maps too.
     pub fn obstacle_within(&self) -> Option<Obstacle> {
         match &self.data {
             Data::List(items) => items.iter().find_map(Val::obstacle_within),
@@ -210,7 +214,7 @@ impl Val {
         }
     }
 
-    /// A scalar as Terraform and CloudFormation would send it.
+    /// Returns a string, number or boolean as the text that Terraform or CloudFormation would send to AWS.
     pub fn as_text(&self) -> Option<String> {
         match &self.data {
             Data::Text(text) => Some(text.to_string()),
@@ -230,10 +234,11 @@ impl Val {
     }
 }
 
-/// Terraform's types. They change values: beside text, `1` becomes `"1"`, and beside a set, a list loses its order.
+/// A Terraform type. Types are tracked because Terraform's implicit conversions change values: `1` becomes `"1"` when
+/// combined with a string, and a list loses its order when combined with a set.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ValueType {
-    /// Of a bare `null`, and of the items of an empty list that was given no other.
+    /// The type of an untyped `null`, and the element type of an empty list with no declared type.
     Any,
     Text,
     Number,
@@ -243,7 +248,7 @@ pub enum ValueType {
     Map(Rc<ValueType>),
     Tuple(Rc<[ValueType]>),
     Object(Rc<BTreeMap<String, ValueType>>),
-    /// Of a value that is not resolved.
+    /// The type of a value that could not be resolved.
     Unknown(Rc<Obstacle>),
 }
 
@@ -287,7 +292,7 @@ impl ValueType {
         *self == Self::Any || self.parts().into_iter().any(Self::has_any)
     }
 
-    /// What keeps a part of this type from being known.
+    /// Returns the reason why this type, or a type nested in it, is unknown.
     pub fn obstacle(&self) -> Option<Obstacle> {
         match self {
             Self::Unknown(obstacle) => Some(Obstacle::clone(obstacle)),
@@ -298,9 +303,9 @@ impl ValueType {
     pub fn size(&self) -> ValueSize {
         match self {
             Self::Object(attributes) => {
-                attributes.iter().fold(ValueSize::LEAF, |size, (key, part)| size.holding(key, part.size()))
+                attributes.iter().fold(ValueSize::LEAF, |size, (key, part)| size.with_child(key, part.size()))
             }
-            _ => self.parts().into_iter().fold(ValueSize::LEAF, |size, part| size.holding("", part.size())),
+            _ => self.parts().into_iter().fold(ValueSize::LEAF, |size, part| size.with_child("", part.size())),
         }
     }
 }

@@ -15,7 +15,7 @@ const META: [&str; 9] =
     ["count", "for_each", "depends_on", "provider", "providers", "lifecycle", "provisioner", "source", "version"];
 const MAX_INSTANCES: usize = 5000;
 
-/// An argument's or a nested block's name, even if it is dynamic.
+/// Returns the name of an argument or nested block. For `dynamic "rule"`, the name is `rule`.
 pub fn part_name(part: &Structure) -> &str {
     match part {
         Structure::Attribute(attribute) => attribute.key.as_str(),
@@ -29,53 +29,55 @@ fn key_and_value(key: Val, value: Val) -> Val {
 }
 
 impl<'a> Evaluator<'a> {
-    /// What `make` gives for each instance of a resource or module, under the instance's key.
+    /// Expands `count` or `for_each` on a resource or module. Calls `make` once for each instance, with `count` or
+    /// `each` in scope, and returns the results by instance key.
     pub fn instances(&mut self, block: &'a Block, make: impl Fn(&mut Self) -> Val) -> Evaluated<Entries> {
         let (name, expression) = match (attribute(block, "count"), attribute(block, "for_each")) {
             (None, None) => return Ok(vec![(String::new(), make(self))]),
             (Some(count), None) => ("count", count),
             (None, Some(each)) => ("each", each),
-            (Some(_), Some(_)) => return Err(Obstacle::invalid("a block cannot have both")),
+            (Some(_), Some(_)) => return Err(Obstacle::invalid("a block cannot have both `count` and `for_each`")),
         };
-        let at = self.place(expression);
+        let at = self.locate(expression);
         let value = self.argument(expression);
-        let bound = if name == "count" { self.counted(&value) } else { self.keyed(&value) };
+        let bound = if name == "count" { self.count_bindings(&value) } else { self.for_each_bindings(&value) };
         let mut instances = Entries::new();
-        for (key, binding) in bound.map_err(|obstacle| obstacle.placed(at))? {
+        for (key, binding) in bound.map_err(|obstacle| obstacle.or_at(at))? {
             self.budget().spend(at, 4)?;
             instances.push((key, self.with(&[(name, binding)], &make)));
         }
         Ok(instances)
     }
 
-    fn counted(&self, count: &Val) -> Evaluated<Entries> {
+    fn count_bindings(&self, count: &Val) -> Evaluated<Entries> {
         let at = count.at;
-        let count = usize::try_from(whole_number(count)?).map_err(|_| Obstacle::invalid("it is negative"))?;
+        let count = usize::try_from(whole_number(count)?).map_err(|_| Obstacle::invalid("`count` is negative"))?;
         if count > MAX_INSTANCES {
-            return Err(self.budget().refuse(at, format!("`count` passes the limit of {MAX_INSTANCES} instances")));
+            return Err(self.budget().refuse(at, format!("`count` exceeds the limit of {MAX_INSTANCES} instances")));
         }
         let binding = |index| Val::map(at, [("index".into(), Val::count(at, index))]);
         Ok((0..count).map(|index| (index.to_string(), binding(index))).collect())
     }
 
-    fn keyed(&self, each: &Val) -> Evaluated<Entries> {
+    fn for_each_bindings(&self, each: &Val) -> Evaluated<Entries> {
         self.budget().spend(each.at, each.size().units)?;
         let bound = elements(each)?.into_iter().map(|(key, value)| {
-            // Here a list can only be a set, whose keys are its values.
+            // A resource's `for_each` accepts only a map or a set, so treat a list as a set: each key is its value.
             let key = if matches!(each.data, Data::List(_)) { value.clone() } else { key };
             Ok((text(&key)?, key_and_value(key, value)))
         });
         bound.collect()
     }
 
-    /// A resource's or module's own arguments.
+    /// Evaluates the arguments of a resource or module, except meta-arguments such as `count` and `depends_on`.
     pub fn arguments(&mut self, block: &'a Block) -> Val {
         self.block(block, &|name| !META.contains(&name))
     }
 
-    /// The `wanted` parts of a block. Nested blocks become lists, as in Terraform's JSON.
+    /// Evaluates the arguments and nested blocks whose names pass `wanted`. Nested blocks become lists, as in
+    /// Terraform's JSON.
     pub fn block(&mut self, block: &'a Block, wanted: &dyn Fn(&str) -> bool) -> Val {
-        let at = self.place(&block.ident);
+        let at = self.locate(&block.ident);
         let is_module = block.has_ident("module");
         let mut entries = Entries::new();
         let mut nested = Vec::<(&str, Vec<Val>)>::new();
@@ -89,8 +91,9 @@ impl<'a> Evaluator<'a> {
                 continue;
             }
             match part {
-                // A module's variable may keep whatever type it is given.
-                Structure::Attribute(each) if is_module => entries.push((name.into(), self.whole(&each.value))),
+                // A module input may keep the exact type that is passed in, so the shortcut in `argument`, which relies
+                // on a resource schema converting the value, is not safe here.
+                Structure::Attribute(each) if is_module => entries.push((name.into(), self.top_level(&each.value))),
                 Structure::Attribute(each) => entries.push((name.into(), self.argument(&each.value))),
                 Structure::Block(inner) => {
                     let position = *positions.entry(name).or_insert(nested.len());
@@ -99,7 +102,7 @@ impl<'a> Evaluator<'a> {
                     }
                     let blocks = self
                         .nested(inner)
-                        .unwrap_or_else(|obstacle| vec![Val::blocked(self.place(&inner.ident), obstacle)]);
+                        .unwrap_or_else(|obstacle| vec![Val::blocked(self.locate(&inner.ident), obstacle)]);
                     nested[position].1.extend(blocks);
                 }
             }
@@ -110,7 +113,7 @@ impl<'a> Evaluator<'a> {
         Val::map(at, entries)
     }
 
-    /// The blocks that a nested block stands for: itself, or any number if it is dynamic.
+    /// Evaluates a nested block. An ordinary block yields one value, and a `dynamic` block one for each iteration.
     fn nested(&mut self, block: &'a Block) -> Evaluated<Vec<Val>> {
         if !block.has_ident("dynamic") {
             return Ok(vec![self.block(block, &|_| true)]);
@@ -118,19 +121,22 @@ impl<'a> Evaluator<'a> {
         let contents: Vec<_> = block.body.blocks().collect();
         let is_known = |part: &Structure| matches!(part_name(part), "for_each" | "iterator" | "labels" | "content");
         if let Some(stray) = block.body.iter().find(|part| !is_known(part)) {
-            return Err(Obstacle::invalid("this belongs inside `content`").placed(self.place(stray)));
+            return Err(
+                Obstacle::invalid("this must be inside the dynamic block's `content`").or_at(self.locate(stray))
+            );
         }
         let (Some(each), &[content]) = (attribute(block, "for_each"), &contents[..]) else {
             return Err(Obstacle::invalid("a dynamic block needs `for_each` and one `content`"));
         };
         let iterator = attribute(block, "iterator").and_then(Expression::as_variable);
         let iterator = iterator.map_or(first_label(block), |name| name.as_str());
-        let at = self.place(each);
+        let at = self.locate(each);
         let collection = self.argument(each);
         self.budget().spend(at, collection.size().units)?;
         let mut blocks = Vec::new();
-        // A set of objects comes in its written order here. That changes only the order of the table's lists.
-        for (key, value) in elements(&collection).map_err(|obstacle| obstacle.placed(at))? {
+        // A set of objects is iterated in source order, which may differ from Terraform's order. That affects only the
+        // order of list items in the rules table.
+        for (key, value) in elements(&collection).map_err(|obstacle| obstacle.or_at(at))? {
             self.budget().spend(at, 4)?;
             blocks.push(self.with(&[(iterator, key_and_value(key, value))], |inner| inner.block(content, &|_| true)));
         }

@@ -1,4 +1,5 @@
-//! Terraform's conversions: a value as what an operator or a function needs, and several values as one type.
+//! Implements Terraform's type conversions: converting a value to the type that an operator or function needs, and
+//! finding a common type for several values.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,18 +9,18 @@ use super::numbers;
 use crate::import::obstacle::Obstacle;
 use crate::import::value::{Data, Entries, Evaluated, Val, ValueType};
 
-/// Terraform keeps all text in NFC, so that is the prefix which S3 has.
+/// Normalizes text to Unicode NFC. Terraform does this to every string, so a deployed S3 prefix is in NFC too.
 pub fn normalised(text: &str) -> String {
     if text.is_ascii() { text.into() } else { ComposingNormalizerBorrowed::new_nfc().normalize(text).into_owned() }
 }
 
-/// Why `value` cannot serve: it is unresolved, or else it is surely not what is `wanted`.
-pub fn unfit(value: &Val, wanted: &str) -> Obstacle {
-    value.obstacle().unwrap_or_else(|| Obstacle::invalid(format!("{wanted} is needed here")))
+/// Explains why `value` cannot be used as `wanted`: either the value is unresolved, or it has the wrong type.
+pub fn type_error(value: &Val, wanted: &str) -> Obstacle {
+    value.obstacle().unwrap_or_else(|| Obstacle::invalid(format!("expected {wanted}")))
 }
 
 pub fn text(value: &Val) -> Evaluated<String> {
-    value.as_text().ok_or_else(|| unfit(value, "text"))
+    value.as_text().ok_or_else(|| type_error(value, "text"))
 }
 
 pub fn boolean(value: &Val) -> Evaluated<bool> {
@@ -27,7 +28,7 @@ pub fn boolean(value: &Val) -> Evaluated<bool> {
         Data::Bool(boolean) => Ok(*boolean),
         Data::Text(text) if matches!(&**text, "true" | "1") => Ok(true),
         Data::Text(text) if matches!(&**text, "false" | "0") => Ok(false),
-        _ => Err(unfit(value, "true or false")),
+        _ => Err(type_error(value, "true or false")),
     }
 }
 
@@ -35,24 +36,25 @@ pub fn number(value: &Val) -> Evaluated<f64> {
     match &value.data {
         Data::Number(number) => Ok(*number),
         Data::Text(text) => numbers::parse(text),
-        _ => Err(unfit(value, "a number")),
+        _ => Err(type_error(value, "a number")),
     }
 }
 
 pub fn whole_number(value: &Val) -> Evaluated<i64> {
     let number = number(value)?;
     if number.fract() != 0.0 {
-        return Err(Obstacle::unsure("a fraction where a whole number belongs"));
+        return Err(Obstacle::unsure("the result of using a fraction where a whole number is expected"));
     }
     Ok(number as i64)
 }
 
-/// The items of a tuple, list or set, in no sure order.
+/// Returns the items of a tuple, list or set. Their order may differ from Terraform's; use `ordered` if order matters.
 pub fn items(value: &Val) -> Evaluated<&[Val]> {
-    if let Data::List(items) = &value.data { Ok(items) } else { Err(unfit(value, "a list")) }
+    if let Data::List(items) = &value.data { Ok(items) } else { Err(type_error(value, "a list")) }
 }
 
-/// Terraform sorts a set of text, numbers or booleans. It promises no order for any other.
+/// Returns a collection's items in Terraform's order. Terraform sorts sets of strings, numbers or booleans, but
+/// guarantees no order for other sets, so those fail here.
 pub fn ordered(value: &Val) -> Evaluated<&[Val]> {
     match (items(value)?, value.declared()) {
         ([_, _, ..], Some(ValueType::Set(element))) if !element.is_primitive() => {
@@ -62,7 +64,8 @@ pub fn ordered(value: &Val) -> Evaluated<&[Val]> {
     }
 }
 
-/// The items, for a function that takes a list of one primitive type. Even an empty list must be able to convert.
+/// Returns the items of a list for a function that needs elements of the primitive type `wanted`. Terraform requires
+/// the declared element type to be convertible even if the list is empty.
 pub fn primitives<'v>(value: &'v Val, wanted: &ValueType) -> Evaluated<&'v [Val]> {
     let converts = |own: &ValueType| {
         own == wanted
@@ -70,30 +73,31 @@ pub fn primitives<'v>(value: &'v Val, wanted: &ValueType) -> Evaluated<&'v [Val]
             || own.is_primitive() && *wanted == ValueType::Text
     };
     match value.declared() {
-        Some(ValueType::List(own) | ValueType::Set(own)) if !converts(own) => {
-            Err(own.obstacle().unwrap_or_else(|| Obstacle::unsure("a list of another type")))
-        }
+        Some(ValueType::List(own) | ValueType::Set(own)) if !converts(own) => Err(own
+            .obstacle()
+            .unwrap_or_else(|| Obstacle::unsure("how this list converts to the required element type"))),
         _ => ordered(value),
     }
 }
 
-/// The items of a tuple or list, for the functions that take no set.
+/// Returns the items of a tuple or list, for the functions that do not accept a set.
 pub fn indexed(value: &Val) -> Evaluated<&[Val]> {
     match value.declared() {
-        Some(ValueType::Set(_)) => Err(Obstacle::unsure("a set where a list belongs")),
+        Some(ValueType::Set(_)) => Err(Obstacle::unsure("the result of using a set where a list is expected")),
         _ => items(value),
     }
 }
 
-/// In key order, with the last of a repeated key.
+/// Returns a map's entries sorted by key. If a key is repeated, the last value wins.
 pub fn attributes(value: &Val) -> Evaluated<BTreeMap<&str, &Val>> {
     match &value.data {
         Data::Map(entries) => Ok(entries.iter().map(|(key, value)| (key.as_str(), value)).collect()),
-        _ => Err(unfit(value, "a map")),
+        _ => Err(type_error(value, "a map")),
     }
 }
 
-/// The keys and values that a loop sees.
+/// Returns the key and value for each iteration over a collection. A list's keys are its indexes, and a set's keys are
+/// its values.
 pub fn elements(value: &Val) -> Evaluated<Vec<(Val, Val)>> {
     Ok(match (&value.data, value.declared()) {
         (Data::List(items), Some(ValueType::Set(_))) => items.iter().map(|item| (item.clone(), item.clone())).collect(),
@@ -103,11 +107,12 @@ pub fn elements(value: &Val) -> Evaluated<Vec<(Val, Val)>> {
         (Data::Map(_), _) => {
             attributes(value)?.into_iter().map(|(key, entry)| (Val::text(entry.at, key), entry.clone())).collect()
         }
-        _ => return Err(unfit(value, "a list or a map")),
+        _ => return Err(type_error(value, "a list or a map")),
     })
 }
 
-/// The type that Terraform gives to values that must share one. It finds more than this does, so none is no failure.
+/// Finds the common type that Terraform converts `types` to. Terraform handles more combinations than this function
+/// does, so finding no common type is reported as unsure rather than invalid.
 pub fn unify(types: &[ValueType]) -> Evaluated<ValueType> {
     let Some(first) = types.first() else { return Ok(ValueType::Any) };
     let all = |test: fn(&ValueType) -> bool| types.iter().all(test);
@@ -135,7 +140,7 @@ pub fn unify(types: &[ValueType]) -> Evaluated<ValueType> {
     } else {
         None
     };
-    unified.ok_or_else(|| Obstacle::unsure("the type that these values take together"))
+    unified.ok_or_else(|| Obstacle::unsure("the common type of these values"))
 }
 
 fn unify_primitives(types: &[ValueType]) -> Option<ValueType> {
@@ -155,7 +160,7 @@ fn same_shape(one: &ValueType, other: &ValueType) -> bool {
     }
 }
 
-/// Tuples of one length place by place, and objects with the same keys key by key.
+/// Unifies tuples of the same length position by position, or objects with the same keys key by key.
 fn unify_parts(types: &[ValueType]) -> Evaluated<ValueType> {
     let rows: Vec<_> = types.iter().map(ValueType::parts).collect();
     let column =
@@ -167,7 +172,8 @@ fn unify_parts(types: &[ValueType]) -> Evaluated<ValueType> {
     })
 }
 
-/// Terraform first makes one collection of the tuples or objects, and then unifies the collections.
+/// Finds the common element type of several collections. Like Terraform, this first unifies the elements of all tuples
+/// or objects, and then unifies that result with the element types of the lists, sets or maps.
 fn unify_elements(types: &[ValueType]) -> Evaluated<ValueType> {
     let (literals, collections): (Vec<_>, Vec<_>) =
         types.iter().partition(|each| matches!(each, ValueType::Tuple(_) | ValueType::Object(_)));
@@ -182,7 +188,7 @@ pub fn common_type<'v>(values: impl IntoIterator<Item = &'v Val>) -> Evaluated<V
     unify(&values.into_iter().map(ValueType::of).collect::<Vec<_>>())
 }
 
-/// The type that the items of a tuple, list or set take as a list or a set.
+/// Returns the element type that a tuple, list or set has once it is converted to a list or a set.
 pub fn element_type(list: &Val) -> Evaluated<ValueType> {
     match (items(list)?, list.declared()) {
         (_, Some(ValueType::List(element) | ValueType::Set(element))) => Ok(ValueType::clone(element)),
@@ -202,7 +208,7 @@ pub fn to_map(map: &Val) -> Evaluated {
     convert(map, &ValueType::Map(common_type(attributes(map)?.into_values())?.into()))
 }
 
-/// `to` is a primitive type, or one that `unify` gave for this value.
+/// Converts `value` to the type `to`, which must be a primitive type or a type that `unify` returned for this value.
 pub fn convert(value: &Val, to: &ValueType) -> Evaluated {
     let at = value.at;
     let each = |items: &[Val], element| items.iter().map(|item| convert(item, element)).collect::<Evaluated<Vec<_>>>();
@@ -211,10 +217,11 @@ pub fn convert(value: &Val, to: &ValueType) -> Evaluated {
             value.clone()
         }
         (Data::Null, ValueType::Map(_)) if matches!(value.declared(), Some(ValueType::Object(_))) => {
-            return Err(Obstacle::unsure("a null object as a map"));
+            return Err(Obstacle::unsure("how a null object converts to a map"));
         }
         (Data::Null, _) => Val::null(at).typed(to.clone()),
-        // Nothing is preferred to text, so it stays text whatever it stands beside.
+        // Terraform prefers string when it unifies primitives, so a string stays a string even if the other type is
+        // unknown.
         (Data::Text(_), ValueType::Text | ValueType::Unknown(_)) => value.clone(),
         (_, ValueType::Unknown(obstacle)) => Val::blocked(at, Obstacle::clone(obstacle)),
         (_, ValueType::Text) => Val::text(at, text(value)?),
@@ -231,7 +238,8 @@ pub fn convert(value: &Val, to: &ValueType) -> Evaluated {
     })
 }
 
-/// A repeated key stays repeated, so that it is still noticed. Terraform converts only its last value.
+/// Converts a map's values. Repeated keys are kept, so that they can be reported later. As in Terraform, only the last
+/// value of a repeated key is converted.
 fn convert_entries<'t>(value: &Val, type_of: impl Fn(&str) -> &'t ValueType) -> Evaluated {
     let last = attributes(value)?;
     let entries = value.entries().iter().map(|(key, entry)| {
@@ -241,10 +249,10 @@ fn convert_entries<'t>(value: &Val, type_of: impl Fn(&str) -> &'t ValueType) -> 
     Ok(Val::map(value.at, entries.collect::<Evaluated<Entries>>()?))
 }
 
-/// Without repeats, and sorted if Terraform's order is known.
+/// Turns items into a set: removes duplicates, and sorts strings, numbers and booleans as Terraform does.
 fn set_items(items: Vec<Val>) -> Evaluated<Vec<Val>> {
     if items.iter().any(Val::is_null) {
-        return Err(Obstacle::unsure("a set with a null in it"));
+        return Err(Obstacle::unsure("the value of a set that contains null"));
     }
     let mut items = distinct(&items)?;
     items.sort_by(|one, other| match (&one.data, &other.data) {
@@ -256,7 +264,7 @@ fn set_items(items: Vec<Val>) -> Evaluated<Vec<Val>> {
     Ok(items)
 }
 
-/// Nothing is converted: `1` is not `"1"`, and a list is not a tuple.
+/// Implements Terraform's `==`, which converts nothing: `1` differs from `"1"`, and a list differs from a tuple.
 pub fn equal(one: &Val, other: &Val) -> Evaluated<bool> {
     match (&one.data, &other.data) {
         (Data::Unresolved(obstacle), _) | (_, Data::Unresolved(obstacle)) => return Err(Obstacle::clone(obstacle)),
@@ -274,7 +282,7 @@ pub fn equal(one: &Val, other: &Val) -> Evaluated<bool> {
     Ok(types[0] == types[1] && identity(one)? == identity(other)?)
 }
 
-/// Text that two values of one type share only if they are equal.
+/// Returns a string to compare values by. Two values of the same type get the same string only if they are equal.
 pub fn identity(value: &Val) -> Evaluated<String> {
     let parts = match &value.data {
         Data::List(items) => {
@@ -295,7 +303,7 @@ pub fn identity(value: &Val) -> Evaluated<String> {
     Ok(format!("[{}]", parts.join(",")))
 }
 
-/// The first of each value, among items of one type.
+/// Removes duplicates, keeping the first occurrence. All items must have the same type.
 pub fn distinct(items: &[Val]) -> Evaluated<Vec<Val>> {
     let mut seen = HashSet::new();
     let mut kept = Vec::new();
@@ -307,9 +315,9 @@ pub fn distinct(items: &[Val]) -> Evaluated<Vec<Val>> {
     Ok(kept)
 }
 
-/// Text in quotes, as Go writes it.
+/// Encodes a JSON string as Go, and therefore Terraform, does. Go also escapes `<`, `>` and `&`.
 pub fn json_text(text: &str) -> Evaluated<String> {
-    // Go has changed how it writes these two.
+    // Go versions differ in how they escape backspace and form feed.
     if text.contains(['\u{8}', '\u{c}']) {
         return Err(Obstacle::unsure("how a control character is written in JSON"));
     }

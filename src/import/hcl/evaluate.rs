@@ -1,8 +1,9 @@
-//! Evaluates the part of Terraform's language that needs no provider. The answer is Terraform's, or an obstacle.
+//! Evaluates the Terraform expressions that need no provider. The result is either exactly what Terraform would
+//! compute, or an `Obstacle` that says why the value cannot be determined.
 //!
-//! The evaluator is our own because the HCL crates' cannot do three things that an import needs. They keep no places,
-//! so no error could name a line. They stop at the first value that they lack, where most of a real module is unknown
-//! and does not matter. And they drop a repeated key, which in `target_tags` is a value to keep.
+//! The evaluators in the HCL crates do not suit an import, for three reasons. They keep no source positions, so errors
+//! could not name a line. They stop at the first unknown value, although most of a real module is unknown and
+//! irrelevant. And they drop repeated map keys, whose values must all be kept in `target_tags`.
 
 use std::collections::BTreeMap;
 
@@ -18,41 +19,44 @@ use super::parse::Parsed;
 use super::scan::original_key;
 use crate::document::quoted;
 use crate::import::budget::Budget;
-use crate::import::obstacle::{At, Hindrance, Obstacle};
+use crate::import::obstacle::{At, Obstacle, ObstacleKind};
 use crate::import::value::{Data, Entries, Evaluated, Val};
 
 pub struct Evaluator<'a> {
     pub module: &'a Module<'a>,
     pub file: &'a Parsed,
-    /// The names that loops and instances bind, innermost last.
+    /// The variables in scope from loops, `count` and `for_each`, with the innermost last.
     bindings: Vec<(&'a str, Val)>,
-    /// Something on the way that was not resolved. The result may not need its value, but Terraform may fail on it.
+    /// Set when a subexpression could not be resolved. Even if the result does not need that value, Terraform might
+    /// fail on the subexpression, which would change the outcome of an enclosing `try()`.
     doubt: Option<Obstacle>,
 }
 
-const TURN_STEPS: usize = 8;
-/// Why a loop's names are unknown while its condition is only tried. That is no ground for a doubt.
-const STAND_IN: &str = "the loop has no turns";
+const ITERATION_STEPS: usize = 8;
+/// The reason attached to the placeholder loop variables in `check_empty_loop_condition`. `doubt` ignores obstacles
+/// with this reason, because the placeholders are unknown on purpose.
+const PLACEHOLDER_REASON: &str = "the loop has no iterations";
 
 fn loop_names(each: &ForExpr, key: Val, value: Val) -> [(&str, Val); 2] {
     let key_name = each.intro.key_var.as_ref().map_or("", |name| name.as_str());
     [(key_name, key), (each.intro.value_var.as_str(), value)]
 }
 
-/// An interpolation's result, or written text up to the end of a line.
+/// A piece of a heredoc: either the result of an interpolation, or literal text up to the end of a line.
 struct Piece {
     text: String,
-    is_written: bool,
+    is_literal: bool,
     starts_line: bool,
 }
 
 impl Piece {
-    /// None where the piece has no say in how far a heredoc is indented.
+    /// Returns the piece's indentation, for working out how much a `<<-` heredoc strips. Returns `None` for blank lines
+    /// and for pieces that do not start a line, because those do not count.
     fn indent(&self) -> Option<usize> {
-        let is_blank_line = self.is_written && self.text.ends_with('\n') && self.text.trim().is_empty();
+        let is_blank_line = self.is_literal && self.text.ends_with('\n') && self.text.trim().is_empty();
         if !self.starts_line || is_blank_line {
             None
-        } else if self.is_written {
+        } else if self.is_literal {
             Some(self.text.chars().take_while(|c| c.is_whitespace()).count())
         } else {
             Some(0)
@@ -65,8 +69,8 @@ impl<'a> Evaluator<'a> {
         Self { module, file, bindings: Vec::new(), doubt: None }
     }
 
-    pub fn place(&self, part: &impl Span) -> At {
-        self.file.place(part)
+    pub fn locate(&self, part: &impl Span) -> At {
+        self.file.locate(part)
     }
 
     pub fn written(&self, part: &impl Span) -> &'a str {
@@ -90,39 +94,42 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn doubt(&mut self, obstacle: Obstacle) {
-        let is_graver = self.doubt.as_ref().is_none_or(|earlier| earlier.kind == Hindrance::Unknown);
-        if is_graver && &*obstacle.why != STAND_IN {
+        let may_replace = self.doubt.as_ref().is_none_or(|earlier| earlier.kind == ObstacleKind::Unknown);
+        if may_replace && &*obstacle.why != PLACEHOLDER_REASON {
             self.doubt = Some(obstacle);
         }
     }
 
-    /// The result of `work` and the doubt that it met, which is kept from the expressions around it.
-    pub fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Option<Obstacle>) {
+    /// Runs `work`, and returns its result with any doubt (unresolved subexpression) that it raised. The doubt does not
+    /// spread to the enclosing expression.
+    pub fn isolate_doubt<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Option<Obstacle>) {
         let outer = self.doubt.take();
         let result = work(self);
         (result, std::mem::replace(&mut self.doubt, outer))
     }
 
-    /// An expression that is part of no other.
+    /// Evaluates a top-level expression, such as the value of a local. An error becomes an unresolved value.
     ///
-    /// An unknown part that the result does not need is let be: if Terraform failed on it, nothing was deployed.
-    pub fn whole(&mut self, expression: &'a Expression) -> Val {
-        let at = self.place(expression);
-        match self.apart(|evaluator| evaluator.value(expression)) {
+    /// An unknown subexpression is ignored if the result does not need it. Had Terraform failed on that subexpression,
+    /// the configuration could not have been deployed.
+    pub fn top_level(&mut self, expression: &'a Expression) -> Val {
+        let at = self.locate(expression);
+        match self.isolate_doubt(|evaluator| evaluator.value(expression)) {
             (Err(obstacle), _) => Val::blocked(at, obstacle),
-            (Ok(value), Some(doubt)) if doubt.kind == Hindrance::Unsure && value.obstacle_within().is_none() => {
+            (Ok(value), Some(doubt)) if doubt.kind == ObstacleKind::Unsure && value.obstacle_within().is_none() => {
                 Val::blocked(at, doubt)
             }
             (Ok(value), _) => value,
         }
     }
 
-    /// An error only where Terraform fails. Any other obstacle becomes an unresolved value.
+    /// Evaluates a subexpression. Returns an error only if Terraform would certainly fail too. Any other obstacle
+    /// becomes an unresolved value.
     pub fn value(&mut self, expression: &'a Expression) -> Evaluated {
-        let at = self.place(expression);
+        let at = self.locate(expression);
         let value = match self.budget().evaluate(at, || self.evaluate(expression, at)) {
             Ok(value) => value,
-            Err(failure) if failure.kind == Hindrance::Invalid => return Err(failure.placed(at)),
+            Err(failure) if failure.kind == ObstacleKind::Invalid => return Err(failure.or_at(at)),
             Err(obstacle) => Val::blocked(at, obstacle),
         };
         if let Data::Unresolved(obstacle) = &value.data {
@@ -152,7 +159,7 @@ impl<'a> Evaluator<'a> {
             Expression::Variable(name) => self
                 .bound(name)
                 .cloned()
-                .ok_or_else(|| Obstacle::unknown(format!("{} is not known here", quoted(name)))),
+                .ok_or_else(|| Obstacle::unknown(format!("{} is not defined here", quoted(name)))),
             Expression::Traversal(traversal) => self.traverse(traversal, at),
             Expression::Conditional(choice) => self.conditional(choice),
             Expression::FuncCall(call) => self.call(call, at),
@@ -166,16 +173,16 @@ impl<'a> Evaluator<'a> {
         expressions.map(|expression| self.value(expression)).collect()
     }
 
-    /// An expression's value as text, which copies it.
+    /// Evaluates an expression as a string, and charges the work budget for copying the text.
     pub fn text(&mut self, expression: &'a Expression) -> Evaluated<String> {
-        let at = self.place(expression);
-        let text = text(&self.value(expression)?).map_err(|obstacle| obstacle.placed(at))?;
+        let at = self.locate(expression);
+        let text = text(&self.value(expression)?).map_err(|obstacle| obstacle.or_at(at))?;
         self.budget().spend_on_text(at, text.len())?;
         Ok(text)
     }
 
     pub fn condition(&mut self, expression: &'a Expression) -> Evaluated<bool> {
-        boolean(&self.value(expression)?).map_err(|obstacle| obstacle.placed(self.place(expression)))
+        boolean(&self.value(expression)?).map_err(|obstacle| obstacle.or_at(self.locate(expression)))
     }
 
     fn object(&mut self, object: &'a Object, at: At) -> Evaluated {
@@ -188,7 +195,7 @@ impl<'a> Evaluator<'a> {
                 }
                 ObjectKey::Expression(Expression::Null(_)) => "null".into(),
                 ObjectKey::Expression(Expression::Traversal(_)) => {
-                    return Err(Obstacle::unsure("a key that is a reference without parentheses"));
+                    return Err(Obstacle::unsure("the meaning of a map key that is a reference without parentheses"));
                 }
                 ObjectKey::Expression(key) => self.text(key)?,
             };
@@ -200,10 +207,10 @@ impl<'a> Evaluator<'a> {
     fn call(&mut self, call: &'a FuncCall, at: At) -> Evaluated {
         let name = call.name.name.as_str();
         if call.name.is_namespaced() {
-            return Err(Obstacle::unknown("a provider's function is not evaluated"));
+            return Err(Obstacle::unknown("provider-defined functions are not evaluated by tagwright"));
         }
         if matches!(name, "try" | "can") && !call.args.expand_final() {
-            return self.attempt(name, &call.args.iter().collect::<Vec<_>>(), at);
+            return self.try_or_can(name, &call.args.iter().collect::<Vec<_>>(), at);
         }
         let mut arguments = self.values(call.args.iter())?;
         if call.args.expand_final()
@@ -220,37 +227,42 @@ impl<'a> Evaluator<'a> {
         result
     }
 
-    /// `try` and `can`, which answer only if it is certain whether Terraform fails.
-    fn attempt(&mut self, name: &str, arguments: &[&'a Expression], at: At) -> Evaluated {
+    /// Evaluates `try()` or `can()`. The result is unresolved unless it is certain whether Terraform would fail on each
+    /// argument that is tried.
+    fn try_or_can(&mut self, name: &str, arguments: &[&'a Expression], at: At) -> Evaluated {
         if name == "can" && arguments.len() != 1 {
             return Err(Obstacle::invalid("`can` takes one argument"));
         }
         for argument in arguments {
-            match self.apart(|evaluator| evaluator.value(argument)) {
+            match self.isolate_doubt(|evaluator| evaluator.value(argument)) {
                 (_, Some(doubt)) => return Err(doubt),
                 (Ok(_), None) if name == "can" => return Ok(Val::boolean(at, true)),
                 (Ok(value), None) => return Ok(value),
                 (Err(_), None) => {}
             }
         }
-        if name == "can" { Ok(Val::boolean(at, false)) } else { Err(Obstacle::invalid("`try` finds no value")) }
+        if name == "can" {
+            Ok(Val::boolean(at, false))
+        } else {
+            Err(Obstacle::invalid("every argument of `try` fails"))
+        }
     }
 
     fn comprehension(&mut self, each: &'a ForExpr, at: At) -> Evaluated {
         let collection = self.value(&each.intro.collection_expr)?;
         self.budget().spend(at, collection.size().units)?;
         let elements =
-            elements(&collection).map_err(|obstacle| obstacle.placed(self.place(&each.intro.collection_expr)))?;
+            elements(&collection).map_err(|obstacle| obstacle.or_at(self.locate(&each.intro.collection_expr)))?;
         let keeps_order = each.key_expr.is_none() || each.grouping;
         if keeps_order && matches!(collection.data, Data::List(_)) {
             ordered(&collection)?;
         }
         if elements.is_empty() {
-            self.rehearse_condition(each, at)?;
+            self.check_empty_loop_condition(each, at)?;
         }
         let mut groups = BTreeMap::<String, Vec<Val>>::new();
         for (key, value) in elements {
-            self.budget().spend(at, TURN_STEPS)?;
+            self.budget().spend(at, ITERATION_STEPS)?;
             let Some((key, value)) = self.with(&loop_names(each, key, value), |inner| inner.iteration(each))? else {
                 continue;
             };
@@ -262,12 +274,13 @@ impl<'a> Evaluator<'a> {
         let entries = groups.into_iter().map(|(key, values)| match &values[..] {
             [only] if !each.grouping => Ok((key, only.clone())),
             _ if each.grouping => Ok((key, Val::list(at, values))),
-            _ => Err(Obstacle::invalid(format!("this loop gives the key {} twice", quoted(&key)))),
+            _ => Err(Obstacle::invalid(format!("this `for` expression produces the key {} twice", quoted(&key)))),
         });
         Ok(Val::map(at, entries.collect::<Evaluated<Entries>>()?))
     }
 
-    /// One turn of a loop, unless its condition skips it. The key is "" in a loop that makes a tuple.
+    /// Evaluates one iteration of a `for` expression into a key and a value, or `None` if the `if` clause skips it. The
+    /// key is "" when the loop builds a tuple.
     fn iteration(&mut self, each: &'a ForExpr) -> Evaluated<Option<(String, Val)>> {
         if let Some(condition) = &each.cond
             && !self.condition(&condition.expr)?
@@ -281,13 +294,16 @@ impl<'a> Evaluator<'a> {
         Ok(Some((key, self.value(&each.value_expr)?)))
     }
 
-    /// Terraform tries a loop's condition on unknown values first, so it can fail even if there are no turns.
-    fn rehearse_condition(&mut self, each: &'a ForExpr, at: At) -> Evaluated<()> {
+    /// Checks the `if` clause of a `for` expression over an empty collection. Terraform first evaluates the clause with
+    /// unknown loop variables, so it can fail even when there are no iterations.
+    fn check_empty_loop_condition(&mut self, each: &'a ForExpr, at: At) -> Evaluated<()> {
         let Some(condition) = &each.cond else { return Ok(()) };
-        let unknown = Val::blocked(at, Obstacle::unknown(STAND_IN));
+        let unknown = Val::blocked(at, Obstacle::unknown(PLACEHOLDER_REASON));
         let names = loop_names(each, unknown.clone(), unknown);
         match self.with(&names, |inner| inner.condition(&condition.expr)) {
-            Err(obstacle) if obstacle.kind != Hindrance::Unknown => Err(Obstacle::unsure("this loop's condition")),
+            Err(obstacle) if obstacle.kind != ObstacleKind::Unknown => {
+                Err(Obstacle::unsure("whether the condition of this `for` expression is valid"))
+            }
             _ => Ok(()),
         }
     }
@@ -314,21 +330,22 @@ impl<'a> Evaluator<'a> {
         Ok(Val::text(at, normalised(&text)))
     }
 
-    /// From the file's text, since the parser removes other indentation than Terraform does.
+    /// Splits a heredoc into pieces. Literal text is taken from the file rather than from the parser, because the
+    /// parser strips indentation differently from Terraform.
     fn pieces(&mut self, template: &'a Template, at: At) -> Evaluated<Vec<Piece>> {
         let mut pieces = Vec::new();
         let mut starts_line = true;
         for element in template {
             let text = self.element(element, at)?;
             if !element.is_literal() {
-                pieces.push(Piece { text, is_written: false, starts_line });
+                pieces.push(Piece { text, is_literal: false, starts_line });
                 starts_line = false;
                 continue;
             }
             for line in self.written(element).split_inclusive('\n') {
                 self.budget().spend(at, 1)?;
                 let text = line.replace("$${", "${").replace("%%{", "%{");
-                pieces.push(Piece { text, is_written: true, starts_line });
+                pieces.push(Piece { text, is_literal: true, starts_line });
                 starts_line = line.ends_with('\n');
             }
         }
@@ -344,7 +361,7 @@ impl<'a> Evaluator<'a> {
             Element::Interpolation(piece) if !piece.strip.strip_start() && !piece.strip.strip_end() => {
                 self.text(&piece.expr)
             }
-            _ => Err(Obstacle::unknown("`%{…}` and `~` in a template are not evaluated")),
+            _ => Err(Obstacle::unknown("`%{…}` and `~` in a template are not evaluated by tagwright")),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Terraform's own files, and how to know them.
+//! Reads Terraform's HCL files. This file has the helpers that recognize them by name or content.
 
 mod blocks;
 mod convert;
@@ -32,11 +32,11 @@ fn looks_like_hcl(text: &str) -> bool {
             .and_then(|rest| rest.split_once('{'))
             .is_some_and(|(labels, _)| !labels.contains([':', '=']))
     };
-    // A template may have a function's code in it.
+    // A CloudFormation template can contain inline Lambda code that looks like an HCL block, so rule templates out.
     text.lines().any(opens_block) && !text.lines().any(|line| line.starts_with("Resources:"))
 }
 
-/// The files of a folder whose names are `wanted`, in the order in which Terraform reads them.
+/// Lists the files in `folder` whose names pass `wanted`, in the order in which Terraform reads them.
 pub fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
     let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -65,18 +65,18 @@ fn is_override(name: &str) -> bool {
     is_configuration(name) && (stem == "override" || stem.ends_with("_override"))
 }
 
-/// Whether Terraform reads this file of variables without being told to.
+/// Whether Terraform loads this variables file automatically, without `-var-file`.
 pub fn is_automatic(name: &str) -> bool {
     let name = name.trim_end_matches(".json");
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
-/// A resource's type, and any other block's name.
+/// Returns a block's first label: the type for a `resource` block, and the name for any other block.
 fn first_label(block: &Block) -> &str {
     block.labels.first().map_or("", |label| label.as_str())
 }
 
-/// A resource's or module's name.
+/// Returns a block's last label, which is the name of a resource or module.
 fn last_label(block: &Block) -> &str {
     block.labels.last().map_or("", |label| label.as_str())
 }
@@ -89,7 +89,7 @@ fn source(block: &Block) -> &str {
     attribute(block, "source").and_then(Expression::as_str).unwrap_or_default()
 }
 
-/// A call of terraform-aws-modules/s3-bucket itself, and of none of its sub-modules.
+/// Whether the block calls the terraform-aws-modules/s3-bucket module. Its submodules do not count.
 fn is_bucket_module(block: &Block) -> bool {
     let path = source(block).split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches(".git");
     let endings = ["terraform-aws-modules/s3-bucket/aws", "terraform-aws-modules/terraform-aws-s3-bucket"];

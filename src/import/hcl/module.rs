@@ -1,4 +1,4 @@
-//! What the names in one module stand for: its variables, locals and buckets.
+//! The symbol table of one Terraform module: its variables, locals and buckets.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -20,24 +20,24 @@ pub enum Defined<'a> {
     Variable(&'a Block),
     Local(&'a Expression),
     Bucket(&'a Block),
-    /// Any other resource or module.
+    /// A resource or module that is not a bucket. Only Terraform knows its attributes.
     Elsewhere,
 }
 
 pub struct Module<'a> {
-    /// By the address that expressions use, such as `var.days`.
+    /// The module's definitions, keyed by the address that expressions use, such as `var.days`.
     pub definitions: HashMap<String, (&'a Parsed, Defined<'a>)>,
     pub repeated: Vec<(At, String)>,
     pub inputs: HashMap<String, Val>,
     pub memo: RefCell<HashMap<String, Val>>,
     pub budget: &'a Budget,
-    /// Only the root module's variables can be given with `--var`.
+    /// Whether this is the root module. `--var` can set only the root module's variables.
     pub is_root: bool,
     pub workspace: Option<&'a str>,
 }
 
 impl<'a> Module<'a> {
-    /// Of several inputs with one name, the last counts.
+    /// Collects the definitions in `files`. If `inputs` sets a variable more than once, the last value wins.
     pub fn new(files: &'a [Parsed], inputs: Entries, budget: &'a Budget) -> Self {
         let mut module = Self {
             definitions: HashMap::new(),
@@ -66,18 +66,18 @@ impl<'a> Module<'a> {
             "locals" => {
                 for local in block.body.attributes() {
                     let address = format!("local.{}", local.key.as_str());
-                    self.define(address, file.place(&local.key), file, Defined::Local(&local.value));
+                    self.define(address, file.locate(&local.key), file, Defined::Local(&local.value));
                 }
                 return;
             }
             _ => return,
         };
-        self.define(format!("{prefix}.{}", last_label(block)), file.place(&block.ident), file, defined);
+        self.define(format!("{prefix}.{}", last_label(block)), file.locate(&block.ident), file, defined);
     }
 
     fn define(&mut self, address: String, at: At, file: &'a Parsed, defined: Defined<'a>) {
-        let affordable = self.budget.spend(at, 2 + address.len() / BYTES_PER_UNIT).is_ok();
-        if affordable && self.definitions.insert(address.clone(), (file, defined)).is_some() {
+        let within_budget = self.budget.spend(at, 2 + address.len() / BYTES_PER_UNIT).is_ok();
+        if within_budget && self.definitions.insert(address.clone(), (file, defined)).is_some() {
             self.repeated.push((at, address));
         }
     }

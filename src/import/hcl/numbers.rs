@@ -1,23 +1,24 @@
-//! Terraform's numbers have 512 bits and ours 53. A number here always prints as it does there; any other is inexact.
+//! Arithmetic that matches Terraform's. Terraform's numbers have 512 bits of precision and an `f64` has 53. A result is
+//! a `Data::Number` only if it prints exactly as in Terraform. Any other result is `Data::Inexact` or an error.
 
 use crate::import::obstacle::Obstacle;
 use crate::import::value::{Data, Evaluated};
 
-/// 2^53, below which every whole number is exact.
+/// 2^53. An `f64` represents every whole number below this exactly.
 const WHOLE_LIMIT: f64 = 9_007_199_254_740_992.0;
-/// A decimal of this many digits prints as it was written.
+/// A decimal with at most this many significant digits prints unchanged after a round trip through `f64`.
 const SURE_DIGITS: usize = 15;
 
 fn imprecise() -> Obstacle {
     Obstacle::unsure("this number's last digits")
 }
 
-/// Terraform prints it as "-0".
+/// Negative zero is never treated as exact, because Terraform prints it as "-0".
 fn is_negative_zero(number: f64) -> bool {
     number == 0.0 && number.is_sign_negative()
 }
 
-/// Whether binary holds this number with no rounding, as it does 1.5 and not 0.1.
+/// Whether the number is certain to have no rounding error in binary. For example, 1.5 is exact and 0.1 is not.
 fn is_exact(number: f64) -> bool {
     let is_whole = number.fract() == 0.0 && number.abs() < WHOLE_LIMIT;
     let is_short_fraction = (number * 1024.0).fract() == 0.0 && number.abs() < 1e5;
@@ -28,13 +29,13 @@ pub fn exact(number: f64) -> Evaluated<Data> {
     if is_exact(number) { Ok(Data::Number(number)) } else { Err(imprecise()) }
 }
 
-/// A number as a file or a string has it.
+/// Parses a number literal or a numeric string. Fails unless the result would print the same as in Terraform.
 pub fn parse(text: &str) -> Evaluated<f64> {
-    // Terraform also reads "Inf" and "1p4".
+    // Terraform also accepts forms such as "Inf" and "1p4", so text like that must not be reported as invalid.
     let may_be_number = text.chars().all(|c| c.is_ascii_digit() || "+-._eEpPIinf".contains(c))
         && (text.contains(|c: char| c.is_ascii_digit()) || text.contains("nf"));
     if !may_be_number {
-        return Err(Obstacle::invalid("a number is needed here"));
+        return Err(Obstacle::invalid("expected a number"));
     }
     let number: f64 = text.parse().map_err(|_| Obstacle::unsure("whether this text is a number"))?;
     let is_whole = text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
@@ -46,9 +47,9 @@ pub fn parse(text: &str) -> Evaluated<f64> {
     if is_sure { Ok(number) } else { Err(imprecise()) }
 }
 
-/// `lost` is what rounding took from `result`.
-fn computed(left: f64, right: f64, result: f64, lost: f64) -> Evaluated<Data> {
-    if is_exact(left) && is_exact(right) && is_exact(result) && lost == 0.0 {
+/// Classifies the result of an operation as exact or inexact. `rounding_error` is the amount lost to rounding.
+fn computed(left: f64, right: f64, result: f64, rounding_error: f64) -> Evaluated<Data> {
+    if is_exact(left) && is_exact(right) && is_exact(result) && rounding_error == 0.0 {
         Ok(Data::Number(result))
     } else if [left, right, result].iter().all(|number| number.abs() < 1e9) {
         Ok(Data::Inexact(result))
@@ -84,7 +85,8 @@ pub fn negate(number: f64) -> Evaluated<Data> {
     if number == 0.0 { Err(imprecise()) } else { Ok(Data::Number(-number)) }
 }
 
-/// An inexact number that its last digits cannot take across a whole one, for `ceil` and `floor`.
-pub fn between_wholes(about: f64) -> Evaluated<f64> {
-    if (about - about.round()).abs() > 1e-5 { Ok(about) } else { Err(imprecise()) }
+/// Accepts an inexact number for `ceil` or `floor` only if it is far enough from a whole number that rounding errors
+/// cannot change the result.
+pub fn between_wholes(approximate: f64) -> Evaluated<f64> {
+    if (approximate - approximate.round()).abs() > 1e-5 { Ok(approximate) } else { Err(imprecise()) }
 }

@@ -1,4 +1,4 @@
-//! Terraform's operators, and `a ? b : c`.
+//! Evaluates Terraform's unary and binary operators, and the conditional `a ? b : c`.
 
 use hcl_edit::expr::*;
 use hcl_edit::template::Element;
@@ -6,19 +6,19 @@ use hcl_edit::template::Element;
 use super::convert::{boolean, convert, equal, number, unify};
 use super::evaluate::Evaluator;
 use super::numbers;
-use crate::import::obstacle::{At, Hindrance, Obstacle};
+use crate::import::obstacle::{At, Obstacle, ObstacleKind};
 use crate::import::value::{Data, Evaluated, Val, ValueType};
 
-/// The type that an expression has whatever its parts are.
-fn evident_type(expression: &Expression) -> Option<ValueType> {
+/// Returns an expression's type if the syntax alone determines it. For example, `a + b` is always a number.
+fn type_from_syntax(expression: &Expression) -> Option<ValueType> {
     use BinaryOperator::{Div, Minus, Mod, Mul, Plus};
     match expression {
         Expression::StringTemplate(template) => match template.as_single_element() {
-            Some(Element::Interpolation(only)) => evident_type(&only.expr),
+            Some(Element::Interpolation(only)) => type_from_syntax(&only.expr),
             _ => Some(ValueType::Text),
         },
         Expression::HeredocTemplate(_) => Some(ValueType::Text),
-        Expression::Parenthesis(inner) => evident_type(inner.inner()),
+        Expression::Parenthesis(inner) => type_from_syntax(inner.inner()),
         Expression::UnaryOp(operation) if *operation.operator.value() == UnaryOperator::Neg => Some(ValueType::Number),
         Expression::BinaryOp(operation) if matches!(operation.operator.value(), Plus | Minus | Mul | Div | Mod) => {
             Some(ValueType::Number)
@@ -63,30 +63,32 @@ impl<'a> Evaluator<'a> {
         Ok(Val::new(at, data))
     }
 
-    /// `&&` and `||`, where a side that is `decisive` settles the answer.
+    /// Evaluates `&&` or `||`. `decisive` is the value that short-circuits: false for `&&`, and true for `||`.
     ///
-    /// New versions then ignore a failure on the other side, and old ones do not. So `x != null && x.on` is false
-    /// wherever it was deployed, but a `try` around it has no sure answer.
+    /// After a decisive operand, new Terraform versions ignore an error in the other operand, but old versions fail. So
+    /// for a null `x`, `x != null && x.on` is false in any configuration that was deployed, but the result of a `try()`
+    /// around it depends on the version.
     fn logical(&mut self, operation: &'a BinaryOp, decisive: bool) -> Evaluated<bool> {
-        let by_version = "whether `&&` and `||` pass over a failure depends on Terraform's version";
+        let by_version = "whether `&&` and `||` ignore an error in one operand depends on Terraform's version";
         match (self.condition(&operation.lhs_expr), self.condition(&operation.rhs_expr)) {
             (Ok(left), Ok(right)) => Ok(if left == decisive { left } else { right }),
             (Ok(left), Err(_)) if left == decisive && self.fails_as_boolean(operation) => {
                 self.doubt(Obstacle::unknown(by_version));
                 Ok(left)
             }
-            (Err(obstacle), _) | (_, Err(obstacle)) if obstacle.kind != Hindrance::Invalid => Err(obstacle),
-            (Err(failure), _) | (_, Err(failure)) => Err(Obstacle { kind: Hindrance::Unsure, ..failure }),
+            (Err(obstacle), _) | (_, Err(obstacle)) if obstacle.kind != ObstacleKind::Invalid => Err(obstacle),
+            (Err(failure), _) | (_, Err(failure)) => Err(Obstacle { kind: ObstacleKind::Unsure, ..failure }),
         }
     }
 
-    /// Whether the right side fails in itself, and not by being of a type that is no boolean.
+    /// Whether evaluating the right operand raises an error, as opposed to producing a type other than boolean.
     fn fails_as_boolean(&mut self, operation: &'a BinaryOp) -> bool {
         self.value(&operation.rhs_expr).is_err()
             && matches!(self.branch_type(&operation.rhs_expr), ValueType::Any | ValueType::Bool)
     }
 
-    /// Terraform converts the chosen branch to a type that fits both, so the other branch matters too.
+    /// Evaluates `a ? b : c`. Terraform converts the chosen branch to a type that fits both branches, so the type of
+    /// the other branch matters too.
     pub fn conditional(&mut self, choice: &'a Conditional) -> Evaluated {
         let (chosen, other) = self.branches(choice)?;
         let chosen = self.value(chosen)?;
@@ -105,7 +107,7 @@ impl<'a> Evaluator<'a> {
         convert(&chosen, &common)
     }
 
-    /// The chosen branch, and the other.
+    /// Evaluates the condition, and returns the chosen branch followed by the other branch.
     fn branches(&mut self, choice: &'a Conditional) -> Evaluated<(&'a Expression, &'a Expression)> {
         if self.condition(&choice.cond_expr)? {
             Ok((&choice.true_expr, &choice.false_expr))
@@ -114,16 +116,17 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// An argument of a resource, or a `for_each`. Its schema converts it once more, so `30` and `"30"` are one, as
-    /// are all empty collections, and the other branch's type need not be known.
+    /// Evaluates a resource argument or a `for_each`. Terraform converts the result again to fit the schema, so `30`
+    /// and `"30"` are equivalent, as are all empty collections. A conditional that chooses a scalar or an empty value
+    /// can therefore be resolved even if the type of its other branch is unknown.
     pub fn argument(&mut self, expression: &'a Expression) -> Val {
-        let value = self.whole(expression);
+        let value = self.top_level(expression);
         if value.is_unresolved()
             && let Expression::Conditional(choice) = expression
-            && let (Ok((chosen, other)), None) = self.apart(|evaluator| evaluator.branches(choice))
-            && let (ValueType::Unknown(_), _) = self.apart(|evaluator| evaluator.branch_type(other))
+            && let (Ok((chosen, other)), None) = self.isolate_doubt(|evaluator| evaluator.branches(choice))
+            && let (ValueType::Unknown(_), _) = self.isolate_doubt(|evaluator| evaluator.branch_type(other))
         {
-            let chosen = self.whole(chosen);
+            let chosen = self.top_level(chosen);
             if chosen.is_blank() || chosen.as_text().is_some() {
                 return chosen;
             }
@@ -131,26 +134,29 @@ impl<'a> Evaluator<'a> {
         value
     }
 
-    /// Terraform ignores a failure in the branch that is not chosen, but still uses what it can tell of its type.
+    /// Returns the type of the branch that a conditional did not choose. Terraform ignores errors in that branch, but
+    /// still uses whatever it can infer about the branch's type.
     fn branch_type(&mut self, branch: &'a Expression) -> ValueType {
         match self.value(branch) {
             Ok(value) if self.budget().spend(value.at, value.size().units).is_ok() => {
-                evident_type(branch).unwrap_or_else(|| ValueType::of(&value))
+                type_from_syntax(branch).unwrap_or_else(|| ValueType::of(&value))
             }
-            _ => evident_type(branch).or_else(|| self.failed_type(branch)).unwrap_or_else(|| {
+            _ => type_from_syntax(branch).or_else(|| self.type_of_failing_branch(branch)).unwrap_or_else(|| {
                 ValueType::Unknown(
-                    Obstacle::unsure("the type of a branch that fails").placed(self.place(branch)).into(),
+                    Obstacle::unsure("the type of this conditional, because its unused branch has an error")
+                        .or_at(self.locate(branch))
+                        .into(),
                 )
             }),
         }
     }
 
-    fn failed_type(&mut self, branch: &'a Expression) -> Option<ValueType> {
+    fn type_of_failing_branch(&mut self, branch: &'a Expression) -> Option<ValueType> {
         match branch {
             Expression::FuncCall(_) => Some(ValueType::Any),
-            Expression::Parenthesis(inner) => self.failed_type(inner.inner()),
+            Expression::Parenthesis(inner) => self.type_of_failing_branch(inner.inner()),
             Expression::StringTemplate(template) => {
-                self.failed_type(&template.as_single_element()?.as_interpolation()?.expr)
+                self.type_of_failing_branch(&template.as_single_element()?.as_interpolation()?.expr)
             }
             Expression::Array(items) => {
                 Some(ValueType::Tuple(items.iter().map(|item| self.branch_type(item)).collect()))
@@ -174,7 +180,9 @@ impl<'a> Evaluator<'a> {
             Expression::ForExpr(each) => match self.value(&each.intro.collection_expr) {
                 Ok(collection) if collection.is_null() => Some(ValueType::Any),
                 Ok(_) => None,
-                Err(_) => self.failed_type(&each.intro.collection_expr).filter(|failed| *failed == ValueType::Any),
+                Err(_) => {
+                    self.type_of_failing_branch(&each.intro.collection_expr).filter(|failed| *failed == ValueType::Any)
+                }
             },
             Expression::Conditional(choice) => {
                 let one = self.branch_type(&choice.true_expr);
@@ -185,8 +193,9 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Whether a part of a failing traversal succeeds, or fails with no type that the traversal could go on from.
+    /// Whether the root or an index of a failing reference either evaluates successfully or fails without a type. In
+    /// both cases Terraform infers no type for the reference as a whole.
     fn leaves_no_type(&mut self, part: &'a Expression) -> bool {
-        self.value(part).is_ok() || self.failed_type(part) == Some(ValueType::Any)
+        self.value(part).is_ok() || self.type_of_failing_branch(part) == Some(ValueType::Any)
     }
 }

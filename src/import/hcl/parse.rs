@@ -1,4 +1,5 @@
-//! Parses HCL, and leads places in what was parsed back to the file as it was written.
+//! Parses HCL. `scan` first inserts text to work around the parser's quirks, so this module also maps positions in the
+//! patched text back to the original file.
 
 use hcl_edit::Span;
 use hcl_edit::parser::{self, Error};
@@ -10,13 +11,13 @@ use crate::import::obstacle::At;
 
 pub struct Parsed {
     pub file: usize,
-    /// With the scan's insertions, so that the body's spans fit it.
+    /// The file's text after `scan` has patched it. The spans in `body` refer to this text.
     pub text: String,
     pub body: Body,
     shifts: Vec<Shift>,
 }
 
-/// From `offset` of the parsed text on, `inserted` bytes in all have come before.
+/// Records an insertion: the patched text before `offset` contains `inserted` bytes that the original file lacks.
 struct Shift {
     offset: usize,
     inserted: usize,
@@ -35,44 +36,46 @@ impl Parsed {
         }
         parsed.text += &written[copied..];
         for term in scan.deep_terms {
-            parsed.check_term(parsed.as_parsed(term.start), parsed.as_parsed(term.end))?;
+            parsed.check_term(parsed.patched_offset(term.start), parsed.patched_offset(term.end))?;
         }
-        parsed.body = parser::parse_body(&parsed.text).map_err(|error| parsed.fault(0, &parsed.text, &error))?;
+        parsed.body = parser::parse_body(&parsed.text).map_err(|error| parsed.syntax_error(0, &parsed.text, &error))?;
         Ok(parsed)
     }
 
     fn check_term(&self, start: usize, end: usize) -> Result<(), SyntaxError> {
-        // What stands in parentheses may be a call's arguments.
+        // Text in parentheses may be an argument list such as `(a, b)`, which parses only after a function name.
         let function = if self.text[start..].starts_with('(') { "f" } else { "" };
         let term = format!("{function}{}", &self.text[start..end]);
-        parser::parse_expr(&term).map_err(|error| self.fault(start - function.len(), &term, &error))?;
+        parser::parse_expr(&term).map_err(|error| self.syntax_error(start - function.len(), &term, &error))?;
         Ok(())
     }
 
-    /// An error in `part`, which stands at `start` of the parsed text.
-    fn fault(&self, start: usize, part: &str, error: &Error) -> SyntaxError {
-        let fault = narrowed(part, error);
-        SyntaxError { offset: self.as_written(start + fault.offset), ..fault }
+    /// Converts a parser error in `part`, which begins at offset `start` of the patched text, into an error at the
+    /// right offset of the original file.
+    fn syntax_error(&self, start: usize, part: &str, error: &Error) -> SyntaxError {
+        let syntax_error = pinpoint(part, error);
+        SyntaxError { offset: self.original_offset(start + syntax_error.offset), ..syntax_error }
     }
 
-    fn as_parsed(&self, written: usize) -> usize {
+    fn patched_offset(&self, written: usize) -> usize {
         let passed = self.shifts.partition_point(|shift| shift.offset - shift.inserted <= written);
         written + self.shifts[..passed].last().map_or(0, |shift| shift.inserted)
     }
 
-    fn as_written(&self, offset: usize) -> usize {
+    fn original_offset(&self, offset: usize) -> usize {
         let passed = self.shifts.partition_point(|shift| shift.offset <= offset);
         offset - self.shifts[..passed].last().map_or(0, |shift| shift.inserted)
     }
 
-    pub fn place(&self, part: &impl Span) -> At {
+    pub fn locate(&self, part: &impl Span) -> At {
         let span = part.span().unwrap_or(0..1);
-        At::Bytes { file: self.file, start: self.as_written(span.start), end: self.as_written(span.end) }
+        At::Bytes { file: self.file, start: self.original_offset(span.start), end: self.original_offset(span.end) }
     }
 }
 
-/// The parser gives up a faulty item of a list and blames its start, so that item is parsed again by itself.
-fn narrowed(text: &str, error: &Error) -> SyntaxError {
+/// Finds the exact position of a syntax error. For an error inside a list item, the parser reports only the start of
+/// the item, so this function parses the item again by itself.
+fn pinpoint(text: &str, error: &Error) -> SyntaxError {
     let mut error = error.clone();
     let mut offset = error.location().offset();
     while matches!(error.message(), "expected `]`" | "expected `)` or expression")
@@ -84,7 +87,8 @@ fn narrowed(text: &str, error: &Error) -> SyntaxError {
         offset += inner.location().offset();
         error = inner;
     }
-    // It has taken the character that should have been an `=`, which may be the end of the line.
+    // The parser has already consumed the character where `=` was expected. That may be a newline, so step back to
+    // report the right line.
     if error.message().contains("object value assignment") {
         offset = offset.saturating_sub(1);
     }
@@ -100,9 +104,9 @@ impl Import<'_> {
         };
         let line_start = text[..text.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
         let fix = if text[line_start..].lines().next().is_some_and(|line| line.contains(['“', '”'])) {
-            "retype the smart quotes as straight ones"
+            "replace the curly quotes on this line with straight quotes"
         } else {
-            "check it with `terraform validate`; if it passes, import `terraform show -json`"
+            "check the file with `terraform validate`; if that passes, import `terraform show -json`"
         };
         self.error(At::Bytes { file, start: offset, end: offset + 1 }, message, fix);
         None

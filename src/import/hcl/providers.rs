@@ -1,4 +1,4 @@
-//! Which provider a resource has, for the sake of its `default_tags`.
+//! Works out which provider configuration a resource uses, in order to find its `default_tags`.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -16,11 +16,11 @@ use crate::import::value::{Data, Val};
 
 const DEFAULT: &str = "aws";
 
-/// The maps of default tags of each provider that a module can use, by its address, such as `aws.west`.
+/// The `default_tags` maps of each provider that a module can use, keyed by provider address, such as `aws.west`.
 #[derive(Default)]
 pub struct Providers(HashMap<String, Rc<[Val]>>);
 
-/// From `aws.west`, Terraform 0.11's `"aws.west"` or OpenTofu's `aws.regions[each.key]`.
+/// Reads a provider address from `aws.west`, Terraform 0.11's `"aws.west"`, or OpenTofu's `aws.regions[each.key]`.
 fn address(expression: &Expression) -> Option<String> {
     match expression {
         Expression::String(text) => Some(text.to_string()),
@@ -33,7 +33,7 @@ fn address(expression: &Expression) -> Option<String> {
     }
 }
 
-/// A block or a map is a list of one, or of none.
+/// Returns a value as a slice of blocks. A list yields its items, a single value one item, and `None` no items.
 fn blocks(value: Option<&Val>) -> &[Val] {
     match value {
         Some(Val { data: Data::List(items), .. }) => items,
@@ -51,7 +51,8 @@ impl Providers {
                     Some(alias) => format!("{}.{alias}", first_label(block)),
                     None => first_label(block).into(),
                 };
-                // Before Terraform 0.15, an empty block stood for a provider that the caller passes.
+                // Before Terraform 0.15, a child module declared an empty `provider` block as a placeholder for a
+                // provider that its caller passes in. Keep the caller's tags in that case.
                 let is_proxy = block.body.iter().all(|part| matches!(part_name(part), "alias" | "version"));
                 if is_proxy && self.0.contains_key(&name) {
                     continue;
@@ -65,7 +66,8 @@ impl Providers {
         }
     }
 
-    /// What a `module` block hands on: the default provider, and those that it names.
+    /// Returns the providers that a child module receives: the default provider, and those in the `providers` argument
+    /// of its `module` block.
     pub fn passed_to(&self, call: &Block) -> Self {
         let mut passed = HashMap::new();
         let mut pass = |inner: String, outer: &str| {
@@ -86,7 +88,8 @@ impl Providers {
         Self(passed)
     }
 
-    /// The default tags of a resource or of a module's resources. None if its provider is not to be found.
+    /// Returns the `default_tags` that apply to a resource, or to the resources of a module. Returns `None` if the
+    /// block's provider is not in the imported files.
     pub fn tags_for(&self, block: &Block) -> Option<Rc<[Val]>> {
         if block.has_ident("module") {
             return self.passed_to(block).0.remove(DEFAULT);
@@ -98,7 +101,7 @@ impl Providers {
     }
 }
 
-/// Adds `tags_all`, in which the resource's own tags win.
+/// Adds `tags_all` to a resource's values, by merging `defaults` with its own tags. Its own tags take priority.
 pub fn with_default_tags(values: &Val, defaults: &[Val]) -> Val {
     if defaults.is_empty() {
         return values.clone();

@@ -1,10 +1,10 @@
-//! References: the name that one starts from, and its attributes, indexes and splats.
+//! Evaluates references such as `var.rules[0].days`: first the root name, then each attribute, index or splat.
 
 use hcl_edit::Decorated;
 use hcl_edit::expr::{Expression, Traversal, TraversalOperator};
 use hcl_edit::structure::Block;
 
-use super::convert::{boolean, normalised, ordered, text, unfit, whole_number};
+use super::convert::{boolean, normalised, ordered, text, type_error, whole_number};
 use super::evaluate::Evaluator;
 use super::module::{Defined, WORKSPACE};
 use super::{attribute, first_label};
@@ -14,8 +14,9 @@ use crate::import::value::{Data, Evaluated, Val, ValueType};
 
 type Steps<'a> = &'a [Decorated<TraversalOperator>];
 
-/// What the steps would give, in a list with no items.
-fn followed_type(element: &ValueType, steps: Steps) -> Option<ValueType> {
+/// Returns the type that results from applying `steps` to an `element`. A splat over an empty list needs this, because
+/// there is no item to take the type from.
+fn type_after_steps(element: &ValueType, steps: Steps) -> Option<ValueType> {
     steps.iter().try_fold(element.clone(), |outer, step| match (outer, step.value()) {
         (ValueType::Object(attributes), TraversalOperator::GetAttr(name)) => attributes.get(name.as_str()).cloned(),
         (ValueType::Any, TraversalOperator::GetAttr(_)) => Some(ValueType::Any),
@@ -32,18 +33,18 @@ fn field(value: &Val, name: &str) -> Evaluated {
         Data::Map(_) => value
             .entry(name)
             .cloned()
-            .ok_or_else(|| Obstacle::invalid(format!("there is no {} in this value", quoted(name)))),
-        _ => Err(unfit(value, &format!("an object with {}", quoted(name)))),
+            .ok_or_else(|| Obstacle::invalid(format!("this object has no attribute {}", quoted(name)))),
+        _ => Err(type_error(value, &format!("an object with {}", quoted(name)))),
     }
 }
 
 fn member(value: &Val, key: &Val) -> Evaluated {
     match (&value.data, value.declared()) {
-        (Data::List(_), Some(ValueType::Set(_))) => Err(Obstacle::invalid("a set has no indexes")),
+        (Data::List(_), Some(ValueType::Set(_))) => Err(Obstacle::invalid("a set cannot be indexed")),
         (Data::List(items), _) => {
             let index = whole_number(key)?;
             let item = usize::try_from(index).ok().and_then(|index| items.get(index));
-            item.cloned().ok_or_else(|| Obstacle::invalid(format!("this list has no item {index}")))
+            item.cloned().ok_or_else(|| Obstacle::invalid(format!("this list has no item at index {index}")))
         }
         _ => field(value, &text(key)?),
     }
@@ -77,7 +78,7 @@ impl<'a> Evaluator<'a> {
                     member(&value, &key)?
                 }
                 TraversalOperator::FullSplat(_) => return self.budget().evaluate(at, || self.splat(&value, rest, at)),
-                // The older `.*` reaches only as far as the next bracket.
+                // The legacy splat `.*` applies only to the dotted steps that follow it, and stops at the next `[`.
                 TraversalOperator::AttrSplat(_) => {
                     let is_dotted = |step: &&Decorated<TraversalOperator>| {
                         matches!(step.value(), TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_))
@@ -95,7 +96,7 @@ impl<'a> Evaluator<'a> {
         self.budget().spend(at, value.size().units)?;
         let items = match (&value.data, ValueType::of(value)) {
             (Data::Null, ValueType::List(_) | ValueType::Set(_) | ValueType::Tuple(_)) => {
-                return Err(unfit(value, "a list"));
+                return Err(type_error(value, "a list"));
             }
             (Data::Null | Data::Unresolved(_), ValueType::Unknown(obstacle)) => return Err(Obstacle::clone(&obstacle)),
             (Data::Null, _) => &[],
@@ -109,7 +110,7 @@ impl<'a> Evaluator<'a> {
         };
         let types: Vec<_> = results.iter().map(ValueType::of).collect();
         let element = match types.first() {
-            None => followed_type(element, steps),
+            None => type_after_steps(element, steps),
             Some(first) if types.iter().all(|other| other == first) => Some(first.clone()),
             Some(_) => types.iter().find(|each| each.obstacle().is_some()).cloned(),
         };
@@ -117,7 +118,7 @@ impl<'a> Evaluator<'a> {
         Ok(Val::list(at, results).typed(ValueType::List(element.into())))
     }
 
-    /// The value of an address, such as `var.days`, that is used at `at`.
+    /// Evaluates an address such as `var.days`, and caches the result. `at` is the position of the reference.
     fn named(&self, address: &str, at: At) -> Evaluated {
         if let Some(known) = self.module.memo.borrow().get(address) {
             return Ok(known.clone());
@@ -126,7 +127,7 @@ impl<'a> Evaluator<'a> {
         let mut evaluator = Evaluator::new(self.module, file);
         let value = match defined {
             Defined::Variable(block) => evaluator.variable(block)?,
-            Defined::Local(expression) => evaluator.whole(expression),
+            Defined::Local(expression) => evaluator.top_level(expression),
             Defined::Bucket(block) => {
                 evaluator.buckets(block, at).unwrap_or_else(|obstacle| Val::blocked(at, obstacle))
             }
@@ -138,18 +139,18 @@ impl<'a> Evaluator<'a> {
 
     fn undefined(&self, address: &str, at: At) -> Evaluated {
         if address == WORKSPACE || address == "tofu.workspace" {
-            let missing = || Obstacle::unknown("the workspace is not known").given_by(WORKSPACE);
+            let missing = || Obstacle::unknown("the Terraform workspace is not known").fixed_by_var(WORKSPACE);
             return self.module.workspace.map(|name| Val::text(at, normalised(name))).ok_or_else(missing);
         }
         if let Some(name) = address.strip_prefix("var.") {
-            let missing = || self.lacking(name, format!("{address} is not in the files that were named"));
+            let missing = || self.variable_obstacle(name, format!("{address} is not defined in the imported files"));
             return self.module.inputs.get(name).cloned().ok_or_else(missing);
         }
-        Err(Obstacle::unknown(format!("{address} is not in the files that were named, or is known only to Terraform")))
+        Err(Obstacle::unknown(format!("{address} is not defined in the imported files, or is known only to Terraform")))
     }
 
-    fn lacking(&self, variable: &str, why: String) -> Obstacle {
-        if self.module.is_root { Obstacle::unknown(why).given_by(variable) } else { Obstacle::unknown(why) }
+    fn variable_obstacle(&self, variable: &str, why: String) -> Obstacle {
+        if self.module.is_root { Obstacle::unknown(why).fixed_by_var(variable) } else { Obstacle::unknown(why) }
     }
 
     fn variable(&mut self, block: &'a Block) -> Evaluated {
@@ -157,17 +158,19 @@ impl<'a> Evaluator<'a> {
         let nullable = attribute(block, "nullable").and_then(Expression::as_bool).unwrap_or(true);
         let value = match (self.module.inputs.get(name), attribute(block, "default")) {
             (Some(input), _) if nullable || !input.is_null() => input.clone(),
-            (_, Some(default)) => self.whole(default),
-            (_, None) => return Err(self.lacking(name, format!("var.{name} has no value"))),
+            (_, Some(default)) => self.top_level(default),
+            (_, None) => return Err(self.variable_obstacle(name, format!("var.{name} has no value"))),
         };
         let Some(constraint) = attribute(block, "type") else { return Ok(value) };
         Ok(self.conform(&value, constraint).unwrap_or_else(|obstacle| {
-            let misfit = self.lacking(name, format!("var.{name} does not fit its type: {}", obstacle.why));
-            Val::blocked(value.at, Obstacle { at: obstacle.at, ..misfit })
+            let mismatch =
+                self.variable_obstacle(name, format!("var.{name} does not match its declared type: {}", obstacle.why));
+            Val::blocked(value.at, Obstacle { at: obstacle.at, ..mismatch })
         }))
     }
 
-    /// A bucket resource or module as other expressions see it: one bucket, a tuple or an object.
+    /// Evaluates a reference to a bucket resource or module. The result is a single bucket, a tuple if the block has
+    /// `count`, or an object if it has `for_each`.
     fn buckets(&mut self, block: &'a Block, at: At) -> Evaluated {
         let names: &[&str] = if block.has_ident("module") { &["s3_bucket_id"] } else { &["id", "bucket"] };
         let instances = self.instances(block, |evaluator| {
@@ -186,10 +189,10 @@ impl<'a> Evaluator<'a> {
         if let Some(create) = arguments.get("create_bucket")
             && !boolean(create)?
         {
-            return Err(Obstacle::unknown("this module makes no bucket"));
+            return Err(Obstacle::unknown("this module creates no bucket, because `create_bucket` is false"));
         }
         let name = arguments.get("bucket").filter(|name| !name.is_blank());
-        let name = name.ok_or_else(|| Obstacle::unknown("Terraform picks the bucket's name"))?;
+        let name = name.ok_or_else(|| Obstacle::unknown("`bucket` is not set, so Terraform generates the name"))?;
         Ok(Val::text(name.at, text(name)?))
     }
 }

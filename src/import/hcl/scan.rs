@@ -1,21 +1,21 @@
-//! One pass over a file before the parser sees it, for what the parser refuses, misreads or is slow at:
-//! repeated keys, Terraform 0.11's maps, empty heredocs, unclosed quotes, very large maps and deep terms.
+//! Scans an HCL file before parsing, to work around input that the `hcl-edit` parser rejects, misreads or is slow on:
+//! repeated keys, Terraform 0.11 maps, empty heredocs, unclosed quotes, very large maps and deeply nested expressions.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
-const TWIN: &str = "tagwright-twin-";
-const MAX_TWINS: usize = 200;
-/// The parser compares each key of a map with all that came before it.
+const REPEATED_KEY_PREFIX: &str = "tagwright-twin-";
+const MAX_REPEATED_KEYS: usize = 200;
+/// Limits the size of a map. The parser compares each key with all earlier keys, which takes quadratic time.
 const MAX_KEYS: usize = 5000;
 const MAX_DEPTH: usize = 64;
-/// The parser reads a faulty `X` in `a + b + (X)` twice, and so doubles its work with each such level. Parsing terms
-/// by themselves first, from the inside out, finds a fault within this many levels of it.
+/// When `X` in `a + b + (X)` has a syntax error, the parser reads `X` twice, so its work doubles with each level of
+/// nesting. To limit that, the expressions at every this many levels are parsed separately first, innermost first.
 const CHECKED_LEVELS: usize = 6;
 
-/// A key as it was written, before it was renamed to get it past the parser.
+/// Strips the prefix that the scan adds to a repeated map key so that the parser does not drop or reject the key.
 pub fn original_key(key: &str) -> &str {
-    key.strip_prefix(TWIN).and_then(|rest| rest.split_once('-')).map_or(key, |(_, key)| key)
+    key.strip_prefix(REPEATED_KEY_PREFIX).and_then(|rest| rest.split_once('-')).map_or(key, |(_, key)| key)
 }
 
 pub struct Insertion {
@@ -30,9 +30,10 @@ pub struct SyntaxError {
 
 #[derive(Default)]
 pub struct Scan {
-    /// What to put into the text, in order, for the parser to read it as Terraform does.
+    /// The text to insert into the file, sorted by offset, so that the parser reads the file as Terraform does.
     pub insertions: Vec<Insertion>,
-    /// Terms with brackets inside brackets, at every `CHECKED_LEVELS`th level. Inner ones come first.
+    /// The byte ranges of nested expressions to parse separately first, innermost first. These are the expressions at
+    /// every `CHECKED_LEVELS`th level that contain further brackets.
     pub deep_terms: Vec<Range<usize>>,
 }
 
@@ -49,7 +50,7 @@ pub fn scan(text: &str) -> Result<Scan, SyntaxError> {
 enum Inside {
     Block,
     Object,
-    /// Anything that has no keys.
+    /// Brackets whose content has no keys: a list, parentheses, an interpolation or a `for` expression.
     Brackets,
 }
 
@@ -64,7 +65,7 @@ struct Scanner<'t> {
     offset: usize,
     depth: usize,
     brackets_opened: usize,
-    twins: usize,
+    repeated_keys: usize,
     comparisons: usize,
     found: Scan,
 }
@@ -87,7 +88,8 @@ impl<'t> Scanner<'t> {
         self.offset = self.text[self.offset..].find(end).map_or(self.text.len(), |distance| self.offset + distance);
     }
 
-    /// Reads past the next closing bracket, and returns the keys on the way. A mismatch is the parser's to find.
+    /// Scans up to and including the next closing bracket, and returns the keys found at this level. Mismatched
+    /// brackets are left for the parser to report.
     fn code(&mut self, mut inside: Inside) -> Result<Vec<Key<'t>>, SyntaxError> {
         let mut keys = Vec::new();
         let mut item_start = None;
@@ -152,7 +154,7 @@ impl<'t> Scanner<'t> {
 
     fn nested(&mut self, inside: Inside) -> Result<Vec<Key<'t>>, SyntaxError> {
         if self.depth > MAX_DEPTH {
-            let message = format!("nesting passes the limit of {MAX_DEPTH} levels");
+            let message = format!("nesting exceeds the limit of {MAX_DEPTH} levels");
             return Err(SyntaxError { offset: self.offset, message });
         }
         self.offset += 1;
@@ -163,7 +165,8 @@ impl<'t> Scanner<'t> {
         Ok(keys)
     }
 
-    /// Terraform 0.11 wrote maps as blocks. Those that are no valid blocks today get their `=`.
+    /// Scans a block. Terraform 0.11 allowed a map to be written like a block, as in `tags { "k" = "v" }`. If such a
+    /// map is not a valid block today, this inserts `=` to make it an argument.
     fn block(&mut self, start: usize) -> Result<(), SyntaxError> {
         let brace = self.offset;
         let name = self.text[start..brace].trim_end();
@@ -184,18 +187,21 @@ impl<'t> Scanner<'t> {
         for (earlier, key) in keys.iter().enumerate() {
             self.comparisons += earlier;
             if self.comparisons > MAX_KEYS * MAX_KEYS / 2 {
-                let message = format!("this file passes the limit of {MAX_KEYS} keys in one map, or fewer in several");
+                let message = format!(
+                    "this file exceeds the limit of {MAX_KEYS} keys in one map (the limit is lower if the \
+                     file has several large maps)"
+                );
                 return Err(SyntaxError { offset: key.offset, message });
             }
             if seen.insert(key.text) {
                 continue;
             }
-            self.twins += 1;
-            if self.twins > MAX_TWINS {
-                let message = format!("this file passes the limit of {MAX_TWINS} repeated keys");
+            self.repeated_keys += 1;
+            if self.repeated_keys > MAX_REPEATED_KEYS {
+                let message = format!("this file exceeds the limit of {MAX_REPEATED_KEYS} repeated keys");
                 return Err(SyntaxError { offset: key.offset, message });
             }
-            let renaming = format!("{TWIN}{}-", self.twins);
+            let renaming = format!("{REPEATED_KEY_PREFIX}{}-", self.repeated_keys);
             if is_name(key.text) {
                 self.insert(key.offset, renaming);
             } else if key.text.starts_with('"') && key.text.ends_with('"') {
@@ -205,7 +211,7 @@ impl<'t> Scanner<'t> {
         Ok(())
     }
 
-    /// One character of a string or a heredoc, or one whole `${…}`.
+    /// Skips one character of a string or heredoc, or one whole `${…}` interpolation.
     fn template_part(&mut self) -> Result<(), SyntaxError> {
         match self.rest() {
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => self.offset += 3,
@@ -223,7 +229,8 @@ impl<'t> Scanner<'t> {
         self.offset += 1;
         loop {
             match self.rest() {
-                // The parser would read on to the next quote, and blame that line or none.
+                // Report an unclosed quote here. The parser would read on to the next quote, and then report the wrong
+                // line or no error at all.
                 [] | [b'\n', ..] => {
                     let message = "this is not valid Terraform: this quote is not closed on its line".into();
                     return Err(SyntaxError { offset, message });
@@ -247,7 +254,8 @@ impl<'t> Scanner<'t> {
                 let line = self.text[self.offset + 1..].lines().next().unwrap_or_default();
                 if line.trim() == delimiter {
                     let end = self.offset + 1 + line.len();
-                    // The parser would take an empty heredoc's end for text, and read on to the next one's.
+                    // The parser treats the end marker of an empty heredoc as text, and reads on to the end of the next
+                    // heredoc. Replace the heredoc with `""` by commenting it out.
                     if self.offset == header_end {
                         self.insert(start, "\"\"/*");
                         self.insert(end, "*/");
@@ -258,6 +266,9 @@ impl<'t> Scanner<'t> {
             }
             self.template_part()?;
         }
-        Err(SyntaxError { offset: start, message: "this is not valid Terraform: this heredoc has no end".into() })
+        Err(SyntaxError {
+            offset: start,
+            message: "this is not valid Terraform: this heredoc has no end marker".into(),
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! A variable's value: what files and `--var` give the root module, and what the variable's `type` does to it.
+//! Reads the root module's variable values from `.tfvars` files and `--var`, and converts values to each variable's
+//! declared `type`.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -17,22 +18,23 @@ use crate::import::Import;
 use crate::import::obstacle::{At, Obstacle};
 use crate::import::value::{Data, Entries, Evaluated, Val, ValueType};
 
-/// Whether the text has `var.NAME`, and not just a longer name that starts so.
+/// Whether `text` refers to `var.NAME`. A longer name with the same prefix does not count.
 fn uses_variable(text: &str, name: &str) -> bool {
     let reference = format!("var.{name}");
     text.split(&reference).skip(1).any(|after| !after.starts_with(|c: char| c.is_alphanumeric() || "_-".contains(c)))
 }
 
-/// A value from the command line has no place of its own in any file.
-fn placed(value: &Val, at: At) -> Val {
+/// Sets the source position of a value and all its parts to `at`. A `--var` value needs this, because it does not come
+/// from any file.
+fn with_position(value: &Val, at: At) -> Val {
     match &value.data {
-        Data::List(items) => Val::list(at, items.iter().map(|item| placed(item, at))),
-        Data::Map(entries) => Val::map(at, entries.iter().map(|(key, value)| (key.clone(), placed(value, at)))),
+        Data::List(items) => Val::list(at, items.iter().map(|item| with_position(item, at))),
+        Data::Map(entries) => Val::map(at, entries.iter().map(|(key, value)| (key.clone(), with_position(value, at)))),
         other => Val::new(at, other.clone()),
     }
 }
 
-/// A type such as `list(string)` as its word and its arguments. Terraform 0.11 put the word in quotes.
+/// Splits a type such as `list(string)` into its keyword and arguments. Terraform 0.11 put the keyword in quotes.
 fn word_and_arguments(constraint: &Expression) -> (&str, Vec<&Expression>) {
     match constraint {
         Expression::Variable(word) => (word.as_str(), Vec::new()),
@@ -70,7 +72,8 @@ fn declared_type(constraint: &Expression) -> ValueType {
 }
 
 impl Import<'_> {
-    /// In Terraform's order, so that a later entry wins. Using a default that a file beside it overrides would be a guess.
+    /// Collects the root module's variable values in Terraform's order of precedence, so a later entry wins. Automatic
+    /// `.tfvars` files are read even if the user did not name them, because they override the defaults.
     pub(super) fn root_inputs(&mut self, folder: &Path, files: &[Parsed], named_files: &[usize]) -> Entries {
         let Some(first) = files.first() else { return Entries::new() };
         let mut inputs = Entries::new();
@@ -82,11 +85,15 @@ impl Import<'_> {
             declarations.extend(file.body.get_blocks("variable").map(|block| (first_label(block), (file, block))));
         }
         for (name, value) in inputs.iter().filter(|(name, _)| !declarations.contains_key(name.as_str())) {
-            self.note(value.at, format!("no file here declares the variable {}", quoted(name)), "check its spelling");
+            self.note(
+                value.at,
+                format!("none of the imported files declares the variable {}", quoted(name)),
+                "check its spelling",
+            );
         }
         for (name, text) in self.job.variables {
             let value = match declarations.get(name.as_str()) {
-                Some((file, block)) => self.given(text, block, file.place(&block.ident)),
+                Some((file, block)) => self.command_line_value(text, block, file.locate(&block.ident)),
                 None if name == WORKSPACE || files.iter().any(|file| uses_variable(&file.text, name)) => {
                     Val::text(At::start_of(first.file), normalised(text))
                 }
@@ -106,8 +113,9 @@ impl Import<'_> {
         if named_files.is_empty()
             && let Some(unread) = files_in(folder, |name| is_variables(name) && !is_automatic(name)).first()
         {
-            let message = format!("{} is not read, so variables have their defaults", unread.display());
-            self.note(at, message, "name it too, if it is in use");
+            let message =
+                format!("{} was not read, so its values do not override the variables' defaults", unread.display());
+            self.note(at, message, "if you deploy with that file, add it to the import command");
         }
         automatic.iter().filter_map(|path| self.open(path)).chain(named_files.iter().copied()).collect()
     }
@@ -123,21 +131,22 @@ impl Import<'_> {
     fn constants(&self, file: &Parsed) -> Entries {
         let module = Module::new(&[], Entries::new(), &self.budget);
         let mut evaluator = Evaluator::new(&module, file);
-        file.body.attributes().map(|each| (each.key.to_string(), evaluator.whole(&each.value))).collect()
+        file.body.attributes().map(|each| (each.key.to_string(), evaluator.top_level(&each.value))).collect()
     }
 
-    /// As in Terraform, the text is an expression unless the variable has a primitive type or none.
-    fn given(&self, text: &str, variable: &Block, at: At) -> Val {
+    /// Parses a `--var` value as Terraform does. The text is a plain string if the variable has a primitive type or no
+    /// type, and otherwise an HCL expression.
+    fn command_line_value(&self, text: &str, variable: &Block, at: At) -> Val {
         if attribute(variable, "type").is_none_or(|constraint| declared_type(constraint).is_primitive()) {
             return Val::text(at, normalised(text));
         }
         let values = Parsed::new(at.file(), &format!("value = {text}\n")).map(|parsed| self.constants(&parsed));
         match values.as_deref() {
-            Ok([(_, value)]) if value.obstacle_within().is_none() => placed(value, at),
+            Ok([(_, value)]) if value.obstacle_within().is_none() => with_position(value, at),
             _ => {
                 let name = first_label(variable);
                 let why = format!("--var {name} is not a value of the variable's type");
-                Val::blocked(at, Obstacle::unknown(why).given_by(name))
+                Val::blocked(at, Obstacle::unknown(why).fixed_by_var(name))
             }
         }
     }
@@ -159,13 +168,14 @@ impl<'a> Evaluator<'a> {
                 let items = value.items().iter().zip(declared).map(|(item, inner)| self.conform(item, inner));
                 Ok(Val::list(value.at, items.collect::<Evaluated<Vec<_>>>()?))
             }
-            (_, "tuple", _) => Err(Obstacle::invalid("the tuple has another length")),
+            (_, "tuple", _) => Err(Obstacle::invalid("the tuple has the wrong number of items")),
             _ => convert(value, &wanted),
         };
-        conformed.map_err(|obstacle| obstacle.placed(value.at))
+        conformed.map_err(|obstacle| obstacle.or_at(value.at))
     }
 
-    /// A part that does not fit is an error only where the table needs it.
+    /// Converts one element or attribute to its declared type. A mismatch becomes an unresolved value, so it causes an
+    /// error only if the rules table needs that part.
     fn conform_part(&mut self, part: &Val, constraint: Option<&'a Expression>) -> Val {
         let Some(constraint) = constraint else { return part.clone() };
         self.conform(part, constraint).unwrap_or_else(|obstacle| Val::blocked(part.at, obstacle))
@@ -198,7 +208,7 @@ impl<'a> Evaluator<'a> {
             let name = attribute_name(key);
             let (word, arguments) = word_and_arguments(entry.expr());
             let part = match (given.remove(name.as_str()), word, &arguments[..]) {
-                (part, "optional", [_, default]) if part.is_none_or(Val::is_null) => self.whole(default),
+                (part, "optional", [_, default]) if part.is_none_or(Val::is_null) => self.top_level(default),
                 (Some(part), ..) => part.clone(),
                 (None, "optional", _) => Val::null(value.at),
                 (None, ..) => return Err(Obstacle::invalid(format!("the attribute {} is missing", quoted(&name)))),
@@ -206,8 +216,8 @@ impl<'a> Evaluator<'a> {
             entries.push((name, self.conform_part(&part, Some(entry.expr()))));
         }
         if let Some((key, extra)) = given.pop_first() {
-            let why = format!("{} is not in the variable's type, so Terraform drops it in silence", quoted(key));
-            return Err(Obstacle::unknown(why).placed(extra.at));
+            let why = format!("{} is not in the variable's type, so Terraform silently drops it", quoted(key));
+            return Err(Obstacle::unknown(why).or_at(extra.at));
         }
         Ok(Val::map(value.at, entries))
     }

@@ -20,29 +20,31 @@ use crate::import::obstacle::At;
 use crate::import::terraform::{ACTIVATION, BUCKET, BUCKET_MODULE, POLICY, TYPES};
 use crate::import::value::{BYTES_PER_UNIT, Entries, Val};
 
-/// Resources with lifecycle rules in forms that are not read.
-const NOT_READ: [&str; 3] =
+/// Resource types that have lifecycle rules in a format that the importer does not support.
+const UNSUPPORTED_TYPES: [&str; 3] =
     ["awscc_s3_bucket", "awscc_s3express_directory_bucket", "aws_s3control_bucket_lifecycle_configuration"];
-/// At the top of a file, these have lost their resource to a brace too many.
+/// Blocks that belong inside a resource. At the top level of a file, they mean that an extra `}` closed the resource
+/// too early.
 const INNER_BLOCKS: [&str; 8] =
     ["rule", "lifecycle_rule", "dynamic", "schedule", "policy_details", "filter", "expiration", "transition"];
 const LOCAL_MODULE: &str = "module";
 const MAX_MODULE_DEPTH: usize = 20;
-/// What an instance costs beside its values, in the budget's steps.
+/// The fixed cost of one resource or module instance, in steps of the work budget. Its values are charged separately.
 const INSTANCE_STEPS: usize = 30;
 const USE_JSON: &str = "import `terraform show -json` instead";
 
-/// One instance of the root module or of a local one.
+/// One instance of the root module or of a local child module.
 #[derive(Default)]
 struct ModuleCall {
     folder: PathBuf,
     label: String,
-    /// The real paths of the called modules that lead here, this one included.
+    /// The canonical paths of the child modules from the root down to this module, for detecting cycles.
     ancestry: Vec<PathBuf>,
     providers: Providers,
 }
 
-/// Resources are read only once all are evaluated, so that a source that passes a limit is refused soon.
+/// An evaluated resource instance. Instances are converted to rules only after all of them are evaluated, so that an
+/// import which exceeds the work budget fails early.
 struct Instance {
     kind: &'static str,
     label: String,
@@ -51,7 +53,7 @@ struct Instance {
 
 struct Walk<'i, 'a> {
     import: &'i mut Import<'a>,
-    /// Each called folder is parsed once, however it is reached.
+    /// The parsed files of each child module, by canonical path, so that a folder is parsed only once.
     folders: HashMap<PathBuf, Rc<[Parsed]>>,
     instances: Vec<Instance>,
 }
@@ -66,9 +68,10 @@ fn is_bucket(block: &Block) -> bool {
 }
 
 impl Import<'_> {
-    /// `files` are the root module's, all in `folder`.
+    /// Imports a root module and the local modules that it calls. All of `files` are in `folder`.
     pub(in crate::import) fn terraform_files(&mut self, folder: &Path, files: &[usize], variable_files: &[usize]) {
-        // One that was not named would change the meaning all the same.
+        // Terraform applies override files even if the user did not name them here. Include them, so that
+        // `parse_module` reports them as unsupported.
         let overrides: Vec<_> = files_in(folder, is_override).iter().filter_map(|path| self.open(path)).collect();
         let files = self.parse_module(&[files, &overrides].concat());
         let inputs = self.root_inputs(folder, &files, variable_files);
@@ -87,7 +90,11 @@ impl Import<'_> {
         for &file in files {
             let name = self.files[file].name.rsplit(['/', '\\']).next().unwrap_or_default();
             if is_override(name) || is_json_configuration(name) {
-                self.error(At::start_of(file), "override files and .tf.json files are not merged", USE_JSON);
+                self.error(
+                    At::start_of(file),
+                    "override files and .tf.json files are not merged into the module by tagwright",
+                    USE_JSON,
+                );
             } else if let Some(file) = self.parse_hcl(file) {
                 parsed.push(file);
             }
@@ -104,19 +111,19 @@ impl Walk<'_, '_> {
         module.is_root = call.ancestry.is_empty();
         module.workspace = workspace.map(|(_, value)| value.as_str());
         for (at, name) in &module.repeated {
-            let fix = "import one module at a time, and keep one";
+            let fix = "remove one definition, or import one module at a time if the files belong to different modules";
             self.import.error(*at, format!("{} is defined twice", quoted(name)), fix);
         }
         call.providers.configure(&module, files);
         for file in files {
             for block in file.body.blocks() {
-                let at = file.place(&block.ident);
+                let at = file.locate(&block.ident);
                 if budget.spend(at, 1 + block.body.len()).is_err() {
                     return;
                 }
                 let mut evaluator = Evaluator::new(&module, file);
                 if is_bucket(block) {
-                    self.notice_tags(&call, &mut evaluator, block);
+                    self.record_bucket_tags(&call, &mut evaluator, block);
                 }
                 if let Some(kind) = self.classify(block, at) {
                     self.instances(&call, &mut evaluator, block, kind);
@@ -125,15 +132,16 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn notice_tags<'a>(&mut self, call: &ModuleCall, evaluator: &mut Evaluator<'a>, bucket: &'a Block) {
+    fn record_bucket_tags<'a>(&mut self, call: &ModuleCall, evaluator: &mut Evaluator<'a>, bucket: &'a Block) {
         let own = evaluator.block(bucket, &|name| name == "tags");
         let defaults = call.providers.tags_for(bucket).unwrap_or_default();
         if own.get("tags").is_some_and(|tags| !tags.is_blank()) || !defaults.is_empty() {
-            self.import.found.tagged_buckets.push(own.place_of("tags"));
+            self.import.found.tagged_buckets.push(own.position_of("tags"));
         }
     }
 
-    /// The kind of a block to read. Says why, if a block that may hold rules or policies is not read.
+    /// Returns the resource type to import the block as, or `None` to skip the block. Reports an error or a warning if
+    /// a skipped block may contain lifecycle rules or policies.
     fn classify(&mut self, block: &Block, at: At) -> Option<&'static str> {
         if block.has_ident("module") {
             return self.classify_module(block, at);
@@ -145,9 +153,14 @@ impl Walk<'_, '_> {
         }
         if INNER_BLOCKS.contains(&block.ident.as_str()) || kind.starts_with("aws") && mentions(block, "lifecycle_rule")
         {
-            self.import.error(at, "lifecycle rules or schedules are misplaced here", "check the braces above");
-        } else if NOT_READ.contains(&kind) && has_rules {
-            let fix = "leave it out, or import the AWS CLI's JSON for a general purpose bucket";
+            self.import.error(
+                at,
+                "lifecycle rules or schedules are misplaced here",
+                "check for a missing or extra brace above",
+            );
+        } else if UNSUPPORTED_TYPES.contains(&kind) && has_rules {
+            let fix = "remove this resource from the imported files, or import the AWS CLI's JSON for \
+                a general purpose bucket";
             self.import.error(at, format!("the rules of {kind} cannot be imported"), fix);
         }
         None
@@ -162,11 +175,12 @@ impl Walk<'_, '_> {
         if source.starts_with("./") || source.starts_with("../") {
             return Some(LOCAL_MODULE);
         }
-        let message = format!("the module {} is not looked into", quoted(source));
+        let message =
+            format!("tagwright does not read the module {}, because it is not a local module", quoted(source));
         if has_rules || source.contains("dlm") || source.contains("ssm-activation") {
             self.import.error(at, message, USE_JSON);
         } else {
-            self.import.note(at, message, format!("if it has rules or policies, {USE_JSON}"));
+            self.import.note(at, message, format!("if the module has lifecycle rules or DLM policies, {USE_JSON}"));
         }
         None
     }
@@ -178,14 +192,18 @@ impl Walk<'_, '_> {
         block: &'a Block,
         kind: &'static str,
     ) {
-        let at = evaluator.place(&block.ident);
+        let at = evaluator.locate(&block.ident);
         let instances = match evaluator.instances(block, |evaluator| evaluator.arguments(block)) {
             Ok(instances) => instances,
             Err(obstacle) => return self.import.refuse(&Val::blocked(at, obstacle), "`count` or `for_each`", "known"),
         };
         if instances.is_empty() {
-            let message = "with these variables there is no instance of this, so it is left out";
-            self.import.note(at, message, "if it is deployed, check the variables that `count` or `for_each` uses");
+            let message = "this block is not imported, because it has no instances with these variable values";
+            self.import.note(
+                at,
+                message,
+                "if the block is deployed, check the variables that `count` or `for_each` uses",
+            );
         }
         for (key, mut values) in instances {
             let parts = [call.label.as_str(), last_label(block), if key == "0" { "" } else { &key }];
@@ -194,7 +212,7 @@ impl Walk<'_, '_> {
                 return;
             }
             if kind == POLICY || kind == ACTIVATION {
-                values = self.provided(call, block, kind, values);
+                values = self.with_provider_tags(call, block, kind, values);
             }
             if kind == LOCAL_MODULE {
                 self.local_module(call, block, label, &values);
@@ -204,14 +222,20 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// A policy's or an activation's values with what its provider adds.
-    fn provided(&mut self, call: &ModuleCall, block: &Block, kind: &str, values: Val) -> Val {
+    /// Adds the provider's `default_tags` to the values of a DLM policy or an SSM activation.
+    fn with_provider_tags(&mut self, call: &ModuleCall, block: &Block, kind: &str, values: Val) -> Val {
         if kind == POLICY && block.body.has_attribute("provider") {
-            let message = "this policy has a provider of its own, and the table applies wherever it is pushed";
-            self.import.note(values.at, message, "add `match: {region: …}`");
+            let message = "this policy has its own provider, but the imported policy applies in every region \
+                that uses the rules table";
+            self.import.note(
+                values.at,
+                message,
+                "to limit the policy to its provider's region, add `match: {region: …}`",
+            );
         }
         let Some(defaults) = call.providers.tags_for(block) else {
-            let message = "this resource's provider is not in the files that were named, so it gets no `default_tags`";
+            let message =
+                "this resource's provider is not in the imported files, so the resource gets no `default_tags`";
             self.import.note(values.at, message, "import the root module's whole folder");
             return values;
         };
@@ -222,7 +246,8 @@ impl Walk<'_, '_> {
         let folder = caller.folder.join(source(block));
         let real_path = folder.canonicalize().unwrap_or_else(|_| folder.clone());
         if caller.ancestry.contains(&real_path) || caller.ancestry.len() == MAX_MODULE_DEPTH {
-            let message = format!("a module calls itself, or calls nest past the limit of {MAX_MODULE_DEPTH} levels");
+            let message =
+                format!("a module calls itself, or module nesting exceeds the limit of {MAX_MODULE_DEPTH} levels");
             self.import.budget.refuse(arguments.at, message);
             return;
         }

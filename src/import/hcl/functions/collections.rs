@@ -1,4 +1,4 @@
-//! Functions of lists, sets and maps, and those that take any type.
+//! Terraform's functions for lists, sets and maps, and those that accept any type.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,7 +8,7 @@ use crate::import::hcl::convert::*;
 use crate::import::obstacle::Obstacle;
 use crate::import::value::{Data, Entries, Evaluated, Val, ValueType};
 
-fn is_absent_text(item: &Val) -> bool {
+fn is_null_string(item: &Val) -> bool {
     item.is_null() && matches!(ValueType::of(item), ValueType::Any | ValueType::Text)
 }
 
@@ -17,20 +17,20 @@ impl FunctionCall<'_> {
         Ok(Some(match (self.name, self.arguments) {
             ("element", [list, index]) => self.element(indexed(list)?, whole_number(index)?)?,
             ("slice", [list, start, end]) => self.slice(list, whole_number(start)?, whole_number(end)?)?,
-            ("reverse", [list]) => self.like(list, ordered(list)?.iter().rev().cloned()),
+            ("reverse", [list]) => self.sequence_like(list, ordered(list)?.iter().rev().cloned()),
             ("one", [list]) => self.one(list)?,
             ("index", [list, wanted]) => {
                 let position = self.position(indexed(list)?, wanted)?;
-                Val::count(self.at, position.ok_or_else(|| self.fails("finds no such item"))?)
+                Val::count(self.at, position.ok_or_else(|| self.fails("did not find the item in the list"))?)
             }
             ("contains", [list, wanted]) => self.boolean(self.position(items(list)?, wanted)?.is_some()),
             ("distinct", [list]) => {
                 let list = to_list(list)?;
-                self.like(&list, distinct(list.items())?)
+                self.sequence_like(&list, distinct(list.items())?)
             }
             ("compact", [list]) => {
                 let texts =
-                    self.texts(primitives(list, &ValueType::Text)?.iter().filter(|item| !is_absent_text(item)))?;
+                    self.texts(primitives(list, &ValueType::Text)?.iter().filter(|item| !is_null_string(item)))?;
                 self.list(ValueType::Text, texts.into_iter().filter(|item| !item.is_blank()))
             }
             ("sort", [list]) => {
@@ -73,8 +73,8 @@ impl FunctionCall<'_> {
         }))
     }
 
-    /// Items from `source`: a tuple if that is one, and otherwise a list.
-    fn like(&self, source: &Val, items: impl IntoIterator<Item = Val>) -> Val {
+    /// Builds a sequence from `items` that matches `source`: a tuple if `source` is a tuple, and otherwise a list.
+    fn sequence_like(&self, source: &Val, items: impl IntoIterator<Item = Val>) -> Val {
         match source.declared() {
             Some(ValueType::List(element) | ValueType::Set(element)) => self.list(ValueType::clone(element), items),
             _ => Val::list(self.at, items),
@@ -90,9 +90,9 @@ impl FunctionCall<'_> {
     }
 
     fn element(&self, items: &[Val], index: i64) -> Evaluated {
-        // Only new versions count a negative index from the end.
+        // Only newer Terraform versions count a negative index from the end, so the result depends on the version.
         let index = usize::try_from(index).map_err(|_| self.unsure("with a negative index"))?;
-        let index = index.checked_rem(items.len()).ok_or_else(|| self.fails("is given an empty list"))?;
+        let index = index.checked_rem(items.len()).ok_or_else(|| self.fails("was called with an empty list"))?;
         Ok(items[index].clone())
     }
 
@@ -101,14 +101,15 @@ impl FunctionCall<'_> {
             (Ok(start), Ok(end)) => indexed(list)?.get(start..end),
             _ => None,
         };
-        Ok(self.like(list, part.ok_or_else(|| self.fails("reaches outside the list"))?.to_vec()))
+        Ok(self
+            .sequence_like(list, part.ok_or_else(|| self.fails("was called with an index outside the list"))?.to_vec()))
     }
 
     fn one(&self, list: &Val) -> Evaluated {
         match items(list)? {
             [] => convert(&Val::null(self.at), &element_type(list)?),
             [only] => Ok(only.clone()),
-            _ => Err(self.fails("is given several items")),
+            _ => Err(self.fails("was called with more than one item")),
         }
     }
 
@@ -123,7 +124,8 @@ impl FunctionCall<'_> {
         Ok(None)
     }
 
-    /// Lists alone give a list, of one type. With a tuple among them, nothing is converted.
+    /// Implements `concat`. If all arguments are lists, the items are converted to a common type. If any argument is a
+    /// tuple, the result is a tuple and nothing is converted.
     fn concat(&self) -> Evaluated {
         let all = self.arguments.iter().map(indexed).collect::<Evaluated<Vec<_>>>()?.concat();
         let joined = Val::list(self.at, all);
@@ -140,7 +142,11 @@ impl FunctionCall<'_> {
         for list in self.arguments {
             indexed(list)?;
         }
-        self.arguments.iter().find(|list| !list.is_blank()).cloned().ok_or_else(|| self.fails("finds no items"))
+        self.arguments
+            .iter()
+            .find(|list| !list.is_blank())
+            .cloned()
+            .ok_or_else(|| self.fails("was called with only empty lists"))
     }
 
     fn flatten(&self, items: &[Val]) -> Evaluated<Vec<Val>> {
@@ -197,12 +203,13 @@ impl FunctionCall<'_> {
         Ok(product)
     }
 
-    /// A null of one type does not convert to every other.
+    /// Implements conversions such as `tostring`. Terraform cannot convert a typed null to every other type, so a null
+    /// of a different type is left unresolved.
     fn cast(&self, value: &Val, to: ValueType) -> Evaluated {
         if value.is_null() && value.declared().is_some_and(|declared| *declared != to) {
-            return Err(self.unsure("of a null of another type"));
+            return Err(self.unsure("for a null of a different type"));
         }
-        if let Data::Resource(_) = value.data { Err(unfit(value, "a value")) } else { convert(value, &to) }
+        if let Data::Resource(_) = value.data { Err(type_error(value, "a value")) } else { convert(value, &to) }
     }
 
     fn length(&self, value: &Val) -> Evaluated<usize> {
@@ -213,20 +220,21 @@ impl FunctionCall<'_> {
                 self.budget.spend(self.at, entries.len())?;
                 Ok(attributes(value)?.len())
             }
-            _ => Err(unfit(value, "text or a collection")),
+            _ => Err(type_error(value, "text or a collection")),
         }
     }
 
     fn lookup(&self, map: &Val, key: &str, default: Option<&Val>) -> Evaluated {
         if !matches!(map.data, Data::Map(_)) {
-            return Err(unfit(map, "a map"));
+            return Err(type_error(map, "a map"));
         }
-        // A map's default takes the type of its values, and must be able to even where the key is found.
+        // For a typed map, Terraform converts the default to the map's element type. That conversion must succeed even
+        // if the key is found.
         let default = match (default, map.declared()) {
             (Some(default), Some(ValueType::Map(element))) => Some(self.as_element(default, element)?),
             _ => default.cloned(),
         };
-        map.entry(key).cloned().or(default).ok_or_else(|| self.fails("finds no value"))
+        map.entry(key).cloned().or(default).ok_or_else(|| self.fails("did not find the key, and has no default"))
     }
 
     fn as_element(&self, default: &Val, element: &ValueType) -> Evaluated {
@@ -242,11 +250,11 @@ impl FunctionCall<'_> {
         {
             convert(default, element)
         } else {
-            Err(self.unsure("with a default of another type"))
+            Err(self.unsure("with a default whose type differs from the map's values"))
         }
     }
 
-    /// Maps of one type give a map, and anything else an object.
+    /// Implements `merge`. The result is a map if all arguments are maps of the same type, and otherwise an object.
     fn merge(&self) -> Evaluated {
         let types: Vec<_> = self.arguments.iter().map(ValueType::of).collect();
         let mut later_keys = HashSet::new();
@@ -254,9 +262,9 @@ impl FunctionCall<'_> {
         for (map, its_type) in self.arguments.iter().zip(&types).rev() {
             match (&map.data, its_type) {
                 (Data::Map(_), _) | (Data::Null, ValueType::Any | ValueType::Map(_) | ValueType::Object(_)) => {}
-                _ => return Err(map.obstacle().unwrap_or_else(|| self.unsure("of what is no map"))),
+                _ => return Err(map.obstacle().unwrap_or_else(|| self.unsure("with an argument that is not a map"))),
             }
-            // A key that one literal repeats stays repeated, so that it is still noticed.
+            // Keep a key that is repeated within one argument, so that the repetition can be reported later.
             parts.push(map.entries().iter().filter(|(key, _)| !later_keys.contains(key)).cloned().collect::<Entries>());
             later_keys.extend(map.entries().iter().map(|(key, _)| key));
         }
@@ -266,7 +274,7 @@ impl FunctionCall<'_> {
                 Ok(merged.typed(first.clone()))
             }
             Some(ValueType::Object(_)) if self.arguments.iter().all(Val::is_null) => {
-                Err(self.unsure("of nothing but null"))
+                Err(self.unsure("with only null arguments"))
             }
             _ => Ok(merged),
         }
@@ -277,7 +285,7 @@ impl FunctionCall<'_> {
             return Err(self.unsure("with a null"));
         }
         if keys.len() != indexed(values)?.len() {
-            return Err(self.fails("needs lists of one length"));
+            return Err(self.fails("needs lists of the same length"));
         }
         let entries = keys.iter().zip(values.items()).map(|(key, value)| Ok((text(key)?, value.clone())));
         let zipped = Val::map(self.at, entries.collect::<Evaluated<BTreeMap<_, _>>>()?);
@@ -291,6 +299,12 @@ impl FunctionCall<'_> {
         let typed: Vec<_> = self.arguments.iter().filter(|value| ValueType::of(value) != ValueType::Any).collect();
         let common = if let [only] = typed[..] { ValueType::of(only) } else { common_type(self.arguments)? };
         let is_set = |value: &&Val| !value.is_null() && value.as_text().is_none_or(|text| !text.is_empty());
-        convert(self.arguments.iter().find(is_set).ok_or_else(|| self.fails("finds no value"))?, &common)
+        convert(
+            self.arguments
+                .iter()
+                .find(is_set)
+                .ok_or_else(|| self.fails("was called with only null or empty values"))?,
+            &common,
+        )
     }
 }

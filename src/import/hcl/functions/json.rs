@@ -1,4 +1,4 @@
-//! Values to JSON and back, as Terraform does it.
+//! Implements Terraform's `jsonencode` and `jsondecode`.
 
 use serde::de::IgnoredAny;
 
@@ -47,14 +47,14 @@ pub fn from_node(node: &Node, place: &dyn Fn(&Node) -> At) -> Val {
 }
 
 impl FunctionCall<'_> {
-    /// Through the table's parser, which keeps a number's digits and notices a repeated key.
+    /// Decodes JSON with the rules table's parser, which keeps a number's exact digits and detects repeated keys.
     pub(super) fn jsondecode(&self, json: &str) -> Evaluated {
         self.budget.spend(self.at, 4 * json.len())?;
         if json.is_empty() {
-            return Err(self.fails("is given no text"));
+            return Err(self.fails("was called with an empty string"));
         }
         let mut found = Diagnostics::default();
-        // In a list, since a document cannot be null.
+        // Wrap the JSON in a list, because the parser does not accept a document that is only `null`.
         let list = document::parse(&format!("[{json}]"), Limits::TYPED, &mut found);
         if serde_json::from_str::<IgnoredAny>(json).is_ok()
             && found.errors_raised() == 0
@@ -63,6 +63,6 @@ impl FunctionCall<'_> {
         {
             return Ok(only.clone());
         }
-        Err(self.unsure("of this text"))
+        Err(self.unsure("for this text"))
     }
 }

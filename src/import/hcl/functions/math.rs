@@ -1,9 +1,9 @@
-//! Functions of numbers.
+//! Terraform's numeric functions.
 
 use std::num::IntErrorKind;
 
 use super::FunctionCall;
-use crate::import::hcl::convert::{items, number, unfit, whole_number};
+use crate::import::hcl::convert::{items, number, type_error, whole_number};
 use crate::import::hcl::numbers::{self, exact};
 use crate::import::value::{Data, Evaluated, Val, ValueType};
 
@@ -35,17 +35,17 @@ impl FunctionCall<'_> {
 
     fn extreme(&self, pick: fn(f64, f64) -> f64) -> Evaluated<Data> {
         let all: Vec<_> = self.arguments.iter().map(number).collect::<Evaluated<_>>()?;
-        all.into_iter().reduce(pick).map(Data::Number).ok_or_else(|| self.fails("is given no number"))
+        all.into_iter().reduce(pick).map(Data::Number).ok_or_else(|| self.fails("needs at least one number"))
     }
 
     fn pow(&self, base: i64, power: i64) -> Evaluated<Data> {
         let result = u32::try_from(power).ok().and_then(|power| base.checked_pow(power));
-        exact(result.ok_or_else(|| self.unsure("of these numbers"))? as f64)
+        exact(result.ok_or_else(|| self.unsure("for these numbers"))? as f64)
     }
 
     fn sum(&self, items: &[Val]) -> Evaluated<Data> {
         if items.is_empty() {
-            return Err(self.fails("is given no number"));
+            return Err(self.fails("needs at least one number"));
         }
         let mut total = Val::count(self.at, 0);
         for item in items {
@@ -55,16 +55,16 @@ impl FunctionCall<'_> {
     }
 
     fn parseint(&self, digits: &Val, base: i64) -> Evaluated<Data> {
-        let Data::Text(digits) = &digits.data else { return Err(unfit(digits, "text")) };
+        let Data::Text(digits) = &digits.data else { return Err(type_error(digits, "text")) };
         if !(2..=36).contains(&base) {
             return Err(self.unsure("in this base"));
         }
         match i64::from_str_radix(digits, base as u32) {
             Ok(number) => exact(number as f64),
             Err(error) if matches!(error.kind(), IntErrorKind::Empty | IntErrorKind::InvalidDigit) => {
-                Err(self.fails("is given no whole number"))
+                Err(self.fails("was called with text that is not a whole number"))
             }
-            Err(_) => Err(self.unsure("of so large a number")),
+            Err(_) => Err(self.unsure("for such a large number")),
         }
     }
 
@@ -78,7 +78,7 @@ impl FunctionCall<'_> {
         };
         let length = start.abs_diff(end).div_ceil(step.unsigned_abs());
         if length > MAX_RANGE as u64 {
-            return Err(self.fails(&format!("passes Terraform's limit of {MAX_RANGE} values")));
+            return Err(self.fails(&format!("exceeds Terraform's limit of {MAX_RANGE} values")));
         }
         self.budget.spend(self.at, length as usize)?;
         let items = (0..length as i64).map(|index| Val::number(self.at, (start + index * step) as f64));

@@ -1,4 +1,5 @@
-//! Terraform's everyday functions, each for the arguments on which its answer is certain.
+//! Implements Terraform's common functions. Each function returns a value only for arguments where the result is
+//! certain to match Terraform's.
 
 mod collections;
 pub mod json;
@@ -10,7 +11,7 @@ use crate::import::budget::Budget;
 use crate::import::obstacle::{At, Obstacle};
 use crate::import::value::{Data, Evaluated, Val, ValueType};
 
-/// These neither convert nor visit what is inside a collection.
+/// Functions that neither convert nor visit the items of a collection, so they are cheap even on large collections.
 const SHALLOW: [&str; 3] = ["element", "length", "lookup"];
 
 pub struct FunctionCall<'c> {
@@ -34,10 +35,14 @@ impl FunctionCall<'_> {
                 return Ok(result);
             }
         }
-        Err(Obstacle::unknown(format!("the function `{}` is not evaluated", self.name)))
+        Err(Obstacle::unknown(format!(
+            "the function `{}` is not evaluated by tagwright, or has the wrong number of arguments",
+            self.name
+        )))
     }
 
-    /// An unresolved part of an argument, which could make the call fail whatever it gave here.
+    /// Returns the first unresolved value inside the arguments. Terraform might fail on that value, even if the call
+    /// succeeded here. Functions that cannot fail that way return `None`.
     pub fn doubt(&self) -> Option<Obstacle> {
         if SHALLOW.contains(&self.name) || matches!(self.name, "merge" | "keys" | "values" | "ceil" | "floor") {
             return None;
@@ -66,6 +71,6 @@ impl FunctionCall<'_> {
     }
 
     fn unsure(&self, of: &str) -> Obstacle {
-        Obstacle::unsure(&format!("`{}` {of}", self.name))
+        Obstacle::unsure(&format!("the result of `{}` {of}", self.name))
     }
 }

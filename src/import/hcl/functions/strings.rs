@@ -1,4 +1,4 @@
-//! Functions of text.
+//! Terraform's string functions.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -10,7 +10,8 @@ use crate::import::hcl::convert::{boolean, ordered, primitives, text, whole_numb
 use crate::import::obstacle::Obstacle;
 use crate::import::value::{BYTES_PER_UNIT, Data, Evaluated, Val, ValueType};
 
-/// Terraform counts grapheme clusters. Before the first combining mark, each character but CR LF is one.
+/// Splits text into characters as Terraform counts them, which is by grapheme cluster. Below U+0300, where combining
+/// marks begin, every `char` is one cluster except in CR LF. Other text is left unresolved.
 pub fn graphemes(text: &str) -> Evaluated<Vec<char>> {
     if text.contains("\r\n") || text.chars().any(|c| c >= '\u{300}') {
         return Err(Obstacle::unsure("how many characters this text has"));
@@ -18,13 +19,14 @@ pub fn graphemes(text: &str) -> Evaluated<Vec<char>> {
     Ok(text.chars().collect())
 }
 
-/// Go maps one character to one, and knows an older Unicode. Up to the end of Cyrillic, it agrees with Rust.
-fn recased<Mapped: Iterator<Item = char>>(text: &str, map: fn(char) -> Mapped) -> Evaluated<String> {
+/// Changes the case of text. Terraform uses Go, which maps each character to exactly one character and has older
+/// Unicode tables. Go and Rust agree up to the end of Cyrillic (U+052F), so later letters are left unresolved.
+fn change_case<Mapped: Iterator<Item = char>>(text: &str, map: fn(char) -> Mapped) -> Evaluated<String> {
     let one = |c: char| {
         let mut mapped = map(c);
         match (mapped.next(), mapped.next()) {
             (Some(only), None) if only == c || only.max(c) < '\u{530}' => Ok(only),
-            _ => Err(Obstacle::unsure(&format!("the other case of `{c}`"))),
+            _ => Err(Obstacle::unsure(&format!("how `{c}` changes case"))),
         }
     };
     text.chars().map(one).collect()
@@ -33,7 +35,7 @@ fn recased<Mapped: Iterator<Item = char>>(text: &str, map: fn(char) -> Mapped) -
 struct Verb {
     padding: Padding,
     width: usize,
-    /// Counted from 1.
+    /// The explicit argument number in a verb such as `%[2]s`, counted from 1.
     argument: Option<usize>,
     letter: char,
 }
@@ -44,7 +46,7 @@ enum Padding {
     Zeros,
 }
 
-/// The verb that follows a `%`, and the text after it.
+/// Parses the `format` verb that follows a `%`. Returns the verb and the remaining text.
 fn verb(text: &str) -> Option<(Verb, &str)> {
     let (options, rest) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic())?);
     let (options, argument) = match options.split_once('[') {
@@ -64,8 +66,8 @@ fn positive(digits: &str) -> Option<usize> {
     if digits.starts_with(|c| matches!(c, '1'..='9')) { digits.parse().ok() } else { None }
 }
 
-/// The part of regular expressions that Go and `regex_lite` read alike.
-/// No flags but a leading `(?i)`, no named groups, no class inside a class, and no group that repeats.
+/// Matches the regular expressions that Go (used by Terraform) and `regex_lite` interpret in the same way. This
+/// excludes flags other than a leading `(?i)`, named groups, nested character classes and repeated groups.
 static SHARED_SYNTAX: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let escape = r"\\[dDwWsSnrt.*+?()\[\]{}|^$\\/_:-]";
     let member = format!(r"[a-zA-Z0-9]-[a-zA-Z0-9]|{escape}|[^\[\]\\&~^-]");
@@ -74,7 +76,8 @@ static SHARED_SYNTAX: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let repeat = r"(?:[*+?]|\{(?:0|[1-9]\d?)(?:,(?:[1-9]\d?)?)?\})\??";
     Regex::new(&format!(r"^(?:\(\?i\))?(?:{atom}(?:{repeat})?|\((?:\?:)?|\)\??|[|^$]|\\b)*$")).ok()
 });
-/// `$$`, `$1` and `${1}`. Go reads `$1x` as a group's name.
+/// Matches the replacement strings that Go and `regex_lite` expand in the same way: those that use only `$$`, `$1` and
+/// `${1}`. `$1x` is excluded, because Go reads `1x` as a group name.
 static SHARED_REPLACEMENT: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"^(?:[^$]|\$\$|\$\{\d\}|\$\d\b)*$").ok());
 
@@ -85,8 +88,8 @@ fn fits(syntax: &Option<Regex>, text: &str) -> bool {
 impl FunctionCall<'_> {
     pub(super) fn string_function(&self) -> Evaluated<Option<Val>> {
         Ok(Some(match (self.name, self.arguments) {
-            ("lower", [whole]) => self.text(&recased(&text(whole)?, char::to_lowercase)?),
-            ("upper", [whole]) => self.text(&recased(&text(whole)?, char::to_uppercase)?),
+            ("lower", [whole]) => self.text(&change_case(&text(whole)?, char::to_lowercase)?),
+            ("upper", [whole]) => self.text(&change_case(&text(whole)?, char::to_uppercase)?),
             ("title", [whole]) => self.title(&text(whole)?)?,
             ("chomp", [whole]) => self.text(text(whole)?.trim_end_matches(['\r', '\n'])),
             ("trimspace", [whole]) => self.text(text(whole)?.trim()),
@@ -109,8 +112,8 @@ impl FunctionCall<'_> {
             ("substr", [whole, offset, length]) => {
                 self.substr(&text(whole)?, whole_number(offset)?, whole_number(length)?)?
             }
-            ("split", [glue, whole]) => self.split(&text(glue)?, &text(whole)?)?,
-            ("join", [glue, lists @ ..]) if !lists.is_empty() => self.join(&text(glue)?, lists)?,
+            ("split", [separator, whole]) => self.split(&text(separator)?, &text(whole)?)?,
+            ("join", [separator, lists @ ..]) if !lists.is_empty() => self.join(&text(separator)?, lists)?,
             ("replace", [whole, old, new]) => self.replace(&text(whole)?, &text(old)?, &text(new)?)?,
             ("regex", [pattern, whole]) => self.regex(&text(pattern)?, &text(whole)?)?,
             ("regexall", [pattern, whole]) => self.regexall(&text(pattern)?, &text(whole)?)?,
@@ -124,7 +127,7 @@ impl FunctionCall<'_> {
 
     fn title(&self, whole: &str) -> Evaluated {
         if !whole.is_ascii() {
-            return Err(self.unsure("beyond ASCII"));
+            return Err(self.unsure("for non-ASCII text"));
         }
         let mut titled = String::new();
         for c in whole.chars() {
@@ -136,7 +139,7 @@ impl FunctionCall<'_> {
 
     fn substr(&self, whole: &str, offset: i64, length: i64) -> Evaluated {
         if offset < 0 && length == 0 {
-            return Err(self.unsure("of no length from the end"));
+            return Err(self.unsure("with a negative offset and a length of 0"));
         }
         let characters = graphemes(whole)?;
         let start = if offset < 0 { offset + characters.len() as i64 } else { offset };
@@ -144,25 +147,25 @@ impl FunctionCall<'_> {
         Ok(self.text(&part.take(usize::try_from(length).unwrap_or(usize::MAX)).collect::<String>()))
     }
 
-    fn split(&self, glue: &str, whole: &str) -> Evaluated {
+    fn split(&self, separator: &str, whole: &str) -> Evaluated {
         let mut pieces = Vec::new();
-        // With no glue, Rust finds an empty piece at each end, and Go does not.
-        for piece in whole.split(glue).filter(|piece| !(glue.is_empty() && piece.is_empty())) {
+        // With an empty separator, Rust yields an empty piece at each end. Terraform's Go code does not.
+        for piece in whole.split(separator).filter(|piece| !(separator.is_empty() && piece.is_empty())) {
             self.budget.spend(self.at, 2)?;
             pieces.push(self.text(piece));
         }
         Ok(self.list(ValueType::Text, pieces))
     }
 
-    fn join(&self, glue: &str, lists: &[Val]) -> Evaluated {
+    fn join(&self, separator: &str, lists: &[Val]) -> Evaluated {
         let mut pieces = Vec::new();
         for list in lists {
             for item in primitives(list, &ValueType::Text)? {
                 pieces.push(text(item)?);
             }
         }
-        self.budget.spend_on_text(self.at, glue.len() * pieces.len())?;
-        Ok(self.text(&pieces.join(glue)))
+        self.budget.spend_on_text(self.at, separator.len() * pieces.len())?;
+        Ok(self.text(&pieces.join(separator)))
     }
 
     fn replace(&self, whole: &str, old: &str, new: &str) -> Evaluated {
@@ -175,14 +178,14 @@ impl FunctionCall<'_> {
         Ok(self.text(&whole.replace(old, new)))
     }
 
-    /// With the verbs `%s`, `%d`, `%v`, `%q` and `%t`, widths and argument numbers.
+    /// Implements `format` for the verbs `%s`, `%d`, `%v`, `%q` and `%t`, with optional widths and argument numbers.
     fn format(&self, pattern: &str, values: &[Val]) -> Evaluated {
-        // Terraform's answer to these is "known after apply", for ever.
+        // Terraform formats an untyped null as "known after apply", and the value never becomes known.
         if values
             .iter()
             .any(|value| value.is_null() && matches!(ValueType::of(value), ValueType::Any | ValueType::Unknown(_)))
         {
-            return Err(self.unsure("with a bare null"));
+            return Err(self.unsure("with an untyped null"));
         }
         self.budget.spend_on_text(self.at, pattern.len())?;
         let mut result = String::new();
@@ -199,7 +202,8 @@ impl FunctionCall<'_> {
             }
             let (verb, after) = verb(after).ok_or_else(|| self.unsure("with this verb"))?;
             let number = verb.argument.unwrap_or(next);
-            result += &self.formatted(&verb, values.get(number - 1).ok_or_else(|| self.fails("lacks an argument"))?)?;
+            result +=
+                &self.formatted(&verb, values.get(number - 1).ok_or_else(|| self.fails("has too few arguments"))?)?;
             next = number + 1;
             highest = highest.max(number);
             rest = after;
@@ -213,7 +217,7 @@ impl FunctionCall<'_> {
     fn formatted(&self, verb: &Verb, value: &Val) -> Evaluated<String> {
         self.budget.spend(self.at, value.size().units + verb.width / BYTES_PER_UNIT)?;
         let plain = match (verb.letter, &value.data) {
-            // Beyond these, `%v` writes an exponent.
+            // Outside this range, Terraform's `%v` switches to exponent notation.
             ('v', Data::Number(number)) if *number != 0.0 && !(1e-4..1e6).contains(&number.abs()) => {
                 return Err(self.unsure("with %v of this number"));
             }
@@ -227,16 +231,16 @@ impl FunctionCall<'_> {
         if verb.width == 0 {
             return Ok(plain);
         }
-        let lacking = verb.width.saturating_sub(graphemes(&plain)?.len());
+        let padding_width = verb.width.saturating_sub(graphemes(&plain)?.len());
         match verb.padding {
-            Padding::Before => Ok(" ".repeat(lacking) + &plain),
-            Padding::After => Ok(plain + &" ".repeat(lacking)),
-            Padding::Zeros if verb.letter == 'd' && !plain.starts_with('-') => Ok("0".repeat(lacking) + &plain),
-            Padding::Zeros => Err(self.unsure("with zeros before this value")),
+            Padding::Before => Ok(" ".repeat(padding_width) + &plain),
+            Padding::After => Ok(plain + &" ".repeat(padding_width)),
+            Padding::Zeros if verb.letter == 'd' && !plain.starts_with('-') => Ok("0".repeat(padding_width) + &plain),
+            Padding::Zeros => Err(self.unsure("with zero padding for this value")),
         }
     }
 
-    /// Lists are read side by side, and any other value stands in every row.
+    /// Implements `formatlist`. Row N uses item N of each list argument, and other arguments are repeated in every row.
     fn formatlist(&self, pattern: &str, values: &[Val]) -> Evaluated {
         let mut rows = None;
         for value in values {
@@ -246,7 +250,7 @@ impl FunctionCall<'_> {
             if let Data::List(_) = value.data {
                 let length = ordered(value)?.len();
                 if rows.is_some_and(|rows| rows != length) {
-                    return Err(self.fails("needs lists of one length"));
+                    return Err(self.fails("needs lists of the same length"));
                 }
                 rows = Some(length);
             }
@@ -261,7 +265,8 @@ impl FunctionCall<'_> {
 
     fn compile(&self, pattern: &str, whole: &str) -> Evaluated<Regex> {
         self.budget.spend(self.at, 20 * (pattern.len() + 1))?;
-        // Only Go folds the case of other letters, and only Rust takes a vertical tab for a space.
+        // Accept only ASCII without vertical tabs. Go ignores the case of non-ASCII letters and `regex_lite` does not,
+        // and only `regex_lite` counts a vertical tab as whitespace.
         let is_plain = |text: &str| text.is_ascii() && !text.contains('\u{b}');
         if is_plain(pattern)
             && is_plain(whole)
@@ -273,7 +278,8 @@ impl FunctionCall<'_> {
         Err(self.unsure("with this regular expression"))
     }
 
-    /// Each search may read all the rest of the text, once for each state of the pattern.
+    /// Finds up to `most` matches. Each search is charged to the work budget at its worst case, which is reading the
+    /// rest of the text once for each state of the pattern.
     fn matches<'t>(&self, regex: &Regex, whole: &'t str, most: usize) -> Evaluated<Vec<Captures<'t>>> {
         let states = regex.as_str().len() + 100 * regex.as_str().matches('{').count();
         let search_from = |start: usize| self.budget.spend(self.at, 4 + (whole.len() - start) * (4 + states) / 8);
@@ -319,12 +325,13 @@ impl FunctionCall<'_> {
         Ok(self.list(element, all.iter().map(|found| self.groups(found)).collect::<Evaluated<Vec<_>>>()?))
     }
 
-    /// The whole match, or else a tuple of its groups.
+    /// Converts a match as Terraform's `regex` does: the matched text, or a tuple of the capture groups if there are
+    /// any.
     fn groups(&self, found: &Captures) -> Evaluated {
         if found.len() == 1 {
             return Ok(self.text(&found[0]));
         }
         let texts: Option<Vec<_>> = found.iter().skip(1).map(|group| Some(self.text(group?.as_str()))).collect();
-        Ok(Val::list(self.at, texts.ok_or_else(|| self.unsure("with a group that matches nothing"))?))
+        Ok(Val::list(self.at, texts.ok_or_else(|| self.unsure("when a capture group takes no part in the match"))?))
     }
 }
