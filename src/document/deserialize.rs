@@ -1,4 +1,5 @@
-//! Lets serde read a tree, so that every file is parsed one way and errors keep their place.
+//! A serde deserializer for the parsed tree. It lets every file go through the same parser, and gives serde's errors a
+//! line and column.
 
 use std::fmt;
 
@@ -21,7 +22,7 @@ impl Node {
             .map_err(|error| Diagnostic::error(error.span.unwrap_or(self.span), error.message, error.fix))
     }
 
-    fn placed<T>(&self, result: Result<T, Mismatch>) -> Result<T, Mismatch> {
+    fn with_span<T>(&self, result: Result<T, Mismatch>) -> Result<T, Mismatch> {
         result.map_err(|error| Mismatch { span: error.span.or(Some(self.span)), ..error })
     }
 }
@@ -66,12 +67,12 @@ impl<'de> IntoDeserializer<'de, Mismatch> for &'de Node {
     }
 }
 
-/// Numbers and booleans may be quoted.
+/// Defines `deserialize_*` methods that also accept a number or boolean in quotes.
 macro_rules! parsed {
     ($($method:ident => $visit:ident),*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
             match self.text().map(|text| text.to_ascii_lowercase().parse()) {
-                Some(Ok(value)) => self.placed(visitor.$visit(value)),
+                Some(Ok(value)) => self.with_span(visitor.$visit(value)),
                 _ => self.deserialize_any(visitor),
             }
         }
@@ -82,7 +83,7 @@ impl<'de> de::Deserializer<'de> for &'de Node {
     type Error = Mismatch;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-        self.placed(match &self.value {
+        self.with_span(match &self.value {
             _ if self.is_null() => visitor.visit_unit(),
             Value::Scalar { text, plain } => match (plain, text.parse::<bool>(), text.parse::<i64>()) {
                 (true, Ok(boolean), _) => visitor.visit_bool(boolean),
@@ -98,7 +99,7 @@ impl<'de> de::Deserializer<'de> for &'de Node {
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
         match self.text() {
-            Some(text) if !self.is_null() => self.placed(visitor.visit_str(text)),
+            Some(text) if !self.is_null() => self.with_span(visitor.visit_str(text)),
             _ => self.deserialize_any(visitor),
         }
     }
@@ -116,17 +117,17 @@ impl<'de> de::Deserializer<'de> for &'de Node {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-        self.placed(visitor.visit_seq(SeqDeserializer::new(self.items().into_iter())))
+        self.with_span(visitor.visit_seq(SeqDeserializer::new(self.items().into_iter())))
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Mismatch> {
-        self.placed(visitor.visit_newtype_struct(self))
+        self.with_span(visitor.visit_newtype_struct(self))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, words: &[&str], visitor: V) -> Result<V::Value, Mismatch> {
         let Some(typed) = self.text() else { return self.deserialize_any(visitor) };
         let word = words.iter().find(|word| word.eq_ignore_ascii_case(typed)).unwrap_or(&typed);
-        self.placed(visitor.visit_enum(word.into_deserializer()))
+        self.with_span(visitor.visit_enum(word.into_deserializer()))
     }
 
     parsed!(deserialize_bool => visit_bool, deserialize_i32 => visit_i64, deserialize_i64 => visit_i64,

@@ -1,10 +1,10 @@
-//! Mistakes in a file: where, what, and the mend.
+//! Errors and warnings about a file. Each has a position, a message and a suggested fix.
 
 use std::collections::BTreeSet;
 
 use super::printable;
 
-/// A place in a file. Lines and columns count characters from 1.
+/// A position in a file. Lines and columns start at 1, and columns count characters, not bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
     pub line: u32,
@@ -15,7 +15,7 @@ pub struct Span {
 impl Span {
     pub const START: Span = Span { line: 1, column: 1, length: 1 };
 
-    /// The place of the character that follows `before`.
+    /// The position of the character that follows the text `before`.
     pub fn after(before: &str) -> Span {
         let last_line = before.rsplit('\n').next().unwrap_or_default();
         Span { line: before.matches('\n').count() as u32 + 1, column: last_line.chars().count() as u32 + 1, length: 1 }
@@ -46,7 +46,8 @@ impl Diagnostic {
     }
 }
 
-/// Everything found in one file, in the file's order. A mistake reached through many aliases counts once.
+/// All the errors and warnings for one file, sorted by position. A mistake that is reached through several YAML aliases
+/// is listed once.
 #[derive(Clone, Debug, Default)]
 pub struct Diagnostics {
     found: BTreeSet<Diagnostic>,
@@ -55,7 +56,7 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
-    /// How many of each severity are kept, so that a file of nothing but mistakes is refused quickly.
+    /// At most this many errors and this many warnings are kept, so that a file full of mistakes is rejected quickly.
     pub const KEPT: usize = 500;
 
     pub fn error(&mut self, span: Span, message: impl Into<String>, fix: impl Into<String>) {
@@ -82,7 +83,8 @@ impl Diagnostics {
         self
     }
 
-    /// Counts repeats too, so a reader can tell whether one part of a file added any.
+    /// The number of errors so far, including duplicates. A caller can compare the count before and after reading part
+    /// of a file to learn whether that part had errors.
     pub fn errors_raised(&self) -> usize {
         self.errors_raised
     }
@@ -111,7 +113,7 @@ impl From<Diagnostic> for Diagnostics {
     }
 }
 
-/// A user's text inside a message: in backticks, printable, and cut if long.
+/// Formats a user's text for a message: in backticks, with invisible characters escaped, and cut to 80 characters.
 pub fn quoted(text: &str) -> String {
     match text.char_indices().nth(80) {
         Some((end, _)) => format!("`{}…`", printable(&text[..end])),
@@ -119,7 +121,7 @@ pub fn quoted(text: &str) -> String {
     }
 }
 
-/// The mend for a word that is not one of those known.
+/// The suggested fix for an unknown word: the closest known word, or else the list of all known words.
 pub fn did_you_mean(typed: &str, known: &[&str]) -> String {
     match suggestion(typed, known.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),

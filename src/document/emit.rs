@@ -1,4 +1,5 @@
-//! Writes YAML that reads back as the same text, here and in YAML 1.1 parsers.
+//! Writes YAML, with quotes wherever they are needed for strings to read back unchanged, in our parser and in YAML 1.1
+//! parsers.
 
 use serde_json::Value;
 
@@ -6,14 +7,14 @@ use super::is_invisible;
 
 const WIDTH: usize = 100;
 
-/// Block style, with small maps and lists of scalars kept on one line.
+/// Formats the value as block-style YAML. Small maps and lists of scalars are kept on one line.
 pub fn yaml(value: &Value) -> String {
     let mut out = String::new();
     block(value, 0, false, &mut out);
     out
 }
 
-/// The value on one line.
+/// Formats the value as flow-style YAML, on one line.
 pub fn flow(value: &Value) -> String {
     match value {
         Value::String(text) => scalar(text),
@@ -59,15 +60,16 @@ fn one_line(value: &Value, indent: usize) -> Option<String> {
     simple.then(|| flow(value)).filter(|line| line.len() == 2 || indent + line.len() <= WIDTH)
 }
 
-/// `continued` means that the cursor already stands after a list's dash.
-fn block(value: &Value, indent: usize, mut continued: bool, out: &mut String) {
+/// Appends the value in block style. `after_dash` means that the current line already has a list item's dash, so the
+/// first entry needs no indentation.
+fn block(value: &Value, indent: usize, mut after_dash: bool, out: &mut String) {
     let children: Vec<(String, &Value)> = match value {
         Value::Object(entries) => entries.iter().map(|(key, child)| (format!("{}:", scalar(key)), child)).collect(),
         Value::Array(items) => items.iter().map(|child| ("-".into(), child)).collect(),
         other => return out.push_str(&(flow(other) + "\n")),
     };
     for (lead, child) in children {
-        if !std::mem::take(&mut continued) {
+        if !std::mem::take(&mut after_dash) {
             out.push_str(&" ".repeat(indent));
         }
         out.push_str(&lead);

@@ -10,7 +10,8 @@ use unicode_properties::UnicodeGeneralCategory;
 /// The blank Braille pattern, the placeholder for an embedded object, and two code points that are not characters.
 const OTHER_BLANKS: [char; 4] = ['\u{2800}', '\u{fffc}', '\u{fffe}', '\u{ffff}'];
 
-/// This includes every space but the ordinary one, since a reader cannot tell them apart.
+/// Whether a character must be escaped in output. Every space other than U+0020 counts, since a reader cannot tell the
+/// different spaces apart.
 pub fn is_invisible(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_control();
@@ -33,15 +34,16 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-/// Passes JSON on with its invisible characters as `\u` escapes, which leaves its value the same.
+/// A writer that replaces the invisible characters in JSON with `\u` escapes. The JSON still parses to the same value.
 ///
-/// Each write must hold whole characters, as those of `serde_json` and `tracing` do.
+/// Each write must contain whole UTF-8 characters. The writes from `serde_json` and `tracing` do.
 pub struct EscapedJson<W>(pub W);
 
 impl<W: Write> Write for EscapedJson<W> {
     fn write(&mut self, json: &[u8]) -> io::Result<usize> {
         let text = str::from_utf8(json).map_err(io::Error::other)?;
-        // JSON already escapes what comes before the space. The line breaks that remain are its layout.
+        // Characters below U+0020 are already escaped inside JSON strings. Any that remain are line breaks between
+        // values, and must stay.
         let needs_escape = |c: char| c > ' ' && is_invisible(c);
         if !text.contains(needs_escape) {
             return self.0.write_all(json).map(|()| json.len());

@@ -1,4 +1,4 @@
-//! The files that people write, YAML or JSON, as a tree that keeps each scalar's text and place.
+//! Parses YAML and JSON files into a tree that keeps each scalar's original text and its position in the file.
 
 mod deserialize;
 mod diagnostic;
@@ -16,7 +16,7 @@ pub use parse::{Limits, parse};
 #[cfg(feature = "cli")]
 pub use text::decode;
 
-/// One value of a document. Cloning is cheap, which is how aliases share what they name.
+/// One value in a document. Cloning is cheap, so a YAML alias is simply a clone of its anchor's node.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub span: Span,
@@ -25,7 +25,7 @@ pub struct Node {
 
 #[derive(Clone, Debug)]
 pub enum Value {
-    /// `plain` means unquoted: only then can the text stand for null, a number or a boolean.
+    /// `plain` means unquoted. Only unquoted text can be read as null, a number or a boolean.
     Scalar {
         text: Rc<str>,
         plain: bool,
@@ -36,10 +36,11 @@ pub enum Value {
 
 impl Node {
     pub fn is_null(&self) -> bool {
-        matches!(&self.value, Value::Scalar { text, plain: true } if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
+        let Value::Scalar { text, plain: true } = &self.value else { return false };
+        matches!(&**text, "" | "~" | "null" | "Null" | "NULL")
     }
 
-    /// A scalar's text as typed, even if it spells null.
+    /// A scalar's text as typed, even if that text is `null` or `~`.
     pub fn text(&self) -> Option<&str> {
         match &self.value {
             Value::Scalar { text, .. } => Some(text),
@@ -63,7 +64,7 @@ impl Node {
         self.entries()?.iter().find(|(name, _)| name.key() == key).map(|(_, value)| value)
     }
 
-    /// The items of a list with nested lists flattened; anything else stands for a list of one.
+    /// The items of a list, with nested lists flattened. Any other value is treated as a list of one item.
     pub fn items(&self) -> Vec<&Node> {
         match &self.value {
             Value::List(items) => items.iter().flat_map(Node::items).collect(),
@@ -71,7 +72,7 @@ impl Node {
         }
     }
 
-    /// What this is, for "expected X, found Y".
+    /// Describes this value for the Y in an "expected X, found Y" message.
     pub fn description(&self) -> String {
         match &self.value {
             _ if self.is_null() => "nothing (null)".into(),

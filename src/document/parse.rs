@@ -9,34 +9,39 @@ use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 use super::{Diagnostic, Diagnostics, Node, Span, Value, quoted, text};
 
 const MAX_DEPTH: usize = 40;
+const FIX_FOR_TOO_MANY_VALUES: &str = "merge repeated rules: one rule can match many resources";
 
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub mebibytes: usize,
-    /// Values, counting those behind an alias each time that it is used.
+    /// The most values that a document may hold. An anchor's values count again each time that an alias uses them.
     pub values: usize,
-    /// Values in any one list, those nested in it included.
+    /// The most values that one list may hold, including the values nested inside it.
     pub values_in_a_list: usize,
-    /// Reads `!Ref x` as `{Ref: x}`, as CloudFormation does. Otherwise such a tag is an error.
+    /// If true, `!Ref x` is read as `{Ref: x}`, as CloudFormation does. If false, such a YAML tag is an error.
     pub intrinsics: bool,
 }
 
 impl Limits {
-    /// For what people type: tables, payloads, tests.
+    /// Limits for files that people write by hand: rules tables, payloads and tests.
     pub const TYPED: Limits = Limits { mebibytes: 1, values: 400_000, values_in_a_list: 400_000, intrinsics: false };
-    /// For Terraform's JSON.
+    /// Limits for generated files, such as Terraform's JSON output.
     pub const GENERATED: Limits =
         Limits { mebibytes: 64, values: 8_000_000, values_in_a_list: 8_000_000, intrinsics: false };
-    /// For offline accounts, whose longest list is a bucket's 1,000 lifecycle rules.
+    /// Limits for the file that describes an offline account. Its longest list is a bucket's 1,000 lifecycle rules.
     pub const ACCOUNT: Limits = Limits { values_in_a_list: 100_000, ..Self::GENERATED };
 
     pub fn bytes(self) -> usize {
         self.mebibytes << 20
     }
 
-    fn too_long_a_list(self, span: Span) -> Diagnostic {
+    fn list_too_long(self, span: Span) -> Diagnostic {
         let message = format!("this list passes the limit of {} values", self.values_in_a_list);
-        Diagnostic::error(span, message, "check that this is the right file; resources are a map, by name")
+        Diagnostic::error(
+            span,
+            message,
+            "check that this is the right file; write resources as a map by name, not a list",
+        )
     }
 
     pub fn too_large(self) -> Diagnostic {
@@ -45,7 +50,8 @@ impl Limits {
     }
 }
 
-/// Parses one document. Mistakes that leave the rest readable go to `found`, and the tree is still returned.
+/// Parses one document, and adds any errors to `found`. The tree is still returned if the errors leave the rest of the
+/// document readable.
 pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<Node> {
     if source.len() > limits.bytes() {
         found.add(limits.too_large());
@@ -53,19 +59,19 @@ pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<No
     }
     let source = source.trim_start_matches('\u{feff}');
     if let Some(at) = source.find('\0') {
-        // The scanner takes NUL for the end of the text, and would drop the rest in silence.
+        // The YAML scanner treats NUL as the end of the text, and would silently drop everything after it.
         found.error(Span::after(&source[..at]), "the text holds a NUL character", "save it again as UTF-8");
         return None;
     }
-    if let Err(mistake) = count_ahead(source, limits) {
+    if let Err(mistake) = check_size_before_parsing(source, limits) {
         found.add(mistake);
         return None;
     }
-    // A leading bracket could begin a key, and the scanner would buffer the whole file to find out.
-    // After `--- ` on the same line it cannot.
+    // In YAML, a leading `{` or `[` could begin a map key, and the scanner would buffer the whole file to find out. A
+    // key cannot follow `--- ` on the same line, so adding that prefix avoids the buffering.
     let lead = if source.starts_with(['{', '[']) { "--- " } else { "" };
     let scanned = if text::is_json(source) {
-        Cow::Owned(format!("{lead}{}", untabbed(&joined_surrogates(source))))
+        Cow::Owned(format!("{lead}{}", tabs_to_spaces(&joined_surrogates(source))))
     } else {
         source.into()
     };
@@ -82,9 +88,10 @@ pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<No
     builder.document().map_err(|fatal| builder.found.add(fatal)).ok()
 }
 
-/// The scanner buffers all the tokens of a bracketed value before the first can be counted, so the
-/// punctuation is counted first. Only what is outside double quotes and comments counts towards a list.
-fn count_ahead(source: &str, limits: Limits) -> Result<(), Diagnostic> {
+/// Estimates the number of values from the punctuation, to reject a huge document before it is parsed. The YAML scanner
+/// buffers a whole bracketed value before it yields anything, so counting during the parse would be too late.
+/// Punctuation in double quotes or comments does not count towards the limit for a list.
+fn check_size_before_parsing(source: &str, limits: Limits) -> Result<(), Diagnostic> {
     let mut values = 0;
     let mut listed = 0;
     let mut depth = 0_usize;
@@ -99,7 +106,11 @@ fn count_ahead(source: &str, limits: Limits) -> Result<(), Diagnostic> {
             (Some(_), _) => {}
             (None, b'"') => closer = Some(b'"'),
             (None, b'#') => closer = Some(b'\n'),
-            (None, b'[') if depth == 0 => (depth, listed, start) = (1, 0, at),
+            (None, b'[') if depth == 0 => {
+                depth = 1;
+                listed = 0;
+                start = at;
+            }
             (None, b'[') => depth += 1,
             (None, b']') => depth = depth.saturating_sub(1),
             (None, _) => listed += usize::from(separates && depth > 0),
@@ -107,16 +118,17 @@ fn count_ahead(source: &str, limits: Limits) -> Result<(), Diagnostic> {
         escaped = byte == b'\\' && !escaped;
         if values > limits.values {
             let message = format!("the text passes the limit of {} values", limits.values);
-            return Err(Diagnostic::error(Span::START, message, "repeat less: one rule can match many resources"));
+            return Err(Diagnostic::error(Span::START, message, FIX_FOR_TOO_MANY_VALUES));
         } else if listed > limits.values_in_a_list {
-            return Err(limits.too_long_a_list(Span::after(&source[..start])));
+            return Err(limits.list_too_long(Span::after(&source[..start])));
         }
     }
     Ok(())
 }
 
-/// JSON allows tabs between tokens where YAML does not. One space for each keeps every column.
-fn untabbed(json: &str) -> String {
+/// Replaces each tab outside a string with one space, which keeps column numbers the same. JSON allows tabs between
+/// tokens where YAML does not.
+fn tabs_to_spaces(json: &str) -> String {
     let mut in_string = false;
     let mut escaped = false;
     let spaced = json.chars().map(|c| {
@@ -127,13 +139,15 @@ fn untabbed(json: &str) -> String {
     spaced.collect()
 }
 
-/// JSON escapes a character beyond U+FFFF as two halves, and YAML as one whole.
+/// Rewrites JSON's surrogate pairs (`\ud840\udc0b`) as single escapes (`\U0002000b`), since YAML has no surrogate
+/// pairs.
 fn joined_surrogates(json: &str) -> Cow<'_, str> {
-    let halves = || regex_lite::Regex::new(r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}").ok();
-    let Some(halves) = (json.contains("\\ud") || json.contains("\\uD")).then(halves).flatten() else {
+    const BACKSLASH_OR_PAIR: &str = r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}";
+    if !json.contains("\\ud") && !json.contains("\\uD") {
         return json.into();
-    };
-    halves.replace_all(json, |found: &regex_lite::Captures| {
+    }
+    let Ok(pairs) = regex_lite::Regex::new(BACKSLASH_OR_PAIR) else { return json.into() };
+    pairs.replace_all(json, |found: &regex_lite::Captures| {
         match serde_json::from_str::<char>(&format!("\"{}\"", &found[0])) {
             Ok(whole) if whole != '\\' => format!("\\U{:08x}", whole as u32),
             _ => found[0].to_owned(),
@@ -152,16 +166,16 @@ struct Builder<'a> {
     source: &'a str,
     lead: usize,
     limits: Limits,
-    /// Each anchor's node, with its expanded size and its height.
+    /// Each anchor's node, with its size once aliases are expanded and the number of levels nested inside it.
     anchors: HashMap<usize, (Node, Size, usize)>,
     used: Size,
-    /// Where the outermost open list began, and how many values had been used by then.
+    /// The position of the outermost list that is still open, and the value of `used.values` when it began.
     list: Option<(Span, usize)>,
     found: &'a mut Diagnostics,
 }
 
 impl<'a> Builder<'a> {
-    fn place(&self, start: Marker, end: Marker) -> Span {
+    fn span_between(&self, start: Marker, end: Marker) -> Span {
         let lead = if start.line() == 1 { self.lead } else { 0 };
         let length = if start.line() == end.line() { end.col().saturating_sub(start.col()) } else { 1 };
         Span {
@@ -173,9 +187,9 @@ impl<'a> Builder<'a> {
 
     fn next(&mut self) -> Result<(Event<'a>, Span), Diagnostic> {
         match self.events.next_event() {
-            Some(Ok((event, span))) => Ok((event, self.place(span.start, span.end))),
+            Some(Ok((event, span))) => Ok((event, self.span_between(span.start, span.end))),
             Some(Err(error)) => {
-                Err(text::syntax_error(self.source, self.place(*error.marker(), *error.marker()), error.info()))
+                Err(text::syntax_error(self.source, self.span_between(*error.marker(), *error.marker()), error.info()))
             }
             None => Ok((Event::StreamEnd, Span::START)),
         }
@@ -201,14 +215,14 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn spend(&mut self, size: Size, depth: usize, span: Span) -> Result<(), Diagnostic> {
+    fn count_against_limits(&mut self, size: Size, depth: usize, span: Span) -> Result<(), Diagnostic> {
         self.used.values += size.values;
         self.used.bytes += size.bytes;
         if depth > MAX_DEPTH {
             return Err(Diagnostic::error(
                 span,
                 format!("nesting passes the limit of {MAX_DEPTH} levels"),
-                "flatten it",
+                "use fewer levels of lists and maps",
             ));
         }
         if self.used.values > self.limits.values || self.used.bytes > self.limits.bytes() * 8 {
@@ -217,23 +231,24 @@ impl<'a> Builder<'a> {
                 self.limits.values,
                 self.limits.mebibytes * 8
             );
-            return Err(Diagnostic::error(span, message, "repeat less: one rule can match many resources"));
+            return Err(Diagnostic::error(span, message, FIX_FOR_TOO_MANY_VALUES));
         }
         match self.list {
             Some((start, before)) if self.used.values - before > self.limits.values_in_a_list => {
-                Err(self.limits.too_long_a_list(start))
+                Err(self.limits.list_too_long(start))
             }
             _ => Ok(()),
         }
     }
 
-    /// Returns the node and its height, so that aliases cannot nest past the limit either.
+    /// Returns the node and its height (the number of levels nested inside it). The height is needed to enforce the
+    /// nesting limit where an alias reuses the node.
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<(Node, usize), Diagnostic> {
         let before = self.used;
-        self.spend(Size { values: 1, bytes: 0 }, depth, span)?;
+        self.count_against_limits(Size { values: 1, bytes: 0 }, depth, span)?;
         let (value, height, anchor, tag) = match event {
             Event::Scalar(text, style, anchor, tag) => {
-                self.spend(Size { values: 0, bytes: text.len() }, depth, span)?;
+                self.count_against_limits(Size { values: 0, bytes: text.len() }, depth, span)?;
                 let plain = style == ScalarStyle::Plain && tag.as_ref().is_none_or(|tag| tag.suffix != "str");
                 if let Some(mistake) = text::mistyped(&text, span).filter(|_| plain) {
                     self.found.add(mistake);
@@ -253,14 +268,18 @@ impl<'a> Builder<'a> {
             }
             Event::Alias(anchor) => {
                 let Some((node, size, height)) = self.anchors.get(&anchor).cloned() else {
-                    return Err(Diagnostic::error(span, "this alias is inside the value that it names", "move it out"));
+                    return Err(Diagnostic::error(
+                        span,
+                        "this alias is inside the value that it refers to",
+                        "move the alias outside that value",
+                    ));
                 };
-                self.spend(size, depth + height, span)?;
+                self.count_against_limits(size, depth + height, span)?;
                 return Ok((node, height));
             }
             _ => return Err(text::syntax_error(self.source, span, "the text ends too soon")),
         };
-        let node = self.tagged(Node { span, value }, tag.as_deref());
+        let node = self.apply_yaml_tag(Node { span, value }, tag.as_deref());
         if anchor != 0 {
             let size = Size { values: self.used.values - before.values, bytes: self.used.bytes - before.bytes };
             self.anchors.insert(anchor, (node.clone(), size, height));
@@ -282,10 +301,10 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn tagged(&mut self, node: Node, tag: Option<&Tag>) -> Node {
+    fn apply_yaml_tag(&mut self, node: Node, tag: Option<&Tag>) -> Node {
         let Some(tag) = tag.filter(|tag| !tag.is_yaml_core_schema()) else { return node };
         if !self.limits.intrinsics {
-            let message = format!("the YAML tag {} means nothing here", quoted(&tag.to_string()));
+            let message = format!("the YAML tag {} is not supported here", quoted(&tag.to_string()));
             self.found.error(node.span, message, "write the value itself; put text that starts with `!` in quotes");
             return node;
         }
@@ -297,7 +316,7 @@ impl<'a> Builder<'a> {
     fn map(&mut self, children: Vec<Node>) -> Value {
         let mut entries = Vec::<(Node, Node)>::with_capacity(children.len() / 2);
         let mut merged = Vec::new();
-        // Nearly every map is small, and there a search is quicker than a set.
+        // Nearly every map is small, and a linear search finds a small map's repeated keys faster than a hash set.
         let mut seen = (children.len() > 32).then(HashSet::new);
         let is_new = |text: &str, entries: &[(Node, Node)]| entries.iter().all(|(key, _)| key.key() != text);
         let mut children = children.into_iter();
@@ -313,7 +332,7 @@ impl<'a> Builder<'a> {
                 {
                     entries.push((key, value))
                 }
-                Value::Scalar { .. } => self.repeated(&key, &value, &entries),
+                Value::Scalar { .. } => self.report_repeated_key(&key, &value, &entries),
                 _ => self.found.error(key.span, "a key must be text", "put text that starts with `{` or `[` in quotes"),
             }
         }
@@ -321,7 +340,11 @@ impl<'a> Builder<'a> {
             entries.iter().take_while(|_| !merged.is_empty()).map(|(key, _)| key.key().into()).collect();
         for source in merged.iter().flat_map(Node::items) {
             let Some(inherited) = source.entries() else {
-                self.found.error(source.span, "`<<` merges maps only", "give it an alias of a map");
+                self.found.error(
+                    source.span,
+                    "`<<` merges maps only",
+                    "follow `<<` with an alias of a map, as in `<<: *defaults`",
+                );
                 continue;
             };
             entries.extend(inherited.iter().filter(|(key, _)| seen.insert(key.key().into())).cloned());
@@ -329,17 +352,17 @@ impl<'a> Builder<'a> {
         Value::Map(entries.into())
     }
 
-    fn repeated(&mut self, key: &Node, value: &Node, earlier: &[(Node, Node)]) {
+    fn report_repeated_key(&mut self, key: &Node, value: &Node, earlier: &[(Node, Node)]) {
         if self.found.errors_raised() > Diagnostics::KEPT {
             return;
         }
         let first = earlier.iter().find(|(name, _)| name.key() == key.key()).and_then(|(_, value)| value.text());
         let fix = match (first, value.text()) {
             (Some(first), Some(second)) if first == second => "remove this one".into(),
-            (None, None) => "write it once, and move what is under this one to the first".into(),
+            (None, None) => "write the key once, and move what is under this one to the first".into(),
             (first, second) => {
                 let list = format!("{}: [{}, {}]", key.key(), first.unwrap_or("…"), second.unwrap_or("…"));
-                format!("write it once; where several values are allowed, use a list: {}", quoted(&list))
+                format!("write the key once; where several values are allowed, use a list: {}", quoted(&list))
             }
         };
         let message = format!("the key {} is repeated, so one of its values would be lost", quoted(key.key()));

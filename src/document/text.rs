@@ -1,8 +1,8 @@
-//! Bytes to text, and the typing mistakes that a parser's own message would not name.
+//! Decodes a file's bytes, and recognizes common typing mistakes that the YAML parser's own errors would not explain.
 
 use super::{Diagnostic, Limits, Span};
 
-/// Reads UTF-8, or UTF-16 with a byte order mark. The mark is dropped; line endings stay.
+/// Decodes UTF-8, or UTF-16 with a byte order mark. The byte order mark is dropped, and line endings are kept.
 #[cfg(feature = "cli")]
 pub fn decode(bytes: Vec<u8>, limits: Limits) -> Result<String, Diagnostic> {
     let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
@@ -25,19 +25,21 @@ fn smart_quotes(span: Span) -> Diagnostic {
     Diagnostic::error(span, "smart quotes (curly quotes) do not quote text", "retype them as straight quotes, \" or '")
 }
 
-/// An unquoted scalar that parses, but not as its author meant.
+/// Reports smart quotes or a non-breaking space in an unquoted scalar. Such text is valid YAML, but does not mean what
+/// its author intended.
 pub fn mistyped(plain: &str, span: Span) -> Option<Diagnostic> {
     if plain.starts_with(SMART_QUOTES) {
         return Some(smart_quotes(span));
     }
-    (plain.starts_with('\u{a0}') || plain.ends_with('\u{a0}') || plain.contains(":\u{a0}")).then(|| hard_space(span))
+    (plain.starts_with('\u{a0}') || plain.ends_with('\u{a0}') || plain.contains(":\u{a0}"))
+        .then(|| non_breaking_space(span))
 }
 
-fn hard_space(span: Span) -> Diagnostic {
-    Diagnostic::error(span, "a non-breaking space (U+00A0) stands where a space was meant", "retype the spaces")
+fn non_breaking_space(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "a non-breaking space (U+00A0) is used instead of an ordinary space", "retype the spaces")
 }
 
-/// Names the likely cause of a syntax error from the line that it is on.
+/// Builds the error for invalid syntax, and guesses the likely cause from the text around it.
 pub fn syntax_error(text: &str, span: Span, reason: &str) -> Diagnostic {
     let line = text.lines().nth(span.line.saturating_sub(1) as usize).unwrap_or_default();
     let next = text.lines().nth(span.line as usize).unwrap_or_default();
@@ -51,7 +53,7 @@ pub fn syntax_error(text: &str, span: Span, reason: &str) -> Diagnostic {
         return smart_quotes(span);
     }
     if let Some(at) = text.find(":\u{a0}") {
-        return hard_space(Span::after(&text[..=at]));
+        return non_breaking_space(Span::after(&text[..=at]));
     }
     if text.trim_start().starts_with("```") {
         return Diagnostic::error(

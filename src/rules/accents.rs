@@ -12,20 +12,21 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 use super::{Facts, Glob, Input, Known, Matcher, Part, Pattern, Pipe, Reader, Source, Template};
 use crate::model::Characters;
 
-/// The text with each letter and its accents as one character, wherever Unicode has one.
+/// The text in Unicode NFC: a letter and its accents become one character, wherever Unicode has such a character.
 pub fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { ComposingNormalizerBorrowed::new_nfc().normalize(text) }
 }
 
-/// How the accents of one table are read.
+/// Whether one table's text is converted to Unicode NFC ("composed") or kept as typed.
 pub struct Accents {
     keeps_as_typed: bool,
     has_composed: Cell<bool>,
 }
 
 impl Accents {
-    /// Reads a table with its accents composed. A table may be valid only while the two forms are different tags, as
-    /// when it sets a key in one form and removes it in the other. Such a table is read as typed.
+    /// Reads a table with its text in Unicode NFC, and if that fails, reads it again as typed. Some tables are valid
+    /// only while the two forms count as different tags, such as one that sets a key in one form and removes it in the
+    /// other.
     pub fn try_both<T, E>(read: impl Fn(&Self) -> Result<T, E>) -> Result<T, E> {
         let composing = Self { keeps_as_typed: false, has_composed: Cell::new(false) };
         match read(&composing) {
@@ -36,7 +37,7 @@ impl Accents {
         }
     }
 
-    /// The composed form, if it differs from the text.
+    /// The text in Unicode NFC. Returns `None` if that is the same text, or if this table is read as typed.
     pub fn other_form(&self, typed: &str) -> Option<String> {
         let other = composed(typed);
         if self.keeps_as_typed || other == typed {
@@ -46,12 +47,13 @@ impl Accents {
         Some(other.into_owned())
     }
 
-    /// The form to write.
+    /// The text as it should be written to AWS: in Unicode NFC, unless this table is read as typed.
     pub fn compose(&self, typed: &str) -> String {
         self.other_form(typed).unwrap_or_else(|| typed.into())
     }
 
-    /// The forms in which a resource may have a key that a rule removes or whose value it renames.
+    /// The Unicode forms of a key to look for when a rule removes the tag or renames its value. The decomposed form is
+    /// included only for services that allow it.
     pub fn keys_to_change(&self, typed: &str, characters: Characters) -> Vec<String> {
         match (self.other_form(typed), characters) {
             (None, _) => vec![typed.into()],
@@ -60,7 +62,8 @@ impl Accents {
         }
     }
 
-    /// The same tag under the composed form of its key, if that differs.
+    /// The same tag with its key in Unicode NFC. Returns `None` if the source is not a tag, or its key would not
+    /// change.
     pub fn other_source(&self, source: &Source) -> Option<Source> {
         match source {
             Source::Tag(key) => self.other_form(key).map(Source::Tag),
@@ -87,7 +90,7 @@ impl Accents {
         match filter {
             Pipe::Default(text) => vec![Pipe::Default(self.compose(text))],
             Pipe::Replace(from, to) => match self.other_form(from) {
-                // The first step turns one form into the other, so that the second replaces both.
+                // Convert `from` to its NFC form first, so that the second replacement covers both forms.
                 Some(other) => vec![Pipe::Replace(from.clone(), other.clone()), Pipe::Replace(other, self.compose(to))],
                 None => vec![Pipe::Replace(from.clone(), self.compose(to))],
             },
@@ -96,7 +99,7 @@ impl Accents {
     }
 }
 
-/// Reads the source as typed. If the resource lacks that, reads the other form of the key.
+/// Reads `source`. If the resource lacks that tag, reads `other`, which is the same key in Unicode NFC.
 pub fn read_either<'f>(facts: &'f impl Facts, source: &Source, other: Option<&Source>) -> Known<'f> {
     match (facts.read(source), other) {
         (Known::Absent, Some(other)) => facts.read(other),
@@ -105,7 +108,7 @@ pub fn read_either<'f>(facts: &'f impl Facts, source: &Source, other: Option<&So
 }
 
 impl Reader<'_> {
-    /// Makes the conditions on tags match the composed forms too.
+    /// Extends each condition on a tag so that it also matches the Unicode NFC form of its key and patterns.
     pub(super) fn match_both_forms(&mut self, matcher: &mut Matcher) {
         for condition in matcher.all.iter_mut().chain(matcher.exclude.iter_mut().flatten()) {
             if matches!(condition.source, Source::Tag(_) | Source::ParentTag(_)) {

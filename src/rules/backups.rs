@@ -1,4 +1,4 @@
-//! Finds out whether a change of tags would take a resource out of something that protects it.
+//! Works out whether a tag change would take a resource out of a backup policy or a Recycle Bin rule.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -6,20 +6,21 @@ use std::rc::Rc;
 use crate::calls::CallResult;
 use crate::model::Tags;
 
-/// Something that protects the resources which have the right tags: a snapshot policy, a selection of AWS Backup or
-/// a rule of the Recycle Bin.
+/// Something that selects resources by tag and protects them: a DLM snapshot policy, an AWS Backup selection or a
+/// Recycle Bin rule.
 pub struct Selection {
-    /// For people, such as "the snapshot policy daily".
+    /// The name to show in messages, such as "the snapshot policy daily".
     pub name: String,
     pub harm: Harm,
-    /// None if it can choose any type.
+    /// The only resource type that this selection can protect, or `None` if it can protect any type.
     pub only_type: Option<&'static str>,
     pub protects: Protects,
-    /// What replaces it once the table's pending update to it has been made. None if there is no such update.
+    /// The selections that will replace this one once tagwright has updated the policy to match the table. This is
+    /// `None` if no update is pending.
     pub after_update: Option<Vec<Selection>>,
 }
 
-/// Takes a resource's ARN and tags.
+/// Tests whether the resource with this ARN and these tags is protected.
 pub type Protects = Box<dyn Fn(&str, &Tags) -> bool>;
 
 /// What happens when a resource is no longer protected.
@@ -31,10 +32,10 @@ pub enum Harm {
     NoLongerRecoverable,
 }
 
-/// The selections that can choose one type of resource in one place, or why they could not be read.
+/// The selections that can protect one resource type in one account and region, or the error from reading them.
 pub type Backups = CallResult<Vec<Rc<Selection>>>;
 
-/// What a plan `wants` when it needs them.
+/// A plan adds this to `Plan::wants` to ask for the backup selections to be read.
 pub const BACKUPS: &str = "backups";
 
 /// One resource's tags before and after a change.
@@ -62,7 +63,8 @@ impl Selection {
         self.covers(change, change.before) && !self.covers(change, change.after)
     }
 
-    /// The keys whose change causes the loss, as few as can be told. Empty if the resource is not lost.
+    /// The changed keys that take the resource out of this selection, narrowed down as far as possible. The set is
+    /// empty if the change loses no protection.
     pub fn keys_to_blame(&self, change: &Retagging) -> BTreeSet<String> {
         if !self.loses(change) {
             return BTreeSet::new();
@@ -81,7 +83,7 @@ impl Selection {
     }
 }
 
-/// `tags`, with `key` as it is in `source`.
+/// A copy of `tags` in which `key` has its value from `source`, or is removed if `source` lacks it.
 fn with_value(tags: &Tags, key: &str, source: &Tags) -> Tags {
     let mut mixed = tags.clone();
     match source.get(key) {

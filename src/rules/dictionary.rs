@@ -15,7 +15,7 @@ pub type Dictionaries = BTreeMap<String, Rc<Dictionary>>;
 pub struct Dictionary {
     pub name: String,
     pub entries: HashMap<String, String>,
-    /// The first value that only some services would take in a tag.
+    /// The first value that has characters which only some AWS services allow in a tag.
     pub uncommon: Option<String>,
 }
 
@@ -33,7 +33,11 @@ impl Reader<'_> {
         let entries = self.entries(node, &format!("the lookup {}", quoted(name)));
         if let Some((extra, _)) = entries.get(MAX_ENTRIES) {
             let message = format!("this lookup passes the limit of {MAX_ENTRIES} entries");
-            self.error(extra.span, message, "leave out the commonest value's entries, and give that with `default`");
+            self.error(
+                extra.span,
+                message,
+                "remove the entries for the most common value, and use the `default` filter for it",
+            );
             return dictionary;
         }
         for (key, value) in entries {
@@ -44,7 +48,8 @@ impl Reader<'_> {
             } else if dictionary.uncommon.is_none() && tags::check_value(&key, &text, Characters::Common).is_err() {
                 dictionary.uncommon = Some(text.clone());
             }
-            // An entry that is typed in the composed form wins over this one.
+            // Also store the entry under the Unicode NFC form of its key, unless the lookup has its own entry for that
+            // form.
             if let Some(other) = self.accents.other_form(&key) {
                 dictionary.entries.entry(other).or_insert_with(|| text.clone());
             }

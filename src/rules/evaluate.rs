@@ -1,10 +1,10 @@
-//! One pass over the rules for one resource: which rule has the last word on each tag key.
+//! Runs the rules in order for one resource, and records the final decision for each tag key.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Fact, Facts, Form, Gap, Glob, Input, Known, Lacking, Move, Ownership, Resource, Respelt, Rule, Source, Spelling,
-    TagAction, TagRules, Template, Terms, Verdict, own_fact,
+    ActiveRenames, Fact, Facts, Form, Gap, Glob, Input, Known, Lacking, Move, Ownership, RenameOutcome, Resource, Rule,
+    Source, TagAction, TagRules, Template, Terms, Verdict, own_fact,
 };
 use crate::document::quoted;
 use crate::model::Wait;
@@ -13,14 +13,15 @@ use crate::model::{Hold, Note, Tags};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
     Enforce(String),
-    /// The value that it has, or gets if it has none. Either way it belongs to people.
-    Offer(String),
-    /// What a rename makes of it. It belongs to people.
+    /// From `tags_if_missing`: the tag's current value, or the value to add if the tag is absent. The tag is the user's
+    /// either way, so it is never pruned.
+    IfMissing(String),
+    /// The value that results from a rename. The tag is the user's, so it is never pruned.
     Renamed(String),
     Remove,
-    /// Stays as it is, and later rules see it so.
+    /// The tag is not changed, and later rules see its current value.
     Leave,
-    /// Stays as it is, but its right value is not known, so rules that read it are undecided too.
+    /// The tag is not changed, but its correct value is unknown, so rules that read it are undecided too.
     Undecided,
 }
 
@@ -29,33 +30,34 @@ pub enum Standing {
     Live,
     Dry,
     Undecided,
-    /// Undecided because of a hold, and not because a fact could not be read.
+    /// The rule is undecided because a change is held, not because a fact could not be read.
     Held,
 }
 
 pub struct Evaluation<'a> {
-    /// The keys whose change is held. A rule that reads one is undecided.
+    /// The keys whose change is held. A rule that reads any of these keys is undecided.
     held: BTreeSet<String>,
     pub current: &'a Tags,
     /// The current keys that tagwright added and that still hold its value.
     pub ours: BTreeSet<&'a str>,
     pub ownership: Ownership,
     pub tags: BTreeMap<&'a str, (Decision, &'a Rule)>,
-    /// The index of each rule that matches or may match, for what its kind gives besides tags.
+    /// The index of each rule that matches or may match. A kind uses this to plan things other than tags, such as
+    /// lifecycle rules.
     pub in_play: Vec<(usize, Standing)>,
     pub notes: Vec<Note>,
-    /// By the key that is renamed to.
+    /// The outcome of each key rename, indexed by the new key.
     pub moves: BTreeMap<&'a str, Move<'a>>,
-    pub(super) spellings: BTreeMap<&'a str, Spelling<'a>>,
-    /// The keys to which a dry or undecided rename may yet bring a value, so that no default may take its place.
+    pub(super) spellings: BTreeMap<&'a str, ActiveRenames<'a>>,
+    /// The keys that a dry-run or undecided rename may fill later. `tags_if_missing` must not fill them first.
     awaited: BTreeSet<&'a str>,
     /// Tags that keep an old value because a rule can no longer compute one, each with the rule and the reason.
     pub(super) left_over: Vec<(&'a str, &'a Rule, String)>,
-    /// A rule needs the parent, and there is none.
+    /// A rule reads the resource's parent, but the resource has no parent.
     pub lacks_parent: bool,
 }
 
-/// The resource as a rule sees it: with its tags as they will be.
+/// The resource as a rule sees it, with the tag changes of earlier rules already applied.
 pub struct View<'v, 'a, F> {
     resource: &'v F,
     so_far: &'v Evaluation<'a>,
@@ -66,7 +68,7 @@ impl<F: Resource> Facts for View<'_, '_, F> {
         match source {
             Source::Tag(key) => self.tag(key),
             Source::Fact(fact) => match own_fact::<F>(fact.name) {
-                Some((Fact { form: Form::FollowsTag(key), .. }, get)) => self.following(key, get(self.resource)),
+                Some((Fact { form: Form::FollowsTag(key), .. }, get)) => self.fact_from_tag(key, get(self.resource)),
                 Some((_, get)) => get(self.resource),
                 None => Known::Absent,
             },
@@ -81,8 +83,9 @@ impl<F: Resource> Facts for View<'_, '_, F> {
         }
     }
 
-    /// A child copies the value that its parent really keeps. But that value must not decide a match: `prod`, whose
-    /// rename is held, would slip past an exclusion of `production`.
+    /// Treats a parent's tag as unknown while a change to it is held. A template may copy the parent's current value,
+    /// but a match must not depend on it. If the rename of `prod` to `production` is held, the child would otherwise
+    /// escape an `exclude` of `production`.
     fn read_to_match(&self, source: &Source) -> Known<'_> {
         match source {
             Source::ParentTag(key) if self.resource.parent_holds(key) => Known::Unknown(Gap::KEY_IS_HELD),
@@ -92,13 +95,14 @@ impl<F: Resource> Facts for View<'_, '_, F> {
 }
 
 impl<F> View<'_, '_, F> {
-    /// Saving the tag can change the fact, so a rule must see the value that is coming.
-    fn following<'s>(&'s self, key: &str, own: Known<'s>) -> Known<'s> {
+    /// Reads a fact that mirrors the tag `key`, such as a managed instance's name. `own` is the fact's current value.
+    /// Writing the tag can change the fact, so a rule must see the value that the tag will have.
+    fn fact_from_tag<'s>(&'s self, key: &str, own: Known<'s>) -> Known<'s> {
         let decision = self.so_far.tags.get(key).map(|(decision, _)| decision);
-        let is_given = decision.is_some_and(|decision| !matches!(decision, Decision::Remove | Decision::Leave));
+        let is_decided = decision.is_some_and(|decision| !matches!(decision, Decision::Remove | Decision::Leave));
         let stays_ours = self.so_far.ours.contains(key) && self.tag(key) != Known::Absent;
         let is_held = self.so_far.held.contains(key);
-        if is_given || stays_ours || is_held || own == Known::Absent { self.tag(key) } else { own }
+        if is_decided || stays_ours || is_held || own == Known::Absent { self.tag(key) } else { own }
     }
 
     fn tag(&self, key: &str) -> Known<'_> {
@@ -110,7 +114,8 @@ impl<F> View<'_, '_, F> {
                 Known::Unknown(Gap::Lasting("depends on an earlier rule that is undecided"))
             }
             _ => match (self.so_far.coming(key), self.so_far.moves.get(key)) {
-                // Reading it as absent would let the resource slip past an `exclude`.
+                // The old keys of a rename conflict, so the new key has no value yet. Reporting that key as absent
+                // would let the resource escape an `exclude`.
                 (None, Some(Move::Conflict { .. })) => Known::Unknown(Gap::IN_CONFLICT),
                 (value, _) => value.into(),
             },
@@ -151,39 +156,42 @@ impl<'a> Evaluation<'a> {
                     all.in_play.push((index, if rule.dry_run { Standing::Dry } else { Standing::Live }));
                 }
                 Verdict::Undecided(source, gap) => {
-                    let is_moot = matches!(gap, Gap::Moot(_));
-                    let standing = if is_moot { "leaves its keys as they are" } else { "is undecided" };
+                    let is_not_applicable = matches!(gap, Gap::NotApplicable(_));
+                    let standing = if is_not_applicable { "leaves its tags as they are" } else { "is undecided" };
                     all.notes.push(gap_note(gap, format!("rule {} {standing}: {source}", rule.name)));
                     all.lacks_parent |= gap == Gap::NO_PARENT;
-                    all.suspend(rule, is_moot);
+                    all.suspend(rule, is_not_applicable);
                     let is_held = matches!(gap, Gap::Held(_));
                     all.in_play.push((index, if is_held { Standing::Held } else { Standing::Undecided }));
                 }
-                Verdict::Missed(_) | Verdict::Excluded(_) if rule.dry_run => all.spare(rule, rules),
+                Verdict::Missed(_) | Verdict::Excluded(_) if rule.dry_run => all.keep_dry_run_tags(rule, rules),
                 Verdict::Missed(_) | Verdict::Excluded(_) => continue,
             }
-            rule.tags.iter().for_each(|(key, _)| all.respell(key));
+            rule.tags.iter().for_each(|(key, _)| all.apply_renames_to(key));
         }
         for (key, movement) in &all.moves {
             if let Move::Conflict { tags, rule } = movement {
-                let text = format!("rule {} renames nothing to {key}, because the values differ: {tags}", rule.name);
+                let text =
+                    format!("rule {} does not rename any tag to {key}, because the values differ: {tags}", rule.name);
                 all.notes.push(Note::Info(text));
             }
         }
         all
     }
 
-    /// The value that the key will have, as far as the rules have come. None also if that is undecided.
+    /// The value that the tag will have after the rules evaluated so far. Returns `None` if the tag will be absent, or
+    /// if its value is undecided.
     pub fn coming(&self, key: &str) -> Option<&str> {
         match self.tags.get(key).map(|(decision, _)| decision) {
-            Some(Decision::Enforce(value) | Decision::Offer(value) | Decision::Renamed(value)) => Some(value),
+            Some(Decision::Enforce(value) | Decision::IfMissing(value) | Decision::Renamed(value)) => Some(value),
             Some(Decision::Remove | Decision::Undecided) => None,
             None if self.ours.contains(key) => None,
             Some(Decision::Leave) | None => self.current.get(key).map(String::as_str),
         }
     }
 
-    /// Whatever a rule reads is final by its turn, so this is also what each rule saw.
+    /// The resource with the decisions so far applied to its tags. Validation ensures that no tag changes after a rule
+    /// has read it, so the view of a finished evaluation also shows what each rule saw.
     pub fn view<'v, F>(&'v self, resource: &'v F) -> View<'v, 'a, F> {
         View { resource, so_far: self }
     }
@@ -191,15 +199,17 @@ impl<'a> Evaluation<'a> {
     fn apply<F: Resource>(&mut self, terms: &Terms, rule: &'a Rule, resource: &F) {
         let captures = rule.matcher.captures(&self.view(resource));
         if rule.dry_run {
-            for (renamed, Respelt { decisions, movement }) in self.rehearse_renames(rule) {
-                decisions.iter().for_each(|(key, decision, _)| self.tell_of_dry(rule, key, decision));
+            for (renamed, RenameOutcome { decisions, movement }) in self.preview_renames(rule) {
+                decisions.iter().for_each(|(key, decision, _)| self.note_dry_run(rule, key, decision));
                 if let Some(Move::Conflict { tags, .. }) = &movement {
-                    let would = format!("rename nothing to {renamed}, because the values differ: {tags}");
+                    let would = format!("not rename any tag to {renamed}, because the values differ: {tags}");
                     self.notes.push(rule.dry_note(&would));
                 }
-                // A default that is written now would be in conflict with the old key once the rule is live.
+                // Do not let `tags_if_missing` fill the new key now. That value would conflict with the old key's once
+                // the rename is no longer a dry run.
                 if movement.is_some() && !self.current.contains_key(renamed) {
-                    self.tags.retain(|key, (decision, _)| *key != renamed || !matches!(decision, Decision::Offer(_)));
+                    self.tags
+                        .retain(|key, (decision, _)| *key != renamed || !matches!(decision, Decision::IfMissing(_)));
                     self.awaited.insert(renamed);
                 }
             }
@@ -207,28 +217,28 @@ impl<'a> Evaluation<'a> {
             self.rename(rule);
         }
         for (key, action) in &rule.tags {
-            if self.has_no_use_for(key, action) {
+            if self.is_superseded_by_rename(key, action) {
                 continue;
             }
             let render =
                 |template: &'a Template| template.render(&captures, &self.view(resource), resource.characters());
             let decision = match (action, self.current.get(key)) {
                 (TagAction::Remove, _) => Ok(Decision::Remove),
-                (TagAction::IfMissing(_), Some(value)) => Ok(Decision::Offer(value.clone())),
-                (TagAction::IfMissing(template), None) => render(template).map(Decision::Offer),
+                (TagAction::IfMissing(_), Some(value)) => Ok(Decision::IfMissing(value.clone())),
+                (TagAction::IfMissing(template), None) => render(template).map(Decision::IfMissing),
                 (TagAction::Enforce(template), _) => render(template).map(Decision::Enforce),
             };
             let earlier_default = self.earlier_default(key, action).filter(|_| !rule.dry_run);
             let decision = match (decision, earlier_default) {
                 (Err(lacking), Some(_)) if lacking.is_final() => continue,
-                (Err(lacking), _) => self.hold_back(rule, (key, action), lacking),
+                (Err(lacking), _) => self.leave_without_value(rule, (key, action), lacking),
                 (Ok(later), Some((value, earlier))) if terms.unused_defaults.contains(&(earlier.span, key.clone())) => {
-                    self.unless_it_replaces(later, (key, value), earlier)
+                    self.hold_if_defaults_differ(later, (key, value), earlier)
                 }
                 (Ok(decision), _) => decision,
             };
             if rule.dry_run {
-                self.tell_of_dry(rule, key, &decision);
+                self.note_dry_run(rule, key, &decision);
             } else {
                 self.tags.insert(key, (decision, rule));
             }
@@ -238,37 +248,42 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// If `action` is a default for a key that is absent, the value that an earlier default has chosen for it.
+    /// Returns the value that an earlier `tags_if_missing` chose for `key`, and its rule. This applies only if `action`
+    /// is also `tags_if_missing` and the resource lacks the key.
     fn earlier_default(&self, key: &str, action: &TagAction) -> Option<(String, &'a Rule)> {
         match (action, self.tags.get(key)) {
-            (TagAction::IfMissing(_), Some((Decision::Offer(value), rule))) if !self.current.contains_key(key) => {
+            (TagAction::IfMissing(_), Some((Decision::IfMissing(value), rule))) if !self.current.contains_key(key) => {
                 Some((value.clone(), rule))
             }
             _ => None,
         }
     }
 
-    /// A default is written once and for good, so the wrong one of two must not be written at all.
-    fn unless_it_replaces(&mut self, later: Decision, (key, value): (&str, String), earlier: &Rule) -> Decision {
+    /// Holds the tag if a later rule would replace an earlier `tags_if_missing` value with a different one. Such a
+    /// value is written once and never corrected, so it is safer to write neither than the wrong one.
+    fn hold_if_defaults_differ(&mut self, later: Decision, (key, value): (&str, String), earlier: &Rule) -> Decision {
         let danger =
             format!("a later default for {key} would replace {} from the rule {}", quoted(&value), earlier.name);
-        if later == Decision::Offer(value) {
+        if later == Decision::IfMissing(value) {
             return later;
         }
         self.notes.push(Note::Held(Hold::for_mistake(danger)));
         Decision::Undecided
     }
 
-    /// A default is not for a key that a rename gives a value, or may.
-    fn has_no_use_for(&self, key: &str, action: &TagAction) -> bool {
+    /// Whether `action` is a `tags_if_missing` that must be skipped, because a rename fills the same key or may do so
+    /// later.
+    fn is_superseded_by_rename(&self, key: &str, action: &TagAction) -> bool {
         let is_renamed = || matches!(self.tags.get(key), Some((Decision::Renamed(_), _)));
         matches!(action, TagAction::IfMissing(_)) && (self.awaited.contains(key) || is_renamed())
     }
 
-    fn tell_of_dry(&mut self, rule: &Rule, key: &str, decision: &Decision) {
+    fn note_dry_run(&mut self, rule: &Rule, key: &str, decision: &Decision) {
         let present = self.current.get(key);
         match decision {
-            Decision::Enforce(value) | Decision::Offer(value) | Decision::Renamed(value) if present != Some(value) => {
+            Decision::Enforce(value) | Decision::IfMissing(value) | Decision::Renamed(value)
+                if present != Some(value) =>
+            {
                 self.notes.push(rule.dry_note(&format!("set {key} = {value}")));
             }
             Decision::Remove if present.is_some() => self.notes.push(rule.dry_note(&format!("remove {key}"))),
@@ -276,18 +291,25 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    fn hold_back(&mut self, rule: &'a Rule, (key, action): (&'a str, &TagAction), lacking: Lacking) -> Decision {
+    fn leave_without_value(
+        &mut self,
+        rule: &'a Rule,
+        (key, action): (&'a str, &TagAction),
+        lacking: Lacking,
+    ) -> Decision {
         if matches!(action, TagAction::Enforce(_)) && self.current.contains_key(key) {
             let why = match &lacking {
                 Lacking::Entry(lookup, text) => Some(format!("the lookup {lookup} has no entry for {}", quoted(text))),
                 Lacking::Absent(input) if self.ours.contains(key) => Some(format!("{input} no longer has a value")),
                 _ => None,
             };
-            self.left_over.extend(why.map(|why| (key, rule, why)));
+            if let Some(why) = why {
+                self.left_over.push((key, rule, why));
+            }
         }
         let lead = format!("rule {} leaves {key} as it is:", rule.name);
         let (note, decision) = match lacking {
-            Lacking::Unknown(input, gap @ Gap::Moot(_)) => {
+            Lacking::Unknown(input, gap @ Gap::NotApplicable(_)) => {
                 self.lacks_parent |= gap == Gap::NO_PARENT;
                 (gap_note(gap, format!("{lead} {input}")), Decision::Leave)
             }
@@ -304,11 +326,11 @@ impl<'a> Evaluation<'a> {
         decision
     }
 
-    /// Leaves all that a rule gives as it is: neither added nor pruned. Unless that `is_final`, the right values
-    /// are not known.
+    /// Leaves all of a rule's tags unchanged, so that they are neither added nor pruned. Unless `is_final` is true or
+    /// the rule is a dry run, the tags are also marked as undecided for later rules.
     fn suspend(&mut self, rule: &'a Rule, is_final: bool) {
         let is_final = is_final || rule.dry_run;
-        for (renamed, Respelt { decisions, .. }) in self.rehearse_renames(rule) {
+        for (renamed, RenameOutcome { decisions, .. }) in self.preview_renames(rule) {
             for (key, ..) in decisions {
                 if is_final {
                     self.tags.entry(key).or_insert((Decision::Leave, rule));
@@ -317,11 +339,11 @@ impl<'a> Evaluation<'a> {
                     self.awaited.insert(renamed);
                 }
             }
-            self.respell(renamed);
+            self.apply_renames_to(renamed);
         }
         for (key, action) in &rule.tags {
             let earlier_default_stands = is_final && !rule.dry_run && self.earlier_default(key, action).is_some();
-            if self.has_no_use_for(key, action) || earlier_default_stands {
+            if self.is_superseded_by_rename(key, action) || earlier_default_stands {
                 continue;
             }
             let settled = matches!(action, TagAction::IfMissing(_))
@@ -332,15 +354,16 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// Narrowing a rule's match is a change too: while the rule is dry, what only it gives is not pruned.
-    fn spare(&mut self, rule: &'a Rule, rules: &TagRules) {
+    /// Handles a dry-run rule that does not match the resource. The user may be trying out a narrower `match`, so tags
+    /// that only dry-run rules set are kept instead of pruned.
+    fn keep_dry_run_tags(&mut self, rule: &'a Rule, rules: &TagRules) {
         for (key, _) in &rule.tags {
             if self.ours.contains(key.as_str())
                 && !self.tags.contains_key(key.as_str())
                 && rules.dry_keys.contains_key(key)
             {
                 self.tags.insert(key, (Decision::Leave, rule));
-                self.notes.push(rule.dry_note(&format!("no longer give {key}")));
+                self.notes.push(rule.dry_note(&format!("no longer set {key}")));
             }
         }
     }
@@ -351,13 +374,13 @@ fn gap_note(gap: Gap, lead: String) -> Note {
         Gap::MISTAKE => Note::Held(Hold::for_mistake(format!("{lead} {}", gap.reason()))),
         Gap::Passing(reason) => Note::Awaited(Wait::ForFact { consequence: lead, reason }),
         Gap::Lasting(reason) | Gap::Held(reason) => Note::Undecided(format!("{lead} {reason}")),
-        Gap::Moot(reason) => Note::Info(format!("{lead} {reason}")),
+        Gap::NotApplicable(reason) => Note::Info(format!("{lead} {reason}")),
     }
 }
 
 impl Lacking<'_> {
-    /// There is no value, as opposed to one that could not be found out.
+    /// Whether the value certainly does not exist, as opposed to being unknown.
     fn is_final(&self) -> bool {
-        matches!(self, Self::Absent(_) | Self::Entry(..) | Self::Unknown(_, Gap::Moot(_)))
+        matches!(self, Self::Absent(_) | Self::Entry(..) | Self::Unknown(_, Gap::NotApplicable(_)))
     }
 }

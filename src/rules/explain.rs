@@ -1,4 +1,4 @@
-//! Why one resource gets what it gets, as rows for `explain`.
+//! Builds the rows that `tagwright explain` prints to show how the rules treat one resource.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use super::{Condition, Decision, Evaluation, Facts, Known, Matcher, Resource, Ta
 use crate::document::quoted;
 use crate::model::{Check, Owner, Tags, tags};
 
-/// A rule, a tag or a setting, with a word for how it stands and the reason.
+/// One line of the explanation: the name of a rule, tag or setting, its state (such as "matched") and the reason.
 #[derive(Serialize)]
 pub struct Row {
     pub name: String,
@@ -19,7 +19,7 @@ pub struct Row {
 pub const THEIRS: &str = "someone else's";
 pub const NO_MATCH: &str = "no match";
 
-/// Rows under lower-case titles.
+/// The sections of an explanation. Each has a lower-case title and its rows.
 pub type Explanation = Vec<(&'static str, Vec<Row>)>;
 
 pub fn explain(owner: &Owner, rules: &TagRules, evaluation: &Evaluation, resource: &impl Resource) -> Explanation {
@@ -86,18 +86,20 @@ fn tag_row(owner: &Owner, evaluation: &Evaluation, key: &str) -> Row {
             format!("rule {} enforces {}; the key was there before, so it is never pruned", rule.name, quoted(wanted))
         }
         Some((Decision::Enforce(wanted), rule)) => format!("rule {} enforces {}", rule.name, quoted(wanted)),
-        Some((Decision::Offer(wanted), rule)) if value.is_none() => {
+        Some((Decision::IfMissing(wanted), rule)) if value.is_none() => {
             format!("rule {} adds {} once", rule.name, quoted(wanted))
         }
-        Some((Decision::Offer(_), rule)) => format!("rule {} writes it only when it is missing", rule.name),
-        Some((Decision::Renamed(wanted), rule)) => format!("rule {} renames to {}", rule.name, quoted(wanted)),
+        Some((Decision::IfMissing(_), rule)) => format!("rule {} writes it only when it is missing", rule.name),
+        Some((Decision::Renamed(wanted), rule)) => {
+            format!("rule {} sets it to {} by a rename", rule.name, quoted(wanted))
+        }
         Some((Decision::Remove, rule)) if rule.renames.keys.iter().any(|rename| rename.moves(key)) => {
             format!("rule {} moves its value to another key", rule.name)
         }
         Some((Decision::Remove, rule)) => format!("rule {} removes it", rule.name),
         Some((Decision::Leave | Decision::Undecided, rule)) => format!("rule {} leaves it as it is", rule.name),
         None if marker => "the marker, which records the keys that tagwright added".into(),
-        None if ours => "no rule gives it, so it is pruned".into(),
+        None if ours => "no rule sets this tag any more, so it is pruned".into(),
         None => "no rule touches it".into(),
     };
     Row { name: value.filter(|_| !marker).map_or(key.into(), |value| format!("{key}={value}")), state, detail }

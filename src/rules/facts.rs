@@ -1,4 +1,5 @@
-//! What a rule can ask about a resource. Each kind lists its own facts.
+//! Facts are the properties of a resource that a rule can read, such as its region. Each kind of resource lists its
+//! own.
 
 use std::fmt;
 
@@ -12,7 +13,7 @@ pub struct Fact {
     pub form: Form,
 }
 
-/// What is known of a fact's values before any resource is read.
+/// The values that a fact can have. Validation uses this to find mistakes in a table without reading any resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     Text,
@@ -20,25 +21,27 @@ pub enum Form {
     Name,
     Region,
     AccountId,
-    /// Exactly one of these.
+    /// The value is always one of these words.
     Words(&'static [&'static str]),
-    /// One of these, unless AWS has added another.
+    /// The value is one of these words, unless AWS has added a new one.
     AwsWords(&'static [&'static str]),
-    /// Only a creation event carries it, so a later run could not reach the same answer from it.
+    /// The value comes only with a creation event. A later run cannot read it, so rules may not match on it or enforce
+    /// it.
     AtCreation,
-    /// Writing this tag changes the fact.
+    /// The fact changes when this tag is written, as a managed instance's name follows its `Name` tag.
     FollowsTag(&'static str),
 }
 
 pub const REGION: Fact = fact("region", Form::Region, "The resource's region.");
 pub const ACCOUNT_ID: Fact = fact("account_id", Form::AccountId, "The twelve-digit account id.");
 pub const ACCOUNT_NAME: Fact = fact("account_name", Form::Text, "The account's name in its organization.");
-pub const OU: Fact = fact("ou", Form::Text, "The path of the account's unit, such as /Workloads/Prod. The root is /.");
+pub const OU: Fact =
+    fact("ou", Form::Text, "The path of the account's organizational unit, such as /Workloads/Prod. The root is /.");
 pub const ACCOUNT_TAGS: &str = "account_tags";
 pub const TYPE: Fact = fact("type", Form::Text, "The resource's type, such as ec2:volume.");
 pub const ARN: Fact = fact("arn", Form::Text, "The resource's ARN.");
 pub const CREATOR: Fact = fact("creator", Form::AtCreation, "Who created the resource.");
-pub const CREATED: Fact = fact("created", Form::AtCreation, "The UTC date of its creation.");
+pub const CREATED: Fact = fact("created", Form::AtCreation, "The date on which the resource was created, in UTC.");
 
 pub const fn fact(name: &'static str, form: Form, meaning: &'static str) -> Fact {
     Fact { name, meaning, form }
@@ -52,9 +55,9 @@ impl Fact {
 
 pub type Getter<R> = fn(&R) -> Known<'_>;
 
-/// What rules are matched against. A fact is listed together with the way to read it, so none can be forgotten.
+/// Something that rules can be matched against. `FACTS` pairs each fact with its getter, so that no fact can lack one.
 pub trait Resource: Sized + 'static {
-    /// For the schema.
+    /// The name of this kind of resource in the JSON Schema.
     const NAME: &'static str;
     const FACTS: &'static [(Fact, Getter<Self>)];
     const HAS_TAGS: bool = true;
@@ -74,12 +77,13 @@ pub trait Resource: Sized + 'static {
         Characters::Common
     }
 
-    /// The value that this tag of its parent will have, or with no key, the parent's id.
+    /// The value that the parent resource's tag `key` will have after the rules run. If `key` is `None`, returns the
+    /// parent's id.
     fn parent(&self, _key: Option<&str>) -> Known<'_> {
         Known::Unknown(Gap::NO_PARENT)
     }
 
-    /// Whether a change to this tag of its parent is held.
+    /// Whether a change to the parent resource's tag `key` is held.
     fn parent_holds(&self, _key: &str) -> bool {
         false
     }
@@ -142,7 +146,8 @@ impl Vocabulary {
     }
 }
 
-/// Not knowing is not "empty": a value that is known to be absent differs from one that cannot be had.
+/// The result of reading a fact or tag. `Absent` means that it certainly has no value, and `Unknown` that the value
+/// could not be found out. The two must never be confused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Known<'a> {
     Is(&'a str),
@@ -156,33 +161,35 @@ impl<'a> From<Option<&'a str>> for Known<'a> {
     }
 }
 
-/// Why a fact cannot be had, in words that follow its name.
+/// Why a fact's value is unknown. The text follows the fact's name in a message, as in "ou could not be read".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gap {
-    /// Trying again later will close it.
+    /// The value will be available on a later attempt.
     Passing(&'static str),
     Lasting(&'static str),
-    /// There is nothing to know. What rests on it stays as it is, and nothing is amiss.
-    Moot(&'static str),
-    /// tagwright itself holds back what the fact depends on. No read has failed.
+    /// The fact has no value for this resource, such as a parent's tag when there is no parent. Tags that depend on the
+    /// fact stay as they are, and this is not an error.
+    NotApplicable(&'static str),
+    /// The fact depends on a change that tagwright is holding. No read has failed.
     Held(&'static str),
 }
 
 impl Gap {
     pub const READ_FAILED: Gap = Gap::Lasting("could not be read");
-    pub const NO_PARENT: Gap = Gap::Moot("has no value, because there is no parent");
-    pub const IN_CONFLICT: Gap = Gap::Moot("has no value, because the keys that are renamed to it disagree");
+    pub const NO_PARENT: Gap = Gap::NotApplicable("has no value, because there is no parent");
+    pub const IN_CONFLICT: Gap =
+        Gap::NotApplicable("has no value, because the tags that would be renamed to it have different values");
 
     pub const MISTAKE: Gap = Gap::Held("is tested by a condition that has an error in the table");
-    pub const KEY_IS_HELD: Gap = Gap::Held("was to change, but that change is held");
+    pub const KEY_IS_HELD: Gap = Gap::Held("should change, but that change is held");
 
     pub fn reason(self) -> &'static str {
-        let (Self::Passing(reason) | Self::Lasting(reason) | Self::Moot(reason) | Self::Held(reason)) = self;
+        let (Self::Passing(reason) | Self::Lasting(reason) | Self::NotApplicable(reason) | Self::Held(reason)) = self;
         reason
     }
 }
 
-/// Something that a rule reads.
+/// A fact or tag that a rule reads.
 #[derive(Clone, Debug)]
 pub enum Source {
     Fact(&'static Fact),
@@ -195,16 +202,19 @@ pub enum Source {
 pub trait Facts {
     fn read(&self, source: &Source) -> Known<'_>;
 
-    /// Whether a tag of the same owner as `source` has a key that fits the glob. True if that is not known.
+    /// Whether any tag key matches the glob. `source` says whose tags to search: the resource's, its parent's or its
+    /// account's. Returns true if those tags are not known.
     fn may_have_key(&self, source: &Source, glob: &Glob) -> bool;
 
-    /// The value for `match` and `exclude`, where that differs from the value that a rule may copy.
+    /// The value that `match` and `exclude` see. It can differ from `read`, which returns the value for templates to
+    /// copy.
     fn read_to_match(&self, source: &Source) -> Known<'_> {
         self.read(source)
     }
 }
 
-/// By name, since one rule may serve several kinds. None if this kind has no such fact.
+/// Looks up a fact of the kind `R`, or returns `None` if the kind has no such fact. The lookup is by name because one
+/// rule may apply to several kinds.
 pub fn own_fact<R: Resource>(name: &str) -> Option<&'static (Fact, Getter<R>)> {
     R::FACTS.iter().find(|(fact, _)| fact.name == name)
 }
@@ -220,7 +230,8 @@ impl<R: Resource> Facts for R {
     fn read(&self, source: &Source) -> Known<'_> {
         match source {
             Source::Fact(fact) => own_fact::<R>(fact.name).map_or(Known::Absent, |(_, get)| get(self)),
-            // Rules read tags through a view of how they will be, so a resource alone offers none.
+            // Rules read tags through `evaluate::View`, which shows them as earlier rules leave them. The resource
+            // itself therefore reports none.
             Source::Tag(_) => Known::Absent,
             Source::AccountTag(key) => {
                 of_account(self, |profile| Some(profile.tags.as_ref()?.get(key).map(String::as_str).into()))

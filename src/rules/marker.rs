@@ -1,8 +1,9 @@
-//! The marker tag, and the one place that decides whether a tag is ours.
+//! The marker tag, `tagwright:managed`, which records the tags that tagwright added. Only this module decides whether a
+//! tag is tagwright's.
 //!
-//! Version 1 is `1:`, one hex digit for the width of an entry, `:`, and the entries in order. An entry is
-//! the start of the URL-safe base64 of SHA-256 over resource, key and value, with NUL between them. So a
-//! marker that is copied to another resource, or a value that someone edits, claims nothing.
+//! The format is `1:`, one hex digit for the width of an entry, `:`, and the sorted entries. Each entry is a prefix of
+//! the URL-safe base64 SHA-256 of the resource name, key and value, joined by NUL. So an entry stops matching if the
+//! marker is copied to another resource, or if someone edits the tag's value.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -11,18 +12,19 @@ use sha2::{Digest, Sha256};
 use super::Terms;
 use crate::model::Tags;
 
-const ROOM: usize = 252;
-/// 60 bits while they fit. 49 entries still get 30 bits each.
+const MAX_ENTRIES_LENGTH: usize = 252;
+/// The length of one entry, in base64 characters. Entries have 10 characters (60 bits) if they all fit in a tag value.
+/// With the maximum of 49 entries, each still has 5 (30 bits).
 const WIDTHS: std::ops::RangeInclusive<usize> = 5..=10;
 
 #[derive(Clone, Debug)]
 pub struct Ownership {
     resource: String,
     entries: Vec<String>,
-    /// The marker's key, unless it must be left as it is.
+    /// The marker's tag key, or `None` if the marker must not be written or removed.
     pub marker_key: Option<String>,
-    /// A later version of tagwright wrote the marker, so what it claims is not known.
-    pub from_the_future: bool,
+    /// A newer version of tagwright wrote the marker, so this version cannot tell which tags it records.
+    pub has_newer_format: bool,
 }
 
 impl Ownership {
@@ -31,23 +33,23 @@ impl Ownership {
         if terms.prune { ownership } else { ownership.set_aside() }
     }
 
-    /// Whether or not the table prunes.
+    /// Parses a marker value. Unlike `read`, this ignores the table's `prune` setting.
     pub fn of_marker(terms: &Terms, resource: &str, marker: Option<&str>) -> Self {
         let marker = marker.and_then(|value| value.split_once(':'));
-        let from_the_future =
+        let has_newer_format =
             marker.is_some_and(|(version, _)| version.parse::<u32>().is_ok_and(|version| version > 1));
         let entries = marker.filter(|(version, _)| *version == "1").and_then(|(_, rest)| entries(rest));
         Self {
             resource: resource.into(),
             entries: entries.unwrap_or_default(),
-            marker_key: (!from_the_future).then(|| terms.owner.marker_key()),
-            from_the_future,
+            marker_key: (!has_newer_format).then(|| terms.owner.marker_key()),
+            has_newer_format,
         }
     }
 
-    /// Claims nothing, and leaves the marker as it is.
+    /// Ignores the marker: no tag counts as tagwright's, and the marker itself is never changed.
     pub fn set_aside(self) -> Self {
-        Self { entries: Vec::new(), marker_key: None, from_the_future: false, ..self }
+        Self { entries: Vec::new(), marker_key: None, has_newer_format: false, ..self }
     }
 
     /// Whether tagwright added this key and wrote this value.
@@ -59,11 +61,11 @@ impl Ownership {
         self.entries.iter().any(|entry| digest.starts_with(entry))
     }
 
-    /// The marker that claims exactly these tags; none if there are none.
+    /// The marker value that records exactly these tags, or `None` if there are no tags.
     pub fn marker<'a>(&self, tags: impl Iterator<Item = (&'a String, &'a String)>) -> Option<String> {
         let mut digests: Vec<_> = tags.map(|(key, value)| self.digest(key, value)).collect();
         digests.sort();
-        let width = ROOM.checked_div(digests.len())?.clamp(*WIDTHS.start(), *WIDTHS.end());
+        let width = MAX_ENTRIES_LENGTH.checked_div(digests.len())?.clamp(*WIDTHS.start(), *WIDTHS.end());
         Some(digests.iter().fold(format!("1:{width:x}:"), |marker, digest| marker + &digest[..width]))
     }
 
@@ -72,7 +74,7 @@ impl Ownership {
     }
 }
 
-/// A damaged marker claims nothing.
+/// Splits a marker into its entries. Returns `None` if the marker is malformed, and then no tag counts as tagwright's.
 fn entries(text: &str) -> Option<Vec<String>> {
     let (width, entries) = text.split_once(':')?;
     let width = usize::from_str_radix(width, 16).ok().filter(|width| WIDTHS.contains(width))?;

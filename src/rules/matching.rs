@@ -1,27 +1,27 @@
-//! Whether a rule covers a resource, in three-valued logic.
+//! Decides whether a rule applies to a resource. The answer is yes, no, or undecided if a fact is unknown.
 
 use super::{Facts, Gap, Glob, Known, Pattern, Source};
 use crate::document::Span;
 
-/// Holds if the source's value fits any of the patterns.
+/// One test in `match` or `exclude`. It is true if the value of `source` matches any of the patterns.
 #[derive(Clone, Debug)]
 pub struct Condition {
     pub source: Source,
-    /// Read if the source is absent: the same tag with the accents in its key composed.
+    /// The same tag with its key in Unicode NFC, if that differs. It is read when the resource lacks the key as typed.
     pub other_source: Option<Source>,
     pub any: Vec<Pattern>,
     pub span: Span,
-    /// What it was probably meant to match, if it has a mistake. Only a stored table has such a condition. The rule
-    /// is undecided for those resources.
+    /// If the condition has a mistake, our guesses at the resources that it was meant to match. The rule is undecided
+    /// for those resources. Validation rejects such mistakes, so only a stored table can have any.
     pub meant: Vec<Meant>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Meant {
     Value(Source, Vec<Glob>),
-    /// Any tag whose key fits the glob.
+    /// Any resource with a tag key that matches the glob.
     KeyLike(Glob),
-    /// Any resource from which the rule with this matcher removes the tag.
+    /// Any resource that an earlier rule removes the tag from. This is that rule's matcher.
     RemovedBy(Matcher),
 }
 
@@ -83,7 +83,8 @@ impl Matcher {
         self.all.iter_mut().chain(self.exclude.iter_mut().flatten())
     }
 
-    /// Whether it is sure to match whatever `other` matches, as far as their spelling shows.
+    /// Whether this matcher is certain to match every resource that `other` matches. Patterns are compared only as
+    /// text, so the answer may be a false "no".
     pub fn includes(&self, other: &Self) -> bool {
         let is_in = |conditions: &[Condition], wanted: &Condition| conditions.iter().any(|each| each.is_like(wanted));
         let is_also_excluded =
@@ -99,14 +100,15 @@ impl Matcher {
         for conditions in &self.exclude {
             match all_hold(conditions, facts) {
                 Verdict::Matched => return Verdict::Excluded(conditions),
-                undecided @ Verdict::Undecided(..) => verdict = worse(verdict, undecided),
+                undecided @ Verdict::Undecided(..) => verdict = verdict_to_report(verdict, undecided),
                 _ => {}
             }
         }
         verdict
     }
 
-    /// The named groups. Where several patterns fit and name the same group, the first wins.
+    /// The values of the named regex groups in `match`. If several matching patterns name the same group, the first
+    /// wins.
     pub fn captures(&self, facts: &impl Facts) -> Captures<'_> {
         let mut captures = Captures::new();
         for condition in self.all.iter().rev() {
@@ -120,27 +122,29 @@ impl Matcher {
 
 pub type Captures<'a> = std::collections::BTreeMap<&'a str, String>;
 
-/// One condition that fails decides the matter, whatever else is unknown.
+/// Tests whether all the conditions are true. A single false condition makes the result a miss, even if others are
+/// unknown.
 fn all_hold<'a>(conditions: &'a [Condition], facts: &impl Facts) -> Verdict<'a> {
     let mut verdict = Verdict::Matched;
     for condition in conditions {
         match condition.read(facts) {
             Known::Is(value) if condition.any.iter().any(|pattern| pattern.matches(value)) => {}
             Known::Is(_) | Known::Absent if condition.may_be_meant_for(facts) => {
-                verdict = worse(verdict, Verdict::Undecided(&condition.source, Gap::MISTAKE));
+                verdict = verdict_to_report(verdict, Verdict::Undecided(&condition.source, Gap::MISTAKE));
             }
             Known::Is(_) | Known::Absent => return Verdict::Missed(condition),
-            Known::Unknown(gap) => verdict = worse(verdict, Verdict::Undecided(&condition.source, gap)),
+            Known::Unknown(gap) => verdict = verdict_to_report(verdict, Verdict::Undecided(&condition.source, gap)),
         }
     }
     verdict
 }
 
-/// A gap that a retry can close is the one to report, and after it one that a person could.
-fn worse<'a>(so_far: Verdict<'a>, undecided: Verdict<'a>) -> Verdict<'a> {
+/// Chooses which of two undecided verdicts to report. A fact that a retry can supply comes first, then a problem that a
+/// person could fix, and last a fact that does not apply to the resource.
+fn verdict_to_report<'a>(so_far: Verdict<'a>, undecided: Verdict<'a>) -> Verdict<'a> {
     match (so_far, undecided) {
         (Verdict::Undecided(_, Gap::Passing(_)), _) => so_far,
-        (Verdict::Undecided(..), Verdict::Undecided(_, Gap::Moot(_))) => so_far,
+        (Verdict::Undecided(..), Verdict::Undecided(_, Gap::NotApplicable(_))) => so_far,
         _ => undecided,
     }
 }

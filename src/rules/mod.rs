@@ -1,4 +1,5 @@
-//! The rule language: reading, matching, templates and the planning of tags. It knows no kind of resource.
+//! The rule language: parsing, matching, templates and the planning of tag changes. Nothing here is specific to one
+//! kind of resource.
 
 pub mod accents;
 pub mod backups;
@@ -47,7 +48,7 @@ pub use never_matches::NeverMatches;
 pub use pass::{Sections, SharedRules};
 pub use pattern::{Glob, Pattern, Regexes};
 pub use reader::{Fields, Named, Reader};
-pub use renames::{KeyRename, Move, Renames, Respelt, Spelling, ValueRename};
+pub use renames::{ActiveRenames, KeyRename, Move, RenameOutcome, Renames, ValueRename};
 pub use requirements::{RequiredTag, Requirements};
 pub use restoring::Restoration;
 pub use rule::{Rule, TagAction, TagRules, only_dry};

@@ -1,7 +1,7 @@
 //! Patterns that no resource can ever match, such as `s3://logs` for a name.
 //!
-//! In `match` such a pattern only makes a rule do nothing. In `exclude` or `ignore` it lets a rule reach the very
-//! resources that it was meant to spare, so there it is an error.
+//! In `match`, such a pattern only makes the rule do nothing, so it gets a warning. In `exclude` or `ignore`, it lets
+//! the rule change the very resources that it was meant to protect, so it is an error.
 
 use super::{ARN, Fact, Form, Glob, OU};
 use crate::document::{did_you_mean, quoted, suggestion};
@@ -10,7 +10,8 @@ use crate::model::REGIONS;
 pub struct NeverMatches {
     pub message: String,
     pub fix: String,
-    /// What was probably meant. If a stored table has the mistake, changes to these resources are held.
+    /// Globs for the resources that the user probably meant. If a stored table has the mistake, changes to those
+    /// resources are held.
     pub meant: Vec<Glob>,
 }
 
@@ -23,7 +24,7 @@ impl NeverMatches {
         Self { message, fix: fix.into(), meant }
     }
 
-    /// For a value that must be one of `known`.
+    /// Returns the mistake if `glob` matches none of the `known` values.
     pub fn among(known: &[&str], glob: &Glob, message: String, fix: String) -> Option<Self> {
         let guess = suggestion(glob.text(), known.iter().copied()).map(String::from);
         (!known.iter().any(|word| glob.matches(word))).then(|| Self::new(message, fix, guess))
@@ -72,10 +73,10 @@ impl NeverMatches {
             _ if fact.name == OU.name => {
                 let lacks_root = !literal_start.is_empty() && !literal_start.starts_with('/');
                 (lacks_root || typed.len() > 1 && typed.ends_with('/')).then(|| {
-                    let fix = "write the units' names as a path, such as `/Workloads/Prod`";
+                    let fix = "write the organizational units' names as a path, such as `/Workloads/Prod`";
                     let is_an_id = typed.starts_with("ou-");
                     let guess = (!is_an_id).then(|| format!("*/{}*", typed.trim_matches('/')));
-                    Self::new(format!("no unit's path can match {shown}"), fix, guess)
+                    Self::new(format!("no organizational unit's path can match {shown}"), fix, guess)
                 })
             }
             _ => None,
@@ -88,13 +89,13 @@ impl NeverMatches {
     }
 }
 
-/// The names in text that is a URL, an ARN, a list or a simple regex.
+/// Guesses the resource names that the user meant by a URL, an ARN, a list or a simple regex.
 fn names_in(typed: &str) -> Vec<String> {
     let name = |part: &str| {
         let part = part.trim_matches(['^', '$', '(', ')']).replace(".*", "*");
         let name = match part.split_once("://") {
             Some((_, address)) => address.split('/').next()?.split(".s3").next()?,
-            // An ARN has its id last, unless it has no type, and then any path comes after the id.
+            // An S3 ARN (`arn:aws:s3:::bucket/path`) has the name before any path. Other ARNs end with the id.
             None if part.contains(":::") => part.rsplit(':').next()?.split('/').next()?,
             None if part.starts_with("arn:") => part.rsplit([':', '/']).next()?,
             None => part.trim_start_matches('/').split('/').next()?,

@@ -1,4 +1,4 @@
-//! Joins rules into the one pass over a type of resource.
+//! Builds the "pass" for a resource type: the ordered list of all the rules that apply to that type.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -14,7 +14,8 @@ use crate::model::tags;
 #[derive(Default)]
 pub struct SharedRules {
     pub list: Vec<(Rc<Rule>, Vec<&'static str>)>,
-    /// By the indexes of their rules. Most types have the same ones, and then they share one pass.
+    /// A cache of passes, keyed by the indexes of their rules in `list`. Most types have the same rules, and so share a
+    /// pass.
     passes: RefCell<HashMap<Vec<usize>, Rc<TagRules>>>,
 }
 
@@ -31,7 +32,8 @@ impl SharedRules {
         self.indexes(type_name).into_iter().map(|index| self.list[index].0.clone()).collect()
     }
 
-    /// For types that have no section of their own. It has no rules if none names the type.
+    /// Builds the pass for a type that has no section of its own in the table. The pass is empty if no rule names the
+    /// type.
     pub fn pass<R: Resource>(&self, reader: &mut Reader, type_name: &str, prune: bool) -> Rc<TagRules> {
         let mut passes = self.passes.borrow_mut();
         let pass = passes.entry(self.indexes(type_name));
@@ -39,39 +41,40 @@ impl SharedRules {
     }
 }
 
-/// What the table has for one kind.
+/// The parts of the table that apply to one kind of resource.
 pub struct Sections<'a> {
-    /// None if it lacks the kind's own section.
+    /// The rules in the kind's own section, such as `buckets`, or `None` if the table has no such section.
     pub own: Option<&'a [Named<'a>]>,
     pub shared: &'a SharedRules,
     pub terms: &'a Terms,
 }
 
 impl Reader<'_> {
-    /// For a type that has a section of its own. `gives_more` says whether the rule with this index in that
-    /// section has something of its kind's own to do.
+    /// Builds the pass for a type that has its own section in the table. `has_other_actions` says whether the rule at
+    /// an index in that section does something besides tagging, such as setting lifecycle rules.
     pub fn tag_rules<R: Resource>(
         &mut self,
-        given: &Sections,
+        sections: &Sections,
         type_name: &str,
-        gives_more: impl Fn(usize) -> bool,
+        has_other_actions: impl Fn(usize) -> bool,
     ) -> TagRules {
         let vocabulary = R::vocabulary();
-        let prune = given.terms.prune;
-        let blocks = given.own.unwrap_or_default();
-        let shared = given.shared.naming(type_name);
+        let prune = sections.terms.prune;
+        let blocks = sections.own.unwrap_or_default();
+        let shared = sections.shared.naming(type_name);
         let mut own: Vec<_> = blocks.iter().map(|block| self.tag_rule(block, &vocabulary, prune)).collect();
         self.check_stale_conditions(&Vec::from_iter(shared.iter().map(|rule| &**rule)), &mut own, |_, _, _| true);
         let own: Vec<_> = own.into_iter().map(Rc::new).collect();
         let mut rules = self.pass([shared, own.clone()].concat(), &vocabulary, prune);
-        // An empty section is there to prune.
-        rules.only_requires &= given.own.is_none_or(|own| !own.is_empty()) && !(0..own.len()).any(&gives_more);
-        // After an error, what a rule gives may only have been unreadable.
+        // An empty section, such as `buckets: []`, asks for pruning, so it does not count as audit-only.
+        rules.only_requires &=
+            sections.own.is_none_or(|own| !own.is_empty()) && !(0..own.len()).any(&has_other_actions);
+        // After an error, a rule may look empty only because its tags could not be parsed, so do not warn.
         if self.found.errors_raised() == 0 {
             let is_idle =
-                |index, rule: &Rule| !rule.changes_tags() && rule.requirements.is_empty() && !gives_more(index);
+                |index, rule: &Rule| !rule.changes_tags() && rule.requirements.is_empty() && !has_other_actions(index);
             for (_, idle) in own.iter().enumerate().filter(|(index, rule)| is_idle(*index, rule)) {
-                let fix = "give it `tags` or the like, at the same indentation as its name";
+                let fix = "add an action such as `tags`, at the same indentation as the rule's name";
                 self.found.warn(idle.span, "this rule does nothing", fix);
             }
         }
@@ -93,7 +96,9 @@ impl Reader<'_> {
             match source {
                 Source::Fact(fact) => facts.extend(vocabulary.fact(fact.name).map(|own| own.name)),
                 Source::Tag(_) => reads_tags = true,
-                Source::AccountTag(_) => drop(facts.insert(ACCOUNT_TAGS)),
+                Source::AccountTag(_) => {
+                    facts.insert(ACCOUNT_TAGS);
+                }
                 Source::ParentId | Source::ParentTag(_) => reads_parent = true,
             }
         }
@@ -129,8 +134,8 @@ impl Reader<'_> {
             let count = keys.len() + usize::from(marked);
             if count > tags::MAX_TAGS {
                 let message =
-                    format!("with the rules above it, this gives every resource {count} tags, any marker included");
-                let fix = format!("AWS's limit is {}; give fewer, or narrow a rule with `match`", tags::MAX_TAGS);
+                    format!("this rule and those above it set {count} tags on every resource, counting any marker");
+                let fix = format!("AWS's limit is {}; set fewer tags, or narrow a rule with `match`", tags::MAX_TAGS);
                 return self.found.warn(rule.span, message, fix);
             }
         }

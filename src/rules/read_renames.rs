@@ -1,4 +1,4 @@
-//! Reads a rule's renames, and refuses those that would not settle together.
+//! Parses a rule's renames, and rejects renames that conflict with each other or that another rule would keep undoing.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -19,7 +19,8 @@ impl Reader<'_> {
         let mut from = Vec::new();
         for node in self.list(block, "from") {
             let Some(typed) = self.literal(node) else { continue };
-            // An old key is only ever looked for, so it may hold what some of the rule's types would refuse.
+            // An old key is never set, so it may contain characters that some of the rule's resource types do not
+            // allow.
             from.extend(self.renamed_key(typed.into_owned(), node.span, Characters::Any));
         }
         let keep_old = self.boolean(block, "keep_old").unwrap_or(false);
@@ -29,7 +30,8 @@ impl Reader<'_> {
         let to = self.renamed_key(to, node.span, self.characters)?;
         let from = self.old_spellings(from, &typed, &to);
         let mut rename = KeyRename { from, to, keep_old, span: block.node.span, ignores_spaces: Cell::new(true) };
-        // Otherwise a stray space in the table would reach a key that must never be renamed.
+        // Compare spaces exactly here. Otherwise a key with a stray space in the table would match a protected key,
+        // such as the marker, which must never be renamed.
         if rename.spellings().any(|spelling| self.is_protected(spelling.trim())) {
             rename.ignores_spaces = Cell::new(false);
         }
@@ -40,14 +42,15 @@ impl Reader<'_> {
         tags::is_reserved(key) || self.owner.is_own_key(key) || tags::is_a_controllers(key)
     }
 
-    /// `from` in both forms of its accents, and `to` as it was typed if that is not the form that is written.
+    /// All the spellings to rename: each of `from` as typed and in Unicode NFC, and `to` as typed if that differs from
+    /// the NFC form that is written.
     fn old_spellings(&self, from: Vec<String>, typed_to: &str, to: &str) -> Vec<String> {
         let composed: Vec<_> = from.iter().filter_map(|text| self.accents.other_form(text)).collect();
         let typed_to = (typed_to != to).then(|| typed_to.to_owned());
         from.into_iter().chain(composed).chain(typed_to).collect()
     }
 
-    /// One rename for each form of the tag's key.
+    /// Parses one `rename_values` entry. Returns a rename for each Unicode form that the tag's key may have.
     fn value_renames(&mut self, block: Fields) -> Option<Vec<ValueRename>> {
         let from = self.texts(block, "from");
         let typed = self.text(block, "to")?;
@@ -69,7 +72,8 @@ impl Reader<'_> {
         Some(keys.into_iter().map(rename).collect())
     }
 
-    /// None for a key that is never renamed.
+    /// Validates a key in a rename. Reports it and returns `None` if it is invalid, or belongs to tagwright or to a
+    /// controller such as Kubernetes.
     fn renamed_key(&mut self, key: String, span: Span, characters: Characters) -> Option<String> {
         if let Err((message, fix)) = tags::check_key(&key, characters) {
             self.error(span, message, fix);
@@ -91,10 +95,11 @@ impl Reader<'_> {
         None
     }
 
-    /// Each spelling must lead to one result in one step, and no rule may put an old one back.
+    /// Checks that each old key or value is renamed straight to one final form, and that no rule sets an old key or
+    /// value again.
     pub(super) fn check_renames(&mut self, rules: &[Rc<Rule>]) {
-        let mut keys = Routes::default();
-        let mut values = HashMap::<&str, Routes>::new();
+        let mut keys = RenameTargets::default();
+        let mut values = HashMap::<&str, RenameTargets>::new();
         for rule in rules {
             for KeyRename { from, to, span, .. } in &rule.renames.keys {
                 keys.add(self, (from, to), rule, *span);
@@ -102,13 +107,13 @@ impl Reader<'_> {
         }
         for rule in rules {
             for ValueRename { tag, from, to, span } in &rule.renames.values {
-                values.entry(tag).or_insert(Routes { trims: true, ..Routes::default() }).add(
+                values.entry(tag).or_insert(RenameTargets { trims: true, ..RenameTargets::default() }).add(
                     self,
                     (from, to),
                     rule,
                     *span,
                 );
-                if let Some((new, renamer)) = keys.away_from(tag) {
+                if let Some((new, renamer)) = keys.renamed_to(tag) {
                     let message = format!("the rule {} renames the tag {}", quoted(&renamer.name), quoted(tag));
                     self.error(*span, message, format!("rename the values of {}", quoted(new)));
                 }
@@ -116,36 +121,36 @@ impl Reader<'_> {
             for (key, action) in &rule.tags {
                 self.check_against_keys(rule, (key, action), &keys);
                 let (TagAction::Enforce(template) | TagAction::IfMissing(template)) = action else { continue };
-                let Some((routes, value)) = values.get(key.as_str()).zip(template.constant()) else { continue };
-                if let Some((new, renamer)) = routes.away_from(&value) {
-                    let given = quoted(&format!("{key}={value}"));
+                let Some((targets, value)) = values.get(key.as_str()).zip(template.constant()) else { continue };
+                if let Some((new, renamer)) = targets.renamed_to(&value) {
+                    let tag = quoted(&format!("{key}={value}"));
                     let renamer = quoted(&renamer.name);
-                    let message = format!("this rule gives {given}, a value that the rule {renamer} renames");
-                    self.error(rule.span, message, format!("give {}", quoted(new)));
+                    let message = format!("this rule sets {tag}, a value that the rule {renamer} renames");
+                    self.error(rule.span, message, format!("set {} instead", quoted(new)));
                 }
             }
         }
     }
 
-    fn check_against_keys(&mut self, rule: &Rule, (key, action): (&str, &TagAction), keys: &Routes) {
+    fn check_against_keys(&mut self, rule: &Rule, (key, action): (&str, &TagAction), keys: &RenameTargets) {
         let Some((new, renamer)) = keys.result_of(key) else { return };
         let key_shown = quoted(key);
         let new_shown = quoted(new);
         let renamer = quoted(&renamer.name);
         let (message, fix) = match (action, key == new) {
             (TagAction::Remove, true) => (
-                format!("this rule removes the tag {key_shown}, to which the rule {renamer} renames others"),
+                format!("this rule removes the tag {key_shown}, but the rule {renamer} renames others to that key"),
                 "remove the old keys instead of renaming them, or `exclude` those resources from the rename".into(),
             ),
             (TagAction::Remove, false) => (
                 format!("this rule removes the tag {key_shown}, which the rule {renamer} renames"),
-                "take it out of `remove_tags`: the rename removes it, once its value is safe".into(),
+                "take the key out of `remove_tags`: the rename removes it after copying its value".into(),
             ),
             (_, false) => (
                 format!(
-                    "this rule gives the tag {key_shown}, which the rule {renamer} renames, so it would never settle"
+                    "this rule sets the tag {key_shown}, which the rule {renamer} renames, so it would never settle"
                 ),
-                format!("give {new_shown}"),
+                format!("set {new_shown} instead"),
             ),
             (_, true) => return,
         };
@@ -153,14 +158,14 @@ impl Reader<'_> {
     }
 }
 
-/// Where each spelling leads, and by which rule. A result leads to itself.
+/// Maps each key or value named in a rename to its new form and the rule that renames it. A new form maps to itself.
 #[derive(Default)]
-struct Routes<'a> {
+struct RenameTargets<'a> {
     by_spelling: HashMap<String, (&'a str, &'a Rule)>,
     trims: bool,
 }
 
-impl<'a> Routes<'a> {
+impl<'a> RenameTargets<'a> {
     fn folded(&self, text: &str) -> String {
         tags::folded(if self.trims { text.trim() } else { text })
     }
@@ -178,16 +183,13 @@ impl<'a> Routes<'a> {
             let other = quoted(&other.name);
             let message = if is_a_result {
                 format!(
-                    "this rename to {to} and one to {earlier} in the rule {other} form a chain or a circle through {spelling}"
+                    "this rename to {to} and one to {earlier} in the rule {other} \
+                     form a chain or a circle through {spelling}"
                 )
             } else {
                 format!("this renames {spelling} to {to}, and the rule {other} renames it to {earlier}")
             };
-            return reader.error(
-                span,
-                message,
-                "rename each spelling straight to its one final form; case does not count",
-            );
+            return reader.error(span, message, "rename each spelling straight to its final form; renames ignore case");
         }
     }
 
@@ -195,7 +197,7 @@ impl<'a> Routes<'a> {
         self.by_spelling.get(&self.folded(text)).copied()
     }
 
-    fn away_from(&self, text: &str) -> Option<(&'a str, &'a Rule)> {
+    fn renamed_to(&self, text: &str) -> Option<(&'a str, &'a Rule)> {
         self.result_of(text).filter(|(result, _)| *result != text)
     }
 }

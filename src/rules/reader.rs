@@ -1,4 +1,5 @@
-//! Reads typed values out of a document by the grammar, collecting every mistake on the way.
+//! Reads typed values out of a parsed table, following the grammar. It collects every error instead of stopping at the
+//! first.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -18,14 +19,16 @@ pub struct Reader<'a> {
     pub regexes: Regexes,
     pub dictionaries: Dictionaries,
     pub purpose: Purpose,
-    /// What the tags of the rule that is being read may hold.
+    /// The characters allowed in tags by the resource types of the rule that is being read.
     pub characters: Characters,
     pub accents: &'a Accents,
-    /// How many `${…}` have been read.
+    /// How many `${…}` expressions have been read so far, to enforce the limit for a table.
     pub expressions: usize,
-    /// Mistakes that a stored table may hold, since they spoil only one part of one rule.
+    /// Errors that `validate` and `push` reject, but that do not stop a stored table from loading, because each affects
+    /// only one part of one rule.
     pub refusals: Diagnostics,
-    /// Why AWS would refuse the part that is being read. Whoever reads that part takes this.
+    /// Why AWS would refuse the lifecycle rule or snapshot policy that is being read. `refuse` sets this, and the code
+    /// that reads the rule or policy takes it.
     pub refusal: Option<String>,
 }
 
@@ -34,7 +37,8 @@ pub struct Reader<'a> {
 pub struct Fields<'n> {
     pub node: &'n Node,
     block: &'static Block,
-    /// False if a key is unknown. Complaints about what is missing would then only repeat that mistake.
+    /// False if the map has an unknown key. That key may be a typo for a missing one, so errors about missing keys
+    /// would only report the same mistake again.
     pub all_known: bool,
 }
 
@@ -44,7 +48,7 @@ impl<'n> Fields<'n> {
         self.node.get(name)
     }
 
-    /// Where to point: at the key, or at the block if it lacks that key.
+    /// The position for an error about the key `name`: the key itself, or the whole block if the key is missing.
     pub fn span(&self, name: &str) -> Span {
         let mut keys = self.node.entries().unwrap_or_default().iter().map(|(key, _)| key);
         keys.find(|key| key.key() == name).map_or(self.node.span, |key| key.span)
@@ -56,11 +60,11 @@ impl<'n> Fields<'n> {
     }
 }
 
-/// A block, with its `name`.
+/// A block of the table, such as a rule, with the value of its `name` key.
 pub type Named<'n> = (String, Fields<'n>);
 
-/// One tag as `{key, value}`, in any case.
-fn is_spelt_out(node: &Node) -> bool {
+/// Whether the node is a tag written as `{Key: …, Value: …}`. The two field names may be in any case.
+fn is_key_value_pair(node: &Node) -> bool {
     let has =
         |word: &&str| node.entries().unwrap_or_default().iter().any(|(key, _)| key.key().eq_ignore_ascii_case(word));
     ["key", "value"].iter().all(has)
@@ -71,8 +75,8 @@ impl Reader<'_> {
         self.found.error(span, message, fix);
     }
 
-    /// An error in a file. In a stored table, which an earlier version may have accepted, it fails only
-    /// the resources that the rule touches.
+    /// Reports a setting that AWS would refuse. `validate` and `push` reject the table. A stored table still loads,
+    /// since an earlier version may have accepted it, and only the resources that the rule would change fail.
     pub fn refuse(&mut self, span: Span, message: impl Into<String>, fix: impl Into<String>) {
         let message = message.into();
         let fix = fix.into();
@@ -80,8 +84,9 @@ impl Reader<'_> {
         self.refusals.error(span, message, fix);
     }
 
-    /// An error in a file. A stored table, which an earlier version may have accepted, still loads with it. The
-    /// caller must see to it that the planner holds whatever change would do harm.
+    /// Reports a mistake that could cause a harmful change. `validate` and `push` reject the table. A stored table
+    /// still loads, since an earlier version may have accepted it, so the caller must make sure that the planner holds
+    /// the harmful change.
     pub fn forbid(&mut self, span: Span, message: impl Into<String>, fix: impl Into<String>) {
         self.refusals.error(span, message, fix);
     }
@@ -98,7 +103,7 @@ impl Reader<'_> {
         None
     }
 
-    /// A map, or a list of just one map.
+    /// Returns the node if it is a map, or the only item of a list of one map. Anything else is reported as an error.
     pub fn map<'n>(&mut self, node: &'n Node, what: &str) -> Option<&'n Node> {
         match &node.value {
             Value::Map(_) => Some(node),
@@ -113,9 +118,10 @@ impl Reader<'_> {
         self.map(node, what).and_then(Node::entries).unwrap_or_default()
     }
 
-    /// A map of tags. A list of one `{Key, Value}` would otherwise pass for the two tags `Key` and `Value`.
+    /// Reads a map of tags. A CloudFormation-style list of `{Key, Value}` is rejected, because a list with one item
+    /// would otherwise be read as two tags named `Key` and `Value`.
     pub fn tag_entries<'n>(&mut self, node: &'n Node, what: &str) -> &'n [(Node, Node)] {
-        if matches!(node.value, Value::List(_)) && node.items().into_iter().any(is_spelt_out) {
+        if matches!(node.value, Value::List(_)) && node.items().into_iter().any(is_key_value_pair) {
             self.error(node.span, "tags are a map here, not a list of `Key` and `Value`", "write `{Team: maps}`");
             return &[];
         }
@@ -145,7 +151,7 @@ impl Reader<'_> {
         Some(fields)
     }
 
-    /// Returns the key that was meant, if it can be guessed.
+    /// Reports an unknown key. Returns the known key that the user probably meant, if there is one.
     pub fn unknown_key<'k>(&mut self, key: &Node, place: &str, known: &[&'k str]) -> Option<&'k str> {
         if self.found.errors_raised() > Diagnostics::KEPT {
             return None;
@@ -153,18 +159,19 @@ impl Reader<'_> {
         let bare = key.key().to_lowercase().replace(['_', '-'], "");
         let dialect = self.dialects.iter().find(|(theirs, ours, _)| *theirs == bare && known.contains(ours));
         let (meant, fix) = match dialect {
-            Some((_, ours, advice)) => (Some(*ours), format!("here that is written {advice}")),
+            Some((_, ours, advice)) => (Some(*ours), format!("in tagwright, write {advice}")),
             None => (suggestion(key.key(), known.iter().copied()), did_you_mean(key.key(), known)),
         };
         self.error(key.span, format!("unknown key {} in this {place}", quoted(key.key())), fix);
         meant
     }
 
-    /// The items under a key: none if it is absent, and one item may stand alone.
+    /// The list items under the key `name`. An absent key gives an empty list, and a single value counts as a list of
+    /// one.
     pub fn list<'n>(&mut self, fields: Fields<'n>, name: &str) -> Vec<&'n Node> {
         match fields.get(name) {
             Some(node) if node.is_null() => {
-                let fix = format!("give it items, write `{name}: []` for none, or remove the line");
+                let fix = format!("add items, write `{name}: []` for none, or remove the line");
                 self.error(node.span, format!("`{name}` has nothing after its colon"), fix);
                 Vec::new()
             }
@@ -188,12 +195,12 @@ impl Reader<'_> {
         let blocks = self.blocks(parent, key).into_iter().map(|block| {
             let Some(name) = self.text(block, "name") else { return (String::new(), block) };
             if name.trim().is_empty() || name.chars().count() > 256 || name.contains(char::is_control) {
-                self.error(block.span("name"), "a name is one line of 1 to 256 characters", "choose another");
+                self.error(block.span("name"), "a name must be one line of 1 to 256 characters", "choose another name");
             } else if !seen.insert(name.clone()) {
                 self.error(
                     block.span("name"),
                     format!("the name {} is used twice in `{key}`", quoted(&name)),
-                    "rename one",
+                    "rename one of the two",
                 );
             }
             (name, block)
@@ -205,18 +212,18 @@ impl Reader<'_> {
     pub fn raw<'n>(&mut self, node: &'n Node) -> Option<&'n str> {
         match node.text() {
             Some(text) if !node.is_null() => Some(text),
-            Some(_) => self.expected(node, "text", "give it a value, after a colon and a space; `\"\"` is empty text"),
+            Some(_) => self.expected(node, "text", "write a value after a colon and a space; `\"\"` is empty text"),
             None => self.expected(node, "text", "write one value, in quotes if it starts with `{` or `[`"),
         }
     }
 
-    /// Text in a place where templates do not work.
+    /// Reads text from a field that does not support `${…}` templates.
     pub fn literal<'n>(&mut self, node: &'n Node) -> Option<Cow<'n, str>> {
         let text = self.raw(node)?;
         self.unescaped(text, node.span)
     }
 
-    /// A map's key, which is text even if it spells null.
+    /// Reads a map key as literal text. Unlike a value, a key such as `null` is ordinary text.
     pub fn key<'n>(&mut self, node: &'n Node) -> Option<Cow<'n, str>> {
         self.unescaped(node.key(), node.span)
     }
@@ -263,7 +270,7 @@ impl Reader<'_> {
         }
     }
 
-    /// One of the field's words, in the grammar's own case.
+    /// Reads an enum field. The user may type the word in any case, and it is returned as the grammar spells it.
     pub fn word(&mut self, fields: Fields, name: &str) -> Option<&'static str> {
         let node = fields.get(name)?;
         let only = match node.items().as_slice() {
@@ -276,11 +283,9 @@ impl Reader<'_> {
     pub fn word_at(&mut self, node: &Node, fields: Fields, name: &str) -> Option<&'static str> {
         let Shape::Word(words) = fields.shape(name)? else { return None };
         let typed = node.text().unwrap_or_default();
-        words
-            .iter()
-            .copied()
-            .find(|word| word.eq_ignore_ascii_case(typed))
-            .or_else(|| self.expected(node, &format!("one known word for `{name}`"), did_you_mean(typed, words)))
+        words.iter().copied().find(|word| word.eq_ignore_ascii_case(typed)).or_else(|| {
+            self.expected(node, &format!("one of the allowed values for `{name}`"), did_you_mean(typed, words))
+        })
     }
 
     pub fn date(&mut self, fields: Fields, name: &str) -> Option<DateTime<Utc>> {
@@ -311,7 +316,8 @@ impl Reader<'_> {
         Glob::new(&self.pattern_text(node)?).map_err(|(message, fix)| self.error(node.span, message, fix)).ok()
     }
 
-    /// Globs of names that a rule consents to. An ARN or a regex here would consent to nothing.
+    /// Reads globs of resource names, such as the buckets in `expire_existing`. Warns about an ARN or a regex, which
+    /// would never match a name.
     pub fn globs(&mut self, fields: Fields, name: &str) -> Vec<Glob> {
         let nodes = self.list(fields, name);
         for node in &nodes {
@@ -322,13 +328,14 @@ impl Reader<'_> {
         nodes.into_iter().filter_map(|node| self.glob(node)).collect()
     }
 
-    /// Globs of ids and ARNs, which may hold any character.
+    /// Reads globs of ids and ARNs. These may contain any character, so the warning in `globs` does not apply.
     pub fn globs_of_ids(&mut self, fields: Fields, name: &str) -> Vec<Glob> {
         self.list(fields, name).into_iter().filter_map(|node| self.glob(node)).collect()
     }
 
-    /// Literal tags with the place of each key. With the shape `TagPairs`, a key may have several values.
-    /// Such a list selects resources, so it keeps each tag as typed beside the form with composed accents.
+    /// Reads literal tags as (key, value, position of the key), with accents in Unicode NFC. If the field's shape is
+    /// `TagPairs`, a key may have several values. Such a field selects existing resources, which may use either Unicode
+    /// form, so each tag is also returned as typed.
     pub fn pairs(&mut self, fields: Fields, name: &str) -> Vec<(String, String, Span)> {
         let several = matches!(fields.shape(name), Some(Shape::TagPairs));
         let mut pairs = Vec::new();
@@ -345,13 +352,13 @@ impl Reader<'_> {
     fn typed_pairs(&mut self, fields: Fields, name: &str, several: bool) -> Vec<(String, String, Span)> {
         let Some(node) = fields.get(name) else { return Vec::new() };
         let mut pairs = Vec::new();
-        if several && node.items().into_iter().any(is_spelt_out) {
+        if several && node.items().into_iter().any(is_key_value_pair) {
             for item in node.items() {
                 let Some(pair) = self.fields(item, &PAIR) else { continue };
                 let key = self.text(pair, "key");
                 let values = self.texts(pair, "value");
                 if pair.get("value").is_some_and(|values| values.items().is_empty()) {
-                    self.error(pair.span("value"), "this tag has no values", "give it one, or remove it");
+                    self.error(pair.span("value"), "this tag has no values", "add a value, or remove the tag");
                 }
                 pairs.extend(values.into_iter().filter_map(|value| Some((key.clone()?, value, pair.span("key")))));
             }
@@ -360,7 +367,7 @@ impl Reader<'_> {
         for (key, values) in self.tag_entries(node, name) {
             let values = if several { values.items() } else { vec![values] };
             if values.is_empty() {
-                self.error(key.span, format!("{} has no values", quoted(key.key())), "give it one, or remove it");
+                self.error(key.span, format!("{} has no values", quoted(key.key())), "add a value, or remove the tag");
             }
             for value in values {
                 if let (Some(text), Some(value)) = (self.key(key), self.literal(value)) {

@@ -1,7 +1,7 @@
-//! `rename_tags` and `rename_values`, and what they make of one key.
+//! Applies `rename_tags` and `rename_values` to a resource's tags.
 //!
-//! A rename that has matched stays in force for the rest of the pass, and is applied again whenever a later rule
-//! decides its key. Otherwise what that rule wrote would be renamed only by the next run.
+//! Once a rule matches, its renames stay active for all later rules, and are applied again whenever a later rule
+//! decides the same key. Otherwise a value that the later rule sets would not be renamed until the next run.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -15,9 +15,10 @@ use crate::model::tags::{folded, same_letters};
 pub struct Renames {
     pub keys: Vec<KeyRename>,
     pub values: Vec<ValueRename>,
-    /// The positions in `keys` of the renames that name each spelling, by its `loose` form.
+    /// Maps each key that a rename names, in its `loose` form, to the positions of those renames in `keys`.
     keys_by_spelling: HashMap<String, Vec<usize>>,
-    /// For each tag and each spelling of a value in its `loose` form, the position in `values` of the first rename.
+    /// Maps a tag key, and then a value in its `loose` form, to the position in `values` of the first rename of that
+    /// value.
     values_by_spelling: HashMap<String, HashMap<String, usize>>,
     /// The keys that the renames write.
     targets: BTreeSet<String>,
@@ -42,7 +43,7 @@ pub struct ValueRename {
     pub span: Span,
 }
 
-/// Equal for texts that differ only in case and outer spaces.
+/// Normalizes text for comparisons that ignore case and outer spaces.
 pub(super) fn loose(text: &str) -> String {
     folded(text.trim())
 }
@@ -69,7 +70,7 @@ impl Renames {
         self.keys.is_empty() && self.values.is_empty()
     }
 
-    /// The keys that they write. A key may come twice.
+    /// The keys that the renames write. A key may be listed more than once.
     pub fn written(&self) -> impl Iterator<Item = &str> {
         self.keys.iter().map(|rename| &*rename.to).chain(self.values.iter().map(|rename| &*rename.tag))
     }
@@ -79,7 +80,7 @@ impl Renames {
         let spelling = loose(key);
         let positions = self.keys_by_spelling.get(&spelling).into_iter().flatten();
         let candidates = positions.map(|position| &self.keys[*position]);
-        // The index has already compared the key, unless spaces count.
+        // The index lookup ignores outer spaces, so a rename that compares them exactly must check the key again.
         candidates.filter(move |rename| if rename.ignores_spaces.get() { key != rename.to } else { rename.moves(key) })
     }
 }
@@ -98,55 +99,58 @@ impl KeyRename {
     }
 }
 
-/// What became of the old spellings of a key.
+/// The outcome of renaming a resource's old keys to one new key.
 #[derive(Clone, Debug)]
 pub enum Move<'a> {
-    /// `is_carried` is false if a later rule enforces another value over the one that moved.
+    /// The old keys are renamed. `is_carried` is false if a rule enforces a different value on the new key, so that the
+    /// old value is not kept.
     Made { olds: Vec<&'a str>, is_carried: bool },
-    /// The tags that disagree, for people.
+    /// The keys have different values, so nothing is renamed. `tags` lists them for a message.
     Conflict { tags: String, rule: &'a Rule },
 }
 
-/// The renames in force that write one key, as they apply to one resource.
+/// The active renames that write one key, as they apply to one resource.
 #[derive(Default)]
-pub struct Spelling<'a> {
-    /// The resource's tags that move to the key, by their own keys.
-    olds: BTreeMap<&'a str, Old<'a>>,
+pub struct ActiveRenames<'a> {
+    /// The resource's tags that are renamed to this key, indexed by their old keys.
+    olds: BTreeMap<&'a str, OldTag<'a>>,
     /// The first rename of each value, by the value's `loose` form.
     values: HashMap<&'a str, (&'a ValueRename, &'a Rule)>,
 }
 
-/// By the key that is written. A key has no entry if its renames can do nothing to this resource.
-type Spellings<'a> = BTreeMap<&'a str, Spelling<'a>>;
+/// The active renames, indexed by the key that they write. A key has no entry if its renames cannot affect this
+/// resource.
+type RenamesByKey<'a> = BTreeMap<&'a str, ActiveRenames<'a>>;
 
 #[derive(Default)]
-pub struct Respelt<'a> {
+pub struct RenameOutcome<'a> {
     pub decisions: Vec<(&'a str, Decision, &'a Rule)>,
     pub movement: Option<Move<'a>>,
 }
 
-/// A tag under an old spelling of the key.
+/// One of the resource's tags that has an old key which a rule renames.
 #[derive(Clone, Copy)]
-struct Old<'a> {
+struct OldTag<'a> {
     key: &'a str,
     value: &'a str,
     is_kept: bool,
     rule: &'a Rule,
 }
 
-impl<'a> Old<'a> {
-    /// If several renames move one tag, the first one's rule is reported, and any of them can keep the old key.
-    fn add_to(self, olds: &mut BTreeMap<&'a str, Old<'a>>) {
+impl<'a> OldTag<'a> {
+    /// Adds this tag to `olds`. If several renames move the same tag, the first rename's rule is reported, and the old
+    /// key is kept if any of them has `keep_old`.
+    fn add_to(self, olds: &mut BTreeMap<&'a str, OldTag<'a>>) {
         olds.entry(self.key).or_insert(self).is_kept |= self.is_kept;
     }
 }
 
-fn add_renames<'a>(spellings: &mut Spellings<'a>, rule: &'a Rule, current: &'a Tags) {
+fn add_renames<'a>(spellings: &mut RenamesByKey<'a>, rule: &'a Rule, current: &'a Tags) {
     let renames = &rule.renames;
     if !renames.keys.is_empty() {
         for (key, value) in current {
             for rename in renames.moving(key) {
-                let old = Old { key, value, is_kept: rename.keep_old, rule };
+                let old = OldTag { key, value, is_kept: rename.keep_old, rule };
                 old.add_to(&mut spellings.entry(&rename.to).or_default().olds);
             }
         }
@@ -159,14 +163,15 @@ fn add_renames<'a>(spellings: &mut Spellings<'a>, rule: &'a Rule, current: &'a T
     }
 }
 
-/// The renames of one key, earliest first. A rehearsal adds its own to the list, so it need not copy the others.
-struct Layers<'s, 'a>(&'s [&'s Spelling<'a>]);
+/// The sets of renames for one key, earliest first. `preview_renames` adds a rule's renames as an extra layer, which
+/// avoids copying the active ones.
+struct Layers<'s, 'a>(&'s [&'s ActiveRenames<'a>]);
 
 impl<'a> Layers<'_, 'a> {
-    fn apply(&self, key: &'a str, so_far: &Evaluation<'a>) -> Respelt<'a> {
+    fn apply(&self, key: &'a str, so_far: &Evaluation<'a>) -> RenameOutcome<'a> {
         let olds = self.olds();
         if olds.is_empty() {
-            return Respelt { decisions: Vec::from_iter(self.value_alone(key, so_far)), movement: None };
+            return RenameOutcome { decisions: Vec::from_iter(self.rename_value_only(key, so_far)), movement: None };
         }
         let of_olds = |decision: Decision| {
             let each = olds
@@ -176,23 +181,24 @@ impl<'a> Layers<'_, 'a> {
         };
         let enforced = match so_far.tags.get(key) {
             Some((Decision::Undecided, _)) => {
-                return Respelt { decisions: of_olds(Decision::Undecided), movement: None };
+                return RenameOutcome { decisions: of_olds(Decision::Undecided), movement: None };
             }
             Some((Decision::Enforce(value), rule)) => Some((value.as_str(), *rule)),
             _ => None,
         };
-        // Even if it is tagwright's and no rule has given it yet: a later one may.
-        let standing = enforced.map(|(value, _)| value).or(so_far.current.get(key).map(String::as_str));
-        let value = self.spelt(standing.unwrap_or(olds[0].value));
+        // The new key's current value counts even if tagwright added it and no rule has set it so far, because a later
+        // rule may still set it.
+        let existing = enforced.map(|(value, _)| value).or(so_far.current.get(key).map(String::as_str));
+        let value = self.renamed_value(existing.unwrap_or(olds[0].value));
         let rule = olds[0].rule;
-        let is_carried = olds.iter().all(|old| self.spelt(old.value) == value);
-        let is_gone = |old: &Old| matches!(so_far.tags.get(old.key), Some((Decision::Remove, _)));
+        let is_carried = olds.iter().all(|old| self.renamed_value(old.value) == value);
+        let is_gone = |old: &OldTag| matches!(so_far.tags.get(old.key), Some((Decision::Remove, _)));
         let is_made = is_carried || enforced.is_some() && olds.iter().all(is_gone);
 
         let mut decisions = of_olds(if is_made { Decision::Remove } else { Decision::Leave });
         decisions.push(match enforced {
             Some((_, enforcer)) => (key, Decision::Enforce(value.into()), enforcer),
-            None if is_made || standing.is_some_and(|standing| standing != value) => {
+            None if is_made || existing.is_some_and(|existing| existing != value) => {
                 (key, Decision::Renamed(value.into()), rule)
             }
             None => (key, Decision::Leave, rule),
@@ -200,13 +206,13 @@ impl<'a> Layers<'_, 'a> {
         let movement = if is_made {
             Move::Made { olds: olds.iter().map(|old| old.key).collect(), is_carried }
         } else {
-            let all = olds.iter().map(|old| (old.key, old.value)).chain(standing.map(|value| (key, value)));
+            let all = olds.iter().map(|old| (old.key, old.value)).chain(existing.map(|value| (key, value)));
             Move::Conflict { tags: Vec::from_iter(all.map(|(key, value)| format!("{key}={value}"))).join(", "), rule }
         };
-        Respelt { decisions, movement: Some(movement) }
+        RenameOutcome { decisions, movement: Some(movement) }
     }
 
-    fn olds(&self) -> Vec<Old<'a>> {
+    fn olds(&self) -> Vec<OldTag<'a>> {
         let mut olds = BTreeMap::new();
         for old in self.0.iter().flat_map(|spelling| spelling.olds.values()) {
             old.add_to(&mut olds);
@@ -220,20 +226,20 @@ impl<'a> Layers<'_, 'a> {
         first.copied().filter(|(rename, _)| rename.to != value)
     }
 
-    fn spelt<'v>(&self, value: &'v str) -> &'v str
+    fn renamed_value<'v>(&self, value: &'v str) -> &'v str
     where
         'a: 'v,
     {
         self.renaming(value).map_or(value, |(rename, _)| &rename.to)
     }
 
-    fn value_alone(&self, key: &'a str, so_far: &Evaluation<'a>) -> Option<(&'a str, Decision, &'a Rule)> {
+    fn rename_value_only(&self, key: &'a str, so_far: &Evaluation<'a>) -> Option<(&'a str, Decision, &'a Rule)> {
         let (rename, renamer) = self.renaming(so_far.coming(key)?)?;
         let value = rename.to.clone();
         Some(match so_far.tags.get(key) {
             Some((Decision::Enforce(_), rule)) => (key, Decision::Enforce(value), rule),
-            Some((Decision::Offer(_), rule)) if !so_far.current.contains_key(key) => {
-                (key, Decision::Offer(value), rule)
+            Some((Decision::IfMissing(_), rule)) if !so_far.current.contains_key(key) => {
+                (key, Decision::IfMissing(value), rule)
             }
             _ => (key, Decision::Renamed(value), renamer),
         })
@@ -241,17 +247,17 @@ impl<'a> Layers<'_, 'a> {
 }
 
 impl<'a> Evaluation<'a> {
-    /// Puts a matched rule's renames in force.
+    /// Activates a matched rule's renames, and applies them.
     pub(super) fn rename(&mut self, rule: &'a Rule) {
         add_renames(&mut self.spellings, rule, self.current);
         for key in &rule.renames.targets {
-            self.respell(key);
+            self.apply_renames_to(key);
         }
     }
 
-    pub(super) fn respell(&mut self, key: &'a str) {
+    pub(super) fn apply_renames_to(&mut self, key: &'a str) {
         let Some(spelling) = self.spellings.get(key) else { return };
-        let Respelt { decisions, movement } = Layers(&[spelling]).apply(key, self);
+        let RenameOutcome { decisions, movement } = Layers(&[spelling]).apply(key, self);
         self.tags.extend(decisions.into_iter().map(|(key, decision, rule)| (key, (decision, rule))));
         match movement {
             Some(movement) => self.moves.insert(key, movement),
@@ -259,16 +265,17 @@ impl<'a> Evaluation<'a> {
         };
     }
 
-    /// For each key that the rule renames to, what would be decided otherwise if its renames were in force.
-    pub(super) fn rehearse_renames(&self, rule: &'a Rule) -> Vec<(&'a str, Respelt<'a>)> {
-        let mut added = Spellings::new();
+    /// Works out what a rule's renames would do, without applying them. Returns each key that they write, with the
+    /// decisions that would differ from the current ones.
+    pub(super) fn preview_renames(&self, rule: &'a Rule) -> Vec<(&'a str, RenameOutcome<'a>)> {
+        let mut added = RenamesByKey::new();
         add_renames(&mut added, rule, self.current);
-        let rehearse = |key: &'a str| {
+        let preview = |key: &'a str| {
             let layers = Vec::from_iter(self.spellings.get(key).into_iter().chain(added.get(key)));
-            let mut respelt = Layers(&layers).apply(key, self);
-            respelt.decisions.retain(|(key, decision, _)| self.tags.get(key).is_none_or(|(made, _)| made != decision));
-            (key, respelt)
+            let mut outcome = Layers(&layers).apply(key, self);
+            outcome.decisions.retain(|(key, decision, _)| self.tags.get(key).is_none_or(|(made, _)| made != decision));
+            (key, outcome)
         };
-        rule.renames.targets.iter().map(String::as_str).map(rehearse).collect()
+        rule.renames.targets.iter().map(String::as_str).map(preview).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! `require_tags` and `require_backup`. They write nothing, and judge a resource as it is now.
+//! Checks `require_tags` and `require_backup` for the audit. They judge a resource as it is now, and never change it.
 
 use std::rc::Rc;
 
@@ -46,14 +46,18 @@ impl RequiredTag {
             return None;
         }
         let (problem, detail) = match (self.value_in(now), tags::near_key(&self.key, now)) {
-            (Some(value), _) => (Problem::WrongValue, format!("it is `{value}`, not {}", self.wanted(value))),
+            (Some(value), _) if value.is_empty() => {
+                (Problem::WrongValue, format!("the value is empty, but must match {}", self.wanted(value)))
+            }
+            (Some(value), _) => (Problem::WrongValue, format!("the value is `{value}`, not {}", self.wanted(value))),
             (None, Some((key, value))) => (Problem::Missing, format!("it is absent, but there is `{key}={value}`")),
             (None, None) => (Problem::Missing, "it is absent".into()),
         };
         Some(Breach { problem, detail, apply_mends: self.is_met_by(after) })
     }
 
-    /// The pattern that the value nearly is, or else the first few.
+    /// Describes the expected value for a message: the pattern that differs from `value` only in case or spaces, or
+    /// else the first few patterns.
     fn wanted(&self, value: &str) -> String {
         let is_near = |text: &String| tags::same_letters(text, value.trim());
         let texts = self.any.iter().map(Pattern::to_string);
@@ -66,7 +70,8 @@ impl RequiredTag {
 }
 
 impl Evaluation<'_> {
-    /// `after` gives the tags that the plan leaves. It is called only if something is required.
+    /// Checks the resource against the requirements of the rules that match it. `after` returns the tags that the
+    /// resource will have once the plan is applied, and is called only if a rule has requirements.
     pub fn assess(&self, rules: &TagRules, resource: &impl Resource, after: impl FnOnce() -> Tags) -> Assessment {
         let view = self.view(resource);
         let in_play = self.in_play.iter().map(|(index, standing)| (&*rules.list[*index], *standing));
@@ -92,7 +97,7 @@ impl Evaluation<'_> {
         for (key, rule, why) in &self.left_over {
             // A later rule may have found a value after all.
             if self.tags.get(key).is_some_and(|(decision, _)| *decision == Decision::Leave) {
-                let detail = format!("it is still `{}`, but {why}", self.current[*key]);
+                let detail = format!("the value is still `{}`, but {why}", self.current[*key]);
                 assessment.checks.push(Check {
                     rule: Some(rule.name.clone()),
                     subject: Checked::Tag((*key).into()),
@@ -107,7 +112,7 @@ impl Evaluation<'_> {
         let after = after();
         for (rule, standing) in requiring {
             match matches!(standing, Standing::Undecided | Standing::Held).then(|| rule.matcher.verdict(&view)) {
-                Some(Verdict::Undecided(_, Gap::Moot(_))) => {}
+                Some(Verdict::Undecided(_, Gap::NotApplicable(_))) => {}
                 Some(Verdict::Undecided(source, gap)) => {
                     let detail = format!("the rule is undecided: {source} {}", gap.reason());
                     let breach = Some(Breach::lasting(Problem::Unknown, detail));

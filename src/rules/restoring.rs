@@ -1,4 +1,4 @@
-//! Which tags an undo puts back, and whose each is afterwards.
+//! Decides which tags an undo restores, and which of them the marker records as tagwright's afterwards.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,15 +10,16 @@ pub struct Restoration<'a> {
     is_managed: bool,
     lineages: BTreeMap<&'a str, Lineage<'a>>,
     ownership: Ownership,
-    /// What the marker claimed before the first change to it, and after the last.
+    /// The marker as it was before the first change being undone, and after the last. This is `None` if the changes did
+    /// not touch the marker.
     markers: Option<[Ownership; 2]>,
     values: BTreeMap<&'a str, Option<String>>,
-    /// The keys that stay as they are, with the reason.
+    /// The keys that cannot be restored, each with the reason.
     barred: BTreeMap<String, NotRestored>,
 }
 
 impl<'a> Restoration<'a> {
-    /// `name` is what the marker hashes.
+    /// `name` is the resource name that is hashed into the marker.
     pub fn new(terms: &Terms, name: &str, current: &'a Tags, reversal: &'a Reversal) -> Self {
         let marker_key = terms.owner.marker_key();
         let mut lineages = reversal.lineages(TAG);
@@ -32,40 +33,46 @@ impl<'a> Restoration<'a> {
         let mut barred = BTreeMap::new();
         for (key, lineage) in &lineages {
             match lineage.back_from(current.get(*key), String::eq) {
-                Return::To(value) => drop(values.insert(*key, value)),
-                Return::Barred(reason) => drop(barred.insert(key.to_string(), reason)),
+                Return::To(value) => {
+                    values.insert(*key, value);
+                }
+                Return::Barred(reason) => {
+                    barred.insert(key.to_string(), reason);
+                }
                 Return::Needless => {}
             }
         }
         Self { current, is_managed: reversal.is_managed, lineages, ownership, markers, values, barred }
     }
 
-    /// Leaves out whatever the stored table's plan for the restored tags would change again.
+    /// Returns the plan for the undo, without the tags that the stored table would immediately change again.
+    /// `by_the_table` returns the table's plan for a resource with the given tags.
     pub fn beside(mut self, by_the_table: impl Fn(&Tags) -> Option<TagPlan>, notes: &mut Vec<Note>) -> TagPlan {
         loop {
             self.keep_moved_values();
             let plan = self.plan();
             let after = plan.after_with_marker();
-            let theirs = if self.is_managed { by_the_table(&after) } else { None };
+            let table_plan = if self.is_managed { by_the_table(&after) } else { None };
             let is_restored = |key: &&str| {
                 self.values.contains_key(key) || after.get(*key).is_some_and(|value| self.reclaims(key, value))
             };
-            let redone: Vec<_> = theirs.iter().flat_map(TagPlan::touched).filter(is_restored).collect();
+            let redone: Vec<_> = table_plan.iter().flat_map(TagPlan::touched).filter(is_restored).collect();
             if redone.is_empty() {
                 notes.extend(self.barred.iter().map(|(key, reason)| stays(key, *reason)));
                 return plan;
             }
             for key in redone {
-                match theirs.as_ref().and_then(|theirs| theirs.default_for(key)) {
+                match table_plan.as_ref().and_then(|table_plan| table_plan.default_for(key)) {
                     Some(default) => self.use_default(key, default),
-                    None => self.bar(key, NotRestored::TableWouldChangeIt),
+                    None => self.skip_key(key, NotRestored::TableWouldChangeIt),
                 }
             }
         }
     }
 
-    /// The key is to be absent again, and the table would then fill it from `tags_if_missing`. The table never
-    /// replaces a value that way, and only a creation event can fill in the creator, so the undo writes it.
+    /// Handles a key that the undo would remove and that `tags_if_missing` would then add again. The undo writes that
+    /// default itself. A later run would not replace the current value, and could not fill in `${creator}`, which needs
+    /// a creation event.
     fn use_default(&mut self, key: &str, default: &str) {
         if self.current.get(key).is_some_and(|now| now == default) {
             self.values.remove(key);
@@ -74,18 +81,19 @@ impl<'a> Restoration<'a> {
         }
     }
 
-    fn bar(&mut self, key: &str, reason: NotRestored) {
+    fn skip_key(&mut self, key: &str, reason: NotRestored) {
         self.values.remove(key);
         self.barred.insert(key.into(), reason);
     }
 
-    /// The keys that a rename added, and that are to go again.
+    /// The keys that a rename added and that the undo would remove.
     fn moved_to(&self) -> Vec<&'a str> {
         let was_renamed_to = |key: &str| self.lineages[key].0.iter().any(|change| change.renames);
         self.values.iter().filter(|(key, value)| value.is_none() && was_renamed_to(key)).map(|(key, _)| *key).collect()
     }
 
-    /// If a renamed key's old spelling cannot be restored, the new key may be all that still holds the value.
+    /// Keeps the new key of a rename if the old key cannot be restored, because the new key may hold the only copy of
+    /// the value.
     fn keep_moved_values(&mut self) {
         for key in self.moved_to() {
             let Some(from) = self.lineages[key].0.iter().rev().find_map(|change| change.from.as_deref()) else {
@@ -96,14 +104,14 @@ impl<'a> Restoration<'a> {
                 None => !self.current.contains_key(from),
             };
             if self.barred.contains_key(from) {
-                self.bar(key, NotRestored::OldKeyCannotReturn);
+                self.skip_key(key, NotRestored::OldKeyCannotReturn);
             } else if is_gone {
-                self.bar(key, NotRestored::SourceKeyIsGone);
+                self.skip_key(key, NotRestored::SourceKeyIsGone);
             }
         }
     }
 
-    /// Whether the tag was ours until the changes, and is to be so again.
+    /// Whether the tag was tagwright's before the changes being undone, and should be recorded in the marker again.
     fn reclaims(&self, key: &str, value: &str) -> bool {
         let was_given_up = |[first, last]: &[Ownership; 2]| first.claims(key, value) && !last.claims(key, value);
         !self.barred.contains_key(key)
@@ -114,9 +122,12 @@ impl<'a> Restoration<'a> {
     fn plan(&self) -> TagPlan {
         let restoring = |claimed| TagPlan::restoring(self.current, self.ownership.clone(), &self.values, claimed);
         let is_ours = |(key, value): &(String, String)| self.ownership.claims(key, value) || self.reclaims(key, value);
-        let mut plan =
-            restoring(restoring(BTreeSet::new()).after().into_iter().filter(is_ours).map(|(key, _)| key).collect());
-        self.moved_to().into_iter().for_each(|key| plan.remove_late(key));
+        let restored_tags = restoring(BTreeSet::new()).after();
+        let claimed = restored_tags.into_iter().filter(is_ours).map(|(key, _)| key).collect();
+        let mut plan = restoring(claimed);
+        for key in self.moved_to() {
+            plan.remove_late(key);
+        }
         plan
     }
 }

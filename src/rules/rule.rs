@@ -1,4 +1,4 @@
-//! Rules as they have been read.
+//! Tag rules in their parsed form.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -7,19 +7,21 @@ use super::{Form, Matcher, Readings, Renames, Requirements, Source, Template};
 use crate::document::Span;
 use crate::model::{Note, Owner};
 
-/// The one pass over a type of resource: the shared rules that name it, and then those of its own section.
+/// All the tag rules for one resource type, in the order in which they run (a "pass"). The rules in `resources` that
+/// name the type come first, then those in the type's own section, such as `buckets`.
 #[derive(Debug)]
 pub struct TagRules {
-    /// The keys that one rule removes and a later rule looks for. Only a stored table has any.
+    /// The keys that one rule removes although a later rule matches on them. Validation rejects that, so this is empty
+    /// except for a table that is already stored.
     pub removed_by_mistake: BTreeSet<String>,
     pub list: Vec<Rc<Rule>>,
-    /// The names of the facts that they read, so that nothing else is fetched.
+    /// The names of the facts that the rules read. Other facts are not fetched from AWS.
     pub facts: BTreeSet<&'static str>,
     pub reads_tags: bool,
     pub reads_parent: bool,
-    /// The keys that dry rules give and no live rule does.
+    /// The keys that only `dry_run` rules set or remove, each with the index of the first such rule.
     pub dry_keys: HashMap<String, usize>,
-    /// Its rules have nothing but requirements, so no tag is changed or pruned.
+    /// The rules have only audit requirements, so no tag is changed or pruned.
     pub only_requires: bool,
     pub group_by: Option<Source>,
     /// At least one rule sets, renames or removes a tag.
@@ -27,7 +29,7 @@ pub struct TagRules {
 }
 
 impl TagRules {
-    /// Whether a change to this tag of a resource can change its plan.
+    /// Whether a change to the tag `key` on a resource could change what the rules plan for that resource.
     pub fn minds(&self, owner: &Owner, key: &str) -> bool {
         let is_written = self.list.iter().any(|rule| {
             rule.tags.iter().any(|(written, _)| written == key)
@@ -46,7 +48,7 @@ impl TagRules {
         })
     }
 
-    /// Whether an audit has anything to find.
+    /// Whether `audit` has anything to check: a requirement, or a key rename whose values could conflict.
     pub fn is_audited(&self) -> bool {
         self.list.iter().any(|rule| !rule.requirements.is_empty() || !rule.renames.keys.is_empty())
     }
@@ -69,10 +71,11 @@ pub struct Rule {
     pub tags: Vec<(String, TagAction)>,
     pub requirements: Requirements,
     pub reads: Readings,
-    /// How many of the first `reads` are of `match` and `exclude`, which come before its renames.
+    /// How many entries at the start of `reads` come from `match` and `exclude`. Those are evaluated before the rule's
+    /// renames.
     pub reads_to_match: usize,
     pub span: Span,
-    /// It stands in `resources`, and not in a kind's own section.
+    /// The rule is in the table's `resources` section, not in a kind's own section such as `buckets`.
     pub is_shared: bool,
 }
 
@@ -100,7 +103,7 @@ impl Rule {
         !self.changes_tags() && !self.requirements.is_empty()
     }
 
-    /// Each key that it may write, with the value if that is always the same.
+    /// Each key that the rule may write, with the value if that is the same for every resource.
     pub fn gives(&self) -> impl Iterator<Item = (&str, Option<String>)> {
         let given = self.tags.iter().filter_map(|(key, action)| match action {
             TagAction::Enforce(template) | TagAction::IfMissing(template) => Some((key.as_str(), template.constant())),
@@ -115,15 +118,16 @@ impl Rule {
     }
 }
 
-/// What dry rules give and no live rule does, with the index of the first that gives it.
-pub fn only_dry<'a, I>(rules: &[Rc<Rule>], gives: impl Fn(usize) -> I) -> HashMap<String, usize>
+/// Finds the names (tag keys or lifecycle rule IDs) that only `dry_run` rules use, each with the index of the first
+/// such rule. `names_of` lists the names for the rule at an index.
+pub fn only_dry<'a, I>(rules: &[Rc<Rule>], names_of: impl Fn(usize) -> I) -> HashMap<String, usize>
 where
     I: Iterator<Item = &'a str>,
 {
     let (dry, live): (Vec<_>, Vec<_>) = (0..rules.len()).rev().partition(|index| rules[*index].dry_run);
-    let given = dry.into_iter().flat_map(|index| gives(index).map(move |name| (name.to_owned(), index)));
+    let given = dry.into_iter().flat_map(|index| names_of(index).map(move |name| (name.to_owned(), index)));
     let mut found: HashMap<_, _> = given.collect();
-    for name in live.into_iter().flat_map(&gives) {
+    for name in live.into_iter().flat_map(&names_of) {
         found.remove(name);
     }
     found

@@ -1,5 +1,5 @@
-//! The grammar as a JSON Schema, for completion and hover text in editors. It checks shapes;
-//! only `validate` checks AWS's limits.
+//! Generates a JSON Schema from the table's grammar, for completion and hover text in editors. The schema checks only
+//! the structure. `tagwright validate` also checks AWS's limits.
 
 use serde_json::{Map, Value, json};
 
@@ -8,7 +8,8 @@ use super::{ACCOUNT_TAGS, Block, PAIR, REGEX, Shape, Vocabulary};
 pub fn schema(table: &Block) -> Value {
     let mut definitions = Definitions::default();
     let mut root = definitions.object(table);
-    root["patternProperties"] = json!({"^x-": {"description": "Free, for holding anchors."}});
+    root["patternProperties"] =
+        json!({"^x-": {"description": "tagwright ignores keys that start with x-. Use them to hold YAML anchors."}});
     root["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     root["title"] = "tagwright rules table".into();
     root["definitions"] = definitions.0.into();
@@ -18,7 +19,8 @@ pub fn schema(table: &Block) -> Value {
 #[derive(Default)]
 struct Definitions(Map<String, Value>);
 
-/// YAML gives an unquoted `true` or `010` another type, and the table reads it as text.
+/// The schema for text. It allows numbers and booleans, because an editor parses an unquoted `true` or `010` as those
+/// types, while tagwright reads them as text.
 fn text() -> Value {
     json!({"type": ["string", "number", "boolean"]})
 }
@@ -27,7 +29,8 @@ fn or_list_of_one(block: Value) -> Value {
     json!({"anyOf": [block, {"type": "array", "items": block, "minItems": 1, "maxItems": 1}]})
 }
 
-/// The list gives completion, and the pattern admits any case.
+/// The schema for an enum field. The `enum` provides completion in editors, and the `pattern` accepts the words in any
+/// case.
 fn words(words: &[&str]) -> Value {
     let any_case =
         |word: &&str| word.chars().map(|c| format!("[{}{}]", c.to_ascii_uppercase(), c.to_ascii_lowercase())).collect();
@@ -46,7 +49,7 @@ impl Definitions {
         Self::reference(&name)
     }
 
-    /// One item, or lists of them nested to any depth.
+    /// Defines a schema that accepts a single item, or lists of items nested to any depth.
     fn list(&mut self, item: Value) -> Value {
         let name = format!("list_{}", self.0.len());
         self.define(&name, json!({"anyOf": [item, {"type": "array", "items": Self::reference(&name)}]}))
@@ -78,16 +81,16 @@ impl Definitions {
         });
         let mut properties: Map<_, _> = facts.collect();
         let mut of_account = self.shape(&Shape::TagPatterns);
-        of_account["description"] = "For each key of the account's own tags, what its value must match.".into();
+        of_account["description"] = "Tags that the AWS account must have, as a map from key to value patterns.".into();
         properties.insert(ACCOUNT_TAGS.into(), of_account);
         if vocabulary.has_tags {
             let mut tags = or_list_of_one(json!({"type": "object", "additionalProperties": patterns}));
-            tags["description"] = "For each tag key, what its value must match.".into();
+            tags["description"] = "Tags that the resource must have, as a map from key to value patterns.".into();
             if vocabulary.has_parent {
                 let members = json!({"id": patterns, "tags": tags});
                 let mut parent =
                     or_list_of_one(json!({"type": "object", "properties": members, "additionalProperties": false}));
-                parent["description"] = "What it is attached to, or was made from.".into();
+                parent["description"] = "The resource that this resource is attached to or was created from.".into();
                 properties.insert("parent".into(), parent);
             }
             properties.insert("tags".into(), tags);
@@ -105,7 +108,8 @@ impl Definitions {
                 json!({"anyOf": [{"type": "boolean"}, words(&["true", "false", "yes", "no"])["anyOf"][1]]})
             }
             Shape::Number(least, most) => {
-                json!({"anyOf": [{"type": "integer", "minimum": least, "maximum": most}, {"type": "string", "pattern": "^[0-9]+$"}]})
+                let integer = json!({"type": "integer", "minimum": least, "maximum": most});
+                json!({"anyOf": [integer, {"type": "string", "pattern": "^[0-9]+$"}]})
             }
             Shape::Date => json!({"type": "string", "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}"}),
             Shape::Word(choices) => or_list_of_one(words(choices)),
@@ -117,7 +121,8 @@ impl Definitions {
             Shape::TagPairs => {
                 let values = self.list(text());
                 let pair = self.block(&PAIR);
-                json!({"anyOf": [or_list_of_one(json!({"type": "object", "additionalProperties": values})), self.list(pair)]})
+                let map = or_list_of_one(json!({"type": "object", "additionalProperties": values}));
+                json!({"anyOf": [map, self.list(pair)]})
             }
             Shape::Match(vocabulary) => or_list_of_one(self.facts(vocabulary())),
             Shape::Block(block) => or_list_of_one(self.block(block)),

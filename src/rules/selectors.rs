@@ -6,10 +6,10 @@ use super::{
 };
 use crate::document::{Node, Span, quoted, suggestion};
 
-/// What a rule reads, and where it says so.
+/// The facts and tags that a rule reads, each with the position in the table that refers to it.
 pub type Readings = Vec<(Source, Span)>;
 
-/// What a condition reads, with its key and its patterns in the document.
+/// A condition before its patterns are parsed: the fact or tag that it tests, its key node and its value node.
 type TypedCondition<'n> = (Source, &'n Node, &'n Node);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +29,7 @@ impl Reader<'_> {
                     self.error(
                         node.span,
                         "an empty `exclude` would exclude everything",
-                        "give it a fact, or remove it",
+                        "add a condition such as `tags`, or remove the `exclude`",
                     );
                 }
                 conditions => exclude.extend(conditions),
@@ -58,8 +58,12 @@ impl Reader<'_> {
                 None if vocabulary.has_parent && key.key() == "parent" => wanted.extend(self.wanted_parent(key, value)),
                 None => {
                     let mut known: Vec<_> = vocabulary.matchable().map(|fact| fact.name).collect();
-                    known.extend(vocabulary.has_tags.then_some("tags"));
-                    known.extend(vocabulary.has_parent.then_some("parent"));
+                    if vocabulary.has_tags {
+                        known.push("tags");
+                    }
+                    if vocabulary.has_parent {
+                        known.push("parent");
+                    }
                     known.push(ACCOUNT_TAGS);
                     let is_like_a_tag = vocabulary.has_tags && key.key().starts_with(char::is_uppercase);
                     if is_like_a_tag && suggestion(key.key(), known.iter().copied()).is_none() {
@@ -81,8 +85,10 @@ impl Reader<'_> {
         let is_a_tag = matches!(condition.source, Source::Tag(_) | Source::ParentTag(_) | Source::AccountTag(_));
         if is_a_tag && key.key().contains('*') {
             let message = format!("a tag's key is literal, so this looks for {}", quoted(key.key()));
-            self.tell_of_mistake(role, key.span, message, "name each key; only values are globs".into());
-            condition.meant.extend((role == Role::Exclude).then(|| Meant::KeyLike(Glob::with_stars(key.key()))));
+            self.report_never_matches(role, key.span, message, "name each key; only values are globs".into());
+            if role == Role::Exclude {
+                condition.meant.push(Meant::KeyLike(Glob::with_stars(key.key())));
+            }
         }
         if value.items().is_empty() {
             self.error(value.span, "an empty list matches nothing", "list at least one value");
@@ -90,15 +96,17 @@ impl Reader<'_> {
         for node in value.items() {
             let Some(pattern) = self.pattern(node, &condition.source) else { continue };
             if let Some(NeverMatches { message, fix, meant }) = never_matches(&condition.source, &pattern) {
-                self.tell_of_mistake(role, node.span, message, fix);
-                condition.meant.extend((role == Role::Exclude).then(|| Meant::Value(condition.source.clone(), meant)));
+                self.report_never_matches(role, node.span, message, fix);
+                if role == Role::Exclude {
+                    condition.meant.push(Meant::Value(condition.source.clone(), meant));
+                }
             }
             condition.any.push(pattern);
         }
         condition
     }
 
-    fn tell_of_mistake(&mut self, role: Role, span: Span, message: String, fix: String) {
+    fn report_never_matches(&mut self, role: Role, span: Span, message: String, fix: String) {
         match role {
             Role::Match => self.found.warn(span, message, fix),
             Role::Exclude => self.forbid(span, message, fix),
@@ -109,7 +117,7 @@ impl Reader<'_> {
         let Some(node) = rule.get("require_tags") else { return Vec::new() };
         if node.items().into_iter().all(|item| item.entries().is_none_or(<[_]>::is_empty)) {
             let fix = "give each key a pattern, as in `{Owner: \"*\", Environment: [production, staging]}`";
-            self.error(node.span, "`require_tags` is a map of at least one key", fix);
+            self.error(node.span, "`require_tags` must be a map with at least one key", fix);
             return Vec::new();
         }
         let wanted = self.wanted_tags(node, node, Source::Tag).into_iter();
@@ -122,8 +130,8 @@ impl Reader<'_> {
 
     fn wanted_tags<'n>(&mut self, key: &Node, tags: &'n Node, source: fn(String) -> Source) -> Vec<TypedCondition<'n>> {
         if tags.entries().is_some_and(<[_]>::is_empty) {
-            let message = "an empty `tags` asks for nothing, and does not mean untagged";
-            self.error(key.span, message, "name a tag, or remove it");
+            let message = "an empty `tags` tests nothing, and does not mean untagged";
+            self.error(key.span, message, "name a tag, or remove `tags`");
         }
         let mut wanted = Vec::new();
         for (key, value) in self.tag_entries(tags, "the tags to match") {
@@ -134,14 +142,16 @@ impl Reader<'_> {
 
     fn wanted_parent<'n>(&mut self, key: &Node, parent: &'n Node) -> Vec<TypedCondition<'n>> {
         if parent.entries().is_some_and(<[_]>::is_empty) {
-            self.error(key.span, "an empty `parent` asks for nothing", "give it `tags`, or `id: \"*\"` for any parent");
+            self.error(key.span, "an empty `parent` asks for nothing", "add `tags`, or `id: \"*\"` for any parent");
         }
         let mut wanted = Vec::new();
         for (key, value) in self.entries(parent, "the parent to match") {
             match key.key() {
                 "id" => wanted.push((Source::ParentId, key, value)),
                 "tags" => wanted.extend(self.wanted_tags(key, value, Source::ParentTag)),
-                _ => _ = self.unknown_key(key, "parent", &["id", "tags"]),
+                _ => {
+                    self.unknown_key(key, "parent", &["id", "tags"]);
+                }
             }
         }
         wanted
@@ -159,7 +169,7 @@ impl Reader<'_> {
                 );
             }
             let compiled = self.regexes.compile(&text).map_err(|reason| {
-                let fix = "correct or simplify it; there is no look-around and no back-reference";
+                let fix = "correct or simplify the regex; look-around and back-references are not supported";
                 self.error(node.span, format!("this regex cannot be used: {reason}"), fix);
             });
             return compiled.ok();

@@ -1,4 +1,5 @@
-//! Proves that a pass settles: if every key is final before it is read, a second pass sees what the first saw.
+//! Checks that the rules settle, meaning that a second run changes nothing. That is guaranteed if no rule reads a tag
+//! that the same rule or a later one changes.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -8,9 +9,10 @@ use super::{Fact, Form, Reader, Rule, Source, TagAction, Vocabulary};
 use crate::document::{Span, quoted};
 use crate::model::tags::folded;
 
-const TO_MOVE_IT: &str = "to move its value to another key, use `rename_tags` in place of both";
+const USE_RENAME_TAGS: &str =
+    "to move its value to another key, use `rename_tags` instead of copying and removing the tag";
 
-/// Within a rule, renames come first.
+/// The way in which a rule changes a key. Within one rule, renames happen first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Act {
     Renames,
@@ -18,11 +20,11 @@ enum Act {
     Removes,
 }
 
-/// The index of the rule that has the last word on each key, and what it does.
+/// For each key, the index of the last rule that changes it, and how that rule changes it.
 #[derive(Default)]
 struct LastWriters<'a> {
     by_key: HashMap<&'a str, (usize, Act)>,
-    /// The key that each old spelling moves to, by `folded`.
+    /// Maps each old key of a rename, case-folded, to its new key.
     moved_to: HashMap<String, &'a str>,
 }
 
@@ -42,13 +44,14 @@ impl<'a> LastWriters<'a> {
         all
     }
 
-    /// Whether an old key goes depends on the new one's value, so it is final only once that is.
+    /// The last rule that changes `key`. For the old key of a rename, this is the last rule that changes the new key,
+    /// because the new key's value decides whether the old key is removed.
     fn of_key(&self, key: &str) -> Option<(usize, Act)> {
         self.by_key.get(self.moved_to.get(&folded(key)).copied().unwrap_or(key)).copied()
     }
 }
 
-/// One place where a rule reads a tag.
+/// One read of a tag by a rule.
 struct Reading<'a> {
     rule: usize,
     source: &'a Source,
@@ -79,7 +82,7 @@ impl Reader<'_> {
                         _ => continue,
                     },
                     Source::AccountTag(_) => continue,
-                    // The parent's tags are final before its children's pass begins.
+                    // A parent's tags are final before the rules run for its children.
                     Source::ParentId | Source::ParentTag(_) => continue,
                 };
                 let reading =
@@ -103,7 +106,7 @@ impl Reader<'_> {
                     && rules[writer].always_applies() =>
             {
                 let message = format!("{}, which the earlier rule {} always removes", reading.in_words(), other());
-                return self.found.warn(reading.span, format!("{message}, so its value is lost"), TO_MOVE_IT);
+                return self.found.warn(reading.span, format!("{message}, so its value is lost"), USE_RENAME_TAGS);
             }
             (Ordering::Less, _) => return,
             (Ordering::Equal, Act::Renames) if !reading.is_to_match => return,
@@ -113,17 +116,17 @@ impl Reader<'_> {
             ),
             (Ordering::Equal, Act::Writes) => (
                 " and also writes or removes it, so it would never settle".into(),
-                "to change a value's spelling, use `rename_values`; else read one key and write another, since \
+                "to change a value's spelling, use `rename_values`; otherwise read one key and write another; \
                  `tags_if_missing` needs no match on its key"
                     .into(),
             ),
             (Ordering::Equal, Act::Removes) => (
                 " and also writes or removes it, so it would never settle".into(),
-                format!("{TO_MOVE_IT}; `remove_tags` needs no match on its key"),
+                format!("{USE_RENAME_TAGS}; `remove_tags` needs no match on its key"),
             ),
             (Ordering::Greater, _) => {
                 let fix = if act == Act::Removes {
-                    TO_MOVE_IT.into()
+                    USE_RENAME_TAGS.into()
                 } else if rules[reading.rule].is_shared && !rules[writer].is_shared {
                     format!("`resources` runs first, so move the tags of {} into it, above this rule", other())
                 } else {

@@ -1,8 +1,8 @@
-//! Checks that a table still settles when its renames ignore the spaces around a key.
+//! Checks that rules cannot keep undoing each other because a rename ignores the spaces around a key.
 //!
-//! The other checks take `Team` and `Team ` for two keys. That is sound as long as no rule uses a key that a rename
-//! moves only by ignoring spaces, so this check refuses each such use. A stored table may already have one. There the
-//! rename goes on comparing spaces exactly, and the other checks prove that it settles.
+//! The other checks treat `Team` and `Team ` as different keys, but a rename of one also moves the other. That is safe
+//! only if no rule uses a key that is renamed just because spaces are ignored, so this check rejects such uses. If a
+//! stored table already has one, the rename compares spaces exactly instead, and the other checks remain valid.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -12,18 +12,18 @@ use super::{Fact, Form, KeyRename, Reader, Rule, Source, Vocabulary};
 use crate::document::{Span, quoted};
 use crate::model::tags::folded;
 
-/// The renames that name one key, if case and outer spaces are ignored.
+/// All the renames that name the same key, ignoring case and outer spaces.
 struct KeyGroup<'a> {
     first_rule: &'a Rule,
     to: &'a str,
     renames: Vec<&'a KeyRename>,
-    /// The spellings that they name, by `folded`, so with their spaces.
+    /// The spellings of the key that these renames list, case-folded but with their spaces kept.
     named: HashSet<String>,
-    /// The same, for the renames that remove the old key.
+    /// The subset of `named` from renames that remove the old key, that is, those without `keep_old`.
     removed: HashSet<String>,
 }
 
-/// One place where a rule uses a key.
+/// One use of a tag key by a rule.
 struct Use<'a> {
     key: &'a str,
     span: Span,
@@ -48,7 +48,7 @@ impl KeyGroup<'_> {
 
 impl Reader<'_> {
     pub(super) fn check_spaced_keys(&mut self, rules: &[Rc<Rule>], vocabulary: &Vocabulary) {
-        // A clash that has nothing to do with spaces has been reported already.
+        // Skip this check after earlier errors, or a conflict that is unrelated to spaces would be reported twice.
         if self.found.errors_raised() > 0 {
             return;
         }
@@ -69,13 +69,13 @@ impl Reader<'_> {
                 quoted(group.to)
             );
             let fix = format!("use {} here, or remove this use of the key", quoted(group.to));
-            // Not `refuse`, which would also fail the next lifecycle rule or policy that is read.
+            // Calling `self.refuse` here would also fail the next lifecycle rule or snapshot policy that is read.
             self.refusals.error(used.span, message, fix);
         }
     }
 }
 
-/// By the `loose` form of the key.
+/// Groups the key renames by each key that they name, ignoring case and outer spaces.
 fn groups(rules: &[Rc<Rule>]) -> HashMap<String, KeyGroup<'_>> {
     let mut groups = HashMap::new();
     for rule in rules {

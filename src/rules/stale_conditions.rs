@@ -18,12 +18,12 @@ pub enum Relation {
     Parent,
 }
 
-/// What a rule does to one key.
+/// The way in which a rule changes one tag key.
 enum KeyChange<'a> {
     Moves(&'a KeyRename),
     RenamesValues(&'a ValueRename),
     Removes(&'a str),
-    /// It sets the key on every resource, so an earlier removal no longer matters.
+    /// The rule sets the key on every resource, so an earlier removal no longer matters.
     AlwaysSets(&'a str),
 }
 
@@ -34,7 +34,8 @@ struct Stale {
 }
 
 impl Reader<'_> {
-    /// Checks `own`, which come after `earlier`. `are_related` takes the indexes of two rules in the joined list.
+    /// Reports the conditions in `own` that look for a tag which is renamed or removed before they run. The rules in
+    /// `earlier` run before `own`. `are_related` takes two indexes into `earlier` followed by `own`.
     pub fn check_stale_conditions(
         &mut self,
         earlier: &[&Rule],
@@ -52,7 +53,8 @@ impl Reader<'_> {
                     found.push(None);
                     continue;
                 };
-                // A parent's rules all run before its children's, wherever they stand in the table.
+                // The rules for a parent resource all run before those for its children, whatever their order in the
+                // table.
                 let comes_first = |other: usize| match condition.source {
                     Source::Tag(_) => other < index && are_related(Relation::SameType, other, index),
                     _ => are_related(Relation::Parent, other, index),
@@ -72,7 +74,8 @@ impl Reader<'_> {
     }
 }
 
-/// By the key in lower case, each with the index of its rule. A dry run changes nothing.
+/// Groups the rules' changes by tag key, ignoring case and outer spaces. Each change comes with its rule's index.
+/// Dry-run rules change nothing, so they are skipped.
 fn changes_by_key<'a>(rules: &[&'a Rule]) -> HashMap<String, Vec<(usize, KeyChange<'a>)>> {
     let mut changes = HashMap::<String, Vec<_>>::new();
     for (index, rule) in rules.iter().enumerate().filter(|(_, rule)| !rule.dry_run) {
@@ -107,11 +110,11 @@ fn first_stale<'a>(
     };
     let mut remover = None;
     for (rule, change) in changes {
-        let does = || format!("which the rule {} renames first", quoted(&rule.name));
+        let which_rule = || format!("which the rule {} renames first", quoted(&rule.name));
         match change {
             KeyChange::Moves(rename) if rename.moves(key) => {
                 return Some(Stale {
-                    message: format!("this looks for the tag {}, {}", quoted(key), does()),
+                    message: format!("this looks for the tag {}, {}", quoted(key), which_rule()),
                     fix: format!("look for {}", quoted(&rename.to)),
                     meant: Meant::Value(with_key(&rename.to), vec![Glob::with_stars("*")]),
                 });
@@ -119,7 +122,7 @@ fn first_stale<'a>(
             KeyChange::RenamesValues(rename) if rename.tag == key => {
                 if let Some(pattern) = pattern_for_old_value(condition, rename) {
                     return Some(Stale {
-                        message: format!("this looks for the value {}, {}", quoted(&pattern.to_string()), does()),
+                        message: format!("this looks for the value {}, {}", quoted(&pattern.to_string()), which_rule()),
                         fix: format!("look for {}", quoted(&rename.to)),
                         meant: Meant::Value(with_key(key), vec![Glob::exactly(&rename.to)]),
                     });
@@ -131,7 +134,8 @@ fn first_stale<'a>(
         }
     }
     let remover = remover?;
-    // The remover's own conditions are about the parent, and cannot be tested on the child.
+    // For a parent's tag, the removing rule's conditions are about the parent and cannot be tested on the child. Use an
+    // empty matcher then, which matches every resource.
     let matcher = if matches!(condition.source, Source::Tag(_)) { remover.matcher.clone() } else { Default::default() };
     Some(Stale {
         message: format!(
@@ -144,7 +148,8 @@ fn first_stale<'a>(
     })
 }
 
-/// A pattern that fits a value which the rename changes, unless one also fits the new value.
+/// Finds a pattern in the condition that matches a value which the rename replaces. Returns `None` if the condition
+/// also matches the new value, since it then still works.
 fn pattern_for_old_value<'c>(condition: &'c Condition, rename: &ValueRename) -> Option<&'c Pattern> {
     // A rename ignores case and outer spaces, and a pattern does not.
     let fits_an_old_value = |pattern: &&Pattern| {

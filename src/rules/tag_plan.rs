@@ -1,4 +1,4 @@
-//! From decisions to the exact tags to remove and set, marker included.
+//! Turns the rules' decisions into the exact tags to remove and set, including the marker.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -19,7 +19,7 @@ struct TagEdit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum EditReason {
     Enforced,
-    /// `tags_if_missing`.
+    /// The edit comes from `tags_if_missing`.
     Default,
     Other,
 }
@@ -29,30 +29,31 @@ pub struct TagPlan {
     current: Tags,
     ownership: Ownership,
     edits: Vec<TagEdit>,
-    /// Ours once the edits are made.
+    /// The keys that the marker will record as tagwright's after the edits.
     claimed: BTreeSet<String>,
-    /// Ours now, and no longer once the edits are made.
+    /// The keys that the marker records as tagwright's now, but will not after the edits.
     released: BTreeSet<String>,
-    /// Keys to remove only once the others are set, because something rests on them until then.
+    /// Keys to remove only after the other tags are set, because a rename or a backup depends on them until then.
     late: BTreeSet<String>,
-    /// Each key that is renamed to, with its old spellings.
+    /// The new key of each rename, with the old keys that it replaces.
     moves: Vec<(String, Vec<String>)>,
-    /// The keys whose edits only spell a value anew.
+    /// The keys whose edits are part of a rename, and so lose no information.
     renamed: BTreeSet<String>,
-    /// The marker is not worth a write just to remove it.
+    /// Leave the marker in place even if it has no keys to record. See `keep_idle_marker`.
     keeps_marker: bool,
 }
 
-/// One call. Both merge by key, so they are safe to repeat.
+/// One tagging call. Both calls affect only the keys that they name, so they are safe to repeat.
 #[derive(Clone, Debug)]
 pub enum TagWrite {
-    /// Never empty. With the values that were read, so that a service which can will spare one that has changed.
+    /// The tags to remove, never an empty set. The values are those that were read, so that a service that can delete
+    /// by key and value keeps a tag that has changed since.
     Remove(Tags),
     Set(Tags),
 }
 
-/// The calls in order, each with its changes. Removals go first: they make room, and the marker goes on
-/// claiming a key until the key is gone.
+/// The tagging calls in order, each with the changes that it makes. Removals go first, to make room under the tag
+/// limit, and so that the marker still records a key until that key is gone.
 pub type TagWrites = Vec<(TagWrite, Vec<Change>)>;
 
 impl TagPlan {
@@ -62,19 +63,25 @@ impl TagPlan {
         for (key, movement) in &evaluation.moves {
             let Move::Made { olds, is_carried } = movement else { continue };
             let olds: Vec<_> = olds.iter().map(|old| old.to_string()).collect();
-            // Even if a rule enforces it: pruning it would lose the value that people gave the old key.
+            // The new key of a rename is never recorded as tagwright's, even if a rule enforces it. Pruning that key
+            // later would lose the value that someone set on the old key.
             if plan.claimed.remove(*key) && evaluation.ours.contains(key) {
                 plan.released.insert(key.to_string());
             }
             plan.late.extend(olds.iter().filter(|old| evaluation.coming(old).is_none()).cloned());
-            plan.renamed.extend(olds.iter().filter(|_| *is_carried).cloned());
-            plan.renamed.extend((*is_carried && !evaluation.current.contains_key(*key)).then(|| key.to_string()));
+            if *is_carried {
+                plan.renamed.extend(olds.iter().cloned());
+                if !evaluation.current.contains_key(*key) {
+                    plan.renamed.insert(key.to_string());
+                }
+            }
             plan.moves.push((key.to_string(), olds));
         }
         plan
     }
 
-    /// Gives these keys these values, and leaves the rest. Afterwards the marker claims exactly `claimed`.
+    /// A plan for an undo. It sets the keys in `values` (or removes them, for `None`) and leaves other tags alone.
+    /// Afterwards the marker records exactly the keys in `claimed`.
     pub fn restoring(
         current: &Tags,
         ownership: Ownership,
@@ -87,16 +94,15 @@ impl TagPlan {
             rule: None,
             cause: EditReason::Other,
         };
-        let (released, late, moves, renamed) = Default::default();
         Self {
             current: current.clone(),
             ownership,
             edits: values.iter().map(edit).collect(),
             claimed,
-            released,
-            late,
-            moves,
-            renamed,
+            released: BTreeSet::new(),
+            late: BTreeSet::new(),
+            moves: Vec::new(),
+            renamed: BTreeSet::new(),
             keeps_marker: false,
         }
     }
@@ -116,11 +122,12 @@ impl TagPlan {
             let present = current.get(key);
             let was_ours = pruned.remove(key);
             let (value, claim) = match decision {
-                // Putting back a value that someone edited does not make the key theirs.
+                // If someone edited a tag that tagwright added, the marker still matches the enforced value. Restoring
+                // that value keeps the key tagwright's.
                 Decision::Enforce(value) => {
                     (Some(value), present.is_none() || was_ours || ownership.claims(key, value))
                 }
-                Decision::Offer(value) => (Some(value), false),
+                Decision::IfMissing(value) => (Some(value), false),
                 Decision::Renamed(value) => {
                     renamed.insert(key.into());
                     (Some(value), false)
@@ -131,7 +138,7 @@ impl TagPlan {
             if value != present {
                 let cause = match decision {
                     Decision::Enforce(_) => EditReason::Enforced,
-                    Decision::Offer(_) => EditReason::Default,
+                    Decision::IfMissing(_) => EditReason::Default,
                     _ => EditReason::Other,
                 };
                 edits.push(TagEdit { key: key.into(), value: value.cloned(), rule: Some(rule.clone()), cause });
@@ -155,7 +162,8 @@ impl TagPlan {
         }
     }
 
-    /// Keeps only the setting of enforced tags, for a resource whose creator may still be at work.
+    /// Drops every edit except those that set enforced tags. This is for a new resource, whose creator may still be
+    /// tagging it.
     pub fn only_enforced(mut self) -> Self {
         self.edits.retain(|edit| edit.cause == EditReason::Enforced);
         self.claimed.append(&mut self.released);
@@ -166,13 +174,14 @@ impl TagPlan {
         &self.current
     }
 
-    /// AWS copies tags between some resources again and again, and the marker with them. A copied marker claims
-    /// nothing here, and removing it would only cause the same write after the next copy.
+    /// Leaves the marker in place if it matches none of the resource's tags. AWS repeatedly copies tags between some
+    /// resources, including the marker. A copied marker is harmless, and removing it would only cause the same write
+    /// after the next copy.
     pub fn keep_idle_marker(&mut self) {
         self.keeps_marker = !self.current.iter().any(|(key, value)| self.ownership.claims(key, value));
     }
 
-    /// Each key that would change, with its new value. None is a removal.
+    /// Each key that would change, with its new value. A value of `None` means that the key is removed.
     pub fn edits(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
         self.edits.iter().map(|edit| (edit.key.as_str(), edit.value.as_deref()))
     }
@@ -187,12 +196,13 @@ impl TagPlan {
         self.moves.iter().any(|(_, olds)| olds.iter().any(|old| old == key))
     }
 
-    /// The keys whose value would change, or that would no longer be ours.
+    /// The keys whose value would change, or that the marker would stop recording as tagwright's.
     pub fn touched(&self) -> impl Iterator<Item = &str> {
         self.edits.iter().map(|edit| &edit.key).chain(&self.released).map(String::as_str)
     }
 
-    /// Leaves this key as it is, and whose it is. A rename is held whole.
+    /// Cancels the change to this key, and keeps its current ownership. If the key is part of a rename, the whole
+    /// rename is cancelled.
     pub fn hold(&mut self, key: &str) {
         self.hold_alone(key);
         let is_part = |(new, olds): &mut (String, Vec<String>)| new == key || olds.iter().any(|old| old == key);
@@ -219,12 +229,12 @@ impl TagPlan {
         self.late.insert(key.into());
     }
 
-    /// The tags once the edits are made. The marker is as it is now.
+    /// The resource's tags after the edits, but with the marker not yet updated.
     pub fn after(&self) -> Tags {
         edited(&self.current, &self.edits)
     }
 
-    /// As `after`, with the marker that goes with them.
+    /// The resource's tags after the edits, with the marker updated to match.
     pub fn after_with_marker(&self) -> Tags {
         let mut after = self.after();
         if let Some(key) = &self.ownership.marker_key {
@@ -236,23 +246,23 @@ impl TagPlan {
         after
     }
 
-    /// The failure is that the resource would have too many tags.
+    /// Turns the plan into tagging calls. Returns an error if the resource would end up with too many tags.
     pub fn writes(self, limits: TagLimits, notes: &mut Vec<Note>) -> Result<TagWrites, Note> {
-        if self.ownership.from_the_future {
+        if self.ownership.has_newer_format {
             notes.push(Note::Warning("a newer tagwright wrote the marker, so no tag is pruned or recorded".into()));
         }
         let is_late = |edit: &TagEdit| edit.value.is_none() && self.late.contains(&edit.key);
         let (late, early): (Vec<_>, Vec<_>) = self.edits.iter().cloned().partition(is_late);
         let mut writes = TagWrites::new();
-        let between = self.round(&self.current, early, limits, &mut writes)?;
+        let between = self.add_writes(&self.current, early, limits, &mut writes)?;
         if !late.is_empty() {
-            self.round(&between, late, limits, &mut writes)?;
+            self.add_writes(&between, late, limits, &mut writes)?;
         }
         Ok(writes)
     }
 
-    /// Adds the calls for these edits and for the marker that goes with them. Returns the tags after them.
-    fn round(
+    /// Appends the calls that make these edits and update the marker to match. Returns the tags after those calls.
+    fn add_writes(
         &self,
         before: &Tags,
         mut edits: Vec<TagEdit>,
@@ -285,8 +295,8 @@ impl TagPlan {
         let values_in = |tags: &Tags, edits: &[&TagEdit]| -> Tags {
             edits.iter().filter_map(|edit| Some((edit.key.clone(), tags.get(&edit.key)?.clone()))).collect()
         };
-        // The marker is the last edit. It goes last of the removals and first of the additions, so that whichever
-        // call fails, no key of ours is there without its claim.
+        // The marker is the last edit in the list, so it goes in the last removal call or the first set call. Whichever
+        // call fails, every key that tagwright added is still recorded in the marker.
         for edits in removals.chunks(limits.in_a_call) {
             writes.push((TagWrite::Remove(values_in(before, edits)), edits.iter().map(change).collect()));
         }

@@ -1,4 +1,4 @@
-//! Reads one rule that gives tags.
+//! Parses and validates one tag rule.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -59,12 +59,12 @@ impl Reader<'_> {
         for field in ["tags", "tags_if_missing"] {
             let entries = rule.get(field).map(|node| self.tag_entries(node, field)).unwrap_or_default();
             for (key, value) in entries {
-                let once = field == "tags_if_missing";
+                let is_if_missing = field == "tags_if_missing";
                 let template = self.template(key, value, vocabulary);
                 if let Some(template) = &template {
-                    self.check_inputs(template, value.span, once, &groups, reads);
+                    self.check_inputs(template, value.span, is_if_missing, &groups, reads);
                 }
-                let action = template.map(if once { TagAction::IfMissing } else { TagAction::Enforce });
+                let action = template.map(if is_if_missing { TagAction::IfMissing } else { TagAction::Enforce });
                 let Some(typed) = self.key(key) else { continue };
                 let written = self.accents.compose(&typed);
                 self.check_written_key(&written, key.span, true);
@@ -75,7 +75,11 @@ impl Reader<'_> {
         let room = tags::MAX_TAGS - usize::from(marked);
         if let Some((_, span)) = actions.get(room) {
             let message = format!("this rule passes the limit of {room} tags");
-            self.error(*span, message, format!("a resource holds {} tags, the marker included", tags::MAX_TAGS));
+            self.error(
+                *span,
+                message,
+                format!("AWS allows {} tags on a resource, including tagwright's marker", tags::MAX_TAGS),
+            );
         }
         for node in self.list(rule, "remove_tags") {
             let Some(typed) = self.literal(node) else { continue };
@@ -102,7 +106,8 @@ impl Reader<'_> {
         } else if key == self.owner.marker_key() {
             self.error(span, format!("`{key}` is the marker, which no rule may write"), "use another key");
         } else if adding && self.owner.is_ignore_key(key) {
-            let message = format!("once `{key}` is set, nothing on the resource is changed again, that tag included");
+            let message =
+                format!("once `{key}` is set, tagwright stops changing the resource, and cannot remove that tag");
             self.found.warn(span, message, "use `ignore` or `exclude` instead");
         }
     }
@@ -114,7 +119,7 @@ impl Reader<'_> {
         if self.expressions > MAX_EXPRESSIONS {
             if before <= MAX_EXPRESSIONS {
                 let message = format!("the table passes the limit of {MAX_EXPRESSIONS} uses of `${{…}}`");
-                self.error(value.span, message, "give shared tags in one rule that matches many resources");
+                self.error(value.span, message, "set shared tags in one rule that matches many resources");
             }
             return None;
         }
@@ -125,7 +130,7 @@ impl Reader<'_> {
         });
         let template = parsed.map_err(|(message, fix)| self.error(value.span, message, fix)).ok()?;
         if let Some(fact) = template.mistyped_fact(vocabulary) {
-            let message = format!("{} is written to the tag as it stands, and is not filled in", quoted(fact));
+            let message = format!("{} is not filled in, so the tag would contain that literal text", quoted(fact));
             self.found.warn(value.span, message, format!("did you mean {}?", quoted(&format!("${{{fact}}}"))));
         }
         Some(template)
@@ -135,7 +140,7 @@ impl Reader<'_> {
         &mut self,
         template: &Template,
         span: Span,
-        once: bool,
+        is_if_missing: bool,
         groups: &BTreeSet<&str>,
         reads: &mut Readings,
     ) {
@@ -151,13 +156,13 @@ impl Reader<'_> {
                 Input::Source(source @ Source::Fact(fact)) if fact.form == Form::AtCreation => {
                     reads.push((source.clone(), span));
                     let message = format!("`${{{}}}` is known only when the resource is created", fact.name);
-                    if !once {
+                    if !is_if_missing {
                         self.error(span, message, "move this tag to `tags_if_missing`");
                     } else if expression.filters.iter().any(|filter| matches!(filter, Pipe::Default(_))) {
                         self.error(
                             span,
                             message,
-                            "remove `default`: a sweep could write it before the real value comes",
+                            "remove `default`: a sweep could write the default before the creation event arrives",
                         );
                     }
                 }

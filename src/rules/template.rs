@@ -1,7 +1,7 @@
-//! `${fact | filter}` in a tag's value.
+//! Parses and renders the `${fact | filter}` expressions in a tag's value.
 //!
-//! A general template engine could compute which tag to read. Every read must be known before the table
-//! runs, or there is no proof that it settles, so the language is only a name and filters.
+//! The language is deliberately just a name and filters. A general template engine could compute which tag to read at
+//! run time. Validation must know every tag that a rule reads, to prove that a second run changes nothing.
 
 use std::fmt;
 use std::rc::Rc;
@@ -14,7 +14,7 @@ use crate::model::{Characters, tags};
 const MAX_LENGTH: usize = 1024;
 const MAX_FILTERS: usize = 8;
 
-/// A message and its mend.
+/// An error message and its suggested fix.
 type Mistake = (String, String);
 
 #[derive(Clone, Debug)]
@@ -29,7 +29,7 @@ pub enum Part {
 #[derive(Clone, Debug)]
 pub struct Expression {
     pub input: Input,
-    /// Read if the input is absent: the same tag with the accents in its key composed.
+    /// The same tag with its key in Unicode NFC, if that differs. It is read when the resource lacks the key as typed.
     pub other_source: Option<Source>,
     pub filters: Vec<Pipe>,
 }
@@ -49,11 +49,11 @@ pub enum Pipe {
     Lookup(Rc<Dictionary>),
 }
 
-/// What kept a value from being made.
+/// The reason why a template could not produce a value.
 pub enum Lacking<'a> {
     Absent(&'a Input),
     Unknown(&'a Input, Gap),
-    /// The lookup's name, and the text that it lacks.
+    /// A lookup has no entry for the text. The fields are the lookup's name and that text.
     Entry(&'a str, String),
 }
 
@@ -79,15 +79,20 @@ impl Template {
                 parts.push(Part::Text(format!("{before}${{")));
                 continue;
             }
-            parts.extend((!before.is_empty()).then(|| Part::Text(before.into())));
+            if !before.is_empty() {
+                parts.push(Part::Text(before.into()));
+            }
             parts.push(Part::Value(Box::new(rest.expression(vocabulary, lookups)?)));
         }
-        parts.extend((!rest.0.is_empty()).then(|| Part::Text(rest.0.into())));
+        if !rest.0.is_empty() {
+            parts.push(Part::Text(rest.0.into()));
+        }
         Ok(Self(parts.into()))
     }
 
-    /// The text that may reach the tag as it was typed: outside `${…}`, then each default, and then
-    /// a doubtful entry of each lookup whose result is not worked on further.
+    /// The literal texts that can end up in the tag, so that their characters can be validated. The first is all the
+    /// text outside `${…}`, and each `default` value follows. Last, for each lookup that no later `replace` or `lookup`
+    /// alters, comes its first value with characters that some services refuse.
     pub fn literal_texts(&self) -> impl Iterator<Item = String> {
         let outside =
             self.0.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None });
@@ -103,7 +108,7 @@ impl Template {
         [outside.collect()].into_iter().chain(defaults).chain(entries)
     }
 
-    /// A fact that is written as another tool would have it, such as `$region` or `{{ tags.Team }}`.
+    /// Finds a fact that is written in another tool's template syntax, such as `$region` or `{{ tags.Team }}`.
     pub fn mistyped_fact(&self, vocabulary: &Vocabulary) -> Option<&str> {
         let texts = self.0.iter().filter_map(|part| if let Part::Text(text) = part { Some(text) } else { None });
         let after_marks = texts.flat_map(|text| text.split(['$', '{']).skip(1));
@@ -111,7 +116,7 @@ impl Template {
         names.find(|name| !name.is_empty() && Self::parse(&format!("${{{name}}}"), vocabulary, &<_>::default()).is_ok())
     }
 
-    /// Its value, if that is the same for every resource.
+    /// The template's value, if it has no `${…}` and so is the same for every resource.
     pub fn constant(&self) -> Option<String> {
         self.literal_texts().next().filter(|_| self.expressions().next().is_none())
     }
@@ -120,7 +125,7 @@ impl Template {
         self.0.iter().filter_map(|part| if let Part::Value(expression) = part { Some(&**expression) } else { None })
     }
 
-    /// The value, made legal for a tag.
+    /// Renders the template, then replaces characters that tags do not allow and cuts the value to the length limit.
     pub fn render(
         &self,
         captures: &Captures,
@@ -147,7 +152,8 @@ impl Expression {
         let mut value = match known {
             Known::Is(value) => Ok(value.to_owned()),
             Known::Absent => Err(Lacking::Absent(&self.input)),
-            // `default` is for what is known to be absent, never for what could not be had.
+            // The `default` filter applies only to a value that is known to be absent, never to one that could not be
+            // read.
             Known::Unknown(gap) => return Err(Lacking::Unknown(&self.input, gap)),
         };
         for filter in &self.filters {
@@ -155,7 +161,7 @@ impl Expression {
                 Pipe::Default(fallback) => value.or_else(|_| Ok(fallback.clone())),
                 Pipe::Lower => value.map(|text| text.to_lowercase()),
                 Pipe::Upper => value.map(|text| text.to_uppercase()),
-                // Cut at each step, or a chain of replacements would grow without bound.
+                // Truncate after each replacement, or a chain of them could grow the text exponentially.
                 Pipe::Replace(from, to) => value.map(|text| text.replace(from, to).chars().take(MAX_LENGTH).collect()),
                 Pipe::Lookup(lookup) => {
                     value.and_then(|text| lookup.entries.get(&text).cloned().ok_or(Lacking::Entry(&lookup.name, text)))
@@ -203,7 +209,7 @@ impl<'a> Cursor<'a> {
         Ok(text.into())
     }
 
-    /// `.name` or `['name']`.
+    /// Parses `.name` or `['name']`, and returns the name.
     fn member(&mut self, of: &str) -> Result<String, Mistake> {
         let name = if self.eat('[') {
             let name = self.string()?;
@@ -243,7 +249,7 @@ impl<'a> Cursor<'a> {
             filters.push(self.filter(lookups)?);
         }
         if filters.len() > MAX_FILTERS {
-            return Err((format!("this value passes the limit of {MAX_FILTERS} filters"), "use fewer".into()));
+            return Err((format!("this value passes the limit of {MAX_FILTERS} filters"), "use fewer filters".into()));
         }
         self.expect('}')?;
         Ok(Expression { input, other_source: None, filters })
@@ -278,12 +284,14 @@ impl<'a> Cursor<'a> {
 fn unknown_fact(name: &str, vocabulary: &Vocabulary) -> Mistake {
     let mut known: Vec<_> =
         vocabulary.facts.iter().map(|fact| fact.name).chain(["tags", ACCOUNT_TAGS, "captures"]).collect();
-    known.extend(vocabulary.has_parent.then_some("parent"));
+    if vocabulary.has_parent {
+        known.push("parent");
+    }
     (format!("{} is not a fact of this kind of resource", quoted(name)), did_you_mean(name, &known))
 }
 
-/// Only the names next to this one in alphabetical order are compared with it. Comparing every name would take
-/// quadratic time in a table that has many lookups and many mistakes.
+/// Builds the error for an unknown lookup. The suggestion considers only names that are alphabetically close, because
+/// comparing every name would take quadratic time in a table with many lookups and many mistakes.
 fn unknown_lookup(name: &str, lookups: &Dictionaries) -> Mistake {
     const NEIGHBOURS: usize = 20;
     const LONGEST_NAME: usize = 80;

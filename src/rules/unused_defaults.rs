@@ -1,18 +1,20 @@
 //! Finds `tags_if_missing` values that can never be used, because a later rule always replaces them.
 //!
-//! People expect the first default to win, but the last rule wins. So "inherit the team, or else `unallocated`",
-//! written in that order, would tag everything `unallocated` for good.
+//! People expect the first `tags_if_missing` value to win, but the last rule wins. So a rule that inherits `Team`,
+//! followed by a rule that falls back to `unallocated`, would permanently tag everything `unallocated`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Input, Pipe, Reader, Rule, Source, TagAction, TagRules, Template};
 use crate::document::{Span, quoted};
 
-/// How many of the later rules that set one key are compared with an earlier one. It keeps large tables quick.
+/// The most later rules for the same key that each rule is compared with. The limit keeps large tables quick to
+/// validate.
 const MOST_COMPARED: usize = 50;
 
 impl Reader<'_> {
-    /// Returns each such key, with its rule. A value is unused only if that is so for every type that its rule names.
+    /// Reports the `tags_if_missing` values that a later rule always replaces, and returns each key with the position
+    /// of its rule. A value counts only if it is replaced for every resource type that its rule names.
     pub fn check_defaults<'r>(&mut self, passes: impl Iterator<Item = &'r TagRules>) -> BTreeSet<(Span, String)> {
         let mut replaced_by = BTreeMap::<(Span, &str), Option<&Rule>>::new();
         let mut passes: Vec<&TagRules> = passes.collect();
@@ -42,7 +44,7 @@ impl Reader<'_> {
     }
 }
 
-/// Each default of the pass, with a later rule that always replaces it, if there is one.
+/// Lists each `tags_if_missing` key as (its rule, the key, a later rule that always replaces its value, if any).
 fn defaults_of(pass: &TagRules) -> Vec<(&Rule, &str, Option<&Rule>)> {
     let mut later = HashMap::<&str, Vec<(&Rule, &Template)>>::new();
     let mut defaults = Vec::new();
@@ -71,7 +73,7 @@ fn always_has_a_value(template: &Template) -> bool {
         let last_filter_that_decides =
             expression.filters.iter().rfind(|pipe| matches!(pipe, Pipe::Default(_) | Pipe::Lookup(_)));
         match (&expression.input, last_filter_that_decides) {
-            // With no parent there is no value, even with `default`.
+            // A resource may have no parent, and then the expression has no value, even with a `default` filter.
             (Input::Source(Source::ParentId | Source::ParentTag(_)), _) => false,
             (_, Some(filter)) => matches!(filter, Pipe::Default(_)),
             (Input::Source(Source::Fact(fact)), None) => {

@@ -11,9 +11,9 @@ use crate::rules::{BACKUPS, Glob, Harm, Retagging, Selection, TagPlan, TagWrite,
 pub struct Guards<'a> {
     terms: &'a Terms,
     limits: TagLimits,
-    /// None for something that only carries tags and that no rule matches, such as a snapshot policy.
+    /// The resource being tagged. This is `None` for things that tag rules never match, such as a snapshot policy.
     resource: Option<&'a Tagged>,
-    /// The keys that the table removes by mistake, since a later rule still looks for them.
+    /// The keys that one rule removes although a later rule still matches on them. Their removal is held.
     pub needed_keys: Vec<&'a str>,
     /// The keys whose change has been held so far.
     pub held: BTreeSet<String>,
@@ -32,7 +32,8 @@ impl Objection {
     }
 }
 
-/// For tags that do not come from tag rules. Adds the steps for those changes that pass the guards.
+/// Runs the guards on tags that do not come from tag rules, such as a snapshot policy's own tags. Adds a step to `plan`
+/// for the changes that pass.
 pub fn add_guarded_tags<W>(
     terms: &Terms,
     limits: TagLimits,
@@ -59,7 +60,7 @@ impl<'a> Guards<'a> {
         }
     }
 
-    /// Takes the held keys out of the plan, and asks each guard in turn. Returns true if one held something new.
+    /// Takes the held keys out of the plan, and asks each guard in turn. Returns true if a guard held a new key.
     pub fn hold_more(&mut self, tags: &mut TagPlan) -> bool {
         for key in &self.held {
             tags.hold(key);
@@ -87,20 +88,23 @@ impl<'a> Guards<'a> {
         is_new
     }
 
-    /// Call this once `hold_more` has returned false. Returns false if the tags cannot be written at all.
+    /// Adds the remaining tag changes and the guards' notes to `plan`. Call this once `hold_more` has returned false.
+    /// Returns false if the tags cannot be written at all.
     pub fn add_steps<W>(mut self, mut tags: TagPlan, plan: &mut Plan<W>, wrap: impl Fn(TagWrite) -> W) -> bool {
         if let Some(resource) = self.resource.filter(|resource| self.may_affect_backups(resource, &tags)) {
             match &resource.backups {
                 None => plan.wants.push(BACKUPS),
                 Some(Ok(selections)) => {
                     for selection in selections {
-                        self.tell_of_consented_loss(resource, &tags, selection);
+                        self.note_consented_loss(resource, &tags, selection);
                         keep_covered_between_calls(resource, &mut tags, selection);
                     }
                 }
-                // Only a resource in `stop_backups` gets this far when the read has failed.
+                // If the backups could not be read, `lost_backup` has held the change unless `stop_backups` lists the
+                // resource.
                 Some(Err(error)) => self.notes.push(Note::BackupStops(format!(
-                    "`stop_backups` allows this change, which may stop a backup; the backups could not be read ({error})"
+                    "`stop_backups` allows this change, which may stop a backup; \
+                     the backups could not be read ({error})"
                 ))),
             }
         }
@@ -117,7 +121,8 @@ impl<'a> Guards<'a> {
         plan.add_tags(tags, self.limits, wrap)
     }
 
-    /// The loop that writes says why it keeps a key, so there is no note here.
+    /// Holds a key that another tool keeps changing back or that AWS has refused. The reconcile loop, which fills
+    /// `kept_keys`, reports the reason, so no note is added here.
     fn kept_key(&self, tags: &TagPlan) -> Option<Objection> {
         let (key, _) = tags.edits().find(|(key, _)| self.terms.kept_keys.iter().any(|kept| kept == key))?;
         Some(Objection { keys: [key.into()].into(), notes: Vec::new() })
@@ -130,7 +135,7 @@ impl<'a> Guards<'a> {
 
     fn needed_key(&self, tags: &TagPlan) -> Option<Objection> {
         let (key, _) = tags.edits().find(|(key, value)| value.is_none() && self.needed_keys.contains(key))?;
-        let danger = format!("removing {key} would hide it from a later rule that looks for it");
+        let danger = format!("removing {key} would stop a later rule from matching on that tag");
         Some(Objection::to(key, Note::Held(Hold::for_mistake(danger))))
     }
 
@@ -147,7 +152,8 @@ impl<'a> Guards<'a> {
         Some(Objection::to(key, Note::Warning(format!("{key} is not added: {cause}"))))
     }
 
-    /// A new resource has no backups to lose yet, so adding tags to it costs no extra reads.
+    /// The changed keys that must be checked against backups. A new resource has no backups to lose yet, so keys that
+    /// are added to it are normally left out, which saves reading the backup policies.
     fn guarded_keys(&self, resource: &Tagged, tags: &TagPlan) -> BTreeSet<String> {
         let guards_additions = !resource.is_new || self.terms.guards_new_resources;
         let keys = tags.edits().map(|(key, _)| key);
@@ -174,11 +180,13 @@ impl<'a> Guards<'a> {
             }
         };
         let after = tags.after();
-        // Additions that are not guarded are made whatever happens, so only the other changes can be to blame.
+        // Unguarded additions are written in any case. Count them as already made, so that only the guarded changes can
+        // be blamed for a lost backup.
         let mut before = resource.tags.clone();
         before.extend(after.clone().into_iter().filter(|(key, _)| !guarded.contains(key)));
         let change = retagging(resource, &before, &after);
-        // Consent for one resource cannot cover the failure of a whole policy.
+        // Listing one resource in `stop_backups` does not permit a change that would break the policy for every
+        // resource.
         let needs_holding =
             |selection: &&Selection| selection.harm == Harm::AllBackupsStop || !self.has_consent(resource);
         let selection = selections
@@ -196,7 +204,7 @@ impl<'a> Guards<'a> {
         Some(Objection { keys, notes: vec![note] })
     }
 
-    fn tell_of_consented_loss(&mut self, resource: &Tagged, tags: &TagPlan, selection: &Selection) {
+    fn note_consented_loss(&mut self, resource: &Tagged, tags: &TagPlan, selection: &Selection) {
         if !self.has_consent(resource) {
             return;
         }
@@ -212,8 +220,8 @@ fn retagging<'a>(resource: &'a Tagged, before: &'a Tags, after: &'a Tags) -> Ret
     Retagging { type_name: resource.taggable.name, arn: &resource.arn, before, after }
 }
 
-/// Tags are usually removed before others are set. If a backup would lose the resource in between, the order is
-/// reversed for those keys.
+/// Tags are usually removed in one call and set in the next. If the resource would drop out of a backup between the two
+/// calls, the keys responsible are removed last instead.
 fn keep_covered_between_calls(resource: &Tagged, tags: &mut TagPlan, selection: &Selection) {
     let after = tags.after();
     let mut between = resource.tags.clone();

@@ -1,4 +1,4 @@
-//! The one path for tags. Every kind of resource plans, guards, undoes and explains its tags through this module.
+//! Every kind of resource plans, guards, undoes and explains its tag changes through this module.
 //!
 //! A kind reads a resource into a `Tagged`, and calls `plan` or `plan_undo`. Both pass their changes through
 //! `guards`, which is where a new guard belongs.

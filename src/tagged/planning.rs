@@ -1,4 +1,5 @@
-//! Turns rules, or the changes to undo, into the steps that write one resource's tags. Pure: no clock, no calls.
+//! Plans the steps that write one resource's tags, either from the rules or from changes to undo. This module reads no
+//! clock and makes no AWS calls.
 
 use std::collections::BTreeSet;
 
@@ -8,14 +9,15 @@ use crate::model::{Note, Reversal, Side, Tags};
 use crate::reconcile::{Plan, Stage};
 use crate::rules::{self, Evaluation, Explanation, Ownership, Restoration, TagPlan, TagRules, TagWrite, Terms};
 
-/// The steps for a resource's tags, and what its kind needs to plan anything else.
+/// The planned tag changes for one resource, with the results that the rest of its plan (such as a bucket's lifecycle
+/// rules) depends on.
 pub struct PlannedTags<W> {
     pub plan: Plan<W>,
     /// The keys whose change is held.
     pub held: BTreeSet<String>,
     /// False if the tags cannot be written at all, as when there would be too many.
     pub can_be_written: bool,
-    /// The resource is tagged to be left alone.
+    /// The resource has the opt-out tag, `tagwright:ignore`.
     pub is_opted_out: bool,
 }
 
@@ -43,7 +45,7 @@ impl<W> PlannedTags<W> {
     }
 }
 
-/// Runs the rules on a resource as if it had these tags.
+/// Evaluates the rules for a resource as if its tags were `tags`.
 pub fn evaluate<'a>(
     terms: &Terms,
     rules: &'a TagRules,
@@ -55,7 +57,7 @@ pub fn evaluate<'a>(
     Evaluation::of(terms, rules, resource, tags, ownership, held)
 }
 
-/// `wrap` turns a call into the kind's own type of write.
+/// Plans one resource's tag changes. `wrap` converts each tagging call into the write type of the resource's kind.
 pub fn plan<'a, W>(
     terms: &Terms,
     rules: &'a TagRules,
@@ -102,7 +104,8 @@ fn plan_changes<'a, W>(
     }
 }
 
-/// Restores each tag that is still as the changes left it, unless `rules` would change it again.
+/// Plans the undo of a resource's tag changes. A tag is restored only if nobody has changed it since, and if `rules`
+/// would not change it again.
 pub fn plan_undo<W>(
     terms: &Terms,
     rules: &TagRules,

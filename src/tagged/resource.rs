@@ -1,4 +1,4 @@
-//! What is known of any resource that takes tags.
+//! The data that every taggable resource has, whatever its kind.
 
 use std::rc::Rc;
 
@@ -10,9 +10,10 @@ use crate::model::{Creation, Place, Taggable, Tags};
 use crate::reconcile::{Context, Stage, Task};
 use crate::rules::{Backups, Resource};
 
-/// A resource counts as new for this long after its creation event, which may be redriven days later.
+/// A resource counts as new for this long after its creation event. The limit is needed because an event may be
+/// redriven from the dead letters days later.
 const NEW_FOR: TimeDelta = TimeDelta::hours(1);
-/// A resource that is this much older than a creating call was not created by that call.
+/// If a resource is older than a create call by more than this, it already existed and the call did not create it.
 const CREATION_TAKES: TimeDelta = TimeDelta::minutes(2);
 
 pub struct Tagged {
@@ -20,27 +21,30 @@ pub struct Tagged {
     pub id: String,
     pub arn: String,
     pub place: Rc<Place>,
-    /// Usually the place's region. Some resources can be reached from other regions too.
+    /// The resource's own region. This is usually `place.region`, but some resources can be reached from other regions
+    /// too.
     pub region: String,
     pub stage: Stage,
     pub tags: Tags,
-    /// From the creation event, CloudTrail's history or the journal.
+    /// Who created the resource and when, taken from the creation event, CloudTrail's history or the journal.
     pub creation: Option<Creation>,
     created: Option<String>,
     /// This run is for the resource's creation event, or for that event's follow-up.
     pub is_new: bool,
-    /// An instance that shows its tags in its metadata takes fewer characters in a key.
+    /// The resource is an EC2 instance with tags in instance metadata turned on. EC2 then allows fewer characters in
+    /// tag keys.
     pub tags_in_metadata: bool,
-    /// Read only once a plan asks for them.
+    /// The backup policies that may select this resource. They are read only after a plan asks for them.
     pub backups: Option<Backups>,
-    /// The reads that failed, though the tags could be read.
+    /// Errors from reading other details of the resource. The tags themselves were read successfully.
     pub failures: Vec<CallError>,
 }
 
 pub trait TaggedResource: Resource {
     fn tagged(&self) -> &Tagged;
 
-    /// What the marker hashes. Markers are stored data, so this must never change for a kind.
+    /// The resource name that is hashed into the marker tag. Markers are stored on resources, so a kind must never
+    /// change which name it returns.
     fn marker_name(&self) -> &str;
 }
 
@@ -63,7 +67,7 @@ impl Tagged {
         }
     }
 
-    /// Adds what the task says of the resource.
+    /// Copies the stage and region from the task, and records whether the task is for a recent creation event.
     pub fn for_task(mut self, task: &Task) -> Self {
         let is_recent = |creation: &Creation| creation.time.is_none_or(|time| clock::now() - time < NEW_FOR);
         self.is_new = task.target.creation.as_ref().is_some_and(is_recent);
@@ -74,7 +78,8 @@ impl Tagged {
         self
     }
 
-    /// Some creating calls also succeed on a resource that exists. Their caller did not create it.
+    /// Discards the creation details if the resource is older than the create call. Some AWS create calls also succeed
+    /// on an existing resource, and their caller must not be recorded as its creator.
     pub fn check_creation(&mut self, really_created: Option<DateTime<Utc>>) {
         let called = self.creation.as_ref().and_then(|creation| creation.time);
         if called.zip(really_created).is_some_and(|(called, created)| called - created > CREATION_TAKES) {
@@ -89,7 +94,7 @@ impl Tagged {
     }
 }
 
-/// The facts that every kind has, for its list in `Resource::FACTS`.
+/// The facts that all kinds of resource share. Each kind lists these in its `Resource::FACTS`.
 pub mod facts {
     use super::TaggedResource;
     use crate::rules::{self, Fact, Getter, Known};
@@ -114,7 +119,7 @@ pub mod facts {
         (rules::TYPE, |seen| Known::Is(seen.tagged().taggable.name))
     }
 
-    /// Each kind describes its id in its own words.
+    /// The caller passes the `Fact`, because the description of `id` differs between kinds.
     pub const fn id<R: TaggedResource>(fact: Fact) -> (Fact, Getter<R>) {
         (fact, |seen| Known::Is(&seen.tagged().id))
     }
