@@ -1,4 +1,4 @@
-//! How a call to an account can fail, and how long to keep trying.
+//! Errors of AWS calls, and the deadlines, retries and pacing that apply to those calls.
 
 use std::cell::Cell;
 use std::collections::HashSet;
@@ -6,24 +6,26 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-/// AWS has no conditional write for what tagwright replaces whole, so such a write rests only on reads this new.
+/// The greatest age of a read that may be used to replace a whole lifecycle configuration or snapshot policy. AWS has
+/// no conditional write for those, so an older read could overwrite someone else's change.
 pub const RECENT: Duration = Duration::from_secs(2);
-/// For one listing. Tokens that never repeat and never end must not keep it going for ever.
+/// The most pages that one listing may have. This stops a listing whose page tokens neither repeat nor end.
 pub const MAX_PAGES: usize = 100_000;
 
+/// The class of a failed call, which decides whether and how the call is retried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     Throttled,
     /// A conflict, a server error or a lost reply. The call may have taken effect.
     Transient,
-    /// Not there: deleted, not visible yet, or in another region.
+    /// The resource was not found. It may be deleted, not visible yet, or in another region.
     Gone,
-    /// The resource is still being created or changed, and takes no tags until that ends.
+    /// The resource is still being created or changed, and cannot be tagged until that ends.
     NotReady,
     /// The page token is too old, so the listing must start again.
     Expired,
     Denied,
-    /// There is no room for another tag.
+    /// The resource already has as many tags as AWS allows.
     Full,
     Invalid,
     /// The invocation has no time left for the call.
@@ -36,7 +38,7 @@ pub struct CallError {
     pub call: &'static str,
     pub fault: Fault,
     pub cause: String,
-    /// AWS's own name for the error, if it answered.
+    /// AWS's error code, such as `AccessDenied`. None if AWS sent no code.
     pub code: Option<String>,
 }
 
@@ -46,16 +48,20 @@ impl CallError {
     }
 
     pub fn repeated_page() -> Self {
-        Self::new("listing", Fault::Invalid, "AWS's page tokens go round in a circle, or never end")
+        Self::new("listing", Fault::Invalid, "AWS's page tokens repeat or never end, so the listing was stopped")
     }
 
-    /// Whether AWS says that it does not know the credentials.
+    /// Whether AWS did not recognise the credentials.
     pub fn rejects_the_keys(&self) -> bool {
         matches!(self.code.as_deref(), Some("AuthFailure" | "InvalidClientTokenId" | "UnrecognizedClientException"))
     }
 
     pub fn too_slow() -> Self {
-        Self::new("reading", Fault::Transient, "AWS answered too slowly for a write to rest on the answers")
+        Self::new(
+            "reading",
+            Fault::Transient,
+            "AWS took over 2 s to answer, so the write was skipped to avoid overwriting a newer change; try again",
+        )
     }
 }
 
@@ -73,12 +79,12 @@ impl<T> Page<T> {
     }
 }
 
-/// Bounds every call and every wait of one invocation. The SDK's own retries are off, because a lifecycle
-/// write or a policy's creation must not be repeated without reading again.
+/// The time limit for every call and wait in one invocation. It also does the retrying. The SDK's own retries are off,
+/// because a lifecycle write or the creation of a policy must not be repeated without reading again.
 #[derive(Clone, Copy)]
 pub struct Deadline {
     began: Instant,
-    /// No call is tried again after this.
+    /// No retry starts after this time.
     patience_ends: Instant,
     ends: Instant,
 }
@@ -93,18 +99,18 @@ impl Deadline {
         self.began
     }
 
-    /// Outside Lambda, where only each call's own timeout applies.
+    /// A deadline that is never reached, for use outside Lambda. Each call's own timeout still applies.
     pub fn distant() -> Self {
         Self::after(Duration::from_secs(365 * 86_400))
     }
 
-    /// Leaves as much time again for what must follow.
+    /// A deadline halfway between now and this one, which leaves the other half of the time for later work.
     pub fn half(self) -> Self {
         let now = Instant::now();
         Self { ends: now + self.ends.saturating_duration_since(now) / 2, ..self }
     }
 
-    /// After this time it waits to try no call again, though it cuts none short.
+    /// Stops retrying once `time` has passed. A call that is already running may still finish.
     pub fn patient_for(self, time: Duration) -> Self {
         Self { patience_ends: Instant::now() + time, ..self }
     }
@@ -113,6 +119,7 @@ impl Deadline {
         Backoff { deadline: self, waits: 0 }
     }
 
+    /// Makes the call without retries, and fails if the deadline passes first.
     pub async fn once<T>(self, call: impl Future<Output = CallResult<T>>) -> CallResult<T> {
         let late = || CallError::new("Lambda", Fault::OutOfTime, "the invocation ran out of time before AWS answered");
         if Instant::now() >= self.ends {
@@ -121,7 +128,7 @@ impl Deadline {
         timeout_at(self.ends, call).await.unwrap_or_else(|_| Err(late()))
     }
 
-    /// For calls that are safe to repeat as they are.
+    /// Makes the call, and retries after throttling or a transient error. The call must be safe to repeat unchanged.
     pub async fn retry<T, F: Future<Output = CallResult<T>>>(self, call: impl Fn() -> F) -> CallResult<T> {
         let mut backoff = self.backoff();
         loop {
@@ -132,7 +139,7 @@ impl Deadline {
         }
     }
 
-    /// Every item of a listing.
+    /// Fetches every page of a listing, with retries, and returns all the items.
     pub async fn all_pages<T, F>(self, list: impl Fn(Option<String>) -> F) -> CallResult<Vec<T>>
     where
         F: Future<Output = CallResult<Page<T>>>,
@@ -163,7 +170,7 @@ impl Backoff {
     const FAULT_WAITS: u32 = 4;
     const THROTTLE_WAITS: u32 = 9;
 
-    /// Waits and returns true if the call is worth making again.
+    /// If the error is worth a retry and there are retries and time left, waits and returns true.
     pub async fn after(&mut self, error: &CallError) -> bool {
         match error.fault {
             Fault::Throttled => self.wait(Self::THROTTLE_WAITS).await,
@@ -172,16 +179,16 @@ impl Backoff {
         }
     }
 
-    /// Waits briefly for a new resource to become visible; false once that has been tried enough.
+    /// Waits briefly for a new resource to become visible. Returns false once the retries or the time have run out.
     pub async fn until_visible(&mut self) -> bool {
         self.wait(Self::FAULT_WAITS).await
     }
 
-    async fn wait(&mut self, most: u32) -> bool {
+    async fn wait(&mut self, max_waits: u32) -> bool {
         let ceiling = Duration::from_millis(150 << self.waits.min(4));
         let pause = ceiling.mul_f64(0.5 + fastrand::f64() / 2.0);
         self.waits += 1;
-        if self.waits > most || Instant::now() + pause >= self.deadline.ends.min(self.deadline.patience_ends) {
+        if self.waits > max_waits || Instant::now() + pause >= self.deadline.ends.min(self.deadline.patience_ends) {
             return false;
         }
         sleep(pause).await;
@@ -189,8 +196,8 @@ impl Backoff {
     }
 }
 
-/// Spaces out the calls to one service once it throttles, and speeds up again as they succeed.
-/// SSM's limit is low and shared with the whole account, so retrying alone would crowd others out.
+/// Spaces out the calls to one service once it throttles, and speeds up again as they succeed. SSM's rate limit is low
+/// and shared by the whole account, so plain retries would get the account's other callers throttled.
 #[derive(Default)]
 pub struct Pace {
     gap: Cell<Duration>,

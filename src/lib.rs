@@ -1,8 +1,9 @@
-//! tagwright keeps an AWS account's tags, S3 lifecycle rules and EBS snapshot policies in line with
-//! one rules table. The library is the whole of its two programs, and offers their entry points
-//! and one way to plan without AWS.
+//! tagwright keeps an AWS account's tags, S3 lifecycle rules and EBS snapshot policies in line with one rules table.
+//!
+//! This library holds all the code of the Lambda function and of the CLI. It exports only their entry points, and
+//! `plan_offline`, which makes a plan without calling AWS.
 
-// The function leaves unused what only the command line calls, and the linker drops it.
+// A build of the Lambda function alone includes code that only the CLI calls. The linker drops that code.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[macro_use]

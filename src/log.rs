@@ -1,4 +1,4 @@
-//! The log: one JSON object on each line, and no line too long for CloudWatch.
+//! Writes the log as one JSON object per line, and keeps each line within CloudWatch's size limit.
 
 use std::io::Write;
 use std::sync::OnceLock;
@@ -13,8 +13,8 @@ use tracing_subscriber::prelude::*;
 use crate::clock;
 use crate::document::EscapedJson;
 
-/// For each list on a line. A line has two at most, and CloudWatch takes 256 KB.
-const ROOM: usize = 100_000;
+/// The most bytes that one list in a log line may take. A line has at most two lists, and CloudWatch allows 256 KB.
+const MAX_LIST_BYTES: usize = 100_000;
 
 static OUTPUT: OnceLock<BoxMakeWriter> = OnceLock::new();
 
@@ -25,11 +25,11 @@ pub fn start<W: Write + 'static>(stream: fn() -> W) {
     let filter = Targets::new().with_default(Level::ERROR).with_target("tagwright", Level::INFO);
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
     let lines = lines.with_current_span(false).with_span_list(false).with_writer(writer);
-    // This fails only if the embedding program has a subscriber already, and then that one gets the lines.
+    // This fails only if the program that embeds this library has set a subscriber, which then receives the lines.
     let _ = tracing_subscriber::registry().with(filter).with(lines).try_init();
 }
 
-/// A line whose fields are JSON in their own right, which those of `tracing` cannot be.
+/// Logs a line whose fields may be nested JSON, which `tracing`'s macros cannot do.
 pub fn line(level: Level, message: &str, fields: impl Serialize) {
     #[derive(Serialize)]
     struct Line<'a, T> {
@@ -42,7 +42,7 @@ pub fn line(level: Level, message: &str, fields: impl Serialize) {
     let Some(output) = OUTPUT.get() else { return };
     let line = Line { timestamp: clock::now(), level: level.as_str(), message, fields };
     if let Ok(text) = serde_json::to_string(&line) {
-        // With the log closed there is nowhere to report that.
+        // If the log cannot be written, there is nowhere to report the error.
         let _ = output.make_writer().write_all((text + "\n").as_bytes());
     }
 }
@@ -55,17 +55,18 @@ fn as_logged(value: &impl Serialize) -> String {
     String::from_utf8(json).unwrap_or_default()
 }
 
+/// The value's size in bytes, as JSON in the log.
 pub fn size(value: &impl Serialize) -> usize {
     as_logged(value).len()
 }
 
-/// The items in runs that each fit on a line.
+/// Splits the items into slices that each fit in one log line. An item that is too large gets a slice of its own.
 pub fn parts<T: Serialize>(items: &[T]) -> Vec<&[T]> {
     let mut parts = Vec::new();
     let mut start = 0;
     let mut used = 0;
     for (index, bytes) in items.iter().map(size).enumerate() {
-        if used + bytes > ROOM && index > start {
+        if used + bytes > MAX_LIST_BYTES && index > start {
             parts.push(&items[start..index]);
             start = index;
             used = 0;
@@ -78,8 +79,8 @@ pub fn parts<T: Serialize>(items: &[T]) -> Vec<&[T]> {
     parts
 }
 
-/// The value, or the start of its text if it is too long for a line.
+/// Returns the value unchanged if it fits in a log line, and otherwise the start of its JSON as a string.
 pub fn abridged(value: &serde_json::Value) -> serde_json::Value {
     let text = as_logged(value);
-    if text.len() <= ROOM { value.clone() } else { text[..text.floor_char_boundary(ROOM)].into() }
+    if text.len() <= MAX_LIST_BYTES { value.clone() } else { text[..text.floor_char_boundary(MAX_LIST_BYTES)].into() }
 }

@@ -1,4 +1,4 @@
-// The SDK and the table's parser make many small allocations, and glibc spent a fifth of the CPU on them.
+// The AWS SDK and the table's parser make many small allocations. glibc's allocator spent a fifth of the CPU on them.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -1,4 +1,4 @@
-// With glibc's allocator, a large audit spent a third of its CPU there.
+// A large audit spent a third of its CPU time in glibc's allocator, so the CLI uses mimalloc.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -1,4 +1,4 @@
-//! Reads accounts' profiles from Organizations, within its rates, and keeps them for a while.
+//! Reads accounts' names, OUs and tags from AWS Organizations within its rate limits, and caches them.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -17,14 +17,15 @@ use crate::clock;
 use crate::model::{Place, Profile, ProfileParts, Tags};
 use crate::table::{Member, Organization};
 
-const KEEP: Duration = Duration::from_secs(600);
-/// A sweep's messages carry a profile, or each function would have to read every account for itself.
-const TRUST_CARRIED: TimeDelta = TimeDelta::hours(1);
-const MOST_KEPT: NonZero<usize> = NonZero::new(2000).unwrap();
-/// AWS allows five levels.
-const DEEPEST: usize = 10;
+const CACHE_LIFETIME: Duration = Duration::from_secs(600);
+/// How long a profile that arrives in a queue message may be used. A sweep's messages carry the account's profile, so
+/// that each Lambda instance need not read it again.
+const MAX_AGE_IN_MESSAGE: TimeDelta = TimeDelta::hours(1);
+const CACHE_SIZE: NonZero<usize> = NonZero::new(2000).unwrap();
+/// Stops an endless walk up the tree of organizational units. AWS allows only five levels.
+const MAX_OU_DEPTH: usize = 10;
 
-/// A call, and how many a second AWS serves.
+/// A name for an Organizations call, and how many such calls AWS allows per second.
 type Rate = (&'static str, u32);
 const LIST: Rate = ("list", 8);
 const DESCRIBE: Rate = ("describe", 20);
@@ -34,22 +35,24 @@ const TAGS: Rate = ("tags", 10);
 
 pub struct AccountCache {
     profiles: RefCell<LruCache<String, (Rc<Profile>, Instant)>>,
-    /// Held across a read, so that the accounts of one unit share it.
+    /// The names of organizational units, by id. The lock is held during a read, so that accounts in the same unit
+    /// share one call.
     unit_names: Mutex<LruCache<String, (String, Instant)>>,
+    /// For each call, the earliest time at which its rate limit allows it to be made again.
     next_calls: RefCell<HashMap<&'static str, Instant>>,
 }
 
 impl Default for AccountCache {
     fn default() -> Self {
         Self {
-            profiles: LruCache::sparse(MOST_KEPT).into(),
-            unit_names: LruCache::sparse(MOST_KEPT).into(),
+            profiles: LruCache::sparse(CACHE_SIZE).into(),
+            unit_names: LruCache::sparse(CACHE_SIZE).into(),
             next_calls: RefCell::default(),
         }
     }
 }
 
-/// A place with all that could be read of its account.
+/// A place with as much of its account's profile as could be read. `failure` says why any of it is missing.
 pub struct DescribedPlace {
     pub place: Rc<Place>,
     pub failure: Option<CallError>,
@@ -67,17 +70,18 @@ impl AccountReader<'_> {
         self.paced(LIST, || self.port.list_accounts(cursor.clone())).await
     }
 
-    /// `listed` spares the call that describes the account.
+    /// Adds the account's profile to the place, from the cache if possible. If the caller has the account's entry from
+    /// ListAccounts, passing it as `listed` saves a DescribeAccount call.
     pub async fn describe(&self, place: &Rc<Place>, listed: Option<Member>) -> DescribedPlace {
         let is_trusted = |profile: &Rc<Profile>| {
-            profile.asked.includes(self.parts) && clock::now() - profile.read_at < TRUST_CARRIED
+            profile.asked.includes(self.parts) && clock::now() - profile.read_at < MAX_AGE_IN_MESSAGE
         };
         if self.parts.is_empty() || place.profile.as_ref().is_some_and(is_trusted) {
             return DescribedPlace { place: place.clone(), failure: None };
         }
-        let kept = self.account_cache.profiles.borrow_mut().get(&place.account_id).cloned();
-        if let Some((profile, read)) = kept
-            && read.elapsed() < KEEP
+        let cached = self.account_cache.profiles.borrow_mut().get(&place.account_id).cloned();
+        if let Some((profile, read)) = cached
+            && read.elapsed() < CACHE_LIFETIME
             && profile.asked.includes(self.parts)
             && listed.as_ref().is_none_or(|member| Some(member.is_active) == profile.is_active)
         {
@@ -109,7 +113,8 @@ impl AccountReader<'_> {
         let ou = member.filter(|_| self.parts.ou).map(|member| self.ou(member));
         let tags = self.parts.tags.then(|| self.tags(id));
         let (ou, tags) = join(OptionFuture::from(ou), OptionFuture::from(tags)).await;
-        // Each is kept even if the other failed.
+        // Store both results before returning an error, so that failing to read the OU or the tags does not lose the
+        // other.
         let ou_read = ou.transpose().map(|ou| profile.ou = ou);
         let tags_read = tags.transpose().map(|tags| profile.tags = tags);
         ou_read.and(tags_read)
@@ -117,7 +122,7 @@ impl AccountReader<'_> {
 
     async fn tags(&self, id: &str) -> CallResult<Tags> {
         let page = |cursor| async {
-            self.take_a_turn(TAGS).await;
+            self.wait_for_rate_limit(TAGS).await;
             self.port.account_tags(id, cursor).await
         };
         Ok(self.deadline.all_pages(page).await?.into_iter().collect())
@@ -130,38 +135,42 @@ impl AccountReader<'_> {
         };
         let mut names = Vec::new();
         for unit in units {
-            let mut kept = self.account_cache.unit_names.lock().await;
-            if kept.get(&unit).is_none_or(|(_, read)| read.elapsed() >= KEEP) {
+            let mut cached = self.account_cache.unit_names.lock().await;
+            if cached.get(&unit).is_none_or(|(_, read)| read.elapsed() >= CACHE_LIFETIME) {
                 let name = self.paced(UNIT, || self.port.unit_name(&unit)).await?;
-                kept.put(unit.clone(), (name, Instant::now()));
+                cached.put(unit.clone(), (name, Instant::now()));
             }
-            names.extend(kept.peek(&unit).map(|(name, _)| name.clone()));
+            names.extend(cached.peek(&unit).map(|(name, _)| name.clone()));
         }
         Ok(format!("/{}", names.join("/")))
     }
 
     async fn units_above(&self, account: &str) -> CallResult<Vec<String>> {
         let mut units: Vec<String> = Vec::new();
-        while units.len() < DEEPEST {
+        while units.len() < MAX_OU_DEPTH {
             let child = units.first().map_or(account, String::as_str);
             let Some(parent) = self.paced(PARENT, || self.port.parent_unit(child)).await? else { return Ok(units) };
             units.insert(0, parent);
         }
-        Err(CallError::new("listing", Fault::Invalid, "the account's units never lead to the root"))
+        Err(CallError::new(
+            "listing",
+            Fault::Invalid,
+            "the account's chain of parent OUs never reaches the organization's root",
+        ))
     }
 
     async fn paced<T, F: Future<Output = CallResult<T>>>(&self, rate: Rate, call: impl Fn() -> F) -> CallResult<T> {
         let attempt = || async {
-            self.take_a_turn(rate).await;
+            self.wait_for_rate_limit(rate).await;
             call().await
         };
         self.deadline.retry(attempt).await
     }
 
-    async fn take_a_turn(&self, (call, a_second): Rate) {
+    async fn wait_for_rate_limit(&self, (call, per_second): Rate) {
         let now = Instant::now();
         let turn = self.account_cache.next_calls.borrow().get(call).map_or(now, |next| now.max(*next));
-        self.account_cache.next_calls.borrow_mut().insert(call, turn + Duration::from_secs(1) / a_second);
+        self.account_cache.next_calls.borrow_mut().insert(call, turn + Duration::from_secs(1) / per_second);
         sleep_until(turn).await;
     }
 }

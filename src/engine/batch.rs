@@ -19,7 +19,7 @@ pub struct QueueItem {
     pub body: String,
 }
 
-/// None if the payload is not a batch.
+/// Returns the messages of an SQS batch. None if the payload is not a batch.
 pub fn items(payload: &Value) -> Option<Result<Vec<QueueItem>, PayloadError>> {
     payload.get("Records")?;
     let records = SqsEvent::deserialize(payload).ok().and_then(|event| {
@@ -54,7 +54,7 @@ impl Engine {
         let is_a_job = json.get("work").is_some() || json.get("version").is_some() && json.get("detail-type").is_none();
         if is_a_job {
             let job = queue::read_job(json, self.account.place(), item);
-            job.map(Body::Job).map_err(|error| format!("it is not a message that can be read ({error})"))
+            job.map(Body::Job).map_err(|error| format!("it is not a valid tagwright queue message ({error})"))
         } else {
             self.request(&json).map(Body::Payload).map_err(|error| error.to_string())
         }

@@ -16,7 +16,7 @@ impl RunHooks for PlaceRun<'_> {
     async fn check_table(&self) -> Result<(), Note> {
         let Some(version) = self.table_run.loaded.version else { return Ok(()) };
         let deadline = self.table_run.invocation.deadline;
-        // A cached table will do only if it was read just now, and in this invocation.
+        // A cached table may be used only if this invocation read it, and did so within `RECENT`.
         let since = Instant::now().checked_sub(RECENT).map_or(deadline.began(), |recent| recent.max(deadline.began()));
         match self.table_run.engine.load_stored(Freshness::Since(since), deadline).await {
             Ok(stored) if stored.version == Some(version) => Ok(()),

@@ -1,4 +1,4 @@
-//! What the caller sets for one invocation of the engine.
+//! The options that the caller sets for one invocation of the engine.
 
 use std::sync::atomic::AtomicBool;
 
@@ -10,26 +10,38 @@ use crate::table::Loaded;
 
 #[derive(Clone, Copy)]
 pub struct Invocation<'a> {
-    /// A table to use in place of the engine's own.
+    /// A table to use for this invocation, instead of the one that the engine would load.
     pub table: Option<&'a Loaded>,
     pub deadline: Deadline,
-    /// The most bytes that the report's resources may take. It also bounds the memory that they hold.
+    /// The size limit for the report's list of resources, as JSON. This also limits the memory that the list uses.
     pub max_report_bytes: Option<usize>,
+    /// Called as the work progresses, for example to draw a progress bar.
     pub watch: &'a dyn Fn(Progress),
-    /// Once set, no further resource is begun.
+    /// Once this flag is true, no further resource is started.
     pub stop: Option<&'a AtomicBool>,
+    /// The changes that the user confirmed. If this is set, other changes are refused.
     pub approval: Option<&'a Approval>,
+    /// Set for an undo, which restores earlier values instead of applying the table.
     pub undoing: Option<&'a Undoing>,
-    /// An audit only reads, so it also covers global types when the table has no us-east-1.
+    /// This is an audit. An audit only reads, so it covers global types even if the table does not list us-east-1.
     pub is_audit: bool,
 }
 
+/// The updates that are sent to `Invocation::watch`.
 pub enum Progress<'a> {
+    /// Work is about to start in this many places.
     Places(usize),
     PlaceDone,
+    /// This many more resources were found to work on.
     Found(usize),
+    /// One more resource is done.
     Advanced,
-    Reported { outcome: &'a Outcome, work: Option<&'a Work>, dry_run: bool },
+    /// An outcome is being added to the report.
+    Reported {
+        outcome: &'a Outcome,
+        work: Option<&'a Work>,
+        dry_run: bool,
+    },
 }
 
 impl Invocation<'_> {

@@ -231,7 +231,7 @@ impl Job {
         if let Work::Account(_) = self.work { (ACCOUNT, &self.place.account_id) } else { self.work.subject() }
     }
 
-    /// Its `type` and `id` in the report if it fails. A kind that runs as a whole fails under its own name.
+    /// The `type` and `id` to report if the job fails. A kind that runs as a whole fails under the kind's own name.
     pub fn subject_of_failure(&self) -> (&'static str, &str) {
         match &self.work {
             Work::Listing(kind, _) if self.work.runs_as_a_whole() => (kind.spec().word, "*"),

@@ -1,4 +1,4 @@
-//! Turns a page of a listing into jobs, and keeps those that need nothing off the queue.
+//! Lists resources and makes a job for each. Resources that are already correct are kept off the queue.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ use crate::reconcile::{Context, RunHooks, Task};
 use crate::table::{INDEX_BATCH, KindId};
 
 impl PlaceRun<'_> {
-    /// Adds what is to be done here to `found`, in order.
+    /// Runs a listing job. The jobs that are to run in this invocation are appended to `found`, in order.
     pub(super) async fn list(&self, context: &Context<'_>, job: &Job, found: &mut Vec<Job>) -> Result<(), Note> {
         if let Some(why) = job.work.kind().and_then(|kind| self.out_of_reach(kind)) {
             return Err(why);
@@ -28,7 +28,7 @@ impl PlaceRun<'_> {
         }
     }
 
-    /// The page's resources, and the listing of what follows them.
+    /// Fetches one page. Returns its resources, and the listing for the next page if there is one.
     async fn page(
         &self,
         context: &Context<'_>,
@@ -44,7 +44,8 @@ impl PlaceRun<'_> {
                 };
                 Ok((items, next.map(follow).transpose()))
             }
-            // A cursor can wait on a queue for longer than its token lives. What is right by now costs little again.
+            // A page token can expire while its job waits on a queue, so restart from page one. That is cheap, because
+            // the resources that are already correct need no write.
             Err(error) => match guard.restart().filter(|_| error.fault == Fault::Expired) {
                 Some(guard) => Ok((Vec::new(), Ok(Some(Listing { guard, cursor: None, ..listing.clone() })))),
                 None => Err(error.into()),
@@ -52,7 +53,7 @@ impl PlaceRun<'_> {
         }
     }
 
-    /// A group is done whole, wherever its listing is.
+    /// Lists every page of one group, such as an instance's volumes. All its jobs run in this invocation.
     async fn list_group(
         &self,
         context: &Context<'_>,
@@ -76,8 +77,8 @@ impl PlaceRun<'_> {
         }
     }
 
-    /// One page of resources goes before the step for the next page. So the queue, or the memory, holds about a
-    /// page at a time, however large the account.
+    /// Lists one page, and dispatches the jobs for its resources before the job for the next page. That order keeps
+    /// only about one page on the queue or in memory, however large the account is.
     async fn list_page(
         &self,
         context: &Context<'_>,
@@ -99,27 +100,32 @@ impl PlaceRun<'_> {
         Ok(())
     }
 
-    /// Plans each from what the listing or the index says, reports those that need nothing, and returns the rest.
+    /// Filters out the resources that need no work, to save queueing them. Each resource is planned as a dry run, using
+    /// tags from the listing or the Tagging API. Those that need nothing are reported, and the other jobs are returned.
     async fn screen(&self, context: &Context<'_>, (kind, listing): (KindId, &Listing), jobs: Vec<Job>) -> Vec<Job> {
         let Ok(section) = self.table_run.loaded.table.covering(kind) else { return jobs };
-        // Whatever is not screened in time is queued, so time must be left for that.
+        // Use only half of the remaining time, because the resources that are not screened by then must still be
+        // queued.
         let context = Context { deadline: context.deadline.half(), ..*context };
         let targets = jobs.iter().filter_map(|job| job.work.target());
         let index = match listing.skip_index_until {
             Some(time) if clock::now() < time => HashMap::new(),
-            _ => self.indexed(&context, kind, targets.clone().filter(|target| !target.is_listed_with_tags)).await,
+            _ => {
+                self.tags_from_tagging_api(&context, kind, targets.clone().filter(|target| !target.is_listed_with_tags))
+                    .await
+            }
         };
         let known = targets.filter(|target| target.is_listed_with_tags || index.contains_key(&target.id));
         let tasks: Vec<_> = known.map(|target| Task::screening(target, index.get(&target.id))).collect();
         let outcomes = section.reconcile(&context, self.access(), &tasks).await;
-        let idle = outcomes.into_iter().filter(|outcome| {
+        let needing_no_work = outcomes.into_iter().filter(|outcome| {
             let waits_for_undo = outcome.changes.is_empty() && outcome.notes.contains(&Note::UndoInProgress);
             matches!(outcome.status, Status::Unchanged | Status::Skipped) || waits_for_undo
         });
-        let mut idle: HashMap<_, _> = idle.map(|outcome| (outcome.id.clone(), outcome)).collect();
+        let mut needing_no_work: HashMap<_, _> = needing_no_work.map(|outcome| (outcome.id.clone(), outcome)).collect();
         let mut rest = Vec::new();
         for job in jobs {
-            match idle.remove(job.work.subject().1) {
+            match needing_no_work.remove(job.work.subject().1) {
                 Some(outcome) => self.table_run.report(&job, outcome),
                 None => rest.push(job),
             }
@@ -127,20 +133,21 @@ impl PlaceRun<'_> {
         rest
     }
 
-    /// By id. An index that cannot be read knows nothing.
-    async fn indexed(
+    /// Reads the targets' tags from the Tagging API, keyed by id. If a call fails, the remaining targets are left out.
+    async fn tags_from_tagging_api(
         &self,
         context: &Context<'_>,
         kind: KindId,
         targets: impl Iterator<Item = &Target>,
     ) -> HashMap<String, Tags> {
-        let (Some(taggable), mut found) = (kind.spec().taggable, HashMap::new()) else { return HashMap::new() };
+        let Some(taggable) = kind.spec().taggable else { return HashMap::new() };
+        let mut found = HashMap::new();
         for batch in Vec::from_iter(targets).chunks(INDEX_BATCH) {
             let arns: Vec<_> = batch.iter().map(|target| taggable.arn(context.place, &target.id)).collect();
             let mut known = match context.deadline.retry(|| self.clients.account.indexed_tags(&arns)).await {
                 Ok(known) => known,
                 Err(error) => {
-                    tracing::warn!("the index cannot be read, so each resource is read directly: {error}");
+                    tracing::warn!("the Tagging API cannot be read, so each resource is read directly: {error}");
                     break;
                 }
             };

@@ -84,7 +84,7 @@ pub struct Engine {
 /// Work that runs under one version of the table.
 #[derive(Default)]
 struct Input {
-    /// Each with its index in the SQS batch, or 0 if there is no batch.
+    /// Each request comes with its index in the SQS batch, or 0 if there is no batch.
     requests: Vec<(usize, Request)>,
     queued_jobs: Vec<Job>,
 }

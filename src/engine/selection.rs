@@ -1,4 +1,4 @@
-//! Which places a table covers.
+//! Works out which accounts and regions a table covers.
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
@@ -15,25 +15,25 @@ use crate::model::Skip;
 use crate::model::{Note, Place, ProfileParts};
 use crate::table::{Accounts, Choice, Table};
 
-/// As many as Organizations gives.
+/// The page size for accounts that are listed in `accounts.ids`. It is the same as in Organizations' ListAccounts.
 const IDS_IN_A_PAGE: usize = 20;
 const READS_AT_ONCE: usize = 5;
 
 #[derive(Default)]
 pub struct Covered {
     pub places: BTreeSet<Rc<Place>>,
-    /// For each account of which it is not known whether the table selects it, its id and why not.
+    /// The accounts whose details could not be read, so the table may or may not select them. Each is "id: error".
     pub in_doubt: Vec<String>,
 }
 
 impl Engine {
-    /// Every account that `accounts` chooses among.
+    /// Every account that the table could select: those in `accounts.ids`, or else all in the organization.
     pub async fn candidates(&self, accounts: &Accounts, parts: ProfileParts) -> CallResult<Vec<DescribedPlace>> {
         let account_reader = self.account_reader(parts, Deadline::distant());
         account_reader.deadline.all_pages(|cursor| account_reader.candidates(accounts, cursor)).await
     }
 
-    /// Every place that the table covers. Without a table, the stack's own place.
+    /// Every place that the table covers. That is the stack's own place if there is no table, or it has no `accounts`.
     pub async fn covered(&self, table: Option<&Table>) -> CallResult<Covered> {
         let mut covered = Covered::default();
         let Some((table, accounts)) = table.and_then(|table| Some((table, table.accounts.as_ref()?))) else {
@@ -55,7 +55,8 @@ impl Engine {
         AccountReader { account_cache: &self.account_cache, port: &*self.account, parts, deadline }
     }
 
-    /// The place with its account's facts, if the table covers it. Nothing is asked of the place itself.
+    /// Checks that the table covers the place, and returns the place with its account's details. This calls only AWS
+    /// Organizations, and never the account itself.
     pub async fn select(&self, table: &Table, place: &Rc<Place>, deadline: Deadline) -> Result<DescribedPlace, Note> {
         let account_reader = self.account_reader(table.profile_parts, deadline);
         let Some(accounts) = &table.accounts else {
@@ -85,7 +86,7 @@ impl Engine {
 }
 
 impl AccountReader<'_> {
-    /// One page of the accounts that `accounts` chooses among, each in the first of its regions.
+    /// One page of the accounts that the table could select. Each is returned as a place in the table's first region.
     pub async fn candidates(&self, accounts: &Accounts, cursor: Option<String>) -> CallResult<Page<DescribedPlace>> {
         let Page { items, next } = match &accounts.choice {
             Choice::Matching(_) => self.members(cursor).await?.map(|member| (member.id.clone(), Some(member))),

@@ -1,4 +1,4 @@
-//! What the engine is told by its environment.
+//! The engine's settings, which come from environment variables.
 
 use crate::document::quoted;
 use crate::model::{Arn, Owner, Place};
@@ -6,18 +6,23 @@ use crate::reconcile::DEFAULT_DAYS;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// A name or an ARN.
+    /// The name or ARN of the SSM parameter that holds the rules table.
     pub rules_parameter: String,
     pub owner: Owner,
     pub dry_run: bool,
+    /// Use the built-in demo account and table instead of AWS.
     pub demo: bool,
+    /// The Lambda function's name. None outside Lambda.
     pub function_name: Option<String>,
+    /// The name of the DynamoDB table that holds the journal.
     pub journal_table: Option<String>,
     pub journal_days: u32,
+    /// The name of the role to assume in other accounts.
     pub member_role: String,
     /// Tag keys that are never written or removed.
     pub denied_tag_keys: Vec<String>,
-    /// The right to tag an API of API Gateway also allows editing it, so the function has it only on request.
+    /// Whether API Gateway APIs may be tagged. The permission to tag an API also allows editing it, so the function has
+    /// that permission only if the stack is deployed with `TagApis=true`.
     pub may_tag_apis: bool,
 }
 
@@ -38,12 +43,13 @@ impl Default for Settings {
     }
 }
 
-/// An empty variable counts as unset, because a template cannot easily leave one out.
+/// Reads an environment variable. An empty value counts as unset, because a CloudFormation template cannot easily leave
+/// a variable out.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// A misspelt `true` must not turn a dry run into a real one.
+/// Reads a boolean variable. An unknown value is an error, so that a misspelled `true` cannot turn off a dry run.
 fn switch(name: &str) -> Result<bool, String> {
     match variable(name).map(|value| value.to_ascii_lowercase()).as_deref() {
         None | Some("false" | "0") => Ok(false),
@@ -55,7 +61,7 @@ fn switch(name: &str) -> Result<bool, String> {
 fn days(name: &str) -> Result<u32, String> {
     let Some(text) = variable(name) else { return Ok(DEFAULT_DAYS) };
     let days = text.parse().ok().filter(|days| (1..=3653).contains(days));
-    days.ok_or_else(|| format!("{name} cannot be {}; set it to 1 to 3653", quoted(&text)))
+    days.ok_or_else(|| format!("{name} cannot be {}; set it to a number of days from 1 to 3653", quoted(&text)))
 }
 
 /// Splits at commas and trims, as CloudFormation does with a list parameter.
@@ -63,7 +69,8 @@ pub fn key_list(text: &str) -> Vec<String> {
     text.split(',').map(str::trim).filter(|key| !key.is_empty()).map(Into::into).collect()
 }
 
-/// `sam local` cannot look up the stack's table, and passes its logical id in the template instead of a name.
+/// The name of the journal's DynamoDB table. `sam local` cannot resolve that name and passes the template's logical id
+/// instead, which is treated as no journal.
 fn journal_table() -> Option<String> {
     variable("TAGWRIGHT_JOURNAL_TABLE").filter(|name| variable("AWS_SAM_LOCAL").is_none() || name != "JournalTable")
 }
@@ -71,7 +78,7 @@ fn journal_table() -> Option<String> {
 pub fn role_name(text: &str) -> Result<String, &'static str> {
     let is_legal = |c: char| c.is_ascii_alphanumeric() || "+=,.@_-".contains(c);
     let is_a_name = text.len() <= 512 && text.split('/').all(|part| !part.is_empty() && part.chars().all(is_legal));
-    is_a_name.then(|| text.into()).ok_or("give the role's name, with its path if it has one, and not its ARN")
+    is_a_name.then(|| text.into()).ok_or("use the role's name, with its path if it has one, and not its ARN")
 }
 
 impl Settings {
@@ -94,22 +101,25 @@ impl Settings {
         })
     }
 
-    /// The function acts with the stack's role, and the CLI with the caller's own rights.
+    /// The settings for the Lambda function. Unlike the CLI, which uses the caller's own permissions, the function may
+    /// tag APIs only if the stack allows its role to.
     pub fn for_the_function() -> Result<Self, String> {
         Ok(Self { may_tag_apis: switch("TAGWRIGHT_TAG_APIS")?, ..Self::from_environment()? })
     }
 
-    /// False if the parameter is given by an ARN of another account or region.
+    /// Whether the table's parameter is in this place. False only if it is set as an ARN in another account or region.
     pub fn rules_are_in(&self, place: &Place) -> bool {
         Arn::parse(&self.rules_parameter).is_none_or(|arn| arn.is_in(place))
     }
 
-    /// An ARN does not show whether a name without a path starts with a slash.
+    /// Whether `name` is the table's parameter. A leading slash is ignored, because `rules` and `/rules` have the same
+    /// ARN.
     pub fn is_rules_name(&self, name: &str) -> bool {
         name.trim_start_matches('/') == self.rules_name().trim_start_matches('/')
     }
 
-    /// The parameter's name as its events give it. In an ARN, a name without a path gains a slash.
+    /// The parameter's name, as it appears in Parameter Store's events. An ARN adds a slash before a name that has no
+    /// path, so that slash is removed.
     pub fn rules_name(&self) -> &str {
         let Some((_, name)) = self.rules_parameter.split_once(":parameter") else { return &self.rules_parameter };
         name.strip_prefix('/').filter(|bare| !bare.contains('/')).unwrap_or(name)

@@ -1,4 +1,4 @@
-//! How one resource stands against the table's requirements.
+//! Whether one resource meets the table's requirements, which are `require_tags` and `require_backup`.
 
 use std::rc::Rc;
 
@@ -8,65 +8,77 @@ use serde::{Deserialize, Serialize};
 use super::Tags;
 use crate::document::Span;
 
+/// The result of checking one resource against the table. Planning produces it, and `tagwright audit` reports it.
 #[derive(Clone, Debug, Default)]
 pub struct Assessment {
-    /// Where in the table each rule is that matches it, or may.
+    /// The position in the table's text of each rule that matches the resource, or that may match but is undecided.
     pub rules_in_play: Vec<Span>,
     pub checks: Vec<Check>,
-    /// Requirements that may apply to it, but could not be checked.
+    /// Requirements that may apply to the resource, but could not be checked.
     pub unchecked: Vec<Checked>,
-    /// A rule needs its parent, and it has none.
+    /// A rule reads the resource's parent, such as a volume's instance, but the resource has no parent.
     pub lacks_parent: bool,
-    /// Its value of the fact that an audit groups by.
+    /// The resource's value for the fact that the audit groups its results by.
     pub group: Option<String>,
-    /// Its own reads cannot show whether this is met, so that is left to an audit.
+    /// The backup that the resource must have. Checking it takes more reads than a plan makes, so only an audit does.
     pub backup: Option<Box<BackupNeed>>,
 }
 
-/// One requirement, or one rename that cannot be made.
+/// The result of checking one requirement. A rename that cannot be made is also recorded as a failed check.
 #[derive(Clone, Debug)]
 pub struct Check {
+    /// The name of the rule that has the requirement. None if the resource could not be read.
     pub rule: Option<Rc<str>>,
     pub subject: Checked,
-    /// None if it is met.
+    /// How the check failed. None if the requirement is met.
     pub breach: Option<Breach>,
 }
 
+/// The thing that a check is about.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Checked {
+    /// The tag with this key.
     Tag(Rc<str>),
+    /// A rename that involves this key.
     Rename(Rc<str>),
     Backup,
-    /// It could not be read, so it is not even known what is required of it.
+    /// The resource could not be read or a rule is undecided, so it is not known which requirements apply.
     Everything,
 }
 
+/// A requirement that a resource does not meet.
 #[derive(Clone, Debug)]
 pub struct Breach {
     pub problem: Problem,
     pub detail: String,
+    /// Running `tagwright apply` would fix the problem.
     pub apply_mends: bool,
 }
 
-/// The worst first.
+/// The ways to fail a check, from the most serious to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Problem {
     NoBackup,
+    /// The check could not be made, for example because a read failed.
     Unknown,
+    /// A required tag is absent.
     Missing,
     WrongValue,
+    /// A rename cannot be made, because the keys that it would merge have different values.
     Conflict,
 }
 
-/// The strictest `require_backup` on a volume, and what a policy would choose it by.
+/// The strictest `require_backup` that applies to a volume, and the facts that the audit needs to check it.
 #[derive(Clone, Debug)]
 pub struct BackupNeed {
     pub rule: Rc<str>,
+    /// The greatest allowed age of the volume's newest snapshot.
     pub within_hours: u32,
     pub tags: Tags,
     pub tags_after_apply: Tags,
     pub created: Option<DateTime<Utc>>,
+    /// The id of the instance that the volume is attached to.
     pub instance: Option<String>,
     pub device: Option<String>,
 }
@@ -84,6 +96,7 @@ impl Problem {
 }
 
 impl Breach {
+    /// A breach that `tagwright apply` would not fix.
     pub fn lasting(problem: Problem, detail: impl Into<String>) -> Self {
         Self { problem, detail: detail.into(), apply_mends: false }
     }
@@ -96,7 +109,8 @@ impl Checked {
 }
 
 impl Assessment {
-    /// Whether it breaks `require_tags`, before its plan is carried out or after.
+    /// Whether the resource violates `require_tags`. If `is_applied` is true, problems that its plan fixes do not
+    /// count.
     pub fn breaks_tags(&self, is_applied: bool) -> bool {
         let mut breaches = self.checks.iter().filter_map(|check| check.breach.as_ref());
         breaches.any(|Breach { problem, apply_mends, .. }| {

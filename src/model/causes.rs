@@ -1,12 +1,14 @@
-//! The reasons why a resource is skipped, missing, deferred or failed. Each is a value, so a plan can group by it.
+//! The reasons why a resource is skipped, missing, deferred or failed. They are enums and not plain text, so that a
+//! plan can group resources by reason.
 //!
-//! This layer knows no kind of resource. Where only one kind has a reason, that kind supplies the words.
+//! This module knows nothing about particular kinds of resource. A reason that only one kind has is passed in as text.
 
 use thiserror::Error;
 
 use super::GLOBAL_REGION;
 use crate::calls::CallError;
 
+/// Why tagwright leaves a resource or an event alone.
 #[derive(Clone, Debug, PartialEq, Eq, Error)]
 pub enum Skip {
     #[error("it is in the table's ignore list")]
@@ -17,7 +19,7 @@ pub enum Skip {
     NoSection,
     #[error("no rule in `resources` names this type")]
     TypeNotNamed,
-    #[error("its `match` or `exclude` leaves out this account or region")]
+    #[error("the rule's `match` or `exclude` leaves out this account or region")]
     PlaceNotMatched,
     #[error("the table's `accounts` does not list {0}")]
     RegionNotListed(String),
@@ -28,16 +30,16 @@ pub enum Skip {
     #[error("its type is global, and is managed from {GLOBAL_REGION}")]
     GlobalType,
     #[error(
-        "the right to tag an API also allows editing it, so the function does not have it; \
+        "the function may not tag APIs, because that permission also allows editing them; \
          deploy with TagApis=true, or use `tagwright apply`"
     )]
     NeedsTagApis,
     #[error("no rule uses the tags that changed")]
     ChangeIsIrrelevant,
-    /// An event that asks for no work, and why.
+    /// The event needs no work. The text says why.
     #[error("{0:.1000}")]
     Event(String),
-    /// tagwright cannot manage such a resource, for example because AWS runs it.
+    /// tagwright cannot manage this resource, for example because an AWS service owns it. The text says why.
     #[error("{0}")]
     Unmanageable(&'static str),
 }
@@ -45,7 +47,7 @@ pub enum Skip {
 /// Why a resource was not found.
 #[derive(Clone, Debug, PartialEq, Eq, Error)]
 pub enum Absence {
-    /// With the noun for its kind.
+    /// The text is the noun for the kind of resource, such as "node".
     #[error("this account and region have no such {0}")]
     NotInRegion(&'static str),
     #[error("this account has no such {0}")]
@@ -56,10 +58,11 @@ pub enum Absence {
     NoAccountsSection,
     #[error("it is in {region}; name it with `--in {account}/{region}`, or a payload's `region`")]
     InOtherRegion { account: String, region: String },
-    #[error("neither the table nor the account has that name")]
+    #[error("nothing in the table or in the account has that name")]
     UnknownName,
     #[error("it no longer exists, so it cannot be restored")]
     DeletedBeforeUndo,
+    /// A payload named a group, such as an SSM activation, that has no resources. The text is the whole message.
     #[error("{0}")]
     EmptyGroup(&'static str),
 }
@@ -69,33 +72,35 @@ pub enum Absence {
 pub enum Wait {
     #[error("it is still being created or changed ({0})")]
     NotReady(CallError),
-    #[error("it is left to the follow-up ({0})")]
+    #[error("AWS throttled a call, so a queued follow-up will do the work ({0})")]
     Throttled(CallError),
     #[error("changing {keys} must wait until {backup} has been updated")]
     ForBackupUpdate { keys: String, backup: String },
-    /// `consequence` says what the rule leaves undone and names the fact. `reason` says why the fact is not there yet.
+    /// A rule needs a fact that is not available yet. `consequence` names the fact and says what the rule leaves
+    /// undone. `reason` says why the fact is not available.
     #[error("{consequence} {reason}")]
     ForFact { consequence: String, reason: &'static str },
 }
 
-/// Why the work cannot be done, when no single call is to blame.
+/// Why work failed, when the cause is not simply one failed AWS call.
 #[derive(Clone, Debug, PartialEq, Eq, Error)]
 pub enum Obstacle {
     #[error("{0}")]
     UnreadableMessage(String),
     #[error("{0}")]
     TableUnavailable(String),
-    #[error("no deletion starts, because {0}")]
+    #[error("changes that would delete data were not made, because {0}")]
     TableNotConfirmed(String),
     #[error(
         "an undo has not finished; finish the undo, and then run `tagwright redrive` so that the creator is not lost"
     )]
     UndoUnfinished,
     #[error(
-        "the table's `accounts` selects no account; check its patterns, and that these credentials are the organization's"
+        "the table's `accounts` selects no account; check its patterns, and that these credentials \
+         are the organization's"
     )]
     NoAccountSelected,
-    #[error("Organizations does not say whether the table selects it")]
+    #[error("AWS Organizations returned too little about the account to tell whether the table selects it")]
     SelectionUnknown,
     #[error(
         "the account has probably not enabled {region} ({error}); enable it, or add \
@@ -103,7 +108,7 @@ pub enum Obstacle {
     )]
     RegionNotEnabled { account: String, region: String, error: CallError },
     #[error(
-        "tagging: it would have {count} tags, any marker included, and AWS's limit is {limit}; \
+        "tagging: it would have {count} tags, counting any marker tag, and AWS's limit is {limit}; \
          remove some, or exclude it from a rule"
     )]
     TooManyTags { count: usize, limit: usize },
@@ -113,7 +118,7 @@ pub enum Obstacle {
     /// Someone must repair the resource or its setup first. The text has the cause and the fix.
     #[error("{0}")]
     NeedsRepair(String),
-    /// A plan that was made for a check could not be completed.
+    /// No plan could be made for the resource. The text says why.
     #[error("{0}")]
     PlanFailed(String),
 }

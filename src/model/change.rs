@@ -6,20 +6,24 @@ use std::rc::Rc;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+/// The `subject` of a change to a tag.
 pub const TAG: &str = "tag";
 
-/// Something other than a tag that a kind sets.
+/// Something other than a tag that tagwright sets, such as a lifecycle rule or a snapshot policy.
 pub trait Setting: fmt::Debug {
-    /// In the AWS CLI's shape, so that it can be put back.
+    /// The setting as JSON in the AWS CLI's format, with enough detail to restore it.
     fn json(&self) -> Value;
-    /// In words that are equal when the meanings are.
+    /// The setting as lines of text for a diff. Two settings that mean the same must produce the same lines.
     fn lines(&self) -> Vec<String>;
 }
 
+/// The value before or after a change.
 #[derive(Clone, Debug)]
 pub enum Side {
     Absent,
+    /// Plain text, such as a tag's value.
     Text(String),
+    /// A structured value, such as a lifecycle rule.
     Whole(Rc<dyn Setting>),
 }
 
@@ -44,37 +48,40 @@ impl Side {
     }
 }
 
+/// One tag or setting of a resource that is added, changed or removed.
 #[derive(Clone, Debug, Serialize)]
 pub struct Change {
-    /// What `key` names, such as a tag.
+    /// The sort of thing that changes, such as a tag or a lifecycle rule.
     #[serde(rename = "kind")]
     pub subject: &'static str,
+    /// Identifies the thing that changes, such as a tag's key or a lifecycle rule's ID.
     pub key: String,
     pub before: Side,
     pub after: Side,
-    /// None when the change is pruning, which no rule asks for.
+    /// The name of the rule that asks for the change. None if no rule does, as when pruning or undoing.
     pub rule: Option<Rc<str>>,
     /// The change starts or widens the deletion of objects or snapshots.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deletes_data: bool,
     #[serde(skip)]
     pub effect: Effect,
-    /// The key whose value a rename brings here.
+    /// For a rename, the old key that the value comes from.
     #[serde(skip)]
     pub source: Option<Rc<str>>,
 }
 
-/// What a change of a tag means for people's values.
+/// How a change to a tag affects values that tagwright did not write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
+    /// None of the cases below applies.
     Plain,
-    /// The value lives on, spelt anew or under another key.
+    /// The value is kept, but under another key or with another spelling.
     Renames,
-    /// It overwrites or removes a value that tagwright did not write.
+    /// The change overwrites or removes a value that tagwright did not write.
     DisplacesTheirs,
-    /// It puts back what was there.
+    /// An undo restores an earlier value.
     Restores,
-    /// It is the marker's.
+    /// The change is to the marker, the tag in which tagwright records the keys that it added.
     Bookkeeping,
 }
 
@@ -86,12 +93,14 @@ pub struct TagCounts {
 }
 
 impl TagCounts {
+    /// Counts the change if it is to a tag other than the marker.
     pub fn add(&mut self, change: &Change) {
         if change.is_of_tag() && change.effect != Effect::Bookkeeping {
             self.add_whatever_it_sets(change);
         }
     }
 
+    /// Counts the change even if it is to the marker, or to something other than a tag.
     pub fn add_whatever_it_sets(&mut self, change: &Change) {
         match (&change.before, &change.after) {
             (Side::Absent, _) => self.added += 1,
@@ -101,10 +110,11 @@ impl TagCounts {
     }
 }
 
-/// `+`, `-`, `~` or a space, and the text.
+/// One line of a diff: its sign (`+`, `-`, `~` or a space) and its text.
 pub type DiffLine = (char, String);
 
 impl Change {
+    /// A change to a tag. `sides` has the value before and the value after.
     pub fn of_tag(key: &str, sides: [Option<&String>; 2], rule: Option<&Rc<str>>) -> Self {
         let [before, after] = sides.map(|value| value.cloned().map_or(Side::Absent, Side::Text));
         Self {
@@ -119,6 +129,7 @@ impl Change {
         }
     }
 
+    /// A change to a setting. `sides` has the value before and the value after.
     pub fn of<T>(subject: &'static str, key: &str, sides: [Option<Rc<T>>; 2], rule: Option<&Rc<str>>) -> Self
     where
         T: Setting + 'static,
@@ -144,19 +155,21 @@ impl Change {
         let Self { subject, key, .. } = self;
         let old = self.before.lines();
         let new = self.after.lines();
-        let only = |lead: &str| {
-            let gone = old.iter().filter(|line| !new.contains(line)).map(|line| ('-', format!("{lead}{line}")));
-            let come = new.iter().filter(|line| !old.contains(line)).map(|line| ('+', format!("{lead}{line}")));
-            gone.chain(come).collect::<Vec<_>>()
+        let differing_lines = |prefix: &str| {
+            let removed_lines =
+                old.iter().filter(|line| !new.contains(line)).map(|line| ('-', format!("{prefix}{line}")));
+            let added_lines =
+                new.iter().filter(|line| !old.contains(line)).map(|line| ('+', format!("{prefix}{line}")));
+            removed_lines.chain(added_lines).collect::<Vec<_>>()
         };
         let sign = match (&old[..], &new[..]) {
             ([old], [new]) if self.is_of_tag() => return vec![('~', format!("{key}={old} -> {new}"))],
-            _ if self.is_of_tag() => return only(&format!("{key}=")),
-            ([] | [_], [] | [_]) => return only(&format!("{subject} {key}: ")),
+            _ if self.is_of_tag() => return differing_lines(&format!("{key}=")),
+            ([] | [_], [] | [_]) => return differing_lines(&format!("{subject} {key}: ")),
             ([], _) => '+',
             (_, []) => '-',
             _ => '~',
         };
-        [vec![(sign, format!("{subject} {key}"))], only("  ")].concat()
+        [vec![(sign, format!("{subject} {key}"))], differing_lines("  ")].concat()
     }
 }

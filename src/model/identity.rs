@@ -1,4 +1,4 @@
-//! Who made a call, from CloudTrail's `userIdentity`, in which only `type` is sure to be present.
+//! Works out who made a call from CloudTrail's `userIdentity`. Any of its fields but `type` may be missing.
 
 use serde_json::Value;
 
@@ -6,7 +6,7 @@ fn text<'a>(identity: &'a Value, path: &str) -> Option<&'a str> {
     identity.pointer(path)?.as_str().filter(|text| !text.is_empty())
 }
 
-/// The parts of the caller's ARN after its type, such as role and session.
+/// The parts of the caller's ARN after the first `/`. For an assumed role, they are the role and the session name.
 fn arn_parts(identity: &Value) -> impl DoubleEndedIterator<Item = &str> {
     text(identity, "/arn").and_then(|arn| arn.split_once('/')).into_iter().flat_map(|(_, path)| path.split('/'))
 }
@@ -18,9 +18,10 @@ pub fn session_name(identity: &Value) -> Option<&str> {
     arn_parts(identity).next_back().or_else(|| Some(text(identity, "/principalId")?.split_once(':')?.1))
 }
 
+/// The caller's name, as used for `${creator}`.
 pub fn creator(identity: &Value) -> Option<&str> {
     let field = |path| text(identity, path);
-    // Callers choose their own session names, so a source identity is the better witness.
+    // Callers can choose any session name, so the source identity is more reliable.
     let named = field("/sessionContext/sourceIdentity").or_else(|| match field("/type")? {
         "Root" => Some("root"),
         "AssumedRole" => session_name(identity).filter(|_| is_single_sign_on(identity)).or(role_name(identity)),
@@ -30,18 +31,21 @@ pub fn creator(identity: &Value) -> Option<&str> {
     named.or_else(|| field("/invokedBy"))
 }
 
-/// Whether AWS made the call for its own reasons, and not for a caller whose identity it passed on.
+/// Whether an AWS service made the call on its own initiative, and not on behalf of a caller.
 pub fn is_a_service(identity: &Value) -> bool {
     let issuer = text(identity, "/sessionContext/sessionIssuer/arn");
     let is_linked_role = issuer.is_some_and(|arn| arn.contains(":role/aws-service-role/"))
         || arn_parts(identity).next().is_some_and(|role| role.starts_with("AWSServiceRoleFor"));
     let names_only_a_service = text(identity, "/invokedBy").is_some_and(|service| creator(identity) == Some(service));
-    text(identity, "/type") == Some("AWSService") || is_linked_role || names_only_a_service || uses_a_role(identity)
+    text(identity, "/type") == Some("AWSService")
+        || is_linked_role
+        || names_only_a_service
+        || is_a_service_using_a_role(identity)
 }
 
-/// Services that deploy what their caller asks for. The identity on their calls is that caller's, or the role that
-/// the caller chose. "AWS Internal" is the console.
-const PASS_CALLS_ON: [&str; 5] = [
+/// Services that create resources on a caller's behalf. Their calls carry the caller's identity, or a role that the
+/// caller chose. "AWS Internal" is the console.
+const ACT_FOR_A_CALLER: [&str; 5] = [
     "cloudformation.amazonaws.com",
     "cloudcontrolapi.amazonaws.com",
     "servicecatalog.amazonaws.com",
@@ -50,10 +54,10 @@ const PASS_CALLS_ON: [&str; 5] = [
 ];
 
 /// AWS Backup, DLM and others act under an ordinary role, and only `invokedBy` shows that no person made the call.
-fn uses_a_role(identity: &Value) -> bool {
+fn is_a_service_using_a_role(identity: &Value) -> bool {
     let is_a_person = text(identity, "/sessionContext/sourceIdentity").is_some() || is_single_sign_on(identity);
     text(identity, "/type") == Some("AssumedRole")
-        && text(identity, "/invokedBy").is_some_and(|service| !PASS_CALLS_ON.contains(&service))
+        && text(identity, "/invokedBy").is_some_and(|service| !ACT_FOR_A_CALLER.contains(&service))
         && !is_a_person
 }
 

@@ -1,4 +1,4 @@
-//! One entry of the journal, format 1: what one round of writes was to change on one resource, and what came of it.
+//! The stored format of the journal, which records every change so that it can be listed and undone.
 
 use std::rc::Rc;
 
@@ -10,19 +10,24 @@ use super::{Change, Creation, Effect, Place, TAG};
 
 pub const JOURNAL_FORMAT: u32 = 1;
 
-/// Unknown fields are accepted. One that an older program must not pass over needs a new format.
+/// The changes that one round of writes tried to make to one resource, and the result of each.
+///
+/// Readers ignore unknown fields. Adding a field that older releases must not ignore needs a new `JOURNAL_FORMAT`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JournalEntry {
     pub format: u32,
-    /// Before the first write.
+    /// The time just before the first write.
     pub time: DateTime<Utc>,
-    /// After the last. None if the result was never recorded.
+    /// The time just after the last write. None if the result was never recorded.
     pub finished: Option<DateTime<Utc>>,
     pub expires: DateTime<Utc>,
-    /// Shared by the parts of an entry that is too large for one item.
+    /// A random id. An entry that is too large for one DynamoDB item is stored in parts, which share this id.
     pub serial: String,
+    /// The index of this part, from 0.
     pub part: usize,
+    /// The id of the run that made the changes, as `--run` takes it.
     pub run: String,
+    /// The identity that tagwright ran as.
     pub who: String,
     pub account_id: String,
     pub region: String,
@@ -30,9 +35,10 @@ pub struct JournalEntry {
     pub kind: String,
     pub id: String,
     pub rules_version: Option<i64>,
-    /// The SHA-256 of the table's text. A parameter that is made again counts its versions from 1 again.
+    /// The SHA-256 of the table's text. The version alone is ambiguous, because a parameter that is deleted and
+    /// recreated starts again at version 1.
     pub rules_hash: String,
-    /// What the run was undoing. Such changes are not the table's.
+    /// Set if an undo made these changes, and not the table. It names what was undone, such as "version 7".
     pub undoes: Option<String>,
     /// Who created the resource and when, if the run knew. An undo needs it to keep `${creator}` tags.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -40,6 +46,7 @@ pub struct JournalEntry {
     pub changes: Vec<JournalChange>,
 }
 
+/// The stored form of a `Change`, with the result of its write.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JournalChange {
     #[serde(rename = "kind")]
@@ -52,30 +59,31 @@ pub struct JournalChange {
     pub deletes_data: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub renames: bool,
-    /// The key whose value a rename brought here.
+    /// For a rename, the old key that the value came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
     pub result: WriteResult,
 }
 
+/// Whether a recorded change was made in AWS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WriteResult {
     Made,
-    /// It counts as possibly made.
+    /// AWS's reply was lost or never recorded, so the change may have been made.
     Unknown,
     NotMade,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum UnreadableEntry {
-    #[error("the journal has an entry of format {0}, which a newer tagwright wrote; upgrade this one")]
+    #[error("the journal has an entry of format {0}, which a newer tagwright wrote; upgrade tagwright")]
     Later(u64),
     #[error("the journal has a damaged entry ({0}); narrow the search with --since or --run")]
     Damaged(serde_json::Error),
 }
 
-/// What the journal files a resource under.
+/// The key under which the journal stores a resource's entries.
 pub fn journal_key(place: &Place, (kind, id): (&str, &str)) -> String {
     format!("{}/{}/{kind}/{id}", place.account_id, place.region)
 }
@@ -100,17 +108,20 @@ impl JournalEntry {
         journal_key(&self.place(), (&self.kind, &self.id))
     }
 
-    /// Sorts by time, and is the same for the intent and the result.
+    /// The entry's sort key, which orders entries by time. The key is the same before and after the write, so the entry
+    /// with the results replaces the one that was recorded first.
     pub fn order_key(&self) -> String {
         format!("{}/{}/{:04}", order_of(self.time), self.serial, self.part)
     }
 }
 
+/// Formats a time so that sorting the text sorts by time.
 pub fn order_of(time: DateTime<Utc>) -> String {
     time.to_rfc3339_opts(chrono::SecondsFormat::Micros, true)
 }
 
 impl JournalChange {
+    /// The record of a change that is about to be written, so its result is not known yet.
     pub fn intended(change: &Change) -> Self {
         Self {
             subject: change.subject.into(),

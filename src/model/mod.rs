@@ -1,4 +1,4 @@
-//! The words that every layer shares: places, tags, changes, obstacles and the report.
+//! The data types that every layer shares: accounts and regions, tags, changes, notes and the report.
 
 #[macro_use]
 pub mod shapes;

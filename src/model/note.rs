@@ -1,4 +1,4 @@
-//! What stood in the way of a resource's plan, and what else a person would want to know of it.
+//! Notes in a report: why a resource's changes were not made, and anything else that a user should know about it.
 
 use std::fmt;
 
@@ -7,43 +7,49 @@ use serde::{Serialize, Serializer};
 use super::{Absence, Obstacle, Skip, Wait};
 use crate::calls::{CallError, Fault};
 
+/// One message about a resource. The most urgent of a resource's notes decides its status.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Note {
     CallFailed(CallError),
+    /// The work failed for a reason other than a failed call.
     Impossible(Obstacle),
+    /// The resource now needs a change that was not in the plan that the user approved.
     NotApproved,
+    /// AWS did not find the resource, which may be too new to be visible.
     NotVisible(CallError),
-    /// The resource, or a fact that a rule needs, is on its way.
+    /// The work must wait, for example until the resource is ready or a fact that a rule needs is available.
     Awaited(Wait),
     Queued,
+    /// A newer table was stored during the run.
     TableChanged,
     /// An undo is restoring values, so the table only stops deletions for now.
     UndoInProgress,
     Interrupted,
+    /// A change was not made, because it would do harm.
     Held(Hold),
     /// A change stops a backup, and the table consents to that.
     BackupStops(String),
-    /// An undo leaves this as it is.
+    /// An undo did not restore the tag or setting that `what` names.
     NotRestored {
         what: String,
         why: NotRestored,
     },
-    /// The table leaves the deleting lifecycle rule with this ID enabled, though it does not ask for the rule.
+    /// The lifecycle rule with this ID deletes objects and stays enabled, although the table no longer asks for it.
     LeftRunning(String),
-    /// Held, because something else keeps changing this key.
+    /// The change to this tag key is held, because something else keeps changing the tag.
     Contested(String),
     Warning(String),
-    /// A write of tagwright's may have replaced someone else's.
+    /// tagwright's write may have overwritten one that someone else made at about the same time.
     LostRace(String),
     Skipped(Skip),
-    /// Skipped, because there is no such resource.
+    /// The resource was skipped, because it was not found.
     Missing(Absence),
-    /// A rule needs a fact that cannot be had.
+    /// A rule could not be applied, because it needs a fact that is not available.
     Undecided(String),
     Info(String),
 }
 
-/// The most urgent first.
+/// How serious a note is, from the most urgent to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
     Failed,
@@ -57,9 +63,9 @@ pub enum Urgency {
 /// A change that is not made, because it would do harm.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hold {
-    /// What would happen.
+    /// The harm that the change would do.
     pub danger: String,
-    /// How to get on without the harm, as a sentence that starts with a capital.
+    /// Advice on how to avoid the harm, as a sentence that starts with a capital letter.
     pub safe_way: String,
     /// How to make the change anyway. None if the table must be corrected.
     pub release: Option<Release>,
@@ -74,13 +80,14 @@ impl Hold {
         }
     }
 
-    /// For a mistake in a stored table, which `validate` would refuse.
+    /// A hold caused by a mistake in the stored table. `validate` and `push` would refuse such a table.
     pub fn for_mistake(danger: String) -> Self {
         let safe_way = "Correct the table: `tagwright doctor` shows the line and the fix".into();
         Self { danger, safe_way, release: None }
     }
 }
 
+/// Why an undo leaves a tag or setting as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NotRestored {
     ChangedSince,
@@ -97,16 +104,17 @@ impl NotRestored {
             Self::TableWouldChangeIt => "the stored table would change it again",
             Self::OldKeyCannotReturn => "the key that it was renamed from cannot be restored",
             Self::SourceKeyIsGone => "the key that it was copied from is gone",
-            Self::UnknownForm => "the journal holds it in a form that this version does not know",
+            Self::UnknownForm => "this version of tagwright cannot read its journal entry",
         }
     }
 }
 
-/// What to add to the table.
+/// The instruction that allows a held change, usually a line to add to the table. It follows "To allow it, ".
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Release {
     Line(String),
-    /// A line with the resource's name in it.
+    /// An instruction that contains the resource's name. The name is kept apart, so that a plan can group holds that
+    /// differ only by name.
     WithName {
         before: String,
         name: String,
@@ -127,11 +135,12 @@ impl Note {
         }
     }
 
+    /// The error, if this note is about a call that AWS throttled.
     pub fn throttling(&self) -> Option<&CallError> {
         if let Self::CallFailed(error) = self { Some(error).filter(|_| error.fault == Fault::Throttled) } else { None }
     }
 
-    /// The note as it holds for any resource that is in the same position.
+    /// A copy with `NAME` in place of the resource's name, so that equal notes of many resources can be grouped.
     pub fn for_any_resource(&self) -> Self {
         let mut note = self.clone();
         if let Self::Held(Hold { release: Some(Release::WithName { name, .. }), .. }) = &mut note {
@@ -140,16 +149,18 @@ impl Note {
         note
     }
 
-    /// The words alone. `Display` puts the urgency before them.
+    /// The message without the prefix, such as "failed: ", that `Display` adds.
     pub fn text(&self) -> String {
         match self {
             Self::CallFailed(error) => error.to_string(),
             Self::NotApproved => "it now needs a change that the plan did not show; run the command again".into(),
             Self::NotVisible(error) => format!("it is not visible yet ({error})"),
             Self::Queued => "it is queued".into(),
-            Self::TableChanged => "the table has just changed, so the old one makes no more changes".into(),
+            Self::TableChanged => {
+                "the table has just changed, so this run makes no more changes with the old version".into()
+            }
             Self::UndoInProgress => "an undo is in progress, so only deletions are stopped until it finishes".into(),
-            Self::Interrupted => "the run was interrupted before its turn".into(),
+            Self::Interrupted => "the run was interrupted before it reached this resource".into(),
             Self::Held(Hold { danger, safe_way, release }) => match release {
                 None => format!("{danger}. {safe_way}"),
                 Some(Release::Line(line)) => format!("{danger}. {safe_way}. To allow it, {line}"),
@@ -161,8 +172,8 @@ impl Note {
             Self::NotRestored { what, why } => format!("{what} stays as it is, because {}", why.reason()),
             Self::LeftRunning(id) => format!("the lifecycle rule {id} stays, and goes on deleting"),
             Self::Contested(key) => format!(
-                "{key} is contested: it had to be put back five times within an hour, so it is left until that hour \
-                 has passed; stop whatever changes it, or exclude this resource"
+                "{key} is contested: tagwright had to restore it five times within an hour, and leaves it alone until \
+                 that hour has passed; stop whatever changes it, or exclude this resource"
             ),
             Self::Impossible(obstacle) => obstacle.to_string(),
             Self::Awaited(wait) => wait.to_string(),
@@ -184,7 +195,7 @@ impl From<CallError> for Note {
 
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lead = match self.urgency() {
+        let prefix = match self.urgency() {
             Urgency::Failed => "failed: ",
             Urgency::Deferred => "deferred: ",
             Urgency::Held => "held: ",
@@ -192,7 +203,7 @@ impl fmt::Display for Note {
             Urgency::Skipped => "skipped: ",
             Urgency::Info => "",
         };
-        write!(f, "{lead}{}", self.text())
+        write!(f, "{prefix}{}", self.text())
     }
 }
 

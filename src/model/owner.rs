@@ -1,18 +1,21 @@
-//! The name under which one installation marks its work.
+//! The owner name, which one installation of tagwright puts in its tag keys and lifecycle rule IDs.
 
 use std::fmt;
 use std::str::FromStr;
 
-/// Two installations with different owners leave each other's tags, rules and policies alone.
+/// The owner name, `tagwright` by default. Installations with different owners leave each other's tags, lifecycle rules
+/// and snapshot policies alone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Owner(String);
 
 impl Owner {
+    /// The key of the marker, the tag that records which of a resource's tags tagwright added.
     pub fn marker_key(&self) -> String {
         format!("{self}:managed")
     }
 
-    /// Whether this is `OWNER:ignore`, in any case and with any punctuation. Whoever typed it meant to opt out.
+    /// Whether the key is `OWNER:ignore`. Case and punctuation do not matter, because someone who typed a variant still
+    /// meant to opt out.
     pub fn is_ignore_key(&self, key: &str) -> bool {
         fn letters(text: &str) -> impl Iterator<Item = char> {
             text.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
@@ -20,22 +23,23 @@ impl Owner {
         letters(key).eq(letters(&self.0).chain("ignore".chars()))
     }
 
+    /// The key of the tag that marks a snapshot policy as this owner's. Its value is the policy's name in the table.
     pub fn policy_key(&self) -> String {
         format!("{self}:policy")
     }
 
-    /// Whether this is any of the keys above, in any case.
+    /// Whether the key is this owner's marker key, ignore key or policy key, in upper or lower case.
     pub fn is_own_key(&self, key: &str) -> bool {
         self.is_ignore_key(key)
             || [self.marker_key(), self.policy_key()].iter().any(|own| own.eq_ignore_ascii_case(key))
     }
 
-    /// The ID in S3 of the table's lifecycle rule `id`.
+    /// Turns a lifecycle rule's `id` in the table into its ID in S3.
     pub fn rule_id(&self, id: &str) -> String {
         format!("{self}:{id}")
     }
 
-    /// The table's id for a rule in S3, if the rule is this owner's.
+    /// Turns a lifecycle rule's ID in S3 into its `id` in the table. None if the rule is not this owner's.
     pub fn table_id<'a>(&self, rule_id: &'a str) -> Option<&'a str> {
         rule_id.strip_prefix(&self.0)?.strip_prefix(':')
     }
@@ -50,7 +54,7 @@ impl Default for Owner {
 impl FromStr for Owner {
     type Err = String;
 
-    /// No colon, so that no owner's prefix is part of another's.
+    /// A name may not contain a colon, or one owner's prefix `a:` would also match the rule IDs of an owner `a:b`.
     fn from_str(name: &str) -> Result<Self, String> {
         let legal = name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
         if legal && (1..=40).contains(&name.len()) && !name.eq_ignore_ascii_case("aws") {

@@ -1,4 +1,4 @@
-//! Where a resource is.
+//! Accounts and regions. One region of one account is called a place.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -10,12 +10,12 @@ use serde::Serialize;
 
 use super::Profile;
 
-/// Two are the same if their account and region are, whatever is known of the account.
+/// One region of one account. Comparing and hashing ignore `profile`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Place {
     pub account_id: String,
     pub region: String,
-    /// None unless the table needs to know something of the account.
+    /// The account's details from AWS Organizations. They are read only if the table needs them.
     #[serde(skip)]
     pub profile: Option<Rc<Profile>>,
 }
@@ -52,7 +52,7 @@ impl fmt::Display for Place {
     }
 }
 
-/// Narrows a run to an account, a region, or both.
+/// A filter that limits a run to an account, a region, or both, as `--in` does. A field that is None allows any.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Within {
     pub account_id: Option<String>,
@@ -90,12 +90,13 @@ impl Within {
         self.account_id.is_some() && self.region.is_some()
     }
 
+    /// Whether the place passes this filter.
     pub fn holds(&self, place: &Place) -> bool {
         self.account_id.as_ref().is_none_or(|id| *id == place.account_id)
             && self.region.as_ref().is_none_or(|region| *region == place.region)
     }
 
-    /// What it does not say is as at `home`.
+    /// The place that this filter names. If it has no account or no region, that of `home` is used.
     pub fn place(&self, home: &Place) -> Rc<Place> {
         Place::new(self.account_id.as_ref().unwrap_or(&home.account_id), self.region.as_ref().unwrap_or(&home.region))
     }
@@ -118,17 +119,18 @@ impl Place {
         Rc::new(Self { profile, ..self.clone() })
     }
 
-    /// With no narrowing at all, every place is.
+    /// Whether this place passes any of the filters. An empty list allows every place.
     pub fn is_within(&self, any: &[Within]) -> bool {
         any.is_empty() || any.iter().any(|within| within.holds(self))
     }
 
+    /// The place as a heading, such as "Account 111122223333 (prod), eu-west-1".
     pub fn in_words(&self) -> String {
         let name = self.profile.as_ref().and_then(|profile| profile.name.as_ref()).map(|name| format!(" ({name})"));
         format!("Account {}{}, {}", self.account_id, name.unwrap_or_default(), self.region)
     }
 
-    /// As ARNs name it.
+    /// The region's partition, as written in ARNs.
     pub fn partition(&self) -> &'static str {
         let partitions = [
             ("cn-", "aws-cn"),
@@ -143,7 +145,7 @@ impl Place {
     }
 }
 
-/// The events and calls of global types, such as hosted zones, belong to this region.
+/// The region in which AWS takes calls and sends events for global types, such as hosted zones.
 pub const GLOBAL_REGION: &str = "us-east-1";
 
 /// The regions that every account has. An account must enable each of the others.
@@ -154,7 +156,8 @@ pub const ALWAYS_ENABLED_REGIONS: &[&str] = &[
     "us-east-2", "us-west-1", "us-west-2",
 ];
 
-/// Those in AWS's models. AWS adds more, so only `accounts` refuses a name that is not here.
+/// The regions in AWS's API models. AWS keeps adding regions, so a name that is not here is an error only in the
+/// table's `accounts` section.
 #[rustfmt::skip]
 pub const REGIONS: &[&str] = &[
     "af-south-1", "ap-east-1", "ap-east-2", "ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-south-1",
@@ -166,7 +169,7 @@ pub const REGIONS: &[&str] = &[
     "us-isob-east-1", "us-isob-west-1", "us-isof-east-1", "us-isof-south-1", "us-west-1", "us-west-2",
 ];
 
-/// The text goes into a host name, so it is held to the shape of a region.
+/// Whether the text looks like a region's name. The check is strict, because regions become part of host names.
 pub fn is_region(text: &str) -> bool {
     let parts: Vec<_> = text.split('-').collect();
     let Some((number, words)) = parts.split_last() else { return false };

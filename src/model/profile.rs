@@ -1,26 +1,28 @@
-//! What AWS Organizations says of an account.
+//! An account's details from AWS Organizations.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Tags;
 
-/// A part is None if it was not asked for, or could not be read.
+/// The facts about an account that rules can use. A field is None if it was not requested, or could not be read.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Profile {
     pub read_at: DateTime<Utc>,
+    /// The parts that were requested.
     pub asked: ProfileParts,
-    /// False too for an account that is not in the organization.
+    /// False if the account is not active, or is not in the organization.
     pub is_active: Option<bool>,
     pub name: Option<String>,
+    /// The path of the account's organizational unit, such as `/Workloads/Prod`.
     pub ou: Option<String>,
     pub tags: Option<Tags>,
 }
 
-/// Each costs calls of its own.
+/// Which parts of a profile to read. Each part costs extra calls to Organizations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProfileParts {
-    /// The name, and whether it is active.
+    /// The account's name, and whether the account is active.
     pub description: bool,
     pub ou: bool,
     pub tags: bool,

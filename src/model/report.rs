@@ -1,4 +1,4 @@
-//! What a run did, or would do: the function's reply and the source of all that the CLI prints.
+//! The report of what a run did, or would do. The Lambda function returns it as JSON, and the CLI prints it as text.
 
 use std::rc::Rc;
 
@@ -10,7 +10,7 @@ use super::Wait;
 use super::{Assessment, Change, Note, Place, TagCounts, Urgency};
 use crate::log;
 
-/// In order of precedence: a resource has the first that holds.
+/// A resource's overall result. If several statuses apply, the resource gets the one that is listed first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -38,9 +38,10 @@ impl Status {
     }
 }
 
-/// What happened to one resource, or to an event or a sweep.
+/// The result for one resource. An event or a sweep that is skipped or fails as a whole also gets an outcome.
 #[derive(Clone, Debug, Serialize)]
 pub struct Outcome {
+    /// The kind of resource, such as `bucket`. Other outcomes have `event`, `sweep` or `account` here.
     #[serde(rename = "type")]
     pub kind: &'static str,
     pub id: String,
@@ -49,7 +50,7 @@ pub struct Outcome {
     pub status: Status,
     pub changes: Vec<Change>,
     pub notes: Vec<Note>,
-    /// Only on its way to the report, which does not keep it.
+    /// The checks of the table's requirements. Progress callbacks see them, but the report does not keep them.
     #[serde(skip)]
     pub assessment: Option<Box<Assessment>>,
 }
@@ -60,6 +61,7 @@ impl Outcome {
         Self { place: place.clone(), kind, id: id.into(), status, changes, notes, assessment: None }
     }
 
+    /// An outcome with one note and no changes.
     pub fn noted(place: &Rc<Place>, subject: (&'static str, &str), note: impl Into<Note>) -> Self {
         Self::new(place, subject, Vec::new(), vec![note.into()])
     }
@@ -69,7 +71,7 @@ impl Outcome {
         self.status = status_of(&self.changes, &self.notes);
     }
 
-    /// For work that is sure to be followed up: a call that was throttled only has to wait.
+    /// Reports throttled calls as deferred instead of failed. Use this only if a follow-up is sure to do the work.
     pub fn defer_throttling(&mut self) {
         for note in &mut self.notes {
             if let Some(error) = note.throttling() {
@@ -79,7 +81,7 @@ impl Outcome {
         self.status = status_of(&self.changes, &self.notes);
     }
 
-    /// Even if a more urgent status hides it.
+    /// Whether any note has this urgency, even if a more urgent note decides the status.
     pub fn has(&self, urgency: Urgency) -> bool {
         self.notes.iter().any(|note| note.urgency() == urgency)
     }
@@ -104,21 +106,23 @@ fn status_of(changes: &[Change], notes: &[Note]) -> Status {
     }
 }
 
-/// An outcome's `kind` within a sentence.
+/// An outcome's `kind` as it is written in a sentence, such as "managed instance".
 pub fn noun(kind: &str) -> String {
     kind.replace('_', " ")
 }
 
+/// The outcomes of one invocation or CLI command.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub dry_run: bool,
-    /// The parameter's version; none for a table from a file, or if the table was not needed.
+    /// The version of the table's SSM parameter. None if the table came from a file, or was not needed.
     pub rules_version: Option<i64>,
-    /// The table has `accounts`, so people must be told where each resource is.
+    /// The table has an `accounts` section, so the output must show each resource's account and region.
     pub spans_places: bool,
     pub resources: Vec<Outcome>,
-    /// The status of each resource that did not fit, and whether it was undecided.
+    /// For each resource that `shorten` left out: its status, and whether it had an undecided rule.
     pub omitted: Vec<(Status, bool)>,
+    /// The tag changes of the resources that `shorten` left out.
     pub omitted_tags: TagCounts,
     /// In a plan of the whole region, the rules that no resource matched.
     pub unmatched_rules: Vec<Rc<str>>,
@@ -127,39 +131,42 @@ pub struct Report {
     pub failed_items: Option<Vec<String>>,
 }
 
-/// What the metrics count besides statuses.
+/// The values for CloudWatch metrics, other than the counts of statuses.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Signals {
     pub drift_repaired: usize,
     pub invalid_table: bool,
+    /// The number of creation events that did not say which resource was created.
     pub creations_without_id: usize,
-    /// The resources that a sweep leaves in breach of `require_tags`.
+    /// The number of resources that still violate `require_tags` after a sweep.
     pub noncompliant: usize,
+    /// Counts `Note::Contested`: tags that something else keeps changing.
     pub contested: usize,
+    /// Counts `Note::LostRace`: writes that may have overwritten someone else's.
     pub lost_races: usize,
 }
 
-fn standing(outcome: &Outcome) -> (Status, bool) {
+fn status_and_undecided(outcome: &Outcome) -> (Status, bool) {
     (outcome.status, outcome.notes.iter().any(|note| matches!(note, Note::Undecided(_))))
 }
 
 impl Report {
-    /// A report of these alone, to be shown as this one is.
+    /// A report that has only these outcomes, and is displayed in the same way as this report.
     pub fn of_only(&self, resources: Vec<Outcome>) -> Self {
         Self { dry_run: self.dry_run, spans_places: self.spans_places, resources, ..Self::default() }
     }
 
-    fn standings(&self) -> impl Iterator<Item = (Status, bool)> {
-        self.resources.iter().map(standing).chain(self.omitted.iter().copied())
+    fn all_statuses(&self) -> impl Iterator<Item = (Status, bool)> {
+        self.resources.iter().map(status_and_undecided).chain(self.omitted.iter().copied())
     }
 
     pub fn count(&self, wanted: Status) -> usize {
-        self.standings().filter(|(status, _)| *status == wanted).count()
+        self.all_statuses().filter(|(status, _)| *status == wanted).count()
     }
 
-    /// How many resources have a rule that is undecided. Their status does not show it.
+    /// The number of resources that have an undecided rule. No status shows that, so it is counted separately.
     pub fn undecided(&self) -> usize {
-        self.standings().filter(|(_, undecided)| *undecided).count()
+        self.all_statuses().filter(|(_, undecided)| *undecided).count()
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
@@ -172,21 +179,21 @@ impl Report {
         counts
     }
 
-    /// Leaves out the least urgent resources until the rest fit in this many bytes. They still count.
-    pub fn shorten(&mut self, room: usize) {
+    /// Drops the least urgent resources until the rest fit in `max_bytes`. The totals still include the dropped ones.
+    pub fn shorten(&mut self, max_bytes: usize) {
         self.resources.sort_by_key(|outcome| outcome.status);
         let mut used = 0;
         let dropped = self.resources.extract_if(.., |outcome| {
             used += log::size(outcome) + 1;
-            used > room
+            used > max_bytes
         });
         for outcome in dropped {
             outcome.changes.iter().for_each(|change| self.omitted_tags.add(change));
-            self.omitted.push(standing(&outcome));
+            self.omitted.push(status_and_undecided(&outcome));
         }
     }
 
-    /// Names each failed resource with its call and cause, if any failed.
+    /// An error message that lists the failed resources by cause. None if no resource failed.
     pub fn failure(&self) -> Option<String> {
         const SHOWN: usize = 25;
         let failed = self.count(Status::Failed);

@@ -1,4 +1,4 @@
-//! The changes to one resource that are to be put back.
+//! Works out from the journal which values an undo should restore on one resource.
 
 use std::collections::BTreeMap;
 
@@ -6,30 +6,34 @@ use serde::de::DeserializeOwned;
 
 use super::{Creation, JournalChange, NotRestored, Note, WriteResult};
 
+/// Everything that an undo needs to know about one resource.
 #[derive(Default)]
 pub struct Reversal {
-    /// Oldest first.
+    /// The changes to undo, oldest first.
     pub changes: Vec<JournalChange>,
-    /// False if the stored table would not even read the resource.
+    /// Whether the table that is in force after the undo covers this resource.
     pub is_managed: bool,
+    /// Who created the resource and when, if the journal recorded that.
     pub creation: Option<Creation>,
-    /// The IDs of lifecycle rules to disable, whatever the journal says of them.
+    /// The IDs of lifecycle rules to disable, even if `changes` does not mention them.
     pub rules_to_disable: Vec<String>,
 }
 
-/// The changes to one key, oldest first.
+/// The recorded changes to one tag key or setting, oldest first.
 pub struct Lineage<'a>(pub Vec<&'a JournalChange>);
 
+/// The decision on how to undo the changes to one tag or setting.
 pub enum Return<T> {
-    /// None is "absent".
+    /// Restore this value. None means that the tag or setting must be removed.
     To(Option<T>),
-    /// It is back already, or the change was never made.
+    /// There is nothing to do, because the old value is already back or the change was never made.
     Needless,
-    /// It stays, for this reason.
+    /// Leave the current value, for this reason.
     Barred(NotRestored),
 }
 
 impl Reversal {
+    /// The changes that have this `subject`, such as all changes to tags, grouped by key.
     pub fn lineages(&self, subject: &str) -> BTreeMap<&str, Lineage<'_>> {
         let mut all = BTreeMap::new();
         for change in self.changes.iter().filter(|change| change.subject == subject) {
@@ -40,10 +44,11 @@ impl Reversal {
 }
 
 impl Lineage<'_> {
-    /// Walks back from what is there now, as long as each change left what the next one found. So a value that
-    /// someone else set in between is the one that returns.
+    /// Finds the value to restore. It starts at the current value, `now`, and undoes changes from the newest back for
+    /// as long as each change's `after` is the value reached so far. So if someone else set a value between two of
+    /// tagwright's changes, their value is restored.
     pub fn back_from<T: DeserializeOwned>(&self, now: Option<&T>, same: impl Fn(&T, &T) -> bool) -> Return<T> {
-        let is = |one: Option<&T>, other: Option<&T>| match (one, other) {
+        let equal = |one: Option<&T>, other: Option<&T>| match (one, other) {
             (Some(one), Some(other)) => same(one, other),
             _ => one.is_none() && other.is_none(),
         };
@@ -55,27 +60,28 @@ impl Lineage<'_> {
         else {
             return Return::Barred(NotRestored::UnknownForm);
         };
-        // Two functions that read the resource at the same moment both make the write, and both record it.
+        // Two invocations that read the resource at the same moment both make the same write, and both record it.
         steps.dedup_by(|(before, after, _), (first_before, first_after, _)| {
-            is(before.as_ref(), first_before.as_ref()) && is(after.as_ref(), first_after.as_ref())
+            equal(before.as_ref(), first_before.as_ref()) && equal(after.as_ref(), first_after.as_ref())
         });
-        let was_once_so = steps.iter().any(|(before, ..)| is(before.as_ref(), now));
+        let is_an_earlier_value = steps.iter().any(|(before, ..)| equal(before.as_ref(), now));
         let mut reached: Option<Option<T>> = None;
         for (before, after, result) in steps.into_iter().rev() {
-            if is(after.as_ref(), reached.as_ref().map_or(now, Option::as_ref)) {
+            if equal(after.as_ref(), reached.as_ref().map_or(now, Option::as_ref)) {
                 reached = Some(before);
             } else if result == WriteResult::Made {
                 break;
             }
         }
         match reached {
-            Some(target) if !is(target.as_ref(), now) => Return::To(target),
-            _ if was_once_so => Return::Needless,
+            Some(target) if !equal(target.as_ref(), now) => Return::To(target),
+            _ if is_an_earlier_value => Return::Needless,
             _ => Return::Barred(NotRestored::ChangedSince),
         }
     }
 }
 
+/// The note that says why an undo did not restore the tag or setting that `what` names.
 pub fn stays(what: &str, why: NotRestored) -> Note {
     Note::NotRestored { what: what.into(), why }
 }

@@ -1,6 +1,7 @@
-//! Plain structs that read and write as the AWS CLI's JSON, for reports, logs and offline files.
+//! The `shapes!` macro, which defines structs that serialize in the AWS CLI's JSON format. They are used in reports,
+//! logs and offline account files.
 
-/// Whether a field is left out when written.
+/// Decides whether a field is left out of the JSON. None and empty lists are left out.
 pub trait Omit {
     fn omit(&self) -> bool {
         false

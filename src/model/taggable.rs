@@ -1,31 +1,39 @@
-//! A type of resource that takes tags: its name, its ARNs and its limits.
+//! Describes a type of resource that can be tagged.
 
 use super::{Arn, Characters, MAX_TAGS, Place};
 
+/// A taggable type's name, the format of its ARNs, and its limits on tags.
 #[derive(Clone, Copy, Debug)]
 pub struct Taggable {
-    /// As `types` names it, such as `ec2:volume`.
+    /// The name that a rule's `types` uses, such as `ec2:volume`.
     pub name: &'static str,
-    /// The service in its ARNs, and what stands before the id in their last part, such as `volume/`.
+    /// The service in the type's ARNs, such as `ec2`.
     pub service: &'static str,
+    /// The text before the id in the last part of an ARN, such as `volume/`.
     pub lead: &'static str,
+    /// Resources of this type belong to no region, as with hosted zones.
     pub is_global: bool,
     pub arn_has_region: bool,
     pub arn_has_account: bool,
     pub limits: TagLimits,
-    /// Data Lifecycle Manager or AWS Backup can choose it by its tags.
+    /// Data Lifecycle Manager or AWS Backup can select resources of this type by their tags.
     pub can_be_backed_up: bool,
     /// The Recycle Bin's name for this type, if its rules can keep deleted resources of the type.
     pub recycle_bin_type: Option<&'static str>,
-    /// The permission to tag one also allows editing it, so a stack's role has it only with `TagApis=true`.
+    /// The IAM permission to tag this type also allows editing it, so the stack's role has that permission only if the
+    /// stack is deployed with `TagApis=true`.
     pub needs_tag_apis: bool,
 }
 
+/// The limits that AWS puts on the tags of one type.
 #[derive(Clone, Copy, Debug)]
 pub struct TagLimits {
+    /// The most tags that one resource can have.
     pub on_a_resource: usize,
+    /// The most tags that one call can set or remove.
     pub in_a_call: usize,
     pub characters: Characters,
+    /// Whether a tag's value may be empty.
     pub empty_values: bool,
 }
 
@@ -51,7 +59,7 @@ impl Taggable {
         }
     }
 
-    /// Whether a change to its tags can take a resource out of a backup or out of the Recycle Bin.
+    /// Whether changing the tags of such a resource can stop its backups, or stop the Recycle Bin from keeping it.
     pub fn is_protected_by_tags(&self) -> bool {
         self.can_be_backed_up || self.recycle_bin_type.is_some()
     }
@@ -62,7 +70,7 @@ impl Taggable {
         format!("arn:{}:{}:{region}:{account}:{}{id}", place.partition(), self.service, self.lead)
     }
 
-    /// What follows the type, if the ARN is of this type. It may still be no id that AWS would give.
+    /// The id in the ARN, or None if the ARN is of another type. The id's format is not checked.
     pub fn id_in<'a>(&self, arn: Arn<'a>) -> Option<&'a str> {
         arn.resource.strip_prefix(self.lead).filter(|id| arn.service == self.service && !id.is_empty())
     }

@@ -1,4 +1,4 @@
-//! Tags: what they may hold, and how many.
+//! Tags, and AWS's limits on their number, length and characters.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -15,10 +15,10 @@ const ALLOWED: &str = "letters, digits, spaces and `_ . : / = + - @`";
 
 pub type Tags = BTreeMap<String, String>;
 
-/// What a service allows in a tag.
+/// The characters that a service allows in tag keys and values.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Characters {
-    /// Those that every service takes.
+    /// Only the characters that every service accepts.
     #[default]
     Common,
     Any,
@@ -30,7 +30,7 @@ impl Characters {
     }
 }
 
-/// A tag in a list, where a key may repeat.
+/// A tag as an item of a list. Unlike `Tags`, a list can have the same key more than once.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields)]
 pub struct Tag {
@@ -44,7 +44,7 @@ impl fmt::Display for Tag {
     }
 }
 
-/// S3 counts UTF-16 units, which is never less than the characters that other services count.
+/// The length in UTF-16 units, as S3 counts it. Other services count characters, which never gives a larger number.
 pub fn length(text: &str) -> usize {
     text.chars().map(char::len_utf16).sum()
 }
@@ -53,18 +53,18 @@ pub fn is_reserved(key: &str) -> bool {
     key.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("aws:"))
 }
 
-/// Whether a controller reads or rewrites a key that is spelt like this.
+/// Whether the key belongs to a system that reads or rewrites it, such as Kubernetes, ECS or Elastic Beanstalk.
 pub fn is_a_controllers(key: &str) -> bool {
-    const LEADS: [&str; 6] =
+    const PREFIXES: [&str; 6] =
         ["kubernetes.io/", "k8s.io/", "eks:", "karpenter.sh/", "ebs.csi.aws.com/", "elasticbeanstalk:"];
     let key = key.to_ascii_lowercase();
-    LEADS.iter().any(|lead| key.starts_with(lead))
+    PREFIXES.iter().any(|prefix| key.starts_with(prefix))
         || key.contains(".k8s.aws/")
         || key.contains(".k8s.amazonaws.com/")
         || ["amazonecsmanaged", "dlm:managed", "kubernetescluster", "csivolumename", "map-migrated"].contains(&&*key)
 }
 
-/// Equal for the texts that `same_letters` takes for the same.
+/// The text in lower case, for comparisons that ignore case. It agrees with `same_letters`.
 pub fn folded(text: &str) -> String {
     text.chars().flat_map(char::to_lowercase).collect()
 }
@@ -73,20 +73,22 @@ pub fn same_letters(one: &str, other: &str) -> bool {
     if one.is_ascii() && other.is_ascii() { one.eq_ignore_ascii_case(other) } else { folded(one) == folded(other) }
 }
 
-/// The tag that was probably meant as this key: it differs in case or punctuation, or by one slip in a longer word.
+/// Finds a tag whose key is probably a misspelling of `wanted`. The key may differ in case and punctuation, and also by
+/// one typo if `wanted` has more than four letters.
 pub fn near_key<'a>(wanted: &str, tags: &'a Tags) -> Option<(&'a String, &'a String)> {
     let letters = |text: &str| folded(text).replace(|c: char| !c.is_alphanumeric(), "");
     let wanted = letters(wanted);
-    let slips = usize::from(wanted.len() > 4);
+    let max_typos = usize::from(wanted.len() > 4);
     let distance = |key: &str| {
         let key = letters(key);
         (key.len().abs_diff(wanted.len()) <= 2).then(|| strsim::osa_distance(&key, &wanted))
     };
-    let near = tags.iter().filter_map(|tag| Some((distance(tag.0).filter(|distance| *distance <= slips)?, tag)));
+    let near = tags.iter().filter_map(|tag| Some((distance(tag.0).filter(|distance| *distance <= max_typos)?, tag)));
     near.min().map(|(_, tag)| tag)
 }
 
-/// AWS means Unicode's categories L and N; `char::is_alphanumeric` would admit some combining marks too.
+/// Whether every service accepts the character. By letters and digits AWS means Unicode's categories L and N.
+/// `char::is_alphanumeric` would also accept some combining marks.
 fn is_common(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_alphanumeric() || " _.:/=+-@".contains(c);
@@ -97,23 +99,23 @@ fn is_common(c: char) -> bool {
 fn check_characters(
     text: &str,
     characters: Characters,
-    place: impl FnOnce() -> String,
+    location: impl FnOnce() -> String,
 ) -> Result<(), (String, String)> {
     let Some(c) = text.chars().find(|c| !characters.allow(*c)) else { return Ok(()) };
     let fix = match c.general_category_group() {
         GeneralCategoryGroup::Mark => "retype the accent as one character with its letter, or remove it".into(),
         _ => format!("tags allow only {ALLOWED}"),
     };
-    Err((format!("AWS forbids {} (U+{:04X}) in {}", quoted(&c.to_string()), c as u32, place()), fix))
+    Err((format!("AWS forbids {} (U+{:04X}) in {}", quoted(&c.to_string()), c as u32, location()), fix))
 }
 
-/// On a mistake, returns the message and the mend.
+/// Checks that AWS accepts the key. The error is a message and its fix.
 pub fn check_key(key: &str, characters: Characters) -> Result<(), (String, String)> {
     if is_reserved(key) {
         return Err((format!("{} starts with `aws:`, which belongs to AWS", quoted(key)), "use another key".into()));
     }
     if !(1..=MAX_KEY).contains(&length(key)) {
-        return Err((format!("a tag key has 1 to {MAX_KEY} characters"), "change this one's length".into()));
+        return Err((format!("a tag key must have 1 to {MAX_KEY} characters"), "change the key's length".into()));
     }
     check_characters(key, characters, || format!("the tag key {}", quoted(key)))
 }
@@ -128,7 +130,7 @@ pub fn check_value(key: &str, value: &str, characters: Characters) -> Result<(),
     check_characters(value, characters, || format!("the value of {}", quoted(key)))
 }
 
-/// Computed text as a tag's value: forbidden characters become `_`, and the end is cut to fit.
+/// Turns computed text into a valid tag value. Forbidden characters become `_`, and text that is too long is cut.
 pub fn made_legal(text: &str, characters: Characters) -> String {
     let mut used = 0;
     let legal = text.chars().map(|c| if characters.allow(c) { c } else { '_' });

@@ -1,4 +1,4 @@
-//! A resource that has been nominated for a look.
+//! Identifies a resource to reconcile, and carries what an event or a listing already said about it.
 
 use std::any::Any;
 use std::rc::Rc;
@@ -6,17 +6,20 @@ use std::rc::Rc;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+/// One resource to read and bring in line with the table.
 #[derive(Clone, Debug, Default)]
 pub struct Target {
     pub id: String,
-    /// Where to look first, for a resource that can be reached from any region.
+    /// The region to try first, for a resource such as a bucket that can be reached from any region.
     pub region: Option<String>,
+    /// Who created the resource and when, if a creation event led here.
     pub creation: Option<Creation>,
-    /// Someone's write that the event tells of, if one of tagwright's could have replaced it.
+    /// The write by someone else that the event reported, if tagwright could have overwritten it.
     pub their_write: Option<Rc<TheirWrite>>,
-    /// What the listing said of it, in a form that only its kind reads. It does not survive a queue.
+    /// The data that the listing returned for this resource, in a type that only its kind knows. Queue messages do not
+    /// carry it.
     pub listed: Option<Rc<dyn Any>>,
-    /// What the listing said includes its tags.
+    /// Whether `listed` includes the resource's tags.
     pub is_listed_with_tags: bool,
 }
 
@@ -30,23 +33,24 @@ impl Target {
     }
 }
 
+/// A write by someone else, such as a new lifecycle configuration, as CloudTrail recorded it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TheirWrite {
     pub time: DateTime<Utc>,
     pub who: Option<String>,
-    /// In a form that only its kind reads. Null if the event left it out.
+    /// The data that was written, in a format that only the resource's kind knows. Null if the event left it out.
     pub content: serde_json::Value,
 }
 
-/// What several resources belong to, such as a parent.
+/// Something that several resources belong to, such as the instance of some volumes, or an SSM activation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Group {
     pub id: String,
-    /// Its own, which some of them may share.
+    /// Who created the group and when. Members that were created with it, such as a root volume, may share this.
     pub creation: Option<Creation>,
 }
 
-/// What only the creation event knows.
+/// Who created a resource, and when. These facts come from the creation event, and not from reading the resource.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Creation {
     pub creator: Option<String>,

@@ -1,4 +1,4 @@
-//! The changes that a person saw and agreed to. They bind the pass that writes.
+//! The changes that a user saw in a plan and confirmed. The run that follows may make only those changes.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
@@ -6,12 +6,12 @@ use std::hash::{BuildHasher, RandomState};
 use super::{Context, Plan};
 use crate::model::{Change, Note, Outcome, Place};
 
-/// It keeps a hash of each change, so that a large plan need not be kept twice.
+/// The set of approved changes. It stores only their hashes, so that a large plan is not held in memory twice.
 #[derive(Default)]
 pub struct Approval {
     hasher: RandomState,
     shown: HashSet<u64>,
-    /// The keys that may change in any way.
+    /// Hashes of the resource and key pairs for which any change is allowed.
     free_keys: HashSet<u64>,
 }
 
@@ -26,12 +26,12 @@ impl Approval {
         }
     }
 
-    /// Allows any change to one key of one resource, though no plan showed it.
+    /// Allows any change to one key of one resource, even if the plan did not show that change.
     pub fn allow_key(&mut self, place: &Place, subject: (&str, &str), key: &str) {
         self.free_keys.insert(self.hasher.hash_one((place, subject, key)));
     }
 
-    /// A resource that now needs anything else gets nothing but its stops.
+    /// If the plan has a change that was not approved, drops every step except those that only prevent harm.
     pub fn filter<W>(&self, context: &Context, subject: (&str, &str), plan: Plan<W>) -> Plan<W> {
         let was_shown = |change: &Change| {
             context.is_marker(change)

@@ -1,4 +1,5 @@
-//! What the journal shows of other writers: a key that they keep changing, and a write of theirs that ours replaced.
+//! Uses the journal to detect two conflicts with other writers: a tag that someone keeps changing back, and a write of
+//! theirs that tagwright overwrote.
 
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -6,16 +7,17 @@ use super::{Context, Search, Topic};
 use crate::calls::CallResult;
 use crate::model::{Change, JournalEntry, Note, Side, TheirWrite, WriteResult, journal_key};
 
-const PUT_BACKS: usize = 5;
-const CONTEST: TimeDelta = TimeDelta::hours(1);
-/// Enough for several keys that are contested in turn.
-const ENTRIES_SEEN: usize = 50;
-/// How long a read may go on showing what their write replaced.
-const RACE: TimeDelta = TimeDelta::minutes(5);
-/// How long a write whose result was never recorded may have taken.
+const MAX_RESTORES: usize = 5;
+const CONTEST_WINDOW: TimeDelta = TimeDelta::hours(1);
+/// How many of a resource's newest journal entries to read. This is enough even if several keys are contested.
+const ENTRIES_TO_READ: usize = 50;
+/// How long after someone else's write AWS may still return the old configuration.
+const RACE_WINDOW: TimeDelta = TimeDelta::minutes(5);
+/// The assumed duration of a write whose end was never recorded.
 const LONGEST_CALL: TimeDelta = TimeDelta::seconds(10);
 
-/// The keys of those changes that would put a value back once too often.
+/// Returns the keys of the changes that would restore a tag that tagwright has already had to restore `MAX_RESTORES`
+/// times within `CONTEST_WINDOW`.
 pub async fn contested_keys(
     context: &Context<'_>,
     subject: (&str, &str),
@@ -24,26 +26,28 @@ pub async fn contested_keys(
     let tags: Vec<_> = changes.into_iter().filter(|change| change.is_of_tag() && !context.is_marker(change)).collect();
     let Some(journal) = context.journal.filter(|_| !tags.is_empty()) else { return Ok(Vec::new()) };
     let key = journal_key(context.place, subject);
-    let search = Search { newest: Some(ENTRIES_SEEN), ..Search::of(Topic::Resource(&key), None) };
+    let search = Search { newest: Some(ENTRIES_TO_READ), ..Search::of(Topic::Resource(&key), None) };
     let entries = journal.read_what_is_known(search, context.deadline).await?;
-    let since = journal.store.now() - CONTEST;
-    let contested = tags.into_iter().filter(|change| put_backs(change, &entries, since) >= PUT_BACKS);
+    let since = journal.store.now() - CONTEST_WINDOW;
+    let contested = tags.into_iter().filter(|change| count_restores(change, &entries, since) >= MAX_RESTORES);
     Ok(contested.map(|change| change.key.clone()).collect())
 }
 
-/// A write is a putting back if our last write of that key gave it the same value.
-fn put_backs(due: &Change, entries: &[JournalEntry], since: DateTime<Utc>) -> usize {
-    let value = if let Side::Text(value) = &due.after { Some(value.as_str()) } else { None };
+/// Counts how often tagwright has restored the planned value after `since`. A write counts as a restore if tagwright's
+/// previous write to that key set the same value.
+fn count_restores(planned: &Change, entries: &[JournalEntry], since: DateTime<Utc>) -> usize {
+    let value = if let Side::Text(value) = &planned.after { Some(value.as_str()) } else { None };
     let all = entries.iter().rev().flat_map(|entry| entry.changes.iter().map(|change| (entry.time, change)));
     let of_key =
-        all.filter(|(_, change)| change.is_of_tag() && change.key == due.key && change.result == WriteResult::Made);
+        all.filter(|(_, change)| change.is_of_tag() && change.key == planned.key && change.result == WriteResult::Made);
     let mut times: Vec<_> =
         of_key.take_while(|(_, change)| change.after.as_str() == value).map(|(time, _)| time).collect();
     times.pop();
     times.into_iter().filter(|time| *time > since).count()
 }
 
-/// `lacking` says how the resource differs from what they wrote.
+/// Returns a warning if the journal has a write by tagwright that may have overwritten `theirs`. `lacking` says which
+/// part of their write the resource no longer has.
 pub async fn lost_race(
     context: &Context<'_>,
     subject: (&str, &str),
@@ -51,24 +55,26 @@ pub async fn lost_race(
     lacking: &str,
 ) -> Option<Note> {
     let key = journal_key(context.place, subject);
-    let search = Search::of(Topic::Resource(&key), Some(theirs.time - RACE));
+    let search = Search::of(Topic::Resource(&key), Some(theirs.time - RACE_WINDOW));
     let entries = match context.journal?.read_what_is_known(search, context.deadline).await {
         Ok(entries) => entries,
         Err(error) => return Some(Note::CallFailed(error)),
     };
     let could_replace_it = |ours: &&JournalEntry| {
         let finished = ours.finished.unwrap_or(ours.time + LONGEST_CALL);
-        // An event's time is cut to the second.
-        let is_that_write = theirs.who.as_ref() == Some(&ours.who) && ours.time < theirs.time + TimeDelta::seconds(1);
+        // The event may be about tagwright's own write. CloudTrail rounds times down to the second.
+        let is_the_same_write =
+            theirs.who.as_ref() == Some(&ours.who) && ours.time < theirs.time + TimeDelta::seconds(1);
         ours.changes.iter().any(|change| !change.is_of_tag())
             && theirs.time <= finished
-            && ours.time <= theirs.time + RACE
-            && !is_that_write
+            && ours.time <= theirs.time + RACE_WINDOW
+            && !is_the_same_write
     };
     let ours = entries.iter().find(could_replace_it)?;
     let who = theirs.who.as_deref().unwrap_or("someone");
     let [their_time, our_time] = [theirs.time, ours.time].map(|time| time.format("%FT%TZ"));
     Some(Note::LostRace(format!(
-        "tagwright's write at {our_time} may have replaced one by {who} at {their_time}, who must make it again: {lacking}"
+        "tagwright's write at {our_time} may have replaced one by {who} at {their_time}, who must make it again: \
+         {lacking}"
     )))
 }

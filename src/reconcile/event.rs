@@ -1,4 +1,5 @@
-//! An event from the bus, as kinds see it. Several shapes have never been seen for real, so it is read tolerantly.
+//! An EventBridge event, as it is passed to each kind. Several event formats have never been checked against real AWS,
+//! so the code tolerates missing fields.
 
 use chrono::{DateTime, Utc};
 use serde_json::Value;
@@ -10,21 +11,24 @@ pub struct Event<'a> {
     pub detail_type: &'a str,
     pub region: Option<&'a str>,
     pub time: Option<DateTime<Utc>>,
+    /// The complete event as JSON.
     pub whole: &'a Value,
 }
 
-/// What an event says of a kind.
+/// The meaning of an event for one kind of resource.
 #[derive(Clone)]
 pub enum EventMeaning {
     Created(Target),
     /// A resource was created, and the event does not say which.
     CreatedUnnamed,
     Changed(Target),
-    /// Any of its resources may have changed.
+    /// Any resource of the kind may have changed.
     ChangedUnnamed,
+    /// The event is about this kind, but needs no work. The text says why.
     Irrelevant(&'static str),
 }
 
+/// The `detail-type` of an event that carries a CloudTrail record.
 pub const RECORDED_CALL: &str = "AWS API Call via CloudTrail";
 
 impl Event<'_> {
@@ -32,11 +36,12 @@ impl Event<'_> {
         &self.whole["detail"]
     }
 
+    /// The string at this JSON pointer in the event's `detail`.
     pub fn text(&self, path: &str) -> Option<&str> {
         self.detail().pointer(path)?.as_str()
     }
 
-    /// The call's name, if this is CloudTrail's record of one.
+    /// The name of the API call, if the event carries a CloudTrail record.
     pub fn call(&self) -> Option<&str> {
         (self.detail_type == RECORDED_CALL).then(|| self.text("/eventName").unwrap_or_default())
     }
@@ -46,7 +51,7 @@ impl Event<'_> {
         Creation { creator: identity::creator(&self.detail()["userIdentity"]).map(Into::into), time }
     }
 
-    /// As `creation`, but a service that acts on its own is no creator.
+    /// Like `creation`, but there is no creator if an AWS service made the call on its own initiative.
     pub fn creation_by_a_caller(&self) -> Creation {
         let creation = self.creation();
         let is_a_service = identity::is_a_service(&self.detail()["userIdentity"]);
@@ -54,7 +59,7 @@ impl Event<'_> {
     }
 }
 
-/// All the text in a value, at any depth.
+/// All the strings in a JSON value, at any depth.
 pub fn strings(value: &Value) -> Box<dyn Iterator<Item = &str> + '_> {
     match value {
         Value::Array(items) => Box::new(items.iter().flat_map(strings)),

@@ -1,4 +1,4 @@
-//! The journal's port, and reading from it.
+//! The interface to the journal's storage, and the code that reads entries from it.
 
 use std::rc::Rc;
 
@@ -8,13 +8,15 @@ use chrono::{DateTime, TimeDelta, Utc};
 use crate::calls::{CallError, CallResult, Deadline};
 use crate::model::{JournalEntry, UnreadableEntry, WriteResult};
 
+/// How many days journal entries are kept by default.
 pub const DEFAULT_DAYS: u32 = 400;
 
-/// Each is a query, never a scan.
+/// Selects the journal entries to read. Each choice is served by a DynamoDB query, and never by a scan.
 #[derive(Clone, Copy)]
 pub enum Topic<'a> {
-    /// By `journal_key`. Only this one never lags.
+    /// The entries of the resource with this `journal_key`. This is the only strongly consistent query.
     Resource(&'a str),
+    /// The entries that were written under this version of the rules table.
     Version(i64),
     Run(&'a str),
     Everything,
@@ -24,7 +26,7 @@ pub enum Topic<'a> {
 pub struct Search<'a> {
     pub topic: Topic<'a>,
     pub since: Option<DateTime<Utc>>,
-    /// For one resource: only this many of its newest entries.
+    /// Limits a search for one resource to this many of its newest entries.
     pub newest: Option<usize>,
 }
 
@@ -37,16 +39,18 @@ impl<'a> Search<'a> {
 #[async_trait(?Send)]
 pub trait JournalStore {
     fn now(&self) -> DateTime<Utc>;
-    /// Replaces the entry that has the same keys, so it is safe to repeat.
+    /// Stores an entry. It replaces any entry with the same keys, so the call is safe to repeat.
     async fn put_entry(&self, entry: &JournalEntry) -> CallResult<()>;
-    /// Their texts, in any order. It repeats its own calls where that is worth it.
+    /// Returns the JSON of the matching entries, in any order. The implementation does its own retries.
     async fn entries(&self, search: Search<'_>, deadline: Deadline) -> CallResult<Vec<String>>;
 }
 
 #[derive(Clone)]
 pub struct Journal {
     pub store: Rc<dyn JournalStore>,
+    /// The identity that tagwright runs as, which is recorded in each entry.
     pub who: String,
+    /// How many days new entries are kept.
     pub days: u32,
 }
 
@@ -63,21 +67,23 @@ impl Journal {
         TimeDelta::days(self.days.into())
     }
 
-    /// What was made or may have been, oldest first. One entry that cannot be read spoils the whole answer.
+    /// Returns the changes that were made or may have been, oldest first. Fails if any entry cannot be parsed.
     pub async fn read(&self, search: Search<'_>) -> Result<Vec<JournalEntry>, JournalError> {
         let texts = self.store.entries(search, Deadline::distant()).await?;
         Ok(self.tidied(texts.into_iter().map(|text| JournalEntry::parse(&text)).collect::<Result<_, _>>()?))
     }
 
-    /// For the brakes, which must go on working if the function is rolled back past a change of format.
+    /// Like `read`, but skips entries that cannot be parsed. The checks for contested tags and overwritten writes use
+    /// this, because they must keep working if the function is rolled back to a release with an older journal format.
     pub async fn read_what_is_known(&self, search: Search<'_>, deadline: Deadline) -> CallResult<Vec<JournalEntry>> {
         let texts = self.store.entries(search, deadline).await?;
         Ok(self.tidied(texts.iter().filter_map(|text| JournalEntry::parse(text).ok()).collect()))
     }
 
+    /// Drops expired entries and changes that were not made, sorts by time, and joins the parts of split entries.
     fn tidied(&self, mut entries: Vec<JournalEntry>) -> Vec<JournalEntry> {
         entries.iter_mut().for_each(|entry| entry.changes.retain(|change| change.result != WriteResult::NotMade));
-        // Expired items linger for days, and go in no order.
+        // DynamoDB can take days to delete expired items, and deletes them in no particular order.
         let now = self.store.now();
         entries.retain(|entry| !entry.changes.is_empty() && entry.expires > now);
         entries.sort_by_cached_key(JournalEntry::order_key);

@@ -1,4 +1,7 @@
-//! What a kind of resource must provide, and what it is given.
+//! The traits that each kind of resource implements, and the context that the loop passes to them.
+//!
+//! A kind is a sort of resource that tagwright manages: S3 buckets, SSM managed instances, snapshot policies, or one
+//! taggable type such as `ec2:volume`. The implementations are in `crate::kinds`.
 
 use std::collections::HashMap;
 use std::ops::Deref;
@@ -11,73 +14,88 @@ use crate::calls::{CallResult, Deadline, Page};
 use crate::model::{Change, Creation, Group, Note, Place, Reversal, Taggable, Tags, Target};
 use crate::rules::{Backups, Dialect, Explanation, Field, Reader, Sections, TagRules, Terms, Vocabulary};
 
-/// A kind's constants. Its words stand in reports, payloads and queue messages, so they never change.
+/// The fixed description of a kind. The names in it appear in reports, payloads and queue messages, so they must never
+/// change.
 #[derive(Clone, Copy)]
 pub struct Spec {
-    /// The `type` of its resources in reports and queue messages.
+    /// The kind's name, such as `bucket`. Reports and queue messages show it as `type`.
     pub word: &'static str,
-    /// Its own key in the table and in a manual payload, if it has one.
+    /// The kind's own key in the table and in a manual payload, such as `buckets`. None if the kind's rules can only be
+    /// in the `resources` section.
     pub section: Option<Field>,
-    /// None if `resources` cannot name it.
+    /// The kind's ARN format and tag limits. None if rules in the `resources` section cannot name the kind.
     pub taggable: Option<Taggable>,
-    /// The name of its parent's type.
+    /// The type of a resource's parent, such as `ec2:instance` for a volume.
     pub parent: Option<&'static str>,
+    /// Keys that users may bring from other tools, each with tagwright's equivalent. Error messages suggest these.
     pub dialects: &'static [Dialect],
-    /// None if its resources are only ever done all together, and one after another.
+    /// None if the kind's resources cannot be handled singly. Snapshot policies, for example, are always listed
+    /// together and then handled one after another.
     pub individual: Option<Individual>,
+    /// None if the kind's resources cannot be listed by group.
     pub groups: Option<Groups>,
-    /// How many resources are observed together, and how many are in hand at once.
+    /// The most resources that are passed to one call of `Kind::observe`.
     pub batch: usize,
+    /// How many resources are worked on concurrently.
     pub at_once: usize,
 }
 
-/// How one resource is named.
+/// How users name a single resource of a kind.
 #[derive(Clone, Copy)]
 pub struct Individual {
-    /// What a manual payload must give.
+    /// Describes a valid name for error messages, such as "a bucket's name or ARN".
     pub wanted: &'static str,
-    /// An id cannot be taken for another kind's, so it needs no ARN.
+    /// An id of this kind, such as `vol-…`, cannot be mistaken for another kind's, so users need not write the ARN.
     pub id_is_distinct: bool,
-    /// The meaning of its section's list in `ignore`.
+    /// The schema's description of this kind's list in the table's `ignore` section.
     pub ignore: &'static str,
 }
 
-/// A way to list some of a kind's resources. For a kind that has a parent, a group is the children of one.
+/// Describes the groups by which a kind can be listed, such as the managed instances of one SSM activation. If the kind
+/// has a parent, a group is the children of one parent, such as an instance's volumes.
 #[derive(Clone, Copy)]
 pub struct Groups {
+    /// The name for such a group in reports, such as `activation`.
     pub word: &'static str,
+    /// Whether a text is a valid id for such a group.
     pub fits: fn(&str) -> bool,
-    /// None if only events name a group.
+    /// None if a manual payload cannot name a group, so that only events lead to one.
     pub manual: Option<ManualGroups>,
 }
 
+/// How a manual payload names groups.
 #[derive(Clone, Copy)]
 pub struct ManualGroups {
+    /// The payload's key, such as `activations`.
     pub key: &'static str,
+    /// Describes a valid group id for error messages.
     pub wanted: &'static str,
-    /// What to say of a group that has no resources.
+    /// The message for a group that has no resources.
     pub empty: &'static str,
 }
 
-/// A name that a person gave.
+/// The result of parsing a resource's name, id or ARN.
 pub enum ParsedName {
+    /// The id of the resource.
     Resource(String),
-    /// It is of the right form, but there is nothing to be done for it.
+    /// The id of a resource that tagwright does not manage, such as a directory bucket, and the note that says why.
     Skipped(String, Note),
 }
 
-/// The part of a kind that needs neither a table nor an account.
+/// The methods of a kind that need neither a table nor an account. Unlike `Kind`, this can be a trait object.
 pub trait KindInfo {
     fn spec(&self) -> Spec;
+    /// The facts that rules for this kind can match on and use in values.
     fn vocabulary(&self) -> Vocabulary;
-    /// None if the event is not about this kind.
+    /// Interprets an EventBridge event. The result is empty if the event is not about this kind.
     fn meanings(&self, event: &Event) -> Vec<EventMeaning>;
-    /// None if the text cannot name a resource of this kind.
+    /// Parses a name, id or ARN. None if the text cannot name a resource of this kind.
     fn named(&self, text: &str, place: &Place) -> Option<ParsedName>;
-    /// The calls that create one, as CloudTrail records them in this region.
+    /// The API calls that create a resource of this kind, as CloudTrail records them in this region.
     fn creating_calls(&self, region: &str) -> Vec<CreatingCall>;
 }
 
+/// An API call that creates a resource. `--find-creators` searches CloudTrail's history for these.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CreatingCall {
     pub name: &'static str,
@@ -85,37 +103,47 @@ pub struct CreatingCall {
     pub is_repeatable: bool,
 }
 
+/// A kind of resource: how to read its rules, and how to list, read, plan and write its resources.
 pub trait Kind: KindInfo + Sized + 'static {
-    /// The two halves of its port. Only `write` gets the second, so observing and planning cannot write.
+    /// The trait with the AWS calls that read this kind.
     type Reads: ?Sized;
+    /// The trait with the AWS calls that change this kind. Only `write` receives it, so reading and planning cannot
+    /// change anything.
     type Writes: ?Sized;
+    /// The kind's rules, parsed from the table.
     type Rules;
-    /// What it keeps for each place between invocations.
+    /// Data that the kind keeps between invocations, separately for each account and region.
     type Cache: Default;
+    /// The state of one resource, as read from AWS.
     type Seen;
+    /// One write call, described as data.
     type Write;
 
+    /// Parses the kind's rules from the table. Mistakes are reported to `reader`.
     fn read(&'static self, reader: &mut Reader, sections: &Sections) -> Self::Rules;
-    /// None if it is not taggable.
+    /// The tag rules among the kind's rules. None if the kind is not taggable.
     fn tag_rules(rules: &Self::Rules) -> Option<&TagRules>;
+    /// Lists one page of the kind's resources, or of those in `group`.
     async fn list(
         &self,
         reading: &ReadContext<Self>,
         group: Option<&Group>,
         cursor: Option<String>,
     ) -> CallResult<Page<Target>>;
-    /// One result for each task, in order.
+    /// Reads the resources' current state from AWS. Returns one result for each task, in order.
     async fn observe(&self, reading: &ReadContext<Self>, tasks: &[Task]) -> Vec<Result<Self::Seen, Note>>;
+    /// Reads one resource again, or reads more about it, so that it can be planned again.
     async fn observe_again(
         &self,
         reading: &ReadContext<Self>,
         task: &Task,
         seen: Self::Seen,
-        look: Reread,
+        reason: Reread,
     ) -> Result<Self::Seen, Note>;
-    /// Pure: no clock, no calls.
+    /// Works out the writes that bring the resource in line with the rules. It must not call AWS or read the clock.
     fn plan(&self, terms: &Terms, rules: &Self::Rules, seen: &Self::Seen) -> Plan<Self::Write>;
-    /// Puts back what is still as the changes left it, and what `rules` would not change again. As pure as `plan`.
+    /// Works out the writes that undo the changes in `reversal`. A value is restored only if nobody has changed it
+    /// since, and `rules` would not change it again. Like `plan`, this must not call AWS or read the clock.
     fn plan_undo(
         &self,
         terms: &Terms,
@@ -123,7 +151,7 @@ pub trait Kind: KindInfo + Sized + 'static {
         seen: &Self::Seen,
         reversal: &Reversal,
     ) -> Plan<Self::Write>;
-    /// Makes one call, once. Returns the id of what it created, if it created something.
+    /// Makes one write call, without retries. If the call created something, returns its id.
     async fn write(
         &self,
         reading: &ReadContext<Self>,
@@ -132,27 +160,32 @@ pub trait Kind: KindInfo + Sized + 'static {
         write: &Self::Write,
     ) -> CallResult<Option<String>>;
 
+    /// Says how each rule applies to the resource, for `tagwright explain`.
     fn explain(&self, terms: &Terms, rules: &Self::Rules, seen: &Self::Seen) -> Explanation;
 }
 
 /// Why a resource is observed again.
 pub enum Reread {
-    /// To add what its plan `wants`. The next plan must not want the same again.
+    /// The plan asked for these facts in `Plan::wants`. The next plan must not ask for them again, or the loop would
+    /// never end.
     ExtraFacts(Vec<&'static str>),
-    /// After a wait. All that a write rests on must be new when this ends.
+    /// The earlier reads may be stale, for example after a wait. Everything that a write depends on must be read again.
     Everything,
     /// A write has created something with this id.
     Created(String),
 }
 
+/// One resource for the loop to handle, with the options for handling it.
 pub struct Task<'a> {
     pub target: &'a Target,
     pub stage: Stage,
     pub dry_run: bool,
+    /// The changes that the user confirmed. If this is set, other changes are refused.
     pub approval: Option<&'a Approval>,
-    /// What the journal calls the run.
+    /// The id of the run, for the journal.
     pub run: &'a str,
-    /// An index's word for its tags. Only `screening` sets it, so no write rests on it.
+    /// Tags from the Tagging API, which may be stale. Only `Task::screening` sets this, and that is always a dry run,
+    /// so stale tags never cause a write.
     indexed_tags: Option<&'a Tags>,
 }
 
@@ -161,7 +194,7 @@ impl<'a> Task<'a> {
         Self { target, stage, dry_run, approval, run: "", indexed_tags: None }
     }
 
-    /// A dry run that finds out whether the resource is worth a direct read.
+    /// A dry run that a sweep uses to find out cheaply whether the resource needs to be read from its own service.
     pub fn screening(target: &'a Target, indexed_tags: Option<&'a Tags>) -> Self {
         Self { indexed_tags, ..Self::new(target, Stage::Existing, true, None) }
     }
@@ -175,15 +208,16 @@ impl<'a> Task<'a> {
     }
 }
 
-/// How new a resource is, which decides what its absence means.
+/// How new a resource is. If AWS does not find a new resource, it may just not be visible yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
-    /// Its creation event has just come, and all the work is done now.
+    /// The creation event has just arrived. No follow-up will be queued, so all the work is done now.
     JustCreated,
-    /// Its creation event has just come, and a follow-up will do what can wait.
+    /// The creation event has just arrived. A queued follow-up will do the work that can wait.
     JustCreatedWithFollowUp,
-    /// This is a follow-up of its creation.
+    /// This is the delayed second look at a new resource.
     CreationFollowUp,
+    /// The resource is not known to be new.
     Existing,
 }
 
@@ -193,20 +227,22 @@ impl Stage {
     }
 }
 
-/// Creations that were found in CloudTrail's history, by the kind's word and the id.
+/// The creations that were found in CloudTrail's history, keyed by the kind's `Spec::word` and the resource's id.
 pub type History = HashMap<(&'static str, String), Creation>;
 
-/// What all the tasks for one place share.
+/// The data that all the tasks in one account and region share.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub place: &'a Rc<Place>,
+    /// The table's settings that apply to every rule, such as `prune` and `stop_backups`.
     pub terms: &'a Terms,
     pub rules_version: Option<i64>,
+    /// The SHA-256 of the table's text, for the journal.
     pub rules_hash: &'a str,
     pub journal: Option<&'a Journal>,
-    /// With this, it is what is done instead of the table.
+    /// Set during an undo. The loop then restores earlier values instead of applying the table.
     pub undoing: Option<&'a Undoing>,
-    /// Global types are read from one region only, and this is that region.
+    /// Whether this is the one region from which global types, such as hosted zones, are handled.
     pub covers_global_types: bool,
     pub deadline: Deadline,
     pub history: &'a History,
@@ -214,12 +250,14 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// Who created the resource and when, taken from the event, CloudTrail's history or the journal, in that order.
     pub fn creation(&self, word: &'static str, target: &Target) -> Option<Creation> {
         let in_history = || self.history.get(&(word, target.id.clone()));
         let in_journal = || self.reversal(word, &target.id)?.creation.as_ref();
         target.creation.as_ref().or_else(in_history).or_else(in_journal).cloned()
     }
 
+    /// The changes to undo on this resource. None if this run is not an undo, or has nothing to undo there.
     pub fn reversal(&self, word: &'static str, id: &str) -> Option<&Reversal> {
         self.undoing?.reversal(self.place, (word, id))
     }
@@ -229,7 +267,7 @@ impl Context<'_> {
     }
 }
 
-/// The context, with a kind's rules and the half of its port that reads.
+/// The shared `Context`, plus one kind's rules, its cache and its read-only AWS calls (`port`).
 pub struct ReadContext<'a, K: Kind> {
     pub context: &'a Context<'a>,
     pub port: &'a K::Reads,
@@ -245,18 +283,20 @@ impl<'a, K: Kind> Deref for ReadContext<'a, K> {
     }
 }
 
-/// Whoever runs the loop.
+/// The callbacks through which the loop asks the engine questions and reports progress.
 #[async_trait(?Send)]
 pub trait RunHooks {
-    /// Whether the table in hand is still the stored one.
+    /// Fails unless a fresh read shows that the table in use is still the stored version.
     async fn check_table(&self) -> Result<(), Note>;
-    /// Whether another table has been stored. The answer may be ten seconds old, so it rarely costs a call.
+    /// Whether a newer table has been stored. The answer may be ten seconds old, so it rarely costs a call.
     async fn table_was_replaced(&self) -> bool;
-    /// Why this resource may only have deletions stopped, if that is so.
+    /// Returns a reason if the only changes allowed on this resource are those that stop a deletion.
     fn only_stops(&self, id: &str) -> Option<Note>;
-    /// What can choose resources of this type by their tags, in this region of the account.
+    /// The snapshot policies, AWS Backup selections and Recycle Bin rules that can select this type by its tags in
+    /// `region`.
     async fn backups(&self, taggable: &Taggable, region: &str) -> Backups;
+    /// Whether the run has been interrupted, so that no further resource should be started.
     fn is_stopped(&self) -> bool;
-    /// One more resource is done.
+    /// Reports that one more resource is done, for the progress bar.
     fn advance(&self);
 }

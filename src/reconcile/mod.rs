@@ -1,4 +1,7 @@
-//! The one loop, for any kind: observe, plan, filter, write, report.
+//! The loop that brings resources of any kind in line with the table. It reads a resource, plans its changes, drops
+//! those that are not allowed now, writes the rest and reports the outcome.
+//!
+//! Start with `kind.rs`, which says what each kind of resource provides, and `plan.rs`.
 
 pub mod approval;
 mod disputes;
@@ -28,10 +31,10 @@ use tokio::time::Instant;
 
 use crate::model::{Change, Note, Outcome, Side};
 
-/// For one resource. The most urgent are kept.
+/// The most notes that are reported for one resource. If there are more, the most urgent are kept.
 const MAX_NOTES: usize = 100;
 
-/// Reads the resources in batches, and settles each. Returns one outcome for each task, in order.
+/// Reads the resources in batches, and brings each in line with the table. Returns one outcome per task, in order.
 pub async fn reconcile<K: Kind>(
     kind: &K,
     reading: &ReadContext<'_, K>,
@@ -68,7 +71,7 @@ fn outcome(
     if !changes.iter().all(|change| context.is_marker(change)) {
         changes.retain(|change| !context.is_marker(change));
     }
-    // Tags are removed before others are set, but read better the other way round.
+    // Removals are written first, but a diff is easier to read if they come last.
     for tags in changes.chunk_by_mut(|one, next| one.is_of_tag() && next.is_of_tag()) {
         tags.sort_by_key(|change| matches!(change.after, Side::Absent));
     }

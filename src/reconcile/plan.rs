@@ -1,39 +1,50 @@
-//! A plan for one resource: its writes as data, with their order and what to do when one cannot be made.
+//! The plan for one resource: the writes to make, their order, and what to do if a write cannot be made.
 
 use crate::model::{Assessment, Change, Creation, Note, TagLimits};
 use crate::rules::{TagPlan, TagWrite};
 
+/// The writes that one resource needs, and the notes to report. `W` is the kind's `Kind::Write`.
 pub struct Plan<W> {
     pub steps: Vec<Step<W>>,
     pub notes: Vec<Note>,
-    /// Facts that are too dear to read for every resource, and that this one turns out to need.
+    /// Facts that this plan needs, but that cost too much to read for every resource. If there are any, the loop reads
+    /// them and plans again.
     pub wants: Vec<&'static str>,
+    /// Whether the resource meets the table's requirements.
     pub assessment: Option<Box<Assessment>>,
-    /// The resource's creation, if it is known. The journal records it.
+    /// Who created the resource and when, if that is known. The journal records it.
     pub creation: Option<Creation>,
-    /// If the event told of someone else's write, and the resource no longer shows it: what is missing.
+    /// Set if the event reported someone else's write, and the resource no longer has what they wrote. The text says
+    /// what is missing.
     pub lost_change: Option<String>,
 }
 
-/// One call.
+/// One write call in a plan.
 pub struct Step<W> {
     pub write: W,
+    /// The changes that the call makes, for the report and the journal.
     pub changes: Vec<Change>,
     pub repeat: Repeat,
-    /// It is made only once the step before it has been. Steps that do not wait go side by side.
+    /// This step runs only after the previous step has succeeded. Steps that do not wait run concurrently.
     pub waits: bool,
-    /// It only stops harm, so it needs no one's approval.
+    /// This step only prevents harm, for example by disabling a lifecycle rule that deletes objects. Such a step is
+    /// called a stop. It needs no approval, and runs even when the other steps may not.
     pub is_stop: bool,
-    /// The part of it to make if the whole must wait, or if AWS refuses the whole.
+    /// A smaller step with only some of these changes. It runs instead if this step is not allowed yet, or if AWS
+    /// rejects this step as invalid.
     pub otherwise: Option<Box<Step<W>>>,
 }
 
+/// How a step is retried.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Repeat {
+    /// Repeat the same call after throttling or a transient error.
     AsItIs,
-    /// Also when AWS finds too many tags: for some seconds it may count those that were just removed.
+    /// Like `AsItIs`, but also retry if AWS says that there are too many tags. For some seconds, AWS may still count
+    /// tags that an earlier step removed.
     EvenIfFull,
-    /// It replaces or creates something whole, so it rests on recent reads, and is planned again after any wait.
+    /// Never repeat the call, but read and plan again. The call creates something or replaces a whole configuration, so
+    /// it is safe only just after a read.
     AfterReading,
 }
 
@@ -42,6 +53,7 @@ impl<W> Step<W> {
         Self { write, changes, repeat, waits: false, is_stop: false, otherwise: None }
     }
 
+    /// Whether this step starts or widens the deletion of objects or snapshots.
     pub fn starts_deleting(&self) -> bool {
         self.changes.iter().any(|change| change.deletes_data)
     }
@@ -52,7 +64,8 @@ impl<W> Plan<W> {
         Self { steps: Vec::new(), notes, wants: Vec::new(), assessment: None, creation: None, lost_change: None }
     }
 
-    /// Adds the steps that carry out a tag plan. False if the tags do not fit, which a note then says.
+    /// Adds the steps that carry out a tag plan. If the resource would have too many tags, adds a note instead and
+    /// returns false.
     pub fn add_tags(&mut self, tags: TagPlan, limits: TagLimits, wrap: impl Fn(TagWrite) -> W) -> bool {
         let writes = match tags.writes(limits, &mut self.notes) {
             Ok(writes) => writes,
@@ -74,12 +87,13 @@ impl<W> Plan<W> {
         self.steps.iter().flat_map(|step| &step.changes)
     }
 
-    /// Leaves only the changes that stop a deletion. If that drops anything, it says why.
+    /// Keeps only the steps that are stops (see `Step::is_stop`). If that drops anything, `why` is added to the notes.
     pub fn only_stops(self, why: Note) -> Self {
         if self.steps.iter().all(|step| step.is_stop) { self } else { self.keeping(|step| step.is_stop, why) }
     }
 
-    /// Cuts each step down to the largest part of it that is allowed, and says why.
+    /// Replaces each step that is not allowed with its first allowed fallback (`Step::otherwise`), or drops the step if
+    /// it has none. Adds `why` to the notes.
     pub fn keeping(mut self, allowed: impl Fn(&Step<W>) -> bool, why: Note) -> Self {
         let largest_part = |mut step: Step<W>| {
             while !allowed(&step) {

@@ -1,4 +1,4 @@
-//! Records the intent before a write, and the result after it.
+//! Records changes in the journal before they are written, and records their results afterwards.
 
 use std::cell::RefCell;
 
@@ -9,10 +9,11 @@ use crate::calls::{CallResult, Deadline};
 use crate::log;
 use crate::model::{Change, Creation, JOURNAL_FORMAT, JournalChange, JournalEntry, WriteResult};
 
-/// Changes that are on record as possibly made. Without a journal it holds nothing.
+/// Changes that the journal has recorded as possibly made. It is empty if there is no journal.
 #[derive(Default)]
 pub struct Intent {
-    /// In parts that each fit an item. A change stays in its part, so that no failure can drop it between two.
+    /// The entry, split into parts that each fit in a DynamoDB item. A change never moves to another part, so it cannot
+    /// be lost if only some of the parts are updated.
     parts: RefCell<Vec<JournalEntry>>,
 }
 
@@ -52,19 +53,22 @@ impl Intent {
         Ok(Self { parts: parts.into() })
     }
 
-    /// For the `count` changes from the `first`. What was created is known by its id from then on.
-    pub fn learn(&self, (first, count): (usize, usize), fate: WriteResult, created: Option<&str>) {
+    /// Sets the result of `count` changes, starting at index `first`. If the write created something, the id in
+    /// `created` becomes the key of those changes. Nothing is stored until `conclude`.
+    pub fn learn(&self, (first, count): (usize, usize), result: WriteResult, created: Option<&str>) {
         let mut parts = self.parts.borrow_mut();
         for change in parts.iter_mut().flat_map(|part| &mut part.changes).skip(first).take(count) {
-            change.result = fate;
+            change.result = result;
             if let Some(id) = created {
                 change.key = id.into();
             }
         }
     }
 
+    /// Stores the results in the journal.
     pub async fn conclude(self, context: &Context<'_>) -> CallResult<()> {
-        let (Some(journal), mut parts) = (context.journal, self.parts.into_inner()) else { return Ok(()) };
+        let Some(journal) = context.journal else { return Ok(()) };
+        let mut parts = self.parts.into_inner();
         let finished = Some(journal.store.now());
         parts.iter_mut().for_each(|part| part.finished = finished);
         put(journal, &parts, context.deadline).await

@@ -9,18 +9,20 @@ use std::collections::{BTreeMap, VecDeque};
 use crate::calls::CallError;
 use crate::model::Note;
 
-/// Keys that cannot be tried apart, such as the old keys of one rename, are given up together after this many calls.
+/// Once a key has been in this many refused calls, all the keys of the last call count as refused. This ends the search
+/// for keys that cannot be tried separately, such as the old keys of one rename.
 const MOST_TRIES: usize = 3;
 
 /// A call that AWS refused.
 pub struct RefusedCall {
-    /// At least one. The marker is not among them.
+    /// The tag keys in the call, apart from the marker's. There is at least one.
     pub keys: Vec<String>,
     pub error: CallError,
     /// The marker's key, if the call also changed the marker.
     pub suspect_marker: Option<String>,
 }
 
+/// The state of the search for the tag keys that AWS refuses on one resource.
 #[derive(Default)]
 pub struct KeySearch {
     refused: Vec<RefusedCall>,
@@ -38,7 +40,7 @@ impl KeySearch {
             self.refused.push(call);
             return;
         }
-        // Other keys came along because their rules read the key on trial, so that one goes first.
+        // The call had extra keys because their rules read the key that is being tried, so try that key first.
         call.keys.sort_by_key(|key| Some(key) != self.on_trial.as_ref());
         self.untried.extend(call.keys);
     }
@@ -47,13 +49,13 @@ impl KeySearch {
         !self.untried.is_empty()
     }
 
-    /// Puts the next key on trial, and returns the keys that the next plan must leave as they are.
+    /// Picks the next key to try, and returns the keys that the next plan must leave as they are.
     pub fn keys_to_keep(&mut self) -> Vec<String> {
         self.on_trial = self.untried.pop_front();
         self.refused.iter().flat_map(|call| &call.keys).chain(&self.untried).cloned().collect()
     }
 
-    /// One failure for each distinct error, with the keys that it was for.
+    /// Returns one failure note for each distinct error, listing the keys that the error kept from changing.
     pub fn failures(mut self, marker_was_written: bool) -> Vec<Note> {
         self.refused.dedup_by(|next, first| {
             let is_same = next.error == first.error && next.suspect_marker == first.suspect_marker;

@@ -1,4 +1,4 @@
-//! The loop for one resource: plan, filter, write, and read again if the plan must be made again.
+//! The loop for one resource: plan, drop the steps that are not allowed, write, and repeat if a new plan is needed.
 
 use std::borrow::Cow;
 
@@ -15,12 +15,13 @@ pub struct ResourceRun<'a, K: Kind> {
     reading: &'a ReadContext<'a, K>,
     task: &'a Task<'a>,
     pub writer: Writer<'a, K>,
-    /// The table's terms, plus the keys that later plans must leave alone.
+    /// The table's settings, plus the contested or refused tag keys that later plans must leave alone.
     terms: Cow<'a, Terms>,
     contested_keys: Vec<String>,
     refusals: KeySearch,
-    /// These two come from the latest plan.
+    /// The latest plan's `assessment`.
     pub assessment: Option<Box<Assessment>>,
+    /// The latest plan's `lost_change`.
     lost_change: Option<String>,
 }
 
@@ -94,7 +95,8 @@ impl<'a, K: Kind> ResourceRun<'a, K> {
         }
     }
 
-    /// Cuts the plan down to what a person approved, and to its stops if the table may do nothing else.
+    /// Drops the steps that the user did not approve. If the table may only stop deletions on this resource, as during
+    /// an undo, drops all the other steps too.
     fn filter(&mut self, mut plan: Plan<K::Write>) -> Plan<K::Write> {
         self.assessment = plan.assessment.take();
         self.lost_change = plan.lost_change.take();
@@ -135,7 +137,7 @@ impl<'a, K: Kind> ResourceRun<'a, K> {
         let marker_was_written = self.writer.made.iter().any(|change| self.reading.is_marker(change));
         notes.extend(std::mem::take(&mut self.refusals).failures(marker_was_written));
         notes.extend(self.contested_keys.drain(..).map(Note::Contested));
-        // This check comes last, because the write that replaced someone else's may be the one just made.
+        // This check comes last, because the write that was just made may be the one that overwrote someone else's.
         if let Some((theirs, lost)) = self.task.target.their_write.as_ref().zip(self.lost_change.as_ref()) {
             notes.extend(disputes::lost_race(self.reading, self.subject(), theirs, lost).await);
         }

@@ -1,4 +1,4 @@
-//! What an undo is to put back, for every resource.
+//! The changes that an undo must reverse, across all resources.
 
 use std::collections::BTreeMap;
 
@@ -6,9 +6,9 @@ use super::{Plan, Step};
 use crate::model::{Effect, Note, Place, Reversal};
 
 pub struct Undoing {
-    /// Such as "version 7".
+    /// Names the thing that is being undone, such as "version 7".
     pub what: String,
-    /// By place, the kind's word and the id.
+    /// The changes to each resource, keyed by its place, its kind's `Spec::word` and its id.
     pub reversals: BTreeMap<(Place, &'static str, String), Reversal>,
 }
 
@@ -19,30 +19,34 @@ impl Undoing {
 }
 
 impl<W> Plan<W> {
-    /// What holds for the undo of any kind.
+    /// Makes the adjustments that every kind's undo plan needs. The changes are marked as restores, obstacles become
+    /// warnings, and a warning is added for data that may have been deleted.
     pub(super) fn into_undo_of(mut self, reversal: &Reversal) -> Self {
-        self.steps.iter_mut().for_each(mark);
+        self.steps.iter_mut().for_each(mark_as_restore);
         for note in &mut self.notes {
-            // Only a failed call fails an undo.
+            // An undo fails only if an AWS call fails, so any other obstacle becomes a warning.
             if let Note::Impossible(cause) = note {
-                *note = Note::Warning(format!("it cannot return: {cause}"));
+                *note = Note::Warning(format!("it cannot be restored: {cause}"));
             }
         }
         let deleting = reversal.changes.iter().filter(|change| change.deletes_data);
         self.notes.extend(deleting.map(|change| {
-            Note::Warning(format!("whatever {} {} has deleted cannot return", change.subject, change.key))
+            Note::Warning(format!(
+                "anything that {} {} has already deleted cannot be restored",
+                change.subject, change.key
+            ))
         }));
         self.notes.dedup();
         self
     }
 }
 
-fn mark<W>(step: &mut Step<W>) {
+fn mark_as_restore<W>(step: &mut Step<W>) {
     for change in step.changes.iter_mut().filter(|change| change.effect != Effect::Bookkeeping) {
         change.effect = Effect::Restores;
         change.rule = None;
     }
     if let Some(part) = &mut step.otherwise {
-        mark(part);
+        mark_as_restore(part);
     }
 }

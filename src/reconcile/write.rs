@@ -1,5 +1,5 @@
-//! Carries out plans for one resource. Every write of every kind passes through `Writer::call`, which needs its
-//! intent to be on record.
+//! Carries out plans for one resource. Every write of every kind goes through `Writer::call`. That function takes an
+//! `Intent`, so a change cannot be written before it has been recorded in the journal.
 
 use std::cell::Cell;
 
@@ -16,8 +16,10 @@ use crate::calls::{Backoff, CallError, CallResult, Fault, RECENT};
 use crate::log;
 use crate::model::{Change, Creation, Note, WriteResult};
 
+/// The loop's next action after a plan has been carried out.
 pub enum Next {
     Done(Vec<Note>),
+    /// Read the resource again, and then plan again.
     Again(Reread),
     /// Plan again, leaving these contested keys as they are.
     Without(Vec<String>),
@@ -30,25 +32,26 @@ pub struct Writer<'a, K: Kind> {
     context: &'a ReadContext<'a, K>,
     port: &'a K::Writes,
     task: &'a Task<'a>,
-    /// How old the reads behind the plan may be.
+    /// When the resource was read for the current plan.
     pub read_at: Instant,
+    /// The changes made so far. In a dry run, the changes that would be made.
     pub made: Vec<Change>,
-    /// Sent, with no reply that says whether they were made.
+    /// Changes that were sent to AWS, but whose call ended without showing whether they were made.
     unsure: Vec<Change>,
-    /// Whether a deletion may start, once that has been found out.
-    may_start: Option<Result<(), Note>>,
+    /// Whether steps that start deleting data may run. None until a plan first has such a step.
+    may_start_deleting: Option<Result<(), Note>>,
     creation: Option<Creation>,
     backoff: Backoff,
 }
 
-/// What came of steps that wait for one another.
+/// The results of one chain of steps, in which each step waits for the one before.
 #[derive(Default)]
-struct Tried {
+struct ChainResult {
     made: Vec<Change>,
     unsure: Vec<Change>,
     created: Option<String>,
     errors: Vec<(CallError, Repeat)>,
-    /// The failure that a deletion had to wait for.
+    /// The error of an earlier step that kept a step which deletes data from running.
     blocked_by: Option<CallError>,
     refused_tags: Option<RefusedCall>,
 }
@@ -70,18 +73,20 @@ impl<'a, K: Kind> Writer<'a, K> {
             read_at,
             made: Vec::new(),
             unsure: Vec::new(),
-            may_start: None,
+            may_start_deleting: None,
             creation: None,
             backoff,
         }
     }
 
+    /// For a dry run: counts the plan's changes as made, without calling AWS.
     pub fn rehearse(&mut self, plan: Plan<K::Write>) -> Vec<Note> {
         self.made.extend(plan.steps.into_iter().flat_map(|step| step.changes));
         plan.notes
     }
 
-    /// A long invocation must not go on writing under a table that has been replaced, or an undo could miss it.
+    /// If a newer table has been stored, keeps only the steps that prevent harm. Otherwise a long invocation could go
+    /// on writing with the old table, and an undo of that table could miss those writes.
     pub async fn unless_the_table_changed(&self, plan: Plan<K::Write>) -> Plan<K::Write> {
         if plan.steps.iter().any(|step| !step.is_stop) && self.context.hooks.table_was_replaced().await {
             return plan.only_stops(Note::TableChanged);
@@ -89,15 +94,15 @@ impl<'a, K: Kind> Writer<'a, K> {
         plan
     }
 
-    /// A deletion starts only while the table that asks for it is the stored one.
+    /// Drops the steps that start deleting data, unless the table that asks for them is still the stored one.
     pub async fn without_unsafe_starts(&mut self, plan: Plan<K::Write>) -> Plan<K::Write> {
         if !plan.steps.iter().any(Step::starts_deleting) {
             return plan;
         }
-        if self.may_start.is_none() {
-            self.may_start = Some(self.context.hooks.check_table().await);
+        if self.may_start_deleting.is_none() {
+            self.may_start_deleting = Some(self.context.hooks.check_table().await);
         }
-        match self.may_start.clone() {
+        match self.may_start_deleting.clone() {
             Some(Err(why)) => plan.keeping(|step| !step.starts_deleting(), why),
             _ => plan,
         }
@@ -107,9 +112,9 @@ impl<'a, K: Kind> Writer<'a, K> {
         if plan.steps.iter().any(|step| self.is_stale_for(step)) {
             return Next::Again(Reread::Everything);
         }
-        self.confirm(&plan);
+        self.confirm_unsure_changes(&plan);
         self.creation.clone_from(&plan.creation);
-        let intent = match self.announce(&plan).await {
+        let intent = match self.record_and_find_contested(&plan).await {
             Ok((intent, contested)) if contested.is_empty() => intent,
             Ok((intent, contested)) => {
                 intent.learn((0, usize::MAX), WriteResult::NotMade, None);
@@ -122,9 +127,9 @@ impl<'a, K: Kind> Writer<'a, K> {
         let mut created = None;
         let mut first = 0;
         let chains = plan.steps.chunk_by(|_, next| next.waits).map(|chain| {
-            let following = self.follow(chain, seen, (&intent, first));
+            let running = self.run_chain(chain, seen, (&intent, first));
             first += chain.iter().map(|step| step.changes.len()).sum::<usize>();
-            following
+            running
         });
         let all_tried = join_all(chains).await;
         self.conclude(intent).await;
@@ -136,8 +141,9 @@ impl<'a, K: Kind> Writer<'a, K> {
             errors.extend(tried.errors);
             created = created.or(tried.created);
             if let Some(error) = tried.blocked_by {
-                // If there is another round, the stops must not wait for the same failure again.
-                self.may_start = Some(Err(error.into()));
+                // If the resource is planned again, skip the deletion, so that the same failure cannot also block the
+                // steps that prevent harm.
+                self.may_start_deleting = Some(Err(error.into()));
             }
         }
         if let Some(id) = created {
@@ -160,9 +166,9 @@ impl<'a, K: Kind> Writer<'a, K> {
         (self.kind.spec().word, &self.task.target.id)
     }
 
-    /// Records the plan's changes, and finds those of its keys that are contested. Side by side, they cost one
-    /// round trip.
-    async fn announce(&self, plan: &Plan<K::Write>) -> CallResult<(Intent, Vec<String>)> {
+    /// Records the plan's changes in the journal, and finds which of its tag keys are contested. The two calls run
+    /// concurrently to save a round trip.
+    async fn record_and_find_contested(&self, plan: &Plan<K::Write>) -> CallResult<(Intent, Vec<String>)> {
         let may_be_contested = !self.task.stage.is_just_created() && self.context.undoing.is_none();
         let contested =
             contested_keys(self.context, self.subject(), plan.changes().filter(|_| may_be_contested).collect());
@@ -176,7 +182,7 @@ impl<'a, K: Kind> Writer<'a, K> {
 
     async fn conclude(&self, intent: Intent) {
         if let Err(error) = intent.conclude(self.context).await {
-            tracing::warn!("a result was not recorded, so the journal has its changes as possibly made: {error}");
+            tracing::warn!("a write's result could not be recorded, so the journal shows it as possibly made: {error}");
         }
     }
 
@@ -184,12 +190,14 @@ impl<'a, K: Kind> Writer<'a, K> {
         step.repeat == Repeat::AfterReading && self.read_at.elapsed() > RECENT
     }
 
-    /// A write whose reply was lost has happened if a plan from whole reads needs it no more.
-    fn confirm(&mut self, plan: &Plan<K::Write>) {
+    /// Decides whether the writes whose replies were lost took effect. A change counts as made if the new plan no
+    /// longer needs it, provided that none of that plan's reads failed.
+    fn confirm_unsure_changes(&mut self, plan: &Plan<K::Write>) {
         let unsure = std::mem::take(&mut self.unsure);
         if !plan.notes.iter().any(|note| matches!(note, Note::CallFailed(_))) {
-            let is_needed =
-                |sent: &Change| plan.changes().any(|due| (due.subject, &due.key) == (sent.subject, &sent.key));
+            let is_needed = |sent: &Change| {
+                plan.changes().any(|planned| (planned.subject, &planned.key) == (sent.subject, &sent.key))
+            };
             self.made.extend(unsure.into_iter().filter(|sent| !is_needed(sent)));
         }
     }
@@ -204,9 +212,15 @@ impl<'a, K: Kind> Writer<'a, K> {
         }
     }
 
-    /// The chain's changes stand in the intent from `first` on.
-    async fn follow(&self, chain: &[Step<K::Write>], seen: &K::Seen, (intent, mut first): (&Intent, usize)) -> Tried {
-        let mut tried = Tried::default();
+    /// Runs a chain of steps in order, and falls back on a step's `otherwise` if the step cannot be made. `first` is
+    /// the index in `intent` of the chain's first change.
+    async fn run_chain(
+        &self,
+        chain: &[Step<K::Write>],
+        seen: &K::Seen,
+        (intent, mut first): (&Intent, usize),
+    ) -> ChainResult {
+        let mut tried = ChainResult::default();
         for whole in chain {
             intent.learn((first, whole.changes.len()), WriteResult::NotMade, None);
             let mut part = match tried.errors.first() {
@@ -231,13 +245,13 @@ impl<'a, K: Kind> Writer<'a, K> {
         tried
     }
 
-    /// Returns the part to try instead, if AWS refused the whole.
+    /// Runs one step. If AWS rejects the step as invalid, returns the smaller step to try instead, if there is one.
     async fn attempt<'s>(
         &self,
         step: &'s Step<K::Write>,
         seen: &K::Seen,
         record: (&Intent, usize),
-        tried: &mut Tried,
+        tried: &mut ChainResult,
     ) -> Option<&'s Step<K::Write>> {
         let result =
             if self.is_stale_for(step) { Err(CallError::too_slow()) } else { self.call(step, seen, record).await };
@@ -261,7 +275,7 @@ impl<'a, K: Kind> Writer<'a, K> {
         part
     }
 
-    /// None unless AWS may have refused the call for one of its tag keys.
+    /// Returns the details of a failed tagging call, if one of its tag keys may be the reason that AWS refused it.
     fn as_refused_tags(&self, step: &Step<K::Write>, error: &CallError) -> Option<RefusedCall> {
         if !matches!(error.fault, Fault::Denied | Fault::Invalid) || !step.changes.iter().all(Change::is_of_tag) {
             return None;
@@ -278,7 +292,8 @@ impl<'a, K: Kind> Writer<'a, K> {
         seen: &K::Seen,
         (intent, first): (&Intent, usize),
     ) -> CallResult<Option<String>> {
-        // Those that AWS did not plainly refuse, including one that the deadline cut off.
+        // Counts the attempts that may have taken effect: all that AWS did not clearly refuse, including an attempt
+        // that the deadline cut off.
         let in_doubt = Cell::new(0);
         let write = async || {
             in_doubt.update(|count| count + 1);
@@ -304,7 +319,7 @@ impl<'a, K: Kind> Writer<'a, K> {
         result
     }
 
-    /// With enough to put the write back. One that failed is logged too: it may have happened.
+    /// Logs a write in enough detail to reverse it. A failed write is logged too, because it may have taken effect.
     fn log(&self, changes: &[Change], error: Option<&CallError>) {
         for part in log::parts(changes) {
             let by_key =
@@ -328,7 +343,8 @@ impl<'a, K: Kind> Writer<'a, K> {
     }
 }
 
-/// A journal that is not there is a failure, and no sign that the resource is gone.
+/// Adapts an error from writing to the journal. "Not found" then means that the journal's DynamoDB table is missing, so
+/// it must not be mistaken for a missing resource.
 fn unrecorded(error: CallError) -> CallError {
     let cause = format!("{}; nothing is written without a record in the journal", error.cause);
     CallError { fault: if error.fault == Fault::Gone { Fault::Invalid } else { error.fault }, cause, ..error }

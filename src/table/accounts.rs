@@ -1,4 +1,4 @@
-//! The `accounts` section: which places a table is for.
+//! Parses the `accounts` section, which says which accounts and regions the table covers.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -11,16 +11,31 @@ use crate::rules::{
     Vocabulary, may, must,
 };
 
-pub const ACCOUNTS: Field =
-    may("accounts", Shape::Block(&BLOCK), "The places that the table is for. Default: the stack's account and region.");
+pub const ACCOUNTS: Field = may(
+    "accounts",
+    Shape::Block(&BLOCK),
+    "The accounts and regions that the table covers. Default: the stack's own account and region.",
+);
 
 static BLOCK: Block = Block {
     name: "`accounts`",
     fields: &[
         must("regions", List(&Text), "The regions to cover in each account."),
-        may("match", Match(vocabulary), "Facts that must all hold. With none, every active account is covered."),
-        may("exclude", List(&Match(vocabulary)), "Sets of facts; an account that fits any set is left out."),
-        may("ids", List(&Text), "Exactly these accounts. Choosing them then needs no access to Organizations."),
+        may(
+            "match",
+            Match(vocabulary),
+            "Conditions that an account must all meet. Default: every active account is covered.",
+        ),
+        may(
+            "exclude",
+            List(&Match(vocabulary)),
+            "Sets of conditions. An account that meets all the conditions of any set is left out.",
+        ),
+        may(
+            "ids",
+            List(&Text),
+            "The exact account ids to cover. Unlike `match`, this needs no access to AWS Organizations.",
+        ),
     ],
 };
 
@@ -36,19 +51,20 @@ fn vocabulary() -> Vocabulary {
 }
 
 pub struct Accounts {
-    /// At least one.
+    /// The regions to cover in each account. There is at least one.
     pub regions: Vec<String>,
     pub choice: Choice,
 }
 
+/// How the table selects accounts.
 pub enum Choice {
     Ids(BTreeSet<String>),
-    /// Among the organization's active accounts.
+    /// The organization's active accounts that pass `match` and `exclude`.
     Matching(Matcher),
 }
 
 impl Accounts {
-    /// Whether this region of this account is chosen. None if what is known of it does not settle that.
+    /// Whether the table selects this account and region. None if that depends on account details that are not known.
     pub fn chooses(&self, place: &Place) -> Option<bool> {
         let matcher = match &self.choice {
             Choice::Ids(ids) => return Some(ids.contains(&place.account_id)),
@@ -61,7 +77,7 @@ impl Accounts {
         }
     }
 
-    /// Each of the table's regions in the place's account, apart from those that are known not to be chosen.
+    /// The table's regions in this place's account, apart from those that the table is known not to select.
     pub fn places_in_account(&self, place: &Place) -> Vec<Rc<Place>> {
         let each = self.regions.iter().map(|region| place.in_region(region));
         each.filter(|place| self.chooses(place) != Some(false)).collect()
@@ -84,7 +100,7 @@ impl Accounts {
 
 pub fn read(reader: &mut Reader, top: Fields) -> Option<Accounts> {
     let fields = reader.block(top, ACCOUNTS.name)?;
-    let regions = listed(reader, fields, "regions", |typed| {
+    let regions = read_checked_list(reader, fields, "regions", |typed| {
         let near = || suggestion(typed, REGIONS.iter().copied()).unwrap_or("eu-west-1");
         let fix = || format!("write it like `{}`; if AWS has just added it, upgrade tagwright", near());
         (!REGIONS.contains(&typed)).then(|| (format!("no region is named {}", quoted(typed)), fix()))
@@ -92,7 +108,7 @@ pub fn read(reader: &mut Reader, top: Fields) -> Option<Accounts> {
     let regions = regions.into_iter().collect();
     if fields.get("ids").is_none() {
         let matcher = reader.matcher(fields, &vocabulary(), &mut Vec::new());
-        // An exclusion that misses would let a whole account in, so this is an error even in a stored table.
+        // A mistyped id in `exclude` would leave a whole account unprotected, so even a stored table fails on this.
         if let Some(typed) = mistyped_id(&matcher) {
             reader.error(top.span(ACCOUNTS.name), format!("{} is not an account id", quoted(typed)), WHOLE_ID);
         }
@@ -106,7 +122,7 @@ pub fn read(reader: &mut Reader, top: Fields) -> Option<Accounts> {
             fix,
         );
     }
-    let ids = listed(reader, fields, "ids", |typed| {
+    let ids = read_checked_list(reader, fields, "ids", |typed| {
         (!is_account_id(typed)).then(|| (format!("{} is not an account id", quoted(typed)), WHOLE_ID.into()))
     });
     Some(Accounts { regions, choice: Choice::Ids(ids) })
@@ -121,15 +137,15 @@ fn mistyped_id(matcher: &Matcher) -> Option<&str> {
     })
 }
 
-/// `mistake` gives a message and its mend.
-fn listed(
+/// Reads a list of strings that must not be empty. For an invalid item, `mistake` returns a message and its fix.
+fn read_checked_list(
     reader: &mut Reader,
     fields: Fields,
     name: &str,
     mistake: impl Fn(&str) -> Option<(String, String)>,
 ) -> BTreeSet<String> {
     if let Some(node) = fields.get(name).filter(|node| !node.is_null() && node.items().is_empty()) {
-        reader.error(node.span, format!("an empty `{name}` selects no place"), "list at least one");
+        reader.error(node.span, format!("an empty `{name}` selects nothing"), "list at least one");
     }
     let mut texts = BTreeSet::new();
     for node in reader.list(fields, name) {

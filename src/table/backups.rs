@@ -1,4 +1,5 @@
-//! Reads what protects resources by their tags: snapshot policies, AWS Backup's selections and the Recycle Bin.
+//! Reads and caches the things that select resources by tag to protect them: snapshot policies, AWS Backup selections
+//! and Recycle Bin rules. The backup guard uses these to hold a tag change that would end the protection.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -19,8 +20,8 @@ use crate::kinds::policies::{Definition, Policy, State, definition_after_apply};
 use crate::model::{Place, Taggable};
 use crate::rules::{Backups, Selection, Terms, Verdict};
 
-/// Long enough for a batch to share one reading, and short enough that a new policy is soon respected.
-const KEEP: Duration = Duration::from_secs(10);
+/// Long enough for a batch of resources to share one read, and short enough that a new policy is noticed soon.
+const CACHE_LIFETIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum BackupService {
@@ -29,12 +30,12 @@ enum BackupService {
     RecycleBin(&'static str),
 }
 
-/// Whether snapshot policies, which the table may be about to change, can choose the type.
+/// Whether snapshot policies can target this type. If so, the table's own changes to policies affect its backups.
 pub fn depends_on_managed_backups(taggable: &Taggable) -> bool {
     [VOLUME, INSTANCE].contains(&taggable.name)
 }
 
-/// Only these are read for the type, so that nobody needs rights to the others.
+/// The services that can protect this type. Only these are read, so users need no permissions for the others.
 fn services_for(taggable: &Taggable) -> impl Iterator<Item = BackupService> {
     let policies = depends_on_managed_backups(taggable).then_some(BackupService::SnapshotPolicies);
     let aws_backup = taggable.can_be_backed_up.then_some(BackupService::AwsBackup);
@@ -51,15 +52,15 @@ struct CachedBackups {
     is_rehearsal: bool,
 }
 
-/// How the selections are to be read.
+/// The context and options for `BackupCache::read`.
 pub struct BackupQuery<'a> {
     pub loaded: &'a Loaded,
     pub terms: &'a Terms,
     pub place: &'a Rc<Place>,
     pub deadline: Deadline,
-    /// What an earlier invocation read will do.
+    /// A result that an earlier invocation cached may be used.
     pub takes_earlier: bool,
-    /// This dry run has planned the table's policies, so they count as they will be afterwards.
+    /// This is a dry run that has already planned the table's snapshot policies, so their changes count as made.
     pub is_rehearsal: bool,
 }
 
@@ -71,26 +72,27 @@ impl BackupCache {
 
     async fn read_one(&self, account: &dyn Account, service: BackupService, query: &BackupQuery<'_>) -> Backups {
         let slot = self.0.borrow_mut().entry(service).or_default().clone();
-        // The lock is held across the read, so that resources which ask at the same moment share it.
-        let mut kept = slot.lock().await;
-        let will_do = |kept: &&CachedBackups| {
-            let is_own = kept.asked >= query.deadline.began();
-            kept.table_hash == query.loaded.table.hash
-                && kept.is_rehearsal == query.is_rehearsal
-                && kept.asked.elapsed() < KEEP
-                && (is_own || query.takes_earlier && kept.backups.is_ok())
+        // The lock is held during the read, so that resources which ask at the same moment share one read.
+        let mut cached = slot.lock().await;
+        let is_usable = |cached: &&CachedBackups| {
+            let is_from_this_invocation = cached.asked >= query.deadline.began();
+            cached.table_hash == query.loaded.table.hash
+                && cached.is_rehearsal == query.is_rehearsal
+                && cached.asked.elapsed() < CACHE_LIFETIME
+                && (is_from_this_invocation || query.takes_earlier && cached.backups.is_ok())
         };
-        if let Some(kept) = kept.as_ref().filter(will_do) {
-            return kept.backups.clone();
+        if let Some(cached) = cached.as_ref().filter(is_usable) {
+            return cached.backups.clone();
         }
         let backups = read(account, service, query).await.map(|all| all.into_iter().map(Rc::new).collect());
         let table_hash = query.loaded.table.hash.clone();
-        kept.insert(CachedBackups { backups, asked: Instant::now(), table_hash, is_rehearsal: query.is_rehearsal })
+        cached
+            .insert(CachedBackups { backups, asked: Instant::now(), table_hash, is_rehearsal: query.is_rehearsal })
             .backups
             .clone()
     }
 
-    /// For when the snapshot policies may have changed.
+    /// Drops the cached snapshot policies. Call this when they may have changed.
     pub fn forget(&self) {
         self.0.borrow_mut().remove(&BackupService::SnapshotPolicies);
     }
@@ -108,7 +110,8 @@ async fn read(account: &dyn Account, service: BackupService, query: &BackupQuery
             let live = live_policies(account, query.deadline).await?;
             let mut selections: Vec<_> =
                 live.iter().flat_map(|(id, policy)| of_live_policy(id, policy, query)).collect();
-            // A policy of the table counts from the start, since it may be created or updated at any moment.
+            // A policy in the table counts even before it exists in AWS, since it may be created or updated at any
+            // moment.
             for rule in coming_policies(&query.loaded.table, query.place) {
                 selections.extend(of_policy(&rule.name, &rule.details));
             }
@@ -123,7 +126,7 @@ pub fn coming_policies<'a>(table: &'a Table, place: &'a Place) -> impl Iterator<
     enabled.filter(|rule| matches!(rule.matcher.verdict(place), Verdict::Matched))
 }
 
-/// Every policy of the region, whoever owns it, with its id.
+/// Reads every snapshot policy in the region, with its id, including the policies that tagwright does not own.
 pub async fn live_policies(account: &dyn Account, deadline: Deadline) -> CallResult<Vec<(String, Policy)>> {
     let listed = deadline.retry(|| account.list_policies()).await?;
     let reads = stream::iter(listed).map(async |(id, _)| match deadline.retry(|| account.policy(&id)).await {
@@ -136,7 +139,7 @@ pub async fn live_policies(account: &dyn Account, deadline: Deadline) -> CallRes
 
 fn of_live_policy(id: &str, policy: &Policy, query: &BackupQuery) -> Vec<Selection> {
     let name = policy.tags.get(&query.terms.owner.policy_key());
-    // A policy in ERROR is meant to run, and will once it is fixed.
+    // A policy in the ERROR state counts as enabled, because it will run again once it is fixed.
     let of_definition = |definition: Option<&Definition>| match definition {
         Some(definition) if definition.state != State::Disabled => {
             of_policy(name.map_or(id, String::as_str), &definition.policy_details)

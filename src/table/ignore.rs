@@ -1,4 +1,4 @@
-//! The `ignore` section: resources that are never even read.
+//! Parses the `ignore` section, which lists the resources that tagwright neither reads nor changes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,11 +10,12 @@ use crate::rules::{Fields, Glob, NeverMatches, Reader};
 
 #[derive(Default)]
 pub struct Ignored {
-    /// Globs of names or ids, by the section that they are for.
+    /// Globs of names or ids, keyed by the section that they apply to, such as `buckets`.
     pub by_section: BTreeMap<&'static str, Vec<Glob>>,
-    /// Globs of ids and ARNs, for any type.
+    /// The globs in `ignore.resources`, which match the ids and ARNs of any type.
     pub of_any_type: Vec<Glob>,
-    /// The ids that entries which can never match were probably meant for. Only a stored table has any.
+    /// Guesses at what was meant by entries that can never match, such as `logs` for `s3://logs`. Only a stored table
+    /// can have such entries, because `validate` and `push` refuse them.
     pub probably_meant: Vec<Glob>,
 }
 
@@ -32,7 +33,7 @@ pub fn read(reader: &mut Reader, fields: Fields) -> Ignored {
 }
 
 impl Ignored {
-    /// Each glob, with the key that it stands under.
+    /// The text of every glob, paired with the key of its list in `ignore`.
     pub fn entries(&self) -> BTreeSet<(&str, &str)> {
         let lists =
             self.by_section.iter().map(|(key, globs)| (*key, globs)).chain([(RESOURCES.name, &self.of_any_type)]);
@@ -72,11 +73,11 @@ fn mistake_in_name(kind: KindId, glob: &Glob) -> Option<NeverMatches> {
 fn mistake_in_id_or_arn(glob: &Glob) -> Option<NeverMatches> {
     let typed = glob.text();
     let Some(arn) = Arn::parse(typed) else { return typed.contains("://").then(|| NeverMatches::not_a_name(typed)) };
-    // The ARN of objects in a bucket.
+    // An S3 ARN with a `/` names objects, and not a bucket.
     if arn.service == "s3" && arn.region.is_empty() && arn.resource.contains('/') {
         return Some(NeverMatches::not_a_name(typed));
     }
-    // Tools differ in whether some types' ARNs have an account, and only IAM's form is compared.
+    // Some tools put an account id in ARNs that have none in IAM's format. tagwright matches only IAM's format.
     let place = Place::new(arn.account_id, arn.region);
     let (taggable, id) = KindId::all().find_map(|kind| match kind.info().named(typed, &place)? {
         ParsedName::Resource(id) => Some((kind.spec().taggable?, id)),

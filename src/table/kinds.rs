@@ -1,4 +1,5 @@
-//! The one list of kinds. The table's sections, payloads, sweeps and the account's ports all follow from it.
+//! The only list of the kinds of resource. The table's sections, the keys of payloads, sweeps and the `Account` trait
+//! are all derived from this list.
 
 use std::rc::Rc;
 
@@ -13,25 +14,33 @@ use crate::model::{Group, Note, Outcome, Place, Target};
 use crate::reconcile::{Context, Kind, KindInfo, ReadContext, Spec, Task, reconcile};
 use crate::rules::{Explanation, Reader, Sections, TagRules};
 
-/// Each folder of `kinds` exports `KINDS`, the types `Rules` and `Cache`, and the traits `Reads` and `Writes`.
+/// Generates the types that combine all the kinds. Each module of `crate::kinds` that is listed must export `KINDS`,
+/// the types `Rules` and `Cache`, and the traits `Reads` and `Writes`.
 macro_rules! kinds {
     ($($variant:ident: $folder:ident,)*) => {
-        /// One account and region, in AWS or offline. It implements every kind's port.
+        /// The AWS calls of every kind, for one account and region. Real AWS and the offline account implement it.
         #[async_trait(?Send)]
-        pub trait Account: $(kinds::$folder::Reads + kinds::$folder::Writes +)* ParameterStore + Lookups + Organization {
+        pub trait Account:
+            $(kinds::$folder::Reads + kinds::$folder::Writes +)* ParameterStore + Lookups + Organization
+        {
             fn place(&self) -> &Rc<Place>;
-            /// Another place. The role is assumed only if that is in another account.
-            async fn enter(self: Rc<Self>, place: &Rc<Place>, role: &MemberRole<'_>, deadline: Deadline) -> CallResult<Rc<dyn Account>>;
+            /// Returns the `Account` for another place. `role` is assumed only if that place is in another account.
+            async fn enter(
+                self: Rc<Self>,
+                place: &Rc<Place>,
+                role: &MemberRole<'_>,
+                deadline: Deadline,
+            ) -> CallResult<Rc<dyn Account>>;
         }
 
-        /// What the kinds keep for one place between invocations.
+        /// The data that the kinds keep between invocations, for one account and region.
         #[derive(Default)]
         pub struct KindCaches {
             $($folder: kinds::$folder::Cache,)*
         }
 
-        /// A section's rules, in the type that its kind gives them.
-        #[allow(dead_code, reason = "the program itself looks into the rules of only some kinds")]
+        /// One kind's rules, as the concrete type that the kind defines.
+        #[allow(dead_code, reason = "only some kinds' rules are read through this enum")]
         pub enum KindRules<'a> {
             $($variant(&'a kinds::$folder::Rules),)*
         }
@@ -61,13 +70,14 @@ kinds! {
     Resources: resources,
 }
 
+/// One module of `crate::kinds`. A module can define several kinds, which these functions take by index.
 struct Folder {
     count: fn() -> usize,
     info: fn(usize) -> &'static dyn KindInfo,
     read: fn(usize, &mut Reader, &Sections) -> Box<dyn Section>,
 }
 
-/// What a section needs to work in one place.
+/// The AWS clients and the caches of one account and region.
 #[derive(Clone, Copy)]
 pub struct Access<'a> {
     pub account: &'a (dyn Account + 'static),
@@ -90,7 +100,8 @@ pub trait Section {
     async fn explain(&self, context: &Context, access: Access<'_>, task: Task<'_>) -> Result<Explanation, Note>;
 }
 
-/// The functions pick this kind's part out of the things that all kinds share.
+/// The implementation of `Section` for one kind. The function fields convert between the types that all kinds share and
+/// this kind's own types.
 struct KindSection<K: Kind> {
     kind: &'static K,
     rules: K::Rules,
@@ -142,7 +153,7 @@ impl<K: Kind> Section for KindSection<K> {
     }
 }
 
-/// A kind, by its folder's place in the list and its own in that folder.
+/// Identifies a kind by the index of its module in `FOLDERS`, and its index in that module's `KINDS`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct KindId(u16, u16);
 
@@ -153,12 +164,12 @@ impl KindId {
         (0..FOLDERS.len()).flat_map(of_folder)
     }
 
-    /// The kind that `types` calls so.
+    /// Finds a kind by the name that a rule's `types` uses, such as `ec2:volume`.
     pub fn of_type(name: &str) -> Option<Self> {
         Self::all().find(|kind| kind.type_name() == Some(name))
     }
 
-    /// The kind that reports and the journal call so.
+    /// Finds a kind by the name that reports and the journal use, such as `bucket`.
     pub fn of_word(word: &str) -> Option<Self> {
         Self::all().find(|kind| kind.spec().word == word)
     }
@@ -175,7 +186,8 @@ impl KindId {
         self.spec().taggable.map(|taggable| taggable.name)
     }
 
-    /// The kinds whose resources a change to one of this kind is followed to.
+    /// The kinds that have this kind as their parent and can be listed by parent. When a resource changes, its children
+    /// of these kinds are checked too.
     pub fn children(self) -> impl Iterator<Item = Self> {
         let name = self.type_name();
         Self::all().filter(move |other| name.is_some() && other.spec().parent == name && other.spec().groups.is_some())
@@ -186,7 +198,7 @@ impl KindId {
     }
 }
 
-/// A kind is stored as its word.
+/// A kind is serialized as its `Spec::word`, because its indexes can change between releases.
 impl Serialize for KindId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.spec().word)

@@ -1,4 +1,4 @@
-//! What an account can say of resources of any kind.
+//! The AWS reads that belong to no single kind: the Tagging API, AWS Backup and the Recycle Bin.
 
 use std::collections::HashMap;
 
@@ -8,22 +8,22 @@ use serde::{Deserialize, Serialize};
 use crate::calls::{CallResult, Deadline};
 use crate::model::Tags;
 
-/// The most ARNs that the index takes in one call.
+/// The most ARNs that the Tagging API accepts in one call.
 pub const INDEX_BATCH: usize = 100;
 
 #[async_trait(?Send)]
 pub trait Lookups {
-    /// What the Tagging API's index has for these ARNs. It lags, and leaves out what it does not know.
+    /// Reads tags from the Tagging API, keyed by ARN. The tags may be stale, and unknown ARNs are left out.
     async fn indexed_tags(&self, arns: &[String]) -> CallResult<HashMap<String, Tags>>;
-    /// Those of every plan of AWS Backup. It repeats its own calls where that is worth it.
+    /// Reads the resource selections of every AWS Backup plan. The implementation does its own retries.
     async fn backup_selections(&self, deadline: Deadline) -> CallResult<Vec<BackupSelection>>;
-    /// The Recycle Bin's rules for one of its types, such as `EBS_SNAPSHOT`. It too repeats its own calls.
+    /// Reads the Recycle Bin's rules for a type such as `EBS_SNAPSHOT`. The implementation does its own retries.
     async fn recycle_bin_rules(&self, resource_type: &str, deadline: Deadline) -> CallResult<Vec<RecycleBinRule>>;
-    /// A call that needs no rights. It is refused if the account has not enabled the region.
+    /// Makes a call that needs no permissions, and that AWS refuses if the account has not enabled the region.
     async fn check_region(&self) -> CallResult<()>;
 }
 
-/// In the AWS CLI's shape. AWS may add fields, so unknown ones are passed over.
+/// An AWS Backup selection, in the AWS CLI's JSON format. Unknown fields are ignored, because AWS may add more.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
 pub struct BackupSelection {
@@ -50,7 +50,8 @@ pub struct TagCondition {
     pub condition_value: String,
 }
 
-/// In the AWS CLI's shape. A rule without `resource_tags` keeps every resource of its type that it does not exclude.
+/// A Recycle Bin rule, in the AWS CLI's JSON format. A rule without `resource_tags` keeps every resource of its type
+/// that it does not exclude.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
 pub struct RecycleBinRule {

@@ -8,7 +8,8 @@ use crate::kinds::resources::KINDS;
 use crate::model::{Arn, Place, is_account_id};
 use crate::rules::{Reader, Rule, SharedRules};
 
-/// A rule that also names regional types, as `"*"` does, has work to do anyway.
+/// Warns of a rule that names only global types, if `accounts.regions` lacks us-east-1. A rule that also names regional
+/// types, as `"*"` does, still has an effect, so it gets no warning.
 pub fn warn_of_unreached_types(reader: &mut Reader, accounts: &Accounts, shared: &SharedRules) {
     let places: Vec<_> = accounts.regions.iter().map(|region| Place::new("", region)).collect();
     let unreached = KINDS.iter().filter(|kind| !places.iter().any(|place| kind.is_managed_from(place)));
@@ -21,7 +22,8 @@ pub fn warn_of_unreached_types(reader: &mut Reader, accounts: &Accounts, shared:
     }
 }
 
-/// IAM passes no role from one account to another. A policy with a `match` may be meant for that one account.
+/// Warns of a snapshot policy that names a role in one account but applies to others, since IAM cannot pass a role
+/// across accounts. A policy with a `match` gets no warning, because it may be meant for that account only.
 pub fn warn_of_fixed_roles(reader: &mut Reader, accounts: &Accounts, at: Span, policies: &[PolicyRule]) {
     let is_only_for = |id: &str| matches!(&accounts.choice, Choice::Ids(ids) if ids.iter().all(|each| each == id));
     for policy in policies.iter().filter(|policy| policy.state != PolicyState::Absent && policy.matcher.is_empty()) {
@@ -37,8 +39,9 @@ pub fn warn_of_fixed_roles(reader: &mut Reader, accounts: &Accounts, at: Span, p
     }
 }
 
-/// Returns true if a rule sets a key that one of the table's policies both copies and adds. The backup guard then
-/// holds that tag, on new resources too.
+/// Warns of a rule that sets a tag which one of the table's snapshot policies both copies and adds, because the
+/// duplicate key makes DLM fail. Returns true if there is such a rule. The backup guard then holds that tag even on new
+/// resources.
 pub fn check_keys_that_policies_add(reader: &mut Reader, shared: &SharedRules, policies: &[PolicyRule]) -> bool {
     let mut has_any = false;
     for policy in policies.iter().filter(|policy| policy.state == PolicyState::Enabled) {
@@ -47,7 +50,8 @@ pub fn check_keys_that_policies_add(reader: &mut Reader, shared: &SharedRules, p
             let sets_it = |rule: &Rule| rule.gives().any(|(key, _)| key == added);
             for (rule, _) in shared.list.iter().filter(|(rule, types)| types.contains(&source) && sets_it(rule)) {
                 let message = format!(
-                    "the policy {} both copies and adds the tag {}, so this rule is held on what the policy backs up",
+                    "the policy {} both copies and adds the tag {}, so this rule is held on the resources that \
+                     the policy backs up",
                     quoted(&policy.name),
                     quoted(added)
                 );

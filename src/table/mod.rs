@@ -1,4 +1,4 @@
-//! The rules table: read once, checked against AWS's limits, and immutable from then on.
+//! Parses the rules table and checks it against AWS's limits. A parsed table never changes.
 
 pub mod accounts;
 pub mod backups;
@@ -42,17 +42,34 @@ const MAX_RULES: usize = 5000;
 pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
     let specs = KindId::all().map(KindId::spec);
     let ignorable = specs.filter_map(|spec| Some(may(spec.section?.name, List(&Text), spec.individual?.ignore)));
-    let ignorable = ignorable.chain([may(RESOURCES.name, List(&Text), "Globs of ids and ARNs, of any type.")]);
+    let ignorable =
+        ignorable.chain([may(RESOURCES.name, List(&Text), "Globs of the ids or ARNs of resources of any type.")]);
     let ignore = Box::leak(Box::new(Block { name: "ignore", fields: ignorable.collect::<Vec<_>>().leak() }));
     let terms = [
-        must("version", Number(1, 1), "The table's format. Always 1."),
+        must("version", Number(1, 1), "The version of the table's format. Always 1."),
         accounts::ACCOUNTS,
-        may("dry_run", Boolean, "Report, and change nothing at all."),
-        may("prune", Boolean, "False writes no marker and prunes no tags. Default: true."),
-        may("allow_ignore_tag", Boolean, "False stops the ignore tag from exempting a resource. Default: true."),
-        may("ignore", Shape::Block(ignore), "Resources that are never even read."),
-        may("lookups", Shape::Lookups, "Named maps of text to text, for ${fact | lookup('name')}."),
-        may("stop_backups", List(&Text), "The resources, and the parts of snapshot policies, whose backups may stop."),
+        may("dry_run", Boolean, "If true, tagwright reports what it would do, and changes nothing."),
+        may(
+            "prune",
+            Boolean,
+            "If false, tagwright writes no marker tag, and keeps tags that no rule sets any more. Default: true.",
+        ),
+        may(
+            "allow_ignore_tag",
+            Boolean,
+            "If false, the `tagwright:ignore` tag does not exempt a resource. Default: true.",
+        ),
+        may("ignore", Shape::Block(ignore), "Resources that tagwright neither reads nor changes."),
+        may(
+            "lookups",
+            Shape::Lookups,
+            "Named maps that translate one value to another, used as ${fact | lookup('name')}.",
+        ),
+        may(
+            "stop_backups",
+            List(&Text),
+            "Consent to stop backups. Each entry names resources by id or ARN, or one part of a snapshot policy.",
+        ),
     ];
     Block { name: "table", fields: terms.into_iter().chain(section_fields()).collect::<Vec<_>>().leak() }
 });
@@ -61,27 +78,30 @@ fn section_fields() -> impl Iterator<Item = Field> {
     KindId::all().filter_map(|kind| kind.spec().section).chain([RESOURCES])
 }
 
+/// A parsed and checked rules table.
 pub struct Table {
+    /// The settings that apply to every rule, such as `dry_run` and `prune`.
     pub terms: Terms,
-    /// Without it, the table is for the stack's own place.
+    /// The `accounts` section. If there is none, the table covers only the stack's own account and region.
     pub accounts: Option<Accounts>,
-    /// What it needs to know of each account.
+    /// The details of each account that must be read from AWS Organizations for this table.
     pub profile_parts: ProfileParts,
-    /// An absent section is unmanaged, which is not the same as having no rules.
+    /// The rules for each managed kind. A kind that is absent is left alone, whereas a kind with no rules is pruned.
     pub sections: BTreeMap<KindId, Box<dyn Section>>,
     ignored: ignore::Ignored,
-    /// What is being undone, if an undo stored this table and has not finished. It then only stops deletions.
+    /// Set if an undo stored this table and has not finished. It names what is being undone, such as "version 7". Until
+    /// the undo finishes, the table only stops deletions.
     pub undo_in_progress: Option<String>,
-    /// The SHA-256 of its text.
+    /// The SHA-256 of the table's text.
     pub hash: String,
     pub rule_count: usize,
     pub warnings: Diagnostics,
-    /// The errors that do not keep a stored table from loading. Only a stored table has any.
+    /// Errors that `validate` and `push` refuse, but that do not keep an already stored table from loading.
     pub refusals: Diagnostics,
 }
 
 impl Table {
-    /// The table with its warnings, or every mistake in it.
+    /// Parses a table strictly. Returns the table, which carries its warnings, or else every mistake in the text.
     pub fn parse(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
         let mut table = Self::parse_stored(text, owner)?;
         if table.undo_in_progress.is_some() {
@@ -91,7 +111,8 @@ impl Table {
         if table.refusals.errors_raised() == 0 { Ok(table) } else { Err(table.warnings.with(&table.refusals)) }
     }
 
-    /// As `parse`, but an error that earlier versions accepted only holds the change that it would spoil.
+    /// Like `parse`, but tolerates the mistakes that earlier releases accepted. Those go into `refusals`, and only the
+    /// changes that they affect are held.
     pub fn parse_stored(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
         Self::parse_for(text, owner, Purpose::Applying)
     }
@@ -102,18 +123,17 @@ impl Table {
 
     fn parse_with(text: &str, owner: &Owner, purpose: Purpose, accents: &Accents) -> Result<Table, Diagnostics> {
         let dialects = KindId::all().flat_map(|kind| kind.spec().dialects).copied().collect();
-        let (found, regexes, dictionaries, refusals, characters) = Default::default();
         let mut reader = Reader {
-            found,
+            found: Default::default(),
             owner,
             dialects,
-            regexes,
-            dictionaries,
+            regexes: Default::default(),
+            dictionaries: Default::default(),
             purpose,
-            characters,
+            characters: Default::default(),
             accents,
             expressions: 0,
-            refusals,
+            refusals: Default::default(),
             refusal: None,
         };
         let (own_text, undo_in_progress) = undo_mark::split(text);
@@ -130,7 +150,7 @@ impl Table {
         }
     }
 
-    /// The section that covers a whole kind; or else why that is not even read.
+    /// Returns the rules for a kind, or a note that the table does not manage the kind.
     pub fn covering(&self, kind: KindId) -> Result<&dyn Section, Note> {
         let unmanaged = || match kind.spec().section {
             Some(_) => Note::Skipped(Skip::NoSection),
@@ -139,18 +159,19 @@ impl Table {
         self.sections.get(&kind).map(|section| &**section).ok_or_else(unmanaged)
     }
 
-    /// Why one resource is not even read, if it is not.
+    /// Returns the reason to skip a resource without reading it: either its kind is not managed, or it is in `ignore`.
     pub fn exemption(&self, kind: KindId, place: &Place, id: &str) -> Option<Note> {
         let ignored = || Note::Skipped(Skip::Ignored);
         self.covering(kind).err().or_else(|| self.ignores(&kind.spec(), place, id).then(ignored))
     }
 
-    /// Why the table may do nothing to this resource but stop deletions, if that is so.
+    /// Returns a reason if the only changes allowed on this resource are those that stop a deletion.
     pub fn only_stops(&self, place: &Place, id: &str) -> Option<Note> {
-        let danger = if self.undo_in_progress.is_some() {
+        if self.undo_in_progress.is_some() {
             return Some(Note::UndoInProgress);
-        } else if self.ignored.probably_meant.iter().any(|glob| glob.matches(id)) {
-            "an entry of `ignore` was probably meant for it, but cannot match as it is written"
+        }
+        let danger = if self.ignored.probably_meant.iter().any(|glob| glob.matches(id)) {
+            "an entry of `ignore` was probably meant for this resource, but cannot match as it is written"
         } else if self.accounts.as_ref().is_some_and(|accounts| accounts.probably_excludes(place)) {
             "`accounts.exclude` was probably meant for this account, but cannot match as it is written"
         } else {
@@ -159,13 +180,13 @@ impl Table {
         Some(Note::Held(Hold::for_mistake(danger.into())))
     }
 
-    /// Whether it keeps lifecycle rules in line. A table that is only a dry run does not.
+    /// Whether the table manages S3 lifecycle rules. A table with `dry_run: true` does not.
     pub fn manages_lifecycle(&self) -> bool {
         !self.terms.dry_run && self.bucket_rules().is_some_and(|rules| rules.manages_lifecycle)
     }
 
-    /// The region of this account from which to read global types, for a command that only reads. It is us-east-1 if
-    /// the table covers that, and otherwise the first region that it does cover.
+    /// The region from which a read-only command reads this account's global types. That is us-east-1 if the table
+    /// covers it, and otherwise the first region that the table covers.
     pub fn region_for_global_types(&self, place: &Place) -> String {
         let Some(accounts) = &self.accounts else { return place.region.clone() };
         let mut regions: Vec<&String> = accounts.regions.iter().collect();
@@ -174,7 +195,7 @@ impl Table {
         best.map_or(&place.region, |region| region).clone()
     }
 
-    /// Whether `other` ignores all that this table does, as far as their spelling shows.
+    /// Whether every `ignore` entry of this table is also in `other`. The globs are compared as text.
     pub fn ignores_no_more_than(&self, other: &Table) -> bool {
         self.ignored.entries().is_subset(&other.ignored.entries())
     }
@@ -190,7 +211,7 @@ impl Table {
         self.sections.get(&kind)?.tag_rules()
     }
 
-    /// Each managed type, with the rules of its pass.
+    /// Each taggable type that the table manages, with its tag rules.
     pub fn taggables(&self) -> impl Iterator<Item = (Taggable, &TagRules)> {
         self.sections.iter().filter_map(|(kind, section)| kind.spec().taggable.zip(section.tag_rules()))
     }
@@ -199,14 +220,14 @@ impl Table {
         self.taggables().flat_map(|(_, rules)| &rules.list).any(|rule| rule.requirements.backup_within_hours.is_some())
     }
 
-    /// None if the table does not manage buckets.
+    /// The rules for S3 buckets. None if the table does not manage buckets.
     pub fn bucket_rules(&self) -> Option<&BucketRules> {
         self.sections
             .values()
             .find_map(|section| if let KindRules::Buckets(rules) = section.rules() { Some(rules) } else { None })
     }
 
-    /// None if the table has no `snapshot_policies` section.
+    /// The table's snapshot policies. None if the table has no `snapshot_policies` section.
     pub fn policy_rules(&self) -> Option<&Vec<PolicyRule>> {
         self.sections
             .values()
@@ -220,7 +241,7 @@ impl Table {
 
 fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
     let top = reader.fields(root, &GRAMMAR)?;
-    // The rest of another version's table would only raise misleading errors.
+    // Stop if `version` is wrong, because checking a table of another format would only give misleading errors.
     reader.cleanly(|reader| reader.number::<u8>(top, "version"))?;
     let rules: Vec<_> = section_fields().filter_map(|section| top.get(section.name)).flat_map(Node::items).collect();
     if let Some(extra) = rules.get(MAX_RULES) {
@@ -276,8 +297,8 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
 }
 
 fn profile_parts_read_by(table: &Table) -> ProfileParts {
-    let choosing = table.accounts.as_ref().and_then(Accounts::matcher);
-    let matchers = table.policies().iter().map(|policy| &policy.matcher).chain(choosing);
+    let account_matcher = table.accounts.as_ref().and_then(Accounts::matcher);
+    let matchers = table.policies().iter().map(|policy| &policy.matcher).chain(account_matcher);
     let mut facts: BTreeSet<_> = table.taggables().flat_map(|(_, rules)| &rules.facts).copied().collect();
     facts.extend(matchers.flat_map(Matcher::conditions).filter_map(|condition| match &condition.source {
         Source::Fact(fact) => Some(fact.name),
@@ -286,7 +307,7 @@ fn profile_parts_read_by(table: &Table) -> ProfileParts {
     }));
     let ou = facts.contains(OU.name);
     ProfileParts {
-        description: choosing.is_some() || ou || facts.contains(ACCOUNT_NAME.name),
+        description: account_matcher.is_some() || ou || facts.contains(ACCOUNT_NAME.name),
         ou,
         tags: facts.contains(ACCOUNT_TAGS),
     }

@@ -1,4 +1,5 @@
-//! Turns policies, AWS Backup's selections and the Recycle Bin's rules into the form that the backup guard tests.
+//! Converts snapshot policies, AWS Backup selections and Recycle Bin rules to `Selection`s. The backup guard uses those
+//! to test whether a resource is still protected after its tags change.
 
 use std::rc::Rc;
 
@@ -8,8 +9,8 @@ use crate::kinds::policies::Details;
 use crate::model::Tags;
 use crate::rules::{Glob, Harm, Selection};
 
-/// The guard does not read a volume's instance. It supposes that each policy for instances takes that instance, so
-/// it can hold more than it must.
+/// Converts a snapshot policy. The backup guard does not read a volume's instance, so a policy that targets instances
+/// is assumed to target that instance. The guard may therefore hold a change that is in fact safe.
 pub fn of_policy(name: &str, details: &Details) -> Vec<Selection> {
     let details = Rc::new(details.clone());
     let selection = |only_type, protects: fn(&Details, &Tags) -> bool| {
@@ -42,12 +43,13 @@ impl TagTest {
     }
 }
 
-/// A selection takes what fits `Resources` or `ListOfTags`, and all of `Conditions`, apart from `NotResources`.
+/// Converts an AWS Backup selection. It selects a resource that matches `Resources` or `ListOfTags`, meets all of
+/// `Conditions`, and is not in `NotResources`.
 pub fn of_backup_plan(selection: &BackupSelection) -> Selection {
     let globs = |arns: &Option<Vec<String>>| Vec::from_iter(arns.iter().flatten().map(|arn| Glob::with_stars(arn)));
     let tests = |conditions: &Option<Vec<TagCondition>>, glob: fn(&str) -> Glob| {
         let test = |TagCondition { condition_key: key, condition_value: value }: &TagCondition| {
-            let bare = ["aws:ResourceTag/", "ec2:ResourceTag/"].iter().find_map(|lead| key.strip_prefix(lead));
+            let bare = ["aws:ResourceTag/", "ec2:ResourceTag/"].iter().find_map(|prefix| key.strip_prefix(prefix));
             TagTest { key: bare.unwrap_or(key).into(), value: glob(value) }
         };
         Vec::from_iter(conditions.iter().flatten().map(test))

@@ -16,7 +16,11 @@ static RULE: Block = Block {
     name: "resource rule",
     fields: &[
         NAME,
-        must("types", List(&Text), "Globs of the types that `tagwright types` lists."),
+        must(
+            "types",
+            List(&Text),
+            "The resource types that the rule applies to, as globs. `tagwright types` lists them.",
+        ),
         may("match", Match(vocabulary), MATCH),
         may("exclude", List(&Match(vocabulary)), EXCLUDE),
         DRY_RULE,
@@ -26,13 +30,21 @@ static RULE: Block = Block {
         RENAME_TAGS,
         RENAME_VALUES,
         REQUIRE_TAGS,
-        may("require_backup", Shape::Block(&REQUIRE_BACKUP), "What `audit` requires of volumes. Writes nothing."),
+        may(
+            "require_backup",
+            Shape::Block(&REQUIRE_BACKUP),
+            "Makes `tagwright audit` report volumes that have no recent snapshot. It changes nothing.",
+        ),
     ],
 };
 
 static REQUIRE_BACKUP: Block = Block {
     name: "`require_backup`",
-    fields: &[must("within_hours", Shape::Number(1, 876_000), "The greatest age of the newest completed snapshot.")],
+    fields: &[must(
+        "within_hours",
+        Shape::Number(1, 876_000),
+        "A volume must have a completed snapshot that is at most this many hours old.",
+    )],
 };
 
 pub const VOLUME: &str = "ec2:volume";
@@ -42,18 +54,19 @@ pub const INSTANCE: &str = "ec2:instance";
 pub static RESOURCES: Field =
     may("resources", List(&Shape::Block(&RULE)), "Tag rules for any type. A type that no rule names is unmanaged.");
 
-/// Services that take tags and that tagwright leaves alone, with the reason.
+/// Services whose resources tagwright refuses to tag, each with the reason to show the user.
 const REFUSED: [(&str, &str); 3] = [
     ("iam", "tags on IAM's users and roles grant access"),
-    ("autoscaling", "a group's tags also say whether its instances get them, so tag `ec2:instance`"),
-    ("cloudformation", "tagging a stack runs an update of all that is in it"),
+    ("autoscaling", "a group's tags also control what its instances inherit, so tag `ec2:instance` instead"),
+    ("cloudformation", "tagging a stack updates every resource in the stack"),
 ];
 
 fn taggable_kinds() -> impl DoubleEndedIterator<Item = KindId> {
     KindId::all().filter(|kind| kind.type_name().is_some())
 }
 
-/// The facts of all types. Where several have one name, the catalogue's is the most general.
+/// The facts of all taggable types together. If several kinds define a fact with the same name, the definition in
+/// `kinds::resources` is used, because it is the most general.
 pub fn vocabulary() -> Vocabulary {
     let mut all = Vocabulary { name: "a resource", facts: Vec::new(), has_tags: true, has_parent: true };
     for fact in taggable_kinds().rev().flat_map(|kind| kind.info().vocabulary().facts) {
@@ -64,7 +77,7 @@ pub fn vocabulary() -> Vocabulary {
     all
 }
 
-/// The kinds whose types fit the glob; or else the mistake and its mend.
+/// Returns the kinds whose type names match the glob. If there are none, the error is a message and its fix.
 pub fn kinds_named(typed: &str) -> Result<Vec<KindId>, (String, String)> {
     let glob = Glob::new(typed).map_err(|(message, fix)| (message.to_owned(), fix.to_owned()))?;
     let kinds: Vec<_> = KindId::all().filter(|kind| kind.type_name().is_some_and(|name| glob.matches(name))).collect();
@@ -91,12 +104,12 @@ pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
     let mut shared = SharedRules::default();
     let Some(section) = top.get(RESOURCES.name) else { return shared };
     if !section.is_null() && section.items().is_empty() {
-        let fix = "to prune a type, name it in a rule that gives nothing: `[{name: prune, types: \"ec2:*\"}]`; \
-                    to leave all as they are, remove the section";
+        let fix = "to prune a type, name it in a rule that sets no tags: `[{name: prune, types: \"ec2:*\"}]`; \
+                    to leave all tags as they are, remove the section";
         reader.error(section.span, "an empty `resources` names no type, so it would prune nothing", fix);
     }
     let vocabulary = vocabulary();
-    let mut known = KnownType::default();
+    let mut known = TypeCache::default();
     let mut rules = Vec::new();
     let mut kinds_of_rules = Vec::new();
     for block @ (_, fields) in &reader.named_blocks(top, RESOURCES.name) {
@@ -108,10 +121,10 @@ pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
         if let Some(required) = reader.block(*fields, "require_backup") {
             rule.requirements.backup_within_hours = reader.number(required, "within_hours");
             if !types.is_empty() && types.iter().all(|taggable| taggable.name != VOLUME) {
-                let fix = format!("add `{VOLUME}` to `types`; an instance's volumes match on `parent`");
+                let fix = format!("add `{VOLUME}` to `types`; to select an instance's volumes, match on `parent`");
                 reader.error(
                     fields.span("require_backup"),
-                    "`require_backup` is for volumes, and this rule has none",
+                    "`require_backup` is for volumes, and this rule's `types` does not include them",
                     fix,
                 );
             }
@@ -155,14 +168,14 @@ fn check_excluded_types(reader: &mut Reader, rule: &mut Rule) {
     }
 }
 
-/// What has been looked up in the catalogue, since most rules name the same few types.
+/// Caches the lookups of type names and their facts, since most rules name the same few types.
 #[derive(Default)]
-struct KnownType {
+struct TypeCache {
     kinds: BTreeMap<String, Vec<KindId>>,
     vocabularies: BTreeMap<KindId, Vocabulary>,
 }
 
-impl KnownType {
+impl TypeCache {
     fn kinds(&mut self, reader: &mut Reader, rule: Fields) -> Vec<KindId> {
         if let Some(node) = rule.get("types").filter(|node| !node.is_null() && node.items().is_empty()) {
             reader.error(node.span, "an empty `types` names nothing", "name a type, or write `\"*\"` for all");
@@ -178,14 +191,17 @@ impl KnownType {
         let Some(typed) = reader.pattern_text(node) else { return Vec::new() };
         if !self.kinds.contains_key(&*typed) && reader.found.errors_raised() <= Diagnostics::KEPT {
             match kinds_named(&typed) {
-                Ok(kinds) => _ = self.kinds.insert(typed.to_string(), kinds),
+                Ok(kinds) => {
+                    self.kinds.insert(typed.to_string(), kinds);
+                }
                 Err((message, fix)) => reader.error(node.span, message, fix),
             }
         }
         self.kinds.get(&*typed).cloned().unwrap_or_default()
     }
 
-    /// A fact is absent for a type that lacks it. If all the rule's types lack it, that is a mistake.
+    /// Reports an error if the rule reads a fact that none of its types has. If only some types lack the fact, it is
+    /// simply absent for them.
     fn check_facts(&mut self, reader: &mut Reader, rule: &Rule, kinds: &[KindId]) {
         for (source, span) in rule.reads.iter().filter(|_| !kinds.is_empty()) {
             let mut has_it =

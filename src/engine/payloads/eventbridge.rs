@@ -1,4 +1,4 @@
-//! Events from the bus: the engine's own, and those that a kind recognises.
+//! Parses EventBridge events. A schedule or a change of the table starts a sweep, and the kinds interpret the rest.
 
 use std::rc::Rc;
 
@@ -27,7 +27,7 @@ pub fn request(payload: &Value, home: &Rc<Place>, settings: &Settings) -> Result
     let detail_type = &*sent.detail_type;
     let region = sent.region.as_deref();
     let event = Event { source, detail_type, region, time: sent.time, whole: payload };
-    // Only AWS sets these two. Whoever sends an event can put anything in its detail.
+    // Use the event's top-level account and region, which only AWS can set. A sender can put anything in `detail`.
     let place = Place::new(sent.account.as_ref().unwrap_or(&home.account_id), region.unwrap_or(&home.region));
     let skipped = |reason: String| {
         let name = format!("{:.200}", event.text("/eventName").unwrap_or(detail_type));
@@ -35,9 +35,11 @@ pub fn request(payload: &Value, home: &Rc<Place>, settings: &Settings) -> Result
     };
     let elsewhere = match (&place.account_id, &place.region) {
         (id, _) if *id != home.account_id => {
-            Some(format!("it is from account {id}, and this is account {}", home.account_id))
+            Some(format!("it is from account {id}, but tagwright is running in account {}", home.account_id))
         }
-        (_, region) if *region != home.region => Some(format!("it is from {region}, and this is {}", home.region)),
+        (_, region) if *region != home.region => {
+            Some(format!("it is from {region}, but tagwright is running in {}", home.region))
+        }
         _ => None,
     };
     let request = match (read(&event, &place, settings), elsewhere) {
@@ -56,7 +58,7 @@ pub fn request(payload: &Value, home: &Rc<Place>, settings: &Settings) -> Result
     Ok(Request { trigger: sent.id.clone(), ..request })
 }
 
-/// The request, or the reason to skip the event.
+/// Returns the work that the event asks for. The error is the reason to skip the event.
 fn read(event: &Event, place: &Rc<Place>, settings: &Settings) -> Result<Request, String> {
     let sweep = |cause| Request { cause, sweep: true, ..Request::default() };
     match (event.source, event.detail_type) {
@@ -76,7 +78,8 @@ fn read(event: &Event, place: &Rc<Place>, settings: &Settings) -> Result<Request
         ("aws.tag", TAG_CHANGE) => retagged(event, place),
         _ => meanings(event),
     };
-    // Lambda names its session after the function. Following up our own writes would only double the work.
+    // Lambda uses the function's name as its role session name, which identifies the events from tagwright's own
+    // writes. Handling those would only repeat the work.
     let session = session_name(&event.detail()["userIdentity"]);
     let mut request = Request::default();
     let mut named = Vec::new();
@@ -104,9 +107,9 @@ fn read(event: &Event, place: &Rc<Place>, settings: &Settings) -> Result<Request
     request.names_no_resource = request.cause == Cause::Manual;
     if request.names_no_resource {
         let fields = json!({"event": log::abridged(event.whole)});
-        log::line(Level::WARN, "a creation event names no resource, so all of its kind are swept", fields);
+        log::line(Level::WARN, "a creation event names no resource, so every resource of that kind is checked", fields);
     }
-    named.extend(children(&named, |kind| meanings.iter().any(|(sighted, _)| *sighted == kind)));
+    named.extend(children(&named, |kind| meanings.iter().any(|(mentioned, _)| *mentioned == kind)));
     request.named = named.into_iter().map(|work| (place.clone(), work)).collect();
     if event.detail_type == TAG_CHANGE {
         request.changed_keys = Vec::deserialize(&event.detail()["changed-tag-keys"]).ok();
@@ -114,12 +117,13 @@ fn read(event: &Event, place: &Rc<Place>, settings: &Settings) -> Result<Request
     Ok(request)
 }
 
+/// Asks every kind what the event means for it.
 pub fn meanings(event: &Event) -> Vec<(KindId, EventMeaning)> {
     let of_kind = |kind: KindId| kind.info().meanings(event).into_iter().map(move |meaning| (kind, meaning));
     KindId::all().flat_map(of_kind).collect()
 }
 
-/// The event's own copy of the tags is never used: it may be late.
+/// Finds the resource in a "Tag Change on Resource" event. The tags in the event may be stale, so they are not used.
 fn retagged(event: &Event, place: &Place) -> Vec<(KindId, EventMeaning)> {
     let Some(arn) = event.whole["resources"][0].as_str().filter(|text| Arn::parse(text).is_some()) else {
         return Vec::new();
@@ -127,18 +131,20 @@ fn retagged(event: &Event, place: &Place) -> Vec<(KindId, EventMeaning)> {
     let named = KindId::all().rev().find_map(|kind| Some((kind, kind.info().named(arn, place)?)));
     Vec::from_iter(named.map(|(kind, naming)| match naming {
         ParsedName::Resource(id) => (kind, EventMeaning::Changed(Target::named(id))),
-        ParsedName::Skipped(..) => {
-            (kind, EventMeaning::Irrelevant("it names a resource that is not managed from here"))
-        }
+        ParsedName::Skipped(..) => (
+            kind,
+            EventMeaning::Irrelevant("it names a resource that tagwright does not manage from this account and region"),
+        ),
     }))
 }
 
-/// A listing of each parent's children, apart from the kinds that the event itself tells of.
-fn children(named: &[Work], is_sighted: impl Fn(KindId) -> bool) -> Vec<Work> {
+/// Returns a listing for the children of each named resource, such as an instance's volumes. Kinds that the event
+/// itself already covers are left out.
+fn children(named: &[Work], is_in_event: impl Fn(KindId) -> bool) -> Vec<Work> {
     let mut listings = Vec::new();
     for work in named {
         let Work::Resource(kind, Target { id, creation, .. }) = work else { continue };
-        for child in kind.children().filter(|child| !is_sighted(*child)) {
+        for child in kind.children().filter(|child| !is_in_event(*child)) {
             listings.push(Work::Listing(child, Listing::of(Group { id: id.clone(), creation: creation.clone() })));
         }
     }

@@ -1,4 +1,4 @@
-//! Drops the parts of an event that the table has no interest in, before they cost a call.
+//! Drops the work from an event that no rule in the table cares about, before that work costs an AWS call.
 
 use std::rc::Rc;
 
@@ -9,9 +9,9 @@ use crate::model::{Note, Outcome, Place, Target};
 use crate::table::{KindId, Table};
 
 impl Request {
-    /// Returns what to report if nothing is left.
+    /// Removes the work that the table does not need. If that leaves no work, returns the "skipped" outcome to report.
     pub fn drop_irrelevant_work(&mut self, table: &Table, home: &Rc<Place>) -> Option<Outcome> {
-        if let Some(foreign) = self.settle_the_place(table, home) {
+        if let Some(foreign) = self.resolve_places(table, home) {
             self.named.clear();
             return Some(foreign);
         }
@@ -21,7 +21,7 @@ impl Request {
         let (place, first) = self.named.first()?.clone();
         let keys = self.changed_keys.as_deref();
         self.named.retain(|(_, work)| match work {
-            Work::Resource(kind, _) => table.tag_rules(*kind).is_some() && minds_any(table, *kind, keys),
+            Work::Resource(kind, _) => table.tag_rules(*kind).is_some() && any_key_matters(table, *kind, keys),
             Work::Listing(kind, Listing { group: Some(_), .. }) => follows_parent(table, *kind, keys),
             _ => true,
         });
@@ -29,9 +29,12 @@ impl Request {
         self.named.is_empty().then(|| Outcome::noted(&place, first.subject(), note))
     }
 
-    /// Some resources come with a region that was taken from the event's detail. A table for one place reaches those
-    /// from there. One with `accounts` goes by the event's own region.
-    fn settle_the_place(&mut self, table: &Table, home: &Rc<Place>) -> Option<Outcome> {
+    /// Decides in which region each named resource is handled. Returns the outcome to report if the event is from a
+    /// place that a table without `accounts` cannot reach.
+    ///
+    /// Some targets, such as buckets, carry a region from the event's `detail`. A table without `accounts` reaches
+    /// those from the stack's own region. A table with `accounts` uses the event's top-level region instead.
+    fn resolve_places(&mut self, table: &Table, home: &Rc<Place>) -> Option<Outcome> {
         let foreign = self.foreign.take();
         for (place, work) in &mut self.named {
             match work {
@@ -46,17 +49,19 @@ impl Request {
     }
 }
 
-fn minds_any(table: &Table, kind: KindId, keys: Option<&[String]>) -> bool {
-    let minds = |key: &String| table.tag_rules(kind).is_some_and(|rules| rules.minds(&table.terms.owner, key));
-    keys.is_none_or(|keys| keys.iter().any(minds))
+/// Whether a change to any of these tag keys can affect the plan for this kind. True if the keys are not known.
+fn any_key_matters(table: &Table, kind: KindId, keys: Option<&[String]>) -> bool {
+    let matters = |key: &String| table.tag_rules(kind).is_some_and(|rules| rules.minds(&table.terms.owner, key));
+    keys.is_none_or(|keys| keys.iter().any(matters))
 }
 
-/// A tag that a child does not read may still decide one that it does.
+/// Whether a change to these tags of a parent can affect its children of this kind. A tag that the children's rules do
+/// not read still counts if the parent's rules use it, because those may set a tag that the children do read.
 fn follows_parent(table: &Table, kind: KindId, keys: Option<&[String]>) -> bool {
     let Some(rules) = table.tag_rules(kind) else { return false };
     let Some(changed) = keys else { return true };
     let parent = kind.spec().parent.and_then(KindId::of_type);
     rules.reads_parent
         && (changed.iter().any(|key| rules.reads_of_parent(key))
-            || parent.is_some_and(|parent| minds_any(table, parent, keys)))
+            || parent.is_some_and(|parent| any_key_matters(table, parent, keys)))
 }

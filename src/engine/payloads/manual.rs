@@ -1,4 +1,5 @@
-//! Payloads that people write. Anything doubtful is an error, since a misspelt `dry_run` must not run.
+//! Parses payloads that are written by hand. Anything doubtful is an error, so that a misspelled `dry_run` cannot cause
+//! a real run.
 
 use std::collections::HashSet;
 
@@ -55,15 +56,20 @@ pub fn request(payload: &Payload, home: &Place) -> Result<Request, PayloadError>
         }
     }
     add_each(payload, RESOURCES.name, ANY_RESOURCE, |text| {
-        // A name that any text could be would turn a mistyped id into a resource.
-        let is_clear = |kind: &KindId| {
+        // Almost any text is a valid name for some kinds, such as buckets. Those need an ARN here, or else a mistyped
+        // id would be taken for such a name.
+        let is_unambiguous = |kind: &KindId| {
             Arn::parse(text).is_some() || kind.spec().individual.is_some_and(|individual| individual.id_is_distinct)
         };
-        KindId::all().rev().filter(is_clear).any(|kind| request.add_resource(kind, text, place))
+        KindId::all().rev().filter(is_unambiguous).any(|kind| request.add_resource(kind, text, place))
     })?;
     if let Some((outside, _)) = request.named.iter().find(|(place, _)| !place.is_within(&request.within)) {
         let message = format!("it has an ARN in {outside}, which its `account_id` or `region` rules out");
-        return Err(PayloadError::new(None, message, "leave those two keys out: an ARN says where it is"));
+        return Err(PayloadError::new(
+            None,
+            message,
+            "remove those two keys, since an ARN has its own account and region",
+        ));
     }
     Ok(request)
 }
@@ -72,24 +78,25 @@ fn manual_groups(kind: KindId) -> Option<ManualGroups> {
     kind.spec().groups?.manual
 }
 
-fn not_a(key: &str, text: &str, wanted: &str) -> PayloadError {
-    PayloadError::new(Some(key), format!("`{key}` cannot hold {}", quoted(text)), format!("give {wanted}"))
+fn invalid_value(key: &str, text: &str, wanted: &str) -> PayloadError {
+    PayloadError::new(Some(key), format!("`{key}` cannot be {}", quoted(text)), format!("use {wanted}"))
 }
 
 fn text(payload: &Payload, key: &str, fits: fn(&str) -> bool, wanted: &str) -> Result<Option<String>, PayloadError> {
     match payload.get(key) {
         Some(Value::String(text)) if fits(text) => Ok(Some(text.clone())),
-        Some(other) => Err(not_a(key, &other.as_str().map_or_else(|| other.to_string(), Into::into), wanted)),
+        Some(other) => Err(invalid_value(key, &other.as_str().map_or_else(|| other.to_string(), Into::into), wanted)),
         None => Ok(None),
     }
 }
 
 pub fn flag(payload: &Payload, key: &str) -> Result<bool, PayloadError> {
     let Some(value) = payload.get(key) else { return Ok(false) };
-    value.as_bool().ok_or_else(|| not_a(key, &value.to_string(), "true or false, without quotes"))
+    value.as_bool().ok_or_else(|| invalid_value(key, &value.to_string(), "true or false, without quotes"))
 }
 
-/// `add` returns false for a name that is not what is `wanted`.
+/// Calls `add` for each distinct name under `key`. If `add` returns false, the name is invalid, and the error quotes
+/// `wanted` as the description of a valid name.
 fn add_each(payload: &Payload, key: &str, wanted: &str, mut add: impl FnMut(&str) -> bool) -> Result<(), PayloadError> {
     let items = match payload.get(key) {
         Some(Value::Array(items)) => items.as_slice(),
@@ -101,9 +108,9 @@ fn add_each(payload: &Payload, key: &str, wanted: &str, mut add: impl FnMut(&str
     }
     let mut seen = HashSet::new();
     for item in items {
-        let name = item.as_str().ok_or_else(|| not_a(key, &item.to_string(), "a list of names in quotes"))?;
+        let name = item.as_str().ok_or_else(|| invalid_value(key, &item.to_string(), "a list of names in quotes"))?;
         if seen.insert(name) && !add(name) {
-            return Err(not_a(key, name, wanted));
+            return Err(invalid_value(key, name, wanted));
         }
     }
     Ok(())

@@ -1,4 +1,5 @@
-//! From a payload to the work that it names. All else is read from AWS.
+//! Parses a payload into the work that it asks for. A payload says which resources to look at. Their current state is
+//! always read from AWS.
 
 mod eventbridge;
 mod interest;
@@ -23,25 +24,27 @@ pub struct Request {
     /// The event's id. A manual payload has none.
     pub trigger: Option<String>,
     pub dry_run: bool,
+    /// The resources and listings that the payload names, each with its account and region.
     pub named: Vec<(Rc<Place>, Work)>,
-    /// Kinds that are asked for whole, with no place of their own.
+    /// Kinds for which the payload asks for every resource, as `{"snapshot_policies": true}` does.
     pub whole_kinds: Vec<KindId>,
-    /// Narrows those and the sweep to these places. Empty is every place that the table covers.
+    /// Limits `whole_kinds` and the sweep to these places. Empty means every place that the table covers.
     pub within: Vec<Within>,
-    /// Every kind that the table manages.
+    /// The payload asks for a sweep of every kind that the table manages.
     pub sweep: bool,
-    /// Narrows the sweep to these kinds.
+    /// Limits the sweep to these kinds.
     pub only: Option<Vec<KindId>>,
-    /// The tags that changed, if that is all that the event tells of.
+    /// The tag keys that changed, if the event reports only a change of tags.
     pub changed_keys: Option<Vec<String>>,
+    /// The outcomes to report for the parts of the payload that need no work.
     pub skipped: Vec<Outcome>,
-    /// For an event from another place: what to report if the table has no `accounts`.
+    /// Set for an event from another account or region. It is the outcome to report if the table has no `accounts`.
     pub foreign: Option<Outcome>,
-    /// It is a creation event that names no resource.
+    /// The payload is a creation event that does not say which resource was created.
     pub names_no_resource: bool,
 }
 
-/// The key that a mistake is under, if any, and the cause with its mend.
+/// A mistake in a payload, with its fix. `key` is the payload's key that has the mistake, if there is such a key.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the payload is invalid: {message}; {fix}")]
 pub struct PayloadError {
@@ -71,7 +74,8 @@ impl Request {
         Ok(Self { dry_run: manual::flag(keys, "dry_run")?, ..request })
     }
 
-    /// Adds what the text names of one kind. False if it is not such a name. An ARN carries its own place.
+    /// Adds the resource that `text` names. Returns false if `text` is not a name, id or ARN of this kind. An ARN's own
+    /// account and region take precedence over `place`.
     pub fn add_resource(&mut self, kind: KindId, text: &str, place: &Rc<Place>) -> bool {
         let place = Arn::parse(text).map_or(place.clone(), |arn| {
             let account_id = if is_account_id(arn.account_id) { arn.account_id } else { &place.account_id };
@@ -104,23 +108,23 @@ impl Request {
         self.named.iter().filter_map(|(_, work)| work.kind())
     }
 
-    /// What starts the sweep, and the kinds that are asked for whole, within one part of the table's places.
-    fn starts(&self, within: &Within, table: &Table, home: &Place) -> Vec<(Rc<Place>, Work)> {
+    /// The first work items of the sweep and of `whole_kinds`, for the places that one `within` filter allows.
+    fn first_work(&self, within: &Within, table: &Table, home: &Place) -> Vec<(Rc<Place>, Work)> {
         let place = within.place(home);
-        let of_the_sweep = SweepScope {
+        let sweep_scope = SweepScope {
             kinds: if self.sweep { self.only.clone() } else { Some(Vec::new()) },
             region: within.region.clone(),
             is_new_table: self.cause == Cause::TableChange,
         };
         let goes_by_account = self.sweep || !within.is_one_place();
         let Some(accounts) = table.accounts.as_ref().filter(|_| goes_by_account) else {
-            // A sweep of every kind takes in the wholes already.
-            let whole_kinds = if of_the_sweep.kinds.is_some() { &self.whole_kinds[..] } else { &[] };
-            let work = whole_kinds.iter().map(|kind| Work::all_of(*kind)).chain(of_the_sweep.listings(table));
+            // A sweep of every kind already includes `whole_kinds`.
+            let whole_kinds = if sweep_scope.kinds.is_some() { &self.whole_kinds[..] } else { &[] };
+            let work = whole_kinds.iter().map(|kind| Work::all_of(*kind)).chain(sweep_scope.listings(table));
             return work.map(|work| (place.clone(), work)).collect();
         };
-        let kinds = of_the_sweep.kinds.map(|kinds| [kinds, self.whole_kinds.clone()].concat());
-        let scope = SweepScope { kinds, ..of_the_sweep };
+        let kinds = sweep_scope.kinds.map(|kinds| [kinds, self.whole_kinds.clone()].concat());
+        let scope = SweepScope { kinds, ..sweep_scope };
         if within.account_id.is_none() {
             return vec![(Rc::new(home.clone()), Work::Accounts(scope, AccountCursor::default()))];
         }
@@ -132,7 +136,7 @@ impl Request {
         if self.sweep || !self.whole_kinds.is_empty() {
             let everywhere = [Within::default()];
             let parts = if self.within.is_empty() { &everywhere[..] } else { &self.within };
-            let starts: Vec<_> = parts.iter().flat_map(|within| self.starts(within, table, home)).collect();
+            let starts: Vec<_> = parts.iter().flat_map(|within| self.first_work(within, table, home)).collect();
             self.named.extend(starts);
         }
         if self.cause == Cause::TableChange {

@@ -1,13 +1,13 @@
-//! A CloudTrail record on its own, as the console's event history shows it.
+//! Accepts a bare CloudTrail record as a payload, such as one copied from the console's event history.
 
 use serde_json::{Value, json};
 
 use crate::reconcile::RECORDED_CALL;
 
-/// The event in which EventBridge would deliver this record. None if the payload is not a record.
+/// Wraps a CloudTrail record in the event that EventBridge would deliver. None if the payload is not a record.
 ///
-/// Every record has the four fields that are checked here. Asking for all of them keeps a mistyped manual payload from
-/// passing as a record.
+/// Every record has the four fields that are checked here. Requiring all four keeps a mistyped manual payload from
+/// being taken for a record.
 pub fn as_event(payload: &Value) -> Option<Value> {
     let service = payload["eventSource"].as_str()?.strip_suffix(".amazonaws.com")?;
     let is_a_record = ["eventName", "eventTime", "awsRegion"].iter().all(|field| payload[field].is_string());

@@ -1,4 +1,4 @@
-//! Which table takes the place of one that is undone.
+//! Finds the earlier version of the table that an undo goes back to.
 
 use serde_json::Value as Json;
 
@@ -10,15 +10,17 @@ use crate::table::{Table, TableError};
 
 pub const EMPTY_TABLE: &str = "version: 1\n";
 
+/// The result of searching the parameter's history for an earlier table with different rules.
 pub enum Earlier {
+    /// The number and text of the version that was found.
     Version(i64, String),
-    /// No version before it had other rules.
+    /// No earlier version had different rules.
     Nothing,
-    /// Parameter Store no longer keeps the one that had.
+    /// None was found, but Parameter Store has dropped the oldest versions, so there may have been one.
     Forgotten,
 }
 
-/// The newest valid version before `number` whose rules are not those of `text`.
+/// Finds the newest valid version before `number` whose rules differ from those in `text`.
 pub async fn with_other_rules(
     versions: &Versions<'_>,
     history: &[Version],
@@ -27,7 +29,7 @@ pub async fn with_other_rules(
 ) -> Result<Earlier, TableError> {
     for version in history.iter().rev().filter(|version| version.number < number) {
         let other = match versions.text(&version.value).await {
-            // Like an invalid one, it was never in force.
+            // Skip a damaged version. Like an invalid version, it was never applied.
             Err(TableError::Damaged(..)) => continue,
             other => other?,
         };
@@ -39,12 +41,12 @@ pub async fn with_other_rules(
     Ok(if history.first().is_some_and(|oldest| oldest.number == 1) { Earlier::Nothing } else { Earlier::Forgotten })
 }
 
-/// Apart from comments, layout and the top-level `dry_run`.
+/// Whether two tables are the same, ignoring comments, layout and the top-level `dry_run`.
 pub fn have_the_same_rules(one: &str, other: &str) -> bool {
     one == other || rules_of(one).is_some_and(|own| Some(own) == rules_of(other))
 }
 
-/// Whether `later` has the rules of `original`, though it may have turned some of them into dry runs.
+/// Whether `later` has the same rules as `original`, except that it may add `dry_run: true` to some of them.
 pub fn is_a_copy(original: &str, later: &str) -> bool {
     original == later
         || rules_of(original).zip(rules_of(later)).is_some_and(|(one, other)| only_adds_dry_runs(&one, &other))
@@ -74,7 +76,7 @@ fn rules_of(text: &str) -> Option<Json> {
     Some(rules)
 }
 
-/// Every scalar as text, since `true` and `True` are different tags.
+/// Converts YAML to JSON with every scalar as a string, since `true` and `True` are different tag values.
 fn as_typed(node: &Node) -> Json {
     match &node.value {
         Value::Scalar { text, .. } => (**text).into(),

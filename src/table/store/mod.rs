@@ -1,4 +1,5 @@
-//! The table in Parameter Store: as written if it fits, and otherwise as parts behind a pointer.
+//! Loads the table from SSM Parameter Store, and caches it. A small table is stored as plain text. A larger table is
+//! split across several parameters, called parts, and the main parameter holds a pointer to them.
 
 pub mod earlier;
 pub mod pointer;
@@ -23,13 +24,14 @@ use crate::model::Owner;
 pub struct Parameter {
     pub value: String,
     pub version: i64,
+    /// The parameter is a SecureString.
     pub is_secret: bool,
 }
 
 #[async_trait(?Send)]
 pub trait ParameterStore {
     async fn parameter(&self, name: &str) -> CallResult<Parameter>;
-    /// The values of up to ten parameters, in the order asked, with none for one that is missing.
+    /// Reads up to ten parameters. The values are in the order of `names`, with None for a missing parameter.
     async fn parameter_values(&self, names: &[String]) -> CallResult<Vec<Option<String>>>;
 }
 
@@ -50,19 +52,20 @@ impl TableError {
         if error.fault == Fault::Gone { Self::Missing(name.into()) } else { Self::Unreadable(name.into(), error) }
     }
 
-    /// As opposed to a read that failed.
+    /// True if the table is missing, damaged or invalid. False if only the call to read it failed.
     pub fn is_the_tables_fault(&self) -> bool {
         !matches!(self, Self::Unreadable(..))
     }
 }
 
+/// A parsed table and the version of its parameter. The version is None if the table is not from Parameter Store.
 #[derive(Clone)]
 pub struct Loaded {
     pub table: Rc<Table>,
     pub version: Option<i64>,
 }
 
-/// The table's text, given what its parameter holds.
+/// Turns the parameter's value into the table's text. If the value is a pointer, this reads and joins the parts.
 pub async fn resolve(
     parameters: &dyn ParameterStore,
     name: &str,
@@ -80,7 +83,7 @@ pub async fn resolve(
     pointer.assemble(&parts.collect::<Result<String, _>>().map_err(damaged)?).map_err(damaged)
 }
 
-/// Up to ten parts. One that is missing is read from its copy, in case `push` was encrypting it.
+/// Reads up to ten parts. `push` briefly deletes a part to encrypt it, so a missing part is read from its copy.
 async fn read_parts(
     parameters: &dyn ParameterStore,
     names: &[String],
@@ -102,14 +105,15 @@ pub async fn read(parameters: &dyn ParameterStore, name: &str, deadline: Deadlin
 /// How up to date the table must be.
 #[derive(Clone, Copy, Debug)]
 pub enum Freshness {
-    /// Read within the last seconds, and no older than this version.
+    /// A cached table may be used if it has not expired and, if a version is given, has at least that version.
     AtLeast(Option<i64>),
-    /// Read no earlier than this.
+    /// A cached table may be used if it was read at or after this time.
     Since(Instant),
+    /// The table must be read again.
     Now,
 }
 
-/// Keeps the table between invocations. A failed read never falls back on what it kept.
+/// Caches the table between invocations. If a read fails, the result is an error and never the old cached table.
 #[derive(Default)]
 pub struct Cache(Mutex<Option<CachedTable>>);
 
@@ -121,7 +125,7 @@ struct CachedTable {
 }
 
 impl CachedTable {
-    fn is(&self, freshness: Freshness) -> bool {
+    fn is_fresh_enough(&self, freshness: Freshness) -> bool {
         match freshness {
             Freshness::AtLeast(version) => Instant::now() < self.expires && Some(self.parameter.version) >= version,
             Freshness::Since(time) => self.asked >= time,
@@ -142,17 +146,17 @@ impl Cache {
         freshness: Freshness,
         deadline: Deadline,
     ) -> Result<Loaded, TableError> {
-        // Held across the read, so that resources which ask at the same moment share it.
-        let mut kept = self.0.lock().await;
-        if let Some(kept) = kept.as_ref().filter(|kept| kept.is(freshness)) {
-            return kept.loaded();
+        // The lock is held during the read, so that resources which ask at the same moment share one read.
+        let mut cached = self.0.lock().await;
+        if let Some(cached) = cached.as_ref().filter(|cached| cached.is_fresh_enough(freshness)) {
+            return cached.loaded();
         }
         let asked = Instant::now();
-        // Spread out, so that many warm functions do not all read at the same moment.
+        // The lifetime is random, so that many warm Lambda instances do not all read the parameter at the same moment.
         let expires = Instant::now() + Duration::from_millis(fastrand::u64(5000..10_000));
         let mut parameter = read(parameters, name, deadline).await?;
-        // A read can be stale, and then the version is asked for by number. If there is no such
-        // version, the parameter was deleted and made again, and what was read is the latest.
+        // Parameter Store can return a stale version, so ask for the wanted version by number. If that does not exist,
+        // the parameter was deleted and recreated, and the first read was the latest after all.
         if let Freshness::AtLeast(Some(version)) = freshness
             && parameter.version < version
         {
@@ -161,8 +165,8 @@ impl Cache {
                 numbered => numbered?,
             };
         }
-        let table = match kept.take().filter(|kept| kept.parameter.value == parameter.value) {
-            Some(kept) => kept.table,
+        let table = match cached.take().filter(|cached| cached.parameter.value == parameter.value) {
+            Some(cached) => cached.table,
             None => match Table::parse_stored(&resolve(parameters, name, &parameter.value, deadline).await?, owner) {
                 Ok(table) => {
                     for finding in table.refusals.iter().chain(table.warnings.iter()).take(20) {
@@ -173,6 +177,6 @@ impl Cache {
                 Err(mistakes) => Err(TableError::Invalid(name.into(), mistakes)),
             },
         };
-        kept.insert(CachedTable { parameter, table, asked, expires }).loaded()
+        cached.insert(CachedTable { parameter, table, asked, expires }).loaded()
     }
 }

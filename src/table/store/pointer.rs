@@ -1,8 +1,8 @@
-//! What the parameter holds when the table does not fit in it.
+//! The pointer that the main parameter holds when the table is too large for one parameter.
 //!
-//! Version 1 is `{"tagwright_pointer":1,"sha256":…,"id":…,"parts":N}`. The table is gzipped, encoded in
-//! base64 and cut into `NAME/parts/ID/0` to `N-1`. The id is a hash of the encoded text and of any KMS
-//! key, so a part's name fixes its content. A part is written again only to encrypt it.
+//! Version 1 is `{"tagwright_pointer":1,"sha256":…,"id":…,"parts":N}`. The table is gzipped, encoded in base64 and
+//! split into the parameters `NAME/parts/ID/0` to `N-1`. The id is a hash of the encoded text and of any KMS key, so
+//! parts with the same name always have the same content. A part is rewritten only to encrypt it.
 
 use std::io::Read;
 
@@ -30,15 +30,15 @@ pub fn sha256(text: &str) -> String {
 }
 
 impl Pointer {
-    /// None if the value is a table as written.
+    /// Parses a parameter's value. Returns None if the value is the table's own text, and not a pointer.
     pub fn parse(value: &str) -> Result<Option<Self>, String> {
         let json = serde_json::from_str::<serde_json::Value>(value).unwrap_or_default();
         let Some(version) = json.get("tagwright_pointer") else { return Ok(None) };
         if version != 1 {
             return Err(format!("its pointer has version {version}, which needs a newer tagwright"));
         }
-        let sound = |pointer: &Self| pointer.parts <= MAX_PARTS && is_id(&pointer.id);
-        Self::deserialize(&json).ok().filter(sound).map(Some).ok_or_else(|| "its pointer was edited".into())
+        let is_valid = |pointer: &Self| pointer.parts <= MAX_PARTS && is_id(&pointer.id);
+        Self::deserialize(&json).ok().filter(is_valid).map(Some).ok_or_else(|| "its pointer was edited".into())
     }
 
     pub fn part_names(&self, parameter: &str) -> Vec<String> {
@@ -60,18 +60,18 @@ impl Pointer {
     }
 }
 
-/// Only a name that starts with a slash can have others below it.
+/// The path under which the parts are stored. Parameter Store requires a name with a path to start with a slash.
 pub fn parts_path(parameter: &str) -> String {
     let root = if parameter.starts_with('/') || parameter.starts_with("arn:") { "" } else { "/" };
     format!("{root}{parameter}/parts")
 }
 
-/// The parameter's value for a table, and the name and value of each part that it needs.
+/// Prepares a table for storing. Returns the main parameter's value, and the name and value of each part, if any.
 pub fn pack(text: &str, parameter: &str, key: Option<&str>) -> std::io::Result<(String, Vec<(String, String)>)> {
-    /// The most that a parameter of the free, standard tier holds.
-    const ROOM: usize = 4096;
-    // Parameter Store takes `{{…}}` for a reference to another parameter, and refuses it.
-    if text.len() <= ROOM && !text.contains("{{") {
+    /// The most bytes that a parameter in the free standard tier can hold.
+    const MAX_VALUE_BYTES: usize = 4096;
+    // Parameter Store rejects a value with `{{…}}` as a reference to another parameter, so such a table is encoded too.
+    if text.len() <= MAX_VALUE_BYTES && !text.contains("{{") {
         return Ok((text.into(), Vec::new()));
     }
     let mut packed = Vec::new();
@@ -81,27 +81,28 @@ pub fn pack(text: &str, parameter: &str, key: Option<&str>) -> std::io::Result<(
         tagwright_pointer: 1,
         sha256: sha256(text),
         id: sha256(&[&encoded, key.unwrap_or_default()].concat())[..ID_LENGTH].into(),
-        parts: encoded.len().div_ceil(ROOM),
+        parts: encoded.len().div_ceil(MAX_VALUE_BYTES),
     };
-    let parts = encoded.as_bytes().chunks(ROOM).map(|part| String::from_utf8_lossy(part).into());
+    let parts = encoded.as_bytes().chunks(MAX_VALUE_BYTES).map(|part| String::from_utf8_lossy(part).into());
     Ok((serde_json::to_string(&pointer)?, pointer.part_names(parameter).into_iter().zip(parts).collect()))
 }
 
-/// Where a part is kept while it is being encrypted.
+/// The name of the temporary copy that stands in for a part while the part is being encrypted.
 pub fn copy_of(part: &str) -> String {
     format!("{part}{COPY}")
 }
 
-/// The part that has this name, or whose copy has.
+/// Turns the name of a part's copy into the name of the part. Any other name is returned unchanged.
 pub fn original_of(name: &str) -> &str {
     name.strip_suffix(COPY).unwrap_or(name)
 }
 
-/// Whether `name` has the form of a part or its copy, so that nothing else under the same path is ever cleared away.
+/// Whether `name` looks like a part or a part's copy. Other parameters under the same path must never be deleted.
 pub fn is_part(parameter: &str, name: &str) -> bool {
     let name = original_of(name);
-    let place = name.strip_prefix(&parts_path(parameter)).and_then(|rest| rest.strip_prefix('/')?.split_once('/'));
-    place.is_some_and(|(id, index)| is_id(id) && index.parse::<usize>().is_ok())
+    let id_and_index =
+        name.strip_prefix(&parts_path(parameter)).and_then(|rest| rest.strip_prefix('/')?.split_once('/'));
+    id_and_index.is_some_and(|(id, index)| is_id(id) && index.parse::<usize>().is_ok())
 }
 
 fn is_id(text: &str) -> bool {

@@ -1,4 +1,4 @@
-//! The stored table's versions and parts, and how a new version is stored.
+//! Reads the stored table's history, stores new versions, and cleans up the parts of old versions.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -14,7 +14,7 @@ pub struct Version {
     pub value: String,
     pub time: Option<chrono::DateTime<chrono::Utc>>,
     pub user: Option<String>,
-    /// For a SecureString.
+    /// The KMS key, if this version is a SecureString.
     pub key: Option<String>,
 }
 
@@ -24,7 +24,7 @@ pub struct StoredName {
 }
 
 impl StoredName {
-    /// It is in plain text, or is the copy that an interrupted encryption left behind.
+    /// Whether this part is still in plain text, or is a copy that an interrupted encryption left behind.
     fn awaits_encryption(&self) -> bool {
         !self.is_secret || pointer::original_of(&self.name) != self.name
     }
@@ -34,9 +34,9 @@ impl StoredName {
 pub trait ParameterEdits: ParameterStore {
     async fn history(&self, name: &str, cursor: Option<String>) -> CallResult<Page<Version>>;
     async fn names_below(&self, path: &str, cursor: Option<String>) -> CallResult<Page<StoredName>>;
-    /// Returns the new version. With a key, the parameter is a SecureString.
+    /// Writes a parameter, and returns its new version. If a KMS `key` is given, the parameter is a SecureString.
     async fn put_parameter(&self, name: &str, value: &str, exists: bool, key: Option<&str>) -> CallResult<i64>;
-    /// Up to ten.
+    /// Deletes up to ten parameters.
     async fn delete_parameters(&self, names: &[String]) -> CallResult<()>;
 }
 
@@ -46,7 +46,7 @@ pub struct Versions<'a> {
     port: &'a dyn ParameterEdits,
     pub name: &'a str,
     deadline: Deadline,
-    /// Parameter Store takes three writes a second.
+    /// Slows the writes down if they are throttled. Parameter Store allows three writes a second.
     pace: Pace,
 }
 
@@ -66,7 +66,7 @@ impl<'a> Versions<'a> {
         super::resolve(self.port, self.name, value, self.deadline).await
     }
 
-    /// The last hundred, which is all that Parameter Store keeps, oldest first.
+    /// The parameter's versions, oldest first. Parameter Store keeps only the last hundred.
     pub async fn history(&self) -> Result<Vec<Version>, TableError> {
         let pages = self.deadline.all_pages(|cursor| self.port.history(self.name, cursor));
         let mut versions = pages.await.map_err(|error| TableError::from_read(self.name, error))?;
@@ -74,9 +74,8 @@ impl<'a> Versions<'a> {
         Ok(versions)
     }
 
-    /// Makes `text` the table, unless it is no longer at the version `planned`. The parts go first and
-    /// the parameter last, so wherever this stops, the old table is in force.
-    /// The number and text of each version, oldest first. One whose parts are damaged was never in force, and is left out.
+    /// The number and text of each version, oldest first. A version with damaged parts was never applied, so it is left
+    /// out.
     pub async fn texts(&self, history: &[Version]) -> Result<Vec<(i64, String)>, TableError> {
         let mut texts = Vec::new();
         for version in history {
@@ -88,17 +87,21 @@ impl<'a> Versions<'a> {
         Ok(texts)
     }
 
-    /// Returns the new version, and any error from clearing away or encrypting earlier parts.
+    /// Stores `text` as the new table. Fails if the stored table is no longer at the version `planned`. The parts are
+    /// written first and the main parameter last, so an interruption leaves the old table in force.
+    ///
+    /// Returns the new version, and any error from deleting or encrypting the parts of earlier versions.
     pub async fn store(&self, text: &str, planned: Option<i64>) -> Result<(i64, Option<StoreError>), StoreError> {
-        let key = self.key(self.expect(planned).await?).await?;
+        let key = self.key(self.check_version(planned).await?).await?;
         let key = key.as_deref();
         let (value, parts) = pointer::pack(text, self.name, key)?;
         self.write_parts(&parts, key).await?;
-        // Listed before the switch: a push that is still uploading these will then fail its own check.
+        // List the parts before the main parameter is written. The cleanup deletes only parts from this list, and a
+        // concurrent push that had uploaded some of them will fail its own version check.
         let stored_parts = self.stored_parts().await;
-        self.expect(planned).await?;
-        let version = self.switch(&value, planned, key).await?;
-        // Another push may have cleared away parts that this one found in place.
+        self.check_version(planned).await?;
+        let version = self.write_main_parameter(&value, planned, key).await?;
+        // Another push may have deleted parts that already existed when this push checked, so write any missing ones.
         self.write_parts(&parts, key).await?;
         if version != planned.unwrap_or(0) + 1 {
             return Err(StoreError::from(format!(
@@ -117,27 +120,35 @@ impl<'a> Versions<'a> {
         Ok(self.stored_parts().await?.iter().any(StoredName::awaits_encryption))
     }
 
-    /// The key of a SecureString. A write that does not repeat it moves the parameter to the default key.
+    /// The KMS key of the stored table, if it is a SecureString. Every write must pass this key again, or Parameter
+    /// Store switches to the default key.
     async fn key(&self, current: Option<Parameter>) -> Result<Option<String>, StoreError> {
         let Some(current) = current.filter(|current| current.is_secret) else { return Ok(None) };
         let version = self.history().await?.into_iter().find(|version| version.number == current.version);
         let unknown =
-            "the table is a SecureString whose key is not in its history yet; nothing was stored, so try again";
+            "the table is a SecureString, and its KMS key is not in its history yet; nothing was stored, so try again";
         version.and_then(|version| version.key).map(Some).ok_or_else(|| StoreError::from(unknown))
     }
 
-    async fn expect(&self, planned: Option<i64>) -> Result<Option<Parameter>, StoreError> {
+    async fn check_version(&self, planned: Option<i64>) -> Result<Option<Parameter>, StoreError> {
         let current = self.current().await?;
         if current.as_ref().map(|current| current.version) == planned {
             return Ok(current);
         }
         Err(StoreError::from(
-            "the stored table has changed since the plan, and was not replaced; see `tagwright history`, then try again",
+            "the stored table has changed since the plan, and was not replaced; see `tagwright history`, \
+             then try again",
         ))
     }
 
-    /// Not repeated blindly: the reply may have been lost, and each write is a version and a sweep.
-    async fn switch(&self, value: &str, planned: Option<i64>, key: Option<&str>) -> Result<i64, StoreError> {
+    /// Writes the main parameter, which puts the new table in force. After an error, the parameter is read before any
+    /// retry. The write may have succeeded, and repeating it would add a version and start another sweep.
+    async fn write_main_parameter(
+        &self,
+        value: &str,
+        planned: Option<i64>,
+        key: Option<&str>,
+    ) -> Result<i64, StoreError> {
         let mut backoff = self.deadline.backoff();
         loop {
             let error = match self.put(self.name, value, planned.is_some(), key).await {
@@ -150,7 +161,7 @@ impl<'a> Versions<'a> {
             {
                 return Ok(current.version);
             }
-            self.expect(planned).await?;
+            self.check_version(planned).await?;
             if !again {
                 return Err(StoreError::from(format!("{error}; the table was not replaced")));
             }
@@ -183,7 +194,7 @@ impl<'a> Versions<'a> {
         Ok(names.into_iter().filter(|each| pointer::is_part(self.name, &each.name)).collect())
     }
 
-    /// Deletes the parts that no version within reach of `rollback` needs. With a key, encrypts the others.
+    /// Deletes the parts that no version in the parameter's history needs. If a KMS key is given, encrypts the rest.
     async fn tidy(&self, stored: CallResult<Vec<StoredName>>, key: Option<&str>) -> Result<(), StoreError> {
         let stored = stored?;
         if stored.is_empty() {
@@ -207,8 +218,8 @@ impl<'a> Versions<'a> {
         Ok(())
     }
 
-    /// Overwriting the part would leave the plain text in its history, so it is deleted and made again. Until that
-    /// is done, an encrypted copy keeps the part's versions readable, even if `push` is interrupted.
+    /// Encrypts one part. Overwriting the part would leave the plain text in its history, so it is deleted and
+    /// recreated. Meanwhile an encrypted copy keeps the table readable, even if `push` is interrupted.
     async fn encrypt(&self, part: &str, key: &str) -> CallResult<()> {
         let names = [part.to_owned(), pointer::copy_of(part)];
         let found = self.deadline.retry(|| self.port.parameter_values(&names)).await?;

@@ -1,4 +1,4 @@
-//! Tables that would do harm. A file is refused, and a stored table still loads.
+//! Tests of tables that would do harm. Such a table is refused as a file, but still loads if it is already stored.
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! Lifecycle rules, against what S3 takes.
+//! Tests that lifecycle rules are checked against S3's limits.
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! What reading a table finds, by subject. This file has the ways to build a table and to look at its findings.
+//! Tests of the errors and warnings from parsing a table, with one module per subject. This file has their helpers.
 
 mod harmful;
 mod lifecycle;
@@ -19,7 +19,7 @@ fn findings(body: &str) -> Vec<(Severity, String)> {
     found.iter().map(|each| (each.severity, each.one_line("t"))).collect()
 }
 
-/// Each case must give exactly one finding, so that one mistake never buries another.
+/// Each case must produce exactly one error or warning, so that one mistake never hides another.
 #[track_caller]
 fn each_gives(severity: Severity, wrap: impl Fn(&str) -> String, cases: &[(&str, &str)]) {
     for (text, words) in cases {

@@ -1,4 +1,4 @@
-//! Snapshot policies, against what DLM takes.
+//! Tests that snapshot policies are checked against DLM's limits.
 
 use super::*;
 

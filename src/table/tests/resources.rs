@@ -1,4 +1,4 @@
-//! Rules in `resources`, which name their types.
+//! Tests of the rules in the `resources` section.
 
 use super::*;
 
@@ -28,7 +28,7 @@ fn mistakes_in_resource_rules() {
         Severity::Error,
         str::to_owned,
         &[
-            ("resources: []", "a rule that gives nothing"),
+            ("resources: []", "a rule that sets no tags"),
             (&format!("{reading}\n{}", rule("tags: {K: v}")), "move the tags of `a` into it"),
             (&rule("match: {parent: {id: x}}, tags: {K: v}"), "unknown key `parent`"),
         ],

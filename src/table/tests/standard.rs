@@ -1,4 +1,4 @@
-//! Renames, lookups and requirements.
+//! Tests of renames, lookups and requirements.
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! A rule's matches and tags.
+//! Tests of a rule's `match` and tags.
 
 use super::*;
 

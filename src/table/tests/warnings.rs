@@ -1,4 +1,4 @@
-//! Tables that are valid, but unlikely to do what their authors meant.
+//! Tests of tables that are valid, but unlikely to do what their authors meant.
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! The table as a whole: its top level, its limits, and damage anywhere in it.
+//! Tests of the table as a whole: its top-level keys, its limits, and corrupted text.
 
 use super::*;
 use crate::table::MAX_RULES;
