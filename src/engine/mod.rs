@@ -14,6 +14,7 @@ mod listing;
 mod page_guard;
 pub mod payloads;
 mod place_run;
+mod places;
 mod queue;
 mod results;
 mod routing;

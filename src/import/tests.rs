@@ -181,7 +181,7 @@ fn the_bucket_flag_is_refused_when_two_buckets_have_rules() {
 
 #[test]
 fn cloudformation_resolves_parameters_and_conditions_and_refuses_the_rest() {
-    let head = "Parameters: {Env: {ValueType: String, Default: dev}, Path: {ValueType: 'AWS::SSM::Parameter::Value<String>', Default: /p}}\n\
+    let head = "Parameters: {Env: {Type: String, Default: dev}, Path: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /p}}\n\
         Conditions: {Live: !Equals [!Ref Env, prod], Other: !Not [!Condition Live], Loop: !Not [{Condition: Loop}]}\n";
     let text = head.to_owned() + &stack("Prefix: !If [Other, !Sub '${Env}/', !Ref 'AWS::NoValue']");
     assert_eq!(table("t.yaml", &text, &[])["buckets"][0]["lifecycle"][0]["prefix"], "dev/");

@@ -234,7 +234,7 @@ async fn simulate(seeds: u64, conditions: Conditions) -> usize {
         let account: Rc<Offline> = Offline::new(AccountFile {
             dlm_role_arn: Some(ROLE.into()),
             journal: Some(Default::default()),
-            ..AccountFile::default()
+            ..super::empty_account()
         });
         let scenario = LocalSet::new()
             .run_until(async {

@@ -39,6 +39,10 @@ use crate::table::store::versions::Versions;
 
 const ROLE: &str = "arn:aws:iam::111122223333:role/dlm";
 
+fn empty_account() -> AccountFile {
+    AccountFile { account_id: "111122223333".into(), region: "eu-north-1".into(), ..AccountFile::default() }
+}
+
 fn table(source: &Value) -> Option<Rc<Table>> {
     Table::parse(&source.to_string(), &Owner::default()).ok().map(Rc::new)
 }

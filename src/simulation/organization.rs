@@ -77,6 +77,8 @@ async fn start(file: AccountFile, types: &str, concurrency: usize) -> World {
     let weather = Weather { latency: Duration::from_millis(30), rates: Some(Rates::default()), ..Weather::default() };
     let world = World::start(Deployment::for_an_organization(concurrency), Offline::new(file), weather);
     world.push(&table(types)).await;
+    // Only the function's calls are measured, not those of `push`.
+    world.weather.calls.borrow_mut().clear();
     world
 }
 

@@ -102,7 +102,7 @@ pub async fn sweep_slowly(buckets: usize, nodes: usize) {
         managed_instances: (0..nodes)
             .map(|number| (NodeId::parse(&format!("mi-{number:017x}")).unwrap(), node.clone()))
             .collect(),
-        ..AccountFile::default()
+        ..super::empty_account()
     });
     let weather = Weather { latency: Duration::from_millis(30), ssm_calls_a_second: Some(5.0), ..Weather::default() };
     LocalSet::new().run_until(async {

@@ -32,7 +32,7 @@ pub async fn right_already(volumes: usize, nodes: usize) -> AccountFile {
         account_id: "111122223333".into(),
         region: "eu-north-1".into(),
         managed_instances: nodes.collect(),
-        ..AccountFile::default()
+        ..super::empty_account()
     };
     file.resources
         .of("ec2:volume")
