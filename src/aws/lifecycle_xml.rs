@@ -1,22 +1,22 @@
-//! Checks that a lifecycle document holds nothing that this program does not know.
+//! Checks that a bucket's lifecycle configuration holds only elements that tagwright knows.
 //!
-//! The SDK drops unknown elements in silence. If S3 gains a new kind of filter, writing a rule back
-//! without it would make someone else's expiry cover more objects.
+//! The SDK silently drops unknown elements. If S3 gains a new kind of filter, writing someone else's rule back
+//! without that filter would make the rule expire more objects.
 
-/// Why `name` may not follow the `earlier` children of `parent`, if it may not.
-pub fn surprise(parent: &str, earlier: &[&str], name: &str) -> Option<String> {
-    let (individual, repeated) = children(parent);
-    let expected = repeated.contains(&name) || individual.contains(&name) && !earlier.contains(&name);
-    (!expected).then(|| {
+/// Returns an error message if `parent` may not have a child called `name` after its `earlier` children.
+pub fn unexpected_child(parent: &str, earlier: &[&str], name: &str) -> Option<String> {
+    let (once, repeatable) = allowed_children(parent);
+    let is_allowed = repeatable.contains(&name) || (once.contains(&name) && !earlier.contains(&name));
+    (!is_allowed).then(|| {
         format!(
-            "a rule has an unexpected <{name}> in <{parent}>, so the rules cannot be carried over whole; \
-             upgrade tagwright, or ignore this bucket"
+            "a lifecycle rule has an unexpected <{name}> in <{parent}>, which would be lost if tagwright rewrote the \
+             bucket's rules; upgrade tagwright, or ignore this bucket"
         )
     })
 }
 
-/// The children that an element may have once, and those that it may repeat.
-fn children(parent: &str) -> (&'static [&'static str], &'static [&'static str]) {
+/// The children that an element may have once, and the children that it may repeat.
+fn allowed_children(parent: &str) -> (&'static [&'static str], &'static [&'static str]) {
     match parent {
         "LifecycleConfiguration" => (&[], &["Rule"]),
         "Rule" => (

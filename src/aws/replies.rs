@@ -1,7 +1,7 @@
-//! Checks that the reply to a read is whole, and is the document that was asked for.
+//! Checks that AWS's reply to a read is complete, and is the document that was requested.
 //!
 //! The SDK reads an empty body, half a document or a proxy's page as a reply in which every list is empty.
-//! That would be "no tags", "a fresh bucket" or "no policies".
+//! tagwright would then act as if there were no tags, no objects in a bucket or no snapshot policies.
 
 use aws_smithy_runtime_api::box_error::BoxError;
 use aws_smithy_runtime_api::client::interceptors::Intercept;
@@ -17,9 +17,9 @@ use super::lifecycle_xml;
 const LIFECYCLE: &str = "LifecycleConfiguration";
 
 enum Document {
-    /// The root element, and the children that it must have.
+    /// The name of the reply's root element, and the children that the root must have.
     Xml(&'static str, &'static [&'static str]),
-    /// The members that it must have.
+    /// JSON pointers to the members that the reply must have.
     Json(&'static [&'static str]),
 }
 
@@ -46,7 +46,7 @@ fn expected(service: &str, operation: &str) -> Option<Document> {
 pub enum Unsound {
     #[error("the reply is empty, cut short or another document")]
     Damaged,
-    /// Asking again would not help.
+    /// The reply holds something that tagwright does not support, so a retry would not help.
     #[error("{0}")]
     NotUnderstood(String),
 }
@@ -70,10 +70,10 @@ impl Intercept for WholeReplies {
         match expected(call.service(), call.name()) {
             Some(Document::Xml(root, children)) => check_xml(body, root, children)?,
             Some(Document::Json(members)) => check_json(body, members)?,
-            // So that no read can be added without a line above.
-            None if ["Get", "List", "Describe"].iter().any(|verb| call.name().starts_with(verb)) => {
-                Err(Unsound::NotUnderstood("tagwright has no check for this reply".into()))?
-            }
+            // A read that is missing from `expected` always fails, so nobody can add one and forget its check.
+            None if ["Get", "List", "Describe"].iter().any(|verb| call.name().starts_with(verb)) => Err(
+                Unsound::NotUnderstood("tagwright cannot verify the reply to this call; please report this bug".into()),
+            )?,
             None => {}
         }
         Ok(())
@@ -86,9 +86,11 @@ fn check_json(body: &[u8], members: &[&str]) -> Result<(), Unsound> {
     if whole { Ok(()) } else { Err(Unsound::Damaged) }
 }
 
+/// This must use the SDK's own parser, xmlparser. The SDK can treat a syntax error as the end of a list, so a more
+/// lenient parser would approve a reply that the SDK read only in part.
 fn check_xml(body: &[u8], root: &str, children: &[&str]) -> Result<(), Unsound> {
     let xml = str::from_utf8(body).map_err(|_| Unsound::Damaged)?;
-    // Each open element, with the names of the children that it has had so far.
+    // Each open element, with the names of its children seen so far.
     let mut open: Vec<(&str, Vec<&str>)> = Vec::new();
     let mut is_whole = false;
     for token in Tokenizer::from(xml) {
@@ -97,7 +99,7 @@ fn check_xml(body: &[u8], root: &str, children: &[&str]) -> Result<(), Unsound> 
                 let name = local.as_str();
                 if let Some((parent, earlier)) = open.last_mut() {
                     if root == LIFECYCLE
-                        && let Some(reason) = lifecycle_xml::surprise(parent, earlier, name)
+                        && let Some(reason) = lifecycle_xml::unexpected_child(parent, earlier, name)
                     {
                         return Err(Unsound::NotUnderstood(reason));
                     }
@@ -110,11 +112,11 @@ fn check_xml(body: &[u8], root: &str, children: &[&str]) -> Result<(), Unsound> 
                 open.push((name, Vec::new()));
             }
             Token::ElementEnd { end: end @ (ElementEnd::Close(..) | ElementEnd::Empty), .. } => {
-                let (name, had) = open.pop().ok_or(Unsound::Damaged)?;
+                let (name, seen) = open.pop().ok_or(Unsound::Damaged)?;
                 if matches!(end, ElementEnd::Close(_, closed) if closed != name) {
                     return Err(Unsound::Damaged);
                 }
-                is_whole = open.is_empty() && children.iter().all(|child| had.contains(child));
+                is_whole = open.is_empty() && children.iter().all(|child| seen.contains(child));
             }
             _ => {}
         }
