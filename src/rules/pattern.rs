@@ -1,4 +1,4 @@
-//! Globs and regexes over a whole value.
+//! The globs and regexes of a rules table. A pattern must match the whole value, not just a part of it.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -24,7 +24,7 @@ impl Pattern {
         }
     }
 
-    /// As the table has it.
+    /// The pattern as it is written in the rules table.
     pub fn text(&self) -> &str {
         match self {
             Self::Glob(glob) => &glob.text,
@@ -58,8 +58,8 @@ impl fmt::Display for Pattern {
     }
 }
 
-/// Text that every matching value contains. Nearly all rules miss nearly all resources, and looking
-/// for this is many times quicker than matching.
+/// A substring that every value matching a pattern must contain. Most rules do not match most resources, and
+/// searching for the substring rules a value out many times faster than running the pattern.
 #[derive(Clone, Debug, Default)]
 struct Needle(Box<[u8]>);
 
@@ -68,7 +68,7 @@ impl Needle {
         Self(runs.max_by_key(|run| run.len()).unwrap_or_default().as_bytes().into())
     }
 
-    /// From the runs of literal characters at the top of the regex, which every match must pass through.
+    /// Takes the longest run of literal characters outside any group, repetition or alternative of the regex.
     fn of_regex(parsed: &Ast) -> Self {
         let parts = match parsed {
             Ast::Concat(concat) => concat.asts.as_slice(),
@@ -93,12 +93,16 @@ impl Needle {
     }
 }
 
-/// `*` and `?`, with `\` to escape. The glob crates either lack escapes or treat `/` and `[` specially.
+/// A pattern in which `*` matches any text, `?` matches one Unicode character and `\` escapes the next character.
+///
+/// Crates for file globs treat `/` and `[` specially. The `wildcard` crate (0.3) does not, and has the same quadratic
+/// worst case as this code. But it rejects escapes such as `\[`, and its `?` matches one byte unless every value is
+/// first copied into a `Vec<char>`.
 #[derive(Clone, Debug)]
 pub struct Glob {
     text: Box<str>,
-    /// How many leading bytes are plain text.
-    plain: usize,
+    /// The length in bytes of the text before the first `*`, `?` or `\`.
+    prefix_len: usize,
     needle: Needle,
 }
 
@@ -113,26 +117,33 @@ impl Glob {
                 return Err(("this glob ends in a lone backslash", "write `\\\\` for the character"));
             }
         }
-        Ok(Self::of_sound(text))
+        Ok(Self::from_valid(text))
     }
 
-    fn of_sound(text: &str) -> Self {
-        let plain = text.find(['*', '?', '\\']).unwrap_or(text.len());
-        Self { text: text.into(), plain, needle: Needle::longest(text[plain..].split(['*', '?', '\\'])) }
+    fn from_valid(text: &str) -> Self {
+        let prefix_len = text.find(['*', '?', '\\']).unwrap_or(text.len());
+        Self { text: text.into(), prefix_len, needle: Needle::longest(text[prefix_len..].split(['*', '?', '\\'])) }
     }
 
     pub fn exactly(text: &str) -> Self {
-        Self::of_sound(&Self::escape(text))
+        Self::from_valid(&Self::escape(text))
     }
 
-    /// For patterns in which only `*` is special.
+    /// Builds a glob from text in which `*` is a wildcard and every other character is literal.
     pub fn with_stars(text: &str) -> Self {
-        Self::of_sound(&text.split('*').map(Self::escape).collect::<Vec<_>>().join("*"))
+        Self::from_valid(&text.split('*').map(Self::escape).collect::<Vec<_>>().join("*"))
     }
 
     /// The glob that matches exactly `text`.
     pub fn escape(text: &str) -> String {
-        text.chars().flat_map(|c| "*?[\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
+        let mut escaped = String::new();
+        for c in text.chars() {
+            if matches!(c, '*' | '?' | '[' | '\\') {
+                escaped.push('\\');
+            }
+            escaped.push(c);
+        }
+        escaped
     }
 
     pub fn text(&self) -> &str {
@@ -140,18 +151,18 @@ impl Glob {
     }
 
     pub fn is_plain(&self) -> bool {
-        self.plain == self.text.len()
+        self.prefix_len == self.text.len()
     }
 
     pub fn matches(&self, value: &str) -> bool {
-        let (head, rest) = self.text.split_at(self.plain);
+        let (head, rest) = self.text.split_at(self.prefix_len);
         let Some(value) = value.strip_prefix(head).filter(|rest| self.needle.is_in(rest)) else { return false };
         let mut glob = rest.chars();
         let mut value = value.chars();
-        // Only the latest star is ever retried, which keeps the worst case quadratic.
+        // After a mismatch, only the most recent `*` is retried, which keeps the worst case quadratic.
         let mut star = None;
         loop {
-            let agrees = match glob.next() {
+            let matched = match glob.next() {
                 Some('*') if glob.as_str().is_empty() => return true,
                 Some('*') => {
                     star = Some((glob.clone(), value.clone()));
@@ -163,7 +174,7 @@ impl Glob {
                 None if value.as_str().is_empty() => return true,
                 None => false,
             };
-            if !agrees {
+            if !matched {
                 let Some((after_star, skipped)) = &mut star else { return false };
                 if skipped.next().is_none() {
                     return false;
@@ -183,8 +194,8 @@ pub struct WholeRegex {
     large: bool,
 }
 
-/// Compiles each distinct regex of a table once, within a budget for them all. A regex costs time for
-/// each resource wherever it stands, so the budget counts uses.
+/// Compiles each distinct regex of a rules table once, and limits how many regexes the table has. The limits count
+/// every use of a regex, because each use is matched against each resource.
 #[derive(Default)]
 pub struct Regexes {
     compiled: HashMap<String, Result<Rc<WholeRegex>, String>>,
@@ -193,16 +204,16 @@ pub struct Regexes {
 }
 
 impl Regexes {
-    const MOST: usize = 5000;
-    const MOST_LARGE: usize = 100;
+    const MAX_USES: usize = 5000;
+    const MAX_LARGE_USES: usize = 100;
 
     pub fn compile(&mut self, text: &str) -> Result<Pattern, String> {
         self.uses += 1;
-        if self.uses > Self::MOST || self.large_uses > Self::MOST_LARGE {
+        if self.uses > Self::MAX_USES || self.large_uses > Self::MAX_LARGE_USES {
             return Err(format!(
-                "the table passes the limit of {} regexes, or {} large ones",
-                Self::MOST,
-                Self::MOST_LARGE
+                "the table has more than {} regexes, or more than {} large ones",
+                Self::MAX_USES,
+                Self::MAX_LARGE_USES
             ));
         }
         let compiled = self.compiled.entry(text.into()).or_insert_with(|| WholeRegex::new(text).map(Rc::new));
@@ -213,7 +224,7 @@ impl Regexes {
 }
 
 impl WholeRegex {
-    const MOST_GROUPS: usize = 20;
+    const MAX_GROUPS: usize = 20;
     const SMALL_BYTES: usize = 4 << 10;
     const LARGE_BYTES: usize = 64 << 10;
 
@@ -223,15 +234,15 @@ impl WholeRegex {
         let whole = format!(r"\A(?:{text})\z");
         let small = build(&whole, Self::SMALL_BYTES);
         let large = small.is_err();
-        // Once wrapped, `a)|(b` would compile and escape the anchors. Parsing it alone rules that out,
-        // and where that fails, compiling it alone words the reason.
+        // Inside the wrapper, `a)|(b` would compile and escape the anchors, so the text is also parsed on its own.
+        // If that fails, compiling the text on its own produces the error message.
         let parsed = Parser::new().parse(text);
         if large || parsed.is_err() {
             build(text, Self::LARGE_BYTES)?;
         }
         let regex = small.or_else(|_| build(&whole, 2 * Self::LARGE_BYTES))?;
-        if regex.captures_len() > Self::MOST_GROUPS + 1 {
-            return Err(format!("it passes the limit of {} groups", Self::MOST_GROUPS));
+        if regex.captures_len() > Self::MAX_GROUPS + 1 {
+            return Err(format!("it has more than {} groups", Self::MAX_GROUPS));
         }
         let needle = parsed.as_ref().map(Needle::of_regex).unwrap_or_default();
         Ok(Self { text: text.into(), regex, needle, large })

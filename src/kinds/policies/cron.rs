@@ -1,10 +1,15 @@
-//! A DLM schedule in EventBridge's cron syntax. The cron crates lack its `?`, `L`, `W` and `#`.
+//! Parses a DLM schedule, which uses EventBridge's cron syntax, and works out when it runs.
+//!
+//! The `croner` crate (5.1) has `?`, `L`, `W` and `#`, but its dialect differs. It rejects `L-3`, a bare `L` as the
+//! weekday, and hours or months that wrap around, such as `22-2` and `NOV-FEB`. It also treats `?` as `*`, whereas AWS
+//! requires `?` in exactly one of the two day fields. Bridging that, and checking DLM's limits, would need most of this
+//! parser anyway.
 
 use std::collections::BTreeSet;
 
 use chrono::{Datelike, NaiveDate};
 
-/// Dates and weekdays repeat every 28 years.
+/// The hours in 28 years, after which dates fall on the same weekdays again.
 pub const CYCLE_HOURS: i64 = (28 * 365 + 7) * 24;
 
 const MONTHS: &[&str] = &["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];
@@ -16,17 +21,17 @@ pub struct Cron {
     months: BTreeSet<u32>,
 }
 
-/// Weekdays count from 1 for Sunday.
+/// The days on which a schedule runs. Weekdays are numbered as AWS does, from 1 for Sunday to 7 for Saturday.
 enum Days {
     Listed(BTreeSet<u32>),
-    /// `L`, or `L-3`.
+    /// `L` is the last day of the month, and `L-3` is three days before that.
     BeforeLast(u32),
-    /// `15W`: the working day nearest to it, within the month. `LW` is that for the last day.
+    /// `15W` is the working day nearest to the 15th, within the same month. `LW` is the month's last working day.
     NearestWorkday(u32),
     Weekdays(BTreeSet<u32>),
-    /// `MON#2`.
+    /// `MON#2` is the second Monday of the month.
     NthWeekday(u32, u32),
-    /// `MONL`.
+    /// `MONL` is the last Monday of the month.
     LastWeekday(u32),
 }
 
@@ -38,14 +43,14 @@ impl Cron {
             return Err("it needs six fields with one space between them".into());
         };
         if expression.len() > 106 {
-            return Err("it passes the limit of 106 characters".into());
+            return Err("it is longer than 106 characters".into());
         }
-        if Range("minute", 0, 59, &[]).values(minute)?.len() > 1 {
+        if Field("minute", 0, 59, &[]).values(minute)?.len() > 1 {
             return Err("it runs more than once an hour".into());
         }
-        let hours = Range("hour", 0, 23, &[]).values(hour)?;
-        let months = Range("month", 1, 12, MONTHS).values(month)?;
-        let years = Range("year", 1970, 2199, &[]).values(year)?;
+        let hours = Field("hour", 0, 23, &[]).values(hour)?;
+        let months = Field("month", 1, 12, MONTHS).values(month)?;
+        let years = Field("year", 1970, 2199, &[]).values(year)?;
         if years.iter().zip(years.iter().skip(1)).any(|(year, next)| next - year > 1) {
             return Err("it runs less than once a year".into());
         }
@@ -53,12 +58,12 @@ impl Cron {
         let lengths = months.iter().filter_map(|month| NaiveDate::from_ymd_opt(2001, *month, 1));
         let longest = lengths.map(|first| u32::from(first.num_days_in_month())).max();
         if matches!(&days, Days::Listed(listed) if listed.first().copied() > longest) {
-            return Err("its day is not in its month every year".into());
+            return Err("its day of the month does not occur in the chosen months every year".into());
         }
         Ok(Self { hours, days, months })
     }
 
-    /// The fewest months between runs, or none if it runs more than once a month.
+    /// The shortest gap between two runs, in months. Returns None if the schedule runs more than once a month.
     pub fn months_apart(&self) -> Option<u32> {
         let one_day = match &self.days {
             Days::Listed(days) => days.len() == 1,
@@ -70,7 +75,7 @@ impl Cron {
         apart.filter(|_| one_day && self.hours.len() == 1)
     }
 
-    /// The hour of each run within one `CYCLE_HOURS`.
+    /// The time of every run in one 28-year cycle, in hours since the start of the cycle.
     pub fn runs(&self) -> Vec<i64> {
         let dates = NaiveDate::from_ymd_opt(2001, 1, 1).into_iter().flat_map(|first| first.iter_days());
         let days = (0..CYCLE_HOURS / 24).zip(dates);
@@ -81,8 +86,8 @@ impl Cron {
 
 impl Days {
     fn parse(day: &str, weekday: &str) -> Result<Self, String> {
-        let days = Range("day", 1, 31, &[]);
-        let weekdays = Range("weekday", 1, 7, WEEKDAYS);
+        let days = Field("day", 1, 31, &[]);
+        let weekdays = Field("weekday", 1, 7, WEEKDAYS);
         Ok(match (day, weekday) {
             ("?", "?") => return Err("only one of day and weekday may be `?`".into()),
             ("L", "?") => Self::BeforeLast(0),
@@ -94,7 +99,7 @@ impl Days {
             },
             ("?", "L") => Self::Weekdays([7].into()),
             ("?", _) => match (weekday.split_once('#'), weekday.strip_suffix('L')) {
-                (Some((name, nth)), _) => Self::NthWeekday(weekdays.value(name)?, Range("week", 1, 5, &[]).value(nth)?),
+                (Some((name, nth)), _) => Self::NthWeekday(weekdays.value(name)?, Field("week", 1, 5, &[]).value(nth)?),
                 (_, Some(name)) => Self::LastWeekday(weekdays.value(name)?),
                 _ => Self::Weekdays(weekdays.values(weekday)?),
             },
@@ -110,6 +115,7 @@ impl Days {
             Self::Listed(ref days) => days.contains(&day),
             Self::BeforeLast(before) => day + before == last,
             Self::NearestWorkday(near) => {
+                // For each day of this month, derive its weekday from `date`'s, and keep Monday (2) to Friday (6).
                 let workdays = (1..=last).filter(|other| (2..=6).contains(&((weekday + 34 + other - day) % 7 + 1)));
                 workdays.min_by_key(|other| other.abs_diff(near)) == Some(day)
             }
@@ -120,25 +126,26 @@ impl Days {
     }
 }
 
-/// A field's name, its bounds, and the names that count up from the lower one.
-struct Range(&'static str, u32, u32, &'static [&'static str]);
+/// A cron field: its name for error messages, its lowest and highest values, and any names for its values (such as
+/// `JAN`), starting with the lowest.
+struct Field(&'static str, u32, u32, &'static [&'static str]);
 
-impl Range {
+impl Field {
     fn value(&self, text: &str) -> Result<u32, String> {
-        let Self(field, least, most, names) = *self;
+        let Self(label, least, most, names) = *self;
         let named = names.iter().position(|name| name.eq_ignore_ascii_case(text)).map(|index| index as u32 + least);
         let value = named
             .or(text.parse().ok().filter(|_| !text.starts_with('+')))
             .filter(|value| (least..=most).contains(value));
-        value.ok_or_else(|| format!("its {field} must be {least} to {most}"))
+        value.ok_or_else(|| format!("its {label} must be {least} to {most}"))
     }
 
-    fn values(&self, field: &str) -> Result<BTreeSet<u32>, String> {
+    fn values(&self, text: &str) -> Result<BTreeSet<u32>, String> {
         let Self(_, least, most, _) = *self;
         let mut values = BTreeSet::new();
-        for part in field.split(',') {
+        for part in text.split(',') {
             let (span, step) = match part.split_once('/') {
-                Some((span, step)) => (span, Some(Range("step", 1, most, &[]).value(step)?)),
+                Some((span, step)) => (span, Some(Field("step", 1, most, &[]).value(step)?)),
                 None => (part, None),
             };
             let (from, to) = match span.split_once('-') {

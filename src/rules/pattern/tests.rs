@@ -1,4 +1,4 @@
-//! Patterns, against a plain regex that means the same.
+//! Compares random patterns with plain regexes that should match the same values.
 
 use super::{Glob, Regexes};
 
