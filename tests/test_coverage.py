@@ -24,7 +24,7 @@ class Account:
         template = {
             "Parameters": {
                 name: {"Type": "String", "Default": value}
-                for name, value in ({"RulesParameter": TABLE} | parameters).items()
+                for name, value in ({"RulesParameter": TABLE, "Reach": "none"} | parameters).items()
             },
             "Resources": {"Nothing": {"Type": "AWS::CloudFormation::WaitConditionHandle"}},
         }
@@ -61,7 +61,7 @@ def account(emulated, stack, tmp_path):
 @pytest.mark.parametrize(
     ("parameters", "table", "denied", "mend"),
     [
-        ({}, VOLUMES, "ec2:volume", "Reach=ec2"),
+        ({"Reach": "none"}, VOLUMES, "ec2:volume", "Reach=ec2"),
         ({"Reach": "none"}, MIXED, "ec2:volume, rds:db", "Reach=all"),
         ({"Reach": "ec2"}, MIXED, "rds:db", "Reach=all"),
         ({"Reach": "ec2"}, "resources: [{name: all, types: '*'}]", " more", "Reach=all"),

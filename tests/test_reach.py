@@ -6,13 +6,13 @@ import pytest
 from support.fake_aws import ACCOUNT, REGION
 from support.ministack import eventually, ministack
 from support.programs import NOWHERE, cli, event
+from support.reaches import REACHES, covers
 from support.templates import RELEASED
 from support.worlds import MinistackWorld
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # one worker, so one `sam build`
 
 TABLE = "resources: [{name: all, types: [ec2:volume, sqs, s3:bucket], tags: {Env: prod}}]"
-ORDER = ["none", "ec2", "all"]
 VOLUME, SNAPSHOT = "EBS Volume Notification", "EBS Snapshot Notification"
 SNAPSHOTS, TAG_CHANGE = "EBS Multi-Volume Snapshots Completion Status", "Tag Change on Resource"
 
@@ -75,13 +75,9 @@ def deployment(built_template, tmp_path_factory):
         yield deployment
 
 
-@pytest.fixture(scope="module", params=ORDER)
+@pytest.fixture(scope="module", params=REACHES)
 def reach(request):
     return request.param
-
-
-def covers(reach, needed):
-    return ORDER.index(reach) >= ORDER.index(needed)
 
 
 def notice(source, kind, **detail):

@@ -8,6 +8,7 @@ mod local_journal;
 pub mod operating;
 pub mod places;
 pub mod planning;
+mod reach;
 pub mod selftest;
 pub mod session;
 pub mod terminal;

@@ -1,52 +1,63 @@
-//! `types`: the catalogue, for people and for the programs that make the template and the docs from it.
+//! The `types` command lists the resource types. `generate/` builds the templates and docs from its JSON output.
 
 use serde_json::{Value, json};
 
+use crate::cli::reach::Reach;
 use crate::cli::terminal::{Failure, print, print_json};
 use crate::kinds::resources::catalogue::{RecordedCall, TYPES, Type};
-use crate::model::MAX_TAGS;
+use crate::kinds::{buckets, nodes};
+use crate::model::{MAX_TAGS, Taggable};
 
-/// Buckets and hybrid nodes are kinds of their own, which every stack reaches: the name, the ARN and the creating call.
-const OWN_KINDS: [[&str; 3]; 2] = [
-    ["s3:bucket", "arn:${Partition}:s3:::${Id}", "CreateBucket"],
-    [
-        "ssm:managed-instance",
-        "arn:${Partition}:ssm:${Region}:${Account}:managed-instance/${Id}",
-        "RegisterManagedInstance",
-    ],
+/// Buckets and hybrid nodes have their own code instead of a catalogue row. Each entry holds the type, its ARN
+/// template and the API call that creates a resource.
+const OUTSIDE_CATALOGUE: [(Taggable, &str, &str); 2] = [
+    (buckets::TAGGABLE, "arn:${Partition}:s3:::${Id}", "CreateBucket"),
+    (nodes::TAGGABLE, "arn:${Partition}:ssm:${Region}:${Account}:managed-instance/${Id}", "RegisterManagedInstance"),
 ];
 
 pub fn run(json: bool) -> Result<(), Failure> {
     if json {
-        let mut types: Vec<_> = OWN_KINDS.iter().map(own_kind).chain(TYPES.iter().map(described)).collect();
+        let mut types: Vec<_> =
+            OUTSIDE_CATALOGUE.iter().map(describe_outside_catalogue).chain(TYPES.iter().map(describe)).collect();
         types.sort_by(|one, other| one["type"].as_str().cmp(&other["type"].as_str()));
         return print_json(&types);
     }
-    let mut rows: Vec<_> = OWN_KINDS.iter().map(|[name, _, call]| (*name, "none", call.to_string())).collect();
-    rows.extend(TYPES.iter().map(|kind| (kind.taggable.name, reach(kind), kind.creating_call_names().join(", "))));
+    let mut rows: Vec<_> =
+        OUTSIDE_CATALOGUE.iter().map(|(kind, _, call)| (kind.name, reach(kind), call.to_string())).collect();
+    rows.extend(
+        TYPES.iter().map(|kind| (kind.taggable.name, reach(&kind.taggable), kind.creating_call_names().join(", "))),
+    );
     rows.sort();
     rows.insert(0, ("TYPE", "REACH", "CREATED BY".into()));
     let width = rows.iter().map(|(name, ..)| name.len()).max().unwrap_or_default();
     let lines: Vec<_> =
         rows.iter().map(|(name, reach, calls)| format!("{name:width$}  {reach:5}  {calls}\n")).collect();
-    let legend = "REACH is the least that the stack needs for the type. API Gateway's types also need TagApis=true.";
+    let legend =
+        "REACH is the narrowest Reach parameter that lets the stack tag the type. API Gateway also needs TagApis=true.";
     print(&format!("{}\n{legend}\n", lines.concat()))
 }
 
-fn reach(kind: &Type) -> &'static str {
-    if kind.taggable.service == "ec2" { "ec2" } else { "all" }
+fn reach(kind: &Taggable) -> &'static str {
+    Reach::needed_for(kind).as_str()
 }
 
-/// Its event rules and permissions are in the template whatever the reach, so none are given here.
-fn own_kind([name, arn, _]: &[&str; 3]) -> Value {
+/// Every value of the stack's `Reach` that covers the type, narrowest first.
+fn covered_by(kind: &Taggable) -> Vec<&'static str> {
+    let needed = Reach::needed_for(kind);
+    Reach::NARROWEST_FIRST.into_iter().filter(|reach| *reach >= needed).map(Reach::as_str).collect()
+}
+
+/// The lists of events and permissions are empty, because the template always has those for buckets and nodes.
+fn describe_outside_catalogue((kind, arn, _): &(Taggable, &str, &str)) -> Value {
     json!({
-        "type": name, "arn": arn, "reach": "none", "needs_tag_apis": false, "global": false, "parent": null,
+        "type": kind.name, "arn": arn, "reach": reach(kind), "covered_by": covered_by(kind),
+        "needs_tag_apis": false, "global": false, "parent": null,
         "facts": [], "max_tags": MAX_TAGS, "creations": [], "attachments": [],
         "iam": {"read": [], "write": []}, "wire": [],
     })
 }
 
-fn described(kind: &Type) -> Value {
+fn describe(kind: &Type) -> Value {
     let recorded = |calls: &[RecordedCall]| -> Vec<_> {
         let each = calls.iter().map(|call| {
             json!({
@@ -64,7 +75,8 @@ fn described(kind: &Type) -> Value {
     json!({
         "type": kind.taggable.name,
         "arn": kind.arn_template("${Id}"),
-        "reach": reach(kind),
+        "reach": reach(&kind.taggable),
+        "covered_by": covered_by(&kind.taggable),
         "needs_tag_apis": kind.taggable.needs_tag_apis,
         "global": kind.is_global,
         "parent": kind.parent,

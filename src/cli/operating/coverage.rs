@@ -1,57 +1,26 @@
-//! What a table asks that a stack cannot do, and what a new table stops managing.
+//! Finds the parts of a rules table that the deployed stack has no permission for, and the resource types that a new
+//! table stops managing.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use crate::aws::operator::stack::Stack;
+use crate::cli::reach::Reach;
 use crate::document::quoted;
 use crate::engine::key_list;
-use crate::model::{Place, Taggable};
+use crate::model::Place;
 use crate::rules::{KeyRename, Rule, TagAction};
 use crate::table::{Choice, Table};
 
-pub const BUCKET: &str = "s3:bucket";
 pub const NODE: &str = "ssm:managed-instance";
-const MOST_NAMES: usize = 10;
+const MAX_LISTED_TYPES: usize = 10;
 
 pub struct StackGap {
     pub finding: String,
     pub fix: String,
 }
 
-/// The stack's `Reach`. Each includes those before it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Reach {
-    None,
-    Ec2,
-    All,
-}
-
-impl Reach {
-    /// A stack from before the parameter reaches as far as `none`.
-    fn of(stack: &Stack) -> Self {
-        let given = stack.parameters.get("Reach");
-        [Self::Ec2, Self::All].into_iter().find(|each| given.is_some_and(|it| it == each.word())).unwrap_or(Self::None)
-    }
-
-    fn needed_for(kind: &Taggable) -> Self {
-        match kind.name {
-            BUCKET | NODE => Self::None,
-            _ if kind.service == "ec2" => Self::Ec2,
-            _ => Self::All,
-        }
-    }
-
-    fn word(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Ec2 => "ec2",
-            Self::All => "all",
-        }
-    }
-}
-
-/// Where the stack's role would be refused what the table asks of it.
+/// Lists the table's tag changes that IAM would deny to the stack's role.
 pub fn gaps(table: &Table, stack: &Stack) -> Vec<StackGap> {
     out_of_reach(table, stack)
         .into_iter()
@@ -60,7 +29,8 @@ pub fn gaps(table: &Table, stack: &Stack) -> Vec<StackGap> {
         .collect()
 }
 
-/// The stack's own reach counts only if the table may select its account.
+/// Checks the stack that runs the function, including its access to other accounts and regions. Its tagging
+/// permissions matter only if the table can select the stack's own account.
 pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<StackGap> {
     let is_left_out = table.accounts.as_ref().is_some_and(|accounts| accounts.places_in_account(home).is_empty());
     let mut all = if is_left_out { Vec::new() } else { gaps(table, stack) };
@@ -70,16 +40,16 @@ pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<StackG
     });
     let names_other_regions = table.accounts.as_ref().is_some_and(|all| all.regions.iter().ne([&home.region]));
     let mut deny = |what: &str, parameter: &str| {
-        let finding = format!("the stack is not a hub, so the function is denied {what}");
+        let finding = format!("the stack is not a hub, so the function has no access to {what}");
         all.push(StackGap { finding, fix: format!("deploy with {parameter}") });
     };
     match stack.parameter("OrganizationId") {
         Some(_) => {}
         None if names_other_accounts || !table.profile_parts.is_empty() => {
-            deny("Organizations and every other account", "OrganizationId");
+            deny("AWS Organizations or to other accounts", "OrganizationId");
         }
         None if names_other_regions && stack.parameter("OtherRegions") != Some("true") => {
-            deny("every other region", "OtherRegions=true");
+            deny("other regions", "OtherRegions=true");
         }
         None => {}
     }
@@ -87,18 +57,19 @@ pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<StackG
 }
 
 fn out_of_reach(table: &Table, stack: &Stack) -> Option<StackGap> {
-    let reach = Reach::of(stack);
+    let reach = Reach::parse(stack.parameter("Reach")?)?;
     let beyond: Vec<_> =
         table.taggables().map(|(kind, _)| kind).filter(|kind| Reach::needed_for(kind) > reach).collect();
     let needed = beyond.iter().map(Reach::needed_for).max()?;
-    let types = listed(beyond.iter().map(|kind| kind.name).collect());
+    let types = abbreviated_list(beyond.iter().map(|kind| kind.name).collect());
     Some(StackGap {
-        finding: format!("the stack's Reach is {}, so the function is denied {types}", reach.word()),
-        fix: format!("deploy with Reach={}, or name fewer types", needed.word()),
+        finding: format!("the stack's Reach is {}, so the function has no permission to tag {types}", reach.as_str()),
+        fix: format!("deploy with Reach={}, or remove those types from the table", needed.as_str()),
     })
 }
 
-/// A glob such as `"*"` names the APIs by the way, and the function then skips them without a failure.
+/// Reports a rule that covers only API Gateway types when the stack may not tag them. A broader rule, such as
+/// `types: "*"`, is not reported: it includes APIs only incidentally, and the function skips them without failing.
 fn apis_out_of_reach(table: &Table, stack: &Stack) -> Option<StackGap> {
     let (apis, others): (Vec<_>, Vec<_>) = table.taggables().partition(|(kind, _)| kind.needs_tag_apis);
     let is_only_for_apis =
@@ -107,7 +78,7 @@ fn apis_out_of_reach(table: &Table, stack: &Stack) -> Option<StackGap> {
         apis.iter().flat_map(|(_, pass)| &pass.list).filter(|rule| rule.changes_tags()).find(is_only_for_apis)?;
     (stack.parameter("TagApis") != Some("true")).then(|| StackGap {
         finding: format!(
-            "the stack's TagApis is false, so the function skips the APIs that the rule {} is for",
+            "the stack's TagApis is false, so the function skips the API Gateway APIs that the rule {} should tag",
             quoted(&rule.name)
         ),
         fix: "deploy with TagApis=true, which also lets the role edit APIs, or tag them with `tagwright apply`".into(),
@@ -118,7 +89,7 @@ fn denied_keys(table: &Table, stack: &Stack) -> Vec<StackGap> {
     let denied = key_list(stack.parameter("DeniedTagKeys").unwrap_or_default());
     let marker = table.terms.owner.marker_key();
     let gap = |key: &str| {
-        // The role's policy ignores case.
+        // The role's IAM policy compares tag keys without regard to case.
         let is_denied = |written: &str| written.to_lowercase() == key.to_lowercase();
         let changes = |(written, action): &(String, TagAction)| {
             is_denied(written) || table.terms.prune && matches!(action, TagAction::Enforce(_)) && is_denied(&marker)
@@ -133,13 +104,13 @@ fn denied_keys(table: &Table, stack: &Stack) -> Vec<StackGap> {
         let key = quoted(key);
         Some(StackGap {
             finding: format!("the rule {rule} changes the tag {key}, which the stack's DeniedTagKeys forbids"),
-            fix: "take the key out of the table or out of DeniedTagKeys; until then that change is held".into(),
+            fix: "remove the key from the table or from DeniedTagKeys; until then that change is held".into(),
         })
     };
     denied.iter().map(String::as_str).filter_map(gap).collect()
 }
 
-/// The types that only the first table manages.
+/// Reports the resource types that `before` manages and `after` does not.
 pub fn dropped(before: &Table, after: &Table) -> Option<StackGap> {
     let names = |table: &Table| {
         let managed = table.taggables().filter(|(_, rules)| !rules.only_requires);
@@ -148,17 +119,20 @@ pub fn dropped(before: &Table, after: &Table) -> Option<StackGap> {
     let dropped = &names(before) - &names(after);
     let first = *dropped.first()?;
     Some(StackGap {
-        finding: format!("this table stops managing {}, whose tags will stay and no longer be pruned", listed(dropped)),
+        finding: format!(
+            "this table stops managing {}, whose tags will stay and no longer be pruned",
+            abbreviated_list(dropped)
+        ),
         fix: format!(
-            "to prune them first, push a rule in `resources` that names the type and gives nothing, such as \
+            "to prune them first, push a rule in `resources` that names the type but has no `tags`, such as \
              {{name: prune, types: [\"{first}\"]}}"
         ),
     })
 }
 
-fn listed(names: BTreeSet<&str>) -> String {
-    let shown = names.iter().take(MOST_NAMES).copied().collect::<Vec<_>>().join(", ");
-    match names.len().saturating_sub(MOST_NAMES) {
+fn abbreviated_list(names: BTreeSet<&str>) -> String {
+    let shown = names.iter().take(MAX_LISTED_TYPES).copied().collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(MAX_LISTED_TYPES) {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }

@@ -1,0 +1,41 @@
+//! The stack's `Reach` parameter, which decides the resource types that the function's role may tag.
+
+use crate::kinds::{buckets, nodes};
+use crate::model::Taggable;
+
+/// Each reach also covers the types of the reaches before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// Only S3 buckets and hybrid nodes.
+    None,
+    Ec2,
+    All,
+}
+
+impl Reach {
+    pub const NARROWEST_FIRST: [Self; 3] = [Self::None, Self::Ec2, Self::All];
+
+    /// The narrowest reach that covers a resource type.
+    pub fn needed_for(kind: &Taggable) -> Self {
+        if [buckets::TAGGABLE.name, nodes::TAGGABLE.name].contains(&kind.name) {
+            Self::None
+        } else if kind.service == "ec2" {
+            Self::Ec2
+        } else {
+            Self::All
+        }
+    }
+
+    pub fn parse(value: &str) -> Option<Self> {
+        Self::NARROWEST_FIRST.into_iter().find(|reach| reach.as_str() == value)
+    }
+
+    /// The parameter's value in the CloudFormation template.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Ec2 => "ec2",
+            Self::All => "all",
+        }
+    }
+}
