@@ -41,8 +41,8 @@ pub struct CallError {
 }
 
 impl CallError {
-    pub fn new(call: &'static str, fault: Fault, cause: impl Into<String>) -> Self {
-        Self { call, fault, cause: cause.into(), code: None }
+    pub fn new(call: impl Into<&'static str>, fault: Fault, cause: impl Into<String>) -> Self {
+        Self { call: call.into(), fault, cause: cause.into(), code: None }
     }
 
     pub fn repeated_page() -> Self {

@@ -43,6 +43,11 @@ def types():
     return json.loads(cli("types", "--json", env=NOWHERE).stdout)
 
 
+@pytest.fixture(scope="module")
+def stack_needs():
+    return json.loads(cli("stack-needs", env=NOWHERE).stdout)
+
+
 def generate(*arguments):
     command, env = [sys.executable, "-m", "generate", *arguments], os.environ | {"PYTHONPATH": "tests"}
     return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=False)
@@ -68,12 +73,10 @@ def test_the_generator_finds_and_reverts_a_manual_edit(tmp_path):
     assert all((tmp_path / name).read_text() == (ROOT / name).read_text() for name in edits)
 
 
-def test_the_role_grants_exactly_the_calls_that_the_function_makes():
-    """Every call outside the catalogue is named in aws/, and those in aws/operator/ are not the function's."""
-    adapters = ROOT / "src" / "aws"
-    files = [path for path in adapters.rglob("*.rs") if path.parent != adapters / "operator"]
-    calls = set(re.findall(r'"([a-z0-9-]+:[A-Z]\w+)"', "".join(path.read_text() for path in files)))
-    needed = {ACTIONS.get(call, call).replace("s3control:", "s3:") for call in calls - {"sts:GetCallerIdentity"}}
+def test_the_role_grants_exactly_the_calls_that_the_function_makes(stack_needs):
+    """Covers the calls outside the catalogue. The function does not compile with a call that the list lacks."""
+    calls = set(stack_needs["calls"]) - {"sts:GetCallerIdentity"}  # which needs no permission
+    needed = {ACTIONS.get(call, call).replace("s3control:", "s3:") for call in calls}
     needed -= {action for action, _ in RECYCLE_BIN}
     assert {action for action, _ in Stack(OrganizationId="o-1").allowed()} == needed | IMPLIED
 
@@ -224,7 +227,7 @@ def test_the_optional_trail_takes_global_events_when_a_global_type_is_in_reach()
     assert Stack(Reach="all", CreateTrail="true").resources["Trail"]["IncludeGlobalServiceEvents"] is True
 
 
-def test_the_dashboard_is_json_and_shows_every_metric():
+def test_the_dashboard_is_json_and_shows_every_metric(stack_needs):
     body = json.loads(Stack().template["Resources"]["Dashboard"]["Properties"]["DashboardBody"]["Fn::Sub"])
     shown = {
         metric[1]
@@ -232,9 +235,4 @@ def test_the_dashboard_is_json_and_shows_every_metric():
         for metric in widget["properties"]["metrics"]
         if metric[0] == "tagwright"
     }
-    emitted = set(
-        re.findall(
-            r'"([A-Z][A-Za-z]+)"', (ROOT / "src" / "function" / "metrics.rs").read_text().split("let metrics")[0]
-        )
-    )
-    assert shown == emitted
+    assert shown == set(stack_needs["metrics"])

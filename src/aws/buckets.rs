@@ -6,6 +6,7 @@ use aws_sdk_s3::error::ProvideErrorMetadata;
 use aws_sdk_s3::types::{BucketLifecycleConfiguration, EncodingType};
 use aws_sdk_s3control::config::endpoint::{DefaultResolver, EndpointFuture, Params, ResolveEndpoint};
 
+use super::call_names::{self, CallName};
 use super::errors::Called;
 use super::replies::WholeReplies;
 use super::{Aws, lifecycle_shapes, non_empty, to_chrono};
@@ -66,7 +67,7 @@ impl buckets::Reads for Aws {
         let region = &self.place.region;
         let call =
             self.s3(region).list_buckets().bucket_region(region).max_buckets(1000).set_continuation_token(cursor);
-        let reply = call.send().await.called("s3:ListBuckets")?;
+        let reply = call.send().await.called(call_names::S3_LIST_BUCKETS)?;
         let here = reply
             .buckets
             .into_iter()
@@ -78,7 +79,7 @@ impl buckets::Reads for Aws {
     async fn buckets_like(&self, name: &str, cursor: Option<String>) -> CallResult<Page<buckets::ListedBucket>> {
         let here = &self.place.region;
         let call = self.s3(here).list_buckets().prefix(name).max_buckets(1000).set_continuation_token(cursor);
-        let reply = call.send().await.called("s3:ListBuckets")?;
+        let reply = call.send().await.called(call_names::S3_LIST_BUCKETS)?;
         let buckets = reply.buckets.into_iter().flatten();
         let items = buckets.filter_map(|each| {
             Some(buckets::ListedBucket {
@@ -96,12 +97,12 @@ impl buckets::Reads for Aws {
             .list_tags_for_resource()
             .account_id(self.owner())
             .resource_arn(self.bucket_arn(bucket));
-        let reply = call.send().await.called("s3control:ListTagsForResource")?;
+        let reply = call.send().await.called(call_names::S3CONTROL_LIST_TAGS_FOR_RESOURCE)?;
         Ok(reply.tags.into_iter().flatten().map(|tag| (tag.key, tag.value)).collect())
     }
 
     async fn lifecycle(&self, bucket: Bucket<'_>) -> CallResult<Configuration> {
-        const CALL: &str = "s3:GetBucketLifecycleConfiguration";
+        const CALL: CallName = call_names::S3_GET_BUCKET_LIFECYCLE_CONFIGURATION;
         let call = self
             .s3(bucket.region)
             .get_bucket_lifecycle_configuration()
@@ -120,7 +121,7 @@ impl buckets::Reads for Aws {
     }
 
     async fn versioning(&self, bucket: Bucket<'_>) -> CallResult<Versioning> {
-        const CALL: &str = "s3:GetBucketVersioning";
+        const CALL: CallName = call_names::S3_GET_BUCKET_VERSIONING;
         let call =
             self.s3(bucket.region).get_bucket_versioning().bucket(bucket.name).expected_bucket_owner(self.owner());
         match call.send().await.called(CALL)?.status().map(|status| status.as_str()) {
@@ -134,7 +135,8 @@ impl buckets::Reads for Aws {
     async fn contents(&self, bucket: Bucket<'_>) -> CallResult<Contents> {
         // Encoded, because a key may hold characters that XML cannot.
         let call = self.s3(bucket.region).list_object_versions().bucket(bucket.name).encoding_type(EncodingType::Url);
-        let reply = call.expected_bucket_owner(self.owner()).send().await.called("s3:ListObjectVersions")?;
+        let reply =
+            call.expected_bucket_owner(self.owner()).send().await.called(call_names::S3_LIST_OBJECT_VERSIONS)?;
         let versions = reply.versions().iter().map(|version| version.last_modified());
         let mut times = versions.chain(reply.delete_markers().iter().map(|marker| marker.last_modified()));
         let recent = clock::now() - FRESH_FOR;
@@ -157,11 +159,11 @@ impl buckets::Writes for Aws {
                 call.set_tag_keys(Some(keys.keys().cloned().collect()))
                     .send()
                     .await
-                    .called("s3control:UntagResource")
+                    .called(call_names::S3CONTROL_UNTAG_RESOURCE)
                     .map(drop)
             }
             TagWrite::Set(tags) => {
-                const CALL: &str = "s3control:TagResource";
+                const CALL: CallName = call_names::S3CONTROL_TAG_RESOURCE;
                 let tags = tags
                     .iter()
                     .map(|(key, value)| aws_sdk_s3control::types::Tag::builder().key(key).value(value).build());
@@ -172,11 +174,11 @@ impl buckets::Writes for Aws {
     }
 
     async fn replace_lifecycle(&self, bucket: Bucket<'_>, configuration: &Configuration) -> CallResult<()> {
-        const CALL: &str = "s3:PutBucketLifecycleConfiguration";
+        const CALL: CallName = call_names::S3_PUT_BUCKET_LIFECYCLE_CONFIGURATION;
         let s3 = self.s3(bucket.region);
         if configuration.rules.is_empty() {
             let call = s3.delete_bucket_lifecycle().bucket(bucket.name).expected_bucket_owner(self.owner());
-            return call.send().await.called("s3:DeleteBucketLifecycle").map(drop);
+            return call.send().await.called(call_names::S3_DELETE_BUCKET_LIFECYCLE).map(drop);
         }
         let rules = configuration.rules.iter().map(lifecycle_shapes::to_sdk).collect::<Result<_, _>>().called(CALL)?;
         s3.put_bucket_lifecycle_configuration()

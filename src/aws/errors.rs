@@ -8,6 +8,7 @@ use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use aws_smithy_types::error::operation::BuildError;
 
+use super::call_names::CallName;
 use super::replies::Unsound;
 use super::silence::GaveUp;
 use crate::calls::{CallError, CallResult, Fault};
@@ -15,11 +16,12 @@ use crate::calls::{CallError, CallResult, Fault};
 pub const NO_CREDENTIALS: &str = "no AWS credentials were found";
 
 pub trait Called<T> {
-    fn called(self, call: &'static str) -> CallResult<T>;
+    fn called(self, call: impl Into<CallName>) -> CallResult<T>;
 }
 
 impl<T, E: ProvideErrorMetadata + Error + 'static> Called<T> for Result<T, SdkError<E, HttpResponse>> {
-    fn called(self, call: &'static str) -> CallResult<T> {
+    fn called(self, call: impl Into<CallName>) -> CallResult<T> {
+        let call = call.into().as_str();
         self.map_err(|error| match (&error, error.raw_response().map(|response| response.status().as_u16())) {
             (SdkError::ServiceError(_), Some(status)) if status >= 300 => {
                 refusal(call, status, error.code(), error.message())
@@ -31,8 +33,8 @@ impl<T, E: ProvideErrorMetadata + Error + 'static> Called<T> for Result<T, SdkEr
 }
 
 impl<T> Called<T> for Result<T, BuildError> {
-    fn called(self, call: &'static str) -> CallResult<T> {
-        self.map_err(|error| CallError::new(call, Fault::Invalid, error.to_string()))
+    fn called(self, call: impl Into<CallName>) -> CallResult<T> {
+        self.map_err(|error| CallError::new(call.into(), Fault::Invalid, error.to_string()))
     }
 }
 

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Aws;
+use super::call_names::{self, CallName};
 use super::client::{ApiCall, damaged};
 use crate::calls::{CallResult, Deadline, Fault, Page};
 use crate::clock;
@@ -28,7 +29,7 @@ static DYNAMODB: Service = Service::json("DynamoDB", "dynamodb", "1.0", "DynamoD
 
 /// Part of the format: a reader must ask every shard that a writer uses.
 const SHARDS: u8 = 8;
-const QUERY: &str = "dynamodb:Query";
+const QUERY: CallName = call_names::DYNAMODB_QUERY;
 
 struct DynamoJournal {
     aws: Rc<Aws>,
@@ -66,7 +67,11 @@ impl JournalStore for DynamoJournal {
             item["version_shard"] = json!({"S": format!("{version}/{shard}")});
         }
         self.aws
-            .write(ApiCall::new(&DYNAMODB, "dynamodb:PutItem").with("TableName", &*self.table).with("Item", item))
+            .write(
+                ApiCall::new(&DYNAMODB, call_names::DYNAMODB_PUT_ITEM)
+                    .with("TableName", &*self.table)
+                    .with("Item", item),
+            )
             .await
     }
 

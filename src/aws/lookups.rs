@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::Deserialize;
 
+use super::call_names::{self, CallName};
 use super::client::{ApiCall, damaged};
 use super::{Aws, resources};
 use crate::calls::Fault;
@@ -24,7 +25,7 @@ static BACKUP: Service = Service::rest("Backup", "backup");
 #[async_trait(?Send)]
 impl Lookups for Aws {
     async fn indexed_tags(&self, arns: &[String]) -> CallResult<HashMap<String, Tags>> {
-        const CALL: &str = "tag:GetResources";
+        const CALL: CallName = call_names::TAG_GET_RESOURCES;
         const FOUND: &str = "ResourceTagMappingList";
         let mut known = HashMap::new();
         // A call that names ARNs has no pages. One that names none would list the whole region.
@@ -40,12 +41,12 @@ impl Lookups for Aws {
     }
 
     async fn backup_selections(&self, deadline: Deadline) -> CallResult<Vec<BackupSelection>> {
-        const CALL: &str = "backup:GetBackupSelection";
-        let plans = ApiCall::new(&BACKUP, "backup:ListBackupPlans").at("GET /backup/plans/");
+        const CALL: CallName = call_names::BACKUP_GET_BACKUP_SELECTION;
+        let plans = ApiCall::new(&BACKUP, call_names::BACKUP_LIST_BACKUP_PLANS).at("GET /backup/plans/");
         let mut selections = Vec::new();
         for plan in self.listed_ids((plans, "?nextToken"), "BackupPlansList", "BackupPlanId", deadline).await? {
             let route = format!("GET /backup/plans/{}/selections/", ApiCall::encoded(&plan));
-            let listing = ApiCall::new(&BACKUP, "backup:ListBackupSelections").at(&route);
+            let listing = ApiCall::new(&BACKUP, call_names::BACKUP_LIST_BACKUP_SELECTIONS).at(&route);
             for id in self.listed_ids((listing, "?nextToken"), "BackupSelectionsList", "SelectionId", deadline).await? {
                 let call = ApiCall::new(&BACKUP, CALL).at(format!("{route}{}", ApiCall::encoded(&id)));
                 let selection = deadline.retry(|| async {
@@ -59,9 +60,10 @@ impl Lookups for Aws {
     }
 
     async fn recycle_bin_rules(&self, resource_type: &str, deadline: Deadline) -> CallResult<Vec<RecycleBinRule>> {
-        const CALL: &str = "rbin:GetRule";
-        let listing =
-            ApiCall::new(&RECYCLE_BIN, "rbin:ListRules").at("POST /list-rules").with("ResourceType", resource_type);
+        const CALL: CallName = call_names::RBIN_GET_RULE;
+        let listing = ApiCall::new(&RECYCLE_BIN, call_names::RBIN_LIST_RULES)
+            .at("POST /list-rules")
+            .with("ResourceType", resource_type);
         let mut rules = Vec::new();
         for id in self.listed_ids((listing, "NextToken"), "Rules", "Identifier", deadline).await? {
             let call = ApiCall::new(&RECYCLE_BIN, CALL).at(format!("GET /rules/{}", ApiCall::encoded(&id)));

@@ -18,6 +18,7 @@ use lru::LruCache;
 use tokio::sync::Mutex;
 
 use super::Aws;
+use super::call_names::{self, CallName};
 use super::client::damaged;
 use super::errors::Called;
 use crate::calls::{CallError, CallResult, Deadline, Fault};
@@ -27,7 +28,7 @@ use crate::table::{MemberRole, ParameterStore};
 const MOST_KEPT: NonZero<usize> = NonZero::new(2000).unwrap();
 /// Keys last an hour, and are renewed this long before that ends.
 const MARGIN: Duration = Duration::from_secs(180);
-const CALL: &str = "sts:AssumeRole";
+const CALL: CallName = call_names::STS_ASSUME_ROLE;
 
 /// By the role's ARN.
 pub struct Keyring(RefCell<LruCache<String, Keys>>);

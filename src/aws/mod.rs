@@ -1,6 +1,7 @@
 //! The real account, through the AWS SDK and, for the services that have no crate here, one small client.
 
 mod buckets;
+pub mod call_names;
 mod client;
 mod dlm_dates;
 mod dlm_shapes;
@@ -137,8 +138,9 @@ impl Aws {
 /// The ARN of whoever the credentials belong to.
 async fn caller(config: &SdkConfig, deadline: Deadline) -> CallResult<String> {
     let sts = aws_sdk_sts::Client::new(config);
-    let identity =
-        deadline.retry(|| async { sts.get_caller_identity().send().await.called("sts:GetCallerIdentity") }).await?;
+    let identity = deadline
+        .retry(|| async { sts.get_caller_identity().send().await.called(call_names::STS_GET_CALLER_IDENTITY) })
+        .await?;
     Ok(identity.arn.unwrap_or_default())
 }
 

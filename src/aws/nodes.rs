@@ -6,6 +6,7 @@ use aws_sdk_ssm::types::{
     DescribeActivationsFilter, DescribeActivationsFilterKeys, InstanceInformation, InstanceInformationStringFilter, Tag,
 };
 
+use super::call_names::{self, CallName};
 use super::errors::Called;
 use super::{Aws, non_empty};
 use crate::calls::{CallResult, Page};
@@ -37,7 +38,7 @@ impl nodes::Reads for Aws {
         filter: NodeFilter<'_>,
         cursor: Option<String>,
     ) -> CallResult<Page<(NodeId, NodeInfo)>> {
-        const CALL: &str = "ssm:DescribeInstanceInformation";
+        const CALL: CallName = call_names::SSM_DESCRIBE_INSTANCE_INFORMATION;
         let (key, values) = match filter {
             NodeFilter::All => ("ResourceType", vec!["ManagedInstance".into()]),
             NodeFilter::Ids(ids) => ("InstanceIds", ids.iter().map(ToString::to_string).collect()),
@@ -59,8 +60,12 @@ impl nodes::Reads for Aws {
     ) -> CallResult<Page<(String, Activation)>> {
         let filter = DescribeActivationsFilter::builder().filter_key(DescribeActivationsFilterKeys::ActivationIds);
         let call = self.ssm().describe_activations().filters(filter.set_filter_values(Some(ids.into())).build());
-        let reply =
-            call.max_results(BATCH as i32).set_next_token(cursor).send().await.called("ssm:DescribeActivations")?;
+        let reply = call
+            .max_results(BATCH as i32)
+            .set_next_token(cursor)
+            .send()
+            .await
+            .called(call_names::SSM_DESCRIBE_ACTIVATIONS)?;
         let items = reply.activation_list.into_iter().flatten().filter_map(|found| {
             let activation =
                 Activation { name: non_empty(found.default_instance_name), description: non_empty(found.description) };
@@ -71,7 +76,7 @@ impl nodes::Reads for Aws {
 
     async fn node_tags(&self, id: &str) -> CallResult<Tags> {
         let call = self.ssm().list_tags_for_resource().resource_type(ManagedInstance).resource_id(id);
-        let reply = call.send().await.called("ssm:ListTagsForResource")?;
+        let reply = call.send().await.called(call_names::SSM_LIST_TAGS_FOR_RESOURCE)?;
         Ok(reply.tag_list.into_iter().flatten().map(|tag| (tag.key, tag.value)).collect())
     }
 }
@@ -85,11 +90,11 @@ impl nodes::Writes for Aws {
                 call.set_tag_keys(Some(keys.keys().cloned().collect()))
                     .send()
                     .await
-                    .called("ssm:RemoveTagsFromResource")
+                    .called(call_names::SSM_REMOVE_TAGS_FROM_RESOURCE)
                     .map(drop)
             }
             TagWrite::Set(tags) => {
-                const CALL: &str = "ssm:AddTagsToResource";
+                const CALL: CallName = call_names::SSM_ADD_TAGS_TO_RESOURCE;
                 let tags = tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build());
                 let call = self.ssm().add_tags_to_resource().resource_type(ManagedInstance).resource_id(id);
                 call.set_tags(Some(tags.collect::<Result<_, _>>().called(CALL)?)).send().await.called(CALL).map(drop)

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use aws_sdk_dlm::types::SettablePolicyStateValues;
 
+use super::call_names::{self, CallName};
 use super::errors::Called;
 use super::replies::WholeReplies;
 use super::{Aws, dlm_dates, dlm_shapes, to_chrono};
@@ -32,14 +33,14 @@ fn state(definition: &Definition) -> SettablePolicyStateValues {
     }
 }
 
-fn hollow(call: &'static str) -> CallError {
+fn hollow(call: CallName) -> CallError {
     CallError::new(call, Fault::Transient, "the reply has no policy")
 }
 
 #[async_trait(?Send)]
 impl policies::Reads for Aws {
     async fn list_policies(&self) -> CallResult<Vec<(String, Tags)>> {
-        let reply = self.dlm().get_lifecycle_policies().send().await.called("dlm:GetLifecyclePolicies")?;
+        let reply = self.dlm().get_lifecycle_policies().send().await.called(call_names::DLM_GET_LIFECYCLE_POLICIES)?;
         let summaries = reply.policies.into_iter().flatten();
         Ok(summaries
             .filter_map(|summary| Some((summary.policy_id?, summary.tags.into_iter().flatten().collect())))
@@ -47,7 +48,7 @@ impl policies::Reads for Aws {
     }
 
     async fn policy(&self, id: &str) -> CallResult<Policy> {
-        const CALL: &str = "dlm:GetLifecyclePolicy";
+        const CALL: CallName = call_names::DLM_GET_LIFECYCLE_POLICY;
         let policy = self
             .dlm()
             .get_lifecycle_policy()
@@ -95,7 +96,7 @@ impl policies::Reads for Aws {
 #[async_trait(?Send)]
 impl policies::Writes for Aws {
     async fn create_policy(&self, definition: &Definition, tags: &Tags) -> CallResult<String> {
-        const CALL: &str = "dlm:CreateLifecyclePolicy";
+        const CALL: CallName = call_names::DLM_CREATE_LIFECYCLE_POLICY;
         let call = self
             .dlm()
             .create_lifecycle_policy()
@@ -113,17 +114,24 @@ impl policies::Writes for Aws {
         call.policy_details(dlm_shapes::to_sdk(&definition.policy_details))
             .send()
             .await
-            .called("dlm:UpdateLifecyclePolicy")
+            .called(call_names::DLM_UPDATE_LIFECYCLE_POLICY)
             .map(drop)
     }
 
     async fn disable_policy(&self, id: &str) -> CallResult<()> {
         let call = self.dlm().update_lifecycle_policy().policy_id(id).state(SettablePolicyStateValues::Disabled);
-        call.send().await.called("dlm:UpdateLifecyclePolicy").map(drop)
+        call.send().await.called(call_names::DLM_UPDATE_LIFECYCLE_POLICY).map(drop)
     }
 
     async fn delete_policy(&self, id: &str) -> CallResult<()> {
-        match self.dlm().delete_lifecycle_policy().policy_id(id).send().await.called("dlm:DeleteLifecyclePolicy") {
+        match self
+            .dlm()
+            .delete_lifecycle_policy()
+            .policy_id(id)
+            .send()
+            .await
+            .called(call_names::DLM_DELETE_LIFECYCLE_POLICY)
+        {
             Err(error) if error.fault != Fault::Gone => Err(error),
             _ => Ok(()),
         }
@@ -135,12 +143,12 @@ impl policies::Writes for Aws {
             TagWrite::Remove(keys) => {
                 let call =
                     self.dlm().untag_resource().resource_arn(arn).set_tag_keys(Some(keys.keys().cloned().collect()));
-                call.send().await.called("dlm:UntagResource").map(drop)
+                call.send().await.called(call_names::DLM_UNTAG_RESOURCE).map(drop)
             }
             TagWrite::Set(tags) => {
                 let call =
                     self.dlm().tag_resource().resource_arn(arn).set_tags(Some(tags.clone().into_iter().collect()));
-                call.send().await.called("dlm:TagResource").map(drop)
+                call.send().await.called(call_names::DLM_TAG_RESOURCE).map(drop)
             }
         }
     }

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
 
+use super::call_names::{self, CallName};
 use super::errors::Called;
 use crate::calls::CallResult;
 use crate::engine::{OutgoingMessage, Queue, QueueName};
@@ -27,7 +28,7 @@ impl Sqs {
 #[async_trait(?Send)]
 impl Queue for Sqs {
     async fn send(&self, queue_name: QueueName, batch: &[OutgoingMessage]) -> CallResult<Vec<(usize, String)>> {
-        const CALL: &str = "sqs:SendMessageBatch";
+        const CALL: CallName = call_names::SQS_SEND_MESSAGE_BATCH;
         let entries = batch.iter().enumerate().map(|(index, envelope)| {
             let entry = SendMessageBatchRequestEntry::builder().id(index.to_string()).message_body(&envelope.body);
             entry.message_group_id(&envelope.group).message_deduplication_id(&envelope.deduplication_id).build()

@@ -307,6 +307,9 @@ pub enum Command {
     Selftest(Selftest),
     /// List the types of resource that a rule can name
     Types,
+    /// Print the function's AWS calls and metrics, for tagwright's own tests
+    #[command(hide = true)]
+    StackNeeds,
     /// Print the table's JSON Schema, for editors
     Schema,
     /// Print a shell's completion script

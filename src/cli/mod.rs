@@ -11,6 +11,7 @@ pub mod planning;
 mod reach;
 pub mod selftest;
 pub mod session;
+mod stack_needs;
 pub mod terminal;
 
 use std::process::ExitCode;
@@ -71,6 +72,7 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Init { file } => authoring::init(file.as_deref()),
         Command::Validate { files } => authoring::validate(options, &files),
         Command::Types => types::run(options.flags.json),
+        Command::StackNeeds => stack_needs::run(),
         Command::Schema => authoring::schema(),
         Command::Completions { shell } => authoring::completions(shell),
         Command::Test { files } => expectations::run(options, &files).await,

@@ -5,22 +5,11 @@ use std::io::Write;
 use serde_json::{Map, Value, json};
 
 use crate::clock;
-use crate::model::{Report, Status};
-
-const BY_STATUS: [&str; 6] = ["Failed", "Deferred", "Held", "Changed", "Unchanged", "Skipped"];
+use crate::model::{Report, metrics};
 
 /// Zeros are left out, since a metric is billed for each hour in which it is sent.
 pub fn emit(function_name: &str, report: &Report) {
-    let signals = &report.signals;
-    let others = [
-        ("DriftRepaired", signals.drift_repaired),
-        ("InvalidTable", signals.invalid_table.into()),
-        ("RegistrationWithoutId", signals.creations_without_id),
-        ("Noncompliant", signals.noncompliant),
-        ("Contested", signals.contested),
-        ("LostLifecycleChange", signals.lost_races),
-    ];
-    let counts = BY_STATUS.into_iter().zip(Status::ALL.map(|status| report.count(status))).chain(others);
+    let counts = metrics::counts(report);
     let mut line: Map<_, _> =
         counts.filter(|(_, count)| *count > 0).map(|(name, count)| (name.into(), count.into())).collect();
     if line.is_empty() {

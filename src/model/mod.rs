@@ -9,6 +9,7 @@ pub mod causes;
 pub mod change;
 pub mod identity;
 pub mod journal;
+pub mod metrics;
 pub mod note;
 pub mod owner;
 pub mod place;

@@ -40,7 +40,7 @@ type Sender = Operation<HttpRequest, Reply, ErrorMetadata>;
 #[derive(Default)]
 pub struct Senders(RefCell<HashMap<[&'static str; 2], Rc<Sender>>>);
 
-pub fn damaged(call: &'static str) -> CallError {
+pub fn damaged(call: impl Into<&'static str>) -> CallError {
     CallError::new(call, Fault::Transient, Unsound::Damaged.to_string())
 }
 
@@ -66,7 +66,7 @@ impl Aws {
     }
 
     fn sender(&self, request: &ApiCall) -> CallResult<Rc<Sender>> {
-        let key = [request.service.id, request.name];
+        let key = [request.service.id, request.name.as_str()];
         if let Some(sender) = self.senders.0.borrow().get(&key) {
             return Ok(sender.clone());
         }

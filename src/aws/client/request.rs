@@ -8,6 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value};
 
 use super::xml;
+use crate::aws::call_names::CallName;
 use crate::kinds::resources::catalogue::wire::{Protocol, Service};
 
 const USER_AGENT: &str = concat!("tagwright/", env!("CARGO_PKG_VERSION"));
@@ -17,7 +18,7 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b
 pub struct ApiCall {
     pub service: &'static Service,
     /// IAM's prefix for the service, and the operation.
-    pub name: &'static str,
+    pub name: CallName,
     /// The service is known to answer `{}` when it has nothing to list.
     pub omits_empty: bool,
     route: String,
@@ -28,7 +29,8 @@ pub struct ApiCall {
 }
 
 impl ApiCall {
-    pub fn new(service: &'static Service, name: &'static str) -> Self {
+    pub fn new(service: &'static Service, name: impl Into<CallName>) -> Self {
+        let name = name.into();
         let (query, input, headers) = Default::default();
         Self { service, name, omits_empty: false, route: "POST /".into(), query, input, headers, payload: None }
     }
@@ -64,7 +66,7 @@ impl ApiCall {
     }
 
     pub fn operation(&self) -> &'static str {
-        self.name.split_once(':').map_or(self.name, |(_, operation)| operation)
+        self.name.as_str().split_once(':').map_or(self.name.as_str(), |(_, operation)| operation)
     }
 
     /// With only a path for an address. The endpoint and the signature come later.

@@ -43,7 +43,7 @@ impl<'a> Subject<'a> {
             if part.starts_with('{') { ApiCall::encoded(&self.text(part)).to_string() } else { part.into() }
         };
         let route = call.route.split('/').map(part).collect::<Vec<_>>().join("/");
-        let request = ApiCall::new(call.service, call.name).at(route);
+        let request = ApiCall::new(call.service, call).at(route);
         call.input.iter().fold(request, |request, (name, input)| request.with(name, self.value(*input, tags)))
     }
 

@@ -1,0 +1,88 @@
+//! Every AWS call that the function makes, apart from those in the catalogue of resource types.
+//!
+//! `tests/test_template.py` compares this list with the permissions of the function's role. The compiler keeps the list
+//! accurate: a call needs a `CallName`, so the function does not build with an unlisted call, and an entry that is no
+//! longer used causes a dead-code warning.
+
+use crate::kinds::resources::catalogue::wire;
+
+/// A service and an operation, such as `s3:ListBuckets`.
+#[derive(Clone, Copy)]
+pub struct CallName(&'static str);
+
+impl CallName {
+    pub fn as_str(self) -> &'static str {
+        self.0
+    }
+}
+
+impl From<CallName> for &'static str {
+    fn from(name: CallName) -> Self {
+        name.0
+    }
+}
+
+/// The catalogue's calls need no entry below, because their permissions are generated from the catalogue.
+impl From<&wire::Call> for CallName {
+    fn from(call: &wire::Call) -> Self {
+        Self(call.name)
+    }
+}
+
+/// The calls in `operator/` use the credentials of whoever runs the CLI, so they need no entry below. The function is
+/// built without this conversion.
+#[cfg(feature = "cli")]
+impl From<&'static str> for CallName {
+    fn from(name: &'static str) -> Self {
+        Self(name)
+    }
+}
+
+macro_rules! function_calls {
+    ($($constant:ident = $name:literal,)*) => {
+        $(pub const $constant: CallName = CallName($name);)*
+        pub const ALL: &[&str] = &[$($name),*];
+    };
+}
+
+function_calls! {
+    BACKUP_GET_BACKUP_SELECTION = "backup:GetBackupSelection",
+    BACKUP_LIST_BACKUP_PLANS = "backup:ListBackupPlans",
+    BACKUP_LIST_BACKUP_SELECTIONS = "backup:ListBackupSelections",
+    DLM_CREATE_LIFECYCLE_POLICY = "dlm:CreateLifecyclePolicy",
+    DLM_DELETE_LIFECYCLE_POLICY = "dlm:DeleteLifecyclePolicy",
+    DLM_GET_LIFECYCLE_POLICIES = "dlm:GetLifecyclePolicies",
+    DLM_GET_LIFECYCLE_POLICY = "dlm:GetLifecyclePolicy",
+    DLM_TAG_RESOURCE = "dlm:TagResource",
+    DLM_UNTAG_RESOURCE = "dlm:UntagResource",
+    DLM_UPDATE_LIFECYCLE_POLICY = "dlm:UpdateLifecyclePolicy",
+    DYNAMODB_PUT_ITEM = "dynamodb:PutItem",
+    DYNAMODB_QUERY = "dynamodb:Query",
+    ORGANIZATIONS_DESCRIBE_ACCOUNT = "organizations:DescribeAccount",
+    ORGANIZATIONS_DESCRIBE_ORGANIZATIONAL_UNIT = "organizations:DescribeOrganizationalUnit",
+    ORGANIZATIONS_LIST_ACCOUNTS = "organizations:ListAccounts",
+    ORGANIZATIONS_LIST_PARENTS = "organizations:ListParents",
+    ORGANIZATIONS_LIST_TAGS_FOR_RESOURCE = "organizations:ListTagsForResource",
+    RBIN_GET_RULE = "rbin:GetRule",
+    RBIN_LIST_RULES = "rbin:ListRules",
+    S3_DELETE_BUCKET_LIFECYCLE = "s3:DeleteBucketLifecycle",
+    S3_GET_BUCKET_LIFECYCLE_CONFIGURATION = "s3:GetBucketLifecycleConfiguration",
+    S3_GET_BUCKET_VERSIONING = "s3:GetBucketVersioning",
+    S3_LIST_BUCKETS = "s3:ListBuckets",
+    S3_LIST_OBJECT_VERSIONS = "s3:ListObjectVersions",
+    S3_PUT_BUCKET_LIFECYCLE_CONFIGURATION = "s3:PutBucketLifecycleConfiguration",
+    S3CONTROL_LIST_TAGS_FOR_RESOURCE = "s3control:ListTagsForResource",
+    S3CONTROL_TAG_RESOURCE = "s3control:TagResource",
+    S3CONTROL_UNTAG_RESOURCE = "s3control:UntagResource",
+    SQS_SEND_MESSAGE_BATCH = "sqs:SendMessageBatch",
+    SSM_ADD_TAGS_TO_RESOURCE = "ssm:AddTagsToResource",
+    SSM_DESCRIBE_ACTIVATIONS = "ssm:DescribeActivations",
+    SSM_DESCRIBE_INSTANCE_INFORMATION = "ssm:DescribeInstanceInformation",
+    SSM_GET_PARAMETER = "ssm:GetParameter",
+    SSM_GET_PARAMETERS = "ssm:GetParameters",
+    SSM_LIST_TAGS_FOR_RESOURCE = "ssm:ListTagsForResource",
+    SSM_REMOVE_TAGS_FROM_RESOURCE = "ssm:RemoveTagsFromResource",
+    STS_ASSUME_ROLE = "sts:AssumeRole",
+    STS_GET_CALLER_IDENTITY = "sts:GetCallerIdentity",
+    TAG_GET_RESOURCES = "tag:GetResources",
+}
