@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Aws;
+use super::call_names::{self, CallName};
 use super::client::{ApiCall, damaged};
 use crate::calls::{CallResult, Deadline, Fault, Page};
 use crate::clock;
@@ -30,7 +31,7 @@ static DYNAMODB: Service = Service::json("DynamoDB", "dynamodb", "1.0", "DynamoD
 /// The number of shards for each index key. It is part of the stored format, because a reader must query every shard
 /// that any writer has used.
 const SHARDS: u8 = 8;
-const QUERY: &str = "dynamodb:Query";
+const QUERY: CallName = call_names::DYNAMODB_QUERY;
 
 struct DynamoJournal {
     aws: Rc<Aws>,
@@ -68,7 +69,11 @@ impl JournalStore for DynamoJournal {
             item["version_shard"] = json!({"S": format!("{version}/{shard}")});
         }
         self.aws
-            .write(ApiCall::new(&DYNAMODB, "dynamodb:PutItem").with("TableName", &*self.table).with("Item", item))
+            .write(
+                ApiCall::new(&DYNAMODB, call_names::DYNAMODB_PUT_ITEM)
+                    .with("TableName", &*self.table)
+                    .with("Item", item),
+            )
             .await
     }
 

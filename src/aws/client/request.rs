@@ -8,6 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value};
 
 use super::xml;
+use crate::aws::call_names::CallName;
 use crate::kinds::resources::catalogue::wire::{Protocol, Service};
 
 const USER_AGENT: &str = concat!("tagwright/", env!("CARGO_PKG_VERSION"));
@@ -17,7 +18,7 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b
 pub struct ApiCall {
     pub service: &'static Service,
     /// The service's IAM prefix and the operation, such as `ec2:DescribeVolumes`.
-    pub name: &'static str,
+    pub name: CallName,
     /// True if the service is known to answer this call with `{}` when it has nothing to list.
     pub omits_empty: bool,
     route: String,
@@ -28,10 +29,10 @@ pub struct ApiCall {
 }
 
 impl ApiCall {
-    pub fn new(service: &'static Service, name: &'static str) -> Self {
+    pub fn new(service: &'static Service, name: impl Into<CallName>) -> Self {
         Self {
             service,
-            name,
+            name: name.into(),
             omits_empty: false,
             route: "POST /".into(),
             query: Vec::new(),
@@ -75,7 +76,7 @@ impl ApiCall {
     }
 
     pub fn operation(&self) -> &'static str {
-        self.name.split_once(':').map_or(self.name, |(_, operation)| operation)
+        self.name.as_str().split_once(':').map_or(self.name.as_str(), |(_, operation)| operation)
     }
 
     /// Builds the HTTP request, with only a path and query as its URI. The SDK adds the endpoint and the signature
