@@ -1,13 +1,10 @@
-"""The CLI, installed away from the checkout. A debug build, so that the SDK is not compiled again."""
+"""Installs the CLI from a git URL. release/check runs this. It is a debug build, so that it is quicker."""
 
 import os
 import subprocess
 import tarfile
 
-import pytest
 from support.programs import NOWHERE, ROOT, TARGET
-
-pytestmark = pytest.mark.slow
 
 
 def test_the_package_is_whole_and_installs_from_a_git_url(tmp_path):
