@@ -1,5 +1,6 @@
-//! The value type that all source formats are read into. Each value carries its source position. An expression that
-//! cannot be resolved is also stored as a value, so it causes an error only if the rules table needs it.
+//! `Val`, the type that Terraform, CloudFormation and AWS CLI files are all read into. Each value carries its position
+//! in the source file. An expression that cannot be resolved is stored as a value too. It causes an error only if the
+//! importer needs that value to write the rules table.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -13,8 +14,8 @@ pub type Evaluated<T = Val> = Result<T, Obstacle>;
 pub struct Val {
     pub at: At,
     pub data: Data,
-    /// The Terraform type, when `data` alone does not show it. This is set for a typed null, and to tell a list, set or
-    /// map from a tuple or object.
+    /// The Terraform type, if `data` alone does not show it. For example, `Data::List` may hold a list, a set or a
+    /// tuple, and a null may be a null string or a null number.
     declared: Option<ValueType>,
     size: ValueSize,
 }
@@ -27,7 +28,8 @@ pub enum Data {
     Null,
     Bool(bool),
     Number(f64),
-    /// An approximate result of arithmetic. Terraform computes with 512 bits, so its last digits would differ.
+    /// A result of arithmetic that `f64` can only approximate. Terraform computes with 512 bits, so its result would
+    /// have different last digits.
     Inexact(f64),
     Text(Rc<str>),
     List(Rc<[Val]>),
@@ -42,7 +44,8 @@ pub enum Data {
 
 pub const BYTES_PER_UNIT: usize = 16;
 
-/// The size of a value, for the work budget. A part that is shared through `Rc` counts once for each use.
+/// The size of a value, which is charged to `Budget`, the limit on how much work an import may do. A nested value that
+/// is shared through `Rc` is counted each time it appears.
 #[derive(Clone, Copy, Debug)]
 pub struct ValueSize {
     pub units: usize,
@@ -99,12 +102,12 @@ impl Val {
         Self::new(at, Data::Map(entries.into_iter().collect()))
     }
 
-    /// Creates an unresolved value for an expression that could not be evaluated. The value takes the obstacle's source
-    /// position, or `at` if the obstacle has none.
+    /// Creates an unresolved value for an expression that could not be evaluated. `obstacle` says why. The value gets
+    /// the source position in `obstacle`, or `at` if `obstacle` has no position.
     pub fn blocked(at: At, obstacle: Obstacle) -> Self {
         let at = obstacle.at.unwrap_or(at);
-        // An error inside a local or a variable stops Terraform, even if the reference to it is wrapped in `try()`.
-        // Change `Invalid` to `Unsure`, so that our `try()` does not catch the error either.
+        // Terraform fails on an error inside a local or a variable, even if the reference is wrapped in `try()`, as in
+        // `try(local.broken, 1)`. The importer's `try()` catches only `Invalid`, so change that kind to `Unsure`.
         let kind = if obstacle.kind == ObstacleKind::Invalid { ObstacleKind::Unsure } else { obstacle.kind };
         Self::new(at, Data::Unresolved(Rc::new(Obstacle { at: Some(at), kind, ..obstacle })))
     }
@@ -205,7 +208,7 @@ impl Val {
         }
     }
 
-    /// Returns the reason for the first unresolved value in this value, searching nested lists and maps too.
+    /// Like `obstacle`, but also searches nested lists and maps. Returns the first reason that it finds.
     pub fn obstacle_within(&self) -> Option<Obstacle> {
         match &self.data {
             Data::List(items) => items.iter().find_map(Val::obstacle_within),
@@ -234,8 +237,8 @@ impl Val {
     }
 }
 
-/// A Terraform type. Types are tracked because Terraform's implicit conversions change values: `1` becomes `"1"` when
-/// combined with a string, and a list loses its order when combined with a set.
+/// A Terraform type. Types are tracked because Terraform converts values to a common type, which can change them. For
+/// example, `true ? 1 : "a"` gives the string `"1"`, and a list that is converted to a set loses its order.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ValueType {
     /// The type of an untyped `null`, and the element type of an empty list with no declared type.

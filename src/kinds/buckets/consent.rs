@@ -5,11 +5,13 @@ use crate::rules::Glob;
 
 pub struct Consent {
     pub buckets: Vec<Glob>,
-    /// The earliest allowed expiry of current objects. If this is None, no expiry of current objects is allowed.
+    /// A rule may delete current objects only once they are at least this many days old. If this is None, the consent
+    /// does not allow deleting current objects at all.
     pub min_days: Option<i32>,
     pub min_noncurrent_days: Option<i32>,
-    /// The widest filter that the consent applies to. Only a table that is already stored can lack `covers`, because
-    /// validation requires it. Without it, the consent allows no deletion.
+    /// The consent applies only if the rule's filter matches no object outside this filter. `validate` and `push`
+    /// require `covers`, so this is None only in a table that was stored without that check. The consent then allows no
+    /// deletion.
     pub covers: Option<Scope>,
 }
 
@@ -26,8 +28,8 @@ impl Consent {
         self.covers.as_ref().is_some_and(|covers| covers.includes(scope))
     }
 
-    /// Checks whether the rule deletes sooner than the consent allows. If so, returns the name of the violated limit
-    /// and the number of days after which the rule deletes.
+    /// If the rule deletes sooner than the consent allows, returns the limit that it breaks and the rule's own number
+    /// of days. For example, a 7-day expiry with `min_days: 30` gives `("min_days", 7)`.
     pub fn broken_limit(&self, rule: &LifecycleRule) -> Option<(&'static str, i32)> {
         let breaks =
             |days: Option<i32>, limit: Option<i32>| days.filter(|days| limit.is_none_or(|limit| *days < limit));
@@ -40,7 +42,8 @@ impl Consent {
     }
 }
 
-/// Returns the narrowest `expire_existing` that allows this rule, as YAML fields. The caller adds `buckets`.
+/// Returns the fields of an `expire_existing` that allows this rule and nothing more, such as
+/// `min_days: 7, covers: {prefix: tmp/}`. The caller adds the `buckets` field.
 pub fn limits_for(rule: &LifecycleRule) -> String {
     let current = rule.expiry_days().map(|days| format!("min_days: {days}, ")).unwrap_or_default();
     let noncurrent =

@@ -1,4 +1,5 @@
-//! Changes to one bucket's lifecycle rules, and the safer subsets to write when not all of them can go ahead.
+//! Changes to one bucket's lifecycle rules. If some changes are held or must wait, the methods here select the ones
+//! that are still safe to write.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -26,7 +27,8 @@ impl Edit {
         }
     }
 
-    /// Whether the edit only makes an enabled rule delete later or delete fewer objects, with the same transitions.
+    /// True if the rule still deletes objects after this edit, but later or fewer of them, and its transitions do not
+    /// change.
     fn only_deletes_less(&self) -> bool {
         let Some((before, after)) = self.before.as_deref().zip(self.after.as_deref()) else { return false };
         let before = before.canonical();
@@ -46,9 +48,10 @@ impl Edit {
         self.after.as_ref().is_some_and(|after| after.deletes_more_than(self.before.as_deref()))
     }
 
-    /// Returns the edit to make while this edit is held: the bucket keeps its old version of the rule. The old version
-    /// is disabled if it deletes anything that the new version would not. That way, correcting a wrong prefix stops the
-    /// wrong deletion at once, even while the right one is held.
+    /// Returns the edit to make instead of this one while this one is held. The bucket keeps its old version of the
+    /// rule, but that version is disabled if it deletes anything that the new version would not. For example, if a user
+    /// corrects the prefix `logs/` to `tmp/`, S3 stops deleting from `logs/` at once, even though deleting from `tmp/`
+    /// is held. An edit that removes a rule is returned unchanged.
     pub fn held_back(self) -> Self {
         let Some(wanted) = &self.after else { return self };
         let after = self
@@ -76,13 +79,15 @@ impl Edits {
         )
     }
 
-    /// Returns only the edits that remove or disable a deleting rule.
+    /// Reduces the edits to the part that stops S3 from deleting objects. A rule that deletes objects is removed if its
+    /// edit removes it, and disabled if its new version would spare some of those objects. Nothing else changes.
     pub fn only_stops(&self) -> Self {
         let deleting = self.list.iter().filter(|edit| edit.before.as_deref().is_some_and(LifecycleRule::deletes));
         Self::new(&self.existing, deleting.cloned().map(Edit::held_back))
     }
 
-    /// Like `only_stops`, except that a rule whose edit merely deletes later or less is updated instead of disabled.
+    /// Like `only_stops`, but if an edit only makes a rule delete later or delete fewer objects, the rule is updated
+    /// instead of disabled.
     pub fn only_deleting_less(&self) -> Self {
         let deleting = self.list.iter().filter(|edit| edit.before.as_deref().is_some_and(LifecycleRule::deletes));
         Self::new(

@@ -16,7 +16,7 @@ pub const STORAGE_CLASSES: &[&str] =
     &["STANDARD_IA", "INTELLIGENT_TIERING", "ONEZONE_IA", "GLACIER_IR", "GLACIER", "DEEP_ARCHIVE"];
 const CLASS: Field = must("storage_class", Word(STORAGE_CLASSES), "The storage class to move objects to.");
 const NEWER: Field =
-    may("newer_noncurrent_versions", Number(1, 100), "How many of the newest noncurrent versions this action skips.");
+    may("newer_noncurrent_versions", Number(1, 100), "Leaves this many of the newest noncurrent versions alone.");
 const PREFIX: Field = may("prefix", Text, "Matches only object keys that start with this text. Wildcards do not work.");
 const OBJECT_TAGS: Field = may("tags", Tags, "Matches only objects with all of these tags.");
 const LARGER: Field =
@@ -67,7 +67,12 @@ pub static LIFECYCLE: Block = Block {
             Number(0, MAX_DAYS),
             "Aborts multipart uploads that are still incomplete after this many days.",
         ),
-        may("all_objects", Boolean, "Must be true in a rule that deletes or archives and has no filter."),
+        may(
+            "all_objects",
+            Boolean,
+            "Confirms that the rule is meant for the whole bucket. Required if a rule without a filter deletes or \
+             archives objects.",
+        ),
         may(
             "expire_existing",
             Shape::Block(&CONSENT),
@@ -111,7 +116,8 @@ pub static CONSENT: Block = Block {
         may(
             "min_days",
             Number(0, MAX_DAYS),
-            "The consent applies only if current objects expire after at least this many days. A date counts as 0.",
+            "The consent applies only if the rule keeps current objects for at least this many days. An expiration by \
+             `date` counts as 0 days.",
         ),
         may(
             "min_noncurrent_days",

@@ -34,8 +34,9 @@ pub enum Permission {
     NeedsContents(Hold),
 }
 
-/// Decides whether the table's lifecycle rule `form` may replace `before`, the version now on the bucket. `others`
-/// holds the deleting rules that the bucket would have afterwards.
+/// Decides whether `form`, a lifecycle rule from the table, may be written to the bucket. `before` is the bucket's
+/// current version of that rule, if it has one. `others` lists the rules that would delete objects in the bucket once
+/// all the planned changes are made.
 pub fn permission(
     seen: &SeenBucket,
     form: &Lifecycle,
@@ -72,7 +73,7 @@ pub fn permission(
         Some(Contents::FreshFirstPage) if seen.tagged.is_new && seen.tagged.region != CREATES_AGAIN => {
             return Permission::Allowed;
         }
-        Some(Contents::FreshFirstPage) => "the bucket holds more objects than one listing shows",
+        Some(Contents::FreshFirstPage) => "the bucket holds too many objects to check that all are new",
         Some(Contents::Old) => "the bucket holds objects older than an hour",
         Some(Contents::Unlistable) => "listing the bucket is denied",
         None => return Permission::NeedsContents(needs_consent(seen, form, "the bucket could not be listed")),
@@ -80,7 +81,8 @@ pub fn permission(
     Permission::Held(needs_consent(seen, form, reason))
 }
 
-/// Objects cannot be moved back out of an archive class, so a forgotten prefix must not send a whole bucket there.
+/// Holds a rule that would start moving the whole bucket to an archive class, unless it has `all_objects: true`. The
+/// user may have forgotten a prefix, and a lifecycle rule cannot move objects back out of an archive class.
 fn archiving_everything(form: &Lifecycle, before: Option<&LifecycleRule>) -> Option<Hold> {
     let class = form.rule.archives_everything_to().filter(|_| !form.all_objects)?;
     let is_in_place = |before: &LifecycleRule| {
@@ -95,11 +97,11 @@ fn archiving_everything(form: &Lifecycle, before: Option<&LifecycleRule>) -> Opt
 
 fn needs_consent(seen: &SeenBucket, form: &Lifecycle, reason: &str) -> Hold {
     let action = match &form.expire_existing {
-        Some(consent) if consent.names(seen.name()) => "would delete more than its consent allows",
+        Some(consent) if consent.names(seen.name()) => "would delete more than its `expire_existing` allows",
         _ => "would start deleting",
     };
     let names_other_buckets = form.expire_existing.as_ref().is_some_and(|consent| !consent.names(seen.name()));
-    let merged = if names_other_buckets { ", merged with its existing consent" } else { "" };
+    let merged = if names_other_buckets { ", keeping the buckets that it already names" } else { "" };
     Hold {
         danger: format!("the lifecycle rule {} {action}, and {reason}", form.rule.id()),
         safe_way: "To keep the objects, exclude this bucket from the rule".into(),

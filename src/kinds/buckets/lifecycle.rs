@@ -10,7 +10,7 @@ use crate::document::emit;
 use crate::model::Tag;
 
 pub const MAX_RULES: usize = 1000;
-/// The subject under which reports and the journal record a change to a lifecycle rule.
+/// The value of `Change::subject` for a change to a lifecycle rule. It appears in reports and in the journal.
 pub const LIFECYCLE_RULE: &str = "lifecycle";
 
 /// Objects in these classes can be read only after a restore, and cannot be moved back.
@@ -108,8 +108,8 @@ impl When {
         if let Self::Date(date) = self { Some(date) } else { None }
     }
 
-    /// Returns how many days later than `other` this is. Returns None when comparing an age with a date, because which
-    /// comes first depends on the object.
+    /// Returns how many days `self` comes after `other`, which is negative if `self` comes first. Returns None if one
+    /// is an age and the other is a date, because the order then depends on when the object was created.
     pub fn days_since(self, other: When) -> Option<i64> {
         match (self, other) {
             (Self::Days(this), Self::Days(other)) => Some(i64::from(this) - i64::from(other)),
@@ -138,8 +138,8 @@ impl Scope {
             && self.smaller_than.is_none()
     }
 
-    /// Like `contains`, but ignores a "larger than 0 bytes" condition on `self`. Consent checks use this, because
-    /// skipping empty objects is too small a difference to matter.
+    /// True if every object that `inner` matches is also in this scope, apart from empty objects. Unlike `contains`,
+    /// this ignores a "larger than 0 bytes" condition on `self`, because empty objects hold no data to protect.
     pub fn includes(&self, inner: &Scope) -> bool {
         Scope { larger_than: self.larger_than.filter(|bytes| *bytes > 0), ..self.clone() }.contains(inner)
     }
@@ -300,7 +300,8 @@ impl LifecycleRule {
     }
 }
 
-/// A deleting rule with its scope computed in advance, so that comparing it with many other rules is fast.
+/// An enabled lifecycle rule that deletes objects. Its scope is computed once, so that comparing the rule with many
+/// others is fast.
 pub struct Expiry<'a> {
     pub rule: &'a LifecycleRule,
     pub scope: Scope,
@@ -311,11 +312,13 @@ impl<'a> Expiry<'a> {
         rule.deletes().then(|| Self { rule, scope: rule.scope() })
     }
 
-    /// Whether this deletes some object before `longer` would. Where rules overlap, S3 applies the earlier expiry.
+    /// True if this rule deletes some object sooner than the rule `longer` would. When two rules match an object, S3
+    /// applies the earlier expiry, so `longer` would not keep that object as long as it says.
     pub fn undercuts(&self, longer: &Self) -> bool {
         let current = self.rule.expires().zip(longer.rule.expires());
         let noncurrent = self.rule.noncurrent_expiry().zip(longer.rule.noncurrent_expiry());
-        // If one rule uses a date and the other an age, each comes first for some objects, so that counts as sooner.
+        // If one rule expires on a date and the other at an age, which comes first depends on the object. Assume that
+        // this rule comes first.
         let sooner = current.is_some_and(|(ours, theirs)| ours.days_since(theirs).is_none_or(|days| days < 0))
             || noncurrent.is_some_and(|(ours, theirs)| ours.0 < theirs.0 || ours.1 < theirs.1);
         sooner && self.rule.id != longer.rule.id && self.scope.overlaps(&longer.scope)
@@ -326,8 +329,8 @@ impl<'a> Expiry<'a> {
     pub fn undercuts_by_mistake(&self, longer: &Self) -> bool {
         let is_date = |each: &Self| each.rule.expires().map(|when| when.date().is_some());
         let mixes_date_and_age = is_date(self).zip(is_date(longer)).is_some_and(|(ours, theirs)| ours != theirs);
-        // When one rule uses a date and the other an age, blame only the date rule. It deletes young objects that the
-        // age rule was meant to keep.
+        // If one rule expires on a date and the other at an age, `undercuts` is true in both directions. Report only
+        // the rule with the date, because it deletes young objects that the other rule was meant to keep.
         if mixes_date_and_age && is_date(self) == Some(false) {
             return false;
         }

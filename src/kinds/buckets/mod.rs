@@ -51,7 +51,8 @@ pub static SPEC: Spec = Spec {
     section: Some(may(
         "buckets",
         Shape::List(&Shape::Block(&grammar::BUCKET_RULE)),
-        "Rules for S3 buckets. If omitted, buckets are not managed. An empty list removes what tagwright added.",
+        "Rules for S3 buckets. If omitted, buckets are not managed. An empty list removes the tags and lifecycle rules \
+         that tagwright added.",
     )),
     taggable: Some(TAGGABLE),
     parent: None,

@@ -24,7 +24,8 @@ pub const CONTENTS: &str = "contents";
 const OTHER_RULES: &str = "other_lifecycle_rules";
 pub const VERSIONING: &str = "versioning";
 
-/// The state of one bucket as read from S3. An optional field is None if it was not read, or if the read failed.
+/// The state of one bucket as read from S3. `lifecycle`, `other_rules`, `versioning` and `contents` are None if they
+/// were not read, or if the read failed.
 pub struct SeenBucket {
     /// The lifecycle rules that someone else just wrote, if a CloudTrail event for that write triggered this run.
     pub their_write: Option<Rc<TheirWrite>>,
@@ -33,9 +34,11 @@ pub struct SeenBucket {
     pub other_rules: Option<bool>,
     pub versioning: Option<Versioning>,
     pub contents: Option<Contents>,
-    /// The optional facts, such as `CONTENTS` and `VERSIONING`, that have already been requested.
+    /// The names of the optional reads, such as `CONTENTS` and `VERSIONING`, that have already been requested. The
+    /// planner does not ask for these again, even if the read failed.
     pub asked: Vec<&'static str>,
-    /// True if a rule uses the versioning status. Otherwise only a warning needs it, and a failed read is ignored.
+    /// True if a rule in the table uses the bucket's versioning status. If false, the status is read only to decide on
+    /// a warning, so a failure to read it is ignored.
     pub needs_versioning: bool,
     pub needs_lifecycle: bool,
     /// True if the task already had the tags from the Tagging API, so they are not read from S3.
@@ -95,7 +98,8 @@ impl TaggedResource for SeenBucket {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Care {
     Once,
-    /// Repeats any read whose result became stale while a slower read was still running.
+    /// The reads run concurrently, so a fast read's result can go stale while a slow read is still running. This
+    /// repeats any read whose result is older than `RECENT`.
     UntilAllAreRecent,
 }
 
@@ -217,7 +221,7 @@ impl SeenBucket {
         for _ in 0..3 {
             let replies = join_all(due.iter().map(|part| self.ask(context.deadline, port, *part))).await;
             for (part, (reply, time)) in due.into_iter().zip(replies) {
-                // Without the tags nothing is safe to write, since one of them may say to ignore the bucket.
+                // If the tags cannot be read, write nothing: the bucket may have the `tagwright:ignore` tag.
                 if let Answer::Tags(Err(error)) = reply {
                     return Err(error);
                 }
@@ -240,7 +244,8 @@ pub async fn contents(deadline: Deadline, port: &dyn Reads, bucket: Bucket<'_>) 
     }
 }
 
-/// Reads the bucket in whichever region it turns out to be.
+/// Reads the bucket. If S3 denies access or does not find the bucket, this looks in the account's list of buckets to
+/// learn why. The bucket may then be read again in its real region.
 pub async fn observe(
     context: &Context<'_>,
     port: &dyn Reads,
@@ -270,8 +275,8 @@ pub async fn observe(
             Some(home) if !is_covered(&home) => {
                 return Err(Note::Skipped(Skip::InUnlistedRegion(home)));
             }
-            // A table that lists regions handles each one separately, with its own backups and journal entries. So
-            // leave the bucket to the run for its own region.
+            // If the table lists regions, each region has its own run, which checks that region's backups and writes
+            // that region's journal entries. So leave this bucket to the run for the region that it is in.
             Some(home) if home != seen.tagged.region && !context.terms.regions.is_empty() => {
                 return Err(Note::Missing(Absence::InOtherRegion {
                     account: seen.tagged.place.account_id.clone(),

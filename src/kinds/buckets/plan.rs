@@ -23,7 +23,8 @@ pub fn plan(terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<Bucke
     let (tags, evaluation) = tagged::plan(terms, &rules.tags, seen, BucketWrite::Tags);
     let is_opted_out = tags.is_opted_out;
     let mut planner = Planner::after_tags(terms, rules, seen, tags);
-    // Whoever just created the bucket may still be writing its lifecycle rules, so leave ours to the follow-up run.
+    // Whoever just created the bucket may still be writing its lifecycle rules. Each write replaces all of the rules,
+    // so writing now could erase theirs. The delayed follow-up job writes tagwright's rules instead.
     let is_early = seen.tagged.stage == Stage::JustCreatedWithFollowUp;
     match seen.lifecycle.as_ref().filter(|_| rules.manages_lifecycle && !is_early) {
         Some(existing) if is_opted_out => planner.disable_deleting_rules(existing),
@@ -69,18 +70,19 @@ impl<'a> Planner<'a> {
         Self { terms, rules, seen, ours: ours.collect(), plan: tags.plan, tags_can_be_written: tags.can_be_written }
     }
 
-    /// Disables tagwright's deleting rules on a bucket that has the ignore tag. Whoever set that tag does not want the
-    /// bucket's objects deleted either.
+    /// Disables each of tagwright's lifecycle rules that deletes objects. This is for a bucket with the
+    /// `tagwright:ignore` tag: whoever set that tag does not want tagwright's rules to go on deleting objects there.
     pub fn disable_deleting_rules(&mut self, existing: &Rc<Configuration>) {
         let deleting = self.ours.values().filter(|rule| rule.deletes()).map(|rule| Edit::disabling(rule));
         self.add_lifecycle(Edits::new(existing, deleting));
     }
 
-    /// Adds one step that writes the lifecycle edits. The step has a chain of ever smaller fallbacks, for when the full
-    /// write must wait or S3 refuses it. The smallest fallback only stops deletions.
+    /// Adds one step that writes the lifecycle edits. If the full write must wait, or S3 refuses it, the step falls
+    /// back to smaller writes, in this order: the edits that start no new deletion of objects, then the edits that make
+    /// S3 delete less, and last the edits that remove or disable a rule that deletes objects.
     pub fn add_lifecycle(&mut self, edits: Edits) {
-        // Rules match on the tags as they will be after this run. A deletion that may depend on such a tag must not
-        // start until the tag has really been written.
+        // A table rule can match on a tag that this same run is about to write. If that write failed, the rule might
+        // not match after all. So a lifecycle rule must not start deleting objects until the tags have been written.
         let depends_on_tags = self.rules.tags.reads_tags && edits.list.iter().any(Edit::starts_deleting);
         let mut parts = vec![
             (edits.only_stops(), true),
@@ -152,7 +154,8 @@ impl<'a> Planner<'a> {
                     false
                 }
                 (Some(Given { at_most: Some(_), .. }), _) if rule.deletes() => {
-                    let text = format!("the lifecycle rule {id} is already in place, and goes on deleting");
+                    let text =
+                        format!("the lifecycle rule {id} is already on the bucket, and goes on deleting objects");
                     self.plan.notes.push(Note::Warning(text));
                     false
                 }
@@ -220,8 +223,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Returns the edit unchanged if it is allowed. Otherwise adds a note with the reason, and returns the held
-    /// version.
+    /// Returns the edit unchanged if it is allowed. Otherwise adds a note with the reason, and returns
+    /// `edit.held_back()`, which keeps the bucket's old version of the rule.
     pub fn permitted(&mut self, edit: Edit, form: &Lifecycle, expiries: &Expiries) -> Edit {
         if let Some(refusal) = &form.refusal {
             self.plan.notes.push(Note::Impossible(Obstacle::AwsWouldRefuse(format!(

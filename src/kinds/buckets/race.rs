@@ -1,8 +1,8 @@
 //! Detects a lost update: checks that a bucket still has the lifecycle rules that someone else just wrote.
 //!
-//! Their rules come from the CloudTrail event, which holds the XML request converted to JSON. In that form a list of
-//! one is a bare item, and a number may be a string. So rules are compared as sets of leaf values instead of being
-//! parsed into `LifecycleRule`.
+//! Their rules come from the CloudTrail event, which holds the XML request converted to JSON. In that JSON, a list with
+//! one item appears as just the item, and a number may be a string. It cannot be parsed into `LifecycleRule`, so each
+//! rule is flattened into a set of (path, value) pairs, and the sets are compared.
 
 use std::collections::BTreeSet;
 
@@ -55,7 +55,7 @@ pub fn describe_lost_change(owner: &Owner, now: &Configuration, written: &Value)
     match (absent.is_empty(), present.is_empty()) {
         (true, true) => None,
         (true, false) => Some(format!(
-            "the bucket has the lifecycle rules {}, which they left out",
+            "the bucket has the lifecycle rules {}, which they left out of their write",
             json!(Vec::from_iter(present.iter().map(|(id, _)| id)))
         )),
         (false, _) => Some(format!("the bucket lacks their lifecycle rules {}", json!(absent))),
@@ -71,8 +71,8 @@ fn is_same_rule(present: &Leaves, written: &Leaves) -> bool {
     written.is_subset(present) && (written.iter().all(is_id) || present.difference(written).all(is_id))
 }
 
-/// Flattens a rule into (path, value) pairs. `Filter` and `And` wrappers and plural names are dropped from the paths,
-/// so that the CloudTrail form and the S3 form of a rule compare equal.
+/// Flattens a rule into (path, value) pairs, such as `("ExpirationDay", "7")`. Paths leave out `Filter`, `And` and the
+/// final "s" of each name. That way CloudTrail's `Transition` and S3's `Transitions` give the same path.
 fn leaves(rule: &Value) -> Leaves {
     let mut found = Leaves::new();
     let mut waiting = vec![(String::new(), rule)];

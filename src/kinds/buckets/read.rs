@@ -9,22 +9,26 @@ use crate::rules::{Evaluation, Matcher, Reader, Rule, Sections, Standing, TagRul
 
 pub struct BucketRules {
     pub tags: TagRules,
-    /// False if the table has no `buckets` section, so that buckets are only tagged by `resources` rules.
+    /// True if the table has a `buckets` section. Without one, lifecycle rules are left alone, although rules in the
+    /// `resources` section may still tag buckets.
     pub manages_lifecycle: bool,
     /// The lifecycle rules of each table rule, in the same order as `tags.list`.
     pub lifecycle: Vec<Vec<Lifecycle>>,
-    /// The S3 lifecycle IDs that only dry-run rules define, each with the index of the first such rule.
+    /// The IDs of the lifecycle rules that appear only in table rules with `dry_run: true`. Each ID maps to the index
+    /// in `tags.list` of the first table rule that has it.
     pub dry_ids: HashMap<String, usize>,
 }
 
-/// The last table rule that applies to a bucket and defines a particular lifecycle ID.
+/// What the table asks for on one bucket, for one lifecycle rule ID. If several table rules apply to the bucket and
+/// define that ID, the last one wins, and it is `rule`.
 pub struct Given<'a> {
     pub rule: &'a Rule,
-    /// The lifecycle rule to write. None if `rule` is a dry run or undecided, so the rule in S3 is not replaced.
+    /// The lifecycle rule to write. None if `rule` is a dry run, or if it is not known whether `rule` matches the
+    /// bucket. The bucket's lifecycle rule is then not replaced.
     pub form: Option<&'a Lifecycle>,
-    /// An upper limit on what the bucket's rule may delete. It is set when a hold leaves `rule` undecided and no
-    /// earlier rule defines this ID. Whether or not `rule` turns out to match, the table asks for no more deletion than
-    /// this.
+    /// The lifecycle rule that `rule` would write if it matched. This is set only if the match depends on a change that
+    /// is held, and no earlier table rule defines this ID. The table then wants either this lifecycle rule or none. So
+    /// if the bucket's current rule deletes more than this one, it can be disabled in both cases.
     pub at_most: Option<&'a Lifecycle>,
 }
 
@@ -81,15 +85,15 @@ fn warn_of_too_many(reader: &mut Reader, rules: &BucketRules) {
     }
 }
 
-/// A deleting lifecycle rule from the table. `rule` is the index of the table rule that defines it.
+/// A lifecycle rule in the table that deletes objects. `rule` is the index of the table rule that defines it.
 struct TableExpiry<'a> {
     expiry: Expiry<'a>,
     span: Span,
     rule: usize,
 }
 
-/// Reports an error if one lifecycle rule expires objects that another keeps longer, and both are certain to land on
-/// the same bucket. Conflicts that depend on the bucket are held later, when that bucket is planned.
+/// Reports an error if one lifecycle rule expires objects that another keeps longer, and the table alone shows that a
+/// bucket would get both. Other conflicts are found when a bucket is planned, and the change is held then.
 fn check_undercuts(reader: &mut Reader, rules: &BucketRules) {
     let mut by_match = HashMap::<_, Vec<_>>::new();
     for (index, rule) in rules.tags.list.iter().enumerate().filter(|(_, rule)| !rule.dry_run) {
@@ -98,7 +102,8 @@ fn check_undercuts(reader: &mut Reader, rules: &BucketRules) {
             by_match.entry(match_key(&rule.matcher)).or_default().extend(expiry);
         }
     }
-    // The comparison below is quadratic. No bucket can have more rules than S3's limit, so the rest are skipped.
+    // Comparing every pair takes quadratic time, so check only the first `MAX_RULES` lifecycle rules of each group. S3
+    // allows no more than that on one bucket anyway.
     by_match.values_mut().for_each(|group| group.truncate(MAX_RULES));
     let everywhere = by_match.get("").map_or(&[][..], Vec::as_slice);
     for (matching, group) in &by_match {

@@ -1,4 +1,4 @@
-//! Parses the lifecycle rules in the table, and reports the errors that S3 would raise without calling S3.
+//! Parses the lifecycle rules in the table. It makes no AWS calls, but reports the mistakes that S3 would refuse.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -94,15 +94,20 @@ fn lifecycle_rule(reader: &mut Reader, fields: Fields, id: String) -> Option<Lif
 fn check_consent(reader: &mut Reader, fields: Fields, consent: &Consent, rule: &LifecycleRule) {
     let span = fields.span("expire_existing");
     if consent.covers.is_none() {
-        let message = "`expire_existing` needs `covers`, or it would also consent to any later change of the filter";
+        let message = "`expire_existing` needs `covers` to say which objects may be deleted, in case someone widens \
+                       the rule's filter later";
         reader.forbid(span, message, format!("add `covers: {}`", rule.scope().in_table()));
     } else if let Some((limit, days)) = consent.broken_limit(rule) {
         let message =
-            format!("this rule deletes after {days} days, sooner than `{limit}`, so the consent does not apply");
-        reader.found.warn(span, message, format!("correct the rule, or consent with `{}`", limits_for(rule)));
+            format!("this rule deletes after {days} days, sooner than `{limit}`, so `expire_existing` does not apply");
+        reader.found.warn(
+            span,
+            message,
+            format!("correct the rule, or put `{}` in `expire_existing`", limits_for(rule)),
+        );
     } else if rule.soonest_deletion().is_some() && !consent.covers_filter(&rule.scope()) {
-        let message = "this rule matches objects outside `covers`, so the consent does not apply";
-        reader.found.warn(span, message, "correct whichever filter is wrong");
+        let message = "this rule matches objects outside `covers`, so `expire_existing` does not apply";
+        reader.found.warn(span, message, "narrow the rule's filter, or widen `covers`");
     }
 }
 
@@ -114,8 +119,10 @@ fn read_scope(reader: &mut Reader, fields: Fields) -> Scope {
         let message = format!("a prefix is the start of an object key, so {} matches nothing", quoted(&prefix));
         reader.found.warn(fields.span("prefix"), message, "leave out `s3://` and the bucket's name, as in `logs/`");
     } else if prefix.contains('*') || prefix.starts_with('/') {
-        let message =
-            format!("a prefix is literal, so this covers only keys that really start with {}", quoted(&prefix));
+        let message = format!(
+            "a prefix is literal text, so this matches only object keys that start with exactly {}",
+            quoted(&prefix)
+        );
         reader.found.warn(fields.span("prefix"), message, "remove the `*` or the leading `/`, as in `logs/`");
     }
     let mut filter_tags = Vec::new();
@@ -274,7 +281,7 @@ fn read_expiration(reader: &mut Reader, fields: Fields) -> Option<Expiration> {
     let when = read_when(reader, fields);
     let markers = reader.boolean(fields, key).filter(|wanted| *wanted);
     if when.is_some() && markers.is_some() {
-        let fix = "move it to a rule of its own; expiry by days removes expired markers anyway";
+        let fix = "remove it or move it to a rule of its own; with `days`, S3 removes expired delete markers anyway";
         reader.error(fields.span(key), format!("S3 refuses `{key}` together with `days` or `date`"), fix);
     } else if fields.node.entries().is_some_and(<[_]>::is_empty) {
         reader.error(fields.node.span, "this expiration is empty", format!("add `days`, `date` or `{key}`"));
@@ -328,7 +335,8 @@ fn check_step(reader: &mut Reader, earlier: &ClassChange, later: &ClassChange, c
     } else if gap < stay {
         let message = format!("objects must stay {stay} days in {from} before S3 can move them to {to}");
         let fix = format!("move this transition {} days later", stay - gap);
-        // S3 has not been seen to enforce the minimum stay in these two cases, so they are only warnings.
+        // S3 is not known to enforce the minimum number of days for ONEZONE_IA, or for noncurrent versions in
+        // GLACIER_IR. So those two cases are only warnings.
         if from == "ONEZONE_IA" || from == "GLACIER_IR" && !current {
             reader.found.warn(later.span, message, fix);
         } else {
@@ -337,7 +345,8 @@ fn check_step(reader: &mut Reader, earlier: &ClassChange, later: &ClassChange, c
     }
 }
 
-/// Whether the text survives S3's XML. XML cannot carry most control characters, and it rewrites line endings.
+/// True if the text can be sent unchanged in S3's XML requests. XML cannot carry most control characters, and XML
+/// parsers rewrite line endings.
 fn fits_xml(text: &str) -> bool {
     !text.contains(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'))
 }

@@ -81,8 +81,8 @@ fn same(one: &LifecycleRule, other: &LifecycleRule) -> bool {
     one.canonical() == other.canonical()
 }
 
-/// Applies the usual holds to an edit that restores a rule. Only the stored table can consent to deleting objects, so a
-/// restored rule that differs from the table's is treated as having no consent.
+/// Checks an edit that restores an old lifecycle rule, and holds it for the same reasons as any other edit. The
+/// `expire_existing` consent in the stored table counts only if the restored rule is the same as the table's rule.
 fn permitted(planner: &mut Planner, edit: Edit, form: Option<&Lifecycle>, expiries: &Expiries) -> Edit {
     let Some(rule) = edit.after.clone() else { return edit };
     match form.filter(|form| same(&form.rule, &rule)) {

@@ -17,7 +17,8 @@ pub fn undercuts(expiries: &Expiries) -> Vec<Note> {
     warnings.collect()
 }
 
-/// Whether the edit adds an expiry that, on a versioned bucket, would only turn data into noncurrent versions.
+/// True if the edit starts expiring objects, and no rule in `rules` deletes the noncurrent versions of all those
+/// objects. On a versioned bucket, an expired object becomes a noncurrent version, which is still stored and billed.
 pub fn leaves_noncurrent_versions(edit: &Edit, rules: &[&LifecycleRule]) -> bool {
     let Some(after) = edit.after.as_ref().filter(|after| after.expires().is_some() && edit.starts_deleting()) else {
         return false;

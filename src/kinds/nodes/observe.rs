@@ -20,7 +20,7 @@ use crate::tagged::{Tagged, TaggedResource, facts};
 const NO_HEARTBEAT: Gap = Gap::Passing("arrives with the node's first heartbeat");
 const NOT_REPORTED: Gap = Gap::Lasting("is not reported by AWS");
 const ACTIVATION_DELETED: Gap = Gap::Lasting("is lost, because the activation was deleted");
-/// How long a warm Lambda function caches an SSM activation. Caching is safe because activations cannot be edited.
+/// How long the details of an SSM activation are cached. Caching is safe because activations cannot be edited.
 const ACTIVATION_TTL: Duration = Duration::from_secs(300);
 /// How long the node details from a listing are reused before SSM is asked to describe the node again.
 const LISTING_TTL: Duration = Duration::from_secs(10);

@@ -25,12 +25,15 @@ impl Details {
         self.tags_that_decide(volume).is_some_and(|tags| self.targets(tags))
     }
 
-    /// The tags that the policy compares with its targets: the volume's own, or its instance's.
+    /// Returns the tags that decide whether the policy targets this volume: the instance's tags for a policy that
+    /// targets instances, and otherwise the volume's own. None if an instance's tags are needed but the volume is not
+    /// attached.
     pub fn tags_that_decide<'a>(&self, volume: &Volume<'a>) -> Option<&'a Tags> {
         if self.is_for_instances() { volume.instance_tags } else { Some(volume.tags) }
     }
 
-    /// Whether a policy for instances leaves this volume out. If `is_boot` is unknown, either exclusion counts.
+    /// True if a policy for instances skips this volume, through `exclude_boot_volume` or `exclude_data_volume_tags`.
+    /// If it is unknown whether this is a boot volume, both settings are checked, and either one is enough.
     pub fn excludes_volume(&self, tags: &Tags, is_boot: Option<bool>) -> bool {
         let as_boot_volume = is_boot != Some(false) && self.excludes_boot_volume();
         let as_data_volume = is_boot != Some(true) && self.excluded_volume_tags().iter().any(|tag| has(tags, tag));
@@ -67,14 +70,16 @@ impl Details {
         self.parameters.as_ref().map_or(&[], |parameters| &parameters.exclude_data_volume_tags)
     }
 
-    /// The tag keys added by schedules that also copy the source's tags (`copy_tags`) to their snapshots.
+    /// The keys in `tags_to_add` and `variable_tags` of each schedule that has `copy_tags`. A volume or instance must
+    /// not have any of these keys: see `fails_on`.
     pub fn keys_copied_and_added(&self) -> impl Iterator<Item = &str> {
         let copying = self.schedules.iter().filter(|schedule| schedule.copy_tags == Some(true));
         copying.flat_map(|schedule| schedule.tags_to_add.iter().chain(&schedule.variable_tags)).map(|tag| &*tag.key)
     }
 
-    /// Whether a source volume or instance with these tags would put the whole policy in ERROR. DLM does that when a
-    /// schedule copies a tag key from the source and also adds the same key.
+    /// True if backing up a volume or instance with these tags would fail, and make DLM set the whole policy's state to
+    /// ERROR. That happens when a schedule copies the resource's tags to the snapshot (`copy_tags`) and also adds a tag
+    /// with one of the same keys.
     pub fn fails_on(&self, tags: &Tags) -> bool {
         self.keys_copied_and_added().any(|key| tags.contains_key(key))
     }

@@ -1,9 +1,9 @@
 //! Parses a DLM schedule, which uses EventBridge's cron syntax, and works out when it runs.
 //!
-//! The `croner` crate (5.1) has `?`, `L`, `W` and `#`, but its dialect differs. It rejects `L-3`, a bare `L` as the
-//! weekday, and hours or months that wrap around, such as `22-2` and `NOV-FEB`. It also treats `?` as `*`, whereas AWS
-//! requires `?` in exactly one of the two day fields. Bridging that, and checking DLM's limits, would need most of this
-//! parser anyway.
+//! The `croner` crate (5.1) is not used, because its syntax differs from AWS's. It rejects `L-3`, a bare `L` as the
+//! weekday, and ranges that wrap around, such as `22-2` and `NOV-FEB`. It also treats `?` as `*`, whereas AWS requires
+//! `?` in exactly one of the two day fields. Working around those differences, and checking DLM's limits, would need
+//! most of this parser anyway.
 
 use std::collections::BTreeSet;
 
@@ -89,7 +89,7 @@ impl Days {
         let days = Field("day", 1, 31, &[]);
         let weekdays = Field("weekday", 1, 7, WEEKDAYS);
         Ok(match (day, weekday) {
-            ("?", "?") => return Err("only one of day and weekday may be `?`".into()),
+            ("?", "?") => return Err("its day and weekday fields cannot both be `?`".into()),
             ("L", "?") => Self::BeforeLast(0),
             ("LW", "?") => Self::NearestWorkday(31),
             (_, "?") => match (day.strip_suffix('W'), day.strip_prefix("L-")) {
@@ -103,7 +103,7 @@ impl Days {
                 (_, Some(name)) => Self::LastWeekday(weekdays.value(name)?),
                 _ => Self::Weekdays(weekdays.values(weekday)?),
             },
-            _ => return Err("one of day and weekday must be `?`".into()),
+            _ => return Err("either its day field or its weekday field must be `?`".into()),
         })
     }
 
@@ -126,8 +126,8 @@ impl Days {
     }
 }
 
-/// A cron field: its name for error messages, its lowest and highest values, and any names for its values (such as
-/// `JAN`), starting with the lowest.
+/// Describes one field of a cron expression. For example, `Field("month", 1, 12, MONTHS)` is called "month" in error
+/// messages, allows 1 to 12, and also accepts the names in `MONTHS`, where the first name means 1.
 struct Field(&'static str, u32, u32, &'static [&'static str]);
 
 impl Field {

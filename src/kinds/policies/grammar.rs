@@ -20,7 +20,7 @@ pub static POLICY_CONSENT: Block = Block {
 pub static POLICY: Block = Block {
     name: "snapshot policy",
     fields: &[
-        must("name", Text, "Identifies the policy: the value of its tagwright:policy tag."),
+        must("name", Text, "The policy's name. tagwright stores it in the policy's tagwright:policy tag."),
         may("match", Match(Place::vocabulary), MATCH),
         may("exclude", List(&Match(Place::vocabulary)), EXCLUDE),
         DRY_RULE,
@@ -49,9 +49,9 @@ pub static POLICY: Block = Block {
 pub static PARAMETERS: Block = Block {
     name: "parameters",
     fields: &[
-        may("exclude_boot_volume", Boolean, "Instance snapshots: leave out the root volume. Default: false."),
-        may("exclude_data_volume_tags", TagPairs, "Instance snapshots: leave out volumes with any of these tags."),
-        may("no_reboot", Boolean, "AMIs: do not reboot the instance. Default: true."),
+        may("exclude_boot_volume", Boolean, "Leave the root volume out of instance snapshots. Default: false."),
+        may("exclude_data_volume_tags", TagPairs, "Leave volumes with any of these tags out of instance snapshots."),
+        may("no_reboot", Boolean, "Do not reboot the instance when making an AMI. Default: true."),
     ],
 };
 
@@ -61,19 +61,27 @@ pub static SCHEDULE: Block = Block {
         must("name", Text, "The schedule's name. If you rename it, DLM stops managing its existing snapshots."),
         must("create_rule", Shape::Block(&CREATE_RULE), "When snapshots are made."),
         must("retain_rule", Shape::Block(&RETENTION), "How many snapshots are kept, or for how long."),
-        may("reduce_count_to", List(&Number(0, 1000)), "Consent to lower a retention count to this number."),
-        may("copy_tags", Boolean, "Copy the source's tags to its snapshots. Default: false."),
+        may(
+            "reduce_count_to",
+            List(&Number(0, 1000)),
+            "Consent to lower the retention count to this number, which deletes the oldest snapshots.",
+        ),
+        may("copy_tags", Boolean, "Copy the volume's or instance's tags to its backups. Default: false."),
         may("tags_to_add", Tags, "Tags for each snapshot."),
-        may("variable_tags", Tags, "Instance policies: tags with the value $(instance-id) or $(timestamp)."),
+        may("variable_tags", Tags, "Instance policies only: tags whose value is $(instance-id) or $(timestamp)."),
         may(
             "cross_region_copy_rule",
             List(&Shape::Block(&COPY_RULE)),
             "Copies each backup to up to three other regions or Outposts.",
         ),
-        may("archive_rule", Shape::Block(&ARCHIVE_RULE), "Volume snapshots: archive them instead of deleting."),
-        may("fast_restore_rule", Shape::Block(&FAST_RESTORE), "Snapshots: enable fast snapshot restore."),
-        may("share_rule", Shape::Block(&SHARE_RULE), "Snapshots: share them with other accounts."),
-        may("deprecate_rule", Shape::Block(&RETENTION), "AMIs: when they are deprecated."),
+        may(
+            "archive_rule",
+            Shape::Block(&ARCHIVE_RULE),
+            "Archive snapshots when `retain_rule` ends, instead of deleting them. Volume policies only.",
+        ),
+        may("fast_restore_rule", Shape::Block(&FAST_RESTORE), "Enable fast snapshot restore. Not for AMI policies."),
+        may("share_rule", Shape::Block(&SHARE_RULE), "Share snapshots with other accounts. Not for AMI policies."),
+        may("deprecate_rule", Shape::Block(&RETENTION), "When AMIs are deprecated. AMI policies only."),
     ],
 };
 
@@ -88,7 +96,7 @@ pub static CREATE_RULE: Block = Block {
         may(
             "scripts",
             Shape::Block(&SCRIPT),
-            "Instance snapshots: an SSM document to run before and after each snapshot.",
+            "An SSM document to run before and after each snapshot. Only for snapshots of instances.",
         ),
     ],
 };
@@ -130,7 +138,7 @@ pub static COPY_RULE: Block = Block {
         may("cmk_arn", Text, "The ARN of a KMS key, not of an alias."),
         may("copy_tags", Boolean, "Copy the source snapshot's or AMI's tags to the copy. Default: false."),
         may("retain_rule", Shape::Block(&AGE), "How long copies are kept."),
-        may("deprecate_rule", Shape::Block(&AGE), "AMIs: when copies are deprecated."),
+        may("deprecate_rule", Shape::Block(&AGE), "When the copies are deprecated. AMI policies only."),
     ],
 };
 

@@ -26,7 +26,11 @@ impl fmt::Display for Shortening<'_> {
         match self.cause {
             Cause::LowerCount { from, to } => write!(f, "keeping {to} instead of {from} deletes snapshots"),
             Cause::MoreOften => {
-                write!(f, "the schedule {name} retains by count, so running it more often deletes its snapshots sooner")
+                write!(
+                    f,
+                    "the schedule {name} keeps a fixed number of snapshots, so running it more often deletes the \
+                     existing ones sooner"
+                )
             }
             Cause::ArchiveDropped => {
                 write!(f, "without the archive rule of {name}, the snapshots that await archiving are deleted")
@@ -51,8 +55,9 @@ pub fn lengthens(old: &Schedule, new: &Schedule) -> bool {
     longer && changed(old, new).is_empty() && shortened_age(old, new).is_none()
 }
 
-/// Finds the first retention age that `new` lowers, and returns its old and new values in days. DLM applies a new age
-/// only to future snapshots, so existing ones are not affected.
+/// If `new` lowers a retention age, returns the old and new ages in days. It checks the standard tier, the archive and
+/// each cross-region copy, and returns the first that is lower. DLM applies a new age only to future snapshots, so
+/// existing ones are not affected.
 pub fn shortened_age(old: &Schedule, new: &Schedule) -> Option<(i64, i64)> {
     let copies = old.cross_region_copy_rules.iter().filter_map(|copy| {
         let same = new.cross_region_copy_rules.iter().find(|other| other.destination() == copy.destination())?;
@@ -68,8 +73,9 @@ pub fn lengthened_gap(old: &Schedule, new: &Schedule) -> Option<(i64, i64)> {
     longest(old).zip(longest(new)).filter(|(old, new)| new > old)
 }
 
-/// When a schedule is removed, DLM normally stops managing its snapshots and keeps them. The exception is a schedule
-/// that archives by age: DLM deletes the snapshots that are not yet archived when they reach that age.
+/// When a schedule is removed, DLM normally keeps its snapshots and stops managing them. The exception is a schedule
+/// that archives snapshots at a certain age. Once that schedule is gone, DLM deletes its remaining snapshots at that
+/// age instead of archiving them.
 fn dropped(old: &Schedule) -> Option<Shortening<'_>> {
     let hours = standard_hours(old).filter(|_| old.archive_rule.is_some())?;
     Some(Shortening { schedule: &old.name, cause: Cause::ArchiveDropped, youngest_hours: hours })
@@ -100,7 +106,8 @@ fn changed<'a>(old: &'a Schedule, new: &Schedule) -> Vec<Shortening<'a>> {
     if new_runs > 0 && (new_least < old_least || new_most < old_most || may_run_more_often) {
         causes.push(Cause::MoreOften);
     }
-    // The first run after the change may happen immediately, so N more runs may take only N - 1 gaps.
+    // A schedule that keeps N snapshots deletes an existing one after at most N more runs. The first of those may
+    // happen immediately, so N runs may take only as long as the N - 1 gaps between them.
     let gaps = new_runs.saturating_sub(1);
     let by_count = new_times.span(gaps).0.min(old_times.span(gaps).0);
     let youngest_hours = by_count + standard_hours(old).min(standard_hours(new)).unwrap_or(0);
@@ -115,7 +122,8 @@ fn standard_hours(schedule: &Schedule) -> Option<i64> {
     schedule.retain_rule.as_ref().and_then(Retention::age_in_days).map(|days| days * 24)
 }
 
-/// When a schedule runs: `runs` holds hour offsets within a cycle that repeats every `cycle` hours.
+/// The times at which a schedule runs. The pattern repeats every `cycle` hours, and `runs` holds the hours since the
+/// start of the cycle. For example, "every 12 hours" is `runs: [0]` with `cycle: 12`.
 struct RunTimes {
     runs: Vec<i64>,
     cycle: i64,
@@ -134,7 +142,8 @@ impl RunTimes {
         }
     }
 
-    /// Returns the shortest and the longest time, in hours, that `gaps` consecutive gaps between runs can take.
+    /// Returns the shortest and the longest time, in hours, from any run to the run that comes `gaps` runs later. For a
+    /// daily schedule from Monday to Friday, `span(1)` is `(24, 72)`.
     fn span(&self, gaps: usize) -> (i64, i64) {
         let count = self.runs.len();
         let hour = |run: usize| self.runs[run % count] + (run / count) as i64 * self.cycle;

@@ -49,7 +49,8 @@ pub static SPEC: Spec = Spec {
     taggable: None,
     parent: None,
     dialects: grammar::DIALECTS,
-    // Policies cannot be targeted one at a time, because two concurrent runs could each create the same policy.
+    // There is no job for a single policy. All of a region's policies are handled together, because two concurrent jobs
+    // could each create the same policy.
     individual: None,
     groups: None,
     batch: 1,

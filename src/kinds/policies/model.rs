@@ -8,7 +8,7 @@ use crate::model::{Tag, TagLimits, Tags};
 
 pub const SNAPSHOTS: &str = "EBS_SNAPSHOT_MANAGEMENT";
 pub const AMIS: &str = "IMAGE_MANAGEMENT";
-/// The subject under which reports and the journal record a change to a policy's definition.
+/// The value of `Change::subject` for a change to a policy's definition. It appears in reports and in the journal.
 pub const DEFINITION: &str = "policy";
 pub const MAX_POLICY_TAGS: usize = 45;
 pub const LIMITS: TagLimits = TagLimits { on_a_resource: MAX_POLICY_TAGS, ..TagLimits::USUAL };
@@ -167,8 +167,8 @@ impl Retention {
         self.interval.is_some_and(|interval| i64::from(interval) > years * self.in_unit([365, 52, 12, 1]))
     }
 
-    /// Whether the retention is by count rather than by age. DLM returns 0 for whichever of `count` and `interval` is
-    /// unused, so the presence of a unit is what marks an age.
+    /// True if the retention is a number of snapshots rather than an age. DLM returns both `count` and `interval`, with
+    /// 0 in the unused one, so this also looks at `interval_unit`, which only an age has.
     pub fn by_count(&self) -> bool {
         self.interval_unit.is_none() || self.count > Some(0)
     }
@@ -311,7 +311,8 @@ impl Details {
                 rule.times.clone_from(&old.times);
             }
         }
-        // DLM refuses an update without Parameters once the console has set them.
+        // If the live policy has `Parameters`, as it does after an edit in the AWS console, DLM refuses an update that
+        // leaves them out. So send the default values.
         if self.parameters.is_none() && before.parameters.is_some() && self.resource_types == ["INSTANCE"] {
             let amis = self.policy_type() == AMIS;
             let no_reboot = amis.then_some(true);

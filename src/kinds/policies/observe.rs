@@ -1,4 +1,5 @@
-//! Reads the DLM policies that belong to one name in the rules table. A tag on each policy holds that name.
+//! Reads the live DLM policies for one policy name in the rules table. DLM policies have no names of their own, so
+//! tagwright stores the name in the policy's `tagwright:policy` tag.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -12,7 +13,7 @@ use crate::model::Obstacle;
 use crate::model::{Note, Place, Target};
 use crate::reconcile::Context;
 
-/// The result of listing a region's policies once. It is shared by all the policy names planned in that region.
+/// A region's DLM policies. They are listed once, and the list is reused to plan each policy name in that region.
 #[derive(Default)]
 pub struct Inventory {
     /// The id and name of each policy that is tagwright's.

@@ -17,7 +17,8 @@ use crate::rules::{Condition, Decision, Form, Ownership, Source, TagPlan, TagWri
 use crate::tagged::add_guarded_tags;
 
 pub const ABANDONS: &str = "abandons its snapshots: DLM will never delete them";
-pub const DELETES_WAITING: &str = "deletes the snapshots that await archiving, and abandons the rest";
+pub const DELETES_WAITING: &str =
+    "deletes the snapshots that await archiving, and abandons the rest: DLM will never delete those";
 
 pub enum PolicyWrite {
     Create(Rc<Definition>, Tags),
@@ -122,8 +123,8 @@ pub struct PolicyPlanner<'a> {
 }
 
 impl PolicyPlanner<'_> {
-    /// Plans all the live policies that have this name. `listed` is the table's policy with the name, if any. `rule` is
-    /// the same policy, but is None unless it applies to this account and region.
+    /// Plans changes to all the live policies that have this name. `listed` is the table's entry for the name, if there
+    /// is one. `rule` is the same entry if it applies to this account and region, and None otherwise.
     fn plan_policies(&mut self, rule: Option<&PolicyRule>, listed: Option<&PolicyRule>) {
         let terms = self.terms;
         let mut ours = Vec::from_iter(&self.seen.ours);
@@ -159,8 +160,9 @@ impl PolicyPlanner<'_> {
         self.warn_of_shared_targets(rule);
     }
 
-    /// Leaves a policy running, and reports a hold until the table explicitly disables it. A policy can be missing from
-    /// the table by mistake, after a rename, or because it was just adopted, so its absence is not consent.
+    /// Leaves a policy running, and reports a hold that asks the user to set `state: disabled` in the table. Being
+    /// missing from the table is not enough to disable a policy: the entry may have been removed by mistake or renamed,
+    /// or someone may have just added the `tagwright:policy` tag to an existing policy.
     pub fn hold_until_disabled(&mut self, id: &str, live: &Policy, reason: &str) {
         if live.definition.state != State::Disabled {
             let line = emit::flow(&serde_json::json!({"name": self.seen.name, "state": "disabled"}));
@@ -199,8 +201,8 @@ impl PolicyPlanner<'_> {
         }
     }
 
-    /// Handles a newer policy that has the same name as the policy being kept. Such duplicates come from a repeated
-    /// create call, or from adopting an existing policy.
+    /// Handles a duplicate: a newer policy with the same name as `kept`, the oldest one. Duplicates appear when a
+    /// create call is repeated, or when someone adds the `tagwright:policy` tag to an existing policy.
     fn duplicate(&mut self, rule: &PolicyRule, id: &str, live: &Policy, kept: &Definition) {
         let entry = stops::entry(&rule.name, &format!("duplicate/{id}"));
         if live.definition.state == State::Disabled {
@@ -278,8 +280,9 @@ impl PolicyPlanner<'_> {
         add_guarded_tags(self.terms, LIMITS, tags, &mut self.plan, |write| PolicyWrite::Retag(id.into(), write));
     }
 
-    /// Removes from the new definition any scripts that the stack's role cannot run, and any denied tag keys, and
-    /// reports a hold for each. Scripts and tags that the live policy already has are kept.
+    /// Removes two things from the new definition, and reports a hold for each. The first is scripts, if the policy
+    /// uses the stack's DLM role, which cannot run them. The second is snapshot tags whose keys are in the stack's
+    /// DeniedTagKeys. Scripts and tags that the live policy already has are kept.
     fn hold_forbidden_parts(&mut self, rule: &PolicyRule, before: &Details, after: &mut Details) {
         for schedule in &mut after.schedules {
             let old = before.schedule(&schedule.name).cloned().unwrap_or_default();
@@ -289,11 +292,12 @@ impl PolicyPlanner<'_> {
                 && !has_scripts
             {
                 create.scripts.clear();
-                let danger = format!("the scripts of the schedule {} cannot run with the stack's role", schedule.name);
+                let danger =
+                    format!("the scripts of the schedule {} cannot run with the stack's DLM role", schedule.name);
                 self.plan.notes.push(Note::Held(Hold::for_mistake(danger)));
             }
-            // DLM adds these tags to snapshots under its own role, so the IAM deny on tagwright's role does not stop
-            // them. The denied keys must be checked here.
+            // IAM stops tagwright's role from writing the keys in DeniedTagKeys. But DLM writes these snapshot tags
+            // with its own role, so IAM would not stop them, and they must be checked here.
             for (added, old) in
                 [(&mut schedule.tags_to_add, old.tags_to_add), (&mut schedule.variable_tags, old.variable_tags)]
             {
@@ -307,8 +311,8 @@ impl PolicyPlanner<'_> {
         }
     }
 
-    /// Plans the tags on the policy itself. The marker tag hashes the policy's name rather than its ID, because the ID
-    /// is not known until the policy has been created.
+    /// Plans the tags on the policy itself. The marker tag, which records the tags that tagwright added, holds hashes
+    /// that include the resource's ID. A policy has no ID until it is created, so its name is hashed instead.
     pub fn tag_plan(&self, rule: &PolicyRule, current: &Tags) -> TagPlan {
         let decisions: Vec<_> = rule.tags.iter().map(|(key, value)| (key, Decision::Enforce(value.clone()))).collect();
         let decisions = decisions.iter().map(|(key, decision)| (key.as_str(), decision, &rule.name));
@@ -343,8 +347,8 @@ impl PolicyPlanner<'_> {
     fn disable(&mut self, id: &str, live: &Policy, rule: Option<&PolicyRule>) {
         let after = Definition { state: State::Disabled, ..live.definition.clone() };
         let disable = step(PolicyWrite::Disable(id.into()), id, [Some(&live.definition), Some(&after)], rule);
-        // If this run's own create call left a duplicate, no plan could have shown it in advance. Marking the step as a
-        // stop lets it run without approval.
+        // If this run has just created a policy and then found a duplicate, the plan that the user approved could not
+        // have included this step. `is_stop` lets the step run without approval.
         self.add(Step { is_stop: self.seen.created.is_some(), ..disable }, false);
     }
 

@@ -1,4 +1,4 @@
-//! Parses the snapshot policies in the table, and reports the errors that DLM would raise without calling DLM.
+//! Parses the snapshot policies in the table. It makes no AWS calls, but reports the mistakes that DLM would refuse.
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -24,11 +24,12 @@ pub struct PolicyRule {
     pub execution_role_arn: Option<String>,
     pub details: Details,
     pub tags: Tags,
-    /// For each schedule, the counts that its retention may be lowered to.
+    /// The table's consent to lower retention counts. Each schedule's name maps to the new counts that are allowed.
     pub reduce_count_to: BTreeMap<String, Vec<i32>>,
     /// The table's consent to delete existing snapshots sooner, provided that they are at least this many hours old.
     pub min_hours: Option<i64>,
-    /// Why DLM would refuse the policy, or put it in ERROR.
+    /// The reason that this policy cannot work, if there is one. Either DLM would refuse it, or DLM would accept it and
+    /// then fail when it runs.
     pub refusal: Option<String>,
 }
 
@@ -58,7 +59,7 @@ pub fn read_policies(reader: &mut Reader, blocks: &[Named]) -> Vec<PolicyRule> {
         }
     }
     if let Some((_, (_, extra))) = everywhere.nth(MAX_POLICIES) {
-        let fix = "merge policies: `target_tags` takes many values";
+        let fix = "merge policies that have the same schedules; one policy can list many `target_tags`";
         reader.error(extra.node.span, format!("DLM's limit is {MAX_POLICIES} policies per region"), fix);
     }
     policies

@@ -43,7 +43,7 @@ pub fn text_or_arn(reader: &mut Reader, fields: Fields, name: &str) -> Option<St
         reader.error(
             fields.span(name),
             "the only placeholders allowed in an ARN are `${account_id}` and `${region}`",
-            "write the rest as text",
+            "replace any other placeholder with its value",
         );
         return None;
     }
@@ -80,7 +80,7 @@ pub fn ec2_tags(reader: &mut Reader, fields: Fields, name: &str, most: usize) ->
             reader.error(
                 span,
                 format!("DLM refuses `\\` and `=` in the target key {}", quoted(&key)),
-                "write `key: value`",
+                "write each target as `key: value`, not as `key=value`",
             );
         } else if name == "target_tags" && value.contains('*') {
             reader.found.warn(span, "target tags are literal: `*` is not a wildcard here", "list each value");
@@ -97,7 +97,8 @@ pub fn ec2_tags(reader: &mut Reader, fields: Fields, name: &str, most: usize) ->
     list
 }
 
-/// Reports an error if the key `name` is present but not `allowed`. `kind` describes the policies that may have it.
+/// Reports an error if the field `name` is present and `allowed` is false. `kind` tells the user which policies may
+/// have the field, such as "AMI policies".
 pub fn only_for(reader: &mut Reader, fields: Fields, name: &str, allowed: bool, kind: &str) {
     if !allowed && fields.get(name).is_some() {
         reader.error(

@@ -52,21 +52,29 @@ pub fn read_schedules(
     (schedules, consents)
 }
 
-/// Checks for tag keys that a schedule both copies from the source and adds itself. DLM accepts such a policy, but puts
-/// it in ERROR at its first run.
+/// Checks for tag keys that a snapshot would get twice: once copied from the volume or instance by `copy_tags`, and
+/// once from `tags_to_add` or `variable_tags`. DLM accepts such a policy, but fails when it runs, and sets the policy's
+/// state to ERROR.
 fn check_copied_tags(reader: &mut Reader, fields: Fields, schedule: &Schedule, parent: PolicyContext) {
     if schedule.copy_tags != Some(true) {
         return;
     }
     for (field, added) in [("tags_to_add", &schedule.tags_to_add), ("variable_tags", &schedule.variable_tags)] {
-        let fix = "add keys that the source never has, or remove `copy_tags`";
+        let fix = "use keys that the volumes or instances never have, or remove `copy_tags`";
         if let Some(tag) = added.iter().find(|tag| parent.targets.iter().any(|target| target.key == tag.key)) {
             let key = quoted(&tag.key);
-            let message = format!("the target key {key} is both copied and added, which stops every backup");
+            let message = format!(
+                "this schedule adds the tag {key}, and `copy_tags` also copies that tag from every target; DLM fails \
+                 on the duplicate key, which stops every backup"
+            );
             reader.refuse(fields.span(field), message, fix);
         } else if !added.is_empty() {
             let keys: Vec<_> = added.iter().map(|tag| quoted(&tag.key)).collect();
-            let message = format!("with `copy_tags`, a source that has {} puts the policy in ERROR", keys.join(" or "));
+            let message = format!(
+                "if a volume or instance has the tag {}, this schedule both copies and adds that key; DLM then fails, \
+                 and puts the policy in ERROR",
+                keys.join(" or ")
+            );
             reader.found.warn(fields.span(field), message, fix);
         }
     }
@@ -84,12 +92,12 @@ fn check_location_and_role(reader: &mut Reader, fields: Fields, schedule: &Sched
     }
     if !parent.has_role && !create.scripts.is_empty() {
         let message =
-            "the stack's role cannot run `scripts`, so DLM would make snapshots without them and report no error";
+            "the stack's DLM role cannot run `scripts`, so DLM would make snapshots without them and report no error";
         let fix = "set `execution_role_arn` to a role with AWSDataLifecycleManagerSSMFullAccess";
         reader.forbid(fields.span("create_rule"), message, fix);
     }
     if !parent.has_role && copies.iter().any(|copy| copy.cmk_arn.is_some()) {
-        let message = "the stack's role may use `cmk_arn` only if that key's policy allows it";
+        let message = "the stack's role can use the KMS key in `cmk_arn` only if the key policy allows it";
         reader.found.warn(
             at_copies,
             message,
@@ -167,7 +175,7 @@ fn create_rule(reader: &mut Reader, fields: Fields, product: Product, resources:
         reader.error(fields.span("cron_expression"), format!("DLM would refuse this `cron_expression`: {reason}"), fix);
     }
     if let Some(place) = rule.location.as_deref().filter(|place| *place != "CLOUD" && !place.starts_with(resources)) {
-        let message = format!("snapshots cannot go to {place} from resources in {resources}");
+        let message = format!("snapshots of resources in {resources} cannot be stored in {place}");
         reader.error(fields.span("location"), message, "use CLOUD, or set the policy's `resource_locations` to match");
     }
     rule
@@ -224,13 +232,13 @@ fn read_retention(reader: &mut Reader, fields: Fields, may_be_zero: bool) -> Opt
             reader.error(fields.span("interval"), "`count` and `interval` cannot be used together", "keep one")
         }
         (None, None) if fields.all_known => {
-            reader.error(fields.node.span, "this needs a count or an age", "add `count` or `interval`")
+            reader.error(fields.node.span, "this rule needs a count or an age", "add `count` or `interval`")
         }
         (Some(0), _) | (_, Some(0)) if !may_be_zero => {
             reader.error(
                 fields.node.span,
                 "a `count` or `interval` of 0 keeps nothing",
-                "use 1 or more; 0 is only for archiving at once",
+                "use 1 or more; 0 is allowed only in the `retain_rule` of a schedule that has an `archive_rule`",
             );
         }
         _ => return Some(retention),
@@ -243,7 +251,11 @@ fn check_deprecation(reader: &mut Reader, fields: Fields, deprecate: Option<&Ret
     let alike = deprecate.count.is_some() == retain.count.is_some();
     if !alike || deprecate.count > retain.count || deprecate.days() > retain.days() || deprecate.exceeds_years(10) {
         let fix = "use `count` in both or `interval` in both; deprecate no later than deletion, and within 10 years";
-        reader.error(fields.span("deprecate_rule"), "this `deprecate_rule` does not fit its `retain_rule`", fix);
+        reader.error(
+            fields.span("deprecate_rule"),
+            "DLM would refuse this `deprecate_rule` together with its `retain_rule`",
+            fix,
+        );
     }
 }
 
@@ -269,7 +281,8 @@ fn archive_rule(reader: &mut Reader, fields: Fields, schedule: &Schedule) -> Opt
         );
     }
     if schedule.retain_rule.as_ref().is_some_and(|retain| retain.count.is_some() != tier.count.is_some()) {
-        let message = "DLM may refuse a schedule that mixes retention by count and by age between its two tiers";
+        let message = "DLM may refuse this schedule, because one of `retain_rule` and `archive_rule` uses a count and \
+                       the other uses an age";
         reader.found.warn(
             tier_fields.node.span,
             message,
@@ -287,7 +300,7 @@ fn fast_restore(reader: &mut Reader, fields: Fields) -> FastRestoreRule {
         reader.error(
             fields.span("availability_zones"),
             "fast restore takes 1 to 10 zones",
-            "list them by name or by id",
+            "list them in either `availability_zones` or `availability_zone_ids`, but not both",
         );
     }
     FastRestoreRule { count, interval, interval_unit, availability_zones, availability_zone_ids }

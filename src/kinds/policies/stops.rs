@@ -1,4 +1,5 @@
-//! Finds the backups that a change to a DLM policy would stop, and can keep them running in the new definition.
+//! Finds the backups that a change to a DLM policy would stop. `Stop::prevent` keeps such a backup running, by putting
+//! the old setting back into the new definition.
 
 use std::fmt;
 
@@ -109,10 +110,14 @@ fn dlm_would_run(details: &Details) -> bool {
 impl fmt::Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Target(tag) => write!(f, "the backups of the target {tag}"),
+            Self::Target(tag) => write!(f, "the backups of resources tagged {tag}"),
             Self::Schedule(schedule) => write!(f, "the schedule {}", schedule.name),
             Self::Copy { schedule, rule } => {
-                write!(f, "the copies to {} of the schedule {schedule}", rule.destination().unwrap_or_default())
+                write!(
+                    f,
+                    "the copies that go to {} from the schedule {schedule}",
+                    rule.destination().unwrap_or_default()
+                )
             }
             Self::NewExclusion(tag) => write!(f, "the backups of data volumes tagged {tag}"),
             Self::BootVolumes => write!(f, "the backups of boot volumes"),
@@ -121,7 +126,8 @@ impl fmt::Display for Stop {
     }
 }
 
-/// Whether `kept` backs up all that `other` does, as often, and keeps it as long.
+/// True if the policy `kept` makes the policy `other` unnecessary: `kept` backs up the same resources at least as
+/// often, and keeps the backups at least as long.
 pub fn makes_redundant(kept: &Details, other: &Details) -> bool {
     let is_as_good = |old: &Schedule| {
         kept.schedule(&old.name).is_some_and(|new| {

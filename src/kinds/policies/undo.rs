@@ -75,8 +75,8 @@ fn restore(
     Ok(())
 }
 
-/// Whether two definitions are equivalent. This ignores the defaults that DLM fills in, and treats ERROR as ENABLED
-/// because DLM sets that state by itself.
+/// True if two definitions are equivalent, ignoring the defaults that DLM fills in. The state ERROR counts as ENABLED,
+/// because DLM moves an enabled policy to ERROR without anyone editing the policy.
 fn same(recorded: &Definition, other: &Definition) -> bool {
     let plain = |one: &Definition, other: &Definition| sendable(one.clone(), other).meaning();
     plain(recorded, other) == plain(other, recorded)
@@ -95,8 +95,9 @@ fn would_redo(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, id: &str
     super::plan::plan(terms, rules, &restored).changes().any(|change| change.subject == DEFINITION && change.key == id)
 }
 
-/// Builds a rule that holds only the consents from the table's policy. Only the stored table can consent to stopping a
-/// policy or deleting its snapshots sooner, so a policy that is not in the table gets no consent.
+/// Copies only the settings that give consent from the table's policy: `state`, `reduce_count_to` and `min_hours`. An
+/// undo needs the same consent as any other change before it disables a policy or deletes snapshots sooner. If the
+/// policy is not in the table, the result consents to nothing.
 fn consents_only(rule: Option<&PolicyRule>, name: &str) -> PolicyRule {
     let mut consents = PolicyRule { name: name.into(), ..PolicyRule::default() };
     if let Some(rule) = rule {

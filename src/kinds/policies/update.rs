@@ -10,7 +10,8 @@ use crate::model::Obstacle;
 use crate::model::{Hold, Note, Release};
 use crate::reconcile::Step;
 
-/// Whether an update would change nothing. ERROR counts as ENABLED, because DLM sets that state by itself.
+/// True if an update would change nothing. The state ERROR counts as ENABLED, because DLM moves an enabled policy to
+/// ERROR without anyone editing the policy.
 fn means_the_same(before: &Definition, after: &Definition) -> bool {
     let state = if before.state == State::Error { State::Enabled } else { before.state };
     Definition { state, ..before.meaning() } == after.meaning()
@@ -19,7 +20,8 @@ fn means_the_same(before: &Definition, after: &Definition) -> bool {
 impl PolicyPlanner<'_> {
     pub fn redefine(&mut self, rule: &PolicyRule, id: &str, live: &Policy, mut after: Definition) {
         let before = &live.definition;
-        // The new definition disables the policy although the table does not. Only an undo can ask for that.
+        // An undo may restore a definition in which the policy was disabled. That would stop its backups, so keep the
+        // policy enabled unless the table disables it too.
         if before.state != State::Disabled && after.state == State::Disabled && rule.state == PolicyState::Enabled {
             self.hold_until_disabled(id, live, "was enabled by a change that is being undone");
             after.state = State::Enabled;
@@ -49,8 +51,8 @@ impl PolicyPlanner<'_> {
             }
             return;
         }
-        // The full update cannot go ahead. Still make the changes that prevent deletions: disabling the policy, or
-        // keeping snapshots longer.
+        // The full update cannot go ahead. Two kinds of change are still made, because they can only prevent snapshots
+        // from being deleted: disabling the policy, and keeping snapshots longer.
         if after.state == State::Disabled {
             return self.stop(id, live, Some(rule));
         }
@@ -70,8 +72,9 @@ impl PolicyPlanner<'_> {
         }
     }
 
-    /// Adds back to the new definition each part that would otherwise stop without consent. Returns false if the old
-    /// and new parts do not fit in one policy, in which case the whole update must wait.
+    /// Keeps backups running unless `stop_backups` allows them to stop. For example, if `after` drops a target or a
+    /// schedule, this adds it back and reports a hold. Returns false if DLM would not accept the combined policy, such
+    /// as one with five schedules. The whole update must then wait.
     fn hold_stops(&mut self, rule: &PolicyRule, before: &Details, after: &mut Details) -> bool {
         let mut held = stops::stops(before, after);
         held.retain(|stop| !self.terms.consents_to_stop(&stop.entry(&rule.name)));
@@ -90,9 +93,10 @@ impl PolicyPlanner<'_> {
         }
         let parts = held.iter().map(Stop::to_string).collect::<Vec<_>>().join(" and ");
         let safe_way = if fits {
-            "The old parts keep running beside the new parts. If they should stay, add them to the table's policy"
+            "Those backups keep running for now. To keep them for good, restore their settings in the table"
         } else {
-            "The old and new parts do not fit in one policy, so it is not changed. Put the new parts in a second policy"
+            "One DLM policy cannot hold both the old and the new settings, so this update is not made. Put the new \
+             settings in a second policy"
         };
         self.plan.notes.push(Note::Held(Hold {
             danger: format!("this change would stop {parts}"),
@@ -195,7 +199,8 @@ impl PolicyPlanner<'_> {
                 _ => continue,
             };
             warn(format!(
-                "if the policy has had {what} {} before, its retention count also deletes the snapshots left from then",
+                "if the policy has had {what} {} before, the new retention count also applies to the snapshots left \
+                 from that time, and may delete them",
                 new.name
             ));
         }

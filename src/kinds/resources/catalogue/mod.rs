@@ -25,7 +25,8 @@ const FILTER_VALUES: usize = 200;
 #[derive(Clone, Copy)]
 pub struct Type {
     pub taggable: Taggable,
-    /// The prefix of the type's ids, such as `vol-`. It is set only if a bare id is enough to identify the type.
+    /// The prefix of the type's ids, such as `vol-`. It is set only for EC2-style ids, where the prefix shows the type,
+    /// so users can give the id without an ARN.
     pub id_prefix: Option<&'static str>,
     /// The type of the resource's parent, such as `ec2:instance` for a volume.
     pub parent: Option<&'static str>,
@@ -37,7 +38,8 @@ pub struct Type {
     pub is_global: bool,
     /// True if the service may answer "not found" for minutes after a resource is created.
     pub is_slow_to_appear: bool,
-    /// The id of a resource that AWS creates and manages itself, and that can be recognized only by that id.
+    /// The fixed id of a resource that AWS creates and manages itself, such as the backup vault
+    /// `aws/efs/automatic-backup-vault`. Nothing but the id shows that AWS manages it.
     pub aws_managed_id: Option<&'static str>,
     pub creations: &'static [RecordedCall],
     /// The calls that attach a resource to its parent, such as AttachVolume.
@@ -45,7 +47,7 @@ pub struct Type {
     /// The name of the EC2 filter that limits a listing to the children of one parent.
     pub parent_filter: Option<&'static str>,
     way: Way,
-    /// A second API, for a type that has two with different id formats. Classic load balancers use this.
+    /// The calls for an older form of this type that has its own API and id format, such as classic load balancers.
     older_way: Option<&'static Way>,
 }
 
@@ -80,8 +82,8 @@ impl Type {
 
 /// The builder methods that the catalogue's rows use.
 impl Type {
-    /// `name` must start with the service name in the type's ARNs, as `ec2:volume` does. `lead` is the text before the
-    /// id in those ARNs, such as `volume/`.
+    /// `name` is the type's name, such as `ec2:volume`. The part before its colon must be the service name that the
+    /// type's ARNs use. `lead` is the text just before the id in those ARNs, such as `volume/`.
     const fn new(name: &'static str, lead: &'static str, creations: &'static [RecordedCall], way: Way) -> Self {
         let mut colon = 0;
         while colon < name.len() && name.as_bytes()[colon] != b':' {
