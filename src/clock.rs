@@ -1,9 +1,11 @@
-//! The time of day, for the whole program.
+//! The one source of the current date and time.
 
 use chrono::{DateTime, Utc};
 
-/// The current time by Tokio's clock. Offline accounts and the simulation pause that clock and let it jump ahead, so
-/// expiries pass there too. Everywhere else this is the system's time.
+/// The current time. Normally this is the system's time.
+///
+/// Offline accounts and the simulation pause Tokio's clock and make it jump ahead instead of waiting. This time jumps
+/// with it, so that anything with an expiry time still expires.
 #[allow(clippy::disallowed_methods)]
 pub fn now() -> DateTime<Utc> {
     let tokio_time = tokio::time::Instant::now().into_std();

@@ -20,8 +20,8 @@ use crate::table::{Account, Table};
 const CONCURRENT_PLACES: usize = 10;
 
 impl Session {
-    /// Returns the places that the table covers and that --in allows. When --in is used, the rest of the organization
-    /// is not read.
+    /// Returns the accounts and regions that the table covers, narrowed by `--in`. If `--in` names accounts, only those
+    /// are looked up in AWS Organizations.
     pub async fn places(&self, table: Option<&Table>) -> Result<Covered, Failure> {
         let Some(table) = table.filter(|_| !self.within.is_empty()) else {
             let mut covered = self.engine.covered(table).await?;
@@ -32,7 +32,7 @@ impl Session {
                 Err(Failure::message(Obstacle::NoAccountSelected))
             } else {
                 Err(Failure::message(
-                    "--in names another account or region, and there is no table whose `accounts` selects it",
+                    "--in names another account or region, which needs a table whose `accounts` section selects it",
                 ))
             };
         };
@@ -46,7 +46,8 @@ impl Session {
                         covered.places.insert(place);
                     }
                     Err(Note::CallFailed(error)) => covered.in_doubt.push(format!("{within}: {error}")),
-                    // `--in ACCOUNT` is valid as long as the table covers at least one of that account's regions.
+                    // The table leaves out this region. With `--in ACCOUNT` that is no error, as long as the table
+                    // covers another of the account's regions.
                     Err(Note::Skipped(_))
                         if within.region.is_none() && self.covers_some_region_of(table, within).await => {}
                     Err(note) => return Err(Failure::message(format!("--in {within}: {}", note.text()))),

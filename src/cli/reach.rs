@@ -3,7 +3,7 @@
 use crate::kinds::{buckets, nodes};
 use crate::model::Taggable;
 
-/// Each reach also covers the types of the reaches before it.
+/// The values of `Reach`, narrowest first. Each allows all the resource types that the narrower ones allow.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
     /// Only S3 buckets and hybrid nodes.

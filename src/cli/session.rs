@@ -57,7 +57,8 @@ impl Unavailable {
 
 pub struct OpenJournal {
     pub journal: Journal,
-    /// Set when there is no journal in AWS to write to. Holds the reason, and the local journal that is used instead.
+    /// Set if no journal in AWS can be used, so changes are recorded only on this machine. Holds the reason and the
+    /// local journal.
     pub only_local: Option<(Unavailable, Rc<LocalJournal>)>,
 }
 
@@ -71,7 +72,8 @@ impl Options {
         settings.owner = flags.owner.clone().unwrap_or(settings.owner);
         settings.rules_parameter = flags.parameter.clone().unwrap_or(settings.rules_parameter);
         settings.member_role = flags.member_role.clone().unwrap_or(settings.member_role);
-        // Drop each --in that another already covers. This works because a whole account sorts before its regions.
+        // Drop redundant `--in` flags, such as one region of an account that is also named as a whole. Comparing
+        // neighbours is enough, because a whole account sorts just before its regions.
         flags.within.sort();
         flags
             .within
@@ -175,8 +177,8 @@ impl Session {
         Ok(stack)
     }
 
-    /// Adds the stack's `DeniedTagKeys` to the settings. IAM stops the function from writing those keys, but the CLI
-    /// uses the caller's credentials, so the planner has to enforce the list.
+    /// Adds the stack's `DeniedTagKeys` to the settings. IAM stops the Lambda function from writing those tag keys. The
+    /// CLI runs with the user's own credentials, which have no such limit, so the planner must enforce the list.
     pub async fn learn_denied_keys(&mut self) {
         let Ok(stack) = self.own_stack().await else { return };
         let keys = key_list(stack.parameter("DeniedTagKeys").unwrap_or_default());
@@ -240,7 +242,7 @@ impl Session {
         )));
         if why.may_exist {
             say(&printable(&format!(
-                "warning: {}, so its journal and its DeniedTagKeys are not used; \
+                "warning: {}, so the stack's journal and DeniedTagKeys are not used; \
                  set TAGWRIGHT_JOURNAL_TABLE and TAGWRIGHT_DENIED_TAG_KEYS to use them",
                 why.reason
             )));

@@ -1,4 +1,5 @@
-//! The hidden `stack-needs` command prints the function's AWS calls and metrics, so that tests can check the template.
+//! The hidden `stack-needs` command prints the Lambda function's AWS calls and metrics. Tests compare them with the
+//! CloudFormation template.
 
 use serde_json::json;
 

@@ -138,7 +138,7 @@ impl<'de> de::Deserializer<'de> for &'de Node {
     }
 }
 
-/// The `version` of a file or message whose only format so far is 1.
+/// A `version` field that accepts only the number 1, for files and messages that have had only one format so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(try_from = "u32", into = "u32")]
 pub struct Version1;

@@ -46,8 +46,8 @@ impl Diagnostic {
     }
 }
 
-/// All the errors and warnings for one file, sorted by position. A mistake that is reached through several YAML aliases
-/// is listed once.
+/// All the errors and warnings for one file, sorted by position. A mistake in a YAML anchor is listed once, however
+/// many aliases use that anchor.
 #[derive(Clone, Debug, Default)]
 pub struct Diagnostics {
     found: BTreeSet<Diagnostic>,
@@ -93,7 +93,7 @@ impl Diagnostics {
         self.found.iter()
     }
 
-    /// The first errors on one line, for a log or an error reply.
+    /// Joins the first 20 errors into a single line, for a log or an error reply.
     pub fn summary(&self, file: &str) -> String {
         const SHOWN: usize = 20;
         let errors: Vec<_> = self.iter().filter(|found| found.severity == Severity::Error).collect();
@@ -129,7 +129,7 @@ pub fn did_you_mean(typed: &str, known: &[&str]) -> String {
     }
 }
 
-/// The known word that `typed` most likely misspells.
+/// Returns the known word that `typed` is most likely a misspelling of, or `None` if no word is close.
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if typed.len() > 64 {
         return None;

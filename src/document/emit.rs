@@ -1,5 +1,5 @@
-//! Writes YAML, with quotes wherever they are needed for strings to read back unchanged, in our parser and in YAML 1.1
-//! parsers.
+//! Writes YAML. A string is quoted if our parser or a YAML 1.1 parser might read it as something else, such as `no` (a
+//! boolean) or `012` (a number).
 
 use serde_json::Value;
 

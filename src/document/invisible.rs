@@ -10,8 +10,8 @@ use unicode_properties::UnicodeGeneralCategory;
 /// The blank Braille pattern, the placeholder for an embedded object, and two code points that are not characters.
 const OTHER_BLANKS: [char; 4] = ['\u{2800}', '\u{fffc}', '\u{fffe}', '\u{ffff}'];
 
-/// Whether a character must be escaped in output. Every space other than U+0020 counts, since a reader cannot tell the
-/// different spaces apart.
+/// True if the character must be escaped in output. That includes every kind of space except the ordinary U+0020, since
+/// a reader cannot tell them apart.
 pub fn is_invisible(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_control();

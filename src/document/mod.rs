@@ -48,7 +48,7 @@ impl Node {
         }
     }
 
-    /// A map key's text. The parser admits only scalars as keys.
+    /// A map key's text. The parser rejects a key that is a list or a map, so every key has text.
     pub fn key(&self) -> &str {
         self.text().unwrap_or_default()
     }

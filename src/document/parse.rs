@@ -50,8 +50,8 @@ impl Limits {
     }
 }
 
-/// Parses one document, and adds any errors to `found`. The tree is still returned if the errors leave the rest of the
-/// document readable.
+/// Parses one document, and adds any errors to `found`. After a minor error, such as a repeated key, the tree is still
+/// returned, so the caller must check `found` too.
 pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<Node> {
     if source.len() > limits.bytes() {
         found.add(limits.too_large());
@@ -67,8 +67,9 @@ pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<No
         found.add(mistake);
         return None;
     }
-    // In YAML, a leading `{` or `[` could begin a map key, and the scanner would buffer the whole file to find out. A
-    // key cannot follow `--- ` on the same line, so adding that prefix avoids the buffering.
+    // In YAML, a leading `{` or `[` could begin a map key, as in `{a: 1}: value`. The scanner would buffer the whole
+    // file while it looks for that colon. YAML allows no such key after `--- `, so adding that prefix avoids the
+    // buffering.
     let lead = if source.starts_with(['{', '[']) { "--- " } else { "" };
     let scanned = if text::is_json(source) {
         Cow::Owned(format!("{lead}{}", tabs_to_spaces(&joined_surrogates(source))))
@@ -88,9 +89,10 @@ pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<No
     builder.document().map_err(|fatal| builder.found.add(fatal)).ok()
 }
 
-/// Estimates the number of values from the punctuation, to reject a huge document before it is parsed. The YAML scanner
-/// buffers a whole bracketed value before it yields anything, so counting during the parse would be too late.
-/// Punctuation in double quotes or comments does not count towards the limit for a list.
+/// Rejects a huge document before it is parsed, by estimating the number of values from the punctuation. Counting
+/// during the parse would be too late, because the YAML scanner reads a whole `[…]` or `{…}` into memory first.
+///
+/// Punctuation inside double quotes or comments counts towards `limits.values`, but not `limits.values_in_a_list`.
 fn check_size_before_parsing(source: &str, limits: Limits) -> Result<(), Diagnostic> {
     let mut values = 0;
     let mut listed = 0;
@@ -117,7 +119,7 @@ fn check_size_before_parsing(source: &str, limits: Limits) -> Result<(), Diagnos
         }
         escaped = byte == b'\\' && !escaped;
         if values > limits.values {
-            let message = format!("the text passes the limit of {} values", limits.values);
+            let message = format!("the text exceeds the limit of {} values", limits.values);
             return Err(Diagnostic::error(Span::START, message, FIX_FOR_TOO_MANY_VALUES));
         } else if listed > limits.values_in_a_list {
             return Err(limits.list_too_long(Span::after(&source[..start])));
@@ -166,10 +168,14 @@ struct Builder<'a> {
     source: &'a str,
     lead: usize,
     limits: Limits,
-    /// Each anchor's node, with its size once aliases are expanded and the number of levels nested inside it.
+    /// What an alias needs to know about each YAML anchor, by the anchor's id:
+    /// - the anchored node
+    /// - its size, with the aliases inside it expanded
+    /// - how many levels are nested inside it
     anchors: HashMap<usize, (Node, Size, usize)>,
     used: Size,
-    /// The position of the outermost list that is still open, and the value of `used.values` when it began.
+    /// Set while a list is being parsed, to enforce `values_in_a_list`. Holds where the outermost list starts in the
+    /// text, and what `used.values` was at that point.
     list: Option<(Span, usize)>,
     found: &'a mut Diagnostics,
 }
@@ -221,13 +227,13 @@ impl<'a> Builder<'a> {
         if depth > MAX_DEPTH {
             return Err(Diagnostic::error(
                 span,
-                format!("nesting passes the limit of {MAX_DEPTH} levels"),
+                format!("nesting exceeds the limit of {MAX_DEPTH} levels"),
                 "use fewer levels of lists and maps",
             ));
         }
         if self.used.values > self.limits.values || self.used.bytes > self.limits.bytes() * 8 {
             let message = format!(
-                "with its aliases expanded, the text passes the limit of {} values or {} MiB",
+                "with its aliases expanded, the text exceeds the limit of {} values or {} MiB",
                 self.limits.values,
                 self.limits.mebibytes * 8
             );
@@ -322,7 +328,8 @@ impl<'a> Builder<'a> {
         let mut children = children.into_iter();
         while let (Some(key), Some(mut value)) = (children.next(), children.next()) {
             if value.text() == Some("") && value.is_null() {
-                // The parser places a missing value at the next token, often on another line.
+                // For `key:` with no value, the parser gives the position of the next token, which is often on another
+                // line. Point errors at the key instead.
                 value.span = key.span;
             }
             match &key.value {

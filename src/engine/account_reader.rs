@@ -18,8 +18,8 @@ use crate::model::{Place, Profile, ProfileParts, Tags};
 use crate::table::{Member, Organization};
 
 const CACHE_LIFETIME: Duration = Duration::from_secs(600);
-/// How long a profile that arrives in a queue message may be used. A sweep's messages carry the account's profile, so
-/// that each Lambda instance need not read it again.
+/// How long an account's profile (its name, OU and tags) may be used after it was read, if it arrives in a queue
+/// message. A sweep's messages carry the profile, so that each Lambda instance need not read it again.
 const MAX_AGE_IN_MESSAGE: TimeDelta = TimeDelta::hours(1);
 const CACHE_SIZE: NonZero<usize> = NonZero::new(2000).unwrap();
 /// Stops an endless walk up the tree of organizational units. AWS allows only five levels.
@@ -35,8 +35,8 @@ const TAGS: Rate = ("tags", 10);
 
 pub struct AccountCache {
     profiles: RefCell<LruCache<String, (Rc<Profile>, Instant)>>,
-    /// The names of organizational units, by id. The lock is held during a read, so that accounts in the same unit
-    /// share one call.
+    /// The names of organizational units, by id. The lock is held while a name is fetched from AWS, so that other
+    /// accounts in the same unit wait for that answer instead of repeating the call.
     unit_names: Mutex<LruCache<String, (String, Instant)>>,
     /// For each call, the earliest time at which its rate limit allows it to be made again.
     next_calls: RefCell<HashMap<&'static str, Instant>>,
@@ -52,7 +52,7 @@ impl Default for AccountCache {
     }
 }
 
-/// A place with as much of its account's profile as could be read. `failure` says why any of it is missing.
+/// A place, with its account's profile (name, OU and tags). If `failure` is set, the profile is incomplete.
 pub struct DescribedPlace {
     pub place: Rc<Place>,
     pub failure: Option<CallError>,
@@ -113,8 +113,8 @@ impl AccountReader<'_> {
         let ou = member.filter(|_| self.parts.ou).map(|member| self.ou(member));
         let tags = self.parts.tags.then(|| self.tags(id));
         let (ou, tags) = join(OptionFuture::from(ou), OptionFuture::from(tags)).await;
-        // Store both results before returning an error, so that failing to read the OU or the tags does not lose the
-        // other.
+        // If only one of the two reads failed, keep the other's result. So store both in `profile` before returning an
+        // error.
         let ou_read = ou.transpose().map(|ou| profile.ou = ou);
         let tags_read = tags.transpose().map(|tags| profile.tags = tags);
         ou_read.and(tags_read)

@@ -1,4 +1,4 @@
-//! The first two steps of a sweep across an organization: from the list of accounts to each account's regions.
+//! The first two steps of a sweep across an organization: list the accounts, and then start work in each one's regions.
 
 use std::rc::Rc;
 
@@ -10,7 +10,8 @@ use crate::model::{ALWAYS_ENABLED_REGIONS, Note, Obstacle, Place, Skip};
 use crate::table::Accounts;
 
 impl TableRun<'_> {
-    /// Runs a `CheckTable` or `Accounts` job. Returns the jobs that it leads to and that are to run now.
+    /// Runs a `CheckTable` or `Accounts` job, which may create more jobs. Returns those that must run in this
+    /// invocation, and queues the rest.
     pub async fn run_without_a_place(&self, job: Job) -> Vec<Job> {
         let mut now = Vec::new();
         for job in self.restart_if_table_changed(job).await {
@@ -20,7 +21,8 @@ impl TableRun<'_> {
                         self.note(&job, note);
                     }
                 }
-                // The table has not changed, or else the job would have been replaced above.
+                // Nothing to do. If the table had changed, `restart_if_table_changed` would have replaced this job with
+                // a new sweep.
                 Work::CheckTable => {}
                 _ => now.push(job),
             }
@@ -28,7 +30,8 @@ impl TableRun<'_> {
         now
     }
 
-    /// Dispatches one page of accounts, and then the job for the next page. That order keeps the queue short.
+    /// Lists one page of accounts, and dispatches a job for each. The job for the next page is dispatched last, so that
+    /// the queue holds only about one page of accounts at a time.
     async fn list_accounts(
         &self,
         job: &Job,
@@ -45,7 +48,8 @@ impl TableRun<'_> {
         let Page { mut items, next } = reader.candidates(accounts, position.cursor.clone()).await?;
         items.retain(|each| !accounts.places_in_account(&each.place).is_empty());
         let has_selected = position.has_selected || !items.is_empty();
-        // If an account's facts could not be read, its own job tries again, and fails without affecting the others.
+        // If an account's name, OU or tags could not be read, its job gets no profile and so reads them again. If that
+        // fails too, only that account's job fails.
         let account_jobs = items.into_iter().map(|DescribedPlace { place, failure }| Job {
             place: if failure.is_some() { place.with_profile(None) } else { place },
             ..job.with(Work::Account(scope.clone()))
@@ -63,8 +67,8 @@ impl TableRun<'_> {
         Ok(())
     }
 
-    /// Runs an `Account` job. It enters the account first, so that an account which cannot be entered fails once, and
-    /// not once for each region and kind.
+    /// Runs an `Account` job, which makes the listing jobs for each of the account's regions. It first assumes the
+    /// account's role. If that fails, there is one failure for the account instead of one for each region and kind.
     pub async fn start_account(&self, job: &Job) -> Vec<Job> {
         let Work::Account(scope) = &job.work else { return Vec::new() };
         let in_first_region = Job { place: self.first_place(&job.place, scope).await, ..job.clone() };
@@ -75,7 +79,8 @@ impl TableRun<'_> {
             let in_place = Job { place, rules_version: self.loaded.version, ..job.clone() };
             match self.check_region(&in_place.place).await {
                 Ok(()) => jobs.extend(listings.iter().map(|listing| in_place.with(listing.clone()))),
-                // The region gets a message of its own to fail in, so that retries do not sweep the others again.
+                // The region is not enabled. Queue a separate job for it, which will report the failure. If this job
+                // failed instead, SQS would deliver it again, and the other regions would be swept again too.
                 Err(_) if scope.region.is_none() && self.has_queue() => {
                     let only_this_region = SweepScope { region: Some(in_place.place.region.clone()), ..scope.clone() };
                     jobs.push(Job { turn: Turn::Sweep, ..in_place.with(Work::Account(only_this_region)) });
@@ -96,7 +101,8 @@ impl TableRun<'_> {
         places
     }
 
-    /// A region through which to enter the account. If there is none, entering the result reports why.
+    /// Returns the account's first covered region, in which the account is then entered. If the table covers none,
+    /// returns `account` unchanged, and `enter` later reports why it is not covered.
     async fn first_place(&self, account: &Rc<Place>, scope: &SweepScope) -> Rc<Place> {
         let table = &self.loaded.table;
         let first = self.places_in_account(account, scope).into_iter().next().unwrap_or_else(|| account.clone());
@@ -112,7 +118,8 @@ impl TableRun<'_> {
         }
     }
 
-    /// Fails if the account has not enabled the region. AWS then refuses every call there as if the keys were wrong.
+    /// Fails if the account has not enabled this opt-in region. In such a region, AWS answers every call with an
+    /// "invalid credentials" error, which would mislead the user.
     async fn check_region(&self, place: &Rc<Place>) -> Result<(), Note> {
         if ALWAYS_ENABLED_REGIONS.contains(&place.region.as_str()) || place == self.engine.account.place() {
             return Ok(());

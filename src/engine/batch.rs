@@ -1,4 +1,5 @@
-//! Handles an SQS batch. If a message fails, only the later messages of its own group are held back.
+//! Handles an SQS batch. If a message fails, the later messages in its FIFO message group are returned to the queue
+//! without being run. Other groups carry on.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -32,7 +33,7 @@ pub fn items(payload: &Value) -> Option<Result<Vec<QueueItem>, PayloadError>> {
         });
         items.collect()
     });
-    let fix = "each needs a `messageId` and a `body`; other services' records are not accepted";
+    let fix = "each record needs a `messageId` and a `body`; other services' records are not accepted";
     Some(match payload.get("dry_run") {
         Some(_) => {
             Err(PayloadError::new(Some("dry_run"), "a batch takes no `dry_run`", "put it in each message's body"))
@@ -41,7 +42,8 @@ pub fn items(payload: &Value) -> Option<Result<Vec<QueueItem>, PayloadError>> {
     })
 }
 
-/// The body of a message. Someone may also put an event or a manual payload on a queue.
+/// The body of a queue message. It is usually a job that tagwright queued, but a user may also send an event or a
+/// manual payload to the queue.
 pub enum Body {
     Job(Job),
     Payload(Request),
@@ -50,7 +52,7 @@ pub enum Body {
 impl Engine {
     pub fn read_message(&self, body: &str, item: usize) -> Result<Body, String> {
         let json: Value = serde_json::from_str(body).map_err(|error| format!("it is not JSON ({error})"))?;
-        // An EventBridge event also has a `version`.
+        // A job has a `version`, but so does an EventBridge event. Only the event has a `detail-type`.
         let is_a_job = json.get("work").is_some() || json.get("version").is_some() && json.get("detail-type").is_none();
         if is_a_job {
             let job = queue::read_job(json, self.account.place(), item);

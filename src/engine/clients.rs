@@ -11,7 +11,8 @@ use crate::calls::{CallResult, Deadline};
 use crate::model::Place;
 use crate::table::{Account, BackupCache, KindCaches, MemberRole};
 
-/// Clients use a lot of memory, so few places are kept. Credentials have a separate, larger cache.
+/// AWS clients use a lot of memory, so they are cached for only this many account-region pairs. Credentials have a
+/// separate, larger cache.
 const MOST_PLACES: NonZero<usize> = NonZero::new(48).unwrap();
 
 pub struct PlaceClients {
@@ -30,12 +31,13 @@ impl Default for ClientCache {
 
 impl Engine {
     pub fn member_role(&self) -> MemberRole<'_> {
-        // The function recognises its own writes in CloudTrail's events by this session name.
+        // CloudTrail's events include this role session name, which lets the function recognise its own writes.
         let session = self.settings.function_name.as_deref().unwrap_or("tagwright-cli");
         MemberRole { name: &self.settings.member_role, session, owner: &self.settings.owner }
     }
 
-    /// Assumes the member role if the place is in another account. The caller must check that the table covers it.
+    /// Returns the AWS clients for a place, assuming the member role if it is in another account. The caller must first
+    /// check that the table covers the place.
     pub async fn clients_for(&self, place: &Rc<Place>, deadline: Deadline) -> CallResult<Rc<PlaceClients>> {
         if let Some(clients) = self.client_cache.0.borrow_mut().get(place) {
             return Ok(clients.clone());

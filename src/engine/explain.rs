@@ -1,4 +1,4 @@
-//! Reads one resource and says what each rule makes of it, for `tagwright explain`.
+//! Reads one resource and shows how each rule applies to it, for `tagwright explain`.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -29,7 +29,7 @@ impl Engine {
         let section = loaded.table.covering(kind)?;
         let context = run.context();
         let mut target = target.clone();
-        // A kind that runs as a whole can only be read through its listing.
+        // Some kinds, such as snapshot policies, cannot be read one at a time. List them all and pick this one.
         if kind.spec().individual.is_none() {
             let listed = section.list(&context, run.access(), None, None).await?.items;
             target = listed.into_iter().find(|each| each.id == target.id).ok_or(Note::Missing(Absence::UnknownName))?;

@@ -1,4 +1,5 @@
-//! The engine's answers to the questions that the loop in `reconcile` asks while it runs.
+//! Implements `RunHooks`, the callbacks through which the loop in `reconcile` asks the engine for things such as
+//! whether the table has changed.
 
 use async_trait::async_trait;
 use tokio::time::Instant;
@@ -16,7 +17,7 @@ impl RunHooks for PlaceRun<'_> {
     async fn check_table(&self) -> Result<(), Note> {
         let Some(version) = self.table_run.loaded.version else { return Ok(()) };
         let deadline = self.table_run.invocation.deadline;
-        // A cached table may be used only if this invocation read it, and did so within `RECENT`.
+        // Read the stored table again, unless this invocation has already read it within the last `RECENT`.
         let since = Instant::now().checked_sub(RECENT).map_or(deadline.began(), |recent| recent.max(deadline.began()));
         match self.table_run.engine.load_stored(Freshness::Since(since), deadline).await {
             Ok(stored) if stored.version == Some(version) => Ok(()),

@@ -17,13 +17,15 @@ pub struct Invocation<'a> {
     pub max_report_bytes: Option<usize>,
     /// Called as the work progresses, for example to draw a progress bar.
     pub watch: &'a dyn Fn(Progress),
-    /// Once this flag is true, no further resource is started.
+    /// Once this flag is true, for example after Ctrl-C, the engine finishes the resources in progress and starts no
+    /// more.
     pub stop: Option<&'a AtomicBool>,
     /// The changes that the user confirmed. If this is set, other changes are refused.
     pub approval: Option<&'a Approval>,
     /// Set for an undo, which restores earlier values instead of applying the table.
     pub undoing: Option<&'a Undoing>,
-    /// This is an audit. An audit only reads, so it covers global types even if the table does not list us-east-1.
+    /// True for an audit. Global resource types are normally handled only in us-east-1. An audit writes nothing, so it
+    /// reads them from another region if the table does not list us-east-1.
     pub is_audit: bool,
 }
 

@@ -25,26 +25,26 @@ pub struct Job {
     pub turn: Turn,
     /// The job must run with this version of the table, or a newer one.
     pub rules_version: Option<i64>,
-    /// A queue has just delivered this job, so its wait is over.
+    /// True if this job has just arrived from a queue, and so has already had any delay that it needed.
     pub is_delivered: bool,
-    /// This follow-up was moved to the sweep queue, so that other accounts' follow-ups could go first.
+    /// True if this follow-up was moved to the sweep queue, so that other accounts' follow-ups could go first.
     pub has_yielded: bool,
 }
 
-/// Shared by all the jobs that one payload or queue message leads to.
+/// Where a job came from. All the jobs that result from one payload or queue message share one `Origin`.
 #[derive(Clone)]
 pub struct Origin {
-    /// The id of the event or sweep that started it all.
+    /// The id of the event or sweep that led to these jobs.
     pub trigger: String,
     pub cause: Cause,
     pub dry_run: bool,
-    /// The payload asked for a sweep. For a job from a queue, `Turn::Sweep` says so instead.
+    /// True if the payload asked for a sweep. Always false for a job from a queue: check for `Turn::Sweep` there.
     pub is_sweep: bool,
     /// The index of the payload or message in its SQS batch.
     pub item: usize,
 }
 
-/// The run id that the journal shows for a trigger. It is short enough to type.
+/// Hashes `Origin::trigger` into the run id that the journal shows, which is short enough to type.
 pub fn run_of(trigger: &str) -> String {
     sha256(trigger)[..12].into()
 }
@@ -62,7 +62,8 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// Whether a write with this cause repairs drift. A scheduled sweep finds drift whose event was lost.
+    /// True if a write with this cause counts as repairing drift, which is someone else's change to a resource.
+    /// Scheduled sweeps count, because they catch the changes whose events were lost.
     pub fn finds_drift(self) -> bool {
         matches!(self, Self::Drift | Self::Schedule)
     }
@@ -75,7 +76,7 @@ pub enum Turn {
     Requested,
     /// The job is part of a sweep that runs through the sweep queue.
     Sweep,
-    /// A delayed second look, counted from 1.
+    /// The job is a follow-up, which checks a resource again after a delay. The first follow-up has the number 1.
     FollowUp(u32),
 }
 
@@ -85,7 +86,8 @@ pub enum Work {
     Resource(KindId, Target),
     /// List one page of a kind, and make a job for each resource on it.
     Listing(KindId, Listing),
-    /// Start another sweep if the stored table is newer than the job's. The first read after a change can be stale.
+    /// Start another sweep if the stored table is newer than this job's `rules_version`. Just after a table change,
+    /// Parameter Store can still return the old table, so the first sweep may have used that.
     CheckTable,
     /// List one page of the organization's accounts, and make an `Account` job for each that the table selects.
     Accounts(SweepScope, AccountCursor),
@@ -100,16 +102,16 @@ pub struct SweepScope {
     pub kinds: Option<Vec<KindId>>,
     /// None means every region that the table lists.
     pub region: Option<String>,
-    /// A change of the table started the sweep.
+    /// True if the sweep was started by a change of the table.
     pub is_new_table: bool,
 }
 
-/// How far the listing of accounts has come.
+/// The position in the paginated list of accounts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct AccountCursor {
     pub cursor: Option<String>,
     pub guard: PageGuard,
-    /// The table has selected an account on an earlier page.
+    /// True if the table selected at least one account on an earlier page.
     pub has_selected: bool,
 }
 
@@ -120,8 +122,9 @@ pub struct Listing {
     pub group: Option<Group>,
     pub cursor: Option<String>,
     pub guard: PageGuard,
-    /// Just after a table change, the Tagging API may still show tags that the previous table has since overwritten.
-    /// They could look correct, so until this time every resource is read directly.
+    /// Until this time, tags are read from each resource and not from the Tagging API, which can be stale. This is set
+    /// after a table change. Say the old table has just changed `Env` from `a` to `b`, and the new table wants `a`. The
+    /// Tagging API may still show `a`, so the resource would wrongly look correct.
     pub skip_index_until: Option<DateTime<Utc>>,
 }
 
@@ -145,7 +148,8 @@ impl SweepScope {
         let first_page = Listing { skip_index_until, ..Listing::default() };
         let kinds = table.sections.keys().filter(|kind| self.kinds.as_ref().is_none_or(|only| only.contains(kind)));
         let mut listings: Vec<_> = kinds.map(|kind| Work::Listing(*kind, first_page.clone())).collect();
-        // Snapshot policies go first, because the backup guard reads them.
+        // Snapshot policies go first. Tag changes on volumes and instances are checked against the policies, to be sure
+        // that no backup stops, so the policies must be up to date by then.
         listings.sort_by_key(|work| !work.runs_as_a_whole());
         listings
     }
@@ -170,12 +174,14 @@ impl Work {
         if let Self::Resource(_, target) = self { Some(target) } else { None }
     }
 
-    /// Whether all the resources of its kind are always handled together, one after another, as snapshot policies are.
+    /// True if this work is for a kind whose resources never get separate queued jobs. All the snapshot policies of a
+    /// place, for example, are listed together and then handled one after another.
     pub fn runs_as_a_whole(&self) -> bool {
         self.kind().is_some_and(|kind| kind.spec().individual.is_none())
     }
 
-    /// The smallest work that repeats this with fresh reads.
+    /// Returns work that does this again from fresh reads, without any data kept from a listing. For one snapshot
+    /// policy, that means listing all the policies again, because they cannot be read singly.
     pub fn again(&self) -> Self {
         match self {
             Self::Resource(kind, _) if self.runs_as_a_whole() => Self::all_of(*kind),
@@ -184,7 +190,7 @@ impl Work {
         }
     }
 
-    /// Its `type` and `id` in the report.
+    /// The `type` and `id` under which the report lists this work.
     pub fn subject(&self) -> (&'static str, &str) {
         match self {
             Self::Resource(kind, target) => (kind.spec().word, &target.id),
@@ -209,7 +215,7 @@ impl Work {
 }
 
 impl Job {
-    /// A new job that this one leads to, in the same place and turn.
+    /// Returns a new job for `work`, with this job's origin, place and `turn`.
     pub fn with(&self, work: Work) -> Self {
         Self {
             work,
@@ -226,12 +232,13 @@ impl Job {
         Self { turn: Turn::FollowUp(earlier + 1), ..self.with(self.work.again()) }
     }
 
-    /// Its `type` and `id` in the report.
+    /// The `type` and `id` under which the report lists this job.
     pub fn subject(&self) -> (&'static str, &str) {
         if let Work::Account(_) = self.work { (ACCOUNT, &self.place.account_id) } else { self.work.subject() }
     }
 
-    /// The `type` and `id` to report if the job fails. A kind that runs as a whole fails under the kind's own name.
+    /// The `type` and `id` to report if the job fails. A failed listing of a kind that is always handled together, such
+    /// as snapshot policies, is reported with that kind as its `type` and `*` as its `id`.
     pub fn subject_of_failure(&self) -> (&'static str, &str) {
         match &self.work {
             Work::Listing(kind, _) if self.work.runs_as_a_whole() => (kind.spec().word, "*"),
@@ -243,7 +250,7 @@ impl Job {
         self.work.exemption(table, &self.place)
     }
 
-    /// Whether this is work on resources that has come, or will come, through the follow-up queue.
+    /// True if this is a `Resource` or `Listing` job that came from the follow-up queue or is about to be sent there.
     pub fn is_on_follow_up_queue(&self) -> bool {
         matches!(self.turn, Turn::FollowUp(_)) && !self.has_yielded && self.work.kind().is_some()
     }

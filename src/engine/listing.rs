@@ -44,8 +44,8 @@ impl PlaceRun<'_> {
                 };
                 Ok((items, next.map(follow).transpose()))
             }
-            // A page token can expire while its job waits on a queue, so restart from page one. That is cheap, because
-            // the resources that are already correct need no write.
+            // A page token can expire while its job waits on a queue. If so, restart from page one. That is cheap,
+            // because the resources that are already correct need no write.
             Err(error) => match guard.restart().filter(|_| error.fault == Fault::Expired) {
                 Some(guard) => Ok((Vec::new(), Ok(Some(Listing { guard, cursor: None, ..listing.clone() })))),
                 None => Err(error.into()),
@@ -100,12 +100,12 @@ impl PlaceRun<'_> {
         Ok(())
     }
 
-    /// Filters out the resources that need no work, to save queueing them. Each resource is planned as a dry run, using
-    /// tags from the listing or the Tagging API. Those that need nothing are reported, and the other jobs are returned.
+    /// Returns only the jobs whose resources may need a change, so that the others need not be queued. To find out,
+    /// each resource is planned as a dry run, with tags from the listing or the Tagging API. A resource that needs
+    /// nothing is added to the report here.
     async fn screen(&self, context: &Context<'_>, (kind, listing): (KindId, &Listing), jobs: Vec<Job>) -> Vec<Job> {
         let Ok(section) = self.table_run.loaded.table.covering(kind) else { return jobs };
-        // Use only half of the remaining time, because the resources that are not screened by then must still be
-        // queued.
+        // Use only half of the remaining time. The other half is needed to queue the jobs that are left.
         let context = Context { deadline: context.deadline.half(), ..*context };
         let targets = jobs.iter().filter_map(|job| job.work.target());
         let index = match listing.skip_index_until {

@@ -1,4 +1,5 @@
-//! Turns a payload into jobs, runs them, and returns a report. It works on any account, and names no kind.
+//! Turns a payload into jobs, runs them, and returns a report. The engine uses accounts and resource kinds only through
+//! traits, so the same code serves every kind, in live and offline accounts.
 //!
 //! Start reading at `Engine::run`.
 
@@ -50,7 +51,8 @@ use crate::table::{Cache, Freshness, Loaded, Table, TableError};
 
 const PLACES_AT_ONCE: usize = 10;
 
-/// Why no work was started. A resource's own failure goes into the report instead.
+/// An error that stopped the whole invocation before any work began. A failure on one resource goes into the report
+/// instead.
 #[derive(Debug, thiserror::Error)]
 pub enum HandleError {
     #[error(transparent)]
@@ -165,7 +167,7 @@ impl Engine {
 }
 
 impl Input {
-    /// Whether there is nothing to do, so that the table need not be read.
+    /// True if there is nothing to do, in which case the table need not be read.
     fn is_empty(&self) -> bool {
         self.queued_jobs.is_empty() && self.requests.iter().all(|(_, request)| request.names_nothing())
     }

@@ -1,4 +1,5 @@
-//! Makes sure that a listing ends, even though its pages are fetched by different invocations.
+//! Stops a paginated listing from running for ever. Each page may be fetched by a different invocation, so the state
+//! for this travels in the queue message.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,8 +8,9 @@ use crate::table::store::pointer::sha256;
 
 const MAX_RESTARTS: usize = 3;
 
-/// Counts pages and detects page tokens that repeat in a loop. It remembers the token of page 1, 2, 4, 8 and so on
-/// (Brent's method), so it fits in a queue message.
+/// Counts pages, and detects page tokens that repeat in a loop. A list of every token would not fit in a queue message,
+/// so only one is remembered. It is replaced at pages 1, 2, 4, 8 and so on, which still finds any loop (Brent's
+/// method).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PageGuard {
     page: usize,
@@ -19,7 +21,8 @@ pub struct PageGuard {
 }
 
 impl PageGuard {
-    /// The guard for the page that this token leads to.
+    /// Returns the guard for the next page, whose token is `token`. Fails if the tokens are looping or there are too
+    /// many pages.
     pub fn follow(&self, token: &str) -> CallResult<Self> {
         let page = self.page + 1;
         let hash = sha256(token);
@@ -29,7 +32,8 @@ impl PageGuard {
         Ok(Self { page, kept: if page.is_power_of_two() { hash } else { self.kept.clone() }, ..*self })
     }
 
-    /// The guard for starting again after a token has expired. None if that has happened too often.
+    /// Returns the guard for restarting from page one after a token has expired. Returns `None` if the listing is still
+    /// on its first page, or has already restarted `MAX_RESTARTS` times.
     pub fn restart(&self) -> Option<Self> {
         (self.page > 0 && self.restarts < MAX_RESTARTS).then(|| Self { restarts: self.restarts + 1, ..Self::default() })
     }

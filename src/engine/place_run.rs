@@ -18,7 +18,7 @@ use crate::reconcile::{Context, History, Stage, Task};
 use crate::rules::Terms;
 use crate::table::{Access, Freshness, KindId, Loaded};
 
-/// How many resources are handled before their outcomes are reported and followed up.
+/// Resources are handled in chunks of this size. After each chunk, its outcomes are reported and its follow-ups queued.
 const CHUNK: usize = 200;
 
 pub struct PlaceRun<'a> {
@@ -26,10 +26,11 @@ pub struct PlaceRun<'a> {
     pub clients: Rc<PlaceClients>,
     pub place: Rc<Place>,
     pub deadline: Deadline,
-    /// The table's terms, plus the denied keys from the settings.
+    /// The table-wide options, such as `prune`, plus the denied tag keys from the engine's settings.
     pub terms: Cow<'a, Terms>,
     history: Rc<History>,
-    /// A dry run has planned the snapshot policies, so the backup guard must treat those changes as made.
+    /// True if a dry run has planned changes to the snapshot policies. A real run would have made those changes by now,
+    /// so the backup guard must judge tag changes against the planned policies, not the ones in AWS.
     pub has_planned_backups: Cell<bool>,
 }
 
@@ -48,7 +49,7 @@ impl<'a> PlaceRun<'a> {
     pub async fn run_kinds(&self, given: Vec<Job>) {
         let mut jobs = Vec::new();
         for job in given {
-            // This copy of the place also has the account's facts.
+            // `self.place` includes the account's profile (name, OU and tags), which the job's own copy may lack.
             let job = Job { place: self.place.clone(), ..job };
             jobs.extend(self.table_run.restart_if_table_changed(job).await);
         }
@@ -104,7 +105,8 @@ impl<'a> PlaceRun<'a> {
                 Err(_) => Vec::new(),
             }
         };
-        // Only this event knows a new resource's creator, so its follow-up is queued even if the work below fails.
+        // Queue each new resource's follow-up now, whether or not `reconciling` succeeds. The creator's name comes only
+        // from this event, and the follow-up carries it on. A later sweep would not know it.
         let queueing = table_run.dispatch(jobs.iter().filter(|job| is_new(job)).map(Job::follow_up));
         let (queued, outcomes) = join(queueing, reconciling).await;
 
@@ -119,7 +121,7 @@ impl<'a> PlaceRun<'a> {
                 outcome.defer_throttling();
             }
             match &queued {
-                Ok(_) => outcome.add(Note::Info("a follow-up is queued for the rest".into())),
+                Ok(_) => outcome.add(Note::Info("a follow-up is queued for any remaining work".into())),
                 Err(error) => outcome.add(error.clone()),
             }
         }
@@ -208,7 +210,8 @@ impl<'a> PlaceRun<'a> {
         if !taggable.is_global {
             return None;
         }
-        // If the table lacks us-east-1, no region handles a global type. One of its regions says so, once.
+        // Global types are handled only in us-east-1. If the table does not cover that region, report them as skipped,
+        // but from just one of the account's regions, so that the note is not repeated.
         let reporting_region = self.table_run.loaded.table.region_for_global_types(&self.place);
         let is_unhandled = reporting_region != self.region_for_global_types();
         (is_unhandled && reporting_region == self.place.region).then_some(Note::Skipped(Skip::GlobalType))

@@ -1,4 +1,4 @@
-//! Groups a run's jobs by account and region, and enters each of those places.
+//! Groups a run's jobs by place (account and region), and gets the AWS clients for each place.
 
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
@@ -53,7 +53,7 @@ impl TableRun<'_> {
         (self.invocation.watch)(Progress::PlaceDone);
     }
 
-    /// Enters the jobs' place. If that fails, each job is reported and the result is None.
+    /// Calls `enter` for the jobs' place. If that fails, reports the reason for each job and returns `None`.
     pub async fn enter_or_report(&self, jobs: &[Job]) -> Option<PlaceRun<'_>> {
         match self.enter(&jobs.first()?.place, self.deadline_for(jobs)).await {
             Ok((run, None)) => Some(run),
@@ -76,9 +76,11 @@ impl TableRun<'_> {
         }
     }
 
-    /// The only way into a place. It checks that the table selects the place, and then gets its clients.
+    /// Checks that the table covers the place, and then gets its AWS clients. Every job goes through this check before
+    /// it reads or changes a resource.
     ///
-    /// The note, if any, says that some fact of the account could not be read. Rules that do not need it still run.
+    /// On success, a `Note` is also returned if the account's name, OU or tags could not be read. Rules that do not
+    /// need the missing data still run.
     pub async fn enter(&self, place: &Rc<Place>, deadline: Deadline) -> Result<(PlaceRun<'_>, Option<Note>), Note> {
         let table = &self.loaded.table;
         if self.invocation.is_stopped() {
@@ -94,7 +96,8 @@ impl TableRun<'_> {
         Ok((PlaceRun::new(self, clients, place, deadline), failure.map(Note::from)))
     }
 
-    /// In a hub, retries are cut short so that one throttled account cannot hold up the others.
+    /// If the table has `accounts`, one function serves many accounts. Events and follow-ups then get less time for
+    /// retries, so that one throttled account cannot hold up the others.
     fn deadline_for(&self, jobs: &[Job]) -> Deadline {
         let deadline = self.invocation.deadline;
         if jobs.iter().all(|job| self.must_finish_quickly(job)) {

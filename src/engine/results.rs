@@ -58,7 +58,8 @@ impl Results {
         let Some(limit) = invocation.max_report_bytes else { return self.report.resources.push(outcome) };
         self.bytes += log::size(&outcome) + 1;
         self.report.resources.push(outcome);
-        // Shortening the report is slow, so it may grow to twice the limit between one shortening and the next.
+        // Shortening the report is slow, so do it only when the report has grown to twice the limit. `into_report`
+        // applies the exact limit at the end.
         if self.bytes > 2 * limit {
             self.report.shorten(limit);
             self.bytes = limit;

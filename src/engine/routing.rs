@@ -5,7 +5,7 @@ use super::queue::QueueName;
 use crate::model::{Note, Outcome, Status};
 use crate::table::depends_on_managed_backups;
 
-/// After this many follow-ups, a resource is left to the sweeps.
+/// After this many follow-ups for one resource, no more are queued to retry it. The next sweep tries again instead.
 const MAX_FOLLOW_UPS: u32 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub enum Route {
     Queue(QueueName),
     /// Move this follow-up to the sweep queue, so that other accounts' follow-ups go first.
     Yield,
-    /// There is no point in running it.
+    /// Discard the job without running or reporting it.
     Drop,
 }
 
@@ -23,9 +23,10 @@ pub enum Route {
 #[derive(Clone, Copy, Default)]
 pub struct Situation {
     pub has_queue: bool,
-    /// The table ignores the job's resource, or does not manage its kind.
+    /// True if the table ignores the job's resource, or does not manage its kind.
     pub is_exempt: bool,
-    /// The job's account has had more than its share of this process's time.
+    /// True if this Lambda instance has recently spent too much time on follow-ups for the job's account. See
+    /// `time_shares.rs`.
     pub is_over_its_share: bool,
 }
 
@@ -33,7 +34,8 @@ pub fn route(job: &Job, situation: Situation) -> Route {
     if job.is_delivered {
         return if job.is_on_follow_up_queue() && situation.is_over_its_share { Route::Yield } else { Route::Now };
     }
-    // The listing that found this resource holds its kind's only message group, so nothing else can run it.
+    // Snapshot policies have no queued jobs of their own, so each runs in the invocation that listed it. All the
+    // listings of a place's policies share one message group, so SQS never runs two of them at once.
     if matches!(job.work, Work::Resource(..)) && job.work.runs_as_a_whole() {
         return Route::Now;
     }
@@ -42,7 +44,8 @@ pub fn route(job: &Job, situation: Situation) -> Route {
         return if is_delayed { Route::Drop } else { Route::Now };
     }
     if situation.is_exempt {
-        // Running an exempt job only reports it as skipped, which is worth doing if someone asked for it.
+        // The table ignores this resource or its kind, so running the job only reports it as skipped. Do that only if a
+        // payload asked for the job directly.
         return if job.turn == Turn::Requested { Route::Now } else { Route::Drop };
     }
     if is_delayed {
@@ -54,7 +57,7 @@ pub fn route(job: &Job, situation: Situation) -> Route {
     let origin = &job.origin;
     let names_its_resources = matches!(job.work, Work::Resource(..) | Work::Listing(_, Listing { group: Some(_), .. }));
     match origin.cause {
-        // Whoever changed the resource may be about to change it again, so wait for them.
+        // Whoever changed the resource may have more changes to make. The follow-up queue's delay lets them finish.
         Cause::Drift if names_its_resources => Route::Queue(QueueName::FollowUp),
         _ if names_its_resources => Route::Now,
         Cause::Manual if job.work.runs_as_a_whole() && !origin.is_sweep => Route::Now,
@@ -62,7 +65,8 @@ pub fn route(job: &Job, situation: Situation) -> Route {
     }
 }
 
-/// Whether the job's backup guard reads the snapshot policies. If those run in the same invocation, they go first.
+/// True if the job is for volumes or instances. Their tag changes are checked against the snapshot policies, so they
+/// must wait for any policy jobs in the same invocation.
 pub fn waits_for_backup_jobs(job: &Job) -> bool {
     let taggable = job.work.kind().and_then(|kind| kind.spec().taggable);
     taggable.is_some_and(|taggable| depends_on_managed_backups(&taggable))
@@ -74,16 +78,19 @@ pub enum Afterwards {
     Nothing,
     FollowUp,
     LeaveToNextSweep,
-    /// An unfinished undo has used up the follow-ups. The job must fail, or the resource's creator is lost.
+    /// An undo is still blocking changes to this new resource, and no follow-ups are left. Only this job knows who
+    /// created the resource, so it fails and SQS keeps the message.
     Fail,
 }
 
-/// `wrote_under_old_table` means that the job made changes, and that the table may have been replaced meanwhile.
+/// Decides whether a finished job needs a follow-up. `wrote_under_old_table` is true if the job made changes and the
+/// table may have been replaced while it ran.
 pub fn afterwards(job: &Job, outcome: &Outcome, wrote_under_old_table: bool) -> Afterwards {
     let has_follow_ups_left = matches!(job.turn, Turn::Requested | Turn::FollowUp(..MAX_FOLLOW_UPS));
     let is_deferred = outcome.status == Status::Deferred;
     if outcome.notes.contains(&Note::UndoInProgress) {
-        // A sweep follows every undo. Only a creation's job knows something that the sweep does not: the creator.
+        // An undo in progress blocked this job. Every undo ends with a sweep, which will do the work. Only a new
+        // resource needs a follow-up, because a sweep would not know who created it.
         if job.origin.cause != Cause::Creation {
             return Afterwards::Nothing;
         }
@@ -91,7 +98,8 @@ pub fn afterwards(job: &Job, outcome: &Outcome, wrote_under_old_table: bool) -> 
             return Afterwards::Fail;
         }
     }
-    // The new table's sweep may have passed this resource before the write.
+    // A write under the old table needs a follow-up, because the new table's sweep may have checked this resource
+    // before that write, and will not come back to it.
     if wrote_under_old_table || is_deferred && has_follow_ups_left {
         Afterwards::FollowUp
     } else if is_deferred {

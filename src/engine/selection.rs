@@ -22,7 +22,8 @@ const READS_AT_ONCE: usize = 5;
 #[derive(Default)]
 pub struct Covered {
     pub places: BTreeSet<Rc<Place>>,
-    /// The accounts whose details could not be read, so the table may or may not select them. Each is "id: error".
+    /// The accounts whose name, OU or tags could not be read, so it is unknown whether the table selects them. Each
+    /// entry has the form "ACCOUNT_ID: error".
     pub in_doubt: Vec<String>,
 }
 
@@ -33,7 +34,8 @@ impl Engine {
         account_reader.deadline.all_pages(|cursor| account_reader.candidates(accounts, cursor)).await
     }
 
-    /// Every place that the table covers. That is the stack's own place if there is no table, or it has no `accounts`.
+    /// Returns every place that the table covers. Without a table, or without an `accounts` section, that is just the
+    /// stack's own account and region.
     pub async fn covered(&self, table: Option<&Table>) -> CallResult<Covered> {
         let mut covered = Covered::default();
         let Some((table, accounts)) = table.and_then(|table| Some((table, table.accounts.as_ref()?))) else {

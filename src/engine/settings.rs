@@ -10,7 +10,7 @@ pub struct Settings {
     pub rules_parameter: String,
     pub owner: Owner,
     pub dry_run: bool,
-    /// Use the built-in demo account and table instead of AWS.
+    /// True to use the built-in demo account and table instead of AWS.
     pub demo: bool,
     /// The Lambda function's name. None outside Lambda.
     pub function_name: Option<String>,
@@ -21,7 +21,7 @@ pub struct Settings {
     pub member_role: String,
     /// Tag keys that are never written or removed.
     pub denied_tag_keys: Vec<String>,
-    /// Whether API Gateway APIs may be tagged. The permission to tag an API also allows editing it, so the function has
+    /// True if API Gateway APIs may be tagged. The permission to tag an API also allows editing it, so the function has
     /// that permission only if the stack is deployed with `TagApis=true`.
     pub may_tag_apis: bool,
 }
@@ -101,25 +101,26 @@ impl Settings {
         })
     }
 
-    /// The settings for the Lambda function. Unlike the CLI, which uses the caller's own permissions, the function may
-    /// tag APIs only if the stack allows its role to.
+    /// The settings for the Lambda function. The only difference from the CLI's is `may_tag_apis`, which is true only
+    /// if the stack gave the function's role permission to tag API Gateway APIs.
     pub fn for_the_function() -> Result<Self, String> {
         Ok(Self { may_tag_apis: switch("TAGWRIGHT_TAG_APIS")?, ..Self::from_environment()? })
     }
 
-    /// Whether the table's parameter is in this place. False only if it is set as an ARN in another account or region.
+    /// True if the SSM parameter that holds the table is in this account and region. A parameter that is given by name,
+    /// and not by ARN, always is.
     pub fn rules_are_in(&self, place: &Place) -> bool {
         Arn::parse(&self.rules_parameter).is_none_or(|arn| arn.is_in(place))
     }
 
-    /// Whether `name` is the table's parameter. A leading slash is ignored, because `rules` and `/rules` have the same
-    /// ARN.
+    /// True if `name` is the SSM parameter that holds the table. A leading slash is ignored, because `rules` and
+    /// `/rules` have the same ARN.
     pub fn is_rules_name(&self, name: &str) -> bool {
         name.trim_start_matches('/') == self.rules_name().trim_start_matches('/')
     }
 
-    /// The parameter's name, as it appears in Parameter Store's events. An ARN adds a slash before a name that has no
-    /// path, so that slash is removed.
+    /// The parameter's name, as it appears in Parameter Store's events. If the setting is an ARN, `…:parameter/a/b`
+    /// gives `/a/b`, but `…:parameter/rules` gives `rules`, without the slash.
     pub fn rules_name(&self) -> &str {
         let Some((_, name)) = self.rules_parameter.split_once(":parameter") else { return &self.rules_parameter };
         name.strip_prefix('/').filter(|bare| !bare.contains('/')).unwrap_or(name)

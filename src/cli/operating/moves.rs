@@ -9,13 +9,14 @@ use crate::model::Obstacle;
 use crate::model::Place;
 use crate::table::Table;
 
-/// Describes the places that `after` adds and drops, compared with `before`. The text is empty if neither table has
-/// `accounts`. Fails if `after` is known to select no account.
+/// Describes the accounts and regions that the table `after` adds or drops, compared with `before`. The text is empty
+/// if neither table has an `accounts` section. Fails if it is certain that `after` selects no account.
 pub async fn between(session: &Session, before: Option<&Table>, after: &Table) -> Result<String, Failure> {
     if after.accounts.is_none() && before.is_none_or(|table| table.accounts.is_none()) {
         return Ok(String::new());
     }
-    // Only warn, because the function may be able to read the organization even if the caller cannot.
+    // If AWS Organizations cannot be read, warn instead of failing. The Lambda function's role may have permissions
+    // that the CLI's user lacks.
     let warn_incomplete = |cause: &str| {
         say(&printable(&format!(
             "warning: the list of accounts and regions entering and leaving the table may be incomplete: {cause}"

@@ -1,4 +1,4 @@
-//! `redrive`: sends each dead letter back to where it failed.
+//! `redrive`: takes each message from the dead-letter queues, and resends it to the queue or function where it failed.
 
 use std::collections::HashSet;
 
@@ -44,15 +44,15 @@ pub async fn run(options: &Options, mode: Mode) -> Result<(), Failure> {
     match count("keep") {
         0 => Ok(()),
         kept => Err(Failure::message(format!(
-            "{} cannot be read; --discard-unreadable deletes such letters",
+            "{} cannot be read; --discard-unreadable deletes unreadable ones",
             counted(kept, "dead letter")
         ))),
     }
 }
 
 impl Redrive<'_> {
-    /// Parses a dead letter and returns a short description of it. Lambda wraps a failed event in a record of its own,
-    /// so this also replaces the letter's body with the original event.
+    /// Parses a dead letter and returns a short description of it. When an event fails, Lambda stores it inside a
+    /// failure record, under `requestPayload`. In that case, `letter.body` is replaced with the original event.
     fn open(&self, letter: &mut DeadLetter) -> Result<String, String> {
         let record = serde_json::from_str::<Value>(&letter.body).unwrap_or_default();
         let payload = record.get("requestPayload");
@@ -75,8 +75,8 @@ impl Redrive<'_> {
         source: Option<&str>,
         report: &mut Vec<Value>,
     ) -> Result<(), Failure> {
-        // A replayed message that fails again returns to this queue, so stop after about as many as it had at the
-        // start.
+        // A replayed message that fails again returns to this queue, so the loop could run for ever. Stop after reading
+        // about as many messages as the queue had at the start.
         let depth = queue.count().await?;
         let mut seen = HashSet::new();
         let mut kept = Vec::new();
@@ -100,8 +100,8 @@ impl Redrive<'_> {
                         Some(source) => queue.send_to_queue(self.stack.output(source)?, &letter).await?,
                         None => queue.send_to_function(self.stack.output("FunctionName")?, &letter).await?,
                     }
-                    // Delete only after the replay was accepted, so that a crash can repeat a message but never lose
-                    // it.
+                    // Delete the dead letter only after it was resent. A crash may then send a message twice, but
+                    // cannot lose one.
                     queue.delete(&letter).await?;
                 }
                 if !self.options.flags.json {
@@ -110,9 +110,10 @@ impl Redrive<'_> {
                 report.push(json!({"hop": hop, "action": action, "about": about}));
             }
         }
-        // A FIFO queue withholds the rest of a message group while one of its messages is in flight.
+        // While we hold a message without deleting it, a FIFO queue does not deliver the later messages of the same
+        // group. So those were never read.
         if !kept.is_empty() && depth > seen.len() {
-            say(&format!("{hop}: about {} more are behind those that were left in place", depth - seen.len()));
+            say(&format!("{hop}: about {} more are behind the messages left in the queue, unread", depth - seen.len()));
         }
         for letter in kept {
             queue.put_back(&letter).await?;

@@ -1,5 +1,5 @@
-//! `rollback`: stores an earlier version of the table again. It also disables lifecycle rules from later versions that
-//! delete objects and that the earlier version would leave running.
+//! `rollback`: stores an earlier version of the table again. Later versions may have added lifecycle rules that delete
+//! objects. If the earlier version would not manage those rules, S3 would keep running them, so they are disabled too.
 
 use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
@@ -57,7 +57,8 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
     let later: Vec<_> =
         later.iter().filter_map(|(_, text)| Table::parse_stored(text, owner).ok().map(Rc::new)).collect();
 
-    // An earlier rollback may have stored the table and been interrupted before it disabled the rules, so check both.
+    // An interrupted rollback may have stored the table but not yet disabled the abandoned lifecycle rules. So finish
+    // early only if the table is stored and no such rule is left.
     if shipment.push.is_stored_already()
         && abandoned::find(&session.engine, &later, &shipment.push.table).await.rules.is_empty()
     {
@@ -69,7 +70,7 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
         preview(
             options,
             &list_abandoned(
-                "These lifecycle rules will be disabled, since this table would leave them deleting",
+                "These lifecycle rules will be disabled, since they delete objects and this table does not manage them",
                 &found,
             ),
         )?;
@@ -84,15 +85,17 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
     let result = disable_abandoned(options, &mut session, (&later, &shipment.push.table), number, &stop).await;
     if result.is_err() {
         say(&format!(
-            "The table is stored, but some rules may still be deleting. \
+            "The table is stored, but some lifecycle rules may still be deleting objects. \
              To finish, run `tagwright rollback --to {number}`."
         ));
     }
     result
 }
 
-/// Warns that a rollback does not restore the tags that later versions changed. Fails if the older table would start
-/// deleting objects in a bucket where it matches on such a tag, since the value may be wrong.
+/// Warns that a rollback does not restore the tags that later versions changed.
+///
+/// Fails if that could delete objects by mistake. For example, a later version set `Env=dev` on a bucket, and the older
+/// table expires the objects in every bucket that has `Env=dev`.
 async fn check_unrestored_tags(
     session: &mut Session,
     older: &Rc<Table>,
@@ -112,16 +115,16 @@ async fn check_unrestored_tags(
         let entries = made_by(&open.journal, *number, text).await.unwrap_or_default();
         if let Some(bucket) = rollback::deletions_on_changed_tags(&session.engine, older, &entries).await?.first() {
             return Err(Failure::message(format!(
-                "the older table would start deleting in the bucket {bucket}, whose tags version {number} changed, so \
-                 nothing was stored; run `tagwright undo {number}`, which restores the tags first"
+                "the older table would start deleting in the bucket {bucket}, based on tags that version {number} \
+                 changed, so nothing was stored; run `tagwright undo {number}`, which restores the tags first"
             )));
         }
         match count_changes(&entries, owner) {
             0 if number == current => say(&format!("warning: {general_warning}")),
             0 => {}
             count => say(&format!(
-                "warning: a rollback leaves behind the {} that version {number} made, apart from those that this table \
-                 sets or prunes; `tagwright undo {number}` puts them back",
+                "warning: a rollback does not reverse the {} that version {number} made, except where this table \
+                 sets or prunes the same values; `tagwright undo {number}` reverses them",
                 counted(count, "change")
             )),
         }
@@ -140,8 +143,8 @@ async fn disable_abandoned(
     let stored_at = tokio::time::Instant::now();
     let mut found = abandoned::find(&session.engine, later, table).await;
     if !found.rules.is_empty() {
-        // A function that is in the middle of a sweep can still add a deleting rule just after the table is stored, so
-        // wait and search again.
+        // The Lambda function may still be working from the replaced table, so it can add a lifecycle rule that deletes
+        // objects for a moment longer. Wait for that to end, and search again.
         tokio::time::sleep_until(stored_at + RECENT + Duration::from_secs(1)).await;
         found = abandoned::find(&session.engine, later, table).await;
         session.keep_journal().await?;
@@ -156,7 +159,7 @@ async fn disable_abandoned(
     }
     match found.failures.first() {
         Some(failure) => {
-            Err(Failure::message(format!("not every bucket could be checked for deleting rules: {failure}")))
+            Err(Failure::message(format!("some buckets' lifecycle rules could not be checked: {failure}")))
         }
         None => Ok(()),
     }

@@ -35,7 +35,7 @@ pub async fn push(
 ) -> Result<(), Failure> {
     if max_overwrites.is_some() && !options.flags.within.is_empty() {
         return Err(Failure::Usage(
-            "--max-overwrites must count in every account and region, so it cannot be used with --in".into(),
+            "--max-overwrites needs a plan of every account and region, so it cannot be used with --in".into(),
         ));
     }
     let source = TextFile::read(file, Limits::TYPED)?;
@@ -51,7 +51,7 @@ pub async fn push(
     let show = |abandoned: &Abandoned| {
         shown = preview(
             options,
-            &list_abandoned("These rules would go on deleting, and this table could not stop them", abandoned),
+            &list_abandoned("These lifecycle rules would go on deleting objects, unmanaged by this table", abandoned),
         );
     };
     shipment.push.check(&session.engine, leave_running, show).await?;
@@ -63,7 +63,8 @@ pub async fn push(
     Ok(())
 }
 
-/// Lists the abandoned lifecycle rules by bucket, under `title`. Returns an empty string if there are none.
+/// Lists, by bucket and under `title`, the lifecycle rules that delete objects and that the new table would no longer
+/// manage. Returns an empty string if there are none.
 pub fn list_abandoned(title: &str, abandoned: &Abandoned) -> String {
     let lines = abandoned
         .rules
@@ -129,8 +130,8 @@ impl<'a> Shipment<'a> {
             let report = plan::planned(session, &Targets::default(), Invocation::until(Deadline::distant())).await?;
             preview(self.options, &shown(session, &report, self.flags.detail))?;
             plan::within_overwrites(&report, max_overwrites)?;
-            // Only warn. The function may have permissions that the caller lacks, and one failing bucket must not block
-            // a rollback.
+            // Failures in the plan do not stop the table from being stored. The Lambda function may have permissions
+            // that the CLI's user lacks, and one failing bucket must not block a rollback.
             if report.failure().is_some() {
                 say(
                     "warning: the plan is incomplete, because of the failures above; the function may fail on them too",
@@ -143,8 +144,9 @@ impl<'a> Shipment<'a> {
         Ok(())
     }
 
-    /// Returns warnings about what the new table stops managing, and about rules that the stack is not permitted to
-    /// apply. The stack is checked only if it can be described and it reads this table's parameter.
+    /// Returns warnings about resource types that the new table stops managing, and about rules that the stack's role
+    /// has no permission to apply. The second check is skipped if the stack cannot be read from CloudFormation, or if
+    /// the stack takes its table from a different SSM parameter.
     async fn gaps(&self, session: &Session) -> Vec<StackGap> {
         let mut gaps =
             Vec::from_iter(self.push.stored_table().and_then(|before| coverage::dropped(before, &self.push.table)));
@@ -156,8 +158,10 @@ impl<'a> Shipment<'a> {
         gaps
     }
 
-    /// Asks whether to store the table. Returns `None` in a dry run, and otherwise a stop flag. From then on Ctrl-C
-    /// only sets that flag, so that the command can always report whether the table was stored.
+    /// Asks the user whether to store the table. In a dry run, returns `None` without asking.
+    ///
+    /// Otherwise returns a flag that Ctrl-C sets. From here on, the first Ctrl-C does not end the process, so the
+    /// command can still report whether the table was stored.
     pub fn ask(&self, session: &Session) -> Result<Option<Arc<AtomicBool>>, Failure> {
         if self.options.settings.dry_run {
             self.print_result(
@@ -180,8 +184,8 @@ impl<'a> Shipment<'a> {
         let (version, cleanup_error) = self.push.store().await.map_err(Failure::message)?;
         if let Some(error) = cleanup_error {
             say(&printable(&format!(
-                "warning: the parameters that hold old parts of the table were not deleted or encrypted ({error}); \
-                 the next push tries again"
+                "warning: the SSM parameters that hold parts of older tables could not be deleted or encrypted \
+                 ({error}); the next push tries again"
             )));
         }
         self.print_result(Some(version), true, &format!("Stored as version {version} of {}.", self.push.versions.name))

@@ -76,7 +76,7 @@ pub async fn run(options: &Options, args: &Applying) -> Result<(), Failure> {
         show(&format!("\nApplied: {}\n", render::summary(&report)))?;
     }
     if session.offline.is_some() {
-        say("That was in memory, and nothing was saved. `invoke --save FILE` keeps an offline account's changes.");
+        say("The offline account was changed only in memory. To save such changes, use `invoke --save FILE`.");
     }
     if interrupted { Err(Failure::Interrupted) } else { unless_failed(&report) }
 }

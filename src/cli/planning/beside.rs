@@ -1,4 +1,4 @@
-//! `plan --against-stored`: shows only the changes that the stored table would not also make.
+//! `plan --against-stored`: compares a new table with the stored one, and hides the changes that both would make.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use crate::engine::{Invocation, Request};
 use crate::model::{Change, Outcome, Report, Urgency};
 use crate::table::{Freshness, TableError};
 
-/// Plans the request under the stored table, and removes from `report` the changes and notes that both plans have.
+/// Makes a second plan, using the stored table, and removes from `report` the changes and notes that both plans have.
 /// Returns a sentence that tells the user what was left out.
 pub async fn subtract_stored_plan(
     session: &mut Session,
@@ -19,7 +19,7 @@ pub async fn subtract_stored_plan(
     session.engine.table = None;
     let stored = match session.engine.load(Freshness::Now, Deadline::distant()).await {
         Ok(stored) if !stored.table.terms.dry_run => stored,
-        // A dry-run table changes nothing, so every change in the new plan is new.
+        // A stored table with `dry_run: true` makes no changes, so there are none to subtract.
         Ok(_) => return Ok("The stored table is a dry run, so nothing is left out.".into()),
         Err(TableError::Missing(_)) => return Ok("No table is stored, so nothing is left out.".into()),
         Err(TableError::Invalid(..)) => return Ok("The stored table is invalid, so nothing is left out.".into()),
@@ -44,7 +44,8 @@ fn without(new: &Outcome, old: &Outcome) -> Outcome {
     let is_old =
         |change: &&Change| old.changes.iter().any(|other| other.key == change.key && other.lines() == change.lines());
     let changes = new.changes.iter().filter(|change| !is_old(change));
-    // Keep failures, since a failure may hide a new change. Also keep the reason why a resource is skipped.
+    // Keep a failure even if both plans have it, because the user must know that this resource's plan may be
+    // incomplete. Also keep the reason why a resource is skipped.
     let notes = new
         .notes
         .iter()

@@ -29,8 +29,8 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
         Ok((source, _)) => {
             table = table.or(Table::parse_stored(&source.text, &options.settings.owner).ok().map(Into::into));
             if table.is_none() {
-                say("warning: the stored table is invalid, so its accounts, regions and types are left out; \
-                     pass --rules FILE");
+                say("warning: the stored table is invalid, so the accounts, regions and types that it names are not \
+                     captured; pass a valid table with --rules FILE");
             }
             parameters.insert(name, vec![source.text]);
         }
@@ -113,8 +113,8 @@ async fn capture_place(
     Ok(file)
 }
 
-/// Reads the organization's member accounts. Every attribute is read, even if this table does not use it, because
-/// another table that runs against the file would mistake a missing attribute for an empty one.
+/// Reads the name, OU and tags of the organization's accounts, even if this table does not use them. The file may later
+/// be used with another table, and tags that were never read would then look like an account with no tags.
 async fn members(
     session: &Session,
     table: &Table,
@@ -141,8 +141,9 @@ async fn members(
     Members(each.collect())
 }
 
-/// Returns the resource types to capture in this place: `kinds`, plus the parent types whose tags their rules read.
-/// Global types are captured in only one region of each account.
+/// Returns the resource types to capture in this place. These are `kinds`, plus any parent type whose tags the rules
+/// read: if volumes copy tags from their instance, instances are captured too. Global types are captured in only one
+/// region of each account.
 fn with_their_ancestors(kinds: &[KindId], table: Option<&Table>, place: &Place) -> Vec<&'static Type> {
     let parent = |kind: &KindId| {
         let is_read = table?.tag_rules(*kind)?.reads_parent;

@@ -1,4 +1,4 @@
-//! `--find-creators`: looks up who created existing resources in CloudTrail's event history.
+//! `--find-creators`: searches CloudTrail's event history to learn who created each existing resource.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -46,8 +46,8 @@ pub async fn find(
     };
     let mut histories = HashMap::new();
     for (place, found) in in_each(&session.places_asked(table, request).await?, "Searching", search_in).await {
-        // Fail instead of using a partial history, which could credit the creator of an older resource with the same
-        // name.
+        // Fail instead of using a partial history. If a resource was deleted and created again under the same name, a
+        // partial history might hold only the first creation, and name the wrong creator.
         let history = found.map_err(|error| Failure::message(format!("{place}: {error}; nothing was planned")))?;
         histories.insert(place, history.into());
     }
@@ -63,8 +63,9 @@ async fn search(aws: &Aws, calls: &BTreeSet<CreatingCall>) -> CallResult<History
             Ok(Page { items: items.into_iter().flat_map(creations).collect(), next })
         };
         for (key, creation) in Deadline::distant().all_pages(page).await? {
-            // Usually the newest call counts, since an earlier resource may have had the same name. But where the
-            // call also succeeds on a resource that exists, later calls created nothing.
+            // If several calls created this name, use the newest, since the older ones made resources that were later
+            // deleted. The exception is a call such as CreateQueue, which also succeeds if the resource already exists.
+            // There the later calls created nothing, so use the oldest.
             let is_better = |known: &Creation| {
                 if call.is_repeatable { creation.time < known.time } else { creation.time > known.time }
             };
@@ -76,8 +77,8 @@ async fn search(aws: &Aws, calls: &BTreeSet<CreatingCall>) -> CallResult<History
     Ok(history)
 }
 
-/// Returns the kinds whose creation calls must be searched for. Ancestors are included, because a resource can inherit
-/// its creator from its parent's launch, or copy a tag that holds its parent's creator.
+/// Returns the kinds whose creation calls must be searched for. Parent kinds are included. For example, a volume may
+/// have been created by its instance's RunInstances call, or may copy a tag that names the instance's creator.
 fn kinds_to_search(table: &Table, request: &Request) -> BTreeSet<KindId> {
     let is_requested = |kind: &KindId| {
         if request.sweep {

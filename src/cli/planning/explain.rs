@@ -100,7 +100,7 @@ async fn explain_resource(
     }
 }
 
-/// Replaces the rules that did not match with a count, since in a large table they would bury those that did.
+/// If more than a few rules did not match, replaces their rows with one count, so that the matching rules stand out.
 fn collapse_unmatched(mut rows: Vec<Row>) -> Vec<Row> {
     const MAX_UNMATCHED_SHOWN: usize = 3;
     let count = rows.iter().filter(|row| row.state == NO_MATCH).count();

@@ -91,8 +91,8 @@ pub async fn run(
     if failed { Err(Failure::Shown) } else { Ok(()) }
 }
 
-/// Shows a dry run and asks for confirmation. A table from a file has not been reviewed or pushed, so it must not
-/// change a live account without that.
+/// Shows a dry run and asks for confirmation. A table from `--rules` has not been through `push`, so nobody may have
+/// seen yet what it would change in the live account.
 async fn ask_first(options: &Options, session: &mut Session, payloads: &[PayloadFile]) -> Result<(), Failure> {
     session.engine.settings.dry_run = true;
     for payload in payloads {

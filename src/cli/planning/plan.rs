@@ -1,4 +1,4 @@
-//! `plan`, and the plan that other commands show before they ask.
+//! The `plan` command. Other commands also use this code to show their changes before asking for confirmation.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,8 +20,8 @@ use crate::table::shared::kinds_named;
 use crate::table::{KindId, Table};
 
 pub const DRY_TABLE: &str = "warning: the table says `dry_run: true`, so nothing will be changed. \
-    Existing lifecycle rules and snapshot policies go on deleting. To stop one, remove it from a table that is not \
-    a dry run.";
+    Existing lifecycle rules and snapshot policies go on deleting objects and snapshots. To stop one, remove it from \
+    the table and turn off `dry_run`.";
 
 /// Builds a dry-run request for the named resources. If none is named, it covers everything in the table.
 pub fn request(targets: &Targets, session: &Session) -> Result<Request, Failure> {
@@ -30,7 +30,7 @@ pub fn request(targets: &Targets, session: &Session) -> Result<Request, Failure>
     let mut request = Request { dry_run: true, sweep, only, within: session.within.clone(), ..Request::default() };
     for name in &targets.resources {
         if [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) && Path::new(name).is_file() {
-            let fix = format!("did you mean --rules {name}? A bucket of that name is s3://{name}");
+            let fix = format!("did you mean --rules {name}? If you meant a bucket, write s3://{name}");
             return Err(Failure::Usage(format!("{name} is a file; {fix}")));
         }
         let has_account_and_region =
@@ -88,7 +88,8 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
     }
     if let Some(what) = &table.undo_in_progress {
         say(&format!(
-            "warning: the undo of {what} is unfinished, so the table only stops deletions; run `{}`",
+            "warning: the undo of {what} is unfinished, so tagwright makes no changes except to stop objects or \
+             snapshots from being deleted; to finish the undo, run `{}`",
             command_for(what)
         ));
     }
@@ -121,7 +122,8 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
     Ok(report)
 }
 
-/// Returns the names of the rules that are not in `in_play`, in the table's order.
+/// Returns the names of the rules that matched no resource, in the table's order. `in_play` identifies, by position in
+/// the table's text, the rules that did match or might match.
 fn unmatched_rules(table: &Table, in_play: &BTreeSet<Span>) -> Vec<Rc<str>> {
     let rules = table.taggables().flat_map(|(_, rules)| &rules.list).filter(|rule| !in_play.contains(&rule.span));
     BTreeMap::from_iter(rules.map(|rule| (rule.span, rule.name.clone()))).into_values().collect()
@@ -145,7 +147,8 @@ pub fn unless_failed(report: &Report) -> Result<(), Failure> {
     report.failure().map_or(Ok(()), |causes| Err(Failure::Message(causes)))
 }
 
-/// Enforces `--max-overwrites`. A plan with failed reads is refused too, because its count may be too low.
+/// Fails if the plan overwrites or removes more tags than `--max-overwrites` allows. Also fails if some resource could
+/// not be read, because the true count may then be higher.
 pub fn within_overwrites(plan: &Report, limit: Option<usize>) -> Result<(), Failure> {
     let Some(limit) = limit else { return Ok(()) };
     let TagCounts { overwritten, removed, .. } = plan.tag_counts();
@@ -184,8 +187,8 @@ pub async fn run(options: &Options, args: &Planning) -> Result<(), Failure> {
     }?;
     unless_failed(&report)?;
     let is_missing = |outcome: &&Outcome| outcome.notes.iter().any(|note| matches!(note, Note::Missing(_)));
-    // `--check` fails if a named resource is missing. In a sweep, a missing resource was just deleted after the
-    // listing.
+    // `--check` fails if a resource that the user named does not exist. If the user named none, a missing resource is
+    // no error: it was deleted between being listed and being read.
     if let Some(Outcome { kind, id, .. }) =
         report.resources.iter().find(is_missing).filter(|_| check && !targets.resources.is_empty())
     {

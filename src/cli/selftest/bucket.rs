@@ -15,8 +15,8 @@ const THEIR_RULE: &str = "someone-elses";
 /// This differs from S3's default, so the test notices if a write resets the setting.
 const THEIR_MINIMUM_SIZE: &str = "varies_by_storage_class";
 
-/// Runs the bucket checks and deletes the bucket. `installed` is the owner name of any tagwright function that is
-/// deployed in this account, which must leave the test bucket alone.
+/// Creates a bucket, runs the checks on it and deletes it. `installed` is the owner name that a tagwright deployed in
+/// this account would use. The bucket is tagged `<installed>:ignore`, so that such a deployment leaves it alone.
 pub async fn try_out(trial: &Trial<'_>, installed: &Owner) {
     let bucket = Bucket { name: trial.name, region: &trial.aws.place().region };
     let test = BucketTest { trial, bucket, their_key: format!("{installed}:ignore") };
@@ -34,7 +34,8 @@ pub async fn try_out(trial: &Trial<'_>, installed: &Owner) {
 struct BucketTest<'a> {
     trial: &'a Trial<'a>,
     bucket: Bucket<'a>,
-    /// The `OWNER:ignore` tag key. It acts as someone else's tag, and makes a deployed function skip the bucket.
+    /// The `OWNER:ignore` tag key, which makes a deployed function skip the bucket. The checks also use it as an
+    /// example of someone else's tag, which must not be removed.
     their_key: String,
 }
 
@@ -103,7 +104,7 @@ impl BucketTest<'_> {
     async fn try_assumptions(&self) {
         let trial = self.trial;
         let untag = async { Ok(self.retag(TagWrite::Remove(tags("Absent", ""))).await?) };
-        trial.check("removing a tag that it lacks is no error", untag).await;
+        trial.check("removing a tag that does not exist succeeds", untag).await;
         let comma = async { refused(self.retag(TagWrite::Set(tags(KEY, "a,b"))).await) };
         trial.check("S3 refuses a comma in a tag", comma).await;
         let transition = |day: u32, class: &str| json!({"Days": day, "StorageClass": class});
@@ -118,7 +119,7 @@ impl BucketTest<'_> {
                 json!({"Transitions": [transition(30, "GLACIER"), transition(60, "DEEP_ARCHIVE")]}),
             ),
             (
-                "S3 refuses to abort uploads by tag",
+                "S3 refuses a tag filter on a rule that aborts uploads",
                 json!({"Filter": {"Tag": {"Key": "a", "Value": "b"}}, "AbortIncompleteMultipartUpload": abort}),
             ),
         ] {

@@ -33,8 +33,8 @@ pub async fn run(options: &Options, args: &Selftest) -> Result<(), Failure> {
     let role = match &args.dlm_role {
         Some(role) => role.clone(),
         None => aws.default_role().await?.ok_or(Failure::message(
-            "the policy needs a role, and no stack provides one; pass --dlm-role ARN, which \
-             `aws dlm create-default-role` can create",
+            "the test's snapshot policy needs a role, and no stack provides one; pass --dlm-role ARN \
+             (`aws dlm create-default-role` creates such a role)",
         ))?,
     };
     let name = format!("tagwright-selftest-{:016x}", fastrand::u64(..));

@@ -1,4 +1,5 @@
-//! The selftest's snapshot policy. It is never enabled, and no volume has its target tag.
+//! The selftest's DLM checks, which run on a throwaway snapshot policy. The policy never takes a snapshot: it stays
+//! disabled, and no volume has its target tag.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -44,7 +45,7 @@ impl PolicyTest<'_> {
         };
         let id = trial.check("a table creates it as disabled, and it is listed with its tags", create).await?;
         let again = async { expect(!self.run(self.rule(2, json!({KEY: "yes"}))).await?, "it wrote again") };
-        trial.check("a second run writes nothing, whatever DLM has filled in", again).await;
+        trial.check("a second run writes nothing, even if DLM added defaults", again).await;
         let change = async {
             self.run(self.rule(3, Value::Null)).await?;
             let is_changed = async || {

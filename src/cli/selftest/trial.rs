@@ -47,7 +47,8 @@ pub fn expect(condition: bool, otherwise: &'static str) -> CheckResult {
     if condition { Ok(()) } else { Err(CheckFailure::Unexpected(otherwise)) }
 }
 
-/// Passes only if AWS rejected the request as invalid. An access denial or a server error does not prove that.
+/// The check succeeds only if AWS rejected the request as invalid. Any other error, such as access denied, fails the
+/// check, because it does not show whether the request was valid.
 pub fn refused<T>(result: CallResult<T>) -> CheckResult {
     match result {
         Ok(_) => Err(CheckFailure::Unexpected("AWS accepted it")),
@@ -66,7 +67,7 @@ pub async fn retried<T>(call: impl AsyncFn() -> CallResult<T>) -> CallResult<T> 
 
 pub struct Trial<'a> {
     pub aws: &'a Rc<Aws>,
-    /// The random name that is used for the bucket, the policy and their owner.
+    /// One random name, which serves as the bucket's name, the policy's name and tagwright's owner name.
     pub name: &'a str,
     pub settings: &'a Settings,
     patience: Duration,
@@ -117,7 +118,8 @@ impl<'a> Trial<'a> {
         result.ok()
     }
 
-    /// Waits until `condition` is true for `READS_IN_A_ROW` reads in a row. On timeout, fails with `otherwise`.
+    /// Polls until `condition` is true `READS_IN_A_ROW` times in a row. `otherwise` is the failure message for a
+    /// timeout.
     pub async fn until(&self, otherwise: &'static str, condition: impl AsyncFn() -> CallResult<bool>) -> CheckResult {
         let started = Instant::now();
         let mut in_a_row = 0;
@@ -134,8 +136,8 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    /// Waits briefly for a resource that may have been created to become visible, so that cleanup can delete it. The
-    /// wait continues after Ctrl-C.
+    /// A resource that was just created may not be listed yet. This waits briefly for it to appear, so that cleanup can
+    /// delete it. Ctrl-C does not cut the wait short.
     pub async fn wait_before_cleanup(&self, is_visible: impl AsyncFn() -> CallResult<bool>) -> CallResult<()> {
         let started = Instant::now();
         let longest = self.patience.min(MAX_CLEANUP_WAIT);
@@ -145,7 +147,8 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    /// Runs the engine on `payload`, with a table that has only this section. Returns whether anything changed.
+    /// Runs the engine on `payload`, with a table that has only `rules` under `section`. Returns true if the run
+    /// changed anything.
     pub async fn run(&self, section: &str, rules: Value, payload: Value) -> CheckResult<bool> {
         let refusal = |error: &dyn std::fmt::Display| CheckFailure::Refused(error.to_string());
         let text = serde_json::json!({"version": 1, section: rules}).to_string();

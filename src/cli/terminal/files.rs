@@ -22,7 +22,8 @@ impl TextFile {
         Self { name: printable(name), text: text.into() }
     }
 
-    /// Reads a file, or standard input for `-`. Reading stops at the size limit, so endless input is refused too.
+    /// Reads a file, or standard input for `-`. Reading stops at the size limit, so endless input gives an error
+    /// instead of filling the memory.
     pub fn read(path: &Path, limits: Limits) -> Result<Self, Failure> {
         let stdin = path == Path::new("-");
         let name = if stdin { "<stdin>".into() } else { path.display().to_string() };
@@ -83,8 +84,8 @@ impl TextFile {
     fn render(&self, diagnostic: &Diagnostic, line: Option<&str>) -> String {
         const CONTEXT_CHARS: usize = 100;
         let span = diagnostic.span;
-        // A long line is cut down to the text around the error. That shifts the excerpt's columns, so the title takes
-        // the line and column from the span.
+        // A long line is cut down to the text around the error, so columns in the excerpt may differ from those in the
+        // file. The title therefore takes the line and column from `span`.
         let column = span.column as usize - 1;
         let skipped = column.saturating_sub(CONTEXT_CHARS);
         let mut shown = line.unwrap_or_default().chars().skip(skipped).map(|c| if c == '\t' { ' ' } else { c });
@@ -125,8 +126,8 @@ pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Serializes the account as YAML. The text is parsed again, so that a file which `--offline` would refuse is never
-/// saved.
+/// Serializes the account as YAML. Fails if the result cannot be parsed again, for example because it is too large,
+/// since `--offline` could not load such a file.
 pub fn account_text(account: &AccountFile) -> Result<String, Failure> {
     let text = account.to_yaml();
     let Err(mistakes) = AccountFile::parse(&text) else { return Ok(text) };

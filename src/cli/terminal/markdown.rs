@@ -43,7 +43,7 @@ fn lines(group: &ResourceGroup, heading: Heading, detail: Detail) -> Vec<String>
 
 struct Comment {
     text: String,
-    /// The bytes of all the lines that were added, including those that did not fit.
+    /// The total size in bytes of the lines passed to `add`, including those that did not fit in the comment.
     used: usize,
     /// The number of lines that did not fit.
     omitted: usize,

@@ -77,7 +77,7 @@ impl Heading {
     }
 }
 
-/// A change or a note, and the rule behind it.
+/// The text of one change or note. For a change, `cause` says why it is made, such as "rule NAME".
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Entry {
     pub lines: Vec<DiffLine>,
@@ -123,8 +123,8 @@ impl Item<'_> {
         }
     }
 
-    /// Returns the entry without its per-resource details, so that similar entries can be grouped. A note loses the
-    /// resource's name, and a key rename loses the value that moves to the new key.
+    /// Returns the entry without its per-resource details, so that similar entries can be grouped. The resource's name
+    /// is taken out of a note. When a tag's key is renamed, the tag's value is shown as "…".
     fn generalized(self, detail: Detail) -> Entry {
         match self {
             Self::Note(note) => Entry::of_note(&note.for_any_resource()),
@@ -141,7 +141,7 @@ impl Item<'_> {
     }
 }
 
-/// A set of resources, and the entries that apply to all of them and to no others.
+/// Resources that are printed together. Each entry (a change or a note) applies to exactly these resources.
 pub struct ResourceGroup<'a> {
     /// The resources' account and region, or `None` if the whole report is for a single place.
     pub place: Option<&'a Place>,
@@ -168,7 +168,7 @@ impl ResourceGroup<'_> {
     }
 }
 
-/// The resources that have one entry in common.
+/// The resources that share the same change or note, apart from per-resource details such as their names.
 struct Sharers<'a> {
     order: usize,
     /// The exact change or note, if it is identical for all of these resources. Otherwise `None`.

@@ -1,4 +1,4 @@
-//! `--summary`: a plan's changes as counts.
+//! `--summary`: counts a plan's changes instead of listing them.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -7,8 +7,9 @@ use crate::model::Side;
 use crate::model::Urgency;
 use crate::model::{Change, Effect, Report, TagCounts};
 
-/// Counts the changes for each rule and key, as lines of a text table. The rows that overwrite or remove the most
-/// values set by people come first.
+/// Returns a text table that counts the changes, with one row for each rule and key (such as a tag key). The last count
+/// is how many of the overwritten or removed values were set by people, not by tagwright. The rows where that count is
+/// highest come first.
 pub fn by_rule_and_key(report: &Report) -> Vec<String> {
     let mut rows = BTreeMap::<_, (TagCounts, usize)>::new();
     for change in report.changes() {
@@ -19,7 +20,7 @@ pub fn by_rule_and_key(report: &Report) -> Vec<String> {
     }
     let mut rows = Vec::from_iter(rows);
     rows.sort_by_key(|(_, (_, displaced))| Reverse(*displaced));
-    let header = (!rows.is_empty()).then(|| "added  overwritten  removed  people's lost".to_owned());
+    let header = (!rows.is_empty()).then(|| "added  overwritten  removed  set by people".to_owned());
     let lines = rows.into_iter().map(|((cause, key), (TagCounts { added, overwritten, removed }, displaced))| {
         format!("{added:5}  {overwritten:11}  {removed:7}  {displaced:13}  {key}  ({cause})")
     });

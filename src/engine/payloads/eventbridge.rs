@@ -1,4 +1,5 @@
-//! Parses EventBridge events. A schedule or a change of the table starts a sweep, and the kinds interpret the rest.
+//! Parses EventBridge events. A scheduled event or a change of the table starts a sweep. Any other event is passed to
+//! each resource kind, which says what the event means for it.
 
 use std::rc::Rc;
 
@@ -20,7 +21,7 @@ const TAG_CHANGE: &str = "Tag Change on Resource";
 
 pub fn request(payload: &Value, home: &Rc<Place>, settings: &Settings) -> Result<Request, PayloadError> {
     let sent = EventBridgeEvent::<Option<Value>>::deserialize(payload).map_err(|error| {
-        let fix = "an event needs `source` and `detail-type`, and `time` is in RFC 3339";
+        let fix = "an event needs `source` and `detail-type`, and any `time` must be in RFC 3339 format";
         PayloadError::new(None, format!("it is not a well-formed EventBridge event ({error})"), fix)
     })?;
     let source = &*sent.source;
@@ -78,8 +79,8 @@ fn read(event: &Event, place: &Rc<Place>, settings: &Settings) -> Result<Request
         ("aws.tag", TAG_CHANGE) => retagged(event, place),
         _ => meanings(event),
     };
-    // Lambda uses the function's name as its role session name, which identifies the events from tagwright's own
-    // writes. Handling those would only repeat the work.
+    // Lambda uses the function's name as its role session name. So an event with that session name came from
+    // tagwright's own write, and handling it would only repeat the work.
     let session = session_name(&event.detail()["userIdentity"]);
     let mut request = Request::default();
     let mut named = Vec::new();
@@ -138,8 +139,8 @@ fn retagged(event: &Event, place: &Place) -> Vec<(KindId, EventMeaning)> {
     }))
 }
 
-/// Returns a listing for the children of each named resource, such as an instance's volumes. Kinds that the event
-/// itself already covers are left out.
+/// Returns a listing for the children of each named resource, such as an instance's volumes. No listing is made for a
+/// child kind for which `is_in_event` is true, because the event itself deals with that kind.
 fn children(named: &[Work], is_in_event: impl Fn(KindId) -> bool) -> Vec<Work> {
     let mut listings = Vec::new();
     for work in named {

@@ -1,4 +1,4 @@
-//! Drops the work from an event that no rule in the table cares about, before that work costs an AWS call.
+//! Drops an event's work if no rule in the table is affected by the event, so that no AWS calls are spent on it.
 
 use std::rc::Rc;
 
@@ -29,11 +29,12 @@ impl Request {
         self.named.is_empty().then(|| Outcome::noted(&place, first.subject(), note))
     }
 
-    /// Decides in which region each named resource is handled. Returns the outcome to report if the event is from a
-    /// place that a table without `accounts` cannot reach.
+    /// Decides in which region each named resource is handled. Returns a "skipped" outcome if the event is from another
+    /// account or region, and the table has no `accounts` section with which to reach it.
     ///
-    /// Some targets, such as buckets, carry a region from the event's `detail`. A table without `accounts` reaches
-    /// those from the stack's own region. A table with `accounts` uses the event's top-level region instead.
+    /// Besides its top-level region, an event about a bucket may name the bucket's region in `detail`. That one is in
+    /// `Target::region`. If the table has `accounts`, it is discarded and the top-level region is used. Otherwise it is
+    /// kept, and a bucket of the stack's own account is handled from the stack's own region.
     fn resolve_places(&mut self, table: &Table, home: &Rc<Place>) -> Option<Outcome> {
         let foreign = self.foreign.take();
         for (place, work) in &mut self.named {
@@ -49,14 +50,16 @@ impl Request {
     }
 }
 
-/// Whether a change to any of these tag keys can affect the plan for this kind. True if the keys are not known.
+/// True if a change to any of these tag keys can affect the plan for this kind. Also true if `keys` is `None`, which
+/// means that the event does not say which keys changed.
 fn any_key_matters(table: &Table, kind: KindId, keys: Option<&[String]>) -> bool {
     let matters = |key: &String| table.tag_rules(kind).is_some_and(|rules| rules.minds(&table.terms.owner, key));
     keys.is_none_or(|keys| keys.iter().any(matters))
 }
 
-/// Whether a change to these tags of a parent can affect its children of this kind. A tag that the children's rules do
-/// not read still counts if the parent's rules use it, because those may set a tag that the children do read.
+/// True if a change to these tag keys on a parent, such as an instance, can affect its children of this kind, such as
+/// volumes. The effect may be indirect: a change to the instance's `Team` can make a rule set the instance's
+/// `CostCenter`, which the volumes then copy.
 fn follows_parent(table: &Table, kind: KindId, keys: Option<&[String]>) -> bool {
     let Some(rules) = table.tag_rules(kind) else { return false };
     let Some(changed) = keys else { return true };

@@ -56,8 +56,8 @@ pub fn request(payload: &Payload, home: &Place) -> Result<Request, PayloadError>
         }
     }
     add_each(payload, RESOURCES.name, ANY_RESOURCE, |text| {
-        // Almost any text is a valid name for some kinds, such as buckets. Those need an ARN here, or else a mistyped
-        // id would be taken for such a name.
+        // Almost any text is a valid bucket name, so a mistyped EC2 id would be taken for a bucket. Kinds without a
+        // distinctive id format must therefore be named by ARN here.
         let is_unambiguous = |kind: &KindId| {
             Arn::parse(text).is_some() || kind.spec().individual.is_some_and(|individual| individual.id_is_distinct)
         };
@@ -68,7 +68,7 @@ pub fn request(payload: &Payload, home: &Place) -> Result<Request, PayloadError>
         return Err(PayloadError::new(
             None,
             message,
-            "remove those two keys, since an ARN has its own account and region",
+            "remove `account_id` and `region`, since an ARN has its own account and region",
         ));
     }
     Ok(request)
@@ -103,7 +103,7 @@ fn add_each(payload: &Payload, key: &str, wanted: &str, mut add: impl FnMut(&str
         other => other.map(std::slice::from_ref).unwrap_or_default(),
     };
     if items.len() > MAX_NAMES {
-        let message = format!("`{key}` passes the limit of {MAX_NAMES} names");
+        let message = format!("`{key}` exceeds the limit of {MAX_NAMES} names");
         return Err(PayloadError::new(Some(key), message, r#"split it, or send {"sweep": true}"#));
     }
     let mut seen = HashSet::new();

@@ -30,7 +30,7 @@ pub struct Request {
     pub whole_kinds: Vec<KindId>,
     /// Limits `whole_kinds` and the sweep to these places. Empty means every place that the table covers.
     pub within: Vec<Within>,
-    /// The payload asks for a sweep of every kind that the table manages.
+    /// True if the payload asks for a sweep. It covers every kind that the table manages, unless `only` is set.
     pub sweep: bool,
     /// Limits the sweep to these kinds.
     pub only: Option<Vec<KindId>>,
@@ -38,9 +38,10 @@ pub struct Request {
     pub changed_keys: Option<Vec<String>>,
     /// The outcomes to report for the parts of the payload that need no work.
     pub skipped: Vec<Outcome>,
-    /// Set for an event from another account or region. It is the outcome to report if the table has no `accounts`.
+    /// Set if the event is from another account or region. If the table turns out to have no `accounts` section, the
+    /// event is skipped and this outcome is reported.
     pub foreign: Option<Outcome>,
-    /// The payload is a creation event that does not say which resource was created.
+    /// True if the payload is a creation event that does not say which resource was created.
     pub names_no_resource: bool,
 }
 
@@ -108,7 +109,7 @@ impl Request {
         self.named.iter().filter_map(|(_, work)| work.kind())
     }
 
-    /// The first work items of the sweep and of `whole_kinds`, for the places that one `within` filter allows.
+    /// Returns the work that starts the sweep and the listings of `whole_kinds`, in the places that `within` allows.
     fn first_work(&self, within: &Within, table: &Table, home: &Place) -> Vec<(Rc<Place>, Work)> {
         let place = within.place(home);
         let sweep_scope = SweepScope {

@@ -1,4 +1,5 @@
-//! The format of a queue message. Messages wait on queues across upgrades, so any change here needs a new version.
+//! The format of a queue message. A message may be queued by one release and read by the next, so any incompatible
+//! change here needs a new `VERSION`.
 
 use std::rc::Rc;
 
@@ -22,7 +23,8 @@ struct Message {
     version: u64,
     account_id: String,
     region: String,
-    /// The account's facts, carried along a sweep so that each function need not ask Organizations again.
+    /// The account's name, OU and tags. A sweep's messages carry them, so that each Lambda instance need not read them
+    /// from AWS Organizations again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     profile: Option<Rc<Profile>>,
     trigger: String,
@@ -33,7 +35,8 @@ struct Message {
     has_yielded: bool,
     rules_version: Option<i64>,
     work: QueuedWork,
-    /// This is kept out of `work`, because it differs between two starts of a sweep that must be deduplicated.
+    /// This is not part of `work`, because `work` is hashed into the deduplication id. If the same sweep is started
+    /// twice, this time differs between the two, and SQS would not see them as duplicates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     skip_index_until: Option<DateTime<Utc>>,
 }
@@ -106,7 +109,7 @@ impl QueuedWork {
         }
     }
 
-    /// Ids end up in the URLs of AWS calls, so each is checked first.
+    /// Fails if a resource id or group id is malformed, because those ids go into the URLs of AWS calls.
     fn into_work(self, place: &Place, skip_index_until: Option<DateTime<Utc>>) -> Result<Work, String> {
         Ok(match self {
             Self::Resource { kind, id, region, creation, their_write } => {
@@ -131,9 +134,10 @@ impl QueuedWork {
         })
     }
 
-    /// SQS delivers the messages of one group in order, one at a time.
+    /// Returns the FIFO message group for this work. SQS delivers the messages of one group in order, one at a time.
     fn message_group(&self, place: &Place, trigger: &str) -> String {
-        // Each sweep's listings have groups of their own, so that one that keeps failing holds up no later sweep.
+        // The group's name includes a hash of the sweep's id. A listing that keeps failing blocks its group, and must
+        // not block later sweeps.
         let of_this_sweep = |what: &str| format!("list-{what}/{}", &sha256(trigger)[..16]);
         let name = match self {
             Self::Resource { kind, id, .. } | Self::Listing { kind, group: Some(Group { id, .. }), .. } => {
@@ -164,7 +168,8 @@ impl OutgoingMessage {
         let Job { origin, place, turn, has_yielded, .. } = job;
         let work = QueuedWork::of(&job.work);
         let group = work.message_group(place, &origin.trigger);
-        // SQS drops a repeated id for five minutes. That must merge a duplicated event, and nothing else.
+        // SQS drops a message if it has seen the same deduplication id in the last five minutes. So the id must be the
+        // same when an event is delivered twice, and different for all other jobs.
         let identity = json!([place.to_string(), origin.trigger, origin.dry_run, turn, has_yielded, work]);
         let message = Message {
             version: VERSION,

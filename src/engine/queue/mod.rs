@@ -18,9 +18,10 @@ const BATCHES_AT_ONCE: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum QueueName {
-    /// Delays each message, so that a resource's creator can finish and stale reads can pass.
+    /// Delays each message. That gives a resource's creator time to finish setting it up, and gives AWS's eventually
+    /// consistent reads time to catch up.
     FollowUp,
-    /// Has no delay, and few invocations serve it at once.
+    /// Has no delay. The stack's `SweepConcurrency` limits how many invocations work on this queue at once.
     Sweep,
 }
 

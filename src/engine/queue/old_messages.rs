@@ -6,7 +6,7 @@ use crate::engine::page_guard::PageGuard;
 use crate::model::Place;
 
 pub fn upgrade(old: Value, home: &Place) -> Result<Value, String> {
-    // Version 1 had no place, because it was always for the stack's own.
+    // Version 1 messages have no account or region, because they were always for the stack's own account and region.
     let (account_id, region) = if old["version"] == 1 {
         (json!(home.account_id), json!(home.region))
     } else {
@@ -48,7 +48,8 @@ fn upgrade_work(old: &Value, region: &Value) -> Value {
                 json!({"cursor": roster["cursor"], "guard": roster["trail"], "has_selected": roster["has_selected"]});
             json!({"type": "accounts", "scope": scope, "position": position})
         }
-        // This meant "do the policies, and then sweep everything else here".
+        // With `leads`, this message meant "update the snapshot policies, and then sweep the rest of this region". An
+        // `account` job for one region does both.
         "snapshot_policies" if work["leads"] == true => {
             let is_new_table = !old["doubts_index_until"].is_null();
             json!({"type": "account", "scope": {"region": region, "is_new_table": is_new_table}})
