@@ -1,8 +1,8 @@
-//! Checks that rules cannot keep undoing each other because a rename ignores the spaces around a key.
+//! Checks for conflicts between rules that arise because a rename ignores spaces at the start and end of a key.
 //!
-//! The other checks treat `Team` and `Team ` as different keys, but a rename of one also moves the other. That is safe
-//! only if no rule uses a key that is renamed just because spaces are ignored, so this check rejects such uses. If a
-//! stored table already has one, the rename compares spaces exactly instead, and the other checks remain valid.
+//! A rename of `Team` also renames `Team ` (with a trailing space), but the table's other checks treat those as
+//! different keys. They would miss that one rule sets `Team ` while another renames it on every run, so this check
+//! rejects such a table. If the table is already stored, it still loads, and the rename then matches spaces exactly.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -17,7 +17,7 @@ struct KeyGroup<'a> {
     first_rule: &'a Rule,
     to: &'a str,
     renames: Vec<&'a KeyRename>,
-    /// The spellings of the key that these renames list, case-folded but with their spaces kept.
+    /// The spellings of the key that these renames list, with case ignored but spaces kept.
     named: HashSet<String>,
     /// The subset of `named` from renames that remove the old key, that is, those without `keep_old`.
     removed: HashSet<String>,
@@ -69,7 +69,8 @@ impl Reader<'_> {
                 quoted(group.to)
             );
             let fix = format!("use {} here, or remove this use of the key", quoted(group.to));
-            // Calling `self.refuse` here would also fail the next lifecycle rule or snapshot policy that is read.
+            // Do not use `self.refuse` here. It also saves the error for the next lifecycle rule or snapshot policy
+            // that is parsed, which would then fail for no reason.
             self.refusals.error(used.span, message, fix);
         }
     }

@@ -1,7 +1,7 @@
 //! Refuses a `match` or `exclude` that looks for a key or value which an earlier rule renames or removes.
 //!
-//! Rules see tags as they will be. So once `prod` is renamed to `production`, an exclusion of `prod` matches nothing,
-//! and the rule reaches exactly the resources that it was meant to spare.
+//! Each rule sees the tags as the earlier rules leave them. So if an earlier rule renames `prod` to `production`, an
+//! `exclude` for `prod` matches nothing, and its rule changes the very resources that it was meant to leave alone.
 
 use std::collections::HashMap;
 
@@ -10,11 +10,11 @@ use super::{Condition, Glob, KeyRename, Meant, Pattern, Reader, Rule, Source, Ta
 use crate::document::quoted;
 use crate::model::tags::folded;
 
-/// How the types of two rules are related.
+/// How the resource types that two rules apply to are related.
 #[derive(Clone, Copy)]
 pub enum Relation {
     SameType,
-    /// One of the first rule's types is the parent of one of the second's.
+    /// The first rule applies to a parent type of the second rule's, as `ec2:instance` is to `ec2:volume`.
     Parent,
 }
 
@@ -34,8 +34,11 @@ struct Stale {
 }
 
 impl Reader<'_> {
-    /// Reports the conditions in `own` that look for a tag which is renamed or removed before they run. The rules in
-    /// `earlier` run before `own`. `are_related` takes two indexes into `earlier` followed by `own`.
+    /// Reports each condition in the rules `own` that looks for a tag which an earlier rule renames or removes. The
+    /// rules in `earlier` run before those in `own`, and are not checked themselves.
+    ///
+    /// `are_related` says whether two rules have the given relation. It takes the rules' indexes in the combined list,
+    /// which has `earlier` first and then `own`.
     pub fn check_stale_conditions(
         &mut self,
         earlier: &[&Rule],
@@ -134,8 +137,9 @@ fn first_stale<'a>(
         }
     }
     let remover = remover?;
-    // For a parent's tag, the removing rule's conditions are about the parent and cannot be tested on the child. Use an
-    // empty matcher then, which matches every resource.
+    // Record which resources lose the tag. If the tag is the parent's, the removing rule's conditions describe the
+    // parent and cannot be tested on the child. So assume that every parent loses the tag: the default matcher matches
+    // everything.
     let matcher = if matches!(condition.source, Source::Tag(_)) { remover.matcher.clone() } else { Default::default() };
     Some(Stale {
         message: format!(
@@ -143,7 +147,7 @@ fn first_stale<'a>(
             quoted(key),
             quoted(&remover.name)
         ),
-        fix: "stop removing that tag, or look for another; to move its value to a new key, use `rename_tags`".into(),
+        fix: "keep that tag, or match on a different one; to move its value to a new key, use `rename_tags`".into(),
         meant: Meant::RemovedBy(matcher),
     })
 }
@@ -151,7 +155,7 @@ fn first_stale<'a>(
 /// Finds a pattern in the condition that matches a value which the rename replaces. Returns `None` if the condition
 /// also matches the new value, since it then still works.
 fn pattern_for_old_value<'c>(condition: &'c Condition, rename: &ValueRename) -> Option<&'c Pattern> {
-    // A rename ignores case and outer spaces, and a pattern does not.
+    // A rename of `prod` also replaces `Prod` and `PROD`, so look for patterns that match those spellings too.
     let fits_an_old_value = |pattern: &&Pattern| {
         let mut spellings = rename.from.iter().chain([&rename.to]).map(|value| value.trim());
         match pattern {

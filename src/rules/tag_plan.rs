@@ -33,27 +33,28 @@ pub struct TagPlan {
     claimed: BTreeSet<String>,
     /// The keys that the marker records as tagwright's now, but will not after the edits.
     released: BTreeSet<String>,
-    /// Keys to remove only after the other tags are set, because a rename or a backup depends on them until then.
+    /// Keys to remove only after the other tags are set. Removing them first could lose a renamed tag's value, or
+    /// briefly take the resource out of a backup.
     late: BTreeSet<String>,
     /// The new key of each rename, with the old keys that it replaces.
     moves: Vec<(String, Vec<String>)>,
-    /// The keys whose edits are part of a rename, and so lose no information.
+    /// The keys that change only because a key or value is renamed. No information is lost by these edits.
     renamed: BTreeSet<String>,
-    /// Leave the marker in place even if it has no keys to record. See `keep_idle_marker`.
+    /// True if the marker tag stays on the resource even when it has no keys to record. See `keep_idle_marker`.
     keeps_marker: bool,
 }
 
-/// One tagging call. Both calls affect only the keys that they name, so they are safe to repeat.
+/// One call that removes or sets tags. It affects only the keys that it names, so it is safe to repeat.
 #[derive(Clone, Debug)]
 pub enum TagWrite {
-    /// The tags to remove, never an empty set. The values are those that were read, so that a service that can delete
-    /// by key and value keeps a tag that has changed since.
+    /// The tags to remove. There is at least one. Each has the value that was last read, because some services can
+    /// delete a tag only if its value still matches. That protects a tag that someone has just changed.
     Remove(Tags),
     Set(Tags),
 }
 
-/// The tagging calls in order, each with the changes that it makes. Removals go first, to make room under the tag
-/// limit, and so that the marker still records a key until that key is gone.
+/// The tagging calls in order, each with the changes that it makes. Removals normally go first, for two reasons. They
+/// make room under the tag limit, and a key must be gone before the updated marker stops recording it.
 pub type TagWrites = Vec<(TagWrite, Vec<Change>)>;
 
 impl TagPlan {
@@ -63,8 +64,8 @@ impl TagPlan {
         for (key, movement) in &evaluation.moves {
             let Move::Made { olds, is_carried } = movement else { continue };
             let olds: Vec<_> = olds.iter().map(|old| old.to_string()).collect();
-            // The new key of a rename is never recorded as tagwright's, even if a rule enforces it. Pruning that key
-            // later would lose the value that someone set on the old key.
+            // The marker never records the new key of a rename, even if a rule enforces that key. Otherwise tagwright
+            // would remove the tag once the rule was deleted, and lose a value that someone else had set.
             if plan.claimed.remove(*key) && evaluation.ours.contains(key) {
                 plan.released.insert(key.to_string());
             }
@@ -122,8 +123,9 @@ impl TagPlan {
             let present = current.get(key);
             let was_ours = pruned.remove(key);
             let (value, claim) = match decision {
-                // If someone edited a tag that tagwright added, the marker still matches the enforced value. Restoring
-                // that value keeps the key tagwright's.
+                // The key is tagwright's if it is being added now, or was tagwright's already. `claims` covers a third
+                // case: tagwright set this value and someone then edited it. The marker still has the hash of the
+                // original value, so the key is tagwright's again once that value is restored.
                 Decision::Enforce(value) => {
                     (Some(value), present.is_none() || was_ours || ownership.claims(key, value))
                 }
@@ -162,8 +164,8 @@ impl TagPlan {
         }
     }
 
-    /// Drops every edit except those that set enforced tags. This is for a new resource, whose creator may still be
-    /// tagging it.
+    /// Drops every edit except those that set a tag from a rule's `tags`. Use this for a new resource, whose creator
+    /// may still be adding tags.
     pub fn only_enforced(mut self) -> Self {
         self.edits.retain(|edit| edit.cause == EditReason::Enforced);
         self.claimed.append(&mut self.released);
@@ -174,9 +176,9 @@ impl TagPlan {
         &self.current
     }
 
-    /// Leaves the marker in place if it matches none of the resource's tags. AWS repeatedly copies tags between some
-    /// resources, including the marker. A copied marker is harmless, and removing it would only cause the same write
-    /// after the next copy.
+    /// Keeps a marker that records none of this resource's tags, instead of removing it. AWS repeatedly copies tags
+    /// from some resources to others, and the marker is copied with them. Such a copy is harmless. If tagwright removed
+    /// it, AWS would only copy it again.
     pub fn keep_idle_marker(&mut self) {
         self.keeps_marker = !self.current.iter().any(|(key, value)| self.ownership.claims(key, value));
     }
@@ -191,7 +193,7 @@ impl TagPlan {
         self.edits.iter().find(|edit| edit.key == key && edit.cause == EditReason::Default)?.value.as_deref()
     }
 
-    /// Whether the key would be removed because a rename moves its value to another key.
+    /// True if a rename moves this key's value to another key.
     pub fn moves_away(&self, key: &str) -> bool {
         self.moves.iter().any(|(_, olds)| olds.iter().any(|old| old == key))
     }
@@ -201,8 +203,8 @@ impl TagPlan {
         self.edits.iter().map(|edit| &edit.key).chain(&self.released).map(String::as_str)
     }
 
-    /// Cancels the change to this key, and keeps its current ownership. If the key is part of a rename, the whole
-    /// rename is cancelled.
+    /// Cancels the change to this key. The marker goes on recording the key if it does so now. If the key is part of a
+    /// rename, the whole rename is cancelled.
     pub fn hold(&mut self, key: &str) {
         self.hold_alone(key);
         let is_part = |(new, olds): &mut (String, Vec<String>)| new == key || olds.iter().any(|old| old == key);
@@ -249,7 +251,9 @@ impl TagPlan {
     /// Turns the plan into tagging calls. Returns an error if the resource would end up with too many tags.
     pub fn writes(self, limits: TagLimits, notes: &mut Vec<Note>) -> Result<TagWrites, Note> {
         if self.ownership.has_newer_format {
-            notes.push(Note::Warning("a newer tagwright wrote the marker, so no tag is pruned or recorded".into()));
+            notes.push(Note::Warning(
+                "a newer tagwright wrote the marker, so this version prunes no tags and leaves the marker alone".into(),
+            ));
         }
         let is_late = |edit: &TagEdit| edit.value.is_none() && self.late.contains(&edit.key);
         let (late, early): (Vec<_>, Vec<_>) = self.edits.iter().cloned().partition(is_late);
@@ -295,8 +299,9 @@ impl TagPlan {
         let values_in = |tags: &Tags, edits: &[&TagEdit]| -> Tags {
             edits.iter().filter_map(|edit| Some((edit.key.clone(), tags.get(&edit.key)?.clone()))).collect()
         };
-        // The marker is the last edit in the list, so it goes in the last removal call or the first set call. Whichever
-        // call fails, every key that tagwright added is still recorded in the marker.
+        // The marker is the last edit in the list. So it is removed in the last removal call or, because `rchunks`
+        // starts from the end, set in the first set call. If a call fails partway through, the marker therefore still
+        // records every tag that tagwright added.
         for edits in removals.chunks(limits.in_a_call) {
             writes.push((TagWrite::Remove(values_in(before, edits)), edits.iter().map(change).collect()));
         }

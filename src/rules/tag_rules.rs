@@ -74,7 +74,7 @@ impl Reader<'_> {
         let marked = prune && actions.iter().any(|((_, action), _)| matches!(action, TagAction::Enforce(_)));
         let room = tags::MAX_TAGS - usize::from(marked);
         if let Some((_, span)) = actions.get(room) {
-            let message = format!("this rule passes the limit of {room} tags");
+            let message = format!("this rule exceeds the limit of {room} tags");
             self.error(
                 *span,
                 message,
@@ -104,7 +104,7 @@ impl Reader<'_> {
                 if !adding && key.contains('*') { "`remove_tags` takes exact keys, not globs".into() } else { fix };
             self.error(span, message, fix);
         } else if key == self.owner.marker_key() {
-            self.error(span, format!("`{key}` is the marker, which no rule may write"), "use another key");
+            self.error(span, format!("`{key}` is the marker tag, which rules cannot change"), "use another key");
         } else if adding && self.owner.is_ignore_key(key) {
             let message =
                 format!("once `{key}` is set, tagwright stops changing the resource, and cannot remove that tag");
@@ -118,7 +118,7 @@ impl Reader<'_> {
         self.expressions += text.matches("${").count();
         if self.expressions > MAX_EXPRESSIONS {
             if before <= MAX_EXPRESSIONS {
-                let message = format!("the table passes the limit of {MAX_EXPRESSIONS} uses of `${{…}}`");
+                let message = format!("the table exceeds the limit of {MAX_EXPRESSIONS} uses of `${{…}}`");
                 self.error(value.span, message, "set shared tags in one rule that matches many resources");
             }
             return None;

@@ -1,7 +1,8 @@
 //! Parses and renders the `${fact | filter}` expressions in a tag's value.
 //!
-//! The language is deliberately just a name and filters. A general template engine could compute which tag to read at
-//! run time. Validation must know every tag that a rule reads, to prove that a second run changes nothing.
+//! An expression is deliberately limited to one name and some filters. To prove that a second run changes nothing,
+//! validation must know every tag that a rule reads. With a general template engine it could not, because a template
+//! could choose the tag at run time.
 
 use std::fmt;
 use std::rc::Rc;
@@ -29,7 +30,8 @@ pub enum Part {
 #[derive(Clone, Debug)]
 pub struct Expression {
     pub input: Input,
-    /// The same tag with its key in Unicode NFC, if that differs. It is read when the resource lacks the key as typed.
+    /// If the input is a tag whose key has accents, the same key in Unicode's composed form (NFC). It is read when the
+    /// resource lacks the key as typed. `None` if the two forms are the same.
     pub other_source: Option<Source>,
     pub filters: Vec<Pipe>,
 }
@@ -69,7 +71,7 @@ impl fmt::Display for Input {
 impl Template {
     pub fn parse(text: &str, vocabulary: &Vocabulary, lookups: &Dictionaries) -> Result<Self, Mistake> {
         if text.len() > MAX_LENGTH {
-            return Err((format!("this value passes the limit of {MAX_LENGTH} bytes"), "shorten it".into()));
+            return Err((format!("this value exceeds the limit of {MAX_LENGTH} bytes"), "shorten it".into()));
         }
         let mut parts = Vec::new();
         let mut rest = Cursor(text);
@@ -90,9 +92,12 @@ impl Template {
         Ok(Self(parts.into()))
     }
 
-    /// The literal texts that can end up in the tag, so that their characters can be validated. The first is all the
-    /// text outside `${…}`, and each `default` value follows. Last, for each lookup that no later `replace` or `lookup`
-    /// alters, comes its first value with characters that some services refuse.
+    /// The fixed texts that can end up in the tag's value, so that their characters can be validated. In order:
+    ///
+    /// 1. All the text outside `${…}`, joined into one string.
+    /// 2. The value of each `default` filter.
+    /// 3. For each `lookup` filter, its first value that has a character which some services refuse. A lookup is
+    ///    skipped if a later `replace` or `lookup` could change that value.
     pub fn literal_texts(&self) -> impl Iterator<Item = String> {
         let outside =
             self.0.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None });
@@ -249,7 +254,7 @@ impl<'a> Cursor<'a> {
             filters.push(self.filter(lookups)?);
         }
         if filters.len() > MAX_FILTERS {
-            return Err((format!("this value passes the limit of {MAX_FILTERS} filters"), "use fewer filters".into()));
+            return Err((format!("this value exceeds the limit of {MAX_FILTERS} filters"), "use fewer filters".into()));
         }
         self.expect('}')?;
         Ok(Expression { input, other_source: None, filters })
@@ -290,8 +295,8 @@ fn unknown_fact(name: &str, vocabulary: &Vocabulary) -> Mistake {
     (format!("{} is not a fact of this kind of resource", quoted(name)), did_you_mean(name, &known))
 }
 
-/// Builds the error for an unknown lookup. The suggestion considers only names that are alphabetically close, because
-/// comparing every name would take quadratic time in a table with many lookups and many mistakes.
+/// Builds the error for an unknown lookup. The "did you mean" suggestion considers only the names that sort next to
+/// `name`. Comparing all names would take quadratic time in a table with many lookups and many mistakes.
 fn unknown_lookup(name: &str, lookups: &Dictionaries) -> Mistake {
     const NEIGHBOURS: usize = 20;
     const LONGEST_NAME: usize = 80;

@@ -20,16 +20,19 @@ pub struct Terms {
     /// The regions to manage. A resource that turns out to be in another region is left alone. An empty list allows
     /// every region.
     pub regions: Vec<String>,
-    /// The `tags_if_missing` keys whose value a later rule always replaces, each with the position of its rule.
-    /// Validation rejects these, so only a stored table can have any.
+    /// The `tags_if_missing` values that are never used, because a later rule always replaces them. Each entry has the
+    /// rule's position in the table's text, and the tag key. `validate` and `push` reject such values, so this is empty
+    /// unless the table was already stored.
     pub unused_defaults: BTreeSet<(Span, String)>,
-    /// A rule adds a tag that would put one of the table's own snapshot policies in ERROR. Additions are then
-    /// checked against backups even for a resource that has just been created.
+    /// True if the backup guard must also check tags that are added to a new resource, which it normally skips.
+    ///
+    /// This is set if a rule adds a tag key that one of the table's snapshot policies also adds to its snapshots, while
+    /// copying the source's tags. The snapshot would get that key twice, and DLM would then stop the whole policy.
     pub guards_new_resources: bool,
-    /// The stack's `DeniedTagKeys`. They come from the settings, not from the table.
+    /// The tag keys that tagwright may not change. They come from the stack's `DeniedTagKeys`, not from the table.
     pub denied_keys: Vec<String>,
-    /// Keys to leave unchanged on the current resource, because another tool keeps changing them back or AWS refuses
-    /// them.
+    /// Tag keys to leave unchanged on the current resource, because another tool keeps reverting tagwright's change or
+    /// AWS has refused that change.
     pub kept_keys: Vec<String>,
 }
 
@@ -38,14 +41,15 @@ pub struct Terms {
 pub enum Purpose {
     #[default]
     Applying,
-    /// An audit that groups its results by this fact or tag. It is fetched for every resource, as if a rule read it.
+    /// An audit that groups its results by this fact or tag. The fact or tag is then fetched for every resource, even
+    /// if no rule uses it.
     Grouping(Source),
-    /// An undo. Every kind counts as managed and `ignore` is dropped, since an earlier table may have changed any
-    /// resource.
+    /// An undo. The changes to undo came from another table, and may be on any resource. So every kind of resource
+    /// counts as managed, and the `ignore` section has no effect.
     Undoing,
 }
 
-/// Whether any of the globs names a resource, by its id or its ARN.
+/// True if any of the globs matches the resource's id or its ARN.
 pub fn names(globs: &[Glob], id: &str, arn: &str) -> bool {
     globs.iter().any(|glob| glob.matches(id) || glob.matches(arn))
 }
@@ -57,15 +61,16 @@ impl Terms {
         if self.stop_backups.is_empty() { "" } else { ", merged with the existing list" }
     }
 
-    /// Like `exemption`, but ignores the opt-out tag if writing that tag is one of the changes to undo.
+    /// Like `exemption`, but for an undo. If tagwright itself set the opt-out tag in one of the changes to undo, the
+    /// resource is not skipped.
     pub fn exemption_from_undo(&self, tags: &Tags, reversal: &Reversal) -> Option<Note> {
         let undoes_it =
             reversal.changes.iter().any(|change| self.owner.is_ignore_key(&change.key) && !change.after.is_null());
         self.exemption(tags).filter(|_| !undoes_it)
     }
 
-    /// Returns a note that the resource is skipped, if `tags` include the opt-out tag (`tagwright:ignore`) and the
-    /// table allows it.
+    /// Returns a note that the resource is skipped, if `tags` include the opt-out tag (`tagwright:ignore`). Returns
+    /// `None` if the table has `allow_ignore_tag: false`.
     pub fn exemption(&self, tags: &Tags) -> Option<Note> {
         let says_no = |value: &str| ["false", "no", "0"].iter().any(|no| value.trim().eq_ignore_ascii_case(no));
         let (key, value) = tags.iter().find(|(key, value)| self.owner.is_ignore_key(key) && !says_no(value))?;
@@ -78,7 +83,7 @@ impl Terms {
         self.denied_keys.iter().any(|denied| same_letters(denied, key))
     }
 
-    /// Whether `stop_backups` has exactly this entry. A wildcard does not count.
+    /// True if `stop_backups` has exactly this entry. A glob such as `*` does not count, even if it matches the entry.
     pub fn consents_to_stop(&self, entry: &str) -> bool {
         let escaped = Glob::escape(entry);
         self.stop_backups.iter().any(|glob| glob.text() == escaped)

@@ -8,13 +8,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::{Input, Pipe, Reader, Rule, Source, TagAction, TagRules, Template};
 use crate::document::{Span, quoted};
 
-/// The most later rules for the same key that each rule is compared with. The limit keeps large tables quick to
-/// validate.
+/// Each `tags_if_missing` value is compared with only about this many later rules that set the same key. The limit
+/// keeps large tables quick to validate.
 const MOST_COMPARED: usize = 50;
 
 impl Reader<'_> {
-    /// Reports the `tags_if_missing` values that a later rule always replaces, and returns each key with the position
-    /// of its rule. A value counts only if it is replaced for every resource type that its rule names.
+    /// Reports the `tags_if_missing` values that a later rule always replaces. Returns the rule's position and the tag
+    /// key for each of them.
+    ///
+    /// `passes` has the rules for each resource type. If a rule applies to several types, its value is reported only if
+    /// it is replaced for all of them.
     pub fn check_defaults<'r>(&mut self, passes: impl Iterator<Item = &'r TagRules>) -> BTreeSet<(Span, String)> {
         let mut replaced_by = BTreeMap::<(Span, &str), Option<&Rule>>::new();
         let mut passes: Vec<&TagRules> = passes.collect();
@@ -44,7 +47,8 @@ impl Reader<'_> {
     }
 }
 
-/// Lists each `tags_if_missing` key as (its rule, the key, a later rule that always replaces its value, if any).
+/// Returns `(rule, key, replacer)` for each key in a rule's `tags_if_missing`. `replacer` is a later rule that always
+/// replaces the key's value, if there is one.
 fn defaults_of(pass: &TagRules) -> Vec<(&Rule, &str, Option<&Rule>)> {
     let mut later = HashMap::<&str, Vec<(&Rule, &Template)>>::new();
     let mut defaults = Vec::new();

@@ -1,5 +1,5 @@
 //! Adds AWS Backup selections to the random accounts, and checks that no bucket loses its backup. The check shares no
-//! code with tagwright's own backup guard, so one bug cannot hide in both.
+//! code with tagwright's own backup guard, so a bug in the guard cannot also make the check miss it.
 
 use serde_json::{Value, json};
 

@@ -61,7 +61,7 @@ pub struct Deployment {
     pub billed: Cell<Duration>,
     pub longest_invocation: Cell<Duration>,
     pub longest_backlog: Cell<usize>,
-    /// The resource ID and text of each note saying that tagwright may have overwritten someone's lifecycle change.
+    /// Each warning that tagwright may have overwritten someone's lifecycle change, as (bucket name, warning text).
     pub races_reported: RefCell<Vec<(String, String)>>,
 }
 
@@ -244,8 +244,8 @@ impl World {
         self.event("aws.ssm", "Parameter Store Change", json!({"name": TABLE}))
     }
 
-    /// Invokes the function asynchronously after `delay`. Like Lambda, this retries twice and then counts a dead
-    /// letter.
+    /// Invokes the function asynchronously after `delay`. Like Lambda, this retries a failed event twice. If the event
+    /// still fails, it is counted in `dead_letters`.
     pub fn deliver(&self, event: Value, delay: Duration) {
         let world = self.clone();
         increment(&self.stack.events_under_way);

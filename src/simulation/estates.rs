@@ -30,7 +30,7 @@ impl Dice {
         let mut of_type = |prefix: &str, parent: Option<&str>| -> Map<_, _> {
             let each = (0..4).map(|number| {
                 let mut fields = vec![(80, "tags", self.few_tags(&VALUES))];
-                // Only parents 0 to 3 exist, so drawing 4 makes a resource whose parent is missing.
+                // Only parents 0 to 3 exist, so the random number 4 gives a resource whose parent is missing.
                 fields.extend(parent.map(|lead| (85, "parent", format!("{lead}{:08}", self.0.u32(..5)).into())));
                 (format!("{prefix}{number:08}"), self.some(fields))
             });
@@ -192,8 +192,9 @@ async fn stopping_after_any_write_stops_no_backup_and_loses_no_claim() {
     assert!(crashes > 150, "{crashes}");
 }
 
-/// The test pushes a second table and then the first one again. The Tagging API stays frozen at the state after the
-/// first table, so in the last sweep its stale tags wrongly suggest that nothing needs to change.
+/// The account starts with the first table applied. The test pushes a second table, and then the first one again. The
+/// Tagging API keeps returning the tags from the start. Those match the first table, so in the last sweep they wrongly
+/// suggest that nothing needs to change.
 #[tokio::test(start_paused = true)]
 async fn queued_sweeps_in_bad_weather_end_as_direct_ones_do_whatever_the_index_says() {
     for seed in 200..210 {

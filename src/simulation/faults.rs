@@ -34,7 +34,8 @@ fn table(edition: u32) -> String {
     let lifecycle = json!({"id": format!("abort-{edition}"), "abort_incomplete_multipart_upload_days": 7});
     let table = json!({
         "version": 1,
-        // Parameter Store refuses `{{`, so this makes `push` store every second edition as compressed parts.
+        // `push` stores a table that contains `{{` as compressed parts, because Parameter Store refuses that text.
+        // Putting it in every second edition tests both ways of storing a table.
         "x-braces": if edition.is_multiple_of(2) { "{{}}" } else { "" },
         "buckets": {"name": "all", "tags": tags, "tags_if_missing": {"Owner": "${creator}"}, "lifecycle": lifecycle},
         "managed_instances": {"name": "all", "match": {"platform_type": "Linux"}, "tags": tags},
@@ -56,9 +57,9 @@ struct Scenario {
     conditions: Conditions,
     /// For each bucket, the ID of the lifecycle rule that someone else wrote most recently.
     theirs: RefCell<BTreeMap<String, String>>,
-    /// The (bucket, rule ID) of each lifecycle write by someone else whose event was delivered.
+    /// The lifecycle rules that someone else wrote and that tagwright got an event for, as (bucket, rule ID).
     writes_with_event: RefCell<BTreeSet<(String, String)>>,
-    /// The (bucket, rule ID) of each lifecycle rule of someone else's that tagwright overwrote.
+    /// The lifecycle rules that someone else wrote and that tagwright overwrote, as (bucket, rule ID).
     replaced: RefCell<BTreeSet<(String, String)>>,
     creation_seen: RefCell<BTreeSet<String>>,
 }
@@ -107,8 +108,8 @@ impl Scenario {
         }
     }
 
-    /// Checks that tagwright reported every lifecycle rule that it overwrote, provided that it got the rule's event.
-    /// Returns the number of correct reports and the number of false alarms.
+    /// Checks that tagwright reported each time that it overwrote someone else's lifecycle rule. Rules whose event was
+    /// dropped are left out. Returns the number of correct reports and the number of false alarms.
     fn check_reports(&self, seed: u64) -> [usize; 2] {
         (0..BUCKETS).for_each(|number| self.note_any_loss(&format!("bucket-{number}")));
         let reports = self.world.stack.races_reported.borrow();
@@ -187,7 +188,7 @@ impl Scenario {
     }
 
     /// Asserts that the tags, the snapshot policy and tagwright's lifecycle rules match the last table. Returns how
-    /// many buckets lost someone else's lifecycle rule, which the caller judges.
+    /// many buckets lost someone else's lifecycle rule. Each test decides how many such losses it accepts.
     fn check(&self, seed: u64) -> usize {
         let account = self.world.account.state.borrow();
         let buckets = account.buckets.iter().map(|(name, bucket)| (name.as_str(), &bucket.tags));
@@ -277,8 +278,9 @@ async fn with_dropped_events_and_stale_reads_nothing_is_lost() {
     );
 }
 
-/// S3 has no conditional write for lifecycle rules, so this race cannot be prevented. The test checks that losses do
-/// not grow beyond the figures in docs/performance.md.
+/// If someone writes a bucket's lifecycle rules between tagwright's read and its write, their change is lost. S3 has no
+/// conditional write that could prevent this. The test checks that such losses do not grow beyond the figures in
+/// docs/performance.md.
 #[tokio::test(start_paused = true)]
 async fn a_sweep_that_races_other_writers_loses_few_of_their_rules() {
     let racing = Conditions { dropped_percent: 25, stale_reads: false, rivals_during_sweeps: true };

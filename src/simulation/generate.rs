@@ -1,4 +1,5 @@
-//! Generates random rules tables and accounts. Names come from short lists, so that rules often collide.
+//! Generates random rules tables and accounts. Names come from short lists, so that several rules often use the same
+//! tag key or bucket.
 
 use fastrand::Rng;
 use serde_json::{Map, Value, json};

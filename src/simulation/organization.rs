@@ -140,7 +140,7 @@ fn tags_of(world: &World, place: &Place, number: usize) -> Tags {
 }
 
 /// Creates an untagged volume and delivers its CreateVolume event. tagwright sets the Owner tag only in the follow-up,
-/// so that tag shows when the follow-up ran.
+/// so a test can watch for that tag to learn when the follow-up ran.
 fn create_volume(world: &World, place: &Rc<Place>, number: usize, delay: Duration) {
     let id = volume(number);
     world.account.state.borrow_mut().at(place).resources.of("ec2:volume").insert(id.clone(), Description::default());
@@ -154,9 +154,9 @@ fn create_volume(world: &World, place: &Rc<Place>, number: usize, delay: Duratio
     world.deliver(event, delay);
 }
 
-/// Measures how much three troubled accounts delay a healthy one. The first is throttled, the second lacks the member
-/// role, and the third sends `flood` events in 100 seconds. The healthy account creates a volume every ten seconds.
-/// Returns the longest extra delay of any follow-up in the healthy account.
+/// Measures how much three troubled accounts delay a healthy one. AWS throttles every call in the first account, the
+/// second lacks the role that tagwright assumes, and the third sends `flood` events in 100 seconds. The healthy account
+/// creates a volume every ten seconds. Returns the longest time by which a follow-up in that account was late.
 pub async fn beside_troubled_accounts(flood: usize) -> Duration {
     let [throttled, roleless, flooding, quiet] = [0, 1, 2, 3].map(|number| Place::new(&id_of(number), REGIONS[0]));
     let mut file = organization(4, 10);

@@ -86,7 +86,7 @@ impl Bench {
     }
 
     /// Plans every resource of one kind and returns the plans as text. Before returning, this runs a sweep to apply the
-    /// table, and asserts that a second plan has no steps.
+    /// table, plans again, and asserts that nothing is left to change.
     pub async fn settle<K: TestedKind>(&self, kind: &K, port: &K::Reads, sections: &str) -> String {
         let table = Rc::new(Table::parse(&format!("version: 1\n{sections}"), &Owner::default()).unwrap());
         let plans = self.plans(kind, port, &table).await;

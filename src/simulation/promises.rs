@@ -50,8 +50,8 @@ async fn histories(seeds: Range<u64>) -> Vec<Episode> {
                 report,
             });
             before = after;
-            // Age about half of the buckets. A rule that was added while its bucket was new may then be changed by the
-            // next table, when the bucket holds old objects.
+            // Give about half of the buckets old objects. This tests the case where a lifecycle rule is added to a new
+            // bucket, and the next table changes that rule after the bucket has filled up.
             before.buckets.values_mut().filter(|_| dice.chance(50)).for_each(|bucket| bucket.contents = Contents::Old);
         }
     }

@@ -31,6 +31,7 @@ async fn a_push_that_stops_after_any_write_leaves_a_whole_table() {
             break;
         }
     }
-    // Writes 1 to 4 store the parts, and write 5 switches the pointer to the new table. The last push does not crash.
+    // Each entry says whether the new table was in force after a crash at write 1, 2 and so on. Writes 1 to 4 store the
+    // parts, and write 5 switches the pointer to the new table. The last entry is a push that did not crash.
     assert_eq!(in_force, [false, false, false, false, true, true]);
 }

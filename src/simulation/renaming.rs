@@ -1,4 +1,5 @@
-//! Checks that tag renames settle in one run and never lose a value, using random tables and inconsistent tags.
+//! Checks that tag renames never lose a value, and that a second run changes nothing. The tests use random tables, and
+//! accounts whose tags are spelled inconsistently.
 
 use std::rc::Rc;
 
@@ -36,8 +37,8 @@ impl Dice {
             "version": 1, "account_id": "111122223333", "region": "eu-north-1",
             "resources": {"ec2:instance": instances, "ec2:volume": volumes},
             "buckets": named("data-", json!({})),
-            // These nodes have sent no heartbeat, so their platform is unknown and a rule that matches on it is
-            // undecided.
+            // These nodes have sent no heartbeat, so their platform is unknown. tagwright cannot tell whether a rule
+            // with a `platform_type` condition applies to them.
             "managed_instances": named("mi-", json!({})),
             "backup_selections": [selection],
         });

@@ -55,9 +55,9 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-/// Counts the resources that the sweep has tagged, clears them, and returns the peak heap use. Clearing them stops the
-/// simulated account's growth from being counted as the function's memory. It also means that a resource which is
-/// written twice is counted twice, which fails the test.
+/// Adds the resources that the sweep has tagged to `tagged`, removes their tags again, and returns the peak heap use.
+/// The simulated account is on the same heap, so its new tags would otherwise be counted as the function's memory. If
+/// the sweep tags a resource again afterwards, that resource is counted twice and the test fails.
 fn count_and_clear_tagged(world: &World, tagged: &mut usize) -> isize {
     let mut account = world.account.state.borrow_mut();
     for node in account.managed_instances.values_mut().filter(|node| node.tags.contains_key("Env")) {
@@ -121,8 +121,8 @@ pub async fn sweep_slowly(buckets: usize, nodes: usize) {
             peaks.push((count_and_clear_tagged(&world, &mut tagged) - empty) / 1024);
         }
         let stack = &world.stack;
-        // Skip the first quarter of the sweep, which also handles the buckets. The two halves of the rest do the same
-        // work, so their memory use can be compared.
+        // Check that memory use does not grow. Skip the first quarter of the sweep, which handles buckets as well as
+        // nodes. The rest handles only nodes, so its two halves should need the same memory.
         let (early, late) = peaks[peaks.len() / 4..].split_at(peaks.len() * 3 / 8);
         let [early, late] = [early, late].map(|half| *half.iter().max().unwrap());
         let [served, throttled] = world.weather.ssm_calls.get();

@@ -82,7 +82,8 @@ async fn an_index_that_is_behind_costs_a_read_and_never_a_write() {
     let mut behind = right.clone();
     behind.managed_instances.values_mut().for_each(|node| node.tags = [("Env".into(), "dev".into())].into());
     let sweep = on_schedule(right, Weather { frozen_index: Some(behind).into(), ..Weather::default() }).await;
-    // Each of the 20 nodes costs one read and one message. The rest are the two listings and the Tagging API call.
+    // Each of the 20 nodes costs one read and one message. The two listings (volumes and nodes) add one call and one
+    // message each, and there is one Tagging API call.
     assert_eq!((sweep.calls, sweep.messages), (3 + 20, 2 + 20));
 }
 

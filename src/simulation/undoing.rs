@@ -24,8 +24,8 @@ pub const MARKER: &str = "tagwright:managed";
 /// The bad table's version in Parameter Store. The good table is stored first, as version 1.
 const BAD_VERSION: i64 = 2;
 
-/// Every tag, lifecycle rule and enabled snapshot policy in an account. The key is the resource's name, followed by the
-/// tag key, rule ID or policy ID.
+/// Every tag, lifecycle rule and enabled snapshot policy in an account. The map's keys are (resource, tag key),
+/// (bucket, rule ID) and (policy name, policy ID).
 pub type Everything = BTreeMap<(String, String), Value>;
 
 fn engine(view: &Rc<Unreliable>) -> Engine {
@@ -91,8 +91,9 @@ pub fn everything(account: &AccountFile) -> Everything {
     all
 }
 
-/// Applies the bad table, undoes it, and asserts that a note explains everything that was not restored. Returns how
-/// many items the bad table changed, and how many additions or deletions the undo left in item.
+/// Applies the bad table, undoes it, and asserts that a note explains everything that was not restored. Returns two
+/// counts of items (tags, lifecycle rules and policies). The first is how many the bad table changed. The second is how
+/// many are still added or deleted after the undo.
 async fn push_and_undo(seed: u64, untouched: AccountFile, [good, bad]: [Value; 2], dice: &mut Dice) -> [usize; 2] {
     let account = under_good_table(&untouched, &good, dice).await;
     let before = account.state.borrow().clone();

@@ -52,8 +52,9 @@ async fn push_and_undo(world: &World, bad: &Value, dice: &mut Dice) -> (Report, 
     (report, moments.take())
 }
 
-/// Asserts that each deleting lifecycle rule also exists in one of the `known` accounts. A new rule would mean that the
-/// restored table started a deletion because it matched tags that the bad table had set.
+/// Asserts that every lifecycle rule that deletes objects in `moment` also exists in one of the `known` accounts. Those
+/// are the account under the good table and under the bad table. Any other such rule would mean that the restored good
+/// table matched tags left by the bad table, and started a deletion that neither table meant.
 #[track_caller]
 fn assert_only_known_deletions(
     moment: &AccountFile,

@@ -35,7 +35,8 @@ pub struct Weather {
     pub replaced: RefCell<HashMap<String, (Vec<LifecycleRule>, Instant)>>,
     /// If set, the Tagging API answers from this stale copy of the account.
     pub frozen_index: RefCell<Option<AccountFile>>,
-    /// How many more list calls for catalogue types will fail with an expired page token.
+    /// The number of upcoming list calls that will fail because their page token has expired. Only calls for a later
+    /// page of a catalogue type are affected.
     pub tokens_to_expire: Cell<usize>,
     /// The number of calls that were served, by API name.
     pub calls: RefCell<HashMap<&'static str, usize>>,
@@ -74,8 +75,8 @@ pub struct Unreliable {
     pub weather: Rc<Weather>,
     /// The process crashes after this many more writes. Every call after the crash fails without reaching the account.
     pub writes_until_crash: Cell<Option<usize>>,
-    /// The index, from 0, of one write that is denied. Later writes succeed, so steps that do not depend on the denied
-    /// write still go ahead.
+    /// Makes one write fail with "access denied". 0 means the first write. Later writes succeed, so steps that do not
+    /// depend on the denied write still go ahead.
     pub write_to_deny: Cell<Option<usize>>,
     pub writes: Cell<usize>,
 }

@@ -24,7 +24,7 @@ static BLOCK: Block = Block {
         may(
             "match",
             Match(vocabulary),
-            "Conditions that an account must all meet. Default: every active account is covered.",
+            "An account must meet all of these conditions. Default: every active account is covered.",
         ),
         may(
             "exclude",
@@ -59,7 +59,7 @@ pub struct Accounts {
 /// How the table selects accounts.
 pub enum Choice {
     Ids(BTreeSet<String>),
-    /// The organization's active accounts that pass `match` and `exclude`.
+    /// The organization's active accounts that meet `match` and do not meet `exclude`.
     Matching(Matcher),
 }
 
@@ -77,7 +77,8 @@ impl Accounts {
         }
     }
 
-    /// The table's regions in this place's account, apart from those that the table is known not to select.
+    /// Returns a place for each of the table's regions, in the same account as `place`. A region is left out only if
+    /// the table is known not to select it for that account.
     pub fn places_in_account(&self, place: &Place) -> Vec<Rc<Place>> {
         let each = self.regions.iter().map(|region| place.in_region(region));
         each.filter(|place| self.chooses(place) != Some(false)).collect()
@@ -88,7 +89,8 @@ impl Accounts {
         self.matcher().is_some_and(|matcher| matcher.conditions().any(|condition| is_region(&condition.source)))
     }
 
-    /// Whether an exclusion that can never match was probably meant for this place.
+    /// True if `accounts.exclude` has a mistake that keeps it from matching, and was probably meant to exclude this
+    /// account and region.
     pub fn probably_excludes(&self, place: &Place) -> bool {
         self.matcher().is_some_and(|matcher| matches!(matcher.verdict(place), Verdict::Undecided(_, Gap::MISTAKE)))
     }
@@ -102,20 +104,21 @@ pub fn read(reader: &mut Reader, top: Fields) -> Option<Accounts> {
     let fields = reader.block(top, ACCOUNTS.name)?;
     let regions = read_checked_list(reader, fields, "regions", |typed| {
         let near = || suggestion(typed, REGIONS.iter().copied()).unwrap_or("eu-west-1");
-        let fix = || format!("write it like `{}`; if AWS has just added it, upgrade tagwright", near());
+        let fix = || format!("write it like `{}`; if the region is new, upgrade tagwright", near());
         (!REGIONS.contains(&typed)).then(|| (format!("no region is named {}", quoted(typed)), fix()))
     });
     let regions = regions.into_iter().collect();
     if fields.get("ids").is_none() {
         let matcher = reader.matcher(fields, &vocabulary(), &mut Vec::new());
-        // A mistyped id in `exclude` would leave a whole account unprotected, so even a stored table fails on this.
+        // With a mistyped id in `exclude`, tagwright would change an account that was meant to be left alone. So this
+        // error keeps even an already stored table from loading.
         if let Some(typed) = mistyped_id(&matcher) {
             reader.error(top.span(ACCOUNTS.name), format!("{} is not an account id", quoted(typed)), WHOLE_ID);
         }
         return Some(Accounts { regions, choice: Choice::Matching(matcher) });
     }
     for other in ["match", "exclude"].into_iter().filter(|other| fields.get(other).is_some()) {
-        let fix = "remove one of them; `match: {account_id: […]}` lists accounts too";
+        let fix = "remove one of them; to combine ids with conditions, use `match: {account_id: […]}`";
         reader.error(
             fields.span(other),
             format!("`ids` lists the accounts exactly, so it cannot go with `{other}`"),
@@ -137,7 +140,8 @@ fn mistyped_id(matcher: &Matcher) -> Option<&str> {
     })
 }
 
-/// Reads a list of strings that must not be empty. For an invalid item, `mistake` returns a message and its fix.
+/// Reads a list of strings, which must have at least one item. `mistake` checks each item, and returns an error message
+/// and a suggested fix if the item is invalid.
 fn read_checked_list(
     reader: &mut Reader,
     fields: Fields,

@@ -1,5 +1,5 @@
-//! Reads and caches the things that select resources by tag to protect them: snapshot policies, AWS Backup selections
-//! and Recycle Bin rules. The backup guard uses these to hold a tag change that would end the protection.
+//! Reads and caches snapshot policies, AWS Backup selections and Recycle Bin rules. All three can choose the resources
+//! to protect by their tags. The backup guard uses them to hold a tag change that would leave a resource unprotected.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -30,7 +30,8 @@ enum BackupService {
     RecycleBin(&'static str),
 }
 
-/// Whether snapshot policies can target this type. If so, the table's own changes to policies affect its backups.
+/// True if snapshot policies can target this resource type. Its backups then depend on the table's own
+/// `snapshot_policies` section.
 pub fn depends_on_managed_backups(taggable: &Taggable) -> bool {
     [VOLUME, INSTANCE].contains(&taggable.name)
 }
@@ -58,9 +59,10 @@ pub struct BackupQuery<'a> {
     pub terms: &'a Terms,
     pub place: &'a Rc<Place>,
     pub deadline: Deadline,
-    /// A result that an earlier invocation cached may be used.
+    /// True if a result that an earlier Lambda invocation cached may be used.
     pub takes_earlier: bool,
-    /// This is a dry run that has already planned the table's snapshot policies, so their changes count as made.
+    /// True if this is a dry run that has already planned the table's snapshot policies. The policies are then treated
+    /// as if the planned changes had been made.
     pub is_rehearsal: bool,
 }
 
@@ -110,8 +112,8 @@ async fn read(account: &dyn Account, service: BackupService, query: &BackupQuery
             let live = live_policies(account, query.deadline).await?;
             let mut selections: Vec<_> =
                 live.iter().flat_map(|(id, policy)| of_live_policy(id, policy, query)).collect();
-            // A policy in the table counts even before it exists in AWS, since it may be created or updated at any
-            // moment.
+            // Also protect the backups of the policies as the table defines them. tagwright may create or update those
+            // policies in AWS at any moment.
             for rule in coming_policies(&query.loaded.table, query.place) {
                 selections.extend(of_policy(&rule.name, &rule.details));
             }

@@ -14,8 +14,8 @@ pub struct Ignored {
     pub by_section: BTreeMap<&'static str, Vec<Glob>>,
     /// The globs in `ignore.resources`, which match the ids and ARNs of any type.
     pub of_any_type: Vec<Glob>,
-    /// Guesses at what was meant by entries that can never match, such as `logs` for `s3://logs`. Only a stored table
-    /// can have such entries, because `validate` and `push` refuse them.
+    /// A corrected glob for each entry that can never match. For example, the entry `s3://logs` probably means the
+    /// bucket `logs`. `validate` and `push` refuse such entries, so this is empty unless the table was already stored.
     pub probably_meant: Vec<Glob>,
 }
 
@@ -33,7 +33,7 @@ pub fn read(reader: &mut Reader, fields: Fields) -> Ignored {
 }
 
 impl Ignored {
-    /// The text of every glob, paired with the key of its list in `ignore`.
+    /// Every entry of `ignore` as (list name, glob), such as `("buckets", "logs-*")`.
     pub fn entries(&self) -> BTreeSet<(&str, &str)> {
         let lists =
             self.by_section.iter().map(|(key, globs)| (*key, globs)).chain([(RESOURCES.name, &self.of_any_type)]);
@@ -77,7 +77,8 @@ fn mistake_in_id_or_arn(glob: &Glob) -> Option<NeverMatches> {
     if arn.service == "s3" && arn.region.is_empty() && arn.resource.contains('/') {
         return Some(NeverMatches::not_a_name(typed));
     }
-    // Some tools put an account id in ARNs that have none in IAM's format. tagwright matches only IAM's format.
+    // The ARNs of some types have an empty account field, but some tools print them with an account id. tagwright
+    // matches only the form that IAM documents, so an ARN that was copied from such a tool would never match.
     let place = Place::new(arn.account_id, arn.region);
     let (taggable, id) = KindId::all().find_map(|kind| match kind.info().named(typed, &place)? {
         ParsedName::Resource(id) => Some((kind.spec().taggable?, id)),

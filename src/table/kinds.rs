@@ -1,5 +1,5 @@
-//! The only list of the kinds of resource. The table's sections, the keys of payloads, sweeps and the `Account` trait
-//! are all derived from this list.
+//! Lists the kinds of resource, which no other file does. The table's sections, the keys that a payload may have, the
+//! work of a sweep and the `Account` trait are all derived from this list.
 
 use std::rc::Rc;
 
@@ -186,8 +186,8 @@ impl KindId {
         self.spec().taggable.map(|taggable| taggable.name)
     }
 
-    /// The kinds that have this kind as their parent and can be listed by parent. When a resource changes, its children
-    /// of these kinds are checked too.
+    /// The child kinds of this kind, such as volumes for instances. When a resource changes, its children are checked
+    /// too. A kind is included only if it can list the children of one given parent.
     pub fn children(self) -> impl Iterator<Item = Self> {
         let name = self.type_name();
         Self::all().filter(move |other| name.is_some() && other.spec().parent == name && other.spec().groups.is_some())

@@ -19,7 +19,8 @@ pub trait Lookups {
     async fn backup_selections(&self, deadline: Deadline) -> CallResult<Vec<BackupSelection>>;
     /// Reads the Recycle Bin's rules for a type such as `EBS_SNAPSHOT`. The implementation does its own retries.
     async fn recycle_bin_rules(&self, resource_type: &str, deadline: Deadline) -> CallResult<Vec<RecycleBinRule>>;
-    /// Makes a call that needs no permissions, and that AWS refuses if the account has not enabled the region.
+    /// Checks that the account has enabled this region. It makes a call that needs no permissions, and that AWS refuses
+    /// in a disabled region.
     async fn check_region(&self) -> CallResult<()>;
 }
 

@@ -8,8 +8,9 @@ use crate::kinds::resources::KINDS;
 use crate::model::{Arn, Place, is_account_id};
 use crate::rules::{Reader, Rule, SharedRules};
 
-/// Warns of a rule that names only global types, if `accounts.regions` lacks us-east-1. A rule that also names regional
-/// types, as `"*"` does, still has an effect, so it gets no warning.
+/// Warns of a rule that applies only to global resource types, if `accounts.regions` lacks us-east-1. Global types are
+/// managed only from that region, so the rule does nothing. A rule that also applies to regional types, such as one
+/// with `types: "*"`, gets no warning.
 pub fn warn_of_unreached_types(reader: &mut Reader, accounts: &Accounts, shared: &SharedRules) {
     let places: Vec<_> = accounts.regions.iter().map(|region| Place::new("", region)).collect();
     let unreached = KINDS.iter().filter(|kind| !places.iter().any(|place| kind.is_managed_from(place)));
@@ -22,8 +23,9 @@ pub fn warn_of_unreached_types(reader: &mut Reader, accounts: &Accounts, shared:
     }
 }
 
-/// Warns of a snapshot policy that names a role in one account but applies to others, since IAM cannot pass a role
-/// across accounts. A policy with a `match` gets no warning, because it may be meant for that account only.
+/// Warns of a snapshot policy whose `execution_role_arn` has a fixed account id, if the table may cover other accounts.
+/// A policy cannot use a role from another account. A policy with a `match` gets no warning, because that may limit it
+/// to the role's account.
 pub fn warn_of_fixed_roles(reader: &mut Reader, accounts: &Accounts, at: Span, policies: &[PolicyRule]) {
     let is_only_for = |id: &str| matches!(&accounts.choice, Choice::Ids(ids) if ids.iter().all(|each| each == id));
     for policy in policies.iter().filter(|policy| policy.state != PolicyState::Absent && policy.matcher.is_empty()) {
@@ -39,9 +41,10 @@ pub fn warn_of_fixed_roles(reader: &mut Reader, accounts: &Accounts, at: Span, p
     }
 }
 
-/// Warns of a rule that sets a tag which one of the table's snapshot policies both copies and adds, because the
-/// duplicate key makes DLM fail. Returns true if there is such a rule. The backup guard then holds that tag even on new
-/// resources.
+/// Warns of a rule whose tag would break one of the table's snapshot policies. Returns true if there is such a rule.
+///
+/// For example, a schedule has `copy_tags`, and also has `Team` in its `tags_to_add`. If a rule sets `Team` on a
+/// volume, the volume's snapshot would get that key twice, and DLM would put the whole policy in the ERROR state.
 pub fn check_keys_that_policies_add(reader: &mut Reader, shared: &SharedRules, policies: &[PolicyRule]) -> bool {
     let mut has_any = false;
     for policy in policies.iter().filter(|policy| policy.state == PolicyState::Enabled) {
@@ -50,8 +53,8 @@ pub fn check_keys_that_policies_add(reader: &mut Reader, shared: &SharedRules, p
             let sets_it = |rule: &Rule| rule.gives().any(|(key, _)| key == added);
             for (rule, _) in shared.list.iter().filter(|(rule, types)| types.contains(&source) && sets_it(rule)) {
                 let message = format!(
-                    "the policy {} both copies and adds the tag {}, so this rule is held on the resources that \
-                     the policy backs up",
+                    "the policy {} both copies and adds the tag {}, and would fail on a resource that has that tag, \
+                     so this rule will not add it to the resources that the policy backs up",
                     quoted(&policy.name),
                     quoted(added)
                 );

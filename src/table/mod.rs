@@ -68,7 +68,7 @@ pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
         may(
             "stop_backups",
             List(&Text),
-            "Consent to stop backups. Each entry names resources by id or ARN, or one part of a snapshot policy.",
+            "Backups that tagwright may stop. Each entry names resources by id or ARN, or part of a snapshot policy.",
         ),
     ];
     Block { name: "table", fields: terms.into_iter().chain(section_fields()).collect::<Vec<_>>().leak() }
@@ -86,11 +86,13 @@ pub struct Table {
     pub accounts: Option<Accounts>,
     /// The details of each account that must be read from AWS Organizations for this table.
     pub profile_parts: ProfileParts,
-    /// The rules for each managed kind. A kind that is absent is left alone, whereas a kind with no rules is pruned.
+    /// The rules for each managed kind. Resources of a kind that is not in the map are left alone. If a kind is in the
+    /// map but has no rules, tagwright removes what it added to those resources.
     pub sections: BTreeMap<KindId, Box<dyn Section>>,
     ignored: ignore::Ignored,
     /// Set if an undo stored this table and has not finished. It names what is being undone, such as "version 7". Until
-    /// the undo finishes, the table only stops deletions.
+    /// the undo finishes, events and sweeps make only the changes that prevent harm, such as disabling a lifecycle rule
+    /// that deletes objects.
     pub undo_in_progress: Option<String>,
     /// The SHA-256 of the table's text.
     pub hash: String,
@@ -111,8 +113,9 @@ impl Table {
         if table.refusals.errors_raised() == 0 { Ok(table) } else { Err(table.warnings.with(&table.refusals)) }
     }
 
-    /// Like `parse`, but tolerates the mistakes that earlier releases accepted. Those go into `refusals`, and only the
-    /// changes that they affect are held.
+    /// Like `parse`, but tolerates the mistakes that earlier releases accepted, so that a stored table still loads
+    /// after an upgrade. The mistakes go into `refusals`. The changes that they affect are not made, and the rest of
+    /// the table applies as usual.
     pub fn parse_stored(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
         Self::parse_for(text, owner, Purpose::Applying)
     }
@@ -165,7 +168,8 @@ impl Table {
         self.covering(kind).err().or_else(|| self.ignores(&kind.spec(), place, id).then(ignored))
     }
 
-    /// Returns a reason if the only changes allowed on this resource are those that stop a deletion.
+    /// Returns a note if ordinary changes to this resource must not be made, and the note says why. Changes that only
+    /// prevent harm, such as disabling a lifecycle rule that deletes objects, are still allowed.
     pub fn only_stops(&self, place: &Place, id: &str) -> Option<Note> {
         if self.undo_in_progress.is_some() {
             return Some(Note::UndoInProgress);
@@ -185,8 +189,8 @@ impl Table {
         !self.terms.dry_run && self.bucket_rules().is_some_and(|rules| rules.manages_lifecycle)
     }
 
-    /// The region from which a read-only command reads this account's global types. That is us-east-1 if the table
-    /// covers it, and otherwise the first region that the table covers.
+    /// The region in which a read-only command looks for this account's global resources. That is us-east-1 if the
+    /// table covers it, and otherwise the first region that the table covers.
     pub fn region_for_global_types(&self, place: &Place) -> String {
         let Some(accounts) = &self.accounts else { return place.region.clone() };
         let mut regions: Vec<&String> = accounts.regions.iter().collect();
@@ -245,7 +249,7 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
     reader.cleanly(|reader| reader.number::<u8>(top, "version"))?;
     let rules: Vec<_> = section_fields().filter_map(|section| top.get(section.name)).flat_map(Node::items).collect();
     if let Some(extra) = rules.get(MAX_RULES) {
-        let message = format!("the table passes the limit of {MAX_RULES} rules");
+        let message = format!("the table exceeds the limit of {MAX_RULES} rules");
         reader.error(extra.span, message, "merge rules: one `match` can list many values");
         return None;
     }

@@ -9,8 +9,11 @@ use crate::kinds::policies::Details;
 use crate::model::Tags;
 use crate::rules::{Glob, Harm, Selection};
 
-/// Converts a snapshot policy. The backup guard does not read a volume's instance, so a policy that targets instances
-/// is assumed to target that instance. The guard may therefore hold a change that is in fact safe.
+/// Converts a snapshot policy to the `Selection`s that the backup guard tests.
+///
+/// A policy that targets instances backs up the volumes attached to them. When the guard checks a volume, it does not
+/// read the instance's tags, and assumes that the policy targets that instance. So it may hold a change that is in fact
+/// safe.
 pub fn of_policy(name: &str, details: &Details) -> Vec<Selection> {
     let details = Rc::new(details.clone());
     let selection = |only_type, protects: fn(&Details, &Tags) -> bool| {

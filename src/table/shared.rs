@@ -65,7 +65,7 @@ fn taggable_kinds() -> impl DoubleEndedIterator<Item = KindId> {
     KindId::all().filter(|kind| kind.type_name().is_some())
 }
 
-/// The facts of all taggable types together. If several kinds define a fact with the same name, the definition in
+/// Every fact that any taggable type has. If several kinds define a fact with the same name, the definition in
 /// `kinds::resources` is used, because it is the most general.
 pub fn vocabulary() -> Vocabulary {
     let mut all = Vocabulary { name: "a resource", facts: Vec::new(), has_tags: true, has_parent: true };
@@ -77,7 +77,8 @@ pub fn vocabulary() -> Vocabulary {
     all
 }
 
-/// Returns the kinds whose type names match the glob. If there are none, the error is a message and its fix.
+/// Returns the kinds whose type names match the glob `typed`. If none match, returns an error message and a suggested
+/// fix.
 pub fn kinds_named(typed: &str) -> Result<Vec<KindId>, (String, String)> {
     let glob = Glob::new(typed).map_err(|(message, fix)| (message.to_owned(), fix.to_owned()))?;
     let kinds: Vec<_> = KindId::all().filter(|kind| kind.type_name().is_some_and(|name| glob.matches(name))).collect();
@@ -104,9 +105,9 @@ pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
     let mut shared = SharedRules::default();
     let Some(section) = top.get(RESOURCES.name) else { return shared };
     if !section.is_null() && section.items().is_empty() {
-        let fix = "to prune a type, name it in a rule that sets no tags: `[{name: prune, types: \"ec2:*\"}]`; \
-                    to leave all tags as they are, remove the section";
-        reader.error(section.span, "an empty `resources` names no type, so it would prune nothing", fix);
+        let fix = "to remove the tags that tagwright added to a type, name the type in a rule that sets no tags: \
+                    `[{name: prune, types: \"ec2:*\"}]`; to leave all tags as they are, remove the section";
+        reader.error(section.span, "an empty `resources` names no type, so it would remove no tags", fix);
     }
     let vocabulary = vocabulary();
     let mut known = TypeCache::default();
@@ -132,7 +133,7 @@ pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
         known.check_facts(reader, &rule, &kinds);
         for (key, _) in rule.tags.iter().filter(|(key, _)| tags::is_a_controllers(key)) {
             let message = format!("a controller owns the tag {}, and may rely on it or change it back", quoted(key));
-            reader.found.warn(rule.span, message, "leave that key to the controller");
+            reader.found.warn(rule.span, message, "remove that key from the rule");
         }
         check_excluded_types(reader, &mut rule);
         rules.push(rule);
@@ -200,8 +201,8 @@ impl TypeCache {
         self.kinds.get(&*typed).cloned().unwrap_or_default()
     }
 
-    /// Reports an error if the rule reads a fact that none of its types has. If only some types lack the fact, it is
-    /// simply absent for them.
+    /// Reports an error if the rule uses a fact that none of its resource types has. It is not an error if only some of
+    /// the types lack the fact. Resources of those types then have no value for it.
     fn check_facts(&mut self, reader: &mut Reader, rule: &Rule, kinds: &[KindId]) {
         for (source, span) in rule.reads.iter().filter(|_| !kinds.is_empty()) {
             let mut has_it =

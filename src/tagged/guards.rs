@@ -1,4 +1,5 @@
-//! The guards that every change of tags must pass. A guard holds the keys that it objects to, and the rest go ahead.
+//! The checks, called guards, that run on every tag change. If a guard finds the change to a key harmful, that change
+//! is held: it is reported but not made. Changes to the other keys go ahead.
 
 use std::collections::BTreeSet;
 
@@ -33,7 +34,7 @@ impl Objection {
 }
 
 /// Runs the guards on tags that do not come from tag rules, such as a snapshot policy's own tags. Adds a step to `plan`
-/// for the changes that pass.
+/// for the changes that are not held.
 pub fn add_guarded_tags<W>(
     terms: &Terms,
     limits: TagLimits,
@@ -60,7 +61,8 @@ impl<'a> Guards<'a> {
         }
     }
 
-    /// Takes the held keys out of the plan, and asks each guard in turn. Returns true if a guard held a new key.
+    /// Cancels the changes in `tags` that are already held, and then runs the guards until one objects. Returns true if
+    /// that held another change. The caller must then call this again.
     pub fn hold_more(&mut self, tags: &mut TagPlan) -> bool {
         for key in &self.held {
             tags.hold(key);
@@ -74,7 +76,8 @@ impl<'a> Guards<'a> {
             .or_else(|| self.lost_backup(tags));
         let Some(Objection { keys, notes }) = objection else { return false };
 
-        // Holding one key of a rename holds the others too.
+        // Holding one key of a rename also holds its other keys. To find every key that gets held, compare the edits
+        // before and after.
         let mut dropped: BTreeSet<String> = tags.edits().map(|(key, _)| key.into()).collect();
         for key in &keys {
             tags.hold(key);
@@ -100,11 +103,11 @@ impl<'a> Guards<'a> {
                         keep_covered_between_calls(resource, &mut tags, selection);
                     }
                 }
-                // If the backups could not be read, `lost_backup` has held the change unless `stop_backups` lists the
-                // resource.
+                // The backup settings could not be read. `lost_backup` holds the change in that case, unless
+                // `stop_backups` lists the resource. So only a listed resource gets here.
                 Some(Err(error)) => self.notes.push(Note::BackupStops(format!(
                     "`stop_backups` allows this change, which may stop a backup; \
-                     the backups could not be read ({error})"
+                     the backup settings could not be read ({error})"
                 ))),
             }
         }
@@ -121,8 +124,8 @@ impl<'a> Guards<'a> {
         plan.add_tags(tags, self.limits, wrap)
     }
 
-    /// Holds a key that another tool keeps changing back or that AWS has refused. The reconcile loop, which fills
-    /// `kept_keys`, reports the reason, so no note is added here.
+    /// Holds the change to a key if another tool keeps reverting that change, or if AWS has refused it. No note is
+    /// added here, because the reconcile loop reports the reason when it adds the key to `kept_keys`.
     fn kept_key(&self, tags: &TagPlan) -> Option<Objection> {
         let (key, _) = tags.edits().find(|(key, _)| self.terms.kept_keys.iter().any(|kept| kept == key))?;
         Some(Objection { keys: [key.into()].into(), notes: Vec::new() })
@@ -152,8 +155,8 @@ impl<'a> Guards<'a> {
         Some(Objection::to(key, Note::Warning(format!("{key} is not added: {cause}"))))
     }
 
-    /// The changed keys that must be checked against backups. A new resource has no backups to lose yet, so keys that
-    /// are added to it are normally left out, which saves reading the backup policies.
+    /// The changed tag keys that could take the resource out of a backup, and so must be checked. A new resource has no
+    /// backups to lose yet, so keys that are added to it are normally left out. That saves reading the backup policies.
     fn guarded_keys(&self, resource: &Tagged, tags: &TagPlan) -> BTreeSet<String> {
         let guards_additions = !resource.is_new || self.terms.guards_new_resources;
         let keys = tags.edits().map(|(key, _)| key);
@@ -180,13 +183,13 @@ impl<'a> Guards<'a> {
             }
         };
         let after = tags.after();
-        // Unguarded additions are written in any case. Count them as already made, so that only the guarded changes can
-        // be blamed for a lost backup.
+        // Keys outside `guarded` are additions to a new resource, and are written whatever this guard decides. Put them
+        // in `before` as well, so that the comparison shows only the effect of the guarded keys.
         let mut before = resource.tags.clone();
         before.extend(after.clone().into_iter().filter(|(key, _)| !guarded.contains(key)));
         let change = retagging(resource, &before, &after);
-        // Listing one resource in `stop_backups` does not permit a change that would break the policy for every
-        // resource.
+        // Listing a resource in `stop_backups` allows only that resource's backups to stop. A change that would break
+        // the whole policy, and so stop other resources' backups, is still held.
         let needs_holding =
             |selection: &&Selection| selection.harm == Harm::AllBackupsStop || !self.has_consent(resource);
         let selection = selections
@@ -220,8 +223,8 @@ fn retagging<'a>(resource: &'a Tagged, before: &'a Tags, after: &'a Tags) -> Ret
     Retagging { type_name: resource.taggable.name, arn: &resource.arn, before, after }
 }
 
-/// Tags are usually removed in one call and set in the next. If the resource would drop out of a backup between the two
-/// calls, the keys responsible are removed last instead.
+/// Tags are usually removed in one call and set in the next. Between the two calls, the resource may lack the tags that
+/// a backup selects it by. If so, this delays removing those tags until the new tags are set.
 fn keep_covered_between_calls(resource: &Tagged, tags: &mut TagPlan, selection: &Selection) {
     let after = tags.after();
     let mut between = resource.tags.clone();
@@ -243,11 +246,14 @@ fn hold_for_backup(
     let change = format!("{verb} {}", listed(keys, " and "));
     let danger = match selection.harm {
         Harm::BackupsStop => format!("{change} would take it out of {name}, and stop those backups"),
-        Harm::NoLongerRecoverable => format!("{change} would take it out of {name}, so deleting it would be final"),
+        Harm::NoLongerRecoverable => format!("{change} would take it out of {name}, so a deletion would be permanent"),
         Harm::AllBackupsStop => {
             return Hold {
-                danger: format!("{change} would put {name} in ERROR, because it would both copy and add the same key"),
-                safe_way: "Take that key out of the schedule's added tags, or turn off its copying of tags".into(),
+                danger: format!(
+                    "{change} would put {name} in the ERROR state and stop all its backups, because a schedule \
+                     would both copy that tag and add the same key itself"
+                ),
+                safe_way: "Remove that key from the tags that the schedule adds, or turn off `copy_tags`".into(),
                 release: None,
             };
         }

@@ -1,7 +1,7 @@
 //! Every kind of resource plans, guards, undoes and explains its tag changes through this module.
 //!
-//! A kind reads a resource into a `Tagged`, and calls `plan` or `plan_undo`. Both pass their changes through
-//! `guards`, which is where a new guard belongs.
+//! A kind reads a resource into a `Tagged`, and calls `plan` or `plan_undo`. Both functions check their changes with
+//! the guards in `guards.rs`. Add any new guard there.
 
 mod guards;
 mod planning;

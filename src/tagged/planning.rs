@@ -17,7 +17,7 @@ pub struct PlannedTags<W> {
     pub held: BTreeSet<String>,
     /// False if the tags cannot be written at all, as when there would be too many.
     pub can_be_written: bool,
-    /// The resource has the opt-out tag, `tagwright:ignore`.
+    /// True if the resource is skipped because it has the opt-out tag, `tagwright:ignore`.
     pub is_opted_out: bool,
 }
 
@@ -86,7 +86,8 @@ fn plan_changes<'a, W>(
     let tagged = resource.tagged();
     let mut guards = Guards::for_resource(terms, tagged);
     guards.needed_keys = rules.removed_by_mistake.iter().map(String::as_str).collect();
-    // Later rules must not act on a change that is held, so the rules run again after each new hold.
+    // Later rules see the tags as earlier rules leave them, and must not act on a change that will not be made. So the
+    // rules are evaluated again each time that a guard holds another change.
     loop {
         let mut evaluation = evaluate(terms, rules, resource, &tagged.tags, guards.held.clone());
         let mut tags = TagPlan::from_evaluation(&evaluation);
@@ -104,8 +105,8 @@ fn plan_changes<'a, W>(
     }
 }
 
-/// Plans the undo of a resource's tag changes. A tag is restored only if nobody has changed it since, and if `rules`
-/// would not change it again.
+/// Plans the undo of a resource's tag changes. A tag gets its old value back only if nobody has edited it since
+/// tagwright's change, and if `rules` would not change the old value again.
 pub fn plan_undo<W>(
     terms: &Terms,
     rules: &TagRules,

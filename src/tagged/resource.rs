@@ -10,10 +10,10 @@ use crate::model::{Creation, Place, Taggable, Tags};
 use crate::reconcile::{Context, Stage, Task};
 use crate::rules::{Backups, Resource};
 
-/// A resource counts as new for this long after its creation event. The limit is needed because an event may be
-/// redriven from the dead letters days later.
+/// A resource counts as new for this long after it was created. Receiving its creation event is not enough, because
+/// someone may redrive that event from the dead-letter queue days later.
 const NEW_FOR: TimeDelta = TimeDelta::hours(1);
-/// If a resource is older than a create call by more than this, it already existed and the call did not create it.
+/// If a resource's creation time is more than this long before a create call, that call did not create the resource.
 const CREATION_TAKES: TimeDelta = TimeDelta::minutes(2);
 
 pub struct Tagged {
@@ -29,12 +29,13 @@ pub struct Tagged {
     /// Who created the resource and when, taken from the creation event, CloudTrail's history or the journal.
     pub creation: Option<Creation>,
     created: Option<String>,
-    /// This run is for the resource's creation event, or for that event's follow-up.
+    /// True if the resource was created within `NEW_FOR`, and this run handles its creation event or that event's
+    /// follow-up.
     pub is_new: bool,
-    /// The resource is an EC2 instance with tags in instance metadata turned on. EC2 then allows fewer characters in
-    /// tag keys.
+    /// True if the resource is an EC2 instance that has tags in instance metadata turned on. EC2 then allows fewer
+    /// characters in tag keys.
     pub tags_in_metadata: bool,
-    /// The backup policies that may select this resource. They are read only after a plan asks for them.
+    /// The backup policies that may select this resource. This is `None` until a plan asks for them in `Plan::wants`.
     pub backups: Option<Backups>,
     /// Errors from reading other details of the resource. The tags themselves were read successfully.
     pub failures: Vec<CallError>,
@@ -43,8 +44,8 @@ pub struct Tagged {
 pub trait TaggedResource: Resource {
     fn tagged(&self) -> &Tagged;
 
-    /// The resource name that is hashed into the marker tag. Markers are stored on resources, so a kind must never
-    /// change which name it returns.
+    /// The resource name that is hashed into the marker tag. A kind must never change which name it returns, or the
+    /// markers already on resources would stop matching, and tagwright would forget which tags it added.
     fn marker_name(&self) -> &str;
 }
 

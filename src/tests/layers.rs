@@ -80,8 +80,8 @@ fn no_kind_uses_another() {
     }
 }
 
-/// Items that a folder's `mod.rs` defines or re-exports are shared by the whole folder, so using them does not count
-/// towards a dependency cycle.
+/// Checks for dependency cycles between the modules of a folder. Items that the folder's `mod.rs` defines or re-exports
+/// are shared by the whole folder, so using one of them does not count as a dependency.
 #[test]
 fn no_two_modules_of_a_folder_use_each_other_in_a_circle() {
     let files = sources();
@@ -112,8 +112,8 @@ fn only_aws_names_the_sdk_and_the_core_names_no_kind() {
         Regex::new(r"(?i)bucket|managed.instance|activation|snapshot|polic(y|ies)|lifecycle|crate::kinds").unwrap();
     for (module, code) in sources() {
         assert!(module[0] == "aws" || !sdk.is_match(&code), "{module:?} names the SDK");
-        // `old_messages` may name kinds, because queue messages from earlier releases had a separate type for each
-        // kind.
+        // The core modules must not mention a particular kind, such as buckets. `old_messages` is exempt, because it
+        // reads queue messages from earlier releases, which had a separate message type for each kind.
         let reads_old_data = module.ends_with(&["old_messages".into()]);
         if ["rules", "reconcile", "tagged", "engine"].contains(&module[0].as_str()) && !reads_old_data {
             assert_eq!(kind.find(&code).map(|word| word.as_str()), None, "{module:?}");

@@ -16,7 +16,8 @@ pub enum Earlier {
     Version(i64, String),
     /// No earlier version had different rules.
     Nothing,
-    /// None was found, but Parameter Store has dropped the oldest versions, so there may have been one.
+    /// No version with different rules was found, but there may have been one. Parameter Store has already dropped the
+    /// oldest versions.
     Forgotten,
 }
 
@@ -29,7 +30,8 @@ pub async fn with_other_rules(
 ) -> Result<Earlier, TableError> {
     for version in history.iter().rev().filter(|version| version.number < number) {
         let other = match versions.text(&version.value).await {
-            // Skip a damaged version. Like an invalid version, it was never applied.
+            // Skip a version whose parts are missing or corrupt. tagwright cannot load it, so there is nothing to go
+            // back to.
             Err(TableError::Damaged(..)) => continue,
             other => other?,
         };

@@ -24,7 +24,7 @@ use crate::model::Owner;
 pub struct Parameter {
     pub value: String,
     pub version: i64,
-    /// The parameter is a SecureString.
+    /// True if the parameter is a SecureString.
     pub is_secret: bool,
 }
 
@@ -83,7 +83,8 @@ pub async fn resolve(
     pointer.assemble(&parts.collect::<Result<String, _>>().map_err(damaged)?).map_err(damaged)
 }
 
-/// Reads up to ten parts. `push` briefly deletes a part to encrypt it, so a missing part is read from its copy.
+/// Reads up to ten parts. To encrypt a part, `push` makes a temporary copy, and then deletes and recreates the part. So
+/// if a part is missing, this reads the copy instead.
 async fn read_parts(
     parameters: &dyn ParameterStore,
     names: &[String],
@@ -105,7 +106,8 @@ pub async fn read(parameters: &dyn ParameterStore, name: &str, deadline: Deadlin
 /// How up to date the table must be.
 #[derive(Clone, Copy, Debug)]
 pub enum Freshness {
-    /// A cached table may be used if it has not expired and, if a version is given, has at least that version.
+    /// A cached table may be used until it expires. If a version is given, the cached table must also be that version
+    /// or a later one.
     AtLeast(Option<i64>),
     /// A cached table may be used if it was read at or after this time.
     Since(Instant),
@@ -155,8 +157,9 @@ impl Cache {
         // The lifetime is random, so that many warm Lambda instances do not all read the parameter at the same moment.
         let expires = Instant::now() + Duration::from_millis(fastrand::u64(5000..10_000));
         let mut parameter = read(parameters, name, deadline).await?;
-        // Parameter Store can return a stale version, so ask for the wanted version by number. If that does not exist,
-        // the parameter was deleted and recreated, and the first read was the latest after all.
+        // The read returned an older version than the caller wants. It may be stale, so ask for the wanted version by
+        // number. If that version does not exist, the parameter was deleted and recreated, which restarts its version
+        // numbers. The first read was then up to date after all.
         if let Freshness::AtLeast(Some(version)) = freshness
             && parameter.version < version
         {

@@ -70,7 +70,8 @@ pub fn parts_path(parameter: &str) -> String {
 pub fn pack(text: &str, parameter: &str, key: Option<&str>) -> std::io::Result<(String, Vec<(String, String)>)> {
     /// The most bytes that a parameter in the free standard tier can hold.
     const MAX_VALUE_BYTES: usize = 4096;
-    // Parameter Store rejects a value with `{{…}}` as a reference to another parameter, so such a table is encoded too.
+    // Parameter Store takes `{{…}}` for a reference to another parameter, and rejects the value. So a table that
+    // contains `{{` is stored as encoded parts, even if it is small.
     if text.len() <= MAX_VALUE_BYTES && !text.contains("{{") {
         return Ok((text.into(), Vec::new()));
     }
@@ -97,7 +98,8 @@ pub fn original_of(name: &str) -> &str {
     name.strip_suffix(COPY).unwrap_or(name)
 }
 
-/// Whether `name` looks like a part or a part's copy. Other parameters under the same path must never be deleted.
+/// True if `name` has the form of a part's name, or of the name of a part's copy. The cleanup of old parts checks this,
+/// so that it never deletes someone else's parameter under the same path.
 pub fn is_part(parameter: &str, name: &str) -> bool {
     let name = original_of(name);
     let id_and_index =

@@ -1,7 +1,7 @@
-//! The line that an undo appends to the stored table while it restores values. A table that ends with this line makes
-//! no changes, except to stop deletions.
+//! The line that an undo appends to the stored table while it restores resources. While the table ends with this line,
+//! events and sweeps make only the changes that prevent harm, such as disabling a lifecycle rule that deletes objects.
 //!
-//! The line is a YAML comment, so that an older release which does not know it still accepts the table.
+//! The line is a YAML comment, so that older releases of tagwright still accept the table.
 
 const START: &str = "\n# tagwright-undo-in-progress v1: ";
 

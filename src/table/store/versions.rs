@@ -74,8 +74,7 @@ impl<'a> Versions<'a> {
         Ok(versions)
     }
 
-    /// The number and text of each version, oldest first. A version with damaged parts was never applied, so it is left
-    /// out.
+    /// The number and text of each version, oldest first. A version whose parts are missing or corrupt is left out.
     pub async fn texts(&self, history: &[Version]) -> Result<Vec<(i64, String)>, TableError> {
         let mut texts = Vec::new();
         for version in history {
@@ -87,8 +86,9 @@ impl<'a> Versions<'a> {
         Ok(texts)
     }
 
-    /// Stores `text` as the new table. Fails if the stored table is no longer at the version `planned`. The parts are
-    /// written first and the main parameter last, so an interruption leaves the old table in force.
+    /// Stores `text` as the new table. `planned` is the stored version that the user's plan was based on, or `None` if
+    /// there was no table. If the stored version has changed since then, this fails. The parts are written first and
+    /// the main parameter last, so an interruption leaves the old table in force.
     ///
     /// Returns the new version, and any error from deleting or encrypting the parts of earlier versions.
     pub async fn store(&self, text: &str, planned: Option<i64>) -> Result<(i64, Option<StoreError>), StoreError> {
@@ -96,23 +96,25 @@ impl<'a> Versions<'a> {
         let key = key.as_deref();
         let (value, parts) = pointer::pack(text, self.name, key)?;
         self.write_parts(&parts, key).await?;
-        // List the parts before the main parameter is written. The cleanup deletes only parts from this list, and a
-        // concurrent push that had uploaded some of them will fail its own version check.
+        // List the parts now, before the main parameter is written, because the cleanup deletes only parts from this
+        // list. The list may include parts that a concurrent push has just uploaded. Deleting those is safe, because
+        // that push will see that the version has changed, and will not store its table.
         let stored_parts = self.stored_parts().await;
         self.check_version(planned).await?;
         let version = self.write_main_parameter(&value, planned, key).await?;
-        // Another push may have deleted parts that already existed when this push checked, so write any missing ones.
+        // The first `write_parts` skipped the parts that already existed. Another push's cleanup may have deleted them
+        // since, so write any that are now missing.
         self.write_parts(&parts, key).await?;
         if version != planned.unwrap_or(0) + 1 {
             return Err(StoreError::from(format!(
-                "this table is in force as version {version}, but it replaced one that someone stored a moment before; \
-                 see `tagwright history`"
+                "this table is in force as version {version}, but it replaced a table that someone else stored a \
+                 moment earlier; see `tagwright history`"
             )));
         }
         Ok((version, self.tidy(stored_parts, key).await.err()))
     }
 
-    /// Whether the table is a SecureString with parts that `store` would encrypt.
+    /// True if the table is a SecureString, but the encryption of some parts is unfinished. `store` would finish it.
     pub async fn has_parts_to_encrypt(&self, current: Option<&Parameter>) -> CallResult<bool> {
         if !current.is_some_and(|current| current.is_secret) {
             return Ok(false);
@@ -141,8 +143,9 @@ impl<'a> Versions<'a> {
         ))
     }
 
-    /// Writes the main parameter, which puts the new table in force. After an error, the parameter is read before any
-    /// retry. The write may have succeeded, and repeating it would add a version and start another sweep.
+    /// Writes the main parameter, which puts the new table in force. After an error, this reads the parameter before it
+    /// retries, because the write may have succeeded anyway. Repeating a successful write would add a version and start
+    /// another sweep.
     async fn write_main_parameter(
         &self,
         value: &str,
@@ -200,7 +203,7 @@ impl<'a> Versions<'a> {
         if stored.is_empty() {
             return Ok(());
         }
-        // The history may lag the write that was just made, so the current value counts as well.
+        // The history may not show the version that was just written, so keep the current value's parts as well.
         let values = self.history().await?.into_iter().map(|version| version.value);
         let mut needed = HashSet::new();
         for value in values.chain(self.current().await?.map(|current| current.value)) {
@@ -227,7 +230,7 @@ impl<'a> Versions<'a> {
         let [original, copy] = names;
         self.write_parts(&[(copy.clone(), value.clone())], Some(key)).await?;
         self.delete(std::slice::from_ref(&original)).await?;
-        // This may overwrite, so that a retry after a lost reply succeeds.
+        // Allow overwriting. If AWS creates the part but the reply is lost, the retry then still succeeds.
         self.deadline.retry(|| self.put(&original, &value, true, Some(key))).await?;
         self.delete(&[copy]).await
     }

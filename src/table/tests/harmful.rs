@@ -1,4 +1,5 @@
-//! Tests of tables that would do harm. Such a table is refused as a file, but still loads if it is already stored.
+//! Tests of tables that would do harm. `validate` and `push` refuse such a table, but it still loads if it is already
+//! stored.
 
 use super::*;
 

@@ -19,7 +19,8 @@ fn findings(body: &str) -> Vec<(Severity, String)> {
     found.iter().map(|each| (each.severity, each.one_line("t"))).collect()
 }
 
-/// Each case must produce exactly one error or warning, so that one mistake never hides another.
+/// Each case is a piece of YAML and some expected words. Asserts that the YAML, once `wrap` has completed it, gives
+/// exactly one error or warning, and that the message contains those words.
 #[track_caller]
 fn each_gives(severity: Severity, wrap: impl Fn(&str) -> String, cases: &[(&str, &str)]) {
     for (text, words) in cases {
