@@ -3,7 +3,8 @@
 //! This library holds all the code of the Lambda function and of the CLI. It exports only their entry points, and
 //! `plan_offline`, which makes a plan without calling AWS.
 
-// A build of the Lambda function alone includes code that only the CLI calls. The linker drops that code.
+// Without the `cli` feature, shared code that only the CLI calls is unused, so silence those warnings. The linker drops
+// that code from the Lambda function.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[macro_use]

@@ -21,11 +21,12 @@ static OUTPUT: OnceLock<BoxMakeWriter> = OnceLock::new();
 pub fn start<W: Write + 'static>(stream: fn() -> W) {
     let writer = move || EscapedJson(stream());
     OUTPUT.get_or_init(|| BoxMakeWriter::new(writer));
-    // The SDK opens many spans for each call; leaving them disabled is most of what keeps logging cheap.
+    // The AWS SDK opens many tracing spans for each call, which is slow. So other crates log only errors.
     let filter = Targets::new().with_default(Level::ERROR).with_target("tagwright", Level::INFO);
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
     let lines = lines.with_current_span(false).with_span_list(false).with_writer(writer);
-    // This fails only if the program that embeds this library has set a subscriber, which then receives the lines.
+    // This fails only if a program that embeds this library has already set a `tracing` subscriber. The log lines then
+    // go to that subscriber, so the error can be ignored.
     let _ = tracing_subscriber::registry().with(filter).with(lines).try_init();
 }
 
@@ -79,7 +80,7 @@ pub fn parts<T: Serialize>(items: &[T]) -> Vec<&[T]> {
     parts
 }
 
-/// Returns the value unchanged if it fits in a log line, and otherwise the start of its JSON as a string.
+/// Returns the value unchanged if it fits in a log line. Otherwise returns its JSON text, cut to fit, as a string.
 pub fn abridged(value: &serde_json::Value) -> serde_json::Value {
     let text = as_logged(value);
     if text.len() <= MAX_LIST_BYTES { value.clone() } else { text[..text.floor_char_boundary(MAX_LIST_BYTES)].into() }

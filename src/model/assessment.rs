@@ -11,16 +11,17 @@ use crate::document::Span;
 /// The result of checking one resource against the table. Planning produces it, and `tagwright audit` reports it.
 #[derive(Clone, Debug, Default)]
 pub struct Assessment {
-    /// The position in the table's text of each rule that matches the resource, or that may match but is undecided.
+    /// The rules that match the resource, each identified by its position in the table's text. This includes undecided
+    /// rules, which may match but need a fact that is not available.
     pub rules_in_play: Vec<Span>,
     pub checks: Vec<Check>,
     /// Requirements that may apply to the resource, but could not be checked.
     pub unchecked: Vec<Checked>,
-    /// A rule reads the resource's parent, such as a volume's instance, but the resource has no parent.
+    /// True if a rule uses the resource's parent, such as a volume's instance, but the resource has no parent.
     pub lacks_parent: bool,
-    /// The resource's value for the fact that the audit groups its results by.
+    /// The group that the audit counts this resource in. For example, `eu-west-1` if results are grouped by region.
     pub group: Option<String>,
-    /// The backup that the resource must have. Checking it takes more reads than a plan makes, so only an audit does.
+    /// The `require_backup` that applies to the resource. Only an audit checks it, because that takes extra AWS calls.
     pub backup: Option<Box<BackupNeed>>,
 }
 
@@ -42,7 +43,8 @@ pub enum Checked {
     /// A rename that involves this key.
     Rename(Rc<str>),
     Backup,
-    /// The resource could not be read or a rule is undecided, so it is not known which requirements apply.
+    /// The resource as a whole. This is used when it is not known which requirements apply, because the resource could
+    /// not be read or a rule is undecided.
     Everything,
 }
 
@@ -51,7 +53,7 @@ pub enum Checked {
 pub struct Breach {
     pub problem: Problem,
     pub detail: String,
-    /// Running `tagwright apply` would fix the problem.
+    /// True if `tagwright apply` would fix the problem.
     pub apply_mends: bool,
 }
 
@@ -109,8 +111,8 @@ impl Checked {
 }
 
 impl Assessment {
-    /// Whether the resource violates `require_tags`. If `is_applied` is true, problems that its plan fixes do not
-    /// count.
+    /// True if the resource violates `require_tags`. Pass `is_applied` if the resource's plan has been applied, so that
+    /// the problems which the plan fixes are not counted.
     pub fn breaks_tags(&self, is_applied: bool) -> bool {
         let mut breaches = self.checks.iter().filter_map(|check| check.breach.as_ref());
         breaches.any(|Breach { problem, apply_mends, .. }| {

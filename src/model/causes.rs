@@ -21,17 +21,17 @@ pub enum Skip {
     TypeNotNamed,
     #[error("the rule's `match` or `exclude` leaves out this account or region")]
     PlaceNotMatched,
-    #[error("the table's `accounts` does not list {0}")]
+    #[error("the table's `accounts` section does not list the region {0}")]
     RegionNotListed(String),
-    #[error("it is in {0}, which the table's `accounts` does not list")]
+    #[error("it is in {0}, which the table's `accounts` section does not list")]
     InUnlistedRegion(String),
     #[error("the table's `accounts` does not select {0}")]
     AccountNotSelected(String),
-    #[error("its type is global, and is managed from {GLOBAL_REGION}")]
+    #[error("its type is global, and tagwright manages global types only from {GLOBAL_REGION}")]
     GlobalType,
     #[error(
-        "the function may not tag APIs, because that permission also allows editing them; \
-         deploy with TagApis=true, or use `tagwright apply`"
+        "the function has no permission to tag API Gateway APIs, because that permission would also let it edit them; \
+         deploy the stack with TagApis=true, or run `tagwright apply`"
     )]
     NeedsTagApis,
     #[error("no rule uses the tags that changed")]
@@ -54,9 +54,9 @@ pub enum Absence {
     NotInAccount(&'static str),
     #[error("its ARN names another account or region")]
     ArnIsElsewhere,
-    #[error("it is in another account or region, and the table has no `accounts`")]
+    #[error("it is in another account or region, and the table has no `accounts` section")]
     NoAccountsSection,
-    #[error("it is in {region}; name it with `--in {account}/{region}`, or a payload's `region`")]
+    #[error("it is in {region}; pass `--in {account}/{region}`, or set `region` in the payload")]
     InOtherRegion { account: String, region: String },
     #[error("nothing in the table or in the account has that name")]
     UnknownName,
@@ -76,8 +76,9 @@ pub enum Wait {
     Throttled(CallError),
     #[error("changing {keys} must wait until {backup} has been updated")]
     ForBackupUpdate { keys: String, backup: String },
-    /// A rule needs a fact that is not available yet. `consequence` names the fact and says what the rule leaves
-    /// undone. `reason` says why the fact is not available.
+    /// A rule needs a fact that is not available yet. The two fields form one sentence. `consequence` says what the
+    /// rule leaves undone and ends with the fact's name, such as "rule a leaves Team as it is: parent.tags.Team".
+    /// `reason` goes on to say why that fact is missing.
     #[error("{consequence} {reason}")]
     ForFact { consequence: String, reason: &'static str },
 }
@@ -92,15 +93,16 @@ pub enum Obstacle {
     #[error("changes that would delete data were not made, because {0}")]
     TableNotConfirmed(String),
     #[error(
-        "an undo has not finished; finish the undo, and then run `tagwright redrive` so that the creator is not lost"
+        "an undo has not finished, so this new resource was not updated. Finish the undo, and then run \
+         `tagwright redrive` to replay the event, because a sweep cannot tell who created the resource"
     )]
     UndoUnfinished,
     #[error(
-        "the table's `accounts` selects no account; check its patterns, and that these credentials \
-         are the organization's"
+        "the table's `accounts` selects no account; check its patterns, and check that these credentials \
+         belong to the right organization"
     )]
     NoAccountSelected,
-    #[error("AWS Organizations returned too little about the account to tell whether the table selects it")]
+    #[error("cannot tell whether the table selects this account, because AWS Organizations left out some details")]
     SelectionUnknown,
     #[error(
         "the account has probably not enabled {region} ({error}); enable it, or add \
@@ -109,7 +111,7 @@ pub enum Obstacle {
     RegionNotEnabled { account: String, region: String, error: CallError },
     #[error(
         "tagging: it would have {count} tags, counting any marker tag, and AWS's limit is {limit}; \
-         remove some, or exclude it from a rule"
+         remove some tags, or exclude the resource from a rule that adds tags"
     )]
     TooManyTags { count: usize, limit: usize },
     /// AWS would refuse what the table asks for. The text has the cause and the fix.

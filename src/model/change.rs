@@ -58,9 +58,10 @@ pub struct Change {
     pub key: String,
     pub before: Side,
     pub after: Side,
-    /// The name of the rule that asks for the change. None if no rule does, as when pruning or undoing.
+    /// The name of the rule that asks for the change. None if there is no such rule, as in an undo, or when tagwright
+    /// removes a tag that the table no longer sets.
     pub rule: Option<Rc<str>>,
-    /// The change starts or widens the deletion of objects or snapshots.
+    /// True if the change makes AWS start deleting objects or snapshots, or delete more of them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deletes_data: bool,
     #[serde(skip)]
@@ -75,7 +76,7 @@ pub struct Change {
 pub enum Effect {
     /// None of the cases below applies.
     Plain,
-    /// The value is kept, but under another key or with another spelling.
+    /// The change is part of a rename, either of a key (`env` to `Env`) or of a value (`production` to `prod`).
     Renames,
     /// The change overwrites or removes a value that tagwright did not write.
     DisplacesTheirs,
@@ -114,7 +115,7 @@ impl TagCounts {
 pub type DiffLine = (char, String);
 
 impl Change {
-    /// A change to a tag. `sides` has the value before and the value after.
+    /// A change to a tag. `sides` is `[old value, new value]`, where `None` means that the tag is absent.
     pub fn of_tag(key: &str, sides: [Option<&String>; 2], rule: Option<&Rc<str>>) -> Self {
         let [before, after] = sides.map(|value| value.cloned().map_or(Side::Absent, Side::Text));
         Self {
@@ -129,7 +130,7 @@ impl Change {
         }
     }
 
-    /// A change to a setting. `sides` has the value before and the value after.
+    /// A change to a setting. `sides` is `[old value, new value]`, where `None` means that the setting is absent.
     pub fn of<T>(subject: &'static str, key: &str, sides: [Option<Rc<T>>; 2], rule: Option<&Rc<str>>) -> Self
     where
         T: Setting + 'static,

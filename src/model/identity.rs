@@ -1,4 +1,4 @@
-//! Works out who made a call from CloudTrail's `userIdentity`. Any of its fields but `type` may be missing.
+//! Reads the `userIdentity` of a CloudTrail record to find who made the call. Only its `type` field is always present.
 
 use serde_json::Value;
 
@@ -21,7 +21,7 @@ pub fn session_name(identity: &Value) -> Option<&str> {
 /// The caller's name, as used for `${creator}`.
 pub fn creator(identity: &Value) -> Option<&str> {
     let field = |path| text(identity, path);
-    // Callers can choose any session name, so the source identity is more reliable.
+    // Prefer `sourceIdentity`. A role's session name is less reliable, because the caller can set it to anything.
     let named = field("/sessionContext/sourceIdentity").or_else(|| match field("/type")? {
         "Root" => Some("root"),
         "AssumedRole" => session_name(identity).filter(|_| is_single_sign_on(identity)).or(role_name(identity)),
@@ -31,7 +31,7 @@ pub fn creator(identity: &Value) -> Option<&str> {
     named.or_else(|| field("/invokedBy"))
 }
 
-/// Whether an AWS service made the call on its own initiative, and not on behalf of a caller.
+/// True if an AWS service made the call on its own initiative, and not on behalf of a caller.
 pub fn is_a_service(identity: &Value) -> bool {
     let issuer = text(identity, "/sessionContext/sessionIssuer/arn");
     let is_linked_role = issuer.is_some_and(|arn| arn.contains(":role/aws-service-role/"))
@@ -53,7 +53,8 @@ const ACT_FOR_A_CALLER: [&str; 5] = [
     "AWS Internal",
 ];
 
-/// AWS Backup, DLM and others act under an ordinary role, and only `invokedBy` shows that no person made the call.
+/// True if a service such as AWS Backup or DLM made the call with an ordinary IAM role. Such a call looks like any
+/// other from that role, except that `invokedBy` names the service.
 fn is_a_service_using_a_role(identity: &Value) -> bool {
     let is_a_person = text(identity, "/sessionContext/sourceIdentity").is_some() || is_single_sign_on(identity);
     text(identity, "/type") == Some("AssumedRole")

@@ -12,7 +12,8 @@ pub const JOURNAL_FORMAT: u32 = 1;
 
 /// The changes that one round of writes tried to make to one resource, and the result of each.
 ///
-/// Readers ignore unknown fields. Adding a field that older releases must not ignore needs a new `JOURNAL_FORMAT`.
+/// Every release ignores fields that it does not know. If you add a field that older releases cannot safely ignore,
+/// increase `JOURNAL_FORMAT`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JournalEntry {
     pub format: u32,
@@ -25,7 +26,7 @@ pub struct JournalEntry {
     pub serial: String,
     /// The index of this part, from 0.
     pub part: usize,
-    /// The id of the run that made the changes, as `--run` takes it.
+    /// The id of the run that made the changes. Users pass this id to `--run`.
     pub run: String,
     /// The identity that tagwright ran as.
     pub who: String,
@@ -38,9 +39,10 @@ pub struct JournalEntry {
     /// The SHA-256 of the table's text. The version alone is ambiguous, because a parameter that is deleted and
     /// recreated starts again at version 1.
     pub rules_hash: String,
-    /// Set if an undo made these changes, and not the table. It names what was undone, such as "version 7".
+    /// If an undo made these changes, this names what was undone, such as "version 7". Otherwise None.
     pub undoes: Option<String>,
-    /// Who created the resource and when, if the run knew. An undo needs it to keep `${creator}` tags.
+    /// Who created the resource and when, if that was known. AWS does not return the creator when a resource is read,
+    /// so an undo takes the value of `${creator}` from here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub creation: Option<Creation>,
     pub changes: Vec<JournalChange>,
@@ -77,7 +79,7 @@ pub enum WriteResult {
 
 #[derive(Debug, thiserror::Error)]
 pub enum UnreadableEntry {
-    #[error("the journal has an entry of format {0}, which a newer tagwright wrote; upgrade tagwright")]
+    #[error("the journal has an entry in format version {0}, which a newer tagwright wrote; upgrade tagwright")]
     Later(u64),
     #[error("the journal has a damaged entry ({0}); narrow the search with --since or --run")]
     Damaged(serde_json::Error),
@@ -108,8 +110,8 @@ impl JournalEntry {
         journal_key(&self.place(), (&self.kind, &self.id))
     }
 
-    /// The entry's sort key, which orders entries by time. The key is the same before and after the write, so the entry
-    /// with the results replaces the one that was recorded first.
+    /// The entry's sort key, which orders entries by time. An entry is stored twice under the same key: once before the
+    /// AWS calls, and again with their results. The second copy replaces the first.
     pub fn order_key(&self) -> String {
         format!("{}/{}/{:04}", order_of(self.time), self.serial, self.part)
     }

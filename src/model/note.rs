@@ -22,24 +22,26 @@ pub enum Note {
     Queued,
     /// A newer table was stored during the run.
     TableChanged,
-    /// An undo is restoring values, so the table only stops deletions for now.
+    /// An undo is in progress. Until it finishes, the table's changes wait, except those that prevent data loss, such
+    /// as disabling a lifecycle rule that deletes objects.
     UndoInProgress,
     Interrupted,
     /// A change was not made, because it would do harm.
     Held(Hold),
-    /// A change stops a backup, and the table consents to that.
+    /// A change stops a backup, and the table's `stop_backups` allows that.
     BackupStops(String),
     /// An undo did not restore the tag or setting that `what` names.
     NotRestored {
         what: String,
         why: NotRestored,
     },
-    /// The lifecycle rule with this ID deletes objects and stays enabled, although the table no longer asks for it.
+    /// S3 will keep deleting objects under the lifecycle rule with this ID. tagwright is leaving that rule enabled, for
+    /// example because the table is a dry run.
     LeftRunning(String),
     /// The change to this tag key is held, because something else keeps changing the tag.
     Contested(String),
     Warning(String),
-    /// tagwright's write may have overwritten one that someone else made at about the same time.
+    /// tagwright may have overwritten a change that someone else made at about the same time.
     LostRace(String),
     Skipped(Skip),
     /// The resource was skipped, because it was not found.
@@ -67,7 +69,7 @@ pub struct Hold {
     pub danger: String,
     /// Advice on how to avoid the harm, as a sentence that starts with a capital letter.
     pub safe_way: String,
-    /// How to make the change anyway. None if the table must be corrected.
+    /// How to allow the change anyway. None if it cannot be allowed, and the user must correct the table instead.
     pub release: Option<Release>,
 }
 
@@ -75,7 +77,7 @@ impl Hold {
     pub fn for_denied_key(key: &str) -> Self {
         Self {
             danger: format!("{key} is in the stack's DeniedTagKeys, so changing it could change who has access"),
-            safe_way: "Take the key out of the table".into(),
+            safe_way: "Remove this tag key from the table".into(),
             release: Some(Release::Line(format!("deploy the stack without `{key}` in DeniedTagKeys"))),
         }
     }
@@ -109,12 +111,13 @@ impl NotRestored {
     }
 }
 
-/// The instruction that allows a held change, usually a line to add to the table. It follows "To allow it, ".
+/// Tells the user how to allow a held change, usually by adding a line to the table. The text completes a sentence that
+/// starts with "To allow it, ".
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Release {
     Line(String),
-    /// An instruction that contains the resource's name. The name is kept apart, so that a plan can group holds that
-    /// differ only by name.
+    /// An instruction that contains the resource's name, shown as `before`, `name` and `after` joined together. The
+    /// name is a separate field so that a plan can group the holds of many resources under one message.
     WithName {
         before: String,
         name: String,
@@ -140,7 +143,8 @@ impl Note {
         if let Self::CallFailed(error) = self { Some(error).filter(|_| error.fault == Fault::Throttled) } else { None }
     }
 
-    /// A copy with `NAME` in place of the resource's name, so that equal notes of many resources can be grouped.
+    /// A copy with the word `NAME` in place of the resource's name, so that notes that differ only by name can be
+    /// grouped.
     pub fn for_any_resource(&self) -> Self {
         let mut note = self.clone();
         if let Self::Held(Hold { release: Some(Release::WithName { name, .. }), .. }) = &mut note {
@@ -159,7 +163,7 @@ impl Note {
             Self::TableChanged => {
                 "the table has just changed, so this run makes no more changes with the old version".into()
             }
-            Self::UndoInProgress => "an undo is in progress, so only deletions are stopped until it finishes".into(),
+            Self::UndoInProgress => "changes wait until the undo finishes, unless they prevent data loss".into(),
             Self::Interrupted => "the run was interrupted before it reached this resource".into(),
             Self::Held(Hold { danger, safe_way, release }) => match release {
                 None => format!("{danger}. {safe_way}"),
@@ -170,10 +174,11 @@ impl Note {
             },
             Self::BackupStops(text) => text.clone(),
             Self::NotRestored { what, why } => format!("{what} stays as it is, because {}", why.reason()),
-            Self::LeftRunning(id) => format!("the lifecycle rule {id} stays, and goes on deleting"),
+            Self::LeftRunning(id) => format!("the lifecycle rule {id} stays, and goes on deleting objects"),
             Self::Contested(key) => format!(
-                "{key} is contested: tagwright had to restore it five times within an hour, and leaves it alone until \
-                 that hour has passed; stop whatever changes it, or exclude this resource"
+                "{key} is contested: something else keeps changing this tag. tagwright restored it five times within \
+                 an hour, and will leave it alone until that hour is over. Stop whatever changes the tag, or exclude \
+                 this resource"
             ),
             Self::Impossible(obstacle) => obstacle.to_string(),
             Self::Awaited(wait) => wait.to_string(),

@@ -14,8 +14,8 @@ impl Owner {
         format!("{self}:managed")
     }
 
-    /// Whether the key is `OWNER:ignore`. Case and punctuation do not matter, because someone who typed a variant still
-    /// meant to opt out.
+    /// True if the key is `OWNER:ignore`, the tag that opts a resource out. Case and punctuation do not matter, because
+    /// someone who typed `Tagwright-Ignore` still meant to opt out.
     pub fn is_ignore_key(&self, key: &str) -> bool {
         fn letters(text: &str) -> impl Iterator<Item = char> {
             text.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
@@ -28,7 +28,7 @@ impl Owner {
         format!("{self}:policy")
     }
 
-    /// Whether the key is this owner's marker key, ignore key or policy key, in upper or lower case.
+    /// True if the key is `OWNER:managed`, `OWNER:ignore` or `OWNER:policy`, ignoring case.
     pub fn is_own_key(&self, key: &str) -> bool {
         self.is_ignore_key(key)
             || [self.marker_key(), self.policy_key()].iter().any(|own| own.eq_ignore_ascii_case(key))
@@ -54,7 +54,8 @@ impl Default for Owner {
 impl FromStr for Owner {
     type Err = String;
 
-    /// A name may not contain a colon, or one owner's prefix `a:` would also match the rule IDs of an owner `a:b`.
+    /// A name may not contain a colon. Lifecycle rule IDs start with `OWNER:`, so an owner named `a` would mistake the
+    /// rules of an owner named `a:b` for its own.
     fn from_str(name: &str) -> Result<Self, String> {
         let legal = name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
         if legal && (1..=40).contains(&name.len()) && !name.eq_ignore_ascii_case("aws") {

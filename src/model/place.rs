@@ -65,7 +65,7 @@ impl FromStr for Within {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (account_id, region) = text.split_once('/').map_or((text, None), |(id, region)| (id, Some(region)));
         if !is_account_id(account_id) {
-            return Err("an account id has twelve digits, with its leading zeros");
+            return Err("an account id has twelve digits, including any leading zeros");
         }
         if region.is_some_and(|region| !is_region(region)) {
             return Err("a region is written like eu-west-1");
@@ -90,13 +90,13 @@ impl Within {
         self.account_id.is_some() && self.region.is_some()
     }
 
-    /// Whether the place passes this filter.
+    /// True if the place matches this filter.
     pub fn holds(&self, place: &Place) -> bool {
         self.account_id.as_ref().is_none_or(|id| *id == place.account_id)
             && self.region.as_ref().is_none_or(|region| *region == place.region)
     }
 
-    /// The place that this filter names. If it has no account or no region, that of `home` is used.
+    /// The place that this filter names. A missing account or region is taken from `home`.
     pub fn place(&self, home: &Place) -> Rc<Place> {
         Place::new(self.account_id.as_ref().unwrap_or(&home.account_id), self.region.as_ref().unwrap_or(&home.region))
     }
@@ -119,7 +119,7 @@ impl Place {
         Rc::new(Self { profile, ..self.clone() })
     }
 
-    /// Whether this place passes any of the filters. An empty list allows every place.
+    /// True if this place matches at least one of the filters, or if there are no filters.
     pub fn is_within(&self, any: &[Within]) -> bool {
         any.is_empty() || any.iter().any(|within| within.holds(self))
     }
@@ -145,7 +145,7 @@ impl Place {
     }
 }
 
-/// The region in which AWS takes calls and sends events for global types, such as hosted zones.
+/// The region that handles API calls and events for global resources, such as Route 53 hosted zones.
 pub const GLOBAL_REGION: &str = "us-east-1";
 
 /// The regions that every account has. An account must enable each of the others.
@@ -156,8 +156,8 @@ pub const ALWAYS_ENABLED_REGIONS: &[&str] = &[
     "us-east-2", "us-west-1", "us-west-2",
 ];
 
-/// The regions in AWS's API models. AWS keeps adding regions, so a name that is not here is an error only in the
-/// table's `accounts` section.
+/// The regions in AWS's API models, used to catch typos in the table. An unknown name may also be a region that is
+/// newer than this list, so it usually gets only a warning. It is refused in `accounts.regions` and in an `exclude`.
 #[rustfmt::skip]
 pub const REGIONS: &[&str] = &[
     "af-south-1", "ap-east-1", "ap-east-2", "ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-south-1",
@@ -169,7 +169,7 @@ pub const REGIONS: &[&str] = &[
     "us-isob-east-1", "us-isob-west-1", "us-isof-east-1", "us-isof-south-1", "us-west-1", "us-west-2",
 ];
 
-/// Whether the text looks like a region's name. The check is strict, because regions become part of host names.
+/// True if the text looks like a region's name. The check is strict, because regions become part of host names.
 pub fn is_region(text: &str) -> bool {
     let parts: Vec<_> = text.split('-').collect();
     let Some((number, words)) = parts.split_last() else { return false };

@@ -50,7 +50,8 @@ pub struct Outcome {
     pub status: Status,
     pub changes: Vec<Change>,
     pub notes: Vec<Note>,
-    /// The checks of the table's requirements. Progress callbacks see them, but the report does not keep them.
+    /// How the resource did against `require_tags` and `require_backup`. It is passed to the progress callback, which
+    /// is how an audit gets it, and is dropped before the outcome goes into the report.
     #[serde(skip)]
     pub assessment: Option<Box<Assessment>>,
 }
@@ -71,7 +72,8 @@ impl Outcome {
         self.status = status_of(&self.changes, &self.notes);
     }
 
-    /// Reports throttled calls as deferred instead of failed. Use this only if a follow-up is sure to do the work.
+    /// Reports throttled calls as deferred instead of failed. Use this only if a follow-up job is certain to retry
+    /// them.
     pub fn defer_throttling(&mut self) {
         for note in &mut self.notes {
             if let Some(error) = note.throttling() {
@@ -81,7 +83,7 @@ impl Outcome {
         self.status = status_of(&self.changes, &self.notes);
     }
 
-    /// Whether any note has this urgency, even if a more urgent note decides the status.
+    /// True if any note has this urgency, even if a more urgent note decides the status.
     pub fn has(&self, urgency: Urgency) -> bool {
         self.notes.iter().any(|note| note.urgency() == urgency)
     }
@@ -117,17 +119,18 @@ pub struct Report {
     pub dry_run: bool,
     /// The version of the table's SSM parameter. None if the table came from a file, or was not needed.
     pub rules_version: Option<i64>,
-    /// The table has an `accounts` section, so the output must show each resource's account and region.
+    /// True if the output must show each resource's account and region, as when the table has an `accounts` section.
     pub spans_places: bool,
     pub resources: Vec<Outcome>,
-    /// For each resource that `shorten` left out: its status, and whether it had an undecided rule.
+    /// One `(status, has an undecided rule)` pair for each resource that `shorten` dropped, so that totals stay
+    /// correct.
     pub omitted: Vec<(Status, bool)>,
     /// The tag changes of the resources that `shorten` left out.
     pub omitted_tags: TagCounts,
     /// In a plan of the whole region, the rules that no resource matched.
     pub unmatched_rules: Vec<Rc<str>>,
     pub signals: Signals,
-    /// For an SQS batch, the ids of the items to deliver again.
+    /// For an SQS batch, the ids of the messages that SQS must deliver again.
     pub failed_items: Option<Vec<String>>,
 }
 
@@ -164,7 +167,8 @@ impl Report {
         self.all_statuses().filter(|(status, _)| *status == wanted).count()
     }
 
-    /// The number of resources that have an undecided rule. No status shows that, so it is counted separately.
+    /// The number of resources for which a rule is undecided, because it needs a fact that is not available. This is
+    /// not one of the statuses, so it is counted separately.
     pub fn undecided(&self) -> usize {
         self.all_statuses().filter(|(_, undecided)| *undecided).count()
     }
@@ -214,7 +218,7 @@ impl Report {
         let mut causes =
             Vec::from_iter(by_cause.iter().map(|(cause, resources)| format!("{} {cause}", resources.join(", "))));
         if let more @ 1.. = failed - shown.count() {
-            causes.push(format!("and {more} more, which the log names"));
+            causes.push(format!("and {more} more, which are listed in the log"));
         }
         (failed > 0).then(|| causes.join(" | "))
     }

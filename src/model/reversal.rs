@@ -11,7 +11,7 @@ use super::{Creation, JournalChange, NotRestored, Note, WriteResult};
 pub struct Reversal {
     /// The changes to undo, oldest first.
     pub changes: Vec<JournalChange>,
-    /// Whether the table that is in force after the undo covers this resource.
+    /// True if the table that is in force after the undo covers this resource.
     pub is_managed: bool,
     /// Who created the resource and when, if the journal recorded that.
     pub creation: Option<Creation>,
@@ -44,9 +44,11 @@ impl Reversal {
 }
 
 impl Lineage<'_> {
-    /// Finds the value to restore. It starts at the current value, `now`, and undoes changes from the newest back for
-    /// as long as each change's `after` is the value reached so far. So if someone else set a value between two of
-    /// tagwright's changes, their value is restored.
+    /// Finds the value to restore, by walking back through the changes from the current value, `now`. The walk stops
+    /// where someone else changed the value.
+    ///
+    /// For example, if tagwright changed A to B and then B to C, this restores A. If tagwright changed A to B, someone
+    /// set X, and tagwright changed X to C, this restores X.
     pub fn back_from<T: DeserializeOwned>(&self, now: Option<&T>, same: impl Fn(&T, &T) -> bool) -> Return<T> {
         let equal = |one: Option<&T>, other: Option<&T>| match (one, other) {
             (Some(one), Some(other)) => same(one, other),
@@ -60,7 +62,8 @@ impl Lineage<'_> {
         else {
             return Return::Barred(NotRestored::UnknownForm);
         };
-        // Two invocations that read the resource at the same moment both make the same write, and both record it.
+        // Drop duplicates. Two invocations that read the resource at the same moment make the same change, and both
+        // record it.
         steps.dedup_by(|(before, after, _), (first_before, first_after, _)| {
             equal(before.as_ref(), first_before.as_ref()) && equal(after.as_ref(), first_after.as_ref())
         });

@@ -11,17 +11,17 @@ pub struct Taggable {
     pub service: &'static str,
     /// The text before the id in the last part of an ARN, such as `volume/`.
     pub lead: &'static str,
-    /// Resources of this type belong to no region, as with hosted zones.
+    /// True if resources of this type belong to no region, as with hosted zones.
     pub is_global: bool,
     pub arn_has_region: bool,
     pub arn_has_account: bool,
     pub limits: TagLimits,
-    /// Data Lifecycle Manager or AWS Backup can select resources of this type by their tags.
+    /// True if Data Lifecycle Manager or AWS Backup can select resources of this type by their tags.
     pub can_be_backed_up: bool,
-    /// The Recycle Bin's name for this type, if its rules can keep deleted resources of the type.
+    /// The Recycle Bin's name for this type, such as `EBS_SNAPSHOT`. None if the Recycle Bin does not support the type.
     pub recycle_bin_type: Option<&'static str>,
-    /// The IAM permission to tag this type also allows editing it, so the stack's role has that permission only if the
-    /// stack is deployed with `TagApis=true`.
+    /// True if the function may tag this type only when the stack is deployed with `TagApis=true`. That is opt-in
+    /// because the IAM permission to tag an API Gateway API also allows editing the API.
     pub needs_tag_apis: bool,
 }
 
@@ -33,7 +33,7 @@ pub struct TagLimits {
     /// The most tags that one call can set or remove.
     pub in_a_call: usize,
     pub characters: Characters,
-    /// Whether a tag's value may be empty.
+    /// True if a tag's value may be empty.
     pub empty_values: bool,
 }
 
@@ -59,7 +59,8 @@ impl Taggable {
         }
     }
 
-    /// Whether changing the tags of such a resource can stop its backups, or stop the Recycle Bin from keeping it.
+    /// True if changing a resource's tags could stop its backups, or stop the Recycle Bin from keeping the resource
+    /// after it is deleted.
     pub fn is_protected_by_tags(&self) -> bool {
         self.can_be_backed_up || self.recycle_bin_type.is_some()
     }

@@ -53,7 +53,8 @@ pub fn is_reserved(key: &str) -> bool {
     key.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("aws:"))
 }
 
-/// Whether the key belongs to a system that reads or rewrites it, such as Kubernetes, ECS or Elastic Beanstalk.
+/// True if a system such as Kubernetes, ECS or Elastic Beanstalk owns this tag key, and may rely on the tag or change
+/// it back.
 pub fn is_a_controllers(key: &str) -> bool {
     const PREFIXES: [&str; 6] =
         ["kubernetes.io/", "k8s.io/", "eks:", "karpenter.sh/", "ebs.csi.aws.com/", "elasticbeanstalk:"];
@@ -64,7 +65,8 @@ pub fn is_a_controllers(key: &str) -> bool {
         || ["amazonecsmanaged", "dlm:managed", "kubernetescluster", "csivolumename", "map-migrated"].contains(&&*key)
 }
 
-/// The text in lower case, for comparisons that ignore case. It agrees with `same_letters`.
+/// The text in lower case, for comparisons that ignore case. Two texts give the same result exactly when `same_letters`
+/// is true for them.
 pub fn folded(text: &str) -> String {
     text.chars().flat_map(char::to_lowercase).collect()
 }
@@ -87,8 +89,8 @@ pub fn near_key<'a>(wanted: &str, tags: &'a Tags) -> Option<(&'a String, &'a Str
     near.min().map(|(_, tag)| tag)
 }
 
-/// Whether every service accepts the character. By letters and digits AWS means Unicode's categories L and N.
-/// `char::is_alphanumeric` would also accept some combining marks.
+/// True if every service accepts the character in a tag. AWS allows "letters and digits", by which it means Unicode's
+/// categories L and N. `char::is_alphanumeric` is not used, because it also accepts some combining marks.
 fn is_common(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_alphanumeric() || " _.:/=+-@".contains(c);
@@ -103,13 +105,13 @@ fn check_characters(
 ) -> Result<(), (String, String)> {
     let Some(c) = text.chars().find(|c| !characters.allow(*c)) else { return Ok(()) };
     let fix = match c.general_category_group() {
-        GeneralCategoryGroup::Mark => "retype the accent as one character with its letter, or remove it".into(),
+        GeneralCategoryGroup::Mark => "type the letter and its accent as one character, or remove the accent".into(),
         _ => format!("tags allow only {ALLOWED}"),
     };
     Err((format!("AWS forbids {} (U+{:04X}) in {}", quoted(&c.to_string()), c as u32, location()), fix))
 }
 
-/// Checks that AWS accepts the key. The error is a message and its fix.
+/// Checks that AWS accepts the tag key. The error is `(what is wrong, how to fix it)`.
 pub fn check_key(key: &str, characters: Characters) -> Result<(), (String, String)> {
     if is_reserved(key) {
         return Err((format!("{} starts with `aws:`, which belongs to AWS", quoted(key)), "use another key".into()));
@@ -123,7 +125,7 @@ pub fn check_key(key: &str, characters: Characters) -> Result<(), (String, Strin
 pub fn check_value(key: &str, value: &str, characters: Characters) -> Result<(), (String, String)> {
     if length(value) > MAX_VALUE {
         return Err((
-            format!("the value of {} passes the limit of {MAX_VALUE} characters", quoted(key)),
+            format!("the value of {} is longer than the limit of {MAX_VALUE} characters", quoted(key)),
             "shorten it".into(),
         ));
     }

@@ -12,14 +12,15 @@ pub struct Target {
     pub id: String,
     /// The region to try first, for a resource such as a bucket that can be reached from any region.
     pub region: Option<String>,
-    /// Who created the resource and when, if a creation event led here.
+    /// Who created the resource and when, if it is being checked because of its creation event.
     pub creation: Option<Creation>,
-    /// The write by someone else that the event reported, if tagwright could have overwritten it.
+    /// Set if the event reported that someone changed the bucket's lifecycle rules. It is used to check whether
+    /// tagwright overwrote that change with a write of its own at about the same time.
     pub their_write: Option<Rc<TheirWrite>>,
     /// The data that the listing returned for this resource, in a type that only its kind knows. Queue messages do not
     /// carry it.
     pub listed: Option<Rc<dyn Any>>,
-    /// Whether `listed` includes the resource's tags.
+    /// True if `listed` includes the resource's tags.
     pub is_listed_with_tags: bool,
 }
 
@@ -46,7 +47,8 @@ pub struct TheirWrite {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Group {
     pub id: String,
-    /// Who created the group and when. Members that were created with it, such as a root volume, may share this.
+    /// Who created the group and when. A member that was created together with the group, such as an instance's root
+    /// volume, may be given the same creator and time.
     pub creation: Option<Creation>,
 }
 

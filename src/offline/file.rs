@@ -39,7 +39,7 @@ pub struct AccountFile {
     pub backup_selections: Vec<BackupSelection>,
     #[serde(default)]
     pub recycle_bin_rules: Vec<RecycleBinRule>,
-    /// Each parameter's values, oldest first.
+    /// The SSM parameters by name, each with the values of all its versions, oldest first.
     #[serde(default)]
     pub parameters: BTreeMap<String, Vec<String>>,
     /// The journal's entries, or `None` if the account keeps no journal.
@@ -132,8 +132,8 @@ impl AccountFile {
     fn without_empty_fields(&self) -> Value {
         fn drop_empty(value: &mut Value, is_entry: bool) {
             let Some(entries) = value.as_object_mut() else { return };
-            // Empty maps and lists are dropped only from a resource's top-level fields. Deeper down they have a
-            // meaning, as a lifecycle rule's empty `Filter` does.
+            // Empty maps and lists are dropped only from a resource's top-level fields. Deeper down they can matter.
+            // For example, a lifecycle rule's empty `Filter` means "all objects".
             let empty = |value: &Value| value.as_object().is_some_and(|map| map.is_empty()) || *value == json!([]);
             entries.retain(|_, value| !(value.is_null() || is_entry && empty(value)));
             entries.values_mut().for_each(|value| drop_empty(value, false));

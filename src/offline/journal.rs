@@ -21,7 +21,8 @@ thread_local! {
     static LAST_TIME: Cell<DateTime<Utc>> = const { Cell::new(DateTime::UNIX_EPOCH) };
 }
 
-/// Journal entries are ordered by their times, so this never returns the same time twice.
+/// Returns the current time, but always later than the last time it returned. Journal entries are sorted by time, so no
+/// two may have the same one.
 fn unique_time() -> DateTime<Utc> {
     let time = clock::now();
     LAST_TIME.set(time.max(LAST_TIME.get() + TimeDelta::microseconds(1)));
@@ -32,8 +33,8 @@ impl Offline {
     /// Returns the account's journal, or `None` if the account file has no `journal` key.
     pub fn journal(self: &Rc<Self>) -> Option<Journal> {
         let state = self.state.borrow();
-        // An offline command skips its waits by moving the clock forward, so the file can hold entries dated in the
-        // future. New entries must still sort after those.
+        // An offline command moves its clock forward instead of sleeping, so an earlier command may have left entries
+        // that are dated in the future. New entries must still sort after those.
         let keys = state.journal.as_ref()?.values().filter_map(|entries| entries.keys().next_back());
         let newest = keys.filter_map(|key| key.split('/').next()?.parse::<DateTime<Utc>>().ok()).max();
         LAST_TIME.set(LAST_TIME.get().max(newest.unwrap_or_default()));

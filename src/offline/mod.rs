@@ -54,9 +54,10 @@ impl Offline {
         Rc::new(Self { place: self.place.clone(), state: self.state.clone(), network: Some(network) })
     }
 
-    /// Prepares an event and the offline account so that they agree. The event is moved to the file's own account and
-    /// region, unless the file also describes the place that the event names. Any resource that the event creates is
-    /// added to the account.
+    /// Adjusts a sample event and the offline account so that the event can be run against the account.
+    ///
+    /// If the file does not describe the event's account and region, the event is treated as coming from the file's
+    /// own. If the event says that a resource was created, that resource is added to the offline account.
     pub fn stage(&self, payload: &mut Value, settings: &Settings) {
         for record in payload.get_mut("Records").and_then(Value::as_array_mut).into_iter().flatten() {
             if let Some(mut body) = record["body"].as_str().and_then(|body| serde_json::from_str::<Value>(body).ok()) {
@@ -111,7 +112,7 @@ impl Account for Offline {
         if *id != self.place.account_id
             && !deadline.retry(|| self.call(CALL, id, |file| Ok(file.can_enter(id)))).await?
         {
-            return Err(CallError::new(CALL, Fault::Denied, format!("the offline file has no role in {id}")));
+            return Err(CallError::new(CALL, Fault::Denied, format!("the offline file gives {id} no role to assume")));
         }
         Ok(Rc::new(Self { place: place.clone(), state: self.state.clone(), network: self.network.clone() }))
     }
@@ -122,7 +123,7 @@ pub type Wanted<'a> = dyn Fn(&Spec, &str) -> bool + 'a;
 pub type Captured = Result<(), Box<dyn std::error::Error>>;
 
 /// Reads a real account into `file`: its buckets, hybrid nodes, snapshot policies and resources of the given `types`.
-/// Any failed read stops the capture, because missing data would later look like "empty".
+/// Any failed read stops the capture, because the file could not tell a failed read from, say, a bucket with no tags.
 pub async fn capture(
     account: &dyn Account,
     types: &[&'static Type],

@@ -22,7 +22,7 @@ pub struct MemberState {
     pub ou: String,
     pub tags: Tags,
     pub active: bool,
-    /// False if the member role cannot be assumed.
+    /// False if tagwright cannot assume its role in this account.
     pub has_role: bool,
 }
 
@@ -100,7 +100,8 @@ impl AccountFile {
         if self.is_own(place) { self } else { self.places.entry(PlaceName::of(place)).or_default() }
     }
 
-    /// Replaces the contents of `place` with `part`. The account id, the region and the nested `places` are kept.
+    /// Replaces the part of the file that describes `place` with `part`. The existing `account_id`, `region` and
+    /// `places` fields are kept.
     pub fn put(&mut self, place: &Place, part: Self) {
         let old = self.at(place);
         let account_id = take(&mut old.account_id);
@@ -109,7 +110,7 @@ impl AccountFile {
         *old = Self { account_id, region, places, ..part };
     }
 
-    /// Whether `place` is listed under `places`, or is in another account that is listed under `organization`.
+    /// True if `place` is listed under `places`, or is in another account that is listed under `organization`.
     pub fn describes_other_place(&self, place: &Place) -> bool {
         self.places.contains_key(&PlaceName::of(place))
             || place.account_id != self.account_id && self.organization.0.contains_key(&place.account_id)

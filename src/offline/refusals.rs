@@ -42,7 +42,7 @@ pub fn lifecycle(rules: &[LifecycleRule]) -> Acceptance {
     need(rules.iter().all(|rule| rule.filter.is_some() != rule.prefix.is_some()), "a rule needs a Filter or a Prefix")?;
     need(
         rules.iter().all(|rule| rule.filter.is_some() == rules[0].filter.is_some()),
-        "rules with Prefix and with Filter are mixed",
+        "either every rule must use Prefix, or every rule must use Filter",
     )?;
     rules.iter().try_for_each(lifecycle_rule)
 }
@@ -72,7 +72,7 @@ fn lifecycle_rule(rule: &LifecycleRule) -> Acceptance {
     let cleans_up = rule.abort_incomplete_multipart_upload.is_some() || expiry.expired_object_delete_marker.is_some();
     need(
         !(has_tag_or_size_filter && cleans_up),
-        "aborting uploads or removing delete markers allows no tag or size filter",
+        "a rule that aborts uploads or removes delete markers cannot filter by tag or size",
     )?;
     let kinds = count(&[expiry.days.is_some(), expiry.date.is_some(), expiry.expired_object_delete_marker.is_some()]);
     need(kinds == rule.expiration.iter().len(), "an Expiration must have exactly one member")?;
@@ -139,7 +139,7 @@ pub fn policy(policy: &Definition) -> Acceptance {
         "a policy needs one resource type and at most one location",
     )?;
     need((1..=50).contains(&details.target_tags.len()), "a policy needs 1 to 50 target tags")?;
-    need(details.target_tags.iter().all(|tag| !tag.key.contains(['\\', '='])), "a target key has \\ or =")?;
+    need(details.target_tags.iter().all(|tag| !tag.key.contains(['\\', '='])), "a target tag key has \\ or =")?;
     need(
         (1..=4).contains(&details.schedules.len()) && distinct(details.schedules.iter().map(|s| &s.name)),
         "a policy needs 1 to 4 schedules with distinct names",

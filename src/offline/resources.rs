@@ -66,7 +66,7 @@ impl resources::Reads for Offline {
         parent: Option<&str>,
         cursor: Option<String>,
     ) -> CallResult<Page<Listed>> {
-        // As in AWS, a listing includes tags only for the types that can be described in batches.
+        // Mimic AWS: the types that can be described many at a time are also the ones whose listing includes tags.
         let lists_tags = kind.batch > 1;
         let listed = |id: &String, found: &Description| {
             let is_described = lists_tags || found.state.is_some();

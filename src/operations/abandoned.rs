@@ -1,8 +1,9 @@
-//! Finds and disables "abandoned" lifecycle rules. These are tagwright's own rules that delete objects, and that a new
-//! table would no longer manage, so S3 would keep running them.
+//! Finds and disables "abandoned" lifecycle rules. A lifecycle rule is abandoned if tagwright created it, it deletes
+//! objects, and a new table would no longer manage it. S3 would then go on deleting, and tagwright would never disable
+//! or remove the rule.
 //!
-//! A new table abandons a rule if it has no `buckets` section, is a dry run, makes that rule a dry run, ignores the
-//! bucket, or no longer covers the account or region.
+//! This happens if the new table has no `buckets` section, ignores the bucket, or no longer covers the account or
+//! region. It also happens if `dry_run` is set on the table, or on the table rule that defines the lifecycle rule.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -35,8 +36,8 @@ fn bucket_rules(table: &Table) -> Option<&BucketRules> {
     table.bucket_rules().filter(|_| table.manages_lifecycle())
 }
 
-/// Finds the deleting lifecycle rules that one of the `earlier` tables manages and `new` does not. A rule that none of
-/// the earlier tables managed was left running on purpose, and is not reported.
+/// Finds the lifecycle rules that delete objects, and that one of the `earlier` tables manages but `new` does not. If
+/// no earlier table managed a rule either, the user has already chosen to leave it running, so it is not reported.
 pub async fn find(engine: &Engine, earlier: &[Rc<Table>], new: &Rc<Table>) -> Abandoned {
     let mut found = Abandoned::default();
     let mut places = BTreeMap::<Rc<Place>, Vec<&Rc<Table>>>::new();
@@ -63,8 +64,8 @@ pub async fn find(engine: &Engine, earlier: &[Rc<Table>], new: &Rc<Table>) -> Ab
             Err(note) => found.failures.push(format!("{place}: {}", note.text())),
         }
     }
-    // If no earlier table has a deleting rule, a failed read is unlikely to hide one, so it should not block the
-    // command.
+    // If no earlier table has a lifecycle rule that deletes objects, a bucket that could not be read is unlikely to
+    // have one. So failed reads should not block the command.
     if !earlier.iter().filter_map(|table| bucket_rules(table)).any(BucketRules::deletes) {
         found.failures.clear();
     }
@@ -123,8 +124,9 @@ async fn find_in_place(
     Ok(found)
 }
 
-/// Returns the IDs of the bucket's deleting lifecycle rules that keep running because a dry-run rule in `table` decides
-/// them. Which table rule decides an ID depends on the bucket, so this runs the planner.
+/// Returns the IDs of the bucket's lifecycle rules that would go on deleting objects, because the table rule that
+/// controls them has `dry_run: true`. That depends on which table rules match the bucket, so this plans the bucket to
+/// find out.
 async fn left_by_dry_rules(
     engine: &Engine,
     table: &Rc<Table>,

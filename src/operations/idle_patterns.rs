@@ -13,8 +13,8 @@ pub struct IdlePattern {
     line: u32,
     fact: String,
     pattern: String,
-    /// True if the pattern is in an `exclude` by OU or account name. A typo there makes the table apply to accounts
-    /// that were meant to be excluded.
+    /// True if the pattern excludes accounts by OU or by name. A typo in such a pattern makes the table apply to
+    /// accounts that were meant to be excluded.
     pub lets_accounts_in: bool,
 }
 
@@ -38,7 +38,7 @@ fn exclusions(table: &Table) -> impl Iterator<Item = &Condition> {
         .filter(|each| is_fact(each, &[OU.name, ACCOUNT_NAME.name]))
 }
 
-/// Whether `table` has an OU or account name exclusion that `before` did not have.
+/// True if `table` excludes accounts with an OU or account name pattern that `before` did not have.
 pub fn has_new_exclusions(table: &Table, before: Option<&Table>) -> bool {
     let patterns = |table| -> Vec<String> {
         exclusions(table)

@@ -53,7 +53,7 @@ impl<'a> Push<'a> {
         }
         match push.stored_text().and_then(|text| undo_mark::split(text).1) {
             Some(what) if !abandon_undo => Err(OperationError::Refused(format!(
-                "the undo of {what} is unfinished, so a new table would act on values that are not restored yet; \
+                "the undo of {what} is unfinished, so a new table would be applied to values that are still wrong; \
                  run `{}` first, or pass --abandon-undo",
                 command_for(what)
             ))),
@@ -77,15 +77,18 @@ impl<'a> Push<'a> {
         self.stored_text() == Some(&self.text)
     }
 
-    /// Whether the push can be skipped because the same text is already stored. There is one exception: if the table's
-    /// parameter has become a SecureString, the text is stored again to encrypt the parameters that hold its parts.
+    /// True if the push can be skipped, because the same text is already stored.
+    ///
+    /// There is one exception. A large table is split across several extra parameters. If the main parameter has been
+    /// changed to a SecureString, the text must be stored again so that the extra parameters are encrypted too.
     pub async fn has_nothing_to_do(&self) -> Result<bool, OperationError> {
         Ok(self.is_stored_already()
             && !self.versions.has_parts_to_encrypt(self.versions.current().await?.as_ref()).await?)
     }
 
-    /// Refuses a table that has an account exclusion that matches nothing, or that would leave deleting lifecycle rules
-    /// running unmanaged. `show` is called with those lifecycle rules.
+    /// Refuses the new table in two cases. One is an `exclude` pattern for accounts that matches no account. The other,
+    /// unless `leave_running` is set, is that the table would stop managing lifecycle rules that delete objects, so
+    /// that S3 would go on running them. `show` is called with those lifecycle rules.
     pub async fn check(
         &self,
         engine: &Engine,
@@ -97,20 +100,24 @@ impl<'a> Push<'a> {
         show(&abandoned);
         let cause = match abandoned.failures.first() {
             _ if leave_running => return Ok(()),
-            _ if !abandoned.rules.is_empty() => "this table would leave deleting lifecycle rules running".into(),
+            _ if !abandoned.rules.is_empty() => "this table stops managing lifecycle rules that delete objects".into(),
             Some(failure) => {
-                format!("this table may leave deleting lifecycle rules running, and that cannot be checked ({failure})")
+                format!(
+                    "this table may stop managing lifecycle rules that delete objects, but that cannot be checked \
+                     ({failure})"
+                )
             }
             None => return Ok(()),
         };
         Err(OperationError::Refused(format!(
-            "{cause}; nothing was stored. To stop those rules, first push and apply a table that is not a dry run \
-             and that omits them or sets `enabled: false`. To keep them running, pass --leave-running"
+            "{cause}; nothing was stored. S3 would keep running such rules. To turn them off, first push and apply a \
+             table that still manages the buckets, is not a dry run, and omits the rules or sets `enabled: false`. \
+             To keep them running, pass --leave-running"
         )))
     }
 
-    /// An exclusion that matches no account is probably a typo, and the table would then apply to the accounts that
-    /// were meant to be excluded.
+    /// Refuses an `exclude` pattern that matches no account. It is probably a typo, which would make the table apply to
+    /// the accounts that were meant to be excluded.
     async fn check_exclusions(&self, engine: &Engine) -> Result<(), OperationError> {
         let cause = match idle_patterns(engine, &self.table).await {
             Ok(idle) => match idle.iter().find(|each| each.lets_accounts_in) {
@@ -119,8 +126,8 @@ impl<'a> Push<'a> {
             },
             Err(error) if has_new_exclusions(&self.table, self.stored_table().map(|table| &**table)) => {
                 format!(
-                    "a new exclusion of accounts cannot be checked ({error}); \
-                     use credentials that may read Organizations"
+                    "a new `exclude` pattern cannot be checked against the organization's accounts ({error}); \
+                     use credentials that can read AWS Organizations"
                 )
             }
             Err(_) => return Ok(()),
@@ -140,8 +147,10 @@ impl<'a> Push<'a> {
         }
     }
 
-    /// Stores the new table, unless someone has stored another since `prepare`. Returns the new version number, and any
-    /// error from deleting the parameters that held parts of older versions.
+    /// Stores the new table. Fails if someone else has stored a table since `prepare`.
+    ///
+    /// Returns `(new version, cleanup error)`. The cleanup deletes the extra parameters that held older, large tables.
+    /// If only the cleanup fails, the new table is still stored.
     pub async fn store(&self) -> Result<(i64, Option<StoreError>), StoreError> {
         self.versions.store(&self.text, self.stored_version()).await
     }

@@ -11,12 +11,12 @@ use crate::table::Table;
 use crate::table::store::earlier::{EMPTY_TABLE, have_the_same_rules};
 use crate::table::store::undo_mark;
 
-/// Returns the reason why a plain `rollback` must not restore the previous version, or `None` if it may. The user can
-/// still choose that version with `--to`. `texts` holds every stored version, oldest first.
+/// Returns the reason why `rollback` without `--to` must not restore the previous version, or `None` if it is safe to.
+/// The reason follows the words "version N" in the error. `texts` holds every stored version, oldest first.
 pub fn why_not_the_previous(texts: &[(i64, String)], owner: &Owner) -> Option<&'static str> {
     let [older @ .., (_, previous), (_, current)] = texts else { return None };
     if undo_mark::split(previous).1.is_some() || undo_mark::split(current).1.is_some() {
-        return Some("belongs to an undo");
+        return Some("is from just before an undo, or was stored by one");
     }
     let parse = |text| Table::parse_stored(text, owner).ok();
     if parse(previous).zip(parse(current)).is_some_and(|(previous, current)| was_made_a_dry_run(&previous, &current)) {
@@ -36,9 +36,11 @@ fn was_made_a_dry_run(before: &Table, after: &Table) -> bool {
     !before.terms.dry_run && (after.terms.dry_run || !newly_dry.is_disjoint(&names(before, false)))
 }
 
-/// Returns the buckets where rolling back to `older` could delete objects because of a wrong tag. A rollback does not
-/// restore tags. So a bucket is at risk if `older` would start deleting there, and reads a tag that `entries` changed
-/// and that `older` would not change back.
+/// Returns the buckets where rolling back to `older` could delete objects because of a wrong tag.
+///
+/// A rollback does not restore tags. Suppose that a bad table tagged a production bucket `Env=dev`, and that `older`
+/// expires objects in buckets with that tag. Unless `older` also corrects the tag, the rollback would start deleting
+/// there. `entries` are the journal entries in which to look for such tag changes.
 pub async fn deletions_on_changed_tags(
     engine: &Engine,
     older: &Rc<Table>,
@@ -48,7 +50,7 @@ pub async fn deletions_on_changed_tags(
     let mut changed_keys = BTreeMap::<(Rc<Place>, String), BTreeSet<&str>>::new();
     for entry in entries.iter().filter(|entry| entry.kind == buckets::SPEC.word) {
         for change in entry.changes.iter().filter(|change| change.is_of_tag() && rules.tags.reads(&change.key)) {
-            // If the older table always sets this key, the changed value is overwritten and cannot affect the match.
+            // If the older table sets this tag on every bucket, it overwrites the wrong value, which then does no harm.
             let is_enforced = rules.tags.list.iter().any(|rule| rule.always_applies() && rule.enforces(&change.key));
             if !is_enforced {
                 changed_keys.entry((entry.place(), entry.id.clone())).or_default().insert(&change.key);

@@ -8,9 +8,10 @@ use crate::rules::{Reader, Sections, TagRules};
 
 pub struct Family {
     pub kind: &'static Type,
-    /// The rules for this type. They are empty for a parent type that no rule names, whose tags then stay unchanged.
+    /// The rules for this type. A type that is here only as another type's parent may have no rules. Its tags are then
+    /// read, but not changed.
     pub rules: Rc<TagRules>,
-    /// The parent type and its rules. This is set only if one of `rules` reads the parent.
+    /// The parent type and its rules. This is set only if one of `rules` uses the parent's tags or id.
     pub parent: Option<Box<Family>>,
 }
 

@@ -33,8 +33,8 @@ pub type Cache = observe::Paces;
 
 impl KindInfo for Type {
     fn spec(&self) -> Spec {
-        // Only the children of an instance are updated as soon as their parent changes. A volume can have many old
-        // snapshots, so those wait for the next sweep.
+        // When an instance changes, its children, such as its volumes, are updated at once. Children of other types
+        // wait for the next sweep, because one volume, for example, can have many old snapshots.
         let follows_parent = self.parent == Some(names::INSTANCE);
         Spec {
             word: self.taggable.name,

@@ -17,8 +17,8 @@ pub fn named(kind: &Type, text: &str, place: &Place) -> Option<ParsedName> {
         return (kind.id_prefix.is_some() && kind.is_id(text)).then(|| ParsedName::Resource(text.into()));
     };
     let id = kind.taggable.id_in(arn).filter(|id| kind.is_id(id))?;
-    // An account or region that is present in the ARN is checked even if the type needs none. Some tools put an account
-    // in a snapshot's ARN, although IAM's format leaves it empty.
+    // If the ARN has an account or region, it must match `place`, even if this type's ARNs normally leave it empty. For
+    // example, some tools put an account in a snapshot's ARN, although IAM's format has none.
     let fits = |given: &str, is_needed: bool, own: &str| match given {
         "" if is_needed => None,
         _ => Some(given.is_empty() || given == own),
@@ -55,8 +55,8 @@ pub fn meanings(kind: &Type, event: &Event) -> Vec<EventMeaning> {
         .collect()
 }
 
-/// Returns the ids of this type in one of EC2's native EventBridge events. Those arrive without a CloudTrail trail, and
-/// do not say who made the call.
+/// Returns the ids of this type's resources in an event that EC2 itself sends to EventBridge, such as "EBS Volume
+/// Notification". These events arrive even if the account has no CloudTrail trail, but do not say who made the call.
 fn in_ec2_event<'a>(kind: &Type, event: &Event<'a>) -> Vec<&'a str> {
     let is_about_it = event.source == "aws.ec2"
         && matches!(

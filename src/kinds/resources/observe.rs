@@ -1,4 +1,5 @@
-//! Reads a batch of resources of one type, and the ancestors whose tags their rules read.
+//! Reads a batch of resources of one type. If their rules use a parent's tags, it reads the parents too, and so on up:
+//! from a snapshot to its volume, and from there to the instance.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -20,8 +21,8 @@ use crate::rules::{CREATED, CREATOR, Gap};
 
 /// A description from a listing is reused for this long. After that, the resource is described again.
 const LISTING_MAX_AGE: Duration = Duration::from_secs(10);
-/// An instance launch creates and attaches its volumes within seconds. A volume created further than this from the
-/// launch is not attributed to whoever launched the instance.
+/// A volume that was created within this time of its instance's launch counts as part of the launch, so its creator is
+/// whoever launched the instance. A real launch creates its volumes within seconds.
 const LAUNCH_WINDOW: TimeDelta = TimeDelta::minutes(2);
 
 impl Type {
@@ -30,8 +31,8 @@ impl Type {
     }
 }
 
-/// The rate limiters, one for reads and one for writes in each service. AWS's rate limits are shared by all of a
-/// service's resource types.
+/// Two rate limiters for each service: one for reads and one for writes. They are per service because all of a
+/// service's resource types share AWS's rate limits.
 #[derive(Default)]
 pub struct Paces(RefCell<HashMap<&'static str, [Rc<Pace>; 2]>>);
 
@@ -109,8 +110,8 @@ impl<'a> Observer<'a> {
         all
     }
 
-    /// CreateQueue also succeeds if the queue already exists, so its caller may not be the creator. This compares the
-    /// event with the resource's real creation time.
+    /// Forgets the creator named in the event if the resource turns out to be older than the event. CreateQueue, for
+    /// example, succeeds even if the queue already exists, so its caller may not be the creator.
     async fn check_age(&self, seen: &mut SeenResource) -> CallResult<()> {
         let reads_creation = [CREATOR.name, CREATED.name].iter().any(|fact| self.family.rules.facts.contains(fact));
         if reads_creation && self.kind.can_be_created_again() && seen.tagged.creation.is_some() {
@@ -176,8 +177,8 @@ impl<'a> Observer<'a> {
         Ok(SeenResource { tagged: seen.tagged.for_task(task), ..seen })
     }
 
-    /// Finds who created the resource, and when. CloudTrail's history has no creation record for a volume that came
-    /// with an instance launch, so the instance's record is used instead.
+    /// Finds who created the resource, and when. A volume that was created by launching an instance has no CloudTrail
+    /// record of its own, so the record of the launch is used instead.
     fn creation(&self, target: &Target, description: &Description) -> Option<Creation> {
         self.context.creation(self.kind.taggable.name, target).or_else(|| {
             let launch = self.context.history.get(&(self.kind.parent?, description.parent.clone()?))?;
@@ -226,7 +227,8 @@ impl<'a> Observer<'a> {
             }
             let mut parent = plan::as_parent(terms, rules, &seen);
             if parent.is_none() {
-                // The parent's planned tags depend on which backups cover it, so read those and plan again.
+                // The backup guard may hold a change to the parent's tags. Read the backup settings that it needs, and
+                // plan again.
                 self.read_backups_of_parent(&mut seen).await?;
                 parent = plan::as_parent(terms, rules, &seen);
             }

@@ -1,5 +1,6 @@
-//! Plans the tags of catalogue resources. This wraps the shared planner in `tagged` with warnings for particular
-//! services, and with the tags that children inherit. The code is pure: it reads no clock and makes no calls.
+//! Plans the tags of catalogue resources. The shared planner in `tagged` does most of the work. This module adds
+//! warnings for particular services, and works out which tags a parent's children can inherit. It reads no clock and
+//! makes no calls.
 
 use super::Description;
 use super::seen::{Parent, SeenResource};
@@ -28,30 +29,32 @@ fn stripped_by_controller(seen: &SeenResource, plan: &Plan<TagWrite>) -> Option<
     let adds_a_tag = plan.changes().any(|change| matches!(change.before, Side::Absent));
     (adds_a_tag && seen.tagged.tags.contains_key("elbv2.k8s.aws/cluster")).then(|| {
         Note::Warning(
-            "the AWS Load Balancer Controller manages this resource, and removes tags that it does not know; \
-             list the new keys in the controller's `--external-managed-tags`"
+            "the AWS Load Balancer Controller manages this resource, and will remove the new tags; \
+             to keep them, list their keys in the controller's `--external-managed-tags`"
                 .into(),
         )
     })
 }
 
-/// Warns that CreateQueue and CreateTopic fail if they are repeated with tags that differ from the current ones. The
-/// change is not held, because tagwright cannot see whether any program repeats the call.
+/// Warns when the plan changes a tag that someone else put on a queue or topic. Some programs call CreateQueue or
+/// CreateTopic each time they start, and AWS rejects that call if its tags differ from the existing resource's. The
+/// change is not held, because tagwright cannot see whether any program does this.
 fn breaks_repeated_create(seen: &SeenResource, plan: &Plan<TagWrite>) -> Option<Note> {
     let changes_peoples_tag = |change: &Change| {
         matches!(change.effect, Effect::DisplacesTheirs | Effect::Renames) && !matches!(change.before, Side::Absent)
     };
     (seen.kind.can_be_created_again() && plan.changes().any(changes_peoples_tag)).then(|| {
         Note::Warning(
-            "if a program creates it again with its old tags, as some do each time they start, AWS refuses that call; \
-             change the tags in the program too, or use `keep_old: true` in a rename"
+            "some programs call CreateQueue or CreateTopic each time they start. If a program creates it again with \
+             the old tags, the call will fail, because AWS requires the tags to match the existing ones. Change the \
+             tags in that program too, or, if you are renaming a key, set `keep_old: true`"
                 .into(),
         )
     })
 }
 
-/// Returns the resource as its children's rules see it, with its planned tags. Returns `None` if the plan depends on
-/// backups that have not been read yet.
+/// Returns the resource as a `Parent`, with the tags that it will have after its own plan is applied. Returns `None` if
+/// the backup guard needs data that has not been read yet. The caller must then call `read_backups` and try again.
 pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option<Parent> {
     let own = &seen.tagged;
     let mut parent = Parent {
@@ -79,8 +82,8 @@ pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option
     Some(parent)
 }
 
-/// Sets the tags in `seen` to those that the resource will have after its undo. Returns false, and changes nothing, if
-/// that depends on backups that have not been read yet.
+/// Sets the tags in `seen` to those that the resource will have after the undo. Returns false, and changes nothing, if
+/// the backup guard needs data that `read_backups` has not fetched yet.
 pub fn apply_planned_undo(terms: &Terms, rules: &TagRules, seen: &mut SeenResource, reversal: &Reversal) -> bool {
     let planned = tagged::plan_undo(terms, rules, seen, reversal, |write| write);
     let is_complete = planned.plan.wants.is_empty();

@@ -20,14 +20,15 @@ pub struct Description {
     pub state: Option<Unmanageable>,
     /// The id of the resource's parent. It is `None` if the resource has no parent, or has several.
     pub parent: Option<String>,
-    /// When a volume was created, a snapshot started, or a network interface attached.
+    /// The time when a volume was created, a snapshot was started, or a network interface was attached.
     pub since: Option<DateTime<Utc>>,
     pub instance_type: Option<String>,
     pub volume_type: Option<String>,
     pub vpc_id: Option<String>,
     /// True for an instance that exposes its tags in instance metadata. EC2 then restricts the characters in tag keys.
     pub tags_in_metadata: Option<bool>,
-    /// The device that a volume is attached as, or an instance's root device.
+    /// A device name such as `/dev/xvda`. For a volume, it is where the volume is attached. For an instance, it is the
+    /// root device.
     pub device: Option<String>,
     /// True for a snapshot that has not been completed.
     pub unfinished: Option<bool>,
@@ -49,7 +50,7 @@ pub enum Unmanageable {
 }
 
 impl Unmanageable {
-    /// Why such a resource is skipped, as a report says it.
+    /// The text that the report shows as the reason for skipping the resource.
     pub fn reason(self) -> &'static str {
         match self {
             Self::Ended => "it is terminated or deleted",
@@ -62,9 +63,9 @@ impl Unmanageable {
     }
 }
 
-/// One item of a listing: a resource's id, and perhaps its description. The description is present if the listing
-/// includes tags, or shows that the resource cannot be managed. In the second case it has a `state`, and may lack the
-/// tags.
+/// One item of a listing: `(id, description)`. The description is `None` if the resource must still be described with
+/// another call. If the listing shows that the resource cannot be managed, the description has `state` set, and its
+/// tags may be missing.
 pub type Listed = (String, Option<Description>);
 
 #[async_trait(?Send)]
@@ -79,8 +80,8 @@ pub trait Reads {
     ) -> CallResult<Page<Listed>>;
     /// Describes up to `kind.batch` resources. Ids that do not exist are left out of the result.
     async fn describe_resources(&self, kind: &'static Type, ids: &[&str]) -> CallResult<Vec<(String, Description)>>;
-    /// Returns when the resource was created. If the type's row has no call for that, it returns `None` without calling
-    /// AWS.
+    /// Returns the resource's creation time. Returns `None`, without calling AWS, if the type's catalogue row has no
+    /// `creation_time` call.
     async fn created_at(&self, kind: &'static Type, id: &str) -> CallResult<Option<DateTime<Utc>>>;
 }
 

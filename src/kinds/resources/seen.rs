@@ -26,7 +26,7 @@ pub struct Parent {
     pub tags: Tags,
     /// The tag keys for which the parent's rules could not decide a value.
     pub undecided: BTreeSet<String>,
-    /// The keys whose change is held.
+    /// The tag keys that the parent's rules would change, but that a guard keeps as they are.
     pub held: BTreeSet<String>,
     /// The errors from reading this parent's own ancestors.
     pub failures: Vec<CallError>,
@@ -61,8 +61,8 @@ impl TaggedResource for SeenResource {
         &self.tagged
     }
 
-    /// Uses the ARN rather than the id, because resources of different types, such as a queue and a topic, can share a
-    /// name.
+    /// The name that goes into the marker's hashes. It is the ARN, because an id is not unique: a queue and a topic,
+    /// for example, can have the same name.
     fn marker_name(&self) -> &str {
         &self.tagged.arn
     }

@@ -1,8 +1,9 @@
-//! Undo: stops a bad table, restores the values that it changed, and only then lets the earlier table take effect.
+//! Undoes a bad version of the table. The values that it changed are restored before the earlier table takes effect.
 //!
-//! 1. Store the earlier table, marked "undo in progress". Under that mark, the function only stops deletions.
+//! 1. Store the earlier table, marked "undo in progress". While the mark is there, the function makes only changes that
+//!    prevent data loss, such as disabling a lifecycle rule that deletes objects.
 //! 2. Wait until every running instance of the function has loaded the marked table.
-//! 3. Restore the values, and read the journal again until it has no new entries.
+//! 3. Restore the values that the journal lists. Repeat until the journal shows no new writes by the bad table.
 //! 4. Store the earlier table without the mark.
 //!
 //! Without the mark, the function would apply the earlier table to the tags that the bad table wrote. It could start
@@ -34,9 +35,10 @@ use crate::table::{KindId, Loaded, Table};
 
 /// After a new table is stored, the function can keep writing under the old table for at most this long.
 const TABLE_PROPAGATION: Duration = Duration::from_secs(10);
-/// The pause between reads of the journal, because its DynamoDB indexes are eventually consistent.
+/// The pause before the journal is read again. Its DynamoDB indexes are eventually consistent, so a new entry can take
+/// a moment to appear.
 const JOURNAL_READ_PAUSE: Duration = Duration::from_secs(1);
-/// If a journal entry has no result yet, its write may still be running for this long after it started.
+/// How long a write can take. A journal entry that has no result and is newer than this may still be in progress.
 const LONGEST_WRITE: TimeDelta = TimeDelta::seconds(15);
 const READS_AT_ONCE: usize = 20;
 
@@ -48,14 +50,14 @@ pub struct Undo<'a> {
     within: &'a [Within],
     pub target: UndoTarget,
     pub table_afterwards: Rc<Table>,
-    /// `table_afterwards`, parsed so that it covers every kind and ignores no resource. The undo must reach everything
-    /// that the bad table changed.
+    /// The same table as `table_afterwards`, but parsed so that it covers every kind and ignores no resource. The undo
+    /// must restore everything that the bad table changed, even resources that the earlier table does not manage.
     table_for_undoing: Rc<Table>,
 }
 
 pub struct UndoPlan {
     pub report: Report,
-    /// The serial numbers of the journal entries whose writes had finished when the plan was made.
+    /// The `serial` of each journal entry whose writes had finished when the plan was made.
     known_entries: HashSet<String>,
 }
 
@@ -158,7 +160,8 @@ impl<'a> Undo<'a> {
             let mut entries = self.entries_in_scope().await?;
             let now = self.journal.store.now();
             let must_wait = entries.iter().any(|entry| is_under_way(entry, now));
-            // The key includes `is_under_way`, so an entry whose write is still running is handled again when it ends.
+            // `handled` also records whether the entry's write was still running. So such an entry counts as new a
+            // second time once its write has finished.
             let new = entries.iter().filter(|entry| handled.insert((entry.serial.clone(), is_under_way(entry, now))));
             let resources: HashSet<_> = new.map(JournalEntry::resource_key).collect();
             if resources.is_empty() && !must_wait {
@@ -185,7 +188,7 @@ impl<'a> Undo<'a> {
         Ok(entries)
     }
 
-    /// Whether values remain to be restored in places that `within` leaves out.
+    /// True if values remain to be restored in places that `within` leaves out.
     async fn has_more_elsewhere(&self) -> Result<bool, OperationError> {
         if self.within.is_empty() {
             return Ok(false);
@@ -197,7 +200,8 @@ impl<'a> Undo<'a> {
         Ok(rest.changes().next().is_some() || rest.failure().is_some())
     }
 
-    /// For each resource in `entries`, reads all of its journal entries, starting at its earliest one in `entries`.
+    /// Reads the history of each resource that `entries` mentions: every journal entry for that resource, from the time
+    /// of its first entry in `entries` until now.
     async fn histories(&self, entries: &[JournalEntry]) -> Result<Histories, OperationError> {
         let mut first_changes = BTreeMap::<String, DateTime<Utc>>::new();
         for entry in entries {
@@ -243,8 +247,8 @@ impl<'a> Undo<'a> {
         Ok(undoing)
     }
 
-    /// Whether the table in force after the undo covers `place`. If that cannot be determined, the place counts as
-    /// covered, so that the undo does not restore values that the table would change straight back.
+    /// True if the table in force after the undo covers `place`. Also true if that cannot be determined, so that the
+    /// undo does not restore values that the table might immediately change again.
     async fn is_covered(&self, place: &Rc<Place>) -> bool {
         let selected = self.engine.select(&self.table_afterwards, place, Deadline::distant()).await;
         !matches!(selected, Err(Note::Skipped(_) | Note::Missing(_)))
@@ -255,7 +259,7 @@ fn kind_of(entry: &JournalEntry) -> Result<KindId, OperationError> {
     KindId::of_word(&entry.kind).ok_or_else(|| {
         let kind = &entry.kind;
         OperationError::Refused(format!(
-            "the journal names the type {kind}, which this version does not support; upgrade tagwright"
+            "the journal names the type {kind}, which this release does not know about; upgrade tagwright"
         ))
     })
 }

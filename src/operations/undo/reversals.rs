@@ -40,8 +40,8 @@ pub fn reversal(target: &UndoTarget, history: &[JournalEntry], marker: &str) -> 
                 creation = creation.or(entry.creation.clone());
                 recorded.push(ChangeToUndo { change, ended, is_restored: false });
             } else if change.key == marker {
-                // One marker tag covers all keys, and some may still need restoring. So a later write to the marker
-                // never counts as having restored it.
+                // The marker is a single tag that lists every tag that tagwright added, and some of those may still
+                // need restoring. So a later write to the marker does not show that it is fully restored.
             } else if entry.run == own_run {
                 // This entry is from an earlier run of this undo. It restored only the changes that had finished before
                 // it began, because a write that was still running may have landed afterwards.
@@ -63,9 +63,11 @@ pub fn reversal(target: &UndoTarget, history: &[JournalEntry], marker: &str) -> 
     Reversal { changes, creation, ..Reversal::default() }
 }
 
-/// Whether a later write by tagwright may be just a consequence of the change being undone, in which case the undo
-/// reverts that write too. If a later table overwrote or removed a value, that was deliberate, and is treated like a
-/// person's edit.
+/// True if a later change by tagwright may have happened only because of the change being undone. For example, the bad
+/// table removed a tag, and `tags_if_missing` then filled in a default. The undo reverts such a change too.
+///
+/// If a later table's rule overwrote or removed a value, that was deliberate. It is treated like a person's edit, and
+/// is kept.
 fn may_be_consequence(entry: &JournalEntry, change: &JournalChange) -> bool {
     if !change.is_of_tag() {
         return !change.deletes_data;
@@ -87,9 +89,9 @@ pub fn request(undoing: &Undoing, trigger: Option<String>, dry_run: bool) -> Req
     Request { named, dry_run, trigger, ..Request::default() }
 }
 
-/// Corrects the report of an undo. Snapshot policies are always processed all together, so the engine reports policies
-/// that the undo does not concern, and omits those that have been deleted. This drops the former, unless they have
-/// notes, and adds a note for each of the latter.
+/// Corrects the report of an undo. The engine processes all of a place's snapshot policies together, which leaves two
+/// things to fix. The report lists policies that the undo does not touch, so those are dropped unless they have notes.
+/// It also omits policies that no longer exist, so a note is added for each of those.
 pub fn corrected_report(undoing: &Undoing, home: &Place, mut report: Report) -> Report {
     report
         .resources

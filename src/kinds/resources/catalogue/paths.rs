@@ -1,8 +1,8 @@
 //! Looks up values in CloudTrail records and AWS replies by dotted path, such as `instancesSet.items.instanceId`.
 //!
-//! When a path meets a list, it continues into every item. So one path works for both a list and a single object, which
-//! matters because a one-item list converted from XML becomes an object. The step `a|b` follows both keys, and the
-//! empty path gives the value itself.
+//! When a path reaches a list, the rest of the path is looked up in every item. So one path works for both a list and a
+//! single object. That is needed for XML, where a list with one item looks like a single object. A part of a path
+//! written `a|b` looks under both `a` and `b`. The empty path gives the value itself.
 
 use serde_json::Value;
 
@@ -22,7 +22,7 @@ pub fn text<'a>(value: &'a Value, path: &str) -> Option<&'a str> {
     texts(value, path).find(|text| !text.is_empty())
 }
 
-/// Accepts both JSON's `true` and the string "true", because XML replies have only strings.
+/// True if a value at the path is `true` or the string "true". XML replies have only strings.
 pub fn is_true(value: &Value, path: &str) -> bool {
     all(value, path).into_iter().any(|found| found == true || found == "true")
 }

@@ -1,5 +1,5 @@
-//! The IAM permissions that a type needs. They are derived from the calls in its catalogue row, so they cannot drift
-//! from the calls that are made.
+//! The IAM permissions that tagwright needs for a resource type. They are derived from the calls in the type's
+//! catalogue row, so they always match the calls that are made.
 
 use serde::Serialize;
 
@@ -36,8 +36,8 @@ impl Type {
         self.grants(self.ways().flat_map(|way| [(&way.tag, On::Itself), (&way.untag, On::Itself)]).collect())
     }
 
-    /// Groups the calls' IAM actions by resource. Each call is paired with a default resource, which the call's own
-    /// `on` field overrides.
+    /// Builds the IAM statements that allow these calls, one for each distinct `Resource`. The `On` next to each call
+    /// is the `Resource` to use if the call's own `on` field is not set.
     fn grants(&self, calls: Vec<(&Call, On)>) -> Vec<Grant> {
         let mut grants = Vec::new();
         for (call, usual) in calls {
@@ -49,7 +49,7 @@ impl Type {
         grants
     }
 
-    /// Adds the actions to the grant for that resource, and makes the grant if there is none yet.
+    /// Adds the actions to the statement whose `Resource` is `on`, and creates that statement if there is none yet.
     fn allow(&self, grants: &mut Vec<Grant>, actions: &[&'static str], on: On) {
         let resources = vec![match on {
             On::Everything => "*".into(),

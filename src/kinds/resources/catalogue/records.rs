@@ -1,4 +1,4 @@
-//! Finds the resources that a CloudTrail record says were created or attached.
+//! Reads a CloudTrail record to find which resources the call created, or attached to a parent (as AttachVolume does).
 
 use serde_json::Value;
 
@@ -13,8 +13,8 @@ pub struct RecordedCall {
     /// If set, any event name with this prefix matches. Lambda's event names end in an API version that AWS may change.
     pub prefix: Option<&'static str>,
     pub id: IdAt,
-    /// The path to the ids of resources that the response lists but that already existed, such as a network interface
-    /// passed to RunInstances.
+    /// The path to ids that do not count as created. For example, RunInstances can be given an existing network
+    /// interface, and its response then lists that interface among the new ones.
     pub except: Option<&'static str>,
     pub also_edits: bool,
     /// True if the call succeeds and changes nothing when the resource already exists, as CreateQueue does.
@@ -35,7 +35,8 @@ impl RecordedCall {
 pub struct Created {
     /// The ids of the new resources. It is empty if the call failed, or if the record has no valid ids.
     pub ids: Vec<String>,
-    /// True if the call also updates an existing resource, as PutRule does. Its caller may then not be the creator.
+    /// True if the same call is also used to update an existing resource, as PutRule is. The caller is then not
+    /// necessarily the resource's creator.
     pub also_edits: bool,
 }
 
@@ -52,12 +53,12 @@ impl Type {
         names
     }
 
-    /// Whether the call that creates this type also succeeds if the resource already exists, as for queues and topics.
+    /// True if this type's create call succeeds even when the resource already exists, as for queues and topics.
     pub fn can_be_created_again(&self) -> bool {
         self.creations.iter().any(|call| call.is_repeatable)
     }
 
-    /// Returns the resources of this type that a CloudTrail record created, or `None` if the recorded call does not
+    /// Returns the resources of this type that the recorded call created, or `None` if it is not one of the calls that
     /// create this type.
     pub fn created_by(&self, record: &Value) -> Option<Created> {
         let calls = self.recorded(self.creations, record);
@@ -100,8 +101,8 @@ impl Type {
     }
 }
 
-/// Whether the ARN is in a different account or region from the CloudTrail record. If so, its id must not be used,
-/// because it would refer to a different resource in the record's account and region.
+/// True if the ARN is in a different account or region from the CloudTrail record. Such an ARN must be ignored. Its id
+/// would be looked up in the record's account and region, where another resource may have the same id.
 fn is_elsewhere(arn: &str, record: &Value) -> bool {
     let differs = |part: &str, field| !part.is_empty() && paths::text(record, field).is_some_and(|own| own != part);
     Arn::parse(arn).is_some_and(|arn| differs(arn.region, "awsRegion") || differs(arn.account_id, "recipientAccountId"))

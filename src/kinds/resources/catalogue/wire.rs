@@ -16,8 +16,8 @@ pub struct Service {
     pub event_source: &'static str,
     pub protocol: Protocol,
     pub is_global: bool,
-    /// Errors that have a special meaning in this service. Each entry has the error code, text that the error message
-    /// must contain, and the `Fault` to report.
+    /// Errors that have a special meaning in this service. Each entry is `(code, text, fault)`: an error with that
+    /// code, and with that text in its message, is treated as that `Fault`.
     #[serde(skip)]
     pub errors: &'static [(&'static str, &'static str, Fault)],
 }
@@ -79,15 +79,15 @@ pub struct Call {
     /// The service's IAM prefix and the operation, such as `ec2:DescribeVolumes`.
     pub name: &'static str,
     pub route: &'static str,
-    /// The request's parameters. A name that starts with `?` goes in the query string. In form and XML bodies, dots in
-    /// a name create nested members.
+    /// The request's parameters. A name that starts with `?` goes in the query string. In form and XML bodies, a name
+    /// such as `A.B` means the member `B` inside `A`.
     pub input: &'static [(&'static str, CallInput)],
-    /// The IAM actions that the call needs, if they are not simply `name`.
+    /// The IAM actions that the call needs. `None` means that it needs only the action in `name`.
     pub actions: Option<&'static [&'static str]>,
     /// The IAM resource on which the actions must be allowed. The default is `*` for a listing, and the type's ARNs for
     /// any other call.
     pub on: Option<On>,
-    /// More actions that IAM checks on the resource itself, when `on` names something else.
+    /// Extra IAM actions that must be allowed on the type's own ARNs, for a call whose `on` names a different resource.
     pub also_on_itself: &'static [&'static str],
 }
 
@@ -105,12 +105,12 @@ pub enum CallInput {
     Text(&'static str),
     Texts(&'static [&'static str]),
     True,
-    /// The tags as a list, with these names for the key and the value.
+    /// The tags as a list of objects. `Pairs("Key", "Value")` sends `[{"Key": "Env", "Value": "prod"}]`.
     Pairs(&'static str, &'static str),
     /// The tags as a map.
     Map,
     Keys,
-    /// The tag keys as a list of objects, each holding one key under this member name.
+    /// The tag keys as a list of objects. `KeysAs("Key")` sends `[{"Key": "Env"}]`.
     KeysAs(&'static str),
 }
 
@@ -152,7 +152,8 @@ pub struct Read {
     pub call: Call,
     pub items: &'static str,
     pub id: Option<IdAt>,
-    /// Where the tags are, if the reply has them. A listing that has tags needs no further call for each resource.
+    /// Where the tags are, if the reply has them. If a listing includes tags, they need not be read separately for each
+    /// resource.
     pub tags: Option<TagsAt>,
     pub signs: &'static [Sign],
     pub facts: &'static [(FactPath, &'static str)],
@@ -165,8 +166,8 @@ pub struct Read {
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TagsAt {
-    /// A list of objects. The fields are the path to the list, the name of the key member and the name of the value
-    /// member.
+    /// The tags are a list of objects. `List("Tags", "Key", "Value")` reads `{"Tags": [{"Key": "Env", "Value":
+    /// "prod"}]}`.
     List(&'static str, &'static str, &'static str),
     Object(&'static str),
 }
@@ -178,8 +179,10 @@ impl TagsAt {
     }
 }
 
-/// A field in a reply which shows that tagwright must skip the resource. `Ended` and `RunByService` take the field's
-/// path and the values to look for. An empty list of values matches any non-empty value.
+/// A field in AWS's reply that can show that tagwright must skip the resource.
+///
+/// `Ended(path, values)` skips a resource as deleted if the field at `path` has one of the `values`. `RunByService`
+/// works the same way, for a resource that an AWS service manages. If `values` is empty, any non-empty value counts.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Sign {
@@ -191,7 +194,8 @@ pub enum Sign {
     PrimaryRegion(&'static str),
     /// The path to an ElastiCache cluster's replication group id, which is present only if the cluster is in a group.
     ReplicationGroup(&'static str),
-    /// The path to an ECS service's ARN. ECS cannot tag a service whose ARN has the old format, without the cluster.
+    /// The path to an ECS service's ARN. ECS cannot tag a service whose ARN is in the old format, which omits the
+    /// cluster's name.
     ServiceArn(&'static str),
 }
 
@@ -223,7 +227,8 @@ pub enum FactPath {
 }
 
 impl FactPath {
-    /// The name under which rules can use this fact, or `None` if it is not a plain text fact that rules can name.
+    /// The name that rules use for this fact, such as `vpc_id`. `None` if rules cannot use the value directly as a
+    /// fact.
     pub fn name(self) -> Option<&'static str> {
         match self {
             Self::InstanceType => Some("instance_type"),
@@ -239,8 +244,8 @@ impl FactPath {
 pub enum Pages {
     /// The reply has a page token at the path `next`. The next request passes it in the parameter `send`.
     Token { send: &'static str, next: &'static str },
-    /// There are more pages while the reply's `more` field is true. The next request passes the last value at the path
-    /// `last` in the parameter `send`.
+    /// Paging without a token. Another page exists if the reply's field at `more` is true. To get it, take the last
+    /// value at the path `last`, such as the last name listed, and pass it in the request parameter `send`.
     After { send: &'static str, more: &'static str, last: &'static str },
 }
 
@@ -278,8 +283,8 @@ impl Read {
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Lookup {
-    /// Make the listing call with this EC2 filter. A filter skips unknown ids, whereas a list of ids would fail the
-    /// whole call.
+    /// Make the listing call, and pass the ids in the EC2 filter with this name. A filter ignores ids that do not
+    /// exist. With a parameter such as `VolumeIds`, one missing id would fail the whole call.
     Filter(&'static str),
     /// Make the listing call with a single id in this parameter.
     Parameter(&'static str),
@@ -298,8 +303,8 @@ pub struct CreationTime {
 #[derive(Clone, Copy, Serialize)]
 pub struct Way {
     pub ids: Ids,
-    /// For a type that is listed per ECS cluster or event bus, the call that lists those. `list` is then repeated for
-    /// each of them, with its name as `{scope}`.
+    /// The call that lists ECS clusters or event buses, for a type that AWS lists only one cluster or bus at a time.
+    /// `list` is then called once for each cluster or bus, with its name as `{scope}`.
     pub within: Option<&'static Read>,
     pub list: Read,
     pub lookup: Lookup,
