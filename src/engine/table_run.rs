@@ -1,4 +1,5 @@
-//! Runs jobs under one version of the table: makes them, sends them where `route` says, and records their outcomes.
+//! Runs jobs with one version of the rules table. This module creates the jobs, runs or queues each one as `route`
+//! decides, and records the outcomes.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -19,7 +20,8 @@ pub struct TableRun<'a> {
     pub loaded: &'a Loaded,
     pub invocation: &'a Invocation<'a>,
     results: &'a RefCell<Results>,
-    /// All the jobs came from a queue. Nobody is waiting to see the very latest state, so cached reads will do.
+    /// True if all the jobs came from a queue. No user is waiting for the result then, so the backup guard may use
+    /// cached reads.
     pub is_queued_work: bool,
 }
 
@@ -59,7 +61,8 @@ impl<'a> TableRun<'a> {
         route(job, situation)
     }
 
-    /// Returns the jobs to run now, and the jobs to queue. Follow-ups that yield are sent on at once.
+    /// Splits `jobs` into those to run now and those to queue. If an account has used up its share of time, its
+    /// follow-ups are in neither list: this function moves them to the sweep queue. If that move fails, they run now.
     pub async fn split_by_route(&self, jobs: Vec<Job>) -> (Vec<Job>, Vec<Job>) {
         let mut now = Vec::new();
         let mut later = Vec::new();
@@ -79,9 +82,11 @@ impl<'a> TableRun<'a> {
         (now, later)
     }
 
-    /// Queues the jobs that a payload leaves for later, and reports each as queued.
+    /// Queues the jobs in `later`, and reports each one as queued. A job for an account or region that the table does
+    /// not cover is not queued, and the report says why.
     pub async fn queue_for_later(&self, later: Vec<Job>) {
-        // These are the engine's own idea, so the caller need not hear of them.
+        // Nobody asked for a table check, or for the later work that follows a creation event. So those jobs appear in
+        // the report only if queueing them fails.
         let is_internal = |job: &Job| matches!(job.work, Work::CheckTable) || job.origin.cause == Cause::Creation;
         let deadline = self.invocation.deadline.patient_for(EVENT_PATIENCE);
         let mut jobs = Vec::new();
@@ -102,7 +107,8 @@ impl<'a> TableRun<'a> {
         }
     }
 
-    /// Some if the table certainly does not cover the job's place. If that is unknown, it is checked when the job runs.
+    /// Returns a note with the reason if the table does not cover the job's account and region. Returns `None` if it
+    /// covers them, and also if the check fails, because the check is repeated when the job runs.
     async fn why_not_covered(&self, job: &Job, deadline: Deadline) -> Option<Note> {
         let table = &self.loaded.table;
         let has_a_place = !matches!(job.work, Work::CheckTable | Work::Accounts(..));
@@ -113,10 +119,10 @@ impl<'a> TableRun<'a> {
         refusal.filter(|note| matches!(note, Note::Skipped(_) | Note::Missing(_)))
     }
 
-    /// If the table has changed in mid-sweep, earlier pages were done with the old one, so the sweep starts again.
-    /// Returns the jobs to run in this one's place, which is usually just the job itself.
+    /// Restarts the sweep if the table has changed since the sweep began, because the earlier pages were checked
+    /// against the old table. Returns the jobs to run instead of `job`. If there is no restart, returns just `job`.
     ///
-    /// Every job that notices the change queues the same new sweep, and SQS's deduplication merges them.
+    /// Several jobs may notice the change. They all queue the same new sweep, and SQS drops the duplicates.
     pub async fn restart_if_table_changed(&self, job: Job) -> Vec<Job> {
         let is_sweep_step =
             matches!(job.work, Work::Listing(_, Listing { group: None, .. }) | Work::CheckTable | Work::Accounts(..));
@@ -180,7 +186,8 @@ impl<'a> TableRun<'a> {
         self.report(job, Outcome::noted(&job.place, job.subject(), note));
     }
 
-    /// If the job must finish quickly, throttling is reported as deferred, because a follow-up will do the work.
+    /// Reports that a job failed. The exception is a job that was throttled and `must_finish_quickly`. That job is
+    /// reported as deferred, because its follow-up will try the work again.
     pub fn report_failure(&self, job: &Job, subject: (&'static str, &str), note: Note) {
         let mut outcome = Outcome::noted(&job.place, subject, note);
         if self.must_finish_quickly(job) {
@@ -197,7 +204,8 @@ impl<'a> TableRun<'a> {
         job.origin.dry_run || self.engine.settings.dry_run || self.loaded.table.terms.dry_run
     }
 
-    /// True for a creation event in a hub, which must stay free for other accounts' events.
+    /// True if the job handles a creation event, and this function is a hub (it serves many accounts). A hub must not
+    /// spend long on one event, because events from other accounts may be waiting.
     pub fn must_finish_quickly(&self, job: &Job) -> bool {
         self.loaded.table.accounts.is_some() && job.stage(self.has_queue()) == Stage::JustCreatedWithFollowUp
     }

@@ -1,8 +1,8 @@
 //! Keeps one busy account from delaying every other account's follow-ups.
 //!
 //! A FIFO queue does not share time fairly between its message groups. So each process counts the time that it spends
-//! on each account. If an account is over its share, its follow-ups are moved to the sweep queue, which is much
-//! quicker than running them.
+//! on each account. If an account has used more than its share, its follow-ups are moved to the sweep queue to run
+//! later. Moving a follow-up takes much less time than running it, so other accounts get their turn sooner.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -10,16 +10,19 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-/// Each account gets a 5 s burst, and then a tenth of the time.
+/// Each account may use 5 s of processing time in a burst. After that, it gets 10% of the time.
 const BURST: Duration = Duration::from_secs(5);
 const SHARE_DIVISOR: u32 = 10;
-/// How long a hub retries calls for one place's follow-ups. SQS delivers whatever still fails again later.
+/// How long a hub (a function that serves many accounts) retries AWS calls for the follow-ups of one account and
+/// region. If a follow-up still fails, SQS delivers it again later.
 pub const FOLLOW_UP_PATIENCE: Duration = Duration::from_secs(10);
-/// How long a hub retries calls for an event, before it leaves the work to the follow-up. If a flood of events all
-/// kept retrying, they would use up Lambda's concurrency and Organizations' rate limits.
+/// How long a hub (a function that serves many accounts) retries AWS calls while it handles an event. After that, it
+/// leaves the work to a queued job. Longer retries during a flood of events would use up Lambda's concurrency and the
+/// rate limits of AWS Organizations.
 pub const EVENT_PATIENCE: Duration = Duration::from_secs(1);
 
-/// For each account, the moment at which the time that it has used will be paid off.
+/// Tracks each account's use of time as a debt, and stores the moment when that debt will be paid off. Each second of
+/// work moves that moment `SHARE_DIVISOR` seconds later.
 #[derive(Default)]
 pub struct TimeShares(RefCell<HashMap<String, Instant>>);
 

@@ -7,7 +7,8 @@ use serde_json::{Map, Value, json};
 use crate::clock;
 use crate::model::{Report, metrics};
 
-/// Emits the report's counts. Zeros are left out, because CloudWatch bills a metric for each hour in which it is sent.
+/// Emits the report's counts as metrics. Counts of zero are left out to save money: CloudWatch charges for a metric
+/// only in the hours when it receives data.
 pub fn emit(function_name: &str, report: &Report) {
     let counts = metrics::counts(report);
     let mut line: Map<_, _> =

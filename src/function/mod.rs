@@ -1,4 +1,4 @@
-//! The Lambda function: one engine for the life of the process, and one reply for each payload.
+//! The Lambda function. It creates one engine on the first invocation, and reuses it for every later payload.
 
 mod metrics;
 
@@ -31,7 +31,7 @@ struct Function {
 /// Serves Lambda's Runtime API until the process is ended.
 pub fn run() -> Result<(), lambda_runtime::Error> {
     log::start(std::io::stdout);
-    // One thread is enough: the time goes on waiting for AWS, and a small Lambda function has less than one core.
+    // One thread is enough. The function mostly waits for AWS, and a small Lambda function has less than one core.
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve())
 }
 
@@ -42,7 +42,7 @@ async fn serve() -> Result<(), lambda_runtime::Error> {
         let left = context.deadline().duration_since(SystemTime::now()).unwrap_or_default();
         let deadline = Deadline::after(left - MARGIN.min(left / 4));
         let started = function.get_or_try_init(|| Function::start(&context, deadline)).await;
-        // Box the future, which is large, so that the runtime does not store it inline.
+        // The future that `invoke` returns is large, so put it on the heap.
         started
             .map_err(|cause| failure("Misconfigured", cause))?
             .invoke(payload, &context, deadline)
@@ -92,7 +92,8 @@ impl Function {
             )
         })?;
         metrics::emit(name, &report);
-        // For an SQS batch, an error would retry every message. The reply lists just the failed messages instead.
+        // If the function returned an error for an SQS batch, SQS would deliver every message in the batch again. So
+        // for a batch, return the report, which lists the failed messages. Only those are retried.
         match report.failure().filter(|_| report.failed_items.is_none()) {
             Some(causes) => Err(failure("ResourceFailed", causes)),
             None => Ok(report),

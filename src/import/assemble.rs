@@ -22,16 +22,18 @@ pub struct Found {
     buckets: Vec<SourceBucket>,
     nodes: Vec<Value>,
     policies: Vec<Value>,
-    /// Rules that still need validating. Validation is slow, so it runs only after the table passes its size limit.
+    /// Rules that have not been validated yet. Validation is slow, so it runs last, and is skipped if the generated
+    /// table is too large anyway.
     unchecked: Vec<Imported>,
     /// The source position and JSON of each rule in `unchecked`. A block with `count` can produce the same rule many
     /// times, and this set ensures that the rule is validated only once.
     queued: HashSet<(At, String)>,
-    /// The rule names in use in each section of the table, with a counter for numbering duplicates (`logs-2`).
+    /// The rule names that are already taken, keyed by table section and name. The value is the last number that was
+    /// used to make that name unique, such as 2 after `logs-2`.
     names: HashMap<(&'static str, String), usize>,
     /// The tags of each SSM activation, keyed by the `match` clause that selects its nodes.
     node_tags: HashMap<String, Value>,
-    /// The source positions of buckets' own tags. These tags are not imported, so the user gets a warning.
+    /// Where the source files set tags on a bucket. Bucket tags are not imported, so the user gets a warning.
     pub tagged_buckets: Vec<At>,
 }
 
@@ -62,21 +64,21 @@ const RULE_INDENT: usize = 6;
 fn overridden_expiry(rule: &LifecycleRule, others: &[Expiry]) -> Option<String> {
     let long = Expiry::of(rule)?;
     let short = others.iter().find(|short| short.undercuts_by_mistake(&long))?;
-    // Two rules can each expire sooner than the other, one for current objects and one for noncurrent versions. Keep
-    // the rule with the lower ID, so that they are not both commented out.
+    // Each rule may override the other: for example, one deletes current objects sooner, and the other deletes
+    // noncurrent versions sooner. Keep the rule whose ID sorts first, so that only one of the two is commented out.
     if long.undercuts_by_mistake(short) && rule.id() < short.rule.id() {
         return None;
     }
     let other = quoted(short.rule.id());
     Some(if rule.deletes_more_than(Some(short.rule)) {
-        format!("S3 never applied its expiry in full, because the rule {other} deletes some of its objects sooner")
+        format!("S3 never applied its expiry to some objects, because the rule {other} deletes them sooner")
     } else {
         format!("S3 never applied its expiry, because the rule {other} deletes its objects sooner")
     })
 }
 
-/// Writes `value` as YAML without its first `skipped` lines. Callers wrap a value in its parent keys to get the right
-/// indentation, and then skip the lines of those keys.
+/// Returns `value` as YAML, without the first `skipped` lines. This is a way to get indented YAML: for example, pass
+/// `{"buckets": [rule]}` and skip the `buckets:` line.
 fn yaml_without_lines(skipped: usize, value: &Value) -> String {
     emit::yaml(value).split_inclusive('\n').skip(skipped).collect()
 }
@@ -139,8 +141,9 @@ impl Import<'_> {
         }
     }
 
-    /// Reports keys of a bucket that look like misspelled or misplaced lifecycle rules. A bucket's other keys are not
-    /// checked, so such rules would otherwise be dropped silently.
+    /// Reports any argument or property of a bucket that looks like misspelled or misplaced lifecycle rules, such as
+    /// `lifecycle_rules` for `lifecycle_rule`. The importer ignores bucket settings that it does not know, so without
+    /// this check those rules would be dropped silently.
     pub(super) fn check_lifecycle_keys(&mut self, bucket: &Val, rules_key: &str) {
         if bucket.is_unresolved() {
             self.refuse(bucket, "this bucket", "a block");
@@ -162,7 +165,7 @@ impl Import<'_> {
             self.note(
                 size.at,
                 message,
-                "deleting the bucket's whole lifecycle configuration resets this setting to 128 KB",
+                "do not delete the bucket's whole lifecycle configuration, or S3 resets this setting to 128 KB",
             );
         }
     }
@@ -170,7 +173,7 @@ impl Import<'_> {
     pub(super) fn add_nodes(&mut self, label: &str, source: &Val, facts: Value, tags: Value) {
         let earlier = self.found.node_tags.insert(facts.to_string(), tags.clone());
         if earlier.is_some_and(|earlier| earlier != tags) {
-            let fix = "import `terraform show -json`, which includes the activations' IDs";
+            let fix = "import the output of `terraform show -json`, which includes the activations' IDs";
             self.error(source.position_of("name"), "two SSM activations have this name but different tags", fix);
         }
         let section = "managed_instances";
@@ -180,7 +183,8 @@ impl Import<'_> {
     }
 
     pub(super) fn add_policy(&mut self, label: &str, source: &Val, fields: TableFields, region: Option<String>) {
-        // Table validation checks this limit too, but it runs only after possibly thousands of policies are read.
+        // Validating the finished table would catch too many policies as well, but only after reading all of them, and
+        // there may be thousands. So check the limit here too.
         if region.is_none()
             && self.found.policies.iter().filter(|policy| policy.get("match").is_none()).count() == MAX_POLICIES
         {
@@ -269,13 +273,14 @@ impl Import<'_> {
                 if let Some(reason) = overridden_expiry(deletions, &expiries) {
                     let message =
                         format!("the rule {} is commented out in the imported table: {reason}", quoted(deletions.id()));
-                    self.note(first.at, message, "to keep those objects longer, narrow the shorter rule's filter");
+                    self.note(first.at, message, "to keep those objects longer, narrow the other rule's filter");
                     section += &format!("      # Left out: {}.\n", printable(&reason));
                     section.extend(yaml.lines().map(|line| format!("      # {}\n", &line[RULE_INDENT..])));
                 } else {
                     section += &yaml;
-                    // A person must approve deleting existing objects, so `expire_existing` is written as a comment.
-                    // The suggested line approves only the buckets, ages and filter that the rule has today.
+                    // `expire_existing` lets a rule delete objects that are already in the bucket. A person must
+                    // approve that, so the line is written as a comment. It allows only the rule's current buckets,
+                    // ages and filter.
                     if deletions.deletes() {
                         let consent = format!("buckets: {}, {}", emit::flow(&names), limits_for(deletions));
                         section += &format!("        # expire_existing: {{{consent}}}\n");
@@ -300,8 +305,8 @@ impl Import<'_> {
         self.note(at, format!("the tags of {whose} are left out"), fix);
     }
 
-    /// Builds the rules table as YAML, or returns `None` if there was nothing to import. Empty sections are omitted,
-    /// because an empty section would make tagwright prune everything of that kind.
+    /// Builds the rules table as YAML, or returns `None` if there was nothing to import. Empty sections are omitted. A
+    /// section such as `buckets: []` would tell tagwright to remove everything that it has added to buckets.
     pub(super) fn table(&mut self) -> Result<Option<String>, String> {
         let limit = Limits::TYPED;
         let too_large = || {

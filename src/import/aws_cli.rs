@@ -1,5 +1,5 @@
-//! Imports S3 lifecycle configurations and DLM policies from the JSON that the AWS CLI accepts or prints, with or
-//! without the outer request or response object.
+//! Imports S3 lifecycle configurations and DLM policies from the JSON that the AWS CLI accepts or prints. The JSON may
+//! be a whole request or response, such as `{"Policy": {…}}`, or just the object inside it.
 
 use super::Import;
 use super::notation::Notation;

@@ -10,7 +10,8 @@ use super::value::{BYTES_PER_UNIT, Evaluated, Val};
 const MAX_STEPS: usize = 1_000_000;
 const MAX_DEPTH: usize = 200;
 const STEPS_PER_EXPRESSION: usize = 3;
-/// The cost, in steps, of converting one unit of a value's size into part of the rules table.
+/// The cost in steps of converting a value into part of the rules table, for each unit of the value's size. A unit is
+/// one scalar, or `BYTES_PER_UNIT` bytes of text.
 const STEPS_PER_UNIT_READ: usize = 4;
 
 #[derive(Default)]
@@ -54,8 +55,9 @@ impl Budget {
         self.spend(resource.at, resource.size().units * STEPS_PER_UNIT_READ)
     }
 
-    /// Evaluates one expression within the step and depth limits. The result's size is checked too, because values
-    /// share their parts through `Rc`, so a cheap expression can produce a huge value.
+    /// Evaluates one expression within the step and depth limits. The result's size is checked too, because a cheap
+    /// expression can produce a huge value. For example, `[a, a]` is twice the size of `a`, but copies only two `Rc`
+    /// pointers.
     pub fn evaluate(&self, at: At, work: impl FnOnce() -> Evaluated) -> Evaluated {
         self.spend(at, STEPS_PER_EXPRESSION)?;
         if self.depth.get() == MAX_DEPTH {

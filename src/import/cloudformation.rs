@@ -21,8 +21,8 @@ const RESOURCE_KEYS: [&str; 9] = [
     "CreationPolicy",
 ];
 
-/// Whether a resource may have lifecycle rules. Misplaced and misspelled keys count too, so that they are reported as
-/// errors instead of being dropped silently.
+/// True if a resource may have lifecycle rules. This includes a misspelled or misplaced property, such as `Rules`
+/// directly under `Properties`, so that the mistake is reported and the rules are not dropped silently.
 fn may_have_rules(resource: &Node) -> bool {
     let places = [resource.get("Properties"), Some(resource)];
     let mut keys = places.into_iter().flatten().filter_map(Node::entries).flatten().map(|(key, _)| key.key());
@@ -78,7 +78,7 @@ fn is_true(value: &Val) -> Evaluated<bool> {
 }
 
 impl Intrinsics<'_> {
-    /// Whether `--var` can set `name`. The name must be a parameter, a pseudo parameter, a resource's logical ID, or
+    /// True if `--var` can set `name`. The name must be a parameter, a pseudo parameter, a resource's logical ID, or
     /// `Resource.Attribute`.
     fn can_be_set_by_var(&self, name: &str) -> bool {
         let resource = name.split_once('.').map_or(name, |(resource, _)| resource);
@@ -331,8 +331,8 @@ impl Import<'_> {
         let size = "TransitionDefaultMinimumObjectSize";
         if let Some(configuration) = self.inner(properties, "LifecycleConfiguration", &["Rules", size]) {
             self.minimum_size(configuration, size);
-            // Without `BucketName`, CloudFormation generates the name. Treat that like a `Ref` to the bucket, which the
-            // user can set with `--var`.
+            // Without `BucketName`, CloudFormation generates the bucket's name. Evaluate the name as a `Ref` to the
+            // bucket, so that the user can supply it with `--var LogicalId=NAME`.
             let name = properties.get("BucketName").cloned().unwrap_or_else(|| template.reference(id.key(), at));
             self.add_bucket(id.key(), at, Some(&name), &self.each(configuration, "Rules"), Notation::CloudFormation);
         }

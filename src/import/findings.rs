@@ -1,5 +1,5 @@
-//! Records errors and warnings with their positions in the source files. Problems that are found by validating the
-//! generated rules table are traced back to the source files too.
+//! Records errors and warnings with their positions in the source files. If validation finds a problem in the generated
+//! rules table, it is reported at the source line that produced that part of the table.
 
 use serde_json::{Value, json};
 
@@ -17,8 +17,8 @@ pub struct Imported {
     pub source: Val,
 }
 
-/// Finds the source position that corresponds to `span` in the generated table. Descends through both trees together,
-/// and stops where the source has no matching key.
+/// Finds the position in the source file that produced `span` in the generated table. Follows the path to `span` in
+/// `table` and in `source` together. If `source` lacks a key on that path, returns the position reached so far.
 fn locate(span: Span, table: &Node, source: &Val) -> At {
     match &table.value {
         document::Value::Scalar { .. } => source.at,
@@ -34,10 +34,11 @@ fn locate(span: Span, table: &Node, source: &Val) -> At {
     }
 }
 
-/// Keys that exist only in the rules table. `locate` steps through them without descending in the source.
+/// Keys that the rules table has but the source files do not. At such a key, `locate` goes one level down in the table
+/// and stays where it is in the source.
 const WRAPPERS: [&str; 4] = ["buckets", "lifecycle", "managed_instances", "snapshot_policies"];
 
-/// Whether `node` starts at or before `span`. The table is validated as one line of JSON, so only columns matter.
+/// True if `node` starts at or before `span`. The table is validated as one line of JSON, so only columns matter.
 fn starts_at_or_before(node: &Node, span: Span) -> bool {
     node.span.column <= span.column
 }
@@ -80,8 +81,8 @@ impl Import<'_> {
         }
     }
 
-    /// Whether the import has hit the error limit or the work budget. Later errors are not reported, because they would
-    /// only be side effects of hitting the limit.
+    /// True if the import has found too many errors, or has exceeded its work budget. No more errors are reported after
+    /// that. Once the budget is exceeded every expression fails, so those errors would be misleading.
     pub(super) fn has_given_up(&self) -> bool {
         self.errors > Diagnostics::KEPT || self.budget.exceeded().is_some()
     }
@@ -96,8 +97,8 @@ impl Import<'_> {
     }
 
     fn record(&mut self, at: At, severity: Severity, message: String, fix: String) {
-        // Skip duplicates and excess warnings early. Working out a line number takes a pass over the file, and a block
-        // with `count` raises the same message once for each instance.
+        // Drop a duplicate, or a warning beyond the limit, before working out its line number, which means scanning the
+        // file. Duplicates are common: a block with `count` raises the same message for each instance.
         let has_room = severity == Severity::Error || self.reported.len() < Diagnostics::KEPT;
         if !has_room || !self.reported.insert((at, message.clone())) {
             return;

@@ -243,8 +243,8 @@ impl Import<'_> {
         let days = self.number(block, days_key).filter(|days| !(notation.is_terraform() && *days == 0));
         let date = self.date(block, date_key);
         let mut fields = present([("days", days.map(Into::into)), ("date", date)]);
-        // S3 rejects `expired_object_delete_marker` together with days or a date. So if a plan shows the flag as "known
-        // after apply" next to either, the flag can only be false.
+        // A Terraform plan may show `expired_object_delete_marker` as "known after apply". If the rule also has days or
+        // a date, the flag must be false, because S3 does not allow it together with either of them.
         let must_be_false =
             self.from_state && !fields.is_empty() && block.get(markers_key).is_some_and(Val::is_unresolved);
         if !must_be_false && self.boolean(block, markers_key) == Some(true) {
@@ -286,7 +286,8 @@ impl Import<'_> {
         let key = notation.key(ABORT);
         let days = notation.key("days_after_initiation");
         if matches!(notation, Notation::Inline | Notation::Module) {
-            // The inline and module formats have a plain number of days instead of a block, and 0 means unset.
+            // In `aws_s3_bucket` and in the s3-bucket module, this setting is a number of days instead of a block, and
+            // 0 means unset.
             return self.number(rule, &key).filter(|days| *days != 0);
         }
         let block = self.inner(rule, &key, &[days.as_str()])?;

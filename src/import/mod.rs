@@ -1,5 +1,6 @@
 //! Builds a rules table from Terraform, CloudFormation or AWS CLI files. The importer never guesses a value and never
-//! imports part of a rule, because one wrong guess can turn the expiry of a prefix into that of the whole bucket.
+//! imports part of a rule. For example, if it dropped a prefix that it could not resolve, a rule that expires `logs/`
+//! would expire every object in the bucket.
 
 mod assemble;
 mod aws_cli;
@@ -54,7 +55,7 @@ struct Import<'a> {
     reported: HashSet<(At, String)>,
     /// True while reading the output of `terraform show -json`, where "" and 0 mean that an argument is unset.
     from_state: bool,
-    /// The `--var` names that the source files declare or use. Any other name is reported as a likely typo.
+    /// The `--var` names that the source files declare or use. Any other `--var` name is reported as a likely typo.
     known_variables: HashSet<&'a str>,
     budget: Rc<Budget>,
 }
@@ -100,8 +101,8 @@ impl Import<'_> {
                 }
             }
         }
-        // Terraform loads `terraform.tfvars` and `*.auto.tfvars` automatically, in a fixed order. These files are read
-        // later with their module, so drop them here even if the user named them.
+        // Terraform loads `terraform.tfvars` and `*.auto.tfvars` automatically, in a fixed order, and `root_inputs`
+        // does the same. If the user also named such a file, remove it from this list so that it is not read twice.
         variable_files.retain(|(path, _)| {
             !(hcl::is_automatic(&path.file_name().unwrap_or_default().to_string_lossy())
                 && path.parent().is_some_and(|folder| modules.contains_key(folder)))
@@ -135,7 +136,7 @@ impl Import<'_> {
             "found no lifecycle rules, snapshot policies or SSM activation tags; check that these are the right files",
         )?;
         Table::parse(&table, self.job.owner).map_err(|mistakes| {
-            format!("the imported rules do not make a valid rules table together: {}", mistakes.summary("table"))
+            format!("the imported rules are not valid when combined in one table: {}", mistakes.summary("table"))
         })?;
         Ok(table)
     }
@@ -159,8 +160,8 @@ impl Import<'_> {
 
     fn document(&mut self, file: usize, label: &str) {
         let text = &self.files[file].text;
-        // Large JSON files get the higher limits. Only `terraform show -json` output is ever that large, and JSON has
-        // no YAML aliases that could expand it further.
+        // Allow JSON files to be larger than YAML files, because the output of `terraform show -json` can be very
+        // large. This is safe because JSON has no aliases, which can make a YAML file expand when it is parsed.
         let limits =
             if text.len() > Limits::TYPED.bytes() && text.starts_with('{') { Limits::GENERATED } else { Limits::TYPED };
         let root = self.parse_document(file, Limits { intrinsics: true, ..limits });

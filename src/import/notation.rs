@@ -10,7 +10,7 @@ pub enum Notation {
     Resource,
     /// `lifecycle_rule` in `aws_s3_bucket`.
     Inline,
-    /// terraform-aws-modules/s3-bucket.
+    /// `lifecycle_rule` in a call to the module terraform-aws-modules/s3-bucket.
     Module,
     CloudFormation,
     Api,
@@ -24,8 +24,9 @@ impl Notation {
         matches!(self, Resource | Inline | Module)
     }
 
-    /// Returns the keys that this format uses for the field `part`, or an empty list if the format lacks the field. A
-    /// field that is not listed below keeps its own name, without any prefix: `expiration.days` becomes `days`.
+    /// Returns the names that this format uses for the field `part`, or an empty list if the format lacks the field. A
+    /// field that is not listed below keeps the last part of its name: `expiration.days` becomes `days`, or `Days` in
+    /// AWS's formats.
     pub fn keys(self, part: &str) -> Vec<String> {
         let names: &[&str] = match (self, part) {
             (Api, "id") => &["ID"],

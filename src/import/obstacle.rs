@@ -33,8 +33,8 @@ pub enum ObstacleKind {
     Unknown,
     /// All inputs are known, but the importer cannot be sure what Terraform would return, or whether it would fail.
     Unsure,
-    /// Terraform would certainly fail on the expression. `try()` falls through to its next argument only for this kind,
-    /// so using it for an uncertain case could import the wrong value.
+    /// Terraform would certainly fail on the expression. Use this kind only when that is certain: `try(a, b)` returns
+    /// `b` if `a` is `Invalid`, so a wrong `Invalid` would import `b` where Terraform uses `a`.
     Invalid,
 }
 

@@ -1,5 +1,5 @@
 //! Imports one DLM policy. The rules table uses Terraform's field names, and the DLM API uses the same names in
-//! PascalCase, so both formats are read by walking the table's own grammar.
+//! PascalCase. So the table's own list of policy fields (`POLICY`) is used to read both formats.
 
 use serde_json::{Map, Value, json};
 
@@ -30,8 +30,8 @@ const OTHER_KINDS: [&str; 10] = [
     "cross_region_copy_targets",
 ];
 
-/// Returns the keys that a policy block may have: `ours` and `OTHER_KINDS` translated to the source format, plus the
-/// `verbatim` keys unchanged.
+/// Returns the field names that a block of a policy may have in the source. The names in `ours` and `OTHER_KINDS` are
+/// translated to the source format, so `state` may become `State`. The names in `verbatim` are not translated.
 fn known_keys(notation: Notation, ours: &[&str], verbatim: &[&str]) -> Vec<String> {
     let translated = notation.all_keys(&[ours, &OTHER_KINDS].concat());
     translated.into_iter().chain(verbatim.iter().map(|name| name.to_string())).collect()
@@ -80,8 +80,8 @@ impl Import<'_> {
         {
             return None;
         }
-        // Accept and ignore the singular resource type key. Only DLM's default policies use it, and other policies have
-        // a list of resource types.
+        // Accept `ResourceType` and `PolicyLanguage`, but do not import them. Only DLM's default policies use
+        // `ResourceType`. Ordinary policies use the list `ResourceTypes`.
         let ignored = match notation {
             Notation::Resource => ["policy_language", "resource_type"],
             _ => ["PolicyLanguage", "ResourceType"],
@@ -104,8 +104,8 @@ impl Import<'_> {
 
     fn is_another_kind(&mut self, block: &Val, notation: Notation) -> bool {
         let set = |ours: &&str| self.child(block, &notation.key(ours)).filter(|value| value.as_bool() != Some(false));
-        // Terraform's JSON fills in `create_interval` and `retain_interval` for every policy, so there they do not
-        // indicate a default policy.
+        // `create_interval` and `retain_interval` normally mean that this is a DLM default policy. But Terraform's JSON
+        // fills them in for every policy, so ignore them in that format.
         let other_kind_field =
             OTHER_KINDS.iter().filter(|name| !(self.from_state && name.ends_with("_interval"))).find_map(set);
         let field_equals = |ours: &str, word: &str| {
@@ -117,8 +117,8 @@ impl Import<'_> {
         if let Some(value) = found {
             let message =
                 "the rules table cannot express DLM default policies or event-based policies (EVENT_BASED_POLICY)";
-            let fix = "remove this policy from the imported files; if it is an ordinary scheduled policy, \
-                move or remove this key";
+            let fix = "remove this policy from the imported files; or, if it is an ordinary scheduled policy, \
+                move or remove the field shown here";
             self.error(value.at, message, fix);
         }
         found.is_some()
@@ -209,7 +209,8 @@ impl Import<'_> {
         let mut fields: Map<_, _> = source_fields()
             .filter_map(|field| Some((field.name.into(), self.field(source, field, notation)?)))
             .collect();
-        // Retention is either by count or by age. DLM and Terraform fill in 0 for the unused field, so drop that 0.
+        // A policy keeps snapshots either by `count` or by age (`interval`). DLM and Terraform fill in 0 for whichever
+        // field is unused, so drop that field.
         let unused = if fields.contains_key("interval_unit") && fields.get("count").is_none_or(|count| *count == 0) {
             "count"
         } else {
@@ -242,14 +243,15 @@ impl Import<'_> {
                         quoted(name),
                         quoted(last)
                     );
-                    let fix = "the imported policy targets all of the values, so check that you want the \
-                        extra resources backed up";
+                    let fix = "the imported policy targets all of the values, so check that you want to back up \
+                        the resources that have the other values too";
                     self.note(parent.position_of(key), message, fix);
                 }
                 _ => {}
             }
         }
-        // The rules table would read a map with the keys `key` and `value` as a single tag, so write a list instead.
+        // If two of the tags happen to be named `key` and `value`, the rules table would read the map as one tag,
+        // `{key: …, value: …}`. So write the tags as a list instead.
         if ["key", "value"].iter().all(|word| lists.keys().any(|key| key.eq_ignore_ascii_case(word))) {
             return lists.into_iter().map(|(key, value)| json!({"key": key, "value": value})).collect();
         }

@@ -15,10 +15,11 @@ use crate::model::Tag;
 /// The fields of a rule or of a block in it, keyed by the names that the rules table uses.
 pub type TableFields = Map<String, Value>;
 
-/// The Terraform attribute that merges the provider's `default_tags` with a resource's own tags, which take priority.
+/// The Terraform attribute that holds a resource's own tags plus the provider's `default_tags`. If both have the same
+/// key, the resource's value wins.
 pub const ALL_TAGS: &str = "tags_all";
 
-/// Escapes `${` as `$${`, so that the rules table reads the text literally instead of rejecting it.
+/// Escapes `${` as `$${`. The rules table rejects an unescaped `${`, and reads `$${` as the literal text `${`.
 pub fn escaped(text: &str) -> String {
     text.replace("${", "$${")
 }
@@ -27,7 +28,7 @@ pub fn literal(text: &str) -> Value {
     escaped(text).into()
 }
 
-/// Returns a single item by itself, and otherwise a list. The rules table accepts either form.
+/// Returns the item itself if there is exactly one, and otherwise a list. The rules table accepts either form.
 pub fn one_or_list(mut items: Vec<Value>) -> Value {
     if items.len() == 1 { items.remove(0) } else { items.into() }
 }
@@ -153,7 +154,7 @@ impl Import<'_> {
         self.read(self.child(parent, key)?, &format!("`{key}`"), "a whole number", Val::as_whole_number)
     }
 
-    /// Reads a number for which 0 is not valid. Terraform's JSON writes 0 for such a field when it is unset.
+    /// Reads a number that must be positive if it is set. In Terraform's JSON, 0 means unset, so this returns `None`.
     pub(super) fn positive(&mut self, parent: &Val, key: &str) -> Option<i64> {
         self.number(parent, key).filter(|number| !(self.from_state && *number == 0))
     }
@@ -162,8 +163,8 @@ impl Import<'_> {
         self.read(self.child(parent, key)?, &format!("`{key}`"), "true or false", Val::as_bool)
     }
 
-    /// Reads the tags under `key`, keeping repeated tag keys. If `listed` is set, the tags are a list of blocks with
-    /// those two field names. Otherwise they are a map.
+    /// Reads the tags under `key`, keeping repeated tag keys. If `listed` is `None`, the tags are a map. Otherwise they
+    /// are a list such as `[{Key: team, Value: web}]`, and `listed` holds the two field names.
     pub(super) fn source_tags(&mut self, parent: &Val, key: &str, listed: Option<TagKeys>) -> Vec<(Tag, At)> {
         let what = format!("`{key}`");
         let mut tags = Vec::new();

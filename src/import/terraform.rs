@@ -12,7 +12,8 @@ pub const BUCKET: &str = "aws_s3_bucket";
 pub const LIFECYCLE: &str = "aws_s3_bucket_lifecycle_configuration";
 pub const POLICY: &str = "aws_dlm_lifecycle_policy";
 pub const ACTIVATION: &str = "aws_ssm_activation";
-/// A pseudo resource type for a `module` block that calls terraform-aws-modules/s3-bucket.
+/// The importer's own type name for a `module` block that calls terraform-aws-modules/s3-bucket. Such a block is
+/// imported as if it were a resource.
 pub const BUCKET_MODULE: &str = "s3-bucket";
 pub const TYPES: [&str; 4] = [BUCKET, LIFECYCLE, POLICY, ACTIVATION];
 const MINIMUM_SIZE: &str = "transition_default_minimum_object_size";
@@ -59,7 +60,7 @@ impl Import<'_> {
             let Some(name) = self.scalar(name, "`name`") else { return };
             json!({"activation_name": literal(&Glob::escape(&name))})
         } else {
-            let fix = "import `terraform show -json`, which includes the activation's ID";
+            let fix = "import the output of `terraform show -json`, which includes the activation's ID";
             return self.error(values.at, "this SSM activation has no name, so a rule cannot match its nodes", fix);
         };
         self.add_nodes(label, values, facts, tag_map(&tags));

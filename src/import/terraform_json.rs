@@ -79,8 +79,9 @@ impl ShownResource {
     }
 }
 
-/// Merges a plan's `after_unknown` into its `after` values, as unresolved values. A plan omits from `after` anything
-/// that is known only after apply, so without this an unknown prefix would look like no prefix at all.
+/// Returns a resource's planned values (`after`), with an unresolved value for each field that `after_unknown` marks. A
+/// plan leaves out of `after` any field that is known only after apply. Without this step, a rule with an unknown
+/// prefix would look like a rule with no prefix.
 fn with_unknowns(known: &Val, unknown: Option<&Val>) -> Val {
     let Some(unknown) = unknown else { return known.clone() };
     let null = Val::null(known.at);
@@ -111,9 +112,9 @@ fn expressions<'v>(root: &'v Val, resource: &ShownResource) -> Option<&'v Val> {
     items(module, "resources").iter().find(|each| text(each, "address").as_ref() == Some(&address))?.get("expressions")
 }
 
-/// Removes optional arguments that the plan shows as unknown although the user never wrote them, which some versions of
-/// the AWS provider do. `written` is the matching part of the plan's `configuration`. Terraform omits dynamic blocks
-/// from that section, so unknown values inside them stay unknown.
+/// Removes optional arguments that the user never wrote. Some versions of the AWS provider show these as unknown in a
+/// plan, which would make the import fail. `written` is what the user wrote, from the plan's `configuration` section.
+/// That section omits dynamic blocks, so unknown arguments inside a dynamic block are not removed.
 fn without_unwritten(values: &Val, written: &Val) -> Val {
     const OPTIONAL: [&str; 6] = [
         "prefix",
@@ -139,8 +140,9 @@ fn without_unwritten(values: &Val, written: &Val) -> Val {
     }
 }
 
-/// Finds the bucket name for a lifecycle configuration whose `bucket` is known only after apply, by following its
-/// reference to a bucket in the same plan. Returns `None` unless exactly one bucket matches.
+/// Finds the bucket name for a lifecycle configuration whose `bucket` is known only after apply. For example, given
+/// `bucket = aws_s3_bucket.logs.id`, this returns the name of `aws_s3_bucket.logs` in the same plan. Returns `None`
+/// unless exactly one bucket matches.
 fn referenced_bucket_name(root: &Val, configuration: &ShownResource, all: &[ShownResource]) -> Option<Val> {
     let references =
         items(expressions(root, configuration)?.get("bucket")?, "references").iter().filter_map(Val::as_text);
@@ -222,8 +224,9 @@ impl Import<'_> {
                 if let Some(tags) = self.child(&values, "tags").or(self.child(&values, ALL_TAGS)) {
                     self.found.tagged_buckets.push(tags.at);
                 }
-                // The AWS provider copies a bucket's live rules into `lifecycle_rule` even if the user wrote none
-                // there, and the copy drops the fields that the inline format lacks.
+                // The AWS provider fills `lifecycle_rule` with a copy of the bucket's live rules, even if the user
+                // wrote no rules there. The copy may be incomplete, because `lifecycle_rule` has no size filters, for
+                // example. Skip the copy if it is unknown, or if a lifecycle configuration resource has the real rules.
                 if written.is_none_or(|written| written.get("lifecycle_rule").is_none()) {
                     let pending = values.get("lifecycle_rule").is_some_and(Val::is_unresolved);
                     if pending || text(&values, "bucket").is_some_and(|name| configured.contains(&name)) {
@@ -236,12 +239,15 @@ impl Import<'_> {
         }
     }
 
-    /// Warns that a bucket's inline rules may be incomplete copies of its live rules. Since version 4 of the AWS
-    /// provider (recognized by `object_lock_enabled`), the rules may have been created outside this resource. A rule
-    /// that seems to delete in the whole bucket may then really have a size filter, so that case is an error.
+    /// Warns that the rules in a bucket's `lifecycle_rule` may be incomplete copies of rules that are defined
+    /// elsewhere.
+    ///
+    /// A copy has no size filter, so a rule that deletes only large objects would seem to delete every object. A rule
+    /// that deletes and has no filter is therefore an error, if the AWS provider is version 4 or later. Those versions
+    /// have a separate resource for lifecycle rules, and are recognized by the attribute `object_lock_enabled`.
     fn report_copied_rules(&mut self, bucket: &Val) {
-        let message = "this inline rule may be the AWS provider's copy of a rule defined elsewhere, and such a copy \
-            shows no size filter and no number of noncurrent versions to keep";
+        let message = "this rule may be incomplete: the AWS provider copies rules that are defined elsewhere into \
+            `lifecycle_rule`, and a copy shows no size filter and no number of noncurrent versions to keep";
         let fix = "compare the rule with the output of `aws s3api get-bucket-lifecycle-configuration`, or \
             import that output instead";
         for rule in self.each(bucket, "lifecycle_rule") {

@@ -1,4 +1,4 @@
-//! Evaluates blocks: their instances, arguments, and nested and dynamic blocks.
+//! Evaluates Terraform blocks: their arguments, their nested and dynamic blocks, and `count` and `for_each`.
 
 use std::collections::HashMap;
 
@@ -62,7 +62,8 @@ impl<'a> Evaluator<'a> {
     fn for_each_bindings(&self, each: &Val) -> Evaluated<Entries> {
         self.budget().spend(each.at, each.size().units)?;
         let bound = elements(each)?.into_iter().map(|(key, value)| {
-            // A resource's `for_each` accepts only a map or a set, so treat a list as a set: each key is its value.
+            // A resource's `for_each` accepts only a map or a set. So treat a list as a set, where `each.key` is the
+            // same as `each.value`.
             let key = if matches!(each.data, Data::List(_)) { value.clone() } else { key };
             Ok((text(&key)?, key_and_value(key, value)))
         });
@@ -74,8 +75,8 @@ impl<'a> Evaluator<'a> {
         self.block(block, &|name| !META.contains(&name))
     }
 
-    /// Evaluates the arguments and nested blocks whose names pass `wanted`. Nested blocks become lists, as in
-    /// Terraform's JSON.
+    /// Evaluates the arguments and nested blocks for whose names `wanted` returns true. Nested blocks become lists, as
+    /// in Terraform's JSON.
     pub fn block(&mut self, block: &'a Block, wanted: &dyn Fn(&str) -> bool) -> Val {
         let at = self.locate(&block.ident);
         let is_module = block.has_ident("module");
@@ -91,8 +92,8 @@ impl<'a> Evaluator<'a> {
                 continue;
             }
             match part {
-                // A module input may keep the exact type that is passed in, so the shortcut in `argument`, which relies
-                // on a resource schema converting the value, is not safe here.
+                // `argument` assumes that a resource's schema will convert the value, so that `30` and `"30"` mean the
+                // same. A module input may not be converted at all, so evaluate it with `top_level` instead.
                 Structure::Attribute(each) if is_module => entries.push((name.into(), self.top_level(&each.value))),
                 Structure::Attribute(each) => entries.push((name.into(), self.argument(&each.value))),
                 Structure::Block(inner) => {

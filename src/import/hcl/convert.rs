@@ -53,8 +53,8 @@ pub fn items(value: &Val) -> Evaluated<&[Val]> {
     if let Data::List(items) = &value.data { Ok(items) } else { Err(type_error(value, "a list")) }
 }
 
-/// Returns a collection's items in Terraform's order. Terraform sorts sets of strings, numbers or booleans, but
-/// guarantees no order for other sets, so those fail here.
+/// Returns a collection's items in Terraform's order. Terraform sorts a set of strings, numbers or booleans. It
+/// guarantees no order for other sets, such as a set of objects, so this fails if such a set has several items.
 pub fn ordered(value: &Val) -> Evaluated<&[Val]> {
     match (items(value)?, value.declared()) {
         ([_, _, ..], Some(ValueType::Set(element))) if !element.is_primitive() => {
@@ -64,8 +64,8 @@ pub fn ordered(value: &Val) -> Evaluated<&[Val]> {
     }
 }
 
-/// Returns the items of a list for a function that needs elements of the primitive type `wanted`. Terraform requires
-/// the declared element type to be convertible even if the list is empty.
+/// Returns the items of a list for a function that needs items of the primitive type `wanted`, as `join` needs strings.
+/// Terraform checks the list's declared item type even if the list is empty, so this does too.
 pub fn primitives<'v>(value: &'v Val, wanted: &ValueType) -> Evaluated<&'v [Val]> {
     let converts = |own: &ValueType| {
         own == wanted
@@ -111,8 +111,9 @@ pub fn elements(value: &Val) -> Evaluated<Vec<(Val, Val)>> {
     })
 }
 
-/// Finds the common type that Terraform converts `types` to. Terraform handles more combinations than this function
-/// does, so finding no common type is reported as unsure rather than invalid.
+/// Finds the common type that Terraform converts `types` to. For example, a number and a string become strings.
+/// Terraform handles more combinations than this function does. So if no common type is found, the error is `Unsure`
+/// rather than `Invalid`.
 pub fn unify(types: &[ValueType]) -> Evaluated<ValueType> {
     let Some(first) = types.first() else { return Ok(ValueType::Any) };
     let all = |test: fn(&ValueType) -> bool| types.iter().all(test);
@@ -160,7 +161,8 @@ fn same_shape(one: &ValueType, other: &ValueType) -> bool {
     }
 }
 
-/// Unifies tuples of the same length position by position, or objects with the same keys key by key.
+/// Finds the common type of tuples of the same length, one position at a time. Does the same for objects with the same
+/// keys, one key at a time.
 fn unify_parts(types: &[ValueType]) -> Evaluated<ValueType> {
     let rows: Vec<_> = types.iter().map(ValueType::parts).collect();
     let column =
@@ -172,8 +174,8 @@ fn unify_parts(types: &[ValueType]) -> Evaluated<ValueType> {
     })
 }
 
-/// Finds the common element type of several collections. Like Terraform, this first unifies the elements of all tuples
-/// or objects, and then unifies that result with the element types of the lists, sets or maps.
+/// Finds the common element type of several collections, in two steps as Terraform does. First it finds the common type
+/// of the elements of all tuples and objects. Then it combines that with the element types of the lists, sets and maps.
 fn unify_elements(types: &[ValueType]) -> Evaluated<ValueType> {
     let (literals, collections): (Vec<_>, Vec<_>) =
         types.iter().partition(|each| matches!(each, ValueType::Tuple(_) | ValueType::Object(_)));
@@ -220,8 +222,8 @@ pub fn convert(value: &Val, to: &ValueType) -> Evaluated {
             return Err(Obstacle::unsure("how a null object converts to a map"));
         }
         (Data::Null, _) => Val::null(at).typed(to.clone()),
-        // Terraform prefers string when it unifies primitives, so a string stays a string even if the other type is
-        // unknown.
+        // The common type of a string and any other primitive is string. So a string stays a string, even if the other
+        // type is unknown.
         (Data::Text(_), ValueType::Text | ValueType::Unknown(_)) => value.clone(),
         (_, ValueType::Unknown(obstacle)) => Val::blocked(at, Obstacle::clone(obstacle)),
         (_, ValueType::Text) => Val::text(at, text(value)?),
@@ -238,8 +240,8 @@ pub fn convert(value: &Val, to: &ValueType) -> Evaluated {
     })
 }
 
-/// Converts a map's values. Repeated keys are kept, so that they can be reported later. As in Terraform, only the last
-/// value of a repeated key is converted.
+/// Converts a map's values. If a key is repeated, only its last value is converted, as in Terraform. The earlier values
+/// are kept, so that the repeated key can be reported later.
 fn convert_entries<'t>(value: &Val, type_of: impl Fn(&str) -> &'t ValueType) -> Evaluated {
     let last = attributes(value)?;
     let entries = value.entries().iter().map(|(key, entry)| {
@@ -277,7 +279,7 @@ pub fn equal(one: &Val, other: &Val) -> Evaluated<bool> {
         return Err(obstacle);
     }
     if types.iter().any(ValueType::has_any) {
-        return Err(Obstacle::unsure("how collections with untyped parts compare"));
+        return Err(Obstacle::unsure("whether these collections are equal, because part of one has no type"));
     }
     Ok(types[0] == types[1] && identity(one)? == identity(other)?)
 }

@@ -1,9 +1,10 @@
 //! Evaluates the Terraform expressions that need no provider. The result is either exactly what Terraform would
 //! compute, or an `Obstacle` that says why the value cannot be determined.
 //!
-//! The evaluators in the HCL crates do not suit an import, for three reasons. They keep no source positions, so errors
-//! could not name a line. They stop at the first unknown value, although most of a real module is unknown and
-//! irrelevant. And they drop repeated map keys, whose values must all be kept in `target_tags`.
+//! The evaluators in the HCL crates are not used, for three reasons. They keep no source positions, so errors could not
+//! name a line. They stop at the first unknown value, and a real module has many unknown values that the import does
+//! not need. And they drop repeated map keys, but the import must keep every value of a key that is repeated in
+//! `target_tags`.
 
 use std::collections::BTreeMap;
 
@@ -27,14 +28,14 @@ pub struct Evaluator<'a> {
     pub file: &'a Parsed,
     /// The variables in scope from loops, `count` and `for_each`, with the innermost last.
     bindings: Vec<(&'a str, Val)>,
-    /// Set when a subexpression could not be resolved. Even if the result does not need that value, Terraform might
-    /// fail on the subexpression, which would change the outcome of an enclosing `try()`.
+    /// Why a subexpression could not be resolved, if there was such a subexpression. This matters even if the result
+    /// does not use its value. For example, `try([1, x][0], 2)` is 1 if Terraform can evaluate `x`, and 2 if it cannot.
     doubt: Option<Obstacle>,
 }
 
 const ITERATION_STEPS: usize = 8;
-/// The reason attached to the placeholder loop variables in `check_empty_loop_condition`. `doubt` ignores obstacles
-/// with this reason, because the placeholders are unknown on purpose.
+/// `check_empty_loop_condition` sets a loop's variables to unknown values, with this text as the reason. They are
+/// unknown on purpose, so the `doubt` method recognizes this text and ignores them.
 const PLACEHOLDER_REASON: &str = "the loop has no iterations";
 
 fn loop_names(each: &ForExpr, key: Val, value: Val) -> [(&str, Val); 2] {
@@ -50,8 +51,8 @@ struct Piece {
 }
 
 impl Piece {
-    /// Returns the piece's indentation, for working out how much a `<<-` heredoc strips. Returns `None` for blank lines
-    /// and for pieces that do not start a line, because those do not count.
+    /// Returns the piece's indentation. A `<<-` heredoc strips the smallest indentation from all its lines. Blank
+    /// lines, and pieces that do not start a line, do not affect that amount, so this returns `None` for them.
     fn indent(&self) -> Option<usize> {
         let is_blank_line = self.is_literal && self.text.ends_with('\n') && self.text.trim().is_empty();
         if !self.starts_line || is_blank_line {
@@ -100,8 +101,8 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Runs `work`, and returns its result with any doubt (unresolved subexpression) that it raised. The doubt does not
-    /// spread to the enclosing expression.
+    /// Runs `work`. Returns its result and, if `work` met a subexpression that could not be resolved, the reason. That
+    /// reason is not recorded in `self.doubt`, so it does not affect the enclosing expression.
     pub fn isolate_doubt<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Option<Obstacle>) {
         let outer = self.doubt.take();
         let result = work(self);
@@ -110,8 +111,8 @@ impl<'a> Evaluator<'a> {
 
     /// Evaluates a top-level expression, such as the value of a local. An error becomes an unresolved value.
     ///
-    /// An unknown subexpression is ignored if the result does not need it. Had Terraform failed on that subexpression,
-    /// the configuration could not have been deployed.
+    /// An unknown subexpression is ignored if the result does not need it. It is safe to assume that Terraform can
+    /// evaluate the subexpression, because otherwise the configuration could not have been deployed.
     pub fn top_level(&mut self, expression: &'a Expression) -> Val {
         let at = self.locate(expression);
         match self.isolate_doubt(|evaluator| evaluator.value(expression)) {
@@ -207,7 +208,7 @@ impl<'a> Evaluator<'a> {
     fn call(&mut self, call: &'a FuncCall, at: At) -> Evaluated {
         let name = call.name.name.as_str();
         if call.name.is_namespaced() {
-            return Err(Obstacle::unknown("provider-defined functions are not evaluated by tagwright"));
+            return Err(Obstacle::unknown("tagwright cannot evaluate provider-defined functions"));
         }
         if matches!(name, "try" | "can") && !call.args.expand_final() {
             return self.try_or_can(name, &call.args.iter().collect::<Vec<_>>(), at);
@@ -227,8 +228,8 @@ impl<'a> Evaluator<'a> {
         result
     }
 
-    /// Evaluates `try()` or `can()`. The result is unresolved unless it is certain whether Terraform would fail on each
-    /// argument that is tried.
+    /// Evaluates `try()` or `can()`. Their result depends on whether an argument fails in Terraform. If that is
+    /// uncertain for an argument that has to be tried, the result is unresolved.
     fn try_or_can(&mut self, name: &str, arguments: &[&'a Expression], at: At) -> Evaluated {
         if name == "can" && arguments.len() != 1 {
             return Err(Obstacle::invalid("`can` takes one argument"));
@@ -361,7 +362,7 @@ impl<'a> Evaluator<'a> {
             Element::Interpolation(piece) if !piece.strip.strip_start() && !piece.strip.strip_end() => {
                 self.text(&piece.expr)
             }
-            _ => Err(Obstacle::unknown("`%{…}` and `~` in a template are not evaluated by tagwright")),
+            _ => Err(Obstacle::unknown("tagwright cannot evaluate `%{…}` or `~` in a string template")),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Reads Terraform's HCL files. This file has the helpers that recognize them by name or content.
+//! Reads Terraform's HCL files. This file has small shared helpers, such as those that recognize a Terraform file by
+//! its name or content.
 
 mod blocks;
 mod convert;
@@ -32,11 +33,12 @@ fn looks_like_hcl(text: &str) -> bool {
             .and_then(|rest| rest.split_once('{'))
             .is_some_and(|(labels, _)| !labels.contains([':', '=']))
     };
-    // A CloudFormation template can contain inline Lambda code that looks like an HCL block, so rule templates out.
+    // A CloudFormation template can contain inline Lambda code that looks like an HCL block. So a file with a
+    // `Resources:` line is not treated as HCL.
     text.lines().any(opens_block) && !text.lines().any(|line| line.starts_with("Resources:"))
 }
 
-/// Lists the files in `folder` whose names pass `wanted`, in the order in which Terraform reads them.
+/// Lists the files in `folder` for whose names `wanted` returns true, in the order in which Terraform reads them.
 pub fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
     let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -65,13 +67,13 @@ fn is_override(name: &str) -> bool {
     is_configuration(name) && (stem == "override" || stem.ends_with("_override"))
 }
 
-/// Whether Terraform loads this variables file automatically, without `-var-file`.
+/// True if Terraform loads this variables file automatically, without `-var-file`.
 pub fn is_automatic(name: &str) -> bool {
     let name = name.trim_end_matches(".json");
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
-/// Returns a block's first label: the type for a `resource` block, and the name for any other block.
+/// Returns a block's first label. That is the type of a `resource` block, or the name of a block with only one label.
 fn first_label(block: &Block) -> &str {
     block.labels.first().map_or("", |label| label.as_str())
 }
@@ -89,7 +91,7 @@ fn source(block: &Block) -> &str {
     attribute(block, "source").and_then(Expression::as_str).unwrap_or_default()
 }
 
-/// Whether the block calls the terraform-aws-modules/s3-bucket module. Its submodules do not count.
+/// True if the block calls the module terraform-aws-modules/s3-bucket itself, and not one of its submodules.
 fn is_bucket_module(block: &Block) -> bool {
     let path = source(block).split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches(".git");
     let endings = ["terraform-aws-modules/s3-bucket/aws", "terraform-aws-modules/terraform-aws-s3-bucket"];

@@ -31,7 +31,7 @@ pub struct Module<'a> {
     pub inputs: HashMap<String, Val>,
     pub memo: RefCell<HashMap<String, Val>>,
     pub budget: &'a Budget,
-    /// Whether this is the root module. `--var` can set only the root module's variables.
+    /// True if this is the root module. `--var` can set only the root module's variables.
     pub is_root: bool,
     pub workspace: Option<&'a str>,
 }

@@ -13,12 +13,12 @@ fn imprecise() -> Obstacle {
     Obstacle::unsure("this number's last digits")
 }
 
-/// Negative zero is never treated as exact, because Terraform prints it as "-0".
+/// True for -0.0. Callers never treat it as an exact number, because Terraform prints it as "-0" rather than "0".
 fn is_negative_zero(number: f64) -> bool {
     number == 0.0 && number.is_sign_negative()
 }
 
-/// Whether the number is certain to have no rounding error in binary. For example, 1.5 is exact and 0.1 is not.
+/// True if the number certainly has no rounding error in binary. For example, 1.5 is exact and 0.1 is not.
 fn is_exact(number: f64) -> bool {
     let is_whole = number.fract() == 0.0 && number.abs() < WHOLE_LIMIT;
     let is_short_fraction = (number * 1024.0).fract() == 0.0 && number.abs() < 1e5;
@@ -31,7 +31,8 @@ pub fn exact(number: f64) -> Evaluated<Data> {
 
 /// Parses a number literal or a numeric string. Fails unless the result would print the same as in Terraform.
 pub fn parse(text: &str) -> Evaluated<f64> {
-    // Terraform also accepts forms such as "Inf" and "1p4", so text like that must not be reported as invalid.
+    // Report the text as invalid only if Terraform would certainly reject it. Terraform accepts unusual numbers such as
+    // "Inf" and "1p4".
     let may_be_number = text.chars().all(|c| c.is_ascii_digit() || "+-._eEpPIinf".contains(c))
         && (text.contains(|c: char| c.is_ascii_digit()) || text.contains("nf"));
     if !may_be_number {

@@ -65,11 +65,11 @@ impl<'a> Evaluator<'a> {
 
     /// Evaluates `&&` or `||`. `decisive` is the value that short-circuits: false for `&&`, and true for `||`.
     ///
-    /// After a decisive operand, new Terraform versions ignore an error in the other operand, but old versions fail. So
-    /// for a null `x`, `x != null && x.on` is false in any configuration that was deployed, but the result of a `try()`
-    /// around it depends on the version.
+    /// Take `x != null && x.on` when `x` is null. New Terraform versions short-circuit and return false, but old
+    /// versions fail on `x.on`. This function returns false, because a configuration that failed could not have been
+    /// deployed. Inside `try()`, either version could have been deployed, so there the result is unresolved.
     fn logical(&mut self, operation: &'a BinaryOp, decisive: bool) -> Evaluated<bool> {
-        let by_version = "whether `&&` and `||` ignore an error in one operand depends on Terraform's version";
+        let by_version = "the right side of `&&` or `||` has an error, which only newer Terraform versions ignore";
         match (self.condition(&operation.lhs_expr), self.condition(&operation.rhs_expr)) {
             (Ok(left), Ok(right)) => Ok(if left == decisive { left } else { right }),
             (Ok(left), Err(_)) if left == decisive && self.fails_as_boolean(operation) => {
@@ -81,7 +81,8 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Whether evaluating the right operand raises an error, as opposed to producing a type other than boolean.
+    /// True if the right operand fails to evaluate, and its type may be boolean. False if it has a value, even a value
+    /// of the wrong type.
     fn fails_as_boolean(&mut self, operation: &'a BinaryOp) -> bool {
         self.value(&operation.rhs_expr).is_err()
             && matches!(self.branch_type(&operation.rhs_expr), ValueType::Any | ValueType::Bool)
@@ -116,9 +117,11 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Evaluates a resource argument or a `for_each`. Terraform converts the result again to fit the schema, so `30`
-    /// and `"30"` are equivalent, as are all empty collections. A conditional that chooses a scalar or an empty value
-    /// can therefore be resolved even if the type of its other branch is unknown.
+    /// Evaluates a resource argument or a `for_each`. This resolves more conditionals than `top_level` does.
+    ///
+    /// `true ? 30 : x` normally needs the type of `x`, because the result could be `30` or `"30"`. In an argument that
+    /// makes no difference, since Terraform converts the value to the type in the resource's schema. So if the chosen
+    /// branch is a scalar or is empty, it is returned even when the other branch's type is unknown.
     pub fn argument(&mut self, expression: &'a Expression) -> Val {
         let value = self.top_level(expression);
         if value.is_unresolved()
@@ -193,8 +196,9 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Whether the root or an index of a failing reference either evaluates successfully or fails without a type. In
-    /// both cases Terraform infers no type for the reference as a whole.
+    /// True if `part` evaluates successfully, or fails in a way that leaves Terraform with no type for it. `part` is
+    /// the `a` or the `i` of a reference such as `a[i]` that failed. If this is true of every part, Terraform infers no
+    /// type for the whole reference.
     fn leaves_no_type(&mut self, part: &'a Expression) -> bool {
         self.value(part).is_ok() || self.type_of_failing_branch(part) == Some(ValueType::Any)
     }

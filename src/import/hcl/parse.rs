@@ -17,7 +17,8 @@ pub struct Parsed {
     shifts: Vec<Shift>,
 }
 
-/// Records an insertion: the patched text before `offset` contains `inserted` bytes that the original file lacks.
+/// Records where one insertion ends. Before `offset`, the patched text has a total of `inserted` bytes that the
+/// original file lacks.
 struct Shift {
     offset: usize,
     inserted: usize,
@@ -87,8 +88,8 @@ fn pinpoint(text: &str, error: &Error) -> SyntaxError {
         offset += inner.location().offset();
         error = inner;
     }
-    // The parser has already consumed the character where `=` was expected. That may be a newline, so step back to
-    // report the right line.
+    // When `=` is missing, the parser reports the position after the character that it found instead. If that character
+    // is a newline, the error would be on the next line, so step back by one.
     if error.message().contains("object value assignment") {
         offset = offset.saturating_sub(1);
     }
@@ -106,7 +107,7 @@ impl Import<'_> {
         let fix = if text[line_start..].lines().next().is_some_and(|line| line.contains(['“', '”'])) {
             "replace the curly quotes on this line with straight quotes"
         } else {
-            "check the file with `terraform validate`; if that passes, import `terraform show -json`"
+            "check the file with `terraform validate`; if it is valid, import the output of `terraform show -json`"
         };
         self.error(At::Bytes { file, start: offset, end: offset + 1 }, message, fix);
         None

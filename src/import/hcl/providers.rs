@@ -20,7 +20,8 @@ const DEFAULT: &str = "aws";
 #[derive(Default)]
 pub struct Providers(HashMap<String, Rc<[Val]>>);
 
-/// Reads a provider address from `aws.west`, Terraform 0.11's `"aws.west"`, or OpenTofu's `aws.regions[each.key]`.
+/// Reads the expression that names a provider. It may be written as `aws.west`, as `"aws.west"` in Terraform 0.11, or
+/// as `aws.regions[each.key]` in OpenTofu.
 fn address(expression: &Expression) -> Option<String> {
     match expression {
         Expression::String(text) => Some(text.to_string()),

@@ -14,8 +14,8 @@ use crate::import::value::{Data, Evaluated, Val, ValueType};
 
 type Steps<'a> = &'a [Decorated<TraversalOperator>];
 
-/// Returns the type that results from applying `steps` to an `element`. A splat over an empty list needs this, because
-/// there is no item to take the type from.
+/// Returns the type that a value of type `element` has after `steps`, such as `.name` in `list[*].name`. This is needed
+/// when the list is empty, because then there is no item to take the type from.
 fn type_after_steps(element: &ValueType, steps: Steps) -> Option<ValueType> {
     steps.iter().try_fold(element.clone(), |outer, step| match (outer, step.value()) {
         (ValueType::Object(attributes), TraversalOperator::GetAttr(name)) => attributes.get(name.as_str()).cloned(),
@@ -78,7 +78,8 @@ impl<'a> Evaluator<'a> {
                     member(&value, &key)?
                 }
                 TraversalOperator::FullSplat(_) => return self.budget().evaluate(at, || self.splat(&value, rest, at)),
-                // The legacy splat `.*` applies only to the dotted steps that follow it, and stops at the next `[`.
+                // The legacy splat `.*` applies only to the steps up to the next `[`. In `a.*.b[0]`, it applies `.b` to
+                // each item, and then `[0]` picks the first result.
                 TraversalOperator::AttrSplat(_) => {
                     let is_dotted = |step: &&Decorated<TraversalOperator>| {
                         matches!(step.value(), TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_))

@@ -10,10 +10,12 @@ const MAX_REPEATED_KEYS: usize = 200;
 const MAX_KEYS: usize = 5000;
 const MAX_DEPTH: usize = 64;
 /// When `X` in `a + b + (X)` has a syntax error, the parser reads `X` twice, so its work doubles with each level of
-/// nesting. To limit that, the expressions at every this many levels are parsed separately first, innermost first.
+/// nesting. To find such an error quickly, the expressions at depths 6, 12, 18 and so on are first parsed by
+/// themselves, innermost first.
 const CHECKED_LEVELS: usize = 6;
 
-/// Strips the prefix that the scan adds to a repeated map key so that the parser does not drop or reject the key.
+/// Returns a map key as the user wrote it. The parser would drop or reject a repeated key, so `scan` makes each repeat
+/// unique by adding a prefix. This function removes that prefix.
 pub fn original_key(key: &str) -> &str {
     key.strip_prefix(REPEATED_KEY_PREFIX).and_then(|rest| rest.split_once('-')).map_or(key, |(_, key)| key)
 }
@@ -32,8 +34,8 @@ pub struct SyntaxError {
 pub struct Scan {
     /// The text to insert into the file, sorted by offset, so that the parser reads the file as Terraform does.
     pub insertions: Vec<Insertion>,
-    /// The byte ranges of nested expressions to parse separately first, innermost first. These are the expressions at
-    /// every `CHECKED_LEVELS`th level that contain further brackets.
+    /// The byte ranges of the nested expressions to parse by themselves before the whole file, innermost first. An
+    /// expression is listed if its depth is a multiple of `CHECKED_LEVELS` and it has more brackets inside it.
     pub deep_terms: Vec<Range<usize>>,
 }
 
@@ -165,8 +167,8 @@ impl<'t> Scanner<'t> {
         Ok(keys)
     }
 
-    /// Scans a block. Terraform 0.11 allowed a map to be written like a block, as in `tags { "k" = "v" }`. If such a
-    /// map is not a valid block today, this inserts `=` to make it an argument.
+    /// Scans a block. Terraform 0.11 allowed a map to be written like a block, as in `tags { "k" = "v" }`. The parser
+    /// rejects that, so this inserts `=` to make it `tags = { "k" = "v" }`. Valid blocks are left unchanged.
     fn block(&mut self, start: usize) -> Result<(), SyntaxError> {
         let brace = self.offset;
         let name = self.text[start..brace].trim_end();

@@ -18,7 +18,7 @@ use crate::import::Import;
 use crate::import::obstacle::{At, Obstacle};
 use crate::import::value::{Data, Entries, Evaluated, Val, ValueType};
 
-/// Whether `text` refers to `var.NAME`. A longer name with the same prefix does not count.
+/// True if `text` refers to the variable `name`. For the name `day`, `var.day` counts but `var.days` does not.
 fn uses_variable(text: &str, name: &str) -> bool {
     let reference = format!("var.{name}");
     text.split(&reference).skip(1).any(|after| !after.starts_with(|c: char| c.is_alphanumeric() || "_-".contains(c)))
@@ -72,8 +72,9 @@ fn declared_type(constraint: &Expression) -> ValueType {
 }
 
 impl Import<'_> {
-    /// Collects the root module's variable values in Terraform's order of precedence, so a later entry wins. Automatic
-    /// `.tfvars` files are read even if the user did not name them, because they override the defaults.
+    /// Collects the root module's variable values in Terraform's order of precedence, so a later entry wins.
+    /// `terraform.tfvars` and `*.auto.tfvars` are read even if the user did not name them, because Terraform always
+    /// reads them.
     pub(super) fn root_inputs(&mut self, folder: &Path, files: &[Parsed], named_files: &[usize]) -> Entries {
         let Some(first) = files.first() else { return Entries::new() };
         let mut inputs = Entries::new();

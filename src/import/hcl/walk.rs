@@ -31,7 +31,7 @@ const LOCAL_MODULE: &str = "module";
 const MAX_MODULE_DEPTH: usize = 20;
 /// The fixed cost of one resource or module instance, in steps of the work budget. Its values are charged separately.
 const INSTANCE_STEPS: usize = 30;
-const USE_JSON: &str = "import `terraform show -json` instead";
+const USE_JSON: &str = "import the output of `terraform show -json` instead";
 
 /// One instance of the root module or of a local child module.
 #[derive(Default)]
@@ -58,7 +58,7 @@ struct Walk<'i, 'a> {
     instances: Vec<Instance>,
 }
 
-/// Whether an argument or a nested block has `word` in its name. Terraform's own `lifecycle` block does not count.
+/// True if an argument or a nested block has `word` in its name. Terraform's own `lifecycle` block does not count.
 fn mentions(block: &Block, word: &str) -> bool {
     block.body.iter().map(part_name).any(|name| name != "lifecycle" && name.contains(word))
 }
@@ -70,8 +70,8 @@ fn is_bucket(block: &Block) -> bool {
 impl Import<'_> {
     /// Imports a root module and the local modules that it calls. All of `files` are in `folder`.
     pub(in crate::import) fn terraform_files(&mut self, folder: &Path, files: &[usize], variable_files: &[usize]) {
-        // Terraform applies override files even if the user did not name them here. Include them, so that
-        // `parse_module` reports them as unsupported.
+        // Terraform always applies the folder's override files, such as `override.tf`, but the importer cannot. Add
+        // them even if the user did not name them, so that `parse_module` reports an error.
         let overrides: Vec<_> = files_in(folder, is_override).iter().filter_map(|path| self.open(path)).collect();
         let files = self.parse_module(&[files, &overrides].concat());
         let inputs = self.root_inputs(folder, &files, variable_files);
@@ -92,7 +92,7 @@ impl Import<'_> {
             if is_override(name) || is_json_configuration(name) {
                 self.error(
                     At::start_of(file),
-                    "override files and .tf.json files are not merged into the module by tagwright",
+                    "override files and .tf.json files are not supported, so this file is not merged into the module",
                     USE_JSON,
                 );
             } else if let Some(file) = self.parse_hcl(file) {

@@ -73,7 +73,8 @@ impl FunctionCall<'_> {
         }))
     }
 
-    /// Builds a sequence from `items` that matches `source`: a tuple if `source` is a tuple, and otherwise a list.
+    /// Returns `items` as a tuple if `source` is a tuple. Otherwise returns them as a list with the same element type
+    /// as `source`.
     fn sequence_like(&self, source: &Val, items: impl IntoIterator<Item = Val>) -> Val {
         match source.declared() {
             Some(ValueType::List(element) | ValueType::Set(element)) => self.list(ValueType::clone(element), items),
@@ -203,8 +204,8 @@ impl FunctionCall<'_> {
         Ok(product)
     }
 
-    /// Implements conversions such as `tostring`. Terraform cannot convert a typed null to every other type, so a null
-    /// of a different type is left unresolved.
+    /// Implements conversions such as `tostring`. In Terraform a null can have a type, and only some of those types can
+    /// be converted to others. So if `value` is a null whose type is not `to`, the result is unresolved.
     fn cast(&self, value: &Val, to: ValueType) -> Evaluated {
         if value.is_null() && value.declared().is_some_and(|declared| *declared != to) {
             return Err(self.unsure("for a null of a different type"));

@@ -11,7 +11,7 @@ use crate::import::budget::Budget;
 use crate::import::obstacle::{At, Obstacle};
 use crate::import::value::{Data, Evaluated, Val, ValueType};
 
-/// Functions that neither convert nor visit the items of a collection, so they are cheap even on large collections.
+/// Functions that do not go through all the items of a collection. The work budget charges less for them.
 const SHALLOW: [&str; 3] = ["element", "length", "lookup"];
 
 pub struct FunctionCall<'c> {
@@ -36,13 +36,14 @@ impl FunctionCall<'_> {
             }
         }
         Err(Obstacle::unknown(format!(
-            "the function `{}` is not evaluated by tagwright, or has the wrong number of arguments",
+            "tagwright cannot evaluate the function `{}`, or this call has the wrong number of arguments",
             self.name
         )))
     }
 
-    /// Returns the first unresolved value inside the arguments. Terraform might fail on that value, even if the call
-    /// succeeded here. Functions that cannot fail that way return `None`.
+    /// Returns the reason for the first unresolved value inside the arguments. The call may have succeeded here without
+    /// using that value, but in Terraform the real value could make the call fail. Returns `None` for the functions
+    /// that such a value cannot make fail.
     pub fn doubt(&self) -> Option<Obstacle> {
         if SHALLOW.contains(&self.name) || matches!(self.name, "merge" | "keys" | "values" | "ceil" | "floor") {
             return None;

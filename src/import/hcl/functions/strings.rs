@@ -10,8 +10,9 @@ use crate::import::hcl::convert::{boolean, ordered, primitives, text, whole_numb
 use crate::import::obstacle::Obstacle;
 use crate::import::value::{BYTES_PER_UNIT, Data, Evaluated, Val, ValueType};
 
-/// Splits text into characters as Terraform counts them, which is by grapheme cluster. Below U+0300, where combining
-/// marks begin, every `char` is one cluster except in CR LF. Other text is left unresolved.
+/// Splits text into characters as Terraform counts them, which is by grapheme cluster. This handles only text in which
+/// each `char` is its own cluster. So it fails on CR LF, and on any character from U+0300 up, where the combining marks
+/// begin.
 pub fn graphemes(text: &str) -> Evaluated<Vec<char>> {
     if text.contains("\r\n") || text.chars().any(|c| c >= '\u{300}') {
         return Err(Obstacle::unsure("how many characters this text has"));
@@ -19,8 +20,9 @@ pub fn graphemes(text: &str) -> Evaluated<Vec<char>> {
     Ok(text.chars().collect())
 }
 
-/// Changes the case of text. Terraform uses Go, which maps each character to exactly one character and has older
-/// Unicode tables. Go and Rust agree up to the end of Cyrillic (U+052F), so later letters are left unresolved.
+/// Changes the case of text as Terraform's Go code does. Go differs from Rust in two ways: it always maps one character
+/// to one character, and it has older Unicode tables. So this fails on a letter that becomes several (`ß` becomes
+/// `SS`), and on a change to any letter after the Cyrillic blocks, which end at U+052F.
 fn change_case<Mapped: Iterator<Item = char>>(text: &str, map: fn(char) -> Mapped) -> Evaluated<String> {
     let one = |c: char| {
         let mut mapped = map(c);
@@ -66,8 +68,8 @@ fn positive(digits: &str) -> Option<usize> {
     if digits.starts_with(|c| matches!(c, '1'..='9')) { digits.parse().ok() } else { None }
 }
 
-/// Matches the regular expressions that Go (used by Terraform) and `regex_lite` interpret in the same way. This
-/// excludes flags other than a leading `(?i)`, named groups, nested character classes and repeated groups.
+/// Recognizes the regular expressions that mean the same in Go (which Terraform uses) and in `regex_lite`. It rejects
+/// named groups, nested character classes, repeated groups, and all flags except a leading `(?i)`.
 static SHARED_SYNTAX: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let escape = r"\\[dDwWsSnrt.*+?()\[\]{}|^$\\/_:-]";
     let member = format!(r"[a-zA-Z0-9]-[a-zA-Z0-9]|{escape}|[^\[\]\\&~^-]");
@@ -180,7 +182,8 @@ impl FunctionCall<'_> {
 
     /// Implements `format` for the verbs `%s`, `%d`, `%v`, `%q` and `%t`, with optional widths and argument numbers.
     fn format(&self, pattern: &str, values: &[Val]) -> Evaluated {
-        // Terraform formats an untyped null as "known after apply", and the value never becomes known.
+        // If an argument is a null with no type, Terraform's `format` returns "known after apply" instead of a string,
+        // even during apply.
         if values
             .iter()
             .any(|value| value.is_null() && matches!(ValueType::of(value), ValueType::Any | ValueType::Unknown(_)))
@@ -200,7 +203,7 @@ impl FunctionCall<'_> {
                 rest = after;
                 continue;
             }
-            let (verb, after) = verb(after).ok_or_else(|| self.unsure("with this verb"))?;
+            let (verb, after) = verb(after).ok_or_else(|| self.unsure("with this % format"))?;
             let number = verb.argument.unwrap_or(next);
             result +=
                 &self.formatted(&verb, values.get(number - 1).ok_or_else(|| self.fails("has too few arguments"))?)?;
@@ -219,14 +222,14 @@ impl FunctionCall<'_> {
         let plain = match (verb.letter, &value.data) {
             // Outside this range, Terraform's `%v` switches to exponent notation.
             ('v', Data::Number(number)) if *number != 0.0 && !(1e-4..1e6).contains(&number.abs()) => {
-                return Err(self.unsure("with %v of this number"));
+                return Err(self.unsure("when %v is given a very large or very small number"));
             }
             ('s', _) | ('v', Data::Text(_)) => text(value)?,
             ('v', _) => json::encode(value)?,
             ('q', _) => json::encode(&self.text(&text(value)?))?,
             ('d', _) => whole_number(value)?.to_string(),
             ('t', _) if verb.width == 0 => boolean(value)?.to_string(),
-            _ => return Err(self.unsure("with this verb")),
+            _ => return Err(self.unsure("with this % format")),
         };
         if verb.width == 0 {
             return Ok(plain);
@@ -265,8 +268,8 @@ impl FunctionCall<'_> {
 
     fn compile(&self, pattern: &str, whole: &str) -> Evaluated<Regex> {
         self.budget.spend(self.at, 20 * (pattern.len() + 1))?;
-        // Accept only ASCII without vertical tabs. Go ignores the case of non-ASCII letters and `regex_lite` does not,
-        // and only `regex_lite` counts a vertical tab as whitespace.
+        // Accept only ASCII without vertical tabs, because Go and `regex_lite` differ on other text. With `(?i)`, only
+        // Go matches `é` to `É`. And only `regex_lite` counts a vertical tab as whitespace.
         let is_plain = |text: &str| text.is_ascii() && !text.contains('\u{b}');
         if is_plain(pattern)
             && is_plain(whole)
@@ -275,7 +278,7 @@ impl FunctionCall<'_> {
         {
             return Ok(regex);
         }
-        Err(self.unsure("with this regular expression"))
+        Err(self.unsure("with this regular expression and text"))
     }
 
     /// Finds up to `most` matches. Each search is charged to the work budget at its worst case, which is reading the
