@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-/// The greatest age of a read that may be used to replace a whole lifecycle configuration or snapshot policy. AWS has
-/// no conditional write for those, so an older read could overwrite someone else's change.
+/// How recently a lifecycle configuration or snapshot policy must have been read before tagwright may replace it. AWS
+/// has no conditional write for either, so any change that someone made after the read would be overwritten.
 pub const RECENT: Duration = Duration::from_secs(2);
-/// The most pages that one listing may have. This stops a listing whose page tokens neither repeat nor end.
+/// The most pages that one listing may have. It prevents an endless loop if AWS keeps returning new page tokens.
 pub const MAX_PAGES: usize = 100_000;
 
 /// The class of a failed call, which decides whether and how the call is retried.
@@ -51,7 +51,7 @@ impl CallError {
         Self::new("listing", Fault::Invalid, "AWS's page tokens repeat or never end, so the listing was stopped")
     }
 
-    /// Whether AWS did not recognise the credentials.
+    /// True if AWS did not recognise the credentials.
     pub fn rejects_the_keys(&self) -> bool {
         matches!(self.code.as_deref(), Some("AuthFailure" | "InvalidClientTokenId" | "UnrecognizedClientException"))
     }
@@ -79,8 +79,9 @@ impl<T> Page<T> {
     }
 }
 
-/// The time limit for every call and wait in one invocation. It also does the retrying. The SDK's own retries are off,
-/// because a lifecycle write or the creation of a policy must not be repeated without reading again.
+/// The time by which all the AWS calls and waits of one invocation must end. Its methods also retry failed calls. The
+/// SDK's own retries are off, because some calls are unsafe to repeat blindly. For example, repeating the creation of a
+/// snapshot policy could create two.
 #[derive(Clone, Copy)]
 pub struct Deadline {
     began: Instant,
@@ -110,7 +111,8 @@ impl Deadline {
         Self { ends: now + self.ends.saturating_duration_since(now) / 2, ..self }
     }
 
-    /// Stops retrying once `time` has passed. A call that is already running may still finish.
+    /// Returns a copy of this deadline that starts no retry later than `time` from now. A call that is already running
+    /// may still finish.
     pub fn patient_for(self, time: Duration) -> Self {
         Self { patience_ends: Instant::now() + time, ..self }
     }
@@ -170,7 +172,8 @@ impl Backoff {
     const FAULT_WAITS: u32 = 4;
     const THROTTLE_WAITS: u32 = 9;
 
-    /// If the error is worth a retry and there are retries and time left, waits and returns true.
+    /// Decides whether to retry after `error`. If so, sleeps and then returns true. Returns false if a retry cannot
+    /// help, or if the retries or the time have run out.
     pub async fn after(&mut self, error: &CallError) -> bool {
         match error.fault {
             Fault::Throttled => self.wait(Self::THROTTLE_WAITS).await,
@@ -196,8 +199,8 @@ impl Backoff {
     }
 }
 
-/// Spaces out the calls to one service once it throttles, and speeds up again as they succeed. SSM's rate limit is low
-/// and shared by the whole account, so plain retries would get the account's other callers throttled.
+/// Adds a pause between the calls to one service after it throttles, and shortens the pause as calls succeed. SSM's
+/// rate limit is low and shared by the whole account, so retrying at full speed would get other programs throttled too.
 #[derive(Default)]
 pub struct Pace {
     gap: Cell<Duration>,

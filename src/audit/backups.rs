@@ -1,5 +1,5 @@
-//! Checks `require_backup`. A volume passes if it has a recent snapshot, or if it is new and an enabled policy targets
-//! it.
+//! Checks `require_backup`. A volume meets this requirement if it has a recent snapshot. A volume that is too new to
+//! have one meets it if an enabled snapshot policy targets the volume.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -19,7 +19,7 @@ use crate::table::{Table, coming_policies};
 
 pub struct Snapshots {
     now: DateTime<Utc>,
-    /// When the newest completed snapshot of each volume was started.
+    /// Maps each volume's ID to the start time of its newest completed snapshot.
     newest: CallResult<HashMap<String, DateTime<Utc>>>,
 }
 
@@ -53,8 +53,8 @@ impl Snapshots {
         self.newest.as_ref().is_ok_and(|newest| self.is_within(need, newest.get(volume).copied()))
     }
 
-    /// Judges a volume that has no recent snapshot. Returns `None` if the volume is new and an enabled policy targets
-    /// it.
+    /// Returns the audit's finding for a volume that has no recent snapshot. There is no finding if the volume is too
+    /// new to have a snapshot and an enabled snapshot policy targets it.
     pub fn judge(&self, volume: &str, need: &BackupNeed, policies: &CallResult<PolicyCoverage>) -> Option<Breach> {
         let age = match self.newest.as_ref().map(|newest| newest.get(volume)) {
             Err(error) => {
@@ -92,7 +92,8 @@ impl Snapshots {
                 format!("no enabled policy targets it{}", near.map(|near| format!(": {near}")).unwrap_or_default())
             }
         };
-        // `apply` can fix only a new volume. An older volume needs an actual snapshot, which `apply` does not create.
+        // `apply` can fix this finding only for a new volume, by making a snapshot policy target it. An older volume
+        // stays noncompliant until it has a snapshot, and `apply` does not take snapshots.
         let after = Volume { tags: &need.tags_after_apply, ..volume };
         let apply_mends =
             is_young && policies.live.iter().chain(&policies.coming).any(|policy| policy.backs_up(&after));
@@ -114,7 +115,8 @@ struct NamedPolicy {
 }
 
 impl PolicyCoverage {
-    /// Reads the place's snapshot policies. `instances` are described only if some policy targets instances by tag.
+    /// Reads the snapshot policies of one account and region. If any policy selects EC2 instances instead of volumes,
+    /// this also reads the instances whose IDs are in `instances`, to get their tags and root devices.
     pub async fn read(
         account: &dyn Account,
         place: &Place,
@@ -127,7 +129,8 @@ impl PolicyCoverage {
             state: policy.definition.state,
             details: policy.definition.policy_details,
         });
-        // A DLM default policy waits a day before it backs up a volume, so it counts only through its snapshots.
+        // Ignore DLM's default policies, because they wait a day before they back up a new volume. The snapshots that
+        // they have already taken still satisfy `require_backup`.
         let live = live.filter(|policy| !policy.details.is_default_policy()).collect();
         let coming = coming_policies(table, place).filter(|_| !table.terms.dry_run).map(|rule| NamedPolicy {
             name: rule.name.to_string(),
@@ -159,8 +162,8 @@ impl NamedPolicy {
         self.state == State::Enabled && self.details.takes_volume(volume)
     }
 
-    /// Explains why this policy does not back up a volume that it seems meant for. For example, the policy is disabled,
-    /// or a tag is spelled slightly differently.
+    /// Explains why this policy almost backs up the volume, but does not. For example, the policy is disabled, or it
+    /// targets `Backup=daily` and the volume has `backup=Daily`.
     fn near_miss(&self, volume: &Volume) -> Option<String> {
         let name = &self.name;
         if self.details.targets_volume(volume) {

@@ -1,4 +1,5 @@
-//! Builds an audit from the outcomes of a dry run. Each outcome says how its resource meets the requirements.
+//! Builds an audit from a dry run. The dry run produces one `Outcome` for each resource, which says whether the
+//! resource meets the rules table's requirements, such as `require_tags`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
@@ -25,15 +26,17 @@ struct VolumeWithoutSnapshot {
 
 pub struct Judge<'a> {
     table: &'a Table,
-    /// The kinds that are audited.
+    /// The kinds of resource that this audit checks.
     kinds: Vec<KindId>,
     pub snapshots: HashMap<Rc<Place>, Snapshots>,
     audit: Audit,
-    /// Volumes that lack a recent snapshot. They are judged once their place's policies have been read.
+    /// Volumes that lack a recent snapshot, by account and region. `finish` judges them, once the snapshot policies of
+    /// that account and region have been read.
     waiting: BTreeMap<Rc<Place>, Vec<VolumeWithoutSnapshot>>,
-    /// The first resource that was not found.
+    /// The ID of the first resource that was not found.
     pub missing: Option<String>,
-    /// The first failure that left a resource's plan incomplete, although the resource could still be audited.
+    /// The first error that kept tagwright from planning all the changes to a resource that it could still audit. If
+    /// this is set, `apply` may fix more findings than the audit says.
     pub unplanned: Option<String>,
 }
 
@@ -50,14 +53,16 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The places whose policies must be read, each with the instances of its waiting volumes.
+    /// Returns the accounts and regions whose snapshot policies must be read, because they have volumes with no recent
+    /// snapshot. Each maps to the IDs of the instances that those volumes are attached to.
     pub fn policies_needed(&self) -> BTreeMap<Rc<Place>, BTreeSet<String>> {
         let instances =
             |volumes: &[VolumeWithoutSnapshot]| volumes.iter().filter_map(|each| each.need.instance.clone()).collect();
         self.waiting.iter().map(|(place, volumes)| (place.clone(), instances(volumes))).collect()
     }
 
-    /// Judges the waiting volumes. `snapshots` and `policies` must have each place in `policies_needed`.
+    /// Judges the volumes that have no recent snapshot, and returns the finished audit. `self.snapshots` and `policies`
+    /// must both have an entry for every place that `policies_needed` returned.
     pub fn finish(mut self, policies: &HashMap<Rc<Place>, CallResult<PolicyCoverage>>) -> Audit {
         for (place, volumes) in self.waiting {
             for VolumeWithoutSnapshot { volume, mut assessment, need } in volumes {
@@ -81,7 +86,8 @@ impl<'a> Judge<'a> {
         if outcome.assessment.is_some() && self.unplanned.is_none() {
             self.unplanned = outcome.notes.iter().find(|note| note.urgency() == Urgency::Failed).map(Note::text);
         }
-        // A failed listing hides an unknown number of resources. It is counted as one resource, with the ID `*`.
+        // If a call that lists resources failed, the number of resources that were missed is unknown. The audit counts
+        // them as one resource, with the ID `*`.
         let id = work.target().map_or("*", |target| &target.id);
         let (word, id) = kind.map_or((outcome.kind, &*outcome.id), |kind| (kind.spec().word, id));
         let taggable = kind.and_then(|kind| kind.spec().taggable);
@@ -92,16 +98,16 @@ impl<'a> Judge<'a> {
         let resource = Audited { place, kind: word, id: id.into() };
         let Some(mut assessment) = outcome.assessment.as_deref().cloned().or_else(|| self.assess_unread(outcome, kind))
         else {
-            // A skipped resource is reported as left out. A resource that was deleted after the listing is not
-            // reported.
+            // The audit lists a skipped resource under "Left out". It does not mention a resource that was deleted
+            // while the audit ran.
             if let Some(Note::Skipped(reason)) = outcome.notes.first() {
                 self.audit.leave_out(&reason.to_string(), resource);
             }
             return;
         };
         if is_read_outside_global_region {
-            // `apply` changes global types only in us-east-1. The table does not cover that region, so nothing gets
-            // fixed.
+            // `apply` tags global resources, such as Route 53 zones, only when it works in us-east-1. This one was read
+            // from another region because the rules table does not cover us-east-1, so `apply` will not fix it.
             for breach in assessment.checks.iter_mut().filter_map(|check| check.breach.as_mut()) {
                 breach.apply_mends = false;
             }
@@ -109,7 +115,7 @@ impl<'a> Judge<'a> {
         if let Some(need) = assessment.backup.take_if(|_| word != VOLUME) {
             if taggable.is_some_and(|taggable| taggable.can_be_backed_up) {
                 let detail =
-                    "only volumes' backups can be checked; put `require_backup` in a rule for ec2:volume alone";
+                    "tagwright can check backups only for volumes; use `require_backup` in a rule for just ec2:volume";
                 let breach = Some(Breach::lasting(Problem::Unknown, detail));
                 assessment.checks.push(Check { rule: Some(need.rule), subject: Checked::Backup, breach });
             } else {
@@ -135,8 +141,8 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Builds an "unknown" assessment for a resource that could not be read. Returns `None` if the resource was only
-    /// skipped. `kind` is `None` when a whole account could not be read.
+    /// Builds an "unknown" assessment for a resource that could not be read. Returns `None` if nothing went wrong, for
+    /// example because the resource was skipped on purpose. `kind` is `None` when a whole account could not be read.
     fn assess_unread(&self, outcome: &Outcome, kind: Option<KindId>) -> Option<Assessment> {
         let obstacle = outcome.notes.iter().find(|note| note.urgency() <= Urgency::Deferred)?;
         let breach = Some(Breach::lasting(Problem::Unknown, obstacle.text()));

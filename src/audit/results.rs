@@ -49,7 +49,7 @@ pub struct Audit {
     by_key: Tallies,
     by_group: Tallies,
     pub findings: Vec<Finding>,
-    /// The resources that were skipped, wholly or for one requirement, grouped by the reason.
+    /// The resources that the audit did not check, or did not check fully, grouped by the reason.
     pub left_out: BTreeMap<String, Vec<Audited>>,
 }
 
@@ -74,7 +74,8 @@ impl Tally {
         self.resources - self.compliant - self.unknown
     }
 
-    /// Returns the percentage of compliant resources. It is rounded down, so that 100 means all of them.
+    /// Returns the percentage of compliant resources. It is rounded down, so 100 is shown only if every resource
+    /// complies.
     pub fn percent(&self) -> usize {
         (100 * self.compliant).checked_div(self.resources).unwrap_or_default()
     }
@@ -111,7 +112,8 @@ impl Audit {
         }
         checks.sort_by(|one, other| one.subject.cmp(&other.subject));
         for same_subject in checks.chunk_by(|one, other| one.subject == other.subject) {
-            // If one requirement on a key is met but another could not be checked, the key counts as unknown.
+            // Several rules may have requirements for the same tag key. If one is met but another could not be checked,
+            // leave the key in `unchecked`, so that it is counted as unknown and not as compliant.
             let subject = &same_subject[0].subject;
             if same_subject.iter().any(|check| check.breach.is_some()) || !unchecked.contains(subject) {
                 unchecked.retain(|other| other != subject);

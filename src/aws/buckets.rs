@@ -1,5 +1,5 @@
-//! Bucket calls. Tags go through S3 Control, because its writes change single keys instead of replacing the whole tag
-//! set. Everything else goes through S3.
+//! The AWS calls for buckets. Tags use the S3 Control API, which can change single tags, whereas the S3 API can only
+//! replace all of a bucket's tags. Everything else uses the S3 API.
 
 use async_trait::async_trait;
 use aws_config::Region;
@@ -18,8 +18,8 @@ use crate::kinds::buckets::{Bucket, Configuration, Contents, FRESH_FOR, Versioni
 use crate::model::Tags;
 use crate::rules::TagWrite;
 
-/// An endpoint resolver that uses a custom S3 Control endpoint unchanged. The SDK's default resolver puts the account
-/// id in front of the host, even if the host is `127.0.0.1`.
+/// Makes the SDK use a custom S3 Control endpoint URL exactly as it was configured. The default resolver puts the
+/// account ID in front of the host, which turns `127.0.0.1` into `111122223333.127.0.0.1`.
 #[derive(Debug, Default)]
 struct NoAccountInCustomHost(DefaultResolver);
 

@@ -22,15 +22,17 @@ impl From<CallName> for &'static str {
     }
 }
 
-/// The catalogue's calls need no entry below, because their permissions are generated from the catalogue.
+/// A call from the catalogue of resource types need not be listed in `function_calls!` below, because the IAM
+/// permissions for those calls are generated from the catalogue.
 impl From<&wire::Call> for CallName {
     fn from(call: &wire::Call) -> Self {
         Self(call.name)
     }
 }
 
-/// The calls in `operator/` use the credentials of whoever runs the CLI, so they need no entry below. The function is
-/// built without this conversion.
+/// Lets CLI-only code in `operator/` name a call with a plain string. Those calls use the user's own credentials, so
+/// the Lambda function's role needs no permission for them. The function is built without this conversion, so it cannot
+/// make a call that is missing from `function_calls!`.
 #[cfg(feature = "cli")]
 impl From<&'static str> for CallName {
     fn from(name: &'static str) -> Self {

@@ -9,8 +9,8 @@ use crate::kinds::policies::model::{
 };
 use crate::model::Tag;
 
-/// Converts a retention (a count or an age) to or from the SDK. This is a macro because the SDK has a separate type,
-/// with the same fields, for each kind of rule that has a retention.
+/// Converts a retention setting (how many snapshots to keep, or for how long) to or from the SDK's types. This is a
+/// macro because the SDK has several retention types with the same fields.
 macro_rules! retention {
     (from $rule:expr) => {
         Retention { count: $rule.count, ..retention!(age from $rule) }

@@ -50,8 +50,8 @@ fn one_line(error: &(dyn Error + 'static)) -> String {
 
 /// Classifies the error of a call that got no reply, or a reply that cannot be used.
 fn unanswered(call: &'static str, error: &(dyn Error + 'static)) -> CallError {
-    // If the call failed while renewing a member account's credentials, keep the AssumeRole error. It may be only
-    // throttling, which must not be reported as "access denied".
+    // A call to a member account may first renew its credentials with AssumeRole. If that failed, return AssumeRole's
+    // own error. The loop below would report any credentials error as "access denied", even if STS was only throttling.
     if let Some(own) = sources(error).find_map(|source| source.downcast_ref::<CallError>()) {
         return own.clone();
     }
@@ -71,7 +71,8 @@ fn unanswered(call: &'static str, error: &(dyn Error + 'static)) -> CallError {
 
 fn refusal(call: &'static str, status: u16, code: Option<&str>, message: Option<&str>) -> CallError {
     let fault = match code.unwrap_or_default() {
-        // DLM also answers 429 when the account has reached its quota of policies. Retrying would not help.
+        // DLM sends this error when the account has reached its quota of policies. Its HTTP status is 429, which
+        // normally means throttling, but here a retry would not help.
         "LimitExceededException" if call == "dlm:CreateLifecyclePolicy" => Fault::Invalid,
         // S3 Control returns this for a bucket that is in another region or belongs to another account.
         "InvalidRequest" if call.starts_with("s3control:") => Fault::Denied,

@@ -18,15 +18,15 @@ use aws_smithy_types::byte_stream::ByteStream;
 use lru::LruCache;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(3100);
-/// This module enforces the timeout, because the SDK's own timeout would include time spent waiting for a
-/// `credential_process`.
+/// The time limit for one HTTP request and its reply. The SDK's timeout setting is not used, because it would also
+/// count the time spent waiting for a `credential_process`, which may be prompting the user.
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many hosts keep their connections open. A limit is needed because every bucket has its own host name, the SDK's
 /// connector keeps any number of idle sockets, and Lambda allows only 1,024 open files.
 const HOSTS_KEPT: NonZeroUsize = NonZeroUsize::new(24).unwrap();
-/// How many hosts share one connector. The SDK can close sockets only by dropping a whole connector, which favours one
-/// connector for each host. But every connector builds its own trust store from the root certificates, which is slow.
-/// Sharing among a few hosts is a compromise that lets a cold start use a single connector.
+/// How many hosts share one SDK `Connector`. The only way to close a host's idle sockets is to drop its connector, so
+/// ideally each host would have its own. But a connector is slow to create, because it loads the root certificates.
+/// Eight hosts for each is a compromise: a cold start then needs only one connector.
 const HOSTS_PER_CONNECTOR: usize = 8;
 
 /// Builds an HTTP client with one connection pool, to be shared by all services.
@@ -82,7 +82,7 @@ impl Connectors {
             let settings = HttpConnectorSettings::builder().connect_timeout(CONNECT_TIMEOUT).build();
             Connector::builder().connector_settings(settings).proxy_config(ProxyConfig::from_env())
         };
-        // The plain connector cannot connect to an `https` URL at all, so a call can never be downgraded to HTTP.
+        // `self.plain` refuses `https` URLs, so a call that should be encrypted can never be sent as plain HTTP.
         if uri.starts_with("http://") {
             self.plain.get_or_init(|| builder().build_http())
         } else {

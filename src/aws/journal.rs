@@ -28,8 +28,8 @@ static DYNAMODB: Service = Service::json("DynamoDB", "dynamodb", "1.0", "DynamoD
     Fault::Throttled,
 )]);
 
-/// The number of shards for each index key. It is part of the stored format, because a reader must query every shard
-/// that any writer has used.
+/// The number of shards that each index key is split into. Do not lower it: `entries` queries only shards `0..SHARDS`,
+/// so it would miss the entries that were already stored in higher shards.
 const SHARDS: u8 = 8;
 const QUERY: CallName = call_names::DYNAMODB_QUERY;
 

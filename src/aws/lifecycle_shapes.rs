@@ -91,7 +91,8 @@ fn filter(filter: &Filter) -> Result<sdk::LifecycleRuleFilter, BuildError> {
         .build())
 }
 
-/// The legacy top-level `Prefix` is never sent, because the planner has already converted it to a `Filter`.
+/// Converts a rule to the SDK's type. Old rules may have a `Prefix` field instead of a `Filter`. That field is never
+/// sent, because tagwright turns it into a `Filter` when it plans the write.
 pub fn to_sdk(rule: &LifecycleRule) -> Result<sdk::LifecycleRule, BuildError> {
     let date = |date: Option<chrono::DateTime<chrono::Utc>>| {
         date.map(|date| aws_smithy_types::DateTime::from_secs(date.timestamp()))

@@ -3,7 +3,8 @@
 //! The SDK silently drops unknown elements. If S3 gains a new kind of filter, writing someone else's rule back
 //! without that filter would make the rule expire more objects.
 
-/// Returns an error message if `parent` may not have a child called `name` after its `earlier` children.
+/// Returns an error message if the element `name` is unknown inside `parent`, or is repeated where only one is allowed.
+/// `earlier` lists the children of `parent` that came before it.
 pub fn unexpected_child(parent: &str, earlier: &[&str], name: &str) -> Option<String> {
     let (once, repeatable) = allowed_children(parent);
     let is_allowed = repeatable.contains(&name) || (once.contains(&name) && !earlier.contains(&name));
@@ -15,7 +16,7 @@ pub fn unexpected_child(parent: &str, earlier: &[&str], name: &str) -> Option<St
     })
 }
 
-/// The children that an element may have once, and the children that it may repeat.
+/// Returns two lists of the child elements that `parent` may have: those allowed once, then those that may repeat.
 fn allowed_children(parent: &str) -> (&'static [&'static str], &'static [&'static str]) {
     match parent {
         "LifecycleConfiguration" => (&[], &["Rule"]),

@@ -28,8 +28,8 @@ impl Lookups for Aws {
         const CALL: CallName = call_names::TAG_GET_RESOURCES;
         const FOUND: &str = "ResourceTagMappingList";
         let mut known = HashMap::new();
-        // GetResources does not paginate when given ARNs. It must never get an empty list, which would return the whole
-        // region; `chunks` yields no empty batch.
+        // When GetResources is given ARNs, its reply is a single page. With an empty list of ARNs it would return every
+        // resource in the region, but `chunks` never yields an empty batch.
         for batch in arns.chunks(INDEX_BATCH) {
             let call = ApiCall::new(&TAGGING, CALL).with("ResourceARNList", batch);
             for found in all(&self.read(call, &[FOUND, "PaginationToken"]).await?, FOUND) {
@@ -87,8 +87,8 @@ impl Lookups for Aws {
 }
 
 impl Aws {
-    /// Reads every page of a listing, and returns the `id` field of each item in `list`. `token` is the name of the
-    /// request's pagination parameter.
+    /// Reads every page of a listing, and returns the ID of each item. The arguments are field names: `token` is the
+    /// request's pagination parameter, `list` is the reply's list of items, and `id` is the ID within an item.
     async fn listed_ids(
         &self,
         (call, token): (ApiCall, &'static str),

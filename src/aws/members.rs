@@ -39,8 +39,8 @@ impl Default for CredentialCache {
     }
 }
 
-/// Records how the clients for another account or region were obtained. `hub` holds the clients for the stack's own
-/// account and region.
+/// The settings with which the clients for another account or region were created, kept so that the same role can be
+/// used again in a second region. `hub` holds the clients for the account and region that tagwright runs in.
 pub struct Visit {
     pub hub: Rc<Aws>,
     role: String,
@@ -54,7 +54,8 @@ struct RoleCredentials {
     sts: aws_sdk_sts::Client,
     role_arn: String,
     session: String,
-    /// The lock is held during AssumeRole, so that all regions of an account share one call.
+    /// The lock is held during AssumeRole, so that concurrent work in several regions of one account waits for a single
+    /// AssumeRole call.
     cached: Arc<Mutex<Option<Credentials>>>,
 }
 
@@ -141,8 +142,9 @@ impl Aws {
         Ok(Rc::new(aws))
     }
 
-    /// Reads the ARN of a member account's DLM role from an SSM parameter. The member template creates its roles and
-    /// that parameter only in the hub's region. A parameter in the region being processed takes precedence.
+    /// Reads the ARN of a member account's DLM role from an SSM parameter in that account. It looks in the current
+    /// region first, and then in the region of the hub (the stack that runs the function). The member template creates
+    /// the parameter only in the hub's region.
     pub(super) async fn members_dlm_role(&self, visit: &Visit) -> CallResult<String> {
         let name = format!("/{}/dlm-role", visit.owner);
         let mut found = self.parameter(&name).await;

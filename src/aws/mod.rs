@@ -43,17 +43,17 @@ use crate::engine::settings::variable;
 use crate::model::{Arn, Place};
 use crate::table::{Account, MemberRole};
 
-/// Each client is built when it is first used, so a run pays only for the services that it calls.
+/// The AWS clients for one account and region. Each is built on first use, so unused services cost no time.
 pub struct Aws {
     config: SdkConfig,
     place: Rc<Place>,
-    /// `aws`, `aws-cn` or the like, for ARNs.
+    /// The AWS partition to use in ARNs, such as `aws` or `aws-cn`.
     partition: String,
     /// The ARN of the function, or of whoever runs the command.
     caller: String,
     silence: Silence,
-    /// The name of the deployed stack, whose outputs supply settings that are missing from the environment. Only the
-    /// CLI sets this.
+    /// The name of tagwright's CloudFormation stack. If TAGWRIGHT_DLM_ROLE_ARN is not set, the role is read from this
+    /// stack's outputs. Only the CLI sets this field.
     stack: Option<String>,
     s3: RefCell<HashMap<String, aws_sdk_s3::Client>>,
     s3_control: RefCell<HashMap<String, aws_sdk_s3control::Client>>,
@@ -62,7 +62,7 @@ pub struct Aws {
     sts: OnceCell<aws_sdk_sts::Client>,
     senders: client::Senders,
     member_credentials: members::CredentialCache,
-    /// Set if these clients are for a place other than the stack's own account and region.
+    /// `None` for the account and region that tagwright runs in, and `Some` for any other.
     visit: Option<members::Visit>,
 }
 
@@ -82,7 +82,8 @@ pub async fn connect_function(arn: &str, deadline: Deadline) -> Result<(Rc<Aws>,
     let region = region_variable().ok_or("no region is set; set AWS_REGION")?;
     let loader = loader().credentials_provider(aws_config::environment::EnvironmentVariableCredentialsProvider::new());
     let config = loader.region(aws_config::Region::new(region)).load().await;
-    // Under `sam local`, the function's ARN has a made-up account, and its queues do not exist.
+    // Under `sam local`, the function's ARN has a made-up account ID, so ask STS for the real one. The SQS queues do
+    // not exist there either.
     let (caller, queue_url) = match variable("AWS_SAM_LOCAL") {
         Some(_) => (caller(&config, deadline).await.map_err(|error| error.to_string())?, None),
         None => (arn.into(), variable("TAGWRIGHT_QUEUE_URL")),

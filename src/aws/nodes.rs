@@ -1,4 +1,4 @@
-//! Hybrid nodes through Systems Manager.
+//! The Systems Manager calls that read and tag hybrid nodes (managed instances outside EC2).
 
 use async_trait::async_trait;
 use aws_sdk_ssm::types::ResourceTypeForTagging::ManagedInstance;

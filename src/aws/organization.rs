@@ -1,4 +1,4 @@
-//! AWS Organizations.
+//! The AWS Organizations calls that read accounts, their tags and their organizational units.
 
 use async_trait::async_trait;
 use serde_json::Value;

@@ -1,4 +1,4 @@
-//! Parameter Store.
+//! Reads parameters from SSM Parameter Store.
 
 use async_trait::async_trait;
 

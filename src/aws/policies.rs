@@ -1,4 +1,4 @@
-//! Snapshot policies through Data Lifecycle Manager.
+//! The Data Lifecycle Manager (DLM) calls that read and write snapshot policies.
 
 use async_trait::async_trait;
 use aws_sdk_dlm::types::SettablePolicyStateValues;
@@ -75,9 +75,9 @@ impl policies::Reads for Aws {
         })
     }
 
-    /// Returns the execution role for policies that name none, from the environment, the stack or a member account's
-    /// parameter. If no role is found, an existing policy keeps its role, and creating a new policy fails with an
-    /// explanation.
+    /// Returns the IAM role for snapshot policies that do not set `execution_role_arn`. It comes from
+    /// TAGWRIGHT_DLM_ROLE_ARN or the stack's outputs, or in a member account from an SSM parameter. If this returns
+    /// `None`, existing policies keep their roles, and new policies cannot be created.
     async fn default_role(&self) -> CallResult<Option<String>> {
         match &self.visit {
             Some(visit) if visit.hub.place.account_id == self.place.account_id => {

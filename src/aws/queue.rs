@@ -1,4 +1,4 @@
-//! The work queues, in SQS.
+//! Sends jobs to the two SQS queues: the follow-up queue and the sweep queue.
 
 use std::cell::OnceCell;
 
@@ -42,7 +42,7 @@ impl Queue for Sqs {
             let id = index.to_string();
             let code = reply.failed().iter().find(|entry| entry.id == id).map_or("no answer", |entry| entry.code());
             (!reply.successful().iter().any(|entry| entry.id == id))
-                .then(|| (index, format!("a message was refused: {code}")))
+                .then(|| (index, format!("SQS did not accept a message: {code}")))
         };
         Ok((0..batch.len()).filter_map(refusal).collect())
     }

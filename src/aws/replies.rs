@@ -70,7 +70,8 @@ impl Intercept for WholeReplies {
         match expected(call.service(), call.name()) {
             Some(Document::Xml(root, children)) => check_xml(body, root, children)?,
             Some(Document::Json(members)) => check_json(body, members)?,
-            // A read that is missing from `expected` always fails, so nobody can add one and forget its check.
+            // Fail any read operation that `expected` does not list. Whoever adds a new read must then also say what a
+            // complete reply to it looks like.
             None if ["Get", "List", "Describe"].iter().any(|verb| call.name().starts_with(verb)) => Err(
                 Unsound::NotUnderstood("tagwright cannot verify the reply to this call; please report this bug".into()),
             )?,
@@ -86,8 +87,9 @@ fn check_json(body: &[u8], members: &[&str]) -> Result<(), Unsound> {
     if whole { Ok(()) } else { Err(Unsound::Damaged) }
 }
 
-/// This must use the SDK's own parser, xmlparser. The SDK can treat a syntax error as the end of a list, so a more
-/// lenient parser would approve a reply that the SDK read only in part.
+/// Checks that `body` is a complete XML document with this root element and these children. It must use xmlparser, as
+/// the SDK does. The SDK may silently stop reading a list at a syntax error, so this check has to notice exactly the
+/// same errors.
 fn check_xml(body: &[u8], root: &str, children: &[&str]) -> Result<(), Unsound> {
     let xml = str::from_utf8(body).map_err(|_| Unsound::Damaged)?;
     // Each open element, with the names of its children seen so far.

@@ -1,5 +1,5 @@
-//! Stops sending an operation once AWS has stopped answering it. The CLI has no deadline, so it would otherwise wait
-//! through every retry for every resource.
+//! Makes calls to an API operation fail at once after several attempts in a row got no reply. The CLI has no deadline,
+//! so with the network down it would otherwise wait through every retry for every resource.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -14,8 +14,8 @@ use aws_smithy_runtime_api::client::orchestrator::Metadata;
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::config_bag::ConfigBag;
 
-/// How many attempts in a row must go unanswered before giving up. This is more than the retries of a single call, so
-/// that one unreachable bucket host cannot end a run.
+/// How many attempts in a row must get no reply before tagwright gives up on an operation. One call makes at most five
+/// such attempts, so a single unreachable bucket is not enough to reach this limit.
 const MAX_UNANSWERED: usize = 6;
 const MIN_WAIT: Duration = Duration::from_secs(9);
 
@@ -26,7 +26,8 @@ pub struct GaveUp;
 #[derive(Clone, Debug, Default)]
 pub struct Silence {
     pub gives_up: bool,
-    /// For each operation, when the wait for an answer began, and how many attempts have gone unanswered since.
+    /// The operations that are waiting for a reply, by name. The `Instant` is when the wait began, and the `usize`
+    /// counts the attempts that have got no reply since then.
     waiting: Arc<Mutex<HashMap<String, (Instant, usize)>>>,
 }
 

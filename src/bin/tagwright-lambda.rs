@@ -1,4 +1,5 @@
-// The AWS SDK and the table's parser make many small allocations. glibc's allocator spent a fifth of the CPU on them.
+// Use mimalloc, because the AWS SDK and the rules parser make many small allocations. With glibc's allocator, those
+// took a fifth of the CPU time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

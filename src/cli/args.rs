@@ -27,7 +27,7 @@ pub struct Flags {
     /// Read the rules table from this file instead of Parameter Store
     #[arg(long, global = true, value_name = "FILE")]
     pub rules: Option<PathBuf>,
-    /// Run in memory against the account that this file describes
+    /// Simulate the account that this file describes, instead of calling AWS
     #[arg(long, global = true, value_name = "FILE")]
     pub offline: Option<PathBuf>,
     /// Use the built-in example account and table
@@ -48,7 +48,7 @@ pub struct Flags {
     /// The name of tagwright's CloudFormation stack
     #[arg(long, global = true, value_name = "NAME", default_value = "tagwright")]
     pub stack: String,
-    /// Work only in this account or region of it, and look up resource names there; may be repeated
+    /// Work only in this account, or in one of its regions; resource names are looked up there; may be repeated
     #[arg(long = "in", global = true, value_name = "ACCOUNT[/REGION]")]
     pub within: Vec<Within>,
     /// The role to assume in other accounts [default: tagwright-member]
@@ -71,13 +71,13 @@ pub struct Targets {
     /// ARNs, EC2 IDs, bucket names, SSM node IDs or activation IDs [default: all that the table covers]
     #[arg(value_name = "RESOURCE")]
     pub resources: Vec<String>,
-    /// Select the snapshot policies, alone or together with the named resources
+    /// Work only on the snapshot policies, and on any resources that you name
     #[arg(long)]
     pub snapshot_policies: bool,
     /// Only resources of these types, such as ec2:volume or "rds:*"
     #[arg(long = "type", value_name = "GLOB")]
     pub types: Vec<String>,
-    /// Take ${creator} and ${created} from CloudTrail's 90 days of history
+    /// Look up ${creator} and ${created} for existing resources in CloudTrail's last 90 days
     #[arg(long)]
     pub find_creators: bool,
 }
@@ -85,7 +85,7 @@ pub struct Targets {
 /// The flags that choose how much of a plan is shown.
 #[derive(Args, Clone, Copy, Default)]
 pub struct Detail {
-    /// Count the changes by rule and key; deletions, holds, warnings and failures are still shown in full
+    /// Show counts of changes by rule and tag key; deletions, held changes, warnings and failures are still listed
     #[arg(long, conflicts_with_all = ["full", "json"])]
     pub summary: bool,
     /// List every resource instead of shortening long lists
@@ -99,7 +99,7 @@ pub struct Planning {
     pub targets: Targets,
     #[command(flatten)]
     pub detail: Detail,
-    /// Hide the changes that the stored table would also make; needs --rules
+    /// Show only the changes that the --rules file would make and the stored table would not
     #[arg(long)]
     pub against_stored: bool,
     /// Exit with 3 if the plan has any change, including a held change
@@ -128,14 +128,14 @@ pub struct Applying {
 pub struct Logging {
     /// An ARN, EC2 ID, bucket name, SSM node ID or snapshot policy name
     pub resource: Option<String>,
-    /// Only changes since then: an age such as 30m, 12h or 7d, a date, or an RFC 3339 time [default: 7d, if there is no
-    /// other filter]
+    /// Only changes since this time: an age such as 30m, 12h or 7d, a date, or an RFC 3339 time [default: 7d, if there
+    /// is no other filter]
     #[arg(long, value_parser = since)]
     pub since: Option<DateTime<Utc>>,
     /// Only the changes made under this version of the table
     #[arg(long, value_name = "VERSION")]
     pub at: Option<i64>,
-    /// Only the changes of this run
+    /// Only the changes made by the run with this ID
     #[arg(long, value_name = "ID", value_parser = run_id)]
     pub run: Option<String>,
 }
@@ -148,7 +148,7 @@ pub struct UndoArguments {
     /// The ID of the run to undo, as shown by `log`
     #[arg(long, value_name = "ID", value_parser = run_id, conflicts_with = "number")]
     pub run: Option<String>,
-    /// Only the changes since then: an age such as 30m, 12h or 7d, a date, or a time in RFC 3339
+    /// Undo only the changes since this time: an age such as 30m, 12h or 7d, a date, or an RFC 3339 time
     #[arg(long, value_parser = since)]
     pub since: Option<DateTime<Utc>>,
     #[command(flatten)]
@@ -211,10 +211,10 @@ pub struct Shipping {
     /// Skip the confirmation prompt
     #[arg(long, short)]
     pub yes: bool,
-    /// Show the diff of the table, but skip the plan, which reads every resource
+    /// Show only the table's diff; skip the plan, which is slow because it reads every resource
     #[arg(long)]
     pub no_plan: bool,
-    /// Store the table even if an undo is unfinished; it will act on values that are not restored yet
+    /// Store the table even if an undo is unfinished; its rules may then match tags that the undo has not restored
     #[arg(long)]
     pub abandon_undo: bool,
 }
@@ -235,7 +235,7 @@ pub enum Command {
     },
     /// Show what the table would change
     Plan(Planning),
-    /// Show the plan, ask, and make the changes
+    /// Show the plan, ask for confirmation, and make the changes
     Apply(Applying),
     /// Check each resource against `require_tags` and `require_backup`; changes nothing
     Audit(Auditing),
@@ -250,7 +250,7 @@ pub enum Command {
         #[arg(long)]
         full: bool,
     },
-    /// Show the plan, ask, and store a table in Parameter Store
+    /// Store a rules table in Parameter Store, after you confirm its plan
     Push {
         file: PathBuf,
         #[command(flatten)]
@@ -258,13 +258,13 @@ pub enum Command {
         /// Store nothing if the plan overwrites or removes more than N tags, or if a read failed
         #[arg(long, value_name = "N", conflicts_with = "no_plan")]
         max_overwrites: Option<usize>,
-        /// Store the table even if lifecycle rules that it no longer manages would keep deleting objects
+        /// Store the table even if it stops managing lifecycle rules that would then keep deleting objects
         #[arg(long)]
         leave_running: bool,
     },
     /// List what tagwright has changed, newest first
     Log(Logging),
-    /// Show the plan, ask, and revert the changes made by one table version or one run
+    /// Revert the changes made by one table version or one run, after you confirm the plan
     Undo(UndoArguments),
     /// Print the stored table exactly as it was pushed
     Pull {
@@ -274,15 +274,15 @@ pub enum Command {
     },
     /// List the stored table's versions
     History,
-    /// Show the plan, ask, and store an earlier version again
+    /// Make an earlier version of the table current again, after you confirm its plan
     Rollback {
-        /// The version to store again [default: the previous one, unless it was rolled back or stopped]
+        /// The version to go back to [default: the previous one, unless that was itself rolled back or made a dry run]
         #[arg(long, value_name = "VERSION")]
         to: Option<i64>,
         #[command(flatten)]
         shipping: Shipping,
     },
-    /// Print the account as a file for --offline
+    /// Export the account's resources in the format that --offline reads
     Capture {
         /// Write to this file instead of stdout
         #[arg(value_name = "FILE")]
@@ -291,12 +291,12 @@ pub enum Command {
         #[arg(long = "type", value_name = "GLOB")]
         types: Vec<String>,
     },
-    /// Print a table made from Terraform, CloudFormation or AWS CLI files
+    /// Convert Terraform, CloudFormation or AWS CLI files to a rules table, and print it
     Import {
         /// Files, or folders of .tf files; the format is detected from the content
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
-        /// The buckets that the lifecycle rules are for
+        /// The buckets that the imported lifecycle rules should apply to
         #[arg(long, value_name = "GLOB", value_parser = super::authoring::import::glob)]
         bucket: Option<String>,
         /// Set a Terraform variable or a CloudFormation parameter
@@ -316,7 +316,7 @@ pub enum Command {
     Schema,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
-    /// Run the function's handler here; it writes without asking, unless --rules is used on a live account
+    /// Run the Lambda handler locally; it makes changes without asking, except with --rules on a real account
     Invoke {
         /// A JSON file, JSON text, or - for standard input
         #[arg(required = true, value_name = "PAYLOAD")]
@@ -324,19 +324,19 @@ pub enum Command {
         /// Show the changes without making them
         #[arg(long)]
         dry_run: bool,
-        /// Skip the confirmation prompt when writing from a --rules file
+        /// Skip the confirmation prompt that --rules causes on a real account
         #[arg(long, short)]
         yes: bool,
         /// Write the offline account to this file afterwards
         #[arg(long, value_name = "FILE")]
         save: Option<PathBuf>,
     },
-    /// Replay the stack's dead letters
+    /// Retry the failed work in the stack's dead-letter queues
     Redrive {
-        /// List the dead letters without replaying them
+        /// List the failed messages without retrying them
         #[arg(long)]
         dry_run: bool,
-        /// Print and delete the dead letters that cannot be parsed, since no retry can fix them
+        /// Print and delete the messages that cannot be parsed, since no retry can fix them
         #[arg(long)]
         discard_unreadable: bool,
     },
@@ -344,7 +344,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Selftest {
-    /// The account that the credentials must belong to
+    /// The ID of the account to test in; as a safety check, it must match your credentials
     pub account_id: String,
     /// The IAM role for the test's snapshot policy, which never runs [default: the stack's DLM role]
     #[arg(long, value_name = "ARN")]

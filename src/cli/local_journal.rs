@@ -28,7 +28,7 @@ const EXTENSION: &str = "jsonl";
 pub struct LocalJournal {
     pub folder: PathBuf,
     own_file: RefCell<Option<File>>,
-    /// The lines read or written so far, indexed by resource and then by time, serial and part.
+    /// The lines read or written so far, by resource. Each resource's lines are in chronological order.
     lines: RefCell<BTreeMap<String, BTreeMap<Order, Line>>>,
     /// How many bytes of each file have been read into `lines`. This is `None` until the folder is first read.
     bytes_read: RefCell<Option<HashMap<PathBuf, u64>>>,
@@ -58,8 +58,8 @@ struct EntryKeys {
 }
 
 impl LocalJournal {
-    /// Works out the journal's folder, without creating it. Each stored table gets its own folder, because version
-    /// numbers are only unique within one table.
+    /// Works out the journal's folder, without creating it. Each rules table in Parameter Store gets its own folder,
+    /// because entries refer to table versions by number, and two tables can both have a version 7.
     pub fn locate(place: &Place, settings: &Settings) -> Result<Self, String> {
         let folders = etcetera::choose_base_strategy().map_err(|_| "there is no home folder; set HOME")?;
         let state = folders.state_dir().unwrap_or_else(|| folders.data_dir());
@@ -112,7 +112,8 @@ impl LocalJournal {
         // A failed write may leave half a line. In that case `own_file` stays empty, so the next entry opens a new
         // file.
         file.write_all(format!("{text}\n").as_bytes())?;
-        // An unfinished entry announces a write to AWS, so it must reach the disk before that write is sent.
+        // An unfinished entry records a change that tagwright is about to make in AWS. Flush it to disk first, so that
+        // a crash cannot leave a change with no record.
         if entry.finished.is_none() {
             file.sync_data()?;
         }
@@ -172,8 +173,8 @@ impl JournalStore for LocalJournal {
     }
 
     async fn entries(&self, search: Search<'_>, _: Deadline) -> CallResult<Vec<String>> {
-        // A run looks up every resource that it changes, so those lookups use the index instead of rereading the
-        // folder.
+        // A run searches the journal once for each resource that it changes, and rereading the folder each time would
+        // be slow. So a search for one resource uses the lines already in memory, once they have been loaded.
         if !matches!(search.topic, Topic::Resource(_)) || self.bytes_read.borrow().is_none() {
             self.read_new_lines().map_err(failure)?;
         }

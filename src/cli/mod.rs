@@ -27,8 +27,8 @@ use terminal::Failure;
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
     let arguments = Arguments::try_parse().unwrap_or_else(|error| {
-        // clap's error quotes the arguments, which may contain terminal escape codes. Parse them again with those
-        // escaped, to get an error that is safe to print.
+        // clap's error message quotes the arguments, which may contain terminal control codes. Make those codes
+        // printable and parse the arguments again, to get a message that is safe to show.
         let escaped = std::env::args_os().map(|argument| crate::document::printable(&argument.to_string_lossy()));
         with_dry_run_tip(Arguments::try_parse_from(escaped).err().unwrap_or(error)).exit()
     });
@@ -43,7 +43,8 @@ pub fn run() -> ExitCode {
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
-/// Replaces clap's tip for `apply --dry-run`, which would suggest passing the flag as a resource name.
+/// Gives a useful tip when a command has no `--dry-run` flag, as in `apply --dry-run`. clap's own tip is to write `--
+/// --dry-run`, which would pass the flag as a resource name.
 fn with_dry_run_tip(mut error: clap::Error) -> clap::Error {
     if error.get(ContextKind::InvalidArg) == Some(&ContextValue::String("--dry-run".into())) {
         let tip = "`tagwright plan` only reads, and `apply`, `push`, `rollback` and `undo` ask before they write";
@@ -67,7 +68,7 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
             Command::Selftest(_) => "choose the account and region with --profile and --region",
             _ => "set `account_id` and `region` in the payload instead",
         };
-        return Err(Failure::Usage(format!("--in cannot narrow this command; {fix}")));
+        return Err(Failure::Usage(format!("this command does not support --in; {fix}")));
     }
     match command {
         Command::Init { file } => authoring::init(file.as_deref()),

@@ -75,7 +75,8 @@ fn regional_host(name: &str, place: &Place, Variant { fips, dual_stack }: Varian
         ALWAYS_FIPS_IN_GOVCLOUD.contains(&name)
     };
     let fips = fips && !(in_govcloud && is_always_fips) || in_govcloud && dual_stack && name == "states";
-    // Only the three oldest partitions have many irregular host names. The newer ones mostly use the standard form.
+    // In these three partitions, several services have irregular host names, such as `fips.eks` instead of `eks-fips`.
+    // The newer partitions mostly use the standard form.
     let has_irregular_hosts = ["aws", "aws-us-gov", "aws-cn"].contains(&place.partition());
     let label = match (name, fips, dual_stack) {
         ("api.ecr", _, true) => "ecr",

@@ -46,8 +46,9 @@ pub fn damaged(call: impl Into<&'static str>) -> CallError {
 }
 
 impl Aws {
-    /// Sends a read request, and returns the reply as JSON. Parts of the reply that `paths` does not name may be
-    /// dropped. A reply that lacks the top-level member of the first path is treated as damaged.
+    /// Sends a read request, and returns the reply as JSON. `paths` lists the fields that the caller needs, and other
+    /// fields may be dropped. The first path also identifies a valid reply: if it is `Stacks.member`, a reply is
+    /// expected to have `Stacks`. `Reply::document` has the exact check for each protocol.
     pub(super) async fn read(&self, request: ApiCall, paths: &[&str]) -> CallResult<Value> {
         self.send(&request).await?.document(&request, paths).ok_or_else(|| damaged(request.name))
     }
@@ -107,7 +108,7 @@ impl Aws {
             .behavior_version(aws_config::BehaviorVersion::latest())
             .endpoint_url(&url)
             .no_retry()
-            // This protection is not needed, because `http.rs` puts a timeout on the whole call.
+            // The SDK need not watch for stalled streams, because `http.rs` puts a timeout on the whole call.
             .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
             .interceptor(self.silence.clone())
             .runtime_plugin(StaticRuntimePlugin::new().with_config(settings.freeze()).with_runtime_components(parts))

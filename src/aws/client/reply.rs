@@ -55,8 +55,9 @@ impl Reply {
                 let members: Map<_, _> = serde_json::from_slice(&self.body).ok()?;
                 let has_expected =
                     expected.split('|').any(|name| members.get(name).is_some_and(|value| !value.is_null()));
-                // A service may omit an empty list from its reply. Accept that only if the reply has an AWS request id,
-                // or if this call is known to answer `{}`.
+                // A service may omit an empty list, so a reply such as `{}` can mean "no items". But `{}` could also
+                // come from a proxy. So accept it only if it has an AWS request ID header, or if this call is known to
+                // answer `{}`.
                 let has_nothing = members.iter().all(|(name, value)| value.is_null() || paths.contains(&name.as_str()));
                 (has_expected || has_nothing && (self.has_request_id || request.omits_empty))
                     .then_some(Value::Object(members))
@@ -64,7 +65,7 @@ impl Reply {
         }
     }
 
-    /// Whether the reply to a write looks like a real success from the service, rather than, say, a proxy's page.
+    /// True if the reply to a write looks like a real success from the service, and not like a proxy's web page.
     pub fn confirms(&self, request: &ApiCall) -> bool {
         let is_empty = self.body.trim_ascii().is_empty();
         let is_response = || xml::read(&self.body, |_| false).is_some_and(|(root, _)| root.ends_with("Response"));

@@ -52,8 +52,8 @@ impl ApiCall {
         Self { route: route.into(), ..self }
     }
 
-    /// Adds a parameter. If `name` starts with `?`, the parameter goes in the query string. A null or `None` value is
-    /// skipped.
+    /// Adds a request parameter. If `name` starts with `?`, the parameter goes in the query string, and otherwise in
+    /// the body. Does nothing if the value is null or `None`.
     pub fn with(mut self, name: &'static str, value: impl Into<Value>) -> Self {
         match (name.strip_prefix('?'), value.into()) {
             (_, Value::Null) => {}

@@ -1,4 +1,5 @@
-//! Converts between XML and JSON values, so that the same paths work on XML replies and on JSON replies.
+//! Converts between XML and JSON values, so that a field path such as `Stacks.member` can be looked up in the same way
+//! in XML replies and in JSON replies.
 
 use std::borrow::Cow;
 
@@ -6,7 +7,7 @@ use serde_json::map::Entry;
 use serde_json::{Map, Value};
 use xmlparser::{ElementEnd, StrSpan, Token, Tokenizer};
 
-/// The limit on nested elements. Real replies stay far below it.
+/// The deepest nesting of elements that is accepted. Real replies are far shallower.
 const MAX_DEPTH: usize = 32;
 
 /// Returns the root element's name and content, or None if the document is malformed or truncated. An element becomes
@@ -16,7 +17,8 @@ const MAX_DEPTH: usize = 32;
 pub fn read(body: &[u8], is_wanted: impl Fn(&str) -> bool) -> Option<(String, Value)> {
     let xml = str::from_utf8(body).ok()?.trim_ascii_start();
     let masked = mask_forbidden_characters(xml);
-    // Text comes from the unmasked reply and is not trimmed, because an EC2 tag may hold any character.
+    // Take text from `xml`, where no characters were replaced, and do not trim it. An EC2 tag may hold any character,
+    // and must be read exactly.
     let original = |text: StrSpan| xml.get(text.range());
     // The prefix and name of every open element, including those that are being skipped.
     let mut tags = Vec::new();
@@ -55,8 +57,9 @@ pub fn read(body: &[u8], is_wanted: impl Fn(&str) -> bool) -> Option<(String, Va
     root
 }
 
-/// xmlparser rejects the characters that XML forbids, but an EC2 tag may hold them, and one such tag must not make a
-/// whole page unreadable. Each is replaced by a character of the same length, so byte offsets still fit the original.
+/// Replaces the characters that XML forbids, such as control characters. An EC2 tag may hold them, and xmlparser would
+/// then reject the whole reply. Each replacement has the same length in bytes, so the caller can use the parser's
+/// offsets to get the real text from the original.
 fn mask_forbidden_characters(xml: &str) -> Cow<'_, str> {
     let is_control = |c: char| c < ' ' && !matches!(c, '\t' | '\n' | '\r');
     let is_noncharacter = |c: char| matches!(c, '\u{FFFE}' | '\u{FFFF}');
@@ -89,7 +92,7 @@ fn unescape(text: &str) -> Option<String> {
     Some(plain)
 }
 
-/// A carriage return is escaped too, because AWS's parser would otherwise read it as a line feed.
+/// Escapes text for XML. Carriage returns are escaped too, because AWS's parser would read them as line feeds.
 fn escape(text: &str) -> String {
     let references = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('\'', "&apos;"), ('"', "&quot;"), ('\r', "&#13;")];
     references.into_iter().fold(text.into(), |text, (character, reference)| text.replace(character, reference))
@@ -117,8 +120,8 @@ fn add_child(parent: &mut Value, name: String, child: Value) {
     }
 }
 
-/// Writes a request body. Each key of `members` is a dotted path from the root element, such as `Tags.Items.Tag`.
-/// If the value is a list, the last element of the path is repeated for each item.
+/// Builds an XML request body. Each key of `members` is a dotted path from the root element. For example, `{"A.B":
+/// "x"}` becomes `<A><B>x</B></A>`. If the value is a list, `<B>` is repeated for each item.
 pub fn write(members: &Map<String, Value>, namespace: &str) -> String {
     let document = |(path, value): (&String, &Value)| {
         let (root, rest) = path.split_once('.').unwrap_or((path, ""));

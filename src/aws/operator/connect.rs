@@ -1,4 +1,4 @@
-//! Finds a person's credentials and region, as the AWS CLI does.
+//! Finds the user's AWS credentials and region, in the same way as the AWS CLI.
 
 use aws_config::Region;
 use aws_config::meta::region::RegionProviderChain;

@@ -61,8 +61,8 @@ impl<'a> DeadLetters<'a> {
 
     pub async fn send_to_queue(&self, url: &str, letter: &DeadLetter) -> CallResult<()> {
         let call = self.sqs.send_message().queue_url(url).message_body(&letter.body);
-        // Use a new deduplication id. Otherwise SQS would drop a message that was first sent less than five minutes
-        // ago.
+        // Use a new deduplication ID. SQS remembers each ID for five minutes, so with the original ID it could drop
+        // this message as a duplicate.
         let call = call.message_deduplication_id(format!("redrive-{}", letter.id));
         let call = call.message_group_id(letter.group.as_deref().unwrap_or("redriven"));
         with_retries("sqs:SendMessage", || call.clone().send()).await.map(drop)

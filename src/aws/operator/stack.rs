@@ -37,7 +37,8 @@ impl Stack {
 
 pub struct BusRule {
     pub logical_id: String,
-    /// The rule's name, followed by `--event-bus-name BUS` if needed, ready to paste after the AWS CLI's `--name`.
+    /// The text to put after `--name` in an `aws events` command: the rule's name, followed by `--event-bus-name BUS`
+    /// unless the rule is on the default bus.
     pub name: String,
     /// Whether the rule is enabled, or `None` if the rule has been deleted.
     pub enabled: Option<bool>,

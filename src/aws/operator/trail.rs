@@ -1,5 +1,5 @@
-//! Checks whether a CloudTrail trail is logging the calls that creation events come from, and reads CloudTrail's event
-//! history.
+//! Reads CloudTrail's event history, and checks that a trail is logging management write events. Without such a trail,
+//! EventBridge does not tell tagwright about calls such as CreateBucket.
 
 use serde_json::{Value, json};
 
@@ -45,7 +45,8 @@ impl Aws {
             || advanced.iter().any(|each| says(each, "eventCategory", "Management") && !says(each, "readOnly", "true")))
     }
 
-    /// Returns one page of CloudTrail's 90-day event history for calls with this name, from any service, newest first.
+    /// Returns one page of the events named `event_name` in CloudTrail's 90-day history, newest first. They may come
+    /// from any service that has a call of that name.
     pub async fn recorded_calls(&self, event_name: &str, cursor: Option<String>) -> CallResult<Page<Value>> {
         const CALL: &str = "cloudtrail:LookupEvents";
         let named = json!([{"AttributeKey": "EventName", "AttributeValue": event_name}]);

@@ -15,12 +15,14 @@ use crate::model::{Place, Tags};
 const NO_VOLUME: &str = "vol-ffffffff";
 
 pub struct Item {
-    /// The resource's id. It is `None` if the read has no path to an id, or if the id is not valid for this type.
+    /// The resource's ID. It is `None` if this call's reply does not include IDs, or if the ID does not have the form
+    /// that this resource type uses.
     pub id: Option<String>,
     pub description: Description,
 }
 
-/// Returns every path that is read from the reply. The first is the path that the reply must contain.
+/// Returns the paths of all the fields that tagwright needs from this call's reply. The path to the items comes first,
+/// because `Aws::read` uses the first path to check that the reply is the expected document.
 pub fn paths_of(read: &Read) -> Vec<&'static str> {
     let mut all = vec![read.items];
     all.extend(read.id.map(|id| id.path()));
@@ -69,8 +71,8 @@ fn item(subject: &Subject, read: &Read, found: &Value, place: &Place) -> Option<
     };
     let mut state = read.signs.iter().find_map(|sign| state(*sign, found, place));
     if state == Some(Unmanageable::OldArn) {
-        // ECS services in different clusters can share a name. An old-format ARN omits the cluster, so add it to the
-        // id.
+        // ECS services in different clusters can share a name, and an old-format service ARN omits the cluster. Put the
+        // cluster's name in front of the ID to make it unique.
         let cluster = subject.scope.rsplit('/').next().unwrap_or_default();
         id = id.map(|name| format!("{cluster}/{name}"));
     }
@@ -131,7 +133,7 @@ fn state(sign: Sign, item: &Value, place: &Place) -> Option<Unmanageable> {
             paths::text(item, path).is_some_and(|region| region != place.region).then_some(Unmanageable::Replica)
         }
         Sign::ReplicationGroup(path) => paths::text(item, path).map(|_| Unmanageable::InReplicationGroup),
-        // The old format ends in `service/NAME`, and the new one in `service/CLUSTER/NAME`.
+        // An ECS service's ARN ends in `service/NAME` in the old format, and `service/CLUSTER/NAME` in the new one.
         Sign::ServiceArn(path) => {
             paths::text(item, path).is_some_and(|arn| arn.matches('/').count() == 1).then_some(Unmanageable::OldArn)
         }

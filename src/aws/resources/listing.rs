@@ -1,5 +1,5 @@
-//! Lists the resources of one type, a page at a time. A type may need several listings in a row: one for each of two
-//! APIs (load balancers), or one for each ECS cluster or event bus.
+//! Lists the resources of one type, a page at a time. Some types take several list calls, one after another. Load
+//! balancers are split between two APIs, and other types must be listed separately for each ECS cluster or event bus.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,13 +12,14 @@ use crate::kinds::resources::catalogue::wire::{Read, Way};
 use crate::kinds::resources::catalogue::{Type, paths};
 use crate::kinds::resources::{Listed, Unmanageable};
 
-/// How far a listing has got. It is serialized as the page cursor, which may be sent through SQS between pages.
+/// How far a listing has got. It is serialized as JSON to make the page cursor, so that a later invocation can continue
+/// the listing from an SQS message.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Position {
     way: usize,
-    /// The ECS clusters or event buses that are still to be listed, from one page of them. The last is being listed
-    /// now.
+    /// The ECS clusters or event buses whose resources have yet to be listed. The one in progress is at the end. This
+    /// holds only one page of them, and `more_scopes` is the token for the next page.
     scopes: Vec<String>,
     more_scopes: Option<String>,
     token: Option<String>,
@@ -57,8 +58,8 @@ impl Aws {
         }
         let page = self.page_at(kind, way, parent, &at).await?;
         at.advance(page.next);
-        // EC2's filter returns a Multi-Attach volume for each of its instances, but such a volume has no single parent.
-        // So check the parent here too.
+        // When listing one instance's volumes, EC2 also returns Multi-Attach volumes that are shared with other
+        // instances. tagwright treats a shared volume as having no parent, so comparing `parent` here drops it.
         let is_wanted = |item: &Item| {
             item.description.state != Some(Unmanageable::Ended)
                 && (parent.is_none() || item.description.parent.as_deref() == parent)

@@ -1,4 +1,5 @@
-//! Lists, describes and tags the catalogue's resource types. Each type's row says which of its service's calls to make.
+//! Lists, describes and tags the resource types in the catalogue. Each type's catalogue row says which AWS calls to
+//! use.
 
 mod description;
 mod listing;
@@ -40,8 +41,9 @@ impl resources::Reads for Aws {
             let own: Vec<_> = ids.iter().copied().filter(|id| way.ids.allow(id)).collect();
             for batch in own.chunks(kind.batch) {
                 match self.describe(kind, way, batch).await {
-                    // "Not found" normally means that the resource is gone. But a filtered call simply omits unknown
-                    // ids, so an error from such a call is a real failure.
+                    // "Not found" normally means that the resource was deleted, so ignore it. The exception is a call
+                    // that uses an EC2 filter. That call leaves unknown IDs out of its reply, so its "not found" must
+                    // be a real failure.
                     Err(error) if error.fault == Fault::Gone && !matches!(way.lookup, Lookup::Filter(_)) => {}
                     found => described.extend(found?),
                 }

@@ -33,8 +33,8 @@ impl<'a> Subject<'a> {
         request
     }
 
-    /// Builds a listing request with the largest page size. Some calls reject a page size together with a list of ids,
-    /// so use this only for a plain or filtered listing.
+    /// Builds a request that asks for the largest page size. Do not add a parameter that lists resource IDs to it,
+    /// because some calls reject IDs together with a page size. Adding an EC2 filter is fine.
     pub fn listing_request(&self, read: &Read) -> ApiCall {
         let request = self.reading(read);
         match read.page_size {

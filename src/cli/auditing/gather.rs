@@ -33,7 +33,7 @@ pub async fn gather(
     };
     let mut judge = Judge::new(table, kinds.clone(), Audit::new(now, grouped_by));
     if has_volumes && table.requires_backups() {
-        // The error is ignored here, because the dry run below hits the same error and reports it.
+        // If the accounts and regions cannot be listed, ignore the error here. The dry run below will report it.
         let places = session.places_asked(table, &request).await.unwrap_or_default();
         judge.snapshots.extend(in_each(&places, "Reading snapshots", read_snapshots).await);
     }
@@ -56,7 +56,7 @@ pub async fn gather(
         return Err(Failure::message(format!("{id} was not found; check its name and the region")));
     }
     if let Some(cause) = &judge.unplanned {
-        say(&printable(&format!("warning: not every change could be planned, so `apply` may fix more: {cause}")));
+        say(&printable(&format!("warning: planning partly failed, so `apply` may fix more than shown: {cause}")));
     }
     let needed = judge.policies_needed();
     let unread: Vec<_> = needed.keys().filter(|place| !judge.snapshots.contains_key(*place)).collect();

@@ -31,7 +31,7 @@ pub async fn run(options: &Options, args: Auditing) -> Result<(), Failure> {
         session.places(Some(&table)).await?;
     }
     if !KindId::all().any(|kind| judge::is_audited(&table, kind)) {
-        say("warning: the table requires nothing; add `require_tags` or `require_backup` to a rule");
+        say("warning: the table has no requirements to audit; add `require_tags` or `require_backup` to a rule");
     }
     check_narrowing(&table, &request, args.check)?;
     let audit = gather::gather(&session, &table, request, args.group_by).await?;
@@ -52,13 +52,14 @@ pub async fn run(options: &Options, args: Auditing) -> Result<(), Failure> {
     if args.check && !audit.findings.is_empty() { Err(Failure::Pending) } else { Ok(()) }
 }
 
-/// Warns about named resources whose type has no requirements, and fails `--check` if nothing audited is selected.
-/// Almost any word is a valid bucket name, so a typo could otherwise make `--check` pass forever.
+/// Warns about each resource on the command line whose type has no requirements. With `--check`, fails if none of the
+/// selected resources or types has any. Otherwise a mistyped ID, which would be taken for a bucket's name, could make
+/// `--check` succeed every time without checking anything.
 fn check_narrowing(table: &Table, request: &Request, is_a_check: bool) -> Result<(), Failure> {
     let is_audited = |kind: KindId| judge::is_audited(table, kind);
     for (_, work) in request.named.iter().filter(|(_, work)| !work.kind().is_some_and(is_audited)) {
         let (word, id) = work.subject();
-        say(&format!("warning: the {} {} is of a type for which the table requires nothing", noun(word), quoted(id)));
+        say(&format!("warning: the {} {} is not audited, as its type has no requirements", noun(word), quoted(id)));
     }
     let is_narrowed_to_nothing = match &request.only {
         _ if !request.sweep => !request.kinds_named().any(is_audited),
@@ -73,7 +74,8 @@ fn check_narrowing(table: &Table, request: &Request, is_a_check: bool) -> Result
     Ok(())
 }
 
-/// Opens a session. With `--group-by`, the table is parsed again so that the run also reads that attribute.
+/// Opens a session. tagwright normally fetches only the attributes that some rule uses. So with `--group-by`, the rules
+/// table is parsed again, as if a rule used the attribute to group by.
 async fn session_for_grouping(options: &Options, group_by: Option<Source>) -> Result<(Session, Loaded), Failure> {
     let file = options.table_source()?;
     let table = file.as_ref().map(|file| file.table(&options.settings.owner)).transpose()?;
@@ -107,13 +109,14 @@ fn source_named(typed: &str) -> Result<Source, Failure> {
     })
 }
 
-/// Refuses to overwrite a non-empty file that is not named .html or .htm, so that a typo cannot destroy a table.
+/// Stops `--html` from overwriting a non-empty file unless its name ends in .html or .htm. Otherwise a slip such as
+/// `--html rules.yaml` would destroy a rules table.
 fn check_replaceable(path: &Path) -> Result<(), Failure> {
     let is_a_page =
         path.extension().is_some_and(|end| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm"));
     if !is_a_page && path.metadata().is_ok_and(|file| file.len() > 0) {
         return Err(Failure::message(format!(
-            "{} exists and is not an HTML page; name a file that ends in .html",
+            "{} already exists and would be overwritten; give --html a file name that ends in .html",
             path.display()
         )));
     }

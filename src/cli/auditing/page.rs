@@ -37,7 +37,7 @@ pub fn html(audit: &Audit, place: &str) -> Result<String, Failure> {
             }
             body {
                 h1 { "Tag audit" }
-                p.quiet { (place) " · " (audit.time.format("%Y-%m-%d %H:%M UTC")) " · It counts resources, not spend." }
+                p.quiet { (place) " · " (audit.time.format("%Y-%m-%d %H:%M UTC")) " · Counts resources, not costs." }
                 (headlines(audit))
                 (legend())
                 div.charts { @for breakdown in audit.breakdowns() { (chart(&breakdown)) } }
@@ -60,7 +60,7 @@ fn headlines(audit: &Audit) -> Markup {
     html! {
         div.headlines {
             @if total.resources == 0 {
-                p { b { "0" } "resources are under a requirement" }
+                p { b { "0" } "resources have a requirement to meet" }
             } @else {
                 p { b { (total.percent()) "%" } (total.compliant) " of " (total.resources) " resources are compliant" }
             }

@@ -70,7 +70,7 @@ pub fn verdict(audit: &Audit) -> String {
         text += &format!(" {} left out.", audit.left_out_count());
     }
     if audit.without_parent > 0 {
-        text += &format!(" A rule found no parent for {}.", counted(audit.without_parent, "resource"));
+        text += &format!(" {} had no parent, which a rule needs.", counted(audit.without_parent, "resource"));
     }
     text
 }
@@ -91,8 +91,8 @@ fn coverage(Breakdown { title, rows }: &Breakdown, width: usize, limit: usize) -
     format!("{}\n{}{}", paint(BOLD, title), lines.collect::<String>(), more("  ", rows.len(), limit))
 }
 
-/// Groups the findings by problem, key and rule. Missing backups and unreadable resources come first, and then the tag
-/// problems with the largest group first.
+/// Groups the findings that have the same problem, tag key and rule. Missing backups come first, then checks that could
+/// not be made, then tag problems. Within each of those three, larger groups come first.
 fn gaps(audit: &Audit) -> Vec<Vec<&Finding>> {
     let mut alike = BTreeMap::<_, Vec<_>>::new();
     for finding in &audit.findings {

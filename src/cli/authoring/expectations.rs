@@ -37,7 +37,8 @@ struct Test {
     name: String,
     #[serde(default)]
     given: Additions,
-    /// An inline payload, or the path of a payload file. The default is a sweep.
+    /// The event to send to tagwright: either the payload itself, or the path of a file that holds it. The default is a
+    /// sweep of the whole account.
     payload: Option<Value>,
     expect: BTreeMap<String, Expected>,
 }
@@ -75,7 +76,7 @@ async fn run_file(options: &Options, path: &Path) -> Result<Vec<(String, Vec<Str
     let table = match (options.table_source()?, &file.rules) {
         (Some(named), _) => named,
         (None, Some(rules)) => TextFile::read(&folder.join(rules), Limits::TYPED)?,
-        (None, None) => return refuse("it names no table; add `rules: FILE`, or pass --rules"),
+        (None, None) => return refuse("this test file names no rules table; add `rules: FILE`, or pass --rules"),
     };
     let table = table.table(&options.settings.owner)?;
     let mut account = match options.account_file(file.account.map(|account| folder.join(account)))? {
@@ -92,7 +93,7 @@ async fn run_file(options: &Options, path: &Path) -> Result<Vec<(String, Vec<Str
         ));
     }
     if file.tests.is_empty() {
-        return refuse("it has no tests; add one under `tests`");
+        return refuse("this file has no tests; add one under `tests`");
     }
     let mut results = Vec::new();
     for test in file.tests {
@@ -134,15 +135,17 @@ async fn run_test(
     for (id, expected) in &test.expect {
         let named: Vec<_> = report.resources.iter().filter(|outcome| is_named(outcome, id)).collect();
         match named[..] {
-            [] => misses.push(format!("{id}: the payload does not reach a resource of this name")),
-            // A name that a `resources` type shares with another kind is ambiguous. If only buckets, nodes and policies
-            // share it, the first is used, so that existing test files keep working.
+            [] => misses.push(format!("{id}: the test's payload did not select any resource of this name")),
+            // Resources of different types have this name. If any of them is a catalogue type, such as an SQS queue,
+            // ask for the ARN. If they are only buckets, nodes and snapshot policies, use the first one, because
+            // existing test files rely on that.
             [first, .., last]
                 if first.kind != last.kind && named.iter().any(|each| Type::named(each.kind).is_some()) =>
             {
                 misses.push(format!("{id}: resources of several types have this name; use the ARN"));
             }
-            // A name can exist in several places, as a policy's name does. The expectation must be met in each.
+            // The same name can exist in several accounts or regions, as a snapshot policy's name does. The expectation
+            // must be met in each of them.
             _ => {
                 for outcome in named.chunk_by(|one, next| one.place == next.place).map(|alike| alike[0]) {
                     let own = compare(expected, outcome, offline.state.borrow_mut().at(&outcome.place), &table);

@@ -20,7 +20,8 @@ pub struct Expected {
     status: Option<Status>,
     tags: Tags,
     no_tags: Vec<String>,
-    /// The IDs of all the table's lifecycle rules that must be enabled afterwards. Any other is a failure.
+    /// The exact set of tagwright's lifecycle rules that must be enabled on the bucket afterwards, by their IDs in the
+    /// rules table.
     lifecycle: Option<BTreeSet<String>>,
     deletes_data: Option<bool>,
     /// The exact set of findings that an audit must report for the resource afterwards.
@@ -56,7 +57,7 @@ pub fn compare(expected: &Expected, outcome: &Outcome, after: &AccountFile, tabl
     let tags =
         after.tags(outcome.kind, &outcome.id).or_else(|| Some(&after.policy(&table.terms.owner, &outcome.id)?.tags));
     let mut misses = Vec::new();
-    // A failed resource fails the test even if the test states no `status`.
+    // If the test gives no `status`, any status except `failed` is accepted.
     if expected.status.map_or(matches!(outcome.status, Status::Failed), |status| status != outcome.status) {
         let notes: String = outcome.notes.iter().map(|note| format!(" ({note})")).collect();
         misses.push(format!(
@@ -85,8 +86,8 @@ pub fn compare(expected: &Expected, outcome: &Outcome, after: &AccountFile, tabl
         misses.push(format!("expected the lifecycle rules {}, but they are {}", json!(wanted), json!(ids)));
     }
     match (expected.deletes_data, outcome.deletes_data()) {
-        (Some(false), true) => misses.push("expected no deletion, but one starts".into()),
-        (Some(true), false) => misses.push("expected a deletion to start, but none does".into()),
+        (Some(false), true) => misses.push("expected no change that starts deleting data, but there is one".into()),
+        (Some(true), false) => misses.push("expected a change that starts deleting data, but there is none".into()),
         _ => {}
     }
     misses.extend(compare_policy(
@@ -101,7 +102,7 @@ fn compare_policy(expected: &Expected, policy: Option<&Policy>) -> Vec<String> {
         return Vec::new();
     }
     let Some(policy) = policy else {
-        return vec!["`targets` and `retention` are for a snapshot policy that exists".into()];
+        return vec!["`targets` and `retention` are for a snapshot policy, but no policy has this name".into()];
     };
     let details = policy.definition.policy_details.meaning();
     let mut misses = Vec::new();

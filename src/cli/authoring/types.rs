@@ -8,8 +8,8 @@ use crate::kinds::resources::catalogue::{RecordedCall, TYPES, Type};
 use crate::kinds::{buckets, nodes};
 use crate::model::{MAX_TAGS, Taggable};
 
-/// Buckets and hybrid nodes have their own code instead of a catalogue row. Each entry holds the type, its ARN
-/// template and the API call that creates a resource.
+/// The types that are not in the catalogue, because they have code of their own: buckets and hybrid nodes. The tuple is
+/// `(type, ARN template, API call that creates the resource)`.
 const OUTSIDE_CATALOGUE: [(Taggable, &str, &str); 2] = [
     (buckets::TAGGABLE, "arn:${Partition}:s3:::${Id}", "CreateBucket"),
     (nodes::TAGGABLE, "arn:${Partition}:ssm:${Region}:${Account}:managed-instance/${Id}", "RegisterManagedInstance"),
@@ -32,8 +32,8 @@ pub fn run(json: bool) -> Result<(), Failure> {
     let width = rows.iter().map(|(name, ..)| name.len()).max().unwrap_or_default();
     let lines: Vec<_> =
         rows.iter().map(|(name, reach, calls)| format!("{name:width$}  {reach:5}  {calls}\n")).collect();
-    let legend =
-        "REACH is the narrowest Reach parameter that lets the stack tag the type. API Gateway also needs TagApis=true.";
+    let legend = "REACH is the lowest value of the stack's Reach parameter that allows tagging the type. \
+        API Gateway also needs TagApis=true.";
     print(&format!("{}\n{legend}\n", lines.concat()))
 }
 
@@ -41,13 +41,14 @@ fn reach(kind: &Taggable) -> &'static str {
     Reach::needed_for(kind).as_str()
 }
 
-/// Every value of the stack's `Reach` that covers the type, narrowest first.
+/// Returns the values of the stack's `Reach` parameter that allow tagging this type, least permissive first.
 fn covered_by(kind: &Taggable) -> Vec<&'static str> {
     let needed = Reach::needed_for(kind);
     Reach::NARROWEST_FIRST.into_iter().filter(|reach| *reach >= needed).map(Reach::as_str).collect()
 }
 
-/// The lists of events and permissions are empty, because the template always has those for buckets and nodes.
+/// Describes buckets or nodes as JSON. The lists of events and permissions are empty, because the CloudFormation
+/// template always includes those for these two types, so nothing has to be generated.
 fn describe_outside_catalogue((kind, arn, _): &(Taggable, &str, &str)) -> Value {
     json!({
         "type": kind.name, "arn": arn, "reach": reach(kind), "covered_by": covered_by(kind),

@@ -48,8 +48,8 @@ pub async fn run(options: &Options, args: &Logging) -> Result<(), Failure> {
             && args.run.as_ref().is_none_or(|run| entry.run == *run)
     });
     if entries.is_empty() && (args.at.is_some() || args.run.is_some()) {
-        say("warning: the journal has no such change; `tagwright undo` lists the versions, \
-             and `tagwright log` the runs");
+        say("warning: the journal has no matching change; run `tagwright undo` to list the table's versions, \
+             or `tagwright log` to see the run IDs");
     }
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.time));
     let marker = options.settings.owner.marker_key();
@@ -72,8 +72,9 @@ pub async fn run(options: &Options, args: &Logging) -> Result<(), Failure> {
     ))
 }
 
-/// Returns every journal key that `name` could refer to. A name may belong to a bucket, a snapshot policy or both.
-/// Unless an ARN or --in says where the resource is, there are keys for every place that the table covers.
+/// Returns the keys under which the journal may have entries for `name`. A key identifies an account, region, type and
+/// ID, so one name can have many keys. It may be the name of both a bucket and a snapshot policy. And unless an ARN or
+/// --in says where the resource is, it may be in any account and region that the rules table covers.
 async fn journal_keys(session: &Session, name: &str) -> Result<Vec<String>, Failure> {
     let mut subjects = vec![(policies::SPEC.word, name.to_owned())];
     let mut places = BTreeSet::new();
@@ -84,7 +85,7 @@ async fn journal_keys(session: &Session, name: &str) -> Result<Vec<String>, Fail
             subjects.push((kind.spec().word, target.id));
             places.insert(place);
         }
-        Ok(Some(_)) => return Err(Failure::Usage("`log` takes one resource, and not an activation".into())),
+        Ok(Some(_)) => return Err(Failure::Usage("`log` takes a resource, not an SSM activation ID".into())),
         Err(failure) if name.starts_with("arn:") || name.contains('*') || session.within.len() > 1 => {
             return Err(failure);
         }
@@ -98,7 +99,8 @@ async fn journal_keys(session: &Session, name: &str) -> Result<Vec<String>, Fail
         && let Ok(Loaded { table, .. }) = session.engine.load(Freshness::Now, Deadline::distant()).await
         && let Some(accounts) = &table.accounts
     {
-        // An account named with --in is searched even if the table no longer selects it, since its entries remain.
+        // Search an account named with --in even if the rules table no longer covers it, because the journal still has
+        // that account's earlier changes.
         for within in session.within.iter().filter(|within| within.account_id.is_some()) {
             let place = within.place(session.engine.account.place());
             places.extend(accounts.regions.iter().map(|region| place.in_region(region)));
@@ -121,7 +123,8 @@ struct JsonLog<'a> {
     entries: &'a [JournalEntry],
 }
 
-/// An entry takes many times more memory as a JSON value, so each is converted only when it is printed.
+/// Converts and prints the entries one by one. Converting them all first would take too much memory, because a `Value`
+/// is many times larger than a `JournalEntry`.
 fn one_at_a_time<S: Serializer>(entries: &[JournalEntry], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(entries.iter().map(as_json))
 }

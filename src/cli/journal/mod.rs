@@ -1,4 +1,4 @@
-//! The commands that read the journal, and how a command finds it.
+//! The `log` and `undo` commands, and the code that opens the journal for them.
 
 mod demo;
 pub mod log;

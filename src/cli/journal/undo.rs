@@ -1,4 +1,4 @@
-//! `undo`: shows the plan, asks, and says what was done. `operations/undo` does the work.
+//! `undo`: shows the plan, asks for confirmation, and prints the result. `operations/undo` makes the changes.
 
 use std::cell::Cell;
 use std::collections::{BTreeSet, HashSet};
@@ -35,7 +35,8 @@ pub async fn run(options: &Options, asked: &args::UndoArguments) -> Result<(), F
     let undo = Undo::new(&session.engine, &versions, &open.journal, &session.within, target).map_err(|mistakes| {
         source.show(&mistakes);
         Failure::message(
-            "the stored table is invalid, so tagwright cannot tell which changes it would redo; roll it back first",
+            "the stored table is invalid, so tagwright cannot check whether that table would repeat the undone \
+             changes; run `tagwright rollback` first",
         )
     })?;
     let result = plan_and_undo(options, &session, &undo, asked).await;
@@ -43,7 +44,7 @@ pub async fn run(options: &Options, asked: &args::UndoArguments) -> Result<(), F
     result?;
     match (&undo.target.wanted, &open.only_local) {
         (UndoSubject::Version { number, .. }, Some((why, _))) if why.may_exist => Err(Failure::message(format!(
-            "any change that the deployed function made under version {number} is not undone, because {}; \
+            "changes that the Lambda function made under version {number} were not undone, because {}; \
              set TAGWRIGHT_JOURNAL_TABLE, and run this again",
             why.reason
         ))),
@@ -74,7 +75,8 @@ async fn choose_target(
     if target.stored_at.is_some_and(|time| time + journal.keeps() < journal.store.now()) {
         let days = journal.days;
         say(&format!(
-            "warning: version {number} is older than the journal's {days} days, so its first changes have expired"
+            "warning: version {number} was stored over {days} days ago, so the journal's records of its earliest \
+             changes have expired, and those changes cannot be undone"
         ));
     }
     Ok(target)
@@ -111,13 +113,14 @@ async fn carry_out(options: &Options, undo: &Undo<'_>, plan: &UndoPlan, detail: 
         Stored::Marked(version) => {
             is_marked.set(true);
             say(&format!(
-                "Stored {name} as version {version}, which only stops deletions until `{command}` has finished. \
-                 Waiting ten seconds for functions to see it."
+                "Stored {name} as version {version}, but paused it until `{command}` has finished. While it is \
+                 paused, tagwright makes no changes except those that stop data from being deleted. \
+                 Waiting ten seconds for the Lambda function to load it."
             ));
         }
         Stored::Final(version) => {
             is_marked.set(false);
-            say(&format!("The values are back. Stored {name} as version {version}, which now takes effect."));
+            say(&format!("The old values are restored. Stored {name} as version {version}, which now takes effect."));
         }
     };
     let stop = stop_on_interrupt()?;
@@ -128,8 +131,8 @@ async fn carry_out(options: &Options, undo: &Undo<'_>, plan: &UndoPlan, detail: 
     }
     if is_marked.get() {
         say(&format!(
-            "The undo is unfinished, and tagwright only stops deletions until it is done. \
-             To finish it, run `{command}`. To abandon it, use `push` or `rollback` with --abandon-undo."
+            "The undo is unfinished, so tagwright will make no changes except those that stop data from being deleted. \
+             To finish the undo, run `{command}`. To abandon it, use `push` or `rollback` with --abandon-undo."
         ));
     } else if invocation.is_stopped() {
         say(&format!("The undo was interrupted. To finish it, run `{command}`."));
@@ -161,15 +164,15 @@ fn unless_incomplete(target: &UndoTarget, report: &Report) -> Result<(), Failure
 }
 
 fn no_entries_error(target: &UndoTarget, is_narrowed: bool) -> Failure {
-    let there = if is_narrowed { " there" } else { "" };
-    let then = if target.since.is_some() { " in that time" } else { "" };
+    let there = if is_narrowed { " where --in points" } else { "" };
+    let then = if target.since.is_some() { " after the --since time" } else { "" };
     Failure::message(match &target.wanted {
         UndoSubject::Version { number, .. } => format!(
-            "the journal has no change by version {number}{there}{then}: it made none, they have expired, or the \
-             journal was off; `tagwright undo` lists the versions that it has"
+            "the journal has no change by version {number}{there}{then}: that version made no changes, \
+             they have expired from the journal, or the journal was off; `tagwright undo` lists the recent versions"
         ),
         UndoSubject::Run(run) => format!(
-            "the journal has no change by a run {}{there}{then}; `tagwright log` shows each change's run",
+            "the journal has no change made by run {}{there}{then}; `tagwright log` shows each change's run",
             quoted(run)
         ),
     })
@@ -187,18 +190,19 @@ async fn show_the_replacement(
     let undone = undo.target.name();
     let everywhere = if session.within.is_empty() { "" } else { ", in every account and region" };
     let line = if replacement.is_half_stored {
-        format!("An earlier undo of {undone} did not finish. Once the values are back, {name} takes effect.")
+        format!("An earlier undo of {undone} did not finish. Once it does, {name} takes effect.")
     } else {
-        format!("The stored table has the rules of {undone}, so {name} replaces it{everywhere}.")
+        format!("The stored table still has the rules of {undone}, so {name} replaces it{everywhere}.")
     };
     preview(options, &(paint(BOLD, &line) + "\n"))?;
     let stored =
         undo.target.stored.as_ref().and_then(|(_, text)| Table::parse_stored(text, &options.settings.owner).ok());
     if stored.is_some_and(|stored| stored.terms.dry_run) && !undo.table_afterwards.terms.dry_run {
-        say(&format!("warning: the stored table says `dry_run: true`, and {name} does not, so it will act"));
+        say(&format!("warning: the stored table says `dry_run: true`, but {name} does not, so it will act for real"));
     }
     if asked.yes {
-        // With --yes nobody reviews the plan, and planning every resource would only keep the bad table active longer.
+        // Skip the preview of the replacement table's other changes. With --yes nobody would review it, and the bad
+        // table would stay active while every resource was read.
         return preview(options, &format!("Afterwards, `tagwright plan` shows what else {name} will do.\n"));
     }
     let more = further_changes(session, undo, plan).await?;
@@ -237,8 +241,8 @@ fn show_result(options: &Options, plan: &Report, done: &Report, detail: Detail) 
     let fingerprint =
         |each: &Outcome| (each.place.clone(), each.kind, each.id.clone(), each.status, each.changes.len());
     let planned: BTreeSet<_> = plan.resources.iter().map(fingerprint).collect();
-    // Resources that are now simply unchanged are not reported. The deployed function may have got there first, when it
-    // stopped a deletion.
+    // Do not report a resource that turned out to need no change. The Lambda function may have made the planned change
+    // first, because it still stops lifecycle rules from deleting objects during an undo.
     let differs_from_plan = |each: &&Outcome| {
         (each.status != Status::Unchanged || !each.notes.is_empty()) && !planned.contains(&fingerprint(each))
     };

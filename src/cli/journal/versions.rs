@@ -18,7 +18,7 @@ pub async fn list_recent(
     let mut lines = format!("VERSION  {:20}  MADE\n", "STORED");
     let mut rows = Vec::new();
     let history = match versions.history().await {
-        // `apply --rules` needs no stored table.
+        // Having no stored table is not an error here, because the user may only ever have run `apply --rules`.
         Err(TableError::Missing(_)) => Vec::new(),
         history => history?,
     };

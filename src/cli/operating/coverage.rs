@@ -29,8 +29,9 @@ pub fn gaps(table: &Table, stack: &Stack) -> Vec<StackGap> {
         .collect()
 }
 
-/// Checks the stack that runs the function, including its access to other accounts and regions. Its tagging
-/// permissions matter only if the table can select the stack's own account.
+/// Lists the permissions that the hub (the stack that runs the function) lacks for this table, including access to
+/// other accounts and regions. The hub's own tagging permissions are checked only if the table may cover the hub's
+/// account.
 pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<StackGap> {
     let is_left_out = table.accounts.as_ref().is_some_and(|accounts| accounts.places_in_account(home).is_empty());
     let mut all = if is_left_out { Vec::new() } else { gaps(table, stack) };
@@ -68,8 +69,9 @@ fn out_of_reach(table: &Table, stack: &Stack) -> Option<StackGap> {
     })
 }
 
-/// Reports a rule that covers only API Gateway types when the stack may not tag them. A broader rule, such as
-/// `types: "*"`, is not reported: it includes APIs only incidentally, and the function skips them without failing.
+/// Reports a rule that covers only API Gateway types, if the stack has no permission to tag them. A broader rule, such
+/// as `types: "*"`, is not reported, because it was not written for APIs in particular. The function skips the APIs in
+/// that case, and does not fail.
 fn apis_out_of_reach(table: &Table, stack: &Stack) -> Option<StackGap> {
     let (apis, others): (Vec<_>, Vec<_>) = table.taggables().partition(|(kind, _)| kind.needs_tag_apis);
     let is_only_for_apis =
@@ -104,7 +106,7 @@ fn denied_keys(table: &Table, stack: &Stack) -> Vec<StackGap> {
         let key = quoted(key);
         Some(StackGap {
             finding: format!("the rule {rule} changes the tag {key}, which the stack's DeniedTagKeys forbids"),
-            fix: "remove the key from the table or from DeniedTagKeys; until then that change is held".into(),
+            fix: "remove the key from the table or from DeniedTagKeys; until then, the tag is left as it is".into(),
         })
     };
     denied.iter().map(String::as_str).filter_map(gap).collect()
@@ -120,11 +122,11 @@ pub fn dropped(before: &Table, after: &Table) -> Option<StackGap> {
     let first = *dropped.first()?;
     Some(StackGap {
         finding: format!(
-            "this table stops managing {}, whose tags will stay and no longer be pruned",
+            "this table stops managing {}, whose tags will stay even if tagwright added them",
             abbreviated_list(dropped)
         ),
         fix: format!(
-            "to prune them first, push a rule in `resources` that names the type but has no `tags`, such as \
+            "to remove tagwright's tags, first push a `resources` rule that names the type but has no `tags`, such as \
              {{name: prune, types: [\"{first}\"]}}"
         ),
     })

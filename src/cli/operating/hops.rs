@@ -1,7 +1,7 @@
-//! The four hops at which failed work ends up in a dead-letter queue.
+//! The four stages ("hops") at which an event or job can fail. Each has its own dead-letter queue.
 
-/// For each hop: its name, the stack output with its dead-letter queue's URL, and the stack output with its source
-/// queue's URL, if it has a source queue.
+/// Each entry is `(name, dead-letter queue, source queue)`. A queue is given as the name of the stack output that holds
+/// its URL. The source queue is the one that the failed messages came from, and the first two hops have none.
 pub const HOPS: [(&str, &str, Option<&str>); 4] = [
     ("bus to function", "BusDeadLettersUrl", None),
     ("function", "FunctionDeadLettersUrl", None),

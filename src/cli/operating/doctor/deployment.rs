@@ -19,9 +19,9 @@ pub(super) async fn check(aws: &Aws, options: &Options, table: Option<&Table>) -
         }
         Err(error) => return checked("the stack", Err(error)),
     };
-    let rules = checked("the rules", rules(aws, &stack).await);
-    let mappings = checked("the mappings", mappings(aws, &stack).await);
-    let dead_letters = checked("the dead letters", dead_letters(aws, &stack).await);
+    let rules = checked("the EventBridge rules", rules(aws, &stack).await);
+    let mappings = checked("the event source mappings", mappings(aws, &stack).await);
+    let dead_letters = checked("the dead-letter queues", dead_letters(aws, &stack).await);
     let permissions = table.map(|table| permissions(aws, &stack, table)).unwrap_or_default();
     [settings(&stack, options), permissions, rules, mappings, dead_letters].into_iter().flatten().collect()
 }
@@ -47,7 +47,7 @@ fn settings(stack: &Stack, options: &Options) -> Vec<Diagnosis> {
         }
     }
     if stack.parameters.get("DryRun").is_some_and(|value| value == "true") {
-        findings.push(Diagnosis::warning("the stack is a dry run, so nothing is changed", "deploy with DryRun=false"));
+        findings.push(Diagnosis::warning("DryRun is true, so the stack changes nothing", "deploy with DryRun=false"));
     }
     or_ok(findings, format!("the stack {} uses this table", stack.name))
 }
@@ -70,7 +70,7 @@ async fn rules(aws: &Aws, stack: &Stack) -> CallResult<Vec<Diagnosis>> {
     Ok(or_ok(findings, format!("{count} EventBridge rules are enabled")))
 }
 
-const REDEPLOY: &str = "delete the stack and deploy it again; the table and the policies are not part of it";
+const REDEPLOY: &str = "delete the stack and deploy it again; this keeps the rules table and the snapshot policies";
 
 async fn mappings(aws: &Aws, stack: &Stack) -> CallResult<Vec<Diagnosis>> {
     let mappings = aws.mappings(stack.output("FunctionName")?).await?;
@@ -80,7 +80,7 @@ async fn mappings(aws: &Aws, stack: &Stack) -> CallResult<Vec<Diagnosis>> {
         match mappings.iter().find(|mapping| Some(&*mapping.queue) == queue) {
             Some(mapping) if mapping.state == "Enabled" => {}
             Some(Mapping { state, uuid, .. }) => findings.push(Diagnosis::failed(
-                format!("the {hop}'s mapping is {}", state.to_lowercase()),
+                format!("the {hop}'s event source mapping is {}", state.to_lowercase()),
                 format!("run `aws lambda update-event-source-mapping --enabled --uuid {uuid}`"),
             )),
             None => findings.push(Diagnosis::failed(format!("nothing reads the {hop}"), REDEPLOY)),
@@ -105,7 +105,8 @@ async fn dead_letters(aws: &Aws, stack: &Stack) -> CallResult<Vec<Diagnosis>> {
 /// Checks that a CloudTrail trail logs management write events. `other_fix` tells the user how to create a trail.
 pub(super) async fn trail(aws: &Aws, other_fix: &str) -> CallResult<Vec<Diagnosis>> {
     let mut finding = Diagnosis::failed(
-        "no trail is logging management writes here, so new resources wait for a sweep and get no creator",
+        "no trail is logging management writes here, so new resources are not tagged until the next sweep, \
+         and tagwright does not learn who created them",
         format!("start one with `aws cloudtrail start-logging`, or {other_fix}"),
     );
     for (name, logs_writes) in aws.trails().await? {

@@ -1,4 +1,5 @@
-//! Checks every account and region other than the hub stack's own: that it is accessible, and what is deployed there.
+//! Checks the other accounts and regions that the rules table covers: that tagwright can access each one, and that the
+//! right stack is deployed there. The "hub" is the stack that runs the function.
 
 use std::rc::Rc;
 
@@ -36,7 +37,7 @@ pub(super) async fn check(options: &Options, session: &Session, table: &Table) -
     let hub = hub.and_then(Result::ok);
     let check_one = async |place: &Rc<Place>| in_one_place(options, session, table, hub.as_ref(), place).await;
     for (place, found) in in_each(&covered.places, "Checking", check_one).await {
-        let bad = checked("it", found).into_iter().filter(|each| each.fix.is_some());
+        let bad = checked("this account and region", found).into_iter().filter(|each| each.fix.is_some());
         findings.extend(bad.map(|each| Diagnosis { finding: format!("{place}: {}", each.finding), ..each }));
     }
     or_ok(
@@ -83,7 +84,7 @@ async fn stacks(
     others.retain(|stack| stack.parameter("RulesParameter").is_some() || stack.name == options.flags.stack);
     let same_owner_failure = |Stack { name, .. }: &Stack| {
         Diagnosis::failed(
-            format!("the stack {name} has the same owner as the hub, so each would prune the other's work"),
+            format!("the stack {name} has the same owner as the hub, so each would remove what the other adds"),
             "delete that stack, or leave this account and region out of `accounts` until you do",
         )
     };
@@ -105,15 +106,15 @@ async fn stacks(
         }
         Some(_) => {}
         None => findings.push(Diagnosis::warning(
-            "no member stack forwards its events, so new resources wait for a sweep",
+            "no member stack forwards its events, so new resources are not tagged until the next sweep",
             "deploy the member template there",
         )),
     }
     Ok(findings)
 }
 
-/// Checks that the hub's function assumes the role that the member stack creates. The CLI's own access does not prove
-/// this, since `--member-role` may name a different role.
+/// Reports a member stack that creates a different role from the one that the hub's function assumes. The function
+/// could then be locked out even though the CLI got in, because `--member-role` may name the member stack's role.
 fn mismatched_role(hub: &Stack, member: &Stack) -> Option<Diagnosis> {
     let assumed = hub.parameter("MemberRole")?;
     let created = member.parameter("MemberRole")?;

@@ -114,7 +114,8 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
     }
 }
 
-/// Every type except SSM managed nodes needs CloudTrail events. SSM sends its own event when a node registers.
+/// True if the table covers any type other than SSM managed nodes. tagwright hears of new resources through CloudTrail,
+/// except for nodes: SSM sends its own event when a node registers.
 fn needs_a_trail(table: &Table) -> bool {
     table.taggables().any(|(kind, _)| kind.name != NODE)
 }
@@ -142,28 +143,33 @@ fn table(Loaded { table, version }: &Loaded, name: &str) -> Vec<Diagnosis> {
     }
     if let Some(what) = &table.undo_in_progress {
         findings.push(Diagnosis::failed(
-            format!("the undo of {what} is unfinished, so the table only stops deletions"),
+            format!(
+                "the undo of {what} is unfinished, so tagwright makes no changes except those that stop data from \
+                 being deleted"
+            ),
             format!("run `{}`", command_for(what)),
         ));
     }
     if table.terms.dry_run {
         findings.push(Diagnosis::warning(
-            "the table says `dry_run: true`, so nothing is changed, and existing lifecycle rules go on deleting",
+            "the table says `dry_run: true`, so nothing is changed, but existing lifecycle rules go on deleting \
+             objects",
             "remove that line, and push",
         ));
     }
     if table.sections.is_empty() {
         findings.push(Diagnosis::warning(
-            "the table has no section, so nothing is managed",
+            "the table has no section such as `buckets` or `resources`, so nothing is managed",
             "run `tagwright init` for a starter table",
         ));
     }
     findings
 }
 
-/// Queries the journal's table and each of its indexes, so that a missing permission shows now and not during an undo.
+/// Queries the journal's DynamoDB table and each of its indexes, so that the user finds a missing permission now and
+/// not in the middle of an undo.
 async fn journal(session: &mut Session) -> CallResult<Vec<Diagnosis>> {
-    let only_local = "there is no journal in AWS, so a function's changes cannot be undone";
+    let only_local = "there is no journal in AWS, so the Lambda function's changes cannot be undone";
     let journal = match session.open_journal().await {
         Ok(OpenJournal { journal, only_local: None }) => journal,
         Ok(OpenJournal { only_local: Some((why, _)), .. }) => {
@@ -174,8 +180,9 @@ async fn journal(session: &mut Session) -> CallResult<Vec<Diagnosis>> {
     for topic in [Topic::Resource("-"), Topic::Version(0), Topic::Run("-"), Topic::Everything] {
         match journal.store.entries(Search::of(topic, Some(journal.store.now())), Deadline::distant()).await {
             Err(error) if error.fault == Fault::Gone => {
-                let fix = "check TAGWRIGHT_JOURNAL_TABLE, or deploy with Journal=false and then with Journal=true";
-                return Ok(vec![Diagnosis::failed("the journal's table does not exist, so nothing is written", fix)]);
+                let fix = "check TAGWRIGHT_JOURNAL_TABLE, or recreate the DynamoDB table by deploying with \
+                           Journal=false and then with Journal=true";
+                return Ok(vec![Diagnosis::failed("the journal's table does not exist, so all changes fail", fix)]);
             }
             Err(error) => return Err(error),
             Ok(_) => {}

@@ -1,4 +1,4 @@
-//! The `ignore_tags` block that keeps Terraform from removing the table's tags.
+//! Builds the `ignore_tags` block that keeps Terraform from removing the tags that tagwright adds.
 
 use std::collections::BTreeSet;
 
@@ -6,10 +6,11 @@ use crate::cli::operating::coverage::NODE;
 use crate::table::Table;
 
 pub(super) const ADVICE: &str = "Terraform removes tags that it did not set. \
-    Put this in its `provider \"aws\"` block, without any key that\nTerraform sets itself:";
+    To prevent that, put this in your `provider \"aws\"` block.\nLeave out any key that Terraform sets itself:";
 
-/// Builds the block. Keys that are set only on SSM managed nodes are left out: Terraform has no resource for nodes, and
-/// `ignore_tags` would hide those keys on every resource that it does manage.
+/// Builds Terraform's `ignore_tags` block. Tag keys that the rules set only on SSM managed nodes are left out.
+/// Terraform cannot manage nodes, so it never removes their tags, and listing those keys would make it ignore them on
+/// all other resources too.
 pub(super) fn ignore_tags(table: &Table) -> String {
     let passes = table.taggables().filter(|(kind, _)| kind.name != NODE);
     let keys = passes.flat_map(|(_, pass)| &pass.list).flat_map(|rule| rule.gives()).map(|(key, _)| key);
