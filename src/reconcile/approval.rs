@@ -11,7 +11,7 @@ use crate::model::{Change, Note, Outcome, Place};
 pub struct Approval {
     hasher: RandomState,
     shown: HashSet<u64>,
-    /// Hashes of the resource and key pairs for which any change is allowed.
+    /// The keys that may change in any way, even if the plan did not show it. Each hash covers a resource and a key.
     free_keys: HashSet<u64>,
 }
 
@@ -31,7 +31,8 @@ impl Approval {
         self.free_keys.insert(self.hasher.hash_one((place, subject, key)));
     }
 
-    /// If the plan has a change that was not approved, drops every step except those that only prevent harm.
+    /// Returns the plan unchanged if the user approved all its changes. Otherwise keeps only the steps that prevent
+    /// harm and so need no approval (see `Step::is_stop`).
     pub fn filter<W>(&self, context: &Context, subject: (&str, &str), plan: Plan<W>) -> Plan<W> {
         let was_shown = |change: &Change| {
             context.is_marker(change)

@@ -1,5 +1,6 @@
-//! Uses the journal to detect two conflicts with other writers: a tag that someone keeps changing back, and a write of
-//! theirs that tagwright overwrote.
+//! Uses the journal to detect two conflicts with other people or tools. One is a "contested" tag, which someone changes
+//! back each time tagwright sets it. The other is a lifecycle change by someone else that tagwright may have
+//! overwritten.
 
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -9,15 +10,15 @@ use crate::model::{Change, JournalEntry, Note, Side, TheirWrite, WriteResult, jo
 
 const MAX_RESTORES: usize = 5;
 const CONTEST_WINDOW: TimeDelta = TimeDelta::hours(1);
-/// How many of a resource's newest journal entries to read. This is enough even if several keys are contested.
+/// How many of a resource's newest journal entries to read. This is enough to reach `MAX_RESTORES` for several tags.
 const ENTRIES_TO_READ: usize = 50;
 /// How long after someone else's write AWS may still return the old configuration.
 const RACE_WINDOW: TimeDelta = TimeDelta::minutes(5);
-/// The assumed duration of a write whose end was never recorded.
+/// How long a write is assumed to have taken, if its journal entry has no finish time.
 const LONGEST_CALL: TimeDelta = TimeDelta::seconds(10);
 
-/// Returns the keys of the changes that would restore a tag that tagwright has already had to restore `MAX_RESTORES`
-/// times within `CONTEST_WINDOW`.
+/// Returns the tag keys in `changes` that someone else keeps changing back. A key is returned if tagwright has already
+/// restored the planned value `MAX_RESTORES` times within `CONTEST_WINDOW`.
 pub async fn contested_keys(
     context: &Context<'_>,
     subject: (&str, &str),
@@ -46,8 +47,8 @@ fn count_restores(planned: &Change, entries: &[JournalEntry], since: DateTime<Ut
     times.into_iter().filter(|time| *time > since).count()
 }
 
-/// Returns a warning if the journal has a write by tagwright that may have overwritten `theirs`. `lacking` says which
-/// part of their write the resource no longer has.
+/// Returns a warning if the journal shows that tagwright may have overwritten someone else's write, `theirs`. `lacking`
+/// describes how the resource now differs from what they wrote.
 pub async fn lost_race(
     context: &Context<'_>,
     subject: (&str, &str),
@@ -74,7 +75,7 @@ pub async fn lost_race(
     let who = theirs.who.as_deref().unwrap_or("someone");
     let [their_time, our_time] = [theirs.time, ours.time].map(|time| time.format("%FT%TZ"));
     Some(Note::LostRace(format!(
-        "tagwright's write at {our_time} may have replaced one by {who} at {their_time}, who must make it again: \
-         {lacking}"
+        "tagwright's write at {our_time} may have replaced a change that {who} made at {their_time}, so they \
+         may need to repeat that change: {lacking}"
     )))
 }

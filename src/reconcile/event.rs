@@ -22,7 +22,7 @@ pub enum EventMeaning {
     /// A resource was created, and the event does not say which.
     CreatedUnnamed,
     Changed(Target),
-    /// Any resource of the kind may have changed.
+    /// A resource of this kind may have changed, and the event does not say which.
     ChangedUnnamed,
     /// The event is about this kind, but needs no work. The text says why.
     Irrelevant(&'static str),

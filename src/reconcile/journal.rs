@@ -14,7 +14,8 @@ pub const DEFAULT_DAYS: u32 = 400;
 /// Selects the journal entries to read. Each choice is served by a DynamoDB query, and never by a scan.
 #[derive(Clone, Copy)]
 pub enum Topic<'a> {
-    /// The entries of the resource with this `journal_key`. This is the only strongly consistent query.
+    /// The entries of the resource with this `journal_key`. Only this query is a strongly consistent read, so the
+    /// others may miss the newest entries.
     Resource(&'a str),
     /// The entries that were written under this version of the rules table.
     Version(i64),
@@ -39,7 +40,7 @@ impl<'a> Search<'a> {
 #[async_trait(?Send)]
 pub trait JournalStore {
     fn now(&self) -> DateTime<Utc>;
-    /// Stores an entry. It replaces any entry with the same keys, so the call is safe to repeat.
+    /// Stores an entry. Storing the same entry again overwrites the first copy, so the call is safe to repeat.
     async fn put_entry(&self, entry: &JournalEntry) -> CallResult<()>;
     /// Returns the JSON of the matching entries, in any order. The implementation does its own retries.
     async fn entries(&self, search: Search<'_>, deadline: Deadline) -> CallResult<Vec<String>>;
@@ -73,14 +74,15 @@ impl Journal {
         Ok(self.tidied(texts.into_iter().map(|text| JournalEntry::parse(&text)).collect::<Result<_, _>>()?))
     }
 
-    /// Like `read`, but skips entries that cannot be parsed. The checks for contested tags and overwritten writes use
-    /// this, because they must keep working if the function is rolled back to a release with an older journal format.
+    /// Like `read`, but skips entries that cannot be parsed. If the Lambda function is downgraded, it may find entries
+    /// in a newer format. The checks in `disputes.rs` use this method so that such entries do not make them fail.
     pub async fn read_what_is_known(&self, search: Search<'_>, deadline: Deadline) -> CallResult<Vec<JournalEntry>> {
         let texts = self.store.entries(search, deadline).await?;
         Ok(self.tidied(texts.iter().filter_map(|text| JournalEntry::parse(text).ok()).collect()))
     }
 
-    /// Drops expired entries and changes that were not made, sorts by time, and joins the parts of split entries.
+    /// Drops expired entries and changes that were not made, and sorts the rest by time. An entry that was too large
+    /// for one DynamoDB item was stored in parts, which are joined again here.
     fn tidied(&self, mut entries: Vec<JournalEntry>) -> Vec<JournalEntry> {
         entries.iter_mut().for_each(|entry| entry.changes.retain(|change| change.result != WriteResult::NotMade));
         // DynamoDB can take days to delete expired items, and deletes them in no particular order.

@@ -27,10 +27,11 @@ pub struct Spec {
     pub taggable: Option<Taggable>,
     /// The type of a resource's parent, such as `ec2:instance` for a volume.
     pub parent: Option<&'static str>,
-    /// Keys that users may bring from other tools, each with tagwright's equivalent. Error messages suggest these.
+    /// YAML keys from other tools that users may type by mistake, each with the key that tagwright uses instead. The
+    /// error for an unknown key suggests tagwright's key.
     pub dialects: &'static [Dialect],
-    /// None if the kind's resources cannot be handled singly. Snapshot policies, for example, are always listed
-    /// together and then handled one after another.
+    /// How users name one resource of this kind. None if they cannot ask for just one. Snapshot policies, for example,
+    /// are always listed together and then handled one after another.
     pub individual: Option<Individual>,
     /// None if the kind's resources cannot be listed by group.
     pub groups: Option<Groups>,
@@ -45,25 +46,26 @@ pub struct Spec {
 pub struct Individual {
     /// Describes a valid name for error messages, such as "a bucket's name or ARN".
     pub wanted: &'static str,
-    /// An id of this kind, such as `vol-…`, cannot be mistaken for another kind's, so users need not write the ARN.
+    /// True if the id alone shows the kind, as `vol-…` does, so that users need not write the whole ARN.
     pub id_is_distinct: bool,
-    /// The schema's description of this kind's list in the table's `ignore` section.
+    /// The help text in the JSON Schema for this kind's list in the table's `ignore` section.
     pub ignore: &'static str,
 }
 
-/// Describes the groups by which a kind can be listed, such as the managed instances of one SSM activation. If the kind
-/// has a parent, a group is the children of one parent, such as an instance's volumes.
+/// Describes how to list just one group of a kind's resources, such as the managed instances of one SSM activation. If
+/// the kind has a parent, a group is the children of one parent, such as an instance's volumes.
 #[derive(Clone, Copy)]
 pub struct Groups {
     /// The name for such a group in reports, such as `activation`.
     pub word: &'static str,
-    /// Whether a text is a valid id for such a group.
+    /// Returns true if the text is a valid id for such a group.
     pub fits: fn(&str) -> bool,
-    /// None if a manual payload cannot name a group, so that only events lead to one.
+    /// How a hand-written Lambda payload names such a group. None if it cannot, in which case a group is listed only in
+    /// response to an AWS event.
     pub manual: Option<ManualGroups>,
 }
 
-/// How a manual payload names groups.
+/// How a manual payload (the JSON with which a user invokes the Lambda function) names groups of resources.
 #[derive(Clone, Copy)]
 pub struct ManualGroups {
     /// The payload's key, such as `activations`.
@@ -82,7 +84,8 @@ pub enum ParsedName {
     Skipped(String, Note),
 }
 
-/// The methods of a kind that need neither a table nor an account. Unlike `Kind`, this can be a trait object.
+/// The methods of a kind that need neither a rules table nor access to AWS. They are separate from `Kind` so that they
+/// can be called through `dyn KindInfo`.
 pub trait KindInfo {
     fn spec(&self) -> Spec;
     /// The facts that rules for this kind can match on and use in values.
@@ -99,7 +102,8 @@ pub trait KindInfo {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CreatingCall {
     pub name: &'static str,
-    /// The call also succeeds if the resource exists, so only the oldest call shows who created it.
+    /// True if the call also succeeds when the resource already exists. CloudTrail may then have several such calls for
+    /// one resource, and only the oldest shows who created it.
     pub is_repeatable: bool,
 }
 
@@ -142,8 +146,9 @@ pub trait Kind: KindInfo + Sized + 'static {
     ) -> Result<Self::Seen, Note>;
     /// Works out the writes that bring the resource in line with the rules. It must not call AWS or read the clock.
     fn plan(&self, terms: &Terms, rules: &Self::Rules, seen: &Self::Seen) -> Plan<Self::Write>;
-    /// Works out the writes that undo the changes in `reversal`. A value is restored only if nobody has changed it
-    /// since, and `rules` would not change it again. Like `plan`, this must not call AWS or read the clock.
+    /// Works out the writes that undo the changes in `reversal`. An old value is not restored if someone has edited the
+    /// value since tagwright wrote it, or if `rules` would overwrite the old value again. Like `plan`, this must not
+    /// call AWS or read the clock.
     fn plan_undo(
         &self,
         terms: &Terms,
@@ -194,7 +199,8 @@ impl<'a> Task<'a> {
         Self { target, stage, dry_run, approval, run: "", indexed_tags: None }
     }
 
-    /// A dry run that a sweep uses to find out cheaply whether the resource needs to be read from its own service.
+    /// A dry run with which a sweep cheaply checks whether a resource needs any change, often using tags from the
+    /// Tagging API. Only resources that do need a change are then read afresh.
     pub fn screening(target: &'a Target, indexed_tags: Option<&'a Tags>) -> Self {
         Self { indexed_tags, ..Self::new(target, Stage::Existing, true, None) }
     }
@@ -208,14 +214,15 @@ impl<'a> Task<'a> {
     }
 }
 
-/// How new a resource is. If AWS does not find a new resource, it may just not be visible yet.
+/// How recently a resource was created. This matters because AWS may answer "not found" for a new resource that is not
+/// visible yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// The creation event has just arrived. No follow-up will be queued, so all the work is done now.
     JustCreated,
     /// The creation event has just arrived. A queued follow-up will do the work that can wait.
     JustCreatedWithFollowUp,
-    /// This is the delayed second look at a new resource.
+    /// This is the follow-up itself: the queued job that checks a new resource again after a delay.
     CreationFollowUp,
     /// The resource is not known to be new.
     Existing,
@@ -227,7 +234,8 @@ impl Stage {
     }
 }
 
-/// The creations that were found in CloudTrail's history, keyed by the kind's `Spec::word` and the resource's id.
+/// Who created each resource and when, according to CloudTrail's history. The map's key is the kind's `Spec::word` and
+/// the resource's id.
 pub type History = HashMap<(&'static str, String), Creation>;
 
 /// The data that all the tasks in one account and region share.
@@ -242,7 +250,7 @@ pub struct Context<'a> {
     pub journal: Option<&'a Journal>,
     /// Set during an undo. The loop then restores earlier values instead of applying the table.
     pub undoing: Option<&'a Undoing>,
-    /// Whether this is the one region from which global types, such as hosted zones, are handled.
+    /// True if this region also handles the types that have no region, such as hosted zones. Only one region does so.
     pub covers_global_types: bool,
     pub deadline: Deadline,
     pub history: &'a History,
@@ -286,16 +294,19 @@ impl<'a, K: Kind> Deref for ReadContext<'a, K> {
 /// The callbacks through which the loop asks the engine questions and reports progress.
 #[async_trait(?Send)]
 pub trait RunHooks {
-    /// Fails unless a fresh read shows that the table in use is still the stored version.
+    /// Reads the stored rules table again. Fails if the read fails, or if the version differs from the one that this
+    /// run is using.
     async fn check_table(&self) -> Result<(), Note>;
-    /// Whether a newer table has been stored. The answer may be ten seconds old, so it rarely costs a call.
+    /// True if a newer rules table has been stored. This uses a cached copy, so it rarely calls AWS, but the answer may
+    /// be ten seconds out of date.
     async fn table_was_replaced(&self) -> bool;
-    /// Returns a reason if the only changes allowed on this resource are those that stop a deletion.
+    /// Returns a note if ordinary changes to this resource must wait, for example because an undo is unfinished. Only
+    /// steps that prevent harm (see `Step::is_stop`) may then run, and the note tells the user why.
     fn only_stops(&self, id: &str) -> Option<Note>;
     /// The snapshot policies, AWS Backup selections and Recycle Bin rules that can select this type by its tags in
     /// `region`.
     async fn backups(&self, taggable: &Taggable, region: &str) -> Backups;
-    /// Whether the run has been interrupted, so that no further resource should be started.
+    /// True if the run has been interrupted, so that no further resource should be started.
     fn is_stopped(&self) -> bool;
     /// Reports that one more resource is done, for the progress bar.
     fn advance(&self);

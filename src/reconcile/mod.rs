@@ -67,11 +67,11 @@ fn outcome(
     mut changes: Vec<Change>,
     mut notes: Vec<Note>,
 ) -> Outcome {
-    // The marker changes with nearly every tag, so it is reported only when nothing else explains a write.
+    // The marker tag is updated along with most tag changes, so report it only if it is the only change.
     if !changes.iter().all(|change| context.is_marker(change)) {
         changes.retain(|change| !context.is_marker(change));
     }
-    // Removals are written first, but a diff is easier to read if they come last.
+    // Tags are removed before others are set, but the report is easier to read if it lists the removals last.
     for tags in changes.chunk_by_mut(|one, next| one.is_of_tag() && next.is_of_tag()) {
         tags.sort_by_key(|change| matches!(change.after, Side::Absent));
     }

@@ -10,7 +10,7 @@ pub struct Plan<W> {
     /// Facts that this plan needs, but that cost too much to read for every resource. If there are any, the loop reads
     /// them and plans again.
     pub wants: Vec<&'static str>,
-    /// Whether the resource meets the table's requirements.
+    /// The result of checking the resource against the table's requirements, such as `require_tags`, for the audit.
     pub assessment: Option<Box<Assessment>>,
     /// Who created the resource and when, if that is known. The journal records it.
     pub creation: Option<Creation>,
@@ -25,13 +25,13 @@ pub struct Step<W> {
     /// The changes that the call makes, for the report and the journal.
     pub changes: Vec<Change>,
     pub repeat: Repeat,
-    /// This step runs only after the previous step has succeeded. Steps that do not wait run concurrently.
+    /// True if this step must wait for the previous step to succeed. Steps that do not wait run concurrently.
     pub waits: bool,
-    /// This step only prevents harm, for example by disabling a lifecycle rule that deletes objects. Such a step is
-    /// called a stop. It needs no approval, and runs even when the other steps may not.
+    /// True if this step does nothing but prevent harm, for example by disabling a lifecycle rule that deletes objects.
+    /// The code calls such a step a "stop". It needs no approval, and runs even when the other steps may not.
     pub is_stop: bool,
-    /// A smaller step with only some of these changes. It runs instead if this step is not allowed yet, or if AWS
-    /// rejects this step as invalid.
+    /// A fallback step that makes only some of this step's changes. The fallback runs if this step is not allowed yet,
+    /// if the step that it waits for fails, or if AWS rejects this step as invalid.
     pub otherwise: Option<Box<Step<W>>>,
 }
 
@@ -43,8 +43,8 @@ pub enum Repeat {
     /// Like `AsItIs`, but also retry if AWS says that there are too many tags. For some seconds, AWS may still count
     /// tags that an earlier step removed.
     EvenIfFull,
-    /// Never repeat the call, but read and plan again. The call creates something or replaces a whole configuration, so
-    /// it is safe only just after a read.
+    /// Do not resend the call. Read the resource and plan again instead. This is for calls that create something or
+    /// replace a whole configuration, where acting on an old read could create a duplicate or overwrite newer changes.
     AfterReading,
 }
 
@@ -53,7 +53,7 @@ impl<W> Step<W> {
         Self { write, changes, repeat, waits: false, is_stop: false, otherwise: None }
     }
 
-    /// Whether this step starts or widens the deletion of objects or snapshots.
+    /// True if this step makes AWS start deleting objects or snapshots, or delete more of them.
     pub fn starts_deleting(&self) -> bool {
         self.changes.iter().any(|change| change.deletes_data)
     }
@@ -87,7 +87,8 @@ impl<W> Plan<W> {
         self.steps.iter().flat_map(|step| &step.changes)
     }
 
-    /// Keeps only the steps that are stops (see `Step::is_stop`). If that drops anything, `why` is added to the notes.
+    /// Keeps only the steps that prevent harm (see `Step::is_stop`). If that drops anything, `why` is added to the
+    /// notes.
     pub fn only_stops(self, why: Note) -> Self {
         if self.steps.iter().all(|step| step.is_stop) { self } else { self.keeping(|step| step.is_stop, why) }
     }

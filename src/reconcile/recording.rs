@@ -9,11 +9,13 @@ use crate::calls::{CallResult, Deadline};
 use crate::log;
 use crate::model::{Change, Creation, JOURNAL_FORMAT, JournalChange, JournalEntry, WriteResult};
 
-/// Changes that the journal has recorded as possibly made. It is empty if there is no journal.
+/// The journal's record of changes that are about to be sent to AWS. Until their results are stored, the journal shows
+/// them as possibly made. The record is empty if the journal is off.
 #[derive(Default)]
 pub struct Intent {
-    /// The entry, split into parts that each fit in a DynamoDB item. A change never moves to another part, so it cannot
-    /// be lost if only some of the parts are updated.
+    /// The journal entry, split into parts that each fit in a DynamoDB item. The parts are stored again with the
+    /// results, and some of those writes may fail. Each change stays in its original part, so such a failure cannot
+    /// lose it.
     parts: RefCell<Vec<JournalEntry>>,
 }
 
@@ -53,8 +55,9 @@ impl Intent {
         Ok(Self { parts: parts.into() })
     }
 
-    /// Sets the result of `count` changes, starting at index `first`. If the write created something, the id in
-    /// `created` becomes the key of those changes. Nothing is stored until `conclude`.
+    /// Sets the result of `count` changes, starting at index `first`. If the write created something, such as a
+    /// snapshot policy, `created` is its new id, and is saved in the `key` field of those changes. This updates only
+    /// the copy in memory, which `conclude` stores.
     pub fn learn(&self, (first, count): (usize, usize), result: WriteResult, created: Option<&str>) {
         let mut parts = self.parts.borrow_mut();
         for change in parts.iter_mut().flat_map(|part| &mut part.changes).skip(first).take(count) {

@@ -1,16 +1,18 @@
 //! Finds out which tag keys AWS refuses, so that the others can still be written.
 //!
-//! A tag policy or an IAM condition makes AWS refuse a whole call for one key, and the error need not name it. So
-//! the keys of a refused call are tried again one at a time. Each try is a new plan in which the other keys are held.
-//! That keeps the marker, the journal and the backup guard right for whichever keys are written in the end.
+//! A tag policy or an IAM condition can make AWS refuse a whole call because of one tag key, and the error may not say
+//! which. So the keys of a refused call are tried again one at a time. For each try, the resource is planned again with
+//! the other keys left unchanged. Planning again keeps the marker, the journal and the backup guard in step with the
+//! keys that are really written.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::calls::CallError;
 use crate::model::Note;
 
-/// Once a key has been in this many refused calls, all the keys of the last call count as refused. This ends the search
-/// for keys that cannot be tried separately, such as the old keys of one rename.
+/// When one key has been in this many refused calls, the search gives up and reports every key in the latest call as
+/// refused. Without a limit it would never end for keys that always change together, such as the old keys of one
+/// rename.
 const MOST_TRIES: usize = 3;
 
 /// A call that AWS refused.
@@ -40,7 +42,8 @@ impl KeySearch {
             self.refused.push(call);
             return;
         }
-        // The call had extra keys because their rules read the key that is being tried, so try that key first.
+        // A call that tries one key can include other keys too, if their rules read that key. Put the key that was
+        // being tried first, so that it is tried again before them.
         call.keys.sort_by_key(|key| Some(key) != self.on_trial.as_ref());
         self.untried.extend(call.keys);
     }
@@ -68,8 +71,8 @@ impl KeySearch {
             let mut cause = format!("{}; not changed: {}", error.cause, keys.join(", "));
             if let Some(marker) = suspect_marker.filter(|_| !marker_was_written) {
                 cause += &format!(
-                    "; the call also changed the marker {marker}, so if only certain keys are allowed, allow that one \
-                     too or add `prune: false` to the table"
+                    "; the call also included the marker tag {marker}, so if a policy allows only certain tag keys, \
+                     allow that key too, or set `prune: false` in the table so that no marker is written"
                 );
             }
             Note::CallFailed(CallError { cause, ..error })

@@ -15,7 +15,8 @@ pub struct ResourceRun<'a, K: Kind> {
     reading: &'a ReadContext<'a, K>,
     task: &'a Task<'a>,
     pub writer: Writer<'a, K>,
-    /// The table's settings, plus the contested or refused tag keys that later plans must leave alone.
+    /// The table's settings, plus the tag keys that later plans must leave alone, because AWS refused them or because
+    /// someone else keeps changing them back.
     terms: Cow<'a, Terms>,
     contested_keys: Vec<String>,
     refusals: KeySearch,
@@ -52,7 +53,8 @@ impl<'a, K: Kind> ResourceRun<'a, K> {
         }
     }
 
-    /// Returns the resource's notes. An error is the one note that says why the resource could not be read.
+    /// Plans and writes until the resource needs nothing more, and returns the notes to report. Returns `Err` with a
+    /// single note if the resource could not be read or the run was interrupted.
     pub async fn settle(&mut self, seen: Result<K::Seen, Note>) -> Result<Vec<Note>, Note> {
         if self.reading.hooks.is_stopped() {
             return Err(Note::Interrupted);
@@ -95,8 +97,8 @@ impl<'a, K: Kind> ResourceRun<'a, K> {
         }
     }
 
-    /// Drops the steps that the user did not approve. If the table may only stop deletions on this resource, as during
-    /// an undo, drops all the other steps too.
+    /// Drops the steps that may not run now. If the user did not approve the plan, or if changes to this resource must
+    /// wait (see `RunHooks::only_stops`), only the steps that prevent harm are kept.
     fn filter(&mut self, mut plan: Plan<K::Write>) -> Plan<K::Write> {
         self.assessment = plan.assessment.take();
         self.lost_change = plan.lost_change.take();
@@ -124,7 +126,8 @@ impl<'a, K: Kind> ResourceRun<'a, K> {
             Next::Done(_) => {}
             Next::Refused(call) => self.refusals.learn(call),
         }
-        // AWS has refused a call with several keys, so they are tried one at a time.
+        // AWS has refused some tags. Plan again without the refused keys, and with at most one of the keys still to be
+        // tried.
         self.terms.to_mut().kept_keys = [self.contested_keys.clone(), self.refusals.keys_to_keep()].concat();
         if self.writer.made.len() > made_before {
             AfterWriting::ReadAndPlanAgain(Reread::Everything)

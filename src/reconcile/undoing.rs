@@ -19,12 +19,13 @@ impl Undoing {
 }
 
 impl<W> Plan<W> {
-    /// Makes the adjustments that every kind's undo plan needs. The changes are marked as restores, obstacles become
-    /// warnings, and a warning is added for data that may have been deleted.
+    /// Finishes an undo plan in the same way for every kind. It labels the changes as restores, and turns each
+    /// `Note::Impossible` into a warning. If a change being undone may have deleted data, it also warns that the data
+    /// cannot be brought back.
     pub(super) fn into_undo_of(mut self, reversal: &Reversal) -> Self {
         self.steps.iter_mut().for_each(mark_as_restore);
         for note in &mut self.notes {
-            // An undo fails only if an AWS call fails, so any other obstacle becomes a warning.
+            // A value that cannot be restored should not make the whole undo fail, so report it as a warning.
             if let Note::Impossible(cause) = note {
                 *note = Note::Warning(format!("it cannot be restored: {cause}"));
             }

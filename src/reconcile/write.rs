@@ -21,7 +21,7 @@ pub enum Next {
     Done(Vec<Note>),
     /// Read the resource again, and then plan again.
     Again(Reread),
-    /// Plan again, leaving these contested keys as they are.
+    /// Plan again without changing these tag keys, because someone else keeps changing them back.
     Without(Vec<String>),
     /// Plan again without the keys that AWS refuses.
     Refused(RefusedCall),
@@ -36,9 +36,10 @@ pub struct Writer<'a, K: Kind> {
     pub read_at: Instant,
     /// The changes made so far. In a dry run, the changes that would be made.
     pub made: Vec<Change>,
-    /// Changes that were sent to AWS, but whose call ended without showing whether they were made.
+    /// Changes that were sent to AWS, but may or may not have been made, for example because the call timed out.
     unsure: Vec<Change>,
-    /// Whether steps that start deleting data may run. None until a plan first has such a step.
+    /// `Ok` if steps that start deleting data may run, or else the reason that they may not. This is None until a plan
+    /// has such a step.
     may_start_deleting: Option<Result<(), Note>>,
     creation: Option<Creation>,
     backoff: Backoff,
@@ -51,7 +52,8 @@ struct ChainResult {
     unsure: Vec<Change>,
     created: Option<String>,
     errors: Vec<(CallError, Repeat)>,
-    /// The error of an earlier step that kept a step which deletes data from running.
+    /// Set if a step that would start deleting data was skipped because an earlier step failed. This is the earlier
+    /// step's error.
     blocked_by: Option<CallError>,
     refused_tags: Option<RefusedCall>,
 }
@@ -94,7 +96,8 @@ impl<'a, K: Kind> Writer<'a, K> {
         plan
     }
 
-    /// Drops the steps that start deleting data, unless the table that asks for them is still the stored one.
+    /// Before any step starts deleting data, checks that the rules table has not been replaced. If it has, or if the
+    /// check fails, drops those steps.
     pub async fn without_unsafe_starts(&mut self, plan: Plan<K::Write>) -> Plan<K::Write> {
         if !plan.steps.iter().any(Step::starts_deleting) {
             return plan;
@@ -141,8 +144,8 @@ impl<'a, K: Kind> Writer<'a, K> {
             errors.extend(tried.errors);
             created = created.or(tried.created);
             if let Some(error) = tried.blocked_by {
-                // If the resource is planned again, skip the deletion, so that the same failure cannot also block the
-                // steps that prevent harm.
+                // Leave the deletion out of any new plan for this resource. It would wait for the same failing step
+                // again, and so would any harm-preventing change that shares its call.
                 self.may_start_deleting = Some(Err(error.into()));
             }
         }
@@ -166,8 +169,8 @@ impl<'a, K: Kind> Writer<'a, K> {
         (self.kind.spec().word, &self.task.target.id)
     }
 
-    /// Records the plan's changes in the journal, and finds which of its tag keys are contested. The two calls run
-    /// concurrently to save a round trip.
+    /// Records the plan's changes in the journal, and finds the plan's tag keys that someone else keeps changing back.
+    /// The two calls run concurrently to save a round trip.
     async fn record_and_find_contested(&self, plan: &Plan<K::Write>) -> CallResult<(Intent, Vec<String>)> {
         let may_be_contested = !self.task.stage.is_just_created() && self.context.undoing.is_none();
         let contested =
@@ -190,8 +193,9 @@ impl<'a, K: Kind> Writer<'a, K> {
         step.repeat == Repeat::AfterReading && self.read_at.elapsed() > RECENT
     }
 
-    /// Decides whether the writes whose replies were lost took effect. A change counts as made if the new plan no
-    /// longer needs it, provided that none of that plan's reads failed.
+    /// Decides whether earlier writes that got no clear answer took effect. If the new plan no longer contains a
+    /// change, that change must have been made. This is skipped if a read failed, because the plan may then be
+    /// incomplete.
     fn confirm_unsure_changes(&mut self, plan: &Plan<K::Write>) {
         let unsure = std::mem::take(&mut self.unsure);
         if !plan.notes.iter().any(|note| matches!(note, Note::CallFailed(_))) {
@@ -292,8 +296,8 @@ impl<'a, K: Kind> Writer<'a, K> {
         seen: &K::Seen,
         (intent, first): (&Intent, usize),
     ) -> CallResult<Option<String>> {
-        // Counts the attempts that may have taken effect: all that AWS did not clearly refuse, including an attempt
-        // that the deadline cut off.
+        // Counts the attempts that may have taken effect. Each attempt is counted before it is sent, in case the
+        // deadline cuts it off, and is subtracted again if AWS clearly refuses it.
         let in_doubt = Cell::new(0);
         let write = async || {
             in_doubt.update(|count| count + 1);
@@ -343,9 +347,10 @@ impl<'a, K: Kind> Writer<'a, K> {
     }
 }
 
-/// Adapts an error from writing to the journal. "Not found" then means that the journal's DynamoDB table is missing, so
-/// it must not be mistaken for a missing resource.
+/// Converts an error from writing to the journal into the error to report for the resource. A "not found" here means
+/// that the journal's DynamoDB table is missing. It becomes `Fault::Invalid`, so that it is not taken to mean that the
+/// resource is gone.
 fn unrecorded(error: CallError) -> CallError {
-    let cause = format!("{}; nothing is written without a record in the journal", error.cause);
+    let cause = format!("{}; the change was skipped, because the journal must record it first", error.cause);
     CallError { fault: if error.fault == Fault::Gone { Fault::Invalid } else { error.fault }, cause, ..error }
 }

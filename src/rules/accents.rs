@@ -1,8 +1,9 @@
-//! Accented letters in a table's tags.
+//! Handles the two ways in which Unicode can encode an accented letter in a tag.
 //!
-//! `ü` can be typed as one character, or as `u` followed by a combining mark. The two look the same, but most services
-//! refuse the second form. So the table always writes the first (Unicode's NFC). Where it looks for a tag, it accepts
-//! both that form and the text as typed, because EC2 allows either and existing resources may have either.
+//! `ü` can be typed as one character, or as `u` followed by a combining mark. The two look the same, but most AWS
+//! services refuse the second form. So tagwright writes tags in the first form (Unicode's NFC). When it looks for a
+//! tag, it accepts both NFC and the form typed in the table, because EC2 allows both and existing resources may have
+//! either.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -24,9 +25,9 @@ pub struct Accents {
 }
 
 impl Accents {
-    /// Reads a table with its text in Unicode NFC, and if that fails, reads it again as typed. Some tables are valid
-    /// only while the two forms count as different tags, such as one that sets a key in one form and removes it in the
-    /// other.
+    /// Parses a rules table with its text converted to Unicode NFC. If that fails, parses it again without converting,
+    /// because the conversion itself can cause an error. For example, a rule may set `ü` as one character and remove
+    /// `ü` as two. After conversion, that rule would set and remove the same key.
     pub fn try_both<T, E>(read: impl Fn(&Self) -> Result<T, E>) -> Result<T, E> {
         let composing = Self { keeps_as_typed: false, has_composed: Cell::new(false) };
         match read(&composing) {
@@ -52,8 +53,8 @@ impl Accents {
         self.other_form(typed).unwrap_or_else(|| typed.into())
     }
 
-    /// The Unicode forms of a key to look for when a rule removes the tag or renames its value. The decomposed form is
-    /// included only for services that allow it.
+    /// The Unicode forms of a tag key to look for when a rule removes the tag or renames its value. The NFC form is
+    /// used. If the key was typed in another form, that is included too, for services that allow such characters.
     pub fn keys_to_change(&self, typed: &str, characters: Characters) -> Vec<String> {
         match (self.other_form(typed), characters) {
             (None, _) => vec![typed.into()],
@@ -90,7 +91,8 @@ impl Accents {
         match filter {
             Pipe::Default(text) => vec![Pipe::Default(self.compose(text))],
             Pipe::Replace(from, to) => match self.other_form(from) {
-                // Convert `from` to its NFC form first, so that the second replacement covers both forms.
+                // Use two replacements. The first turns `from` as typed into its NFC form, and the second turns the NFC
+                // form into `to`. A value in either form is then replaced.
                 Some(other) => vec![Pipe::Replace(from.clone(), other.clone()), Pipe::Replace(other, self.compose(to))],
                 None => vec![Pipe::Replace(from.clone(), self.compose(to))],
             },

@@ -15,8 +15,8 @@ pub struct Selection {
     /// The only resource type that this selection can protect, or `None` if it can protect any type.
     pub only_type: Option<&'static str>,
     pub protects: Protects,
-    /// The selections that will replace this one once tagwright has updated the policy to match the table. This is
-    /// `None` if no update is pending.
+    /// Set if tagwright still has to update this snapshot policy to match the table. It holds the selections that the
+    /// policy will have after that update.
     pub after_update: Option<Vec<Selection>>,
 }
 
@@ -27,7 +27,8 @@ pub type Protects = Box<dyn Fn(&str, &Tags) -> bool>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Harm {
     BackupsStop,
-    /// The whole policy goes into ERROR, so every resource's backups stop.
+    /// DLM puts the whole snapshot policy into its ERROR state, which stops the backups of all its resources. That
+    /// happens if a schedule copies a resource's tags and also adds a tag with the same key as one of them.
     AllBackupsStop,
     NoLongerRecoverable,
 }
@@ -63,8 +64,8 @@ impl Selection {
         self.covers(change, change.before) && !self.covers(change, change.after)
     }
 
-    /// The changed keys that take the resource out of this selection, narrowed down as far as possible. The set is
-    /// empty if the change loses no protection.
+    /// The tag keys whose change takes the resource out of this selection. If no single key can be blamed, returns all
+    /// the changed keys. The set is empty if the resource loses no protection.
     pub fn keys_to_blame(&self, change: &Retagging) -> BTreeSet<String> {
         if !self.loses(change) {
             return BTreeSet::new();

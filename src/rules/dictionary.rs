@@ -1,4 +1,5 @@
-//! The table's `lookups`: named maps of text to text.
+//! Parses the table's `lookups` section. A lookup is a named map that translates one text into another, such as a
+//! team's name into its cost centre.
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -15,7 +16,7 @@ pub type Dictionaries = BTreeMap<String, Rc<Dictionary>>;
 pub struct Dictionary {
     pub name: String,
     pub entries: HashMap<String, String>,
-    /// The first value that has characters which only some AWS services allow in a tag.
+    /// The first value, if any, with a character that some AWS services do not allow in tags.
     pub uncommon: Option<String>,
 }
 
@@ -32,7 +33,7 @@ impl Reader<'_> {
         let mut dictionary = Dictionary { name: name.into(), entries: HashMap::new(), uncommon: None };
         let entries = self.entries(node, &format!("the lookup {}", quoted(name)));
         if let Some((extra, _)) = entries.get(MAX_ENTRIES) {
-            let message = format!("this lookup passes the limit of {MAX_ENTRIES} entries");
+            let message = format!("this lookup exceeds the limit of {MAX_ENTRIES} entries");
             self.error(
                 extra.span,
                 message,
@@ -48,8 +49,8 @@ impl Reader<'_> {
             } else if dictionary.uncommon.is_none() && tags::check_value(&key, &text, Characters::Common).is_err() {
                 dictionary.uncommon = Some(text.clone());
             }
-            // Also store the entry under the Unicode NFC form of its key, unless the lookup has its own entry for that
-            // form.
+            // An accented key can be encoded in two ways, so also store the entry under the key's Unicode NFC form. If
+            // the lookup lists that form itself, its own entry wins.
             if let Some(other) = self.accents.other_form(&key) {
                 dictionary.entries.entry(other).or_insert_with(|| text.clone());
             }

@@ -13,15 +13,17 @@ use crate::model::{Hold, Note, Tags};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
     Enforce(String),
-    /// From `tags_if_missing`: the tag's current value, or the value to add if the tag is absent. The tag is the user's
-    /// either way, so it is never pruned.
+    /// From `tags_if_missing`. It holds the tag's current value, or the value to add if the tag is absent. The marker
+    /// does not record such a tag, so the tag stays if the rule is deleted.
     IfMissing(String),
-    /// The value that results from a rename. The tag is the user's, so it is never pruned.
+    /// The value that results from a rename. The marker does not record such a tag, so the tag stays if the rule is
+    /// deleted.
     Renamed(String),
     Remove,
     /// The tag is not changed, and later rules see its current value.
     Leave,
-    /// The tag is not changed, but its correct value is unknown, so rules that read it are undecided too.
+    /// The tag is not changed, because tagwright cannot work out what its value should be. Later rules that read the
+    /// tag cannot be decided either.
     Undecided,
 }
 
@@ -30,30 +32,33 @@ pub enum Standing {
     Live,
     Dry,
     Undecided,
-    /// The rule is undecided because a change is held, not because a fact could not be read.
+    /// It is not known whether the rule matches, because the answer depends on a change that is held. No read has
+    /// failed.
     Held,
 }
 
 pub struct Evaluation<'a> {
-    /// The keys whose change is held. A rule that reads any of these keys is undecided.
+    /// The tag keys whose change a guard has blocked (held). A rule that reads one of these tags cannot be decided.
     held: BTreeSet<String>,
     pub current: &'a Tags,
-    /// The current keys that tagwright added and that still hold its value.
+    /// The keys of the tags that tagwright added, and whose values nobody has edited since.
     pub ours: BTreeSet<&'a str>,
     pub ownership: Ownership,
     pub tags: BTreeMap<&'a str, (Decision, &'a Rule)>,
-    /// The index of each rule that matches or may match. A kind uses this to plan things other than tags, such as
-    /// lifecycle rules.
+    /// The rules that match or may match, by their index in `TagRules::list`. A kind uses this to plan things other
+    /// than tags, such as lifecycle rules.
     pub in_play: Vec<(usize, Standing)>,
     pub notes: Vec<Note>,
     /// The outcome of each key rename, indexed by the new key.
     pub moves: BTreeMap<&'a str, Move<'a>>,
     pub(super) spellings: BTreeMap<&'a str, ActiveRenames<'a>>,
-    /// The keys that a dry-run or undecided rename may fill later. `tags_if_missing` must not fill them first.
+    /// The new keys of renames that are not applied yet, because their rule is a dry run or is undecided.
+    /// `tags_if_missing` must not add these keys, or its value could conflict with the renamed one later.
     awaited: BTreeSet<&'a str>,
-    /// Tags that keep an old value because a rule can no longer compute one, each with the rule and the reason.
+    /// Tags that keep a stale value because their rule can no longer compute one, for example after a lookup entry is
+    /// deleted. Each item is (tag key, rule, reason).
     pub(super) left_over: Vec<(&'a str, &'a Rule, String)>,
-    /// A rule reads the resource's parent, but the resource has no parent.
+    /// True if a rule reads the resource's parent, but the resource has no parent.
     pub lacks_parent: bool,
 }
 
@@ -83,9 +88,9 @@ impl<F: Resource> Facts for View<'_, '_, F> {
         }
     }
 
-    /// Treats a parent's tag as unknown while a change to it is held. A template may copy the parent's current value,
-    /// but a match must not depend on it. If the rename of `prod` to `production` is held, the child would otherwise
-    /// escape an `exclude` of `production`.
+    /// For `match` and `exclude`, a parent's tag is unknown while a change to that tag is held. Suppose that renaming
+    /// the parent's value `prod` to `production` is held. If conditions saw `prod`, a rule that excludes `production`
+    /// would wrongly apply to the child. Templates may still copy the current value.
     fn read_to_match(&self, source: &Source) -> Known<'_> {
         match source {
             Source::ParentTag(key) if self.resource.parent_holds(key) => Known::Unknown(Gap::KEY_IS_HELD),
@@ -114,8 +119,9 @@ impl<F> View<'_, '_, F> {
                 Known::Unknown(Gap::Lasting("depends on an earlier rule that is undecided"))
             }
             _ => match (self.so_far.coming(key), self.so_far.moves.get(key)) {
-                // The old keys of a rename conflict, so the new key has no value yet. Reporting that key as absent
-                // would let the resource escape an `exclude`.
+                // Several tags would be renamed to this key, but their values differ, so its value is unknown. If it
+                // were reported as absent, an `exclude` on this key would miss the resource and the rule would wrongly
+                // apply.
                 (None, Some(Move::Conflict { .. })) => Known::Unknown(Gap::IN_CONFLICT),
                 (value, _) => value.into(),
             },
@@ -191,7 +197,7 @@ impl<'a> Evaluation<'a> {
     }
 
     /// The resource with the decisions so far applied to its tags. Validation ensures that no tag changes after a rule
-    /// has read it, so the view of a finished evaluation also shows what each rule saw.
+    /// has read it. So even after all the rules have run, this view shows each rule the same values that it saw.
     pub fn view<'v, F>(&'v self, resource: &'v F) -> View<'v, 'a, F> {
         View { resource, so_far: self }
     }
@@ -205,8 +211,8 @@ impl<'a> Evaluation<'a> {
                     let would = format!("not rename any tag to {renamed}, because the values differ: {tags}");
                     self.notes.push(rule.dry_note(&would));
                 }
-                // Do not let `tags_if_missing` fill the new key now. That value would conflict with the old key's once
-                // the rename is no longer a dry run.
+                // Do not let `tags_if_missing` add the rename's new key now. When `dry_run` is later turned off, the
+                // added value could differ from the old key's value, and that conflict would block the rename.
                 if movement.is_some() && !self.current.contains_key(renamed) {
                     self.tags
                         .retain(|key, (decision, _)| *key != renamed || !matches!(decision, Decision::IfMissing(_)));
@@ -259,11 +265,11 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// Holds the tag if a later rule would replace an earlier `tags_if_missing` value with a different one. Such a
+    /// Leaves the tag unset, and reports it as held, if two rules give it different `tags_if_missing` values. Such a
     /// value is written once and never corrected, so it is safer to write neither than the wrong one.
     fn hold_if_defaults_differ(&mut self, later: Decision, (key, value): (&str, String), earlier: &Rule) -> Decision {
         let danger =
-            format!("a later default for {key} would replace {} from the rule {}", quoted(&value), earlier.name);
+            format!("a later rule's default for {key} would override {} from rule {}", quoted(&value), earlier.name);
         if later == Decision::IfMissing(value) {
             return later;
         }
@@ -271,7 +277,7 @@ impl<'a> Evaluation<'a> {
         Decision::Undecided
     }
 
-    /// Whether `action` is a `tags_if_missing` that must be skipped, because a rename fills the same key or may do so
+    /// True if `action` is a `tags_if_missing` that must be skipped, because a rename writes the same key or may do so
     /// later.
     fn is_superseded_by_rename(&self, key: &str, action: &TagAction) -> bool {
         let is_renamed = || matches!(self.tags.get(key), Some((Decision::Renamed(_), _)));
@@ -326,8 +332,9 @@ impl<'a> Evaluation<'a> {
         decision
     }
 
-    /// Leaves all of a rule's tags unchanged, so that they are neither added nor pruned. Unless `is_final` is true or
-    /// the rule is a dry run, the tags are also marked as undecided for later rules.
+    /// Handles a rule that is not applied because it is a dry run or is undecided. Its tags are neither added nor
+    /// removed. Later rules see their current values if `is_final` is true or the rule is a dry run. Otherwise later
+    /// rules see those tags as unknown.
     fn suspend(&mut self, rule: &'a Rule, is_final: bool) {
         let is_final = is_final || rule.dry_run;
         for (renamed, RenameOutcome { decisions, .. }) in self.preview_renames(rule) {
@@ -354,8 +361,9 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// Handles a dry-run rule that does not match the resource. The user may be trying out a narrower `match`, so tags
-    /// that only dry-run rules set are kept instead of pruned.
+    /// Handles a dry-run rule that does not match the resource. The user may be trying out a narrower `match` on a rule
+    /// that has already tagged this resource. So its tags are kept, unless a rule that is not a dry run uses the same
+    /// key.
     fn keep_dry_run_tags(&mut self, rule: &'a Rule, rules: &TagRules) {
         for (key, _) in &rule.tags {
             if self.ours.contains(key.as_str())
@@ -379,7 +387,7 @@ fn gap_note(gap: Gap, lead: String) -> Note {
 }
 
 impl Lacking<'_> {
-    /// Whether the value certainly does not exist, as opposed to being unknown.
+    /// True if the value certainly does not exist. False if tagwright just could not find it out.
     fn is_final(&self) -> bool {
         matches!(self, Self::Absent(_) | Self::Entry(..) | Self::Unknown(_, Gap::NotApplicable(_)))
     }

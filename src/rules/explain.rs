@@ -91,7 +91,7 @@ fn tag_row(owner: &Owner, evaluation: &Evaluation, key: &str) -> Row {
         }
         Some((Decision::IfMissing(_), rule)) => format!("rule {} writes it only when it is missing", rule.name),
         Some((Decision::Renamed(wanted), rule)) => {
-            format!("rule {} sets it to {} by a rename", rule.name, quoted(wanted))
+            format!("a rename in rule {} sets it to {}", rule.name, quoted(wanted))
         }
         Some((Decision::Remove, rule)) if rule.renames.keys.iter().any(|rename| rename.moves(key)) => {
             format!("rule {} moves its value to another key", rule.name)

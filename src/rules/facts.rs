@@ -23,12 +23,13 @@ pub enum Form {
     AccountId,
     /// The value is always one of these words.
     Words(&'static [&'static str]),
-    /// The value is one of these words, unless AWS has added a new one.
+    /// The value is normally one of these words, but AWS may add more.
     AwsWords(&'static [&'static str]),
-    /// The value comes only with a creation event. A later run cannot read it, so rules may not match on it or enforce
-    /// it.
+    /// The value is known only from the resource's creation event. Later runs cannot read it, so a rule may use it in
+    /// `tags_if_missing`, but not in `match`, `exclude` or `tags`.
     AtCreation,
-    /// The fact changes when this tag is written, as a managed instance's name follows its `Name` tag.
+    /// The fact's value comes from the tag with this key. For example, a managed instance's name changes when its
+    /// `Name` tag does.
     FollowsTag(&'static str),
 }
 
@@ -55,7 +56,7 @@ impl Fact {
 
 pub type Getter<R> = fn(&R) -> Known<'_>;
 
-/// Something that rules can be matched against. `FACTS` pairs each fact with its getter, so that no fact can lack one.
+/// Something that rules can be matched against. `FACTS` lists each fact together with the function that reads it.
 pub trait Resource: Sized + 'static {
     /// The name of this kind of resource in the JSON Schema.
     const NAME: &'static str;
@@ -83,7 +84,7 @@ pub trait Resource: Sized + 'static {
         Known::Unknown(Gap::NO_PARENT)
     }
 
-    /// Whether a change to the parent resource's tag `key` is held.
+    /// True if a guard has blocked (held) a change to the parent resource's tag `key`.
     fn parent_holds(&self, _key: &str) -> bool {
         false
     }
@@ -164,7 +165,7 @@ impl<'a> From<Option<&'a str>> for Known<'a> {
 /// Why a fact's value is unknown. The text follows the fact's name in a message, as in "ou could not be read".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gap {
-    /// The value will be available on a later attempt.
+    /// The value is not available yet, but will be on a later attempt.
     Passing(&'static str),
     Lasting(&'static str),
     /// The fact has no value for this resource, such as a parent's tag when there is no parent. Tags that depend on the
@@ -181,7 +182,7 @@ impl Gap {
         Gap::NotApplicable("has no value, because the tags that would be renamed to it have different values");
 
     pub const MISTAKE: Gap = Gap::Held("is tested by a condition that has an error in the table");
-    pub const KEY_IS_HELD: Gap = Gap::Held("should change, but that change is held");
+    pub const KEY_IS_HELD: Gap = Gap::Held("has a pending change that is held");
 
     pub fn reason(self) -> &'static str {
         let (Self::Passing(reason) | Self::Lasting(reason) | Self::NotApplicable(reason) | Self::Held(reason)) = self;
@@ -202,8 +203,8 @@ pub enum Source {
 pub trait Facts {
     fn read(&self, source: &Source) -> Known<'_>;
 
-    /// Whether any tag key matches the glob. `source` says whose tags to search: the resource's, its parent's or its
-    /// account's. Returns true if those tags are not known.
+    /// True if any tag key matches the glob, or if the tags are not known. `source` says whose tags to search: the
+    /// resource's, its parent's or its account's.
     fn may_have_key(&self, source: &Source, glob: &Glob) -> bool;
 
     /// The value that `match` and `exclude` see. It can differ from `read`, which returns the value for templates to
@@ -230,8 +231,8 @@ impl<R: Resource> Facts for R {
     fn read(&self, source: &Source) -> Known<'_> {
         match source {
             Source::Fact(fact) => own_fact::<R>(fact.name).map_or(Known::Absent, |(_, get)| get(self)),
-            // Rules read tags through `evaluate::View`, which shows them as earlier rules leave them. The resource
-            // itself therefore reports none.
+            // Rules never get tags from here. They read them through `evaluate::View`, which includes the changes made
+            // by earlier rules.
             Source::Tag(_) => Known::Absent,
             Source::AccountTag(key) => {
                 of_account(self, |profile| Some(profile.tags.as_ref()?.get(key).map(String::as_str).into()))

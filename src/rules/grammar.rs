@@ -45,12 +45,12 @@ pub const fn must(name: &'static str, shape: Shape, meaning: &'static str) -> Fi
     Field { name, required: true, shape, meaning }
 }
 
-pub const NAME: Field = must("name", Text, "Names the rule in reports and logs. Unique in its section.");
+pub const NAME: Field = must("name", Text, "The rule's name in reports and logs. It must be unique in its section.");
 pub const DRY_RULE: Field = may("dry_run", Boolean, "Report what this rule would do, without making its changes.");
-pub const TAGS: Field = may("tags", Tags, "Tags to enforce. Values may hold ${fact}.");
+pub const TAGS: Field = may("tags", Tags, "Tags to set and keep set. A value may use a fact, such as ${region}.");
 pub const IF_MISSING: Field =
     may("tags_if_missing", Tags, "Tags to add if they are missing. They are never overwritten or removed afterwards.");
-pub const REMOVE_TAGS: Field = may("remove_tags", List(&Text), "Exact keys to remove, whoever added them.");
+pub const REMOVE_TAGS: Field = may("remove_tags", List(&Text), "Exact tag keys to remove, whoever added them.");
 pub const RENAME_TAGS: Field =
     may("rename_tags", List(&Shape::Block(&KEY_RENAME)), "Renames tag keys, and keeps their values.");
 pub const RENAME_VALUES: Field = may(
@@ -64,7 +64,7 @@ pub const REQUIRE_TAGS: Field = may(
     "Tags that `audit` requires, as a map from key to value patterns. This changes no tags.",
 );
 pub const MATCH: &str =
-    "Conditions that a resource must all meet. Without any, the rule covers every resource of its kind.";
+    "The rule applies to resources that meet all these conditions. If there are none, every resource matches.";
 pub const EXCLUDE: &str = "Sets of conditions. The rule skips a resource that meets all the conditions of any one set.";
 
 const KEY_RENAME: Block = Block {
@@ -73,7 +73,7 @@ const KEY_RENAME: Block = Block {
         may(
             "from",
             List(&Text),
-            "The old keys. Case is ignored. A key that differs from `to` only in case is always renamed.",
+            "The old keys, ignoring case. A key that differs from `to` only in case is renamed even if not listed.",
         ),
         must("to", Text, "The new key."),
         may("keep_old", Boolean, "Copy the value to the new key, and keep the old keys."),
@@ -87,7 +87,8 @@ const VALUE_RENAME: Block = Block {
         may(
             "from",
             List(&Text),
-            "The old values. Case and outer spaces are ignored, so such variants of `to` are always renamed too.",
+            "The old values, ignoring case and surrounding spaces. A value that differs from `to` only in those ways \
+             is renamed even if not listed.",
         ),
         must("to", Text, "The new value."),
     ],
@@ -95,7 +96,7 @@ const VALUE_RENAME: Block = Block {
 
 pub static REGEX: Block = Block {
     name: "regex",
-    fields: &[must("regex", Text, "Matches the whole value. Named groups become ${captures.name}.")],
+    fields: &[must("regex", Text, "A regex for the whole value. Tags can use a named group as ${captures.NAME}.")],
 };
 
 pub static PAIR: Block = Block {
@@ -103,6 +104,9 @@ pub static PAIR: Block = Block {
     fields: &[must("key", Text, "The tag's key."), must("value", List(&Text), "The tag's value or values.")],
 };
 
-/// A key from another tool that users may type by mistake. The fields are that key in lower case without `_`,
-/// tagwright's equivalent key, and advice on how to write it.
+/// A YAML key from another tool that users may type by mistake, such as `Status` for `enabled`. The three strings are:
+///
+/// 1. The other tool's key, in lower case and without `_` or `-`.
+/// 2. The key that tagwright uses.
+/// 3. The advice that follows "in tagwright, write" in the error message.
 pub type Dialect = (&'static str, &'static str, &'static str);

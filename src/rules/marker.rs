@@ -1,9 +1,10 @@
 //! The marker tag, `tagwright:managed`, which records the tags that tagwright added. Only this module decides whether a
 //! tag is tagwright's.
 //!
-//! The format is `1:`, one hex digit for the width of an entry, `:`, and the sorted entries. Each entry is a prefix of
-//! the URL-safe base64 SHA-256 of the resource name, key and value, joined by NUL. So an entry stops matching if the
-//! marker is copied to another resource, or if someone edits the tag's value.
+//! The marker's value is `1:`, one hex digit for the length of an entry, `:`, and then one entry for each tag, sorted.
+//! An entry is the start of a SHA-256 hash, in URL-safe base64. The hash covers the resource's name and the tag's key
+//! and value, joined by NUL. So a tag stops counting as tagwright's if someone edits its value, or copies it and the
+//! marker to another resource.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -13,8 +14,8 @@ use super::Terms;
 use crate::model::Tags;
 
 const MAX_ENTRIES_LENGTH: usize = 252;
-/// The length of one entry, in base64 characters. Entries have 10 characters (60 bits) if they all fit in a tag value.
-/// With the maximum of 49 entries, each still has 5 (30 bits).
+/// The length of one entry, in base64 characters. It is 10 (60 bits) for up to 25 tags, and shrinks for more tags so
+/// that the marker fits in a tag value. At the maximum of 49 tags, it is 5 (30 bits).
 const WIDTHS: std::ops::RangeInclusive<usize> = 5..=10;
 
 #[derive(Clone, Debug)]
@@ -23,7 +24,7 @@ pub struct Ownership {
     entries: Vec<String>,
     /// The marker's tag key, or `None` if the marker must not be written or removed.
     pub marker_key: Option<String>,
-    /// A newer version of tagwright wrote the marker, so this version cannot tell which tags it records.
+    /// True if a newer release of tagwright wrote the marker, in a format that this release cannot read.
     pub has_newer_format: bool,
 }
 
@@ -52,7 +53,7 @@ impl Ownership {
         Self { entries: Vec::new(), marker_key: None, has_newer_format: false, ..self }
     }
 
-    /// Whether tagwright added this key and wrote this value.
+    /// True if tagwright added this key and wrote this value.
     pub fn claims(&self, key: &str, value: &str) -> bool {
         if self.entries.is_empty() {
             return false;

@@ -11,8 +11,9 @@ pub struct Condition {
     pub other_source: Option<Source>,
     pub any: Vec<Pattern>,
     pub span: Span,
-    /// If the condition has a mistake, our guesses at the resources that it was meant to match. The rule is undecided
-    /// for those resources. Validation rejects such mistakes, so only a stored table can have any.
+    /// If the condition has a mistake, such as `s3://logs` for a name, these are guesses at the resources that the user
+    /// meant. The rule's changes to those resources are held. `push` rejects such mistakes, so they occur only in a
+    /// table that was stored some other way, such as by an older release.
     pub meant: Vec<Meant>,
 }
 
@@ -21,7 +22,8 @@ pub enum Meant {
     Value(Source, Vec<Glob>),
     /// Any resource with a tag key that matches the glob.
     KeyLike(Glob),
-    /// Any resource that an earlier rule removes the tag from. This is that rule's matcher.
+    /// Any resource from which an earlier rule removes the tag that the condition tests. The `Matcher` is the earlier
+    /// rule's.
     RemovedBy(Matcher),
 }
 
@@ -83,8 +85,8 @@ impl Matcher {
         self.all.iter_mut().chain(self.exclude.iter_mut().flatten())
     }
 
-    /// Whether this matcher is certain to match every resource that `other` matches. Patterns are compared only as
-    /// text, so the answer may be a false "no".
+    /// True if this matcher is certain to match every resource that `other` matches. Patterns are compared only as
+    /// text, so this can miss a case: it does not see that `a*` includes `ab`.
     pub fn includes(&self, other: &Self) -> bool {
         let is_in = |conditions: &[Condition], wanted: &Condition| conditions.iter().any(|each| each.is_like(wanted));
         let is_also_excluded =
@@ -122,7 +124,7 @@ impl Matcher {
 
 pub type Captures<'a> = std::collections::BTreeMap<&'a str, String>;
 
-/// Tests whether all the conditions are true. A single false condition makes the result a miss, even if others are
+/// Tests whether all the conditions are true. If one is false, the result is `Verdict::Missed`, even if others are
 /// unknown.
 fn all_hold<'a>(conditions: &'a [Condition], facts: &impl Facts) -> Verdict<'a> {
     let mut verdict = Verdict::Matched;
@@ -139,8 +141,8 @@ fn all_hold<'a>(conditions: &'a [Condition], facts: &impl Facts) -> Verdict<'a> 
     verdict
 }
 
-/// Chooses which of two undecided verdicts to report. A fact that a retry can supply comes first, then a problem that a
-/// person could fix, and last a fact that does not apply to the resource.
+/// Chooses which reason to report when a rule is undecided for two reasons. A fact that will be available later
+/// (`Gap::Passing`) has the highest priority, and a fact that does not apply (`Gap::NotApplicable`) has the lowest.
 fn verdict_to_report<'a>(so_far: Verdict<'a>, undecided: Verdict<'a>) -> Verdict<'a> {
     match (so_far, undecided) {
         (Verdict::Undecided(_, Gap::Passing(_)), _) => so_far,

@@ -10,8 +10,8 @@ use crate::model::REGIONS;
 pub struct NeverMatches {
     pub message: String,
     pub fix: String,
-    /// Globs for the resources that the user probably meant. If a stored table has the mistake, changes to those
-    /// resources are held.
+    /// Globs for the resources that the user probably meant, such as `logs` for `s3://logs`. If the table is already
+    /// stored with this mistake, changes to those resources are held.
     pub meant: Vec<Glob>,
 }
 
@@ -36,7 +36,7 @@ impl NeverMatches {
 
     pub fn not_a_name(typed: &str) -> Self {
         let message = format!("no resource's name can match {}", quoted(typed));
-        Self::new(message, "write the name alone, as a glob or a list of globs", names_in(typed))
+        Self::new(message, "write only the name or a glob; for several, use a YAML list", names_in(typed))
     }
 
     pub fn for_fact(fact: &Fact, glob: &Glob) -> Option<Self> {
@@ -83,7 +83,7 @@ impl NeverMatches {
         }
     }
 
-    /// Whether the text is a URL or an ARN, which no name or id ever is.
+    /// True if the text is a URL or an ARN. Such a text can never match a name or an id.
     pub fn is_an_address(typed: &str) -> bool {
         typed.starts_with("arn:") || typed.contains("://")
     }

@@ -10,12 +10,12 @@ use super::{
 };
 use crate::model::tags;
 
-/// The rules of `resources`, each with the types that it names.
+/// The rules in the table's `resources` section, each with the resource types that it applies to.
 #[derive(Default)]
 pub struct SharedRules {
     pub list: Vec<(Rc<Rule>, Vec<&'static str>)>,
-    /// A cache of passes, keyed by the indexes of their rules in `list`. Most types have the same rules, and so share a
-    /// pass.
+    /// Caches the `TagRules` built for each combination of rules, keyed by the rules' indexes in `list`. Most types
+    /// have the same rules, so they share one entry.
     passes: RefCell<HashMap<Vec<usize>, Rc<TagRules>>>,
 }
 
@@ -32,8 +32,8 @@ impl SharedRules {
         self.indexes(type_name).into_iter().map(|index| self.list[index].0.clone()).collect()
     }
 
-    /// Builds the pass for a type that has no section of its own in the table. The pass is empty if no rule names the
-    /// type.
+    /// Collects and checks the rules for a type that has no section of its own in the table, such as `ec2:volume`. The
+    /// result is empty if no rule names the type.
     pub fn pass<R: Resource>(&self, reader: &mut Reader, type_name: &str, prune: bool) -> Rc<TagRules> {
         let mut passes = self.passes.borrow_mut();
         let pass = passes.entry(self.indexes(type_name));
@@ -50,8 +50,9 @@ pub struct Sections<'a> {
 }
 
 impl Reader<'_> {
-    /// Builds the pass for a type that has its own section in the table. `has_other_actions` says whether the rule at
-    /// an index in that section does something besides tagging, such as setting lifecycle rules.
+    /// Collects and checks the tag rules for a type that has its own section in the table, such as `buckets`.
+    /// `has_other_actions(i)` is true if rule `i` of that section does something besides tagging, such as setting
+    /// lifecycle rules.
     pub fn tag_rules<R: Resource>(
         &mut self,
         sections: &Sections,
@@ -66,7 +67,8 @@ impl Reader<'_> {
         self.check_stale_conditions(&Vec::from_iter(shared.iter().map(|rule| &**rule)), &mut own, |_, _, _| true);
         let own: Vec<_> = own.into_iter().map(Rc::new).collect();
         let mut rules = self.pass([shared, own.clone()].concat(), &vocabulary, prune);
-        // An empty section, such as `buckets: []`, asks for pruning, so it does not count as audit-only.
+        // `only_requires` turns off the removal of tags that tagwright added. An empty section, such as `buckets: []`,
+        // asks for exactly that removal, so it must clear the flag.
         rules.only_requires &=
             sections.own.is_none_or(|own| !own.is_empty()) && !(0..own.len()).any(&has_other_actions);
         // After an error, a rule may look empty only because its tags could not be parsed, so do not warn.
@@ -134,7 +136,7 @@ impl Reader<'_> {
             let count = keys.len() + usize::from(marked);
             if count > tags::MAX_TAGS {
                 let message =
-                    format!("this rule and those above it set {count} tags on every resource, counting any marker");
+                    format!("the rules up to this one put {count} tags on every resource, counting any marker tag");
                 let fix = format!("AWS's limit is {}; set fewer tags, or narrow a rule with `match`", tags::MAX_TAGS);
                 return self.found.warn(rule.span, message, fix);
             }

@@ -58,8 +58,9 @@ impl fmt::Display for Pattern {
     }
 }
 
-/// A substring that every value matching a pattern must contain. Most rules do not match most resources, and
-/// searching for the substring rules a value out many times faster than running the pattern.
+/// A substring that a value must contain in order to match a pattern, such as `-logs-` for `*-logs-*`. Most rules do
+/// not match most resources, and searching for the substring rejects a value many times faster than running the
+/// pattern.
 #[derive(Clone, Debug, Default)]
 struct Needle(Box<[u8]>);
 
@@ -95,9 +96,9 @@ impl Needle {
 
 /// A pattern in which `*` matches any text, `?` matches one Unicode character and `\` escapes the next character.
 ///
-/// Crates for file globs treat `/` and `[` specially. The `wildcard` crate (0.3) does not, and has the same quadratic
-/// worst case as this code. But it rejects escapes such as `\[`, and its `?` matches one byte unless every value is
-/// first copied into a `Vec<char>`.
+/// No crate fits. Crates for file globs treat `/` and `[` specially. The `wildcard` crate (0.3) rejects escapes such as
+/// `\[`, and its `?` matches one byte unless every value is first copied into a `Vec<char>`. Its worst case is
+/// quadratic, like this code's.
 #[derive(Clone, Debug)]
 pub struct Glob {
     text: Box<str>,
@@ -111,10 +112,10 @@ impl Glob {
         let mut chars = text.chars();
         while let Some(c) = chars.next() {
             if c == '[' {
-                return Err(("a glob has no character classes", "use `{regex: …}`, or write `\\[` for the character"));
+                return Err(("a glob has no character classes", "use `{regex: …}`, or `\\[` to match a literal `[`"));
             }
             if c == '\\' && chars.next().is_none() {
-                return Err(("this glob ends in a lone backslash", "write `\\\\` for the character"));
+                return Err(("this glob ends in a lone backslash", "write `\\\\` to match a backslash"));
             }
         }
         Ok(Self::from_valid(text))
@@ -194,8 +195,8 @@ pub struct WholeRegex {
     large: bool,
 }
 
-/// Compiles each distinct regex of a rules table once, and limits how many regexes the table has. The limits count
-/// every use of a regex, because each use is matched against each resource.
+/// Compiles each distinct regex of a rules table once, and limits how many regexes the table has. A regex that appears
+/// twice counts twice towards the limits, because it is also run twice for each resource.
 #[derive(Default)]
 pub struct Regexes {
     compiled: HashMap<String, Result<Rc<WholeRegex>, String>>,
@@ -234,8 +235,9 @@ impl WholeRegex {
         let whole = format!(r"\A(?:{text})\z");
         let small = build(&whole, Self::SMALL_BYTES);
         let large = small.is_err();
-        // Inside the wrapper, `a)|(b` would compile and escape the anchors, so the text is also parsed on its own.
-        // If that fails, compiling the text on its own produces the error message.
+        // The invalid regex `a)|(b` becomes valid once it is wrapped in `\A(?:…)\z`, and would then match part of a
+        // value. So the text is also parsed without the wrapper. If that fails, it is compiled without the wrapper to
+        // get an error message.
         let parsed = Parser::new().parse(text);
         if large || parsed.is_err() {
             build(text, Self::LARGE_BYTES)?;

@@ -19,8 +19,8 @@ impl Reader<'_> {
         let mut from = Vec::new();
         for node in self.list(block, "from") {
             let Some(typed) = self.literal(node) else { continue };
-            // An old key is never set, so it may contain characters that some of the rule's resource types do not
-            // allow.
+            // tagwright never adds a tag with an old key, so the key may contain characters that some of the rule's
+            // resource types do not allow.
             from.extend(self.renamed_key(typed.into_owned(), node.span, Characters::Any));
         }
         let keep_old = self.boolean(block, "keep_old").unwrap_or(false);
@@ -30,8 +30,8 @@ impl Reader<'_> {
         let to = self.renamed_key(to, node.span, self.characters)?;
         let from = self.old_spellings(from, &typed, &to);
         let mut rename = KeyRename { from, to, keep_old, span: block.node.span, ignores_spaces: Cell::new(true) };
-        // Compare spaces exactly here. Otherwise a key with a stray space in the table would match a protected key,
-        // such as the marker, which must never be renamed.
+        // A rename normally ignores spaces around a key, so `from: ' tagwright:managed'` would rename the marker.
+        // Protected keys must never be renamed, so such a rename must match the spaces exactly.
         if rename.spellings().any(|spelling| self.is_protected(spelling.trim())) {
             rename.ignores_spaces = Cell::new(false);
         }
@@ -42,8 +42,8 @@ impl Reader<'_> {
         tags::is_reserved(key) || self.owner.is_own_key(key) || tags::is_a_controllers(key)
     }
 
-    /// All the spellings to rename: each of `from` as typed and in Unicode NFC, and `to` as typed if that differs from
-    /// the NFC form that is written.
+    /// All the spellings to rename. These are the entries of `from`, both as typed and in Unicode NFC. If `to` was not
+    /// typed in NFC, its typed form is included too, because the rename writes the NFC form.
     fn old_spellings(&self, from: Vec<String>, typed_to: &str, to: &str) -> Vec<String> {
         let composed: Vec<_> = from.iter().filter_map(|text| self.accents.other_form(text)).collect();
         let typed_to = (typed_to != to).then(|| typed_to.to_owned());
@@ -85,7 +85,7 @@ impl Reader<'_> {
             );
         } else if tags::is_a_controllers(&key) {
             let message = format!("a controller owns the tag {}, so it is never renamed", quoted(&key));
-            self.found.warn(span, message, "leave that key to the controller");
+            self.found.warn(span, message, "remove that key from the rename");
         } else {
             if key.contains('*') {
                 self.found.warn(span, "a rename takes exact keys, not globs", "list each key; case does not matter");
@@ -95,8 +95,8 @@ impl Reader<'_> {
         None
     }
 
-    /// Checks that each old key or value is renamed straight to one final form, and that no rule sets an old key or
-    /// value again.
+    /// Rejects chains of renames (`a` to `b`, and `b` to `c`), and two renames of one key or value that disagree. Also
+    /// rejects a rule that sets a key or value which is renamed.
     pub(super) fn check_renames(&mut self, rules: &[Rc<Rule>]) {
         let mut keys = RenameTargets::default();
         let mut values = HashMap::<&str, RenameTargets>::new();
@@ -148,7 +148,8 @@ impl Reader<'_> {
             ),
             (_, false) => (
                 format!(
-                    "this rule sets the tag {key_shown}, which the rule {renamer} renames, so it would never settle"
+                    "this rule sets the tag {key_shown}, which the rule {renamer} renames, so the two rules would \
+                     undo each other on every run"
                 ),
                 format!("set {new_shown} instead"),
             ),
@@ -158,7 +159,8 @@ impl Reader<'_> {
     }
 }
 
-/// Maps each key or value named in a rename to its new form and the rule that renames it. A new form maps to itself.
+/// Maps each key or value named in a rename to the rename's `to` and to its rule. Each `to` also has an entry, which
+/// maps to itself.
 #[derive(Default)]
 struct RenameTargets<'a> {
     by_spelling: HashMap<String, (&'a str, &'a Rule)>,
@@ -183,11 +185,11 @@ impl<'a> RenameTargets<'a> {
             let other = quoted(&other.name);
             let message = if is_a_result {
                 format!(
-                    "this rename to {to} and one to {earlier} in the rule {other} \
+                    "this rule's rename to {to} and the rename to {earlier} in the rule {other} \
                      form a chain or a circle through {spelling}"
                 )
             } else {
-                format!("this renames {spelling} to {to}, and the rule {other} renames it to {earlier}")
+                format!("this rule renames {spelling} to {to}, but the rule {other} renames it to {earlier}")
             };
             return reader.error(span, message, "rename each spelling straight to its final form; renames ignore case");
         }

@@ -19,16 +19,16 @@ pub struct Reader<'a> {
     pub regexes: Regexes,
     pub dictionaries: Dictionaries,
     pub purpose: Purpose,
-    /// The characters allowed in tags by the resource types of the rule that is being read.
+    /// The characters that tags may contain in the rule that is being read. This depends on the rule's resource types.
     pub characters: Characters,
     pub accents: &'a Accents,
-    /// How many `${…}` expressions have been read so far, to enforce the limit for a table.
+    /// How many `${…}` expressions have been read so far. A table may have only a limited number.
     pub expressions: usize,
     /// Errors that `validate` and `push` reject, but that do not stop a stored table from loading, because each affects
     /// only one part of one rule.
     pub refusals: Diagnostics,
-    /// Why AWS would refuse the lifecycle rule or snapshot policy that is being read. `refuse` sets this, and the code
-    /// that reads the rule or policy takes it.
+    /// Why AWS would refuse the lifecycle rule or snapshot policy that is being read. `refuse` sets this. When the rule
+    /// or policy has been read, its parser moves the reason into the result, which clears this field.
     pub refusal: Option<String>,
 }
 
@@ -63,7 +63,7 @@ impl<'n> Fields<'n> {
 /// A block of the table, such as a rule, with the value of its `name` key.
 pub type Named<'n> = (String, Fields<'n>);
 
-/// Whether the node is a tag written as `{Key: …, Value: …}`. The two field names may be in any case.
+/// True if the node is a tag written as `{Key: …, Value: …}`. The two field names may be in upper or lower case.
 fn is_key_value_pair(node: &Node) -> bool {
     let has =
         |word: &&str| node.entries().unwrap_or_default().iter().any(|(key, _)| key.key().eq_ignore_ascii_case(word));
@@ -75,8 +75,9 @@ impl Reader<'_> {
         self.found.error(span, message, fix);
     }
 
-    /// Reports a setting that AWS would refuse. `validate` and `push` reject the table. A stored table still loads,
-    /// since an earlier version may have accepted it, and only the resources that the rule would change fail.
+    /// Reports a setting that AWS would refuse. `validate` and `push` reject the table. A table that is already stored
+    /// still loads, because an older release of tagwright may have accepted it. Only the resources that the rule would
+    /// change are then reported as failed.
     pub fn refuse(&mut self, span: Span, message: impl Into<String>, fix: impl Into<String>) {
         let message = message.into();
         let fix = fix.into();
@@ -84,9 +85,9 @@ impl Reader<'_> {
         self.refusals.error(span, message, fix);
     }
 
-    /// Reports a mistake that could cause a harmful change. `validate` and `push` reject the table. A stored table
-    /// still loads, since an earlier version may have accepted it, so the caller must make sure that the planner holds
-    /// the harmful change.
+    /// Reports a mistake that could cause a harmful change. `validate` and `push` reject the table. A table that is
+    /// already stored still loads, because an older release of tagwright may have accepted it. So the caller must also
+    /// make sure that the harmful change is held when resources are planned.
     pub fn forbid(&mut self, span: Span, message: impl Into<String>, fix: impl Into<String>) {
         self.refusals.error(span, message, fix);
     }
@@ -223,7 +224,8 @@ impl Reader<'_> {
         self.unescaped(text, node.span)
     }
 
-    /// Reads a map key as literal text. Unlike a value, a key such as `null` is ordinary text.
+    /// Reads a YAML map's key as literal text. A key spelled `null` is just that word, although `null` as a value is an
+    /// error.
     pub fn key<'n>(&mut self, node: &'n Node) -> Option<Cow<'n, str>> {
         self.unescaped(node.key(), node.span)
     }
@@ -233,7 +235,7 @@ impl Reader<'_> {
             return Some(text.into());
         }
         if text.replace("$${", "").contains("${") {
-            let fix = "write the text itself; `$${` stands for the characters `${`";
+            let fix = "use fixed text here; if you need a literal `${`, write `$${`";
             self.error(span, "`${…}` works only in the values of a rule's `tags` and `tags_if_missing`", fix);
             return None;
         }
@@ -270,7 +272,8 @@ impl Reader<'_> {
         }
     }
 
-    /// Reads an enum field. The user may type the word in any case, and it is returned as the grammar spells it.
+    /// Reads a field that must be one of a fixed list of words, ignoring case. Returns the word as the grammar spells
+    /// it.
     pub fn word(&mut self, fields: Fields, name: &str) -> Option<&'static str> {
         let node = fields.get(name)?;
         let only = match node.items().as_slice() {
@@ -305,7 +308,7 @@ impl Reader<'_> {
     pub fn pattern_text<'n>(&mut self, node: &'n Node) -> Option<Cow<'n, str>> {
         let text = self.literal(node)?;
         if text.len() > pattern::MAX_LENGTH {
-            let message = format!("this pattern passes the limit of {} bytes", pattern::MAX_LENGTH);
+            let message = format!("this pattern exceeds the limit of {} bytes", pattern::MAX_LENGTH);
             self.error(node.span, message, "split it into a list of patterns");
             return None;
         }
@@ -328,14 +331,16 @@ impl Reader<'_> {
         nodes.into_iter().filter_map(|node| self.glob(node)).collect()
     }
 
-    /// Reads globs of ids and ARNs. These may contain any character, so the warning in `globs` does not apply.
+    /// Reads globs of ids and ARNs. Unlike `globs`, this does not warn about characters such as `:` and `/`, because
+    /// ARNs contain them.
     pub fn globs_of_ids(&mut self, fields: Fields, name: &str) -> Vec<Glob> {
         self.list(fields, name).into_iter().filter_map(|node| self.glob(node)).collect()
     }
 
-    /// Reads literal tags as (key, value, position of the key), with accents in Unicode NFC. If the field's shape is
-    /// `TagPairs`, a key may have several values. Such a field selects existing resources, which may use either Unicode
-    /// form, so each tag is also returned as typed.
+    /// Reads tags that have no `${…}` templates. Each result is (key, value, position of the key), in Unicode NFC.
+    ///
+    /// A field of shape `TagPairs` may give a key several values. Such a field selects existing resources, whose tags
+    /// may not be in NFC. So for that shape, a tag that was typed in another form is returned in both forms.
     pub fn pairs(&mut self, fields: Fields, name: &str) -> Vec<(String, String, Span)> {
         let several = matches!(fields.shape(name), Some(Shape::TagPairs));
         let mut pairs = Vec::new();

@@ -1,7 +1,8 @@
 //! Applies `rename_tags` and `rename_values` to a resource's tags.
 //!
-//! Once a rule matches, its renames stay active for all later rules, and are applied again whenever a later rule
-//! decides the same key. Otherwise a value that the later rule sets would not be renamed until the next run.
+//! Once a rule matches, its renames also apply to the tags that later rules set. For example, if one rule renames the
+//! value `prod` to `production` and a later rule computes `prod`, tagwright writes `production`. Otherwise the value
+//! would not be renamed until the next run.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -15,10 +16,10 @@ use crate::model::tags::{folded, same_letters};
 pub struct Renames {
     pub keys: Vec<KeyRename>,
     pub values: Vec<ValueRename>,
-    /// Maps each key that a rename names, in its `loose` form, to the positions of those renames in `keys`.
+    /// An index into `keys`. It maps an old or new tag key, trimmed and in lower case, to the renames that mention it.
     keys_by_spelling: HashMap<String, Vec<usize>>,
-    /// Maps a tag key, and then a value in its `loose` form, to the position in `values` of the first rename of that
-    /// value.
+    /// An index into `values`. `values_by_spelling[key][value]` is the position of the first rename that mentions that
+    /// value of that tag. The value is trimmed and in lower case.
     values_by_spelling: HashMap<String, HashMap<String, usize>>,
     /// The keys that the renames write.
     targets: BTreeSet<String>,
@@ -30,8 +31,8 @@ pub struct KeyRename {
     pub to: String,
     pub keep_old: bool,
     pub span: Span,
-    /// Whether a key that differs only in its outer spaces is renamed too. This is turned off where the table uses
-    /// such a key for something else; see `spaced_keys.rs`.
+    /// True if spaces around a key are ignored, so that a rename of `Team` also renames `"Team "`. This is turned off
+    /// if another rule uses the key with those spaces; see `spaced_keys.rs`.
     pub(super) ignores_spaces: Cell<bool>,
 }
 
@@ -102,19 +103,19 @@ impl KeyRename {
 /// The outcome of renaming a resource's old keys to one new key.
 #[derive(Clone, Debug)]
 pub enum Move<'a> {
-    /// The old keys are renamed. `is_carried` is false if a rule enforces a different value on the new key, so that the
-    /// old value is not kept.
+    /// The old keys are renamed. `is_carried` is true if the new key gets their value, and false if a rule sets the new
+    /// key to a different value.
     Made { olds: Vec<&'a str>, is_carried: bool },
     /// The keys have different values, so nothing is renamed. `tags` lists them for a message.
     Conflict { tags: String, rule: &'a Rule },
 }
 
-/// The active renames that write one key, as they apply to one resource.
+/// The renames from the rules that have matched so far, for one resource and one target tag key.
 #[derive(Default)]
 pub struct ActiveRenames<'a> {
     /// The resource's tags that are renamed to this key, indexed by their old keys.
     olds: BTreeMap<&'a str, OldTag<'a>>,
-    /// The first rename of each value, by the value's `loose` form.
+    /// Maps a value, trimmed and in lower case, to the first rename that mentions it.
     values: HashMap<&'a str, (&'a ValueRename, &'a Rule)>,
 }
 
@@ -128,7 +129,7 @@ pub struct RenameOutcome<'a> {
     pub movement: Option<Move<'a>>,
 }
 
-/// One of the resource's tags that has an old key which a rule renames.
+/// A tag on the resource whose key is to be renamed.
 #[derive(Clone, Copy)]
 struct OldTag<'a> {
     key: &'a str,
@@ -163,8 +164,8 @@ fn add_renames<'a>(spellings: &mut RenamesByKey<'a>, rule: &'a Rule, current: &'
     }
 }
 
-/// The sets of renames for one key, earliest first. `preview_renames` adds a rule's renames as an extra layer, which
-/// avoids copying the active ones.
+/// Several sets of renames for one tag key, treated as one, with the earliest set first. This lets `preview_renames`
+/// try a rule's renames on top of the active ones without copying them.
 struct Layers<'s, 'a>(&'s [&'s ActiveRenames<'a>]);
 
 impl<'a> Layers<'_, 'a> {
@@ -186,8 +187,8 @@ impl<'a> Layers<'_, 'a> {
             Some((Decision::Enforce(value), rule)) => Some((value.as_str(), *rule)),
             _ => None,
         };
-        // The new key's current value counts even if tagwright added it and no rule has set it so far, because a later
-        // rule may still set it.
+        // If the new key already exists, the old keys' values are compared with its value. That includes a tag that
+        // tagwright added and that no rule has set so far in this run, because a later rule may still keep it.
         let existing = enforced.map(|(value, _)| value).or(so_far.current.get(key).map(String::as_str));
         let value = self.renamed_value(existing.unwrap_or(olds[0].value));
         let rule = olds[0].rule;
@@ -265,8 +266,8 @@ impl<'a> Evaluation<'a> {
         };
     }
 
-    /// Works out what a rule's renames would do, without applying them. Returns each key that they write, with the
-    /// decisions that would differ from the current ones.
+    /// Works out what a rule's renames would do, without applying them. Returns an outcome for each tag key that the
+    /// renames write. An outcome lists only the decisions that differ from those already made.
     pub(super) fn preview_renames(&self, rule: &'a Rule) -> Vec<(&'a str, RenameOutcome<'a>)> {
         let mut added = RenamesByKey::new();
         add_renames(&mut added, rule, self.current);

@@ -1,4 +1,5 @@
-//! Checks `require_tags` and `require_backup` for the audit. They judge a resource as it is now, and never change it.
+//! Checks `require_tags` and `require_backup` for the audit. These checks look at a resource as it is now, and never
+//! change it.
 
 use std::rc::Rc;
 
@@ -56,8 +57,8 @@ impl RequiredTag {
         Some(Breach { problem, detail, apply_mends: self.is_met_by(after) })
     }
 
-    /// Describes the expected value for a message: the pattern that differs from `value` only in case or spaces, or
-    /// else the first few patterns.
+    /// Describes the expected value for a message. If a pattern differs from `value` only in case or spaces, shows that
+    /// pattern. Otherwise shows the first few patterns.
     fn wanted(&self, value: &str) -> String {
         let is_near = |text: &String| tags::same_letters(text, value.trim());
         let texts = self.any.iter().map(Pattern::to_string);
@@ -95,7 +96,7 @@ impl Evaluation<'_> {
             });
         }
         for (key, rule, why) in &self.left_over {
-            // A later rule may have found a value after all.
+            // Report the stale value only if no later rule has set or removed the tag.
             if self.tags.get(key).is_some_and(|(decision, _)| *decision == Decision::Leave) {
                 let detail = format!("the value is still `{}`, but {why}", self.current[*key]);
                 assessment.checks.push(Check {

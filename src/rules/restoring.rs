@@ -10,8 +10,8 @@ pub struct Restoration<'a> {
     is_managed: bool,
     lineages: BTreeMap<&'a str, Lineage<'a>>,
     ownership: Ownership,
-    /// The marker as it was before the first change being undone, and after the last. This is `None` if the changes did
-    /// not touch the marker.
+    /// Two versions of the marker tag: from before the first of the changes being undone, and from after the last of
+    /// them. This is `None` if those changes did not touch the marker.
     markers: Option<[Ownership; 2]>,
     values: BTreeMap<&'a str, Option<String>>,
     /// The keys that cannot be restored, each with the reason.
@@ -45,8 +45,9 @@ impl<'a> Restoration<'a> {
         Self { current, is_managed: reversal.is_managed, lineages, ownership, markers, values, barred }
     }
 
-    /// Returns the plan for the undo, without the tags that the stored table would immediately change again.
-    /// `by_the_table` returns the table's plan for a resource with the given tags.
+    /// Returns the plan for the undo. A tag is not restored if the stored rules table would immediately change it
+    /// again. To find that out, `by_the_table(tags)` is asked what the table would do to a resource with the restored
+    /// tags.
     pub fn beside(mut self, by_the_table: impl Fn(&Tags) -> Option<TagPlan>, notes: &mut Vec<Note>) -> TagPlan {
         loop {
             self.keep_moved_values();
@@ -70,9 +71,10 @@ impl<'a> Restoration<'a> {
         }
     }
 
-    /// Handles a key that the undo would remove and that `tags_if_missing` would then add again. The undo writes that
-    /// default itself. A later run would not replace the current value, and could not fill in `${creator}`, which needs
-    /// a creation event.
+    /// Handles a tag that the undo would remove, but that `tags_if_missing` would then add again. The undo writes the
+    /// `tags_if_missing` value directly. Skipping the tag would leave the wrong value for good, because
+    /// `tags_if_missing` never overwrites. Removing it could lose a value such as `${creator}`, which a later run
+    /// cannot fill in.
     fn use_default(&mut self, key: &str, default: &str) {
         if self.current.get(key).is_some_and(|now| now == default) {
             self.values.remove(key);
@@ -111,7 +113,7 @@ impl<'a> Restoration<'a> {
         }
     }
 
-    /// Whether the tag was tagwright's before the changes being undone, and should be recorded in the marker again.
+    /// True if the changes being undone took this tag out of the marker, so that the undo should record it there again.
     fn reclaims(&self, key: &str, value: &str) -> bool {
         let was_given_up = |[first, last]: &[Ownership; 2]| first.claims(key, value) && !last.claims(key, value);
         !self.barred.contains_key(key)

@@ -11,8 +11,8 @@ use crate::model::{Note, Owner};
 /// name the type come first, then those in the type's own section, such as `buckets`.
 #[derive(Debug)]
 pub struct TagRules {
-    /// The keys that one rule removes although a later rule matches on them. Validation rejects that, so this is empty
-    /// except for a table that is already stored.
+    /// The tag keys that one rule removes and a later rule matches on. `push` rejects that mistake, so this is empty
+    /// unless the table was stored some other way, such as by an older release.
     pub removed_by_mistake: BTreeSet<String>,
     pub list: Vec<Rc<Rule>>,
     /// The names of the facts that the rules read. Other facts are not fetched from AWS.
@@ -21,15 +21,16 @@ pub struct TagRules {
     pub reads_parent: bool,
     /// The keys that only `dry_run` rules set or remove, each with the index of the first such rule.
     pub dry_keys: HashMap<String, usize>,
-    /// The rules have only audit requirements, so no tag is changed or pruned.
+    /// True if the rules only state requirements for the audit. No tags are then changed, and tags that tagwright added
+    /// earlier are not removed.
     pub only_requires: bool,
     pub group_by: Option<Source>,
-    /// At least one rule sets, renames or removes a tag.
+    /// True if at least one rule sets, renames or removes a tag.
     pub changes_tags: bool,
 }
 
 impl TagRules {
-    /// Whether a change to the tag `key` on a resource could change what the rules plan for that resource.
+    /// True if editing a resource's tag `key` could affect the plan for that resource.
     pub fn minds(&self, owner: &Owner, key: &str) -> bool {
         let is_written = self.list.iter().any(|rule| {
             rule.tags.iter().any(|(written, _)| written == key)
@@ -39,7 +40,7 @@ impl TagRules {
         is_written || key == owner.marker_key() || owner.is_ignore_key(key) || self.reads(key)
     }
 
-    /// Whether a rule matches on this tag, or takes a value from it.
+    /// True if a rule matches on this tag, or takes a value from it.
     pub fn reads(&self, key: &str) -> bool {
         self.sources().any(|source| match source {
             Source::Tag(read) => read == key,
@@ -48,7 +49,8 @@ impl TagRules {
         })
     }
 
-    /// Whether `audit` has anything to check: a requirement, or a key rename whose values could conflict.
+    /// True if `audit` has anything to check. It checks requirements, and also key renames, because the old and new
+    /// keys may have different values.
     pub fn is_audited(&self) -> bool {
         self.list.iter().any(|rule| !rule.requirements.is_empty() || !rule.renames.keys.is_empty())
     }
@@ -75,7 +77,8 @@ pub struct Rule {
     /// renames.
     pub reads_to_match: usize,
     pub span: Span,
-    /// The rule is in the table's `resources` section, not in a kind's own section such as `buckets`.
+    /// True if the rule is in the table's `resources` section, and false if it is in a kind's own section such as
+    /// `buckets`.
     pub is_shared: bool,
 }
 
@@ -103,7 +106,7 @@ impl Rule {
         !self.changes_tags() && !self.requirements.is_empty()
     }
 
-    /// Each key that the rule may write, with the value if that is the same for every resource.
+    /// Each tag key that the rule may write, with its value. The value is `None` if it depends on the resource.
     pub fn gives(&self) -> impl Iterator<Item = (&str, Option<String>)> {
         let given = self.tags.iter().filter_map(|(key, action)| match action {
             TagAction::Enforce(template) | TagAction::IfMissing(template) => Some((key.as_str(), template.constant())),

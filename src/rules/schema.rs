@@ -29,8 +29,8 @@ fn or_list_of_one(block: Value) -> Value {
     json!({"anyOf": [block, {"type": "array", "items": block, "minItems": 1, "maxItems": 1}]})
 }
 
-/// The schema for an enum field. The `enum` provides completion in editors, and the `pattern` accepts the words in any
-/// case.
+/// The schema for a field that must be one of `words`. The `enum` lets editors suggest the words, and the `pattern`
+/// also accepts them in upper or mixed case.
 fn words(words: &[&str]) -> Value {
     let any_case =
         |word: &&str| word.chars().map(|c| format!("[{}{}]", c.to_ascii_uppercase(), c.to_ascii_lowercase())).collect();

@@ -9,7 +9,7 @@ use crate::document::{Node, Span, quoted, suggestion};
 /// The facts and tags that a rule reads, each with the position in the table that refers to it.
 pub type Readings = Vec<(Source, Span)>;
 
-/// A condition before its patterns are parsed: the fact or tag that it tests, its key node and its value node.
+/// A condition whose patterns are not parsed yet: (the fact or tag to test, its YAML key, its YAML value).
 type TypedCondition<'n> = (Source, &'n Node, &'n Node);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,8 +84,8 @@ impl Reader<'_> {
             Condition { source, other_source: None, any: Vec::new(), span: key.span, meant: Vec::new() };
         let is_a_tag = matches!(condition.source, Source::Tag(_) | Source::ParentTag(_) | Source::AccountTag(_));
         if is_a_tag && key.key().contains('*') {
-            let message = format!("a tag's key is literal, so this looks for {}", quoted(key.key()));
-            self.report_never_matches(role, key.span, message, "name each key; only values are globs".into());
+            let message = format!("a tag's key is literal, so this matches only a key spelled {}", quoted(key.key()));
+            self.report_never_matches(role, key.span, message, "list each key; `*` works only in values".into());
             if role == Role::Exclude {
                 condition.meant.push(Meant::KeyLike(Glob::with_stars(key.key())));
             }
@@ -164,7 +164,7 @@ impl Reader<'_> {
             if matches!(source, Source::Tag(_) | Source::ParentTag(_) | Source::AccountTag(_)) && text.contains(r"\w") {
                 self.found.warn(
                     node.span,
-                    r"`\w` is ASCII only, and a tag may hold other letters",
+                    r"`\w` matches only ASCII, so it misses tag values with letters such as `é`",
                     "use `.`, `\\S` or a glob",
                 );
             }

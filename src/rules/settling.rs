@@ -1,5 +1,5 @@
-//! Checks that the rules settle, meaning that a second run changes nothing. That is guaranteed if no rule reads a tag
-//! that the same rule or a later one changes.
+//! Rejects rules that could change a resource again on a second run. That cannot happen if every rule reads only tags
+//! that neither it nor a later rule changes.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -44,8 +44,9 @@ impl<'a> LastWriters<'a> {
         all
     }
 
-    /// The last rule that changes `key`. For the old key of a rename, this is the last rule that changes the new key,
-    /// because the new key's value decides whether the old key is removed.
+    /// The last rule that changes `key`. If `key` is renamed, returns the last rule that changes the new key instead.
+    /// The old key is removed only if its value agrees with the new key's, so a change to the new key affects the old
+    /// one too.
     fn of_key(&self, key: &str) -> Option<(usize, Act)> {
         self.by_key.get(self.moved_to.get(&folded(key)).copied().unwrap_or(key)).copied()
     }
@@ -88,7 +89,7 @@ impl Reader<'_> {
                 let reading =
                     Reading { rule: index, source, key, span: *span, is_to_match: number < rule.reads_to_match };
                 if key == marker {
-                    self.error(*span, format!("{}, which is the marker", reading.in_words()), "read another tag");
+                    self.error(*span, format!("{}, which is the marker tag", reading.in_words()), "read another tag");
                 }
                 if let Some(writer) = writers.of_key(key) {
                     self.check_reading(&reading, writer, rules);
@@ -111,24 +112,26 @@ impl Reader<'_> {
             (Ordering::Less, _) => return,
             (Ordering::Equal, Act::Renames) if !reading.is_to_match => return,
             (Ordering::Equal, Act::Renames) => (
-                " and also renames it, so it would never settle".into(),
-                "a rename needs no match on its key; to match the new spelling, use a later rule".into(),
+                " and also renames it, so the next run could give a different result".into(),
+                "remove the condition, since a rename needs no match on its key; to match the renamed tag, use a \
+                 later rule"
+                    .into(),
             ),
             (Ordering::Equal, Act::Writes) => (
-                " and also writes or removes it, so it would never settle".into(),
-                "to change a value's spelling, use `rename_values`; otherwise read one key and write another; \
-                 `tags_if_missing` needs no match on its key"
+                " and also writes or removes it, so the tag might change on every run and never settle".into(),
+                "to change a value's spelling, use `rename_values`; to add the tag only where it is missing, use \
+                 `tags_if_missing` without a condition on that key; otherwise write to a different key"
                     .into(),
             ),
             (Ordering::Equal, Act::Removes) => (
-                " and also writes or removes it, so it would never settle".into(),
-                format!("{USE_RENAME_TAGS}; `remove_tags` needs no match on its key"),
+                " and also writes or removes it, so the tag might change on every run and never settle".into(),
+                format!("{USE_RENAME_TAGS}; to just remove it, use `remove_tags` with no condition on it"),
             ),
             (Ordering::Greater, _) => {
                 let fix = if act == Act::Removes {
                     USE_RENAME_TAGS.into()
                 } else if rules[reading.rule].is_shared && !rules[writer].is_shared {
-                    format!("`resources` runs first, so move the tags of {} into it, above this rule", other())
+                    format!("`resources` runs first, so move the tags of {} to that section, above this rule", other())
                 } else {
                     format!("move this rule below {}", other())
                 };

@@ -1,4 +1,4 @@
-//! Works out which changes `undo` must revert, and which table is in force afterwards.
+//! Works out which changes `undo` must revert, and which rules table will be stored when it has finished.
 
 use std::collections::BTreeMap;
 
@@ -17,20 +17,21 @@ use crate::table::{Table, TableError};
 pub enum UndoSubject {
     Version {
         number: i64,
-        /// The text hashes, by version number, of this version and of every other version that repeats its rules. The
-        /// number alone cannot identify a table, because SSM counts from 1 again if a parameter is deleted and
-        /// recreated.
+        /// Maps a version number to the SHA-256 of that version's text. It covers the version being undone, and the
+        /// copies of it whose changes are undone too. The hash is needed because a number can be reused: SSM counts
+        /// from 1 again if a parameter is deleted and recreated.
         hashes: BTreeMap<i64, String>,
     },
     Run(String),
 }
 
-/// The table that the undo stores to replace the bad one.
+/// The rules table that the undo stores in place of the version being undone.
 pub struct Replacement {
     /// The table's name in messages, such as "version 6".
     pub name: String,
     pub text: String,
-    /// True if an earlier run of this undo already stored the table, and it still has the "undo in progress" mark.
+    /// True if an earlier, unfinished attempt at this undo already stored this table. The stored text still ends with
+    /// the "undo in progress" line.
     pub is_half_stored: bool,
 }
 
@@ -42,8 +43,8 @@ pub struct UndoTarget {
     /// The stored table's version and text, if there is one.
     pub stored: Option<(i64, String)>,
     pub replacement: Option<Replacement>,
-    /// True if the table in force after the undo has the same rules as the table before the undone version. Any value
-    /// that such a table changes again is then intended.
+    /// True if the undo goes back to the rules from before the version being undone. If those rules prevent a value
+    /// from being restored, that is what the user wants, so the undo does not count it as a failure.
     pub restores_earlier_rules: bool,
 }
 
@@ -86,8 +87,8 @@ impl UndoTarget {
             && is_a_copy(original_text, &text)
         {
             return Err(OperationError::Refused(format!(
-                "version {number} only made rules of version {original} a dry run, so nothing was written; to undo \
-                 what those rules did, run `tagwright undo {original}`, and to make them live again, run \
+                "nothing was undone, because version {number} is just version {original} with `dry_run` added to \
+                 some rules; to undo what those rules did, run `tagwright undo {original}`; to turn them back on, run \
                  `tagwright rollback --to {original}`"
             )));
         }
@@ -109,9 +110,9 @@ impl UndoTarget {
                 Earlier::Forgotten => false,
             };
 
-        // A version that repeats the same rules, with only a new comment or as a dry run, is the same mistake, so its
-        // changes are undone too. Copies older than this version count only if the undo replaces the stored table, or
-        // if this version was a dry run and so changed nothing itself.
+        // Other versions may be copies of this one that differ only in comments, layout or `dry_run`. They contain the
+        // same mistake, so their changes are undone too. Older copies are included only if the undo replaces the stored
+        // table, or if this version was a dry run and so changed nothing itself.
         let is_dry = Table::parse_stored(&text, owner).is_ok_and(|table| table.terms.dry_run);
         let is_earlier_copy = |(_, other): &&(i64, String)| have_the_same_rules(&text, other);
         let is_later_copy = |(_, other): &&(i64, String)| is_a_copy(&text, other);
@@ -148,8 +149,8 @@ impl UndoTarget {
         }
     }
 
-    /// The text from which the undo's run id is derived. It is the same for every undo of the same target, so a
-    /// repeated undo can find the journal entries of earlier attempts.
+    /// The text from which the undo's run id is computed. Undoing the same version or run twice gives the same id, so
+    /// the second attempt can find the journal entries of the first.
     pub fn trigger(&self) -> String {
         match &self.wanted {
             UndoSubject::Version { number, hashes } => {
@@ -214,8 +215,8 @@ async fn replacement_from(
                 || !journal.read(Search::of(Topic::Run(&run), None)).await?.is_empty();
             if was_undone {
                 return Err(OperationError::Refused(format!(
-                    "this would store version {number} again, and that table was undone before, so nothing was \
-                     written; if you do want it, run `tagwright rollback --to {number}` first"
+                    "this undo would store version {number} again, and that table was undone before, so nothing was \
+                     written; if you do want that table back, run `tagwright rollback --to {number}` first"
                 )));
             }
             (format!("version {number}"), text.clone())
@@ -243,8 +244,8 @@ fn absent(history: &[Version], number: i64) -> OperationError {
     })
 }
 
-/// Returns the journal entries of the changes that one version of the table made. Entries from an undo that ran while
-/// that version was stored are left out.
+/// Returns the journal entries for the changes that version `number` of the table made. Changes that `undo` made are
+/// left out, even if they were recorded under that version.
 pub async fn made_by(journal: &Journal, number: i64, text: &str) -> Result<Vec<JournalEntry>, JournalError> {
     let hash = sha256(text);
     let mut entries = journal.read(Search::of(Topic::Version(number), None)).await?;
