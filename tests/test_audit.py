@@ -41,8 +41,8 @@ NO_DATA = {"ExcludeDataVolumeTags": [{"Key": "Scratch", "Value": "yes"}]}
         ({}, {"since": HOUR_AGO, "unfinished": True}, {}, "it has no completed snapshot"),
         (TARGETED, None, policy(), "the policy policy-1 targets it"),
         (TARGETED | YOUNG, None, policy(), None),
-        (TARGETED | YOUNG, None, policy(state="ERROR"), "would, but is in ERROR"),
-        (TARGETED | YOUNG, None, policy(state="DISABLED"), "would, but is disabled"),
+        (TARGETED | YOUNG, None, policy(state="ERROR"), "would target it, but is in ERROR"),
+        (TARGETED | YOUNG, None, policy(state="DISABLED"), "would target it, but is disabled"),
         (
             {"tags": {"Backup": "True"}} | YOUNG,
             None,
@@ -95,8 +95,8 @@ def test_apply_does_not_mend_what_is_held(tmp_path):
         ({"cost-centre": "1"}, "it is absent, but there is `cost-centre=1`"),
         ({"CostCenter": "1"}, "it is absent, but there is `CostCenter=1`"),
         ({"Cost": "1"}, "it is absent"),
-        ({"CostCentre": "Web "}, "it is `Web `, not `web`, which differs only in case or spaces"),
-        ({"CostCentre": "x"}, "it is `x`, not `maps` or `web`"),
+        ({"CostCentre": "Web "}, "the value is `Web `, not `web`, which differs only in case or spaces"),
+        ({"CostCentre": "x"}, "the value is `x`, not `maps` or `web`"),
     ],
 )
 def test_a_finding_names_a_near_miss(tmp_path, tags, detail):
@@ -162,7 +162,7 @@ def test_it_says_when_it_cannot_tell_what_apply_mends(fake, aws):
     fake.add_bucket("data", {"Env": "prd"})
     fake.table("resources: [{name: a, types: s3:bucket, tags: {Env: prod}, require_tags: {Env: prod}}]")
     aws.fail("backup:Read", 403, "AccessDenied")
-    assert "`apply` may mend more" in cli("audit", env=fake.env).stderr
+    assert "`apply` may fix more" in cli("audit", env=fake.env).stderr
 
 
 def test_it_makes_no_call_that_a_plan_does_not(fake, aws):
@@ -201,7 +201,7 @@ def test_no_cell_starts_a_formula(tmp_path):
     ("arguments", "code", "said"),
     [
         (["--group-by", "regoin"], 2, "did you mean `region`?"),
-        (["--html", "examples/rules.yaml"], 1, "exists and is no page"),
+        (["--html", "examples/rules.yaml"], 1, "already exists and would be overwritten"),
         (["no-such-bucket"], 1, "was not found"),
         (["--csv", "out.csv"], 2, "`--csv > out.csv`"),
     ],

@@ -88,6 +88,6 @@ def test_peoples_tags_stay_text(audited, tmp_path):
     table = "resources: [{name: a, types: ec2:volume, require_tags: {Env: x}}]"
     files = offline_files(tmp_path, table, resources={"ec2:volume": {"vol-00000001": {"tags": {"Env": text}}}})
     page, _ = audited("--group-by", "tags.Env", *files)
-    assert column(page, 8) == [f"it is `{text}`, not `x`"]
+    assert column(page, 8) == [f"the value is `{text}`, not `x`"]
     assert text in page.locator(".bars th").all_text_contents()
     assert page.locator("img").count() == 0

@@ -65,7 +65,7 @@ def circling(fake, aws):
 
 
 def test_page_tokens_that_go_round_fail_a_listing(fake, circling):
-    assert "in a circle" in fake.invoke({"sweep": True}).body["errorMessage"]
+    assert "repeat or never end" in fake.invoke({"sweep": True}).body["errorMessage"]
 
 
 def test_page_tokens_that_go_round_fail_a_queued_sweep(fake, aws, circling):
@@ -73,7 +73,7 @@ def test_page_tokens_that_go_round_fail_a_queued_sweep(fake, aws, circling):
         replies = [function.invoke({"sweep": True})]
         while aws.queue and len(replies) < 20:
             replies.append(function.invoke(batch(("group", aws.queue.pop()["MessageBody"]))))
-    assert "in a circle" in replies[-1].text and replies[-1].body["batchItemFailures"]
+    assert "repeat or never end" in replies[-1].text and replies[-1].body["batchItemFailures"]
 
 
 def test_the_cli_gives_up_on_a_call_that_is_never_answered(fake, aws):
@@ -116,7 +116,7 @@ def test_an_interrupted_apply_says_what_was_written(fake, aws):
 def test_an_offline_file_with_an_endless_list_is_refused(tmp_path, buckets):
     Path(tmp_path / "account.yaml").write_text(f"version: 1\naccount_id: '1'\nregion: eu-north-1\nbuckets: {buckets}")
     done = limited(resource.RLIMIT_DATA, 2**28, "plan", "--demo", "--offline", tmp_path / "account.yaml", env=NOWHERE)
-    assert (done.returncode, "passes the limit of 100000 values" in done.stderr) == (1, True), done.stderr[:500]
+    assert (done.returncode, "exceeds the limit of 100000 values" in done.stderr) == (1, True), done.stderr[:500]
 
 
 @pytest.mark.parametrize("arguments", [["\x1b[2J"], ["plan", "--\x1b]0;x\x07"], ["plan", "--region", "a\x1b[2J\r"]])

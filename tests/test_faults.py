@@ -217,7 +217,7 @@ def test_dates_that_dlm_sends_as_numbers_are_read(fake, aws, bucket):
 
 def test_a_bucket_in_another_region_is_followed_there(fake, bucket):
     bucket.region = "eu-west-1"
-    assert ("it is in eu-west-1" in fake.converge(DATA).text, fake.tags("data")) == (True, {"Env": "prod"})
+    assert ("the bucket is in eu-west-1" in fake.converge(DATA).text, fake.tags("data")) == (True, {"Env": "prod"})
 
 
 def test_a_bucket_of_another_owner_is_skipped_and_a_real_refusal_fails(fake, aws, bucket):

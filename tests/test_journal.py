@@ -177,7 +177,7 @@ def test_explain_and_rollback_know_what_was_overwritten(journal, fake):
     ("arguments", "fields", "said"),
     [
         ([9], {}, "there is no version 9"),
-        (["--run", "0123456789ab"], {}, "no change by a run `0123456789ab`"),
+        (["--run", "0123456789ab"], {}, "no change made by run `0123456789ab`"),
         ([2], {"format": 2}, "a newer tagwright wrote"),
         ([2], {"type": "quantum:widget"}, "does not know"),
         ([2], {"expires": "2020-01-01T00:00:00Z"}, "they have expired"),
@@ -210,7 +210,7 @@ def test_a_journal_that_is_not_there_fails_and_nothing_is_written(journal, fake)
     fake.table(GOOD)
     journal.dynamo.delete_table(TableName=journal.name)
     reply = fake.invoke(SWEEP)
-    assert (reply.ok, "without a record" in reply.text, fake.tags("data")) == (False, True, {})
+    assert (reply.ok, "must record it first" in reply.text, fake.tags("data")) == (False, True, {})
     assert "the journal's table does not exist" in journal.cli("doctor", code=1).stdout
 
 

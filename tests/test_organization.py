@@ -233,8 +233,8 @@ def test_a_captured_organization_plans_as_the_live_one_does(org, tmp_path):
     [
         ("{regions: eu-wst-1}", "write it like `eu-west-1`"),
         ("{ids: 111122223333}", "regions"),
-        ("{regions: [], ids: 111122223333}", "selects no place"),
-        ("{regions: eu-west-1, ids: []}", "selects no place"),
+        ("{regions: [], ids: 111122223333}", "selects nothing"),
+        ("{regions: eu-west-1, ids: []}", "selects nothing"),
         ("{regions: eu-west-1, ids: 11122223333}", "all twelve digits"),
         ("{regions: eu-west-1, exclude: {account_id: 1111-2222-3333}}", "all twelve digits"),
         ("{regions: eu-west-1, ids: 1111-2222-3333}", "all twelve digits"),

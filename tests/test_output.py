@@ -119,7 +119,7 @@ def test_a_large_plan_is_grouped_with_its_dangers_first(fake):
 
 def test_init_schema_and_completions_print_their_files():
     assert cli("init", env=NOWHERE).stdout == (ROOT / "examples" / "starter.yaml").read_text()
-    assert '"description": "Only keys that start with this literal text."' in cli("schema", env=NOWHERE).stdout
+    assert '"description": "Matches only objects with all of these tags."' in cli("schema", env=NOWHERE).stdout
     for shell in ("bash", "zsh", "fish"):
         assert "rollback" in cli("completions", shell, env=NOWHERE).stdout
 

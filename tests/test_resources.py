@@ -66,7 +66,7 @@ def test_type_narrows_a_run():
     [
         (["--type", "ec2:volumes"], "did you mean `ec2:volume`?"),
         (["--type", "iam:role"], "grant access"),
-        (["arn:aws:ec2:eu-north-1"], "give the whole ARN"),
+        (["arn:aws:ec2:eu-north-1"], "use the full ARN"),
         (["--find-creators"], "needs a live account"),
     ],
 )

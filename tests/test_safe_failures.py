@@ -103,7 +103,7 @@ def test_a_refused_marker_is_named_and_the_printed_line_helps(fake, aws):
     fake.table(TEAM)
     refuse(aws, "s3control_TagResource", "tagwright:managed")
     said = fake.invoke(DATA).text
-    assert "the marker tagwright:managed" in said and "`prune: false`" in said
+    assert "the marker tag tagwright:managed" in said and "`prune: false`" in said
     fake.table(TEAM + "prune: false")
     fake.converge(DATA)
     assert fake.all_tags("data") == {"Team": "web"}
@@ -224,7 +224,7 @@ def test_what_is_left_out_is_counted_by_reason_and_full_names_it(account, comman
     ]
     account.store(f"resources: [{{name: a, types: ['ec2:*', 'ecs:*'], tags: {{Team: web}}, {OWNED}}}]")
     lines = account.run(command, *brief).stdout.splitlines()
-    for reason, count in (("a service of AWS runs it", "2"), ("another account", "1"), ("old format", "1")):
+    for reason, count in (("an AWS service manages it", "2"), ("another account", "1"), ("old format", "1")):
         assert [count in line for line in lines if reason in line] == [True]
     named = account.run(command, "--full").stdout
     assert [id for id in left_out if id in named] == left_out

@@ -299,7 +299,7 @@ def test_an_interrupted_undo_says_how_to_finish_and_running_it_again_does(fake, 
     command = [CLI, "undo", "2", "--yes"]
     process = subprocess.Popen(command, env=fake.env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     said = process.communicate(timeout=60)[1]
-    assert (process.returncode, "as version 3" in said, "To finish it, run `tagwright undo 2`" in said) == (
+    assert (process.returncode, "as version 3" in said, "To finish the undo, run `tagwright undo 2`" in said) == (
         130,
         True,
         True,

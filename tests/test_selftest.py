@@ -39,7 +39,8 @@ def test_the_bucket_is_tagged_and_pruned_on_ministack(emulated, aws):
     # The selftest must notice three ways in which ministack differs from S3. ministack adds a size to a lifecycle
     # filter, forgets the minimum transition size, and accepts invalid rules.
     assert set(failed.values()) == {"it wrote again", "the minimum size has changed", "AWS accepted it"}
-    assert "an empty table takes them away" not in failed and emulated.s3.list_buckets()["Buckets"] == []
+    assert "an empty table removes the tag, the marker and the rule" not in failed
+    assert emulated.s3.list_buckets()["Buckets"] == []
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ UNMANAGEABLE = [
     ("secretsmanager:secret", {"PrimaryRegion": "ap-south-1"}, "it is a replica"),
     ("elasticache:cluster", {"ReplicationGroupId": "sessions"}, "replication group"),
     ("ec2:volume", {"ownerId": "444455556666"}, "another account"),
-    ("ec2:instance", {"operator.managed": "true"}, "a service of AWS runs it"),
-    ("events:rule", {"ManagedBy": "schemas.amazonaws.com"}, "a service of AWS runs it"),
+    ("ec2:instance", {"operator.managed": "true"}, "an AWS service manages it"),
+    ("events:rule", {"ManagedBy": "schemas.amazonaws.com"}, "an AWS service manages it"),
 ]
 
 
@@ -108,7 +108,7 @@ def test_the_vault_that_efs_runs_is_reported_and_never_read(serving):
     aws.tags[EFS_VAULT], aws.ways[EFS_VAULT] = {}, aws.row["wire"][0]
     for arguments in ([], [aws.arn(EFS_VAULT)]):
         done = apply(aws.env, "backup:backup-vault", *arguments, tags=ENV, code=None)
-        assert "a service of AWS runs it" in reason_for_skipping(done, EFS_VAULT)
+        assert "an AWS service manages it" in reason_for_skipping(done, EFS_VAULT)
     assert "backup:ListTags" not in aws.calls
 
 

@@ -36,7 +36,7 @@ impl Limits {
     }
 
     fn list_too_long(self, span: Span) -> Diagnostic {
-        let message = format!("this list passes the limit of {} values", self.values_in_a_list);
+        let message = format!("this list exceeds the limit of {} values", self.values_in_a_list);
         Diagnostic::error(
             span,
             message,

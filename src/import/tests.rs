@@ -135,7 +135,7 @@ fn terraform_that_would_need_a_guess_is_refused() {
         (resource("filter { prefix = var.scope }") + "variable \"scope\" {}", "main.tf:7:19: `prefix` cannot be resolved: var.scope has no value"),
         (resource("filter { prefix = try(data.x.y.z, \"\") }"), "cannot be resolved"),
         (resource("filter { prefix = local.a }") + "locals { a = local.a }", "refers to itself"),
-        (resource("filter { prefix = uuid() }"), "`uuid` is not evaluated"),
+        (resource("filter { prefix = uuid() }"), "cannot evaluate the function `uuid`"),
         (resource("dynamic \"filter\" {\nfor_each = var.x\ncontent {}\n}"), "cannot be resolved"),
         (resource("filter { prefx = \"a/\" }"), "did you mean `prefix`?"),
         (resource("tags = { a = \"b\" }"), "misplaced key `tags`"),

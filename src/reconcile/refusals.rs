@@ -71,7 +71,7 @@ impl KeySearch {
             let mut cause = format!("{}; not changed: {}", error.cause, keys.join(", "));
             if let Some(marker) = suspect_marker.filter(|_| !marker_was_written) {
                 cause += &format!(
-                    "; the call also included the marker tag {marker}, so if a policy allows only certain tag keys, \
+                    "; the call also included the marker tag {marker}, so if only certain tag keys are allowed, \
                      allow that key too, or set `prune: false` in the table so that no marker is written"
                 );
             }

@@ -24,11 +24,12 @@ pub async fn list_recent(
     };
     for Version { number, value, time, .. } in history.iter().rev().take(RECENT_VERSIONS) {
         let changes = match versions.text(value).await {
-            Err(TableError::Damaged(..)) => 0,
-            text => count_changes(&made_by(journal, *number, &text?).await?, owner),
+            Err(TableError::Damaged(..)) => None,
+            text => Some(count_changes(&made_by(journal, *number, &text?).await?, owner)),
         };
         let when = time.map(|time| time.format("%FT%TZ").to_string()).unwrap_or_default();
-        lines += &format!("{number:>7}  {when:20}  {}\n", counted(changes, "change"));
+        let made = changes.map_or("unknown, because the version is damaged".into(), |count| counted(count, "change"));
+        lines += &format!("{number:>7}  {when:20}  {made}\n");
         rows.push(serde_json::json!({"version": number, "time": time, "changes": changes}));
     }
     if as_json { print_json(&rows) } else { print(&lines) }

@@ -83,7 +83,7 @@ fn events_that_are_not_ours_say_why() {
         ),
         (
             call("aws.ssm", json!({"eventName": "AddTagsToResource", "requestParameters": parameter})),
-            "not a hybrid node's",
+            "not a hybrid node",
         ),
         (json!({"source": "aws.events", "detail-type": "Scheduled Event", "account": "999988887777"}), "from account"),
         (json!({"managed_instances": "i-0123456789abcdef0"}), "EC2"),

@@ -55,7 +55,7 @@ impl Unmanageable {
         match self {
             Self::Ended => "it is terminated or deleted",
             Self::OtherAccount => "it belongs to another account",
-            Self::RunByService => "a service of AWS runs it",
+            Self::RunByService => "an AWS service manages it",
             Self::Replica => "it is a replica, and AWS copies its tags from the primary",
             Self::InReplicationGroup => "it belongs to a replication group, and AWS copies its tags from the group",
             Self::OldArn => "its ARN has the old format, and ECS cannot tag such a service",

@@ -19,10 +19,10 @@ fn expiry(id: &str, prefix: &str, days: u32) -> String {
 fn an_expiry_may_not_cut_a_longer_one_short() {
     let short = expiry("all", "a/", 9);
     let long = expiry("legal", "a/b/", 99);
-    is_refused_but_loads(&rule(&format!("lifecycle: [{short}, {long}]")), "the longer one of tagwright:legal");
+    is_refused_but_loads(&rule(&format!("lifecycle: [{short}, {long}]")), "objects that tagwright:legal");
     let apart =
         format!("buckets: [{{name: a, lifecycle: {short}}}, {{name: b, match: {{name: x}}, lifecycle: {long}}}]");
-    is_refused_but_loads(&apart, "undercuts");
+    is_refused_but_loads(&apart, "keeps longer");
     let exception = format!("lifecycle: [{}, {}]", expiry("all", "a/", 99), expiry("tmp", "a/tmp/", 9));
     assert_eq!(findings(&rule(&exception)), []);
 }

@@ -21,12 +21,12 @@ fn lifecycle_rules_that_s3_refuses() {
             ("prefx: a/, expiration: {days: 1}", "did you mean `prefix`?"),
             ("prefix: a/, ExpirationInDays: 3", "`expiration: {days: N}`"),
             ("prefix: a/, status: Enabled, expiration: {days: 1}", "`enabled: true`"),
-            ("prefix: a/, noncurrent_version_expiration: {noncurrent_days: 5}", "written `days`"),
+            ("prefix: a/, noncurrent_version_expiration: {noncurrent_days: 5}", "write `days`"),
             ("prefix: a/, expiration: {days: 1.5}", "whole number"),
             ("prefix: a/, expiration: {date: 2031-04-05T01:00:00Z}", "midnight"),
-            ("prefix: a/, expiration: {days: 1, date: 2031-04-05}", "cannot stand together"),
+            ("prefix: a/, expiration: {days: 1, date: 2031-04-05}", "cannot be used together"),
             ("prefix: a/, expiration: {days: 1, expired_object_delete_marker: true}", "beside `days`"),
-            ("prefix: a/, expiration: {days: 1}, expire_existing: true", "must name the buckets"),
+            ("prefix: a/, expiration: {days: 1}, expire_existing: true", "names the buckets"),
             (
                 "prefix: a/, expiration: {days: 1}, expire_existing: {buckets: b, covers: {prefix: a/}}",
                 "needs `min_days`",
@@ -38,7 +38,7 @@ fn lifecycle_rules_that_s3_refuses() {
             ("transition: {storage_class: GLACIER}", "no time"),
             ("prefix: a/, transition: {days: 1, storage_class: GLACIER}, expiration: {date: 2031-04-05}", "cannot mix"),
             (&two(to(1, "GLACIER"), to(200, "GLACIER")), "twice"),
-            (&two(to(9, "GLACIER"), to(99, "STANDARD_IA")), "one way"),
+            (&two(to(9, "GLACIER"), to(99, "STANDARD_IA")), "only in this order"),
             (&two(to(0, "STANDARD_IA"), to(29, "GLACIER")), "1 days later"),
             (&two(to(0, "GLACIER_IR"), to(89, "DEEP_ARCHIVE")), "stay 90 days"),
             (&two(to(0, "ONEZONE_IA"), to(99, "GLACIER_IR")), "cannot move"),
@@ -55,7 +55,7 @@ fn lifecycle_rules_that_s3_refuses() {
             ("abort_incomplete_multipart_upload_days: 0", "after 0 days"),
             (
                 "prefix: a/, expiration: {days: 1}, expire_existing: {buckets: b, min_days: 1, covers: {}}",
-                "consent to any",
+                "consent to deleting any",
             ),
         ],
     );
@@ -65,7 +65,7 @@ fn lifecycle_rules_that_s3_refuses() {
         &[
             ("prefix: 'logs/*', expiration: {days: 1}", "literal"),
             ("prefix: /logs, expiration: {days: 1}", "literal"),
-            ("prefix: 's3://data/logs/', expiration: {days: 1}", "covers nothing"),
+            ("prefix: 's3://data/logs/', expiration: {days: 1}", "matches nothing"),
             (&two(to(0, "ONEZONE_IA"), to(29, "GLACIER")), "stay 30 days"),
             (
                 "prefix: a/, expiration: {days: 9}, expire_existing: {buckets: b, min_days: 9, covers: {prefix: b/}}",

@@ -23,13 +23,14 @@ fn findings(body: &str) -> Vec<(Severity, String)> {
 /// exactly one error or warning, and that the message contains those words.
 #[track_caller]
 fn each_gives(severity: Severity, wrap: impl Fn(&str) -> String, cases: &[(&str, &str)]) {
+    let mut mismatches = Vec::new();
     for (text, words) in cases {
         let found = findings(&wrap(text));
-        assert!(
-            matches!(&found[..], [(level, line)] if *level == severity && line.contains(words)),
-            "{text}\n{found:#?}"
-        );
+        if !matches!(&found[..], [(level, line)] if *level == severity && line.contains(words)) {
+            mismatches.push(format!("{text} should give {words:?}, but gives {found:?}"));
+        }
     }
+    assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
 }
 
 fn rule(fields: &str) -> String {

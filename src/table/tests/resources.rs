@@ -29,7 +29,7 @@ fn mistakes_in_resource_rules() {
         str::to_owned,
         &[
             ("resources: []", "a rule that sets no tags"),
-            (&format!("{reading}\n{}", rule("tags: {K: v}")), "move the tags of `a` into it"),
+            (&format!("{reading}\n{}", rule("tags: {K: v}")), "move the tags of `a` to that section"),
             (&rule("match: {parent: {id: x}}, tags: {K: v}"), "unknown key `parent`"),
         ],
     );

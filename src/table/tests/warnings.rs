@@ -23,7 +23,7 @@ fn what_is_valid_but_hardly_meant_gets_a_warning() {
         Severity::Warning,
         schedule,
         &[
-            ("copy_tags: true, tags_to_add: {Name: x}", "a source that has `Name`"),
+            ("copy_tags: true, tags_to_add: {Name: x}", "a volume or instance has the tag `Name`"),
             (&format!("cross_region_copy_rule: {{target: eu-west-1, encrypted: true, {key}}}"), "the stack's role"),
             ("cross_region_copy_rule: {target: eu-wets-1, encrypted: true}", "did you mean `eu-west-1`?"),
         ],
