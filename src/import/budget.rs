@@ -10,8 +10,8 @@ use super::value::{BYTES_PER_UNIT, Evaluated, Val};
 const MAX_STEPS: usize = 1_000_000;
 const MAX_DEPTH: usize = 200;
 const STEPS_PER_EXPRESSION: usize = 3;
-/// The cost in steps of converting a value into part of the rules table, for each unit of the value's size. A unit is
-/// one scalar, or `BYTES_PER_UNIT` bytes of text.
+/// Converting a resource into rules costs this many steps for each unit of its size. A unit is one scalar, or
+/// `BYTES_PER_UNIT` bytes of text.
 const STEPS_PER_UNIT_READ: usize = 4;
 
 #[derive(Default)]

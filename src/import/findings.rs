@@ -17,8 +17,8 @@ pub struct Imported {
     pub source: Val,
 }
 
-/// Finds the position in the source file that produced `span` in the generated table. Follows the path to `span` in
-/// `table` and in `source` together. If `source` lacks a key on that path, returns the position reached so far.
+/// Maps `span`, a position in the generated table, back to a position in the source file. Walks down `table` towards
+/// `span`, and takes the same path down `source`. If `source` lacks a key on that path, the walk stops there.
 fn locate(span: Span, table: &Node, source: &Val) -> At {
     match &table.value {
         document::Value::Scalar { .. } => source.at,
@@ -97,8 +97,8 @@ impl Import<'_> {
     }
 
     fn record(&mut self, at: At, severity: Severity, message: String, fix: String) {
-        // Drop a duplicate, or a warning beyond the limit, before working out its line number, which means scanning the
-        // file. Duplicates are common: a block with `count` raises the same message for each instance.
+        // Drop duplicates and excess warnings first, because finding a line number means scanning the file. Duplicates
+        // are common: a block with `count` raises the same message for each instance.
         let has_room = severity == Severity::Error || self.reported.len() < Diagnostics::KEPT;
         if !has_room || !self.reported.insert((at, message.clone())) {
             return;

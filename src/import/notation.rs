@@ -2,8 +2,8 @@
 
 use Notation::{Api, CloudFormation, Inline, Module, Resource};
 
-/// A source format. Lifecycle rules come in all five. DLM policies use only `Resource` for Terraform, and `Api` for
-/// both the AWS CLI and CloudFormation.
+/// A source format. Lifecycle rules can be in any of the five. A DLM policy has only two: `Resource` if it comes from
+/// Terraform, and `Api` if it comes from the AWS CLI or CloudFormation.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Notation {
     /// `aws_s3_bucket_lifecycle_configuration`.
@@ -16,7 +16,7 @@ pub enum Notation {
     Api,
 }
 
-/// The names of the key field and the value field of a tag that is written as a block, such as `["Key", "Value"]`.
+/// The two field names of a tag block. For `{Key: team, Value: web}`, they are `["Key", "Value"]`.
 pub type TagKeys = [&'static str; 2];
 
 impl Notation {

@@ -30,8 +30,8 @@ const OTHER_KINDS: [&str; 10] = [
     "cross_region_copy_targets",
 ];
 
-/// Returns the field names that a block of a policy may have in the source. The names in `ours` and `OTHER_KINDS` are
-/// translated to the source format, so `state` may become `State`. The names in `verbatim` are not translated.
+/// Lists the keys allowed in one block of a source policy. `ours` and `OTHER_KINDS` hold Terraform-style names, which
+/// are translated to the source format: `state` may become `State`. The names in `verbatim` are added unchanged.
 fn known_keys(notation: Notation, ours: &[&str], verbatim: &[&str]) -> Vec<String> {
     let translated = notation.all_keys(&[ours, &OTHER_KINDS].concat());
     translated.into_iter().chain(verbatim.iter().map(|name| name.to_string())).collect()
@@ -243,8 +243,8 @@ impl Import<'_> {
                         quoted(name),
                         quoted(last)
                     );
-                    let fix = "the imported policy targets all of the values, so check that you want to back up \
-                        the resources that have the other values too";
+                    let fix = "the imported policy uses every value, so it may back up more resources than before; \
+                        check that you want this";
                     self.note(parent.position_of(key), message, fix);
                 }
                 _ => {}

@@ -216,8 +216,8 @@ impl Import<'_> {
         self.unrepeated(source)
     }
 
-    /// Returns whichever of the alternative key names `parent` uses, or the first name if it uses none. Reports an
-    /// error if it uses more than one.
+    /// `spellings` lists alternative keys for one setting. Returns the key that `parent` uses, or the first key if the
+    /// setting is absent. Reports an error if `parent` uses more than one of the keys.
     pub(super) fn spelling<'k>(&mut self, parent: &Val, spellings: &'k [impl Borrow<str>]) -> &'k str {
         let used: Vec<_> =
             spellings.iter().map(Borrow::borrow).filter(|key| self.child(parent, key).is_some()).collect();

@@ -75,8 +75,8 @@ impl<'a> Evaluator<'a> {
         self.block(block, &|name| !META.contains(&name))
     }
 
-    /// Evaluates the arguments and nested blocks for whose names `wanted` returns true. Nested blocks become lists, as
-    /// in Terraform's JSON.
+    /// Evaluates a block's arguments and nested blocks. The callback `wanted` selects them by name. Nested blocks
+    /// become lists, as in Terraform's JSON.
     pub fn block(&mut self, block: &'a Block, wanted: &dyn Fn(&str) -> bool) -> Val {
         let at = self.locate(&block.ident);
         let is_module = block.has_ident("module");
@@ -92,8 +92,8 @@ impl<'a> Evaluator<'a> {
                 continue;
             }
             match part {
-                // `argument` assumes that a resource's schema will convert the value, so that `30` and `"30"` mean the
-                // same. A module input may not be converted at all, so evaluate it with `top_level` instead.
+                // `self.argument` treats `30` and `"30"` as the same, because a resource's schema converts both to one
+                // type. Terraform may not convert a module's input, so there the difference matters.
                 Structure::Attribute(each) if is_module => entries.push((name.into(), self.top_level(&each.value))),
                 Structure::Attribute(each) => entries.push((name.into(), self.argument(&each.value))),
                 Structure::Block(inner) => {

@@ -64,8 +64,8 @@ pub fn ordered(value: &Val) -> Evaluated<&[Val]> {
     }
 }
 
-/// Returns the items of a list for a function that needs items of the primitive type `wanted`, as `join` needs strings.
-/// Terraform checks the list's declared item type even if the list is empty, so this does too.
+/// Returns a list's items, after checking that its declared item type can convert to the primitive type `wanted`. For
+/// example, `join` needs strings. As in Terraform, the check applies even to an empty list.
 pub fn primitives<'v>(value: &'v Val, wanted: &ValueType) -> Evaluated<&'v [Val]> {
     let converts = |own: &ValueType| {
         own == wanted
@@ -161,8 +161,8 @@ fn same_shape(one: &ValueType, other: &ValueType) -> bool {
     }
 }
 
-/// Finds the common type of tuples of the same length, one position at a time. Does the same for objects with the same
-/// keys, one key at a time.
+/// Finds the common type of several tuples, position by position, or of several objects, key by key. The tuples must
+/// have the same length, and the objects must have the same keys.
 fn unify_parts(types: &[ValueType]) -> Evaluated<ValueType> {
     let rows: Vec<_> = types.iter().map(ValueType::parts).collect();
     let column =
@@ -210,7 +210,8 @@ pub fn to_map(map: &Val) -> Evaluated {
     convert(map, &ValueType::Map(common_type(attributes(map)?.into_values())?.into()))
 }
 
-/// Converts `value` to the type `to`, which must be a primitive type or a type that `unify` returned for this value.
+/// Converts a value to another type. The target must be a primitive type, or a common type that `unify` found for this
+/// value and others.
 pub fn convert(value: &Val, to: &ValueType) -> Evaluated {
     let at = value.at;
     let each = |items: &[Val], element| items.iter().map(|item| convert(item, element)).collect::<Evaluated<Vec<_>>>();
@@ -222,8 +223,8 @@ pub fn convert(value: &Val, to: &ValueType) -> Evaluated {
             return Err(Obstacle::unsure("how a null object converts to a map"));
         }
         (Data::Null, _) => Val::null(at).typed(to.clone()),
-        // The common type of a string and any other primitive is string. So a string stays a string, even if the other
-        // type is unknown.
+        // In `true ? "a" : x`, the result is a string whichever primitive type `x` has. So a string needs no
+        // conversion, even if the common type is unknown.
         (Data::Text(_), ValueType::Text | ValueType::Unknown(_)) => value.clone(),
         (_, ValueType::Unknown(obstacle)) => Val::blocked(at, Obstacle::clone(obstacle)),
         (_, ValueType::Text) => Val::text(at, text(value)?),

@@ -28,14 +28,14 @@ pub struct Evaluator<'a> {
     pub file: &'a Parsed,
     /// The variables in scope from loops, `count` and `for_each`, with the innermost last.
     bindings: Vec<(&'a str, Val)>,
-    /// Why a subexpression could not be resolved, if there was such a subexpression. This matters even if the result
-    /// does not use its value. For example, `try([1, x][0], 2)` is 1 if Terraform can evaluate `x`, and 2 if it cannot.
+    /// Set when a subexpression could not be resolved, and holds the reason. Even an unused subexpression can affect
+    /// the result. For example, `try([1, x][0], 2)` is 1 if Terraform can evaluate `x`, and 2 if it cannot.
     doubt: Option<Obstacle>,
 }
 
 const ITERATION_STEPS: usize = 8;
-/// `check_empty_loop_condition` sets a loop's variables to unknown values, with this text as the reason. They are
-/// unknown on purpose, so the `doubt` method recognizes this text and ignores them.
+/// The reason attached to the placeholder loop variables in `check_empty_loop_condition`. Those variables are unknown
+/// on purpose, so `Evaluator::doubt` ignores an obstacle with this reason.
 const PLACEHOLDER_REASON: &str = "the loop has no iterations";
 
 fn loop_names(each: &ForExpr, key: Val, value: Val) -> [(&str, Val); 2] {
@@ -51,8 +51,8 @@ struct Piece {
 }
 
 impl Piece {
-    /// Returns the piece's indentation. A `<<-` heredoc strips the smallest indentation from all its lines. Blank
-    /// lines, and pieces that do not start a line, do not affect that amount, so this returns `None` for them.
+    /// Returns the piece's indentation, which is used to find the least indented line of a `<<-` heredoc. Returns
+    /// `None` if the piece does not count, because it is a blank line or starts in the middle of a line.
     fn indent(&self) -> Option<usize> {
         let is_blank_line = self.is_literal && self.text.ends_with('\n') && self.text.trim().is_empty();
         if !self.starts_line || is_blank_line {
@@ -101,8 +101,8 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Runs `work`. Returns its result and, if `work` met a subexpression that could not be resolved, the reason. That
-    /// reason is not recorded in `self.doubt`, so it does not affect the enclosing expression.
+    /// Runs `work` with an empty `self.doubt`, and returns the result along with any doubt that `work` raised. The
+    /// earlier `self.doubt` is then restored, so the enclosing expression is unaffected.
     pub fn isolate_doubt<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Option<Obstacle>) {
         let outer = self.doubt.take();
         let result = work(self);
@@ -228,8 +228,8 @@ impl<'a> Evaluator<'a> {
         result
     }
 
-    /// Evaluates `try()` or `can()`. Their result depends on whether an argument fails in Terraform. If that is
-    /// uncertain for an argument that has to be tried, the result is unresolved.
+    /// Evaluates `try()` or `can()`, trying the arguments in order. If the importer cannot tell whether Terraform would
+    /// fail on the current argument, the whole call is unresolved.
     fn try_or_can(&mut self, name: &str, arguments: &[&'a Expression], at: At) -> Evaluated {
         if name == "can" && arguments.len() != 1 {
             return Err(Obstacle::invalid("`can` takes one argument"));

@@ -38,7 +38,7 @@ fn looks_like_hcl(text: &str) -> bool {
     text.lines().any(opens_block) && !text.lines().any(|line| line.starts_with("Resources:"))
 }
 
-/// Lists the files in `folder` for whose names `wanted` returns true, in the order in which Terraform reads them.
+/// Lists the files in `folder` in the order that Terraform reads them. The callback `wanted` selects them by name.
 pub fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
     let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());

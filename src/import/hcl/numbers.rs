@@ -86,8 +86,8 @@ pub fn negate(number: f64) -> Evaluated<Data> {
     if number == 0.0 { Err(imprecise()) } else { Ok(Data::Number(-number)) }
 }
 
-/// Accepts an inexact number for `ceil` or `floor` only if it is far enough from a whole number that rounding errors
-/// cannot change the result.
+/// Checks that an inexact number is safe to pass to `ceil` or `floor`. Fails if it is very close to a whole number,
+/// such as 2.9999999, because a rounding error could then change the result.
 pub fn between_wholes(approximate: f64) -> Evaluated<f64> {
     if (approximate - approximate.round()).abs() > 1e-5 { Ok(approximate) } else { Err(imprecise()) }
 }

@@ -66,8 +66,8 @@ impl<'a> Evaluator<'a> {
     /// Evaluates `&&` or `||`. `decisive` is the value that short-circuits: false for `&&`, and true for `||`.
     ///
     /// Take `x != null && x.on` when `x` is null. New Terraform versions short-circuit and return false, but old
-    /// versions fail on `x.on`. This function returns false, because a configuration that failed could not have been
-    /// deployed. Inside `try()`, either version could have been deployed, so there the result is unresolved.
+    /// versions fail on `x.on`. The importer assumes that the configuration was deployed, so it returns false. Inside
+    /// `try()`, an old version would deploy too, but with the fallback value. So there the result is unresolved.
     fn logical(&mut self, operation: &'a BinaryOp, decisive: bool) -> Evaluated<bool> {
         let by_version = "the right side of `&&` or `||` has an error, which only newer Terraform versions ignore";
         match (self.condition(&operation.lhs_expr), self.condition(&operation.rhs_expr)) {
@@ -81,8 +81,8 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// True if the right operand fails to evaluate, and its type may be boolean. False if it has a value, even a value
-    /// of the wrong type.
+    /// True if the right operand fails to evaluate but could have been a boolean, like `x.on` when `x` is null. False
+    /// if the operand evaluates, even to a value of the wrong type.
     fn fails_as_boolean(&mut self, operation: &'a BinaryOp) -> bool {
         self.value(&operation.rhs_expr).is_err()
             && matches!(self.branch_type(&operation.rhs_expr), ValueType::Any | ValueType::Bool)
@@ -196,9 +196,8 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// True if `part` evaluates successfully, or fails in a way that leaves Terraform with no type for it. `part` is
-    /// the `a` or the `i` of a reference such as `a[i]` that failed. If this is true of every part, Terraform infers no
-    /// type for the whole reference.
+    /// Checks one part of a failed reference, such as the `a` or the `i` in `a[i]`. A part passes if it evaluates, or
+    /// if it fails and Terraform infers no type for it. If every part passes, the whole reference has no type.
     fn leaves_no_type(&mut self, part: &'a Expression) -> bool {
         self.value(part).is_ok() || self.type_of_failing_branch(part) == Some(ValueType::Any)
     }

@@ -17,8 +17,8 @@ pub struct Parsed {
     shifts: Vec<Shift>,
 }
 
-/// Records where one insertion ends. Before `offset`, the patched text has a total of `inserted` bytes that the
-/// original file lacks.
+/// Records one insertion. `offset` is where the insertion ends in the patched text. `inserted` is the total number of
+/// bytes added so far, including this insertion.
 struct Shift {
     offset: usize,
     inserted: usize,
@@ -88,8 +88,8 @@ fn pinpoint(text: &str, error: &Error) -> SyntaxError {
         offset += inner.location().offset();
         error = inner;
     }
-    // When `=` is missing, the parser reports the position after the character that it found instead. If that character
-    // is a newline, the error would be on the next line, so step back by one.
+    // When `=` is missing, the parser points just past the unexpected character. Step back by one, so that an
+    // unexpected newline does not move the error to the next line.
     if error.message().contains("object value assignment") {
         offset = offset.saturating_sub(1);
     }

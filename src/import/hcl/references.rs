@@ -14,8 +14,8 @@ use crate::import::value::{Data, Evaluated, Val, ValueType};
 
 type Steps<'a> = &'a [Decorated<TraversalOperator>];
 
-/// Returns the type that a value of type `element` has after `steps`, such as `.name` in `list[*].name`. This is needed
-/// when the list is empty, because then there is no item to take the type from.
+/// Finds the item type of a splat's result when the list is empty, so that there is no item to inspect. For
+/// `list[*].name`, `element` is the list's item type, `steps` is `.name`, and the result is that attribute's type.
 fn type_after_steps(element: &ValueType, steps: Steps) -> Option<ValueType> {
     steps.iter().try_fold(element.clone(), |outer, step| match (outer, step.value()) {
         (ValueType::Object(attributes), TraversalOperator::GetAttr(name)) => attributes.get(name.as_str()).cloned(),

@@ -34,8 +34,8 @@ pub struct SyntaxError {
 pub struct Scan {
     /// The text to insert into the file, sorted by offset, so that the parser reads the file as Terraform does.
     pub insertions: Vec<Insertion>,
-    /// The byte ranges of the nested expressions to parse by themselves before the whole file, innermost first. An
-    /// expression is listed if its depth is a multiple of `CHECKED_LEVELS` and it has more brackets inside it.
+    /// The byte ranges of deeply nested expressions, innermost first. Each is parsed separately before the whole file,
+    /// as `CHECKED_LEVELS` explains. An expression with no further brackets inside it is left out.
     pub deep_terms: Vec<Range<usize>>,
 }
 

@@ -204,8 +204,8 @@ impl FunctionCall<'_> {
         Ok(product)
     }
 
-    /// Implements conversions such as `tostring`. In Terraform a null can have a type, and only some of those types can
-    /// be converted to others. So if `value` is a null whose type is not `to`, the result is unresolved.
+    /// Implements conversions such as `tostring`. In Terraform a null can have a type, which may make the conversion
+    /// fail. So converting a typed null to a different type gives an unresolved result.
     fn cast(&self, value: &Val, to: ValueType) -> Evaluated {
         if value.is_null() && value.declared().is_some_and(|declared| *declared != to) {
             return Err(self.unsure("for a null of a different type"));

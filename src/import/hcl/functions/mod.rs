@@ -41,9 +41,9 @@ impl FunctionCall<'_> {
         )))
     }
 
-    /// Returns the reason for the first unresolved value inside the arguments. The call may have succeeded here without
-    /// using that value, but in Terraform the real value could make the call fail. Returns `None` for the functions
-    /// that such a value cannot make fail.
+    /// Finds the first unresolved value inside the arguments, and returns its obstacle. Even if the call succeeded
+    /// here, Terraform sees the real value and might fail on it. Functions such as `length` and `keys` cannot fail that
+    /// way, so for them this returns `None`.
     pub fn doubt(&self) -> Option<Obstacle> {
         if SHALLOW.contains(&self.name) || matches!(self.name, "merge" | "keys" | "values" | "ceil" | "floor") {
             return None;

@@ -20,9 +20,9 @@ pub fn graphemes(text: &str) -> Evaluated<Vec<char>> {
     Ok(text.chars().collect())
 }
 
-/// Changes the case of text as Terraform's Go code does. Go differs from Rust in two ways: it always maps one character
-/// to one character, and it has older Unicode tables. So this fails on a letter that becomes several (`ß` becomes
-/// `SS`), and on a change to any letter after the Cyrillic blocks, which end at U+052F.
+/// Changes the case of text. Fails in the two cases where Rust may disagree with Go, which Terraform uses:
+/// - One letter becomes several, as `ß` becomes `SS`. Go always maps one character to one character.
+/// - The old or new letter is above U+052F, the end of the Cyrillic blocks. Go has older Unicode tables.
 fn change_case<Mapped: Iterator<Item = char>>(text: &str, map: fn(char) -> Mapped) -> Evaluated<String> {
     let one = |c: char| {
         let mut mapped = map(c);
