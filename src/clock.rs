@@ -4,8 +4,8 @@ use chrono::{DateTime, Utc};
 
 /// The current time. Normally this is the system's time.
 ///
-/// Offline accounts and the simulation pause Tokio's clock and make it jump ahead instead of waiting. This time jumps
-/// with it, so that anything with an expiry time still expires.
+/// Offline accounts and the simulation do not really wait: they pause Tokio's clock and make it jump ahead. `now()`
+/// jumps ahead by the same amount, so that expiry times are still reached.
 #[allow(clippy::disallowed_methods)]
 pub fn now() -> DateTime<Utc> {
     let tokio_time = tokio::time::Instant::now().into_std();

@@ -57,8 +57,8 @@ impl Unavailable {
 
 pub struct OpenJournal {
     pub journal: Journal,
-    /// Set if no journal in AWS can be used, so changes are recorded only on this machine. Holds the reason and the
-    /// local journal.
+    /// Set if changes are recorded only on this machine. Holds the reason why no journal in AWS can be used, and the
+    /// local journal that is used instead.
     pub only_local: Option<(Unavailable, Rc<LocalJournal>)>,
 }
 
@@ -72,8 +72,8 @@ impl Options {
         settings.owner = flags.owner.clone().unwrap_or(settings.owner);
         settings.rules_parameter = flags.parameter.clone().unwrap_or(settings.rules_parameter);
         settings.member_role = flags.member_role.clone().unwrap_or(settings.member_role);
-        // Drop redundant `--in` flags, such as one region of an account that is also named as a whole. Comparing
-        // neighbours is enough, because a whole account sorts just before its regions.
+        // Drop redundant `--in` flags. For example, a flag for a whole account makes a flag for one of its regions
+        // redundant. Comparing neighbours is enough, because a whole account sorts just before its regions.
         flags.within.sort();
         flags
             .within
@@ -197,8 +197,8 @@ impl Session {
         Ok(aws.journal(stack.output("JournalTable").map_err(no_journal)?, days.unwrap_or(*journal_days)))
     }
 
-    /// Sets the engine's journal. If there is a journal in AWS, writes go there and reads also include the local
-    /// journal. Otherwise only the local journal is used. The error says why neither is available.
+    /// Opens the journal and gives it to the engine. New entries go to the journal in AWS, or to the local journal if
+    /// the one in AWS is unavailable. Entries are read from both, where possible. Fails if neither is available.
     pub async fn open_journal(&mut self) -> Result<OpenJournal, String> {
         let mut only_local = None;
         let journal = match &self.aws {

@@ -92,7 +92,8 @@ pub fn parse(source: &str, limits: Limits, found: &mut Diagnostics) -> Option<No
 /// Rejects a huge document before it is parsed, by estimating the number of values from the punctuation. Counting
 /// during the parse would be too late, because the YAML scanner reads a whole `[…]` or `{…}` into memory first.
 ///
-/// Punctuation inside double quotes or comments counts towards `limits.values`, but not `limits.values_in_a_list`.
+/// The estimate for the whole document includes punctuation inside double quotes and comments. The estimate for each
+/// list leaves that punctuation out.
 fn check_size_before_parsing(source: &str, limits: Limits) -> Result<(), Diagnostic> {
     let mut values = 0;
     let mut listed = 0;
@@ -174,8 +175,8 @@ struct Builder<'a> {
     /// - how many levels are nested inside it
     anchors: HashMap<usize, (Node, Size, usize)>,
     used: Size,
-    /// Set while a list is being parsed, to enforce `values_in_a_list`. Holds where the outermost list starts in the
-    /// text, and what `used.values` was at that point.
+    /// The outermost list that is being parsed, if any: its position in the text, and `used.values` when it began. The
+    /// growth of `used.values` since then is the list's size, which `values_in_a_list` limits.
     list: Option<(Span, usize)>,
     found: &'a mut Diagnostics,
 }

@@ -18,8 +18,8 @@ use crate::model::{Place, Profile, ProfileParts, Tags};
 use crate::table::{Member, Organization};
 
 const CACHE_LIFETIME: Duration = Duration::from_secs(600);
-/// How long an account's profile (its name, OU and tags) may be used after it was read, if it arrives in a queue
-/// message. A sweep's messages carry the profile, so that each Lambda instance need not read it again.
+/// A sweep's queue messages carry the account's profile (its name, OU and tags), so that each Lambda instance need not
+/// read it from AWS. A profile that is older than this limit is not trusted.
 const MAX_AGE_IN_MESSAGE: TimeDelta = TimeDelta::hours(1);
 const CACHE_SIZE: NonZero<usize> = NonZero::new(2000).unwrap();
 /// Stops an endless walk up the tree of organizational units. AWS allows only five levels.

@@ -10,8 +10,8 @@ use crate::model::{ALWAYS_ENABLED_REGIONS, Note, Obstacle, Place, Skip};
 use crate::table::Accounts;
 
 impl TableRun<'_> {
-    /// Runs a `CheckTable` or `Accounts` job, which may create more jobs. Returns those that must run in this
-    /// invocation, and queues the rest.
+    /// Runs a `CheckTable` or `Accounts` job, which may create more jobs. The new jobs that must run in this invocation
+    /// are returned. The other new jobs are queued.
     pub async fn run_without_a_place(&self, job: Job) -> Vec<Job> {
         let mut now = Vec::new();
         for job in self.restart_if_table_changed(job).await {
@@ -101,8 +101,8 @@ impl TableRun<'_> {
         places
     }
 
-    /// Returns the account's first covered region, in which the account is then entered. If the table covers none,
-    /// returns `account` unchanged, and `enter` later reports why it is not covered.
+    /// Chooses the place to pass to `enter` for this account: the first of its regions that the sweep covers. If no
+    /// region is covered, returns `account` unchanged, and `enter` then reports the reason.
     async fn first_place(&self, account: &Rc<Place>, scope: &SweepScope) -> Rc<Place> {
         let table = &self.loaded.table;
         let first = self.places_in_account(account, scope).into_iter().next().unwrap_or_else(|| account.clone());

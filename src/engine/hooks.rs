@@ -1,5 +1,5 @@
-//! Implements `RunHooks`, the callbacks through which the loop in `reconcile` asks the engine for things such as
-//! whether the table has changed.
+//! Implements `RunHooks`. The loop in `reconcile` uses these callbacks to ask the engine questions, such as "has the
+//! table changed?"
 
 use async_trait::async_trait;
 use tokio::time::Instant;

@@ -24,8 +24,8 @@ pub struct Invocation<'a> {
     pub approval: Option<&'a Approval>,
     /// Set for an undo, which restores earlier values instead of applying the table.
     pub undoing: Option<&'a Undoing>,
-    /// True for an audit. Global resource types are normally handled only in us-east-1. An audit writes nothing, so it
-    /// reads them from another region if the table does not list us-east-1.
+    /// True for an audit. Global resource types are normally handled only in us-east-1, and are skipped if the table
+    /// does not cover that region. An audit writes nothing, so it can read those types from another region instead.
     pub is_audit: bool,
 }
 

@@ -38,7 +38,8 @@ pub struct Origin {
     pub trigger: String,
     pub cause: Cause,
     pub dry_run: bool,
-    /// True if the payload asked for a sweep. Always false for a job from a queue: check for `Turn::Sweep` there.
+    /// True if the payload asked for a sweep. Queue messages do not store this flag, so it is false for a job that came
+    /// from a queue. Such a job is part of a sweep if it has `Turn::Sweep`.
     pub is_sweep: bool,
     /// The index of the payload or message in its SQS batch.
     pub item: usize,
@@ -180,8 +181,8 @@ impl Work {
         self.kind().is_some_and(|kind| kind.spec().individual.is_none())
     }
 
-    /// Returns work that does this again from fresh reads, without any data kept from a listing. For one snapshot
-    /// policy, that means listing all the policies again, because they cannot be read singly.
+    /// Returns the work for another attempt. Data kept from a listing is dropped, so the attempt reads the resource
+    /// afresh. A snapshot policy cannot be read by itself, so its next attempt is a listing of all the policies.
     pub fn again(&self) -> Self {
         match self {
             Self::Resource(kind, _) if self.runs_as_a_whole() => Self::all_of(*kind),
@@ -237,8 +238,8 @@ impl Job {
         if let Work::Account(_) = self.work { (ACCOUNT, &self.place.account_id) } else { self.work.subject() }
     }
 
-    /// The `type` and `id` to report if the job fails. A failed listing of a kind that is always handled together, such
-    /// as snapshot policies, is reported with that kind as its `type` and `*` as its `id`.
+    /// The `type` and `id` to report if the job fails. This is `subject()`, except for a listing that
+    /// `runs_as_a_whole`, such as a listing of snapshot policies. There the `type` is the kind, and the `id` is `*`.
     pub fn subject_of_failure(&self) -> (&'static str, &str) {
         match &self.work {
             Work::Listing(kind, _) if self.work.runs_as_a_whole() => (kind.spec().word, "*"),

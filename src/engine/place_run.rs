@@ -105,8 +105,8 @@ impl<'a> PlaceRun<'a> {
                 Err(_) => Vec::new(),
             }
         };
-        // Queue each new resource's follow-up now, whether or not `reconciling` succeeds. The creator's name comes only
-        // from this event, and the follow-up carries it on. A later sweep would not know it.
+        // Queue each new resource's follow-up now, even if `reconciling` then fails. Only the creation event says who
+        // created the resource. The follow-up's message keeps that name, but a later sweep would not know it.
         let queueing = table_run.dispatch(jobs.iter().filter(|job| is_new(job)).map(Job::follow_up));
         let (queued, outcomes) = join(queueing, reconciling).await;
 

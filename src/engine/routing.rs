@@ -44,8 +44,8 @@ pub fn route(job: &Job, situation: Situation) -> Route {
         return if is_delayed { Route::Drop } else { Route::Now };
     }
     if situation.is_exempt {
-        // The table ignores this resource or its kind, so running the job only reports it as skipped. Do that only if a
-        // payload asked for the job directly.
+        // The table ignores this resource or its kind, so the job would do nothing but report "skipped". That report is
+        // useful if a payload asked for the job directly. In every other case, drop the job.
         return if job.turn == Turn::Requested { Route::Now } else { Route::Drop };
     }
     if is_delayed {
@@ -78,8 +78,8 @@ pub enum Afterwards {
     Nothing,
     FollowUp,
     LeaveToNextSweep,
-    /// An undo is still blocking changes to this new resource, and no follow-ups are left. Only this job knows who
-    /// created the resource, so it fails and SQS keeps the message.
+    /// Fail the job, so that SQS keeps its message. This happens if an undo still blocks a new resource after the last
+    /// follow-up. The message must be kept because no later job would know who created the resource.
     Fail,
 }
 

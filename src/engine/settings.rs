@@ -107,8 +107,8 @@ impl Settings {
         Ok(Self { may_tag_apis: switch("TAGWRIGHT_TAG_APIS")?, ..Self::from_environment()? })
     }
 
-    /// True if the SSM parameter that holds the table is in this account and region. A parameter that is given by name,
-    /// and not by ARN, always is.
+    /// True if the table's SSM parameter is in `place`. Only an ARN says where a parameter is, so a plain name always
+    /// gives true.
     pub fn rules_are_in(&self, place: &Place) -> bool {
         Arn::parse(&self.rules_parameter).is_none_or(|arn| arn.is_in(place))
     }

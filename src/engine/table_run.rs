@@ -61,8 +61,10 @@ impl<'a> TableRun<'a> {
         route(job, situation)
     }
 
-    /// Splits `jobs` into those to run now and those to queue. If an account has used up its share of time, its
-    /// follow-ups are in neither list: this function moves them to the sweep queue. If that move fails, they run now.
+    /// Splits `jobs` into two lists: the jobs to run now, and the jobs to queue.
+    ///
+    /// If an account has used up its share of time, its follow-ups are sent straight to the sweep queue, and are in
+    /// neither list. If sending fails, those follow-ups join the list to run now.
     pub async fn split_by_route(&self, jobs: Vec<Job>) -> (Vec<Job>, Vec<Job>) {
         let mut now = Vec::new();
         let mut later = Vec::new();
@@ -85,8 +87,8 @@ impl<'a> TableRun<'a> {
     /// Queues the jobs in `later`, and reports each one as queued. A job for an account or region that the table does
     /// not cover is not queued, and the report says why.
     pub async fn queue_for_later(&self, later: Vec<Job>) {
-        // Nobody asked for a table check, or for the later work that follows a creation event. So those jobs appear in
-        // the report only if queueing them fails.
+        // tagwright creates some jobs for its own purposes: table checks, and delayed work after a creation event.
+        // Those jobs appear in the report only if they cannot be queued.
         let is_internal = |job: &Job| matches!(job.work, Work::CheckTable) || job.origin.cause == Cause::Creation;
         let deadline = self.invocation.deadline.patient_for(EVENT_PATIENCE);
         let mut jobs = Vec::new();
@@ -186,8 +188,8 @@ impl<'a> TableRun<'a> {
         self.report(job, Outcome::noted(&job.place, job.subject(), note));
     }
 
-    /// Reports that a job failed. The exception is a job that was throttled and `must_finish_quickly`. That job is
-    /// reported as deferred, because its follow-up will try the work again.
+    /// Reports that a job failed. If AWS throttled the job and `must_finish_quickly` is true for it, the job is
+    /// reported as deferred instead, because its follow-up will try again.
     pub fn report_failure(&self, job: &Job, subject: (&'static str, &str), note: Note) {
         let mut outcome = Outcome::noted(&job.place, subject, note);
         if self.must_finish_quickly(job) {

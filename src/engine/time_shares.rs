@@ -21,8 +21,8 @@ pub const FOLLOW_UP_PATIENCE: Duration = Duration::from_secs(10);
 /// rate limits of AWS Organizations.
 pub const EVENT_PATIENCE: Duration = Duration::from_secs(1);
 
-/// Tracks each account's use of time as a debt, and stores the moment when that debt will be paid off. Each second of
-/// work moves that moment `SHARE_DIVISOR` seconds later.
+/// Treats the time spent on each account as a debt that is paid off by waiting. One second of work takes
+/// `SHARE_DIVISOR` seconds to pay off. The map holds the moment at which each account's debt will reach zero.
 #[derive(Default)]
 pub struct TimeShares(RefCell<HashMap<String, Instant>>);
 

@@ -28,8 +28,8 @@ pub struct Found {
     /// The source position and JSON of each rule in `unchecked`. A block with `count` can produce the same rule many
     /// times, and this set ensures that the rule is validated only once.
     queued: HashSet<(At, String)>,
-    /// The rule names that are already taken, keyed by table section and name. The value is the last number that was
-    /// used to make that name unique, such as 2 after `logs-2`.
+    /// The rule names that are already taken, keyed by table section and name. The value is the last suffix given to a
+    /// duplicate of the name. For example, once `logs-2` exists, the value for `logs` is 2.
     names: HashMap<(&'static str, String), usize>,
     /// The tags of each SSM activation, keyed by the `match` clause that selects its nodes.
     node_tags: HashMap<String, Value>,
@@ -279,8 +279,8 @@ impl Import<'_> {
                 } else {
                     section += &yaml;
                     // `expire_existing` lets a rule delete objects that are already in the bucket. A person must
-                    // approve that, so the line is written as a comment. It allows only the rule's current buckets,
-                    // ages and filter.
+                    // approve that, so the line is written as a comment. The line names the rule's buckets, ages and
+                    // filter, so the approval will not cover a rule that is later made to delete more.
                     if deletions.deletes() {
                         let consent = format!("buckets: {}, {}", emit::flow(&names), limits_for(deletions));
                         section += &format!("        # expire_existing: {{{consent}}}\n");

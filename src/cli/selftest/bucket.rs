@@ -15,8 +15,10 @@ const THEIR_RULE: &str = "someone-elses";
 /// This differs from S3's default, so the test notices if a write resets the setting.
 const THEIR_MINIMUM_SIZE: &str = "varies_by_storage_class";
 
-/// Creates a bucket, runs the checks on it and deletes it. `installed` is the owner name that a tagwright deployed in
-/// this account would use. The bucket is tagged `<installed>:ignore`, so that such a deployment leaves it alone.
+/// Creates a bucket, runs the checks on it and deletes it.
+///
+/// A tagwright stack may already be running in this account, with the owner name `installed`. The bucket gets the tag
+/// `<installed>:ignore`, so that the stack leaves the bucket alone.
 pub async fn try_out(trial: &Trial<'_>, installed: &Owner) {
     let bucket = Bucket { name: trial.name, region: &trial.aws.place().region };
     let test = BucketTest { trial, bucket, their_key: format!("{installed}:ignore") };

@@ -118,8 +118,8 @@ impl<'a> Trial<'a> {
         result.ok()
     }
 
-    /// Polls until `condition` is true `READS_IN_A_ROW` times in a row. `otherwise` is the failure message for a
-    /// timeout.
+    /// Polls until `condition` is true `READS_IN_A_ROW` times in a row. On a timeout, the check fails with the message
+    /// passed as `otherwise`.
     pub async fn until(&self, otherwise: &'static str, condition: impl AsyncFn() -> CallResult<bool>) -> CheckResult {
         let started = Instant::now();
         let mut in_a_row = 0;
@@ -147,7 +147,7 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    /// Runs the engine on `payload`, with a table that has only `rules` under `section`. Returns true if the run
+    /// Runs the engine on `payload`, using the table `{version: 1, <section>: <rules>}`. Returns true if the run
     /// changed anything.
     pub async fn run(&self, section: &str, rules: Value, payload: Value) -> CheckResult<bool> {
         let refusal = |error: &dyn std::fmt::Display| CheckFailure::Refused(error.to_string());

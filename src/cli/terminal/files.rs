@@ -126,8 +126,8 @@ pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Serializes the account as YAML. Fails if the result cannot be parsed again, for example because it is too large,
-/// since `--offline` could not load such a file.
+/// Serializes the account as YAML, and checks that `--offline` could load the result. The check fails if, for example,
+/// the YAML is too large.
 pub fn account_text(account: &AccountFile) -> Result<String, Failure> {
     let text = account.to_yaml();
     let Err(mistakes) = AccountFile::parse(&text) else { return Ok(text) };

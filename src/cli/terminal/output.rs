@@ -89,7 +89,8 @@ pub fn print(text: &str) -> Result<(), Failure> {
     ignore_broken_pipe(std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()))
 }
 
-/// Writes a file's text to stdout: byte for byte to a pipe, and with invisible characters escaped to a terminal.
+/// Writes a file's text to stdout. If stdout is a terminal, invisible characters are escaped. A pipe gets the exact
+/// bytes.
 pub fn print_file(text: &str) -> Result<(), Failure> {
     if !std::io::stdout().is_terminal() {
         return print(text);

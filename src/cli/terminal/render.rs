@@ -123,8 +123,8 @@ impl Item<'_> {
         }
     }
 
-    /// Returns the entry without its per-resource details, so that similar entries can be grouped. The resource's name
-    /// is taken out of a note. When a tag's key is renamed, the tag's value is shown as "…".
+    /// Removes the details that differ between resources, so that similar entries can be grouped. A note loses the
+    /// resource's name. A tag rename shows "…" in place of the tag's value, unless `detail.full` is set.
     fn generalized(self, detail: Detail) -> Entry {
         match self {
             Self::Note(note) => Entry::of_note(&note.for_any_resource()),

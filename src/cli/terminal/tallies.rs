@@ -7,9 +7,9 @@ use crate::model::Side;
 use crate::model::Urgency;
 use crate::model::{Change, Effect, Report, TagCounts};
 
-/// Returns a text table that counts the changes, with one row for each rule and key (such as a tag key). The last count
-/// is how many of the overwritten or removed values were set by people, not by tagwright. The rows where that count is
-/// highest come first.
+/// Returns a text table of change counts, with one row for each pair of rule and key (such as a tag key). The column
+/// "set by people" counts the overwritten or removed values that tagwright had not set. Rows are sorted by that column,
+/// highest first.
 pub fn by_rule_and_key(report: &Report) -> Vec<String> {
     let mut rows = BTreeMap::<_, (TagCounts, usize)>::new();
     for change in report.changes() {

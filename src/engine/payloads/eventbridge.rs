@@ -139,8 +139,8 @@ fn retagged(event: &Event, place: &Place) -> Vec<(KindId, EventMeaning)> {
     }))
 }
 
-/// Returns a listing for the children of each named resource, such as an instance's volumes. No listing is made for a
-/// child kind for which `is_in_event` is true, because the event itself deals with that kind.
+/// Returns the listings that find each named resource's children, such as an instance's volumes. A child kind is
+/// skipped if `is_in_event` says that the event already deals with that kind.
 fn children(named: &[Work], is_in_event: impl Fn(KindId) -> bool) -> Vec<Work> {
     let mut listings = Vec::new();
     for work in named {

@@ -29,12 +29,13 @@ impl Request {
         self.named.is_empty().then(|| Outcome::noted(&place, first.subject(), note))
     }
 
-    /// Decides in which region each named resource is handled. Returns a "skipped" outcome if the event is from another
-    /// account or region, and the table has no `accounts` section with which to reach it.
+    /// Decides in which region each named resource is handled. Returns a "skipped" outcome if the event's account or
+    /// region is out of reach. Without an `accounts` section, only the stack's own place is in reach.
     ///
-    /// Besides its top-level region, an event about a bucket may name the bucket's region in `detail`. That one is in
-    /// `Target::region`. If the table has `accounts`, it is discarded and the top-level region is used. Otherwise it is
-    /// kept, and a bucket of the stack's own account is handled from the stack's own region.
+    /// An event about a bucket can name two regions: the event's top-level region, and the bucket's region in `detail`.
+    /// `Target::region` holds the second.
+    /// - With an `accounts` section, `Target::region` is cleared, and the top-level region is used.
+    /// - Without one, `Target::region` is kept. A bucket in the stack's account is handled from the stack's region.
     fn resolve_places(&mut self, table: &Table, home: &Rc<Place>) -> Option<Outcome> {
         let foreign = self.foreign.take();
         for (place, work) in &mut self.named {

@@ -56,8 +56,8 @@ pub fn request(payload: &Payload, home: &Place) -> Result<Request, PayloadError>
         }
     }
     add_each(payload, RESOURCES.name, ANY_RESOURCE, |text| {
-        // Almost any text is a valid bucket name, so a mistyped EC2 id would be taken for a bucket. Kinds without a
-        // distinctive id format must therefore be named by ARN here.
+        // Accept a bare id only if its format shows the kind, as an EC2 id's does. Other resources, such as buckets,
+        // need an ARN. Almost any text is a valid bucket name, so a mistyped EC2 id could pass for one.
         let is_unambiguous = |kind: &KindId| {
             Arn::parse(text).is_some() || kind.spec().individual.is_some_and(|individual| individual.id_is_distinct)
         };
@@ -95,8 +95,8 @@ pub fn flag(payload: &Payload, key: &str) -> Result<bool, PayloadError> {
     value.as_bool().ok_or_else(|| invalid_value(key, &value.to_string(), "true or false, without quotes"))
 }
 
-/// Calls `add` for each distinct name under `key`. If `add` returns false, the name is invalid, and the error quotes
-/// `wanted` as the description of a valid name.
+/// Calls `add` for each distinct name under `key`. `add` returns false to reject a name. The error then tells the user
+/// to `use {wanted}`, so `wanted` must describe a valid name.
 fn add_each(payload: &Payload, key: &str, wanted: &str, mut add: impl FnMut(&str) -> bool) -> Result<(), PayloadError> {
     let items = match payload.get(key) {
         Some(Value::Array(items)) => items.as_slice(),

@@ -109,7 +109,8 @@ impl Request {
         self.named.iter().filter_map(|(_, work)| work.kind())
     }
 
-    /// Returns the work that starts the sweep and the listings of `whole_kinds`, in the places that `within` allows.
+    /// Returns the first work for a payload that asks for a sweep, for `whole_kinds`, or for both. The work is limited
+    /// to the account and region given in `within`.
     fn first_work(&self, within: &Within, table: &Table, home: &Place) -> Vec<(Rc<Place>, Work)> {
         let place = within.place(home);
         let sweep_scope = SweepScope {
