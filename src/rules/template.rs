@@ -30,8 +30,8 @@ pub enum Part {
 #[derive(Clone, Debug)]
 pub struct Expression {
     pub input: Input,
-    /// If the input is a tag whose key has accents, the same key in Unicode's composed form (NFC). It is read when the
-    /// resource lacks the key as typed. `None` if the two forms are the same.
+    /// A second spelling of the input's tag key, tried if the resource lacks the key as typed. Unicode can encode `é`
+    /// as one character or as two, and this spelling uses one (NFC). `None` if the key was already typed that way.
     pub other_source: Option<Source>,
     pub filters: Vec<Pipe>,
 }
@@ -92,12 +92,12 @@ impl Template {
         Ok(Self(parts.into()))
     }
 
-    /// The fixed texts that can end up in the tag's value, so that their characters can be validated. In order:
+    /// Returns the fixed texts that can end up in the tag's value, so that their characters can be validated. In order:
     ///
     /// 1. All the text outside `${…}`, joined into one string.
     /// 2. The value of each `default` filter.
-    /// 3. For each `lookup` filter, its first value that has a character which some services refuse. A lookup is
-    ///    skipped if a later `replace` or `lookup` could change that value.
+    /// 3. Each lookup's `uncommon` value, which has a character that some services refuse. A lookup is skipped if a
+    ///    `replace` or another `lookup` follows it, because that filter may remove the character.
     pub fn literal_texts(&self) -> impl Iterator<Item = String> {
         let outside =
             self.0.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None });

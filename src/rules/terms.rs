@@ -20,19 +20,19 @@ pub struct Terms {
     /// The regions to manage. A resource that turns out to be in another region is left alone. An empty list allows
     /// every region.
     pub regions: Vec<String>,
-    /// The `tags_if_missing` values that are never used, because a later rule always replaces them. Each entry has the
-    /// rule's position in the table's text, and the tag key. `validate` and `push` reject such values, so this is empty
-    /// unless the table was already stored.
+    /// The `tags_if_missing` values that a later rule always replaces, as (position of the value's rule, tag key).
+    /// `validate` and `push` reject such values, so only a table that is already stored can have them.
     pub unused_defaults: BTreeSet<(Span, String)>,
-    /// True if the backup guard must also check tags that are added to a new resource, which it normally skips.
+    /// True if the backup guard must check tags that are added to a new resource. The guard normally skips those tags.
     ///
-    /// This is set if a rule adds a tag key that one of the table's snapshot policies also adds to its snapshots, while
-    /// copying the source's tags. The snapshot would get that key twice, and DLM would then stop the whole policy.
+    /// This is set when a rule's tag could break one of the table's snapshot policies. For example, a policy copies a
+    /// volume's tags to each snapshot, and also adds `Team`. If a rule sets `Team` on the volume, the snapshot gets
+    /// that key twice, and DLM stops the whole policy.
     pub guards_new_resources: bool,
     /// The tag keys that tagwright may not change. They come from the stack's `DeniedTagKeys`, not from the table.
     pub denied_keys: Vec<String>,
-    /// Tag keys to leave unchanged on the current resource, because another tool keeps reverting tagwright's change or
-    /// AWS has refused that change.
+    /// Tag keys to leave unchanged on the current resource. A key is listed if AWS has refused to change it, or if
+    /// another tool keeps reverting tagwright's change.
     pub kept_keys: Vec<String>,
 }
 
@@ -61,8 +61,8 @@ impl Terms {
         if self.stop_backups.is_empty() { "" } else { ", merged with the existing list" }
     }
 
-    /// Like `exemption`, but for an undo. If tagwright itself set the opt-out tag in one of the changes to undo, the
-    /// resource is not skipped.
+    /// Like `exemption`, but for an undo. The opt-out tag does not count if one of the changes being undone set it. A
+    /// table that set the tag by mistake can therefore still be undone.
     pub fn exemption_from_undo(&self, tags: &Tags, reversal: &Reversal) -> Option<Note> {
         let undoes_it =
             reversal.changes.iter().any(|change| self.owner.is_ignore_key(&change.key) && !change.after.is_null());

@@ -192,9 +192,9 @@ async fn stopping_after_any_write_stops_no_backup_and_loses_no_claim() {
     assert!(crashes > 150, "{crashes}");
 }
 
-/// The account starts with the first table applied. The test pushes a second table, and then the first one again. The
-/// Tagging API keeps returning the tags from the start. Those match the first table, so in the last sweep they wrongly
-/// suggest that nothing needs to change.
+/// The account starts in line with table A. The test pushes table B, and then A again. Throughout, the Tagging API
+/// returns the tags that the account started with. Those stale tags match A, so they wrongly tell the last sweep that
+/// nothing needs to change.
 #[tokio::test(start_paused = true)]
 async fn queued_sweeps_in_bad_weather_end_as_direct_ones_do_whatever_the_index_says() {
     for seed in 200..210 {

@@ -57,7 +57,7 @@ struct Scenario {
     conditions: Conditions,
     /// For each bucket, the ID of the lifecycle rule that someone else wrote most recently.
     theirs: RefCell<BTreeMap<String, String>>,
-    /// The lifecycle rules that someone else wrote and that tagwright got an event for, as (bucket, rule ID).
+    /// Other people's lifecycle writes whose event was delivered to tagwright, as (bucket, rule ID).
     writes_with_event: RefCell<BTreeSet<(String, String)>>,
     /// The lifecycle rules that someone else wrote and that tagwright overwrote, as (bucket, rule ID).
     replaced: RefCell<BTreeSet<(String, String)>>,
@@ -108,8 +108,8 @@ impl Scenario {
         }
     }
 
-    /// Checks that tagwright reported each time that it overwrote someone else's lifecycle rule. Rules whose event was
-    /// dropped are left out. Returns the number of correct reports and the number of false alarms.
+    /// Asserts that tagwright reported every lifecycle rule of someone else's that it overwrote. A rule is not checked
+    /// if the event for its write was dropped. Returns the number of correct reports and the number of false alarms.
     fn check_reports(&self, seed: u64) -> [usize; 2] {
         (0..BUCKETS).for_each(|number| self.note_any_loss(&format!("bucket-{number}")));
         let reports = self.world.stack.races_reported.borrow();

@@ -85,8 +85,8 @@ async fn any_valid_lifecycle_document_keeps_its_meaning() {
                 && rule.id.as_ref().is_none_or(|id| copy.id() == Owner::default().rule_id(id))
         };
         let expiries: Vec<_> = rules.iter().filter_map(Expiry::of).collect();
-        // A rule may be missing from the result if another rule expires its objects sooner. Give the rule an ID before
-        // comparing, because `undercuts` treats two rules without IDs as the same rule.
+        // A rule may be missing from the result if another rule expires the same objects sooner. `undercuts` treats two
+        // rules without IDs as one rule, so give this rule an ID before comparing.
         let is_cut_short = |rule: &LifecycleRule| {
             let named = LifecycleRule { id: Some("longer".into()), ..rule.clone() };
             Expiry::of(&named).is_some_and(|long| expiries.iter().any(|short| short.undercuts(&long)))

@@ -154,9 +154,12 @@ fn create_volume(world: &World, place: &Rc<Place>, number: usize, delay: Duratio
     world.deliver(event, delay);
 }
 
-/// Measures how much three troubled accounts delay a healthy one. AWS throttles every call in the first account, the
-/// second lacks the role that tagwright assumes, and the third sends `flood` events in 100 seconds. The healthy account
-/// creates a volume every ten seconds. Returns the longest time by which a follow-up in that account was late.
+/// Measures how much three troubled accounts delay a healthy account, which creates a volume every ten seconds. Returns
+/// how late the healthy account's slowest follow-up was. The troubles are:
+///
+/// 1. AWS throttles every call in one account.
+/// 2. Another account lacks the role that tagwright assumes.
+/// 3. A third account sends `flood` events in 100 seconds.
 pub async fn beside_troubled_accounts(flood: usize) -> Duration {
     let [throttled, roleless, flooding, quiet] = [0, 1, 2, 3].map(|number| Place::new(&id_of(number), REGIONS[0]));
     let mut file = organization(4, 10);

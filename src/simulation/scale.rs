@@ -55,9 +55,11 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-/// Adds the resources that the sweep has tagged to `tagged`, removes their tags again, and returns the peak heap use.
-/// The simulated account is on the same heap, so its new tags would otherwise be counted as the function's memory. If
-/// the sweep tags a resource again afterwards, that resource is counted twice and the test fails.
+/// Counts the newly tagged resources in `tagged`, and clears their tags. Returns the peak heap use since the last
+/// measurement.
+///
+/// The tags are cleared because the simulated account shares the function's heap, so they would count as the function's
+/// memory. If the sweep tags a cleared resource again, that resource is counted twice and the test fails.
 fn count_and_clear_tagged(world: &World, tagged: &mut usize) -> isize {
     let mut account = world.account.state.borrow_mut();
     for node in account.managed_instances.values_mut().filter(|node| node.tags.contains_key("Env")) {

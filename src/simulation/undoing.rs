@@ -91,9 +91,11 @@ pub fn everything(account: &AccountFile) -> Everything {
     all
 }
 
-/// Applies the bad table, undoes it, and asserts that a note explains everything that was not restored. Returns two
-/// counts of items (tags, lifecycle rules and policies). The first is how many the bad table changed. The second is how
-/// many are still added or deleted after the undo.
+/// Applies the bad table and undoes it. Asserts that a note explains each item (tag, lifecycle rule or policy) that was
+/// not restored. Returns two counts:
+///
+/// 1. The items that the bad table changed.
+/// 2. The items that are still extra or missing after the undo, compared with the account before the push.
 async fn push_and_undo(seed: u64, untouched: AccountFile, [good, bad]: [Value; 2], dice: &mut Dice) -> [usize; 2] {
     let account = under_good_table(&untouched, &good, dice).await;
     let before = account.state.borrow().clone();

@@ -52,9 +52,11 @@ async fn push_and_undo(world: &World, bad: &Value, dice: &mut Dice) -> (Report, 
     (report, moments.take())
 }
 
-/// Asserts that every lifecycle rule that deletes objects in `moment` also exists in one of the `known` accounts. Those
-/// are the account under the good table and under the bad table. Any other such rule would mean that the restored good
-/// table matched tags left by the bad table, and started a deletion that neither table meant.
+/// Asserts that the undo starts no new deletion. `moment` is a copy of the account from during the test. `known` holds
+/// the account as the good table leaves it, and as the bad table leaves it.
+///
+/// Each lifecycle rule that deletes objects in `moment` must also be in one of `known`. Any other rule would mean that
+/// the restored good table had matched on the bad table's leftover tags.
 #[track_caller]
 fn assert_only_known_deletions(
     moment: &AccountFile,
@@ -90,8 +92,8 @@ async fn check_one(seed: u64, make: fn(&mut Dice) -> (AccountFile, [Value; 2])) 
     assert_eq!(report.failure(), None, "seed {seed}");
     assert_eq!(world.stack.dead_letters.get(), 0, "seed {seed}");
 
-    // If the undo reports that it could not restore a resource, the restored table may then make other changes to that
-    // resource and its children. Those differences are expected.
+    // The undo may report that it could not restore a resource. The good table then sees that resource in a different
+    // state, and may change it and its children. So differences in those resources are allowed.
     let is_explained = |id: &str| {
         let mut family = std::iter::successors(Some(id), |id| parent_of(&before, id));
         family.any(|id| !notes_of([&report], id).is_empty())

@@ -35,8 +35,8 @@ pub struct Weather {
     pub replaced: RefCell<HashMap<String, (Vec<LifecycleRule>, Instant)>>,
     /// If set, the Tagging API answers from this stale copy of the account.
     pub frozen_index: RefCell<Option<AccountFile>>,
-    /// The number of upcoming list calls that will fail because their page token has expired. Only calls for a later
-    /// page of a catalogue type are affected.
+    /// How many more list calls will fail with an expired page token. This affects only listings of catalogue types,
+    /// and never their first page.
     pub tokens_to_expire: Cell<usize>,
     /// The number of calls that were served, by API name.
     pub calls: RefCell<HashMap<&'static str, usize>>,

@@ -77,8 +77,8 @@ impl Accounts {
         }
     }
 
-    /// Returns a place for each of the table's regions, in the same account as `place`. A region is left out only if
-    /// the table is known not to select it for that account.
+    /// Returns a place for each of the table's regions, in the same account as `place`. Places that the table does not
+    /// select are left out. A place is kept if `chooses` cannot tell yet.
     pub fn places_in_account(&self, place: &Place) -> Vec<Rc<Place>> {
         let each = self.regions.iter().map(|region| place.in_region(region));
         each.filter(|place| self.chooses(place) != Some(false)).collect()
@@ -89,8 +89,7 @@ impl Accounts {
         self.matcher().is_some_and(|matcher| matcher.conditions().any(|condition| is_region(&condition.source)))
     }
 
-    /// True if `accounts.exclude` has a mistake that keeps it from matching, and was probably meant to exclude this
-    /// account and region.
+    /// True if `accounts.exclude` was probably meant to exclude `place`, but cannot match because of a mistake.
     pub fn probably_excludes(&self, place: &Place) -> bool {
         self.matcher().is_some_and(|matcher| matches!(matcher.verdict(place), Verdict::Undecided(_, Gap::MISTAKE)))
     }
@@ -110,8 +109,8 @@ pub fn read(reader: &mut Reader, top: Fields) -> Option<Accounts> {
     let regions = regions.into_iter().collect();
     if fields.get("ids").is_none() {
         let matcher = reader.matcher(fields, &vocabulary(), &mut Vec::new());
-        // With a mistyped id in `exclude`, tagwright would change an account that was meant to be left alone. So this
-        // error keeps even an already stored table from loading.
+        // With a mistyped id in `exclude`, tagwright would change an account that was meant to be left alone. So a
+        // table with this error never loads, even if it is already stored.
         if let Some(typed) = mistyped_id(&matcher) {
             reader.error(top.span(ACCOUNTS.name), format!("{} is not an account id", quoted(typed)), WHOLE_ID);
         }

@@ -112,8 +112,8 @@ async fn read(account: &dyn Account, service: BackupService, query: &BackupQuery
             let live = live_policies(account, query.deadline).await?;
             let mut selections: Vec<_> =
                 live.iter().flat_map(|(id, policy)| of_live_policy(id, policy, query)).collect();
-            // Also protect the backups of the policies as the table defines them. tagwright may create or update those
-            // policies in AWS at any moment.
+            // Add the policies that the table defines, even if AWS does not have them in that form yet. tagwright may
+            // create or update them at any moment, so the guard must protect their backups too.
             for rule in coming_policies(&query.loaded.table, query.place) {
                 selections.extend(of_policy(&rule.name, &rule.details));
             }

@@ -23,9 +23,9 @@ pub fn warn_of_unreached_types(reader: &mut Reader, accounts: &Accounts, shared:
     }
 }
 
-/// Warns of a snapshot policy whose `execution_role_arn` has a fixed account id, if the table may cover other accounts.
-/// A policy cannot use a role from another account. A policy with a `match` gets no warning, because that may limit it
-/// to the role's account.
+/// Warns if a snapshot policy's `execution_role_arn` has a fixed account id, but the table may cover other accounts.
+/// The policy would fail in those accounts, because it cannot use another account's role. A policy that has a `match`
+/// section gets no warning, because its conditions may limit it to the role's account.
 pub fn warn_of_fixed_roles(reader: &mut Reader, accounts: &Accounts, at: Span, policies: &[PolicyRule]) {
     let is_only_for = |id: &str| matches!(&accounts.choice, Choice::Ids(ids) if ids.iter().all(|each| each == id));
     for policy in policies.iter().filter(|policy| policy.state != PolicyState::Absent && policy.matcher.is_empty()) {
@@ -53,8 +53,8 @@ pub fn check_keys_that_policies_add(reader: &mut Reader, shared: &SharedRules, p
             let sets_it = |rule: &Rule| rule.gives().any(|(key, _)| key == added);
             for (rule, _) in shared.list.iter().filter(|(rule, types)| types.contains(&source) && sets_it(rule)) {
                 let message = format!(
-                    "the policy {} both copies and adds the tag {}, and would fail on a resource that has that tag, \
-                     so this rule will not add it to the resources that the policy backs up",
+                    "the policy {} both copies and adds the tag {}, so a resource with that tag would break the \
+                     policy; this rule will not add the tag to resources that the policy backs up",
                     quoted(&policy.name),
                     quoted(added)
                 );

@@ -114,8 +114,8 @@ impl Table {
     }
 
     /// Like `parse`, but tolerates the mistakes that earlier releases accepted, so that a stored table still loads
-    /// after an upgrade. The mistakes go into `refusals`. The changes that they affect are not made, and the rest of
-    /// the table applies as usual.
+    /// after an upgrade. The mistakes are recorded in `refusals`. tagwright skips any change that depends on a mistake,
+    /// and applies the rest of the table as usual.
     pub fn parse_stored(text: &str, owner: &Owner) -> Result<Table, Diagnostics> {
         Self::parse_for(text, owner, Purpose::Applying)
     }
@@ -168,8 +168,8 @@ impl Table {
         self.covering(kind).err().or_else(|| self.ignores(&kind.spec(), place, id).then(ignored))
     }
 
-    /// Returns a note if ordinary changes to this resource must not be made, and the note says why. Changes that only
-    /// prevent harm, such as disabling a lifecycle rule that deletes objects, are still allowed.
+    /// Checks whether this resource may get only the changes that prevent harm, such as disabling a lifecycle rule that
+    /// deletes objects. If so, returns a note with the reason. Returns `None` if all changes are allowed.
     pub fn only_stops(&self, place: &Place, id: &str) -> Option<Note> {
         if self.undo_in_progress.is_some() {
             return Some(Note::UndoInProgress);

@@ -14,7 +14,7 @@ pub struct Guards<'a> {
     limits: TagLimits,
     /// The resource being tagged. This is `None` for things that tag rules never match, such as a snapshot policy.
     resource: Option<&'a Tagged>,
-    /// The keys that one rule removes although a later rule still matches on them. Their removal is held.
+    /// Tag keys that one rule removes, but that a later rule needs for matching. Removing these keys is held.
     pub needed_keys: Vec<&'a str>,
     /// The keys whose change has been held so far.
     pub held: BTreeSet<String>,
@@ -61,8 +61,8 @@ impl<'a> Guards<'a> {
         }
     }
 
-    /// Cancels the changes in `tags` that are already held, and then runs the guards until one objects. Returns true if
-    /// that held another change. The caller must then call this again.
+    /// Drops the changes that are already held from `tags`. Then runs the guards, and holds the keys of the first guard
+    /// that objects. Returns true if a new change was held. Keep calling this until it returns false.
     pub fn hold_more(&mut self, tags: &mut TagPlan) -> bool {
         for key in &self.held {
             tags.hold(key);
@@ -155,8 +155,9 @@ impl<'a> Guards<'a> {
         Some(Objection::to(key, Note::Warning(format!("{key} is not added: {cause}"))))
     }
 
-    /// The changed tag keys that could take the resource out of a backup, and so must be checked. A new resource has no
-    /// backups to lose yet, so keys that are added to it are normally left out. That saves reading the backup policies.
+    /// Returns the changed tag keys that the backup guard must check. Keys that are added to a new resource are
+    /// normally left out, because a new resource has no backups to lose yet. Leaving them out saves reading the backup
+    /// policies.
     fn guarded_keys(&self, resource: &Tagged, tags: &TagPlan) -> BTreeSet<String> {
         let guards_additions = !resource.is_new || self.terms.guards_new_resources;
         let keys = tags.edits().map(|(key, _)| key);
@@ -183,8 +184,8 @@ impl<'a> Guards<'a> {
             }
         };
         let after = tags.after();
-        // Keys outside `guarded` are additions to a new resource, and are written whatever this guard decides. Put them
-        // in `before` as well, so that the comparison shows only the effect of the guarded keys.
+        // A changed key that is not in `guarded` is being added to a new resource, and this guard never holds it. Treat
+        // such keys as already present, so that `before` and `after` differ only in the guarded keys.
         let mut before = resource.tags.clone();
         before.extend(after.clone().into_iter().filter(|(key, _)| !guarded.contains(key)));
         let change = retagging(resource, &before, &after);
@@ -251,7 +252,7 @@ fn hold_for_backup(
             return Hold {
                 danger: format!(
                     "{change} would put {name} in the ERROR state and stop all its backups, because a schedule \
-                     would both copy that tag and add the same key itself"
+                     would give each snapshot that key twice: once as a copied tag, and once as an added tag"
                 ),
                 safe_way: "Remove that key from the tags that the schedule adds, or turn off `copy_tags`".into(),
                 release: None,

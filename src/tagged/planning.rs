@@ -105,8 +105,8 @@ fn plan_changes<'a, W>(
     }
 }
 
-/// Plans the undo of a resource's tag changes. A tag gets its old value back only if nobody has edited it since
-/// tagwright's change, and if `rules` would not change the old value again.
+/// Plans the undo of a resource's tag changes. A tag is not restored if someone has edited it since tagwright's change.
+/// Nor is it restored if `rules` would immediately change it again.
 pub fn plan_undo<W>(
     terms: &Terms,
     rules: &TagRules,

@@ -13,7 +13,8 @@ use crate::rules::{Backups, Resource};
 /// A resource counts as new for this long after it was created. Receiving its creation event is not enough, because
 /// someone may redrive that event from the dead-letter queue days later.
 const NEW_FOR: TimeDelta = TimeDelta::hours(1);
-/// If a resource's creation time is more than this long before a create call, that call did not create the resource.
+/// The longest that a resource can appear to predate the call that created it. If the resource is older than that, it
+/// already existed when the call was made.
 const CREATION_TAKES: TimeDelta = TimeDelta::minutes(2);
 
 pub struct Tagged {
@@ -29,8 +30,8 @@ pub struct Tagged {
     /// Who created the resource and when, taken from the creation event, CloudTrail's history or the journal.
     pub creation: Option<Creation>,
     created: Option<String>,
-    /// True if the resource was created within `NEW_FOR`, and this run handles its creation event or that event's
-    /// follow-up.
+    /// True if this run handles the resource's creation event (or its follow-up), and the resource is younger than
+    /// `NEW_FOR`.
     pub is_new: bool,
     /// True if the resource is an EC2 instance that has tags in instance metadata turned on. EC2 then allows fewer
     /// characters in tag keys.

@@ -94,8 +94,8 @@ fn no_two_modules_of_a_folder_use_each_other_in_a_circle() {
             }
         }
     }
-    // A module cannot be in a cycle if it uses no remaining module, or if no remaining module uses it. Keep removing
-    // such modules. Any that are left contain a cycle.
+    // A module in a cycle both uses another module and is used by one. Keep removing the modules that do not do both.
+    // If any modules are left, there is a cycle.
     while let Some(outside) = edges.iter().find_map(|(module, used)| {
         let is_used = edges.values().any(|others| others.contains(module));
         (!is_used || used.iter().all(|other| !edges.contains_key(other))).then(|| module.clone())

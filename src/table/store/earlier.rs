@@ -16,7 +16,7 @@ pub enum Earlier {
     Version(i64, String),
     /// No earlier version had different rules.
     Nothing,
-    /// No version with different rules was found, but there may have been one. Parameter Store has already dropped the
+    /// No version in the history has different rules, but the history is incomplete: Parameter Store has dropped the
     /// oldest versions.
     Forgotten,
 }

@@ -157,9 +157,9 @@ impl Cache {
         // The lifetime is random, so that many warm Lambda instances do not all read the parameter at the same moment.
         let expires = Instant::now() + Duration::from_millis(fastrand::u64(5000..10_000));
         let mut parameter = read(parameters, name, deadline).await?;
-        // The read returned an older version than the caller wants. It may be stale, so ask for the wanted version by
-        // number. If that version does not exist, the parameter was deleted and recreated, which restarts its version
-        // numbers. The first read was then up to date after all.
+        // If the read returned an older version than the caller wants, there are two possible causes. The read may be
+        // stale, so ask for the wanted version by number. Or the parameter was deleted and recreated, which restarts
+        // its numbering. In that case the wanted version is missing, and the first read is correct.
         if let Freshness::AtLeast(Some(version)) = freshness
             && parameter.version < version
         {

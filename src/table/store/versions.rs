@@ -96,9 +96,9 @@ impl<'a> Versions<'a> {
         let key = key.as_deref();
         let (value, parts) = pointer::pack(text, self.name, key)?;
         self.write_parts(&parts, key).await?;
-        // List the parts now, before the main parameter is written, because the cleanup deletes only parts from this
-        // list. The list may include parts that a concurrent push has just uploaded. Deleting those is safe, because
-        // that push will see that the version has changed, and will not store its table.
+        // The cleanup deletes only parts from this list. Making the list before the main parameter is written protects
+        // the parts of any later push. The list may still include the parts of a concurrent push. Those are safe to
+        // delete, because that push will see the new version and give up.
         let stored_parts = self.stored_parts().await;
         self.check_version(planned).await?;
         let version = self.write_main_parameter(&value, planned, key).await?;

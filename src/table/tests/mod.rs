@@ -19,8 +19,8 @@ fn findings(body: &str) -> Vec<(Severity, String)> {
     found.iter().map(|each| (each.severity, each.one_line("t"))).collect()
 }
 
-/// Each case is a piece of YAML and some expected words. Asserts that the YAML, once `wrap` has completed it, gives
-/// exactly one error or warning, and that the message contains those words.
+/// Each case is (YAML fragment, expected words), and `wrap` builds the YAML around the fragment. Asserts that each case
+/// gives exactly one message, with this severity and the expected words.
 #[track_caller]
 fn each_gives(severity: Severity, wrap: impl Fn(&str) -> String, cases: &[(&str, &str)]) {
     let mut mismatches = Vec::new();
