@@ -14,8 +14,8 @@ pub struct Plan<W> {
     pub assessment: Option<Box<Assessment>>,
     /// Who created the resource and when, if that is known. The journal records it.
     pub creation: Option<Creation>,
-    /// Set if the event reported someone else's write, and the resource no longer has what they wrote. The text says
-    /// what is missing.
+    /// Set if the event reported a write by someone else, and that write may have been overwritten since. The text
+    /// describes what was lost, such as a lifecycle rule.
     pub lost_change: Option<String>,
 }
 
@@ -30,8 +30,8 @@ pub struct Step<W> {
     /// True if this step does nothing but prevent harm, for example by disabling a lifecycle rule that deletes objects.
     /// The code calls such a step a "stop". It needs no approval, and runs even when the other steps may not.
     pub is_stop: bool,
-    /// A fallback step that makes only some of this step's changes. The fallback runs if this step is not allowed yet,
-    /// if the step that it waits for fails, or if AWS rejects this step as invalid.
+    /// A fallback that makes only some of this step's changes. It runs instead of this step in three cases: this step
+    /// is not allowed yet, an earlier step in its chain failed, or AWS rejects this step as invalid.
     pub otherwise: Option<Box<Step<W>>>,
 }
 

@@ -13,9 +13,9 @@ use crate::model::{Change, Creation, JOURNAL_FORMAT, JournalChange, JournalEntry
 /// them as possibly made. The record is empty if the journal is off.
 #[derive(Default)]
 pub struct Intent {
-    /// The journal entry, split into parts that each fit in a DynamoDB item. The parts are stored again with the
-    /// results, and some of those writes may fail. Each change stays in its original part, so such a failure cannot
-    /// lose it.
+    /// The journal entry, split into parts that each fit in a DynamoDB item. Each part is stored twice: before the AWS
+    /// calls, and again with their results. A change never moves to another part, so it stays in the journal even if
+    /// only some parts are stored the second time.
     parts: RefCell<Vec<JournalEntry>>,
 }
 
@@ -55,9 +55,10 @@ impl Intent {
         Ok(Self { parts: parts.into() })
     }
 
-    /// Sets the result of `count` changes, starting at index `first`. If the write created something, such as a
-    /// snapshot policy, `created` is its new id, and is saved in the `key` field of those changes. This updates only
-    /// the copy in memory, which `conclude` stores.
+    /// Sets the result of `count` changes, starting at index `first`. Nothing is stored until `conclude` is called.
+    ///
+    /// If the write created a resource, such as a snapshot policy, pass the new id as `created`. The id replaces each
+    /// change's `key` field.
     pub fn learn(&self, (first, count): (usize, usize), result: WriteResult, created: Option<&str>) {
         let mut parts = self.parts.borrow_mut();
         for change in parts.iter_mut().flat_map(|part| &mut part.changes).skip(first).take(count) {

@@ -10,9 +10,9 @@ use std::collections::{BTreeMap, VecDeque};
 use crate::calls::CallError;
 use crate::model::Note;
 
-/// When one key has been in this many refused calls, the search gives up and reports every key in the latest call as
-/// refused. Without a limit it would never end for keys that always change together, such as the old keys of one
-/// rename.
+/// The most refused calls that one key can be part of. At this limit, every key in the latest call is reported as
+/// refused. The limit is needed because some keys cannot be tried alone, such as the old keys of one rename. The search
+/// would retry those forever.
 const MOST_TRIES: usize = 3;
 
 /// A call that AWS refused.
@@ -42,8 +42,8 @@ impl KeySearch {
             self.refused.push(call);
             return;
         }
-        // A call that tries one key can include other keys too, if their rules read that key. Put the key that was
-        // being tried first, so that it is tried again before them.
+        // Trying one key can change other keys too, because their rules may read it. Queue the key on trial ahead of
+        // those others, so that it is retried first.
         call.keys.sort_by_key(|key| Some(key) != self.on_trial.as_ref());
         self.untried.extend(call.keys);
     }
@@ -71,8 +71,8 @@ impl KeySearch {
             let mut cause = format!("{}; not changed: {}", error.cause, keys.join(", "));
             if let Some(marker) = suspect_marker.filter(|_| !marker_was_written) {
                 cause += &format!(
-                    "; the call also included the marker tag {marker}, so if only certain tag keys are allowed, \
-                     allow that key too, or set `prune: false` in the table so that no marker is written"
+                    "; the call also included the marker tag {marker}, which may be the key that AWS refused; \
+                     if so, allow that key, or set `prune: false` in the table so that no marker is written"
                 );
             }
             Note::CallFailed(CallError { cause, ..error })

@@ -126,8 +126,8 @@ impl<'a, K: Kind> ResourceRun<'a, K> {
             Next::Done(_) => {}
             Next::Refused(call) => self.refusals.learn(call),
         }
-        // AWS has refused some tags. Plan again without the refused keys, and with at most one of the keys still to be
-        // tried.
+        // AWS has refused some tags, so plan again to try the next key. The new plan leaves alone the refused keys and
+        // the keys that are still waiting for their turn.
         self.terms.to_mut().kept_keys = [self.contested_keys.clone(), self.refusals.keys_to_keep()].concat();
         if self.writer.made.len() > made_before {
             AfterWriting::ReadAndPlanAgain(Reread::Everything)

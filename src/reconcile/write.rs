@@ -38,8 +38,8 @@ pub struct Writer<'a, K: Kind> {
     pub made: Vec<Change>,
     /// Changes that were sent to AWS, but may or may not have been made, for example because the call timed out.
     unsure: Vec<Change>,
-    /// `Ok` if steps that start deleting data may run, or else the reason that they may not. This is None until a plan
-    /// has such a step.
+    /// Whether steps that start deleting data may run. An `Err` holds the reason to skip them. This is `None` until a
+    /// plan has such a step.
     may_start_deleting: Option<Result<(), Note>>,
     creation: Option<Creation>,
     backoff: Backoff,
@@ -87,8 +87,8 @@ impl<'a, K: Kind> Writer<'a, K> {
         plan.notes
     }
 
-    /// If a newer table has been stored, keeps only the steps that prevent harm. Otherwise a long invocation could go
-    /// on writing with the old table, and an undo of that table could miss those writes.
+    /// If a newer table has been stored, keeps only the steps that prevent harm. Without this check, a long invocation
+    /// could go on applying the old table. An undo of the old table could then miss those late writes.
     pub async fn unless_the_table_changed(&self, plan: Plan<K::Write>) -> Plan<K::Write> {
         if plan.steps.iter().any(|step| !step.is_stop) && self.context.hooks.table_was_replaced().await {
             return plan.only_stops(Note::TableChanged);
@@ -144,8 +144,9 @@ impl<'a, K: Kind> Writer<'a, K> {
             errors.extend(tried.errors);
             created = created.or(tried.created);
             if let Some(error) = tried.blocked_by {
-                // Leave the deletion out of any new plan for this resource. It would wait for the same failing step
-                // again, and so would any harm-preventing change that shares its call.
+                // A failed step blocked a step that starts deleting data. Leave the deletion out of later plans for
+                // this resource, because the same step would block it again. That would also block any harm-preventing
+                // change in the same call as the deletion.
                 self.may_start_deleting = Some(Err(error.into()));
             }
         }
@@ -193,9 +194,8 @@ impl<'a, K: Kind> Writer<'a, K> {
         step.repeat == Repeat::AfterReading && self.read_at.elapsed() > RECENT
     }
 
-    /// Decides whether earlier writes that got no clear answer took effect. If the new plan no longer contains a
-    /// change, that change must have been made. This is skipped if a read failed, because the plan may then be
-    /// incomplete.
+    /// Works out which changes in `self.unsure` were made. A change counts as made if the new plan no longer needs it.
+    /// If a read failed, the plan may be incomplete, so none of them counts as made.
     fn confirm_unsure_changes(&mut self, plan: &Plan<K::Write>) {
         let unsure = std::mem::take(&mut self.unsure);
         if !plan.notes.iter().any(|note| matches!(note, Note::CallFailed(_))) {

@@ -53,8 +53,8 @@ impl Accents {
         self.other_form(typed).unwrap_or_else(|| typed.into())
     }
 
-    /// The Unicode forms of a tag key to look for when a rule removes the tag or renames its value. The NFC form is
-    /// used. If the key was typed in another form, that is included too, for services that allow such characters.
+    /// The spellings of a tag key to look for when a rule removes the tag or renames its value. The Unicode NFC form is
+    /// always included. The form typed in the table is included too if the service allows any character.
     pub fn keys_to_change(&self, typed: &str, characters: Characters) -> Vec<String> {
         match (self.other_form(typed), characters) {
             (None, _) => vec![typed.into()],

@@ -27,8 +27,9 @@ pub type Protects = Box<dyn Fn(&str, &Tags) -> bool>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Harm {
     BackupsStop,
-    /// DLM puts the whole snapshot policy into its ERROR state, which stops the backups of all its resources. That
-    /// happens if a schedule copies a resource's tags and also adds a tag with the same key as one of them.
+    /// DLM puts the whole snapshot policy into its ERROR state, so backups stop for all the policy's resources. The
+    /// cause is a duplicate tag key. For example, a schedule adds `Team` to each snapshot, and also copies the tags of
+    /// a volume that has its own `Team` tag.
     AllBackupsStop,
     NoLongerRecoverable,
 }
@@ -64,8 +65,8 @@ impl Selection {
         self.covers(change, change.before) && !self.covers(change, change.after)
     }
 
-    /// The tag keys whose change takes the resource out of this selection. If no single key can be blamed, returns all
-    /// the changed keys. The set is empty if the resource loses no protection.
+    /// Finds which of the changed tag keys take the resource out of this selection. Returns all the changed keys if no
+    /// single key can be blamed. Returns an empty set if the resource loses no protection.
     pub fn keys_to_blame(&self, change: &Retagging) -> BTreeSet<String> {
         if !self.loses(change) {
             return BTreeSet::new();

@@ -254,8 +254,8 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// Returns the value that an earlier `tags_if_missing` chose for `key`, and its rule. This applies only if `action`
-    /// is also `tags_if_missing` and the resource lacks the key.
+    /// Finds an earlier rule whose `tags_if_missing` would add `key`, and returns the value and that rule. Returns
+    /// `None` if the resource already has the key, or if `action` is not a `tags_if_missing` too.
     fn earlier_default(&self, key: &str, action: &TagAction) -> Option<(String, &'a Rule)> {
         match (action, self.tags.get(key)) {
             (TagAction::IfMissing(_), Some((Decision::IfMissing(value), rule))) if !self.current.contains_key(key) => {
@@ -332,9 +332,11 @@ impl<'a> Evaluation<'a> {
         decision
     }
 
-    /// Handles a rule that is not applied because it is a dry run or is undecided. Its tags are neither added nor
-    /// removed. Later rules see their current values if `is_final` is true or the rule is a dry run. Otherwise later
-    /// rules see those tags as unknown.
+    /// Handles a rule that is not applied because it is a dry run or is undecided. The rule's tags are neither added
+    /// nor removed.
+    ///
+    /// Later rules see those tags as unknown, unless the tags are certain to stay as they are. That is certain for a
+    /// dry run, and when `is_final` is true: for example, the rule reads a parent's tag and there is no parent.
     fn suspend(&mut self, rule: &'a Rule, is_final: bool) {
         let is_final = is_final || rule.dry_run;
         for (renamed, RenameOutcome { decisions, .. }) in self.preview_renames(rule) {
@@ -361,9 +363,9 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// Handles a dry-run rule that does not match the resource. The user may be trying out a narrower `match` on a rule
-    /// that has already tagged this resource. So its tags are kept, unless a rule that is not a dry run uses the same
-    /// key.
+    /// Keeps the tags of a dry-run rule that does not match the resource. The rule may have tagged this resource
+    /// earlier, and the user may now be trying out a narrower `match`. A dry run must not cause those tags to be
+    /// pruned. Keys that a live rule also uses are not protected here.
     fn keep_dry_run_tags(&mut self, rule: &'a Rule, rules: &TagRules) {
         for (key, _) in &rule.tags {
             if self.ours.contains(key.as_str())

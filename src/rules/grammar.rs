@@ -87,8 +87,8 @@ const VALUE_RENAME: Block = Block {
         may(
             "from",
             List(&Text),
-            "The old values, ignoring case and surrounding spaces. A value that differs from `to` only in those ways \
-             is renamed even if not listed.",
+            "The old values, ignoring case and surrounding spaces. A value that differs from the new value only in \
+             case or surrounding spaces is renamed even if not listed.",
         ),
         must("to", Text, "The new value."),
     ],

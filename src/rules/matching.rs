@@ -11,9 +11,11 @@ pub struct Condition {
     pub other_source: Option<Source>,
     pub any: Vec<Pattern>,
     pub span: Span,
-    /// If the condition has a mistake, such as `s3://logs` for a name, these are guesses at the resources that the user
-    /// meant. The rule's changes to those resources are held. `push` rejects such mistakes, so they occur only in a
-    /// table that was stored some other way, such as by an older release.
+    /// Guesses at which resources the user meant, if the condition has a mistake. For example, the name `s3://logs`
+    /// probably means the bucket `logs`. The rule's changes to those resources are held.
+    ///
+    /// `push` rejects such mistakes. So this is empty unless the table was stored some other way, such as by an older
+    /// release.
     pub meant: Vec<Meant>,
 }
 
@@ -22,8 +24,8 @@ pub enum Meant {
     Value(Source, Vec<Glob>),
     /// Any resource with a tag key that matches the glob.
     KeyLike(Glob),
-    /// Any resource from which an earlier rule removes the tag that the condition tests. The `Matcher` is the earlier
-    /// rule's.
+    /// The condition tests a tag that an earlier rule removes. This holds the earlier rule's `Matcher`, which selects
+    /// the resources that lose the tag.
     RemovedBy(Matcher),
 }
 

@@ -67,8 +67,8 @@ impl Reader<'_> {
         self.check_stale_conditions(&Vec::from_iter(shared.iter().map(|rule| &**rule)), &mut own, |_, _, _| true);
         let own: Vec<_> = own.into_iter().map(Rc::new).collect();
         let mut rules = self.pass([shared, own.clone()].concat(), &vocabulary, prune);
-        // `only_requires` turns off the removal of tags that tagwright added. An empty section, such as `buckets: []`,
-        // asks for exactly that removal, so it must clear the flag.
+        // While `only_requires` is set, no tags are pruned. A user writes an empty section, such as `buckets: []`, in
+        // order to prune, so an empty section clears the flag.
         rules.only_requires &=
             sections.own.is_none_or(|own| !own.is_empty()) && !(0..own.len()).any(&has_other_actions);
         // After an error, a rule may look empty only because its tags could not be parsed, so do not warn.

@@ -19,8 +19,8 @@ impl Reader<'_> {
         let mut from = Vec::new();
         for node in self.list(block, "from") {
             let Some(typed) = self.literal(node) else { continue };
-            // tagwright never adds a tag with an old key, so the key may contain characters that some of the rule's
-            // resource types do not allow.
+            // Allow any character in an old key, even one that some of the rule's resource types refuse. That is safe
+            // because tagwright never adds a tag with an old key.
             from.extend(self.renamed_key(typed.into_owned(), node.span, Characters::Any));
         }
         let keep_old = self.boolean(block, "keep_old").unwrap_or(false);
@@ -42,8 +42,9 @@ impl Reader<'_> {
         tags::is_reserved(key) || self.owner.is_own_key(key) || tags::is_a_controllers(key)
     }
 
-    /// All the spellings to rename. These are the entries of `from`, both as typed and in Unicode NFC. If `to` was not
-    /// typed in NFC, its typed form is included too, because the rename writes the NFC form.
+    /// All the old spellings that a rename replaces. Each old name is listed both as typed and in Unicode NFC. The new
+    /// name is always written in NFC. So if the user typed the new name in another form, that form counts as an old
+    /// spelling too.
     fn old_spellings(&self, from: Vec<String>, typed_to: &str, to: &str) -> Vec<String> {
         let composed: Vec<_> = from.iter().filter_map(|text| self.accents.other_form(text)).collect();
         let typed_to = (typed_to != to).then(|| typed_to.to_owned());
@@ -159,8 +160,8 @@ impl Reader<'_> {
     }
 }
 
-/// Maps each key or value named in a rename to the rename's `to` and to its rule. Each `to` also has an entry, which
-/// maps to itself.
+/// Maps each name in a rename (a tag key or value) to the new name and the rule that renames it. For example, a rename
+/// of `env` to `Stage` maps both `env` and `Stage` to `Stage`.
 #[derive(Default)]
 struct RenameTargets<'a> {
     by_spelling: HashMap<String, (&'a str, &'a Rule)>,
@@ -185,8 +186,8 @@ impl<'a> RenameTargets<'a> {
             let other = quoted(&other.name);
             let message = if is_a_result {
                 format!(
-                    "this rule's rename to {to} and the rename to {earlier} in the rule {other} \
-                     form a chain or a circle through {spelling}"
+                    "two renames form a chain or a circle, because {spelling} is both an old name and a new one: \
+                     this rule renames to {to}, and the rule {other} renames to {earlier}"
                 )
             } else {
                 format!("this rule renames {spelling} to {to}, but the rule {other} renames it to {earlier}")

@@ -27,8 +27,8 @@ pub struct Reader<'a> {
     /// Errors that `validate` and `push` reject, but that do not stop a stored table from loading, because each affects
     /// only one part of one rule.
     pub refusals: Diagnostics,
-    /// Why AWS would refuse the lifecycle rule or snapshot policy that is being read. `refuse` sets this. When the rule
-    /// or policy has been read, its parser moves the reason into the result, which clears this field.
+    /// Why AWS would refuse the lifecycle rule or snapshot policy that is being read. `refuse` sets this field. The
+    /// parser must `take` the value when it finishes that rule or policy, so that the next one starts with `None`.
     pub refusal: Option<String>,
 }
 

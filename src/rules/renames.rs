@@ -18,8 +18,8 @@ pub struct Renames {
     pub values: Vec<ValueRename>,
     /// An index into `keys`. It maps an old or new tag key, trimmed and in lower case, to the renames that mention it.
     keys_by_spelling: HashMap<String, Vec<usize>>,
-    /// An index into `values`. `values_by_spelling[key][value]` is the position of the first rename that mentions that
-    /// value of that tag. The value is trimmed and in lower case.
+    /// Finds a value rename by tag key, and then by old or new value (trimmed and in lower case). The result is a
+    /// position in `self.values`. If several renames mention the value, the first one wins.
     values_by_spelling: HashMap<String, HashMap<String, usize>>,
     /// The keys that the renames write.
     targets: BTreeSet<String>,
@@ -187,8 +187,9 @@ impl<'a> Layers<'_, 'a> {
             Some((Decision::Enforce(value), rule)) => Some((value.as_str(), *rule)),
             _ => None,
         };
-        // If the new key already exists, the old keys' values are compared with its value. That includes a tag that
-        // tagwright added and that no rule has set so far in this run, because a later rule may still keep it.
+        // If the new key already exists, compare the old keys' values with its value. Do so even if tagwright added the
+        // new key and no rule has set it yet in this run. That tag looks due to be pruned, but a later rule may still
+        // keep it.
         let existing = enforced.map(|(value, _)| value).or(so_far.current.get(key).map(String::as_str));
         let value = self.renamed_value(existing.unwrap_or(olds[0].value));
         let rule = olds[0].rule;

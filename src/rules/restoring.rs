@@ -46,8 +46,7 @@ impl<'a> Restoration<'a> {
     }
 
     /// Returns the plan for the undo. A tag is not restored if the stored rules table would immediately change it
-    /// again. To find that out, `by_the_table(tags)` is asked what the table would do to a resource with the restored
-    /// tags.
+    /// again. `by_the_table` takes the restored tags, and returns the changes that the table would make to them.
     pub fn beside(mut self, by_the_table: impl Fn(&Tags) -> Option<TagPlan>, notes: &mut Vec<Note>) -> TagPlan {
         loop {
             self.keep_moved_values();
@@ -71,10 +70,11 @@ impl<'a> Restoration<'a> {
         }
     }
 
-    /// Handles a tag that the undo would remove, but that `tags_if_missing` would then add again. The undo writes the
-    /// `tags_if_missing` value directly. Skipping the tag would leave the wrong value for good, because
-    /// `tags_if_missing` never overwrites. Removing it could lose a value such as `${creator}`, which a later run
-    /// cannot fill in.
+    /// Handles a tag that the undo would remove, but that `tags_if_missing` would then add again. The undo sets the tag
+    /// to the `tags_if_missing` value instead, because both alternatives are worse:
+    ///
+    /// - Leaving the tag alone would keep the wrong value for good, because `tags_if_missing` never overwrites.
+    /// - Removing the tag could lose it, because a later run cannot fill in a value such as `${creator}`.
     fn use_default(&mut self, key: &str, default: &str) {
         if self.current.get(key).is_some_and(|now| now == default) {
             self.values.remove(key);

@@ -121,8 +121,8 @@ impl Rule {
     }
 }
 
-/// Finds the names (tag keys or lifecycle rule IDs) that only `dry_run` rules use, each with the index of the first
-/// such rule. `names_of` lists the names for the rule at an index.
+/// Finds the names (tag keys or lifecycle rule IDs) that only `dry_run` rules use. Maps each name to the index of the
+/// first rule that uses it. `names_of(i)` lists the names that rule `i` uses.
 pub fn only_dry<'a, I>(rules: &[Rc<Rule>], names_of: impl Fn(usize) -> I) -> HashMap<String, usize>
 where
     I: Iterator<Item = &'a str>,

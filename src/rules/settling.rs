@@ -44,9 +44,10 @@ impl<'a> LastWriters<'a> {
         all
     }
 
-    /// The last rule that changes `key`. If `key` is renamed, returns the last rule that changes the new key instead.
-    /// The old key is removed only if its value agrees with the new key's, so a change to the new key affects the old
-    /// one too.
+    /// The last rule that changes `key`. For the old key of a rename, this is the last rule that changes the new key.
+    ///
+    /// Suppose that `env` is renamed to `Stage`. `env` is removed only if the two tags' values agree. So a rule that
+    /// changes `Stage` can also decide whether `env` is removed.
     fn of_key(&self, key: &str) -> Option<(usize, Act)> {
         self.by_key.get(self.moved_to.get(&folded(key)).copied().unwrap_or(key)).copied()
     }

@@ -34,11 +34,12 @@ struct Stale {
 }
 
 impl Reader<'_> {
-    /// Reports each condition in the rules `own` that looks for a tag which an earlier rule renames or removes. The
-    /// rules in `earlier` run before those in `own`, and are not checked themselves.
+    /// Reports conditions that look for a tag after an earlier rule has renamed or removed it.
     ///
-    /// `are_related` says whether two rules have the given relation. It takes the rules' indexes in the combined list,
-    /// which has `earlier` first and then `own`.
+    /// - `own` holds the rules to check.
+    /// - `earlier` holds the rules that run before them. These are not checked.
+    /// - `are_related` says whether two rules have the given relation. Its indexes count through `earlier` first, and
+    ///   then `own`.
     pub fn check_stale_conditions(
         &mut self,
         earlier: &[&Rule],
@@ -137,9 +138,9 @@ fn first_stale<'a>(
         }
     }
     let remover = remover?;
-    // Record which resources lose the tag. If the tag is the parent's, the removing rule's conditions describe the
-    // parent and cannot be tested on the child. So assume that every parent loses the tag: the default matcher matches
-    // everything.
+    // Record which resources lose the tag: those that match the removing rule. For a parent's tag, that rule's
+    // conditions are about the parent, so they cannot be tested on the child. In that case, assume that every parent
+    // loses the tag. The default matcher matches everything.
     let matcher = if matches!(condition.source, Source::Tag(_)) { remover.matcher.clone() } else { Default::default() };
     Some(Stale {
         message: format!(

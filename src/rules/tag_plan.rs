@@ -123,9 +123,11 @@ impl TagPlan {
             let present = current.get(key);
             let was_ours = pruned.remove(key);
             let (value, claim) = match decision {
-                // The key is tagwright's if it is being added now, or was tagwright's already. `claims` covers a third
-                // case: tagwright set this value and someone then edited it. The marker still has the hash of the
-                // original value, so the key is tagwright's again once that value is restored.
+                // The tag is tagwright's in three cases:
+                // - It is being added now.
+                // - It was tagwright's already.
+                // - tagwright set this value, someone edited it, and it is now being set back. `claims` detects this,
+                //   because the marker still has the hash of the original value.
                 Decision::Enforce(value) => {
                     (Some(value), present.is_none() || was_ours || ownership.claims(key, value))
                 }
@@ -299,9 +301,9 @@ impl TagPlan {
         let values_in = |tags: &Tags, edits: &[&TagEdit]| -> Tags {
             edits.iter().filter_map(|edit| Some((edit.key.clone(), tags.get(&edit.key)?.clone()))).collect()
         };
-        // The marker is the last edit in the list. So it is removed in the last removal call or, because `rchunks`
-        // starts from the end, set in the first set call. If a call fails partway through, the marker therefore still
-        // records every tag that tagwright added.
+        // The marker must record every tag that tagwright added, even if one of these calls fails. So a marker is
+        // removed in the last removal call, but set in the first call that sets tags. The marker is the last edit in
+        // the list, so `chunks` puts it in the last call and `rchunks` puts it in the first.
         for edits in removals.chunks(limits.in_a_call) {
             writes.push((TagWrite::Remove(values_in(before, edits)), edits.iter().map(change).collect()));
         }
