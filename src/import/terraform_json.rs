@@ -113,8 +113,10 @@ fn expressions<'v>(root: &'v Val, resource: &ShownResource) -> Option<&'v Val> {
 }
 
 /// Removes optional arguments that the user never wrote. Some versions of the AWS provider show these as unknown in a
-/// plan, which would make the import fail. `written` is what the user wrote, from the plan's `configuration` section.
-/// That section omits dynamic blocks, so unknown arguments inside a dynamic block are not removed.
+/// plan, which would make the import fail.
+///
+/// `written` holds the user's own arguments, from the plan's `configuration` section. That section omits dynamic
+/// blocks, so this function leaves dynamic blocks unchanged.
 fn without_unwritten(values: &Val, written: &Val) -> Val {
     const OPTIONAL: [&str; 6] = [
         "prefix",
@@ -224,9 +226,9 @@ impl Import<'_> {
                 if let Some(tags) = self.child(&values, "tags").or(self.child(&values, ALL_TAGS)) {
                     self.found.tagged_buckets.push(tags.at);
                 }
-                // The AWS provider fills `lifecycle_rule` with a copy of the bucket's live rules, even if the user
-                // wrote no rules there. The copy may be incomplete, because `lifecycle_rule` has no size filters, for
-                // example. Skip the copy if it is unknown, or if a lifecycle configuration resource has the real rules.
+                // The AWS provider copies the bucket's live rules into `lifecycle_rule`, even if the user wrote none
+                // there. The copy loses details such as size filters. Skip the copy if it is known only after apply, or
+                // if a lifecycle configuration resource has the real rules.
                 if written.is_none_or(|written| written.get("lifecycle_rule").is_none()) {
                     let pending = values.get("lifecycle_rule").is_some_and(Val::is_unresolved);
                     if pending || text(&values, "bucket").is_some_and(|name| configured.contains(&name)) {
@@ -239,12 +241,13 @@ impl Import<'_> {
         }
     }
 
-    /// Warns that the rules in a bucket's `lifecycle_rule` may be incomplete copies of rules that are defined
-    /// elsewhere.
+    /// Warns that each rule in a bucket's `lifecycle_rule` may be an incomplete copy, made by the AWS provider.
     ///
-    /// A copy has no size filter, so a rule that deletes only large objects would seem to delete every object. A rule
-    /// that deletes and has no filter is therefore an error, if the AWS provider is version 4 or later. Those versions
-    /// have a separate resource for lifecycle rules, and are recognized by the attribute `object_lock_enabled`.
+    /// A copy loses its size filter. A rule that deletes only large objects would then be imported as one that deletes
+    /// every object. So a rule that deletes and has no filter gets an error instead of a warning.
+    ///
+    /// The error applies only from provider version 4, which has a separate resource for lifecycle rules. The bucket
+    /// attribute `object_lock_enabled` identifies those versions.
     fn report_copied_rules(&mut self, bucket: &Val) {
         let message = "this rule may be incomplete: the AWS provider copies rules that are defined elsewhere into \
             `lifecycle_rule`, and a copy shows no size filter and no number of noncurrent versions to keep";

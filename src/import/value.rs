@@ -102,8 +102,8 @@ impl Val {
         Self::new(at, Data::Map(entries.into_iter().collect()))
     }
 
-    /// Creates an unresolved value for an expression that could not be evaluated. `obstacle` says why. The value gets
-    /// the source position in `obstacle`, or `at` if `obstacle` has no position.
+    /// Creates an unresolved value for an expression that could not be evaluated. `obstacle` says why. The source
+    /// position `at` is used only if `obstacle` has no position of its own.
     pub fn blocked(at: At, obstacle: Obstacle) -> Self {
         let at = obstacle.at.unwrap_or(at);
         // Terraform fails on an error inside a local or a variable, even if the reference is wrapped in `try()`, as in

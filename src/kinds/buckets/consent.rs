@@ -9,9 +9,11 @@ pub struct Consent {
     /// does not allow deleting current objects at all.
     pub min_days: Option<i32>,
     pub min_noncurrent_days: Option<i32>,
-    /// The consent applies only if the rule's filter matches no object outside this filter. `validate` and `push`
-    /// require `covers`, so this is None only in a table that was stored without that check. The consent then allows no
-    /// deletion.
+    /// The objects that may be deleted. The lifecycle rule's filter must stay within this scope: `logs/tmp/` is within
+    /// `logs/`, for example.
+    ///
+    /// If this is None, the consent allows no deletion. That happens only in a table that bypassed `validate` and
+    /// `push`, which both require the field.
     pub covers: Option<Scope>,
 }
 

@@ -27,8 +27,8 @@ impl Edit {
         }
     }
 
-    /// True if the rule still deletes objects after this edit, but later or fewer of them, and its transitions do not
-    /// change.
+    /// True if this edit makes the rule delete later or delete fewer objects. False if the edit stops all deletion,
+    /// starts any new deletion, or changes a transition.
     fn only_deletes_less(&self) -> bool {
         let Some((before, after)) = self.before.as_deref().zip(self.after.as_deref()) else { return false };
         let before = before.canonical();
@@ -48,10 +48,11 @@ impl Edit {
         self.after.as_ref().is_some_and(|after| after.deletes_more_than(self.before.as_deref()))
     }
 
-    /// Returns the edit to make instead of this one while this one is held. The bucket keeps its old version of the
-    /// rule, but that version is disabled if it deletes anything that the new version would not. For example, if a user
-    /// corrects the prefix `logs/` to `tmp/`, S3 stops deleting from `logs/` at once, even though deleting from `tmp/`
-    /// is held. An edit that removes a rule is returned unchanged.
+    /// Returns a safe substitute for a held edit. The bucket keeps the old rule. If the old rule deletes anything that
+    /// the new rule would keep, the old rule is also disabled. An edit that removes a rule is returned unchanged.
+    ///
+    /// For example, a user corrects the prefix `logs/` to `tmp/`. Deleting from `tmp/` is held, but S3 stops deleting
+    /// from `logs/` at once.
     pub fn held_back(self) -> Self {
         let Some(wanted) = &self.after else { return self };
         let after = self
@@ -79,15 +80,16 @@ impl Edits {
         )
     }
 
-    /// Reduces the edits to the part that stops S3 from deleting objects. A rule that deletes objects is removed if its
-    /// edit removes it, and disabled if its new version would spare some of those objects. Nothing else changes.
+    /// Returns only the changes that stop a rule from deleting objects:
+    /// - An edit that removes a deleting rule is kept.
+    /// - An edit that would spare some objects, such as a longer expiry, disables the old rule instead.
     pub fn only_stops(&self) -> Self {
         let deleting = self.list.iter().filter(|edit| edit.before.as_deref().is_some_and(LifecycleRule::deletes));
         Self::new(&self.existing, deleting.cloned().map(Edit::held_back))
     }
 
-    /// Like `only_stops`, but if an edit only makes a rule delete later or delete fewer objects, the rule is updated
-    /// instead of disabled.
+    /// Like `only_stops`, but also keeps the edits that pass `only_deletes_less`. For example, raising an expiry from 7
+    /// to 30 days updates the rule instead of disabling it.
     pub fn only_deleting_less(&self) -> Self {
         let deleting = self.list.iter().filter(|edit| edit.before.as_deref().is_some_and(LifecycleRule::deletes));
         Self::new(

@@ -30,13 +30,15 @@ impl<'a> Expiries<'a> {
 pub enum Permission {
     Allowed,
     Held(Hold),
-    /// The change is allowed only if the bucket holds no old objects, and the bucket has not been listed yet.
+    /// The answer depends on whether the bucket holds old objects. The change is held until a listing of the bucket can
+    /// settle that.
     NeedsContents(Hold),
 }
 
-/// Decides whether `form`, a lifecycle rule from the table, may be written to the bucket. `before` is the bucket's
-/// current version of that rule, if it has one. `others` lists the rules that would delete objects in the bucket once
-/// all the planned changes are made.
+/// Decides whether a lifecycle rule from the table may be written to the bucket.
+/// - `form` is the rule to write.
+/// - `before` is the bucket's current version of that rule, if it has one.
+/// - `others` holds the deleting rules that the bucket would have after all the planned changes.
 pub fn permission(
     seen: &SeenBucket,
     form: &Lifecycle,

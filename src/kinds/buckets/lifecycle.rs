@@ -138,8 +138,8 @@ impl Scope {
             && self.smaller_than.is_none()
     }
 
-    /// True if every object that `inner` matches is also in this scope, apart from empty objects. Unlike `contains`,
-    /// this ignores a "larger than 0 bytes" condition on `self`, because empty objects hold no data to protect.
+    /// Like `contains`, but treats this scope's "larger than 0 bytes" condition as absent. That condition skips only
+    /// empty objects, which hold no data to protect.
     pub fn includes(&self, inner: &Scope) -> bool {
         Scope { larger_than: self.larger_than.filter(|bytes| *bytes > 0), ..self.clone() }.contains(inner)
     }
@@ -312,8 +312,8 @@ impl<'a> Expiry<'a> {
         rule.deletes().then(|| Self { rule, scope: rule.scope() })
     }
 
-    /// True if this rule deletes some object sooner than the rule `longer` would. When two rules match an object, S3
-    /// applies the earlier expiry, so `longer` would not keep that object as long as it says.
+    /// True if this rule deletes some object sooner than the other rule, `longer`. When two rules match an object, S3
+    /// applies the earlier expiry. For example, a 7-day rule undercuts a 30-day rule on the same prefix.
     pub fn undercuts(&self, longer: &Self) -> bool {
         let current = self.rule.expires().zip(longer.rule.expires());
         let noncurrent = self.rule.noncurrent_expiry().zip(longer.rule.noncurrent_expiry());
@@ -324,8 +324,8 @@ impl<'a> Expiry<'a> {
         sooner && self.rule.id != longer.rule.id && self.scope.overlaps(&longer.scope)
     }
 
-    /// Like `undercuts`, but allows a shorter expiry whose filter is strictly inside the longer rule's filter. That is
-    /// how a table makes a deliberate exception, such as 14 days for `scans/tmp/` and 365 days for `scans/`.
+    /// Like `undercuts`, but false if this rule's filter is strictly inside the other rule's filter. Such a rule is a
+    /// deliberate exception, such as 14 days for `scans/tmp/` when `scans/` has 365 days.
     pub fn undercuts_by_mistake(&self, longer: &Self) -> bool {
         let is_date = |each: &Self| each.rule.expires().map(|when| when.date().is_some());
         let mixes_date_and_age = is_date(self).zip(is_date(longer)).is_some_and(|(ours, theirs)| ours != theirs);

@@ -37,8 +37,8 @@ pub struct SeenBucket {
     /// The names of the optional reads, such as `CONTENTS` and `VERSIONING`, that have already been requested. The
     /// planner does not ask for these again, even if the read failed.
     pub asked: Vec<&'static str>,
-    /// True if a rule in the table uses the bucket's versioning status. If false, the status is read only to decide on
-    /// a warning, so a failure to read it is ignored.
+    /// True if a rule in the table uses the bucket's versioning status. If no rule does, only a warning needs the
+    /// status, so a failed read is ignored.
     pub needs_versioning: bool,
     pub needs_lifecycle: bool,
     /// True if the task already had the tags from the Tagging API, so they are not read from S3.

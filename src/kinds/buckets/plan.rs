@@ -78,8 +78,10 @@ impl<'a> Planner<'a> {
     }
 
     /// Adds one step that writes the lifecycle edits. If the full write must wait, or S3 refuses it, the step falls
-    /// back to smaller writes, in this order: the edits that start no new deletion of objects, then the edits that make
-    /// S3 delete less, and last the edits that remove or disable a rule that deletes objects.
+    /// back to smaller writes, in this order:
+    /// 1. Everything except new deletions of objects.
+    /// 2. Only the changes that make S3 delete less.
+    /// 3. Only the removal or disabling of rules that delete objects.
     pub fn add_lifecycle(&mut self, edits: Edits) {
         // A table rule can match on a tag that this same run is about to write. If that write failed, the rule might
         // not match after all. So a lifecycle rule must not start deleting objects until the tags have been written.

@@ -64,8 +64,8 @@ pub fn describe_lost_change(owner: &Owner, now: &Configuration, written: &Value)
 
 type Leaves = BTreeSet<(String, String)>;
 
-/// Whether a rule on the bucket matches a rule from the event. The bucket's rule may have an extra ID, because S3
-/// generates a missing ID. The event's rule may have nothing but an ID, if it was too large to keep.
+/// Whether a rule on the bucket matches a rule from the event. If the event's rule has no ID, the ID that S3 generated
+/// is ignored. If the event's rules were too large to keep, only the IDs are compared.
 fn is_same_rule(present: &Leaves, written: &Leaves) -> bool {
     let is_id = |(path, _): &(String, String)| path == "ID";
     written.is_subset(present) && (written.iter().all(is_id) || present.difference(written).all(is_id))

@@ -19,16 +19,18 @@ pub struct BucketRules {
     pub dry_ids: HashMap<String, usize>,
 }
 
-/// What the table asks for on one bucket, for one lifecycle rule ID. If several table rules apply to the bucket and
-/// define that ID, the last one wins, and it is `rule`.
+/// What the table asks for on one bucket, for one lifecycle rule ID.
 pub struct Given<'a> {
+    /// The table rule that defines the ID. If several such rules apply to the bucket, the last one wins.
     pub rule: &'a Rule,
-    /// The lifecycle rule to write. None if `rule` is a dry run, or if it is not known whether `rule` matches the
-    /// bucket. The bucket's lifecycle rule is then not replaced.
+    /// The lifecycle rule to write. None if the table rule is a dry run, or if its match is undecided. The bucket's
+    /// current lifecycle rule is then not replaced.
     pub form: Option<&'a Lifecycle>,
-    /// The lifecycle rule that `rule` would write if it matched. This is set only if the match depends on a change that
-    /// is held, and no earlier table rule defines this ID. The table then wants either this lifecycle rule or none. So
-    /// if the bucket's current rule deletes more than this one, it can be disabled in both cases.
+    /// The lifecycle rule that the bucket would get if the table rule matched. Set only when the match depends on a
+    /// held change, and no earlier table rule gives the bucket this ID.
+    ///
+    /// The bucket should then have either this lifecycle rule or none. A current rule that deletes more is wrong either
+    /// way, so the planner disables it.
     pub at_most: Option<&'a Lifecycle>,
 }
 
@@ -92,8 +94,9 @@ struct TableExpiry<'a> {
     rule: usize,
 }
 
-/// Reports an error if one lifecycle rule expires objects that another keeps longer, and the table alone shows that a
-/// bucket would get both. Other conflicts are found when a bucket is planned, and the change is held then.
+/// Reports an error for two lifecycle rules that conflict, such as 7-day and 30-day expiries on the same prefix. This
+/// covers only rules that are sure to share a bucket, judging by the table alone. The planner finds the other conflicts
+/// bucket by bucket, and holds those changes.
 fn check_undercuts(reader: &mut Reader, rules: &BucketRules) {
     let mut by_match = HashMap::<_, Vec<_>>::new();
     for (index, rule) in rules.tags.list.iter().enumerate().filter(|(_, rule)| !rule.dry_run) {

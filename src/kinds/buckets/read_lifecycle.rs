@@ -335,8 +335,8 @@ fn check_step(reader: &mut Reader, earlier: &ClassChange, later: &ClassChange, c
     } else if gap < stay {
         let message = format!("objects must stay {stay} days in {from} before S3 can move them to {to}");
         let fix = format!("move this transition {} days later", stay - gap);
-        // S3 is not known to enforce the minimum number of days for ONEZONE_IA, or for noncurrent versions in
-        // GLACIER_IR. So those two cases are only warnings.
+        // S3 may accept a shorter stay in two cases, so only warn about them: any stay in ONEZONE_IA, and a noncurrent
+        // version's stay in GLACIER_IR.
         if from == "ONEZONE_IA" || from == "GLACIER_IR" && !current {
             reader.found.warn(later.span, message, fix);
         } else {

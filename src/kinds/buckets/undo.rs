@@ -81,8 +81,8 @@ fn same(one: &LifecycleRule, other: &LifecycleRule) -> bool {
     one.canonical() == other.canonical()
 }
 
-/// Checks an edit that restores an old lifecycle rule, and holds it for the same reasons as any other edit. The
-/// `expire_existing` consent in the stored table counts only if the restored rule is the same as the table's rule.
+/// Checks an edit that restores an old lifecycle rule. The usual holds apply. The table's `expire_existing` was written
+/// for the table's version of the rule, so it counts as consent only if the undo restores that same version.
 fn permitted(planner: &mut Planner, edit: Edit, form: Option<&Lifecycle>, expiries: &Expiries) -> Edit {
     let Some(rule) = edit.after.clone() else { return edit };
     match form.filter(|form| same(&form.rule, &rule)) {

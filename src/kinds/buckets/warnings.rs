@@ -4,8 +4,8 @@ use super::edits::Edit;
 use super::holds::Expiries;
 use super::{LifecycleRule, Note, Versioning};
 
-/// Warns about each of tagwright's rules that expires objects which another rule keeps longer. Only the first such
-/// conflict is reported for each rule.
+/// Warns when one of tagwright's lifecycle rules deletes objects sooner than an overlapping rule would. Each of
+/// tagwright's rules gets at most one warning.
 pub fn undercuts(expiries: &Expiries) -> Vec<Note> {
     let warnings = expiries.ours.iter().filter_map(|short| {
         let (whose, long) = match expiries.their_longer_expiry(short) {
@@ -32,8 +32,8 @@ pub fn leaves_noncurrent_versions(edit: &Edit, rules: &[&LifecycleRule]) -> bool
 pub fn versions_stay(id: &str, versioning: Option<Versioning>) -> Option<Note> {
     matches!(versioning, Some(Versioning::Enabled | Versioning::Suspended)).then(|| {
         Note::Warning(format!(
-            "the bucket is versioned, so objects that {id} expires are kept, and billed, as noncurrent versions; \
-             add `noncurrent_version_expiration` to delete them"
+            "the bucket is versioned, so the rule {id} leaves expired objects as noncurrent versions, which are still \
+             billed; add `noncurrent_version_expiration` to delete them"
         ))
     })
 }

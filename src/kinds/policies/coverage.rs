@@ -25,15 +25,14 @@ impl Details {
         self.tags_that_decide(volume).is_some_and(|tags| self.targets(tags))
     }
 
-    /// Returns the tags that decide whether the policy targets this volume: the instance's tags for a policy that
-    /// targets instances, and otherwise the volume's own. None if an instance's tags are needed but the volume is not
-    /// attached.
+    /// Returns the tags to compare with the policy's targets. A volume policy uses the volume's tags. An instance
+    /// policy uses the tags of the volume's instance, so it gets None for an unattached volume.
     pub fn tags_that_decide<'a>(&self, volume: &Volume<'a>) -> Option<&'a Tags> {
         if self.is_for_instances() { volume.instance_tags } else { Some(volume.tags) }
     }
 
-    /// True if a policy for instances skips this volume, through `exclude_boot_volume` or `exclude_data_volume_tags`.
-    /// If it is unknown whether this is a boot volume, both settings are checked, and either one is enough.
+    /// True if an instance policy skips this volume, through `exclude_boot_volume` or `exclude_data_volume_tags`. If
+    /// `is_boot` is None, the volume could be of either sort, so either setting can exclude it.
     pub fn excludes_volume(&self, tags: &Tags, is_boot: Option<bool>) -> bool {
         let as_boot_volume = is_boot != Some(false) && self.excludes_boot_volume();
         let as_data_volume = is_boot != Some(true) && self.excluded_volume_tags().iter().any(|tag| has(tags, tag));

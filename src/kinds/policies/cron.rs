@@ -126,8 +126,8 @@ impl Days {
     }
 }
 
-/// Describes one field of a cron expression. For example, `Field("month", 1, 12, MONTHS)` is called "month" in error
-/// messages, allows 1 to 12, and also accepts the names in `MONTHS`, where the first name means 1.
+/// One field of a cron expression: its name in error messages, its lowest and highest numbers, and the words that may
+/// replace those numbers. In `Field("month", 1, 12, MONTHS)`, `JAN` means 1.
 struct Field(&'static str, u32, u32, &'static [&'static str]);
 
 impl Field {

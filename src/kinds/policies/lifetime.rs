@@ -55,9 +55,9 @@ pub fn lengthens(old: &Schedule, new: &Schedule) -> bool {
     longer && changed(old, new).is_empty() && shortened_age(old, new).is_none()
 }
 
-/// If `new` lowers a retention age, returns the old and new ages in days. It checks the standard tier, the archive and
-/// each cross-region copy, and returns the first that is lower. DLM applies a new age only to future snapshots, so
-/// existing ones are not affected.
+/// If the new schedule lowers a retention age, returns the old and new ages in days. Only the first lowered age is
+/// returned, checking the standard tier, then the archive, then each cross-region copy. DLM applies a new age only to
+/// future snapshots.
 pub fn shortened_age(old: &Schedule, new: &Schedule) -> Option<(i64, i64)> {
     let copies = old.cross_region_copy_rules.iter().filter_map(|copy| {
         let same = new.cross_region_copy_rules.iter().find(|other| other.destination() == copy.destination())?;
@@ -106,8 +106,9 @@ fn changed<'a>(old: &'a Schedule, new: &Schedule) -> Vec<Shortening<'a>> {
     if new_runs > 0 && (new_least < old_least || new_most < old_most || may_run_more_often) {
         causes.push(Cause::MoreOften);
     }
-    // A schedule that keeps N snapshots deletes an existing one after at most N more runs. The first of those may
-    // happen immediately, so N runs may take only as long as the N - 1 gaps between them.
+    // Find the youngest age at which a snapshot could be deleted. A schedule that keeps N snapshots deletes one when N
+    // newer ones exist. The first newer one may come immediately, so count only the N - 1 gaps between them. For
+    // example, a daily schedule that keeps 3 could delete a snapshot that is 2 days old.
     let gaps = new_runs.saturating_sub(1);
     let by_count = new_times.span(gaps).0.min(old_times.span(gaps).0);
     let youngest_hours = by_count + standard_hours(old).min(standard_hours(new)).unwrap_or(0);

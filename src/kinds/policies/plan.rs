@@ -123,8 +123,9 @@ pub struct PolicyPlanner<'a> {
 }
 
 impl PolicyPlanner<'_> {
-    /// Plans changes to all the live policies that have this name. `listed` is the table's entry for the name, if there
-    /// is one. `rule` is the same entry if it applies to this account and region, and None otherwise.
+    /// Plans changes to all the live policies that have this name.
+    /// - `listed` is the table's entry for the name, or None if the table has no such entry.
+    /// - `rule` is the same entry, but is also None if the entry does not apply to this account and region.
     fn plan_policies(&mut self, rule: Option<&PolicyRule>, listed: Option<&PolicyRule>) {
         let terms = self.terms;
         let mut ours = Vec::from_iter(&self.seen.ours);
@@ -280,9 +281,11 @@ impl PolicyPlanner<'_> {
         add_guarded_tags(self.terms, LIMITS, tags, &mut self.plan, |write| PolicyWrite::Retag(id.into(), write));
     }
 
-    /// Removes two things from the new definition, and reports a hold for each. The first is scripts, if the policy
-    /// uses the stack's DLM role, which cannot run them. The second is snapshot tags whose keys are in the stack's
-    /// DeniedTagKeys. Scripts and tags that the live policy already has are kept.
+    /// Removes these from the new definition, and reports a hold for each:
+    /// - Scripts, if the policy uses the stack's DLM role. That role cannot run scripts.
+    /// - Snapshot tags whose keys are in the stack's DeniedTagKeys.
+    ///
+    /// Scripts and tags that the live policy already has are kept.
     fn hold_forbidden_parts(&mut self, rule: &PolicyRule, before: &Details, after: &mut Details) {
         for schedule in &mut after.schedules {
             let old = before.schedule(&schedule.name).cloned().unwrap_or_default();
@@ -347,8 +350,8 @@ impl PolicyPlanner<'_> {
     fn disable(&mut self, id: &str, live: &Policy, rule: Option<&PolicyRule>) {
         let after = Definition { state: State::Disabled, ..live.definition.clone() };
         let disable = step(PolicyWrite::Disable(id.into()), id, [Some(&live.definition), Some(&after)], rule);
-        // If this run has just created a policy and then found a duplicate, the plan that the user approved could not
-        // have included this step. `is_stop` lets the step run without approval.
+        // A run may find a duplicate just after it creates a policy. The user approved the plan before then, so the
+        // approval cannot cover disabling the duplicate. `is_stop` lets this step run without approval.
         self.add(Step { is_stop: self.seen.created.is_some(), ..disable }, false);
     }
 

@@ -26,7 +26,8 @@ pub struct PolicyRule {
     pub tags: Tags,
     /// The table's consent to lower retention counts. Each schedule's name maps to the new counts that are allowed.
     pub reduce_count_to: BTreeMap<String, Vec<i32>>,
-    /// The table's consent to delete existing snapshots sooner, provided that they are at least this many hours old.
+    /// The table's consent to delete existing snapshots sooner. It covers a change only if every snapshot would still
+    /// be kept for at least this many hours.
     pub min_hours: Option<i64>,
     /// The reason that this policy cannot work, if there is one. Either DLM would refuse it, or DLM would accept it and
     /// then fail when it runs.

@@ -71,8 +71,8 @@ fn check_copied_tags(reader: &mut Reader, fields: Fields, schedule: &Schedule, p
         } else if !added.is_empty() {
             let keys: Vec<_> = added.iter().map(|tag| quoted(&tag.key)).collect();
             let message = format!(
-                "if a volume or instance has the tag {}, this schedule both copies and adds that key; DLM then fails, \
-                 and puts the policy in ERROR",
+                "if a volume or instance has the tag {}, DLM fails and puts the policy in ERROR, because this schedule \
+                 both copies and adds that key",
                 keys.join(" or ")
             );
             reader.found.warn(fields.span(field), message, fix);

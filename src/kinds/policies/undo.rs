@@ -19,8 +19,8 @@ pub fn plan(terms: &Terms, rules: &[PolicyRule], seen: &SeenPolicies, reversal: 
             planner.plan.notes.push(exemption);
             continue;
         }
-        // If the reply to a create call was lost, the policy's ID was never known, so the journal has that change under
-        // the policy's name.
+        // Look up the journal's changes by name as well as by ID. If the reply to a create call was lost, tagwright
+        // never learned the ID, and recorded the creation under the policy's name.
         let changes = [&seen.name, id].into_iter().filter_map(|key| lineages.get(key.as_str()));
         let lineage = Lineage(changes.flat_map(|lineage| lineage.0.clone()).collect());
         let is_redone = |old: &Definition| reversal.is_managed && would_redo(terms, rules, seen, id, old);

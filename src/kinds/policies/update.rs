@@ -137,7 +137,7 @@ impl PolicyPlanner<'_> {
             if tiers.any(|(old, new)| old.by_count() != new.by_count()) {
                 self.plan.notes.push(Note::Impossible(Obstacle::AwsWouldRefuse(format!(
                     "DLM cannot switch the schedule {} between retention by count and by age; \
-                     give the schedule a new name, which abandons its snapshots",
+                     give the schedule a new name instead (renaming a schedule abandons its snapshots)",
                     schedule.name
                 ))));
             }
@@ -199,8 +199,8 @@ impl PolicyPlanner<'_> {
                 _ => continue,
             };
             warn(format!(
-                "if the policy has had {what} {} before, the new retention count also applies to the snapshots left \
-                 from that time, and may delete them",
+                "if the policy has had {what} {} before, that schedule's old snapshots count towards the new \
+                 retention limit, and may be deleted",
                 new.name
             ));
         }
