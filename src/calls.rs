@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-/// How recently a lifecycle configuration or snapshot policy must have been read before tagwright may replace it. AWS
-/// has no conditional write for either, so any change that someone made after the read would be overwritten.
+/// The maximum age of the read behind a write to a lifecycle configuration or snapshot policy. AWS has no conditional
+/// write for either. If someone makes a change between tagwright's read and its write, that change is lost.
 pub const RECENT: Duration = Duration::from_secs(2);
 /// The most pages that one listing may have. It prevents an endless loop if AWS keeps returning new page tokens.
 pub const MAX_PAGES: usize = 100_000;
@@ -111,8 +111,8 @@ impl Deadline {
         Self { ends: now + self.ends.saturating_duration_since(now) / 2, ..self }
     }
 
-    /// Returns a copy of this deadline that starts no retry later than `time` from now. A call that is already running
-    /// may still finish.
+    /// Returns a copy of this deadline that stops retrying once `time` has passed. A call that is already running may
+    /// still finish.
     pub fn patient_for(self, time: Duration) -> Self {
         Self { patience_ends: Instant::now() + time, ..self }
     }

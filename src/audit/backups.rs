@@ -1,5 +1,5 @@
-//! Checks `require_backup`. A volume meets this requirement if it has a recent snapshot. A volume that is too new to
-//! have one meets it if an enabled snapshot policy targets the volume.
+//! Checks `require_backup`. A volume passes if it has a recent snapshot. A new volume may have no snapshot yet, so it
+//! also passes if an enabled snapshot policy targets it.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -115,8 +115,8 @@ struct NamedPolicy {
 }
 
 impl PolicyCoverage {
-    /// Reads the snapshot policies of one account and region. If any policy selects EC2 instances instead of volumes,
-    /// this also reads the instances whose IDs are in `instances`, to get their tags and root devices.
+    /// Reads the snapshot policies of one account and region. A policy can target EC2 instances instead of volumes. If
+    /// one does, this function also reads the tags and root devices of the given instances.
     pub async fn read(
         account: &dyn Account,
         place: &Place,

@@ -35,8 +35,8 @@ pub struct Judge<'a> {
     waiting: BTreeMap<Rc<Place>, Vec<VolumeWithoutSnapshot>>,
     /// The ID of the first resource that was not found.
     pub missing: Option<String>,
-    /// The first error that kept tagwright from planning all the changes to a resource that it could still audit. If
-    /// this is set, `apply` may fix more findings than the audit says.
+    /// The first error on a resource that was audited but could not be fully planned. After such an error, the audit
+    /// may understate how many findings `apply` would fix.
     pub unplanned: Option<String>,
 }
 
@@ -106,8 +106,8 @@ impl<'a> Judge<'a> {
             return;
         };
         if is_read_outside_global_region {
-            // `apply` tags global resources, such as Route 53 zones, only when it works in us-east-1. This one was read
-            // from another region because the rules table does not cover us-east-1, so `apply` will not fix it.
+            // This is a global resource, such as a Route 53 zone, and the rules table does not cover us-east-1. `apply`
+            // tags global resources only in us-east-1, so it will not fix these findings.
             for breach in assessment.checks.iter_mut().filter_map(|check| check.breach.as_mut()) {
                 breach.apply_mends = false;
             }

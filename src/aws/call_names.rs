@@ -1,8 +1,8 @@
 //! Every AWS call that the function makes, apart from those in the catalogue of resource types.
 //!
 //! `tests/test_template.py` compares this list with the permissions of the function's role. The compiler keeps the list
-//! accurate: a call needs a `CallName`, so the function does not build with an unlisted call, and an entry that is no
-//! longer used causes a dead-code warning.
+//! accurate. Every call needs a `CallName`, so an unlisted call does not compile. An unused entry causes a dead-code
+//! warning.
 
 use crate::kinds::resources::catalogue::wire;
 

@@ -24,9 +24,9 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many hosts keep their connections open. A limit is needed because every bucket has its own host name, the SDK's
 /// connector keeps any number of idle sockets, and Lambda allows only 1,024 open files.
 const HOSTS_KEPT: NonZeroUsize = NonZeroUsize::new(24).unwrap();
-/// How many hosts share one SDK `Connector`. The only way to close a host's idle sockets is to drop its connector, so
-/// ideally each host would have its own. But a connector is slow to create, because it loads the root certificates.
-/// Eight hosts for each is a compromise: a cold start then needs only one connector.
+/// How many hosts share one SDK `Connector`. This is a compromise. Idle sockets close only when their connector is
+/// dropped, so sharing keeps them open longer. But each new connector must load the root certificates, which is slow.
+/// With eight hosts per connector, a cold start needs only one connector.
 const HOSTS_PER_CONNECTOR: usize = 8;
 
 /// Builds an HTTP client with one connection pool, to be shared by all services.
@@ -43,7 +43,7 @@ struct Connections(Mutex<Pool>);
 #[derive(Debug)]
 struct Pool {
     hosts: LruCache<String, Arc<Connectors>>,
-    /// The connectors that the next new host will use. `newest_hosts` counts the hosts assigned to them so far.
+    /// The most recently created connectors. New hosts share them until `newest_hosts` reaches `HOSTS_PER_CONNECTOR`.
     newest: Arc<Connectors>,
     newest_hosts: usize,
 }

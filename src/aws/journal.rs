@@ -1,8 +1,8 @@
 //! Stores the journal in DynamoDB. The table's keys and indexes are defined in `template.yaml`.
 //!
-//! The partition key is the resource, so a sweep's writes spread across partitions. But in each of the three indexes
-//! (by time, run and table version), all of a sweep's writes would share one key, and a partition accepts only 1,000
-//! writes a second. So the index keys are sharded.
+//! A DynamoDB partition accepts only 1,000 writes a second. The table's partition key is the resource, so a sweep's
+//! writes are spread out. The three indexes (by time, run and table version) would each put a whole sweep under one
+//! key. To avoid that, each index key ends in a shard number: `7/3` is table version 7, shard 3.
 
 use std::rc::Rc;
 

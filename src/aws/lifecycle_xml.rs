@@ -1,10 +1,10 @@
 //! Checks that a bucket's lifecycle configuration holds only elements that tagwright knows.
 //!
-//! The SDK silently drops unknown elements. If S3 gains a new kind of filter, writing someone else's rule back
-//! without that filter would make the rule expire more objects.
+//! The SDK silently drops unknown elements. Suppose that S3 gains a new kind of filter, and someone else's rule uses
+//! it. tagwright would write that rule back without the filter, and the rule would then expire more objects.
 
-/// Returns an error message if the element `name` is unknown inside `parent`, or is repeated where only one is allowed.
-/// `earlier` lists the children of `parent` that came before it.
+/// Checks one child element of `parent`. Returns an error message if the child is unknown, or is a duplicate that is
+/// not allowed. The slice `earlier` names the siblings that precede this child.
 pub fn unexpected_child(parent: &str, earlier: &[&str], name: &str) -> Option<String> {
     let (once, repeatable) = allowed_children(parent);
     let is_allowed = repeatable.contains(&name) || (once.contains(&name) && !earlier.contains(&name));

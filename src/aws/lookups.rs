@@ -87,8 +87,10 @@ impl Lookups for Aws {
 }
 
 impl Aws {
-    /// Reads every page of a listing, and returns the ID of each item. The arguments are field names: `token` is the
-    /// request's pagination parameter, `list` is the reply's list of items, and `id` is the ID within an item.
+    /// Reads every page of a listing, and returns the ID of each item. Three arguments name fields in the AWS call:
+    /// - `token`: the request's field for the page token.
+    /// - `list`: the reply's field that holds the items.
+    /// - `id`: an item's field that holds its ID.
     async fn listed_ids(
         &self,
         (call, token): (ApiCall, &'static str),

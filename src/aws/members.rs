@@ -39,8 +39,8 @@ impl Default for CredentialCache {
     }
 }
 
-/// The settings with which the clients for another account or region were created, kept so that the same role can be
-/// used again in a second region. `hub` holds the clients for the account and region that tagwright runs in.
+/// Records how tagwright entered another account or region, so that it can use the same role in a second region. The
+/// `hub` field holds the clients for tagwright's own account and region.
 pub struct Visit {
     pub hub: Rc<Aws>,
     role: String,
@@ -142,9 +142,9 @@ impl Aws {
         Ok(Rc::new(aws))
     }
 
-    /// Reads the ARN of a member account's DLM role from an SSM parameter in that account. It looks in the current
-    /// region first, and then in the region of the hub (the stack that runs the function). The member template creates
-    /// the parameter only in the hub's region.
+    /// Reads the ARN of a member account's DLM role from an SSM parameter in that account. The member template creates
+    /// this parameter only in the hub's region, where the function runs. So if the current region has no such
+    /// parameter, the hub's region is tried next.
     pub(super) async fn members_dlm_role(&self, visit: &Visit) -> CallResult<String> {
         let name = format!("/{}/dlm-role", visit.owner);
         let mut found = self.parameter(&name).await;

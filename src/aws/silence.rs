@@ -1,5 +1,6 @@
-//! Makes calls to an API operation fail at once after several attempts in a row got no reply. The CLI has no deadline,
-//! so with the network down it would otherwise wait through every retry for every resource.
+//! A circuit breaker for each API operation. After several attempts in a row get no reply, later calls to that
+//! operation fail at once. The CLI needs this because it has no deadline. With the network down, it would wait through
+//! every retry for every resource.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};

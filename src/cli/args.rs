@@ -214,7 +214,7 @@ pub struct Shipping {
     /// Show only the table's diff; skip the plan, which is slow because it reads every resource
     #[arg(long)]
     pub no_plan: bool,
-    /// Store the table even if an undo is unfinished; its rules may then match tags that the undo has not restored
+    /// Store the table even if an undo is unfinished; the table's rules may then match tags that are still wrong
     #[arg(long)]
     pub abandon_undo: bool,
 }
@@ -276,7 +276,8 @@ pub enum Command {
     History,
     /// Make an earlier version of the table current again, after you confirm its plan
     Rollback {
-        /// The version to go back to [default: the previous one, unless that was itself rolled back or made a dry run]
+        /// The version to go back to [default: the previous one]; required right after a rollback, an undo, or a push
+        /// that turned on `dry_run`
         #[arg(long, value_name = "VERSION")]
         to: Option<i64>,
         #[command(flatten)]
@@ -316,7 +317,7 @@ pub enum Command {
     Schema,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
-    /// Run the Lambda handler locally; it makes changes without asking, except with --rules on a real account
+    /// Run the Lambda handler locally and make its changes; it asks first only with --rules on a real account
     Invoke {
         /// A JSON file, JSON text, or - for standard input
         #[arg(required = true, value_name = "PAYLOAD")]

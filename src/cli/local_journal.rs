@@ -109,8 +109,8 @@ impl LocalJournal {
                 File::create_new(self.folder.join(name))?
             }
         };
-        // A failed write may leave half a line. In that case `own_file` stays empty, so the next entry opens a new
-        // file.
+        // A failed write may leave half a line, so nothing more may be appended to this file. The early return leaves
+        // `own_file` as `None`, which makes the next entry open a new file.
         file.write_all(format!("{text}\n").as_bytes())?;
         // An unfinished entry records a change that tagwright is about to make in AWS. Flush it to disk first, so that
         // a crash cannot leave a change with no record.

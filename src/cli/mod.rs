@@ -43,8 +43,8 @@ pub fn run() -> ExitCode {
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
-/// Gives a useful tip when a command has no `--dry-run` flag, as in `apply --dry-run`. clap's own tip is to write `--
-/// --dry-run`, which would pass the flag as a resource name.
+/// Gives a useful tip when a command has no `--dry-run` flag, as in `apply --dry-run`. clap's own tip suggests putting
+/// `--` before the flag, which would turn the flag into a resource name.
 fn with_dry_run_tip(mut error: clap::Error) -> clap::Error {
     if error.get(ContextKind::InvalidArg) == Some(&ContextValue::String("--dry-run".into())) {
         let tip = "`tagwright plan` only reads, and `apply`, `push`, `rollback` and `undo` ask before they write";

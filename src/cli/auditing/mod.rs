@@ -52,9 +52,11 @@ pub async fn run(options: &Options, args: Auditing) -> Result<(), Failure> {
     if args.check && !audit.findings.is_empty() { Err(Failure::Pending) } else { Ok(()) }
 }
 
-/// Warns about each resource on the command line whose type has no requirements. With `--check`, fails if none of the
-/// selected resources or types has any. Otherwise a mistyped ID, which would be taken for a bucket's name, could make
-/// `--check` succeed every time without checking anything.
+/// Warns if the user names a resource whose type has no requirements. With `--check`, fails if the user's whole
+/// selection has no requirements.
+///
+/// This catches typos. A mistyped ID is taken for a bucket's name. If the table has no requirements for buckets,
+/// `--check` would then always pass without checking anything.
 fn check_narrowing(table: &Table, request: &Request, is_a_check: bool) -> Result<(), Failure> {
     let is_audited = |kind: KindId| judge::is_audited(table, kind);
     for (_, work) in request.named.iter().filter(|(_, work)| !work.kind().is_some_and(is_audited)) {
@@ -74,8 +76,8 @@ fn check_narrowing(table: &Table, request: &Request, is_a_check: bool) -> Result
     Ok(())
 }
 
-/// Opens a session. tagwright normally fetches only the attributes that some rule uses. So with `--group-by`, the rules
-/// table is parsed again, as if a rule used the attribute to group by.
+/// Opens a session that also fetches the attribute named by `--group-by`. tagwright normally fetches only the
+/// attributes that the rules use. So the rules table is parsed again, with this attribute counted as used.
 async fn session_for_grouping(options: &Options, group_by: Option<Source>) -> Result<(Session, Loaded), Failure> {
     let file = options.table_source()?;
     let table = file.as_ref().map(|file| file.table(&options.settings.owner)).transpose()?;
@@ -109,8 +111,8 @@ fn source_named(typed: &str) -> Result<Source, Failure> {
     })
 }
 
-/// Stops `--html` from overwriting a non-empty file unless its name ends in .html or .htm. Otherwise a slip such as
-/// `--html rules.yaml` would destroy a rules table.
+/// Keeps a slip such as `--html rules.yaml` from destroying a rules table. `--html` may overwrite a file only if the
+/// file is empty or its name ends in .html or .htm.
 fn check_replaceable(path: &Path) -> Result<(), Failure> {
     let is_a_page =
         path.extension().is_some_and(|end| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm"));

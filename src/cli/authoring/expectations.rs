@@ -136,9 +136,9 @@ async fn run_test(
         let named: Vec<_> = report.resources.iter().filter(|outcome| is_named(outcome, id)).collect();
         match named[..] {
             [] => misses.push(format!("{id}: the test's payload did not select any resource of this name")),
-            // Resources of different types have this name. If any of them is a catalogue type, such as an SQS queue,
-            // ask for the ARN. If they are only buckets, nodes and snapshot policies, use the first one, because
-            // existing test files rely on that.
+            // Resources of different types share this name. Ask for the ARN if one of them has a catalogue type, such
+            // as an SQS queue. A clash among only buckets, nodes and snapshot policies goes to the next arm, which
+            // picks the first resource. Existing test files rely on that choice.
             [first, .., last]
                 if first.kind != last.kind && named.iter().any(|each| Type::named(each.kind).is_some()) =>
             {

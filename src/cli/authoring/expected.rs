@@ -20,8 +20,8 @@ pub struct Expected {
     status: Option<Status>,
     tags: Tags,
     no_tags: Vec<String>,
-    /// The exact set of tagwright's lifecycle rules that must be enabled on the bucket afterwards, by their IDs in the
-    /// rules table.
+    /// The IDs of the lifecycle rules that must be enabled afterwards, as written in the rules table. The set must
+    /// match exactly. Rules that tagwright does not own are ignored.
     lifecycle: Option<BTreeSet<String>>,
     deletes_data: Option<bool>,
     /// The exact set of findings that an audit must report for the resource afterwards.

@@ -113,9 +113,9 @@ async fn carry_out(options: &Options, undo: &Undo<'_>, plan: &UndoPlan, detail: 
         Stored::Marked(version) => {
             is_marked.set(true);
             say(&format!(
-                "Stored {name} as version {version}, but paused it until `{command}` has finished. While it is \
-                 paused, tagwright makes no changes except those that stop data from being deleted. \
-                 Waiting ten seconds for the Lambda function to load it."
+                "Stored {name} as version {version}. That table is paused until `{command}` has finished. \
+                 Meanwhile, tagwright makes no changes except those that stop data from being deleted. \
+                 Waiting ten seconds for the Lambda function to load the table."
             ));
         }
         Stored::Final(version) => {
@@ -156,8 +156,8 @@ fn unless_incomplete(target: &UndoTarget, report: &Report) -> Result<(), Failure
         return Ok(());
     }
     Err(Failure::message(format!(
-        "not restored, because the stored table would make the same change again: {}; \
-         push a table without the rule that does that, and then run `{}` again",
+        "these values were not restored, because a rule in the stored table would change them again: {}; \
+         push a table without that rule, and then run `{}` again",
         Vec::from_iter(changed_again.into_iter().take(10)).join(", "),
         command_for(&target.name())
     )))
@@ -168,8 +168,9 @@ fn no_entries_error(target: &UndoTarget, is_narrowed: bool) -> Failure {
     let then = if target.since.is_some() { " after the --since time" } else { "" };
     Failure::message(match &target.wanted {
         UndoSubject::Version { number, .. } => format!(
-            "the journal has no change by version {number}{there}{then}: that version made no changes, \
-             they have expired from the journal, or the journal was off; `tagwright undo` lists the recent versions"
+            "the journal has no change by version {number}{there}{then}: either that version made no \
+             changes, or they have expired, or the journal was off; \
+             `tagwright undo` lists the recent versions"
         ),
         UndoSubject::Run(run) => format!(
             "the journal has no change made by run {}{there}{then}; `tagwright log` shows each change's run",
@@ -241,8 +242,8 @@ fn show_result(options: &Options, plan: &Report, done: &Report, detail: Detail) 
     let fingerprint =
         |each: &Outcome| (each.place.clone(), each.kind, each.id.clone(), each.status, each.changes.len());
     let planned: BTreeSet<_> = plan.resources.iter().map(fingerprint).collect();
-    // Do not report a resource that turned out to need no change. The Lambda function may have made the planned change
-    // first, because it still stops lifecycle rules from deleting objects during an undo.
+    // Do not report a resource that turned out to need no change. The Lambda function may have made the change first:
+    // even during an undo, the function makes changes that stop objects from being deleted.
     let differs_from_plan = |each: &&Outcome| {
         (each.status != Status::Unchanged || !each.notes.is_empty()) && !planned.contains(&fingerprint(each))
     };

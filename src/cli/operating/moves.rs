@@ -9,8 +9,8 @@ use crate::model::Obstacle;
 use crate::model::Place;
 use crate::table::Table;
 
-/// Describes the accounts and regions that the table `after` adds or drops, compared with `before`. The text is empty
-/// if neither table has an `accounts` section. Fails if it is certain that `after` selects no account.
+/// Describes the accounts and regions that the new table (`after`) adds or drops. The text is empty if neither table
+/// has an `accounts` section. Fails if the new table is known to select no account.
 pub async fn between(session: &Session, before: Option<&Table>, after: &Table) -> Result<String, Failure> {
     if after.accounts.is_none() && before.is_none_or(|table| table.accounts.is_none()) {
         return Ok(String::new());

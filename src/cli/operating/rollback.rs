@@ -1,5 +1,7 @@
-//! `rollback`: stores an earlier version of the table again. Later versions may have added lifecycle rules that delete
-//! objects. If the earlier version would not manage those rules, S3 would keep running them, so they are disabled too.
+//! `rollback`: stores an earlier version of the table again.
+//!
+//! A later version may have added a lifecycle rule that deletes objects. If the restored table does not manage that
+//! rule, S3 would keep running it. So `rollback` also disables such rules.
 
 use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
@@ -94,8 +96,8 @@ pub async fn run(options: &Options, to: Option<i64>, flags: Shipping) -> Result<
 
 /// Warns that a rollback does not restore the tags that later versions changed.
 ///
-/// Fails if that could delete objects by mistake. For example, a later version set `Env=dev` on a bucket, and the older
-/// table expires the objects in every bucket that has `Env=dev`.
+/// Fails if one of those tags could cause objects to be deleted. For example, a later version wrongly tagged a bucket
+/// `Env=dev`, and the older table expires the objects in every bucket with that tag.
 async fn check_unrestored_tags(
     session: &mut Session,
     older: &Rc<Table>,
@@ -115,8 +117,9 @@ async fn check_unrestored_tags(
         let entries = made_by(&open.journal, *number, text).await.unwrap_or_default();
         if let Some(bucket) = rollback::deletions_on_changed_tags(&session.engine, older, &entries).await?.first() {
             return Err(Failure::message(format!(
-                "the older table would start deleting in the bucket {bucket}, based on tags that version {number} \
-                 changed, so nothing was stored; run `tagwright undo {number}`, which restores the tags first"
+                "the older table would start deleting objects in the bucket {bucket}, because version {number} \
+                 changed the bucket's tags; nothing was stored; run `tagwright undo {number}`, which restores the \
+                 tags first"
             )));
         }
         match count_changes(&entries, owner) {
@@ -143,8 +146,8 @@ async fn disable_abandoned(
     let stored_at = tokio::time::Instant::now();
     let mut found = abandoned::find(&session.engine, later, table).await;
     if !found.rules.is_empty() {
-        // The Lambda function may still be working from the replaced table, so it can add a lifecycle rule that deletes
-        // objects for a moment longer. Wait for that to end, and search again.
+        // The Lambda function caches the old table briefly, so it may still add a lifecycle rule that deletes objects.
+        // Wait for that cache to expire, and search again.
         tokio::time::sleep_until(stored_at + RECENT + Duration::from_secs(1)).await;
         found = abandoned::find(&session.engine, later, table).await;
         session.keep_journal().await?;

@@ -63,8 +63,8 @@ pub async fn push(
     Ok(())
 }
 
-/// Lists, by bucket and under `title`, the lifecycle rules that delete objects and that the new table would no longer
-/// manage. Returns an empty string if there are none.
+/// Formats a heading and a list of abandoned lifecycle rules, one line per bucket. A rule is abandoned if it deletes
+/// objects and the new table would not manage it. Returns an empty string if there are no such rules.
 pub fn list_abandoned(title: &str, abandoned: &Abandoned) -> String {
     let lines = abandoned
         .rules
@@ -144,9 +144,10 @@ impl<'a> Shipment<'a> {
         Ok(())
     }
 
-    /// Returns warnings about resource types that the new table stops managing, and about rules that the stack's role
-    /// has no permission to apply. The second check is skipped if the stack cannot be read from CloudFormation, or if
-    /// the stack takes its table from a different SSM parameter.
+    /// Returns two sorts of warning:
+    /// - The new table stops managing a resource type.
+    /// - The stack's role lacks a permission that the table needs. This check is skipped if the stack cannot be read,
+    ///   or if the stack gets its table from another SSM parameter.
     async fn gaps(&self, session: &Session) -> Vec<StackGap> {
         let mut gaps =
             Vec::from_iter(self.push.stored_table().and_then(|before| coverage::dropped(before, &self.push.table)));
@@ -160,7 +161,7 @@ impl<'a> Shipment<'a> {
 
     /// Asks the user whether to store the table. In a dry run, returns `None` without asking.
     ///
-    /// Otherwise returns a flag that Ctrl-C sets. From here on, the first Ctrl-C does not end the process, so the
+    /// If the user agrees, returns a stop flag. The next Ctrl-C sets this flag instead of ending the process, so the
     /// command can still report whether the table was stored.
     pub fn ask(&self, session: &Session) -> Result<Option<Arc<AtomicBool>>, Failure> {
         if self.options.settings.dry_run {

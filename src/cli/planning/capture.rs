@@ -29,8 +29,8 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
         Ok((source, _)) => {
             table = table.or(Table::parse_stored(&source.text, &options.settings.owner).ok().map(Into::into));
             if table.is_none() {
-                say("warning: the stored table is invalid, so the accounts, regions and types that it names are not \
-                     captured; pass a valid table with --rules FILE");
+                say("warning: the stored table is invalid, so it cannot be used to choose the accounts, regions and \
+                     types to capture; pass a valid table with --rules FILE");
             }
             parameters.insert(name, vec![source.text]);
         }
@@ -113,8 +113,8 @@ async fn capture_place(
     Ok(file)
 }
 
-/// Reads the name, OU and tags of the organization's accounts, even if this table does not use them. The file may later
-/// be used with another table, and tags that were never read would then look like an account with no tags.
+/// Reads the name, OU and tags of the organization's accounts, even if this table does not use them. The captured file
+/// may later be used with a table that does. If the tags were missing from the file, the accounts would seem untagged.
 async fn members(
     session: &Session,
     table: &Table,

@@ -63,9 +63,9 @@ async fn search(aws: &Aws, calls: &BTreeSet<CreatingCall>) -> CallResult<History
             Ok(Page { items: items.into_iter().flat_map(creations).collect(), next })
         };
         for (key, creation) in Deadline::distant().all_pages(page).await? {
-            // If several calls created this name, use the newest, since the older ones made resources that were later
-            // deleted. The exception is a call such as CreateQueue, which also succeeds if the resource already exists.
-            // There the later calls created nothing, so use the oldest.
+            // Several calls may have created this name. Normally the newest call is the right one, because the older
+            // resources must have been deleted. But some calls, such as CreateQueue, also succeed if the resource
+            // already exists. For those, use the oldest call, because the repeats created nothing.
             let is_better = |known: &Creation| {
                 if call.is_repeatable { creation.time < known.time } else { creation.time > known.time }
             };

@@ -122,8 +122,8 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
     Ok(report)
 }
 
-/// Returns the names of the rules that matched no resource, in the table's order. `in_play` identifies, by position in
-/// the table's text, the rules that did match or might match.
+/// Returns the names of the rules that matched no resource, in the table's order. The set `in_play` holds the rules
+/// that matched or might match. Each rule is identified by its position in the table's text.
 fn unmatched_rules(table: &Table, in_play: &BTreeSet<Span>) -> Vec<Rc<str>> {
     let rules = table.taggables().flat_map(|(_, rules)| &rules.list).filter(|rule| !in_play.contains(&rule.span));
     BTreeMap::from_iter(rules.map(|rule| (rule.span, rule.name.clone()))).into_values().collect()

@@ -113,8 +113,8 @@ async fn stacks(
     Ok(findings)
 }
 
-/// Reports a member stack that creates a different role from the one that the hub's function assumes. The function
-/// could then be locked out even though the CLI got in, because `--member-role` may name the member stack's role.
+/// Checks that the member stack creates the role that the hub's function assumes. The CLI's own access to the account
+/// does not prove this, because `--member-role` can give the CLI a different role.
 fn mismatched_role(hub: &Stack, member: &Stack) -> Option<Diagnosis> {
     let assumed = hub.parameter("MemberRole")?;
     let created = member.parameter("MemberRole")?;

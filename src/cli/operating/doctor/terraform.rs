@@ -8,9 +8,8 @@ use crate::table::Table;
 pub(super) const ADVICE: &str = "Terraform removes tags that it did not set. \
     To prevent that, put this in your `provider \"aws\"` block.\nLeave out any key that Terraform sets itself:";
 
-/// Builds Terraform's `ignore_tags` block. Tag keys that the rules set only on SSM managed nodes are left out.
-/// Terraform cannot manage nodes, so it never removes their tags, and listing those keys would make it ignore them on
-/// all other resources too.
+/// Builds Terraform's `ignore_tags` block. Keys that the rules set only on SSM managed nodes are left out, because
+/// Terraform cannot manage nodes. Listing such a key would only make Terraform ignore it on other resources.
 pub(super) fn ignore_tags(table: &Table) -> String {
     let passes = table.taggables().filter(|(kind, _)| kind.name != NODE);
     let keys = passes.flat_map(|(_, pass)| &pass.list).flat_map(|rule| rule.gives()).map(|(key, _)| key);
