@@ -111,8 +111,8 @@ impl Checked {
 }
 
 impl Assessment {
-    /// True if the resource violates `require_tags`. Pass `is_applied` if the resource's plan has been applied, so that
-    /// the problems which the plan fixes are not counted.
+    /// True if the resource violates `require_tags`. Set `is_applied` once the resource's plan has been applied.
+    /// Problems that the plan fixes are then not counted.
     pub fn breaks_tags(&self, is_applied: bool) -> bool {
         let mut breaches = self.checks.iter().filter_map(|check| check.breach.as_ref());
         breaches.any(|Breach { problem, apply_mends, .. }| {

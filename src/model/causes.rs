@@ -76,9 +76,9 @@ pub enum Wait {
     Throttled(CallError),
     #[error("changing {keys} must wait until {backup} has been updated")]
     ForBackupUpdate { keys: String, backup: String },
-    /// A rule needs a fact that is not available yet. The two fields form one sentence. `consequence` says what the
-    /// rule leaves undone and ends with the fact's name, such as "rule a leaves Team as it is: parent.tags.Team".
-    /// `reason` goes on to say why that fact is missing.
+    /// A rule needs a fact that is not available yet. The two fields form one sentence, for example:
+    /// - `consequence`: "rule a leaves Host as it is: computer_name"
+    /// - `reason`: "arrives with the node's first heartbeat"
     #[error("{consequence} {reason}")]
     ForFact { consequence: String, reason: &'static str },
 }
@@ -94,7 +94,8 @@ pub enum Obstacle {
     TableNotConfirmed(String),
     #[error(
         "an undo has not finished, so this new resource was not updated. Finish the undo, and then run \
-         `tagwright redrive` to replay the event, because a sweep cannot tell who created the resource"
+         `tagwright redrive` to replay the creation event. A sweep is not enough, because it cannot tell who \
+         created the resource"
     )]
     UndoUnfinished,
     #[error(

@@ -116,8 +116,8 @@ impl NotRestored {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Release {
     Line(String),
-    /// An instruction that contains the resource's name, shown as `before`, `name` and `after` joined together. The
-    /// name is a separate field so that a plan can group the holds of many resources under one message.
+    /// An instruction that contains the resource's name, such as "add `stop_backups: [vol-123]` to the table". The text
+    /// is split around the name, so that a plan can group holds that differ only by name.
     WithName {
         before: String,
         name: String,

@@ -52,7 +52,7 @@ impl fmt::Display for Place {
     }
 }
 
-/// A filter that limits a run to an account, a region, or both, as `--in` does. A field that is None allows any.
+/// A filter that limits a run to an account, a region, or both, as `--in` does. A field that is None sets no limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Within {
     pub account_id: Option<String>,
@@ -156,8 +156,8 @@ pub const ALWAYS_ENABLED_REGIONS: &[&str] = &[
     "us-east-2", "us-west-1", "us-west-2",
 ];
 
-/// The regions in AWS's API models, used to catch typos in the table. An unknown name may also be a region that is
-/// newer than this list, so it usually gets only a warning. It is refused in `accounts.regions` and in an `exclude`.
+/// The regions in AWS's API models, used to catch typos in the table. AWS may have added regions since, so an unknown
+/// name usually gets only a warning. In `accounts.regions` and in an `exclude`, an unknown name is an error.
 #[rustfmt::skip]
 pub const REGIONS: &[&str] = &[
     "af-south-1", "ap-east-1", "ap-east-2", "ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-south-1",

@@ -50,8 +50,8 @@ pub struct Outcome {
     pub status: Status,
     pub changes: Vec<Change>,
     pub notes: Vec<Note>,
-    /// How the resource did against `require_tags` and `require_backup`. It is passed to the progress callback, which
-    /// is how an audit gets it, and is dropped before the outcome goes into the report.
+    /// The results of checking `require_tags` and `require_backup`. An audit reads them in the progress callback. They
+    /// are dropped before the outcome goes into the report.
     #[serde(skip)]
     pub assessment: Option<Box<Assessment>>,
 }

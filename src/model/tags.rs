@@ -44,7 +44,8 @@ impl fmt::Display for Tag {
     }
 }
 
-/// The length in UTF-16 units, as S3 counts it. Other services count characters, which never gives a larger number.
+/// The length in UTF-16 units, as S3 counts it. Other services count characters, so a text that fits by this measure
+/// also fits by theirs.
 pub fn length(text: &str) -> usize {
     text.chars().map(char::len_utf16).sum()
 }
@@ -65,8 +66,8 @@ pub fn is_a_controllers(key: &str) -> bool {
         || ["amazonecsmanaged", "dlm:managed", "kubernetescluster", "csivolumename", "map-migrated"].contains(&&*key)
 }
 
-/// The text in lower case, for comparisons that ignore case. Two texts give the same result exactly when `same_letters`
-/// is true for them.
+/// The text in lower case, for comparisons that ignore case. Comparing two folded texts is equivalent to calling
+/// `same_letters`.
 pub fn folded(text: &str) -> String {
     text.chars().flat_map(char::to_lowercase).collect()
 }

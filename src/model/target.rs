@@ -14,8 +14,8 @@ pub struct Target {
     pub region: Option<String>,
     /// Who created the resource and when, if it is being checked because of its creation event.
     pub creation: Option<Creation>,
-    /// Set if the event reported that someone changed the bucket's lifecycle rules. It is used to check whether
-    /// tagwright overwrote that change with a write of its own at about the same time.
+    /// Someone's change to the bucket's lifecycle rules, if the event reported one. tagwright checks whether it
+    /// overwrote that change by writing at about the same time.
     pub their_write: Option<Rc<TheirWrite>>,
     /// The data that the listing returned for this resource, in a type that only its kind knows. Queue messages do not
     /// carry it.

@@ -22,7 +22,8 @@ pub struct AccountFile {
     pub version: document::Version1,
     pub account_id: String,
     pub region: String,
-    /// When the file was captured. An audit measures the age of snapshots from this time, or from now if it is absent.
+    /// When the file was captured. An audit measures the age of snapshots at this time. If None, it uses the current
+    /// time.
     pub captured_at: Option<DateTime<Utc>>,
     pub dlm_role_arn: Option<String>,
     #[serde(default)]

@@ -21,8 +21,8 @@ thread_local! {
     static LAST_TIME: Cell<DateTime<Utc>> = const { Cell::new(DateTime::UNIX_EPOCH) };
 }
 
-/// Returns the current time, but always later than the last time it returned. Journal entries are sorted by time, so no
-/// two may have the same one.
+/// Returns the current time, adjusted so that each call returns a later time than the one before. Journal entries are
+/// sorted by time, so their times must differ.
 fn unique_time() -> DateTime<Utc> {
     let time = clock::now();
     LAST_TIME.set(time.max(LAST_TIME.get() + TimeDelta::microseconds(1)));

@@ -56,8 +56,8 @@ impl Offline {
 
     /// Adjusts a sample event and the offline account so that the event can be run against the account.
     ///
-    /// If the file does not describe the event's account and region, the event is treated as coming from the file's
-    /// own. If the event says that a resource was created, that resource is added to the offline account.
+    /// An event from a place that the file does not describe is moved to the file's main account and region. If the
+    /// event says that a resource was created, that resource is added to the offline account.
     pub fn stage(&self, payload: &mut Value, settings: &Settings) {
         for record in payload.get_mut("Records").and_then(Value::as_array_mut).into_iter().flatten() {
             if let Some(mut body) = record["body"].as_str().and_then(|body| serde_json::from_str::<Value>(body).ok()) {
@@ -122,8 +122,9 @@ impl Account for Offline {
 pub type Wanted<'a> = dyn Fn(&Spec, &str) -> bool + 'a;
 pub type Captured = Result<(), Box<dyn std::error::Error>>;
 
-/// Reads a real account into `file`: its buckets, hybrid nodes, snapshot policies and resources of the given `types`.
-/// Any failed read stops the capture, because the file could not tell a failed read from, say, a bucket with no tags.
+/// Reads a real account into `file`: its buckets, hybrid nodes, snapshot policies and resources of the given `types`. A
+/// failed read stops the capture, because the file has no way to record the failure. For example, a bucket whose tags
+/// could not be read would look like a bucket with no tags.
 pub async fn capture(
     account: &dyn Account,
     types: &[&'static Type],

@@ -110,7 +110,8 @@ impl AccountFile {
         *old = Self { account_id, region, places, ..part };
     }
 
-    /// True if `place` is listed under `places`, or is in another account that is listed under `organization`.
+    /// True if the file lists this place in its `places` section. Also true if the place's account is in the
+    /// `organization` section, and is not the file's main account.
     pub fn describes_other_place(&self, place: &Place) -> bool {
         self.places.contains_key(&PlaceName::of(place))
             || place.account_id != self.account_id && self.organization.0.contains_key(&place.account_id)

@@ -46,9 +46,8 @@ impl policies::Reads for Offline {
         self.call("dlm:GetLifecyclePolicy", id, |file| Ok(policy(file, id)?.clone())).await
     }
 
-    /// Returns the configured DLM role. If there is none, and the account has no snapshot policies, this makes up a
-    /// role ARN. It does not do so when policies exist, because the plan would then show them switching to the made-up
-    /// role.
+    /// Returns the configured DLM role. If none is configured, returns a made-up ARN, but only in an account without
+    /// snapshot policies. With existing policies, the plan would wrongly show them switching to the made-up role.
     async fn default_role(&self) -> CallResult<Option<String>> {
         let mut whole = self.state.borrow_mut();
         let id = &self.place.account_id;

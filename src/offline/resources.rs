@@ -66,7 +66,7 @@ impl resources::Reads for Offline {
         parent: Option<&str>,
         cursor: Option<String>,
     ) -> CallResult<Page<Listed>> {
-        // Mimic AWS: the types that can be described many at a time are also the ones whose listing includes tags.
+        // As in AWS, a type's listing includes tags only if the type can be described in batches.
         let lists_tags = kind.batch > 1;
         let listed = |id: &String, found: &Description| {
             let is_described = lists_tags || found.state.is_some();

@@ -36,8 +36,8 @@ fn bucket_rules(table: &Table) -> Option<&BucketRules> {
     table.bucket_rules().filter(|_| table.manages_lifecycle())
 }
 
-/// Finds the lifecycle rules that delete objects, and that one of the `earlier` tables manages but `new` does not. If
-/// no earlier table managed a rule either, the user has already chosen to leave it running, so it is not reported.
+/// Finds the lifecycle rules that the `new` table would abandon. A rule is reported only if one of the `earlier` tables
+/// managed it. If none did, the user has already chosen to leave that rule running.
 pub async fn find(engine: &Engine, earlier: &[Rc<Table>], new: &Rc<Table>) -> Abandoned {
     let mut found = Abandoned::default();
     let mut places = BTreeMap::<Rc<Place>, Vec<&Rc<Table>>>::new();
@@ -64,8 +64,8 @@ pub async fn find(engine: &Engine, earlier: &[Rc<Table>], new: &Rc<Table>) -> Ab
             Err(note) => found.failures.push(format!("{place}: {}", note.text())),
         }
     }
-    // If no earlier table has a lifecycle rule that deletes objects, a bucket that could not be read is unlikely to
-    // have one. So failed reads should not block the command.
+    // Ignore failed reads if no earlier table has a lifecycle rule that deletes objects. The unread buckets are then
+    // unlikely to hold an abandoned rule, so they should not block the command.
     if !earlier.iter().filter_map(|table| bucket_rules(table)).any(BucketRules::deletes) {
         found.failures.clear();
     }
@@ -124,9 +124,8 @@ async fn find_in_place(
     Ok(found)
 }
 
-/// Returns the IDs of the bucket's lifecycle rules that would go on deleting objects, because the table rule that
-/// controls them has `dry_run: true`. That depends on which table rules match the bucket, so this plans the bucket to
-/// find out.
+/// Returns the IDs of the bucket's lifecycle rules that are abandoned because their table rule has `dry_run: true`.
+/// The answer depends on which table rules match the bucket, so this function makes a plan for the bucket.
 async fn left_by_dry_rules(
     engine: &Engine,
     table: &Rc<Table>,

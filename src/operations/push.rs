@@ -86,9 +86,10 @@ impl<'a> Push<'a> {
             && !self.versions.has_parts_to_encrypt(self.versions.current().await?.as_ref()).await?)
     }
 
-    /// Refuses the new table in two cases. One is an `exclude` pattern for accounts that matches no account. The other,
-    /// unless `leave_running` is set, is that the table would stop managing lifecycle rules that delete objects, so
-    /// that S3 would go on running them. `show` is called with those lifecycle rules.
+    /// Refuses the new table in two cases:
+    /// - An `exclude` pattern for accounts matches no account.
+    /// - The table would stop managing lifecycle rules that delete objects, and S3 would keep running them. `show` is
+    ///   called with those rules. Set `leave_running` to accept such a table.
     pub async fn check(
         &self,
         engine: &Engine,
@@ -111,8 +112,8 @@ impl<'a> Push<'a> {
         };
         Err(OperationError::Refused(format!(
             "{cause}; nothing was stored. S3 would keep running such rules. To turn them off, first push and apply a \
-             table that still manages the buckets, is not a dry run, and omits the rules or sets `enabled: false`. \
-             To keep them running, pass --leave-running"
+             table that omits the rules or sets `enabled: false` on them. That table must still manage the buckets, \
+             and must not be a dry run. To keep the rules running, pass --leave-running"
         )))
     }
 

@@ -11,8 +11,9 @@ use crate::table::Table;
 use crate::table::store::earlier::{EMPTY_TABLE, have_the_same_rules};
 use crate::table::store::undo_mark;
 
-/// Returns the reason why `rollback` without `--to` must not restore the previous version, or `None` if it is safe to.
-/// The reason follows the words "version N" in the error. `texts` holds every stored version, oldest first.
+/// Checks whether `rollback` without `--to` may restore the previous version. Returns `None` if it may. Otherwise
+/// returns the reason, such as "was rolled back", which the error prints after "version N". `texts` holds every stored
+/// version, oldest first.
 pub fn why_not_the_previous(texts: &[(i64, String)], owner: &Owner) -> Option<&'static str> {
     let [older @ .., (_, previous), (_, current)] = texts else { return None };
     if undo_mark::split(previous).1.is_some() || undo_mark::split(current).1.is_some() {

@@ -11,7 +11,7 @@ use crate::model::{Change, Note, Outcome, Place};
 pub struct Approval {
     hasher: RandomState,
     shown: HashSet<u64>,
-    /// The keys that may change in any way, even if the plan did not show it. Each hash covers a resource and a key.
+    /// Hashes of the `(resource, key)` pairs that may change in any way, even if the plan did not show the change.
     free_keys: HashSet<u64>,
 }
 

@@ -47,8 +47,8 @@ fn count_restores(planned: &Change, entries: &[JournalEntry], since: DateTime<Ut
     times.into_iter().filter(|time| *time > since).count()
 }
 
-/// Returns a warning if the journal shows that tagwright may have overwritten someone else's write, `theirs`. `lacking`
-/// describes how the resource now differs from what they wrote.
+/// Returns a warning if the journal shows that tagwright may have overwritten someone else's write. The `lacking`
+/// argument describes how the resource now differs from what that person wrote.
 pub async fn lost_race(
     context: &Context<'_>,
     subject: (&str, &str),

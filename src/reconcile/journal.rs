@@ -14,8 +14,8 @@ pub const DEFAULT_DAYS: u32 = 400;
 /// Selects the journal entries to read. Each choice is served by a DynamoDB query, and never by a scan.
 #[derive(Clone, Copy)]
 pub enum Topic<'a> {
-    /// The entries of the resource with this `journal_key`. Only this query is a strongly consistent read, so the
-    /// others may miss the newest entries.
+    /// The entries of the resource with this `journal_key`. This query is strongly consistent. The other topics are
+    /// not, and may miss the newest entries.
     Resource(&'a str),
     /// The entries that were written under this version of the rules table.
     Version(i64),

@@ -60,8 +60,7 @@ pub struct Groups {
     pub word: &'static str,
     /// Returns true if the text is a valid id for such a group.
     pub fits: fn(&str) -> bool,
-    /// How a hand-written Lambda payload names such a group. None if it cannot, in which case a group is listed only in
-    /// response to an AWS event.
+    /// How a hand-written Lambda payload names such a group. None if only an AWS event can ask for a group.
     pub manual: Option<ManualGroups>,
 }
 
@@ -199,8 +198,8 @@ impl<'a> Task<'a> {
         Self { target, stage, dry_run, approval, run: "", indexed_tags: None }
     }
 
-    /// A dry run with which a sweep cheaply checks whether a resource needs any change, often using tags from the
-    /// Tagging API. Only resources that do need a change are then read afresh.
+    /// A dry run that cheaply checks whether a resource needs a change, often using tags from the Tagging API. A sweep
+    /// uses it to choose which resources to read afresh.
     pub fn screening(target: &'a Target, indexed_tags: Option<&'a Tags>) -> Self {
         Self { indexed_tags, ..Self::new(target, Stage::Existing, true, None) }
     }

@@ -160,8 +160,7 @@ impl<'a> Undo<'a> {
             let mut entries = self.entries_in_scope().await?;
             let now = self.journal.store.now();
             let must_wait = entries.iter().any(|entry| is_under_way(entry, now));
-            // `handled` also records whether the entry's write was still running. So such an entry counts as new a
-            // second time once its write has finished.
+            // An entry can count as new twice: once while its write is running, and again when the write has finished.
             let new = entries.iter().filter(|entry| handled.insert((entry.serial.clone(), is_under_way(entry, now))));
             let resources: HashSet<_> = new.map(JournalEntry::resource_key).collect();
             if resources.is_empty() && !must_wait {
@@ -200,8 +199,8 @@ impl<'a> Undo<'a> {
         Ok(rest.changes().next().is_some() || rest.failure().is_some())
     }
 
-    /// Reads the history of each resource that `entries` mentions: every journal entry for that resource, from the time
-    /// of its first entry in `entries` until now.
+    /// Reads the journal history of each resource in `entries`. A history starts at the resource's oldest entry in that
+    /// list, and includes every later entry, whichever run wrote it.
     async fn histories(&self, entries: &[JournalEntry]) -> Result<Histories, OperationError> {
         let mut first_changes = BTreeMap::<String, DateTime<Utc>>::new();
         for entry in entries {
@@ -247,8 +246,8 @@ impl<'a> Undo<'a> {
         Ok(undoing)
     }
 
-    /// True if the table in force after the undo covers `place`. Also true if that cannot be determined, so that the
-    /// undo does not restore values that the table might immediately change again.
+    /// True if `table_afterwards` covers `place`. If the check fails, the place counts as covered. The undo then avoids
+    /// restoring values that the table might immediately change again.
     async fn is_covered(&self, place: &Rc<Place>) -> bool {
         let selected = self.engine.select(&self.table_afterwards, place, Deadline::distant()).await;
         !matches!(selected, Err(Note::Skipped(_) | Note::Missing(_)))

@@ -16,8 +16,8 @@ use crate::table::KindId;
 struct ChangeToUndo<'a> {
     change: &'a JournalChange,
     ended: DateTime<Utc>,
-    /// True if an earlier run of this undo already reverted the change. If the value has come back since, someone set
-    /// it on purpose, so it is not reverted again.
+    /// True if an earlier run of this undo already reverted the change. The change is not reverted twice: if the bad
+    /// value is back, someone set it on purpose.
     is_restored: bool,
 }
 
@@ -40,11 +40,11 @@ pub fn reversal(target: &UndoTarget, history: &[JournalEntry], marker: &str) -> 
                 creation = creation.or(entry.creation.clone());
                 recorded.push(ChangeToUndo { change, ended, is_restored: false });
             } else if change.key == marker {
-                // The marker is a single tag that lists every tag that tagwright added, and some of those may still
-                // need restoring. So a later write to the marker does not show that it is fully restored.
+                // Ignore later writes to the marker. One marker lists all the tags that tagwright added, so a later
+                // write may have restored only part of it.
             } else if entry.run == own_run {
-                // This entry is from an earlier run of this undo. It restored only the changes that had finished before
-                // it began, because a write that was still running may have landed afterwards.
+                // An earlier run of this undo wrote this entry. A change counts as restored only if it finished before
+                // the undo's write began. A change that was still running may have overwritten the restored value.
                 let restored =
                     of_key.filter(|earlier| change.result == WriteResult::Made && earlier.ended <= entry.time);
                 restored.for_each(|earlier| earlier.is_restored = true);

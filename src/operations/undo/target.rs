@@ -17,9 +17,9 @@ use crate::table::{Table, TableError};
 pub enum UndoSubject {
     Version {
         number: i64,
-        /// Maps a version number to the SHA-256 of that version's text. It covers the version being undone, and the
-        /// copies of it whose changes are undone too. The hash is needed because a number can be reused: SSM counts
-        /// from 1 again if a parameter is deleted and recreated.
+        /// The SHA-256 of each version's text, by version number. The map holds the version being undone, and the
+        /// copies of it that are undone with it. A number alone is ambiguous, because SSM counts from 1 again if a
+        /// parameter is deleted and recreated.
         hashes: BTreeMap<i64, String>,
     },
     Run(String),
@@ -43,8 +43,8 @@ pub struct UndoTarget {
     /// The stored table's version and text, if there is one.
     pub stored: Option<(i64, String)>,
     pub replacement: Option<Replacement>,
-    /// True if the undo goes back to the rules from before the version being undone. If those rules prevent a value
-    /// from being restored, that is what the user wants, so the undo does not count it as a failure.
+    /// True if the table after the undo has the rules from before the bad version. The user wants those rules, so it is
+    /// not a failure if they keep an old value from being restored.
     pub restores_earlier_rules: bool,
 }
 
