@@ -26,7 +26,7 @@ use crate::model::{Owner, Place};
 use crate::table::{MemberRole, ParameterStore};
 
 const MAX_CACHED_ROLES: NonZero<usize> = NonZero::new(2000).unwrap();
-/// Assumed-role credentials last an hour, and are renewed this long before they expire.
+/// How long before their expiry an assumed role's credentials are renewed. The credentials last an hour.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(180);
 const CALL: CallName = call_names::STS_ASSUME_ROLE;
 
@@ -39,9 +39,10 @@ impl Default for CredentialCache {
     }
 }
 
-/// Records how tagwright entered another account or region, so that it can use the same role in a second region. The
-/// `hub` field holds the clients for tagwright's own account and region.
+/// The role and session name that tagwright used to enter another account or region. They are kept so that
+/// `members_dlm_role` can enter the same account again, in the hub's region.
 pub struct Visit {
+    /// The clients for the hub, which is tagwright's own account and region.
     pub hub: Rc<Aws>,
     role: String,
     session: String,

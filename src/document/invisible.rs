@@ -21,7 +21,7 @@ pub fn is_invisible(c: char) -> bool {
         || OTHER_BLANKS.contains(&c)
 }
 
-/// The text with each invisible character as an escape, such as `\n` or `\u{202e}`.
+/// Returns the text with each invisible character replaced by an escape, such as `\n` or `\u{202e}`.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {

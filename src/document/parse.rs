@@ -323,7 +323,8 @@ impl<'a> Builder<'a> {
     fn map(&mut self, children: Vec<Node>) -> Value {
         let mut entries = Vec::<(Node, Node)>::with_capacity(children.len() / 2);
         let mut merged = Vec::new();
-        // Nearly every map is small, and a linear search finds a small map's repeated keys faster than a hash set.
+        // Only a large map uses a hash set to find repeated keys. Nearly every map is small, and for a small map a
+        // linear search is faster.
         let mut seen = (children.len() > 32).then(HashSet::new);
         let is_new = |text: &str, entries: &[(Node, Node)]| entries.iter().all(|(key, _)| key.key() != text);
         let mut children = children.into_iter();

@@ -17,7 +17,7 @@ impl RunHooks for PlaceRun<'_> {
     async fn check_table(&self) -> Result<(), Note> {
         let Some(version) = self.table_run.loaded.version else { return Ok(()) };
         let deadline = self.table_run.invocation.deadline;
-        // Read the stored table again, unless this invocation has already read it within the last `RECENT`.
+        // Read the stored table again, unless this invocation read it a moment ago (less than `RECENT`).
         let since = Instant::now().checked_sub(RECENT).map_or(deadline.began(), |recent| recent.max(deadline.began()));
         match self.table_run.engine.load_stored(Freshness::Since(since), deadline).await {
             Ok(stored) if stored.version == Some(version) => Ok(()),

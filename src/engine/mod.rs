@@ -84,7 +84,7 @@ pub struct Engine {
     time_shares: TimeShares,
 }
 
-/// Work that runs under one version of the table.
+/// The requests and queued jobs for one call of `Engine::run`. They all use the same version of the table.
 #[derive(Default)]
 struct Input {
     /// Each request comes with its index in the SQS batch, or 0 if there is no batch.
@@ -108,7 +108,7 @@ impl Engine {
         }
     }
 
-    /// Takes an event, a manual payload or an SQS batch.
+    /// Handles one payload, which may be an event, a manual payload or an SQS batch.
     pub async fn handle(&self, payload: &Value, invocation: &Invocation<'_>) -> Result<Report, HandleError> {
         match batch::items(payload) {
             Some(items) => Ok(self.handle_batch(&items?, invocation).await),

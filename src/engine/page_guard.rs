@@ -14,7 +14,7 @@ const MAX_RESTARTS: usize = 3;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PageGuard {
     page: usize,
-    /// The hash of the remembered token.
+    /// The hash of one earlier page token. If that token appears again, the listing is in a loop.
     kept: String,
     #[serde(default)]
     restarts: usize,

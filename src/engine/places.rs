@@ -39,7 +39,7 @@ impl TableRun<'_> {
         places.into_values().collect()
     }
 
-    /// All the jobs must be for one place.
+    /// Enters one place (an account and region) and runs the jobs there. All the jobs must be for that place.
     pub async fn run_place(&self, jobs: Vec<Job>) {
         let began = Instant::now();
         let account = jobs[0].place.account_id.clone();

@@ -10,7 +10,7 @@ const MAX_FOLLOW_UPS: u32 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
-    /// Run it in this invocation.
+    /// Run the job in this invocation.
     Now,
     Queue(QueueName),
     /// Move this follow-up to the sweep queue, so that other accounts' follow-ups go first.

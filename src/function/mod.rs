@@ -20,7 +20,7 @@ use crate::offline::{DEMO_ACCOUNT, DEMO_TABLE, Offline};
 
 /// Work stops this long before Lambda's deadline, to leave time to log and reply.
 const MARGIN: Duration = Duration::from_secs(2);
-/// Lambda refuses a reply of more than 6 MB.
+/// The size limit for the function's reply. It leaves a margin below Lambda's own limit of 6 MB.
 const MAX_REPLY_BYTES: usize = 5_500_000;
 
 struct Function {

@@ -46,7 +46,7 @@ impl Budget {
         self.spend(at, bytes / BYTES_PER_UNIT)
     }
 
-    /// Charges for a linear search through a map that has `entries` keys.
+    /// Charges the work budget for a linear search through a map that has `entries` keys.
     pub fn spend_on_search(&self, at: At, entries: usize) -> Evaluated<()> {
         self.spend(at, entries / 16)
     }

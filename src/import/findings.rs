@@ -38,7 +38,8 @@ fn locate(span: Span, table: &Node, source: &Val) -> At {
 /// and stays where it is in the source.
 const WRAPPERS: [&str; 4] = ["buckets", "lifecycle", "managed_instances", "snapshot_policies"];
 
-/// True if `node` starts at or before `span`. The table is validated as one line of JSON, so only columns matter.
+/// True if `node` starts at or before `span`. Only columns are compared, because the generated table is validated as a
+/// single line of JSON.
 fn starts_at_or_before(node: &Node, span: Span) -> bool {
     node.span.column <= span.column
 }

@@ -20,7 +20,8 @@ const ABORT: &str = "abort_incomplete_multipart_upload";
 
 pub struct SourceRule {
     pub fields: TableFields,
-    /// The rule's ID, status, filter and expirations in S3's own form, for working out which objects it deletes.
+    /// The rule's ID, status, filter and expirations, in the format of the S3 API. The importer uses them to work out
+    /// which objects the rule deletes.
     pub deletions: LifecycleRule,
 }
 

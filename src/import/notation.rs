@@ -6,9 +6,9 @@ use Notation::{Api, CloudFormation, Inline, Module, Resource};
 /// Terraform, and `Api` if it comes from the AWS CLI or CloudFormation.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Notation {
-    /// `aws_s3_bucket_lifecycle_configuration`.
+    /// Terraform's `aws_s3_bucket_lifecycle_configuration` resource.
     Resource,
-    /// `lifecycle_rule` in `aws_s3_bucket`.
+    /// A `lifecycle_rule` block in Terraform's `aws_s3_bucket` resource.
     Inline,
     /// `lifecycle_rule` in a call to the module terraform-aws-modules/s3-bucket.
     Module,
@@ -24,14 +24,16 @@ impl Notation {
         matches!(self, Resource | Inline | Module)
     }
 
-    /// Returns the names that this format uses for the field `part`, or an empty list if the format lacks the field. A
-    /// field that is not listed below keeps the last part of its name: `expiration.days` becomes `days`, or `Days` in
-    /// AWS's formats.
+    /// Returns the keys under which this source format stores a field. `part` is the importer's own name for the field,
+    /// such as `expiration.days`. The list is empty if the format does not have the field.
+    ///
+    /// The `match` lists only the exceptions. By default, the key is the text after the dot, or the whole name if there
+    /// is no dot. So `expiration.days` is `days` in Terraform, and `Days` in the S3 API.
     pub fn keys(self, part: &str) -> Vec<String> {
         let names: &[&str] = match (self, part) {
             (Api, "id") => &["ID"],
             (Inline, "status" | "newer_noncurrent_versions") | (Resource | CloudFormation | Api, "enabled") => &[],
-            // "scope" stands for the rule's top-level keys that select which objects it applies to.
+            // "scope" is not a real field. It stands for all the top-level keys that select a rule's objects.
             (Resource | Api, "scope") => &["prefix", "filter"],
             (Inline, "scope") => &["prefix", "tags"],
             (Module, "scope") => &["prefix", "tags", "filter"],

@@ -121,13 +121,15 @@ impl Import<'_> {
         self.child(parent, key).map(flat).unwrap_or_default()
     }
 
-    /// Returns the blocks under whichever of the alternative key names in `spellings` the source uses.
+    /// Returns the blocks under one key of `parent`. `spellings` lists the names that this key may have, such as
+    /// `Transitions` and `Transition`.
     pub(super) fn blocks<'v>(&mut self, parent: &'v Val, spellings: &[String], known: &[String]) -> Vec<&'v Val> {
         let key = self.spelling(parent, spellings);
         self.each(parent, key).into_iter().filter_map(|item| self.block(item, &format!("`{key}`"), known)).collect()
     }
 
-    /// Converts `value` with `read`. If that returns `None`, reports the error "`what` must be `wanted`".
+    /// Converts `value` with the function `read`. If the conversion fails, reports an error that is built from `what`
+    /// and `wanted`, such as "`days` must be a whole number".
     pub(super) fn read<T>(
         &mut self,
         value: &Val,
@@ -154,7 +156,8 @@ impl Import<'_> {
         self.read(self.child(parent, key)?, &format!("`{key}`"), "a whole number", Val::as_whole_number)
     }
 
-    /// Reads a number that must be positive if it is set. In Terraform's JSON, 0 means unset, so this returns `None`.
+    /// Reads a number for which 0 is not a valid setting. `terraform show -json` prints 0 for an unset number, so a 0
+    /// from that source is returned as `None`.
     pub(super) fn positive(&mut self, parent: &Val, key: &str) -> Option<i64> {
         self.number(parent, key).filter(|number| !(self.from_state && *number == 0))
     }

@@ -55,7 +55,8 @@ pub struct ValueSize {
 impl ValueSize {
     pub const LEAF: Self = Self { units: 1, depth: 1 };
 
-    /// Returns this size with one child added. `key` is the child's map key, or "" for a list item.
+    /// Returns the size of a list or map after a child of size `part` is added to it. `key` is the child's map key, or
+    /// "" for a list item.
     pub fn with_child(self, key: &str, part: Self) -> Self {
         Self { units: self.units + key.len() / BYTES_PER_UNIT + part.units, depth: self.depth.max(part.depth + 1) }
     }

@@ -98,7 +98,7 @@ impl Problem {
 }
 
 impl Breach {
-    /// A breach that `tagwright apply` would not fix.
+    /// Creates a breach that will remain even after `tagwright apply`.
     pub fn lasting(problem: Problem, detail: impl Into<String>) -> Self {
         Self { problem, detail: detail.into(), apply_mends: false }
     }

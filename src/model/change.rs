@@ -74,7 +74,7 @@ pub struct Change {
 /// How a change to a tag affects values that tagwright did not write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// None of the cases below applies.
+    /// An ordinary change, which fits none of the other variants.
     Plain,
     /// The change is part of a rename, either of a key (`env` to `Env`) or of a value (`production` to `prod`).
     Renames,
@@ -94,14 +94,14 @@ pub struct TagCounts {
 }
 
 impl TagCounts {
-    /// Counts the change if it is to a tag other than the marker.
+    /// Adds a tag change to the counts. Ignores changes to the marker tag, and changes to anything that is not a tag.
     pub fn add(&mut self, change: &Change) {
         if change.is_of_tag() && change.effect != Effect::Bookkeeping {
             self.add_whatever_it_sets(change);
         }
     }
 
-    /// Counts the change even if it is to the marker, or to something other than a tag.
+    /// Adds any change to the counts, including the changes that `add` ignores.
     pub fn add_whatever_it_sets(&mut self, change: &Change) {
         match (&change.before, &change.after) {
             (Side::Absent, _) => self.added += 1,

@@ -24,7 +24,7 @@ pub struct JournalEntry {
     pub expires: DateTime<Utc>,
     /// A random id. An entry that is too large for one DynamoDB item is stored in parts, which share this id.
     pub serial: String,
-    /// The index of this part, from 0.
+    /// The index of this part, counted from 0, if the entry is stored in several parts.
     pub part: usize,
     /// The id of the run that made the changes. Users pass this id to `--run`.
     pub run: String,

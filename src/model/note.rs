@@ -11,13 +11,13 @@ use crate::calls::{CallError, Fault};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Note {
     CallFailed(CallError),
-    /// The work failed for a reason other than a failed call.
+    /// The work failed, but not because an AWS call failed. For example, the resource would have too many tags.
     Impossible(Obstacle),
     /// The resource now needs a change that was not in the plan that the user approved.
     NotApproved,
     /// AWS did not find the resource, which may be too new to be visible.
     NotVisible(CallError),
-    /// The work must wait, for example until the resource is ready or a fact that a rule needs is available.
+    /// The work must wait. For example, the resource is not ready, or a rule needs a fact that is not available yet.
     Awaited(Wait),
     Queued,
     /// A newer table was stored during the run.

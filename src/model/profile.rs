@@ -9,7 +9,7 @@ use super::Tags;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Profile {
     pub read_at: DateTime<Utc>,
-    /// The parts that were requested.
+    /// Which of the fields below were requested from Organizations.
     pub asked: ProfileParts,
     /// False if the account is not active, or is not in the organization.
     pub is_active: Option<bool>,

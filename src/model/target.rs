@@ -39,7 +39,8 @@ impl Target {
 pub struct TheirWrite {
     pub time: DateTime<Utc>,
     pub who: Option<String>,
-    /// The data that was written, in a format that only the resource's kind knows. Null if the event left it out.
+    /// The data that was written. Its format depends on the kind of resource. Null if the event did not include the
+    /// data.
     pub content: serde_json::Value,
 }
 

@@ -38,7 +38,7 @@ fn exclusions(table: &Table) -> impl Iterator<Item = &Condition> {
         .filter(|each| is_fact(each, &[OU.name, ACCOUNT_NAME.name]))
 }
 
-/// True if `table` excludes accounts with an OU or account name pattern that `before` did not have.
+/// True if `accounts.exclude` in `table` has a new OU or account name pattern, compared with the table `before`.
 pub fn has_new_exclusions(table: &Table, before: Option<&Table>) -> bool {
     let patterns = |table| -> Vec<String> {
         exclusions(table)

@@ -11,7 +11,7 @@ use crate::model::{Change, Note, Outcome, Place};
 pub struct Approval {
     hasher: RandomState,
     shown: HashSet<u64>,
-    /// Hashes of the `(resource, key)` pairs that may change in any way, even if the plan did not show the change.
+    /// Hashes of the `(resource, key)` pairs that were passed to `allow_key`. Any change to them counts as approved.
     free_keys: HashSet<u64>,
 }
 

@@ -63,7 +63,8 @@ pub async fn lost_race(
     };
     let could_replace_it = |ours: &&JournalEntry| {
         let finished = ours.finished.unwrap_or(ours.time + LONGEST_CALL);
-        // The event may be about tagwright's own write. CloudTrail rounds times down to the second.
+        // The event may describe this very write by tagwright. CloudTrail rounds times down to the second, so allow a
+        // difference of up to one second.
         let is_the_same_write =
             theirs.who.as_ref() == Some(&ours.who) && ours.time < theirs.time + TimeDelta::seconds(1);
         ours.changes.iter().any(|change| !change.is_of_tag())

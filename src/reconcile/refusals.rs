@@ -17,7 +17,7 @@ const MOST_TRIES: usize = 3;
 
 /// A call that AWS refused.
 pub struct RefusedCall {
-    /// The tag keys in the call, apart from the marker's. There is at least one.
+    /// The tag keys that the call tried to change, not counting the marker tag. Never empty.
     pub keys: Vec<String>,
     pub error: CallError,
     /// The marker's key, if the call also changed the marker.
@@ -52,13 +52,14 @@ impl KeySearch {
         !self.untried.is_empty()
     }
 
-    /// Picks the next key to try, and returns the keys that the next plan must leave as they are.
+    /// Moves the search on to the next untried key. Returns the keys that the next plan must not change: the keys that
+    /// AWS has refused, and the keys that are still waiting for their turn.
     pub fn keys_to_keep(&mut self) -> Vec<String> {
         self.on_trial = self.untried.pop_front();
         self.refused.iter().flat_map(|call| &call.keys).chain(&self.untried).cloned().collect()
     }
 
-    /// Returns one failure note for each distinct error, listing the keys that the error kept from changing.
+    /// Returns one failure note for each distinct error. Each note lists the keys that could not be changed.
     pub fn failures(mut self, marker_was_written: bool) -> Vec<Note> {
         self.refused.dedup_by(|next, first| {
             let is_same = next.error == first.error && next.suspect_marker == first.suspect_marker;

@@ -20,9 +20,10 @@ pub struct ResourceRun<'a, K: Kind> {
     terms: Cow<'a, Terms>,
     contested_keys: Vec<String>,
     refusals: KeySearch,
-    /// The latest plan's `assessment`.
+    /// The result of checking the resource against the table's requirements, copied from the latest plan.
     pub assessment: Option<Box<Assessment>>,
-    /// The latest plan's `lost_change`.
+    /// Describes a change by someone else that may have been overwritten, such as a lifecycle rule that they added.
+    /// Copied from the latest plan.
     lost_change: Option<String>,
 }
 

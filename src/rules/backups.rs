@@ -34,7 +34,7 @@ pub enum Harm {
     NoLongerRecoverable,
 }
 
-/// The selections that can protect one resource type in one account and region, or the error from reading them.
+/// Everything that can protect one resource type in one account and region. An error if the list could not be read.
 pub type Backups = CallResult<Vec<Rc<Selection>>>;
 
 /// A plan adds this to `Plan::wants` to ask for the backup selections to be read.

@@ -171,7 +171,7 @@ pub enum Gap {
     /// The fact has no value for this resource, such as a parent's tag when there is no parent. Tags that depend on the
     /// fact stay as they are, and this is not an error.
     NotApplicable(&'static str),
-    /// The fact depends on a change that tagwright is holding. No read has failed.
+    /// The fact's value depends on a change that a guard has blocked (held). This is not a failed read.
     Held(&'static str),
 }
 

@@ -26,7 +26,7 @@ pub enum Shape {
     TagPairs,
     /// A map from tag key to value patterns, as in `match`.
     TagPatterns,
-    /// Named maps of text to text.
+    /// Lookup tables. Each has a name, and maps input text to output text.
     Lookups,
     Match(fn() -> Vocabulary),
     Block(&'static Block),

@@ -22,7 +22,7 @@ pub struct Condition {
 #[derive(Clone, Debug)]
 pub enum Meant {
     Value(Source, Vec<Glob>),
-    /// Any resource with a tag key that matches the glob.
+    /// The user probably meant every resource that has a tag key matching this glob.
     KeyLike(Glob),
     /// The condition tests a tag that an earlier rule removes. This holds the earlier rule's `Matcher`, which selects
     /// the resources that lose the tag.

@@ -24,7 +24,7 @@ impl NeverMatches {
         Self { message, fix: fix.into(), meant }
     }
 
-    /// Returns the mistake if `glob` matches none of the `known` values.
+    /// Returns an error with `message` and `fix` if `glob` matches none of the values in `known`.
     pub fn among(known: &[&str], glob: &Glob, message: String, fix: String) -> Option<Self> {
         let guess = suggestion(glob.text(), known.iter().copied()).map(String::from);
         (!known.iter().any(|word| glob.matches(word))).then(|| Self::new(message, fix, guess))

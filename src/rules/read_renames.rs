@@ -51,7 +51,8 @@ impl Reader<'_> {
         from.into_iter().chain(composed).chain(typed_to).collect()
     }
 
-    /// Parses one `rename_values` entry. Returns a rename for each Unicode form that the tag's key may have.
+    /// Parses one `rename_values` entry. A tag key with accents can have two Unicode spellings, so one entry may give
+    /// two renames, one for each spelling.
     fn value_renames(&mut self, block: Fields) -> Option<Vec<ValueRename>> {
         let from = self.texts(block, "from");
         let typed = self.text(block, "to")?;

@@ -32,7 +32,7 @@ pub struct Reader<'a> {
     pub refusal: Option<String>,
 }
 
-/// A map whose keys have been checked against a block of the grammar.
+/// A YAML map, such as one rule. Its keys have been checked against the keys that the grammar allows there (`block`).
 #[derive(Clone, Copy)]
 pub struct Fields<'n> {
     pub node: &'n Node,
@@ -190,7 +190,8 @@ impl Reader<'_> {
         self.list(fields, name).into_iter().filter_map(|node| self.fields(node, block)).collect()
     }
 
-    /// The blocks under a key, each with its `name`, which must be unique among them.
+    /// Reads the list of blocks under `key`, such as a section's rules. Returns each block with its `name`, and reports
+    /// an error if two blocks have the same name.
     pub fn named_blocks<'n>(&mut self, parent: Fields<'n>, key: &str) -> Vec<Named<'n>> {
         let mut seen = HashSet::new();
         let blocks = self.blocks(parent, key).into_iter().map(|block| {

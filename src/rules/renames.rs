@@ -21,7 +21,7 @@ pub struct Renames {
     /// Finds a value rename by tag key, and then by old or new value (trimmed and in lower case). The result is a
     /// position in `self.values`. If several renames mention the value, the first one wins.
     values_by_spelling: HashMap<String, HashMap<String, usize>>,
-    /// The keys that the renames write.
+    /// The tag keys that the renames write to, without duplicates. See `written`.
     targets: BTreeSet<String>,
 }
 
@@ -71,12 +71,13 @@ impl Renames {
         self.keys.is_empty() && self.values.is_empty()
     }
 
-    /// The keys that the renames write. A key may be listed more than once.
+    /// The tag keys that the renames write to: the new key of each key rename, and the tag of each value rename. A key
+    /// may be listed more than once.
     pub fn written(&self) -> impl Iterator<Item = &str> {
         self.keys.iter().map(|rename| &*rename.to).chain(self.values.iter().map(|rename| &*rename.tag))
     }
 
-    /// The renames that move this key to another.
+    /// Returns the renames that would give the tag `key` a new name.
     pub fn moving(&self, key: &str) -> impl Iterator<Item = &KeyRename> {
         let spelling = loose(key);
         let positions = self.keys_by_spelling.get(&spelling).into_iter().flatten();
@@ -106,11 +107,12 @@ pub enum Move<'a> {
     /// The old keys are renamed. `is_carried` is true if the new key gets their value, and false if a rule sets the new
     /// key to a different value.
     Made { olds: Vec<&'a str>, is_carried: bool },
-    /// The keys have different values, so nothing is renamed. `tags` lists them for a message.
+    /// The tags to merge have different values, so nothing is renamed. The `tags` field lists them, for use in
+    /// messages.
     Conflict { tags: String, rule: &'a Rule },
 }
 
-/// The renames from the rules that have matched so far, for one resource and one target tag key.
+/// The renames that write to one tag key of one resource. They are collected from every rule that has matched so far.
 #[derive(Default)]
 pub struct ActiveRenames<'a> {
     /// The resource's tags that are renamed to this key, indexed by their old keys.
@@ -249,7 +251,8 @@ impl<'a> Layers<'_, 'a> {
 }
 
 impl<'a> Evaluation<'a> {
-    /// Activates a matched rule's renames, and applies them.
+    /// Applies the renames of a rule that has matched. They are added to the renames of earlier matching rules. Then,
+    /// for each tag key that this rule writes to, all the renames collected for that key are applied together.
     pub(super) fn rename(&mut self, rule: &'a Rule) {
         add_renames(&mut self.spellings, rule, self.current);
         for key in &rule.renames.targets {

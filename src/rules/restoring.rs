@@ -1,4 +1,4 @@
-//! Decides which tags an undo restores, and which of them the marker records as tagwright's afterwards.
+//! Decides which tags an undo restores. Also decides which restored tags the marker should list as added by tagwright.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -11,15 +11,16 @@ use crate::model::{Note, Owner};
 /// name the type come first, then those in the type's own section, such as `buckets`.
 #[derive(Debug)]
 pub struct TagRules {
-    /// The tag keys that one rule removes and a later rule matches on. `push` rejects that mistake, so this is empty
-    /// unless the table was stored some other way, such as by an older release.
+    /// Tag keys that one rule removes, although a later rule matches on them. This set is normally empty, because
+    /// `push` rejects such a table. But the table may have been stored another way, such as by an older release.
     pub removed_by_mistake: BTreeSet<String>,
     pub list: Vec<Rc<Rule>>,
     /// The names of the facts that the rules read. Other facts are not fetched from AWS.
     pub facts: BTreeSet<&'static str>,
     pub reads_tags: bool,
     pub reads_parent: bool,
-    /// The keys that only `dry_run` rules set or remove, each with the index of the first such rule.
+    /// The tag keys that are set or removed by `dry_run` rules and by no other rule. Each key maps to the index of the
+    /// first rule that sets or removes it.
     pub dry_keys: HashMap<String, usize>,
     /// True if the rules only state requirements for the audit. No tags are then changed, and tags that tagwright added
     /// earlier are not removed.

@@ -19,7 +19,7 @@ struct KeyGroup<'a> {
     renames: Vec<&'a KeyRename>,
     /// The spellings of the key that these renames list, with case ignored but spaces kept.
     named: HashSet<String>,
-    /// The subset of `named` from renames that remove the old key, that is, those without `keep_old`.
+    /// The spellings in `named` that a rename removes from the resource. A rename with `keep_old` removes nothing.
     removed: HashSet<String>,
 }
 
@@ -48,7 +48,7 @@ impl KeyGroup<'_> {
 
 impl Reader<'_> {
     pub(super) fn check_spaced_keys(&mut self, rules: &[Rc<Rule>], vocabulary: &Vocabulary) {
-        // Skip this check after earlier errors, or a conflict that is unrelated to spaces would be reported twice.
+        // Skip this check if there are already errors. It could report a conflict that another check has reported.
         if self.found.errors_raised() > 0 {
             return;
         }

@@ -14,7 +14,8 @@ use crate::model::tags::folded;
 #[derive(Clone, Copy)]
 pub enum Relation {
     SameType,
-    /// The first rule applies to a parent type of the second rule's, as `ec2:instance` is to `ec2:volume`.
+    /// The first rule is for the parent type, such as `ec2:instance`. The second is for its child, such as
+    /// `ec2:volume`.
     Parent,
 }
 

@@ -20,7 +20,8 @@ use crate::kinds::policies::{Definition, Policy, State, definition_after_apply};
 use crate::model::{Place, Taggable};
 use crate::rules::{Backups, Selection, Terms, Verdict};
 
-/// Long enough for a batch of resources to share one read, and short enough that a new policy is noticed soon.
+/// How long backup settings are cached. This lets a batch of resources share one read, while a new policy is still
+/// noticed soon.
 const CACHE_LIFETIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,7 +60,7 @@ pub struct BackupQuery<'a> {
     pub terms: &'a Terms,
     pub place: &'a Rc<Place>,
     pub deadline: Deadline,
-    /// True if a result that an earlier Lambda invocation cached may be used.
+    /// True if the read may use a result that was cached by an earlier Lambda invocation.
     pub takes_earlier: bool,
     /// True if this is a dry run that has already planned the table's snapshot policies. The policies are then treated
     /// as if the planned changes had been made.

@@ -78,7 +78,7 @@ pub fn of_backup_plan(selection: &BackupSelection) -> Selection {
 }
 
 pub fn of_recycle_bin(rule: RecycleBinRule) -> Selection {
-    // A tag with no value stands for the key with any value.
+    // If the Recycle Bin rule gives a tag key without a value, any value of that key matches.
     let has = |tags: &Tags, tag: &RecycleBinTag| {
         let wanted = tag.resource_tag_value.as_deref().unwrap_or_default();
         tags.get(&tag.resource_tag_key).is_some_and(|value| wanted.is_empty() || value == wanted)

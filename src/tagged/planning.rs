@@ -92,7 +92,8 @@ fn plan_changes<'a, W>(
         let mut evaluation = evaluate(terms, rules, resource, &tagged.tags, guards.held.clone());
         let mut tags = TagPlan::from_evaluation(&evaluation);
         if tagged.stage == Stage::JustCreatedWithFollowUp {
-            // The resource's creator may still be adding tags of their own.
+            // The resource's creator may still be adding tags, so write only enforced tags now. The follow-up does the
+            // rest.
             tags = tags.only_enforced();
         }
         if rules.changes_tags {

@@ -121,7 +121,7 @@ pub mod facts {
         (rules::TYPE, |seen| Known::Is(seen.tagged().taggable.name))
     }
 
-    /// The caller passes the `Fact`, because the description of `id` differs between kinds.
+    /// Builds the `id` fact. Each kind describes its ids differently, so the caller supplies the `Fact`.
     pub const fn id<R: TaggedResource>(fact: Fact) -> (Fact, Getter<R>) {
         (fact, |seen| Known::Is(&seen.tagged().id))
     }

@@ -41,7 +41,8 @@ pub async fn history(options: &Options) -> Result<(), Failure> {
         let same_as = Some(*first_seen.entry(value).or_insert(number)).filter(|first| *first != number);
         let parts = Pointer::parse(value).ok().flatten().map(|pointer| pointer.part_names("").len());
         let mut about = parts.map_or_else(|| counted(value.lines().count(), "line"), |parts| counted(parts, "part"));
-        // A large table is stored in several parts. Only `push` does that, and it validates the table first.
+        // A table that is stored in several parts counts as valid. Only `push` splits a table into parts, and `push`
+        // validates the table first.
         let valid = parts.is_some() || Table::parse_stored(value, &options.settings.owner).is_ok();
         if !valid {
             about += ", invalid";

@@ -81,7 +81,8 @@ pub async fn run(options: &Options, args: &Applying) -> Result<(), Failure> {
     if interrupted { Err(Failure::Interrupted) } else { unless_failed(&report) }
 }
 
-/// Replaces each planned outcome with the actual outcome, and returns those that differ from the plan.
+/// Replaces each outcome in `planned` with the actual outcome from `done`. Returns a report of the actual outcomes that
+/// differ from the plan.
 fn update(planned: &mut Report, done: Report) -> Report {
     let key = |outcome: &Outcome| (outcome.place.clone(), outcome.kind, outcome.id.clone());
     let indexes: HashMap<_, _> = planned.resources.iter().map(key).zip(0..).collect();

@@ -12,7 +12,8 @@ use crate::table::Account;
 
 const KEY: &str = "Selftest";
 const THEIR_RULE: &str = "someone-elses";
-/// This differs from S3's default, so the test notices if a write resets the setting.
+/// A value for the lifecycle setting `TransitionDefaultMinimumObjectSize`. It is not S3's default, so the test notices
+/// if a write resets the setting.
 const THEIR_MINIMUM_SIZE: &str = "varies_by_storage_class";
 
 /// Creates a bucket, runs the checks on it and deletes it.
@@ -139,7 +140,8 @@ impl BucketTest<'_> {
         retried(async || self.trial.aws.retag_bucket(self.bucket, &write).await).await
     }
 
-    /// Replaces the bucket's lifecycle configuration with one rule that has `fields` and is not owned by tagwright.
+    /// Replaces the bucket's lifecycle configuration with one rule that tagwright does not own. The members of `fields`
+    /// are added to that rule.
     async fn put(&self, fields: Value, minimum_size: Option<&str>) -> CallResult<()> {
         let mut rule = json!({"ID": THEIR_RULE, "Status": "Enabled", "Filter": {"Prefix": "theirs/"}});
         for (key, value) in fields.as_object().into_iter().flatten() {

@@ -32,7 +32,8 @@ impl TextFile {
         } else {
             std::fs::File::open(path).map(|file| Box::new(file) as _)
         };
-        // Read up to twice the limit, because UTF-16 uses two bytes for each ASCII character.
+        // Read up to twice the size limit, because the file may be UTF-16, which uses two bytes for each ASCII
+        // character.
         let mut bytes = Vec::new();
         let read = file.and_then(|file| file.take(2 * limits.bytes() as u64 + 4).read_to_end(&mut bytes));
         read.map_err(|error| Failure::message(format!("cannot read {name}: {error}; check the path")))?;

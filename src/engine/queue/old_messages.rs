@@ -1,4 +1,5 @@
-//! Rewrites messages of versions 1 and 2 as version 3. They may still be on a queue, or among the dead letters.
+//! Converts queue messages of versions 1 and 2 to version 3. Such old messages may still be waiting on a work queue or
+//! a dead-letter queue.
 
 use serde_json::{Value, json};
 

@@ -80,7 +80,7 @@ pub fn primitives<'v>(value: &'v Val, wanted: &ValueType) -> Evaluated<&'v [Val]
     }
 }
 
-/// Returns the items of a tuple or list, for the functions that do not accept a set.
+/// Returns the items of a tuple or list, and fails on a set. Used by the Terraform functions that do not accept sets.
 pub fn indexed(value: &Val) -> Evaluated<&[Val]> {
     match value.declared() {
         Some(ValueType::Set(_)) => Err(Obstacle::unsure("the result of using a set where a list is expected")),
@@ -285,7 +285,8 @@ pub fn equal(one: &Val, other: &Val) -> Evaluated<bool> {
     Ok(types[0] == types[1] && identity(one)? == identity(other)?)
 }
 
-/// Returns a string to compare values by. Two values of the same type get the same string only if they are equal.
+/// Returns a string that identifies the value in comparisons. Two values of the same type get the same string only if
+/// they are equal.
 pub fn identity(value: &Val) -> Evaluated<String> {
     let parts = match &value.data {
         Data::List(items) => {

@@ -20,7 +20,7 @@ pub enum Defined<'a> {
     Variable(&'a Block),
     Local(&'a Expression),
     Bucket(&'a Block),
-    /// A resource or module that is not a bucket. Only Terraform knows its attributes.
+    /// A resource or module that is not a bucket. The importer cannot evaluate its attributes.
     Elsewhere,
 }
 

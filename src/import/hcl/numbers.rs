@@ -13,7 +13,7 @@ fn imprecise() -> Obstacle {
     Obstacle::unsure("this number's last digits")
 }
 
-/// True for -0.0. Callers never treat it as an exact number, because Terraform prints it as "-0" rather than "0".
+/// True for -0.0. This module never treats -0.0 as exact, because Terraform prints it as "-0" rather than "0".
 fn is_negative_zero(number: f64) -> bool {
     number == 0.0 && number.is_sign_negative()
 }

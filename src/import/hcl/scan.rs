@@ -6,7 +6,8 @@ use std::ops::Range;
 
 const REPEATED_KEY_PREFIX: &str = "tagwright-twin-";
 const MAX_REPEATED_KEYS: usize = 200;
-/// Limits the size of a map. The parser compares each key with all earlier keys, which takes quadratic time.
+/// The maximum number of keys in a map. The HCL parser compares each key with all earlier keys, so a larger map would
+/// be too slow to parse.
 const MAX_KEYS: usize = 5000;
 const MAX_DEPTH: usize = 64;
 /// When `X` in `a + b + (X)` has a syntax error, the parser reads `X` twice, so its work doubles with each level of
@@ -32,7 +33,7 @@ pub struct SyntaxError {
 
 #[derive(Default)]
 pub struct Scan {
-    /// The text to insert into the file, sorted by offset, so that the parser reads the file as Terraform does.
+    /// Patches that make the HCL parser read the file as Terraform does. They are sorted by offset.
     pub insertions: Vec<Insertion>,
     /// The byte ranges of deeply nested expressions, innermost first. Each is parsed separately before the whole file,
     /// as `CHECKED_LEVELS` explains. An expression with no further brackets inside it is left out.

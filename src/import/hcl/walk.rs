@@ -38,7 +38,8 @@ const USE_JSON: &str = "import the output of `terraform show -json` instead";
 struct ModuleCall {
     folder: PathBuf,
     label: String,
-    /// The canonical paths of the child modules from the root down to this module, for detecting cycles.
+    /// The canonical path of each module in the chain of calls that leads here, including this module but not the root.
+    /// It is used to detect a module that calls itself.
     ancestry: Vec<PathBuf>,
     providers: Providers,
 }

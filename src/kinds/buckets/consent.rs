@@ -1,4 +1,4 @@
-//! `expire_existing`: the table's consent to delete objects that a bucket already holds.
+//! Handles `expire_existing`, the setting that allows a lifecycle rule to delete objects that are already in a bucket.
 
 use super::{LifecycleRule, Scope};
 use crate::rules::Glob;

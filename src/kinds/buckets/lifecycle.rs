@@ -247,7 +247,8 @@ impl LifecycleRule {
         moves || self.has_cleanup_action() || self.soonest_deletion().is_some()
     }
 
-    /// The fewest days after which the rule deletes a current or noncurrent version, even if the rule is disabled.
+    /// The shortest expiry in the rule, in days, for either current or noncurrent versions. It does not matter whether
+    /// the rule is enabled.
     pub fn soonest_deletion(&self) -> Option<i32> {
         self.expiry_days().into_iter().chain(self.noncurrent_expiry_days()).min()
     }

@@ -18,7 +18,8 @@ use crate::reconcile::{Context, Task};
 use crate::rules::{BACKUPS, Fact, Form, Gap, Getter, Known, Resource, fact};
 use crate::tagged::{Tagged, TaggedResource, facts};
 
-/// The one region where CreateBucket also succeeds on a bucket that the account already has.
+/// The only region where CreateBucket succeeds even if the account already has the bucket. In this region, a
+/// CreateBucket event does not prove that the bucket is new.
 pub const CREATES_AGAIN: &str = "us-east-1";
 pub const CONTENTS: &str = "contents";
 const OTHER_RULES: &str = "other_lifecycle_rules";
@@ -41,7 +42,7 @@ pub struct SeenBucket {
     /// status, so a failed read is ignored.
     pub needs_versioning: bool,
     pub needs_lifecycle: bool,
-    /// True if the task already had the tags from the Tagging API, so they are not read from S3.
+    /// True if the bucket's tags were already fetched from the Tagging API. They are then not read from S3.
     pub has_indexed_tags: bool,
 }
 

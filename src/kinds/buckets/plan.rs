@@ -52,7 +52,7 @@ pub struct Planner<'a> {
     terms: &'a Terms,
     rules: &'a BucketRules,
     seen: &'a SeenBucket,
-    /// The bucket's lifecycle rules that are tagwright's, by ID.
+    /// The bucket's lifecycle rules that tagwright owns, keyed by ID.
     pub ours: BTreeMap<&'a str, &'a LifecycleRule>,
     pub plan: Plan<BucketWrite>,
     tags_can_be_written: bool,
@@ -138,7 +138,7 @@ impl<'a> Planner<'a> {
         edits.holding_back(|edit| edit.before.is_none())
     }
 
-    /// The edits that the table asks for, whether or not they are permitted.
+    /// The lifecycle edits that the table asks for, including those that a guard will hold.
     fn wanted(&mut self, given: &BTreeMap<&str, Given>) -> Vec<Edit> {
         let edit = |id: &str, after, rule| Edit {
             id: id.into(),

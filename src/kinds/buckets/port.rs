@@ -39,7 +39,7 @@ pub enum Versioning {
 pub enum Contents {
     /// The bucket is empty, or holds nothing older than an hour.
     Fresh,
-    /// The first page has nothing older than an hour, but there are more pages.
+    /// The first page of the listing has nothing older than an hour. There are more pages, which were not read.
     FreshFirstPage,
     #[default]
     Old,

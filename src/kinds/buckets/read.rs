@@ -12,14 +12,14 @@ pub struct BucketRules {
     /// True if the table has a `buckets` section. Without one, lifecycle rules are left alone, although rules in the
     /// `resources` section may still tag buckets.
     pub manages_lifecycle: bool,
-    /// The lifecycle rules of each table rule, in the same order as `tags.list`.
+    /// The lifecycle rules that each table rule defines. `lifecycle[i]` belongs to the table rule `tags.list[i]`.
     pub lifecycle: Vec<Vec<Lifecycle>>,
     /// The IDs of the lifecycle rules that appear only in table rules with `dry_run: true`. Each ID maps to the index
     /// in `tags.list` of the first table rule that has it.
     pub dry_ids: HashMap<String, usize>,
 }
 
-/// What the table asks for on one bucket, for one lifecycle rule ID.
+/// What the table says that one lifecycle rule of one bucket should be.
 pub struct Given<'a> {
     /// The table rule that defines the ID. If several such rules apply to the bucket, the last one wins.
     pub rule: &'a Rule,
@@ -43,7 +43,7 @@ impl BucketRules {
         self.lifecycle.iter().flatten().any(|form| form.rule.deletes())
     }
 
-    /// Returns the table rule that decides each lifecycle rule of a bucket, keyed by the ID in S3.
+    /// Returns the lifecycle rules that the table gives to one bucket, keyed by their IDs in S3.
     pub fn given(&self, evaluation: &Evaluation) -> BTreeMap<&str, Given<'_>> {
         let mut given = BTreeMap::new();
         for (index, standing) in &evaluation.in_play {

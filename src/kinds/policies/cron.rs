@@ -115,7 +115,8 @@ impl Days {
             Self::Listed(ref days) => days.contains(&day),
             Self::BeforeLast(before) => day + before == last,
             Self::NearestWorkday(near) => {
-                // For each day of this month, derive its weekday from `date`'s, and keep Monday (2) to Friday (6).
+                // List the working days of this month, which are Monday (2) to Friday (6). Each day's weekday is
+                // calculated from its distance to `date`.
                 let workdays = (1..=last).filter(|other| (2..=6).contains(&((weekday + 34 + other - day) % 7 + 1)));
                 workdays.min_by_key(|other| other.abs_diff(near)) == Some(day)
             }

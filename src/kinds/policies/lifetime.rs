@@ -138,7 +138,7 @@ impl RunTimes {
         match (cron.filter(|runs| !runs.is_empty()), interval.filter(|hours| *hours > 0)) {
             (Some(runs), _) => Self { runs, cycle: CYCLE_HOURS, is_known: true },
             (None, Some(hours)) => Self { runs: vec![0], cycle: hours.into(), is_known: true },
-            // The frequency is unknown, so assume the worst case. DLM runs a schedule at most once an hour.
+            // The frequency is unknown, so assume the worst case: once an hour, which is the most that DLM allows.
             (None, None) => Self { runs: vec![0], cycle: 1, is_known: false },
         }
     }

@@ -53,7 +53,8 @@ shapes! {
         target_tags: Vec<Tag>,
         schedules: Vec<Schedule>,
         parameters: Option<Parameters>,
-        /// Set only on a DLM default policy, which backs up every resource of this type except its exclusions.
+        /// Set only on a DLM default policy. Such a policy backs up every resource of this type, apart from those that
+        /// `exclusions` describes.
         resource_type: Option<String>,
         exclusions: Option<Exclusions>,
     }

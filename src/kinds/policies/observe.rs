@@ -16,7 +16,7 @@ use crate::reconcile::Context;
 /// A region's DLM policies. They are listed once, and the list is reused to plan each policy name in that region.
 #[derive(Default)]
 pub struct Inventory {
-    /// The id and name of each policy that is tagwright's.
+    /// The ID and name of each policy that tagwright owns.
     named: Vec<(String, String)>,
     pub others: Vec<(String, Policy)>,
     pub default_role: Option<String>,
@@ -28,7 +28,8 @@ pub struct Inventory {
 pub struct SeenPolicies {
     pub name: String,
     pub place: Rc<Place>,
-    /// The policies that are tagged with this name, each with its ID. There is more than one if duplicates exist.
+    /// tagwright's live policies that have this name, each with its ID. More than one entry means that there are
+    /// duplicates.
     pub ours: Vec<(String, Policy)>,
     pub inventory: Rc<Inventory>,
     /// The id of the policy that this run has created.

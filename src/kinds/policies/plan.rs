@@ -71,7 +71,8 @@ fn after_steps(plan: &Plan<PolicyWrite>, id: &str, live: &Definition) -> Option<
     Some(after)
 }
 
-/// Returns the table's policy with this name, if its `match` and `exclude` select this account and region.
+/// Returns the table's entry for the policy named `seen.name`. Returns None unless the entry's `match` and `exclude`
+/// select this account and region.
 pub fn rule_for<'a>(rules: &'a [PolicyRule], seen: &SeenPolicies) -> Option<&'a PolicyRule> {
     rules.iter().find(|rule| *rule.name == seen.name && matches!(rule.matcher.verdict(&*seen.place), Verdict::Matched))
 }
@@ -335,7 +336,8 @@ impl PolicyPlanner<'_> {
         }
     }
 
-    /// Disables a policy, and reports that its backups stop. The caller must have checked that the table consents.
+    /// Disables a policy, unless it is already disabled, and adds a note that its backups will stop. This method does
+    /// not check whether the table allows the backups to stop, so the caller must check that first.
     pub fn stop(&mut self, id: &str, live: &Policy, rule: Option<&PolicyRule>) {
         if live.definition.state != State::Disabled {
             self.disable(id, live, rule);

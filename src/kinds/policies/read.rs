@@ -74,7 +74,7 @@ fn read_policy(reader: &mut Reader, name: &str, fields: Fields) -> PolicyRule {
     };
     let policy_type = reader.word(fields, "policy_type").unwrap_or(SNAPSHOTS);
     let resource_type = reader.word(fields, "resource_type").or((policy_type == AMIS).then_some("INSTANCE"));
-    // A policy that is only to be disabled or deleted needs no definition.
+    // The table need not give targets and schedules for a policy that it only disables or deletes.
     let is_bare = ["target_tags", "schedule"].iter().all(|key| fields.get(key).is_none());
     let needs_definition = state == PolicyState::Enabled || state == PolicyState::Disabled && !is_bare;
     if needs_definition && fields.all_known {

@@ -64,8 +64,8 @@ fn check_copied_tags(reader: &mut Reader, fields: Fields, schedule: &Schedule, p
         if let Some(tag) = added.iter().find(|tag| parent.targets.iter().any(|target| target.key == tag.key)) {
             let key = quoted(&tag.key);
             let message = format!(
-                "this schedule adds the tag {key}, and `copy_tags` also copies that tag from every target; DLM fails \
-                 on the duplicate key, which stops every backup"
+                "each snapshot would get the tag {key} twice: this schedule adds it, and `copy_tags` copies it from \
+                 the volume or instance; DLM fails on a duplicate key, which stops every backup"
             );
             reader.refuse(fields.span(field), message, fix);
         } else if !added.is_empty() {

@@ -59,7 +59,7 @@ fn location(details: &Details) -> &str {
 }
 
 impl Stop {
-    /// Returns the `stop_backups` entry that consents to stopping this part of the policy.
+    /// Returns the entry that the user must add to `stop_backups` to allow these backups to stop.
     pub fn entry(&self, policy: &str) -> String {
         let part = match self {
             Self::Target(tag) => format!("target/{tag}"),
@@ -74,7 +74,8 @@ impl Stop {
         entry(policy, &part)
     }
 
-    /// Changes the new definition so that this part keeps running. Returns false if DLM would not accept the result.
+    /// Edits the new definition, `after`, so that these backups continue. For example, it puts back a target tag that
+    /// was removed. Returns false if DLM would not accept the edited definition.
     pub fn prevent(&self, after: &mut Details) -> bool {
         match self {
             Self::Target(tag) => after.target_tags.push(tag.clone()),

@@ -81,7 +81,8 @@ impl PolicyPlanner<'_> {
         if held.is_empty() {
             return true;
         }
-        // Dropping a schedule may need consent to delete its snapshots as well, so ask for both at once.
+        // Removing a schedule can need two consents: one to stop its backups, and one to delete its snapshots. Report
+        // both now, so that the user can give them in one edit.
         let is_dropped = |name: &str| held.iter().any(|stop| matches!(stop, Stop::Schedule(old) if old.name == name));
         let mut shortenings = lifetime::shortenings(before, Some(after));
         shortenings.retain(|each| is_dropped(each.schedule));

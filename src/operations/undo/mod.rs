@@ -160,7 +160,8 @@ impl<'a> Undo<'a> {
             let mut entries = self.entries_in_scope().await?;
             let now = self.journal.store.now();
             let must_wait = entries.iter().any(|entry| is_under_way(entry, now));
-            // An entry can count as new twice: once while its write is running, and again when the write has finished.
+            // The key includes whether the write is still running. So an entry that is first seen during its write is
+            // handled again after the write finishes.
             let new = entries.iter().filter(|entry| handled.insert((entry.serial.clone(), is_under_way(entry, now))));
             let resources: HashSet<_> = new.map(JournalEntry::resource_key).collect();
             if resources.is_empty() && !must_wait {
@@ -187,7 +188,7 @@ impl<'a> Undo<'a> {
         Ok(entries)
     }
 
-    /// True if values remain to be restored in places that `within` leaves out.
+    /// True if the undo is limited to some places (`self.within`), and other places still have values to restore.
     async fn has_more_elsewhere(&self) -> Result<bool, OperationError> {
         if self.within.is_empty() {
             return Ok(false);

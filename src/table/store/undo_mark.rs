@@ -5,7 +5,7 @@
 
 const START: &str = "\n# tagwright-undo-in-progress v1: ";
 
-/// Appends the line to a table's text. `what` names the thing that is being undone, such as "version 7".
+/// Appends the "undo in progress" line to a table's text. `what` names the thing being undone, such as "version 7".
 pub fn add(text: &str, what: &str) -> String {
     format!("{text}{START}{what}\n")
 }

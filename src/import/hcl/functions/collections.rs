@@ -265,7 +265,8 @@ impl FunctionCall<'_> {
                 (Data::Map(_), _) | (Data::Null, ValueType::Any | ValueType::Map(_) | ValueType::Object(_)) => {}
                 _ => return Err(map.obstacle().unwrap_or_else(|| self.unsure("with an argument that is not a map"))),
             }
-            // Keep a key that is repeated within one argument, so that the repetition can be reported later.
+            // A later argument overrides the keys of an earlier one. But if a single argument repeats a key, keep both
+            // entries, so that the importer can report the repetition.
             parts.push(map.entries().iter().filter(|(key, _)| !later_keys.contains(key)).cloned().collect::<Entries>());
             later_keys.extend(map.entries().iter().map(|(key, _)| key));
         }

@@ -11,7 +11,8 @@ use crate::import::budget::Budget;
 use crate::import::obstacle::{At, Obstacle};
 use crate::import::value::{Data, Evaluated, Val, ValueType};
 
-/// Functions that do not go through all the items of a collection. The work budget charges less for them.
+/// Terraform functions that need not read every value in a collection. A call to one of them uses less of the work
+/// budget.
 const SHALLOW: [&str; 3] = ["element", "length", "lookup"];
 
 pub struct FunctionCall<'c> {
