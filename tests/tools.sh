@@ -12,5 +12,6 @@ install() {
     cp "$2" "$home/installed.txt"
 }
 
-install sam tests/requirements.txt
-export PATH=$TAGWRIGHT_TOOLS/sam/bin:$PATH
+install tests tests/requirements.txt
+install sam tests/requirements-sam.txt
+export PATH=$TAGWRIGHT_TOOLS/tests/bin:$TAGWRIGHT_TOOLS/sam/bin:$PATH
