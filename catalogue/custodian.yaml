@@ -1,0 +1,290 @@
+# The 305 resources that Cloud Custodian can tag, by Custodian's own names. docs/types.md is generated from this file.
+
+covered: # with the tagwright type that covers each
+  acm-certificate: acm:certificate
+  aiops-investigation-group: aiops:investigation-group
+  airflow: airflow:environment
+  alarm: cloudwatch:alarm
+  ami: ec2:image
+  apigw-domain-name: apigateway:domainnames
+  apigwv2: apigateway:apis
+  apigwv2-stage: apigateway:apis/stages
+  app-elb: elasticloadbalancing:loadbalancer
+  app-elb-target-group: elasticloadbalancing:targetgroup
+  app-flow: appflow:flow
+  appmesh-mesh: appmesh:mesh
+  appmesh-virtualgateway: appmesh:mesh/virtualGateway
+  appmesh-virtualnode: appmesh:mesh/virtualNode
+  appstream-fleet: appstream:fleet
+  appstream-stack: appstream:stack
+  athena-capacity-reservation: athena:capacity-reservation
+  athena-data-catalog: athena:datacatalog
+  athena-work-group: athena:workgroup
+  backup-plan: backup:backup-plan
+  backup-vault: backup:backup-vault
+  batch-compute: batch:compute-environment
+  batch-definition: batch:job-definition
+  batch-queue: batch:job-queue
+  bedrock-agent: bedrock:agent
+  bedrock-custom-model: bedrock:custom-model
+  bedrock-guardrail: bedrock:guardrail
+  bedrock-inference-profile: bedrock:application-inference-profile
+  bedrock-knowledge-base: bedrock:knowledge-base
+  cache-cluster: elasticache:cluster
+  cache-snapshot: elasticache:snapshot
+  cleanrooms-collaboration: cleanrooms:collaboration
+  cleanrooms-configured-table: cleanrooms:configuredtable
+  cleanrooms-membership: cleanrooms:membership
+  client-vpn-endpoint: ec2:client-vpn-endpoint
+  cloud-directory: clouddirectory:directory
+  cloudfront-function: cloudfront:function
+  cloudfront-key-value-store: cloudfront:key-value-store
+  cloudhsm-backup: cloudhsm:backup
+  cloudhsm-cluster: cloudhsm:cluster
+  cloudtrail: cloudtrail:trail
+  cloudwatch-dashboard: cloudwatch:dashboard
+  cloudwatch-synthetics: synthetics:canary
+  codecommit: codecommit
+  codedeploy-app: codedeploy:application
+  codedeploy-group: codedeploy:deploymentgroup
+  codepipeline: codepipeline
+  composite-alarm: cloudwatch:alarm
+  comprehend-document-classifier: comprehend:document-classifier
+  comprehend-endpoint: comprehend:document-classifier-endpoint
+  comprehend-entity-recognizer: comprehend:entity-recognizer
+  comprehend-flywheel: comprehend:flywheel
+  config-rule: config:config-rule
+  customer-gateway: ec2:customer-gateway
+  datapipeline: datapipeline:pipeline
+  datasync-agent: datasync:agent
+  datasync-task: datasync:task
+  dax: dax:cache
+  delivery-destination: logs:delivery-destination
+  destination: logs:destination
+  devicefarm-project: devicefarm:project
+  directconnect: directconnect:dxcon
+  directconnect-gateway: directconnect:dx-gateway
+  directconnect-virtual-interface: directconnect:dxvif
+  directory: ds:directory
+  distribution: cloudfront:distribution
+  dms-endpoint: dms:endpoint
+  dms-instance: dms:rep
+  dms-replication-task: dms:task
+  dsql-cluster: dsql:cluster
+  dsql-stream: dsql:cluster/stream
+  dynamodb-table: dynamodb:table
+  ebs: ec2:volume
+  ebs-snapshot: ec2:snapshot
+  ec2: ec2:instance
+  ec2-capacity-reservation: ec2:capacity-reservation
+  ec2-host: ec2:dedicated-host
+  ec2-instance-ami: ec2:instance
+  ec2-reserved: ec2:reserved-instances
+  ec2-spot-fleet-request: ec2:spot-fleet-request
+  ecr: ecr:repository
+  ecs: ecs:cluster
+  ecs-container-instance: ecs:container-instance
+  ecs-service: ecs:service
+  ecs-task-definition: ecs:task-definition
+  efs: elasticfilesystem:file-system
+  eks: eks:cluster
+  elastic-ip: ec2:elastic-ip
+  elasticache-group: elasticache:replicationgroup
+  elasticache-user: elasticache:user
+  elasticsearch: es:domain
+  elb: elasticloadbalancing:loadbalancer
+  emr: elasticmapreduce:cluster
+  emr-serverless-app: emr-serverless:applications
+  eni: ec2:network-interface
+  event-bus: events:event-bus
+  event-rule: events:rule
+  eventbridge-pipes: pipes:pipe
+  firehose: firehose:deliverystream
+  firewall: network-firewall:firewall
+  fis-template: fis:experiment-template
+  flow-log: ec2:vpc-flow-log
+  fsx: fsx:file-system
+  fsx-backup: fsx:backup
+  fsx-volume: fsx:volume
+  glacier: glacier:vaults
+  globalaccelerator: globalaccelerator:accelerator
+  glue-connection: glue:connection
+  glue-crawler: glue:crawler
+  glue-database: glue:database
+  glue-dev-endpoint: glue:devEndpoint
+  glue-job: glue:job
+  glue-ml-transform: glue:mlTransform
+  glue-trigger: glue:trigger
+  glue-workflow: glue:workflow
+  graphql-api: appsync:apis
+  healthcheck: route53:healthcheck
+  hostedzone: route53:hostedzone
+  identity-pool: cognito-identity:identitypool
+  insight-rule: cloudwatch:insight-rule
+  internet-gateway: ec2:internet-gateway
+  iot-ota-update: iot:otaupdate
+  iot-policy: iot:policy
+  kafka: kafka:cluster
+  kendra: kendra:index
+  key-pair: ec2:key-pair
+  kinesis: kinesis:stream
+  kinesis-analytics: kinesisanalytics:application
+  kinesis-analyticsv2: kinesisanalytics:application
+  kinesis-video: kinesisvideo:stream
+  kms-key: kms:key
+  lambda: lambda:function
+  lambda-event-source-mapping: lambda:event-source-mapping
+  launch-template-version: ec2:launch-template
+  lexv2-bot: lex:bot
+  lexv2-bot-alias: lex:bot-alias
+  log-group: logs:log-group
+  memorydb: memorydb:cluster
+  memorydb-acl: memorydb:acl
+  memorydb-parameter-group: memorydb:parametergroup
+  memorydb-snapshot: memorydb:snapshot
+  memorydb-subnet-group: memorydb:subnetgroup
+  memorydb-user: memorydb:user
+  message-broker: mq:broker
+  message-config: mq:configuration
+  mirror-session: ec2:traffic-mirror-session
+  mirror-target: ec2:traffic-mirror-target
+  nat-gateway: ec2:natgateway
+  network-acl: ec2:network-acl
+  networkmanager-core: networkmanager:core-network
+  networkmanager-device: networkmanager:device
+  networkmanager-global: networkmanager:global-network
+  networkmanager-link: networkmanager:link
+  networkmanager-site: networkmanager:site
+  opensearch-ingestion: osis:pipeline
+  opensearch-serverless: aoss:collection
+  payment-cryptography-key: payment-cryptography:key
+  peering-connection: ec2:vpc-peering-connection
+  pinpoint-app: mobiletargeting:apps
+  prefix-list: ec2:prefix-list
+  qbusiness-application: qbusiness:application
+  qbusiness-data-accessor: qbusiness:application/data-accessor
+  qbusiness-index: qbusiness:application/index
+  qbusiness-plugin: qbusiness:application/plugin
+  quicksight-dashboard: quicksight:dashboard
+  quicksight-datasource: quicksight:datasource
+  rds: rds:db
+  rds-cluster: rds:cluster
+  rds-cluster-param-group: rds:cluster-pg
+  rds-cluster-snapshot: rds:cluster-snapshot
+  rds-db-shard-group: rds:shard-group
+  rds-global-cluster: rds:global-cluster
+  rds-param-group: rds:pg
+  rds-proxy: rds:db-proxy
+  rds-reserved: rds:ri
+  rds-snapshot: rds:snapshot
+  rds-subnet-group: rds:subgrp
+  rds-subscription: rds:es
+  readiness-check: route53-recovery-readiness:readiness-check
+  recovery-cluster: route53-recovery-control:cluster
+  recovery-control-panel: route53-recovery-control:controlpanel
+  redshift: redshift:cluster
+  redshift-snapshot: redshift:snapshot
+  redshift-subnet-group: redshift:subnetgroup
+  resolver-rule: route53resolver:resolver-rule
+  resource-share-self: ram:resource-share
+  rest-api: apigateway:restapis
+  rest-stage: apigateway:restapis/stages
+  route-table: ec2:route-table
+  s3: s3:bucket
+  s3-table: s3tables:bucket/table
+  s3-table-bucket: s3tables:bucket
+  s3files-access-point: s3files:file-system/access-point
+  s3files-file-system: s3files:file-system
+  sagemaker-cluster: sagemaker:cluster
+  sagemaker-data-quality-job-definition: sagemaker:data-quality-job-definition
+  sagemaker-domain: sagemaker:domain
+  sagemaker-endpoint: sagemaker:endpoint
+  sagemaker-endpoint-config: sagemaker:endpoint-config
+  sagemaker-model: sagemaker:model
+  sagemaker-model-bias-job-definition: sagemaker:model-bias-job-definition
+  sagemaker-model-explainability-job-definition: sagemaker:model-explainability-job-definition
+  sagemaker-model-quality-job-definition: sagemaker:model-quality-job-definition
+  sagemaker-notebook: sagemaker:notebook-instance
+  sagemaker-space: sagemaker:space
+  sagemaker-user-profile: sagemaker:user-profile
+  savings-plan: savingsplans:savingsplan
+  secrets-manager: secretsmanager:secret
+  security-group: ec2:security-group
+  security-lake-subscriber: securitylake:subscriber
+  servicediscovery-namespace: servicediscovery:namespace
+  ses-configuration-set: ses:configuration-set
+  ses-configuration-set-v2: ses:configuration-set
+  ses-dedicated-ip-pool: ses:dedicated-ip-pool
+  ses-email-identity: ses:identity
+  ses-ingress-endpoint: ses:mailmanager-ingress-point
+  sfn-activity: states:activity
+  shield-protection: shield:protection
+  sns: sns
+  sqs: sqs
+  ssm-association: ssm:association
+  ssm-document: ssm:document
+  ssm-maintenance-window: ssm:maintenancewindow
+  ssm-managed-instance: ssm:managed-instance
+  ssm-parameter: ssm:parameter
+  ssm-patch-baseline: ssm:patchbaseline
+  step-machine: states:stateMachine
+  storage-gateway: storagegateway:gateway
+  streaming-distribution: cloudfront:streaming-distribution
+  subnet: ec2:subnet
+  swf-domain: swf:domain
+  timestream-influxdb: timestream-influxdb:db-instance
+  timestream-influxdb-cluster: timestream-influxdb:db-cluster
+  transfer-web-app: transfer:webapp
+  transit-attachment: ec2:transit-gateway-attachment
+  transit-gateway: ec2:transit-gateway
+  user-pool: cognito-idp:userpool
+  vpc: ec2:vpc
+  vpc-endpoint: ec2:vpc-endpoint
+  vpc-endpoint-service-configuration: ec2:vpc-endpoint-service
+  vpc-lattice-listener: vpc-lattice:service/listener
+  vpc-lattice-service: vpc-lattice:service
+  vpc-lattice-service-network: vpc-lattice:servicenetwork
+  vpc-lattice-service-network-association: vpc-lattice:servicenetworkvpcassociation
+  vpc-lattice-target-group: vpc-lattice:targetgroup
+  vpn-connection: ec2:vpn-connection
+  vpn-gateway: ec2:vpn-gateway
+  waf-regional: waf-regional:webacl
+  wafv2: wafv2:webacl
+  workspaces: workspaces:workspace
+  workspaces-bundle: workspaces:workspacebundle
+  workspaces-directory: workspaces:directory
+  workspaces-image: workspaces:workspaceimage
+  workspaces-web: workspaces-web:portal
+  xray-group: xray:group
+  xray-rule: xray:sampling-rule
+
+missing:
+  - why: "Their tags grant access, so a rule could change who can do what."
+    names: [iam-role, iam-user, iam-policy, org-policy, org-unit, org-account]
+  - why: "Tagging one updates the resources in it, and can replace them."
+    names: [cfn, elasticbeanstalk-environment, asg]
+  - why: "`snapshot_policies` manages their tags."
+    names: [dlm-policy]
+  - why: "They are jobs, runs or similar records, which pile up and are rarely worth tagging."
+    names: [comprehend-entities-detection-job, comprehend-sentiment-detection-job,
+      comprehend-document-classification-job, comprehend-topics-detection-job,
+      comprehend-dominant-language-detection-job, comprehend-key-phrases-detection-job,
+      comprehend-pii-entities-detection-job, comprehend-events-detection-job,
+      comprehend-targeted-sentiment-detection-job, sagemaker-job, sagemaker-transform-job,
+      sagemaker-hyperparameter-tuning-job, sagemaker-auto-ml-job, sagemaker-compilation-job, sagemaker-processing-job,
+      bedrock-customization-job, bedrock-model-invocation-job, bedrock-evaluation-job, fis-experiment, ecs-task,
+      ops-item, sagemaker-app]
+  - why: "The call that tags them replaces all their tags, or also changes the resource."
+    names: [codebuild, s3-storage-lens, catalog-portfolio, catalog-product]
+  - why: "The right to tag them also allows altering them."
+    names: [keyspace, keyspace-table]
+  - why: "Their service's host must first be discovered with another call."
+    names: [timestream-database, timestream-table]
+  - why: "They can be listed only under two levels of parents."
+    names: [qbusiness-data-source, vpc-lattice-rule]
+  - why: "Their calls cannot be derived from AWS's models."
+    names: [r53domain, advisor-check, security-lake, bedrock-mantle-project]
+  - why: "They are people, not resources."
+    names: [quicksight-user]
+  - why: "AWS has closed the service."
+    names: [qldb, lex-bot]
