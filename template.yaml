@@ -562,7 +562,7 @@ Resources:
             Action: sqs:SendMessage
             Resource: !GetAtt BusDeadLetters.Arn
             Condition:
-              ArnEquals:
+              ArnLike:
                 aws:SourceArn:
                   - !GetAtt FunctionBucketCreated.Arn
                   - !GetAtt FunctionNodeRegistered.Arn
@@ -583,6 +583,9 @@ Resources:
                   - !If [ReachesApis, !GetAtt ApisCalled1.Arn, !Ref AWS::NoValue]
                   - !If [ReachesApis, !GetAtt ApisDrifted.Arn, !Ref AWS::NoValue]
                   # END senders
+                  # The rules of the stack that `tagwright stack` prints.
+                  - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Owner}-reach-*
+                  - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/${Owner}-members/${Owner}-reach-*
 
   # Member accounts forward events to this bus rather than to a queue. On a bus, a sender cannot forge the `account`
   # field or an `aws.` source.
@@ -1582,7 +1585,6 @@ Outputs:
   FunctionName: {Value: !Ref Function}
   LogGroup: {Value: !Ref Logs}
   DlmRoleArn: {Value: !GetAtt DlmRole.Arn}
-  JournalTable: {Condition: HasJournal, Value: !Ref JournalTable}
   AlarmTopicArn: {Value: !Ref AlarmTopic}
   FollowUpQueueUrl: {Value: !Ref FollowUpQueue}
   SweepQueueUrl: {Value: !Ref SweepQueue}
@@ -1590,3 +1592,10 @@ Outputs:
   FunctionDeadLettersUrl: {Value: !Ref FunctionDeadLetters}
   FollowUpDeadLettersUrl: {Value: !Ref FollowUpDeadLetters}
   SweepDeadLettersUrl: {Value: !Ref SweepDeadLetters}
+  # The stack that `tagwright stack` prints imports these.
+  JournalTable: {Condition: HasJournal, Value: !Ref JournalTable, Export: {Name: !Sub "${AWS::StackName}-JournalTable"}}
+  FunctionArn: {Value: !GetAtt Function.Arn, Export: {Name: !Sub "${AWS::StackName}-Function"}}
+  FunctionRole: {Value: !Ref FunctionRole, Export: {Name: !Sub "${AWS::StackName}-FunctionRole"}}
+  BusDeadLettersArn: {Value: !GetAtt BusDeadLetters.Arn, Export: {Name: !Sub "${AWS::StackName}-BusDeadLetters"}}
+  MemberBus: {Condition: IsHub, Value: !Ref MemberBus, Export: {Name: !Sub "${AWS::StackName}-MemberBus"}}
+  OwnerName: {Value: !Ref Owner, Export: {Name: !Sub "${AWS::StackName}-Owner"}}

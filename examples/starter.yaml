@@ -4,6 +4,8 @@
 # As it stands, this table deletes no object, overwrites no tag and leaves alone any bucket
 # that has lifecycle rules of its own. See what it would do: tagwright plan --rules FILE
 version: 1
+# The edition of the list of types that a glob in `resources` selects from. An upgrade never widens it.
+catalogue: 2
 
 # tagwright never reads or changes these buckets, which AWS and its tools create for their own use.
 ignore:

@@ -2,18 +2,18 @@
 
 import argparse
 import difflib
+import json
 import re
 import sys
 import textwrap
 from pathlib import Path
 
-from support.emulated import MET_MOTO
 from support.programs import NOWHERE, ROOT, cli
 
-from . import catalogue, member, pages, stack
+from . import pages
 
 
-def with_region(text: str, name: str, body: str) -> str:
+def with_section(text: str, name: str, body: str) -> str:
     """Replaces the lines between the `BEGIN name` and `END name` comments with `body`, indented to match them."""
     marks = rf"^( *)(?:#|<!--) BEGIN {name}, written by generate/run.*\n((?s:.*?))^ *(?:#|<!--) END {name}\b"
     found = re.search(marks, text, re.MULTILINE)
@@ -22,27 +22,35 @@ def with_region(text: str, name: str, body: str) -> str:
     return text[: found.start(2)] + textwrap.indent(body, found[1]) + text[found.end(2) :]
 
 
+def stack_set(member_template: str) -> dict[str, str]:
+    """Builds the StackSet template's sections, which declare each member template parameter and pass it through."""
+    parameters = textwrap.dedent(member_template.split("\nParameters:\n")[1].split("\n\n")[0]) + "\n"
+    names = re.findall(r"^(\w+):", parameters, re.MULTILINE)
+    values = "".join(f"- {{ParameterKey: {name}, ParameterValue: !Ref {name}}}\n" for name in names)
+    return {"parameters": parameters, "values": values}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="generate/run", description=__doc__)
     parser.add_argument("--check", action="store_true", help="change nothing, and exit 1 if anything would change")
     parser.add_argument("--root", type=Path, default=ROOT, help="the folder that holds the templates and docs")
     arguments = parser.parse_args()
 
-    types = catalogue.parse(cli("types", "--json", env=NOWHERE).stdout)
+    types = json.loads(cli("types", "--json", env=NOWHERE).stdout)
     member_template = (arguments.root / "organization/member.yaml").read_text(encoding="utf-8")
-    files = {
-        "template.yaml": stack.regions(types),
-        "organization/member.yaml": member.regions(types),
-        "organization/stackset.yaml": member.stack_set(member_template),
-        "docs/types.md": {"types": pages.type_list(types, MET_MOTO)},
+    files = json.loads(cli("stack-needs", env=NOWHERE).stdout)["sections"] | {
+        "organization/stackset.yaml": stack_set(member_template),
+        "README.md": {"counts": pages.counts(types)},
+        "docs/types.md": {"custodian": pages.missing_from_custodian()},
+        "docs/type-list.md": {"types": pages.type_list(types)},
         "docs/pull-requests.md": {"reads": pages.plan_rights(types)},
     }
     differs = False
-    for name, regions in files.items():
+    for name, sections in files.items():
         path = arguments.root / name
         before = after = path.read_text(encoding="utf-8")
-        for region, body in regions.items():
-            after = with_region(after, region, body)
+        for section, body in sections.items():
+            after = with_section(after, section, body)
         if after == before:
             continue
         if arguments.check:

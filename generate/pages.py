@@ -1,39 +1,71 @@
-"""Builds the generated tables in the docs."""
+"""Builds the generated tables in the docs, from the output of `tagwright types --json`."""
 
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
-from .catalogue import Type, added_by
+import yaml
+from support.programs import ROOT
 
-# Buckets and hybrid nodes have their own code, so the catalogue holds only their names and limits. This supplies their
-# other columns: the call that creates them, and the emulator that they are tested against.
-OWN_KINDS = {
-    "s3:bucket": ("CreateBucket", "ministack"),
-    "ssm:managed-instance": ("RegisterManagedInstance", "a stand-in"),
-}
-
-
-def type_list(types: list[Type], met_moto: Collection[str]) -> str:
-    rows = [_type_row(each, met_moto) for each in sorted(types, key=lambda each: each.name)]
-    return _table(["Type", "Reach", "Created by", "Parent", "Own facts", "Most tags", "Has met"], rows)
+Row = dict[str, Any]
+# Buckets and hybrid nodes have code of their own, so the catalogue does not list the calls that create them.
+OWN_CREATIONS = {"s3:bucket": "CreateBucket", "ssm:managed-instance": "RegisterManagedInstance"}
 
 
-def plan_rights(types: list[Type]) -> str:
+def counts(types: list[Row]) -> str:
+    evidence = Counter(row["evidence"] for row in types)
+    on_creation = sum(bool(_creations(row)) for row in types)
+    return (
+        f"\ntagwright knows {len(types)} types, and can tag {on_creation} of them as they are created. "
+        f"The tests take {evidence['emulator']} types through a full cycle on\nan emulator. "
+        f"For {evidence['recording']} more, the listing matches a reply recorded from AWS. "
+        f"The other {evidence['models']} rest on AWS's models alone.\n\n"
+    )
+
+
+def type_list(types: list[Row]) -> str:
+    rows = [
+        [
+            _code([row["type"]]) + " (global)" * row["global"],
+            str(row["catalogue"]) + ", by name only" * row["by_name_only"],
+            _code([row["reach"]]) + ", with `TagApis`" * row["needs_tag_apis"],
+            _creations(row),
+            _code([row["parent"]] if row["parent"] else []),
+            _code(row["facts"]),
+            row["evidence"],
+        ]
+        for row in types
+    ]
+    return _table(["Type", "Edition", "Reach", "Created by", "Parent", "Own facts", "Evidence"], rows)
+
+
+def missing_from_custodian() -> str:
+    custodian = yaml.safe_load((ROOT / "catalogue/custodian.yaml").read_text(encoding="utf-8"))
+    covered = len(custodian["covered"])
+    total = covered + sum(len(each["names"]) for each in custodian["missing"])
+    rows = [[_code(each["names"]), each["why"]] for each in custodian["missing"]]
+    lead = (
+        f"\ntagwright covers {covered} of the {total} resources that Cloud Custodian can tag. These are the others.\n"
+    )
+    return lead + _table(["Custodian's names", "Why they are left out"], rows)
+
+
+def plan_rights(types: list[Row]) -> str:
     rows = []
-    for reach, title in (("ec2", "EC2's"), ("apis", "API Gateway's"), ("all", "The others")):
-        actions = {action for each in added_by(reach, types) for grant in each.reads for action in grant.actions}
+    for title, reach, needs_tag_apis in [
+        ("EC2's", "ec2", False),
+        ("API Gateway's", "all", True),
+        ("The others", "all", False),
+    ]:
+        added = (row for row in types if (row["reach"], row["needs_tag_apis"]) == (reach, needs_tag_apis))
+        actions = {action for row in added for grant in row["iam"]["read"] for action in grant["actions"]}
         rows.append([title, _code(sorted(actions))])
     return _table(["Types", "Reads"], rows)
 
 
-def _type_row(kind: Type, met_moto: Collection[str]) -> list[str]:
-    calls = ", ".join(call.name + ("…" if call.is_prefix else "") for call in kind.creations)
-    facts, evidence = _code(kind.facts), "moto" if kind.name in met_moto else "the models only"
-    if kind.name in OWN_KINDS:
-        facts, (calls, evidence) = "[its section's](table.md)", OWN_KINDS[kind.name]
-    name = _code([kind.name]) + (" (global)" if kind.is_global else "")
-    parent = _code([kind.parent] if kind.parent else [])
-    reach = _code([kind.reach]) + (", with `TagApis`" if kind.needs_tag_apis else "")
-    return [name, reach, calls, parent, facts, str(kind.max_tags), evidence]
+def _creations(row: Row) -> str:
+    names = dict.fromkeys(call["name"] + "…" * call["prefix"] for call in row["creations"])
+    return OWN_CREATIONS.get(row["type"], ", ".join(names))
 
 
 def _code(names: Iterable[str]) -> str:

@@ -40,11 +40,13 @@ pub struct CallError {
     pub cause: String,
     /// AWS's error code, such as `AccessDenied`. None if AWS sent no code.
     pub code: Option<String>,
+    /// True if the error shows that AWS does not offer the service in this region, or to this account.
+    pub service_is_missing: bool,
 }
 
 impl CallError {
     pub fn new(call: impl Into<&'static str>, fault: Fault, cause: impl Into<String>) -> Self {
-        Self { call: call.into(), fault, cause: cause.into(), code: None }
+        Self { call: call.into(), fault, cause: cause.into(), code: None, service_is_missing: false }
     }
 
     pub fn repeated_page() -> Self {

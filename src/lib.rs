@@ -31,6 +31,8 @@ mod reconcile;
 mod rules;
 #[cfg(test)]
 mod simulation;
+#[cfg(feature = "cli")]
+mod stack;
 mod table;
 mod tagged;
 

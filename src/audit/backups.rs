@@ -141,7 +141,7 @@ impl PolicyCoverage {
         if let Some(kind) =
             Type::named(INSTANCE).filter(|_| all.live.iter().chain(&all.coming).any(NamedPolicy::is_for_instances))
         {
-            for batch in Vec::from_iter(instances).chunks(kind.batch) {
+            for batch in Vec::from_iter(instances).chunks(kind.batch()) {
                 all.instances.extend(deadline.retry(|| account.describe_resources(kind, batch)).await?);
             }
         }

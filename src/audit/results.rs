@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use crate::model::{Assessment, Breach, Check, Checked, Place, Problem};
+use crate::model::{Assessment, Breach, Check, Checked, Place, Problem, UnavailableType};
 
 const NO_VALUE: &str = "(none)";
 
@@ -51,6 +51,7 @@ pub struct Audit {
     pub findings: Vec<Finding>,
     /// The resources that the audit did not check, or did not check fully, grouped by the reason.
     pub left_out: BTreeMap<String, Vec<Audited>>,
+    pub unavailable: Vec<UnavailableType>,
 }
 
 #[derive(Default, Serialize)]
@@ -246,6 +247,7 @@ impl Serialize for Audit {
             serde_json::json!({"reason": reason, "count": count, "resources": resources})
         });
         map.serialize_entry("left_out", &Vec::from_iter(left_out))?;
+        map.serialize_entry("unavailable", &self.unavailable)?;
         map.serialize_entry("findings", &self.findings)?;
         map.end()
     }

@@ -128,5 +128,6 @@ fn refusal(call: &'static str, status: u16, code: Option<&str>, message: Option<
         Some(message) if message != name => format!("{name:.200} ({message:.2000})"),
         _ => format!("{name:.200}"),
     };
-    CallError { code: code.map(Into::into), ..CallError::new(call, fault, cause) }
+    let service_is_missing = matches!(code, Some("SubscriptionRequiredException" | "OptInRequired"));
+    CallError { code: code.map(Into::into), service_is_missing, ..CallError::new(call, fault, cause) }
 }

@@ -15,18 +15,11 @@ use sha2::{Digest, Sha256};
 use super::Aws;
 use super::call_names::{self, CallName};
 use super::client::{ApiCall, damaged};
-use crate::calls::{CallResult, Deadline, Fault, Page};
+use crate::calls::{CallResult, Deadline, Page};
 use crate::clock;
 use crate::kinds::resources::catalogue::paths::{all, text};
-use crate::kinds::resources::catalogue::wire::Service;
 use crate::model::{JournalEntry, order_of};
 use crate::reconcile::{Journal, JournalStore, Search, Topic};
-
-static DYNAMODB: Service = Service::json("DynamoDB", "dynamodb", "1.0", "DynamoDB_20120810").errors(&[(
-    "ProvisionedThroughputExceededException",
-    "",
-    Fault::Throttled,
-)]);
 
 /// The number of shards that each index key is split into. Do not lower it: `entries` queries only shards `0..SHARDS`,
 /// so it would miss the entries that were already stored in higher shards.
@@ -70,7 +63,7 @@ impl JournalStore for DynamoJournal {
         }
         self.aws
             .write(
-                ApiCall::new(&DYNAMODB, call_names::DYNAMODB_PUT_ITEM)
+                ApiCall::new("dynamodb", call_names::DYNAMODB_PUT_ITEM)
                     .with("TableName", &*self.table)
                     .with("Item", item),
             )
@@ -104,7 +97,7 @@ impl DynamoJournal {
     fn query(&self, (attribute, key): (&str, &str), search: Search) -> ApiCall {
         // Every sort key starts with a digit, so `>= "0"` matches all entries.
         let since = search.since.map_or("0".into(), order_of);
-        ApiCall::new(&DYNAMODB, QUERY)
+        ApiCall::new("dynamodb", QUERY)
             .with("TableName", &*self.table)
             .with("KeyConditionExpression", "#key = :key AND #at >= :since")
             .with("ExpressionAttributeNames", json!({"#key": attribute, "#at": "at"}))

@@ -12,15 +12,10 @@ use super::{Aws, resources};
 use crate::calls::Fault;
 use crate::calls::{CallResult, Deadline, Page};
 use crate::kinds::resources::catalogue::paths::{all, text};
-use crate::kinds::resources::catalogue::wire::{Service, TagsAt};
+use crate::kinds::resources::catalogue::wire::TagsAt;
 use crate::model::Tags;
 use crate::table::RecycleBinRule;
 use crate::table::lookups::{BackupSelection, INDEX_BATCH, Lookups};
-
-static TAGGING: Service =
-    Service::json("Resource Groups Tagging API", "tagging", "1.1", "ResourceGroupsTaggingAPI_20170126");
-static RECYCLE_BIN: Service = Service::rest("rbin", "rbin");
-static BACKUP: Service = Service::rest("Backup", "backup");
 
 #[async_trait(?Send)]
 impl Lookups for Aws {
@@ -31,7 +26,7 @@ impl Lookups for Aws {
         // When GetResources is given ARNs, its reply is a single page. With an empty list of ARNs it would return every
         // resource in the region, but `chunks` never yields an empty batch.
         for batch in arns.chunks(INDEX_BATCH) {
-            let call = ApiCall::new(&TAGGING, CALL).with("ResourceARNList", batch);
+            let call = ApiCall::new("resourcegroupstaggingapi", CALL).with("ResourceARNList", batch);
             for found in all(&self.read(call, &[FOUND, "PaginationToken"]).await?, FOUND) {
                 let tags = resources::tags(found, TagsAt::List("Tags", "Key", "Value"));
                 let (arn, tags) = text(found, "ResourceARN").zip(tags).ok_or_else(|| damaged(CALL))?;
@@ -43,13 +38,13 @@ impl Lookups for Aws {
 
     async fn backup_selections(&self, deadline: Deadline) -> CallResult<Vec<BackupSelection>> {
         const CALL: CallName = call_names::BACKUP_GET_BACKUP_SELECTION;
-        let plans = ApiCall::new(&BACKUP, call_names::BACKUP_LIST_BACKUP_PLANS).at("GET /backup/plans/");
+        let plans = ApiCall::new("backup", call_names::BACKUP_LIST_BACKUP_PLANS).at("GET /backup/plans/");
         let mut selections = Vec::new();
         for plan in self.listed_ids((plans, "?nextToken"), "BackupPlansList", "BackupPlanId", deadline).await? {
             let route = format!("GET /backup/plans/{}/selections/", ApiCall::encoded(&plan));
-            let listing = ApiCall::new(&BACKUP, call_names::BACKUP_LIST_BACKUP_SELECTIONS).at(&route);
+            let listing = ApiCall::new("backup", call_names::BACKUP_LIST_BACKUP_SELECTIONS).at(&route);
             for id in self.listed_ids((listing, "?nextToken"), "BackupSelectionsList", "SelectionId", deadline).await? {
-                let call = ApiCall::new(&BACKUP, CALL).at(format!("{route}{}", ApiCall::encoded(&id)));
+                let call = ApiCall::new("backup", CALL).at(format!("{route}{}", ApiCall::encoded(&id)));
                 let selection = deadline.retry(|| async {
                     let reply = self.read(call.clone(), &["BackupSelection"]).await?;
                     BackupSelection::deserialize(&reply["BackupSelection"]).map_err(|_| damaged(CALL))
@@ -62,12 +57,12 @@ impl Lookups for Aws {
 
     async fn recycle_bin_rules(&self, resource_type: &str, deadline: Deadline) -> CallResult<Vec<RecycleBinRule>> {
         const CALL: CallName = call_names::RBIN_GET_RULE;
-        let listing = ApiCall::new(&RECYCLE_BIN, call_names::RBIN_LIST_RULES)
+        let listing = ApiCall::new("rbin", call_names::RBIN_LIST_RULES)
             .at("POST /list-rules")
             .with("ResourceType", resource_type);
         let mut rules = Vec::new();
         for id in self.listed_ids((listing, "NextToken"), "Rules", "Identifier", deadline).await? {
-            let call = ApiCall::new(&RECYCLE_BIN, CALL).at(format!("GET /rules/{}", ApiCall::encoded(&id)));
+            let call = ApiCall::new("rbin", CALL).at(format!("GET /rules/{}", ApiCall::encoded(&id)));
             let rule = deadline.retry(|| async {
                 let reply = self.read(call.clone(), &["Identifier"]).await?;
                 RecycleBinRule::deserialize(&reply).map_err(|_| damaged(CALL))

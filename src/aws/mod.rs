@@ -13,6 +13,7 @@ mod lifecycle_shapes;
 mod lifecycle_xml;
 mod lookups;
 mod members;
+mod missing_hosts;
 mod nodes;
 #[cfg(feature = "cli")]
 pub mod operator;
@@ -49,7 +50,7 @@ pub struct Aws {
     place: Rc<Place>,
     /// The AWS partition to use in ARNs, such as `aws` or `aws-cn`.
     partition: String,
-    /// The ARN of the function, or of whoever runs the command.
+    /// The ARN of the Lambda function or, in the CLI, of the IAM identity that runs the command.
     caller: String,
     silence: Silence,
     /// The name of tagwright's CloudFormation stack. If TAGWRIGHT_DLM_ROLE_ARN is not set, the role is read from this
@@ -61,6 +62,7 @@ pub struct Aws {
     dlm: OnceCell<aws_sdk_dlm::Client>,
     sts: OnceCell<aws_sdk_sts::Client>,
     senders: client::Senders,
+    network_check: missing_hosts::NetworkCheck,
     member_credentials: members::CredentialCache,
     /// `None` for the account and region that tagwright runs in, and `Some` for any other.
     visit: Option<members::Visit>,
@@ -118,6 +120,7 @@ impl Aws {
             dlm: OnceCell::new(),
             sts: OnceCell::new(),
             senders: client::Senders::default(),
+            network_check: missing_hosts::NetworkCheck::default(),
             member_credentials: members::CredentialCache::default(),
             visit: None,
         }

@@ -8,12 +8,8 @@ use super::call_names::{self, CallName};
 use super::client::{ApiCall, damaged};
 use crate::calls::{CallResult, Page};
 use crate::kinds::resources::catalogue::paths::{all, text};
-use crate::kinds::resources::catalogue::wire::Service;
 use crate::model::is_account_id;
 use crate::table::{Member, Organization};
-
-static ORGANIZATIONS: Service =
-    Service { is_global: true, ..Service::json("Organizations", "organizations", "1.1", "AWSOrganizationsV20161128") };
 
 fn member(account: &Value) -> Option<Member> {
     let is_a_unit = |id: &&str| id.starts_with("ou-");
@@ -37,32 +33,32 @@ impl Aws {
 #[async_trait(?Send)]
 impl Organization for Aws {
     async fn list_accounts(&self, cursor: Option<String>) -> CallResult<Page<Member>> {
-        let call = ApiCall::new(&ORGANIZATIONS, call_names::ORGANIZATIONS_LIST_ACCOUNTS).with("NextToken", cursor);
+        let call = ApiCall::new("organizations", call_names::ORGANIZATIONS_LIST_ACCOUNTS).with("NextToken", cursor);
         self.page_of(call, "Accounts", member).await
     }
 
     async fn describe_account(&self, id: &str) -> CallResult<Member> {
         const CALL: CallName = call_names::ORGANIZATIONS_DESCRIBE_ACCOUNT;
-        let reply = self.read(ApiCall::new(&ORGANIZATIONS, CALL).with("AccountId", id), &["Account"]).await?;
+        let reply = self.read(ApiCall::new("organizations", CALL).with("AccountId", id), &["Account"]).await?;
         member(&reply["Account"]).filter(|found| found.id == id).ok_or_else(|| damaged(CALL))
     }
 
     async fn parent_unit(&self, child: &str) -> CallResult<Option<String>> {
         const CALL: CallName = call_names::ORGANIZATIONS_LIST_PARENTS;
-        let reply = self.read(ApiCall::new(&ORGANIZATIONS, CALL).with("ChildId", child), &["Parents"]).await?;
+        let reply = self.read(ApiCall::new("organizations", CALL).with("ChildId", child), &["Parents"]).await?;
         let parent = text(&reply, "Parents.Id").ok_or_else(|| damaged(CALL))?;
         Ok(parent.starts_with("ou-").then(|| parent.into()))
     }
 
     async fn unit_name(&self, id: &str) -> CallResult<String> {
         const CALL: CallName = call_names::ORGANIZATIONS_DESCRIBE_ORGANIZATIONAL_UNIT;
-        let call = ApiCall::new(&ORGANIZATIONS, CALL).with("OrganizationalUnitId", id);
+        let call = ApiCall::new("organizations", CALL).with("OrganizationalUnitId", id);
         let reply = self.read(call, &["OrganizationalUnit"]).await?;
         text(&reply, "OrganizationalUnit.Name").map(Into::into).ok_or_else(|| damaged(CALL))
     }
 
     async fn account_tags(&self, id: &str, cursor: Option<String>) -> CallResult<Page<(String, String)>> {
-        let call = ApiCall::new(&ORGANIZATIONS, call_names::ORGANIZATIONS_LIST_TAGS_FOR_RESOURCE);
+        let call = ApiCall::new("organizations", call_names::ORGANIZATIONS_LIST_TAGS_FOR_RESOURCE);
         let tag = |tag: &Value| Some((tag["Key"].as_str()?.into(), tag["Value"].as_str()?.into()));
         self.page_of(call.with("ResourceId", id).with("NextToken", cursor), "Tags", tag).await
     }

@@ -48,7 +48,7 @@ pub struct Flags {
     /// The name of tagwright's CloudFormation stack
     #[arg(long, global = true, value_name = "NAME", default_value = "tagwright")]
     pub stack: String,
-    /// Work only in this account, or in one of its regions; resource names are looked up there; may be repeated
+    /// Work only in this account or region, and look up resource names there; may be repeated
     #[arg(long = "in", global = true, value_name = "ACCOUNT[/REGION]")]
     pub within: Vec<Within>,
     /// The role to assume in other accounts [default: tagwright-member]
@@ -308,16 +308,22 @@ pub enum Command {
     Doctor,
     /// Try tagwright on a throwaway bucket and policy in a real account, and print a report
     Selftest(Selftest),
+    /// Print a CloudFormation template with the IAM rights and event rules for the table's types
+    Stack {
+        /// Print the template for an organization's member accounts, instead of the function's own account
+        #[arg(long)]
+        member: bool,
+    },
     /// List the types of resource that a rule can name
     Types,
-    /// Print the function's AWS calls and metrics, for tagwright's own tests
+    /// Print the function's AWS calls and metrics, and the generated parts of the templates, for tagwright's own tools
     #[command(hide = true)]
     StackNeeds,
     /// Print the table's JSON Schema, for editors
     Schema,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
-    /// Run the Lambda handler locally and make its changes; it asks first only with --rules on a real account
+    /// Run the Lambda handler locally and make changes; asks for confirmation only with --rules on a real account
     Invoke {
         /// A JSON file, JSON text, or - for standard input
         #[arg(required = true, value_name = "PAYLOAD")]
@@ -325,7 +331,7 @@ pub enum Command {
         /// Show the changes without making them
         #[arg(long)]
         dry_run: bool,
-        /// Skip the confirmation prompt that --rules causes on a real account
+        /// Skip the confirmation prompt, which appears only with --rules on a real account
         #[arg(long, short)]
         yes: bool,
         /// Write the offline account to this file afterwards
@@ -347,6 +353,9 @@ pub enum Command {
 pub struct Selftest {
     /// The ID of the account to test in; as a safety check, it must match your credentials
     pub account_id: String,
+    /// Only read: list each type that the table selects, and read one resource's tags
+    #[arg(long, conflicts_with = "dlm_role")]
+    pub types: bool,
     /// The IAM role for the test's snapshot policy, which never runs [default: the stack's DLM role]
     #[arg(long, value_name = "ARN")]
     pub dlm_role: Option<String>,

@@ -8,7 +8,6 @@ mod local_journal;
 pub mod operating;
 pub mod places;
 pub mod planning;
-mod reach;
 pub mod selftest;
 pub mod session;
 mod stack_needs;
@@ -73,6 +72,7 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
     match command {
         Command::Init { file } => authoring::init(file.as_deref()),
         Command::Validate { files } => authoring::validate(options, &files),
+        Command::Stack { member } => authoring::stack::run(options, member).await,
         Command::Types => types::run(options.flags.json),
         Command::StackNeeds => stack_needs::run(),
         Command::Schema => authoring::schema(),

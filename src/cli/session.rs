@@ -62,7 +62,8 @@ pub struct OpenJournal {
     pub only_local: Option<(Unavailable, Rc<LocalJournal>)>,
 }
 
-/// CloudFormation may be unreachable from a private network, and a command must not hang on it.
+/// How long to wait for the stack's description. CloudFormation may be unreachable from a private network, and a
+/// command must not hang in that case.
 const STACK_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Options {
@@ -255,7 +256,8 @@ impl Session {
         files::write(path, &files::account_text(&offline.state.borrow())?)
     }
 
-    /// Returns the capture time of an offline account if it has one, and otherwise the current time.
+    /// Returns the current time. For an offline account that records when it was captured, returns the capture time
+    /// instead.
     pub fn time(&self) -> DateTime<Utc> {
         let captured_at = self.offline.as_ref().and_then(|offline| offline.state.borrow().captured_at);
         captured_at.unwrap_or_else(|| clock::now().trunc_subsecs(0))
@@ -327,13 +329,20 @@ pub async fn with_progress<T>(
 ) -> T {
     let bar = progress_bar(doing);
     let places_left = Cell::new(0);
-    let count_down = |left: usize| {
-        places_left.set(left);
-        bar.set_prefix(if left > 1 { format!(", {left} account-region pairs left") } else { String::new() });
+    let kinds_left = Cell::new(0);
+    let count = |left: &Cell<usize>, number: usize| {
+        left.set(number);
+        bar.set_prefix(match (places_left.get(), kinds_left.get()) {
+            (places @ 2.., _) => format!(", {places} account-region pairs left"),
+            (_, kinds @ 2..) => format!(", {kinds} types left"),
+            _ => String::new(),
+        });
     };
     let watch = |progress: Progress| match progress {
-        Progress::Places(count) => count_down(count),
-        Progress::PlaceDone => count_down(places_left.get().saturating_sub(1)),
+        Progress::Places(places) => count(&places_left, places),
+        Progress::PlaceDone => count(&places_left, places_left.get().saturating_sub(1)),
+        Progress::Kinds(kinds) => count(&kinds_left, kinds_left.get() + kinds),
+        Progress::KindDone => count(&kinds_left, kinds_left.get().saturating_sub(1)),
         Progress::Found(count) => bar.inc_length(count as u64),
         Progress::Advanced => bar.inc(1),
         reported => (invocation.watch)(reported),

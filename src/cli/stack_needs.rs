@@ -1,5 +1,5 @@
-//! The hidden `stack-needs` command prints the Lambda function's AWS calls and metrics. Tests compare them with the
-//! CloudFormation template.
+//! The hidden `stack-needs` command. It prints the function's AWS calls and metrics, so that tests can check the
+//! template, and the sections that `generate/run` copies into the checked-in templates.
 
 use serde_json::json;
 
@@ -9,5 +9,5 @@ use crate::model::{Report, metrics};
 
 pub fn run() -> Result<(), Failure> {
     let metrics: Vec<_> = metrics::counts(&Report::default()).map(|(name, _)| name).collect();
-    print_json(&json!({"calls": call_names::ALL, "metrics": metrics}))
+    print_json(&json!({"calls": call_names::ALL, "metrics": metrics, "sections": crate::stack::checked_in_sections()}))
 }

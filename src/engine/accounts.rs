@@ -14,7 +14,7 @@ impl TableRun<'_> {
     /// are returned. The other new jobs are queued.
     pub async fn run_without_a_place(&self, job: Job) -> Vec<Job> {
         let mut now = Vec::new();
-        for job in self.restart_if_table_changed(job).await {
+        for job in self.restart_if_table_changed(vec![job]).await {
             match &job.work {
                 Work::Accounts(scope, cursor) => {
                     if let Err(note) = self.list_accounts(&job, scope, cursor, &mut now).await {

@@ -45,7 +45,7 @@ pub fn items(payload: &Value) -> Option<Result<Vec<QueueItem>, PayloadError>> {
 /// The body of a queue message. It is usually a job that tagwright queued, but a user may also send an event or a
 /// manual payload to the queue.
 pub enum Body {
-    Job(Job),
+    Jobs(Vec<Job>),
     Payload(Request),
 }
 
@@ -55,8 +55,8 @@ impl Engine {
         // A job has a `version`, but so does an EventBridge event. Only the event has a `detail-type`.
         let is_a_job = json.get("work").is_some() || json.get("version").is_some() && json.get("detail-type").is_none();
         if is_a_job {
-            let job = queue::read_job(json, self.account.place(), item);
-            job.map(Body::Job).map_err(|error| format!("it is not a valid tagwright queue message ({error})"))
+            let jobs = queue::read_jobs(json, self.account.place(), item);
+            jobs.map(Body::Jobs).map_err(|error| format!("it is not a valid tagwright queue message ({error})"))
         } else {
             self.request(&json).map(Body::Payload).map_err(|error| error.to_string())
         }
@@ -67,7 +67,8 @@ impl Engine {
         let group = |index: usize| items[index].group.as_ref().unwrap_or(&items[index].id);
         let mut waiting = Vec::from_iter(0..items.len());
         while !waiting.is_empty() {
-            // A group's messages must run in order, so each pass takes only the first of each group.
+            // The messages of one FIFO message group must run in order. So each pass takes only the first waiting
+            // message of each group.
             let mut groups = HashSet::new();
             let firsts: Vec<_> = waiting.extract_if(.., |index| groups.insert(group(*index))).collect();
             self.run_items(items, &firsts, invocation, &results).await;
@@ -80,7 +81,7 @@ impl Engine {
         Report { failed_items, ..results.into_report(invocation) }
     }
 
-    /// Runs the items with these indexes together.
+    /// Runs the batch's messages at `indexes` together.
     async fn run_items(
         &self,
         items: &[QueueItem],
@@ -99,9 +100,9 @@ impl Engine {
         let mut need_the_table = Vec::new();
         for &index in indexes {
             match self.read_message(&items[index].body, index) {
-                Ok(Body::Job(job)) => {
-                    need_the_table.push((index, Some(job.clone())));
-                    input.queued_jobs.push(job);
+                Ok(Body::Jobs(jobs)) => {
+                    need_the_table.push((index, jobs.first().cloned()));
+                    input.queued_jobs.extend(jobs);
                 }
                 Ok(Body::Payload(request)) => {
                     if !request.names_nothing() {

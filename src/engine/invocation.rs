@@ -34,6 +34,9 @@ pub enum Progress<'a> {
     /// Work is about to start in this many places.
     Places(usize),
     PlaceDone,
+    /// Work is about to start on this many more kinds, in one place.
+    Kinds(usize),
+    KindDone,
     /// This many more resources were found to work on.
     Found(usize),
     /// One more resource is done.

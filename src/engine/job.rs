@@ -29,6 +29,8 @@ pub struct Job {
     pub is_delivered: bool,
     /// True if this follow-up was moved to the sweep queue, so that other accounts' follow-ups could go first.
     pub has_yielded: bool,
+    /// True if this job is a listing that arrived in the same queue message as other listings.
+    pub shares_its_message: bool,
 }
 
 /// Where a job came from. All the jobs that result from one payload or queue message share one `Origin`.
@@ -99,9 +101,9 @@ pub enum Work {
 /// What a sweep covers in each account.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SweepScope {
-    /// None means every kind that the table manages.
+    /// The kinds to sweep. `None` means every kind that the table manages.
     pub kinds: Option<Vec<KindId>>,
-    /// None means every region that the table lists.
+    /// The one region to sweep. `None` means every region that the table lists.
     pub region: Option<String>,
     /// True if the sweep was started by a change of the table.
     pub is_new_table: bool,
@@ -116,7 +118,7 @@ pub struct AccountCursor {
     pub has_selected: bool,
 }
 
-/// One page of a kind's resources.
+/// Says which page of a kind's resources to list.
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     /// Limits the listing to one group, such as an instance's volumes.
@@ -224,6 +226,7 @@ impl Job {
             place: self.place.clone(),
             is_delivered: false,
             has_yielded: false,
+            shares_its_message: false,
             ..*self
         }
     }
@@ -249,6 +252,14 @@ impl Job {
 
     pub fn exemption(&self, table: &Table) -> Option<Note> {
         self.work.exemption(table, &self.place)
+    }
+
+    /// True if the job lists the first page of a kind for a sweep. Such jobs can share a queue message.
+    pub fn is_first_page(&self) -> bool {
+        let is_first = |listing: &Listing| listing.group.is_none() && listing.guard == PageGuard::default();
+        matches!(&self.work, Work::Listing(_, listing) if is_first(listing))
+            && self.turn == Turn::Sweep
+            && !self.work.runs_as_a_whole()
     }
 
     /// True if this is a `Resource` or `Listing` job that came from the follow-up queue or is about to be sent there.

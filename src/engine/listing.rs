@@ -8,13 +8,13 @@ use super::place_run::PlaceRun;
 use super::routing::Route;
 use crate::calls::{CallResult, Fault, Page};
 use crate::clock;
-use crate::model::Absence;
-use crate::model::{Note, Status, Tags, Target};
+use crate::model::{Absence, Note, Skip, Status, Tags, Target};
 use crate::reconcile::{Context, RunHooks, Task};
 use crate::table::{INDEX_BATCH, KindId};
 
 impl PlaceRun<'_> {
-    /// Runs a listing job. The jobs that are to run in this invocation are appended to `found`, in order.
+    /// Runs a listing job, which makes new jobs. The new jobs that must run in this invocation are appended to `found`,
+    /// in order.
     pub(super) async fn list(&self, context: &Context<'_>, job: &Job, found: &mut Vec<Job>) -> Result<(), Note> {
         if let Some(why) = job.work.kind().and_then(|kind| self.out_of_reach(kind)) {
             return Err(why);
@@ -44,6 +44,9 @@ impl PlaceRun<'_> {
                 };
                 Ok((items, next.map(follow).transpose()))
             }
+            Err(error) if error.service_is_missing && self.table_run.loaded.table.selects_only_by_glob(kind) => {
+                Err(Note::Skipped(Skip::Unavailable(error)))
+            }
             // A page token can expire while its job waits on a queue. If so, restart from page one. That is cheap,
             // because the resources that are already correct need no write.
             Err(error) => match guard.restart().filter(|_| error.fault == Fault::Expired) {
@@ -53,7 +56,8 @@ impl PlaceRun<'_> {
         }
     }
 
-    /// Lists every page of one group, such as an instance's volumes. All its jobs run in this invocation.
+    /// Lists every page of one group of resources, such as an instance's volumes. The job for each resource runs in
+    /// this invocation, and is not queued.
     async fn list_group(
         &self,
         context: &Context<'_>,
@@ -133,7 +137,8 @@ impl PlaceRun<'_> {
         rest
     }
 
-    /// Reads the targets' tags from the Tagging API, keyed by id. If a call fails, the remaining targets are left out.
+    /// Reads the targets' tags from the Tagging API, in batches. Returns a map from resource id to tags. If a call
+    /// fails, this function logs a warning and returns only the tags from the earlier batches.
     async fn tags_from_tagging_api(
         &self,
         context: &Context<'_>,

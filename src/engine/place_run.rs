@@ -5,7 +5,8 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::rc::Rc;
 
-use futures_util::future::{join, join_all};
+use futures_util::future::join;
+use futures_util::{StreamExt, stream};
 
 use super::Progress;
 use super::clients::PlaceClients;
@@ -13,13 +14,15 @@ use super::job::{Job, Work, run_of};
 use super::routing::{Afterwards, afterwards, waits_for_backup_jobs};
 use super::table_run::TableRun;
 use crate::calls::Deadline;
-use crate::model::{GLOBAL_REGION, Note, Obstacle, Outcome, Place, Skip};
+use crate::model::{GLOBAL_REGION, Note, Obstacle, Outcome, Place, Skip, Urgency};
 use crate::reconcile::{Context, History, Stage, Task};
 use crate::rules::Terms;
 use crate::table::{Access, Freshness, KindId, Loaded};
 
 /// Resources are handled in chunks of this size. After each chunk, its outcomes are reported and its follow-ups queued.
 const CHUNK: usize = 200;
+/// How many kinds run concurrently. Each may need its own connection, and Lambda allows only 1,024 open files.
+const KINDS_AT_ONCE: usize = 60;
 
 pub struct PlaceRun<'a> {
     pub table_run: &'a TableRun<'a>,
@@ -47,24 +50,32 @@ impl<'a> PlaceRun<'a> {
 
     /// Runs all the kinds side by side, except that volumes and instances wait for any snapshot policy jobs.
     pub async fn run_kinds(&self, given: Vec<Job>) {
-        let mut jobs = Vec::new();
-        for job in given {
-            // `self.place` includes the account's profile (name, OU and tags), which the job's own copy may lack.
-            let job = Job { place: self.place.clone(), ..job };
-            jobs.extend(self.table_run.restart_if_table_changed(job).await);
-        }
+        // Give each job `self.place`. It is the same account and region, but also has the account's facts, such as its
+        // OU.
+        let jobs = given.into_iter().map(|job| Job { place: self.place.clone(), ..job }).collect();
+        let jobs = self.table_run.restart_if_table_changed(jobs).await;
         let backup_jobs: Vec<_> = jobs.iter().filter(|job| job.work.runs_as_a_whole()).collect();
         let has_backup_jobs = !backup_jobs.is_empty();
         let only_plans_backups =
             !self.table_run.is_queued_work && backup_jobs.iter().all(|job| self.table_run.is_dry(job));
         let (waiting, first) = jobs.into_iter().partition(|job| has_backup_jobs && waits_for_backup_jobs(job));
 
-        join_all(by_kind(first).map(|(kind, jobs)| self.run_kind(kind, jobs))).await;
+        self.run_side_by_side(first).await;
         if has_backup_jobs {
             self.clients.backups.forget();
             self.has_planned_backups.set(only_plans_backups);
-            join_all(by_kind(waiting).map(|(kind, jobs)| self.run_kind(kind, jobs))).await;
+            self.run_side_by_side(waiting).await;
         }
+    }
+
+    async fn run_side_by_side(&self, jobs: Vec<Job>) {
+        let kinds = by_kind(jobs);
+        (self.table_run.invocation.watch)(Progress::Kinds(kinds.len()));
+        let run = async |(kind, jobs)| {
+            self.run_kind(kind, jobs).await;
+            (self.table_run.invocation.watch)(Progress::KindDone);
+        };
+        stream::iter(kinds).for_each_concurrent(KINDS_AT_ONCE, run).await;
     }
 
     /// Works through one kind's jobs in order. A listing is replaced by the jobs that it finds.
@@ -81,7 +92,7 @@ impl<'a> PlaceRun<'a> {
             } else if let Some(listing) = jobs.pop_front() {
                 let mut found = Vec::new();
                 if let Err(note) = self.list(&context, &listing, &mut found).await {
-                    self.table_run.report_failure(&listing, listing.subject_of_failure(), note);
+                    self.report_failed_listing(&listing, note).await;
                 }
                 for job in found.into_iter().rev() {
                     jobs.push_front(job);
@@ -90,7 +101,17 @@ impl<'a> PlaceRun<'a> {
         }
     }
 
-    /// Hands resources of one kind to the loop, queues their follow-ups, and reports their outcomes.
+    /// A listing that shares its message is queued again by itself. Failing that message would repeat all its other
+    /// listings, and finally put them among the dead letters too.
+    async fn report_failed_listing(&self, job: &Job, note: Note) {
+        let table_run = self.table_run;
+        let is_shared_failure = job.shares_its_message && note.urgency() == Urgency::Failed;
+        if !is_shared_failure || table_run.dispatch([job.with(job.work.clone())]).await.is_err() {
+            table_run.report_failure(job, job.subject_of_failure(), note);
+        }
+    }
+
+    /// Runs `reconcile` on resources of one kind, queues their follow-ups, and reports their outcomes.
     async fn run_resources(&self, context: &Context<'_>, kind: KindId, jobs: Vec<Job>) {
         let table_run = self.table_run;
         let is_new = |job: &Job| {
@@ -201,7 +222,7 @@ impl<'a> PlaceRun<'a> {
         job.exemption(&self.table_run.loaded.table).or_else(|| self.out_of_reach(job.work.kind()?))
     }
 
-    /// The reason to skip a whole kind here, even though the table names it.
+    /// Returns the reason to skip a whole kind in this account and region, even though the table names the kind.
     pub fn out_of_reach(&self, kind: KindId) -> Option<Note> {
         let taggable = kind.spec().taggable?;
         if taggable.needs_tag_apis && !self.table_run.engine.settings.may_tag_apis {
@@ -218,12 +239,12 @@ impl<'a> PlaceRun<'a> {
     }
 }
 
-fn by_kind(jobs: Vec<Job>) -> impl Iterator<Item = (KindId, VecDeque<Job>)> {
+fn by_kind(jobs: Vec<Job>) -> BTreeMap<KindId, VecDeque<Job>> {
     let mut kinds = BTreeMap::<_, VecDeque<_>>::new();
     for job in jobs {
         if let Some(kind) = job.work.kind() {
             kinds.entry(kind).or_default().push_back(job);
         }
     }
-    kinds.into_iter()
+    kinds
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::job::{Job, Turn};
 use super::{Input, Invocation, Progress};
 use crate::log;
-use crate::model::{Note, Outcome, Report, Status};
+use crate::model::{Note, Outcome, Report, Status, UnavailableType};
 use crate::table::Loaded;
 
 #[derive(Default)]
@@ -13,7 +13,7 @@ pub struct Results {
     pub report: Report,
     /// The indexes of the SQS batch's items that have had a failure.
     pub failed: BTreeSet<usize>,
-    /// The size of the report's resources as JSON.
+    /// The size in bytes of `report.resources`, when written as JSON.
     bytes: usize,
 }
 
@@ -36,6 +36,11 @@ impl Results {
     }
 
     pub fn add(&mut self, invocation: &Invocation, job: Option<&Job>, dry_run: bool, mut outcome: Outcome) {
+        // In each place, AWS may not offer hundreds of the types. That is too many to log or to report as resources, so
+        // these outcomes go in a separate list.
+        if let Some(unavailable) = UnavailableType::of(&outcome) {
+            return self.report.unavailable.push(unavailable);
+        }
         (invocation.watch)(Progress::Reported { outcome: &outcome, work: job.map(|job| &job.work), dry_run });
         let assessment = outcome.assessment.take();
         let signals = &mut self.report.signals;
@@ -69,6 +74,7 @@ impl Results {
     pub fn into_report(mut self, invocation: &Invocation) -> Report {
         // Places and kinds run side by side, so they finish in no fixed order.
         self.report.resources.sort_by(|one, other| (&one.place, one.kind).cmp(&(&other.place, other.kind)));
+        self.report.unavailable.sort_by(|one, other| (&one.place, &one.name).cmp(&(&other.place, &other.name)));
         if let Some(limit) = invocation.max_report_bytes.filter(|limit| self.bytes > *limit) {
             self.report.shorten(limit);
         }

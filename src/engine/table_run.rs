@@ -125,25 +125,32 @@ impl<'a> TableRun<'a> {
     /// against the old table. Returns the jobs to run instead of `job`. If there is no restart, returns just `job`.
     ///
     /// Several jobs may notice the change. They all queue the same new sweep, and SQS drops the duplicates.
-    pub async fn restart_if_table_changed(&self, job: Job) -> Vec<Job> {
+    pub async fn restart_if_table_changed(&self, jobs: Vec<Job>) -> Vec<Job> {
+        let (outdated, mut current): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| self.is_outdated(job));
+        let table = &self.loaded.table;
+        for from_one_message in outdated.chunk_by(|one, next| Rc::ptr_eq(&one.origin, &next.origin)) {
+            let job = &from_one_message[0];
+            let trigger = format!("table-{}", self.loaded.version.unwrap_or_default());
+            let origin = Rc::new(Origin { trigger, ..(*job.origin).clone() });
+            let restarted = Job { origin, turn: Turn::Sweep, ..job.clone() };
+            let work = match &job.work {
+                Work::Listing(..) => {
+                    let kinds = from_one_message.iter().map(|job| job.work.kind()).collect();
+                    SweepScope { kinds, ..SweepScope::everything(true) }.listings(table)
+                }
+                Work::Accounts(scope, _) => SweepScope { is_new_table: true, ..scope.clone() }.start(table),
+                _ => SweepScope::everything(true).start(table),
+            };
+            current.extend(self.dispatch_for(job, work.into_iter().map(|work| restarted.with(work))).await);
+        }
+        current
+    }
+
+    fn is_outdated(&self, job: &Job) -> bool {
         let is_sweep_step =
             matches!(job.work, Work::Listing(_, Listing { group: None, .. }) | Work::CheckTable | Work::Accounts(..));
         let can_be_outdated = is_sweep_step && job.turn != Turn::Requested && !job.work.runs_as_a_whole();
-        let Some(version) = self.loaded.version.filter(|version| can_be_outdated && Some(*version) > job.rules_version)
-        else {
-            return vec![job];
-        };
-        let table = &self.loaded.table;
-        let origin = Rc::new(Origin { trigger: format!("table-{version}"), ..(*job.origin).clone() });
-        let restarted = Job { origin, turn: Turn::Sweep, ..job.clone() };
-        let work = match &job.work {
-            Work::Listing(kind, _) => {
-                SweepScope { kinds: Some(vec![*kind]), ..SweepScope::everything(true) }.listings(table)
-            }
-            Work::Accounts(scope, _) => SweepScope { is_new_table: true, ..scope.clone() }.start(table),
-            _ => SweepScope::everything(true).start(table),
-        };
-        self.dispatch_for(&job, work.into_iter().map(|work| restarted.with(work))).await
+        can_be_outdated && self.loaded.version > job.rules_version
     }
 
     /// Routes new jobs. Queues those that belong on a queue, and returns those to run now.
@@ -177,7 +184,7 @@ impl<'a> TableRun<'a> {
                 };
             }
         }
-        queue::send(&**queue, &jobs, self.invocation.deadline).await
+        queue::send(&**queue, &jobs, self.loaded.table.sections.len(), self.invocation.deadline).await
     }
 
     pub fn report(&self, job: &Job, outcome: Outcome) {

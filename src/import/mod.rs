@@ -161,7 +161,7 @@ impl Import<'_> {
     fn document(&mut self, file: usize, label: &str) {
         let text = &self.files[file].text;
         // Allow JSON files to be larger than YAML files, because the output of `terraform show -json` can be very
-        // large. This is safe because JSON has no aliases, which can make a YAML file expand when it is parsed.
+        // large.
         let limits =
             if text.len() > Limits::TYPED.bytes() && text.starts_with('{') { Limits::GENERATED } else { Limits::TYPED };
         let root = self.parse_document(file, Limits { intrinsics: true, ..limits });

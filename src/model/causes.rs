@@ -34,6 +34,10 @@ pub enum Skip {
          deploy the stack with TagApis=true, or run `tagwright apply`"
     )]
     NeedsTagApis,
+    /// A wildcard in the table selected this resource type. But the type's service does not exist in this region, or is
+    /// not turned on for this account.
+    #[error("AWS does not offer this type here ({0})")]
+    Unavailable(CallError),
     #[error("no rule uses the tags that changed")]
     ChangeIsIrrelevant,
     /// The event needs no work. The text says why.
@@ -47,7 +51,7 @@ pub enum Skip {
 /// Why a resource was not found.
 #[derive(Clone, Debug, PartialEq, Eq, Error)]
 pub enum Absence {
-    /// The text is the noun for the kind of resource, such as "node".
+    /// The resource is not in this account and region. The string names its kind, such as "node".
     #[error("this account and region have no such {0}")]
     NotInRegion(&'static str),
     #[error("this account has no such {0}")]

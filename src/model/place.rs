@@ -1,5 +1,6 @@
 //! Accounts and regions. One region of one account is called a place.
 
+use super::partition::Partition;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -119,7 +120,7 @@ impl Place {
         Rc::new(Self { profile, ..self.clone() })
     }
 
-    /// True if this place matches at least one of the filters, or if there are no filters.
+    /// True if this place matches at least one of the filters in `any`. An empty list matches every place.
     pub fn is_within(&self, any: &[Within]) -> bool {
         any.is_empty() || any.iter().any(|within| within.holds(self))
     }
@@ -132,16 +133,12 @@ impl Place {
 
     /// The region's partition, as written in ARNs.
     pub fn partition(&self) -> &'static str {
-        let partitions = [
-            ("cn-", "aws-cn"),
-            ("us-gov-", "aws-us-gov"),
-            ("us-iso-", "aws-iso"),
-            ("us-isob-", "aws-iso-b"),
-            ("eu-isoe-", "aws-iso-e"),
-            ("us-isof-", "aws-iso-f"),
-            ("eusc-", "aws-eusc"),
-        ];
-        partitions.iter().find(|(start, _)| self.region.starts_with(start)).map_or("aws", |(_, partition)| partition)
+        self.whole_partition().name
+    }
+
+    pub fn whole_partition(&self) -> &'static Partition {
+        let [others @ .., public] = &super::regions::PARTITIONS;
+        others.iter().find(|partition| self.region.starts_with(partition.start)).unwrap_or(public)
     }
 }
 
@@ -154,19 +151,6 @@ pub const ALWAYS_ENABLED_REGIONS: &[&str] = &[
     "ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-south-1", "ap-southeast-1", "ap-southeast-2",
     "ca-central-1", "eu-central-1", "eu-north-1", "eu-west-1", "eu-west-2", "eu-west-3", "sa-east-1", "us-east-1",
     "us-east-2", "us-west-1", "us-west-2",
-];
-
-/// The regions in AWS's API models, used to catch typos in the table. AWS may have added regions since, so an unknown
-/// name usually gets only a warning. In `accounts.regions` and in an `exclude`, an unknown name is an error.
-#[rustfmt::skip]
-pub const REGIONS: &[&str] = &[
-    "af-south-1", "ap-east-1", "ap-east-2", "ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-south-1",
-    "ap-south-2", "ap-southeast-1", "ap-southeast-2", "ap-southeast-3", "ap-southeast-4", "ap-southeast-5",
-    "ap-southeast-6", "ap-southeast-7", "ca-central-1", "ca-west-1", "cn-north-1", "cn-northwest-1", "eu-central-1",
-    "eu-central-2", "eu-isoe-west-1", "eu-north-1", "eu-south-1", "eu-south-2", "eu-west-1", "eu-west-2", "eu-west-3",
-    "eusc-de-east-1", "il-central-1", "me-central-1", "me-south-1", "me-west-1", "mx-central-1", "sa-east-1",
-    "sa-west-1", "us-east-1", "us-east-2", "us-gov-east-1", "us-gov-west-1", "us-iso-east-1", "us-iso-west-1",
-    "us-isob-east-1", "us-isob-west-1", "us-isof-east-1", "us-isof-south-1", "us-west-1", "us-west-2",
 ];
 
 /// True if the text looks like a region's name. The check is strict, because regions become part of host names.

@@ -1,13 +1,13 @@
 //! The report of what a run did, or would do. The Lambda function returns it as JSON, and the CLI prints it as text.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, json};
 
-use super::Wait;
-use super::{Assessment, Change, Note, Place, TagCounts, Urgency};
+use super::{Assessment, Change, Note, Place, Skip, TagCounts, Urgency, Wait};
 use crate::log;
 
 /// A resource's overall result. If several statuses apply, the resource gets the one that is listed first.
@@ -41,7 +41,8 @@ impl Status {
 /// The result for one resource. An event or a sweep that is skipped or fails as a whole also gets an outcome.
 #[derive(Clone, Debug, Serialize)]
 pub struct Outcome {
-    /// The kind of resource, such as `bucket`. Other outcomes have `event`, `sweep` or `account` here.
+    /// The kind of resource, such as `bucket`. If the outcome is not about a resource, this is `event`, `sweep` or
+    /// `account`.
     #[serde(rename = "type")]
     pub kind: &'static str,
     pub id: String,
@@ -119,19 +120,46 @@ pub struct Report {
     pub dry_run: bool,
     /// The version of the table's SSM parameter. None if the table came from a file, or was not needed.
     pub rules_version: Option<i64>,
-    /// True if the output must show each resource's account and region, as when the table has an `accounts` section.
+    /// True if the output must show each resource's account and region. For example, this is set when the table has an
+    /// `accounts` section.
     pub spans_places: bool,
     pub resources: Vec<Outcome>,
     /// One `(status, has an undecided rule)` pair for each resource that `shorten` dropped, so that totals stay
     /// correct.
     pub omitted: Vec<(Status, bool)>,
-    /// The tag changes of the resources that `shorten` left out.
+    /// Counts the tag changes of the resources that `shorten` dropped from the report.
     pub omitted_tags: TagCounts,
-    /// In a plan of the whole region, the rules that no resource matched.
+    /// The names of the rules that matched no resource. Filled in only by a plan that covers the whole region.
     pub unmatched_rules: Vec<Rc<str>>,
+    /// Resource types that a wildcard in the table selects, but that AWS does not offer in an account and region. There
+    /// is one entry for each type and place.
+    pub unavailable: Vec<UnavailableType>,
     pub signals: Signals,
     /// For an SQS batch, the ids of the messages that SQS must deliver again.
     pub failed_items: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct UnavailableType {
+    #[serde(rename = "type")]
+    pub name: String,
+    #[serde(flatten)]
+    pub place: Rc<Place>,
+    /// The error that AWS returned when tagwright tried to list resources of this type.
+    pub reason: String,
+}
+
+impl UnavailableType {
+    /// If the outcome says that AWS does not offer a resource type, returns that type with its place and AWS's error.
+    pub fn of(outcome: &Outcome) -> Option<Self> {
+        let [Note::Skipped(Skip::Unavailable(error))] = &outcome.notes[..] else { return None };
+        Some(Self { name: outcome.id.clone(), place: outcome.place.clone(), reason: error.to_string() })
+    }
+
+    /// Counts the distinct types in `all`. A type that is unavailable in several places counts once.
+    pub fn count(all: &[Self]) -> usize {
+        all.iter().map(|each| &each.name).collect::<BTreeSet<_>>().len()
+    }
 }
 
 /// The values for CloudWatch metrics, other than the counts of statuses.
@@ -154,7 +182,8 @@ fn status_and_undecided(outcome: &Outcome) -> (Status, bool) {
 }
 
 impl Report {
-    /// A report that has only these outcomes, and is displayed in the same way as this report.
+    /// Creates a report that contains only `resources`. It copies this report's display settings, `dry_run` and
+    /// `spans_places`.
     pub fn of_only(&self, resources: Vec<Outcome>) -> Self {
         Self { dry_run: self.dry_run, spans_places: self.spans_places, resources, ..Self::default() }
     }
@@ -237,6 +266,7 @@ impl Serialize for Report {
         map.serialize_entry("summary", &summary)?;
         map.serialize_entry("tag_changes", &self.tag_counts())?;
         map.serialize_entry("resources", &self.resources)?;
+        map.serialize_entry("unavailable", &self.unavailable)?;
         if !self.unmatched_rules.is_empty() {
             map.serialize_entry("unmatched_rules", &self.unmatched_rules)?;
         }

@@ -9,8 +9,8 @@ use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 use crate::document::quoted;
 
 pub const MAX_TAGS: usize = 50;
-const MAX_KEY: usize = 128;
-const MAX_VALUE: usize = 256;
+pub const MAX_KEY: usize = 128;
+pub const MAX_VALUE: usize = 256;
 const ALLOWED: &str = "letters, digits, spaces and `_ . : / = + - @`";
 
 pub type Tags = BTreeMap<String, String>;

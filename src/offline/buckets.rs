@@ -84,7 +84,7 @@ impl buckets::Reads for Offline {
 #[async_trait(?Send)]
 impl buckets::Writes for Offline {
     async fn retag_bucket(&self, at: Bucket<'_>, write: &TagWrite) -> CallResult<()> {
-        self.bucket("s3control:TagResource", at, |bucket| retag(&mut bucket.tags, write, buckets::TAGGABLE.limits))
+        self.bucket("s3control:TagResource", at, |bucket| retag(&mut bucket.tags, write, *buckets::TAGGABLE.limits))
             .await
     }
 

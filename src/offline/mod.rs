@@ -20,6 +20,8 @@ pub use nodes::NodeState;
 pub use organization::{Members, PlaceName};
 pub use resources::Resources;
 
+pub use resources::CapturedType;
+
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -29,7 +31,6 @@ use serde_json::{Value, json};
 use crate::calls::{CallError, CallResult, Deadline, Fault};
 use crate::engine::payloads::record;
 use crate::engine::{Cause, Engine, Invocation, Request, Settings, Work};
-use crate::kinds::resources::Type;
 use crate::model::{Place, Target};
 use crate::reconcile::Spec;
 use crate::table::{Account, MemberRole, Table};
@@ -48,7 +49,7 @@ impl Offline {
         Rc::new(Self { place: file.own_place(), state: Rc::new(file.into()), network: None })
     }
 
-    /// Returns a handle to the same account whose calls all pass through `network`.
+    /// Returns another handle to this account. Every call made with the new handle passes through `network`.
     #[cfg(test)]
     pub fn across(&self, network: Rc<dyn Network>) -> Rc<Self> {
         Rc::new(Self { place: self.place.clone(), state: self.state.clone(), network: Some(network) })
@@ -127,7 +128,7 @@ pub type Captured = Result<(), Box<dyn std::error::Error>>;
 /// could not be read would look like a bucket with no tags.
 pub async fn capture(
     account: &dyn Account,
-    types: &[&'static Type],
+    types: &[CapturedType],
     wanted: &Wanted<'_>,
     file: &mut AccountFile,
 ) -> Captured {

@@ -61,7 +61,7 @@ impl nodes::Reads for Offline {
 #[async_trait(?Send)]
 impl nodes::Writes for Offline {
     async fn retag_node(&self, id: &str, write: &TagWrite) -> CallResult<()> {
-        self.call("ssm:AddTagsToResource", id, |file| retag(&mut node(file, id)?.tags, write, nodes::TAGGABLE.limits))
+        self.call("ssm:AddTagsToResource", id, |file| retag(&mut node(file, id)?.tags, write, *nodes::TAGGABLE.limits))
             .await
     }
 }

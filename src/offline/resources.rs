@@ -15,7 +15,7 @@ use crate::kinds::resources::{self, AT_ONCE, Description, Listed, Type};
 use crate::reconcile::KindInfo;
 use crate::rules::TagWrite;
 use crate::table::kinds::Account;
-use crate::table::shared::kinds_named;
+use crate::table::type_names;
 
 type ByTypeAndId = BTreeMap<String, BTreeMap<String, Description>>;
 
@@ -28,7 +28,7 @@ impl TryFrom<ByTypeAndId> for Resources {
 
     fn try_from(all: ByTypeAndId) -> Result<Self, String> {
         for (name, resources) in &all {
-            let kind = Type::named(name).ok_or_else(|| match kinds_named(name) {
+            let kind = Type::named(name).ok_or_else(|| match type_names::any_edition(name) {
                 Ok(_) => format!(
                     "{} is not allowed under `resources`; name a single type, and list buckets under `buckets` and \
                      nodes under `managed_instances`",
@@ -36,7 +36,9 @@ impl TryFrom<ByTypeAndId> for Resources {
                 ),
                 Err((message, fix)) => format!("{message} ({fix})"),
             })?;
-            if let Some(id) = resources.keys().find(|id| !kind.is_id(id)) {
+            // Check ids only for manageable resources. An unmanageable one (`state` is set) may have its whole ARN as
+            // its id.
+            if let Some((id, _)) = resources.iter().find(|(id, found)| found.state.is_none() && !kind.is_id(id)) {
                 return Err(format!("{} is not a valid {name} id; use the part of the ARN after the type", quoted(id)));
             }
         }
@@ -67,7 +69,7 @@ impl resources::Reads for Offline {
         cursor: Option<String>,
     ) -> CallResult<Page<Listed>> {
         // As in AWS, a type's listing includes tags only if the type can be described in batches.
-        let lists_tags = kind.batch > 1;
+        let lists_tags = kind.batch() > 1;
         let listed = |id: &String, found: &Description| {
             let is_described = lists_tags || found.state.is_some();
             (parent.is_none() || found.parent.as_deref() == parent)
@@ -77,7 +79,8 @@ impl resources::Reads for Offline {
             let all = file.resources.0.get(kind.taggable.name).unwrap_or(const { &BTreeMap::new() });
             Ok(page(all, cursor.as_deref(), if lists_tags { 500 } else { 100 }, listed))
         };
-        self.call("catalogue:List", cursor.as_deref().unwrap_or_default(), list).await
+        let listing = format!("{} {}", kind.taggable.service, cursor.as_deref().unwrap_or_default());
+        self.call("catalogue:List", &listing, list).await
     }
 
     async fn describe_resources(&self, kind: &'static Type, ids: &[&str]) -> CallResult<Vec<(String, Description)>> {
@@ -97,22 +100,33 @@ impl resources::Writes for Offline {
     async fn retag_resource(&self, kind: &'static Type, id: &str, write: &TagWrite) -> CallResult<()> {
         let change = |file: &mut AccountFile| {
             let found = file.resources.0.get_mut(kind.taggable.name).and_then(|all| all.get_mut(id));
-            retag(&mut found.ok_or(Refused::Gone)?.tags, write, kind.taggable.limits)
+            retag(&mut found.ok_or(Refused::Gone)?.tags, write, *kind.taggable.limits)
         };
         self.call("catalogue:Tag", id, change).await
     }
 }
 
+pub struct CapturedType {
+    pub kind: &'static Type,
+    /// True if the type was selected by a glob, and not by name. `capture` then skips the type, instead of failing, in
+    /// a region that lacks its service.
+    pub may_be_missing: bool,
+}
+
 pub async fn capture(
     account: &dyn Account,
-    kind: &'static Type,
+    &CapturedType { kind, may_be_missing }: &CapturedType,
     wanted: &Wanted<'_>,
     file: &mut AccountFile,
 ) -> Captured {
     let deadline = Deadline::distant();
     let mut undescribed = Vec::new();
+    let listed = match deadline.all_pages(|cursor| account.list_resources(kind, None, cursor)).await {
+        Err(error) if error.service_is_missing && may_be_missing => return Ok(()),
+        listed => listed?,
+    };
     let all = file.resources.of(kind.taggable.name);
-    for (id, description) in deadline.all_pages(|cursor| account.list_resources(kind, None, cursor)).await? {
+    for (id, description) in listed {
         if !wanted(&kind.spec(), &id) {
             continue;
         }
@@ -125,7 +139,7 @@ pub async fn capture(
     }
     let ids: Vec<_> = undescribed.iter().map(String::as_str).collect();
     let reads =
-        stream::iter(ids.chunks(kind.batch)).map(|ids| deadline.retry(move || account.describe_resources(kind, ids)));
+        stream::iter(ids.chunks(kind.batch())).map(|ids| deadline.retry(move || account.describe_resources(kind, ids)));
     all.extend(reads.buffered(AT_ONCE).try_concat().await?);
     Ok(())
 }

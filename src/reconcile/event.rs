@@ -13,6 +13,8 @@ pub struct Event<'a> {
     pub time: Option<DateTime<Utc>>,
     /// The complete event as JSON.
     pub whole: &'a Value,
+    /// If the event carries a CloudTrail record, the service that recorded it, such as `ec2`.
+    pub recorded_by: Option<&'a str>,
 }
 
 /// The meaning of an event for one kind of resource.
@@ -31,7 +33,13 @@ pub enum EventMeaning {
 /// The `detail-type` of an event that carries a CloudTrail record.
 pub const RECORDED_CALL: &str = "AWS API Call via CloudTrail";
 
-impl Event<'_> {
+impl<'a> Event<'a> {
+    pub fn new(source: &'a str, detail_type: &'a str, whole: &'a Value) -> Self {
+        let host = whole["detail"]["eventSource"].as_str().filter(|_| detail_type == RECORDED_CALL);
+        let recorded_by = host.and_then(|host| host.strip_suffix(".amazonaws.com"));
+        Self { source, detail_type, region: None, time: None, whole, recorded_by }
+    }
+
     pub fn detail(&self) -> &Value {
         &self.whole["detail"]
     }
@@ -51,7 +59,7 @@ impl Event<'_> {
         Creation { creator: identity::creator(&self.detail()["userIdentity"]).map(Into::into), time }
     }
 
-    /// Like `creation`, but there is no creator if an AWS service made the call on its own initiative.
+    /// Like `Self::creation`, but leaves out the creator if the call was made by an AWS service acting for itself.
     pub fn creation_by_a_caller(&self) -> Creation {
         let creation = self.creation();
         let is_a_service = identity::is_a_service(&self.detail()["userIdentity"]);

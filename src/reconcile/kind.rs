@@ -11,7 +11,7 @@ use async_trait::async_trait;
 
 use super::{Approval, Event, EventMeaning, Journal, Plan, Undoing};
 use crate::calls::{CallResult, Deadline, Page};
-use crate::model::{Change, Creation, Group, Note, Place, Reversal, Taggable, Tags, Target};
+use crate::model::{Change, Creation, Group, Note, ParentType, Place, Reversal, Taggable, Tags, Target};
 use crate::rules::{Backups, Dialect, Explanation, Field, Reader, Sections, TagRules, Terms, Vocabulary};
 
 /// The fixed description of a kind. The names in it appear in reports, payloads and queue messages, so they must never
@@ -25,8 +25,7 @@ pub struct Spec {
     pub section: Option<Field>,
     /// The kind's ARN format and tag limits. None if rules in the `resources` section cannot name the kind.
     pub taggable: Option<Taggable>,
-    /// The type of a resource's parent, such as `ec2:instance` for a volume.
-    pub parent: Option<&'static str>,
+    pub parent: Option<ParentType>,
     /// YAML keys from other tools that users may type by mistake, each with the key that tagwright uses instead. The
     /// error for an unknown key suggests tagwright's key.
     pub dialects: &'static [Dialect],
@@ -48,7 +47,7 @@ pub struct Individual {
     pub wanted: &'static str,
     /// True if the id alone shows the kind, as `vol-…` does, so that users need not write the whole ARN.
     pub id_is_distinct: bool,
-    /// The help text in the JSON Schema for this kind's list in the table's `ignore` section.
+    /// Help text for the JSON Schema. It describes this kind's list under `ignore`, such as `ignore.buckets`.
     pub ignore: &'static str,
 }
 
@@ -69,7 +68,7 @@ pub struct Groups {
 pub struct ManualGroups {
     /// The payload's key, such as `activations`.
     pub key: &'static str,
-    /// Describes a valid group id for error messages.
+    /// A description of a valid group id, for use in error messages.
     pub wanted: &'static str,
     /// The message for a group that has no resources.
     pub empty: &'static str,

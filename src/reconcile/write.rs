@@ -229,7 +229,9 @@ impl<'a, K: Kind> Writer<'a, K> {
             intent.learn((first, whole.changes.len()), WriteResult::NotMade, None);
             let mut part = match tried.errors.first() {
                 Some((error, _)) => {
-                    tried.blocked_by = whole.starts_deleting().then(|| error.clone());
+                    if whole.starts_deleting() {
+                        tried.blocked_by = Some(error.clone());
+                    }
                     whole.otherwise.as_deref()
                 }
                 None => self.attempt(whole, seen, (intent, first), &mut tried).await,
@@ -279,7 +281,8 @@ impl<'a, K: Kind> Writer<'a, K> {
         part
     }
 
-    /// Returns the details of a failed tagging call, if one of its tag keys may be the reason that AWS refused it.
+    /// Returns a `RefusedCall` if AWS may have refused this step because of one tag key. That is possible when the step
+    /// changes only tags, and the error is "denied" or "invalid".
     fn as_refused_tags(&self, step: &Step<K::Write>, error: &CallError) -> Option<RefusedCall> {
         if !matches!(error.fault, Fault::Denied | Fault::Invalid) || !step.changes.iter().all(Change::is_of_tag) {
             return None;

@@ -71,7 +71,10 @@ impl Ownership {
     }
 
     fn digest(&self, key: &str, value: &str) -> String {
-        URL_SAFE_NO_PAD.encode(Sha256::digest([&self.resource, key, value].join("\0")))
+        let parts = [self.resource.as_str(), "\0", key, "\0", value];
+        let hash = parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize();
+        // Nine bytes make twelve characters, which is more than the longest entry.
+        URL_SAFE_NO_PAD.encode(&hash[..9])
     }
 }
 

@@ -1,7 +1,7 @@
 //! Builds the "pass" for a resource type: the ordered list of all the rules that apply to that type.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 
 use super::Condition;
@@ -13,30 +13,35 @@ use crate::model::tags;
 /// The rules in the table's `resources` section, each with the resource types that it applies to.
 #[derive(Default)]
 pub struct SharedRules {
-    pub list: Vec<(Rc<Rule>, Vec<&'static str>)>,
-    /// Caches the `TagRules` built for each combination of rules, keyed by the rules' indexes in `list`. Most types
-    /// have the same rules, so they share one entry.
-    passes: RefCell<HashMap<Vec<usize>, Rc<TagRules>>>,
+    /// Each rule, with an index into `type_lists` that says which resource types the rule applies to.
+    pub list: Vec<(Rc<Rule>, usize)>,
+    /// One entry for each distinct `types` list in the section. An entry holds the selected types' names, sorted.
+    pub type_lists: Vec<Vec<&'static str>>,
+    /// A cache of passes, keyed by the indexes of the type lists that have the type. Most types have the same rules, and
+    /// so share a pass.
+    passes: RefCell<BTreeMap<Vec<usize>, Rc<TagRules>>>,
 }
 
 impl SharedRules {
-    fn indexes(&self, type_name: &str) -> Vec<usize> {
-        (0..self.list.len()).filter(|index| self.list[*index].1.contains(&type_name)).collect()
+    /// Each rule with the names of its types.
+    pub fn iter(&self) -> impl Iterator<Item = (&Rc<Rule>, &[&'static str])> {
+        self.list.iter().map(|(rule, types)| (rule, &self.type_lists[*types][..]))
     }
 
-    pub fn names(&self, type_name: &str) -> bool {
-        self.list.iter().any(|(_, types)| types.contains(&type_name))
+    fn lists_with(&self, type_name: &str) -> Vec<usize> {
+        (0..self.type_lists.len()).filter(|index| self.type_lists[*index].binary_search(&type_name).is_ok()).collect()
     }
 
     fn naming(&self, type_name: &str) -> Vec<Rc<Rule>> {
-        self.indexes(type_name).into_iter().map(|index| self.list[index].0.clone()).collect()
+        let lists = self.lists_with(type_name);
+        self.list.iter().filter(|(_, list)| lists.binary_search(list).is_ok()).map(|(rule, _)| rule.clone()).collect()
     }
 
     /// Collects and checks the rules for a type that has no section of its own in the table, such as `ec2:volume`. The
     /// result is empty if no rule names the type.
     pub fn pass<R: Resource>(&self, reader: &mut Reader, type_name: &str, prune: bool) -> Rc<TagRules> {
         let mut passes = self.passes.borrow_mut();
-        let pass = passes.entry(self.indexes(type_name));
+        let pass = passes.entry(self.lists_with(type_name));
         pass.or_insert_with(|| reader.pass(self.naming(type_name), &R::vocabulary(), prune).into()).clone()
     }
 }

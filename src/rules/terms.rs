@@ -11,6 +11,9 @@ use crate::model::{Note, Owner, Reversal, Tags};
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
     pub owner: Owner,
+    /// The edition of the type catalogue that the table uses. It decides which types a glob in `types` selects, and
+    /// which types have a parent.
+    pub edition: u8,
     pub dry_run: bool,
     pub prune: bool,
     pub allow_ignore_tag: bool,

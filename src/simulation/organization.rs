@@ -30,7 +30,7 @@ fn table(types: &str) -> String {
     let accounts =
         json!({"regions": REGIONS, "match": {"ou": "/Workloads/*"}, "exclude": {"account_tags": {"Sandbox": "*"}}});
     let rule = json!({"name": "all", "types": types, "tags": {"Account": "${account_name}"}, "tags_if_missing": {"Owner": "${creator}"}});
-    json!({"version": 1, "accounts": accounts, "resources": rule}).to_string()
+    json!({"version": 1, "catalogue": 2, "accounts": accounts, "resources": rule}).to_string()
 }
 
 /// Builds an organization whose resources already have the right tags. In each account and region, 10% of the resources

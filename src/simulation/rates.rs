@@ -33,7 +33,7 @@ fn rate(call: &'static str) -> (&'static str, f64) {
         ("sqs", _) => (service, 300.0),
         ("sts", _) => (service, 600.0),
         ("journal", _) => (service, 4000.0),
-        // In AWS each service has its own limit. The simulation makes all catalogue types share EC2's limits.
+        // The simulation gives every service of the catalogue the same limits as EC2.
         ("catalogue", _) if call.contains(":List") || call.contains(":Describe") => ("reads", 20.0),
         ("catalogue", _) => ("writes", 10.0),
         _ => (service, 100.0),
@@ -41,14 +41,16 @@ fn rate(call: &'static str) -> (&'static str, f64) {
 }
 
 impl Rates {
-    pub fn throttle(&self, place: &Place, call: &'static str) -> bool {
+    /// Returns true if the call is throttled. All catalogue types use the same call names here, such as
+    /// `catalogue:List`. So `service` is needed to give each service its own token bucket.
+    pub fn throttle(&self, place: &Place, call: &'static str, service: &str) -> bool {
         let (name, per_second) = rate(call);
         let mut all = self.tokens.borrow_mut();
         let burst = if matches!(name, "reads" | "writes") { 100.0 } else { per_second };
         if all.len() == all.capacity() {
             all.retain(|_, (_, then)| then.elapsed().as_secs() < 10);
         }
-        let (tokens, then) = all.entry((place.to_string(), name)).or_insert((burst, Instant::now()));
+        let (tokens, then) = all.entry((format!("{place} {service}"), name)).or_insert((burst, Instant::now()));
         *tokens = burst.min(*tokens + then.elapsed().as_secs_f64() * per_second);
         *then = Instant::now();
         let is_refused = *tokens < 1.0 || self.throttled_account.borrow().as_ref() == Some(&place.account_id);

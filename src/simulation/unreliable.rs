@@ -139,7 +139,9 @@ impl Network for Unreliable {
         if self.crashed() {
             return Err(CallError::new(call, Fault::OutOfTime, "crashed"));
         }
-        if weather.throttles(call) || weather.rates.as_ref().is_some_and(|rates| rates.throttle(place, call)) {
+        // For a `catalogue:List` call, `resource` holds the service name and the page cursor, separated by a space.
+        let (service, cursor) = resource.split_once(' ').filter(|_| call == "catalogue:List").unwrap_or(("ec2", ""));
+        if weather.throttles(call) || weather.rates.as_ref().is_some_and(|rates| rates.throttle(place, call, service)) {
             return Err(CallError::new(call, Fault::Throttled, "throttled"));
         }
         if ![":Get", ":List", ":Describe", ":Assume"].iter().any(|verb| call.contains(verb)) {
@@ -150,7 +152,7 @@ impl Network for Unreliable {
         }
         *weather.calls.borrow_mut().entry(call).or_default() += 1;
         match call {
-            "catalogue:List" if !resource.is_empty() && weather.tokens_to_expire.get() > 0 => {
+            "catalogue:List" if !cursor.is_empty() && weather.tokens_to_expire.get() > 0 => {
                 weather.tokens_to_expire.set(weather.tokens_to_expire.get() - 1);
                 return Err(CallError::new(call, Fault::Expired, "the token is too old"));
             }

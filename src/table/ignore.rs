@@ -21,7 +21,7 @@ pub struct Ignored {
 
 pub fn read(reader: &mut Reader, fields: Fields) -> Ignored {
     let mut ignored = Ignored::default();
-    for kind in KindId::all() {
+    for kind in KindId::with_a_section() {
         let spec = kind.spec();
         if let Some(section) = spec.section.filter(|_| spec.individual.is_some()) {
             let globs = ignored.read_list(reader, fields, section.name, |glob| mistake_in_name(kind, glob));

@@ -1,6 +1,7 @@
 //! Lists the kinds of resource, which no other file does. The table's sections, the keys that a payload may have, the
 //! work of a sweep and the `Account` trait are all derived from this list.
 
+use std::cmp::Ordering;
 use std::rc::Rc;
 
 use async_trait::async_trait;
@@ -70,7 +71,7 @@ kinds! {
     Resources: resources,
 }
 
-/// One module of `crate::kinds`. A module can define several kinds, which these functions take by index.
+/// One module of `crate::kinds`. A module can define several kinds, so `info` and `read` take a kind's index.
 struct Folder {
     count: fn() -> usize,
     info: fn(usize) -> &'static dyn KindInfo,
@@ -159,19 +160,48 @@ pub struct KindId(u16, u16);
 
 impl KindId {
     pub fn all() -> impl DoubleEndedIterator<Item = Self> + Clone {
-        let of_folder =
-            |folder: usize| (0..(FOLDERS[folder].count)()).map(move |index| Self(folder as u16, index as u16));
-        (0..FOLDERS.len()).flat_map(of_folder)
+        (0..FOLDERS.len()).flat_map(Self::in_folder)
+    }
+
+    fn in_folder(folder: usize) -> impl DoubleEndedIterator<Item = Self> + Clone {
+        (0..(FOLDERS[folder].count)()).map(move |index| Self(folder as u16, index as u16))
+    }
+
+    /// The kinds that have their own section in the table, such as `buckets`. Each is alone in its module.
+    pub fn with_a_section() -> impl DoubleEndedIterator<Item = Self> + Clone {
+        (0..FOLDERS.len()).map(|folder| Self(folder as u16, 0)).filter(|kind| kind.spec().section.is_some())
     }
 
     /// Finds a kind by the name that a rule's `types` uses, such as `ec2:volume`.
     pub fn of_type(name: &str) -> Option<Self> {
-        Self::all().find(|kind| kind.type_name() == Some(name))
+        Self::search(|kind| kind.type_name().cmp(&Some(name)))
     }
 
     /// Finds a kind by the name that reports and the journal use, such as `bucket`.
     pub fn of_word(word: &str) -> Option<Self> {
-        Self::all().find(|kind| kind.spec().word == word)
+        Self::search(|kind| kind.spec().word.cmp(word))
+    }
+
+    /// Finds a kind by binary search in each module. This works because each module's `KINDS` is sorted by name.
+    fn search(compare: impl Fn(Self) -> Ordering) -> Option<Self> {
+        (0..FOLDERS.len()).find_map(|folder| {
+            let mut indexes = 0..(FOLDERS[folder].count)();
+            while !indexes.is_empty() {
+                let middle = indexes.start.midpoint(indexes.end);
+                let kind = Self(folder as u16, middle as u16);
+                match compare(kind) {
+                    Ordering::Less => indexes.start = middle + 1,
+                    Ordering::Equal => return Some(kind),
+                    Ordering::Greater => indexes.end = middle,
+                }
+            }
+            None
+        })
+    }
+
+    /// The kind whose tags this kind can inherit, in a table of this edition.
+    pub fn parent(self, edition: u8) -> Option<Self> {
+        Self::of_type(self.spec().parent?.in_edition(edition)?)
     }
 
     pub fn info(self) -> &'static dyn KindInfo {
@@ -190,7 +220,10 @@ impl KindId {
     /// too. A kind is included only if it can list the children of one given parent.
     pub fn children(self) -> impl Iterator<Item = Self> {
         let name = self.type_name();
-        Self::all().filter(move |other| name.is_some() && other.spec().parent == name && other.spec().groups.is_some())
+        Self::all().filter(move |other| {
+            let Spec { parent, groups, .. } = other.spec();
+            groups.is_some() && parent.is_some_and(|parent| Some(parent.name) == name)
+        })
     }
 
     pub fn read(self, reader: &mut Reader, sections: &Sections) -> Box<dyn Section> {

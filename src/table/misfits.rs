@@ -4,7 +4,7 @@ use super::shared::{INSTANCE, VOLUME};
 use super::{Accounts, Choice};
 use crate::document::{Span, quoted};
 use crate::kinds::policies::read::{PolicyRule, PolicyState};
-use crate::kinds::resources::KINDS;
+use crate::kinds::resources::Type;
 use crate::model::{Arn, Place, is_account_id};
 use crate::rules::{Reader, Rule, SharedRules};
 
@@ -13,10 +13,10 @@ use crate::rules::{Reader, Rule, SharedRules};
 /// with `types: "*"`, gets no warning.
 pub fn warn_of_unreached_types(reader: &mut Reader, accounts: &Accounts, shared: &SharedRules) {
     let places: Vec<_> = accounts.regions.iter().map(|region| Place::new("", region)).collect();
-    let unreached = KINDS.iter().filter(|kind| !places.iter().any(|place| kind.is_managed_from(place)));
-    let unreached: Vec<_> = unreached.map(|kind| kind.taggable.name).collect();
-    for (rule, types) in shared.list.iter().filter(|_| !places.is_empty()) {
-        if !types.is_empty() && types.iter().all(|name| unreached.contains(name)) {
+    let is_unreached =
+        |name: &&str| Type::named(name).is_some_and(|kind| !places.iter().any(|place| kind.is_managed_from(place)));
+    for (rule, types) in shared.iter().filter(|_| !places.is_empty()) {
+        if !types.is_empty() && types.iter().all(is_unreached) {
             let message = "this rule does nothing, because global types are managed only from us-east-1";
             reader.found.warn(rule.span, message, "add us-east-1 to `accounts.regions`");
         }
@@ -51,7 +51,7 @@ pub fn check_keys_that_policies_add(reader: &mut Reader, shared: &SharedRules, p
         let source = if policy.details.makes_images() { INSTANCE } else { VOLUME };
         for added in policy.details.keys_copied_and_added() {
             let sets_it = |rule: &Rule| rule.gives().any(|(key, _)| key == added);
-            for (rule, _) in shared.list.iter().filter(|(rule, types)| types.contains(&source) && sets_it(rule)) {
+            for (rule, _) in shared.iter().filter(|(rule, types)| types.contains(&source) && sets_it(rule)) {
                 let message = format!(
                     "the policy {} both copies and adds the tag {}, so a resource with that tag would break the \
                      policy; this rule will not add the tag to resources that the policy backs up",

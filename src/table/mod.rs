@@ -10,6 +10,7 @@ pub mod organization;
 mod selections;
 pub mod shared;
 pub mod store;
+pub mod type_names;
 
 pub use accounts::{Accounts, Choice};
 pub use backups::{BackupCache, BackupQuery, coming_policies, depends_on_managed_backups, live_policies};
@@ -23,6 +24,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use self::store::{pointer, undo_mark};
+use self::type_names::{NEWEST_EDITION, SelectedTypes};
 use crate::document;
 use crate::document::{Diagnostics, Limits, Node, Span};
 use crate::kinds::buckets::BucketRules;
@@ -40,13 +42,18 @@ use crate::rules::{
 const MAX_RULES: usize = 5000;
 
 pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
-    let specs = KindId::all().map(KindId::spec);
+    let specs = KindId::with_a_section().map(KindId::spec);
     let ignorable = specs.filter_map(|spec| Some(may(spec.section?.name, List(&Text), spec.individual?.ignore)));
     let ignorable =
         ignorable.chain([may(RESOURCES.name, List(&Text), "Globs of the ids or ARNs of resources of any type.")]);
     let ignore = Box::leak(Box::new(Block { name: "ignore", fields: ignorable.collect::<Vec<_>>().leak() }));
     let terms = [
         must("version", Number(1, 1), "The version of the table's format. Always 1."),
+        may(
+            "catalogue",
+            Number(1, NEWEST_EDITION as i64),
+            "The edition of the list of types that globs in `types` select from. Default: 1.",
+        ),
         accounts::ACCOUNTS,
         may("dry_run", Boolean, "If true, tagwright reports what it would do, and changes nothing."),
         may(
@@ -75,7 +82,7 @@ pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
 });
 
 fn section_fields() -> impl Iterator<Item = Field> {
-    KindId::all().filter_map(|kind| kind.spec().section).chain([RESOURCES])
+    KindId::with_a_section().filter_map(|kind| kind.spec().section).chain([RESOURCES])
 }
 
 /// A parsed and checked rules table.
@@ -89,6 +96,8 @@ pub struct Table {
     /// The rules for each managed kind. Resources of a kind that is not in the map are left alone. If a kind is in the
     /// map but has no rules, tagwright removes what it added to those resources.
     pub sections: BTreeMap<KindId, Box<dyn Section>>,
+    /// The resource types that the rules in `resources` select. There is one entry for each distinct `types` list.
+    selections: Vec<SelectedTypes>,
     ignored: ignore::Ignored,
     /// Set if an undo stored this table and has not finished. It names what is being undone, such as "version 7". Until
     /// the undo finishes, events and sweeps make only the changes that prevent harm, such as disabling a lifecycle rule
@@ -125,7 +134,7 @@ impl Table {
     }
 
     fn parse_with(text: &str, owner: &Owner, purpose: Purpose, accents: &Accents) -> Result<Table, Diagnostics> {
-        let dialects = KindId::all().flat_map(|kind| kind.spec().dialects).copied().collect();
+        let dialects = KindId::with_a_section().flat_map(|kind| kind.spec().dialects).copied().collect();
         let mut reader = Reader {
             found: Default::default(),
             owner,
@@ -220,8 +229,41 @@ impl Table {
         self.sections.iter().filter_map(|(kind, section)| kind.spec().taggable.zip(section.tag_rules()))
     }
 
+    /// The tag rules of each type that the table manages. Consecutive types often share one `TagRules`, which is then
+    /// returned only once.
+    fn passes(&self) -> impl Iterator<Item = &TagRules> {
+        let mut passes: Vec<_> = self.sections.values().filter_map(|section| section.tag_rules()).collect();
+        passes.dedup_by_key(|pass| std::ptr::from_ref(*pass));
+        passes.into_iter()
+    }
+
+    /// Returns the parent kind of `kind`, but only if a rule for `kind` reads the parent resource.
+    pub fn parent_read_by(&self, kind: KindId) -> Option<KindId> {
+        kind.parent(self.terms.edition).filter(|_| self.tag_rules(kind).is_some_and(|rules| rules.reads_parent))
+    }
+
+    /// True if no rule names this type exactly, so that only a glob can select it. Such a type may be unavailable in a
+    /// region without causing a failure.
+    pub fn selects_only_by_glob(&self, kind: KindId) -> bool {
+        kind.spec().section.is_none() && self.selections.iter().all(|each| each.exact.binary_search(&kind).is_err())
+    }
+
+    /// Returns advice to use the newest catalogue edition, if the table's globs would select more types in that
+    /// edition.
+    pub fn advice_on_edition(&self) -> Option<String> {
+        let mut newer = BTreeSet::<KindId>::new();
+        for SelectedTypes { kinds, newer: more, .. } in &self.selections {
+            newer.extend(more.iter().filter(|kind| kinds.binary_search(kind).is_err()));
+        }
+        let count = newer.len();
+        let types = if count == 1 { "type" } else { "types" };
+        (count > 0).then(|| {
+            format!("with `catalogue: {NEWEST_EDITION}` in the table, its globs would select {count} more {types}")
+        })
+    }
+
     pub fn requires_backups(&self) -> bool {
-        self.taggables().flat_map(|(_, rules)| &rules.list).any(|rule| rule.requirements.backup_within_hours.is_some())
+        self.passes().flat_map(|rules| &rules.list).any(|rule| rule.requirements.backup_within_hours.is_some())
     }
 
     /// The rules for S3 buckets. None if the table does not manage buckets.
@@ -259,6 +301,7 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
     let accounts = accounts::read(reader, top);
     let terms = Terms {
         owner: reader.owner.clone(),
+        edition: reader.number(top, "catalogue").unwrap_or(1),
         dry_run: reader.boolean(top, "dry_run").unwrap_or(false) && !is_for_undo,
         prune: reader.boolean(top, "prune").unwrap_or(true),
         allow_ignore_tag: reader.boolean(top, "allow_ignore_tag").unwrap_or(true),
@@ -268,21 +311,27 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
         ..Terms::default()
     };
     reader.read_dictionaries(top);
-    let shared = shared::read(reader, top, terms.prune);
-    let mut sections = BTreeMap::new();
-    for kind in KindId::all() {
-        let Spec { section, taggable, .. } = kind.spec();
-        let own = section.filter(|section| top.get(section.name).is_some());
-        let own = own.map(|section| reader.named_blocks(top, section.name));
-        if own.is_some() || is_for_undo || taggable.is_some_and(|taggable| shared.names(taggable.name)) {
-            sections.insert(kind, kind.read(reader, &Sections { own: own.as_deref(), shared: &shared, terms: &terms }));
-        }
+    let shared::Resources { rules: shared, selections } = shared::read(reader, top, &terms);
+    let has_its_section = |kind: &KindId| kind.spec().section.is_some_and(|section| top.get(section.name).is_some());
+    let with_sections: Vec<_> = KindId::with_a_section().filter(has_its_section).collect();
+    let mut managed = if is_for_undo { KindId::all().collect() } else { with_sections.clone() };
+    for selected in &selections {
+        managed.extend(&selected.kinds);
+        managed.sort();
+        managed.dedup();
     }
+    let read_kind = |kind: KindId| {
+        let section = with_sections.contains(&kind).then(|| kind.spec().section).flatten();
+        let own = section.map(|section| reader.named_blocks(top, section.name));
+        (kind, kind.read(reader, &Sections { own: own.as_deref(), shared: &shared, terms: &terms }))
+    };
+    let sections = managed.into_iter().map(read_kind).collect();
     let mut table = Table {
         terms,
         accounts,
         profile_parts: ProfileParts::default(),
         sections,
+        selections,
         ignored,
         undo_in_progress: None,
         hash: String::new(),
@@ -291,7 +340,7 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
         refusals: Diagnostics::default(),
     };
     table.profile_parts = profile_parts_read_by(&table);
-    table.terms.unused_defaults = reader.check_defaults(table.taggables().map(|(_, pass)| pass));
+    table.terms.unused_defaults = reader.check_defaults(table.passes());
     table.terms.guards_new_resources = misfits::check_keys_that_policies_add(reader, &shared, table.policies());
     if let Some(accounts) = &table.accounts {
         misfits::warn_of_unreached_types(reader, accounts, &shared);
@@ -303,7 +352,7 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
 fn profile_parts_read_by(table: &Table) -> ProfileParts {
     let account_matcher = table.accounts.as_ref().and_then(Accounts::matcher);
     let matchers = table.policies().iter().map(|policy| &policy.matcher).chain(account_matcher);
-    let mut facts: BTreeSet<_> = table.taggables().flat_map(|(_, rules)| &rules.facts).copied().collect();
+    let mut facts: BTreeSet<_> = table.passes().flat_map(|rules| &rules.facts).copied().collect();
     facts.extend(matchers.flat_map(Matcher::conditions).filter_map(|condition| match &condition.source {
         Source::Fact(fact) => Some(fact.name),
         Source::AccountTag(_) => Some(ACCOUNT_TAGS),

@@ -1,15 +1,18 @@
 //! Reads the `resources` section, whose rules may name any type that takes tags.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 
 use super::KindId;
-use crate::document::{Diagnostics, Node, quoted, suggestion};
+use super::type_names::{self, NEWEST_EDITION, SelectedTypes};
+use crate::document::quoted;
+use crate::kinds::resources::Type;
 use crate::model::{Characters, tags};
 use crate::rules::Shape::{List, Match, Text};
 use crate::rules::{
-    Block, Condition, DRY_RULE, EXCLUDE, Field, Fields, Glob, IF_MISSING, MATCH, Meant, NAME, NeverMatches, Pattern,
+    Block, Condition, DRY_RULE, EXCLUDE, Field, Fields, IF_MISSING, MATCH, Meant, NAME, NeverMatches, Pattern,
     REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES, REQUIRE_TAGS, Reader, Relation, Rule, Shape, SharedRules, Source, TAGS,
-    TYPE, Vocabulary, may, must,
+    TYPE, Terms, Vocabulary, may, must,
 };
 
 static RULE: Block = Block {
@@ -19,7 +22,7 @@ static RULE: Block = Block {
         must(
             "types",
             List(&Text),
-            "The resource types that the rule applies to, as globs. `tagwright types` lists them.",
+            "The types that the rule applies to, as names or globs. \"!glob\" takes types out. `tagwright types` lists them.",
         ),
         may("match", Match(vocabulary), MATCH),
         may("exclude", List(&Match(vocabulary)), EXCLUDE),
@@ -54,22 +57,13 @@ pub const INSTANCE: &str = "ec2:instance";
 pub static RESOURCES: Field =
     may("resources", List(&Shape::Block(&RULE)), "Tag rules for any type. A type that no rule names is unmanaged.");
 
-/// Services whose resources tagwright refuses to tag, each with the reason to show the user.
-const REFUSED: [(&str, &str); 3] = [
-    ("iam", "tags on IAM's users and roles grant access"),
-    ("autoscaling", "a group's tags also control what its instances inherit, so tag `ec2:instance` instead"),
-    ("cloudformation", "tagging a stack updates every resource in the stack"),
-];
-
-fn taggable_kinds() -> impl DoubleEndedIterator<Item = KindId> {
-    KindId::all().filter(|kind| kind.type_name().is_some())
-}
-
 /// Every fact that any taggable type has. If several kinds define a fact with the same name, the definition in
 /// `kinds::resources` is used, because it is the most general.
 pub fn vocabulary() -> Vocabulary {
     let mut all = Vocabulary { name: "a resource", facts: Vec::new(), has_tags: true, has_parent: true };
-    for fact in taggable_kinds().rev().flat_map(|kind| kind.info().vocabulary().facts) {
+    let with_sections = KindId::with_a_section().rev().filter(|kind| kind.type_name().is_some());
+    let of_catalogue = Type::whole_vocabulary().facts;
+    for fact in of_catalogue.into_iter().chain(with_sections.flat_map(|kind| kind.info().vocabulary().facts)) {
         if all.fact(fact.name).is_none() {
             all.facts.push(fact);
         }
@@ -77,32 +71,16 @@ pub fn vocabulary() -> Vocabulary {
     all
 }
 
-/// Returns the kinds whose type names match the glob `typed`. If none match, returns an error message and a suggested
-/// fix.
-pub fn kinds_named(typed: &str) -> Result<Vec<KindId>, (String, String)> {
-    let glob = Glob::new(typed).map_err(|(message, fix)| (message.to_owned(), fix.to_owned()))?;
-    let kinds: Vec<_> = KindId::all().filter(|kind| kind.type_name().is_some_and(|name| glob.matches(name))).collect();
-    if !kinds.is_empty() {
-        return Ok(kinds);
-    }
-    let service = typed.split(':').next().unwrap_or_default();
-    if let Some((service, reason)) = REFUSED.iter().find(|(refused, _)| refused.eq_ignore_ascii_case(service)) {
-        return Err((format!("tagwright does not tag `{service}`: {reason}"), "leave it out".into()));
-    }
-    let names = || KindId::all().filter_map(KindId::type_name);
-    let has_it_as_a_part = |name: &&str| name.split(':').any(|part| part == typed || part == service);
-    let begun = names().find(|name| name.starts_with(typed) && typed.len() > service.len() + 1);
-    let fix = match (begun.or_else(|| suggestion(typed, names())), names().filter(has_it_as_a_part).collect::<Vec<_>>())
-    {
-        (Some(near), _) => format!("did you mean `{near}`?"),
-        (None, alike) if alike.is_empty() => "`tagwright types` lists them".into(),
-        (None, alike) => format!("use one of {}", alike.join(", ")),
-    };
-    Err((format!("no type is named {}", quoted(typed)), fix))
+/// The `resources` section, once it is read.
+#[derive(Default)]
+pub struct Resources {
+    pub rules: SharedRules,
+    /// One entry for each different `types` list in the section, in the order of `SharedRules::type_lists`.
+    pub selections: Vec<SelectedTypes>,
 }
 
-pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
-    let mut shared = SharedRules::default();
+pub fn read(reader: &mut Reader, top: Fields, terms: &Terms) -> Resources {
+    let mut shared = Resources::default();
     let Some(section) = top.get(RESOURCES.name) else { return shared };
     if !section.is_null() && section.items().is_empty() {
         let fix = "to remove the tags that tagwright added to a type, name the type in a rule that sets no tags: \
@@ -110,18 +88,17 @@ pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
         reader.error(section.span, "an empty `resources` names no type, so it would remove no tags", fix);
     }
     let vocabulary = vocabulary();
-    let mut known = TypeCache::default();
+    let mut known = TypeCache { edition: terms.edition, ..TypeCache::default() };
     let mut rules = Vec::new();
-    let mut kinds_of_rules = Vec::new();
+    let mut lists_of_rules = Vec::new();
     for block @ (_, fields) in &reader.named_blocks(top, RESOURCES.name) {
-        let kinds = known.kinds(reader, *fields);
-        let types: Vec<_> = kinds.iter().filter_map(|kind| kind.spec().taggable).collect();
-        let takes_anything = types.iter().all(|taggable| taggable.limits.characters == Characters::Any);
-        reader.characters = if takes_anything { Characters::Any } else { Characters::Common };
-        let mut rule = Rule { is_shared: true, ..reader.tag_rule(block, &vocabulary, prune) };
+        let list = known.read_types(reader, *fields, &mut shared);
+        let types = &shared.rules.type_lists[list];
+        reader.characters = known.characters[list];
+        let mut rule = Rule { is_shared: true, ..reader.tag_rule(block, &vocabulary, terms.prune) };
         if let Some(required) = reader.block(*fields, "require_backup") {
             rule.requirements.backup_within_hours = reader.number(required, "within_hours");
-            if !types.is_empty() && types.iter().all(|taggable| taggable.name != VOLUME) {
+            if !types.is_empty() && !types.contains(&VOLUME) {
                 let fix = format!("add `{VOLUME}` to `types`; to select an instance's volumes, match on `parent`");
                 reader.error(
                     fields.span("require_backup"),
@@ -130,25 +107,26 @@ pub fn read(reader: &mut Reader, top: Fields, prune: bool) -> SharedRules {
                 );
             }
         }
-        known.check_facts(reader, &rule, &kinds);
+        known.check_facts(reader, &rule, &shared.selections[list].kinds);
         for (key, _) in rule.tags.iter().filter(|(key, _)| tags::is_a_controllers(key)) {
             let message = format!("a controller owns the tag {}, and may rely on it or change it back", quoted(key));
             reader.found.warn(rule.span, message, "remove that key from the rule");
         }
         check_excluded_types(reader, &mut rule);
         rules.push(rule);
-        kinds_of_rules.push(kinds);
+        lists_of_rules.push(list);
     }
+    let overlaps = RefCell::new(HashMap::new());
     reader.check_stale_conditions(&[], &mut rules, |relation, first, second| {
-        let is_in_first = |kind: KindId| kinds_of_rules[first].binary_search(&kind).is_ok();
-        kinds_of_rules[second].iter().any(|kind| match relation {
-            Relation::SameType => is_in_first(*kind),
-            Relation::Parent => kind.spec().parent.and_then(KindId::of_type).is_some_and(is_in_first),
-        })
+        let lists = [first, second].map(|rule| lists_of_rules[rule]);
+        let [of_first, of_second] = lists.map(|list| &shared.selections[list].kinds);
+        let is_in_first = |kind: KindId| of_first.binary_search(&kind).is_ok();
+        let is_about_parents = matches!(relation, Relation::Parent);
+        let related = |kind: &KindId| if is_about_parents { kind.parent(terms.edition) } else { Some(*kind) };
+        let overlap = || of_second.iter().filter_map(related).any(is_in_first);
+        *overlaps.borrow_mut().entry((lists, is_about_parents)).or_insert_with(overlap)
     });
-    for (rule, kinds) in rules.into_iter().zip(kinds_of_rules) {
-        shared.list.push((rule.into(), kinds.into_iter().filter_map(KindId::type_name).collect()));
-    }
+    shared.rules.list = rules.into_iter().map(Into::into).zip(lists_of_rules).collect();
     reader.characters = Characters::Common;
     shared
 }
@@ -169,49 +147,69 @@ fn check_excluded_types(reader: &mut Reader, rule: &mut Rule) {
     }
 }
 
-/// Caches the lookups of type names and their facts, since most rules name the same few types.
+/// Caches the result of resolving each `types` list, because most rules repeat the same few lists.
 #[derive(Default)]
 struct TypeCache {
-    kinds: BTreeMap<String, Vec<KindId>>,
+    edition: u8,
+    /// Maps a `types` list, as written in the table, to its index in `Resources::selections`.
+    lists: HashMap<Vec<String>, usize>,
+    /// For each `types` list, the tag characters that every type in the list allows.
+    characters: Vec<Characters>,
     vocabularies: BTreeMap<KindId, Vocabulary>,
 }
 
 impl TypeCache {
-    fn kinds(&mut self, reader: &mut Reader, rule: Fields) -> Vec<KindId> {
+    /// Reads a rule's `types` list, and adds it to `shared.selections` if it is new. Returns the list's index there.
+    fn read_types(&mut self, reader: &mut Reader, rule: Fields, shared: &mut Resources) -> usize {
         if let Some(node) = rule.get("types").filter(|node| !node.is_null() && node.items().is_empty()) {
             reader.error(node.span, "an empty `types` names nothing", "name a type, or write `\"*\"` for all");
         }
-        let mut kinds: Vec<_> =
-            reader.list(rule, "types").into_iter().flat_map(|node| self.named(reader, node)).collect();
-        kinds.sort();
-        kinds.dedup();
-        kinds
-    }
-
-    fn named(&mut self, reader: &mut Reader, node: &Node) -> Vec<KindId> {
-        let Some(typed) = reader.pattern_text(node) else { return Vec::new() };
-        if !self.kinds.contains_key(&*typed) && reader.found.errors_raised() <= Diagnostics::KEPT {
-            match kinds_named(&typed) {
-                Ok(kinds) => {
-                    self.kinds.insert(typed.to_string(), kinds);
-                }
-                Err((message, fix)) => reader.error(node.span, message, fix),
+        let nodes = reader.list(rule, "types").into_iter();
+        let entries: Vec<_> = nodes.filter_map(|node| Some((reader.pattern_text(node)?.to_string(), node))).collect();
+        let texts: Vec<_> = entries.iter().map(|(text, _)| text.clone()).collect();
+        if let Some(&known) = self.lists.get(&texts).filter(|known| !shared.selections[**known].kinds.is_empty()) {
+            return known;
+        }
+        let selected = type_names::read(reader, &entries, rule.span("types"), self.edition);
+        let mut characters = Characters::Any;
+        let mut names = Vec::with_capacity(selected.kinds.len());
+        for taggable in selected.kinds.iter().filter_map(|kind| kind.spec().taggable) {
+            names.push(taggable.name);
+            if taggable.limits.characters == Characters::Common {
+                characters = Characters::Common;
             }
         }
-        self.kinds.get(&*typed).cloned().unwrap_or_default()
+        // The names are nearly sorted already, and the stable sort is fast on such input.
+        names.sort();
+        self.characters.push(characters);
+        shared.rules.type_lists.push(names);
+        shared.selections.push(selected);
+        self.lists.insert(texts, self.characters.len() - 1);
+        self.characters.len() - 1
     }
 
     /// Reports an error if the rule uses a fact that none of its resource types has. It is not an error if only some of
     /// the types lack the fact. Resources of those types then have no value for it.
     fn check_facts(&mut self, reader: &mut Reader, rule: &Rule, kinds: &[KindId]) {
+        let edition = self.edition;
         for (source, span) in rule.reads.iter().filter(|_| !kinds.is_empty()) {
-            let mut has_it =
-                |kind: &KindId| self.vocabularies.entry(*kind).or_insert_with(|| kind.info().vocabulary()).has(source);
-            if !kinds.iter().any(&mut has_it) {
-                let others: Vec<_> = taggable_kinds().filter(has_it).filter_map(KindId::type_name).collect();
-                let message = format!("none of this rule's types has {}", quoted(&source.to_string()));
-                reader.error(*span, message, format!("it is a fact of {}", others.join(", ")));
+            let is_about_parent = matches!(source, Source::ParentId | Source::ParentTag(_));
+            let mut has_it = |kind: &KindId, edition: u8| {
+                if is_about_parent {
+                    return kind.parent(edition).is_some();
+                }
+                self.vocabularies.entry(*kind).or_insert_with(|| kind.info().vocabulary()).has(source)
+            };
+            if kinds.iter().any(|kind| has_it(kind, edition)) {
+                continue;
             }
+            let fix = if kinds.iter().any(|kind| has_it(kind, NEWEST_EDITION)) {
+                format!("add `catalogue: {NEWEST_EDITION}` to the table, since that edition gives more types a parent")
+            } else {
+                let others = KindId::all().filter(|kind| has_it(kind, edition)).filter_map(KindId::type_name);
+                format!("it is a fact of {}", type_names::abridged(others.collect()))
+            };
+            reader.error(*span, format!("none of this rule's types has {}", quoted(&source.to_string())), fix);
         }
     }
 }

@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::Tagged;
-use crate::model::Wait;
-use crate::model::{Hold, Note, Release, TagLimits, Tags};
+use crate::model::tags::same_letters;
+use crate::model::{Hold, Note, Release, TagLimits, Tags, Wait};
 use crate::reconcile::Plan;
 use crate::rules::{BACKUPS, Glob, Harm, Retagging, Selection, TagPlan, TagWrite, Terms, names};
 
@@ -14,7 +14,7 @@ pub struct Guards<'a> {
     limits: TagLimits,
     /// The resource being tagged. This is `None` for things that tag rules never match, such as a snapshot policy.
     resource: Option<&'a Tagged>,
-    /// Tag keys that one rule removes, but that a later rule needs for matching. Removing these keys is held.
+    /// Tag keys that one rule removes by mistake, although a later rule matches on them. A guard blocks their removal.
     pub needed_keys: Vec<&'a str>,
     /// The keys whose change has been held so far.
     pub held: BTreeSet<String>,
@@ -50,7 +50,7 @@ pub fn add_guarded_tags<W>(
 
 impl<'a> Guards<'a> {
     pub fn for_resource(terms: &'a Terms, resource: &'a Tagged) -> Self {
-        let limits = resource.taggable.limits;
+        let limits = *resource.taggable.limits;
         Self {
             terms,
             limits,
@@ -71,7 +71,8 @@ impl<'a> Guards<'a> {
             .kept_key(tags)
             .or_else(|| self.denied_key(tags))
             .or_else(|| self.needed_key(tags))
-            .or_else(|| self.empty_value(tags))
+            .or_else(|| self.refused_by_the_service(tags))
+            .or_else(|| self.same_key_in_another_case(tags))
             .or_else(|| self.key_unfit_for_metadata(tags))
             .or_else(|| self.lost_backup(tags));
         let Some(Objection { keys, notes }) = objection else { return false };
@@ -103,8 +104,8 @@ impl<'a> Guards<'a> {
                         keep_covered_between_calls(resource, &mut tags, selection);
                     }
                 }
-                // The backup settings could not be read. `lost_backup` holds the change in that case, unless
-                // `stop_backups` lists the resource. So only a listed resource gets here.
+                // When the backup settings cannot be read, the `lost_backup` guard normally blocks the change. It did
+                // not do so here, which means that the table's `stop_backups` lists this resource.
                 Some(Err(error)) => self.notes.push(Note::BackupStops(format!(
                     "`stop_backups` allows this change, which may stop a backup; \
                      the backup settings could not be read ({error})"
@@ -142,10 +143,22 @@ impl<'a> Guards<'a> {
         Some(Objection::to(key, Note::Held(Hold::for_mistake(danger))))
     }
 
-    fn empty_value(&self, tags: &TagPlan) -> Option<Objection> {
-        let (key, _) = tags.edits().find(|(_, value)| !self.limits.empty_values && *value == Some(""))?;
-        let note = Note::Warning(format!("{key} is left as it is, because this service takes no empty value"));
-        Some(Objection::to(key, note))
+    fn refused_by_the_service(&self, tags: &TagPlan) -> Option<Objection> {
+        let (key, why) = tags.edits().find_map(|(key, value)| Some((key, self.limits.refusal(key, value?)?)))?;
+        Some(Objection::to(key, Note::Warning(format!("{key} is left as it is, because this service {why}"))))
+    }
+
+    /// Where keys ignore case, adding `Owner` would overwrite someone's `owner`, and renaming `env` to `Env` would end
+    /// by removing the tag.
+    fn same_key_in_another_case(&self, tags: &TagPlan) -> Option<Objection> {
+        let other_spelling = |key: &str| {
+            let mut keys = tags.current().keys().map(String::as_str).chain(tags.edits().map(|(key, _)| key));
+            keys.find(|other| *other != key && same_letters(other, key)).map(String::from)
+        };
+        let mut edits = tags.edits().filter(|_| self.limits.keys_ignore_case);
+        let (key, other) = edits.find_map(|(key, _)| Some((key, other_spelling(key)?)))?;
+        let warning = format!("{key} is left as it is, because this service treats it as the same key as {other}");
+        Some(Objection::to(key, Note::Warning(warning)))
     }
 
     fn key_unfit_for_metadata(&self, tags: &TagPlan) -> Option<Objection> {
@@ -252,7 +265,7 @@ fn hold_for_backup(
             return Hold {
                 danger: format!(
                     "{change} would put {name} in the ERROR state and stop all its backups, because a schedule \
-                     would give each snapshot that key twice: once as a copied tag, and once as an added tag"
+                     would give each backup that key twice: once as a copied tag, and once as an added tag"
                 ),
                 safe_way: "Remove that key from the tags that the schedule adds, or turn off `copy_tags`".into(),
                 release: None,

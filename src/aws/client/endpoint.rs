@@ -1,62 +1,37 @@
-//! Finds a service's endpoint URL: the one that the user configured, or else AWS's standard endpoint.
+//! Finds a service's endpoint: the URL that the user configured, or else AWS's standard host.
 
 use aws_config::SdkConfig;
 use aws_types::service_config::ServiceConfigKey;
 
-use crate::kinds::resources::catalogue::wire::Service;
+use crate::kinds::resources::catalogue::Service;
 use crate::model::Place;
 
-/// In GovCloud, the standard endpoint of these services is already FIPS, and there is no separate `-fips` host.
-#[rustfmt::skip]
-const ALWAYS_FIPS_IN_GOVCLOUD: &[&str] = &[
-    "cloudformation", "cloudtrail", "dynamodb", "ec2", "eks", "elasticache", "elasticloadbalancing", "elasticmapreduce",
-    "events", "kafka", "kinesis", "logs", "monitoring", "rds", "redshift", "sns", "sqs", "states",
-];
-
-pub struct Partition {
-    pub suffix: &'static str,
-    dual_stack_suffix: &'static str,
-    /// The region that requests to the partition's global services are signed for.
-    home: &'static str,
+#[derive(Debug, PartialEq)]
+pub struct Endpoint {
+    pub url: String,
+    /// The region to sign requests for. For a global service, this is one fixed region, wherever the caller is.
+    pub signing_region: String,
 }
 
-impl Partition {
-    pub fn of(place: &Place) -> Self {
-        let (suffix, dual_stack_suffix, home) = match place.partition() {
-            "aws-cn" => ("amazonaws.com.cn", "api.amazonwebservices.com.cn", "cn-northwest-1"),
-            "aws-us-gov" => ("amazonaws.com", "api.aws", "us-gov-west-1"),
-            "aws-iso" => ("c2s.ic.gov", "api.aws.ic.gov", "us-iso-east-1"),
-            "aws-iso-b" => ("sc2s.sgov.gov", "api.aws.scloud", "us-isob-east-1"),
-            "aws-iso-e" => ("cloud.adc-e.uk", "api.cloud-aws.adc-e.uk", "eu-isoe-west-1"),
-            "aws-iso-f" => ("csp.hci.ic.gov", "api.aws.hci.ic.gov", "us-isof-south-1"),
-            "aws-eusc" => ("amazonaws.eu", "api.amazonwebservices.eu", "eusc-de-east-1"),
-            _ => ("amazonaws.com", "api.aws", "us-east-1"),
-        };
-        Self { suffix, dual_stack_suffix, home }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Variant {
-    fips: bool,
-    dual_stack: bool,
-}
-
-pub fn signing_region<'a>(service: &Service, place: &'a Place) -> &'a str {
-    if service.is_global { Partition::of(place).home } else { &place.region }
-}
-
-pub fn url(service: &Service, config: &SdkConfig, place: &Place) -> Result<String, &'static str> {
-    let variant = Variant { fips: config.use_fips() == Some(true), dual_stack: config.use_dual_stack() == Some(true) };
-    match custom_url(service, config) {
+/// Returns the service's endpoint for `place`. `host_prefix`, such as `api.`, is put before AWS's standard host name.
+/// The prefix is not added to a URL that the user configured.
+pub fn of(service: &Service, host_prefix: &str, config: &SdkConfig, place: &Place) -> Result<Endpoint, &'static str> {
+    let fips = config.use_fips() == Some(true);
+    let dual_stack = config.use_dual_stack() == Some(true);
+    let standard = standard_host(service, place, fips, dual_stack);
+    let (host, signing_region) = standard.split_once(' ').unwrap_or((&standard, &place.region));
+    let url = match custom_url(service, config) {
         // The SDK's own clients reject this combination too.
-        Some(_) if variant.fips || variant.dual_stack => {
-            Err("an endpoint URL cannot be combined with AWS_USE_FIPS_ENDPOINT or AWS_USE_DUALSTACK_ENDPOINT")
+        Some(_) if fips || dual_stack => {
+            return Err("an endpoint URL cannot be combined with AWS_USE_FIPS_ENDPOINT or AWS_USE_DUALSTACK_ENDPOINT");
         }
-        Some(url) => Ok(url),
-        None if service.is_global => Ok(format!("https://{}", global_host(service.host, place, variant))),
-        None => Ok(format!("https://{}", regional_host(service.host, place, variant))),
-    }
+        Some(url) => url,
+        None if host.is_empty() => {
+            return Err("the service has no such endpoint; unset AWS_USE_FIPS_ENDPOINT or AWS_USE_DUALSTACK_ENDPOINT");
+        }
+        None => format!("https://{host_prefix}{host}"),
+    };
+    Ok(Endpoint { url, signing_region: signing_region.into() })
 }
 
 /// Returns the custom endpoint from `AWS_ENDPOINT_URL_<SERVICE>`, `AWS_ENDPOINT_URL` or the AWS profile, if one is set.
@@ -66,60 +41,30 @@ fn custom_url(service: &Service, config: &SdkConfig) -> Option<String> {
     own.or_else(|| config.endpoint_url().map(Into::into))
 }
 
-fn regional_host(name: &str, place: &Place, Variant { fips, dual_stack }: Variant) -> String {
-    let partition = Partition::of(place);
-    let in_govcloud = place.partition() == "aws-us-gov";
-    let is_always_fips = if dual_stack {
-        ["events", "kafka", "monitoring"].contains(&name)
-    } else {
-        ALWAYS_FIPS_IN_GOVCLOUD.contains(&name)
-    };
-    let fips = fips && !(in_govcloud && is_always_fips) || in_govcloud && dual_stack && name == "states";
-    // In these three partitions, several services have irregular host names, such as `fips.eks` instead of `eks-fips`.
-    // The newer partitions mostly use the standard form.
-    let has_irregular_hosts = ["aws", "aws-us-gov", "aws-cn"].contains(&place.partition());
-    let label = match (name, fips, dual_stack) {
-        ("api.ecr", _, true) => "ecr",
-        ("kafka", false, true) if place.partition() == "aws-eusc" => "kafka-api",
-        _ if !has_irregular_hosts => name,
-        ("eks", true, false) => "fips.eks",
-        ("api.sagemaker", true, false) => "api-fips.sagemaker",
-        ("es", false, true) => "aos",
-        ("elasticfilesystem", _, true) => "efs",
-        ("kafka", _, true) => "kafka-api",
-        _ => name,
-    };
-    let mark = if fips && !label.contains("fips") { "-fips" } else { "" };
-    let is_always_dual_stack = has_irregular_hosts && name == "secretsmanager";
-    let suffix = if dual_stack && !is_always_dual_stack { partition.dual_stack_suffix } else { partition.suffix };
-    format!("{label}{mark}.{}.{suffix}", place.region)
-}
-
-fn global_host(name: &str, place: &Place, Variant { fips, dual_stack }: Variant) -> String {
-    let partition = Partition::of(place);
-    let suffix = if dual_stack { partition.dual_stack_suffix } else { partition.suffix };
-    let mark = if fips { "-fips" } else { "" };
-    match (name, place.partition(), dual_stack) {
-        ("organizations", "aws-us-gov", false) => format!("{name}.{}.{suffix}", partition.home),
-        ("organizations", ..) => format!("{name}{mark}.{}.{suffix}", partition.home),
-        ("route53", "aws-us-gov", _) => format!("route53.us-gov.{suffix}"),
-        ("cloudfront", "aws-cn", false) => format!("cloudfront{mark}.{}.{suffix}", partition.home),
-        (_, "aws", true) | ("route53", "aws-cn" | "aws-eusc", true) => format!("{name}{mark}.global.{suffix}"),
-        _ => format!("{name}{mark}.{suffix}"),
+/// Returns AWS's host name for the service, or an empty string if there is no such endpoint. If requests must be signed
+/// for a fixed region, the host name is followed by a space and that region.
+fn standard_host(service: &Service, place: &Place, fips: bool, dual_stack: bool) -> String {
+    let partition = place.whole_partition();
+    let unusual = service.unusual_hosts.get(place.region.as_str()).or(service.unusual_hosts.get(partition.name));
+    if let Some(host) = unusual.and_then(|hosts| hosts[usize::from(fips) + 2 * usize::from(dual_stack)]) {
+        return host.replace("{region}", &place.region);
     }
+    let mark = if fips { "-fips" } else { "" };
+    let suffix = if dual_stack { partition.dual_stack_suffix } else { partition.suffix };
+    format!("{}{mark}.{}.{suffix}", service.host, place.region)
 }
 
 #[cfg(test)]
 mod tests {
     use aws_config::SdkConfig;
 
-    use crate::kinds::resources::catalogue::Type;
-    use crate::kinds::resources::catalogue::wire::Service;
+    use crate::kinds::resources::catalogue::{Service, Type};
     use crate::model::Place;
 
     fn url(kind: &str, region: &str, config: &SdkConfig) -> Result<String, &'static str> {
-        let service = Type::named(kind).unwrap().ways().next().unwrap().list.call.service;
-        super::url(service, config, &Place::new("111122223333", region))
+        let call = &Type::named(kind).unwrap().details().ways[0].list.call;
+        let place = Place::new("111122223333", region);
+        super::of(Service::named(call.service), call.host_prefix, config, &place).map(|endpoint| endpoint.url)
     }
 
     /// The expected hosts come from botocore's endpoint rules.
@@ -135,6 +80,7 @@ mod tests {
             ("eks:cluster", "us-east-2", true, false, "fips.eks.us-east-2.amazonaws.com"),
             ("ecr:repository", "us-east-2", true, true, "ecr-fips.us-east-2.api.aws"),
             ("airflow:environment", "us-east-2", false, false, "api.airflow.us-east-2.amazonaws.com"),
+            ("globalaccelerator:accelerator", "us-east-1", false, false, "globalaccelerator.us-west-2.amazonaws.com"),
             ("route53:hostedzone", "us-east-1", false, false, "route53.amazonaws.com"),
             ("route53:hostedzone", "us-east-1", true, true, "route53-fips.global.api.aws"),
             ("route53:hostedzone", "us-gov-west-1", true, false, "route53.us-gov.amazonaws.com"),
@@ -150,9 +96,10 @@ mod tests {
         for (region, host) in
             [("eu-west-1", "us-east-1.amazonaws.com"), ("cn-north-1", "cn-northwest-1.amazonaws.com.cn")]
         {
-            let service = Service { is_global: true, ..Service::rest("Organizations", "organizations") };
-            let url = super::url(&service, &SdkConfig::builder().build(), &Place::new("111122223333", region));
-            assert_eq!(url, Ok(format!("https://organizations.{host}")));
+            let place = Place::new("111122223333", region);
+            let found = super::of(Service::named("organizations"), "", &SdkConfig::builder().build(), &place).unwrap();
+            assert_eq!(found.url, format!("https://organizations.{host}"));
+            assert!(host.starts_with(&found.signing_region));
         }
     }
 

@@ -1,4 +1,4 @@
-//! One small, generic client for every AWS service whose SDK crate tagwright does not link. Thirty more SDK crates
+//! One small, generic client for every AWS service whose SDK crate tagwright does not link. Hundreds more SDK crates
 //! would make the build far too slow.
 //!
 //! The client is built on the SDK's runtime, so it shares the signer, the cached credentials and the connections with
@@ -34,6 +34,11 @@ use super::Aws;
 use super::errors::{Called, NO_CREDENTIALS};
 use super::replies::Unsound;
 use crate::calls::{CallError, CallResult, Fault};
+use crate::kinds::resources::catalogue::{Meaning, Service};
+
+/// The size limit of the `Senders` cache, which is emptied when it is full. A sweep of every type uses hundreds of
+/// different operations once each, so caching a sender for every operation would waste memory.
+const MOST_SENDERS: usize = 100;
 
 type Sender = Operation<HttpRequest, Reply, ErrorMetadata>;
 
@@ -64,29 +69,40 @@ impl Aws {
         reply.called(request.name).map_err(|error| {
             let is_this_error =
                 |code: &str, words: &str| error.code.as_deref() == Some(code) && error.cause.contains(words);
-            let own = request.service.errors.iter().find(|(code, words, _)| is_this_error(code, words));
-            CallError { fault: own.map_or(error.fault, |(.., fault)| *fault), ..error }
+            let fault = match request.service.errors.iter().find(|(code, words, _)| is_this_error(code, words)) {
+                Some((.., Meaning::Unavailable)) => return CallError { service_is_missing: true, ..error },
+                Some((.., Meaning::Throttled)) => Fault::Throttled,
+                Some((.., Meaning::Gone)) => Fault::Gone,
+                Some((.., Meaning::NotReady)) => Fault::NotReady,
+                Some((.., Meaning::Expired)) => Fault::Expired,
+                None => error.fault,
+            };
+            CallError { fault, ..error }
         })
     }
 
     fn sender(&self, request: &ApiCall) -> CallResult<Rc<Sender>> {
-        let key = [request.service.id, request.name.as_str()];
+        let key = [request.service.name, request.name.as_str()];
         if let Some(sender) = self.senders.0.borrow().get(&key) {
             return Ok(sender.clone());
         }
         let sender = Rc::new(self.new_sender(request)?);
-        self.senders.0.borrow_mut().insert(key, sender.clone());
+        let mut senders = self.senders.0.borrow_mut();
+        if senders.len() >= MOST_SENDERS {
+            senders.clear();
+        }
+        senders.insert(key, sender.clone());
         Ok(sender)
     }
 
     fn new_sender(&self, request: &ApiCall) -> CallResult<Sender> {
         let service = request.service;
         let call = request.name;
-        let url = endpoint::url(service, &self.config, &self.place)
+        let endpoint = endpoint::of(service, request.host_prefix, &self.config, &self.place)
             .map_err(|why| CallError::new(call, Fault::Invalid, why))?;
         let credentials =
             self.config.credentials_provider().ok_or_else(|| CallError::new(call, Fault::Denied, NO_CREDENTIALS))?;
-        let region = Region::new(endpoint::signing_region(service, &self.place).to_owned());
+        let region = Region::new(endpoint.signing_region);
         let mut settings = Layer::new("tagwright");
         settings.store_put(AuthSchemeOptionResolverParams::new(()));
         settings.store_put(SigV4OperationSigningConfig {
@@ -106,7 +122,7 @@ impl Aws {
             .service_name(service.id)
             .operation_name(request.operation())
             .behavior_version(aws_config::BehaviorVersion::latest())
-            .endpoint_url(&url)
+            .endpoint_url(&endpoint.url)
             .no_retry()
             // The SDK need not watch for stalled streams, because `http.rs` puts a timeout on the whole call.
             .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
@@ -117,7 +133,8 @@ impl Aws {
             .build())
     }
 
-    pub(super) fn dns_suffix(&self) -> &'static str {
-        endpoint::Partition::of(&self.place).suffix
+    /// The URL that calls to this service go to.
+    pub(super) fn url_of(&self, service: &'static str) -> Option<String> {
+        endpoint::of(Service::named(service), "", &self.config, &self.place).ok().map(|endpoint| endpoint.url)
     }
 }

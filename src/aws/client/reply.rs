@@ -9,8 +9,7 @@ use serde_json::{Map, Value};
 
 use super::request::ApiCall;
 use super::xml;
-use crate::kinds::resources::catalogue::paths;
-use crate::kinds::resources::catalogue::wire::Protocol;
+use crate::kinds::resources::catalogue::{Protocol, paths};
 
 pub struct Reply {
     body: Vec<u8>,
@@ -49,7 +48,8 @@ impl Reply {
             Protocol::Ec2 { .. } => xml().filter(|(root, _)| *root == response).map(|(_, content)| content),
             Protocol::Query { .. } => xml().filter(|(root, _)| *root == response)?.1.get_mut(&result).map(Value::take),
             Protocol::RestXml { .. } => {
-                xml().filter(|(root, _)| root == expected).map(|root| Value::Object(Map::from_iter([root])))
+                let document = xml().filter(|(root, _)| expected.split('|').any(|name| name == root));
+                document.map(|root| Value::Object(Map::from_iter([root])))
             }
             Protocol::Json { .. } | Protocol::RestJson => {
                 let members: Map<_, _> = serde_json::from_slice(&self.body).ok()?;

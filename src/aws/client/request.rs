@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::xml;
 use crate::aws::call_names::CallName;
-use crate::kinds::resources::catalogue::wire::{Protocol, Service};
+use crate::kinds::resources::catalogue::{Protocol, Service};
 
 const USER_AGENT: &str = concat!("tagwright/", env!("CARGO_PKG_VERSION"));
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -21,6 +21,10 @@ pub struct ApiCall {
     pub name: CallName,
     /// True if the service is known to answer this call with `{}` when it has nothing to list.
     pub omits_empty: bool,
+    /// Text that goes before the service's host name, such as `api.`.
+    pub host_prefix: &'static str,
+    /// True if a REST call sends `{}` when it has no input, rather than no body.
+    pub has_body: bool,
     route: String,
     query: Vec<(&'static str, Value)>,
     input: Map<String, Value>,
@@ -29,11 +33,14 @@ pub struct ApiCall {
 }
 
 impl ApiCall {
-    pub fn new(service: &'static Service, name: impl Into<CallName>) -> Self {
+    /// `service` is botocore's name for the service.
+    pub fn new(service: &'static str, name: impl Into<CallName>) -> Self {
         Self {
-            service,
+            service: Service::named(service),
             name: name.into(),
             omits_empty: false,
+            host_prefix: "",
+            has_body: false,
             route: "POST /".into(),
             query: Vec::new(),
             input: Map::new(),
@@ -84,6 +91,7 @@ impl ApiCall {
     pub(super) fn to_http(&self) -> Result<HttpRequest, BoxError> {
         let (method, path) = self.route.split_once(' ').ok_or("a route needs a method and a path")?;
         let mut headers = self.headers.clone();
+        headers.extend(self.service.headers.iter().map(|(name, value)| (*name, value.to_string())));
         headers.push(("user-agent", USER_AGENT.into()));
         match self.service.protocol {
             Protocol::Json { target, .. } => headers.push(("x-amz-target", format!("{target}.{}", self.operation()))),
@@ -128,7 +136,7 @@ impl ApiCall {
                 ("application/x-www-form-urlencoded; charset=utf-8".into(), fields.join("&"))
             }
             Protocol::Json { version, .. } => (format!("application/x-amz-json-{version}"), json()),
-            Protocol::RestJson | Protocol::RestXml { .. } if self.input.is_empty() => return None,
+            Protocol::RestJson | Protocol::RestXml { .. } if self.input.is_empty() && !self.has_body => return None,
             Protocol::RestJson => ("application/json".into(), json()),
             Protocol::RestXml { namespace } => ("application/xml".into(), xml::write(&self.input, namespace)),
         })

@@ -1,11 +1,11 @@
 //! Converts between XML and JSON values, so that a field path such as `Stacks.member` can be looked up in the same way
 //! in XML replies and in JSON replies.
 
-use std::borrow::Cow;
-
+use quick_xml::Reader;
+use quick_xml::escape::resolve_xml_entity;
+use quick_xml::events::Event;
 use serde_json::map::Entry;
 use serde_json::{Map, Value};
-use xmlparser::{ElementEnd, StrSpan, Token, Tokenizer};
 
 /// The deepest nesting of elements that is accepted. Real replies are far shallower.
 const MAX_DEPTH: usize = 32;
@@ -15,81 +15,40 @@ const MAX_DEPTH: usize = 32;
 ///
 /// Elements that fail `is_wanted` are skipped with their content, because they fill megabytes in a page of instances.
 pub fn read(body: &[u8], is_wanted: impl Fn(&str) -> bool) -> Option<(String, Value)> {
-    let xml = str::from_utf8(body).ok()?.trim_ascii_start();
-    let masked = mask_forbidden_characters(xml);
-    // Take text from `xml`, where no characters were replaced, and do not trim it. An EC2 tag may hold any character,
-    // and must be read exactly.
-    let original = |text: StrSpan| xml.get(text.range());
-    // The prefix and name of every open element, including those that are being skipped.
-    let mut tags = Vec::new();
-    // The open elements that are wanted, with their content so far.
-    let mut open = Vec::<(&str, Value)>::new();
+    let mut reader = Reader::from_str(str::from_utf8(body).ok()?);
+    reader.config_mut().expand_empty_elements = true;
+    // The open elements, with their content so far.
+    let mut open = Vec::<(String, Value)>::new();
     let mut root = None;
-    for token in Tokenizer::from(&*masked) {
-        let is_skipping = tags.len() > open.len();
-        match token.ok()? {
-            Token::ElementStart { .. } if open.len() == MAX_DEPTH => return None,
-            Token::ElementStart { prefix, local, .. } => {
-                tags.push((prefix.as_str(), local.as_str()));
-                if !is_skipping && (open.is_empty() || is_wanted(&local)) {
-                    open.push((local.as_str(), Value::String(String::new())));
+    loop {
+        match reader.read_event().ok()? {
+            Event::Start(_) if root.is_some() || open.len() == MAX_DEPTH => return None,
+            Event::Start(start) => {
+                let name = start.local_name().into_inner();
+                if open.is_empty() || is_wanted(name) {
+                    open.push((name.into(), Value::String(String::new())));
+                } else {
+                    reader.read_to_end(start.name()).ok()?;
                 }
             }
-            Token::ElementEnd { end: end @ (ElementEnd::Close(..) | ElementEnd::Empty), .. } => {
-                let start = tags.pop()?;
-                // xmlparser does not check that an end tag matches its start tag.
-                if matches!(end, ElementEnd::Close(prefix, local) if (prefix.as_str(), local.as_str()) != start) {
-                    return None;
-                }
-                if !is_skipping {
-                    let (name, content) = open.pop()?;
-                    match open.last_mut() {
-                        Some((_, parent)) => add_child(parent, name.into(), content),
-                        None => root = Some((name.into(), content)),
-                    }
+            Event::End(_) => {
+                let (name, content) = open.pop()?;
+                match open.last_mut() {
+                    Some((_, parent)) => add_child(parent, name, content),
+                    None => root = Some((name, content)),
                 }
             }
-            Token::Text { text } if !is_skipping => append_text(&mut open, &unescape(original(text)?)?),
-            Token::Cdata { text, .. } if !is_skipping => append_text(&mut open, original(text)?),
+            // Text is neither trimmed nor normalized. An EC2 tag may hold any character, and must be read exactly.
+            Event::Text(text) => append_text(&mut open, &text),
+            Event::CData(text) => append_text(&mut open, &text),
+            Event::GeneralRef(reference) => match reference.resolve_char_ref().ok()? {
+                Some(character) => append_text(&mut open, character.encode_utf8(&mut [0; 4])),
+                None => append_text(&mut open, resolve_xml_entity(&reference)?),
+            },
+            Event::Eof => return root,
             _ => {}
         }
     }
-    root
-}
-
-/// Replaces the characters that XML forbids, such as control characters. An EC2 tag may hold them, and xmlparser would
-/// then reject the whole reply. Each replacement has the same length in bytes, so the caller can use the parser's
-/// offsets to get the real text from the original.
-fn mask_forbidden_characters(xml: &str) -> Cow<'_, str> {
-    let is_control = |c: char| c < ' ' && !matches!(c, '\t' | '\n' | '\r');
-    let is_noncharacter = |c: char| matches!(c, '\u{FFFE}' | '\u{FFFF}');
-    if xml.contains(|c| is_control(c) || is_noncharacter(c)) {
-        xml.replace(is_control, "?").replace(is_noncharacter, "\u{FFFD}").into()
-    } else {
-        xml.into()
-    }
-}
-
-/// Resolves references such as `&amp;` and `&#xD;`. Returns None if a reference is unknown or unfinished.
-fn unescape(text: &str) -> Option<String> {
-    let mut parts = text.split('&');
-    let mut plain = String::from(parts.next()?);
-    for part in parts {
-        let (reference, rest) = part.split_once(';')?;
-        plain.push(match reference {
-            "amp" => '&',
-            "lt" => '<',
-            "gt" => '>',
-            "apos" => '\'',
-            "quot" => '"',
-            _ => char::from_u32(match reference.strip_prefix("#x") {
-                Some(hex) => u32::from_str_radix(hex, 16).ok()?,
-                None => reference.strip_prefix('#')?.parse().ok()?,
-            })?,
-        });
-        plain.push_str(rest);
-    }
-    Some(plain)
 }
 
 /// Escapes text for XML. Carriage returns are escaped too, because AWS's parser would read them as line feeds.
@@ -98,7 +57,7 @@ fn escape(text: &str) -> String {
     references.into_iter().fold(text.into(), |text, (character, reference)| text.replace(character, reference))
 }
 
-fn append_text(open: &mut [(&str, Value)], more: &str) {
+fn append_text(open: &mut [(String, Value)], more: &str) {
     if let Some((_, Value::String(text))) = open.last_mut() {
         text.push_str(more);
     }

@@ -3,7 +3,7 @@
 use aws_sdk_sqs::types::MessageSystemAttributeName::MessageGroupId;
 use aws_sdk_sqs::types::QueueAttributeName::{ApproximateNumberOfMessages, ApproximateNumberOfMessagesNotVisible};
 
-use super::{LAMBDA, with_retries};
+use super::with_retries;
 use crate::aws::Aws;
 use crate::aws::client::ApiCall;
 use crate::calls::{CallResult, Deadline};
@@ -70,7 +70,7 @@ impl<'a> DeadLetters<'a> {
 
     pub async fn send_to_function(&self, name: &str, letter: &DeadLetter) -> CallResult<()> {
         let route = format!("POST /2015-03-31/functions/{}/invocations", ApiCall::encoded(name));
-        let call = ApiCall::new(&LAMBDA, "lambda:Invoke").at(route).header("x-amz-invocation-type", "Event");
+        let call = ApiCall::new("lambda", "lambda:Invoke").at(route).header("x-amz-invocation-type", "Event");
         Deadline::distant().retry(|| self.aws.write(call.clone().payload(&letter.body))).await
     }
 }

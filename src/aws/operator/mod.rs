@@ -14,9 +14,6 @@ use serde_json::Value;
 use super::client::ApiCall;
 use super::{Aws, Called};
 use crate::calls::{CallResult, Deadline};
-use crate::kinds::resources::catalogue::wire::Service;
-
-static LAMBDA: Service = Service::rest("Lambda", "lambda");
 
 impl Aws {
     async fn read_with_retries(&self, request: ApiCall, paths: &[&str]) -> CallResult<Value> {

@@ -4,23 +4,18 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::LAMBDA;
 use crate::aws::Aws;
 use crate::aws::client::ApiCall;
 use crate::calls::{CallError, CallResult, Deadline, Fault, Page};
 use crate::kinds::resources::catalogue::paths::{all, text};
-use crate::kinds::resources::catalogue::wire::Service;
 use crate::model::Arn;
-
-static CLOUDFORMATION: Service = Service::query("CloudFormation", "cloudformation", "2010-05-15");
-static EVENTS: Service = Service::json("EventBridge", "events", "1.1", "AWSEvents");
 
 const CALL: &str = "cloudformation:DescribeStacks";
 
 pub struct Stack {
     pub name: String,
     pub parameters: HashMap<String, String>,
-    outputs: HashMap<String, String>,
+    pub outputs: HashMap<String, String>,
 }
 
 impl Stack {
@@ -66,7 +61,7 @@ impl Aws {
     }
 
     async fn describe_stacks(&self, name: Option<&str>, cursor: Option<String>) -> CallResult<Page<Stack>> {
-        let call = ApiCall::new(&CLOUDFORMATION, CALL).with("StackName", name).with("NextToken", cursor);
+        let call = ApiCall::new("cloudformation", CALL).with("StackName", name).with("NextToken", cursor);
         let wanted = [
             "Stacks.member",
             "StackName|StackStatus|NextToken",
@@ -89,7 +84,7 @@ impl Aws {
 
     pub async fn bus_rules(&self, stack: &Stack) -> CallResult<Vec<BusRule>> {
         const RESOURCES: &str = "StackResourceSummaries.member";
-        let call = ApiCall::new(&CLOUDFORMATION, "cloudformation:ListStackResources").with("StackName", &*stack.name);
+        let call = ApiCall::new("cloudformation", "cloudformation:ListStackResources").with("StackName", &*stack.name);
         let resources = Deadline::distant().all_pages(|cursor| async {
             let wanted = [RESOURCES, "ResourceType|LogicalResourceId|PhysicalResourceId", "NextToken"];
             let reply = self.read(call.clone().with("NextToken", cursor), &wanted).await?;
@@ -101,7 +96,7 @@ impl Aws {
             // The physical id is `BUS|NAME`, or just `NAME` for a rule on the default bus.
             let id = member(rule, "PhysicalResourceId");
             let (bus, name) = id.rsplit_once('|').map_or((None, &*id), |(bus, name)| (Some(bus), name));
-            let call = ApiCall::new(&EVENTS, "events:DescribeRule").with("Name", name).with("EventBusName", bus);
+            let call = ApiCall::new("events", "events:DescribeRule").with("Name", name).with("EventBusName", bus);
             let name = bus.map_or(name.into(), |bus| format!("{name} --event-bus-name {bus}"));
             let enabled = match self.read_with_retries(call, &["State"]).await {
                 Err(error) if error.fault == Fault::Gone => None,
@@ -113,7 +108,7 @@ impl Aws {
     }
 
     pub async fn mappings(&self, function: &str) -> CallResult<Vec<Mapping>> {
-        let call = ApiCall::new(&LAMBDA, "lambda:ListEventSourceMappings").at("GET /2015-03-31/event-source-mappings");
+        let call = ApiCall::new("lambda", "lambda:ListEventSourceMappings").at("GET /2015-03-31/event-source-mappings");
         let reply = self.read_with_retries(call.with("?FunctionName", function), &["EventSourceMappings"]).await?;
         let mappings = all(&reply, "EventSourceMappings").into_iter().filter_map(|each| {
             let queue = Arn::parse(text(each, "EventSourceArn")?)?.resource.into();

@@ -7,16 +7,12 @@ use crate::aws::Aws;
 use crate::aws::client::{ApiCall, damaged};
 use crate::calls::{CallResult, Page};
 use crate::kinds::resources::catalogue::paths::{all, text};
-use crate::kinds::resources::catalogue::wire::Service;
-
-static CLOUDTRAIL: Service =
-    Service::json("CloudTrail", "cloudtrail", "1.1", "com.amazonaws.cloudtrail.v20131101.CloudTrail_20131101");
 
 impl Aws {
     /// Returns each trail's name, and whether the trail is logging management write events.
     pub async fn trails(&self) -> CallResult<Vec<(String, CallResult<bool>)>> {
         // Multi-region and organization trails that were created elsewhere appear in this region as shadow trails.
-        let call = ApiCall::new(&CLOUDTRAIL, "cloudtrail:DescribeTrails").with("includeShadowTrails", true);
+        let call = ApiCall::new("cloudtrail", "cloudtrail:DescribeTrails").with("includeShadowTrails", true);
         let reply = self.read_with_retries(call, &["trailList"]).await?;
         let mut trails = Vec::new();
         for trail in all(&reply, "trailList") {
@@ -27,11 +23,11 @@ impl Aws {
     }
 
     async fn logs_writes(&self, trail: &str) -> CallResult<bool> {
-        let call = ApiCall::new(&CLOUDTRAIL, "cloudtrail:GetTrailStatus").with("Name", trail);
+        let call = ApiCall::new("cloudtrail", "cloudtrail:GetTrailStatus").with("Name", trail);
         if self.read_with_retries(call, &["IsLogging"]).await?["IsLogging"] != true {
             return Ok(false);
         }
-        let call = ApiCall::new(&CLOUDTRAIL, "cloudtrail:GetEventSelectors").with("TrailName", trail);
+        let call = ApiCall::new("cloudtrail", "cloudtrail:GetEventSelectors").with("TrailName", trail);
         let selectors = self.read_with_retries(call, &["TrailARN|EventSelectors|AdvancedEventSelectors"]).await?;
         let basic = all(&selectors, "EventSelectors");
         let advanced = all(&selectors, "AdvancedEventSelectors");
@@ -50,7 +46,7 @@ impl Aws {
     pub async fn recorded_calls(&self, event_name: &str, cursor: Option<String>) -> CallResult<Page<Value>> {
         const CALL: &str = "cloudtrail:LookupEvents";
         let named = json!([{"AttributeKey": "EventName", "AttributeValue": event_name}]);
-        let call = ApiCall::new(&CLOUDTRAIL, CALL).with("LookupAttributes", named).with("MaxResults", 50);
+        let call = ApiCall::new("cloudtrail", CALL).with("LookupAttributes", named).with("MaxResults", 50);
         let reply = self.read(call.with("NextToken", cursor), &["Events", "NextToken"]).await?;
         let record = |event| serde_json::from_str(text(event, "CloudTrailEvent")?).ok();
         let items =

@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::requests::Subject;
 use crate::aws::client::damaged;
 use crate::calls::CallResult;
-use crate::kinds::resources::catalogue::paths;
 use crate::kinds::resources::catalogue::wire::{CreationTime, FactPath, Pages, Read, Sign, TagsAt};
+use crate::kinds::resources::catalogue::{IdAt, TYPES, Type, paths};
 use crate::kinds::resources::{Description, Unmanageable};
-use crate::model::{Place, Tags};
+use crate::model::{Arn, Place, Tags, is_account_id};
 
 /// The placeholder volume id that EC2 reports for a snapshot that was copied or imported.
 const NO_VOLUME: &str = "vol-ffffffff";
@@ -25,7 +25,8 @@ pub struct Item {
 /// because `Aws::read` uses the first path to check that the reply is the expected document.
 pub fn paths_of(read: &Read) -> Vec<&'static str> {
     let mut all = vec![read.items];
-    all.extend(read.id.map(|id| id.path()));
+    // An `IdAt::Parts` template holds several paths, each in braces.
+    all.extend(read.id.iter().flat_map(|id| id.path().split(['{', '}'])));
     all.extend(read.tags.map(TagsAt::path));
     if let Some(TagsAt::List(_, key, value)) = read.tags {
         all.extend([key, value]);
@@ -37,6 +38,7 @@ pub fn paths_of(read: &Read) -> Vec<&'static str> {
         Some(Pages::After { more, last, .. }) => all.extend([more, last]),
         None => {}
     }
+    all.extend(&read.beside);
     all.retain(|path| !path.is_empty());
     all
 }
@@ -65,18 +67,28 @@ pub fn items(subject: &Subject, read: &Read, reply: &Value, place: &Place) -> Ca
 /// shape.
 fn item(subject: &Subject, read: &Read, found: &Value, place: &Place) -> Option<Item> {
     let kind = subject.kind;
-    let mut id = match read.id {
-        Some(at) => at.id_in(paths::text(found, at.path())?, &kind.taggable).map(String::from),
-        None => None,
-    };
-    let mut state = read.signs.iter().find_map(|sign| state(*sign, found, place));
+    let mut state = read.signs.iter().find_map(|sign| state(sign, found, place));
+    let mut id = None;
+    if let Some(at) = read.id {
+        let texts = |path| if path == "scope" { vec![subject.scope] } else { Vec::from_iter(paths::text(found, path)) };
+        let text = at.texts(texts).pop()?;
+        id = at.id_in(&text, &kind.taggable).map(String::from);
+        if !read.is_lenient
+            && let Some(why) = why_not_ours(kind, at, &text, place)
+        {
+            // Use the whole listed text as the id, because one of the account's own resources may have the same short
+            // id.
+            let description = Description { state: state.or(Some(why)), ..Description::default() };
+            return Some(Item { id: Some(text).filter(|text| !is_of_another_type(kind, text)), description });
+        }
+    }
     if state == Some(Unmanageable::OldArn) {
         // ECS services in different clusters can share a name, and an old-format service ARN omits the cluster. Put the
         // cluster's name in front of the ID to make it unique.
         let cluster = subject.scope.rsplit('/').next().unwrap_or_default();
         id = id.map(|name| format!("{cluster}/{name}"));
     }
-    if id.is_some() && id.as_deref() == kind.aws_managed_id {
+    if id.as_deref().is_some_and(|id| kind.is_managed_by_aws(id)) {
         state = Some(Unmanageable::RunByService);
     }
     let fact = |wanted| read.facts.iter().find(|(fact, _)| *fact == wanted).map(|(_, path)| *path);
@@ -86,6 +98,8 @@ fn item(subject: &Subject, read: &Read, found: &Value, place: &Place) -> Option<
         tags: read.tags.map_or(Some(Tags::new()), |at| tags(found, at))?,
         state,
         parent: fact(FactPath::Parent).and_then(|path| only_parent(found, path)),
+        unique_id: text(FactPath::UniqueId).map(Into::into),
+        parents_unique_id: text(FactPath::ParentsUniqueId).map(Into::into),
         since: text(FactPath::Since).and_then(|time| DateTime::parse_from_rfc3339(time).ok()).map(|time| time.to_utc()),
         instance_type: text(FactPath::InstanceType).map(Into::into),
         volume_type: text(FactPath::VolumeType).map(Into::into),
@@ -95,6 +109,31 @@ fn item(subject: &Subject, read: &Read, found: &Value, place: &Place) -> Option<
         unfinished: is_unfinished.then_some(true),
     };
     Some(Item { id: id.filter(|id| kind.is_id(id)), description })
+}
+
+/// Returns why a listed id or ARN is not one of this account's own resources of this type, or `None` if it is one.
+///
+/// tagwright keeps only the id, and rebuilds the ARN for each call. The rebuilt ARN must equal the listed one. With a
+/// different ARN, tagwright could read another resource's tags, or mistake "no such resource" for "no tags".
+fn why_not_ours(kind: &Type, at: IdAt, text: &str, place: &Place) -> Option<Unmanageable> {
+    let id = at.id_in(text, &kind.taggable).filter(|id| kind.is_id(id));
+    if id.is_some_and(|id| !matches!(at, IdAt::Arn(_)) || kind.taggable.arn(place, id) == text) {
+        return None;
+    }
+    Some(match Arn::parse(text) {
+        Some(arn) if is_account_id(arn.account_id) && arn.account_id != place.account_id => Unmanageable::OtherAccount,
+        Some(arn) if !is_account_id(arn.account_id) && kind.taggable.arn_has_account => Unmanageable::RunByService,
+        Some(arn) if id.is_some() && !arn.region.is_empty() && arn.region != place.region => Unmanageable::OtherRegion,
+        _ => Unmanageable::UnknownArn,
+    })
+}
+
+/// True if the ARN belongs to another type in the catalogue. Some calls list several types at once, such as the
+/// listeners of all three sorts of load balancer.
+fn is_of_another_type(kind: &Type, text: &str) -> bool {
+    let Some(arn) = Arn::parse(text) else { return false };
+    let fits = |other: &Type| other.taggable.id_in(arn).is_some_and(|id| other.is_id(id));
+    !fits(kind) && TYPES.iter().any(fits)
 }
 
 /// Extracts an item's tags, or returns `None` if they have the wrong shape. A missing field means "no tags", because
@@ -117,9 +156,9 @@ pub fn tags(item: &Value, at: TagsAt) -> Option<Tags> {
     Some(tags)
 }
 
-fn state(sign: Sign, item: &Value, place: &Place) -> Option<Unmanageable> {
+fn state(sign: &Sign, item: &Value, place: &Place) -> Option<Unmanageable> {
     // Ignore case, because some states arrive in a different case from the one in AWS's API models.
-    let shows = |path, values: &[&str]| match values {
+    let shows = |path: &str, values: &[&str]| match values {
         [] => paths::all(item, path).into_iter().any(|found| found != ""),
         _ => paths::texts(item, path).any(|found| values.iter().any(|value| value.eq_ignore_ascii_case(found))),
     };
@@ -153,7 +192,7 @@ mod tests {
 
     #[test]
     fn a_queues_creation_time_is_read_and_never_guessed() {
-        let read = Type::named("sqs").unwrap().way_to("jobs").unwrap().creation_time.unwrap();
+        let read = Type::named("sqs").unwrap().way_to("jobs").unwrap().creation_time.as_ref().unwrap();
         let time = |attributes| super::creation_time(read, &json!({"Attributes": attributes}));
         assert_eq!(time(json!({"CreatedTimestamp": "1700000000"})).unwrap().to_rfc3339(), "2023-11-14T22:13:20+00:00");
         assert!(time(json!({})).is_err());

@@ -48,8 +48,10 @@ impl Aws {
             || CallError::new("listing", Fault::Expired, "the page cursor belongs to a different listing");
         let mut at: Position =
             cursor.map_or(Ok(Position::default()), |text| serde_json::from_str(&text)).map_err(|_| wrong_cursor())?;
-        let way = kind.ways().nth(at.way).ok_or_else(wrong_cursor)?;
-        if let Some(scopes) = way.within
+        let ways: Vec<_> =
+            kind.details().ways.iter().filter(|way| way.only_in.is_none_or(|only| only == self.place.region)).collect();
+        let way = *ways.get(at.way).ok_or_else(wrong_cursor)?;
+        if let Some(scopes) = &way.within
             && at.scopes.is_empty()
         {
             let page = self.scopes(kind, scopes, at.more_scopes.take()).await?;
@@ -70,7 +72,7 @@ impl Aws {
         };
         Ok(Page {
             items: page.items.into_iter().filter(is_wanted).filter_map(listed).collect(),
-            next: (at.way < kind.ways().count()).then(|| serde_json::json!(at).to_string()),
+            next: (at.way < ways.len()).then(|| serde_json::json!(at).to_string()),
         })
     }
 
@@ -81,11 +83,11 @@ impl Aws {
         }
         let subject = Subject::listing(self, kind, at.scopes.last().map_or("", String::as_str));
         let mut request = subject.listing_request(&way.list);
-        if let Some((name, parent)) = kind.parent_filter.zip(parent) {
+        if let Some((name, parent)) = kind.details().parent_filter.zip(parent) {
             request = request.with("Filter", filter(name, &[parent]));
         }
         match self.page(&subject, &way.list, request, at.token.clone()).await {
-            // The ECS cluster or event bus was deleted after it was listed.
+            // The parent was deleted after it was listed.
             Err(error) if error.fault == Fault::Gone && way.within.is_some() => Ok(nothing),
             page => page,
         }

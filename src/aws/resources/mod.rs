@@ -32,14 +32,18 @@ impl resources::Reads for Aws {
         parent: Option<&str>,
         cursor: Option<String>,
     ) -> CallResult<Page<Listed>> {
-        self.list(kind, parent, cursor).await
+        match self.list(kind, parent, cursor).await {
+            Err(error) => Err(self.note_missing_host(error).await),
+            page => page,
+        }
     }
 
     async fn describe_resources(&self, kind: &'static Type, ids: &[&str]) -> CallResult<Vec<(String, Description)>> {
         let mut described = Vec::new();
-        for way in kind.ways() {
-            let own: Vec<_> = ids.iter().copied().filter(|id| way.ids.allow(id)).collect();
-            for batch in own.chunks(kind.batch) {
+        for way in &kind.details().ways {
+            let is_own = |id: &&str| kind.way_to(id).is_some_and(|found| std::ptr::eq(found, way));
+            let own: Vec<_> = ids.iter().copied().filter(is_own).collect();
+            for batch in own.chunks(kind.batch()) {
                 match self.describe(kind, way, batch).await {
                     // "Not found" normally means that the resource was deleted, so ignore it. The exception is a call
                     // that uses an EC2 filter. That call leaves unknown IDs out of its reply, so its "not found" must
@@ -53,7 +57,7 @@ impl resources::Reads for Aws {
     }
 
     async fn created_at(&self, kind: &'static Type, id: &str) -> CallResult<Option<DateTime<Utc>>> {
-        let Some(read) = kind.way_to(id).and_then(|way| way.creation_time) else { return Ok(None) };
+        let Some(read) = kind.way_to(id).and_then(|way| way.creation_time.as_ref()) else { return Ok(None) };
         let request = Subject::resource(self, kind, id).request(&read.call, &Tags::new());
         let reply = self.read(request, &[read.seconds]).await?;
         description::creation_time(read, &reply).map(Some)
@@ -81,12 +85,12 @@ impl Aws {
     /// Describes the resources with these ids. `ids` is never empty, and has more than one id only for
     /// `Lookup::Filter`.
     async fn describe(&self, kind: &Type, way: &Way, ids: &[&str]) -> CallResult<Vec<(String, Description)>> {
-        if kind.aws_managed_id == Some(ids[0]) {
+        if kind.is_managed_by_aws(ids[0]) {
             let description = Description { state: Some(Unmanageable::RunByService), ..Description::default() };
             return Ok(vec![(ids[0].into(), description)]);
         }
         let subject = Subject::resource(self, kind, ids[0]);
-        let request = match way.lookup {
+        let request = match &way.lookup {
             // In a very large account, EC2 refuses a filtered call that has no page size.
             Lookup::Filter(name) => subject.listing_request(&way.list).with("Filter", filter(name, ids)),
             Lookup::Parameter(name) => subject.reading(&way.list).with(name, ids[0]),

@@ -44,23 +44,41 @@ impl<'a> Subject<'a> {
     }
 
     pub fn request(&self, call: &Call, tags: &Tags) -> ApiCall {
-        let part = |part: &str| {
-            if part.starts_with('{') { ApiCall::encoded(&self.text(part)).to_string() } else { part.into() }
+        let part = |part: &str| match part {
+            "{arn+}" => self
+                .text("{arn}")
+                .split('/')
+                .map(|each| ApiCall::encoded(each).to_string())
+                .collect::<Vec<_>>()
+                .join("/"),
+            _ if part.starts_with('{') => ApiCall::encoded(&self.text(part)).to_string(),
+            _ => part.into(),
         };
-        let route = call.route.split('/').map(part).collect::<Vec<_>>().join("/");
-        let request = ApiCall::new(call.service, call).at(route);
-        call.input.iter().fold(request, |request, (name, input)| request.with(name, self.value(*input, tags)))
+        let route = call.route.unwrap_or("POST /");
+        let (path, query) = route.split_at(route.find('?').unwrap_or(route.len()));
+        let mut request =
+            ApiCall::new(call.service, call).at(path.split('/').map(part).collect::<Vec<_>>().join("/") + query);
+        request.host_prefix = call.host_prefix;
+        request.has_body = call.has_body;
+        call.input.iter().fold(request, |request, (name, input)| request.with(name, self.value(input, tags)))
     }
 
-    fn value(&self, input: CallInput, tags: &Tags) -> Value {
-        match input {
-            CallInput::Text(text) => self.text(text).into(),
-            CallInput::Texts(texts) => texts.iter().map(|text| self.text(text)).collect(),
-            CallInput::True => true.into(),
+    fn value(&self, input: &CallInput, tags: &Tags) -> Value {
+        match *input {
+            CallInput::Value(ref template) => self.filled(template),
             CallInput::Pairs(key, value) => tags.iter().map(|tag| json!({key: tag.0, value: tag.1})).collect(),
             CallInput::Map => json!(tags),
             CallInput::Keys => tags.keys().cloned().collect(),
             CallInput::KeysAs(member) => tags.keys().map(|key| json!({member: key})).collect(),
+        }
+    }
+
+    fn filled(&self, template: &Value) -> Value {
+        match template {
+            Value::String(text) => self.text(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.filled(item)).collect(),
+            Value::Object(members) => members.iter().map(|(name, inner)| (name.clone(), self.filled(inner))).collect(),
+            other => other.clone(),
         }
     }
 
@@ -72,8 +90,14 @@ impl<'a> Subject<'a> {
             "{scope}" => self.scope.into(),
             "{name}" => self.name.into(),
             "{queue_url}" => {
-                format!("https://sqs.{}.{}/{}/{}", place.region, self.aws.dns_suffix(), place.account_id, self.id)
+                let suffix = place.whole_partition().suffix;
+                format!("https://sqs.{}.{suffix}/{}/{}", place.region, place.account_id, self.id)
             }
+            "{account}" => place.account_id.clone(),
+            // An SSM parameter name that contains slashes must also start with a slash. The id in the parameter's ARN
+            // lacks that leading slash, so add it back.
+            "{parameter_name}" if self.id.contains('/') => format!("/{}", self.id),
+            "{parameter_name}" => self.id.into(),
             _ => text.into(),
         }
     }

@@ -49,7 +49,7 @@ pub async fn gather(
         is_audit: true,
         ..Invocation::until(Deadline::distant())
     };
-    session.serve(Request { only: Some(kinds), dry_run: true, ..request }, invocation).await?;
+    let report = session.serve(Request { only: Some(kinds), dry_run: true, ..request }, invocation).await?;
 
     let mut judge = judge.into_inner();
     if let Some(id) = judge.missing.as_ref().filter(|_| !is_sweep) {
@@ -66,5 +66,7 @@ pub async fn gather(
         PolicyCoverage::read(&*session.account_at(place).await?, place, table, instances).await
     };
     let policies = in_each(needed.keys(), "Reading policies", read_policies).await;
-    Ok(judge.finish(&policies.into_iter().collect()))
+    let mut audit = judge.finish(&policies.into_iter().collect());
+    audit.unavailable = report.unavailable;
+    Ok(audit)
 }

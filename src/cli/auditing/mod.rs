@@ -33,6 +33,9 @@ pub async fn run(options: &Options, args: Auditing) -> Result<(), Failure> {
     if !KindId::all().any(|kind| judge::is_audited(&table, kind)) {
         say("warning: the table has no requirements to audit; add `require_tags` or `require_backup` to a rule");
     }
+    if let Some(advice) = table.advice_on_edition().filter(|_| request.sweep) {
+        say(&format!("note: {advice}"));
+    }
     check_narrowing(&table, &request, args.check)?;
     let audit = gather::gather(&session, &table, request, args.group_by).await?;
     if options.flags.json {

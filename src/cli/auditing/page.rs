@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::audit::results::{Audit, Breakdown, Finding, Tally};
 use crate::cli::terminal::Failure;
 use crate::document::printable;
+use crate::model::UnavailableType;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
@@ -71,6 +72,9 @@ fn headlines(audit: &Audit) -> Markup {
             @if total.unknown > 0 { p { b { (total.unknown) } "could not be judged" } }
             @for (reason, resources) in &audit.left_out {
                 p { b { (resources.len()) } "left out: " (printable(reason)) }
+            }
+            @if !audit.unavailable.is_empty() {
+                p { b { (UnavailableType::count(&audit.unavailable)) } "types that AWS does not offer here" }
             }
             @if audit.without_parent > 0 { p { b { (audit.without_parent) } "lack a parent that a rule needs" } }
         }

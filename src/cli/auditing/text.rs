@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::audit::results::{Audit, Breakdown, Finding, Tally};
-use crate::cli::terminal::{BOLD, DIM, GREEN, RED, YELLOW, counted, paint};
+use crate::cli::terminal::{BOLD, DIM, GREEN, RED, YELLOW, counted, paint, render};
 use crate::document::printable;
 use crate::model::Problem;
 
@@ -69,6 +69,7 @@ pub fn verdict(audit: &Audit) -> String {
     if audit.left_out_count() > 0 {
         text += &format!(" {} left out.", audit.left_out_count());
     }
+    text += &render::unavailable_types(&audit.unavailable);
     if audit.without_parent > 0 {
         text += &format!(" {} had no parent, which a rule needs.", counted(audit.without_parent, "resource"));
     }

@@ -3,6 +3,7 @@
 pub mod expectations;
 mod expected;
 pub mod import;
+pub mod stack;
 pub mod types;
 
 use std::io::Write;

@@ -4,25 +4,26 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use crate::aws::Aws;
 use crate::aws::operator::stack::Stack;
-use crate::cli::reach::Reach;
 use crate::document::quoted;
 use crate::engine::key_list;
-use crate::model::Place;
+use crate::kinds::resources::Type;
 use crate::rules::{KeyRename, Rule, TagAction};
-use crate::table::{Choice, Table};
+use crate::stack::{Deployed, Needs, Reach};
+use crate::table::{Account, Choice, Table, type_names};
 
 pub const NODE: &str = "ssm:managed-instance";
-const MAX_LISTED_TYPES: usize = 10;
 
 pub struct StackGap {
     pub finding: String,
     pub fix: String,
 }
 
-/// Lists the table's tag changes that IAM would deny to the stack's role.
-pub fn gaps(table: &Table, stack: &Stack) -> Vec<StackGap> {
-    out_of_reach(table, stack)
+/// Lists the table's tag changes that IAM would deny to the stack's role. `beside` holds the extra stacks, deployed
+/// from the output of `tagwright stack`, that give the role more rights.
+pub fn gaps(table: &Table, stack: &Stack, beside: &[Stack]) -> Vec<StackGap> {
+    out_of_reach(table, stack, beside)
         .into_iter()
         .chain(apis_out_of_reach(table, stack))
         .chain(denied_keys(table, stack))
@@ -32,9 +33,23 @@ pub fn gaps(table: &Table, stack: &Stack) -> Vec<StackGap> {
 /// Lists the permissions that the hub (the stack that runs the function) lacks for this table, including access to
 /// other accounts and regions. The hub's own tagging permissions are checked only if the table may cover the hub's
 /// account.
-pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<StackGap> {
+pub async fn gaps_of_the_hub(table: &Table, stack: &Stack, aws: &Aws) -> Vec<StackGap> {
+    let home = aws.place();
     let is_left_out = table.accounts.as_ref().is_some_and(|accounts| accounts.places_in_account(home).is_empty());
-    let mut all = if is_left_out { Vec::new() } else { gaps(table, stack) };
+    let mut all = Vec::new();
+    if !is_left_out {
+        // Listing every stack takes time and another permission, so it is done only if `Reach` is not enough.
+        let mut beside = Vec::new();
+        if out_of_reach(table, stack, &[]).is_some() {
+            beside = aws.stacks().await.unwrap_or_else(|error| {
+                let finding = format!("could not search for stacks made with `tagwright stack` ({error})");
+                all.push(StackGap { finding, fix: "allow cloudformation:ListStacks and DescribeStacks".into() });
+                Vec::new()
+            });
+            beside.retain(|other| other.parameter("MainStackName") == Some(&stack.name));
+        }
+        all.extend(gaps(table, stack, &beside));
+    }
     let names_other_accounts = table.accounts.as_ref().is_some_and(|accounts| match &accounts.choice {
         Choice::Ids(ids) => ids.iter().any(|id| *id != home.account_id),
         Choice::Matching(_) => true,
@@ -57,16 +72,40 @@ pub fn gaps_of_the_hub(table: &Table, stack: &Stack, home: &Place) -> Vec<StackG
     all
 }
 
-fn out_of_reach(table: &Table, stack: &Stack) -> Option<StackGap> {
+fn out_of_reach(table: &Table, stack: &Stack, beside: &[Stack]) -> Option<StackGap> {
     let reach = Reach::parse(stack.parameter("Reach")?)?;
-    let beyond: Vec<_> =
-        table.taggables().map(|(kind, _)| kind).filter(|kind| Reach::needed_for(kind) > reach).collect();
-    let needed = beyond.iter().map(Reach::needed_for).max()?;
-    let types = abbreviated_list(beyond.iter().map(|kind| kind.name).collect());
-    Some(StackGap {
-        finding: format!("the stack's Reach is {}, so the function has no permission to tag {types}", reach.as_str()),
-        fix: format!("deploy with Reach={}, or remove those types from the table", needed.as_str()),
-    })
+    let needs = Needs::of(table);
+    let added: Vec<_> =
+        beside.iter().filter_map(|other| Some((other, Deployed::from_outputs(&other.outputs)?))).collect();
+    let tags_apis = |stack: &Stack| stack.parameter("TagApis") == Some("true");
+    let is_allowed = |kind: &Type| {
+        let needed = Reach::needed_for(&kind.taggable);
+        let is_added = |(other, deployed): &(&Stack, Deployed)| {
+            let allowed = if needs.is_written(kind) { &deployed.written } else { &deployed.read };
+            allowed.contains(kind.taggable.name) && (tags_apis(other) || !kind.taggable.needs_tag_apis)
+        };
+        // Without TagApis the function skips API Gateway, so it needs no rights there.
+        let is_skipped = kind.taggable.needs_tag_apis && !tags_apis(stack) && (needed.is_none() || !added.is_empty());
+        needed.is_some_and(|needed| needed <= reach) || added.iter().any(is_added) || is_skipped
+    };
+    let beyond: Vec<_> = needs.read.iter().filter(|kind| !is_allowed(kind)).map(|kind| &kind.taggable).collect();
+    beyond.first()?;
+    let types = type_names::abridged(beyond.iter().map(|kind| kind.name).collect());
+    let flag = if stack.parameter("HubAccountId").is_some() { " --member" } else { "" };
+    let command = format!("the template that `tagwright stack --rules FILE{flag}` prints");
+    let wider: Option<Vec<_>> = beyond.iter().map(|kind| Reach::needed_for(kind)).collect();
+    let (cause, fix) = match (added.first(), wider.into_iter().flatten().max()) {
+        (Some((other, _)), _) => {
+            let parameter = if tags_apis(stack) { ", and TagApis=true" } else { "" };
+            (format!("the stack {} is for another table", other.name), format!("update it with {command}{parameter}"))
+        }
+        (None, Some(wider)) => (
+            format!("the stack's Reach is {}", reach.as_str()),
+            format!("deploy with Reach={}, or deploy {command}", wider.as_str()),
+        ),
+        (None, None) => (format!("the stack's Reach is {}", reach.as_str()), format!("deploy {command}")),
+    };
+    Some(StackGap { finding: format!("{cause}, so the function has no permission to tag {types}"), fix })
 }
 
 /// Reports a rule that covers only API Gateway types, if the stack has no permission to tag them. A broader rule, such
@@ -123,19 +162,11 @@ pub fn dropped(before: &Table, after: &Table) -> Option<StackGap> {
     Some(StackGap {
         finding: format!(
             "this table stops managing {}, whose tags will stay even if tagwright added them",
-            abbreviated_list(dropped)
+            type_names::abridged(Vec::from_iter(dropped))
         ),
         fix: format!(
             "to remove tagwright's tags, first push a `resources` rule that names the type but has no `tags`, such as \
              {{name: prune, types: [\"{first}\"]}}"
         ),
     })
-}
-
-fn abbreviated_list(names: BTreeSet<&str>) -> String {
-    let shown = names.iter().take(MAX_LISTED_TYPES).copied().collect::<Vec<_>>().join(", ");
-    match names.len().saturating_sub(MAX_LISTED_TYPES) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
 }

@@ -59,9 +59,12 @@ impl Redrive<'_> {
         let body = payload.map_or_else(|| letter.body.clone(), Value::to_string);
         let opened = self.engine.read_message(&body, 0)?;
         letter.body = body;
-        if let Body::Job(job) = opened {
+        if let Body::Jobs(jobs) = opened
+            && let [job, others @ ..] = &jobs[..]
+        {
             let (kind, id) = job.work.subject();
-            return Ok(format!("{} {id}", noun(kind)));
+            let more = if others.is_empty() { String::new() } else { format!(" and {} more types", others.len()) };
+            return Ok(format!("{} {id}{more}", noun(kind)));
         }
         let payload = payload.unwrap_or(&record);
         let name = payload.pointer("/detail/eventName").or(payload.get("detail-type")).and_then(Value::as_str);

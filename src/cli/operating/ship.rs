@@ -152,9 +152,10 @@ impl<'a> Shipment<'a> {
         let mut gaps =
             Vec::from_iter(self.push.stored_table().and_then(|before| coverage::dropped(before, &self.push.table)));
         if let Ok(stack) = session.stack().await
+            && let Some(aws) = &session.aws
             && stack.parameter("RulesParameter") == Some(self.options.settings.rules_name())
         {
-            gaps.extend(coverage::gaps_of_the_hub(&self.push.table, stack, session.engine.account.place()));
+            gaps.extend(coverage::gaps_of_the_hub(&self.push.table, stack, aws).await);
         }
         gaps
     }

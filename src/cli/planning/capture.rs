@@ -6,20 +6,19 @@ use std::rc::Rc;
 
 use crate::calls::Deadline;
 use crate::cli::places::in_each;
-use crate::cli::plan::kinds_of;
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{Failure, counted, files, print, say};
 use crate::engine::selection::Covered;
 use crate::kinds::resources::Type;
 use crate::model::{Place, ProfileParts};
-use crate::offline::{AccountFile, Members};
+use crate::offline::{AccountFile, CapturedType, Members};
 use crate::reconcile::Spec;
 use crate::table::shared::{INSTANCE, SNAPSHOT};
+use crate::table::type_names::{self, NEWEST_EDITION, SelectedTypes};
 use crate::table::{KindId, Table, TableError};
 
 pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]) -> Result<(), Failure> {
     output.map_or(Ok(()), files::check_replaceable)?;
-    let mut kinds = kinds_of(more_types)?;
     let session = options.session().await?;
     let home = session.engine.account.place();
     let name = options.settings.rules_parameter.clone();
@@ -38,6 +37,9 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
         Err(error) => return Err(error.into()),
     }
     let table = table.as_deref();
+    let edition = table.map_or(NEWEST_EDITION, |table| table.terms.edition);
+    let SelectedTypes { mut kinds, exact, .. } = type_names::select(more_types, edition)
+        .map_err(|(_, (message, fix))| Failure::Usage(format!("--type: {message}; {fix}")))?;
     kinds.extend(table.iter().flat_map(|table| table.sections.keys()));
     let requires_backups = table.is_some_and(Table::requires_backups);
     if requires_backups {
@@ -49,7 +51,7 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
     let mut file =
         AccountFile { account_id: home.account_id.clone(), region: home.region.clone(), ..AccountFile::default() };
     let mut counts = [0; 4];
-    let read = async |place: &Rc<Place>| capture_place(&session, place, table, &kinds).await;
+    let read = async |place: &Rc<Place>| capture_place(&session, place, table, &kinds, &exact).await;
     for (place, found) in in_each(&places, "Capturing", read).await {
         match found {
             Ok(part) => {
@@ -97,12 +99,19 @@ async fn capture_place(
     place: &Rc<Place>,
     table: Option<&Table>,
     kinds: &[KindId],
+    named_exactly: &[KindId],
 ) -> Result<AccountFile, Box<dyn std::error::Error>> {
     let account = session.account_at(place).await?;
     let mut file = AccountFile::default();
     let wanted = |spec: &Spec, id: &str| table.is_none_or(|table| !table.ignores(spec, place, id));
     let types = with_their_ancestors(kinds, table, place);
-    crate::offline::capture(&*account, &types, &wanted, &mut file).await?;
+    let is_by_glob =
+        |kind| !named_exactly.contains(&kind) && table.is_none_or(|table| table.selects_only_by_glob(kind));
+    let captured = |&kind: &&'static Type| CapturedType {
+        kind,
+        may_be_missing: KindId::of_type(kind.taggable.name).is_some_and(is_by_glob),
+    };
+    crate::offline::capture(&*account, &Vec::from_iter(types.iter().map(captured)), &wanted, &mut file).await?;
     let mut named = table.iter().flat_map(|table| table.taggables());
     if types.iter().any(|kind| kind.taggable.can_be_backed_up) || named.any(|(taggable, _)| taggable.can_be_backed_up) {
         file.backup_selections = account.backup_selections(Deadline::distant()).await?;
@@ -145,15 +154,12 @@ async fn members(
 /// read: if volumes copy tags from their instance, instances are captured too. Global types are captured in only one
 /// region of each account.
 fn with_their_ancestors(kinds: &[KindId], table: Option<&Table>, place: &Place) -> Vec<&'static Type> {
-    let parent = |kind: &KindId| {
-        let is_read = table?.tag_rules(*kind)?.reads_parent;
-        KindId::of_type(kind.spec().parent.filter(|_| is_read)?)
-    };
+    let parent = |kind: &KindId| table?.parent_read_by(*kind);
     let all: BTreeSet<_> = kinds.iter().flat_map(|kind| std::iter::successors(Some(*kind), parent)).collect();
     all.into_iter()
         .filter_map(|kind| Type::named(kind.type_name()?))
         .filter(|kind| {
-            !kind.is_global || table.is_none_or(|table| table.region_for_global_types(place) == place.region)
+            !kind.taggable.is_global || table.is_none_or(|table| table.region_for_global_types(place) == place.region)
         })
         .collect()
 }

@@ -87,7 +87,7 @@ fn kinds_to_search(table: &Table, request: &Request) -> BTreeSet<KindId> {
             request.kinds_named().any(|named| named == *kind)
         }
     };
-    let with_ancestors = |kind| std::iter::successors(Some(kind), |kind: &KindId| KindId::of_type(kind.spec().parent?));
+    let with_ancestors = |kind| std::iter::successors(Some(kind), |kind: &KindId| kind.parent(table.terms.edition));
     let uses_creation_facts = |kind: &KindId| {
         table
             .tag_rules(*kind)
@@ -101,13 +101,8 @@ fn kinds_to_search(table: &Table, request: &Request) -> BTreeSet<KindId> {
 fn creations(record: Value) -> Vec<((&'static str, String), Creation)> {
     let service = record["eventSource"].as_str().and_then(|host| host.split('.').next());
     let source = format!("aws.{}", service.unwrap_or_default());
-    let event = Event {
-        source: &source,
-        detail_type: RECORDED_CALL,
-        region: None,
-        time: None,
-        whole: &json!({"detail": record}),
-    };
+    let whole = json!({"detail": record});
+    let event = Event::new(&source, RECORDED_CALL, &whole);
     if event.text("/errorCode").is_some() {
         return Vec::new();
     }

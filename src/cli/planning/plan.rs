@@ -16,8 +16,7 @@ use crate::kinds::policies;
 use crate::model::report::noun;
 use crate::model::{Arn, Note, Outcome, Report, TagCounts, Urgency};
 use crate::operations::undo::target::command_for;
-use crate::table::shared::kinds_named;
-use crate::table::{KindId, Table};
+use crate::table::{KindId, Table, type_names};
 
 pub const DRY_TABLE: &str = "warning: the table says `dry_run: true`, so nothing will be changed. \
     Existing lifecycle rules and snapshot policies go on deleting objects and snapshots. To stop one, remove it from \
@@ -74,9 +73,9 @@ pub fn policies_kind() -> Option<KindId> {
 
 /// Resolves the globs of `--type` to resource kinds.
 pub fn kinds_of(globs: &[String]) -> Result<Vec<KindId>, Failure> {
-    let each = globs
-        .iter()
-        .map(|glob| kinds_named(glob).map_err(|(message, fix)| Failure::Usage(format!("--type: {message}; {fix}"))));
+    let each = globs.iter().map(|glob| {
+        type_names::any_edition(glob).map_err(|(message, fix)| Failure::Usage(format!("--type: {message}; {fix}")))
+    });
     Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
@@ -92,6 +91,9 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
              snapshots from being deleted; to finish the undo, run `{}`",
             command_for(what)
         ));
+    }
+    if let Some(advice) = table.advice_on_edition().filter(|_| request.sweep) {
+        say(&format!("note: {advice}"));
     }
     session.learn_denied_keys().await;
     if request.only.as_ref().is_some_and(|kinds| kinds.iter().all(|kind| table.covering(*kind).is_err())) {

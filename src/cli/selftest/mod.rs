@@ -3,6 +3,7 @@
 mod bucket;
 mod policy;
 mod trial;
+mod types;
 
 use std::time::Duration;
 
@@ -16,20 +17,21 @@ use super::terminal::{Failure, GREEN, RED, confirm, counted, paint, print_json, 
 use crate::document::printable;
 use crate::engine::Settings;
 use crate::kinds::policies::Reads;
+use crate::model::Place;
 use crate::table::Account;
 
 pub async fn run(options: &Options, args: &Selftest) -> Result<(), Failure> {
+    if args.types {
+        return types::run(options, args).await;
+    }
     if options.flags.rules.is_some() || options.settings.dry_run {
         let why = "`selftest` uses its own tables and must write; leave out --rules and TAGWRIGHT_DRY_RUN";
         return Err(Failure::Usage(why.into()));
     }
     let (_, aws) = options.live("selftest").await?;
+    check_account(aws.place(), args)?;
     let account = &aws.place().account_id;
     let region = &aws.place().region;
-    if *account != args.account_id {
-        let cause = format!("these credentials are for account {account}, not {}", args.account_id);
-        return Err(Failure::message(cause + "; choose others with --profile"));
-    }
     let role = match &args.dlm_role {
         Some(role) => role.clone(),
         None => aws.default_role().await?.ok_or(Failure::message(
@@ -72,6 +74,14 @@ pub async fn run(options: &Options, args: &Selftest) -> Result<(), Failure> {
         0 => Ok(()),
         failed => Err(Failure::message(format!("{} failed", counted(failed, "check")))),
     }
+}
+
+fn check_account(place: &Place, args: &Selftest) -> Result<(), Failure> {
+    if place.account_id == args.account_id {
+        return Ok(());
+    }
+    let cause = format!("these credentials are for account {}, not {}", place.account_id, args.account_id);
+    Err(Failure::message(cause + "; choose others with --profile"))
 }
 
 fn line(CheckRecord { check, failure }: &CheckRecord) -> String {

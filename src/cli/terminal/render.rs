@@ -7,7 +7,7 @@ use crate::cli::args::Detail;
 use crate::document::printable;
 use crate::kinds::resources::Type;
 use crate::model::report::noun;
-use crate::model::{Change, DiffLine, Effect, Note, Place, Report, Side, Status, TagCounts, Urgency};
+use crate::model::{Change, DiffLine, Effect, Note, Place, Report, Side, Status, TagCounts, UnavailableType, Urgency};
 
 const NAMES_SHOWN: usize = 5;
 
@@ -208,6 +208,15 @@ pub fn grouped(report: &Report, detail: Detail) -> BTreeMap<Heading, Vec<Resourc
     sections
 }
 
+/// Returns a sentence that counts the unavailable types, or an empty string if there are none. The sentence starts with
+/// a space, so that it can be appended to a summary.
+pub fn unavailable_types(all: &[UnavailableType]) -> String {
+    match UnavailableType::count(all) {
+        0 => String::new(),
+        count => format!(" {} unavailable in the region or to the account.", counted(count, "type")),
+    }
+}
+
 pub fn summary(report: &Report) -> String {
     let word = |status: Status| if report.dry_run && status == Status::Changed { "to change" } else { status.word() };
     let counts =
@@ -225,6 +234,7 @@ pub fn summary(report: &Report) -> String {
     if report.undecided() > 0 {
         text += &format!(" A rule is undecided on {}.", counted(report.undecided(), "resource"));
     }
+    text += &unavailable_types(&report.unavailable);
     let deleting = report.resources.iter().filter(|outcome| outcome.deletes_data()).count();
     if deleting > 0 {
         text += &format!(" Starts deleting data on {}.", counted(deleting, "resource"));
@@ -246,7 +256,8 @@ pub fn terminal(report: &Report, detail: Detail) -> String {
     format!("{out}{}\n", paint(BOLD, &format!("{lead}{}", summary(report))))
 }
 
-/// Returns the blocks that are printed after the sections, each as a title and plain lines.
+/// Returns the extra lists that follow the report's sections, such as "Rules that matched nothing". Each list has a
+/// title and lines of plain text.
 pub fn appendices(report: &Report, detail: Detail) -> Vec<(&'static str, Vec<String>)> {
     const RULES_SHOWN: usize = 20;
     let rules = &report.unmatched_rules;

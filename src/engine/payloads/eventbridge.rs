@@ -27,7 +27,7 @@ pub fn request(payload: &Value, home: &Rc<Place>, settings: &Settings) -> Result
     let source = &*sent.source;
     let detail_type = &*sent.detail_type;
     let region = sent.region.as_deref();
-    let event = Event { source, detail_type, region, time: sent.time, whole: payload };
+    let event = Event { region, time: sent.time, ..Event::new(source, detail_type, payload) };
     // Use the event's top-level account and region, which only AWS can set. A sender can put anything in `detail`.
     let place = Place::new(sent.account.as_ref().unwrap_or(&home.account_id), region.unwrap_or(&home.region));
     let skipped = |reason: String| {
@@ -118,7 +118,7 @@ fn read(event: &Event, place: &Rc<Place>, settings: &Settings) -> Result<Request
     Ok(request)
 }
 
-/// Asks every kind what the event means for it.
+/// Lets every kind interpret the event. Returns each meaning that was found, with the kind that found it.
 pub fn meanings(event: &Event) -> Vec<(KindId, EventMeaning)> {
     let of_kind = |kind: KindId| kind.info().meanings(event).into_iter().map(move |meaning| (kind, meaning));
     KindId::all().flat_map(of_kind).collect()

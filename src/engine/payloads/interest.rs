@@ -64,7 +64,7 @@ fn any_key_matters(table: &Table, kind: KindId, keys: Option<&[String]>) -> bool
 fn follows_parent(table: &Table, kind: KindId, keys: Option<&[String]>) -> bool {
     let Some(rules) = table.tag_rules(kind) else { return false };
     let Some(changed) = keys else { return true };
-    let parent = kind.spec().parent.and_then(KindId::of_type);
+    let parent = kind.parent(table.terms.edition);
     rules.reads_parent
         && (changed.iter().any(|key| rules.reads_of_parent(key))
             || parent.is_some_and(|parent| any_key_matters(table, parent, keys)))

@@ -19,14 +19,15 @@ const ANY_RESOURCE: &str = "EC2 ids, or whole ARNs of the types that `tagwright 
 type Payload = Map<String, Value>;
 
 pub fn example() -> String {
-    let key = KindId::all().find_map(|kind| kind.spec().section).map(|section| section.name).unwrap_or_default();
+    let key =
+        KindId::with_a_section().find_map(|kind| kind.spec().section).map(|section| section.name).unwrap_or_default();
     format!(r#"send an EventBridge event, or for example {{"{key}": ["a-name"]}} or {{"sweep": true}}"#)
 }
 
 pub fn request(payload: &Payload, home: &Place) -> Result<Request, PayloadError> {
     let of_kind =
         |kind: KindId| [kind.spec().section.map(|section| section.name), manual_groups(kind).map(|groups| groups.key)];
-    let keys: Vec<_> = KindId::all()
+    let keys: Vec<_> = KindId::with_a_section()
         .flat_map(of_kind)
         .flatten()
         .chain([RESOURCES.name, "sweep", "dry_run", "account_id", "region"])
@@ -44,7 +45,7 @@ pub fn request(payload: &Payload, home: &Place) -> Result<Request, PayloadError>
     };
     let place = &within.place(home);
     let mut request = Request { sweep: flag(payload, "sweep")?, within: vec![within], ..Request::default() };
-    for kind in KindId::all() {
+    for kind in KindId::with_a_section() {
         let Some(key) = kind.spec().section.map(|section| section.name) else { continue };
         if let Some(individual) = &kind.spec().individual {
             add_each(payload, key, individual.wanted, |text| request.add_resource(kind, text, place))?;
@@ -64,7 +65,7 @@ pub fn request(payload: &Payload, home: &Place) -> Result<Request, PayloadError>
         KindId::all().rev().filter(is_unambiguous).any(|kind| request.add_resource(kind, text, place))
     })?;
     if let Some((outside, _)) = request.named.iter().find(|(place, _)| !place.is_within(&request.within)) {
-        let message = format!("it has an ARN in {outside}, which its `account_id` or `region` rules out");
+        let message = format!("it has an ARN in {outside}, but its `account_id` or `region` names a different place");
         return Err(PayloadError::new(
             None,
             message,

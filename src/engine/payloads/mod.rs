@@ -45,7 +45,7 @@ pub struct Request {
     pub names_no_resource: bool,
 }
 
-/// A mistake in a payload, with its fix. `key` is the payload's key that has the mistake, if there is such a key.
+/// A mistake in a payload, and how to fix it. If the mistake is in one field of the payload, `key` names that field.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the payload is invalid: {message}; {fix}")]
 pub struct PayloadError {
@@ -154,10 +154,12 @@ impl Request {
             rules_version: None,
             is_delivered: false,
             has_yielded: false,
+            shares_its_message: false,
         };
         let mut jobs: Vec<_> = self.named.into_iter().map(job).collect();
         if self.cause == Cause::Creation {
-            // A new instance's volumes may not all exist yet, so its children are listed again later.
+            // A new instance's volumes may not all exist yet. So each listing gets a follow-up, which lists them again
+            // later.
             let children = jobs.iter().filter(|job| matches!(job.work, Work::Listing(..)));
             jobs.extend(children.map(Job::follow_up).collect::<Vec<_>>());
         }

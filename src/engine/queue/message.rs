@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::old_messages;
+use super::{QueueName, old_messages};
 use crate::document::quoted;
 use crate::engine::job::{AccountCursor, Cause, Job, Listing, Origin, SweepScope, Turn, Work};
 use crate::engine::page_guard::PageGuard;
@@ -17,7 +17,7 @@ use crate::table::store::pointer::sha256;
 
 const VERSION: u64 = 3;
 
-/// Unknown fields are ignored, so that a later release can add an optional one.
+/// The body of a queue message. Unknown fields are ignored, so that a later release can add optional fields.
 #[derive(Serialize, Deserialize)]
 struct Message {
     version: u64,
@@ -57,6 +57,10 @@ enum QueuedWork {
         cursor: Option<String>,
         guard: PageGuard,
     },
+    /// Several listing jobs packed into one message. Each job lists the first page of one of these kinds.
+    FirstPages {
+        kinds: Vec<KindId>,
+    },
     CheckTable,
     Accounts {
         scope: SweepScope,
@@ -68,7 +72,7 @@ enum QueuedWork {
 }
 
 /// Reads a message of any version. `item` is its index in the SQS batch.
-pub fn read_job(mut json: Value, home: &Place, item: usize) -> Result<Job, String> {
+pub fn read_jobs(mut json: Value, home: &Place, item: usize) -> Result<Vec<Job>, String> {
     match json["version"].as_u64() {
         Some(1 | 2) => json = old_messages::upgrade(json, home)?,
         Some(VERSION) => {}
@@ -85,15 +89,19 @@ pub fn read_job(mut json: Value, home: &Place, item: usize) -> Result<Job, Strin
     let work = message.work.into_work(&place, message.skip_index_until)?;
     let origin =
         Origin { trigger: message.trigger, cause: message.cause, dry_run: message.dry_run, is_sweep: false, item };
-    Ok(Job {
-        origin: origin.into(),
-        place,
+    let origin = Rc::new(origin);
+    let shares_its_message = work.len() > 1;
+    let job = |work| Job {
+        origin: origin.clone(),
+        place: place.clone(),
         work,
+        shares_its_message,
         turn: message.turn,
         rules_version: message.rules_version,
         is_delivered: true,
         has_yielded: message.has_yielded,
-    })
+    };
+    Ok(work.into_iter().map(job).collect())
 }
 
 impl QueuedWork {
@@ -110,8 +118,8 @@ impl QueuedWork {
     }
 
     /// Fails if a resource id or group id is malformed, because those ids go into the URLs of AWS calls.
-    fn into_work(self, place: &Place, skip_index_until: Option<DateTime<Utc>>) -> Result<Work, String> {
-        Ok(match self {
+    fn into_work(self, place: &Place, skip_index_until: Option<DateTime<Utc>>) -> Result<Vec<Work>, String> {
+        Ok(vec![match self {
             Self::Resource { kind, id, region, creation, their_write } => {
                 let arn = kind.spec().taggable.map(|taggable| taggable.arn(place, &id));
                 if arn.and_then(|arn| kind.info().named(&arn, place)).is_none() {
@@ -128,10 +136,14 @@ impl QueuedWork {
                 }
                 Work::Listing(kind, Listing { group, cursor, guard, skip_index_until })
             }
+            Self::FirstPages { kinds } => {
+                let first_page = |kind| Work::Listing(kind, Listing { skip_index_until, ..Listing::default() });
+                return Ok(kinds.into_iter().map(first_page).collect());
+            }
             Self::CheckTable => Work::CheckTable,
             Self::Accounts { scope, position } => Work::Accounts(scope, position),
             Self::Account { scope } => Work::Account(scope),
-        })
+        }])
     }
 
     /// Returns the FIFO message group for this work. SQS delivers the messages of one group in order, one at a time.
@@ -145,11 +157,14 @@ impl QueuedWork {
             }
             Self::Listing { kind, .. } if kind.spec().individual.is_none() => kind.spec().word.into(),
             Self::Listing { kind, .. } => of_this_sweep(kind.spec().word),
+            Self::FirstPages { kinds } => {
+                of_this_sweep(&format!("from-{}", kinds.first().map_or("", |first| first.spec().word)))
+            }
             Self::CheckTable => of_this_sweep("table"),
             Self::Accounts { .. } => of_this_sweep("accounts"),
             Self::Account { .. } => of_this_sweep("account"),
         };
-        // SQS allows 128 characters of printable ASCII, without spaces.
+        // A message group id may have at most 128 characters of printable ASCII, without spaces.
         let readable = format!("{place}/{name}");
         let is_allowed = readable.len() <= 128 && readable.bytes().all(|byte| byte.is_ascii_graphic());
         if is_allowed { readable } else { format!("{place}/{}", sha256(&name)) }
@@ -164,9 +179,15 @@ pub struct OutgoingMessage {
 }
 
 impl OutgoingMessage {
-    pub fn of(job: &Job) -> Self {
+    /// Builds one queue message. `jobs` usually holds a single job. If it holds several, they must all be first-page
+    /// listings for the same sweep and place.
+    pub fn of(jobs: &[(QueueName, Job)]) -> Self {
+        let (_, job) = &jobs[0];
         let Job { origin, place, turn, has_yielded, .. } = job;
-        let work = QueuedWork::of(&job.work);
+        let work = match jobs {
+            [_] => QueuedWork::of(&job.work),
+            _ => QueuedWork::FirstPages { kinds: jobs.iter().filter_map(|(_, job)| job.work.kind()).collect() },
+        };
         let group = work.message_group(place, &origin.trigger);
         // SQS drops a message if it has seen the same deduplication id in the last five minutes. So the id must be the
         // same when an event is delivered twice, and different for all other jobs.

@@ -4,10 +4,11 @@ mod message;
 mod old_messages;
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
-pub use message::{OutgoingMessage, read_job};
+pub use message::{OutgoingMessage, read_jobs};
 
 use super::job::Job;
 use crate::calls::{CallError, CallResult, Deadline, Fault};
@@ -15,6 +16,10 @@ use crate::calls::{CallError, CallResult, Deadline, Fault};
 /// SQS's limit for SendMessageBatch.
 const BATCH: usize = 10;
 const BATCHES_AT_ONCE: usize = 5;
+/// A table with more kinds than this puts several listings in each message. Most of its types have no resources in most
+/// places, and a message for each would cost more than the listing does.
+const MANY_KINDS: usize = 60;
+const FIRST_PAGES_IN_A_MESSAGE: usize = 25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum QueueName {
@@ -31,12 +36,26 @@ pub trait Queue {
     async fn send(&self, queue_name: QueueName, batch: &[OutgoingMessage]) -> CallResult<Vec<(usize, String)>>;
 }
 
-/// Succeeds only if every message was accepted. Sending one twice is harmless, since SQS deduplicates it.
-pub async fn send(queue: &dyn Queue, jobs: &[(QueueName, Job)], deadline: Deadline) -> CallResult<()> {
-    let batches = jobs.chunk_by(|(one, _), (next, _)| one == next).flat_map(|same_queue| same_queue.chunks(BATCH));
+/// Queues the jobs, and fails unless SQS accepts every message. Sending a message twice is harmless, since SQS drops
+/// the duplicate.
+pub async fn send(
+    queue: &dyn Queue,
+    jobs: &[(QueueName, Job)],
+    kinds_in_table: usize,
+    deadline: Deadline,
+) -> CallResult<()> {
+    let can_share = |(_, one): &(QueueName, Job), (_, next): &(QueueName, Job)| {
+        kinds_in_table > MANY_KINDS
+            && one.is_first_page()
+            && next.is_first_page()
+            && one.place == next.place
+            && Rc::ptr_eq(&one.origin, &next.origin)
+    };
+    let messages: Vec<_> = jobs.chunk_by(can_share).flat_map(|alike| alike.chunks(FIRST_PAGES_IN_A_MESSAGE)).collect();
+    let batches = messages.chunk_by(|one, next| one[0].0 == next[0].0).flat_map(|same_queue| same_queue.chunks(BATCH));
     let sends = stream::iter(batches).map(|batch| async move {
-        let queue_name = batch[0].0;
-        let unsent = RefCell::new(batch.iter().map(|(_, job)| OutgoingMessage::of(job)).collect::<Vec<_>>());
+        let (queue_name, _) = batch[0][0];
+        let unsent = RefCell::new(batch.iter().map(|jobs| OutgoingMessage::of(jobs)).collect::<Vec<_>>());
         let attempt = || async {
             let messages = unsent.borrow().clone();
             let refused = queue.send(queue_name, &messages).await?;

@@ -13,7 +13,16 @@ const DEPLOYED: Situation = Situation { has_queue: true, is_exempt: false, is_ov
 fn job(cause: Cause, turn: Turn, work: Work) -> Job {
     let origin = Rc::new(Origin { trigger: "event".into(), cause, dry_run: false, is_sweep: false, item: 0 });
     let place = Place::new("111122223333", "eu-north-1");
-    Job { origin, place, work, turn, rules_version: None, is_delivered: false, has_yielded: false }
+    Job {
+        origin,
+        place,
+        work,
+        turn,
+        rules_version: None,
+        is_delivered: false,
+        has_yielded: false,
+        shares_its_message: false,
+    }
 }
 
 fn one(word: &str) -> Work {

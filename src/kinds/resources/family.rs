@@ -1,4 +1,5 @@
-//! The tag rules of a resource type, linked to those of its parent type if the rules read the parent's tags.
+//! The tag rules of one resource type. If they use a parent's tags, the parent type's rules are included too. For
+//! example, rules for volumes may need the rules for instances.
 
 use std::rc::Rc;
 
@@ -18,7 +19,8 @@ pub struct Family {
 impl Family {
     pub fn read(kind: &'static Type, reader: &mut Reader, sections: &Sections) -> Self {
         let rules = sections.shared.pass::<SeenResource>(reader, kind.taggable.name, sections.terms.prune);
-        let parent = kind.parent.filter(|_| rules.reads_parent).and_then(Type::named);
+        let parent = kind.parent.filter(|_| rules.reads_parent);
+        let parent = parent.and_then(|parent| parent.in_edition(sections.terms.edition)).and_then(Type::named);
         Self { kind, rules, parent: parent.map(|parent| Box::new(Self::read(parent, reader, sections))) }
     }
 }

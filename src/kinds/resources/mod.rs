@@ -8,7 +8,6 @@ mod plan;
 pub mod port;
 mod seen;
 
-pub use catalogue::TYPES as KINDS;
 pub use catalogue::Type;
 pub use port::{Description, Listed, Reads, Unmanageable, Writes};
 
@@ -28,14 +27,23 @@ use crate::tagged;
 /// How many resources of one type are processed at once. EC2 accepts ten tag writes a second, and most services fewer.
 pub const AT_ONCE: usize = 4;
 
+pub static KINDS: &[Type] = &catalogue::TYPES;
+
 pub type Rules = Family;
 pub type Cache = observe::Paces;
+
+impl Type {
+    /// Every fact that at least one type in the catalogue has.
+    pub fn whole_vocabulary() -> Vocabulary {
+        SeenResource::vocabulary()
+    }
+}
 
 impl KindInfo for Type {
     fn spec(&self) -> Spec {
         // When an instance changes, its children, such as its volumes, are updated at once. Children of other types
         // wait for the next sweep, because one volume, for example, can have many old snapshots.
-        let follows_parent = self.parent == Some(names::INSTANCE);
+        let follows_parent = self.parent.is_some_and(|parent| parent.name == names::INSTANCE);
         Spec {
             word: self.taggable.name,
             section: None,
@@ -48,14 +56,16 @@ impl KindInfo for Type {
                 ignore: "",
             }),
             groups: follows_parent.then_some(Groups { word: "children_of", fits: names::is_instance_id, manual: None }),
-            batch: self.batch,
+            batch: self.batch(),
             at_once: AT_ONCE,
         }
     }
 
     fn vocabulary(&self) -> Vocabulary {
         let mut vocabulary = Vocabulary { has_parent: self.parent.is_some(), ..SeenResource::vocabulary() };
-        vocabulary.facts.retain(|fact| !seen::TYPE_SPECIFIC_FACTS.contains(&fact.name) || self.has_fact(fact.name));
+        vocabulary
+            .facts
+            .retain(|fact| !seen::TYPE_SPECIFIC_FACTS.contains(&fact.name) || self.facts.contains(&fact.name));
         vocabulary
     }
 
@@ -68,7 +78,8 @@ impl KindInfo for Type {
     }
 
     fn creating_calls(&self, _: &str) -> Vec<CreatingCall> {
-        self.creations.iter().map(|call| CreatingCall { name: call.name, is_repeatable: call.is_repeatable }).collect()
+        let calls = self.details().creations.iter();
+        calls.map(|call| CreatingCall { name: call.name, is_repeatable: call.is_repeatable }).collect()
     }
 }
 

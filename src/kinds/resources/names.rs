@@ -33,6 +33,11 @@ pub fn named(kind: &Type, text: &str, place: &Place) -> Option<ParsedName> {
 }
 
 pub fn meanings(kind: &Type, event: &Event) -> Vec<EventMeaning> {
+    // This function runs for every type on every event. Return early if the event is from another service, so that the
+    // type's catalogue details need not be parsed.
+    if event.recorded_by.map_or(event.source != "aws.ec2", |source| source != kind.event_source) {
+        return Vec::new();
+    }
     let changed = |id: &str| EventMeaning::Changed(Target::named(id));
     if event.call().is_none() {
         // EC2's native events do not say who created the resource, but an event such as `createVolume` does show that

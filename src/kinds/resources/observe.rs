@@ -27,7 +27,7 @@ const LAUNCH_WINDOW: TimeDelta = TimeDelta::minutes(2);
 
 impl Type {
     pub fn is_managed_from(&self, place: &Place) -> bool {
-        !self.is_global || place.region == GLOBAL_REGION
+        !self.taggable.is_global || place.region == GLOBAL_REGION
     }
 }
 
@@ -62,7 +62,7 @@ impl<'a> Observer<'a> {
     }
 
     pub async fn list(&self, parent: Option<&Group>, cursor: Option<String>) -> CallResult<Page<Target>> {
-        if self.kind.is_global && !self.context.covers_global_types {
+        if self.kind.taggable.is_global && !self.context.covers_global_types {
             return Ok(Page { items: Vec::new(), next: None });
         }
         let pace = self.paces.of_reads(self.kind);
@@ -86,7 +86,7 @@ impl<'a> Observer<'a> {
     }
 
     pub async fn observe(&self, tasks: &[Task<'_>]) -> Vec<Result<SeenResource, Note>> {
-        if self.kind.is_global && !self.context.covers_global_types {
+        if self.kind.taggable.is_global && !self.context.covers_global_types {
             let note = Note::Skipped(Skip::GlobalType);
             return tasks.iter().map(|_| Err(note.clone())).collect();
         }
@@ -123,12 +123,14 @@ impl<'a> Observer<'a> {
 
     fn cached_description(&self, task: &Task) -> Option<Description> {
         let listed = task.target.listed.as_ref().and_then(|listed| listed.downcast_ref());
-        if let Some(ListedDescription(description, _)) =
-            listed.filter(|ListedDescription(_, time)| time.elapsed() < LISTING_MAX_AGE)
+        // If the listing said that the resource cannot be managed, reuse that description however old it is. Often the
+        // listing is the only call that reveals this.
+        if let Some(ListedDescription(description, time)) = listed
+            && (description.state.is_some() || time.elapsed() < LISTING_MAX_AGE)
         {
             return Some(description.clone());
         }
-        let is_read = |fact: &&str| self.kind.has_fact(fact) && self.family.rules.facts.contains(fact);
+        let is_read = |fact: &&str| self.kind.facts.contains(fact) && self.family.rules.facts.contains(fact);
         let tags_are_enough = self.family.parent.is_none() && !TYPE_SPECIFIC_FACTS.iter().any(is_read);
         task.indexed_tags()
             .filter(|_| tags_are_enough)
@@ -153,7 +155,7 @@ impl<'a> Observer<'a> {
     async fn describe(&self, ids: &[&str]) -> CallResult<Vec<(String, Description)>> {
         let pace = self.paces.of_reads(self.kind);
         let mut all = Vec::new();
-        for batch in ids.chunks(self.kind.batch) {
+        for batch in ids.chunks(self.kind.batch()) {
             all.extend(
                 self.context.deadline.retry(|| pace.call(self.port.describe_resources(self.kind, batch))).await?,
             );
@@ -181,13 +183,18 @@ impl<'a> Observer<'a> {
     /// record of its own, so the record of the launch is used instead.
     fn creation(&self, target: &Target, description: &Description) -> Option<Creation> {
         self.context.creation(self.kind.taggable.name, target).or_else(|| {
-            let launch = self.context.history.get(&(self.kind.parent?, description.parent.clone()?))?;
+            let launch = self.context.history.get(&(self.kind.parent?.name, description.parent.clone()?))?;
             self.came_with(launch, description).then(|| launch.clone())
         })
     }
 
-    async fn find_parents(&self, children: Vec<&mut SeenResource>) {
+    async fn find_parents(&self, mut children: Vec<&mut SeenResource>) {
         let Some(family) = &self.family.parent else { return };
+        for child in &mut children {
+            if let Some(parent) = self.kind.parent_in_id(&child.tagged.id) {
+                child.description.parent = Some(parent.into());
+            }
+        }
         let ids = children.iter().filter_map(|child| child.description.parent.as_deref());
         let ids = Vec::from_iter(ids.collect::<BTreeSet<_>>());
         let parents = Box::pin(Observer::new(self.context, self.port, family, self.paces).parents(&ids)).await;
@@ -195,7 +202,8 @@ impl<'a> Observer<'a> {
             match (&parents, &child.description.parent) {
                 (_, None) => {}
                 (Ok(parents), Some(id)) => {
-                    child.parent = parents.get(id).cloned().ok_or(Gap::NO_PARENT);
+                    let parent = parents.get(id).filter(|parent| !parent.only_shares_its_name(&child.description));
+                    child.parent = parent.cloned().ok_or(Gap::NO_PARENT);
                     child.tagged.failures.extend(child.parent.iter().flat_map(|parent| parent.failures.clone()));
                 }
                 (Err(error), Some(_)) => {

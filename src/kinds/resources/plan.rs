@@ -59,6 +59,7 @@ pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option
     let own = &seen.tagged;
     let mut parent = Parent {
         id: own.id.clone(),
+        unique_id: seen.description.unique_id.clone(),
         tags: own.tags.clone(),
         undecided: Default::default(),
         held: Default::default(),

@@ -20,6 +20,10 @@ pub struct Description {
     pub state: Option<Unmanageable>,
     /// The id of the resource's parent. It is `None` if the resource has no parent, or has several.
     pub parent: Option<String>,
+    /// For a database, its permanent id. A new database can reuse the name of a deleted one, but never this id.
+    pub unique_id: Option<String>,
+    /// For a database snapshot, the `unique_id` of the database that it was taken from.
+    pub parents_unique_id: Option<String>,
     /// The time when a volume was created, a snapshot was started, or a network interface was attached.
     pub since: Option<DateTime<Utc>>,
     pub instance_type: Option<String>,
@@ -40,6 +44,8 @@ pub enum Unmanageable {
     /// Terminated, deleted, or being deleted.
     Ended,
     OtherAccount,
+    /// The resource belongs to another region. For example, a multi-region trail is listed in every region.
+    OtherRegion,
     RunByService,
     /// A secret that AWS copies from its primary in another region.
     Replica,
@@ -47,6 +53,8 @@ pub enum Unmanageable {
     InReplicationGroup,
     /// An ECS service whose ARN does not name its cluster.
     OldArn,
+    /// Its ARN differs from the form in the catalogue, so tagwright cannot be sure to call AWS about the right resource.
+    UnknownArn,
 }
 
 impl Unmanageable {
@@ -55,6 +63,8 @@ impl Unmanageable {
         match self {
             Self::Ended => "it is terminated or deleted",
             Self::OtherAccount => "it belongs to another account",
+            Self::OtherRegion => "it belongs to another region",
+            Self::UnknownArn => "its ARN does not have the form that AWS documents for its type",
             Self::RunByService => "an AWS service manages it",
             Self::Replica => "it is a replica, and AWS copies its tags from the primary",
             Self::InReplicationGroup => "it belongs to a replication group, and AWS copies its tags from the group",
@@ -78,7 +88,7 @@ pub trait Reads {
         parent: Option<&str>,
         cursor: Option<String>,
     ) -> CallResult<Page<Listed>>;
-    /// Describes up to `kind.batch` resources. Ids that do not exist are left out of the result.
+    /// Describes up to `kind.batch()` resources. Ids that do not exist are left out of the result.
     async fn describe_resources(&self, kind: &'static Type, ids: &[&str]) -> CallResult<Vec<(String, Description)>>;
     /// Returns the resource's creation time. Returns `None`, without calling AWS, if the type's catalogue row has no
     /// `creation_time` call.

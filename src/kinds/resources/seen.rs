@@ -1,4 +1,4 @@
-//! One resource of the catalogue, as rules see it.
+//! One resource of a catalogue type, with the tags and facts that rules can use.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -20,9 +20,11 @@ pub struct SeenResource {
     pub parent: Result<Rc<Parent>, Gap>,
 }
 
-/// A resource's parent, with the tags that it will have once the table is applied. Held changes are not included.
+/// A resource's parent. `tags` has the tags that the parent will have once the table is applied, without any change
+/// that a guard holds.
 pub struct Parent {
     pub id: String,
+    pub unique_id: Option<String>,
     pub tags: Tags,
     /// The tag keys for which the parent's rules could not decide a value.
     pub undecided: BTreeSet<String>,
@@ -33,6 +35,12 @@ pub struct Parent {
 }
 
 impl Parent {
+    /// True if the child's real parent was another resource of this name. A database snapshot outlives its database, and
+    /// a copied snapshot names a database in the region that it came from.
+    pub fn only_shares_its_name(&self, child: &Description) -> bool {
+        self.unique_id.as_ref().zip(child.parents_unique_id.as_ref()).is_some_and(|(own, wanted)| own != wanted)
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = Row> {
         self.tags.iter().map(|(key, value)| Row {
             name: format!("{key}={value}"),

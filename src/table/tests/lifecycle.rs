@@ -25,7 +25,7 @@ fn lifecycle_rules_that_s3_refuses() {
             ("prefix: a/, expiration: {days: 1.5}", "whole number"),
             ("prefix: a/, expiration: {date: 2031-04-05T01:00:00Z}", "midnight"),
             ("prefix: a/, expiration: {days: 1, date: 2031-04-05}", "cannot be used together"),
-            ("prefix: a/, expiration: {days: 1, expired_object_delete_marker: true}", "beside `days`"),
+            ("prefix: a/, expiration: {days: 1, expired_object_delete_marker: true}", "together with `days`"),
             ("prefix: a/, expiration: {days: 1}, expire_existing: true", "names the buckets"),
             (
                 "prefix: a/, expiration: {days: 1}, expire_existing: {buckets: b, covers: {prefix: a/}}",
@@ -35,7 +35,7 @@ fn lifecycle_rules_that_s3_refuses() {
             ("tags: {a: b}, expiration: {expired_object_delete_marker: true}", "tag or size filter"),
             ("object_size_greater_than: 9, object_size_less_than: 9, expiration: {days: 1}", "must be below"),
             ("prefix: a/, noncurrent_version_expiration: {days: 1, newer_noncurrent_versions: 101}", "1 to 100"),
-            ("transition: {storage_class: GLACIER}", "no time"),
+            ("transition: {storage_class: GLACIER}", "does not say when"),
             ("prefix: a/, transition: {days: 1, storage_class: GLACIER}, expiration: {date: 2031-04-05}", "cannot mix"),
             (&two(to(1, "GLACIER"), to(200, "GLACIER")), "twice"),
             (&two(to(9, "GLACIER"), to(99, "STANDARD_IA")), "only in this order"),
@@ -73,7 +73,7 @@ fn lifecycle_rules_that_s3_refuses() {
             ),
             (
                 "prefix: a/, expiration: {days: 9}, expire_existing: {buckets: b, min_days: 90, covers: {prefix: a/}}",
-                "void",
+                "does not apply",
             ),
         ],
     );

@@ -52,7 +52,7 @@ fn policies_that_dlm_refuses() {
                 "key/",
             ),
             ("copy_tags: true, tags_to_add: {a: c}", "stops every backup"),
-            ("share_rule: {target_accounts: 1234}", "twelve digits"),
+            ("share_rule: {target_accounts: 1234}", "twelve-digit IDs"),
             ("fast_restore_rule: {count: 1}", "1 to 10 zones"),
             (&archive("{count: 9}"), "28 days"),
             (

@@ -9,7 +9,7 @@ fn mistakes_in_resource_rules() {
         shared,
         &[
             ("types: ec2:volune", "did you mean `ec2:volume`?"),
-            ("types: rds", "use one of rds:db, rds:cluster"),
+            ("types: rds", "use one of rds:cluster, rds:cluster-snapshot, rds:db,"),
             ("types: 'iam:*'", "grant access"),
             ("types: autoscaling:autoScalingGroup", "tag `ec2:instance`"),
             ("types: []", "names nothing"),

@@ -1,5 +1,7 @@
 //! Checks the stack's parameters, permissions, EventBridge rules, event source mappings and dead-letter queues.
 
+use futures_util::future::OptionFuture;
+
 use super::{Diagnosis, checked, or_ok};
 use crate::aws::Aws;
 use crate::aws::operator::letters::DeadLetters;
@@ -9,7 +11,7 @@ use crate::cli::operating::coverage;
 use crate::cli::operating::hops::HOPS;
 use crate::cli::session::Options;
 use crate::cli::terminal::counted;
-use crate::table::{Account, Table};
+use crate::table::Table;
 
 pub(super) async fn check(aws: &Aws, options: &Options, table: Option<&Table>) -> Vec<Diagnosis> {
     let stack = match aws.stack(&options.flags.stack).await {
@@ -22,12 +24,13 @@ pub(super) async fn check(aws: &Aws, options: &Options, table: Option<&Table>) -
     let rules = checked("the EventBridge rules", rules(aws, &stack).await);
     let mappings = checked("the event source mappings", mappings(aws, &stack).await);
     let dead_letters = checked("the dead-letter queues", dead_letters(aws, &stack).await);
-    let permissions = table.map(|table| permissions(aws, &stack, table)).unwrap_or_default();
+    let permissions = OptionFuture::from(table.map(|table| permissions(aws, &stack, table))).await.unwrap_or_default();
     [settings(&stack, options), permissions, rules, mappings, dead_letters].into_iter().flatten().collect()
 }
 
-fn permissions(aws: &Aws, stack: &Stack, table: &Table) -> Vec<Diagnosis> {
-    let findings = coverage::gaps_of_the_hub(table, stack, aws.place())
+async fn permissions(aws: &Aws, stack: &Stack, table: &Table) -> Vec<Diagnosis> {
+    let findings = coverage::gaps_of_the_hub(table, stack, aws)
+        .await
         .into_iter()
         .map(|gap| Diagnosis::failed(gap.finding, gap.fix));
     or_ok(findings.collect(), "the stack's Reach and DeniedTagKeys allow the table's tag rules")
@@ -102,7 +105,8 @@ async fn dead_letters(aws: &Aws, stack: &Stack) -> CallResult<Vec<Diagnosis>> {
     Ok(or_ok(findings, "there are no dead letters"))
 }
 
-/// Checks that a CloudTrail trail logs management write events. `other_fix` tells the user how to create a trail.
+/// Checks that a CloudTrail trail logs management write events. If no trail does, the suggested fix ends with
+/// `other_fix`, such as "create an organization trail".
 pub(super) async fn trail(aws: &Aws, other_fix: &str) -> CallResult<Vec<Diagnosis>> {
     let mut finding = Diagnosis::failed(
         "no trail is logging management writes here, so new resources are not tagged until the next sweep, \

@@ -14,6 +14,7 @@ use crate::cli::places::in_each;
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{Failure, counted};
 use crate::model::Place;
+use crate::stack::Deployed;
 use crate::table::{Account, Table};
 
 pub(super) async fn check(options: &Options, session: &Session, table: &Table) -> Vec<Diagnosis> {
@@ -77,7 +78,8 @@ async fn stacks(
     let owner = options.settings.owner.to_string();
     let home = session.engine.account.place();
     let here = aws.place();
-    let mut ours = aws.stacks().await?;
+    let is_printed = |stack: &Stack| Deployed::from_outputs(&stack.outputs).is_some();
+    let (mut beside, mut ours): (Vec<Stack>, Vec<Stack>) = aws.stacks().await?.into_iter().partition(is_printed);
     ours.retain(|stack| stack.parameter("Owner") == Some(&owner));
     let (members, mut others): (Vec<Stack>, Vec<Stack>) =
         ours.into_iter().partition(|stack| stack.parameter("HubAccountId").is_some());
@@ -100,8 +102,11 @@ async fn stacks(
     }
     match member {
         Some(stack) if here.account_id != home.account_id => {
-            findings
-                .extend(coverage::gaps(table, stack).into_iter().map(|gap| Diagnosis::failed(gap.finding, gap.fix)));
+            let is_the_same = |other: &Stack, parameter| other.parameter(parameter) == stack.parameter(parameter);
+            beside.retain(|other| is_the_same(other, "HubAccountId") && is_the_same(other, "MemberRole"));
+            findings.extend(
+                coverage::gaps(table, stack, &beside).into_iter().map(|gap| Diagnosis::failed(gap.finding, gap.fix)),
+            );
             findings.extend(hub.and_then(|hub| mismatched_role(hub, stack)));
         }
         Some(_) => {}

@@ -1,123 +1,173 @@
-//! The catalogue of supported resource types. Each type has one row, which holds everything that tagwright knows about
-//! it.
+//! The catalogue of resource types. The generator in the repository's `catalogue/` folder writes `generated/`.
 //!
-//! The rows are constants, so nothing is built or parsed when the program starts.
+//! A table may select hundreds of types, while one event concerns only one. So each type has a small summary that is
+//! compiled in (`Type`), and `Details` that are parsed from JSON when the type is first used.
 
+mod generated;
 mod ids;
 pub mod paths;
 pub mod permissions;
 mod records;
-mod rows;
+mod services;
 #[cfg(test)]
 mod tests;
 pub mod wire;
 
-pub use ids::{IdAt, Ids};
+use std::cmp::Ordering;
+use std::sync::OnceLock;
+
+pub use generated::{NEWEST_EDITION, TYPES};
+pub use ids::{IdAt, IdPattern};
 pub use records::RecordedCall;
-pub use rows::TYPES;
-use wire::{Lookup, Way};
+use serde::{Deserialize, Serialize};
+pub use services::{Meaning, Protocol, Service};
+use wire::Way;
 
-use crate::model::{TagLimits, Taggable};
+use crate::model::{ParentType, TagLimits, Taggable};
 
+const DETAILS: &str = include_str!("generated/details.jsonl");
 /// The maximum number of values in one EC2 filter.
 const FILTER_VALUES: usize = 200;
 
-#[derive(Clone, Copy)]
 pub struct Type {
     pub taggable: Taggable,
-    /// The prefix of the type's ids, such as `vol-`. It is set only for EC2-style ids, where the prefix shows the type,
-    /// so users can give the id without an ARN.
+    /// The `eventSource` in this type's CloudTrail records, without `.amazonaws.com`.
+    pub event_source: &'static str,
+    /// The prefix of the type's ids, such as `vol-`. It is set only if a bare id is enough to identify the type.
     pub id_prefix: Option<&'static str>,
-    /// The type of the resource's parent, such as `ec2:instance` for a volume.
-    pub parent: Option<&'static str>,
+    pub parent: Option<ParentType>,
+    /// The facts that rules can use for this type, besides those that every type has.
+    pub facts: &'static [&'static str],
     /// True if launching an instance can create resources of this type, as it does volumes and network interfaces.
     pub comes_with_launch: bool,
-    /// How many resources one call can describe.
-    pub batch: usize,
-    /// True for a global type, such as a CloudFront distribution. Its events and API calls are in us-east-1.
-    pub is_global: bool,
     /// True if the service may answer "not found" for minutes after a resource is created.
     pub is_slow_to_appear: bool,
-    /// The fixed id of a resource that AWS creates and manages itself, such as the backup vault
-    /// `aws/efs/automatic-backup-vault`. Nothing but the id shows that AWS manages it.
-    pub aws_managed_id: Option<&'static str>,
-    pub creations: &'static [RecordedCall],
+    is_batched: bool,
+    details: OnceLock<Box<Details>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Details {
+    #[serde(rename = "name")]
+    _name: &'static str,
+    /// The form of the type's ARNs, with variables such as `${Region}` and `${CrawlerName}`.
+    pub arn: &'static str,
+    /// The APIs that serve this type. Most types have one. Load balancers have two, because the classic ones have an
+    /// API of their own.
+    pub ways: Vec<Way>,
+    #[serde(default)]
+    pub creations: Vec<RecordedCall>,
     /// The calls that attach a resource to its parent, such as AttachVolume.
-    pub attachments: &'static [RecordedCall],
+    #[serde(default)]
+    pub attachments: Vec<RecordedCall>,
     /// The name of the EC2 filter that limits a listing to the children of one parent.
     pub parent_filter: Option<&'static str>,
-    way: Way,
-    /// The calls for an older form of this type that has its own API and id format, such as classic load balancers.
-    older_way: Option<&'static Way>,
+    /// A pattern that captures the parent's id from a resource's id. For example, a Lambda function's log group is
+    /// named after the function.
+    parent_in_id: Option<IdPattern>,
+    /// Matches the ids of the defaults that AWS creates in every account, such as RDS's default parameter groups.
+    aws_managed_ids: Option<IdPattern>,
+    pub evidence: Evidence,
+}
+
+/// The strongest reason to believe that a type's row is right.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// A resource was listed, tagged and untagged on moto or ministack.
+    Emulator,
+    /// The listing matches a recorded reply from AWS.
+    Recording,
+    /// Two of AWS's models agree.
+    Models,
 }
 
 impl Type {
     pub fn named(name: &str) -> Option<&'static Self> {
-        TYPES.iter().find(|kind| kind.taggable.name == name)
+        TYPES.binary_search_by_key(&name, |kind| kind.taggable.name).ok().map(|index| &TYPES[index])
+    }
+
+    pub fn details(&self) -> &Details {
+        self.details.get_or_init(|| parse(self.details_as_json()))
+    }
+
+    pub fn details_as_json(&self) -> &'static str {
+        line_named(DETAILS, self.taggable.name)
+    }
+
+    /// How many resources one call can describe.
+    pub fn batch(&self) -> usize {
+        if self.is_batched { FILTER_VALUES } else { 1 }
     }
 
     /// Whether `text` is a well-formed id for this type.
     pub fn is_id(&self, text: &str) -> bool {
-        self.way_to(text).is_some()
-    }
-
-    /// Whether this type has the named fact: `instance_type`, `volume_type` or `vpc_id`.
-    pub fn has_fact(&self, name: &str) -> bool {
-        self.facts().any(|fact| fact == name)
-    }
-
-    /// The names of the facts that rules can use for this type, in addition to the facts that every type has.
-    pub fn facts(&self) -> impl Iterator<Item = &'static str> {
-        self.way.list.facts.iter().filter_map(|(fact, _)| fact.name())
-    }
-
-    pub fn ways(&self) -> impl Iterator<Item = &Way> {
-        std::iter::once(&self.way).chain(self.older_way)
+        self.id_prefix.is_none_or(|prefix| text.starts_with(prefix)) && self.way_to(text).is_some()
     }
 
     pub fn way_to(&self, id: &str) -> Option<&Way> {
-        self.ways().find(|way| way.ids.allow(id))
+        self.details().ways.iter().find(|way| way.ids.allow(id))
+    }
+
+    pub fn is_managed_by_aws(&self, id: &str) -> bool {
+        self.details().aws_managed_ids.as_ref().is_some_and(|ids| ids.matches(id))
+    }
+
+    pub fn parent_in_id<'a>(&self, id: &'a str) -> Option<&'a str> {
+        self.details().parent_in_id.as_ref()?.capture(id)
     }
 }
 
-/// The builder methods that the catalogue's rows use.
+fn parse<T: Deserialize<'static>>(line: &'static str) -> T {
+    serde_json::from_str(line).expect("a test parses every line of the catalogue")
+}
+
+/// Returns the line of a generated file that starts with `{"name":"NAME"`, or an empty text if there is none. The lines
+/// are sorted by name. A binary search lets a cold start load only a few pages of the file.
+fn line_named(mut lines: &'static str, name: &str) -> &'static str {
+    while !lines.is_empty() {
+        let start = lines[..lines.len() / 2].rfind('\n').map_or(0, |newline| newline + 1);
+        let (line, after) = lines[start..].split_once('\n').unwrap_or((&lines[start..], ""));
+        match line.split('"').nth(3).cmp(&Some(name)) {
+            Ordering::Less => lines = after,
+            Ordering::Equal => return line,
+            Ordering::Greater => lines = &lines[..start],
+        }
+    }
+    ""
+}
+
+/// The builder methods that the generated rows use.
 impl Type {
-    /// `name` is the type's name, such as `ec2:volume`. The part before its colon must be the service name that the
-    /// type's ARNs use. `lead` is the text just before the id in those ARNs, such as `volume/`.
-    const fn new(name: &'static str, lead: &'static str, creations: &'static [RecordedCall], way: Way) -> Self {
+    /// `name` must start with the service name in the type's ARNs, as `ec2:volume` does. `lead` is the text before the
+    /// id in those ARNs, such as `volume/`.
+    const fn new(name: &'static str, lead: &'static str, edition: u8) -> Self {
         let mut colon = 0;
         while colon < name.len() && name.as_bytes()[colon] != b':' {
             colon += 1;
         }
-        let is_global = way.list.call.service.is_global;
+        let service = name.split_at(colon).0;
         Self {
-            taggable: Taggable {
-                is_global,
-                arn_has_region: !is_global,
-                ..Taggable::new(name, name.split_at(colon).0, lead)
-            },
-            id_prefix: if let Ids::Hex(prefix) = way.ids { Some(prefix) } else { None },
+            taggable: Taggable { edition, ..Taggable::new(name, service, lead) },
+            event_source: service,
+            id_prefix: None,
             parent: None,
+            facts: &[],
             comes_with_launch: false,
-            batch: if let Lookup::Filter(_) = way.lookup { FILTER_VALUES } else { 1 },
-            is_global,
             is_slow_to_appear: false,
-            aws_managed_id: None,
-            creations,
-            attachments: &[],
-            parent_filter: None,
-            way,
-            older_way: None,
+            is_batched: false,
+            details: OnceLock::new(),
         }
     }
 
-    const fn limits(mut self, limits: TagLimits) -> Self {
-        self.taggable.limits = limits;
+    const fn global(mut self) -> Self {
+        self.taggable.is_global = true;
         self
     }
 
-    const fn no_account_in_arn(mut self) -> Self {
-        self.taggable.arn_has_account = false;
+    const fn by_name_only(mut self) -> Self {
+        self.taggable.by_name_only = true;
         self
     }
 
@@ -126,36 +176,63 @@ impl Type {
         self
     }
 
+    const fn only_with_tag_apis(mut self) -> Self {
+        self.taggable.needs_tag_apis = true;
+        self
+    }
+
+    const fn no_region_in_arn(mut self) -> Self {
+        self.taggable.arn_has_region = false;
+        self
+    }
+
+    const fn no_account_in_arn(mut self) -> Self {
+        self.taggable.arn_has_account = false;
+        self
+    }
+
+    const fn limits(mut self, limits: &'static TagLimits) -> Self {
+        self.taggable.limits = limits;
+        self
+    }
+
     const fn recycled_as(mut self, name: &'static str) -> Self {
         self.taggable.recycle_bin_type = Some(name);
         self
     }
 
-    const fn slow_to_appear(self) -> Self {
-        Self { is_slow_to_appear: true, ..self }
+    const fn batched(mut self) -> Self {
+        self.is_batched = true;
+        self
     }
 
-    const fn only_with_tag_apis(self) -> Self {
-        Self { taggable: Taggable { needs_tag_apis: true, ..self.taggable }, ..self }
+    const fn slow_to_appear(mut self) -> Self {
+        self.is_slow_to_appear = true;
+        self
     }
 
-    const fn aws_manages(self, id: &'static str) -> Self {
-        Self { aws_managed_id: Some(id), ..self }
+    const fn launched(mut self) -> Self {
+        self.comes_with_launch = true;
+        self
     }
 
-    const fn child_of(self, parent: &'static str, filter: &'static str) -> Self {
-        Self { parent: Some(parent), parent_filter: Some(filter), ..self }
+    const fn recorded_by(mut self, event_source: &'static str) -> Self {
+        self.event_source = event_source;
+        self
     }
 
-    const fn launched(self) -> Self {
-        Self { comes_with_launch: true, ..self }
+    const fn id_prefix(mut self, prefix: &'static str) -> Self {
+        self.id_prefix = Some(prefix);
+        self
     }
 
-    const fn attached(self, attachments: &'static [RecordedCall]) -> Self {
-        Self { attachments, ..self }
+    const fn child_of(mut self, name: &'static str, since_edition: u8) -> Self {
+        self.parent = Some(ParentType { name, since_edition });
+        self
     }
 
-    const fn or_older(self, way: &'static Way) -> Self {
-        Self { older_way: Some(way), ..self }
+    const fn facts(mut self, facts: &'static [&'static str]) -> Self {
+        self.facts = facts;
+        self
     }
 }

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{TYPES, Type};
+use super::{Service, TYPES, Type};
 use crate::model::{Arn, Place};
 
 fn kind(name: &str) -> &'static Type {
@@ -19,16 +19,94 @@ fn created(name: &str, record: &Value) -> Vec<String> {
 }
 
 #[test]
-fn each_row_has_a_name_and_arns_of_its_own() {
-    let place = Place::new("111122223333", "eu-west-1");
-    for each in TYPES {
-        let arn = each.taggable.arn(&place, "x");
-        let claiming = TYPES.iter().filter(|other| other.taggable.id_in(Arn::parse(&arn).unwrap()).is_some());
-        assert_eq!(claiming.count(), 1, "{arn}");
-        assert!(std::ptr::eq(kind(each.taggable.name), each));
-        assert!(each.parent.is_none_or(|parent| Type::named(parent).is_some()));
-        assert!(!each.is_id("") && !each.is_id("a\nb") && !each.is_id(&"a".repeat(2000)), "{arn}");
+fn each_row_parses_and_is_found_by_its_name() {
+    for each in &TYPES {
+        let name = each.taggable.name;
+        assert!(std::ptr::eq(kind(name), each));
+        assert!(each.parent.is_none_or(|parent| Type::named(parent.name).is_some()));
+        assert!(!each.is_id("") && !each.is_id("a\nb") && !each.is_id(&"a".repeat(2000)), "{name}");
+        assert!(!each.is_managed_by_aws("") && each.parent_in_id("").is_none(), "{name}");
+        for way in &each.details().ways {
+            assert_eq!(Service::named(way.list.call.service).name, way.tag.service);
+        }
     }
+    assert_eq!(super::line_named(super::DETAILS, "ec2:volum"), "");
+}
+
+#[test]
+fn no_arn_belongs_to_two_types() {
+    let place = Place::new("111122223333", "eu-west-1");
+    let variable = regex_lite::Regex::new(r"\$\{\w+\}").unwrap();
+    for each in TYPES.iter().filter(|each| each.taggable.edition > 1) {
+        let form = each.details().arn.splitn(6, ':').last().unwrap().strip_prefix(each.taggable.lead).unwrap();
+        let id: String =
+            each.id_prefix.map_or(variable.replace_all(form, "x1").into(), |prefix| format!("{prefix}0a1b2c3d"));
+        // IAM's ARN pattern for a Batch job definition has no revision number, but every real ARN ends with one.
+        let revision = if each.taggable.name == "batch:job-definition" { ":1" } else { "" };
+        let arn = each.taggable.arn(&place, &(id + revision));
+        let claims = |other: &&Type| other.taggable.id_in(Arn::parse(&arn).unwrap()).is_some_and(|id| other.is_id(id));
+        let claiming: Vec<_> = TYPES.iter().filter(claims).map(|other| other.taggable.name).collect();
+        assert_eq!(claiming, [each.taggable.name], "{arn}");
+    }
+}
+
+#[test]
+fn a_record_may_differ_from_the_model_in_case_and_wrapping() {
+    let arn = "arn:aws:rds:eu-west-1:111122223333:subgrp:db";
+    for response in [
+        json!({"dBSubnetGroup": {"dBSubnetGroupArn": arn}}),
+        json!({"dBSubnetGroupArn": arn}),
+        json!({"DBSubnetGroup": {"DBSubnetGroupARN": arn}}),
+        json!({"CreateDBSubnetGroupResponse": {"dBSubnetGroup": {"dBSubnetGroupArn": arn}}}),
+    ] {
+        assert_eq!(created("rds:subgrp", &record("rds", "CreateDBSubnetGroup", json!({}), response)), ["db"]);
+    }
+    let request = json!({"applicationName": "shop", "deploymentGroupName": "blue"});
+    let group = record("codedeploy", "CreateDeploymentGroup", request, Value::Null);
+    assert_eq!(created("codedeploy:deploymentgroup", &group), ["shop/blue"]);
+    let half = record("codedeploy", "CreateDeploymentGroup", json!({"applicationName": "shop"}), Value::Null);
+    assert!(created("codedeploy:deploymentgroup", &half).is_empty());
+}
+
+/// The fixture lists where real CloudTrail records put the resource's id, for each type in the catalogue's first
+/// edition. The catalogue must look for the id at the same paths.
+#[test]
+fn the_first_editions_records_are_read_at_their_real_paths() {
+    let fixture: Value = include_str!("../../../../tests/fixtures/first-edition.json").parse().unwrap();
+    let wrap = |inner, step: &str| json!({step.rsplit('|').next().unwrap(): inner});
+    let with_text_at = |path: &str| path.rsplit('.').fold(json!("found"), wrap);
+    let finds = |path, real: &str| super::records::texts_in_record(&with_text_at(real), path) == ["found"];
+    for (each, row) in fixture.as_object().unwrap().iter().filter_map(|(name, row)| Some((Type::named(name)?, row))) {
+        for (calls, part) in [(&each.details().creations, "creations"), (&each.details().attachments, "attachments")] {
+            for real in row[part].as_array().unwrap() {
+                let is_read = |call: &super::RecordedCall| {
+                    real["name"] == call.prefix.unwrap_or(call.name)
+                        && real["also_edits"] == call.also_edits
+                        && finds(call.id.path(), real["path"].as_str().unwrap())
+                        && real["except"].as_str().is_none_or(|real| call.existing.is_some_and(|own| finds(own, real)))
+                };
+                assert!(calls.iter().any(is_read), "{}: {real}", each.taggable.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_call_on_another_accounts_catalog_creates_nothing_here() {
+    let in_catalog = |id| {
+        record("glue", "CreateDatabase", json!({"catalogId": id, "databaseInput": {"name": "sales"}}), Value::Null)
+    };
+    assert_eq!(created("glue:database", &in_catalog("111122223333")), ["sales"]);
+    assert!(created("glue:database", &in_catalog("444455556666")).is_empty());
+}
+
+#[test]
+fn a_right_covers_the_whole_form_of_an_arn() {
+    let resource = |name| kind(name).arn_pattern().splitn(6, ':').last().unwrap().to_owned();
+    assert_eq!(resource("ec2:volume"), "volume/*");
+    assert_eq!(resource("appmesh:mesh/virtualNode"), "mesh/*/virtualNode/*");
+    assert_eq!(resource("wafv2:webacl"), "*/webacl/*");
+    assert_eq!(resource("ecs:task-definition"), "task-definition/*");
 }
 
 #[test]
@@ -123,7 +201,7 @@ fn imports_copies_and_restores_create_resources_too() {
         ("rds:cluster", "RestoreDBClusterFromS3", json!({"dBClusterArn": arn("rds", "cluster:shop")}), "shop"),
         ("backup:backup-vault", "CreateLogicallyAirGappedBackupVault", vault, "safe"),
     ] {
-        let recorded = record(kind(name).event_source(), call, json!({"alarmName": "busy"}), response);
+        let recorded = record(kind(name).event_source, call, json!({"alarmName": "busy"}), response);
         assert_eq!(created(name, &recorded), [id], "{call}");
     }
 }

@@ -15,14 +15,17 @@ pub enum Reach {
 impl Reach {
     pub const NARROWEST_FIRST: [Self; 3] = [Self::None, Self::Ec2, Self::All];
 
-    /// The narrowest reach that covers a resource type.
-    pub fn needed_for(kind: &Taggable) -> Self {
+    /// The narrowest reach that covers a resource type. No reach covers the types of later editions, because an upgrade
+    /// must not give a deployed stack new rights.
+    pub fn needed_for(kind: &Taggable) -> Option<Self> {
         if [buckets::TAGGABLE.name, nodes::TAGGABLE.name].contains(&kind.name) {
-            Self::None
+            Some(Self::None)
+        } else if kind.edition > 1 {
+            None
         } else if kind.service == "ec2" {
-            Self::Ec2
+            Some(Self::Ec2)
         } else {
-            Self::All
+            Some(Self::All)
         }
     }
 
