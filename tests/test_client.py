@@ -8,7 +8,7 @@ from support import requests
 from support.applying import apply, statuses, table, unmarked
 from support.fake_aws import ACCOUNT, iso
 from support.modelled import Modelled
-from support.models import SESSION, calls_of, catalogue, operation_of, protocol_of
+from support.models import SESSION, calls_of
 from support.programs import TABLE, Function, sealed
 from support.queues import URLS, drain
 
@@ -40,32 +40,6 @@ def serving():
 
 def tags_of(aws):
     return [unmarked(tags) for tags in aws.tags.values()]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", catalogue())
-def test_every_call_of_a_row_is_the_one_that_botocore_makes(serving, name):
-    """The fake service splits its three resources over two pages, and likewise the tags if the API pages them."""
-    aws, theirs, ours = serving(name), {"Their": "own"}, {"Env": "prod", "a b/c=d+é": "x:y @z", "Third": "3"}
-    for tags in aws.tags.values():
-        tags |= theirs
-    apply(aws.env, name, tags=ours)
-    assert tags_of(aws) == [theirs | ours] * len(aws.tags)
-    written = len(aws.tag_writes())
-    assert list(statuses(apply(aws.env, name, *map(aws.arn, aws.tags), tags=ours)).values()) == ["unchanged"] * len(
-        aws.tags
-    )
-    assert len(aws.tag_writes()) == written
-    apply(aws.env, name)
-    assert list(aws.tags.values()) == [theirs] * len(aws.tags)
-
-    made = [request for request in aws.seen if hasattr(request, "call")]
-    assert {request.call["name"] for request in made} == {
-        call["name"] for way in aws.row["wire"] for call in calls_of(way)
-    }
-    for request in made:
-        assert request.region == aws.region
-        requests.check(operation_of(request.call), protocol_of(request.call), request)
 
 
 def check_as(service, protocol, request):

@@ -1,4 +1,4 @@
-"""Tests the catalogue's resource types and an organization against moto.
+"""Tests the first edition's resource types and an organization against moto.
 
 boto3 creates the resources and reads their tags.
 """
@@ -6,10 +6,10 @@ boto3 creates the resources and reads their tags.
 import boto3
 import pytest
 from support.applying import apply, statuses, unmarked
-from support.emulated import MET_MOTO, MOTO_LACKS
+from support.emulated import MOTO_LACKS, RUNS_ON
 from support.fake_aws import REGION
 from support.making import MAKERS
-from support.models import catalogue
+from support.models import catalogue, first_edition
 from support.moto import beside_moto, moto
 from support.programs import TABLE, Function, event
 
@@ -24,8 +24,9 @@ def server():
 
 
 def test_each_type_has_met_moto_or_says_why_not():
-    assert sorted([*MET_MOTO, *MOTO_LACKS]) == sorted(catalogue())
-    assert MAKERS.keys() >= MET_MOTO
+    on_moto = first_edition().keys() & RUNS_ON["moto"]
+    assert sorted([*on_moto, *MOTO_LACKS]) == sorted(first_edition())
+    assert MAKERS.keys() >= on_moto
 
 
 def case(name):

@@ -344,5 +344,5 @@ def test_a_bucket_named_in_the_wrong_one_of_the_tables_regions_is_left_alone(fak
 def test_a_payloads_account_bounds_its_arns(org):
     id, *_ = volume = org.volume(org.maps)
     payload = {"account_id": org.web, "resources": [f"arn:aws:ec2:{REGION}:{org.maps}:volume/{id}"]}
-    assert "rules out" in cli("invoke", json.dumps(payload), env=org.env, code=1).stderr
+    assert "names a different place" in cli("invoke", json.dumps(payload), env=org.env, code=1).stderr
     assert org.tagged(volume) is None

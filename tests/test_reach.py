@@ -5,7 +5,8 @@ import json
 import pytest
 from support.fake_aws import ACCOUNT, REGION
 from support.ministack import eventually, ministack
-from support.programs import NOWHERE, cli, event
+from support.models import first_edition
+from support.programs import cli, event
 from support.reaches import REACHES, covers
 from support.templates import RELEASED
 from support.worlds import MinistackWorld
@@ -116,7 +117,7 @@ def test_the_role_tags_what_the_reach_covers_and_no_more(deployment, reach):
 def test_each_call_of_the_catalogue_matches_one_rule_if_it_is_in_reach(deployment, reach):
     deployment.move_to(reach)
     matching = deployment.matcher()
-    for kind in json.loads(cli("types", "--json", env=NOWHERE).stdout):
+    for kind in first_edition().values():
         for each in kind["creations"] + kind["attachments"]:
             name = each["name"] + ("0150331" if each["prefix"] else "")
             body = call(each["event_source"].removesuffix(".amazonaws.com"), name) | {"source": each["source"]}
@@ -186,6 +187,28 @@ def test_the_role_keeps_the_journal_and_the_cli_finds_it_through_the_stack(deplo
     (entry,) = json.loads(cli("log", "--json", volume, env=deployment.stack.env).stdout)["entries"]
     assert ([change["result"] for change in entry["changes"]], ":function:" in entry["who"]) == (["made"], True)
     assert "ok   the journal can be read" in cli("doctor", env=deployment.stack.env, code=None).stdout
+
+
+def test_a_printed_stack_gets_a_new_type_tagged_from_its_event(deployment, tmp_path):
+    deployment.move_to("none")
+    stack, table = deployment.stack, "resources: [{name: activities, types: states:activity, tags: {Env: prod}}]"
+    deployment.world.table(table)
+    assert "tagwright stack" in cli("doctor", env=stack.env, code=1).stdout
+    steps = stack.client("stepfunctions")
+    arn = steps.create_activity(name="review")["activityArn"]
+    assert "AccessDenied" in deployment.invoke(arn)
+
+    (tmp_path / "reach.yaml").write_text(cli("stack", env=stack.env).stdout)
+    stack.deploy(tmp_path / "reach.yaml", name="tagwright-reach")
+    try:
+        assert "tagwright stack" not in cli("doctor", env=stack.env, code=None).stdout
+        deployment.publish(call("states", "CreateActivity", responseElements={"activityArn": arn}))
+        eventually(lambda: {"key": "Env", "value": "prod"} in steps.list_tags_for_resource(resourceArn=arn)["tags"])
+    finally:
+        cloudformation = stack.client("cloudformation")
+        cloudformation.delete_stack(StackName="tagwright-reach")
+        cloudformation.get_waiter("stack_delete_complete").wait(StackName="tagwright-reach", WaiterConfig={"Delay": 1})
+        deployment.world.table(TABLE)
 
 
 def test_a_denied_key_is_refused_in_any_case_and_a_narrower_reach_takes_back_its_rights(deployment):

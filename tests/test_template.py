@@ -53,6 +53,14 @@ def generate(*arguments):
     return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
+def test_the_catalogue_follows_awss_models_and_the_overrides():
+    done = subprocess.run(
+        [sys.executable, "-m", "catalogue", "--check"], cwd=ROOT, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+
+
 def test_the_template_and_the_docs_follow_the_catalogue():
     done = generate("--check")
     assert done.returncode == 0, done.stdout + done.stderr
@@ -62,7 +70,12 @@ def test_the_generator_finds_and_reverts_a_manual_edit(tmp_path):
     for folder in ("docs", "organization"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(TEMPLATE, tmp_path)
-    edits = {"template.yaml": "RunInstances", "docs/types.md": "CreateVolume", "docs/pull-requests.md": "ListQueueTags"}
+    shutil.copy(ROOT / "README.md", tmp_path)
+    edits = {
+        "template.yaml": "RunInstances",
+        "docs/type-list.md": "CreateVolume",
+        "docs/pull-requests.md": "ListQueueTags",
+    }
     edits |= {"organization/member.yaml": "RunInstances", "organization/stackset.yaml": "DriftRepair"}
     for name, word in edits.items():
         (tmp_path / name).write_text((ROOT / name).read_text().replace(word, "Edited"))
@@ -206,10 +219,10 @@ def test_each_added_rule_may_invoke_the_function_and_leave_dead_letters(reach, c
     rules = stack.of_type("AWS::Events::Rule")
     arns = {f"<{name}.Arn>" for name in rules}
     (statement,) = stack.resources["BusDeadLettersPolicy"]["PolicyDocument"]["Statement"]
-    senders = listed(statement["Condition"]["ArnEquals"]["aws:SourceArn"])
+    senders = listed(statement["Condition"]["ArnLike"]["aws:SourceArn"])
     assert len(rules) == count
     assert arns == {each["SourceArn"] for each in stack.of_type("AWS::Lambda::Permission").values()}
-    assert arns == {each for each in senders if not each.startswith("<Function")}
+    assert arns == {each for each in senders if not each.startswith("<Function") and not each.endswith("-reach-*")}
     for rule in rules.values():
         (target,) = rule["Targets"]
         assert (target["Arn"], target["DeadLetterConfig"]) == ("<Function.Arn>", {"Arn": "<BusDeadLetters.Arn>"})

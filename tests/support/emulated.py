@@ -1,61 +1,13 @@
-"""Records which resource types are tested against an emulator.
+"""Says which resource types are tested against which emulator."""
 
-The list in docs/types.md is generated from this file, and test_moto.py checks that it is accurate.
-"""
+import yaml
 
-MET_MOTO = {
-    "apigateway:apis",
-    "backup:backup-vault",
-    "cloudfront:distribution",
-    "cloudwatch:alarm",
-    "dynamodb:table",
-    "ec2:elastic-ip",
-    "ec2:image",
-    "ec2:instance",
-    "ec2:natgateway",
-    "ec2:network-interface",
-    "ec2:security-group",
-    "ec2:snapshot",
-    "ec2:subnet",
-    "ec2:transit-gateway",
-    "ec2:volume",
-    "ec2:vpc",
-    "ec2:vpc-endpoint",
-    "ec2:vpn-connection",
-    "ecr:repository",
-    "ecs:cluster",
-    "ecs:service",
-    "elasticache:cluster",
-    "elasticache:replicationgroup",
-    "elasticfilesystem:file-system",
-    "elasticloadbalancing:loadbalancer",
-    "elasticloadbalancing:targetgroup",
-    "elasticmapreduce:cluster",
-    "es:domain",
-    "events:rule",
-    "firehose:deliverystream",
-    "fsx:file-system",
-    "glue:job",
-    "kinesis:stream",
-    "kms:key",
-    "lambda:function",
-    "logs:log-group",
-    "rds:cluster",
-    "rds:cluster-snapshot",
-    "rds:db",
-    "rds:snapshot",
-    "redshift:cluster",
-    "route53:hostedzone",
-    "sagemaker:endpoint",
-    "sagemaker:notebook-instance",
-    "secretsmanager:secret",
-    "sns",
-    "sqs",
-    "states:stateMachine",
-}
+from .programs import ROOT
 
-# The types that moto cannot test, each with the reason ("it" is moto). These types are checked only against botocore's
-# API models.
+# The types that each emulator runs, by the emulator's name. The catalogue takes its evidence from the same file.
+RUNS_ON = yaml.safe_load((ROOT / "catalogue/evidence.yaml").read_text())["emulator"]
+
+# The first edition's types that moto cannot test, each with the reason ("it" is moto).
 MOTO_LACKS = {
     "airflow:environment": "it has no such service",
     "apigateway:restapis": "it has the tag calls only for stages",

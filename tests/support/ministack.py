@@ -77,9 +77,9 @@ class Ministack:
         keys = {"aws_access_key_id": account, "aws_secret_access_key": "test"}
         return boto3.client(service, endpoint_url=self.url, region_name=region, **keys)
 
-    def deploy(self, template, *parameters):
+    def deploy(self, template, *parameters, name="tagwright"):
         """Runs the real `sam deploy`, which creates or updates the stack."""
-        command = ["sam", "deploy", "--template", template, "--stack-name", "tagwright", "--resolve-s3"]
+        command = ["sam", "deploy", "--template", template, "--stack-name", name, "--resolve-s3"]
         command += ["--capabilities", "CAPABILITY_IAM", "--no-progressbar"]
         command += ["--parameter-overrides", *parameters] if parameters else []
         subprocess.run(command, env=os.environ | self.env | {"SAM_CLI_POLL_DELAY": "0.5"}, check=True)

@@ -4,6 +4,7 @@ It covers what moto lacks: paging, expiring page tokens, injected faults, and se
 """
 
 import json
+import re
 import time
 from xml.sax.saxutils import escape
 
@@ -19,6 +20,7 @@ UUID = "0000000#-aaaa-4bbb-8ccc-dddddddddddd"
 IDS = {
     "apigateway:apis": "a1b2c3d4e#",
     "apigateway:restapis": "a1b2c3d4e#",
+    "batch:job-definition": "web:1#",
     "cloudfront:distribution": "E1ABCDEF#",
     "cloudwatch:alarm": "CPU > 90%: wéb/#",
     "ecr:repository": "team/web-#",
@@ -38,14 +40,38 @@ IDS = {
 }
 
 
+def id_form(row, way_number):
+    ids = row["wire"][way_number]["ids"]
+    if "hex" in ids:
+        return ids["hex"] + f"{way_number}123456789abcdef#".rjust(17, "0")
+    if form := IDS.get(row["type"]):
+        return form[way_number] if isinstance(form, list) else form
+    if row["catalogue"] == 1:
+        return "web-#"
+    # A UUID is long enough for the minimum length of nearly every ID.
+    return re.sub(r"\$\{.*?\}", UUID.replace("a", "abc"[way_number]), models.id_template(row))
+
+
+def parts_of(template, id):
+    """Splits an ID by a template such as `{scope}/stages/{stageName}`. Returns the text for each name in braces."""
+    values = re.fullmatch(re.sub(r"\\\{.*?\\\}", "(.+)", re.escape(template)), id).groups()
+    return dict(zip(re.findall(r"\{(.*?)\}", template), values, strict=True))
+
+
 def leaves(value):
     if isinstance(value, dict | list):
         return [leaf for inner in (value.values() if isinstance(value, dict) else value) for leaf in leaves(inner)]
     return [value]
 
 
+def key_and_value(tag):
+    if isinstance(tag, str):
+        return [tag]
+    return [tag[member] for member in sorted(tag, key=lambda member: "value" in member.lower())]
+
+
 def put(target, path, value, are_lists=()):
-    *outer, last = path.split(".")
+    *outer, last = re.sub(r"\|\w+", "", path).split(".")
     for step in outer:
         target = target.setdefault(step, {})
     target[last] = value if not isinstance(value, list) or all(are_lists[-1:]) else next(iter(value), None)
@@ -63,15 +89,13 @@ class Modelled(FakeAws):
     def __init__(self, name, count=3):
         super().__init__()
         self.row = models.catalogue()[name]
-        self.region = "us-east-1" if self.row["global"] else REGION
+        self.region = "us-east-1" if self.row["global"] or any(way["only_in"] for way in self.row["wire"]) else REGION
         self.tags, self.ways, self.seen = {}, {}, []
         # `facts` maps a resource ID to extra fields for the service's replies about it, as {path in the reply: value}.
         self.facts, self.history = {}, []
         self.created = time.time()
-        forms = IDS.get(name, "web-#")
-        for way, form in zip(self.row["wire"], forms if isinstance(forms, list) else [forms], strict=True):
-            form = way["ids"]["hex"] + "0123456789abcdef#" if "hex" in way["ids"] else form
-            for id in (form.replace("#", str(n)) for n in range(count)):
+        for number, way in enumerate(self.row["wire"]):
+            for id in (id_form(self.row, number).replace("#", str(n)) for n in range(count)):
                 self.tags[id], self.ways[id] = {}, way
 
     def arn(self, id):
@@ -83,14 +107,27 @@ class Modelled(FakeAws):
 
     def serve(self, request):
         """Serves the type's calls under their names in the catalogue, so that `fail` and `meddle` work on them too."""
-        for way in self.row["wire"]:
-            for call in models.calls_of(way):
-                if requests.is_for(operation_of(call), protocol_of(call), request):
-                    request.way, request.call = way, call
-                    self.seen.append(request)
-                    setattr(self, call["name"].replace(":", "_"), self._answer)
-                    return self._in_its_protocol(request)
-        return super().serve(request)
+        calls = [(way, call) for way in self.row["wire"] for call in models.calls_of(way)]
+        fitting = [(way, call) for way, call in calls if self._fits(way, call, request)]
+        if not fitting:
+            return super().serve(request)
+        # A listing and a lookup may be the same operation. The lookup then has more parameters.
+        request.way, request.call = max(fitting, key=lambda each: len(each[1]["input"]))
+        self.seen.append(request)
+        setattr(self, request.call["name"].replace(":", "_"), self._answer)
+        return self._in_its_protocol(request)
+
+    def _fits(self, way, call, request):
+        operation, protocol = operation_of(call), protocol_of(call)
+        if not requests.is_for(operation, protocol, request):
+            return False
+        if [each["name"] for way in self.row["wire"] for each in models.calls_of(way)].count(call["name"]) == 1:
+            return True
+        given = leaves(requests.parameters(operation, protocol, request))
+        wanted = leaves([call["route"], *(value["value"] for _, value in call["input"] if "value" in value)])
+        if any(re.search(r"\{(id|arn)", str(text)) for text in wanted):
+            return any(self.ways[id] is way and self._is_named(id, given) for id in self.tags)
+        return all(value in given for value in wanted[1:] if "{" not in str(value))
 
     def _operation(self, r):
         if hasattr(r, "call"):
@@ -119,15 +156,11 @@ class Modelled(FakeAws):
         if read is None:
             reply = self._write(given, *named)
         elif read is way["within"]:
-            reply = self._page(read, given, [id.rpartition("/")[0] for id in own], self._scope)
+            reply = self._page(read, given, [self._scope_of(id) for id in own], self._scope)
         elif read is way["list"]:
             scopes = [str(leaf).removeprefix(self._scope_arn("")) for leaf in leaves(given)]
-            inside = [id for id in own if not way["within"] or id.rpartition("/")[0] in scopes]
-            asks_by_id = (
-                "parameter" in way["lookup"]
-                or [each["call"]["name"] for each in models.reads_of(way)].count(call["name"]) > 1
-            )
-            is_by_id = way["lookup"].get("filter") in leaves(given) or asks_by_id and named
+            inside = [id for id in own if not way["within"] or self._scope_of(id) in scopes]
+            is_by_id = way["lookup"].get("filter") in leaves(given) or "parameter" in way["lookup"] and named
             reply = self._page(read, given, named if is_by_id else inside, self._item)
         elif not named:
             raise AwsError(404, "ResourceNotFoundException")
@@ -144,16 +177,17 @@ class Modelled(FakeAws):
 
     def _is_named(self, id, texts):
         url = f"https://sqs.{self.region}.amazonaws.com/{ACCOUNT}/{id}"
-        return bool({id, self.arn(id), url} & set(texts)) or set(id.rsplit("/", 1)) <= set(texts)
+        return bool({id, f"/{id}", self.arn(id), url} & set(texts)) or set(id.rsplit("/", 1)) <= set(texts)
 
     def _write(self, given, id):
         """Handles a tag or untag call.
 
-        The tags are in the parameter whose name contains "tag", as a map, a list of pairs or a list of keys.
+        The tags are in the one collection that does not name the resource, as a map, a list of pairs or a list of keys.
         """
-        (tags,) = (value for name, value in given.items() if "tag" in name.lower())
-        tags = tags.get("Items", tags) if isinstance(tags, dict) else tags
-        each = tags.items() if isinstance(tags, dict) else [leaves(tag) for tag in tags]
+        collections = (value for value in given.values() if isinstance(value, dict | list))
+        (tags,) = (value for value in collections if not self._is_named(id, leaves(value)))
+        tags = tags.get("Items", tags.get("tags", tags)) if isinstance(tags, dict) else tags
+        each = tags.items() if isinstance(tags, dict) else [key_and_value(tag) for tag in tags]
         if len(each) > self.row["tags_in_a_call"]:
             raise AwsError(400, "InvalidInput")
         for key, *value in each:
@@ -169,33 +203,48 @@ class Modelled(FakeAws):
         if not read["pages"]:
             return names
         kind, pages = models.variant(read["pages"])
-        sent = {name.lower(): value for name, value in given.items()}.get(pages["send"].lstrip("?").lower())
-        # The page tokens are long enough for every API model's minimum length, and contain characters that must be
-        # escaped in a query string.
-        marks = names if kind == "after" else [f"after+{n}/of the list==" for n in range(len(names))]
+        own, shape = models.parameter(read["call"], pages["send"])
+        sent, length = given.get(own), shape.metadata.get("min", 0)
+        # The page tokens contain characters that must be escaped in a query string.
+        marks = names if kind == "after" else [f"after+{n}/of it=".ljust(length, "=") for n in range(len(names))]
         start = marks.index(sent) + 1 if sent else 0
         if start + PAGE < len(names):
             put(reply, *((pages["more"], True) if kind == "after" else (pages["next"], marks[start + PAGE - 1])))
         return names[start : start + PAGE]
 
     def _page(self, read, given, names, make):
-        reply, path = {}, read["items"].split("|")[0]
+        reply, path = {}, re.sub(r"\|\w+", "", read["items"])
         items = [make(read, name) for name in self._cut(read, given, names, reply)]
         is_json = "json" in protocol_of(read["call"])
-        put(
-            reply, path, items, models.walk(operation_of(read["call"]).output_shape, path, "json")[1] if is_json else ()
-        )
+        put(reply, path, items, models.walk(models.body_of(read["call"]), path, "json")[1] if is_json else ())
         return reply
 
     def _scope_arn(self, name):
         return f"arn:aws:ecs:{self.region}:{ACCOUNT}:cluster/{name}"
 
+    def _scope_of(self, id):
+        """Returns the name of the parent under which a resource is listed."""
+        at = self.ways[id]["list"]["id"]
+        if "{scope}" in at["path"]:
+            return parts_of(at["path"], id)["scope"]
+        return id.rpartition("/")[0] if self.row["catalogue"] == 1 else f"parent-of-{id.replace('/', '-')}"
+
     def _scope(self, read, name):
-        return {read["id"]["path"]: name} if read["id"]["path"] else self._scope_arn(name)
+        if not read["id"]["path"]:
+            return self._scope_arn(name) if self.row["type"] == "ecs:service" else name
+        item = {}
+        put(item, read["id"]["path"], name)
+        return item
 
     def _item(self, read, id, keys=None):
         item = {}
-        if read["id"]:
+        if read["id"] and read["id"]["form"] == "parts":
+            for path, text in parts_of(read["id"]["path"], id).items():
+                if not path:
+                    return text
+                if path != "scope":
+                    put(item, path, text)
+        elif read["id"]:
             text = {"id": id, "arn": self.arn(id), "tail": f"/{ACCOUNT}/{id}"}[read["id"]["form"]]
             if not read["id"]["path"]:
                 return text

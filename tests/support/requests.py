@@ -22,9 +22,9 @@ def form_of(request):
 def labels(operation, request):
     """Returns the values of the URI's path parameters, or None if the request is not for this operation."""
     path, _, fixed = operation.http["requestUri"].partition("?")
-    found = re.fullmatch(re.sub(r"\{.*?\}", "([^/]+)", path), request.path)
+    found = re.fullmatch(re.sub(r"\{[^}]*\}", "([^/]+)", re.sub(r"\{[^}]*\+\}", "(.+)", path)), request.path)
     if found and request.method == operation.http["method"] and parse_qs(fixed).items() <= request.query.items():
-        return dict(zip(re.findall(r"\{(.*?)\}", path), map(unquote, found.groups()), strict=True))
+        return dict(zip(re.findall(r"\{(.*?)\+?\}", path), map(unquote, found.groups()), strict=True))
     return None
 
 
@@ -84,9 +84,10 @@ def parameters(operation, protocol, request):
     shape = operation.input_shape
     if protocol in ("ec2", "query"):
         return from_form(shape, "", form_of(request), protocol) or {}
+    payload = shape.serialization.get("payload")
     if protocol != "rest-xml":
-        found = from_json(shape, request.json())
-    elif payload := shape.serialization.get("payload"):
+        found = from_json(shape, {payload: request.json()} if payload else request.json())
+    elif payload:
         found = {payload: from_xml(shape.members[payload], ET.fromstring(request.body))}
     else:
         found = from_xml(shape, ET.fromstring(request.body)) if request.body else {}

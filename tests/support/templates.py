@@ -81,6 +81,8 @@ class Stack:
                 return self.holds(name)
             case [("Fn::Select", [index, items])]:
                 return self.resolve(items)[index]
+            case [("Fn::ImportValue", name)]:
+                return f"<{self.resolve(name)}>"
             case [("Fn::Split", [separator, text])]:
                 return self.resolve(text).split(separator)
         return {key: value for key, each in part.items() if (value := self.resolve(each)) is not ABSENT}
