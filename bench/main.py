@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 import audits
+import every_type
 import journal
 import scale
 import sweeps
@@ -80,6 +81,10 @@ def resources(folder: Path) -> None:
     print_table(["tagwright"], (row for measure in measures for row in measure(aws, FUNCTION)))
 
 
+def types(_: Path) -> None:
+    print_table(["tagwright"], every_type.measure(FUNCTION, CLI))
+
+
 def alone(folder: Path) -> None:
     aws = Fleet(folder)
     rows = chain(
@@ -104,5 +109,12 @@ if __name__ == "__main__":
     if sys.platform != "linux":
         raise SystemExit("the benchmark runs only on Linux, because it reads Linux's per-process CPU clocks")
     with tempfile.TemporaryDirectory() as scratch:
-        parts = {"bucket": bucket, "resources": resources, "alone": alone, "audit": audit, "journal": journalling}
+        parts = {
+            "bucket": bucket,
+            "resources": resources,
+            "types": types,
+            "alone": alone,
+            "audit": audit,
+            "journal": journalling,
+        }
         parts[sys.argv[1]](Path(scratch))

@@ -14,7 +14,7 @@ from typing import Any
 
 from endpoint import Endpoint
 from rivals import RULES, cpu_ms, new_bucket, peak_mib
-from support.fake_aws import Bucket
+from support.fake_aws import Bucket, FakeAws
 from support.programs import ACTIVATION, TABLE, Function, event, sealed
 
 Row = tuple[str, str]
@@ -23,7 +23,7 @@ QUEUE = {"TAGWRIGHT_QUEUE_URL": "https://sqs.invalid/work.fifo"}
 NODES = "managed_instances: {name: all, match: {platform_type: Linux}, tags: {Host: '${computer_name}'}}\n"
 
 
-def with_queued_work(aws: Endpoint, function: Function, payload: dict[str, Any]) -> list[str]:
+def with_queued_work(aws: FakeAws, function: Function, payload: dict[str, Any]) -> list[str]:
     """Invokes the function, then delivers the messages that it queues until none are left. Returns their bodies."""
     aws.calls.clear()
     reply = function.invoke(payload, seconds=120)

@@ -97,7 +97,8 @@ def idle(aws: Fleet, rival: Rival, kind: Kind) -> Idle:
     kind.fill(aws, [*(settled(kind, number) for number in range(kind.count - 1)), THEIRS])
     with Function(sealed(aws.url) | QUEUE | rival.env, rival.command) as function:
         sweep(aws, function, kind)
-        first, cpu = resource_calls(aws), []
+        # Only a sweep that changes something reads the backup settings.
+        first, cpu = [call for call in resource_calls(aws) if not call.startswith(("backup", "dlm", "rbin"))], []
         for _ in range(IDLE_SWEEPS):
             before = cpu_ms(function)
             messages = sweep(aws, function, kind)
@@ -157,9 +158,11 @@ def memory(aws: Fleet, program: Path) -> Iterator[Row]:
 
 
 def cold_starts(aws: Fleet, program: Path) -> Iterator[Row]:
+    everything = 'resources: [{name: all, types: "*", tags: {Company: maps}}]'
     tables = {
         "with no `resources`": RULES,
-        'with `types: "*"`': RULES + 'resources: [{name: all, types: "*", tags: {Company: maps}}]',
+        'with `types: "*"`': RULES + everything,
+        "and with `catalogue: 2`": RULES + f"catalogue: 2\n{everything}",
     }
     samples: dict[str, list[tuple[float, float]]] = {title: [] for title in tables}
     for _ in range(21):
