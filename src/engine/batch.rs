@@ -46,7 +46,7 @@ pub fn items(payload: &Value) -> Option<Result<Vec<QueueItem>, PayloadError>> {
 /// manual payload to the queue.
 pub enum Body {
     Jobs(Vec<Job>),
-    Payload(Request),
+    Payload(Box<Request>),
 }
 
 impl Engine {
@@ -58,7 +58,7 @@ impl Engine {
             let jobs = queue::read_jobs(json, self.account.place(), item);
             jobs.map(Body::Jobs).map_err(|error| format!("it is not a valid tagwright queue message ({error})"))
         } else {
-            self.request(&json).map(Body::Payload).map_err(|error| error.to_string())
+            self.request(&json).map(|request| Body::Payload(request.into())).map_err(|error| error.to_string())
         }
     }
 
@@ -108,7 +108,7 @@ impl Engine {
                     if !request.names_nothing() {
                         need_the_table.push((index, None));
                     }
-                    input.requests.push((index, request));
+                    input.requests.push((index, *request));
                 }
                 Err(cause) => fail(index, None, Obstacle::UnreadableMessage(cause)),
             }

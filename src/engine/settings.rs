@@ -101,8 +101,8 @@ impl Settings {
         })
     }
 
-    /// The settings for the Lambda function. The only difference from the CLI's is `may_tag_apis`, which is true only
-    /// if the stack gave the function's role permission to tag API Gateway APIs.
+    /// The settings for the Lambda function. The CLI may always tag API Gateway's APIs, but the function may do so only
+    /// if the stack gave its role that permission.
     pub fn for_the_function() -> Result<Self, String> {
         Ok(Self { may_tag_apis: switch("TAGWRIGHT_TAG_APIS")?, ..Self::from_environment()? })
     }

@@ -216,8 +216,8 @@ impl<'a, K: Kind> Writer<'a, K> {
         }
     }
 
-    /// Runs a chain of steps in order, and falls back on a step's `otherwise` if the step cannot be made. `first` is
-    /// the index in `intent` of the chain's first change.
+    /// Runs a chain of steps in order. If a step fails, the steps in its `otherwise` may run instead. `intent` is the
+    /// journal's record of all the planned changes, and `first` is the position of this chain's first change in it.
     async fn run_chain(
         &self,
         chain: &[Step<K::Write>],

@@ -35,8 +35,8 @@ struct Message {
     has_yielded: bool,
     rules_version: Option<i64>,
     work: QueuedWork,
-    /// This is not part of `work`, because `work` is hashed into the deduplication id. If the same sweep is started
-    /// twice, this time differs between the two, and SQS would not see them as duplicates.
+    /// Until then, the listing must not take tags from the Tagging API's index. The field is outside `work`, because
+    /// `work` is hashed into the deduplication id, and two starts of the same sweep would have different values.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     skip_index_until: Option<DateTime<Utc>>,
 }

@@ -330,8 +330,8 @@ impl<'a> Expiry<'a> {
     pub fn undercuts_by_mistake(&self, longer: &Self) -> bool {
         let is_date = |each: &Self| each.rule.expires().map(|when| when.date().is_some());
         let mixes_date_and_age = is_date(self).zip(is_date(longer)).is_some_and(|(ours, theirs)| ours != theirs);
-        // If one rule expires on a date and the other at an age, `undercuts` is true in both directions. Report only
-        // the rule with the date, because it deletes young objects that the other rule was meant to keep.
+        // If one rule expires on a date and the other at an age, either rule can be the first to delete an object. Report
+        // only the rule with the date, because it deletes young objects that the other rule was meant to keep.
         if mixes_date_and_age && is_date(self) == Some(false) {
             return false;
         }
