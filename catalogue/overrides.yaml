@@ -437,6 +437,7 @@ types:
 
   # ----- Later editions.
 
+  account-access:application: {creations: [{call: CreateApplication, is_repeatable: true}]}
   acm:certificate:
     # By default only RSA certificates of up to 2,048 bits are listed.
     list: {with: {Includes: {keyTypes: [RSA_1024, RSA_2048, RSA_3072, RSA_4096, EC_prime256v1, EC_secp384r1, EC_secp521r1]}},
@@ -473,6 +474,7 @@ types:
     list: {with: {ApplicationId: "{scope}"}, parts: "{scope}/environment/{Id}"}
     creations: [{call: CreateEnvironment, parts: "{reply.ApplicationId}/environment/{reply.Id}"}]
   appconfig:deploymentstrategy: {aws_managed_ids: 'AppConfig\..*'}
+  appconfig:extensionassociation: {list: {id: Id}}
   appmesh:mesh/virtualGateway:
     within: &meshes {call: ListMeshes, id: meshName}
     list: &in-mesh {with: {meshName: "{scope}"}}
@@ -486,7 +488,8 @@ types:
     within: *meshes
     list: *in-mesh
     creations: [{call: CreateVirtualService, arn: reply.virtualService.metadata.arn}]
-  apprunner:autoscalingconfiguration: {aws_managed_ids: DefaultConfiguration/.*}
+  apprunner:autoscalingconfiguration: {aws_managed_ids: DefaultConfiguration/.*, list: {with: {LatestOnly: false}}}
+  apprunner:observabilityconfiguration: {list: {with: {LatestOnly: false}}}
   appsync:apis: {list: {call: ListGraphqlApis}, also: {list: {call: ListApis}}, creations: [CreateGraphqlApi, CreateApi]}
   athena:datacatalog: {aws_managed_ids: AwsDataCatalog}
   auditmanager:assessmentFramework: {list: {with: {frameworkType: Custom}}}
@@ -494,6 +497,7 @@ types:
   batch:job-definition: {ids: '[\w-]+:\d+', list: {with: {status: ACTIVE}}}
   bedrock-agentcore:browser-custom: {list: {with: {type: CUSTOM}}}
   bedrock-agentcore:code-interpreter-custom: {list: {with: {type: CUSTOM}}}
+  bedrock-agentcore:memory: {list: {signs: {run_by_service: {managedByResourceArn: []}}}}
   bedrock:application-inference-profile: {list: {with: {typeEquals: APPLICATION}}}
   bedrock:blueprint: {list: {with: {resourceOwner: ACCOUNT}}}
   bedrock:data-automation-project: {list: {with: {resourceOwner: ACCOUNT}}}
@@ -505,11 +509,15 @@ types:
   cloudwatch:dashboard: {is_global: true}
   cloudwatch:insight-rule: {list: {signs: {run_by_service: {ManagedRule: ["true"]}}}}
   cloudwatch:omni-dashboard: {leave_out: "no call lists it"}
+  codeconnections:connection: &external-owner {list: {signs: {owner: null}}} # its owner is an account at GitHub or the like
   codedeploy:deploymentgroup:
     within: {call: ListApplications, id: ""}
     list: {call: ListDeploymentGroups, with: {applicationName: "{scope}"}, parts: "{scope}/{.}"}
     creations: [{call: CreateDeploymentGroup, parts: "{request.applicationName}/{request.deploymentGroupName}"}]
   codeguru-profiler:profilingGroup: {list: {items: profilingGroupNames, id: ""}}
+  codestar-connections:connection: *external-owner
+  codestar-connections:repository-link: *external-owner
+  config:config-aggregator: {list: {signs: {run_by_service: {CreatedBy: []}}}}
   config:config-rule: {list: {signs: &made-by-a-service {run_by_service: {CreatedBy: []}}}}
   config:conformance-pack: {list: {signs: *made-by-a-service}}
   connect:instance/phone-number: {leave_out: "this form of ARN is no longer used"}
@@ -528,12 +536,16 @@ types:
   directconnect:dx-gateway: {is_global: true}
   directconnect:dxvif:
     creations: [CreatePrivateVirtualInterface, CreatePublicVirtualInterface, CreateTransitVirtualInterface]
-  dms:endpoint: {has_secrets: true}
+  dms:endpoint: {has_secrets: true, list: &read-only {signs: {run_by_service: {IsReadOnly: ["true"]}}}}
+  dms:replication-config: {list: *read-only}
   dms:task: {list: {call: DescribeReplicationTasks}}
   ds:directory: {has_secrets: true, creations: [CreateDirectory, CreateMicrosoftAD, ConnectDirectory]}
   dsql:cluster/stream: {within: {call: ListClusters, id: identifier}, list: {call: ListStreams, with: {clusterIdentifier: "{scope}"}}}
   ec2:capacity-reservation: {prefix: cr-, list: {signs: {ended: {State: [expired, cancelled, failed]}}}}
-  ec2:customer-gateway: {prefix: cgw-, list: {signs: {ended: *deleted}}}
+  ec2:customer-gateway:
+    prefix: cgw-
+    list: {signs: {ended: *deleted}}
+    creations: [{call: CreateCustomerGateway, is_repeatable: true}]
   ec2:dedicated-host:
     list: {call: DescribeHosts, id: HostId, signs: {ended: {State: [released, released-permanent-failure]}}}
     creations: [{call: AllocateHosts, id: reply.HostIds}]
@@ -565,12 +577,16 @@ types:
     creations: [CreateTransitGatewayVpcAttachment, CreateTransitGatewayPeeringAttachment, CreateTransitGatewayConnect]
   ec2:transit-gateway-route-table: {prefix: tgw-rtb-}
   # DescribeVpcEndpointServices would list every service that the account can connect to.
+  ec2:verified-access-group: {list: {signs: {owner: Owner}}}
   ec2:vpc-endpoint-service: {list: {call: DescribeVpcEndpointServiceConfigurations}}
   ec2:vpc-flow-log: {prefix: fl-, creations: [{call: CreateFlowLogs, id: reply.FlowLogIds}]}
   ec2:vpc-peering-connection: {prefix: pcx-, list: {signs: {ended: {Status.Code: [deleting, deleted, rejected, failed, expired]}}}}
   ec2:vpn-gateway: {prefix: vgw-}
   ecs:capacity-provider: {aws_managed_ids: "FARGATE(_SPOT)?"}
-  ecs:container-instance: {within: *ecs-clusters, list: {with: {cluster: "{scope}"}}}
+  ecs:container-instance:
+    within: *ecs-clusters
+    list: {with: {cluster: "{scope}"}}
+    creations: [{call: RegisterContainerInstance, is_repeatable: true}]
   ecs:task-definition: {list: {call: ListTaskDefinitions}}
   elasticache:parametergroup: {aws_managed_ids: &defaults 'default\..*'}
   elasticache:subnetgroup: {aws_managed_ids: default}
@@ -581,11 +597,13 @@ types:
     sdk: elbv2
     within: {call: DescribeLoadBalancers, arn: LoadBalancerArn}
     list: {call: DescribeListeners, with: {LoadBalancerArn: "{scope}"}}
+    creations: [{call: CreateListener, is_repeatable: true}]
   elasticloadbalancing:listener/gwy: *listener
   elasticloadbalancing:listener/net: *listener
   elasticloadbalancing:loadbalancer/app: {leave_out: &covered "it is part of elasticloadbalancing:loadbalancer"}
   elasticloadbalancing:loadbalancer/gwy: {leave_out: *covered}
   elasticloadbalancing:loadbalancer/net: {leave_out: *covered}
+  events:event-bus: {list: {signs: {run_by_service: {ManagedBy: []}}}}
   events:event-source: {leave_out: "it belongs to a partner"}
   events:event-sourcev2: {leave_out: "no call lists it"}
   fis:experiment: {leave_out: "it is a job, a run or a similar record"}
@@ -599,7 +617,9 @@ types:
   gamelift:fleet: {list: {call: DescribeFleetAttributes}, creations: [CreateFleet]}
   gamelift:location: {list: {with: {Filters: [CUSTOM]}}}
   glacier:vaults: {list: {call: ListVaults, with: {accountId: "-"}}, creations: [{call: CreateVault, id: request.vaultName, also_edits: true}]}
-  globalaccelerator:accelerator: {}
+  globalaccelerator:accelerator:
+    also: {list: {call: ListCustomRoutingAccelerators}}
+    creations: [CreateAccelerator, CreateCustomRoutingAccelerator]
   glue:connection: {list: {with: {HidePassword: true}}, has_secrets: true, creations: [{call: CreateConnection, id: request.ConnectionInput.Name}]}
   glue:database: {creations: [{call: CreateDatabase, id: request.DatabaseInput.Name}]}
   glue:devEndpoint: {list: {call: ListDevEndpoints}, creations: [{call: CreateDevEndpoint, id: reply.EndpointName}]}
@@ -607,6 +627,8 @@ types:
   grafana:workspaces: {list: {id: id}}
   iot:domainconfiguration: {aws_managed_ids: "iot:.*"}
   iot:rolealias: {list: {id: ""}}
+  iot:thinggroup: {creations: [{call: CreateThingGroup, is_repeatable: true}]}
+  iot:thingtype: {creations: [{call: CreateThingType, is_repeatable: true}]}
   iotsitewise:asset: {leave_out: "its listing needs an asset model, or else has only the top level"}
   kinesisvideo:stream: {tags: {read: ListTagsForStream, add: TagStream, remove: UntagStream}}
   lambda:event-source-mapping:
@@ -623,6 +645,8 @@ types:
   memorydb:acl: {aws_managed_ids: open-access}
   memorydb:parametergroup: {aws_managed_ids: *defaults}
   memorydb:user: {aws_managed_ids: default}
+  mobiletargeting:templates:
+    creations: [CreateEmailTemplate, CreateInAppTemplate, CreatePushTemplate, CreateSmsTemplate, CreateVoiceTemplate]
   network-firewall:stateful-rulegroup: {list: {call: ListRuleGroups, with: {Type: STATEFUL}}}
   network-firewall:stateless-rulegroup: {list: {call: ListRuleGroups, with: {Type: STATELESS}}}
   networkmanager:device: &in-a-global-network
@@ -630,7 +654,9 @@ types:
     list: {with: {GlobalNetworkId: "{scope}"}}
   networkmanager:link: *in-a-global-network
   networkmanager:site: *in-a-global-network
-  observabilityadmin:organization-telemetry-rule: {list: {call: ListTelemetryRulesForOrganization}}
+  observabilityadmin:organization-telemetry-rule:
+    list: {call: ListTelemetryRulesForOrganization}
+    creations: [CreateTelemetryRuleForOrganization]
   qbusiness:application/data-accessor:
     within: &q-applications {call: ListApplications, id: applicationId}
     list: {with: {applicationId: "{scope}"}}
@@ -643,6 +669,7 @@ types:
     describe: [{with: {resourceOwner: SELF, resourceShareArns: ["{arn}"]}, has_tags: true}]
   rds:cluster-endpoint: {list: {with: {Filters: [{Name: db-cluster-endpoint-type, Values: [custom]}]}}}
   rds:cluster-pg: {aws_managed_ids: *defaults}
+  rds:db-proxy-endpoint: {list: {signs: {run_by_service: {IsDefault: ["true"]}}}}
   rds:global-cluster: {is_global: true}
   rds:og: {aws_managed_ids: "default:.*"}
   rds:pg: {aws_managed_ids: *defaults}
@@ -653,6 +680,7 @@ types:
     creations: [{call: CreateClusterSnapshot, parts: "{reply.Snapshot.ClusterIdentifier}/{reply.Snapshot.SnapshotIdentifier}"}]
   redshift:subnetgroup: {list: {call: DescribeClusterSubnetGroups, id: ClusterSubnetGroupName}, aws_managed_ids: default}
   rekognition:collection: {list: {items: CollectionIds, id: ""}}
+  rekognition:project: {list: {with: {Features: [CUSTOM_LABELS, CONTENT_MODERATION]}}}
   resource-groups:group: {list: {items: GroupIdentifiers}, aws_managed_ids: "AWS_.*"}
   route53-recovery-control:cluster: {iam: route53-recovery-control-config}
   route53-recovery-control:controlpanel: {iam: route53-recovery-control-config}
@@ -660,9 +688,12 @@ types:
     list: {id: Id, signs: {run_by_service: {LinkedService.ServicePrincipal: []}}}
     tags: {<<: *route53-tags, target: {ResourceType: healthcheck, ResourceId: "{id}"}}
   route53resolver:firewall-domain-list: {list: {signs: {run_by_service: {ManagedOwnerName: []}}}}
-  route53resolver:firewall-rule-group-association: {creations: [AssociateFirewallRuleGroup]}
+  route53resolver:firewall-rule-group-association:
+    list: {signs: {run_by_service: {ManagedOwnerName: []}}}
+    creations: [AssociateFirewallRuleGroup]
   rtbfabric:gateway: {also: {list: {call: ListResponderGateways}}, creations: [CreateRequesterGateway, CreateResponderGateway]}
   s3files:file-system/access-point: {within: {call: ListFileSystems, id: fileSystemId}, list: {with: {fileSystemId: "{scope}"}}}
+  s3tables:bucket: {list: {signs: {run_by_service: {type: [aws]}}}}
   s3tables:bucket/table:
     within: {call: ListTableBuckets, arn: arn}
     list: {with: {tableBucketARN: "{scope}"}, signs: {run_by_service: {type: [aws]}}}
@@ -677,6 +708,7 @@ types:
   savingsplans:savingsplan: {list: {call: DescribeSavingsPlans, signs: {ended: {state: [retired, returned, queued-deleted]}}}}
   scheduler:schedule-group: {aws_managed_ids: default}
   schemas:registry: {list: {with: {Scope: Local}}}
+  securityagent:security-requirement-pack: {list: {signs: {run_by_service: {managementType: [AWS_MANAGED]}}}}
   servicediscovery:namespace: {is_taggable: true, creations: []}
   ses:dedicated-ip-pool: {sdk: sesv2, list: {id: ""}, aws_managed_ids: "ses-.*", creations: [{call: CreateDedicatedIpPool, id: request.PoolName}]}
   ses:identity: {sdk: sesv2, creations: [{call: CreateEmailIdentity, id: request.EmailIdentity}]}
@@ -700,20 +732,26 @@ types:
   storagegateway:gateway: {creations: [ActivateGateway]}
   swf:domain: {arn: "swf:${Region}:${Account}:/domain/${DomainName}", list: {with: {registrationStatus: REGISTERED}}, creations: [{call: RegisterDomain, id: request.name}]}
   verifiedpermissions:policy-store: {is_global: false}
+  vpc-lattice:resourceconfiguration: {list: {signs: {run_by_service: {amazonManaged: ["true"]}}}}
   vpc-lattice:service/listener: {within: {call: ListServices, id: id}, list: {with: {serviceIdentifier: "{scope}"}}}
+  vpc-lattice:servicenetworkserviceassociation: &in-a-network
+    within: {call: ListServiceNetworks, id: id}
+    list: {with: {serviceNetworkIdentifier: "{scope}"}}
+  vpc-lattice:servicenetworkvpcassociation: *in-a-network
   wafv2:ipset: &both-scopes
     list: {with: {Scope: REGIONAL}}
     also: {only_in: us-east-1, list: {with: {Scope: CLOUDFRONT}}}
   wafv2:regexpatternset: *both-scopes
   wafv2:rulegroup: *both-scopes
   wafv2:webacl: *both-scopes
+  wellarchitected:lens: {creations: [{call: ImportLens, also_edits: true}]}
   workspaces:directory: {list: {call: DescribeWorkspaceDirectories}, is_taggable: true}
   workspaces:workspace: {creations: [{call: CreateWorkspaces, id: reply.PendingRequests.WorkspaceId}]}
   workspaces:workspacebundle: {list: {call: DescribeWorkspaceBundles}, is_taggable: true}
   workspaces:workspaceimage: {list: {call: DescribeWorkspaceImages}, is_taggable: true}
+  workspaces:workspacespool: {leave_out: "AWS does not document that CreateTags takes a pool"}
   xray:group: {aws_managed_ids: Default}
   xray:sampling-rule:
     list: {call: GetSamplingRules, arn: SamplingRule.RuleARN}
     aws_managed_ids: Default
     creations: [{call: CreateSamplingRule, arn: reply.SamplingRuleRecord.SamplingRule.RuleARN}]
-  wellarchitected:lens: {creations: [{call: ImportLens, also_edits: true}]}

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support.fake_aws import FakeAws
 from support.ministack import ministack
+from support.modelled import Modelled
 from support.programs import ROOT, STATE, TARGET, sealed
 from support.worlds import FakeWorld, MinistackWorld, OfflineWorld
 
@@ -26,6 +27,22 @@ def aws():
     server = FakeAws()
     yield server
     server.close()
+
+
+@pytest.fixture
+def serving():
+    """Returns a function that starts a fake service for one resource type."""
+    servers = []
+
+    def serve(name, count=3):
+        aws = Modelled(name, count)
+        aws.env = sealed(aws.url) | {"AWS_REGION": aws.region}
+        servers.append(aws)
+        return aws
+
+    yield serve
+    for aws in servers:
+        aws.close()
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import pytest
 from support import requests
 from support.applying import apply, statuses, table, unmarked
 from support.fake_aws import ACCOUNT, iso
-from support.modelled import Modelled
 from support.models import SESSION, calls_of
 from support.programs import TABLE, Function, sealed
 from support.queues import URLS, drain
@@ -21,21 +20,6 @@ PROTOCOLS = {
     "lambda:function": "lambda:ListTags",
     "route53:hostedzone": "route53:ListTagsForResource",
 }
-
-
-@pytest.fixture
-def serving():
-    servers = []
-
-    def serve(name, count=3):
-        aws = Modelled(name, count)
-        aws.env = sealed(aws.url) | {"AWS_REGION": aws.region}
-        servers.append(aws)
-        return aws
-
-    yield serve
-    for aws in servers:
-        aws.close()
 
 
 def tags_of(aws):

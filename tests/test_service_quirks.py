@@ -6,8 +6,7 @@ import pytest
 from support import requests
 from support.applying import apply, statuses, table, unmarked
 from support.fake_aws import REGION
-from support.modelled import Modelled
-from support.programs import NOWHERE, TABLE, Function, cli, sealed
+from support.programs import NOWHERE, TABLE, Function, cli
 from support.queues import URLS, drain
 
 ENV = {"Env": "prod"}
@@ -22,21 +21,6 @@ UNMANAGEABLE = [
 ]
 
 
-@pytest.fixture
-def serving():
-    servers = []
-
-    def serve(name, count=2):
-        aws = Modelled(name, count)
-        aws.env = sealed(aws.url) | {"AWS_REGION": aws.region}
-        servers.append(aws)
-        return aws
-
-    yield serve
-    for aws in servers:
-        aws.close()
-
-
 def reason_for_skipping(done, id):
     (resource,) = (each for each in json.loads(done.stdout)["resources"] if each["id"] == id)
     assert resource["status"] == "skipped"
@@ -49,7 +33,7 @@ def requests_for(aws, name):
 
 @pytest.mark.parametrize(("name", "facts", "reason"), UNMANAGEABLE)
 def test_an_unmanageable_resource_is_reported_with_its_reason_whether_listed_or_named(serving, name, facts, reason):
-    aws = serving(name)
+    aws = serving(name, 2)
     first, _ = aws.tags
     aws.facts[first] = facts
     assert reason in reason_for_skipping(apply(aws.env, name, tags=ENV), first)
@@ -72,7 +56,7 @@ def test_a_queued_sweep_logs_an_unmanageable_resource_and_queues_nothing_for_it(
 
 @pytest.mark.parametrize(("name", "facts", "reason"), UNMANAGEABLE)
 def test_a_capture_keeps_the_reason_for_an_offline_plan(serving, tmp_path, name, facts, reason):
-    aws = serving(name)
+    aws = serving(name, 2)
     first, second = aws.tags
     aws.facts[first] = facts
     aws.set_parameter(TABLE, table(name, tags=ENV))

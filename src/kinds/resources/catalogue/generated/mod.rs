@@ -44,7 +44,7 @@ static LIMITS_17: TagLimits = TagLimits { longest_key: 127, longest_value: 255, 
 
 /// In the order of their names.
 #[rustfmt::skip]
-pub static TYPES: [Type; 859] = [
+pub static TYPES: [Type; 858] = [
     Type::new("access-analyzer:analyzer", "analyzer/", 2),
     Type::new("account-access:application", "application/", 2).backed_up(),
     Type::new("acm-pca:certificate-authority", "certificate-authority/", 2),
@@ -901,7 +901,6 @@ pub static TYPES: [Type; 859] = [
     Type::new("workspaces:workspacebundle", "workspacebundle/", 2).backed_up().limits(&LIMITS_17),
     Type::new("workspaces:workspaceimage", "workspaceimage/", 2).backed_up().limits(&LIMITS_17),
     Type::new("workspaces:workspaceipgroup", "workspaceipgroup/", 2).backed_up().limits(&LIMITS_17),
-    Type::new("workspaces:workspacespool", "workspacespool/", 2).backed_up().limits(&LIMITS_17),
     Type::new("xray:group", "group/", 2),
     Type::new("xray:sampling-rule", "sampling-rule/", 2),
 ];
