@@ -41,9 +41,14 @@ impl TableRun<'_> {
 
     /// Enters one place (an account and region) and runs the jobs there. All the jobs must be for that place.
     pub async fn run_place(&self, jobs: Vec<Job>) {
-        let began = Instant::now();
         let account = jobs[0].place.account_id.clone();
         let counts_against_share = jobs.iter().any(Job::is_on_follow_up_queue);
+        if counts_against_share {
+            // All accounts share the rate limits of AWS Organizations, so waiting for it is not this account's fault.
+            // Cache the account's name, OU and tags before its time starts to count. `enter` reports any failure.
+            let _ = self.engine.select(&self.loaded.table, &jobs[0].place, self.invocation.deadline).await;
+        }
+        let began = Instant::now();
         if let Some(run) = self.enter_or_report(&jobs).await {
             run.run_kinds(jobs).await;
         }
