@@ -13,7 +13,7 @@ from support.worlds import MinistackWorld
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sam")]  # share one worker and one `sam build`
 
-TABLE = "resources: [{name: all, types: [ec2:volume, sqs, s3:bucket], tags: {Env: prod}}]"
+TABLE = "resources: [{name: all, types: [ec2:volume, sqs, s3:bucket, states:activity], tags: {Env: prod}}]"
 VOLUME, SNAPSHOT = "EBS Volume Notification", "EBS Snapshot Notification"
 SNAPSHOTS, TAG_CHANGE = "EBS Multi-Volume Snapshots Completion Status", "Tag Change on Resource"
 
@@ -191,8 +191,7 @@ def test_the_role_keeps_the_journal_and_the_cli_finds_it_through_the_stack(deplo
 
 def test_a_printed_stack_gets_a_new_type_tagged_from_its_event(deployment, tmp_path):
     deployment.move_to("none")
-    stack, table = deployment.stack, "resources: [{name: activities, types: states:activity, tags: {Env: prod}}]"
-    deployment.world.table(table)
+    stack = deployment.stack
     assert "tagwright stack" in cli("doctor", env=stack.env, code=1).stdout
     steps = stack.client("stepfunctions")
     arn = steps.create_activity(name="review")["activityArn"]
@@ -208,7 +207,6 @@ def test_a_printed_stack_gets_a_new_type_tagged_from_its_event(deployment, tmp_p
         cloudformation = stack.client("cloudformation")
         cloudformation.delete_stack(StackName="tagwright-reach")
         cloudformation.get_waiter("stack_delete_complete").wait(StackName="tagwright-reach", WaiterConfig={"Delay": 1})
-        deployment.world.table(TABLE)
 
 
 def test_a_denied_key_is_refused_in_any_case_and_a_narrower_reach_takes_back_its_rights(deployment):

@@ -18,7 +18,7 @@ TOOLS = Path(os.environ.get("TAGWRIGHT_TOOLS", Path.home() / ".cache" / "tagwrig
 # This script starts ministack with four patches:
 # - ministack emits no AWS events itself, so the tests publish them. PutEvents is patched to accept `aws.` sources.
 # - ministack has no hybrid nodes. If HYBRID_NODES_URL is set, those calls are forwarded there after the IAM check.
-# - The IAM check cannot tell which node or volume a tagging call names, so the patch supplies the ARN.
+# - The IAM check cannot tell which node, volume or activity a tagging call names, so the patch supplies the ARN.
 # - ministack lacks DLM and the Recycle Bin, which the backup guard reads, so both return an empty list.
 LAUNCHER = """
 import functools, os, re, urllib.error, urllib.request
@@ -42,6 +42,8 @@ def with_arns(service, method, path, headers, body, *rest, own=iam_actions.extra
         return f"arn:aws:ssm:{region}:{account}:managed-instance/{node[1].decode()}"
     if volume := re.search(rb"ResourceId.1=(vol-[0-9a-f]+)", body or b""):
         return f"arn:aws:ec2:{region}:{account}:volume/{volume[1].decode()}"
+    if activity := re.search(rb'"resourceArn":"(arn:aws:states:[^"]+)"', body or b""):
+        return activity[1].decode()
     return own(service, method, path, headers, body, *rest, **more)
 
 async def with_empty_services(method, path, headers, *rest, own=app._dispatch_service_request, **more):
