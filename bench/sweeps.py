@@ -162,7 +162,7 @@ def cold_starts(aws: Fleet, program: Path) -> Iterator[Row]:
     tables = {
         "with no `resources`": RULES,
         'with `types: "*"`': RULES + everything,
-        "and with `catalogue: 2`": RULES + f"catalogue: 2\n{everything}",
+        'with `types: "*"` and `catalogue: 2`': RULES + f"catalogue: 2\n{everything}",
     }
     samples: dict[str, list[tuple[float, float]]] = {title: [] for title in tables}
     for _ in range(21):
