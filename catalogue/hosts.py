@@ -8,7 +8,7 @@ from botocore.endpoint_provider import EndpointProvider
 from botocore.exceptions import EndpointProviderError
 
 from .calls import protocol_of, without_empty
-from .sources import SESSION, Api, Json, Operation, Unusable
+from .sources import SESSION, Api, Json, Operation, Unusable, api
 
 LOADER = SESSION.get_component("data_loader")
 # The order of the four hosts that the catalogue holds for a partition: (FIPS, dual-stack).
@@ -67,7 +67,7 @@ def _service_parameters(sdk: str) -> Json:
 
     Some services use such parameters to choose a different host for each operation.
     """
-    model = SESSION.get_service_model(sdk)
+    model = api(sdk)
     tag_calls = (model.operation_model(name) for name in model.operation_names if "Tag" in name)
     return next(map(_fixed_parameters, tag_calls), {})
 
@@ -147,12 +147,10 @@ def _unusual_hosts(sdk: str, label: str, only_in: str | None) -> Json:
             ]
         for region in (region for region in partition["regions"] if f'"{region}"' in mentioned and not fixed):
             own = [host(region, *variant, is_fixed=False) for variant in VARIANTS]
-            if list(map(functools.partial(_filled, region), own)) != list(
-                map(functools.partial(_filled, region), general)
-            ):
+            if _in_region(region, own) != _in_region(region, general):
                 found[region] = own
     return found
 
 
-def _filled(region: str, host: str) -> str:
-    return host.replace("{region}", region).removesuffix(f" {region}")
+def _in_region(region: str, hosts: list[str]) -> list[str]:
+    return [host.replace("{region}", region).removesuffix(f" {region}") for host in hosts]
