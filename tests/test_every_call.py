@@ -1,13 +1,9 @@
 """Runs every type of the catalogue against a fake service, and compares each request with the one botocore makes."""
 
-import contextlib
-
 import pytest
 from support import requests
 from support.applying import apply, statuses, unmarked
-from support.modelled import Modelled
 from support.models import calls_of, catalogue, host_of, operation_of, protocol_of
-from support.programs import sealed
 
 pytestmark = pytest.mark.slow
 THEIRS = {"Their": "own"}
@@ -26,19 +22,18 @@ def case(row):
 
 
 @pytest.mark.parametrize("name", [case(row) for row in catalogue().values()])
-def test_every_call_of_a_row_is_the_one_that_botocore_makes(name):
+def test_every_call_of_a_row_is_the_one_that_botocore_makes(serving, name):
     """The fake service splits its three resources over two pages, and likewise the tags if the API pages them."""
-    with contextlib.closing(Modelled(name)) as aws:
-        env = sealed(aws.url) | {"AWS_REGION": aws.region}
-        for tags in aws.tags.values():
-            tags |= THEIRS
-        ours = allowed(OURS, aws.row)
-        apply(env, name, tags=ours)
-        assert [unmarked(tags) for tags in aws.tags.values()] == [THEIRS | ours] * len(aws.tags)
+    aws = serving(name)
+    for tags in aws.tags.values():
+        tags |= THEIRS
+    ours = allowed(OURS, aws.row)
+    apply(aws.env, name, tags=ours)
+    assert [unmarked(tags) for tags in aws.tags.values()] == [THEIRS | ours] * len(aws.tags)
 
-        # Naming the resources makes tagwright look each one up. A rule with no tags takes back those that it added.
-        assert set(statuses(apply(env, name, *map(aws.arn, aws.tags))).values()) == {"changed"}
-        assert list(aws.tags.values()) == [THEIRS] * len(aws.tags)
+    # Naming the resources makes tagwright look each one up. A rule with no tags takes back those that it added.
+    assert set(statuses(apply(aws.env, name, *map(aws.arn, aws.tags))).values()) == {"changed"}
+    assert list(aws.tags.values()) == [THEIRS] * len(aws.tags)
 
     made = [request for request in aws.seen if hasattr(request, "call")]
     expected = {call["name"] for way in aws.row["wire"] for call in calls_of(way)}
