@@ -193,6 +193,7 @@ Resources:
           TAGWRIGHT_DRY_RUN: !Ref DryRun
           TAGWRIGHT_DENIED_TAG_KEYS: !Ref DeniedTagKeys
           TAGWRIGHT_TAG_APIS: !Ref TagApis
+          TAGWRIGHT_SETTLE_SECONDS: !Ref SettleSeconds
           TAGWRIGHT_QUEUE_URL: !Ref FollowUpQueue
           TAGWRIGHT_SWEEP_QUEUE_URL: !Ref SweepQueue
           TAGWRIGHT_DLM_ROLE_ARN: !GetAtt DlmRole.Arn

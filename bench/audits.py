@@ -1,4 +1,4 @@
-"""Measures the CPU time and memory of an offline audit for accounts of several sizes."""
+"""Measures the CPU time and memory of an offline audit and survey for accounts of several sizes."""
 
 import json
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import yaml
 from support.estates import STANDARD, TEAMS, estate
+from support.messy import REGIONS, all_different, messy_organization
 
 # Start the audit from a small helper process. A child's peak memory includes its parent's memory at the fork, and this
 # process is large.
@@ -26,15 +27,35 @@ def fifty_rules() -> str:
     return json.dumps(table)
 
 
+def measured(command: list[str], folder: Path) -> tuple[str, float, float]:
+    """Runs a command three times. Returns its output, and the CPU seconds and peak MiB of the median run."""
+    whole = [sys.executable, "-c", USAGE, *command]
+    runs = [subprocess.run(whole, cwd=folder, capture_output=True, text=True, check=True) for _ in range(3)]
+    seconds, peak = sorted([float(figure) for figure in run.stderr.split()[-2:]] for run in runs)[1]
+    return runs[0].stdout, seconds, peak / 1024
+
+
 def offline(cli: Path, folder: Path) -> Iterator[list[str]]:
     (folder / "rules.json").write_text(fifty_rules())
     for count in (10_000, 50_000, 100_000):
         (folder / "account.json").write_text(json.dumps(estate(count)))
-        command = [sys.executable, "-c", USAGE, str(cli), "audit", "--json", "--html", "audit.html"]
-        command += ["--rules", "rules.json", "--offline", "account.json"]
-        runs = [subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True) for _ in range(3)]
-        report = json.loads(runs[0].stdout)
+        flags = ["--json", "--html", "audit.html", "--rules", "rules.json", "--offline", "account.json"]
+        output, seconds, peak = measured([str(cli), "audit", *flags], folder)
+        report = json.loads(output)
         if report["resources"] != count:
             raise SystemExit(f"audited {report['resources']} of {count}")
-        seconds, peak = sorted([float(figure) for figure in run.stderr.split()] for run in runs)[1]
-        yield [f"{count:,} resources", f"{len(report['findings']):,}", f"{seconds:.2f} s", f"{peak / 1024:.0f} MiB"]
+        yield [f"{count:,} resources", f"{len(report['findings']):,}", f"{seconds:.2f} s", f"{peak:.0f} MiB"]
+
+
+def surveys(cli: Path, folder: Path) -> Iterator[list[str]]:
+    everywhere = ["--organization", "--regions", ",".join(REGIONS)]
+    for is_messy in (True, False):
+        for count in (10_000, 100_000):
+            account = messy_organization(count).account if is_messy else all_different(count)
+            (folder / "account.json").write_text(json.dumps(account))
+            command = [str(cli), "survey", "--json", "--offline", "account.json", *(everywhere if is_messy else [])]
+            output, seconds, peak = measured(command, folder)
+            if json.loads(output)["resources"] != count:
+                raise SystemExit(f"the survey missed some of {count} resources")
+            label = "in a messy organization" if is_messy else "each with keys and values of its own"
+            yield [f"{count:,} resources, {label}", f"{seconds:.2f} s", f"{peak:.0f} MiB"]

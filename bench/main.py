@@ -101,6 +101,10 @@ def audit(folder: Path) -> None:
     print_table(["Findings", "CPU", "Peak memory"], audits.offline(RELEASED_CLI, folder))
 
 
+def survey(folder: Path) -> None:
+    print_table(["CPU", "Peak memory"], audits.surveys(RELEASED_CLI, folder))
+
+
 def journalling(folder: Path) -> None:
     print_table(["tagwright"], chain(journal.round_trips(FUNCTION, folder), journal.undoing(RELEASED_CLI, folder)))
 
@@ -115,6 +119,7 @@ if __name__ == "__main__":
             "types": types,
             "alone": alone,
             "audit": audit,
+            "survey": survey,
             "journal": journalling,
         }
         parts[sys.argv[1]](Path(scratch))

@@ -19,6 +19,8 @@ SECRET = re.compile(
     r"|(access|auth|oauth|bearer|refresh|session)token|environmentvariables|connectionproperties|connectionstring)"
 )
 ENDED = re.compile(r"(?i)delet(ing|ed|e[-_]?in[-_]?progress|e[-_]?complete)|terminat(ing|ed)|pending[-_]?deletion")
+# An instance's LaunchTime is its latest start, so a restarted instance looks new for a few minutes. That is harmless.
+CREATION_TIME = re.compile(r"(Instance|Cluster|Snapshot)?Creat(e|ed|ion)(At|Date|Time|Timestamp)|LaunchTime", re.I)
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Listing:
             id={"form": form, "path": path if form == "parts" else self.path(path)},
             tags=self._tags(),
             signs=self._signs(),
-            facts=[[fact, self.path(at)] for fact, at in self.options.get("facts", {}).items()],
+            facts=[[fact, self.path(at)] for fact, at in self._facts().items()],
             page_size=None
             if is_for_one and "Filters" not in given
             else calls.page_size(operation, self.options.get("page_size"), page_cap),
@@ -105,6 +107,13 @@ class Listing:
 
     def path(self, path: str) -> str:
         return wire_path(self.item, path, self.protocol)
+
+    def _facts(self) -> dict[str, str]:
+        """Returns the overrides' facts, and the creation time if the listing has one beside the tags."""
+        facts: dict[str, str] = self.options.get("facts", {})
+        members = getattr(self.item, "members", {}) if self._tags() else {}
+        times = [name for name in members if CREATION_TIME.fullmatch(name)]
+        return facts | ({"created": times[0]} if times else {})
 
     def _tags(self) -> Json | None:
         # Real listings often leave out the tags that their model promises. So by default only EC2's are trusted.

@@ -219,7 +219,7 @@ types:
     filter: snapshot-id
     recycled_as: EBS_SNAPSHOT
     list: {with: {OwnerIds: [self]}, page_size: 1000, signs: {owner: OwnerId},
-           facts: {parent: VolumeId, since: StartTime, completion: State}}
+           facts: {parent: VolumeId, since: StartTime, created: StartTime, completion: State}}
     parent: [ec2:volume, 1]
     parent_filter: volume-id
     creations: [CreateSnapshot, CopySnapshot, CreateSnapshots]

@@ -35,6 +35,41 @@ resources:
     # The instance's root volume. It has no tags yet, so no snapshot policy backs it up.
     vol-0a1b2c3d4e5f60718: {parent: i-0a1b2c3d4e5f60718, volume_type: gp3, since: 2026-12-01T09:30:00Z}
 
+  # Years of tags made by hand, for `tagwright survey --demo`. The demo table leaves these types alone.
+  lambda:function:
+    checkout-api: {tags: {Environment: production, Team: web, Owner: kim, CostCentre: "1060"}}
+    checkout-api-staging: {tags: {Environment: staging, Team: web, Owner: kim, CostCentre: "1060"}}
+    checkout-api-dev: {tags: {env: dev, Team: web, Owner: kim}}
+    image-resizer: {tags: {env: prod, team: Web, Owner: unknown, cost-centre: "1060"}}
+    order-mailer: {tags: {Env: PRD, Team: web, owner: sam}}
+    route-planner: {tags: {Environment: production, Team: maps, Owner: robin, CostCentre: "1200"}}
+    route-planner-staging: {tags: {Enviroment: staging, Team: maps, Owner: robin}}
+    tile-renderer: {tags: {Environment: Production, Team: Maps, Owner: robin, "Cost Centre": "1200"}}
+    tile-renderer-dev: {tags: {Environment: development, TEAM: maps, Owner: n/a}}
+    nightly-export: {tags: {ENV: production, Team: data-platform, Owner: alex, CostCentre: "1400"}}
+    schema-checker: {tags: {Environment: prodution, Team: Data Platform, Owner: ""}}
+    fraud-scorer: {tags: {Environment: staging, env: production, Team: data-platform, Owner: alex}}
+    test-function-2: {}
+  rds:db:
+    orders-db: {tags: {env: prod, Team: web, Owner: sam, CostCentre: "1060"}}
+    orders-db-staging: {tags: {env: staging, Team: web, Owner: sam}}
+    places: {tags: {env: prod, team: maps, Owner: unknown, cost-centre: "1200"}}
+    reporting: {tags: {Environment: production, Team: data_platform, Owner: alex, CostCentre: "1400"}}
+  dynamodb:table:
+    carts: {tags: {Environment: production, Team: web, Owner: kim, CostCentre: "1060"}}
+    sessions: {tags: {environment: prod, Team: web, Owner: Kim}}
+    tile-index: {tags: {Environment: production, Team: maps, owner: robin}}
+    import-test: {}
+  logs:log-group:
+    /aws/lambda/checkout-api: {tags: {Environment: production, Team: web}}
+    /aws/lambda/route-planner: {tags: {Env: Prod, Team: maps}}
+    /aws/lambda/nightly-export: {}
+
+# An AWS Backup plan protects the resources that are tagged env=prod.
+backup_selections:
+  - SelectionName: production-databases
+    ListOfTags: [{ConditionKey: env, ConditionValue: prod}]
+
 activations:
   11111111-2222-4333-8444-555555555555: {name: warehouse, description: Servers in the warehouse}
 

@@ -33,6 +33,8 @@ mod rules;
 mod simulation;
 #[cfg(feature = "cli")]
 mod stack;
+#[cfg(feature = "cli")]
+mod survey;
 mod table;
 mod tagged;
 

@@ -153,6 +153,11 @@ impl Account for Aws {
         &self.place
     }
 
+    #[cfg(feature = "cli")]
+    fn inspection(&self) -> &dyn crate::table::inspection::Inspection {
+        self
+    }
+
     async fn enter(
         self: Rc<Self>,
         place: &Rc<Place>,

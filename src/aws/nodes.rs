@@ -27,6 +27,7 @@ fn node(info: InstanceInformation) -> Option<(NodeId, NodeInfo)> {
         platform_type: non_empty(info.platform_type.map(|kind| kind.as_str().into())),
         platform_name: non_empty(info.platform_name),
         platform_version: non_empty(info.platform_version),
+        registered: info.registration_date.as_ref().and_then(super::to_chrono),
     };
     Some((id, info))
 }

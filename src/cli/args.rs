@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use chrono::{DateTime, Utc};
 use clap::{Args, Parser, Subcommand};
 
+use super::within_flag::WithinFlag;
 use crate::clock;
 use crate::engine::role_name;
-use crate::model::{Owner, Within, is_region};
+use crate::model::{Owner, is_region};
 
 const EXIT_CODES: &str = "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, \
     3 `--check` found a change, a hold or a finding, 130 interrupted.";
@@ -48,9 +49,9 @@ pub struct Flags {
     /// The name of tagwright's CloudFormation stack
     #[arg(long, global = true, value_name = "NAME", default_value = "tagwright")]
     pub stack: String,
-    /// Work only in this account or region, and look up resource names there; may be repeated
+    /// Work only in this account (an ID or a name) or one of its regions; may be repeated
     #[arg(long = "in", global = true, value_name = "ACCOUNT[/REGION]")]
-    pub within: Vec<Within>,
+    pub within: Vec<WithinFlag>,
     /// The role to assume in other accounts [default: tagwright-member]
     #[arg(long, global = true, value_name = "NAME", value_parser = role_name)]
     pub member_role: Option<String>,
@@ -204,6 +205,25 @@ pub struct Auditing {
     pub check: bool,
 }
 
+#[derive(Args)]
+pub struct Surveying {
+    /// Only resources of these types, such as ec2:volume or "rds:*" [default: every type]
+    #[arg(long = "type", value_name = "GLOB")]
+    pub types: Vec<String>,
+    /// Survey every active account of the organization
+    #[arg(long)]
+    pub organization: bool,
+    /// The regions to survey, separated by commas [default: the current region]
+    #[arg(long, value_name = "REGIONS", value_delimiter = ',', value_parser = region)]
+    pub regions: Vec<String>,
+    /// Write a draft rules table to this new file
+    #[arg(long, value_name = "FILE")]
+    pub write: Option<PathBuf>,
+    /// Show every key
+    #[arg(long)]
+    pub full: bool,
+}
+
 #[derive(Args, Clone, Copy)]
 pub struct Shipping {
     #[command(flatten)]
@@ -221,6 +241,8 @@ pub struct Shipping {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show which tags exist and how they are spelled, and draft a rules table; changes nothing
+    Survey(Surveying),
     /// Print a safe starter table, or write it to a new file
     Init { file: Option<PathBuf> },
     /// Check rules tables offline, and show every error
@@ -241,7 +263,7 @@ pub enum Command {
     Audit(Auditing),
     /// Show which rules match one resource or snapshot policy, and who owns each tag
     Explain {
-        /// An ARN, EC2 ID, bucket name, SSM node ID or snapshot policy name
+        /// A resource's ARN, ID or `Name` tag, or a snapshot policy's name
         resource: String,
         /// Treat the name as a snapshot policy, even if a bucket has the same name
         #[arg(long)]
@@ -292,7 +314,7 @@ pub enum Command {
         #[arg(long = "type", value_name = "GLOB")]
         types: Vec<String>,
     },
-    /// Convert Terraform, CloudFormation or AWS CLI files to a rules table, and print it
+    /// Convert Terraform, CloudFormation or AWS CLI files, or a tag policy, to a rules table, and print it
     Import {
         /// Files, or folders of .tf files; the format is detected from the content
         #[arg(required = true, value_name = "FILE")]

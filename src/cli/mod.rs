@@ -1,17 +1,23 @@
 //! The command line. Results go to stdout; progress and errors to stderr.
 
+mod account_names;
 pub mod args;
 pub mod auditing;
 pub mod authoring;
+mod inventory;
 pub mod journal;
 mod local_journal;
+mod lookup_files;
 pub mod operating;
 pub mod places;
 pub mod planning;
 pub mod selftest;
 pub mod session;
+mod sheet;
 mod stack_needs;
+mod surveying;
 pub mod terminal;
+mod within_flag;
 
 use std::process::ExitCode;
 
@@ -70,6 +76,7 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         return Err(Failure::Usage(format!("this command does not support --in; {fix}")));
     }
     match command {
+        Command::Survey(args) => surveying::run(options, &args).await,
         Command::Init { file } => authoring::init(file.as_deref()),
         Command::Validate { files } => authoring::validate(options, &files),
         Command::Stack { member } => authoring::stack::run(options, member).await,

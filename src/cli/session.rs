@@ -1,6 +1,7 @@
 //! Turns flags and environment variables into a session: a live or offline account, and a rules table.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use super::terminal::{TextFile, files, progress_bar, say};
 use crate::aws::Aws;
 use crate::aws::operator::connect;
 use crate::aws::operator::stack::Stack;
-use crate::calls::{Deadline, Fault};
+use crate::calls::{CallResult, Deadline, Fault};
 use crate::clock;
 use crate::document::{Limits, printable};
 use crate::engine::{Engine, Invocation, Progress, Request, Settings, key_list};
@@ -37,6 +38,7 @@ pub struct Session {
     pub aws: Option<Rc<Aws>>,
     pub parameters: Rc<dyn ParameterEdits>,
     pub within: Vec<Within>,
+    pub(super) account_names: OnceCell<CallResult<BTreeMap<String, String>>>,
     stack_name: String,
     stack: OnceCell<Result<Stack, Unavailable>>,
 }
@@ -67,18 +69,12 @@ pub struct OpenJournal {
 const STACK_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Options {
-    pub fn resolve(mut flags: Flags) -> Result<Self, Failure> {
+    pub fn resolve(flags: Flags) -> Result<Self, Failure> {
         let mut settings = Settings::from_environment().map_err(Failure::Message)?;
         settings.demo |= flags.demo;
         settings.owner = flags.owner.clone().unwrap_or(settings.owner);
         settings.rules_parameter = flags.parameter.clone().unwrap_or(settings.rules_parameter);
         settings.member_role = flags.member_role.clone().unwrap_or(settings.member_role);
-        // Drop redundant `--in` flags. For example, a flag for a whole account makes a flag for one of its regions
-        // redundant. Comparing neighbours is enough, because a whole account sorts just before its regions.
-        flags.within.sort();
-        flags
-            .within
-            .dedup_by(|next, kept| next == kept || (next.account_id == kept.account_id && kept.region.is_none()));
         Ok(Self { flags, settings })
     }
 
@@ -89,7 +85,7 @@ impl Options {
     /// The table that `--rules` or `--demo` names, if either does.
     pub fn table_source(&self) -> Result<Option<TextFile>, Failure> {
         match &self.flags.rules {
-            Some(path) => TextFile::read(path, Limits::TYPED).map(Some),
+            Some(path) => TextFile::read_table(path).map(Some),
             None => Ok(self.settings.demo.then(|| TextFile::new("examples/rules.yaml", DEMO_TABLE))),
         }
     }
@@ -101,6 +97,12 @@ impl Options {
     }
 
     pub async fn session_with(&self, table: Option<Rc<Table>>) -> Result<Session, Failure> {
+        let mut session = self.open_account(table).await?;
+        session.within = session.resolve_within(&self.flags.within).await?;
+        Ok(session)
+    }
+
+    async fn open_account(&self, table: Option<Rc<Table>>) -> Result<Session, Failure> {
         let Some(file) = self.account_file(None)? else {
             let Flags { profile, region, stack, .. } = &self.flags;
             let aws = Rc::new(connect(profile.as_deref(), region.as_deref(), stack).await.map_err(Failure::Message)?);
@@ -109,13 +111,14 @@ impl Options {
                 offline: None,
                 aws: Some(aws.clone()),
                 parameters: aws,
-                within: self.flags.within.clone(),
+                within: Vec::new(),
+                account_names: OnceCell::new(),
                 stack_name: stack.clone(),
                 stack: OnceCell::new(),
             });
         };
         let offline = Offline::new(AccountFile { region: self.flags.region.clone().unwrap_or(file.region), ..file });
-        Ok(Session { within: self.flags.within.clone(), ..Session::offline(offline, self.settings.clone(), table) })
+        Ok(Session::offline(offline, self.settings.clone(), table))
     }
 
     /// Reads the offline account that `--offline` or `--demo` names, or else the file at `fallback`.
@@ -146,6 +149,7 @@ impl Session {
             aws: None,
             parameters: account,
             within: Vec::new(),
+            account_names: OnceCell::new(),
             stack_name: String::new(),
             stack: OnceCell::new(),
         }

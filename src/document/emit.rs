@@ -28,6 +28,12 @@ pub fn flow(value: &Value) -> String {
     }
 }
 
+/// Escapes text for a rules table, where `${` would otherwise start an expression.
+#[cfg(feature = "cli")]
+pub fn escaped(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
 fn scalar(text: &str) -> String {
     const WORDS: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
     let plain = text.starts_with(|c: char| c.is_ascii_alphabetic())

@@ -14,7 +14,7 @@ pub use diagnostic::{Diagnostic, Diagnostics, Severity, Span, did_you_mean, quot
 pub use invisible::{EscapedJson, is_invisible, printable};
 pub use parse::{Limits, parse};
 #[cfg(feature = "cli")]
-pub use text::decode;
+pub use text::{decode, read_bytes};
 
 /// One value in a document. Cloning is cheap, so a YAML alias is simply a clone of its anchor's node.
 #[derive(Clone, Debug)]

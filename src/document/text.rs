@@ -1,6 +1,20 @@
-//! Decodes a file's bytes, and recognizes common typing mistakes that the YAML parser's own errors would not explain.
+//! Reads and decodes a file's bytes, and recognizes common typing mistakes that the YAML parser's own errors would not explain.
 
 use super::{Diagnostic, Limits, Span};
+
+/// Reads a file, or standard input for `-`. Reading stops just past the size limit, so that endless input cannot fill
+/// the memory. `decode` then reports it.
+#[cfg(feature = "cli")]
+pub fn read_bytes(path: &std::path::Path, limits: Limits) -> std::io::Result<Vec<u8>> {
+    use std::io::Read;
+
+    let file: Box<dyn Read> =
+        if path.as_os_str() == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+    // Read up to twice the limit, because the file may be UTF-16, which uses two bytes for each ASCII character.
+    let mut bytes = Vec::new();
+    file.take(2 * limits.bytes() as u64 + 4).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark. The byte order mark is dropped, and line endings are kept.
 #[cfg(feature = "cli")]

@@ -27,6 +27,8 @@ pub struct Invocation<'a> {
     /// True for an audit. Global resource types are normally handled only in us-east-1, and are skipped if the table
     /// does not cover that region. An audit writes nothing, so it can read those types from another region instead.
     pub is_audit: bool,
+    /// True if `watch` needs each resource's tags, in its outcome's `assessment`.
+    pub reports_tags: bool,
 }
 
 /// The updates that are sent to `Invocation::watch`.
@@ -60,6 +62,7 @@ impl Invocation<'_> {
             approval: None,
             undoing: None,
             is_audit: false,
+            reports_tags: false,
         }
     }
 

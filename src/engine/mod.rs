@@ -5,6 +5,7 @@
 
 pub mod account_reader;
 mod accounts;
+mod backups;
 pub mod batch;
 mod clients;
 mod explain;

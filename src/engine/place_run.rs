@@ -1,6 +1,5 @@
 //! Runs the jobs of one account and region, by handing each kind's resources to the loop in `reconcile`.
 
-use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::rc::Rc;
@@ -10,7 +9,7 @@ use futures_util::{StreamExt, stream};
 
 use super::Progress;
 use super::clients::PlaceClients;
-use super::job::{Job, Work, run_of};
+use super::job::{Cause, Job, Work, run_of};
 use super::routing::{Afterwards, afterwards, waits_for_backup_jobs};
 use super::table_run::TableRun;
 use crate::calls::Deadline;
@@ -29,8 +28,8 @@ pub struct PlaceRun<'a> {
     pub clients: Rc<PlaceClients>,
     pub place: Rc<Place>,
     pub deadline: Deadline,
-    /// The table-wide options, such as `prune`, plus the denied tag keys from the engine's settings.
-    pub terms: Cow<'a, Terms>,
+    /// The table-wide options, such as `prune`, plus those that come from the engine's settings.
+    pub terms: Terms,
     history: Rc<History>,
     /// True if a dry run has planned changes to the snapshot policies. A real run would have made those changes by now,
     /// so the backup guard must judge tag changes against the planned policies, not the ones in AWS.
@@ -41,10 +40,12 @@ impl<'a> PlaceRun<'a> {
     pub fn new(table_run: &'a TableRun<'a>, clients: Rc<PlaceClients>, place: Rc<Place>, deadline: Deadline) -> Self {
         let engine = table_run.engine;
         let history = engine.histories.get(&place).cloned().unwrap_or_default();
-        let mut terms = Cow::Borrowed(&table_run.loaded.table.terms);
-        if !engine.settings.denied_tag_keys.is_empty() {
-            terms.to_mut().denied_keys.clone_from(&engine.settings.denied_tag_keys);
-        }
+        let terms = Terms {
+            denied_keys: engine.settings.denied_tag_keys.clone(),
+            creation_window: engine.settings.creation_window,
+            reports_tags: table_run.invocation.reports_tags,
+            ..table_run.loaded.table.terms.clone()
+        };
         Self { table_run, clients, place, deadline, terms, history, has_planned_backups: Cell::new(false) }
     }
 
@@ -157,7 +158,9 @@ impl<'a> PlaceRun<'a> {
     fn task<'t>(&'t self, job: &'t Job, run: &'t str) -> Option<Task<'t>> {
         let table_run = self.table_run;
         let stage = job.stage(table_run.has_queue());
-        Some(Task::new(job.work.target()?, stage, table_run.is_dry(job), table_run.invocation.approval).in_run(run))
+        let mut task = Task::new(job.work.target()?, stage, table_run.is_dry(job), table_run.invocation.approval);
+        task.follows_a_change = job.origin.cause == Cause::Drift;
+        Some(task.in_run(run))
     }
 
     async fn queue_follow_ups(&self, done: Vec<&mut (&Job, Outcome)>) {

@@ -1,8 +1,15 @@
 //! The engine's settings, which come from environment variables.
 
+use chrono::TimeDelta;
+
 use crate::document::quoted;
 use crate::model::{Arn, Owner, Place};
 use crate::reconcile::DEFAULT_DAYS;
+
+/// The template's default for `SettleSeconds`.
+const DEFAULT_SETTLE_SECONDS: u16 = 180;
+/// How late CloudTrail and EventBridge may deliver a creation event.
+const EVENT_LATENESS: TimeDelta = TimeDelta::minutes(10);
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -24,6 +31,8 @@ pub struct Settings {
     /// True if API Gateway APIs may be tagged. The permission to tag an API also allows editing it, so the function has
     /// that permission only if the stack is deployed with `TagApis=true`.
     pub may_tag_apis: bool,
+    /// See `Terms::creation_window`.
+    pub creation_window: Option<TimeDelta>,
 }
 
 impl Default for Settings {
@@ -39,6 +48,7 @@ impl Default for Settings {
             member_role: "tagwright-member".into(),
             denied_tag_keys: Vec::new(),
             may_tag_apis: true,
+            creation_window: None,
         }
     }
 }
@@ -62,6 +72,13 @@ fn days(name: &str) -> Result<u32, String> {
     let Some(text) = variable(name) else { return Ok(DEFAULT_DAYS) };
     let days = text.parse().ok().filter(|days| (1..=3653).contains(days));
     days.ok_or_else(|| format!("{name} cannot be {}; set it to a number of days from 1 to 3653", quoted(&text)))
+}
+
+fn settle_time() -> Result<TimeDelta, String> {
+    const NAME: &str = "TAGWRIGHT_SETTLE_SECONDS";
+    let invalid = |text: &str| format!("{NAME} cannot be {}; set it to a number of seconds", quoted(text));
+    let seconds = variable(NAME).map_or(Ok(DEFAULT_SETTLE_SECONDS), |text| text.parse().map_err(|_| invalid(&text)))?;
+    Ok(TimeDelta::seconds(seconds.into()))
 }
 
 /// Splits at commas and trims, as CloudFormation does with a list parameter.
@@ -98,13 +115,15 @@ impl Settings {
             journal_days: days("TAGWRIGHT_JOURNAL_DAYS")?,
             denied_tag_keys: key_list(&variable("TAGWRIGHT_DENIED_TAG_KEYS").unwrap_or_default()),
             may_tag_apis: true,
+            creation_window: None,
         })
     }
 
     /// The settings for the Lambda function. The CLI may always tag API Gateway's APIs, but the function may do so only
     /// if the stack gave its role that permission.
     pub fn for_the_function() -> Result<Self, String> {
-        Ok(Self { may_tag_apis: switch("TAGWRIGHT_TAG_APIS")?, ..Self::from_environment()? })
+        let creation_window = Some(settle_time()? + EVENT_LATENESS);
+        Ok(Self { may_tag_apis: switch("TAGWRIGHT_TAG_APIS")?, creation_window, ..Self::from_environment()? })
     }
 
     /// True if the table's SSM parameter is in `place`. Only an ARN says where a parameter is, so a plain name always

@@ -16,12 +16,17 @@ use crate::kinds::buckets::consent::limits_for;
 use crate::kinds::buckets::names::{is_bucket_name, is_directory_bucket};
 use crate::kinds::buckets::{Expiry, LifecycleRule, MAX_RULES};
 use crate::kinds::policies::read::MAX_POLICIES;
+use crate::table::type_names::NEWEST_EDITION;
 
 #[derive(Default)]
 pub struct Found {
     buckets: Vec<SourceBucket>,
     nodes: Vec<Value>,
     policies: Vec<Value>,
+    /// The rules for the `resources` section, which come from tag policies.
+    pub tag_rules: Vec<Value>,
+    /// The keys of those policies, in lower case.
+    pub policy_keys: HashSet<String>,
     /// Rules that have not been validated yet. Validation is slow, so it runs last, and is skipped if the generated
     /// table is too large anyway.
     unchecked: Vec<Imported>,
@@ -85,7 +90,7 @@ fn yaml_without_lines(skipped: usize, value: &Value) -> String {
 
 impl Import<'_> {
     /// Turns `label` into a rule name that is unique in `section`, and valid both in the rules table and in DLM.
-    fn name(&mut self, section: &'static str, label: &str) -> String {
+    pub(super) fn name(&mut self, section: &'static str, label: &str) -> String {
         let words =
             label.split(|c: char| !(c.is_ascii_alphanumeric() || " _-".contains(c))).filter(|word| !word.is_empty());
         let base: String = words.collect::<Vec<_>>().join("-").trim().chars().take(100).collect();
@@ -317,6 +322,11 @@ impl Import<'_> {
         };
         self.note_bucket_tags();
         let mut sections = Vec::new();
+        let mut edition = String::new();
+        if !self.found.tag_rules.is_empty() {
+            edition = format!("catalogue: {NEWEST_EDITION}\n");
+            sections.push(emit::yaml(&json!({"resources": self.found.tag_rules})));
+        }
         let buckets = std::mem::take(&mut self.found.buckets);
         let groups = self.group_buckets(&buckets, self.job.bucket);
         if !groups.is_empty() {
@@ -327,7 +337,7 @@ impl Import<'_> {
                 sections.push(emit::yaml(&json!({name: rules})));
             }
         }
-        let table = format!("version: 1\n\n{}", sections.join("\n"));
+        let table = format!("version: 1\n{edition}\n{}", sections.join("\n"));
         if table.len() > limit.bytes() {
             return Err(too_large());
         }

@@ -1,4 +1,4 @@
-//! Builds a rules table from Terraform, CloudFormation or AWS CLI files. The importer never guesses a value and never
+//! Builds a rules table from Terraform, CloudFormation or AWS CLI files, or a tag policy. The importer never guesses a value and never
 //! imports part of a rule. For example, if it dropped a prefix that it could not resolve, a rule that expires `logs/`
 //! would expire every object in the bucket.
 
@@ -13,6 +13,7 @@ mod notation;
 mod obstacle;
 mod policies;
 mod strict;
+mod tag_policies;
 mod terraform;
 mod terraform_json;
 mod value;
@@ -133,7 +134,7 @@ impl Import<'_> {
             return Err(format!("--var sets {name}, but the imported files do not use that name; check its spelling"));
         }
         let table = table.ok_or(
-            "found no lifecycle rules, snapshot policies or SSM activation tags; check that these are the right files",
+            "found no lifecycle rules, snapshot policies, SSM activation tags or tag policy keys; check that these are the right files",
         )?;
         Table::parse(&table, self.job.owner).map_err(|mistakes| {
             format!("the imported rules are not valid when combined in one table: {}", mistakes.summary("table"))
@@ -172,6 +173,13 @@ impl Import<'_> {
             let inner = self.add_file(format!("{} (TemplateBody)", self.files[file].name), text.into());
             return self.document(inner, label);
         }
+        if let Some(text) = tag_policies::described_content(&root) {
+            let inner = self.add_file(format!("{} (policy content)", self.files[file].name), text.into());
+            return self.document(inner, label);
+        }
+        if tag_policies::is_tag_policy(&root) {
+            return self.tag_policy(file, &root);
+        }
         let template = root.get("TemplateBody").unwrap_or(&root);
         if template.get("Resources").is_some() {
             return self.cloudformation(file, template);
@@ -183,8 +191,8 @@ impl Import<'_> {
             let message = "a raw Terraform state file cannot be imported, because its format is not stable";
             self.error(root.at, message, "import the output of `terraform show -json`");
         } else if !self.aws_cli(label, &root) {
-            let fix = "import .tf files, `terraform show -json`, a CloudFormation template, or the AWS CLI's JSON \
-                for a lifecycle configuration or a DLM policy";
+            let fix = "import .tf files, `terraform show -json`, a CloudFormation template, a tag policy, or the AWS \
+                CLI's JSON for a lifecycle configuration or a DLM policy";
             self.error(root.at, "this file is not in a format that can be imported", fix);
         }
     }

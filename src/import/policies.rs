@@ -5,8 +5,9 @@ use serde_json::{Map, Value, json};
 
 use super::Import;
 use super::notation::Notation;
-use super::strict::{ALL_TAGS, TableFields, escaped, literal, one_or_list, present, tag_map};
+use super::strict::{ALL_TAGS, TableFields, literal, one_or_list, present, tag_map};
 use super::value::{Data, Val};
+use crate::document::emit::escaped;
 use crate::document::quoted;
 use crate::kinds::policies::grammar::POLICY;
 use crate::kinds::policies::{AMIS, SNAPSHOTS};

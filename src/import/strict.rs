@@ -9,6 +9,7 @@ use super::Import;
 use super::notation::TagKeys;
 use super::obstacle::At;
 use super::value::{Data, Val};
+use crate::document::emit::escaped;
 use crate::document::{did_you_mean, quoted, suggestion};
 use crate::model::Tag;
 
@@ -18,11 +19,6 @@ pub type TableFields = Map<String, Value>;
 /// The Terraform attribute that holds a resource's own tags plus the provider's `default_tags`. If both have the same
 /// key, the resource's value wins.
 pub const ALL_TAGS: &str = "tags_all";
-
-/// Escapes `${` as `$${`. The rules table rejects an unescaped `${`, and reads `$${` as the literal text `${`.
-pub fn escaped(text: &str) -> String {
-    text.replace("${", "$${")
-}
 
 pub fn literal(text: &str) -> Value {
     escaped(text).into()

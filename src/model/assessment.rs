@@ -15,6 +15,8 @@ pub struct Assessment {
     /// rules, which may match but need a fact that is not available.
     pub rules_in_play: Vec<Span>,
     pub checks: Vec<Check>,
+    /// The resource's tags as they are now. This is filled in only if the caller asked for it.
+    pub tags: Option<Tags>,
     /// Requirements that may apply to the resource, but could not be checked.
     pub unchecked: Vec<Checked>,
     /// True if a rule uses the resource's parent, such as a volume's instance, but the resource has no parent.

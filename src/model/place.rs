@@ -127,8 +127,16 @@ impl Place {
 
     /// The place as a heading, such as "Account 111122223333 (prod), eu-west-1".
     pub fn in_words(&self) -> String {
-        let name = self.profile.as_ref().and_then(|profile| profile.name.as_ref()).map(|name| format!(" ({name})"));
-        format!("Account {}{}, {}", self.account_id, name.unwrap_or_default(), self.region)
+        format!("Account {}, {}", self.account_in_words(), self.region)
+    }
+
+    /// The account's id, with its name if that is known, such as "111122223333 (prod)".
+    pub fn account_in_words(&self) -> String {
+        self.account_name().map_or(self.account_id.clone(), |name| format!("{} ({name})", self.account_id))
+    }
+
+    pub fn account_name(&self) -> Option<&str> {
+        self.profile.as_ref()?.name.as_deref()
     }
 
     /// The region's partition, as written in ARNs.

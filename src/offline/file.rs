@@ -40,6 +40,8 @@ pub struct AccountFile {
     pub backup_selections: Vec<BackupSelection>,
     #[serde(default)]
     pub recycle_bin_rules: Vec<RecycleBinRule>,
+    /// The account's effective tag policy, as AWS's JSON.
+    pub tag_policy: Option<Value>,
     /// The SSM parameters by name, each with the values of all its versions, oldest first.
     #[serde(default)]
     pub parameters: BTreeMap<String, Vec<String>>,
@@ -76,6 +78,7 @@ pub struct Additions {
     resources: Resources,
     backup_selections: Vec<BackupSelection>,
     recycle_bin_rules: Vec<RecycleBinRule>,
+    tag_policy: Option<Value>,
     dlm_role_arn: Option<String>,
     organization: Members,
     places: BTreeMap<PlaceName, Additions>,
@@ -93,6 +96,7 @@ impl AccountFile {
         }
         self.backup_selections.extend(more.backup_selections);
         self.recycle_bin_rules.extend(more.recycle_bin_rules);
+        self.tag_policy = more.tag_policy.or(self.tag_policy.take());
         self.dlm_role_arn = more.dlm_role_arn.or(self.dlm_role_arn.take());
         self.organization.0.extend(more.organization.0);
         for (name, added) in more.places {

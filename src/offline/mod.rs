@@ -4,6 +4,8 @@
 pub mod buckets;
 pub mod calls;
 pub mod file;
+#[cfg(feature = "cli")]
+mod inspection;
 pub mod journal;
 mod lookups;
 pub mod nodes;
@@ -100,6 +102,11 @@ impl Offline {
 impl Account for Offline {
     fn place(&self) -> &Rc<Place> {
         &self.place
+    }
+
+    #[cfg(feature = "cli")]
+    fn inspection(&self) -> &dyn crate::table::inspection::Inspection {
+        self
     }
 
     async fn enter(

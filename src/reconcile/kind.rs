@@ -187,6 +187,8 @@ pub struct Task<'a> {
     pub approval: Option<&'a Approval>,
     /// The id of the run, for the journal.
     pub run: &'a str,
+    /// True if the task comes from an event about someone's change to the resource, such as a new tag.
+    pub follows_a_change: bool,
     /// Tags from the Tagging API, which may be stale. Only `Task::screening` sets this, and that is always a dry run,
     /// so stale tags never cause a write.
     indexed_tags: Option<&'a Tags>,
@@ -194,7 +196,7 @@ pub struct Task<'a> {
 
 impl<'a> Task<'a> {
     pub fn new(target: &'a Target, stage: Stage, dry_run: bool, approval: Option<&'a Approval>) -> Self {
-        Self { target, stage, dry_run, approval, run: "", indexed_tags: None }
+        Self { target, stage, dry_run, approval, run: "", follows_a_change: false, indexed_tags: None }
     }
 
     /// A dry run that cheaply checks whether a resource needs a change, often using tags from the Tagging API. A sweep

@@ -127,6 +127,7 @@ impl Reader<'_> {
             others.extend(match pattern {
                 Pattern::Glob(_) => Glob::new(&text).ok().map(Pattern::Glob),
                 Pattern::Regex(_) => self.regexes.compile(&text).ok(),
+                Pattern::In(_) | Pattern::NotIn(_) => None,
             });
         }
         patterns.extend(others);

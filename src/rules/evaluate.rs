@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::choosing::{Filling, gap_note};
+use super::placeholders::Replacement;
 use super::{
-    ActiveRenames, Fact, Facts, Form, Gap, Glob, Input, Known, Lacking, Move, Ownership, RenameOutcome, Resource, Rule,
-    Source, TagAction, TagRules, Template, Terms, Verdict, own_fact,
+    ActiveRenames, Candidate, CreationEvent, Fact, Facts, Form, Gap, Glob, Known, Move, Ownership, RenameOutcome,
+    Resource, Rule, Source, TagAction, TagRules, Terms, Verdict, own_fact,
 };
-use crate::document::quoted;
-use crate::model::Wait;
-use crate::model::{Hold, Note, Tags};
+use crate::model::{Note, Tags};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
     Enforce(String),
-    /// From `tags_if_missing`. It holds the tag's current value, or the value to add if the tag is absent. The marker
+    /// From `tags_if_missing`. It holds the tag's current value, or the value to write if it is missing. The marker
     /// does not record such a tag, so the tag stays if the rule is deleted.
     IfMissing(String),
     /// The value that results from a rename. The marker does not record such a tag, so the tag stays if the rule is
@@ -52,9 +52,19 @@ pub struct Evaluation<'a> {
     /// The outcome of each key rename, indexed by the new key.
     pub moves: BTreeMap<&'a str, Move<'a>>,
     pub(super) spellings: BTreeMap<&'a str, ActiveRenames<'a>>,
+    /// The value that each key had before its value was renamed.
+    pub(super) originals: BTreeMap<&'a str, String>,
+    pub(super) replacements: BTreeMap<&'a str, Vec<Replacement<'a>>>,
+    /// The value that replaces each placeholder, and its rule. See `placeholders.rs`.
+    pub(super) replaced: BTreeMap<&'a str, (Candidate, &'a Rule)>,
+    /// For a key whose value comes from a list, the position of the entry that was used.
+    pub(super) chosen_entries: BTreeMap<&'a str, usize>,
+    pub(super) creation_event: CreationEvent,
+    /// True if a key waits only because the resource's age has not been read.
+    pub wants_age: bool,
     /// The new keys of renames that are not applied yet, because their rule is a dry run or is undecided.
     /// `tags_if_missing` must not add these keys, or its value could conflict with the renamed one later.
-    awaited: BTreeSet<&'a str>,
+    pub(super) awaited: BTreeSet<&'a str>,
     /// Tags that keep a stale value because their rule can no longer compute one, for example after a lookup entry is
     /// deleted. Each item is (tag key, rule, reason).
     pub(super) left_over: Vec<(&'a str, &'a Rule, String)>,
@@ -137,6 +147,7 @@ impl<'a> Evaluation<'a> {
         current: &'a Tags,
         ownership: Ownership,
         held: BTreeSet<String>,
+        creation_event: CreationEvent,
     ) -> Self {
         let ownership = if rules.only_requires { ownership.set_aside() } else { ownership };
         let ours =
@@ -151,6 +162,12 @@ impl<'a> Evaluation<'a> {
             notes: Vec::new(),
             moves: BTreeMap::new(),
             spellings: BTreeMap::new(),
+            originals: BTreeMap::new(),
+            replacements: BTreeMap::new(),
+            replaced: BTreeMap::new(),
+            chosen_entries: BTreeMap::new(),
+            creation_event,
+            wants_age: false,
             awaited: BTreeSet::new(),
             left_over: Vec::new(),
             lacks_parent: false,
@@ -175,19 +192,19 @@ impl<'a> Evaluation<'a> {
             }
             rule.tags.iter().for_each(|(key, _)| all.apply_renames_to(key));
         }
-        for (key, movement) in &all.moves {
-            if let Move::Conflict { tags, rule } = movement {
-                let text =
-                    format!("rule {} does not rename any tag to {key}, because the values differ: {tags}", rule.name);
-                all.notes.push(Note::Info(text));
-            }
-        }
+        all.turn_replacements_into_decisions();
+        let notes = all.notes_on_renames();
+        all.notes.extend(notes);
         all
     }
 
     /// The value that the tag will have after the rules evaluated so far. Returns `None` if the tag will be absent, or
     /// if its value is undecided.
     pub fn coming(&self, key: &str) -> Option<&str> {
+        self.replaced.get(key).map(|(candidate, _)| &*candidate.value).or_else(|| self.value_before_replacement(key))
+    }
+
+    pub(super) fn value_before_replacement(&self, key: &str) -> Option<&str> {
         match self.tags.get(key).map(|(decision, _)| decision) {
             Some(Decision::Enforce(value) | Decision::IfMissing(value) | Decision::Renamed(value)) => Some(value),
             Some(Decision::Remove | Decision::Undecided) => None,
@@ -223,30 +240,18 @@ impl<'a> Evaluation<'a> {
             self.rename(rule);
         }
         for (key, action) in &rule.tags {
-            if self.is_superseded_by_rename(key, action) {
-                continue;
-            }
-            let render =
-                |template: &'a Template| template.render(&captures, &self.view(resource), resource.characters());
-            let decision = match (action, self.current.get(key)) {
-                (TagAction::Remove, _) => Ok(Decision::Remove),
-                (TagAction::IfMissing(_), Some(value)) => Ok(Decision::IfMissing(value.clone())),
-                (TagAction::IfMissing(template), None) => render(template).map(Decision::IfMissing),
-                (TagAction::Enforce(template), _) => render(template).map(Decision::Enforce),
-            };
-            let earlier_default = self.earlier_default(key, action).filter(|_| !rule.dry_run);
-            let decision = match (decision, earlier_default) {
-                (Err(lacking), Some(_)) if lacking.is_final() => continue,
-                (Err(lacking), _) => self.leave_without_value(rule, (key, action), lacking),
-                (Ok(later), Some((value, earlier))) if terms.unused_defaults.contains(&(earlier.span, key.clone())) => {
-                    self.hold_if_defaults_differ(later, (key, value), earlier)
+            let choice = match action {
+                TagAction::Remove => Some((Decision::Remove, 0)),
+                TagAction::Enforce(values) => Some(self.enforce(rule, key, values, &captures, resource)),
+                TagAction::IfMissing(values, placeholders) => {
+                    let filling = Filling { rule, key, values, placeholders };
+                    self.fill(terms, filling, &captures, resource)
                 }
-                (Ok(decision), _) => decision,
             };
-            if rule.dry_run {
-                self.note_dry_run(rule, key, &decision);
-            } else {
-                self.tags.insert(key, (decision, rule));
+            match choice {
+                Some((decision, _)) if rule.dry_run => self.note_dry_run(rule, key, &decision),
+                Some((decision, entry)) => self.decide(key, decision, rule, entry),
+                None => {}
             }
         }
         if rule.dry_run {
@@ -254,34 +259,14 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// Finds an earlier rule whose `tags_if_missing` would add `key`, and returns the value and that rule. Returns
-    /// `None` if the resource already has the key, or if `action` is not a `tags_if_missing` too.
-    fn earlier_default(&self, key: &str, action: &TagAction) -> Option<(String, &'a Rule)> {
-        match (action, self.tags.get(key)) {
-            (TagAction::IfMissing(_), Some((Decision::IfMissing(value), rule))) if !self.current.contains_key(key) => {
-                Some((value.clone(), rule))
-            }
-            _ => None,
-        }
-    }
-
-    /// Leaves the tag unset, and reports it as held, if two rules give it different `tags_if_missing` values. Such a
-    /// value is written once and never corrected, so it is safer to write neither than the wrong one.
-    fn hold_if_defaults_differ(&mut self, later: Decision, (key, value): (&str, String), earlier: &Rule) -> Decision {
-        let danger =
-            format!("a later rule's default for {key} would override {} from rule {}", quoted(&value), earlier.name);
-        if later == Decision::IfMissing(value) {
-            return later;
-        }
-        self.notes.push(Note::Held(Hold::for_mistake(danger)));
-        Decision::Undecided
-    }
-
-    /// True if `action` is a `tags_if_missing` that must be skipped, because a rename writes the same key or may do so
-    /// later.
-    fn is_superseded_by_rename(&self, key: &str, action: &TagAction) -> bool {
-        let is_renamed = || matches!(self.tags.get(key), Some((Decision::Renamed(_), _)));
-        matches!(action, TagAction::IfMissing(_)) && (self.awaited.contains(key) || is_renamed())
+    fn decide(&mut self, key: &'a str, decision: Decision, rule: &'a Rule, entry: usize) {
+        self.tags.insert(key, (decision, rule));
+        self.originals.remove(key);
+        if entry == 0 {
+            self.chosen_entries.remove(key)
+        } else {
+            self.chosen_entries.insert(key, entry)
+        };
     }
 
     fn note_dry_run(&mut self, rule: &Rule, key: &str, decision: &Decision) {
@@ -295,41 +280,6 @@ impl<'a> Evaluation<'a> {
             Decision::Remove if present.is_some() => self.notes.push(rule.dry_note(&format!("remove {key}"))),
             _ => {}
         }
-    }
-
-    fn leave_without_value(
-        &mut self,
-        rule: &'a Rule,
-        (key, action): (&'a str, &TagAction),
-        lacking: Lacking,
-    ) -> Decision {
-        if matches!(action, TagAction::Enforce(_)) && self.current.contains_key(key) {
-            let why = match &lacking {
-                Lacking::Entry(lookup, text) => Some(format!("the lookup {lookup} has no entry for {}", quoted(text))),
-                Lacking::Absent(input) if self.ours.contains(key) => Some(format!("{input} no longer has a value")),
-                _ => None,
-            };
-            if let Some(why) = why {
-                self.left_over.push((key, rule, why));
-            }
-        }
-        let lead = format!("rule {} leaves {key} as it is:", rule.name);
-        let (note, decision) = match lacking {
-            Lacking::Unknown(input, gap @ Gap::NotApplicable(_)) => {
-                self.lacks_parent |= gap == Gap::NO_PARENT;
-                (gap_note(gap, format!("{lead} {input}")), Decision::Leave)
-            }
-            Lacking::Unknown(input, gap) => (gap_note(gap, format!("{lead} {input}")), Decision::Undecided),
-            Lacking::Absent(Input::Source(Source::Fact(fact))) if fact.form == Form::AtCreation => {
-                (Note::Info(format!("{lead} {} comes only with a creation event", fact.name)), Decision::Leave)
-            }
-            Lacking::Absent(input) => (Note::Info(format!("{lead} {input} has no value here")), Decision::Leave),
-            Lacking::Entry(lookup, text) => {
-                (Note::Info(format!("{lead} the lookup {lookup} has no entry for {}", quoted(&text))), Decision::Leave)
-            }
-        };
-        self.notes.push(note);
-        decision
     }
 
     /// Handles a rule that is not applied because it is a dry run or is undecided. The rule's tags are neither added
@@ -351,15 +301,20 @@ impl<'a> Evaluation<'a> {
             self.apply_renames_to(renamed);
         }
         for (key, action) in &rule.tags {
-            let earlier_default_stands = is_final && !rule.dry_run && self.earlier_default(key, action).is_some();
-            if self.is_superseded_by_rename(key, action) || earlier_default_stands {
-                continue;
+            let mut is_certain = is_final;
+            if let TagAction::IfMissing(_, placeholders) = action {
+                let has_placeholder = self.coming(key).is_some_and(|value| placeholders.include(value));
+                let is_superseded = self.awaited.contains(key.as_str()) || self.is_renamed(key);
+                let earlier_default_stands = is_final && !rule.dry_run && self.earlier_default(key).is_some();
+                if is_superseded && (is_final || !has_placeholder) || earlier_default_stands {
+                    continue;
+                }
+                is_certain |= self.current.contains_key(key)
+                    && !has_placeholder
+                    && !self.ours.contains(key.as_str())
+                    && !self.tags.contains_key(key.as_str());
             }
-            let settled = matches!(action, TagAction::IfMissing(_))
-                && self.current.contains_key(key)
-                && !self.ours.contains(key.as_str())
-                && !self.tags.contains_key(key.as_str());
-            self.tags.insert(key, (if is_final || settled { Decision::Leave } else { Decision::Undecided }, rule));
+            self.decide(key, if is_certain { Decision::Leave } else { Decision::Undecided }, rule, 0);
         }
     }
 
@@ -376,21 +331,5 @@ impl<'a> Evaluation<'a> {
                 self.notes.push(rule.dry_note(&format!("no longer set {key}")));
             }
         }
-    }
-}
-
-fn gap_note(gap: Gap, lead: String) -> Note {
-    match gap {
-        Gap::MISTAKE => Note::Held(Hold::for_mistake(format!("{lead} {}", gap.reason()))),
-        Gap::Passing(reason) => Note::Awaited(Wait::ForFact { consequence: lead, reason }),
-        Gap::Lasting(reason) | Gap::Held(reason) => Note::Undecided(format!("{lead} {reason}")),
-        Gap::NotApplicable(reason) => Note::Info(format!("{lead} {reason}")),
-    }
-}
-
-impl Lacking<'_> {
-    /// True if the value certainly does not exist. False if tagwright just could not find it out.
-    fn is_final(&self) -> bool {
-        matches!(self, Self::Absent(_) | Self::Entry(..) | Self::Unknown(_, Gap::NotApplicable(_)))
     }
 }

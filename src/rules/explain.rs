@@ -81,7 +81,7 @@ fn tag_row(owner: &Owner, evaluation: &Evaluation, key: &str) -> Row {
         Some(_) if tags::is_reserved(key) => "AWS's",
         Some(_) => THEIRS,
     };
-    let detail = match evaluation.tags.get(key) {
+    let mut detail = match evaluation.tags.get(key) {
         Some((Decision::Enforce(wanted), rule)) if value.is_some() && !ours => {
             format!("rule {} enforces {}; the key was there before, so it is never pruned", rule.name, quoted(wanted))
         }
@@ -89,9 +89,15 @@ fn tag_row(owner: &Owner, evaluation: &Evaluation, key: &str) -> Row {
         Some((Decision::IfMissing(wanted), rule)) if value.is_none() => {
             format!("rule {} adds {} once", rule.name, quoted(wanted))
         }
+        Some((Decision::IfMissing(wanted), rule)) if value != Some(wanted) => {
+            format!("rule {} treats this value as missing, and replaces it with {}", rule.name, quoted(wanted))
+        }
         Some((Decision::IfMissing(_), rule)) => format!("rule {} writes it only when it is missing", rule.name),
         Some((Decision::Renamed(wanted), rule)) => {
             format!("a rename in rule {} sets it to {}", rule.name, quoted(wanted))
+        }
+        Some((Decision::Remove, rule)) if evaluation.drops_in_a_conflict(key) => {
+            format!("rule {} removes it, and keeps the new key's value", rule.name)
         }
         Some((Decision::Remove, rule)) if rule.renames.keys.iter().any(|rename| rename.moves(key)) => {
             format!("rule {} moves its value to another key", rule.name)
@@ -102,5 +108,8 @@ fn tag_row(owner: &Owner, evaluation: &Evaluation, key: &str) -> Row {
         None if ours => "no rule sets this tag any more, so it is pruned".into(),
         None => "no rule touches it".into(),
     };
+    if let Some(entry @ 1..) = evaluation.chosen_entries.get(key) {
+        detail += &format!("; that is entry {} of its list, because no earlier entry has a value", entry + 1);
+    }
     Row { name: value.filter(|_| !marker).map_or(key.into(), |value| format!("{key}={value}")), state, detail }
 }

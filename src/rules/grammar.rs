@@ -22,18 +22,24 @@ pub enum Shape {
     Date,
     Word(&'static [&'static str]),
     Tags,
+    /// Tags in which a value may be a list of values to try in order.
+    TagValues,
     /// Tags in which a key may have several values.
     TagPairs,
     /// A map from tag key to value patterns, as in `match`.
     TagPatterns,
     /// Lookup tables. Each has a name, and maps input text to output text.
     Lookups,
+    /// A map from names that the user chooses to blocks.
+    NamedBlocks(&'static Block),
+    /// One pattern, as in `match`.
+    Pattern,
     Match(fn() -> Vocabulary),
     Block(&'static Block),
     List(&'static Shape),
 }
 
-use Shape::{Boolean, List, Tags, Text};
+use Shape::{Boolean, List, TagValues, Text};
 
 use super::Vocabulary;
 
@@ -47,9 +53,26 @@ pub const fn must(name: &'static str, shape: Shape, meaning: &'static str) -> Fi
 
 pub const NAME: Field = must("name", Text, "The rule's name in reports and logs. It must be unique in its section.");
 pub const DRY_RULE: Field = may("dry_run", Boolean, "Report what this rule would do, without making its changes.");
-pub const TAGS: Field = may("tags", Tags, "Tags to set and keep set. A value may use a fact, such as ${region}.");
-pub const IF_MISSING: Field =
-    may("tags_if_missing", Tags, "Tags to add if they are missing. They are never overwritten or removed afterwards.");
+pub const TAGS: Field = may(
+    "tags",
+    TagValues,
+    "Tags to set and keep set. A value may use a fact, such as ${region}. In a list, the first entry with a value wins.",
+);
+pub const IF_MISSING: Field = may(
+    "tags_if_missing",
+    TagValues,
+    "Tags to add if they are missing. They stay if the rule is deleted. In a list, the first entry with a value wins.",
+);
+pub const TREAT_AS_MISSING: Field = may(
+    "treat_as_missing",
+    Shape::TagPatterns,
+    "Placeholder values, such as unknown. This rule's `tags_if_missing` replaces them, and its `require_tags` reports them.",
+);
+pub const ALLOW_VALUES: Field = may(
+    "allow_values",
+    Shape::TagPatterns,
+    "Like `require_tags`, but the tag may be absent. An empty list forbids the key. This changes no tags.",
+);
 pub const REMOVE_TAGS: Field = may("remove_tags", List(&Text), "Exact tag keys to remove, whoever added them.");
 pub const RENAME_TAGS: Field =
     may("rename_tags", List(&Shape::Block(&KEY_RENAME)), "Renames tag keys, and keeps their values.");
@@ -77,6 +100,11 @@ const KEY_RENAME: Block = Block {
         ),
         must("to", Text, "The new key."),
         may("keep_old", Boolean, "Copy the value to the new key, and keep the old keys."),
+        may(
+            "on_conflict",
+            Shape::Word(&["leave", "keep_new"]),
+            "What to do if the old and new keys have different values. `keep_new` removes the old key. Default: leave.",
+        ),
     ],
 };
 
@@ -86,17 +114,35 @@ const VALUE_RENAME: Block = Block {
         must("tag", Text, "The key of the tag. If `rename_tags` renames the key, use the new key."),
         may(
             "from",
-            List(&Text),
-            "The old values, ignoring case and surrounding spaces. A value that differs from the new value only in \
-             case or surrounding spaces is renamed even if not listed.",
+            List(&Shape::Pattern),
+            "The old values, ignoring case and surrounding spaces, or {regex: …}. A value that differs from the new \
+             value only in case or surrounding spaces is renamed even if not listed.",
         ),
-        must("to", Text, "The new value."),
+        may("to", Text, "The new value. It may use a regex's named group as ${captures.NAME}."),
+        may(
+            "case",
+            Shape::Word(&["lower", "upper"]),
+            "Changes every value to this case. Use it without `from` and `to`.",
+        ),
     ],
 };
 
-pub static REGEX: Block = Block {
-    name: "regex",
-    fields: &[must("regex", Text, "A regex for the whole value. Tags can use a named group as ${captures.NAME}.")],
+pub static PATTERN: Block = Block {
+    name: "pattern",
+    fields: &[
+        may("regex", Text, "A regex for the whole value. Tags can use a named group as ${captures.NAME}."),
+        may("in", Text, "The name of a lookup. The value must be one of its keys, ignoring case."),
+        may("not_in", Text, "The name of a lookup. The value must not be one of its keys, ignoring case."),
+    ],
+};
+
+pub static LOOKUP_FILE: Block = Block {
+    name: "lookup file",
+    fields: &[
+        must("path", Text, "The CSV file's path, relative to the table."),
+        must("key", Text, "The header of the column that has the keys."),
+        may("value", Text, "The header of the column that has the values. Without it, only `in` and `not_in` work."),
+    ],
 };
 
 pub static PAIR: Block = Block {

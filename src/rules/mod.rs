@@ -3,6 +3,7 @@
 
 pub mod accents;
 pub mod backups;
+mod choosing;
 pub mod dictionary;
 pub mod evaluate;
 pub mod explain;
@@ -13,11 +14,13 @@ pub mod matching;
 mod never_matches;
 pub mod pass;
 pub mod pattern;
+mod placeholders;
 mod read_renames;
 pub mod reader;
 pub mod renames;
 pub mod requirements;
 pub mod restoring;
+mod rewrites;
 pub mod rule;
 pub mod schema;
 pub mod selectors;
@@ -29,9 +32,10 @@ pub mod tag_rules;
 pub mod template;
 pub mod terms;
 mod unused_defaults;
+mod values;
 
 pub use backups::{BACKUPS, Backups, Harm, Retagging, Selection};
-pub use dictionary::{Dictionaries, Dictionary};
+pub use dictionary::{AllLookupRows, Dictionaries, Dictionary};
 pub use evaluate::{Decision, Evaluation, Standing};
 pub use explain::{Explanation, NO_MATCH, Row, THEIRS, rule_row};
 pub use facts::{
@@ -39,8 +43,8 @@ pub use facts::{
     Resource, Source, TYPE, Vocabulary, account_name, fact, ou, own_fact,
 };
 pub use grammar::{
-    Block, DRY_RULE, Dialect, EXCLUDE, Field, IF_MISSING, MATCH, NAME, PAIR, REGEX, REMOVE_TAGS, RENAME_TAGS,
-    RENAME_VALUES, REQUIRE_TAGS, Shape, TAGS, may, must,
+    ALLOW_VALUES, Block, DRY_RULE, Dialect, EXCLUDE, Field, IF_MISSING, LOOKUP_FILE, MATCH, NAME, PAIR, PATTERN,
+    REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES, REQUIRE_TAGS, Shape, TAGS, TREAT_AS_MISSING, may, must,
 };
 pub use marker::Ownership;
 pub use matching::{Captures, Condition, Matcher, Meant, Verdict};
@@ -51,9 +55,11 @@ pub use reader::{Fields, Named, Reader};
 pub use renames::{ActiveRenames, KeyRename, Move, RenameOutcome, Renames, ValueRename};
 pub use requirements::{RequiredTag, Requirements};
 pub use restoring::Restoration;
+pub use rewrites::{Rewrite, RewriteMethod};
 pub use rule::{Rule, TagAction, TagRules, only_dry};
 pub use selectors::Readings;
 pub use stale_conditions::Relation;
 pub use tag_plan::{TagPlan, TagWrite};
 pub use template::{Input, Lacking, Part, Pipe, Template};
 pub use terms::{Purpose, Terms, names};
+pub use values::{AGE, Candidate, CreationEvent, Placeholders, Values};

@@ -1,4 +1,5 @@
-//! The globs and regexes of a rules table. A pattern must match the whole value, not just a part of it.
+//! The patterns of a rules table: globs, regexes, `in` and `not_in`. A pattern must match the whole value, not just a
+//! part of it.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -8,12 +9,17 @@ use regex_lite::{Regex, RegexBuilder};
 use regex_syntax::ast::Ast;
 use regex_syntax::ast::parse::Parser;
 
+use super::Dictionary;
+
 pub const MAX_LENGTH: usize = 1024;
 
 #[derive(Clone, Debug)]
 pub enum Pattern {
     Glob(Glob),
     Regex(Rc<WholeRegex>),
+    /// The value is a key of this lookup, ignoring case.
+    In(Rc<Dictionary>),
+    NotIn(Rc<Dictionary>),
 }
 
 impl Pattern {
@@ -21,6 +27,8 @@ impl Pattern {
         match self {
             Self::Glob(glob) => glob.matches(value),
             Self::Regex(whole) => whole.needle.is_in(value) && whole.regex.is_match(value),
+            Self::In(lookup) => lookup.has_key(value),
+            Self::NotIn(lookup) => !lookup.has_key(value),
         }
     }
 
@@ -29,13 +37,30 @@ impl Pattern {
         match self {
             Self::Glob(glob) => &glob.text,
             Self::Regex(whole) => &whole.text,
+            Self::In(lookup) | Self::NotIn(lookup) => &lookup.name,
         }
+    }
+
+    /// Some values that the pattern matches. The list may be empty, because values cannot be made up for every regex.
+    pub fn examples(&self) -> Vec<String> {
+        const FILLINGS: [&str; 5] = ["", "1", "1234", "a", "abc"];
+        let mut examples: Vec<String> = match self {
+            Self::Glob(glob) => FILLINGS.map(|text| glob.text.replace('*', text).replace('?', "1")).into(),
+            Self::Regex(whole) => {
+                let literal = String::from_utf8_lossy(&whole.needle.0);
+                FILLINGS.iter().flat_map(|text| [format!("{literal}{text}"), format!("{text}{literal}")]).collect()
+            }
+            Self::In(lookup) => lookup.keys().map(String::from).collect(),
+            Self::NotIn(_) => Vec::new(),
+        };
+        examples.retain(|value| self.matches(value));
+        examples
     }
 
     pub fn capture_names(&self) -> impl Iterator<Item = &str> {
         let regex = match self {
             Self::Regex(whole) => Some(&whole.regex),
-            Self::Glob(_) => None,
+            _ => None,
         };
         regex.into_iter().flat_map(|regex| regex.capture_names().flatten())
     }
@@ -54,6 +79,8 @@ impl fmt::Display for Pattern {
         match self {
             Self::Glob(glob) => f.write_str(&glob.text),
             Self::Regex(whole) => write!(f, "regex {}", whole.text),
+            Self::In(lookup) => write!(f, "in {}", lookup.name),
+            Self::NotIn(lookup) => write!(f, "not_in {}", lookup.name),
         }
     }
 }

@@ -4,15 +4,35 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::{Fields, KeyRename, Reader, Renames, Rule, TagAction, ValueRename};
-use crate::document::{Span, quoted};
+use super::{
+    Fields, Input, KeyRename, Pattern, Reader, Renames, Rewrite, RewriteMethod, Rule, Source, TagAction, ValueRename,
+    Vocabulary,
+};
+use crate::document::{Node, Span, quoted};
 use crate::model::{Characters, tags};
 
+/// The changes that one entry of `rename_values` asks for.
+struct ValueChanges {
+    /// The old values and the new one, if the new value is fixed.
+    exact: Option<(Vec<String>, String)>,
+    computed: Vec<RewriteMethod>,
+}
+
 impl Reader<'_> {
-    pub fn renames(&mut self, rule: Fields) -> Renames {
+    pub fn renames(&mut self, rule: Fields, vocabulary: &Vocabulary) -> Renames {
         let keys = self.blocks(rule, "rename_tags").into_iter().filter_map(|block| self.key_rename(block)).collect();
-        let values = self.blocks(rule, "rename_values").into_iter().filter_map(|block| self.value_renames(block));
-        Renames::new(keys, values.flatten().collect())
+        let mut values = Vec::new();
+        let mut rewrites = Vec::new();
+        for block in self.blocks(rule, "rename_values") {
+            let span = block.node.span;
+            let tags = self.tags_to_rename(block).unwrap_or_default();
+            let Some(ValueChanges { exact, computed }) = self.value_changes(block, vocabulary) else { continue };
+            for tag in tags {
+                values.extend(exact.clone().map(|(from, to)| ValueRename { tag: tag.clone(), from, to, span }));
+                rewrites.extend(computed.iter().cloned().map(|method| Rewrite { tag: tag.clone(), method, span }));
+            }
+        }
+        Renames::new(keys, values, rewrites)
     }
 
     fn key_rename(&mut self, block: Fields) -> Option<KeyRename> {
@@ -24,12 +44,18 @@ impl Reader<'_> {
             from.extend(self.renamed_key(typed.into_owned(), node.span, Characters::Any));
         }
         let keep_old = self.boolean(block, "keep_old").unwrap_or(false);
+        let keeps_new = self.word(block, "on_conflict") == Some("keep_new");
+        if keep_old && keeps_new {
+            let message = "`on_conflict: keep_new` removes the old key, so it cannot go with `keep_old`";
+            self.error(block.span("on_conflict"), message, "remove one of the two");
+        }
         let node = block.get("to")?;
         let typed = self.literal(node)?;
         let to = self.accents.compose(&typed);
         let to = self.renamed_key(to, node.span, self.characters)?;
         let from = self.old_spellings(from, &typed, &to);
-        let mut rename = KeyRename { from, to, keep_old, span: block.node.span, ignores_spaces: Cell::new(true) };
+        let mut rename =
+            KeyRename { from, to, keep_old, keeps_new, span: block.node.span, ignores_spaces: Cell::new(true) };
         // A rename normally ignores spaces around a key, so `from: ' tagwright:managed'` would rename the marker.
         // Protected keys must never be renamed, so such a rename must match the spaces exactly.
         if rename.spellings().any(|spelling| self.is_protected(spelling.trim())) {
@@ -51,27 +77,88 @@ impl Reader<'_> {
         from.into_iter().chain(composed).chain(typed_to).collect()
     }
 
-    /// Parses one `rename_values` entry. A tag key with accents can have two Unicode spellings, so one entry may give
-    /// two renames, one for each spelling.
-    fn value_renames(&mut self, block: Fields) -> Option<Vec<ValueRename>> {
-        let from = self.texts(block, "from");
-        let typed = self.text(block, "to")?;
-        let to = self.accents.compose(&typed);
+    /// Reads the `tag` of a `rename_values` entry. A key with accents has two Unicode spellings, so it may give two keys.
+    fn tags_to_rename(&mut self, block: Fields) -> Option<Vec<String>> {
         let node = block.get("tag")?;
-        let typed_tag = self.literal(node)?;
-        let mut keys = Vec::new();
-        for key in self.accents.keys_to_change(&typed_tag, self.characters) {
-            keys.push(self.renamed_key(key, node.span, self.characters)?);
+        let typed = self.literal(node)?;
+        let keys = self.accents.keys_to_change(&typed, self.characters);
+        keys.into_iter().map(|key| self.renamed_key(key, node.span, self.characters)).collect()
+    }
+
+    fn value_changes(&mut self, block: Fields, vocabulary: &Vocabulary) -> Option<ValueChanges> {
+        if block.get("case").is_some() {
+            if block.get("from").or(block.get("to")).is_some() {
+                let message = "`case` changes every value, so it cannot go with `from` or `to`";
+                self.error(block.span("case"), message, "write two entries in `rename_values`");
+            }
+            let method = if self.word(block, "case")? == "lower" { RewriteMethod::Lower } else { RewriteMethod::Upper };
+            return Some(ValueChanges { exact: None, computed: vec![method] });
         }
-        if let Err((message, fix)) = tags::check_value(&typed_tag, &to, self.characters) {
+        let Some(to_node) = block.get("to") else {
+            if block.all_known {
+                self.error(block.node.span, "this rename of a value needs `to`", "add `to`, or `case: lower`");
+            }
+            return None;
+        };
+        let tag = block.get("tag").map_or("", Node::key);
+        let (regexes, texts): (Vec<_>, Vec<_>) =
+            self.list(block, "from").into_iter().partition(|node| node.entries().is_some());
+        let from: Vec<String> = texts.iter().filter_map(|node| self.literal(node).map(Into::into)).collect();
+        if from.iter().any(|value| value.contains('*')) {
+            let fix = "list each value, or use `{regex: …}`";
+            self.found.warn(block.span("from"), "`from` takes exact values, not globs", fix);
+        }
+        let mut changes = ValueChanges { exact: None, computed: Vec::new() };
+        if !regexes.is_empty() {
+            let to = self.template(tag, to_node, vocabulary)?;
+            for node in regexes {
+                let regex = self.regex_to_rename(node, to.expressions().map(|each| &each.input), to_node.span)?;
+                changes.computed.push(RewriteMethod::Regex { from: regex, to: to.clone() });
+            }
+            if to.constant().is_none() {
+                if let Some(text) = texts.first() {
+                    let message = "`to` uses a regex's group, so every entry of `from` must be a regex";
+                    self.error(text.span, message, "move this value to another entry of `rename_values`");
+                }
+                return Some(changes);
+            }
+        }
+        let typed = self.literal(to_node)?;
+        let to = self.accents.compose(&typed);
+        if let Err((message, fix)) = tags::check_value(tag, &to, self.characters) {
             self.error(block.span("to"), message, fix);
         }
-        if from.iter().any(|value| value.contains('*')) {
-            self.found.warn(block.span("from"), "`from` takes exact values, not globs", "list each value");
+        changes.exact = Some((self.old_spellings(from, &typed, &to), to));
+        Some(changes)
+    }
+
+    /// Reads a regex in `from`, and checks that `to` uses nothing but that regex's groups.
+    fn regex_to_rename<'t>(
+        &mut self,
+        node: &Node,
+        inputs: impl Iterator<Item = &'t Input>,
+        to_span: Span,
+    ) -> Option<Pattern> {
+        let regex = self.pattern_in_a_map(node, &Source::Tag(String::new()))?;
+        if !matches!(regex, Pattern::Regex(_)) {
+            let fix = "to replace the values that are or are not in a lookup, use `treat_as_missing`";
+            self.error(node.span, "`from` takes exact values and regexes", fix);
+            return None;
         }
-        let from = self.old_spellings(from, &typed, &to);
-        let rename = |tag| ValueRename { tag, from: from.clone(), to: to.clone(), span: block.node.span };
-        Some(keys.into_iter().map(rename).collect())
+        for input in inputs {
+            match input {
+                Input::Capture(name) if regex.capture_names().any(|group| group == name) => {}
+                Input::Capture(name) => {
+                    let message = format!("the regex in `from` has no group {}", quoted(name));
+                    self.error(to_span, message, "name a group with `(?P<name>…)`");
+                }
+                Input::Source(source) => {
+                    let message = format!("`to` can use only the regex's groups, not {}", quoted(&source.to_string()));
+                    self.error(to_span, message, "to set a value from other facts, use `tags`");
+                }
+            }
+        }
+        Some(regex)
     }
 
     /// Validates a key in a rename. Reports it and returns `None` if it is invalid, or belongs to tagwright or to a
@@ -115,20 +202,25 @@ impl Reader<'_> {
                     rule,
                     *span,
                 );
+            }
+            let rewritten = rule.renames.rewrites.iter().map(|rewrite| (&rewrite.tag, rewrite.span));
+            for (tag, span) in rule.renames.values.iter().map(|rename| (&rename.tag, rename.span)).chain(rewritten) {
                 if let Some((new, renamer)) = keys.renamed_to(tag) {
                     let message = format!("the rule {} renames the tag {}", quoted(&renamer.name), quoted(tag));
-                    self.error(*span, message, format!("rename the values of {}", quoted(new)));
+                    self.error(span, message, format!("rename the values of {}", quoted(new)));
                 }
             }
             for (key, action) in &rule.tags {
                 self.check_against_keys(rule, (key, action), &keys);
-                let (TagAction::Enforce(template) | TagAction::IfMissing(template)) = action else { continue };
-                let Some((targets, value)) = values.get(key.as_str()).zip(template.constant()) else { continue };
-                if let Some((new, renamer)) = targets.renamed_to(&value) {
-                    let tag = quoted(&format!("{key}={value}"));
-                    let renamer = quoted(&renamer.name);
-                    let message = format!("this rule sets {tag}, a value that the rule {renamer} renames");
-                    self.error(rule.span, message, format!("set {} instead", quoted(new)));
+                let (TagAction::Enforce(given) | TagAction::IfMissing(given, _)) = action else { continue };
+                let Some(targets) = values.get(key.as_str()) else { continue };
+                for value in given.0.iter().filter_map(|template| template.constant()) {
+                    if let Some((new, renamer)) = targets.renamed_to(&value) {
+                        let tag = quoted(&format!("{key}={value}"));
+                        let renamer = quoted(&renamer.name);
+                        let message = format!("this rule sets {tag}, a value that the rule {renamer} renames");
+                        self.error(rule.span, message, format!("set {} instead", quoted(new)));
+                    }
                 }
             }
         }

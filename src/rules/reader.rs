@@ -237,7 +237,11 @@ impl Reader<'_> {
         }
         if text.replace("$${", "").contains("${") {
             let fix = "use fixed text here; if you need a literal `${`, write `$${`";
-            self.error(span, "`${…}` works only in the values of a rule's `tags` and `tags_if_missing`", fix);
+            self.error(
+                span,
+                "`${…}` works only in the values of `tags` and `tags_if_missing`, and after a regex in `rename_values`",
+                fix,
+            );
             return None;
         }
         Some(text.replace("$${", "${").into())

@@ -1,10 +1,12 @@
-//! Checks `require_tags` and `require_backup` for the audit. These checks look at a resource as it is now, and never
+//! Checks `require_tags`, `allow_values` and `require_backup` for the audit. These checks look at a resource as it is now, and never
 //! change it.
 
 use std::rc::Rc;
 
 use super::accents::composed;
-use super::{Decision, Evaluation, Facts, Gap, Known, Move, Pattern, Resource, Rule, Standing, TagRules, Verdict};
+use super::{
+    Decision, Evaluation, Facts, Gap, Known, Move, Pattern, Placeholders, Resource, Rule, Standing, TagRules, Verdict,
+};
 use crate::document::quoted;
 use crate::model::{Assessment, BackupNeed, Breach, Check, Checked, Problem, Tags, tags};
 
@@ -20,6 +22,9 @@ pub struct Requirements {
 pub struct RequiredTag {
     pub key: Rc<str>,
     pub any: Vec<Pattern>,
+    /// True for `allow_values`, and false for `require_tags`.
+    pub may_be_absent: bool,
+    pub placeholders: Placeholders,
 }
 
 impl Requirements {
@@ -39,7 +44,9 @@ impl RequiredTag {
     }
 
     fn is_met_by(&self, tags: &Tags) -> bool {
-        self.value_in(tags).is_some_and(|value| self.any.iter().any(|pattern| pattern.matches(value)))
+        self.value_in(tags).map_or(self.may_be_absent, |value| {
+            !self.placeholders.include(value) && self.any.iter().any(|pattern| pattern.matches(value))
+        })
     }
 
     fn breach(&self, now: &Tags, after: &Tags) -> Option<Breach> {
@@ -47,6 +54,11 @@ impl RequiredTag {
             return None;
         }
         let (problem, detail) = match (self.value_in(now), tags::near_key(&self.key, now)) {
+            (Some(value), _) if self.placeholders.include(value) => {
+                let value = if value.is_empty() { "an empty value".into() } else { format!("the value `{value}`") };
+                (Problem::Missing, format!("{value} counts as missing"))
+            }
+            (Some(_), _) if self.any.is_empty() => (Problem::WrongValue, "this key is not allowed".into()),
             (Some(value), _) if value.is_empty() => {
                 (Problem::WrongValue, format!("the value is empty, but must match {}", self.wanted(value)))
             }

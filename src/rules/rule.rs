@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::{Form, Matcher, Readings, Renames, Requirements, Source, Template};
+use super::{Form, Matcher, Placeholders, Readings, Renames, Requirements, Source, Values};
 use crate::document::Span;
 use crate::model::{Note, Owner};
 
@@ -85,8 +85,8 @@ pub struct Rule {
 
 #[derive(Debug)]
 pub enum TagAction {
-    Enforce(Template),
-    IfMissing(Template),
+    Enforce(Values),
+    IfMissing(Values, Placeholders),
     Remove,
 }
 
@@ -110,11 +110,15 @@ impl Rule {
     /// Each tag key that the rule may write, with its value. The value is `None` if it depends on the resource.
     pub fn gives(&self) -> impl Iterator<Item = (&str, Option<String>)> {
         let given = self.tags.iter().filter_map(|(key, action)| match action {
-            TagAction::Enforce(template) | TagAction::IfMissing(template) => Some((key.as_str(), template.constant())),
+            TagAction::Enforce(values) | TagAction::IfMissing(values, _) => Some((key.as_str(), values.constant())),
             TagAction::Remove => None,
         });
         let keys = self.renames.keys.iter().map(|rename| (&*rename.to, None));
-        given.chain(keys).chain(self.renames.values.iter().map(|rename| (&*rename.tag, Some(rename.to.clone()))))
+        let rewritten = self.renames.rewrites.iter().map(|rewrite| (&*rewrite.tag, None));
+        given
+            .chain(keys)
+            .chain(rewritten)
+            .chain(self.renames.values.iter().map(|rename| (&*rename.tag, Some(rename.to.clone()))))
     }
 
     pub fn dry_note(&self, would: &str) -> Note {

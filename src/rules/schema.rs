@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{ACCOUNT_TAGS, Block, PAIR, REGEX, Shape, Vocabulary};
+use super::{ACCOUNT_TAGS, Block, PAIR, PATTERN, Shape, Vocabulary};
 
 pub fn schema(table: &Block) -> Value {
     let mut definitions = Definitions::default();
@@ -70,8 +70,8 @@ impl Definitions {
     }
 
     fn patterns(&mut self) -> Value {
-        let regex = self.block(&REGEX);
-        self.list(json!({"anyOf": [text(), regex]}))
+        let pattern = self.shape(&Shape::Pattern);
+        self.list(pattern)
     }
 
     fn facts(&mut self, vocabulary: Vocabulary) -> Value {
@@ -114,6 +114,16 @@ impl Definitions {
             Shape::Date => json!({"type": "string", "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}"}),
             Shape::Word(choices) => or_list_of_one(words(choices)),
             Shape::Tags => or_list_of_one(json!({"type": "object", "additionalProperties": text()})),
+            Shape::TagValues => or_list_of_one(json!({"type": "object", "additionalProperties": self.list(text())})),
+            Shape::NamedBlocks(block) => {
+                or_list_of_one(json!({"type": "object", "additionalProperties": self.shape(&Shape::Block(block))}))
+            }
+            Shape::Pattern => {
+                let mut one_field = self.object(&PATTERN);
+                one_field["minProperties"] = 1.into();
+                one_field["maxProperties"] = 1.into();
+                json!({"anyOf": [text(), self.define(PATTERN.name, one_field)]})
+            }
             Shape::TagPatterns => or_list_of_one(json!({"type": "object", "additionalProperties": self.patterns()})),
             Shape::Lookups => {
                 or_list_of_one(json!({"type": "object", "additionalProperties": self.shape(&Shape::Tags)}))

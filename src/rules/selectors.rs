@@ -1,10 +1,12 @@
-//! Reads `match`, `exclude` and `require_tags`.
+//! Reads the fields that hold patterns: `match`, `exclude`, `require_tags`, `allow_values` and `treat_as_missing`.
 
+use super::template::unknown_lookup;
 use super::{
-    ACCOUNT_TAGS, Condition, Fields, Form, Glob, Matcher, Meant, NeverMatches, Pattern, REGEX, Reader, RequiredTag,
-    Source, Vocabulary,
+    ACCOUNT_TAGS, Condition, Fields, Form, Glob, Matcher, Meant, NeverMatches, PATTERN, Pattern, Reader, Source,
+    Vocabulary,
 };
 use crate::document::{Node, Span, quoted, suggestion};
+use crate::model::tags::folded;
 
 /// The facts and tags that a rule reads, each with the position in the table that refers to it.
 pub type Readings = Vec<(Source, Span)>;
@@ -113,19 +115,26 @@ impl Reader<'_> {
         }
     }
 
-    pub fn required_tags(&mut self, rule: Fields) -> Vec<RequiredTag> {
-        let Some(node) = rule.get("require_tags") else { return Vec::new() };
+    /// Reads a map from tag key to patterns, such as `require_tags`. Each result is (key, patterns, position of the key).
+    pub fn tag_patterns(&mut self, rule: Fields, field: &str) -> Vec<(String, Vec<Pattern>, Span)> {
+        let Some(node) = rule.get(field) else { return Vec::new() };
         if node.items().into_iter().all(|item| item.entries().is_none_or(<[_]>::is_empty)) {
             let fix = "give each key a pattern, as in `{Owner: \"*\", Environment: [production, staging]}`";
-            self.error(node.span, "`require_tags` must be a map with at least one key", fix);
+            self.error(node.span, format!("`{field}` must be a map with at least one key"), fix);
             return Vec::new();
         }
-        let wanted = self.wanted_tags(node, node, Source::Tag).into_iter();
-        let each = wanted.filter_map(|wanted| match self.condition(wanted, Role::Match) {
-            Condition { source: Source::Tag(key), any, .. } => Some(RequiredTag { key: key.into(), any }),
-            _ => None,
-        });
-        each.collect()
+        let mut all = Vec::new();
+        for (source, key, value) in self.wanted_tags(node, node, Source::Tag) {
+            let Source::Tag(text) = source.clone() else { continue };
+            let mut patterns = Vec::new();
+            let forbids_the_key = field == "allow_values" && value.items().is_empty();
+            if !forbids_the_key {
+                patterns = self.condition((source, key, value), Role::Match).any;
+                self.add_composed_patterns(&mut patterns);
+            }
+            all.push((text, patterns, key.span));
+        }
+        all
     }
 
     fn wanted_tags<'n>(&mut self, key: &Node, tags: &'n Node, source: fn(String) -> Source) -> Vec<TypedCondition<'n>> {
@@ -157,22 +166,44 @@ impl Reader<'_> {
         wanted
     }
 
+    /// Reads `{regex: …}`, `{in: …}` or `{not_in: …}`.
+    pub(super) fn pattern_in_a_map(&mut self, node: &Node, source: &Source) -> Option<Pattern> {
+        let fields = self.fields(node, &PATTERN).filter(|fields| fields.all_known)?;
+        let [(field, node)] = fields.node.entries()? else {
+            let message = "a pattern takes exactly one of `regex`, `in` and `not_in`";
+            self.error(node.span, message, "for several patterns, use a list");
+            return None;
+        };
+        let text = self.pattern_text(node)?;
+        if field.key() != "regex" {
+            let Some(lookup) = self.dictionaries.get(&*text).cloned() else {
+                let (message, fix) = unknown_lookup(&text, &self.dictionaries);
+                self.error(node.span, message, fix);
+                return None;
+            };
+            if lookup.keys().next().is_none() && self.found.errors_raised() == 0 {
+                let message = format!("the lookup {} is empty, so no value is in it", quoted(&text));
+                self.error(node.span, message, "add its keys, or remove this pattern");
+            }
+            return Some(if field.key() == "in" { Pattern::In(lookup) } else { Pattern::NotIn(lookup) });
+        }
+        if matches!(source, Source::Tag(_) | Source::ParentTag(_) | Source::AccountTag(_)) && text.contains(r"\w") {
+            self.found.warn(
+                node.span,
+                r"`\w` matches only ASCII, so it misses tag values with letters such as `é`",
+                "use `.`, `\\S` or a glob",
+            );
+        }
+        let compiled = self.regexes.compile(&text).map_err(|reason| {
+            let fix = "correct or simplify the regex; look-around and back-references are not supported";
+            self.error(node.span, format!("this regex cannot be used: {reason}"), fix);
+        });
+        compiled.ok()
+    }
+
     fn pattern(&mut self, node: &Node, source: &Source) -> Option<Pattern> {
         if node.entries().is_some() {
-            let node = self.fields(node, &REGEX)?.get("regex")?;
-            let text = self.pattern_text(node)?;
-            if matches!(source, Source::Tag(_) | Source::ParentTag(_) | Source::AccountTag(_)) && text.contains(r"\w") {
-                self.found.warn(
-                    node.span,
-                    r"`\w` matches only ASCII, so it misses tag values with letters such as `é`",
-                    "use `.`, `\\S` or a glob",
-                );
-            }
-            let compiled = self.regexes.compile(&text).map_err(|reason| {
-                let fix = "correct or simplify the regex; look-around and back-references are not supported";
-                self.error(node.span, format!("this regex cannot be used: {reason}"), fix);
-            });
-            return compiled.ok();
+            return self.pattern_in_a_map(node, source);
         }
         let glob = self.glob(node)?;
         let typed = node.key();
@@ -200,5 +231,19 @@ fn never_matches(source: &Source, pattern: &Pattern) -> Option<NeverMatches> {
             let is_a_name = ["name", "id"].contains(&fact.name);
             (is_a_name && NeverMatches::is_an_address(text)).then(|| NeverMatches::not_a_name(text))
         }
+        // A long list may have some stray keys, so it is a mistake only if none of its keys can match.
+        Pattern::In(lookup) => {
+            let mut keys = Vec::from_iter(lookup.keys().map(folded));
+            keys.sort();
+            let ignores_case = |key: &String| fact.words().iter().any(|word| word.eq_ignore_ascii_case(key));
+            let mistake =
+                |key: &String| NeverMatches::for_fact(fact, &Glob::exactly(key)).filter(|_| !ignores_case(key));
+            // A spreadsheet drops the leading zeros of an account id, and one such id would let that account in.
+            if fact.form == Form::AccountId {
+                return keys.iter().find_map(mistake);
+            }
+            keys.iter().map(mistake).collect::<Option<Vec<_>>>()?.into_iter().next()
+        }
+        Pattern::NotIn(_) => None,
     }
 }

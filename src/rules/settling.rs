@@ -1,5 +1,12 @@
 //! Rejects rules that could change a resource again on a second run. That cannot happen if every rule reads only tags
 //! that neither it nor a later rule changes.
+//!
+//! Three fields look at a tag that their own rule changes. They settle for these reasons:
+//! - `rename_values` writes a result only if no rename would change it again (`renames.rs`).
+//! - `treat_as_missing` writes only a value that no matching rule counts as missing (`placeholders.rs`).
+//! - `on_conflict: keep_new` removes the old key, so the next run has no conflict to resolve.
+//!
+//! Every entry in a list of values counts as read, whichever entry is used.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -9,8 +16,9 @@ use super::{Fact, Form, Reader, Rule, Source, TagAction, Vocabulary};
 use crate::document::{Span, quoted};
 use crate::model::tags::folded;
 
-const USE_RENAME_TAGS: &str =
-    "to move its value to another key, use `rename_tags` instead of copying and removing the tag";
+const MAY_NEVER_SETTLE: &str = " and also writes or removes it, so the tag might change on every run and never settle";
+const USE_RENAME_TAGS: &str = "to move its value to another key, use `rename_tags` instead of copying and removing the \
+    tag, with `on_conflict: keep_new` if the new key's value should win";
 
 /// The way in which a rule changes a key. Within one rule, renames happen first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,14 +126,21 @@ impl Reader<'_> {
                  later rule"
                     .into(),
             ),
-            (Ordering::Equal, Act::Writes) => (
-                " and also writes or removes it, so the tag might change on every run and never settle".into(),
-                "to change a value's spelling, use `rename_values`; to add the tag only where it is missing, use \
-                 `tags_if_missing` without a condition on that key; otherwise write to a different key"
-                    .into(),
-            ),
+            (Ordering::Equal, Act::Writes) => {
+                let fix = if reading.is_to_match {
+                    "to replace placeholders such as `unknown`, or values that are not in a lookup, use \
+                     `treat_as_missing` with `tags_if_missing`; to change a value's spelling, use `rename_values`, \
+                     which also takes a regex; to add the tag only where it is missing, use `tags_if_missing` without \
+                     a condition on that key"
+                } else {
+                    "to change a value's case or form, use `rename_values` with `case` or a regex; to keep a value \
+                     and fill the gaps, use `tags_if_missing`, with a list of values to try and `treat_as_missing` for \
+                     placeholders"
+                };
+                (MAY_NEVER_SETTLE.into(), fix.into())
+            }
             (Ordering::Equal, Act::Removes) => (
-                " and also writes or removes it, so the tag might change on every run and never settle".into(),
+                MAY_NEVER_SETTLE.into(),
                 format!("{USE_RENAME_TAGS}; to just remove it, use `remove_tags` with no condition on it"),
             ),
             (Ordering::Greater, _) => {

@@ -108,6 +108,9 @@ fn uses<'a>(rule: &'a Rule, vocabulary: &Vocabulary) -> Vec<Use<'a>> {
     for rename in &rule.renames.values {
         uses.push(Use { key: &rename.tag, span: rename.span, way: Usage::Changes });
     }
+    for rewrite in &rule.renames.rewrites {
+        uses.push(Use { key: &rewrite.tag, span: rewrite.span, way: Usage::Changes });
+    }
     for (key, _) in &rule.tags {
         uses.push(Use { key, span: rule.span, way: Usage::Changes });
     }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::renames::loose;
-use super::{Condition, Glob, KeyRename, Meant, Pattern, Reader, Rule, Source, TagAction, ValueRename};
+use super::{Condition, Glob, KeyRename, Meant, Pattern, Reader, Rewrite, Rule, Source, TagAction, ValueRename};
 use crate::document::quoted;
 use crate::model::tags::folded;
 
@@ -23,6 +23,7 @@ pub enum Relation {
 enum KeyChange<'a> {
     Moves(&'a KeyRename),
     RenamesValues(&'a ValueRename),
+    RewritesValues(&'a Rewrite),
     Removes(&'a str),
     /// The rule sets the key on every resource, so an earlier removal no longer matters.
     AlwaysSets(&'a str),
@@ -93,6 +94,9 @@ fn changes_by_key<'a>(rules: &[&'a Rule]) -> HashMap<String, Vec<(usize, KeyChan
         for rename in &rule.renames.values {
             add(&rename.tag, KeyChange::RenamesValues(rename));
         }
+        for rewrite in &rule.renames.rewrites {
+            add(&rewrite.tag, KeyChange::RewritesValues(rewrite));
+        }
         for (key, action) in &rule.tags {
             match action {
                 TagAction::Remove => add(key, KeyChange::Removes(key)),
@@ -133,6 +137,15 @@ fn first_stale<'a>(
                     });
                 }
             }
+            KeyChange::RewritesValues(rewrite) if rewrite.tag == key => {
+                if let Some((old, new)) = value_lost_to(condition, rewrite) {
+                    return Some(Stale {
+                        message: format!("this looks for the value {}, {}", quoted(&old), which_rule()),
+                        fix: format!("look for the renamed value, {}", quoted(&new)),
+                        meant: Meant::Value(with_key(key), vec![Glob::exactly(&new)]),
+                    });
+                }
+            }
             KeyChange::Removes(removed) if *removed == key => remover = Some(rule),
             KeyChange::AlwaysSets(set) if *set == key => remover = None,
             _ => {}
@@ -165,11 +178,21 @@ fn pattern_for_old_value<'c>(condition: &'c Condition, rename: &ValueRename) -> 
             Pattern::Glob(glob) => {
                 Glob::new(&folded(glob.text())).is_ok_and(|glob| spellings.any(|value| glob.matches(&folded(value))))
             }
-            Pattern::Regex(_) => spellings.flat_map(usual_cases).any(|value| pattern.matches(&value)),
+            Pattern::Regex(_) | Pattern::In(_) => spellings.flat_map(usual_cases).any(|value| pattern.matches(&value)),
+            // Renaming a value so that it is in a lookup, and no longer matches `not_in`, is the purpose of the rename.
+            Pattern::NotIn(_) => false,
         }
     };
     let fits_the_new_value = || condition.any.iter().any(|pattern| pattern.matches(&rename.to));
     condition.any.iter().find(fits_an_old_value).filter(|_| !fits_the_new_value())
+}
+
+/// Finds a value that the condition matches before the rewrite, but not after it. Returns the old and the new value.
+fn value_lost_to(condition: &Condition, rewrite: &Rewrite) -> Option<(String, String)> {
+    let rewritten =
+        condition.any.iter().flat_map(Pattern::examples).filter_map(|old| Some((rewrite.apply(&old)?, old)));
+    let lost = rewritten.filter(|(new, _)| !condition.any.iter().any(|pattern| pattern.matches(new)));
+    lost.map(|(new, old)| (old, new)).min()
 }
 
 fn usual_cases(value: &str) -> [String; 4] {

@@ -1,15 +1,16 @@
 //! Parses and validates one tag rule.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{
-    Fields, Form, Input, Matcher, Named, Pipe, Reader, Readings, Requirements, Rule, Source, TagAction, Template,
-    Vocabulary,
+    Fields, Form, Input, Matcher, Named, Pipe, Placeholders, Reader, Readings, RequiredTag, Requirements, Rule, Source,
+    TagAction, Template, Values, Vocabulary,
 };
 use crate::document::{Node, Span, quoted};
 use crate::model::tags;
 
 const MAX_EXPRESSIONS: usize = 25_000;
+const MAX_ENTRIES_TO_TRY: usize = 20;
 
 impl Reader<'_> {
     pub fn tag_rule(&mut self, (name, fields): &Named, vocabulary: &Vocabulary, prune: bool) -> Rule {
@@ -19,12 +20,10 @@ impl Reader<'_> {
         let others = reads.iter().filter_map(|(source, span)| Some((self.accents.other_source(source)?, *span)));
         reads.extend(others.collect::<Vec<_>>());
         let reads_to_match = reads.len();
-        let renames = self.renames(*fields);
-        let mut requirements = Requirements { tags: self.required_tags(*fields), backup_within_hours: None };
-        for required in &mut requirements.tags {
-            self.add_composed_patterns(&mut required.any);
-        }
-        let tags = self.tag_actions(*fields, vocabulary, prune, &matcher, &mut reads);
+        let renames = self.renames(*fields, vocabulary);
+        let mut tags = self.tag_actions(*fields, vocabulary, prune, &matcher, &mut reads);
+        let mut requirements = self.requirements(*fields);
+        self.read_placeholders(*fields, &mut tags, &mut requirements);
         let dry_run = self.boolean(*fields, "dry_run").unwrap_or(false);
         reads.shrink_to_fit();
         Rule {
@@ -38,6 +37,47 @@ impl Reader<'_> {
             reads_to_match,
             span: fields.node.span,
             is_shared: false,
+        }
+    }
+
+    fn requirements(&mut self, rule: Fields) -> Requirements {
+        let mut tags = Vec::new();
+        for (field, may_be_absent) in [("require_tags", false), ("allow_values", true)] {
+            for (key, any, _) in self.tag_patterns(rule, field) {
+                tags.push(RequiredTag { key: key.into(), any, may_be_absent, placeholders: Placeholders::default() });
+            }
+        }
+        Requirements { tags, backup_within_hours: None }
+    }
+
+    /// Reads `treat_as_missing`, and gives each key's patterns to the rule's `tags_if_missing` and `require_tags`.
+    fn read_placeholders(&mut self, rule: Fields, actions: &mut [(String, TagAction)], required: &mut Requirements) {
+        let entries = self.tag_patterns(rule, "treat_as_missing");
+        if entries.is_empty() {
+            return;
+        }
+        let mut users = BTreeMap::<String, Vec<&mut Placeholders>>::new();
+        for (key, action) in actions {
+            if let TagAction::IfMissing(_, placeholders) = action {
+                users.entry(key.clone()).or_default().push(placeholders);
+            }
+        }
+        for tag in required.tags.iter_mut().filter(|tag| !tag.may_be_absent) {
+            users.entry(self.accents.compose(&tag.key)).or_default().push(&mut tag.placeholders);
+        }
+        for (key, patterns, span) in entries {
+            match users.get_mut(&self.accents.compose(&key)) {
+                Some(users) => users.iter_mut().for_each(|placeholders| placeholders.0.clone_from(&patterns)),
+                None if self.found.errors_raised() > 0 => {}
+                None => self.found.warn(
+                    span,
+                    format!(
+                        "`treat_as_missing` has no effect on {}, because it works only in its own rule",
+                        quoted(&key)
+                    ),
+                    "add that key to this rule's `tags_if_missing` or `require_tags`",
+                ),
+            }
         }
     }
 
@@ -60,11 +100,24 @@ impl Reader<'_> {
             let entries = rule.get(field).map(|node| self.tag_entries(node, field)).unwrap_or_default();
             for (key, value) in entries {
                 let is_if_missing = field == "tags_if_missing";
-                let template = self.template(key, value, vocabulary);
-                if let Some(template) = &template {
-                    self.check_inputs(template, value.span, is_if_missing, &groups, reads);
+                let mut templates = Vec::new();
+                for entry in self.entries_to_try(value) {
+                    let Some(template) = self.template(key.key(), entry, vocabulary) else { continue };
+                    self.check_inputs(&template, entry.span, is_if_missing, &groups, reads);
+                    if templates.last().is_some_and(|last: &Template| last.constant().is_some()) {
+                        let message = "this entry is never used, because the entry before it always has a value";
+                        self.found.warn(entry.span, message, "put the fixed value last in the list");
+                    }
+                    templates.push(template);
                 }
-                let action = template.map(if is_if_missing { TagAction::IfMissing } else { TagAction::Enforce });
+                let values = (!templates.is_empty()).then(|| Values(templates.into()));
+                let action = values.map(|values| {
+                    if is_if_missing {
+                        TagAction::IfMissing(values, Placeholders::default())
+                    } else {
+                        TagAction::Enforce(values)
+                    }
+                });
                 let Some(typed) = self.key(key) else { continue };
                 let written = self.accents.compose(&typed);
                 self.check_written_key(&written, key.span, true);
@@ -112,7 +165,19 @@ impl Reader<'_> {
         }
     }
 
-    fn template(&mut self, key: &Node, value: &Node, vocabulary: &Vocabulary) -> Option<Template> {
+    fn entries_to_try<'n>(&mut self, value: &'n Node) -> Vec<&'n Node> {
+        let mut entries = value.items();
+        if entries.is_empty() {
+            self.error(value.span, "an empty list gives the tag no value", "add a value, or use `remove_tags`");
+        } else if let Some(extra) = entries.get(MAX_ENTRIES_TO_TRY) {
+            let message = format!("this list exceeds the limit of {MAX_ENTRIES_TO_TRY} values");
+            self.error(extra.span, message, "to choose among many values, use a lookup");
+            entries.clear();
+        }
+        entries
+    }
+
+    pub(super) fn template(&mut self, key: &str, value: &Node, vocabulary: &Vocabulary) -> Option<Template> {
         let text = self.raw(value)?;
         let before = self.expressions;
         self.expressions += text.matches("${").count();
@@ -125,7 +190,7 @@ impl Reader<'_> {
         }
         let parsed = Template::parse(text, vocabulary, &self.dictionaries).and_then(|mut template| {
             self.accents.compose_template(&mut template);
-            template.literal_texts().try_for_each(|text| tags::check_value(key.key(), &text, self.characters))?;
+            template.check_fixed_texts(key, self.characters)?;
             Ok(template)
         });
         let template = parsed.map_err(|(message, fix)| self.error(value.span, message, fix)).ok()?;
@@ -162,7 +227,7 @@ impl Reader<'_> {
                         self.error(
                             span,
                             message,
-                            "remove `default`: a sweep could write the default before the creation event arrives",
+                            "replace `default` with a list, as in [\"${creator}\", nobody], which waits for the creation event",
                         );
                     }
                 }

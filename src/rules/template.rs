@@ -8,6 +8,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::accents::read_either;
+use super::dictionary::UncommonValue;
 use super::{ACCOUNT_TAGS, Captures, Dictionaries, Dictionary, Facts, Gap, Known, Source, Vocabulary};
 use crate::document::{did_you_mean, quoted, suggestion};
 use crate::model::{Characters, tags};
@@ -92,25 +93,33 @@ impl Template {
         Ok(Self(parts.into()))
     }
 
-    /// Returns the fixed texts that can end up in the tag's value, so that their characters can be validated. In order:
-    ///
-    /// 1. All the text outside `${…}`, joined into one string.
-    /// 2. The value of each `default` filter.
-    /// 3. Each lookup's `uncommon` value, which has a character that some services refuse. A lookup is skipped if a
-    ///    `replace` or another `lookup` follows it, because that filter may remove the character.
-    pub fn literal_texts(&self) -> impl Iterator<Item = String> {
-        let outside =
-            self.0.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None });
-        let filters = self.expressions().flat_map(|expression| &expression.filters);
-        let defaults =
-            filters.filter_map(|filter| if let Pipe::Default(text) = filter { Some(text.clone()) } else { None });
-        let entries = self.expressions().filter_map(|expression| {
-            match expression.filters.iter().rfind(|filter| matches!(filter, Pipe::Lookup(_) | Pipe::Replace(..))) {
-                Some(Pipe::Lookup(lookup)) => lookup.uncommon.clone(),
-                _ => None,
+    /// Checks that AWS accepts each fixed text that can end up in the value of the tag `key`. Those are the text outside
+    /// `${…}`, the value of each `default` filter, and the values of each lookup. A lookup is skipped if a `replace` or
+    /// another `lookup` follows it, because that filter may remove a forbidden character.
+    pub fn check_fixed_texts(&self, key: &str, characters: Characters) -> Result<(), Mistake> {
+        tags::check_value(key, &self.text_outside_expressions(), characters)?;
+        for expression in self.expressions() {
+            for filter in &expression.filters {
+                if let Pipe::Default(text) = filter {
+                    tags::check_value(key, text, characters)?;
+                }
             }
-        });
-        [outside.collect()].into_iter().chain(defaults).chain(entries)
+            let last = expression.filters.iter().rfind(|filter| matches!(filter, Pipe::Lookup(_) | Pipe::Replace(..)));
+            let Some(Pipe::Lookup(lookup)) = last else { continue };
+            let Some(UncommonValue { text, location }) = &lookup.uncommon else { continue };
+            tags::check_value(key, text, characters).map_err(|(message, fix)| match location {
+                Some(location) => (
+                    format!("{location}: {message}"),
+                    format!("{fix}; correct that row, or add a `replace` filter after the lookup"),
+                ),
+                None => (message, fix),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn text_outside_expressions(&self) -> String {
+        self.0.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None }).collect()
     }
 
     /// Finds a fact that is written in another tool's template syntax, such as `$region` or `{{ tags.Team }}`.
@@ -123,7 +132,7 @@ impl Template {
 
     /// The template's value, if it has no `${…}` and so is the same for every resource.
     pub fn constant(&self) -> Option<String> {
-        self.literal_texts().next().filter(|_| self.expressions().next().is_none())
+        self.expressions().next().is_none().then(|| self.text_outside_expressions())
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
@@ -275,9 +284,14 @@ impl<'a> Cursor<'a> {
             ("upper", []) => Ok(Pipe::Upper),
             ("replace", [from, to]) if !from.is_empty() => Ok(Pipe::Replace(from.clone(), to.clone())),
             ("default", [fallback]) => Ok(Pipe::Default(fallback.clone())),
-            ("lookup", [name]) => {
-                lookups.get(name).cloned().map(Pipe::Lookup).ok_or_else(|| unknown_lookup(name, lookups))
-            }
+            ("lookup", [name]) => match lookups.get(name) {
+                None => Err(unknown_lookup(name, lookups)),
+                Some(lookup) if lookup.is_only_keys => Err((
+                    format!("the lookup {} has only keys, so it has no value to give", quoted(name)),
+                    "add `value: COLUMN` to its entry in `lookup_files`".into(),
+                )),
+                Some(lookup) => Ok(Pipe::Lookup(lookup.clone())),
+            },
             _ => Err((
                 format!("there is no filter {} with these arguments", quoted(name)),
                 "use `lower`, `upper`, `replace('from', 'to')`, `lookup('name')` or `default('text')`".into(),
@@ -297,7 +311,7 @@ fn unknown_fact(name: &str, vocabulary: &Vocabulary) -> Mistake {
 
 /// Builds the error for an unknown lookup. The "did you mean" suggestion considers only the names that sort next to
 /// `name`. Comparing all names would take quadratic time in a table with many lookups and many mistakes.
-fn unknown_lookup(name: &str, lookups: &Dictionaries) -> Mistake {
+pub(super) fn unknown_lookup(name: &str, lookups: &Dictionaries) -> Mistake {
     const NEIGHBOURS: usize = 20;
     const LONGEST_NAME: usize = 80;
     let before = lookups.range(..name.to_owned()).rev().take(NEIGHBOURS);
@@ -309,7 +323,7 @@ fn unknown_lookup(name: &str, lookups: &Dictionaries) -> Mistake {
     let fix = if can_list_all || suggestion(name, near.iter().copied()).is_some() {
         did_you_mean(name, &near)
     } else {
-        "define it under the table's `lookups`".into()
+        "define it under the table's `lookups` or `lookup_files`".into()
     };
     (format!("there is no lookup named {}", quoted(name)), fix)
 }

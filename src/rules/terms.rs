@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use chrono::TimeDelta;
+
 use super::{Glob, Source};
 use crate::document::Span;
 use crate::model::Skip;
@@ -37,6 +39,11 @@ pub struct Terms {
     /// Tag keys to leave unchanged on the current resource. A key is listed if AWS has refused to change it, or if
     /// another tool keeps reverting tagwright's change.
     pub kept_keys: Vec<String>,
+    /// How long after a resource is created its creation event may still be handled. It comes from the function's
+    /// settings. It is `None` in the CLI, which gets no events.
+    pub creation_window: Option<TimeDelta>,
+    /// True if each resource's `Assessment` must include its tags.
+    pub reports_tags: bool,
 }
 
 /// The reason for parsing a table.

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Input, Pipe, Reader, Rule, Source, TagAction, TagRules, Template};
+use super::{Input, Pipe, Reader, Rule, Source, TagAction, TagRules, Template, Values};
 use crate::document::{Span, quoted};
 
 /// Each `tags_if_missing` value is compared with only about this many later rules that set the same key. The limit
@@ -39,7 +39,7 @@ impl Reader<'_> {
                     "this rule's value for {} is never used, because the later rule {later} replaces it",
                     quoted(key)
                 ),
-                format!("move {later} above this rule: the last rule that has a value wins"),
+                format!("move {later} above this rule: the last rule that has a value wins; or list both values in one rule, where the first wins"),
             );
             unused.insert((span, key.to_owned()));
         }
@@ -50,22 +50,25 @@ impl Reader<'_> {
 /// Returns `(rule, key, replacer)` for each key in a rule's `tags_if_missing`. `replacer` is a later rule that always
 /// replaces the key's value, if there is one.
 fn defaults_of(pass: &TagRules) -> Vec<(&Rule, &str, Option<&Rule>)> {
-    let mut later = HashMap::<&str, Vec<(&Rule, &Template)>>::new();
+    let mut later = HashMap::<&str, Vec<(&Rule, &Values)>>::new();
     let mut defaults = Vec::new();
     for rule in pass.list.iter().rev().filter(|rule| !rule.dry_run) {
         for (key, action) in &rule.tags {
-            let (TagAction::Enforce(template) | TagAction::IfMissing(template)) = action else { continue };
+            let (TagAction::Enforce(values) | TagAction::IfMissing(values, _)) = action else { continue };
             let setters = later.entry(key).or_default();
-            if matches!(action, TagAction::IfMissing(_)) {
-                let replaces = |(other, value): &&(&Rule, &Template)| {
-                    let is_same_text = template.constant().is_some() && template.constant() == value.constant();
+            let has_placeholders =
+                matches!(action, TagAction::IfMissing(_, placeholders) if !placeholders.0.is_empty());
+            // A value that replaces placeholders is used even if a later rule fills the key where it is absent.
+            if matches!(action, TagAction::IfMissing(..)) && !has_placeholders {
+                let replaces = |(other, value): &&(&Rule, &Values)| {
+                    let is_same_text = values.constant().is_some() && values.constant() == value.constant();
                     other.matcher.includes(&rule.matcher) && !is_same_text
                 };
                 defaults.push((&**rule, key.as_str(), setters.iter().find(replaces).map(|(other, _)| *other)));
             }
-            if always_has_a_value(template) && (setters.len() < MOST_COMPARED || rule.matcher.is_empty()) {
+            if values.0.iter().any(always_has_a_value) && (setters.len() < MOST_COMPARED || rule.matcher.is_empty()) {
                 setters.truncate(MOST_COMPARED);
-                setters.push((rule, template));
+                setters.push((rule, values));
             }
         }
     }

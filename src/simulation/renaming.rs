@@ -13,6 +13,9 @@ use crate::offline::{AccountFile, Offline};
 
 const KEYS: [&str; 8] = ["env", "ENV", "stage", "Environment", "environment", "team", "Team", "Tier"];
 const VALUES: [&str; 6] = ["prod", "Prod ", "prd", "production", "dev", "lab"];
+/// Values for `case` and regexes to work on. Some results would be renamed again.
+const ODD_VALUES: [&str; 6] = ["x-dev", "x-x-lab", "X-PROD", "x-prd", "LAB", ""];
+const SEEDS_FOR_CLEANING: u64 = if cfg!(feature = "bench") { 5000 } else { 300 };
 const RESULTS: [&str; 3] = ["Environment", "Team", "Tier"];
 
 impl Dice {
@@ -21,10 +24,14 @@ impl Dice {
     }
 
     pub fn untidy_account(&mut self) -> AccountFile {
+        self.account_with_values(&VALUES)
+    }
+
+    fn account_with_values(&mut self, values: &[&str]) -> AccountFile {
         let mut named = |lead: &str, more: Value| -> Map<_, _> {
             let one = |number| {
                 let mut resource = more.clone();
-                resource["tags"] = self.tags_of(&KEYS, &VALUES, 4);
+                resource["tags"] = self.tags_of(&KEYS, values, 4);
                 (format!("{lead}{number:017}"), resource)
             };
             (0..3).map(one).collect()
@@ -70,11 +77,48 @@ impl Dice {
         self.some(fields)
     }
 
+    /// Adds lists of values, `treat_as_missing`, `in` and `not_in`, renames by case and regex, and `on_conflict`.
+    fn cleaning_rule(&mut self, name: String) -> Value {
+        let mut rule = self.renaming_rule(name, true);
+        let key = self.pick(&RESULTS);
+        let entries =
+            ["${creator}", "${parent.tags.Team}", "${tags.Tier}", "${tags.Team | lookup('a')}", "LAB", "x-dev", "dev"];
+        let list = json!([self.pick(&entries[..4]), self.pick(&entries), self.pick(&entries)]);
+        let patterns = [json!(["lab", ""]), json!("x-*"), json!("dev"), json!({"in": "a"}), json!({"not_in": "a"})];
+        if self.chance(55) {
+            rule["tags_if_missing"] = json!({key: list});
+            rule["treat_as_missing"] = json!({key: self.pick(&patterns)});
+        } else if self.chance(30) {
+            rule["tags"] = json!({key: list});
+        }
+        if self.chance(50) {
+            let regex = json!({"regex": self.pick(&["x-(?P<rest>.+)", "(?P<rest>[a-z]+)", "(?P<rest>.+) "])});
+            let by_regex = json!({"from": regex, "to": self.pick(&["${captures.rest}", "x-${captures.rest}", "lab"])});
+            rule["rename_values"] = self.pick(&[json!({"case": "lower"}), json!({"case": "upper"}), by_regex]);
+            rule["rename_values"]["tag"] = self.pick(&RESULTS).into();
+        }
+        if rule.get("rename_tags").is_some() && self.chance(50) {
+            rule["rename_tags"]["on_conflict"] = "keep_new".into();
+        }
+        if self.chance(10) {
+            rule["match"] = json!({"tags": {self.pick(&RESULTS): self.pick(&patterns)}});
+        }
+        if self.chance(10) {
+            rule["allow_values"] = json!({key: self.pick(&patterns)});
+        }
+        rule
+    }
+
     pub fn renaming_table(&mut self, enforces: bool) -> Value {
-        let mut source = json!({"version": 1, "lookups": {"a": {"dev": "prd", "lab": "dev"}}, "resources": []});
+        self.table_of(|dice, name| dice.renaming_rule(name, enforces))
+    }
+
+    fn table_of(&mut self, make_rule: impl Fn(&mut Self, String) -> Value) -> Value {
+        let idle = json!({"name": "idle", "types": "sqs"});
+        let mut source = json!({"version": 1, "lookups": {"a": {"dev": "prd", "lab": "dev"}}, "resources": [idle]});
         for index in 0..8 {
             let mut longer = source.clone();
-            longer["resources"].as_array_mut().unwrap().push(self.renaming_rule(format!("r{index}"), enforces));
+            longer["resources"].as_array_mut().unwrap().push(make_rule(self, format!("r{index}")));
             if table(&longer).is_some() {
                 source = longer;
             }
@@ -108,21 +152,42 @@ fn assert_no_value_lost(before: &AccountFile, after: &AccountFile, source: &Valu
     }
 }
 
+/// Sweeps twice, asserts that the second sweep changes no tag, and returns the account after the first.
+async fn settled(before: &AccountFile, source: &Value, seed: u64) -> AccountFile {
+    let (after, report) = swept(before, source).await;
+    assert_eq!(report.failure(), None, "seed {seed}");
+    let (again, _) = swept(&after, source).await;
+    for ((start, once), twice) in all_tags(before).into_iter().zip(all_tags(&after)).zip(all_tags(&again)) {
+        assert_eq!(once, twice, "seed {seed}, from {start:?}\n{source}");
+    }
+    after
+}
+
 #[tokio::test(start_paused = true)]
 async fn every_valid_table_of_renames_settles_in_one_run() {
     for seed in 0..150 {
         let mut dice = Dice::new(seed);
-        let mut before = dice.untidy_account();
+        let mut account = dice.untidy_account();
         for _ in 0..3 {
-            let source = dice.renaming_table(true);
-            let (after, report) = swept(&before, &source).await;
-            assert_eq!(report.failure(), None, "seed {seed}");
-            let (again, _) = swept(&after, &source).await;
-            for ((start, once), twice) in all_tags(&before).into_iter().zip(all_tags(&after)).zip(all_tags(&again)) {
-                assert_eq!(once, twice, "seed {seed}, from {start:?}\n{source}");
-            }
-            before = after;
+            account = settled(&account, &dice.renaming_table(true), seed).await;
         }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_valid_table_of_clean_up_rules_settles_in_one_run() {
+    let mut all_tables = String::new();
+    for seed in 0..SEEDS_FOR_CLEANING {
+        let mut dice = Dice::new(seed);
+        let mut account = dice.account_with_values(&[VALUES, ODD_VALUES].concat());
+        for _ in 0..3 {
+            let source = dice.table_of(Dice::cleaning_rule);
+            account = settled(&account, &source, seed).await;
+            all_tables += &source.to_string();
+        }
+    }
+    for field in ["treat_as_missing", "not_in", "\"in\"", "case", "regex", "keep_new", "allow_values"] {
+        assert!(all_tables.matches(field).count() > 50, "few valid tables use {field}");
     }
 }
 

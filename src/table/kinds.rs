@@ -25,6 +25,8 @@ macro_rules! kinds {
             $(kinds::$folder::Reads + kinds::$folder::Writes +)* ParameterStore + Lookups + Organization
         {
             fn place(&self) -> &Rc<Place>;
+            #[cfg(feature = "cli")]
+            fn inspection(&self) -> &dyn super::inspection::Inspection;
             /// Returns the `Account` for another place. `role` is assumed only if that place is in another account.
             async fn enter(
                 self: Rc<Self>,
@@ -155,7 +157,7 @@ impl<K: Kind> Section for KindSection<K> {
 }
 
 /// Identifies a kind by the index of its module in `FOLDERS`, and its index in that module's `KINDS`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KindId(u16, u16);
 
 impl KindId {

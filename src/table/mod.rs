@@ -3,6 +3,8 @@
 pub mod accounts;
 pub mod backups;
 mod ignore;
+#[cfg(feature = "cli")]
+pub mod inspection;
 pub mod kinds;
 pub mod lookups;
 mod misfits;
@@ -10,6 +12,8 @@ pub mod organization;
 mod selections;
 pub mod shared;
 pub mod store;
+#[cfg(feature = "cli")]
+pub mod tag_policy;
 pub mod type_names;
 
 pub use accounts::{Accounts, Choice};
@@ -23,7 +27,7 @@ pub use store::{Cache, Freshness, Loaded, Parameter, ParameterStore, TableError}
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use self::store::{pointer, undo_mark};
+use self::store::{lookup_rows, pointer, undo_mark};
 use self::type_names::{NEWEST_EDITION, SelectedTypes};
 use crate::document;
 use crate::document::{Diagnostics, Limits, Node, Span};
@@ -35,8 +39,8 @@ use crate::reconcile::Spec;
 use crate::rules::accents::Accents;
 use crate::rules::grammar::Shape::{Boolean, List, Number, Text};
 use crate::rules::{
-    ACCOUNT_NAME, ACCOUNT_TAGS, Block, Field, Matcher, OU, Purpose, Reader, Sections, Shape, Source, TagRules, Terms,
-    may, must, names,
+    ACCOUNT_NAME, ACCOUNT_TAGS, AllLookupRows, Block, Field, LOOKUP_FILE, Matcher, OU, Purpose, Reader, Sections,
+    Shape, Source, TagRules, Terms, may, must, names,
 };
 
 const MAX_RULES: usize = 5000;
@@ -71,6 +75,11 @@ pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
             "lookups",
             Shape::Lookups,
             "Named maps that translate one value to another, used as ${fact | lookup('name')}.",
+        ),
+        may(
+            "lookup_files",
+            Shape::NamedBlocks(&LOOKUP_FILE),
+            "Lookups that are read from CSV files. `push` stores their rows with the table.",
         ),
         may(
             "stop_backups",
@@ -149,8 +158,8 @@ impl Table {
             refusal: None,
         };
         let (own_text, undo_in_progress) = undo_mark::split(text);
-        let root = document::parse(own_text, Limits::TYPED, &mut reader.found);
-        match root.and_then(|root| read(&mut reader, &root)) {
+        let root = document::parse(lookup_rows::split(own_text).0, Limits::TYPED, &mut reader.found);
+        match root.and_then(|root| read(&mut reader, &root, &lookup_rows::of(text))) {
             Some(table) if reader.found.errors_raised() == 0 => Ok(Table {
                 hash: pointer::sha256(text),
                 undo_in_progress: undo_in_progress.map(Into::into),
@@ -285,7 +294,7 @@ impl Table {
     }
 }
 
-fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
+fn read(reader: &mut Reader, root: &Node, rows: &AllLookupRows) -> Option<Table> {
     let top = reader.fields(root, &GRAMMAR)?;
     // Stop if `version` is wrong, because checking a table of another format would only give misleading errors.
     reader.cleanly(|reader| reader.number::<u8>(top, "version"))?;
@@ -298,6 +307,7 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
     let is_for_undo = matches!(reader.purpose, Purpose::Undoing);
     let ignore = reader.block(top, "ignore").filter(|_| !is_for_undo);
     let ignored = ignore.map(|fields| ignore::read(reader, fields)).unwrap_or_default();
+    reader.read_dictionaries(top, rows);
     let accounts = accounts::read(reader, top);
     let terms = Terms {
         owner: reader.owner.clone(),
@@ -310,7 +320,6 @@ fn read(reader: &mut Reader, root: &Node) -> Option<Table> {
         regions: accounts.iter().filter(|_| !is_for_undo).flat_map(|accounts| accounts.regions.clone()).collect(),
         ..Terms::default()
     };
-    reader.read_dictionaries(top);
     let shared::Resources { rules: shared, selections } = shared::read(reader, top, &terms);
     let has_its_section = |kind: &KindId| kind.spec().section.is_some_and(|section| top.get(section.name).is_some());
     let with_sections: Vec<_> = KindId::with_a_section().filter(has_its_section).collect();

@@ -10,9 +10,9 @@ use crate::kinds::resources::Type;
 use crate::model::{Characters, tags};
 use crate::rules::Shape::{List, Match, Text};
 use crate::rules::{
-    Block, Condition, DRY_RULE, EXCLUDE, Field, Fields, IF_MISSING, MATCH, Meant, NAME, NeverMatches, Pattern,
-    REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES, REQUIRE_TAGS, Reader, Relation, Rule, Shape, SharedRules, Source, TAGS,
-    TYPE, Terms, Vocabulary, may, must,
+    ALLOW_VALUES, Block, Condition, DRY_RULE, EXCLUDE, Field, Fields, IF_MISSING, MATCH, Meant, NAME, NeverMatches,
+    Pattern, REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES, REQUIRE_TAGS, Reader, Relation, Rule, Shape, SharedRules, Source,
+    TAGS, TREAT_AS_MISSING, TYPE, Terms, Vocabulary, may, must,
 };
 
 static RULE: Block = Block {
@@ -29,10 +29,12 @@ static RULE: Block = Block {
         DRY_RULE,
         TAGS,
         IF_MISSING,
+        TREAT_AS_MISSING,
         REMOVE_TAGS,
         RENAME_TAGS,
         RENAME_VALUES,
         REQUIRE_TAGS,
+        ALLOW_VALUES,
         may(
             "require_backup",
             Shape::Block(&REQUIRE_BACKUP),

@@ -7,7 +7,7 @@ use super::guards::Guards;
 use super::{Tagged, TaggedResource};
 use crate::model::{Note, Reversal, Side, Tags};
 use crate::reconcile::{Plan, Stage};
-use crate::rules::{self, Evaluation, Explanation, Ownership, Restoration, TagPlan, TagRules, TagWrite, Terms};
+use crate::rules::{self, AGE, Evaluation, Explanation, Ownership, Restoration, TagPlan, TagRules, TagWrite, Terms};
 
 /// The planned tag changes for one resource, with the results that the rest of its plan (such as a bucket's lifecycle
 /// rules) depends on.
@@ -54,7 +54,7 @@ pub fn evaluate<'a>(
     held: BTreeSet<String>,
 ) -> Evaluation<'a> {
     let ownership = Ownership::read(terms, resource.marker_name(), tags);
-    Evaluation::of(terms, rules, resource, tags, ownership, held)
+    Evaluation::of(terms, rules, resource, tags, ownership, held, resource.tagged().creation_event(terms))
 }
 
 /// Plans one resource's tag changes. `wrap` converts each tagging call into the write type of the resource's kind.
@@ -72,7 +72,12 @@ pub fn plan<'a, W>(
         None => plan_changes(terms, rules, resource, wrap),
     };
     let after = || if terms.dry_run { tagged.tags.clone() } else { planned.tags_after(&tagged.tags) };
-    planned.plan.assessment = Some(evaluation.assess(rules, resource, after).into());
+    let mut assessment = evaluation.assess(rules, resource, after);
+    assessment.tags = terms.reports_tags.then(|| tagged.tags.clone());
+    planned.plan.assessment = Some(assessment.into());
+    if evaluation.wants_age && !planned.is_opted_out {
+        planned.plan.wants.push(AGE);
+    }
     planned.plan.creation = tagged.creation.clone();
     (planned, evaluation)
 }

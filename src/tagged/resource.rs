@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use crate::calls::CallError;
+use crate::calls::{CallError, CallResult};
 use crate::clock;
 use crate::model::{Creation, Place, Taggable, Tags};
 use crate::reconcile::{Context, Stage, Task};
-use crate::rules::{Backups, Resource};
+use crate::rules::{Backups, CreationEvent, Resource, Terms};
 
 /// A resource counts as new for this long after it was created. Receiving its creation event is not enough, because
 /// someone may redrive that event from the dead-letter queue days later.
@@ -33,6 +33,8 @@ pub struct Tagged {
     /// True if this run handles the resource's creation event (or its follow-up), and the resource is younger than
     /// `NEW_FOR`.
     pub is_new: bool,
+    follows_a_change: bool,
+    creation_event: CreationEvent,
     /// True if the resource is an EC2 instance that has tags in instance metadata turned on. EC2 then allows fewer
     /// characters in tag keys.
     pub tags_in_metadata: bool,
@@ -63,6 +65,8 @@ impl Tagged {
             created: creation.as_ref().and_then(Creation::date),
             creation,
             is_new: false,
+            follows_a_change: false,
+            creation_event: CreationEvent::AgeNotRead,
             tags_in_metadata: false,
             backups: None,
             failures: Vec::new(),
@@ -74,6 +78,7 @@ impl Tagged {
         let is_recent = |creation: &Creation| creation.time.is_none_or(|time| clock::now() - time < NEW_FOR);
         self.is_new = task.target.creation.as_ref().is_some_and(is_recent);
         self.stage = task.stage;
+        self.follows_a_change = task.follows_a_change;
         if let Some(region) = &task.target.region {
             self.region.clone_from(region);
         }
@@ -89,6 +94,29 @@ impl Tagged {
             self.created = None;
             self.is_new = false;
         }
+    }
+
+    pub fn creation_event(&self, terms: &Terms) -> CreationEvent {
+        if terms.creation_window.is_none() || self.creation.is_some() {
+            return CreationEvent::NotExpected;
+        }
+        self.creation_event
+    }
+
+    /// Uses the time at which AWS says the resource was created to decide whether its creation event may still arrive.
+    ///
+    /// For many types, AWS does not show that time. A resource that is created with tags also causes a tag change
+    /// event, which races its creation event. So without a time, a tag change waits, and a sweep does not.
+    pub fn learn_age(&mut self, terms: &Terms, created: CallResult<Option<DateTime<Utc>>>) {
+        let may_be_new = match created {
+            Ok(Some(created)) => terms.creation_window.is_some_and(|window| clock::now() - created < window),
+            Ok(None) => self.follows_a_change,
+            Err(error) => {
+                self.failures.push(error);
+                true
+            }
+        };
+        self.creation_event = if may_be_new { CreationEvent::Expected } else { CreationEvent::NotExpected };
     }
 
     pub async fn read_backups(&mut self, context: &Context<'_>) {

@@ -1,6 +1,7 @@
 //! The AWS calls that only CLI commands make. The function's role has no permission for them.
 
 mod connect;
+mod inspection;
 pub mod letters;
 pub mod stack;
 mod throwaway;

@@ -75,7 +75,7 @@ async fn run_file(options: &Options, path: &Path) -> Result<Vec<(String, Vec<Str
     let refuse = |cause: &str| Err(Failure::message(format!("{}: {cause}", source.name)));
     let table = match (options.table_source()?, &file.rules) {
         (Some(named), _) => named,
-        (None, Some(rules)) => TextFile::read(&folder.join(rules), Limits::TYPED)?,
+        (None, Some(rules)) => TextFile::read_table(&folder.join(rules))?,
         (None, None) => return refuse("this test file names no rules table; add `rules: FILE`, or pass --rules"),
     };
     let table = table.table(&options.settings.owner)?;

@@ -28,7 +28,7 @@ pub fn run(
     let (files, table) =
         import::import(&ImportJob { paths, bucket, variables, owner: &options.settings.owner, read: &read });
     for file in files {
-        TextFile { name: file.name, text: file.text }.show(&file.findings);
+        TextFile::new(&file.name, &file.text).show(&file.findings);
     }
     print(&table.map_err(Failure::Message)?)
 }

@@ -6,7 +6,6 @@ pub mod import;
 pub mod stack;
 pub mod types;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
@@ -14,15 +13,15 @@ use serde_json::json;
 
 use super::args::Arguments;
 use super::session::Options;
-use super::terminal::{Failure, TextFile, counted, print, print_json, say};
-use crate::document::{Limits, Severity};
+use super::terminal::{Failure, TextFile, counted, files, print, print_json, say};
+use crate::document::Severity;
 use crate::rules::schema;
 use crate::table::GRAMMAR;
 
 const STARTER: &str = include_str!("../../../examples/starter.yaml");
 
 pub fn validate(options: &Options, files: &[PathBuf]) -> Result<(), Failure> {
-    let mut sources: Vec<_> = files.iter().map(|path| TextFile::read(path, Limits::TYPED)).collect();
+    let mut sources: Vec<_> = files.iter().map(|path| TextFile::read_table(path)).collect();
     if sources.is_empty() {
         sources.push(
             options.table_source()?.ok_or_else(|| Failure::Usage("name a table: tagwright validate FILE".into())),
@@ -67,9 +66,7 @@ fn check(options: &Options, source: &TextFile) -> Result<(), Failure> {
 pub fn init(file: Option<&Path>) -> Result<(), Failure> {
     let Some(path) = file.filter(|path| *path != Path::new("-")) else { return print(STARTER) };
     let name = crate::document::printable(&path.display().to_string());
-    std::fs::File::create_new(path).and_then(|mut file| file.write_all(STARTER.as_bytes())).map_err(|error| {
-        Failure::message(format!("cannot create {name}: {error}; name a new file in a folder that exists"))
-    })?;
+    files::create(path, STARTER)?;
     say(&format!("Wrote {name}. Next: tagwright plan --rules {name}"));
     Ok(())
 }

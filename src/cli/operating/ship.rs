@@ -11,16 +11,17 @@ use super::coverage::{self, StackGap};
 use super::moves;
 use crate::calls::Deadline;
 use crate::cli::args::{Shipping, Targets};
-use crate::cli::plan;
 use crate::cli::plan::{DRY_TABLE, preview, shown};
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{
     BOLD, Failure, TextFile, confirm, counted, paint, print, print_json, say, stop_on_interrupt, style_of,
 };
-use crate::document::{Limits, printable};
+use crate::cli::{lookup_files, plan};
+use crate::document::printable;
 use crate::engine::Invocation;
 use crate::operations::abandoned::Abandoned;
 use crate::operations::push::{Push, StoredTable};
+use crate::table::store::lookup_rows;
 use crate::table::store::versions::Versions;
 use crate::table::{Loaded, Table};
 
@@ -38,7 +39,7 @@ pub async fn push(
             "--max-overwrites needs a plan of every account and region, so it cannot be used with --in".into(),
         ));
     }
-    let source = TextFile::read(file, Limits::TYPED)?;
+    let source = TextFile::read_table(file)?;
     let table = source.table(&options.settings.owner)?;
     let (mut session, aws) = options.live("push").await?;
     let versions = Versions::new(&*aws, options.settings.rules_name());
@@ -203,18 +204,24 @@ impl<'a> Shipment<'a> {
 }
 
 fn difference(before: Option<&str>, source: &TextFile, name: &str) -> String {
-    let Some(before) = before else {
-        return format!("{}\n\n", paint(BOLD, &format!("{} will be stored at {name}.", source.name)));
+    let rows = lookup_files::changed_rows(before.unwrap_or_default(), &source.text);
+    let rows = styled_diff(rows.iter().map(|(sign, text)| format!("{sign} {text}")).collect());
+    let Some(before) = before.map(lookup_rows::without) else {
+        return format!("{}\n{rows}\n", paint(BOLD, &format!("{} will be stored at {name}.", source.name)));
     };
-    let diff =
-        similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(before, &source.text);
+    let after = lookup_rows::without(&source.text);
+    let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&before, &after);
     let unified =
         diff.unified_diff().context_radius(2).missing_newline_hint(false).header(name, &source.name).to_string();
-    let styled = unified
-        .lines()
+    styled_diff(unified.lines().map(String::from).collect()) + &rows + "\n"
+}
+
+fn styled_diff(lines: Vec<String>) -> String {
+    let styled = lines
+        .iter()
         .take(DIFF_LINES)
         .map(|line| paint(style_of(line.chars().next().unwrap_or(' ')), &format!("{line:.300}")) + "\n");
-    let hidden = unified.lines().count().saturating_sub(DIFF_LINES);
+    let hidden = lines.len().saturating_sub(DIFF_LINES);
     let more = (hidden > 0).then(|| format!("… and {}\n", counted(hidden, "more line")));
-    styled.chain(more).collect::<String>() + "\n"
+    styled.chain(more).collect()
 }

@@ -9,8 +9,8 @@ use crate::cli::terminal::{Failure, counted, print, print_json};
 use crate::document::printable;
 use crate::table::Table;
 use crate::table::store::pointer::Pointer;
-use crate::table::store::undo_mark;
 use crate::table::store::versions::{Version, Versions};
+use crate::table::store::{lookup_rows, undo_mark};
 
 pub fn find(history: &[Version], number: i64) -> Result<&Version, Failure> {
     let missing =
@@ -28,7 +28,7 @@ pub async fn pull(options: &Options, at: Option<i64>) -> Result<(), Failure> {
             versions.text(&find(&versions.history().await?, number)?.value).await?
         }
     };
-    crate::cli::terminal::print_file(&text)
+    crate::cli::terminal::print_file(&lookup_rows::without(&text))
 }
 
 pub async fn history(options: &Options) -> Result<(), Failure> {
@@ -40,7 +40,10 @@ pub async fn history(options: &Options) -> Result<(), Failure> {
     for Version { number, value, time, user, .. } in &history {
         let same_as = Some(*first_seen.entry(value).or_insert(number)).filter(|first| *first != number);
         let parts = Pointer::parse(value).ok().flatten().map(|pointer| pointer.part_names("").len());
-        let mut about = parts.map_or_else(|| counted(value.lines().count(), "line"), |parts| counted(parts, "part"));
+        let mut about = parts.map_or_else(
+            || counted(lookup_rows::without(value).lines().count(), "line"),
+            |parts| counted(parts, "part"),
+        );
         // A table that is stored in several parts counts as valid. Only `push` splits a table into parts, and `push`
         // validates the table first.
         let valid = parts.is_some() || Table::parse_stored(value, &options.settings.owner).is_ok();

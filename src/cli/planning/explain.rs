@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::finding;
 use crate::calls::Deadline;
 use crate::cli::args::{Detail, Targets};
 use crate::cli::plan::{planned, policies_kind, request, unless_failed};
@@ -11,10 +12,10 @@ use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{BOLD, DIM, Failure, GREEN, YELLOW, paint, print_json, render, say, show};
 use crate::document::{printable, quoted};
 use crate::engine::{Invocation, Work};
-use crate::model::{JournalChange, Note, Target, Within, journal_key};
+use crate::model::{JournalChange, Note, Skip, Target, Within, journal_key};
 use crate::reconcile::{Search, Topic};
 use crate::rules::{Explanation, NO_MATCH, Row, THEIRS};
-use crate::table::Loaded;
+use crate::table::{KindId, Loaded, Table};
 
 pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool) -> Result<(), Failure> {
     let mut session = options.session().await?;
@@ -25,11 +26,28 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
     let mut targets = Targets { resources: vec![name.clone()], ..Targets::default() };
     let mut explained =
         if is_policy { Err(Failure::Shown) } else { explain_resource(&session, &loaded, &targets).await };
-    if let Some(kind) = policies_kind().filter(|_| may_be_policy && !matches!(explained, Ok(Ok(_)))) {
+    let is_found = matches!(explained, Ok(Ok(_)));
+    if let Some(kind) = policies_kind().filter(|_| may_be_policy && !is_found) {
         targets = Targets { snapshot_policies: true, ..Targets::default() };
         let place = session.place_of_bare_names()?;
         session.within = vec![Within::exactly(&place)];
         explained = Ok(session.engine.explain(&loaded, &place, kind, &Target::named(&name)).await);
+    } else if let Some(kinds) = kinds_to_search(&session, &loaded.table, &targets, is_found) {
+        match finding::find(&session, kinds, &name).await? {
+            Some(found) => {
+                session.within = vec![Within::exactly(&found.place)];
+                targets.resources = vec![found.arn()];
+                explained = explain_resource(&session, &loaded, &targets).await;
+            }
+            // The name is not a bucket's, or the table does not manage buckets.
+            None if matches!(explained, Err(_) | Ok(Err(Note::Skipped(Skip::NoSection)))) => {
+                return Err(Failure::message(format!(
+                    "no resource that the table manages has the id or `Name` tag {}; check its name and the region",
+                    quoted(&name)
+                )));
+            }
+            None => {}
+        }
     }
     let mut explanation = match explained? {
         Err(Note::Missing(reason)) => {
@@ -86,6 +104,28 @@ async fn add_history(session: &mut Session, key: String, explanation: &mut Expla
             row.state = "overwritten";
         }
     }
+}
+
+/// Returns the kinds among which to look for the name, or `None` if the name has already identified the resource.
+fn kinds_to_search(session: &Session, table: &Table, targets: &Targets, is_found: bool) -> Option<Vec<KindId>> {
+    let name = &targets.resources[0];
+    if name.starts_with("arn:") || name.starts_with("s3://") {
+        return None;
+    }
+    let has_distinct_ids = |kind: &KindId| kind.spec().individual.is_some_and(|individual| individual.id_is_distinct);
+    let named = request(targets, session).ok().and_then(|mut request| request.named.pop());
+    match named {
+        Some((_, Work::Listing(..))) => return None,
+        // An id such as `vol-…` shows its type, but the resource may be in any of the table's accounts.
+        Some((_, Work::Resource(kind, _))) if has_distinct_ids(&kind) => {
+            return (!is_found && table.accounts.is_some()).then(|| vec![kind]);
+        }
+        _ => {}
+    }
+    let kinds: Vec<_> = table.taggables().filter_map(|(taggable, _)| KindId::of_type(taggable.name)).collect();
+    // A bucket of this name exists. Look further only if a type from the catalogue could have the same id.
+    let may_have_namesakes = kinds.iter().any(|kind| kind.spec().section.is_none());
+    (!is_found || may_have_namesakes).then_some(kinds)
 }
 
 async fn explain_resource(

@@ -5,5 +5,6 @@ mod beside;
 pub mod capture;
 mod creators;
 pub mod explain;
+mod finding;
 pub mod invoke;
 pub mod plan;

@@ -114,6 +114,7 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
         (invocation.watch)(progress);
     };
     let mut report = session.serve(request, Invocation { watch: &watch, ..invocation }).await?;
+    session.name_accounts(&mut report).await;
     if is_full_sweep {
         session.warn_of_idle_patterns(&table).await;
     }

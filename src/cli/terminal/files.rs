@@ -1,12 +1,13 @@
 //! Reads the user's files, and shows their errors with source excerpts.
 
-use std::io::Read;
+use std::io::Write;
 use std::path::Path;
 use std::rc::Rc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use super::{Failure, say};
+use crate::cli::lookup_files;
 use crate::document::{self, Diagnostic, Diagnostics, Limits, Severity, printable};
 use crate::model::Owner;
 use crate::offline::AccountFile;
@@ -15,31 +16,32 @@ use crate::table::Table;
 pub struct TextFile {
     pub name: String,
     pub text: String,
+    /// For a rules table, the mistakes in its lookup files.
+    lookup_mistakes: Option<Diagnostics>,
 }
 
 impl TextFile {
     pub fn new(name: &str, text: &str) -> Self {
-        Self { name: printable(name), text: text.into() }
+        Self { name: printable(name), text: text.into(), lookup_mistakes: None }
     }
 
-    /// Reads a file, or standard input for `-`. Reading stops at the size limit, so endless input gives an error
-    /// instead of filling the memory.
+    /// Reads a file, or standard input for `-`.
     pub fn read(path: &Path, limits: Limits) -> Result<Self, Failure> {
-        let stdin = path == Path::new("-");
-        let name = if stdin { "<stdin>".into() } else { path.display().to_string() };
-        let file = if stdin {
-            Ok(Box::new(std::io::stdin()) as Box<dyn Read>)
-        } else {
-            std::fs::File::open(path).map(|file| Box::new(file) as _)
-        };
-        // Read up to twice the size limit, because the file may be UTF-16, which uses two bytes for each ASCII
-        // character.
-        let mut bytes = Vec::new();
-        let read = file.and_then(|file| file.take(2 * limits.bytes() as u64 + 4).read_to_end(&mut bytes));
-        read.map_err(|error| Failure::message(format!("cannot read {name}: {error}; check the path")))?;
+        let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
+        let bytes = document::read_bytes(path, limits)
+            .map_err(|error| Failure::message(format!("cannot read {name}: {error}; check the path")))?;
         let file = Self::new(&name, "");
         let text = document::decode(bytes, limits).map_err(|mistake| file.refuse(&mistake.into()))?;
         Ok(Self { text, ..file })
+    }
+
+    /// Reads a rules table, and appends the rows of its lookup files to its text.
+    pub fn read_table(path: &Path) -> Result<Self, Failure> {
+        let file = Self::read(path, Limits::TYPED)?;
+        Ok(match lookup_files::with_rows(&file.text, path.parent().unwrap_or(Path::new(""))) {
+            Ok(text) => Self { text, ..file },
+            Err(mistakes) => Self { lookup_mistakes: Some(mistakes), ..file },
+        })
     }
 
     /// Parses the file as a rules table, and prints its warnings or errors.
@@ -52,6 +54,9 @@ impl TextFile {
     /// Parses the file as a rules table. A test file or an offline account that was passed by mistake gets a single
     /// error that says so, instead of an error for each unknown key.
     pub fn parse_table(&self, owner: &Owner) -> Result<Table, Diagnostics> {
+        if let Some(mistakes) = &self.lookup_mistakes {
+            return Err(mistakes.clone());
+        }
         Table::parse(&self.text, owner).map_err(|mistakes| self.wrong_file_type_error().map_or(mistakes, Into::into))
     }
 
@@ -105,6 +110,14 @@ impl TextFile {
     }
 }
 
+/// Writes a file that must not exist yet.
+pub fn create(path: &Path, text: &str) -> Result<(), Failure> {
+    let written = std::fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
+    written.map_err(|error| {
+        Failure::message(format!("cannot create {}: {error}; name a new file in a folder that exists", path.display()))
+    })
+}
+
 /// Checks that `--save` is used with an offline account, and that its file is safe to overwrite.
 pub fn check_save(path: Option<&Path>, is_offline: bool) -> Result<(), Failure> {
     if path.is_some() && !is_offline {
@@ -143,7 +156,7 @@ pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
     // Write a temporary file in the same folder and rename it, so that a full disk cannot leave half a file.
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let written = tempfile::NamedTempFile::new_in(folder).and_then(|mut draft| {
-        std::io::Write::write_all(&mut draft, text.as_bytes())?;
+        draft.write_all(text.as_bytes())?;
         Ok(draft.persist(path)?)
     });
     written.map(drop).map_err(|error| Failure::message(format!("cannot write {}: {error}", path.display())))

@@ -147,6 +147,11 @@ pub fn counted(count: usize, noun: &str) -> String {
     }
 }
 
+/// A number with a comma between each three digits, such as 4,290.
+pub fn thousands(number: usize) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", thousands(number / 1000), number % 1000) }
+}
+
 /// Creates a progress bar, which is hidden unless stderr is a terminal.
 pub fn progress_bar(doing: &'static str) -> ProgressBar {
     let bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };

@@ -2,144 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{BOLD, DIM, RED, YELLOW, counted, paint, style_of, tallies};
+use super::entries::{Entry, Heading, Item};
+use super::{BOLD, DIM, by_cause, counted, paint, style_of, tallies};
 use crate::cli::args::Detail;
 use crate::document::printable;
 use crate::kinds::resources::Type;
 use crate::model::report::noun;
-use crate::model::{Change, DiffLine, Effect, Note, Place, Report, Side, Status, TagCounts, UnavailableType, Urgency};
+use crate::model::{Effect, Place, Report, Status, TagCounts, UnavailableType};
 
 const NAMES_SHOWN: usize = 5;
-
-/// The sections of a report, in the order in which they are printed.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Heading {
-    Deletes,
-    StopsBackups,
-    Held,
-    NotRestored,
-    Warnings,
-    Failed,
-    Displaces,
-    Renames,
-    Changes,
-    Deferred,
-    Notes,
-    Skipped,
-}
-
-impl Heading {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Deletes => "DELETES DATA",
-            Self::StopsBackups => "STOPS BACKUPS",
-            Self::Held => "HELD",
-            Self::NotRestored => "NOT RESTORED",
-            Self::Warnings => "WARNINGS",
-            Self::Failed => "FAILED",
-            Self::Displaces => "OVERWRITES OR REMOVES PEOPLE'S VALUES",
-            Self::Renames => "Renames",
-            Self::Changes => "Changes",
-            Self::Deferred => "Deferred",
-            Self::Notes => "Notes",
-            Self::Skipped => "Skipped",
-        }
-    }
-
-    pub fn urgent(self) -> bool {
-        self < Self::Renames
-    }
-
-    fn of_note(note: &Note) -> Self {
-        match note.urgency() {
-            _ if matches!(note, Note::BackupStops(_)) => Self::StopsBackups,
-            _ if matches!(note, Note::NotRestored { .. }) => Self::NotRestored,
-            Urgency::Failed => Self::Failed,
-            Urgency::Deferred => Self::Deferred,
-            Urgency::Held => Self::Held,
-            Urgency::Warning => Self::Warnings,
-            Urgency::Skipped => Self::Skipped,
-            Urgency::Info => Self::Notes,
-        }
-    }
-
-    fn of_change(change: &Change) -> Self {
-        match change.effect {
-            _ if change.deletes_data => Self::Deletes,
-            Effect::DisplacesTheirs => Self::Displaces,
-            Effect::Renames => Self::Renames,
-            Effect::Plain | Effect::Restores | Effect::Bookkeeping => Self::Changes,
-        }
-    }
-
-    fn is_shown(self, detail: Detail) -> bool {
-        !detail.summary || self < Self::Displaces
-    }
-}
-
-/// The text of one change or note. For a change, `cause` says why it is made, such as "rule NAME".
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Entry {
-    pub lines: Vec<DiffLine>,
-    pub cause: Option<String>,
-}
-
-impl Entry {
-    fn of_note(note: &Note) -> Self {
-        Self { lines: vec![(' ', note.text())], cause: None }
-    }
-
-    fn of_change(change: &Change) -> Self {
-        Self { lines: change.lines(), cause: Some(tallies::cause(change)) }
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Item<'a> {
-    Change(&'a Change),
-    Note(&'a Note),
-}
-
-impl Item<'_> {
-    fn heading(self) -> Heading {
-        match self {
-            Self::Change(change) => Heading::of_change(change),
-            Self::Note(note) => Heading::of_note(note),
-        }
-    }
-
-    fn exact(self) -> Entry {
-        match self {
-            Self::Change(change) => Entry::of_change(change),
-            Self::Note(note) => Entry::of_note(note),
-        }
-    }
-
-    fn prints_same_as(self, other: Self) -> bool {
-        match (self, other) {
-            (Self::Note(one), Self::Note(other)) => one == other,
-            (Self::Change(one), Self::Change(other)) => one.effect != Effect::Renames || one.lines() == other.lines(),
-            _ => false,
-        }
-    }
-
-    /// Removes the details that differ between resources, so that similar entries can be grouped. A note loses the
-    /// resource's name. A tag rename shows "…" in place of the tag's value, unless `detail.full` is set.
-    fn generalized(self, detail: Detail) -> Entry {
-        match self {
-            Self::Note(note) => Entry::of_note(&note.for_any_resource()),
-            Self::Change(change) if change.effect == Effect::Renames && !detail.full => {
-                let any = || Side::Text("…".into());
-                match (&change.before, &change.after) {
-                    (Side::Absent, _) => Entry::of_change(&Change { after: any(), ..change.clone() }),
-                    (_, Side::Absent) => Entry::of_change(&Change { before: any(), ..change.clone() }),
-                    _ => self.exact(),
-                }
-            }
-            Self::Change(_) => self.exact(),
-        }
-    }
-}
+pub const GROUPED: &str = "This is grouped by cause, because it is long. To list every resource, add --full.";
 
 /// Resources that are printed together. Each entry (a change or a note) applies to exactly these resources.
 pub struct ResourceGroup<'a> {
@@ -180,8 +52,7 @@ pub fn grouped(report: &Report, detail: Detail) -> BTreeMap<Heading, Vec<Resourc
     let mut sharers = HashMap::new();
     for outcome in &report.resources {
         let place = report.spans_places.then_some(&*outcome.place);
-        let all = outcome.changes.iter().map(Item::Change).chain(outcome.notes.iter().map(Item::Note));
-        for item in all.filter(|item| item.heading().is_shown(detail)) {
+        for item in Item::all_of(outcome).filter(|item| item.heading().is_shown(detail)) {
             let order = sharers.len();
             let key = (item.heading(), place, outcome.kind, item.generalized(detail));
             let shared = sharers.entry(key).or_insert(Sharers { order, same: Some(item), ids: Vec::new() });
@@ -247,13 +118,21 @@ pub fn summary(report: &Report) -> String {
 }
 
 pub fn terminal(report: &Report, detail: Detail) -> String {
-    let mut out = sections(report, detail);
+    let lead = if report.dry_run { "Plan: " } else { "" };
+    let totals = paint(BOLD, &format!("{lead}{}", summary(report)));
+    let mut out = sections_by_resource(report, detail);
+    if is_too_long(&out, detail) {
+        out = format!("{totals}\n{}\n{}", paint(DIM, GROUPED), sections_by_cause(report, detail));
+    }
     for (title, lines) in appendices(report, detail) {
         out += &format!("{}\n", paint(BOLD, title));
         out.extend(lines.iter().map(|line| format!("  {}\n", printable(line))));
     }
-    let lead = if report.dry_run { "Plan: " } else { "" };
-    format!("{out}{}\n", paint(BOLD, &format!("{lead}{}", summary(report))))
+    format!("{out}{totals}\n")
+}
+
+fn is_too_long(text: &str, detail: Detail) -> bool {
+    !detail.full && text.lines().count() > by_cause::MAX_LINES
 }
 
 /// Returns the extra lists that follow the report's sections, such as "Rules that matched nothing". Each list has a
@@ -265,7 +144,7 @@ pub fn appendices(report: &Report, detail: Detail) -> Vec<(&'static str, Vec<Str
     let more = if shown < rules.len() { format!(" and {} more", rules.len() - shown) } else { String::new() };
     let mut all = Vec::new();
     if detail.summary {
-        all.push(("Changes by rule and key", tallies::by_rule_and_key(report)));
+        all.push((tallies::TITLE, tallies::by_rule_and_key(report)));
         all.push(("Skipped, by reason", tallies::skipped_by_reason(report)));
     }
     if shown > 0 {
@@ -275,17 +154,34 @@ pub fn appendices(report: &Report, detail: Detail) -> Vec<(&'static str, Vec<Str
     all
 }
 
+/// Renders the report's sections without its totals.
 pub fn sections(report: &Report, detail: Detail) -> String {
+    let text = sections_by_resource(report, detail);
+    if is_too_long(&text, detail) { sections_by_cause(report, detail) } else { text }
+}
+
+fn sections_by_cause(report: &Report, detail: Detail) -> String {
+    let mut out = String::new();
+    for (heading, lines) in by_cause::sections(report, detail) {
+        out += &format!("{}\n", heading.painted_title());
+        for (sign, text) in lines {
+            out += &match sign {
+                '#' => format!("  {}\n", paint(BOLD, &text)),
+                _ => format!("    {}\n", painted_line(sign, &text)),
+            };
+        }
+    }
+    out
+}
+
+fn painted_line(sign: char, text: &str) -> String {
+    if sign == ' ' { printable(text) } else { paint(style_of(sign), &format!("{sign} {text}")) }
+}
+
+fn sections_by_resource(report: &Report, detail: Detail) -> String {
     let mut out = String::new();
     for (heading, groups) in grouped(report, detail) {
-        let title = match heading {
-            Heading::Deletes | Heading::StopsBackups | Heading::Failed => {
-                paint(RED.bold().invert(), &format!("!! {} !!", heading.title()))
-            }
-            _ if heading.urgent() => paint(YELLOW.bold().invert(), &format!("!! {} !!", heading.title())),
-            _ => paint(BOLD, heading.title()),
-        };
-        out += &format!("{title}\n");
+        out += &format!("{}\n", heading.painted_title());
         let mut last_place = None;
         for group in groups {
             if let Some(place) = group.place.filter(|place| last_place.replace(*place) != Some(place)) {
@@ -298,10 +194,7 @@ pub fn sections(report: &Report, detail: Detail) -> String {
             for entry in &group.entries {
                 let mut cause = entry.cause.as_ref().map(|cause| format!("  {}", paint(DIM, &format!("({cause})"))));
                 for (sign, text) in &entry.lines {
-                    let line = match sign {
-                        ' ' => printable(text),
-                        _ => paint(style_of(*sign), &format!("{sign} {text}")),
-                    };
+                    let line = painted_line(*sign, text);
                     out += &format!("{lead}{line}{}\n", cause.take().unwrap_or_default());
                 }
             }

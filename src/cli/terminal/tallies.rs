@@ -7,6 +7,8 @@ use crate::model::Side;
 use crate::model::Urgency;
 use crate::model::{Change, Effect, Report, TagCounts};
 
+pub const TITLE: &str = "Changes by rule and key";
+
 /// Returns a text table of change counts, with one row for each pair of rule and key (such as a tag key). The column
 /// "set by people" counts the overwritten or removed values that tagwright had not set. Rows are sorted by that column,
 /// highest first.

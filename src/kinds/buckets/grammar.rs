@@ -4,8 +4,8 @@ use super::SeenBucket;
 use crate::rules::Resource;
 use crate::rules::grammar::Shape::{Boolean, Date, List, Match, Number, Tags, Text, Word};
 use crate::rules::grammar::{
-    Block, DRY_RULE, Dialect, EXCLUDE, Field, IF_MISSING, MATCH, NAME, REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES,
-    REQUIRE_TAGS, Shape, TAGS, may, must,
+    ALLOW_VALUES, Block, DRY_RULE, Dialect, EXCLUDE, Field, IF_MISSING, MATCH, NAME, REMOVE_TAGS, RENAME_TAGS,
+    RENAME_VALUES, REQUIRE_TAGS, Shape, TAGS, TREAT_AS_MISSING, may, must,
 };
 
 const MAX_DAYS: i64 = i32::MAX as i64;
@@ -33,10 +33,12 @@ pub static BUCKET_RULE: Block = Block {
         DRY_RULE,
         TAGS,
         IF_MISSING,
+        TREAT_AS_MISSING,
         REMOVE_TAGS,
         RENAME_TAGS,
         RENAME_VALUES,
         REQUIRE_TAGS,
+        ALLOW_VALUES,
         may("lifecycle", List(&Shape::Block(&LIFECYCLE)), "Lifecycle rules to keep on the bucket."),
     ],
 };

@@ -10,12 +10,13 @@ use super::{
     Versioning,
 };
 use crate::calls::{CallError, CallResult, Deadline, Fault, RECENT};
+use crate::clock;
 use crate::model::Absence;
 use crate::model::Skip;
 use crate::model::TheirWrite;
 use crate::model::{Note, Owner, Place, Tags};
 use crate::reconcile::{Context, Task};
-use crate::rules::{BACKUPS, Fact, Form, Gap, Getter, Known, Resource, fact};
+use crate::rules::{AGE, BACKUPS, Fact, Form, Gap, Getter, Known, Resource, fact};
 use crate::tagged::{Tagged, TaggedResource, facts};
 
 /// The only region where CreateBucket succeeds even if the account already has the bucket. In this region, a
@@ -170,9 +171,15 @@ impl SeenBucket {
         if wanted.contains(&BACKUPS) {
             self.tagged.read_backups(context).await;
         }
+        if wanted.contains(&AGE) {
+            let listed = self.find_in_account(context, port).await;
+            // A bucket that is missing from the list is too new to be listed.
+            let created = listed.map(|listed| listed.map_or(Some(clock::now()), |listed| listed.created));
+            self.tagged.learn_age(context.terms, created);
+        }
         let parts = wanted
             .iter()
-            .filter(|name| **name != BACKUPS)
+            .filter(|name| ![BACKUPS, AGE].contains(name))
             .map(|name| if *name == CONTENTS { Question::Contents } else { Question::Versioning });
         for (reply, _) in join_all(parts.map(|part| self.ask(context.deadline, port, part))).await {
             self.keep(&context.terms.owner, reply);

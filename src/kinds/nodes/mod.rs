@@ -15,8 +15,9 @@ use crate::reconcile::{
     Reread, Spec, Task,
 };
 use crate::rules::{
-    Block, DRY_RULE, EXCLUDE, Explanation, IF_MISSING, MATCH, NAME, REMOVE_TAGS, RENAME_TAGS, RENAME_VALUES,
-    REQUIRE_TAGS, Reader, Resource, Sections, Shape, TAGS, TagRules, TagWrite, Terms, Vocabulary, may,
+    ALLOW_VALUES, Block, DRY_RULE, EXCLUDE, Explanation, IF_MISSING, MATCH, NAME, REMOVE_TAGS, RENAME_TAGS,
+    RENAME_VALUES, REQUIRE_TAGS, Reader, Resource, Sections, Shape, TAGS, TREAT_AS_MISSING, TagRules, TagWrite, Terms,
+    Vocabulary, may,
 };
 use crate::tagged;
 
@@ -33,10 +34,12 @@ static RULE: Block = Block {
         DRY_RULE,
         TAGS,
         IF_MISSING,
+        TREAT_AS_MISSING,
         REMOVE_TAGS,
         RENAME_TAGS,
         RENAME_VALUES,
         REQUIRE_TAGS,
+        ALLOW_VALUES,
     ],
 };
 
@@ -130,9 +133,13 @@ impl Kind for Nodes {
         &self,
         reading: &ReadContext<'_, Self>,
         task: &Task<'_>,
-        _: SeenNode,
-        _: Reread,
+        mut seen: SeenNode,
+        reread: Reread,
     ) -> Result<SeenNode, Note> {
+        if let Reread::ExtraFacts(_) = reread {
+            Ssm::new(reading.context, reading.port, reading.cache).read_age(&mut seen).await;
+            return Ok(seen);
+        }
         self.observe(reading, std::slice::from_ref(task)).await.remove(0)
     }
 

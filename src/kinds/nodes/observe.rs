@@ -11,10 +11,11 @@ use tokio::time::Instant;
 
 use super::{AT_ONCE, Activation, BATCH, NodeFilter, NodeInfo, Reads, SPEC, TAGGABLE};
 use crate::calls::{CallResult, Fault, Pace, Page};
+use crate::clock;
 use crate::model::Absence;
 use crate::model::{Note, Place, Tags, Target};
 use crate::reconcile::{Context, Stage, Task};
-use crate::rules::{Fact, Form, Gap, Getter, Known, Resource, TagRules, fact};
+use crate::rules::{ACCOUNT_TAGS, Fact, Form, Gap, Getter, Known, Resource, TagRules, fact};
 use crate::tagged::{Tagged, TaggedResource, facts};
 
 const NO_HEARTBEAT: Gap = Gap::Passing("arrives with the node's first heartbeat");
@@ -156,6 +157,15 @@ impl<'a> Ssm<'a> {
         observed.collect()
     }
 
+    pub async fn read_age(&self, seen: &mut SeenNode) {
+        let id = seen.tagged.id.clone();
+        let mut found = HashMap::new();
+        let described = self.describe_known(&[&id], &mut found).await;
+        // SSM does not describe a node before its first heartbeat, so such a node counts as new.
+        let registered = found.get(&id).map_or(Some(clock::now()), |info| info.registered);
+        seen.tagged.learn_age(self.context.terms, described.map(|()| registered));
+    }
+
     /// Reads a node's tags. SSM may report a new node as missing until its first heartbeat, so the read is retried for
     /// a node that was just registered.
     async fn tags(&self, task @ Task { target, stage, .. }: &Task<'_>) -> Result<Tags, Note> {
@@ -180,11 +190,10 @@ impl<'a> Ssm<'a> {
 
     async fn describe(&self, rules: &TagRules, tasks: &[Task<'_>]) -> CallResult<HashMap<String, NodeInfo>> {
         let mut found = HashMap::new();
-        if rules
-            .facts
-            .iter()
-            .all(|fact| ["region", "account_id", "id", "type", "arn", "creator", "created"].contains(fact))
-        {
+        if rules.facts.iter().all(|fact| {
+            ["region", "account_id", "account_name", "ou", ACCOUNT_TAGS, "id", "type", "arn", "creator", "created"]
+                .contains(fact)
+        }) {
             return Ok(found);
         }
         for Task { target, .. } in tasks {

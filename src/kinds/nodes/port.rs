@@ -56,6 +56,7 @@ pub struct NodeInfo {
     pub platform_type: Option<String>,
     pub platform_name: Option<String>,
     pub platform_version: Option<String>,
+    pub registered: Option<chrono::DateTime<chrono::Utc>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

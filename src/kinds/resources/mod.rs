@@ -21,7 +21,7 @@ use crate::reconcile::{
     CreatingCall, Event, EventMeaning, Groups, Individual, Kind, KindInfo, ParsedName, Plan, ReadContext, Reread, Spec,
     Task,
 };
-use crate::rules::{Explanation, Reader, Resource, Sections, TagRules, TagWrite, Terms, Vocabulary};
+use crate::rules::{AGE, BACKUPS, Explanation, Reader, Resource, Sections, TagRules, TagWrite, Terms, Vocabulary};
 use crate::tagged;
 
 /// How many resources of one type are processed at once. EC2 accepts ten tag writes a second, and most services fewer.
@@ -119,12 +119,19 @@ impl Kind for Type {
         mut seen: SeenResource,
         look: Reread,
     ) -> Result<SeenResource, Note> {
-        if let Reread::ExtraFacts(_) = look {
-            seen.tagged.read_backups(reading).await;
+        if let Reread::ExtraFacts(wanted) = look {
+            if wanted.contains(&BACKUPS) {
+                seen.tagged.read_backups(reading).await;
+            }
+            if wanted.contains(&AGE) {
+                Observer::new(reading.context, reading.port, reading.rules, reading.cache).read_age(&mut seen).await;
+            }
             return Ok(seen);
         }
         let target = task.target.without_its_listing();
-        self.observe(reading, &[Task::new(&target, task.stage, task.dry_run, task.approval)]).await.remove(0)
+        let mut afresh = Task::new(&target, task.stage, task.dry_run, task.approval);
+        afresh.follows_a_change = task.follows_a_change;
+        self.observe(reading, &[afresh]).await.remove(0)
     }
 
     fn plan(&self, terms: &Terms, family: &Family, seen: &SeenResource) -> Plan<TagWrite> {

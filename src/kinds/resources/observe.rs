@@ -121,6 +121,14 @@ impl<'a> Observer<'a> {
         Ok(())
     }
 
+    pub async fn read_age(&self, seen: &mut SeenResource) {
+        let created = match seen.description.created {
+            Some(time) => Ok(Some(time)),
+            None => self.context.deadline.retry(|| self.port.created_at(self.kind, &seen.tagged.id)).await,
+        };
+        seen.tagged.learn_age(self.context.terms, created);
+    }
+
     fn cached_description(&self, task: &Task) -> Option<Description> {
         let listed = task.target.listed.as_ref().and_then(|listed| listed.downcast_ref());
         // If the listing said that the resource cannot be managed, reuse that description however old it is. Often the
@@ -219,7 +227,9 @@ impl<'a> Observer<'a> {
         let alive = self.describe(ids).await?.into_iter().filter(|(_, found)| found.state != Some(Unmanageable::Ended));
         let seen = alive.map(|(id, description)| {
             let creation = self.creation(&Target::named(&id), &description);
-            SeenResource::new(self.kind, self.context.place, &id, description, creation)
+            let mut seen = SeenResource::new(self.kind, self.context.place, &id, description, creation);
+            seen.tagged.learn_age(self.context.terms, Ok(seen.description.created));
+            seen
         });
         let mut all: Vec<_> = seen.collect();
         self.find_parents(all.iter_mut().collect()).await;

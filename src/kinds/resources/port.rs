@@ -26,6 +26,8 @@ pub struct Description {
     pub parents_unique_id: Option<String>,
     /// The time when a volume was created, a snapshot was started, or a network interface was attached.
     pub since: Option<DateTime<Utc>>,
+    /// When the resource was created, if the call that gives its tags also shows that.
+    pub created: Option<DateTime<Utc>>,
     pub instance_type: Option<String>,
     pub volume_type: Option<String>,
     pub vpc_id: Option<String>,

@@ -2,8 +2,8 @@
 
 use serde_json::Value as Json;
 
-use super::undo_mark;
 use super::versions::{Version, Versions};
+use super::{lookup_rows, undo_mark};
 use crate::document::{self, Diagnostics, Limits, Node, Value};
 use crate::model::Owner;
 use crate::table::{Table, TableError};
@@ -73,8 +73,10 @@ fn only_adds_dry_runs(original: &Json, later: &Json) -> bool {
 }
 
 fn rules_of(text: &str) -> Option<Json> {
-    let mut rules = as_typed(&document::parse(undo_mark::split(text).0, Limits::TYPED, &mut Diagnostics::default())?);
+    let (table, rows) = lookup_rows::split(undo_mark::split(text).0);
+    let mut rules = as_typed(&document::parse(table, Limits::TYPED, &mut Diagnostics::default())?);
     rules.as_object_mut()?.remove("dry_run");
+    rules["lookup rows"] = rows.into();
     Some(rules)
 }
 

@@ -2,6 +2,7 @@
 //! split across several parameters, called parts, and the main parameter holds a pointer to them.
 
 pub mod earlier;
+pub mod lookup_rows;
 pub mod pointer;
 pub mod undo_mark;
 pub mod versions;

@@ -14,6 +14,8 @@ use sha2::{Digest, Sha256};
 use crate::document::Limits;
 
 const MAX_PARTS: usize = 400;
+/// Room for the table, its lookup rows, and the comment lines that carry those rows and an undo's mark.
+const MAX_TEXT_BYTES: usize = (Limits::TYPED.mebibytes << 20) + super::lookup_rows::MAX_BYTES + 1024;
 const ID_LENGTH: usize = 24;
 const COPY: &str = "-copy";
 
@@ -48,10 +50,7 @@ impl Pointer {
     pub fn assemble(&self, encoded: &str) -> Result<String, String> {
         let mut text = String::new();
         let unpacked = STANDARD.decode(encoded).ok().and_then(|packed| {
-            flate2::read::GzDecoder::new(packed.as_slice())
-                .take(Limits::TYPED.bytes() as u64)
-                .read_to_string(&mut text)
-                .ok()
+            flate2::read::GzDecoder::new(packed.as_slice()).take(MAX_TEXT_BYTES as u64).read_to_string(&mut text).ok()
         });
         unpacked
             .filter(|_| sha256(&text) == self.sha256)
@@ -84,6 +83,12 @@ pub fn pack(text: &str, parameter: &str, key: Option<&str>) -> std::io::Result<(
         id: sha256(&[&encoded, key.unwrap_or_default()].concat())[..ID_LENGTH].into(),
         parts: encoded.len().div_ceil(MAX_VALUE_BYTES),
     };
+    if pointer.parts > MAX_PARTS {
+        return Err(std::io::Error::other(format!(
+            "the table and its lookup files exceed the limit of {MAX_PARTS} parameters when compressed; nothing was \
+             stored, so remove some rows"
+        )));
+    }
     let parts = encoded.as_bytes().chunks(MAX_VALUE_BYTES).map(|part| String::from_utf8_lossy(part).into());
     Ok((serde_json::to_string(&pointer)?, pointer.part_names(parameter).into_iter().zip(parts).collect()))
 }

@@ -30,6 +30,7 @@ class FakeAws(S3, Ssm, Dlm, Sqs, Organization, Backups):
         self.parameter_keys = {}  # the KMS key of each SecureString parameter
         self.members, self.assumed, self.session_seconds = {}, [], 3600
         self.selections, self.recycle_bin_rules = [], []
+        self.tag_policy = None  # the effective tag policy, as AWS's JSON
         self.stack_parameters = None  # the deployed stack's parameters, or None if there is no stack
         self._meddlers = {}
         self._faults, self._seen_messages, self._serial, self._lock = {}, set(), 0, threading.RLock()

@@ -3,6 +3,7 @@
 The access key ID is the member's account ID, because that is how ministack tells accounts apart.
 """
 
+import json
 import time
 from urllib.parse import parse_qs
 
@@ -52,3 +53,8 @@ class Organization:
     def organizations_ListTagsForResource(self, r):
         tags = self.members[r.json()["ResourceId"]]["tags"]
         return {"Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}
+
+    def organizations_DescribeEffectivePolicy(self, r):
+        if self.tag_policy is None or r.json()["PolicyType"] != "TAG_POLICY":
+            raise AwsError(400, "EffectivePolicyNotFoundException")
+        return {"EffectivePolicy": {"PolicyContent": json.dumps(self.tag_policy)}}

@@ -4,6 +4,7 @@
 //! single object. That is needed for XML, where a list with one item looks like a single object. A part of a path
 //! written `a|b` looks under both `a` and `b`. The empty path gives the value itself.
 
+use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 /// Returns every value at the path, except nulls.
@@ -20,6 +21,14 @@ pub fn texts<'a>(value: &'a Value, path: &str) -> impl Iterator<Item = &'a str> 
 /// Returns the first non-empty string at the path. AWS sends an empty string for a field that has no value.
 pub fn text<'a>(value: &'a Value, path: &str) -> Option<&'a str> {
     texts(value, path).find(|text| !text.is_empty())
+}
+
+/// Returns the first time at the path. AWS's XML replies have times as text, and its JSON replies mostly as seconds.
+pub fn time(value: &Value, path: &str) -> Option<DateTime<Utc>> {
+    all(value, path).into_iter().find_map(|found| match found {
+        Value::String(text) => DateTime::parse_from_rfc3339(text).ok().map(|time| time.to_utc()),
+        _ => DateTime::from_timestamp(found.as_f64()? as i64, 0),
+    })
 }
 
 /// True if a value at the path is `true` or the string "true". XML replies have only strings.

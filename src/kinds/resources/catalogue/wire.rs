@@ -164,6 +164,7 @@ pub enum FactPath {
     UniqueId,
     ParentsUniqueId,
     Since,
+    Created,
     InstanceType,
     VolumeType,
     VpcId,
