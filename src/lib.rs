@@ -13,6 +13,8 @@ mod model;
 #[cfg(feature = "cli")]
 mod audit;
 mod aws;
+#[cfg(feature = "cli")]
+mod bills;
 mod calls;
 #[cfg(feature = "cli")]
 mod cli;

@@ -27,6 +27,7 @@ def write(folder, rows):
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace("\n", "\r").rstrip(),
+        'Team, Lead\nweb, "0089"\nmaps,\nmaps, "Zoë"\nweb,\n',
         "sep=;\r\n" + CLEAN.replace(",", ";"),
         'Leads, 2031\n\n lead ,Notes,TEAM,,\n"0089","a\nb",web\n,,,,\nZoe\u0308\u00a0,,maps,,\nkim,,\n0089,,web',
     ],
@@ -48,6 +49,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
         ("Team,Lead\r\rweb,kim\rweb,sam", "teams.csv:4", "on line 3"),
         ("Team,Lead\r\nweb,kim\r\n\r\nmaps,Doe, Jo\r\n", "teams.csv:4", "quotation marks"),
         ('Team,Lead,Notes\nweb,kim,"open\nmaps,sam,\n', "teams.csv:2", "never closed"),
+        ("Lead,Team\nTeam,Lead\nweb,kim\n", "teams.csv:2", "above the real header"),
         ("Team,Lead\nweb\u200b,kim\n", "teams.csv:2", "type the cell again"),
         ("Team,Lead\nweb," + "x" * 257, "teams.csv:2", "shorten it"),
         ("Team,Lead\nweb,kim\nlab,R&D\n", "teams.csv:3", "`replace` filter"),
@@ -59,6 +61,13 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
 def test_a_bad_file_gets_its_line_and_the_fix_and_nothing_is_stored(aws, tmp_path, content, where, fix):
     errors = cli("push", write(tmp_path, content), "--yes", env=sealed(aws.url), code=1).stderr
     assert where in errors and fix in errors and aws.parameters == {}
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_list_with_one_header_and_two_cells_is_refused(tmp_path, delimiter):
+    rules = write(tmp_path, f"Team\nweb{delimiter}kim\n")
+    rules.write_text(rules.read_text().replace(", value: Lead", "").split("buckets")[0])
+    assert "more cells than the header" in cli("validate", rules, env=NOWHERE, code=1).stderr
 
 
 def test_each_version_has_its_own_rows_through_push_undo_and_rollback(fake, aws, tmp_path):

@@ -178,6 +178,26 @@ def test_spellings_that_a_tag_policy_tells_apart_are_not_merged(tmp_path):
     assert account.tags("app-4") == {"Stage": "prod"}
 
 
+def test_a_spelling_that_the_tag_policy_allows_wins_over_a_more_common_one(tmp_path):
+    account = account_with(tmp_path, *[{"Stage": "Prod_EU"}] * 3, *[{"Stage": "prod-eu"}] * 2)
+    account.state["tag_policy"] = {"tags": {"stage": {"tag_key": "Stage", "tag_value": ["prod*"]}}}
+    drafted(account)
+    assert account.tags("app-0") == {"Stage": "prod-eu"}
+
+
+def test_a_spelling_with_plain_spaces_wins(tmp_path):
+    account = account_with(tmp_path, *[{"Cost\u00a0Centre": "web  ops"}] * 3, *[{"Cost Centre": "web ops"}] * 2)
+    drafted(account)
+    assert account.tags("app-0") == {"Cost Centre": "web ops"}
+
+
+def test_placeholders_do_not_make_unique_values_look_shared(tmp_path):
+    owners = ["joann", "jo-ann", "kim", "sam", "ali", "eva", *["unknown"] * 12]
+    account = account_with(tmp_path, *[{"Owner": owner} for owner in owners])
+    assert "The draft merges none" in drafted(account)
+    assert [account.tags(id)["Owner"] for id in ("app-0", "app-1")] == ["joann", "jo-ann"]
+
+
 def test_with_in_the_draft_covers_only_those_places(tmp_path):
     account = Account(tmp_path)
     account.state |= messy_organization(120, accounts=3).account

@@ -1,38 +1,27 @@
 //! Builds an audit from a dry run. The dry run produces one `Outcome` for each resource, which says whether the
 //! resource meets the rules table's requirements, such as `require_tags`.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use super::backups::{PolicyCoverage, Snapshots};
-use super::results::{Audit, Audited};
-use crate::calls::CallResult;
+use super::backups::{Needing, Verdict};
+use super::results::{Audit, Audited, Evidence, Unlisted};
 use crate::engine::{ACCOUNT, Work};
-use crate::model::{
-    Assessment, BackupNeed, Breach, Check, Checked, GLOBAL_REGION, Note, Outcome, Place, Problem, Urgency,
-};
-use crate::table::shared::VOLUME;
+use crate::model::{Assessment, Breach, Check, Checked, GLOBAL_REGION, Note, Outcome, Place, Problem, Urgency};
+use crate::table::shared::BACKED_UP_TYPES;
 use crate::table::{KindId, Table};
 
 pub fn is_audited(table: &Table, kind: KindId) -> bool {
     table.tag_rules(kind).is_some_and(|rules| rules.is_audited())
 }
 
-struct VolumeWithoutSnapshot {
-    volume: Audited,
-    assessment: Assessment,
-    need: Box<BackupNeed>,
-}
-
 pub struct Judge<'a> {
     table: &'a Table,
-    /// The kinds of resource that this audit checks.
-    kinds: Vec<KindId>,
-    pub snapshots: HashMap<Rc<Place>, Snapshots>,
     audit: Audit,
-    /// Volumes that lack a recent snapshot, by account and region. `finish` judges them, once the snapshot policies of
-    /// that account and region have been read.
-    waiting: BTreeMap<Rc<Place>, Vec<VolumeWithoutSnapshot>>,
+    /// The names of the accounts that the outcomes do not name, by id.
+    pub account_names: BTreeMap<String, String>,
+    /// The resources that `require_backup` applies to. `finish` adds them to the audit, once their backups are read.
+    waiting: BTreeMap<Rc<Place>, Vec<(Audited, Assessment)>>,
     /// The ID of the first resource that was not found.
     pub missing: Option<String>,
     /// The first error on a resource that was audited but could not be fully planned. After such an error, the audit
@@ -41,36 +30,36 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(table: &'a Table, kinds: Vec<KindId>, audit: Audit) -> Self {
-        Self {
-            table,
-            kinds,
-            snapshots: HashMap::new(),
-            audit,
-            waiting: BTreeMap::new(),
-            missing: None,
-            unplanned: None,
-        }
+    pub fn new(table: &'a Table, audit: Audit) -> Self {
+        Self { table, audit, account_names: BTreeMap::new(), waiting: BTreeMap::new(), missing: None, unplanned: None }
     }
 
-    /// Returns the accounts and regions whose snapshot policies must be read, because they have volumes with no recent
-    /// snapshot. Each maps to the IDs of the instances that those volumes are attached to.
-    pub fn policies_needed(&self) -> BTreeMap<Rc<Place>, BTreeSet<String>> {
-        let instances =
-            |volumes: &[VolumeWithoutSnapshot]| volumes.iter().filter_map(|each| each.need.instance.clone()).collect();
-        self.waiting.iter().map(|(place, volumes)| (place.clone(), instances(volumes))).collect()
+    pub fn places_needing_backups(&self) -> impl Iterator<Item = &Rc<Place>> {
+        self.waiting.keys()
     }
 
-    /// Judges the volumes that have no recent snapshot, and returns the finished audit. `self.snapshots` and `policies`
-    /// must both have an entry for every place that `policies_needed` returned.
-    pub fn finish(mut self, policies: &HashMap<Rc<Place>, CallResult<PolicyCoverage>>) -> Audit {
-        for (place, volumes) in self.waiting {
-            for VolumeWithoutSnapshot { volume, mut assessment, need } in volumes {
-                let breach = self.snapshots[&place].judge(&volume.id, &need, &policies[&place]);
-                assessment.checks.push(Check { rule: Some(need.rule), subject: Checked::Backup, breach });
-                self.audit.add(volume, assessment);
+    pub fn needing_backups(&self, place: &Rc<Place>) -> Vec<Needing<'_>> {
+        let each = self.waiting[place].iter().filter_map(|(resource, assessment)| {
+            Some(Needing { taggable: resource.taggable()?, id: &resource.id, need: assessment.backup.as_ref()? })
+        });
+        each.collect()
+    }
+
+    /// Returns the finished audit. `verdicts` has a verdict for each resource that `needing_backups` returned.
+    pub fn finish(mut self, mut verdicts: HashMap<Rc<Place>, Vec<Verdict>>) -> Audit {
+        for (place, resources) in self.waiting {
+            for ((resource, mut assessment), verdict) in
+                resources.into_iter().zip(verdicts.remove(&place).unwrap_or_default())
+            {
+                let Verdict { source, time, breach } = verdict;
+                let ok = breach.is_none();
+                let rule = assessment.backup.take().map(|need| need.rule);
+                assessment.checks.push(Check { rule, subject: Checked::Backup, breach });
+                let resource = self.audit.add(resource, assessment);
+                self.audit.evidence.push(Evidence { resource, ok, source, time });
             }
         }
+        self.audit.count();
         self.audit.put_the_worst_first();
         self.audit
     }
@@ -95,7 +84,17 @@ impl<'a> Judge<'a> {
             taggable.is_some_and(|taggable| taggable.is_global) && outcome.place.region != GLOBAL_REGION;
         let place =
             if is_read_outside_global_region { outcome.place.in_region(GLOBAL_REGION) } else { outcome.place.clone() };
-        let resource = Audited { place, kind: word, id: id.into() };
+        if id == "*" || kind.is_none() {
+            self.audit.unlisted.push(Unlisted {
+                place: place.clone(),
+                kind,
+                is_a_failure: outcome.has(Urgency::Failed) || outcome.has(Urgency::Deferred),
+            });
+        }
+        let account_name = place.account_name().or(self.account_names.get(&place.account_id).map(String::as_str));
+        let name = outcome.assessment.as_ref().and_then(|assessment| assessment.tags.as_ref()?.get("Name")).cloned();
+        let resource =
+            Audited { account_name: account_name.map(Into::into), name, ..Audited::new(place, word, kind, id) };
         let Some(mut assessment) = outcome.assessment.as_deref().cloned().or_else(|| self.assess_unread(outcome, kind))
         else {
             // The audit lists a skipped resource under "Left out". It does not mention a resource that was deleted
@@ -112,32 +111,18 @@ impl<'a> Judge<'a> {
                 breach.apply_mends = false;
             }
         }
-        if let Some(need) = assessment.backup.take_if(|_| word != VOLUME) {
-            if taggable.is_some_and(|taggable| taggable.can_be_backed_up) {
-                let detail =
-                    "tagwright can check backups only for volumes; use `require_backup` in a rule for just ec2:volume";
-                let breach = Some(Breach::lasting(Problem::Unknown, detail));
-                assessment.checks.push(Check { rule: Some(need.rule), subject: Checked::Backup, breach });
-            } else {
-                let unchecked = Audited { place: resource.place.clone(), kind: word, id: id.into() };
-                self.audit.leave_out(
-                    "`require_backup` does not apply, since AWS Backup does not support its type",
-                    unchecked,
-                );
-            }
+        let can_be_backed_up = taggable.is_some_and(|taggable| BACKED_UP_TYPES.contains(&taggable.name));
+        if assessment.backup.take_if(|_| !can_be_backed_up).is_some() {
+            let reason = "`require_backup` does not apply, since AWS Backup does not support its type";
+            self.audit.leave_out(reason, resource.clone());
         }
-        let snapshots = self.snapshots.get(&outcome.place);
-        match assessment.backup.take() {
-            Some(need) if snapshots.is_some_and(|snapshots| snapshots.satisfy(&resource.id, &need)) => {
-                assessment.checks.push(Check { rule: Some(need.rule), subject: Checked::Backup, breach: None });
-                self.audit.add(resource, assessment);
-            }
-            Some(need) => self.waiting.entry(outcome.place.clone()).or_default().push(VolumeWithoutSnapshot {
-                volume: resource,
-                assessment,
-                need,
-            }),
-            None => self.audit.add(resource, assessment),
+        if assessment.backup.is_some() {
+            return self.waiting.entry(outcome.place.clone()).or_default().push((resource, assessment));
+        }
+        let is_backup_unknown = can_be_backed_up && id != "*" && assessment.unchecked.contains(&Checked::Backup);
+        let resource = self.audit.add(resource, assessment);
+        if is_backup_unknown {
+            self.audit.evidence.push(Evidence { resource, ok: false, source: None, time: None });
         }
     }
 
@@ -146,7 +131,7 @@ impl<'a> Judge<'a> {
     fn assess_unread(&self, outcome: &Outcome, kind: Option<KindId>) -> Option<Assessment> {
         let obstacle = outcome.notes.iter().find(|note| note.urgency() <= Urgency::Deferred)?;
         let breach = Some(Breach::lasting(Problem::Unknown, obstacle.text()));
-        let kinds = kind.as_ref().map_or(&self.kinds[..], std::slice::from_ref);
+        let kinds = kind.as_ref().map_or(&self.audit.kinds[..], std::slice::from_ref);
         let rules = kinds.iter().filter_map(|kind| self.table.tag_rules(*kind)).flat_map(|pass| &pass.list);
         Some(Assessment {
             checks: vec![Check { rule: None, subject: Checked::Everything, breach }],

@@ -21,6 +21,7 @@ enum Document {
     Xml(&'static str, &'static [&'static str]),
     /// JSON pointers to the members that the reply must have.
     Json(&'static [&'static str]),
+    Stream,
 }
 
 fn expected(service: &str, operation: &str) -> Option<Document> {
@@ -30,6 +31,9 @@ fn expected(service: &str, operation: &str) -> Option<Document> {
         ("S3", "GetBucketLifecycleConfiguration") => Xml(LIFECYCLE, &[]),
         ("S3", "GetBucketVersioning") => Xml("VersioningConfiguration", &[]),
         ("S3", "ListObjectVersions") => Xml("ListVersionsResult", &["IsTruncated"]),
+        ("S3", "ListObjectsV2") => Xml("ListBucketResult", &["IsTruncated"]),
+        // The body is a stream, whose length `download` checks.
+        ("S3", "GetObject") => Document::Stream,
         ("S3 Control", "ListTagsForResource") => Xml("ListTagsForResourceResult", &[]),
         ("SSM", "ListTagsForResource") => Json(&["/TagList"]),
         ("SSM", "DescribeInstanceInformation") => Json(&["/InstanceInformationList"]),
@@ -70,6 +74,7 @@ impl Intercept for WholeReplies {
         match expected(call.service(), call.name()) {
             Some(Document::Xml(root, children)) => check_xml(body, root, children)?,
             Some(Document::Json(members)) => check_json(body, members)?,
+            Some(Document::Stream) => {}
             // Fail any read operation that `expected` does not list. Whoever adds a new read must then also say what a
             // complete reply to it looks like.
             None if ["Get", "List", "Describe"].iter().any(|verb| call.name().starts_with(verb)) => Err(

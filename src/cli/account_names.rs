@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 
 impl Session {
     /// The name of each account in the organization, by id. The first result is cached, even if it is a failure.
-    async fn account_names(&self) -> &CallResult<BTreeMap<String, String>> {
+    pub async fn account_names(&self) -> &CallResult<BTreeMap<String, String>> {
         let read = async || {
             let reader = self.engine.account_reader(ProfileParts::default(), Deadline::after(PATIENCE));
             let members = reader.deadline.all_pages(|cursor| reader.members(cursor)).await?;

@@ -200,9 +200,46 @@ pub struct Auditing {
     /// Also write the report as a self-contained HTML page
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
-    /// Exit with 3 if there is a finding
+    /// Weigh resources by their cost in this bill: a file, a folder or an s3:// prefix; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub costs: Vec<String>,
+    /// The month of the bill to report, such as 2026-11 [default: the newest]
+    #[arg(long, value_parser = month)]
+    pub month: Option<String>,
+    /// Write a worksheet for each value of this attribute, such as tags.Team
+    #[arg(long, value_name = "FACT", requires = "out")]
+    pub split_by: Option<String>,
+    /// The new or empty folder for the worksheets
+    #[arg(long, value_name = "FOLDER", requires = "split_by")]
+    pub out: Option<PathBuf>,
+    /// Compare with an earlier audit's JSON; repeat it, oldest first, to draw a trend on the HTML page
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Vec<PathBuf>,
+    /// Exit with 3 if there is a finding; with --baseline, only if there is a new one
     #[arg(long)]
     pub check: bool,
+}
+
+fn month(text: &str) -> Result<String, &'static str> {
+    crate::bills::is_month(text).then(|| text.into()).ok_or("write a month such as 2026-11")
+}
+
+#[derive(Args)]
+pub struct Filling {
+    /// Worksheets from `audit --split-by`, or exports from Tag Editor or Resource Explorer
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Also replace values that are already valid
+    #[arg(long)]
+    pub overwrite: bool,
+    #[command(flatten)]
+    pub detail: Detail,
+    /// Skip the confirmation prompt
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Write the offline account to this file afterwards
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -261,6 +298,8 @@ pub enum Command {
     Apply(Applying),
     /// Check each resource against `require_tags` and `require_backup`; changes nothing
     Audit(Auditing),
+    /// Write the tags that people entered in worksheets, after you confirm the plan
+    Fill(Filling),
     /// Show which rules match one resource or snapshot policy, and who owns each tag
     Explain {
         /// A resource's ARN, ID or `Name` tag, or a snapshot policy's name

@@ -70,7 +70,9 @@ fn read(file: LookupFile, folder: &Path) -> Result<LookupRows, SheetError> {
             first_uncommon = Some((row.line, key.to_owned()));
         }
         let (earlier, earlier_line) = found.entry(key).or_insert_with(|| (value.clone(), row.line));
-        if *earlier != value {
+        if earlier.is_empty() {
+            (*earlier, *earlier_line) = (value, row.line);
+        } else if *earlier != value && !value.is_empty() {
             let message = format!(
                 "{} has the value {} here, but {} on line {earlier_line}",
                 quoted(key),

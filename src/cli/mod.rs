@@ -4,6 +4,8 @@ mod account_names;
 pub mod args;
 pub mod auditing;
 pub mod authoring;
+mod filling;
+mod formulas;
 mod inventory;
 pub mod journal;
 mod local_journal;
@@ -90,6 +92,7 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Log(args) => journal::log::run(options, &args).await,
         Command::Undo(args) => journal::undo::run(options, &args).await,
         Command::Audit(args) => auditing::run(options, args).await,
+        Command::Fill(args) => filling::run(options, &args).await,
         Command::Explain { resource, snapshot_policies, full } => {
             explain::run(options, resource, snapshot_policies, full).await
         }

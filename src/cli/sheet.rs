@@ -21,8 +21,7 @@ pub struct Sheet {
 pub struct Row {
     /// The line of the file on which the row starts, from 1.
     pub line: usize,
-    /// The cells, trimmed.
-    pub cells: Vec<String>,
+    cells: Vec<String>,
 }
 
 pub struct SheetError {
@@ -46,9 +45,17 @@ impl SheetError {
 }
 
 impl Row {
-    /// A cell's text. Some programs leave out the empty cells at the end of a row.
+    /// A cell's text, trimmed. Some programs leave out the empty cells at the end of a row.
     pub fn cell(&self, column: usize) -> &str {
+        self.untrimmed(column).trim()
+    }
+
+    pub fn untrimmed(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", String::as_str)
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(|cell| cell.trim())
     }
 
     fn columns_named(&self, name: &str) -> impl Iterator<Item = usize> {
@@ -90,17 +97,19 @@ impl Sheet {
             let header = rows(text, delimiter).take(MAX_TITLE_ROWS + 1).find(is_header);
             readings.extend(header.map(|header| (delimiter, header)));
         }
-        // A header of one column is found with every delimiter. The rows then decide.
         let widest = readings.iter().map(|(_, header)| header.cells.len()).max();
         readings.retain(|(_, header)| Some(header.cells.len()) == widest);
-        let mut first_error = None;
-        for (delimiter, header) in readings {
-            match Self::below(header, text, delimiter) {
-                Ok(sheet) => return Ok(sheet),
-                Err(error) => first_error = first_error.or(Some(error)),
-            }
+        // A header of one column does not show the delimiter, so the rows must be right with every delimiter.
+        let sheets = readings.into_iter().map(|(delimiter, header)| Self::below(header, text, delimiter));
+        let sheet =
+            sheets.collect::<Result<Vec<_>, _>>()?.into_iter().next().ok_or_else(|| no_header(text, columns))?;
+        let positions = |row: &Row| Vec::from_iter(columns.iter().map(|name| row.columns_named(name).next()));
+        let is_another_header = |row: &&Row| is_header(row) && positions(row) != positions(&sheet.header);
+        if let Some(row) = sheet.rows.iter().take(MAX_TITLE_ROWS).find(is_another_header) {
+            let message = format!("this row and line {} both look like the header", sheet.header.line);
+            return Err(SheetError::at(row.line, message, "remove the rows above the real header"));
         }
-        Err(first_error.unwrap_or_else(|| no_header(text, columns)))
+        Ok(sheet)
     }
 
     fn below(header: Row, text: &str, delimiter: u8) -> Result<Self, SheetError> {
@@ -110,7 +119,7 @@ impl Sheet {
             let line = last.map_or(header.line, |last| last.line);
             return Err(SheetError::at(line, "a quotation mark in this row is never closed", "close it, or remove it"));
         }
-        let is_too_long = |row: &&Row| row.cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty());
+        let is_too_long = |row: &&Row| row.cells().skip(header.cells.len()).any(|cell| !cell.is_empty());
         if let Some(row) = rows.iter().find(is_too_long) {
             let fix = format!("put quotation marks round a cell that contains {:?}", char::from(delimiter));
             return Err(SheetError::at(row.line, "this row has more cells than the header", fix));
@@ -143,7 +152,14 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
         let ends_a_line = |at: &usize| bytes[*at] == b'\n' || bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
         line += (counted_to..start).filter(ends_a_line).count();
         counted_to = start;
-        Row { line, cells: record.iter().map(|cell| cell.trim().to_owned()).collect() }
+        Row { line, cells: record.iter().map(without_late_quotes).collect() }
     });
-    all.filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
+    all.filter(|row| row.cells().any(|cell| !cell.is_empty()))
+}
+
+/// People who type a file put a space after the comma, as in `Kim, "kim@example.org"`. The `csv` crate then takes the
+/// quotation marks as part of the text.
+fn without_late_quotes(cell: &str) -> String {
+    let inner = cell.strip_prefix(' ').and_then(|rest| rest.trim().strip_prefix('"')?.strip_suffix('"'));
+    inner.map_or_else(|| cell.into(), |inner| inner.replace("\"\"", "\""))
 }

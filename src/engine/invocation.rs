@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use super::Work;
 use crate::calls::Deadline;
 use crate::model::Outcome;
+use crate::model::answers::AllAnswers;
 use crate::reconcile::{Approval, Undoing};
 use crate::table::Loaded;
 
@@ -24,6 +25,8 @@ pub struct Invocation<'a> {
     pub approval: Option<&'a Approval>,
     /// Set for an undo, which restores earlier values instead of applying the table.
     pub undoing: Option<&'a Undoing>,
+    /// Set for `fill`, which writes people's answers instead of applying the table.
+    pub answers: Option<&'a AllAnswers>,
     /// True for an audit. Global resource types are normally handled only in us-east-1, and are skipped if the table
     /// does not cover that region. An audit writes nothing, so it can read those types from another region instead.
     pub is_audit: bool,
@@ -61,6 +64,7 @@ impl Invocation<'_> {
             stop: None,
             approval: None,
             undoing: None,
+            answers: None,
             is_audit: false,
             reports_tags: false,
         }

@@ -13,6 +13,7 @@ use super::job::{Cause, Job, Work, run_of};
 use super::routing::{Afterwards, afterwards, waits_for_backup_jobs};
 use super::table_run::TableRun;
 use crate::calls::Deadline;
+use crate::model::answers::FROM_A_WORKSHEET;
 use crate::model::{GLOBAL_REGION, Note, Obstacle, Outcome, Place, Skip, Urgency};
 use crate::reconcile::{Context, History, Stage, Task};
 use crate::rules::Terms;
@@ -199,11 +200,13 @@ impl<'a> PlaceRun<'a> {
 
     pub fn context(&self) -> Context<'_> {
         let Loaded { table, version } = self.table_run.loaded;
+        let answers = self.table_run.invocation.answers;
         Context {
             place: &self.place,
             terms: &self.terms,
-            rules_version: *version,
-            rules_hash: &table.hash,
+            rules_version: version.filter(|_| answers.is_none()),
+            rules_hash: if answers.is_some() { FROM_A_WORKSHEET } else { &table.hash },
+            answers,
             journal: self.table_run.engine.journal.as_ref(),
             undoing: self.table_run.invocation.undoing,
             covers_global_types: self.place.region == self.region_for_global_types(),

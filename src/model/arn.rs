@@ -13,11 +13,9 @@ pub struct Arn<'a> {
 
 impl<'a> Arn<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
-        let ["arn", partition, service, region, account_id, resource] = text.splitn(6, ':').collect::<Vec<_>>()[..]
-        else {
-            return None;
-        };
-        Some(Self { partition, service, region, account_id, resource })
+        let mut parts = text.strip_prefix("arn:")?.splitn(5, ':');
+        let mut next = || parts.next();
+        Some(Self { partition: next()?, service: next()?, region: next()?, account_id: next()?, resource: next()? })
     }
 
     pub fn is_in(&self, place: &Place) -> bool {

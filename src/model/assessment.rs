@@ -21,8 +21,10 @@ pub struct Assessment {
     pub unchecked: Vec<Checked>,
     /// True if a rule uses the resource's parent, such as a volume's instance, but the resource has no parent.
     pub lacks_parent: bool,
-    /// The group that the audit counts this resource in. For example, `eu-west-1` if results are grouped by region.
-    pub group: Option<String>,
+    /// The resource's value for each fact that the audit groups by, such as `eu-west-1` for the region.
+    pub groups: Vec<Option<String>>,
+    /// A second id by which a bill may name the resource, such as an Aurora cluster's resource id.
+    pub unique_id: Option<String>,
     /// The `require_backup` that applies to the resource. Only an audit checks it, because that takes extra AWS calls.
     pub backup: Option<Box<BackupNeed>>,
 }
@@ -73,21 +75,35 @@ pub enum Problem {
     Conflict,
 }
 
-/// The strictest `require_backup` that applies to a volume, and the facts that the audit needs to check it.
+/// The strictest `require_backup` that applies to a resource, and the facts that the audit needs to check it.
 #[derive(Clone, Debug)]
 pub struct BackupNeed {
     pub rule: Rc<str>,
-    /// The greatest allowed age of the volume's newest snapshot.
+    /// The greatest allowed age of the resource's newest backup.
     pub within_hours: u32,
     pub tags: Tags,
     pub tags_after_apply: Tags,
     pub created: Option<DateTime<Utc>>,
-    /// The id of the instance that the volume is attached to.
-    pub instance: Option<String>,
+    /// A volume's instance, or a database's cluster.
+    pub parent: Option<String>,
+    /// A database's permanent id, which tells its snapshots from those of an earlier database of the same name.
+    pub unique_id: Option<String>,
     pub device: Option<String>,
 }
 
 impl Problem {
+    #[cfg(feature = "cli")]
+    pub fn headline(self, key: Option<&str>) -> String {
+        let key = key.unwrap_or_default();
+        match self {
+            Self::NoBackup => "No backup".into(),
+            Self::Unknown => "Unknown".into(),
+            Self::Missing => format!("{key} is missing"),
+            Self::WrongValue => format!("{key} has a wrong value"),
+            Self::Conflict => format!("{key} cannot be renamed"),
+        }
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::NoBackup => "no_backup",

@@ -3,6 +3,7 @@
 #[macro_use]
 pub mod shapes;
 
+pub mod answers;
 pub mod arn;
 pub mod assessment;
 pub mod causes;

@@ -15,6 +15,8 @@ pub enum Note {
     Impossible(Obstacle),
     /// The resource now needs a change that was not in the plan that the user approved.
     NotApproved,
+    /// A cell of a worksheet is not written. The text has the file, the row and the reason.
+    Rejected(String),
     /// AWS did not find the resource, which may be too new to be visible.
     NotVisible(CallError),
     /// The work must wait. For example, the resource is not ready, or a rule needs a fact that is not available yet.
@@ -128,7 +130,7 @@ pub enum Release {
 impl Note {
     pub fn urgency(&self) -> Urgency {
         match self {
-            Self::CallFailed(_) | Self::Impossible(_) | Self::NotApproved => Urgency::Failed,
+            Self::CallFailed(_) | Self::Impossible(_) | Self::NotApproved | Self::Rejected(_) => Urgency::Failed,
             Self::NotVisible(_) | Self::Awaited(_) | Self::Queued => Urgency::Deferred,
             Self::TableChanged | Self::UndoInProgress | Self::Interrupted => Urgency::Deferred,
             Self::Held(_) | Self::Contested(_) => Urgency::Held,
@@ -172,7 +174,7 @@ impl Note {
                     format!("{danger}. {safe_way}. To allow it, {before}{name}{after}")
                 }
             },
-            Self::BackupStops(text) => text.clone(),
+            Self::BackupStops(text) | Self::Rejected(text) => text.clone(),
             Self::NotRestored { what, why } => format!("{what} stays as it is, because {}", why.reason()),
             Self::LeftRunning(id) => format!("the lifecycle rule {id} stays, and goes on deleting objects"),
             Self::Contested(key) => format!(

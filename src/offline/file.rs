@@ -15,6 +15,7 @@ use crate::kinds::policies::Policy;
 use crate::model::{Owner, Tags};
 use crate::table::BackupSelection;
 use crate::table::RecycleBinRule;
+use crate::table::backup_records::BackupRecord;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,6 +41,9 @@ pub struct AccountFile {
     pub backup_selections: Vec<BackupSelection>,
     #[serde(default)]
     pub recycle_bin_rules: Vec<RecycleBinRule>,
+    /// The backups of resources other than volumes, for `require_backup`.
+    #[serde(default)]
+    pub backups: Vec<BackupRecord>,
     /// The account's effective tag policy, as AWS's JSON.
     pub tag_policy: Option<Value>,
     /// The SSM parameters by name, each with the values of all its versions, oldest first.
@@ -78,6 +82,7 @@ pub struct Additions {
     resources: Resources,
     backup_selections: Vec<BackupSelection>,
     recycle_bin_rules: Vec<RecycleBinRule>,
+    backups: Vec<BackupRecord>,
     tag_policy: Option<Value>,
     dlm_role_arn: Option<String>,
     organization: Members,
@@ -96,6 +101,7 @@ impl AccountFile {
         }
         self.backup_selections.extend(more.backup_selections);
         self.recycle_bin_rules.extend(more.recycle_bin_rules);
+        self.backups.extend(more.backups);
         self.tag_policy = more.tag_policy.or(self.tag_policy.take());
         self.dlm_role_arn = more.dlm_role_arn.or(self.dlm_role_arn.take());
         self.organization.0.extend(more.organization.0);

@@ -55,6 +55,11 @@ impl Resources {
         self.0.entry(type_name.into()).or_default()
     }
 
+    #[cfg(feature = "cli")]
+    pub fn ids_by_type(&self) -> BTreeMap<&str, Vec<&str>> {
+        self.0.iter().map(|(name, all)| (name.as_str(), all.keys().map(String::as_str).collect())).collect()
+    }
+
     pub fn count(&self) -> usize {
         self.0.values().map(BTreeMap::len).sum()
     }

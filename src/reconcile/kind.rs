@@ -11,6 +11,7 @@ use async_trait::async_trait;
 
 use super::{Approval, Event, EventMeaning, Journal, Plan, Undoing};
 use crate::calls::{CallResult, Deadline, Page};
+use crate::model::answers::{AllAnswers, Answers};
 use crate::model::{Change, Creation, Group, Note, ParentType, Place, Reversal, Taggable, Tags, Target};
 use crate::rules::{Backups, Dialect, Explanation, Field, Reader, Sections, TagRules, Terms, Vocabulary};
 
@@ -144,6 +145,11 @@ pub trait Kind: KindInfo + Sized + 'static {
     ) -> Result<Self::Seen, Note>;
     /// Works out the writes that bring the resource in line with the rules. It must not call AWS or read the clock.
     fn plan(&self, terms: &Terms, rules: &Self::Rules, seen: &Self::Seen) -> Plan<Self::Write>;
+    /// Works out the writes that set the tags which people entered in a worksheet. Like `plan`, this must not call AWS
+    /// or read the clock. A kind that has no tag rules never gets answers.
+    fn plan_fill(&self, _: &Terms, _: &Self::Rules, _: &Self::Seen, _: &Answers) -> Plan<Self::Write> {
+        Plan::of_notes(Vec::new())
+    }
     /// Works out the writes that undo the changes in `reversal`. An old value is not restored if someone has edited the
     /// value since tagwright wrote it, or if `rules` would overwrite the old value again. Like `plan`, this must not
     /// call AWS or read the clock.
@@ -250,6 +256,8 @@ pub struct Context<'a> {
     pub journal: Option<&'a Journal>,
     /// Set during an undo. The loop then restores earlier values instead of applying the table.
     pub undoing: Option<&'a Undoing>,
+    /// Set during `fill`. The loop then writes people's answers instead of applying the table.
+    pub answers: Option<&'a AllAnswers>,
     /// True if this region also handles the types that have no region, such as hosted zones. Only one region does so.
     pub covers_global_types: bool,
     pub deadline: Deadline,

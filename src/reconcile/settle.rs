@@ -88,10 +88,14 @@ impl<'a, K: Kind> ResourceRun<'a, K> {
 
     fn plan(&self, seen: &K::Seen) -> Plan<K::Write> {
         let rules = self.reading.rules;
+        let (word, id) = self.subject();
+        if let Some(all) = self.reading.answers {
+            let answers = all.get(&(self.reading.place.clone(), word, id.into())).cloned().unwrap_or_default();
+            return self.kind.plan_fill(&self.terms, rules, seen, &answers);
+        }
         if self.reading.undoing.is_none() {
             return self.kind.plan(&self.terms, rules, seen);
         }
-        let (word, id) = self.subject();
         match self.reading.reversal(word, id) {
             Some(reversal) => self.kind.plan_undo(&self.terms, rules, seen, reversal).into_undo_of(reversal),
             None => Plan::of_notes(Vec::new()),

@@ -95,7 +95,7 @@ impl Reader<'_> {
         if self.found.errors_raised() == 0 {
             self.warn_of_too_many_tags(&list, prune);
         }
-        let group_by = if let Purpose::Grouping(source) = &self.purpose { Some(source.clone()) } else { None };
+        let group_by = if let Purpose::Grouping(sources) = &self.purpose { sources.clone() } else { Vec::new() };
         let mut facts = BTreeSet::new();
         let mut reads_tags = false;
         let mut reads_parent = false;

@@ -88,14 +88,14 @@ impl Evaluation<'_> {
     pub fn assess(&self, rules: &TagRules, resource: &impl Resource, after: impl FnOnce() -> Tags) -> Assessment {
         let view = self.view(resource);
         let in_play = self.in_play.iter().map(|(index, standing)| (&*rules.list[*index], *standing));
-        let group = rules.group_by.as_ref().and_then(|source| match view.read(source) {
+        let groups = rules.group_by.iter().map(|source| match view.read(source) {
             Known::Is(value) => Some(value.to_owned()),
             Known::Absent | Known::Unknown(_) => None,
         });
         let mut assessment = Assessment {
             rules_in_play: in_play.clone().map(|(rule, _)| rule.span).collect(),
             lacks_parent: self.lacks_parent,
-            group,
+            groups: groups.collect(),
             ..Assessment::default()
         };
         for (key, movement) in &self.moves {
@@ -153,8 +153,16 @@ impl Evaluation<'_> {
             let rule = rule.name.clone();
             let tags = self.current.clone();
             let tags_after_apply = after.clone();
-            let need =
-                BackupNeed { rule, within_hours, tags, tags_after_apply, created: None, instance: None, device: None };
+            let need = BackupNeed {
+                rule,
+                within_hours,
+                tags,
+                tags_after_apply,
+                created: None,
+                parent: None,
+                unique_id: None,
+                device: None,
+            };
             assessment.backup = Some(need.into());
         }
     }

@@ -25,7 +25,7 @@ pub struct TagRules {
     /// True if the rules only state requirements for the audit. No tags are then changed, and tags that tagwright added
     /// earlier are not removed.
     pub only_requires: bool,
-    pub group_by: Option<Source>,
+    pub group_by: Vec<Source>,
     /// True if at least one rule sets, renames or removes a tag.
     pub changes_tags: bool,
 }

@@ -51,9 +51,9 @@ pub struct Terms {
 pub enum Purpose {
     #[default]
     Applying,
-    /// An audit that groups its results by this fact or tag. The fact or tag is then fetched for every resource, even
-    /// if no rule uses it.
-    Grouping(Source),
+    /// An audit that groups its results by these facts or tags. They are then fetched for every resource, even if no
+    /// rule uses them.
+    Grouping(Vec<Source>),
     /// An undo. The changes to undo came from another table, and may be on any resource. So every kind of resource
     /// counts as managed, and the `ignore` section has no effect.
     Undoing,

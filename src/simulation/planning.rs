@@ -106,6 +106,7 @@ impl Bench {
             terms,
             rules_version: None,
             rules_hash: "",
+            answers: None,
             journal: None,
             undoing: None,
             deadline,

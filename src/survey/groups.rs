@@ -49,15 +49,19 @@ impl Group {
         })
     }
 
-    /// The winner is `demanded`, or else the most used spelling. An abbreviation wins only if nobody writes the word out.
-    pub fn choose_winner(&mut self, demanded: Option<&str>) {
+    /// The winner is `demanded`, or else the most used spelling that `is_allowed`. An abbreviation wins only if nobody
+    /// writes the word out.
+    pub fn choose_winner(&mut self, demanded: Option<&str>, is_allowed: impl Fn(&str) -> bool) {
         self.spellings.sort_by(|one, other| (other.1, &one.0).cmp(&(one.1, &other.0)));
         self.winner = match (demanded, &self.spellings[..]) {
             (Some(demanded), _) => demanded.into(),
             (None, [(only, _)]) => only.clone(),
             (None, all) => {
-                let flaws = |(text, _): &&(String, usize)| (plain(text) != plain(&self.form), text.trim() != text);
-                all.iter().min_by_key(flaws).map(|(text, _)| composed(text.trim()).into()).unwrap_or_default()
+                let flaws = |(text, _): &&(String, usize)| {
+                    (!is_allowed(text.trim()), plain(text) != plain(&self.form), has_odd_spaces(text))
+                };
+                let best = all.iter().min_by_key(flaws).map_or("", |(text, _)| text.trim());
+                composed(best).replace(char::is_whitespace, " ")
             }
         };
     }
@@ -66,6 +70,11 @@ impl Group {
     pub fn losers(&self) -> impl Iterator<Item = &(String, usize)> {
         self.spellings.iter().filter(|(spelling, _)| *spelling != self.winner)
     }
+}
+
+/// True for outer spaces, double spaces, and look-alikes such as the no-break space.
+fn has_odd_spaces(text: &str) -> bool {
+    Vec::from_iter(text.split_whitespace()).join(" ") != text
 }
 
 /// Sorts groups with the most used first.

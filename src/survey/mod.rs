@@ -189,11 +189,16 @@ impl Key {
         // The console shows only the tag that is spelled `Name`.
         let name = (is_name && group.spellings.len() > 1).then_some("Name");
         let has_name = group.spellings.iter().any(|(spelling, _)| spelling == "Name");
-        group.choose_winner(if has_name { Some("Name") } else { demanded.first().copied().or(name) });
-        let alone = values.iter().filter(|value| value.resources == 1).count();
+        group.choose_winner(if has_name { Some("Name") } else { demanded.first().copied().or(name) }, |_| true);
+        let real = || values.iter().filter(|value| !is_placeholder(&group.form, &value.form));
+        let resources: usize = real().map(|value| value.resources).sum();
         let is_mostly_unique = is_name
-            || 2 * alone > group.resources
-            || group.resources >= ENOUGH_TO_JUDGE && 2 * values.len() > group.resources;
+            || 2 * real().filter(|value| value.resources == 1).count() > resources
+            || resources >= ENOUGH_TO_JUDGE && 2 * real().count() > resources;
+        let mut cautions = Vec::new();
+        if is_mostly_unique && !is_name && !is_owned && real().any(|value| value.spellings.len() > 1) {
+            cautions.push("Few resources share a value, so the values may be names. The draft merges none.".into());
+        }
         let mut key = Self {
             group,
             values: Vec::with_capacity(values.len()),
@@ -201,7 +206,7 @@ impl Key {
             is_mostly_unique,
             is_left_alone: is_owned,
             kept_spellings: BTreeSet::new(),
-            cautions: Vec::new(),
+            cautions,
             renamed_values: BTreeMap::new(),
         };
         key.add_values(values, demands);
@@ -223,7 +228,8 @@ impl Key {
         let mut values = Vec::with_capacity(groups.len());
         for mut group in groups {
             let demanded = demanded.get(&group.form);
-            group.choose_winner(demanded.and_then(BTreeSet::first).copied());
+            let is_allowed = |value: &str| demands.iter().all(|each| each.allows(value));
+            group.choose_winner(demanded.and_then(BTreeSet::first).copied(), is_allowed);
             // If a policy allows both `prod` and `production`, they may mean different things.
             let is_ambiguous = demanded.is_some_and(|all| all.len() > 1);
             if may_merge && !is_ambiguous && tags::check_value("", &group.winner, Characters::Any).is_ok() {

@@ -86,7 +86,7 @@ impl Key {
                 // A rename ignores case and outer spaces, so it cannot spare one spelling but change its near twins.
                 let is_twin = |other: &str| same_letters(other.trim(), value.trim());
                 self.renamed_values.retain(|old, new| !is_twin(old) && !is_twin(new));
-                self.cautions.push(format!("{backup} selects by {blamed}={value}, so the draft keeps that value."));
+                self.cautions.push(format!("{backup} depends on {blamed}={value}, so the draft keeps that value."));
             }
             _ => self.leave_alone(format!("{backup} depends on {blamed}, so the draft merges nothing.")),
         }

@@ -14,6 +14,8 @@ const VALUE_ABBREVIATIONS: [(&str, &str); 4] =
 /// A key that contains one of these words names a person. `Dev` is then a name, not an abbreviation.
 const ABOUT_PEOPLE: [&str; 9] =
     ["owner", "createdby", "creator", "contact", "user", "author", "lead", "manager", "email"];
+/// Under a key that contains one of these words, a value such as `data/raw` is a path. Elsewhere it may be `CI/CD`.
+const ABOUT_PATHS: [&str; 9] = ["branch", "dir", "file", "folder", "image", "key", "path", "prefix", "repo"];
 const PLACEHOLDERS: [&str; 13] =
     ["", "-", "?", "unknown", "n/a", "tbd", "todo", "null", "undefined", "unassigned", "notset", "changeme", "xxx"];
 
@@ -86,8 +88,7 @@ pub fn key_form(key: &str) -> String {
 
 /// `key` is the form of the value's key.
 pub fn value_form(key: &str, value: &str) -> String {
-    if value.starts_with("arn:") || value.starts_with('/') || value.contains("://") || value.trim().is_empty() {
-        // Case matters in ARNs, paths and URLs.
+    if is_read_by_programs(key, value) || value.trim().is_empty() {
         value.into()
     } else if value.contains('@') {
         // `jo-ann@` and `joann@` are different mailboxes.
@@ -97,6 +98,15 @@ pub fn value_form(key: &str, value: &str) -> String {
     } else {
         written_out(plain(value), &VALUE_ABBREVIATIONS)
     }
+}
+
+/// True for ARNs, URLs, paths and JSON, in which case matters.
+fn is_read_by_programs(key: &str, value: &str) -> bool {
+    let is_a_path = value.starts_with('/')
+        || value.ends_with('/')
+        || value.matches('/').count() > 1
+        || value.contains('/') && ABOUT_PATHS.iter().any(|word| key.contains(word));
+    is_a_path || value.starts_with("arn:") || value.starts_with(['{', '['])
 }
 
 fn is_about_people(key: &str) -> bool {
@@ -131,6 +141,8 @@ mod tests {
             ("db-1", "db-01"),
             ("jo-ann@x.org", "joann@x.org"),
             ("/Data", "/data"),
+            ("data/raw/", "Data/Raw/"),
+            (r#"{"key":"a"}"#, r#"{"Key":"A"}"#),
             ("", " "),
             ("s3://b/Key", "s3://b/key"),
             ("stage", "staging"),
@@ -138,6 +150,8 @@ mod tests {
         for (one, other) in different {
             assert_ne!(value_form("team", one), value_form("team", other));
         }
+        assert_eq!(value_form("team", "CI/CD"), value_form("team", "ci/cd"));
+        assert_ne!(value_form("prefix", "data/raw"), value_form("prefix", "Data/Raw"));
         assert_ne!(value_form("owner", "Dev"), value_form("owner", "development"));
     }
 }

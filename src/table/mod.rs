@@ -1,6 +1,7 @@
 //! Parses the rules table and checks it against AWS's limits. A parsed table never changes.
 
 pub mod accounts;
+pub mod backup_records;
 pub mod backups;
 mod ignore;
 #[cfg(feature = "cli")]

@@ -38,7 +38,7 @@ static RULE: Block = Block {
         may(
             "require_backup",
             Shape::Block(&REQUIRE_BACKUP),
-            "Makes `tagwright audit` report volumes that have no recent snapshot. It changes nothing.",
+            "Makes `tagwright audit` report resources that have no recent backup. It changes nothing.",
         ),
     ],
 };
@@ -48,13 +48,29 @@ static REQUIRE_BACKUP: Block = Block {
     fields: &[must(
         "within_hours",
         Shape::Number(1, 876_000),
-        "A volume must have a completed snapshot that is at most this many hours old.",
+        "A resource must have a completed backup that is at most this many hours old.",
     )],
 };
 
 pub const VOLUME: &str = "ec2:volume";
 pub const SNAPSHOT: &str = "ec2:snapshot";
 pub const INSTANCE: &str = "ec2:instance";
+/// The types in the catalogue that AWS Backup supports. `require_backup` judges these.
+pub const BACKED_UP_TYPES: [&str; 13] = [
+    VOLUME,
+    INSTANCE,
+    "dsql:cluster",
+    "dynamodb:table",
+    "eks:cluster",
+    "elasticfilesystem:file-system",
+    "fsx:file-system",
+    "fsx:volume",
+    "rds:cluster",
+    "rds:db",
+    "redshift-serverless:namespace",
+    "redshift:cluster",
+    "s3:bucket",
+];
 
 pub static RESOURCES: Field =
     may("resources", List(&Shape::Block(&RULE)), "Tag rules for any type. A type that no rule names is unmanaged.");
@@ -100,12 +116,12 @@ pub fn read(reader: &mut Reader, top: Fields, terms: &Terms) -> Resources {
         let mut rule = Rule { is_shared: true, ..reader.tag_rule(block, &vocabulary, terms.prune) };
         if let Some(required) = reader.block(*fields, "require_backup") {
             rule.requirements.backup_within_hours = reader.number(required, "within_hours");
-            if !types.is_empty() && !types.contains(&VOLUME) {
-                let fix = format!("add `{VOLUME}` to `types`; to select an instance's volumes, match on `parent`");
+            if !types.is_empty() && !types.iter().any(|name| BACKED_UP_TYPES.contains(name)) {
+                let message = "AWS Backup supports none of this rule's types, so `require_backup` has nothing to check";
                 reader.error(
                     fields.span("require_backup"),
-                    "`require_backup` is for volumes, and this rule's `types` does not include them",
-                    fix,
+                    message,
+                    format!("add one of {}", BACKED_UP_TYPES.join(", ")),
                 );
             }
         }

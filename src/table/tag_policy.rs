@@ -63,6 +63,10 @@ impl PolicyKey {
         self.values.iter().flatten().filter(|value| !value.contains('*'))
     }
 
+    pub fn allows(&self, value: &str) -> bool {
+        self.value_globs().is_none_or(|globs| globs.iter().any(|glob| glob.matches(value)))
+    }
+
     pub fn value_globs(&self) -> Option<Vec<Glob>> {
         Some(self.values.as_ref()?.iter().map(|value| Glob::with_stars(value)).collect())
     }

@@ -134,7 +134,7 @@ pub fn plan_undo<W>(
     finish(resource, guards, tags, notes, wrap)
 }
 
-fn finish<W>(
+pub(super) fn finish<W>(
     resource: &impl TaggedResource,
     guards: Guards,
     tags: TagPlan,

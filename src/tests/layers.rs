@@ -8,7 +8,7 @@ use regex_lite::Regex;
 /// The top-level modules, lowest layer first. A module may use only modules from earlier layers.
 const LAYERS: [&[&str]; 13] = [
     &["calls", "clock", "document"],
-    &["log"],
+    &["log", "bills"],
     &["model"],
     &["rules"],
     &["reconcile"],

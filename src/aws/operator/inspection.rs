@@ -6,7 +6,7 @@ use crate::aws::Aws;
 use crate::aws::client::{ApiCall, damaged};
 use crate::calls::{CallError, CallResult, Fault};
 use crate::kinds::resources::catalogue::paths::text;
-use crate::table::inspection::Inspection;
+use crate::table::inspection::{FoundBackups, Inspection};
 use crate::table::tag_policy::TagPolicy;
 
 #[async_trait(?Send)]
@@ -23,5 +23,13 @@ impl Inspection for Aws {
         };
         let content = text(&reply, "EffectivePolicy.PolicyContent").ok_or_else(|| damaged(CALL))?;
         TagPolicy::parse(content).map_err(|why| CallError::new(CALL, Fault::Invalid, why))
+    }
+
+    async fn recovery_points(&self) -> FoundBackups {
+        self.backups_in_vaults().await
+    }
+
+    async fn own_backups(&self, type_name: &str, ids: &[&str]) -> FoundBackups {
+        self.backups_in_the_service(type_name, ids).await
     }
 }

@@ -1,8 +1,10 @@
 //! The AWS calls that only CLI commands make. The function's role has no permission for them.
 
+mod backups;
 mod connect;
 mod inspection;
 pub mod letters;
+pub mod objects;
 pub mod stack;
 mod throwaway;
 mod trail;

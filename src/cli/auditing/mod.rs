@@ -1,16 +1,24 @@
 //! `audit`: checks each resource's current state against the table's requirements. It changes nothing.
 
+mod costs;
 pub mod gather;
+mod money;
 mod page;
+mod progress;
 mod spreadsheet;
 mod text;
 
+use std::collections::BTreeSet;
 use std::path::Path;
+
+use costs::Bill;
+use progress::Baselines;
 
 use super::args::{Auditing, Targets};
 use super::planning::plan;
 use super::session::{Options, Session};
 use super::terminal::{Failure, counted, files, print, print_json, say, show};
+use crate::audit::json::AuditJson;
 use crate::audit::judge;
 use crate::document::{did_you_mean, quoted};
 use crate::engine::Request;
@@ -19,7 +27,15 @@ use crate::rules::{Purpose, Source};
 use crate::table::{KindId, Loaded, Table, shared};
 
 pub async fn run(options: &Options, args: Auditing) -> Result<(), Failure> {
-    let group_by = args.group_by.as_deref().map(source_named).transpose()?;
+    let facts = [("--group-by", &args.group_by), ("--split-by", &args.split_by)];
+    let group_by = facts.into_iter().filter_map(|(flag, typed)| Some(source_named(flag, typed.as_ref()?)));
+    let group_by = group_by.collect::<Result<Vec<_>, _>>()?;
+    args.out.as_deref().map_or(Ok(()), spreadsheet::check_folder)?;
+    let baselines = Baselines::read(&args.baseline)?;
+    let has_a_bill = !args.costs.is_empty() || options.settings.demo && options.flags.offline.is_none();
+    if args.month.is_some() && !has_a_bill {
+        return Err(Failure::Usage("--month chooses a month of the bill; name the bill with --costs".into()));
+    }
     args.html.as_deref().map_or(Ok(()), check_replaceable)?;
     if let Some(name) = args.resources.iter().find(|name| args.csv && name.ends_with(".csv")) {
         return Err(Failure::Usage(format!("--csv prints the findings, and takes no file; write `--csv > {name}`")));
@@ -37,22 +53,37 @@ pub async fn run(options: &Options, args: Auditing) -> Result<(), Failure> {
         say(&format!("note: {advice}"));
     }
     check_narrowing(&table, &request, args.check)?;
-    let audit = gather::gather(&session, &table, request, args.group_by).await?;
+    let bill = if has_a_bill { Some(Bill::find(&session, &args.costs, args.month).await?) } else { None };
+    let mut swept = BTreeSet::new();
+    if baselines.is_some() && request.sweep {
+        swept = session.places_asked(&table, &request).await.unwrap_or_default();
+    }
+    let mut audit = gather::gather(&session, &table, request, args.group_by).await?;
+    if let Some(bill) = bill {
+        bill.add_to(&mut audit, &session).await?;
+    }
+    let comparison = baselines.map(|baselines| baselines.compare(&mut audit, &swept));
+    let comparison = comparison.as_ref();
+
     if options.flags.json {
-        print_json(&audit)?;
+        print_json(&AuditJson::new(&audit, comparison.map(|comparison| &comparison.fixed[..])))?;
     } else if args.csv {
-        print(&spreadsheet::csv(&audit)?)?;
+        print(&spreadsheet::csv(&audit, comparison.is_some())?)?;
     } else {
-        show(&text::report(&audit, &session.place_in_words(), args.full))?;
+        show(&text::report(&audit, comparison, &session.place_in_words(), args.full))?;
     }
     if let Some(path) = &args.html {
-        files::write(path, &page::html(&audit, &session.place_in_words())?)?;
+        files::write(path, &page::html(&audit, comparison, &session.place_in_words())?)?;
+    }
+    if let Some((fact, folder)) = args.split_by.zip(args.out) {
+        spreadsheet::write_worksheets(&audit, &fact, &folder)?;
     }
     if audit.total.unknown > 0 {
         let unknown = counted(audit.total.unknown, "resource");
         return Err(Failure::message(format!("{unknown} could not be judged; the `unknown` findings say why")));
     }
-    if args.check && !audit.findings.is_empty() { Err(Failure::Pending) } else { Ok(()) }
+    let has_a_new_finding = audit.findings.iter().any(|finding| finding.is_new != Some(false));
+    if args.check && has_a_new_finding { Err(Failure::Pending) } else { Ok(()) }
 }
 
 /// Warns if the user names a resource whose type has no requirements. With `--check`, fails if the user's whole
@@ -79,26 +110,26 @@ fn check_narrowing(table: &Table, request: &Request, is_a_check: bool) -> Result
     Ok(())
 }
 
-/// Opens a session that also fetches the attribute named by `--group-by`. tagwright normally fetches only the
-/// attributes that the rules use. So the rules table is parsed again, with this attribute counted as used.
-async fn session_for_grouping(options: &Options, group_by: Option<Source>) -> Result<(Session, Loaded), Failure> {
+/// Opens a session that also fetches the facts named by `--group-by` and `--split-by`. tagwright normally fetches only
+/// the facts that the rules use. So the rules table is parsed again, with these facts counted as used.
+async fn session_for_grouping(options: &Options, group_by: Vec<Source>) -> Result<(Session, Loaded), Failure> {
     let file = options.table_source()?;
     let table = file.as_ref().map(|file| file.table(&options.settings.owner)).transpose()?;
     let mut session = options.session_with(table).await?;
     let mut loaded = session.pin_table().await?;
-    if let Some(fact) = group_by {
+    if !group_by.is_empty() {
         let source = match file {
             Some(file) => file,
             None => session.stored().await?.0,
         };
-        let table = Table::parse_for(&source.text, &options.settings.owner, Purpose::Grouping(fact));
+        let table = Table::parse_for(&source.text, &options.settings.owner, Purpose::Grouping(group_by));
         loaded = Loaded { table: table.map_err(|mistakes| source.refuse(&mistakes))?.into(), version: None };
         session.engine.table = Some(loaded.clone());
     }
     Ok((session, loaded))
 }
 
-fn source_named(typed: &str) -> Result<Source, Failure> {
+fn source_named(flag: &str, typed: &str) -> Result<Source, Failure> {
     let vocabulary = shared::vocabulary();
     let key_after = |lead| typed.strip_prefix(lead).filter(|key| !key.is_empty()).map(String::from);
     let source = vocabulary.matchable().find(|fact| fact.name == typed).map(Source::Fact);
@@ -107,10 +138,7 @@ fn source_named(typed: &str) -> Result<Source, Failure> {
     source.or((typed == "parent.id").then_some(Source::ParentId)).ok_or_else(|| {
         let known: Vec<_> = vocabulary.matchable().map(|fact| fact.name).chain(["parent.id"]).collect();
         let fix = did_you_mean(typed, &known);
-        Failure::Usage(format!(
-            "--group-by: {} is not a known attribute; write a tag as tags.KEY, or {fix}",
-            quoted(typed)
-        ))
+        Failure::Usage(format!("{flag}: {} is not a known attribute; write a tag as tags.KEY, or {fix}", quoted(typed)))
     })
 }
 

@@ -17,6 +17,7 @@ use crate::cli::terminal::{BOLD, DIM, Failure, counted, paint, print_json, say, 
 use crate::engine::Work;
 use crate::kinds::buckets::{LIFECYCLE_RULE, LifecycleRule};
 use crate::kinds::policies::{self, DEFINITION, Definition};
+use crate::model::answers::FROM_A_WORKSHEET;
 use crate::model::{
     Arn, Change, DiffLine, JournalChange, JournalEntry, Place, Setting, Within, WriteResult, journal_key, noun,
 };
@@ -143,6 +144,7 @@ fn in_words(entry: &JournalEntry, home: &Place) -> String {
     let cause = match (&entry.undoes, entry.rules_version) {
         (Some(what), _) => format!("undoing {what}"),
         (None, Some(version)) => format!("version {version}"),
+        (None, None) if entry.rules_hash == FROM_A_WORKSHEET => "a worksheet".into(),
         (None, None) => "a table in a file".into(),
     };
     let place = Some(entry.place()).filter(|place| **place != *home).map(|place| format!(" in {place}"));

@@ -13,7 +13,7 @@ use crate::kinds::resources::Type;
 use crate::model::{Place, ProfileParts};
 use crate::offline::{AccountFile, CapturedType, Members};
 use crate::reconcile::Spec;
-use crate::table::shared::{INSTANCE, SNAPSHOT};
+use crate::table::shared::{INSTANCE, SNAPSHOT, VOLUME};
 use crate::table::type_names::{self, NEWEST_EDITION, SelectedTypes};
 use crate::table::{KindId, Table, TableError};
 
@@ -43,7 +43,7 @@ pub async fn run(options: &Options, output: Option<&Path>, more_types: &[String]
     kinds.extend(table.iter().flat_map(|table| table.sections.keys()));
     let requires_backups = table.is_some_and(Table::requires_backups);
     if requires_backups {
-        kinds.extend([SNAPSHOT, INSTANCE].into_iter().filter_map(KindId::of_type));
+        kinds.extend([SNAPSHOT, INSTANCE, VOLUME].into_iter().filter_map(KindId::of_type));
     }
     let captured_at = requires_backups.then(|| session.time());
 
@@ -118,6 +118,9 @@ async fn capture_place(
     }
     for name in types.iter().filter_map(|kind| kind.taggable.recycle_bin_type) {
         file.recycle_bin_rules.extend(account.recycle_bin_rules(name, Deadline::distant()).await?);
+    }
+    if let Some(table) = table {
+        file.backups = crate::audit::backups::capture(&*account, table, &file.resources.ids_by_type()).await?;
     }
     Ok(file)
 }

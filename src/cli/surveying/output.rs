@@ -20,10 +20,10 @@ pub fn text(survey: &Survey, effects: &[Effect], inventory: &Inventory, place: &
     let spellings: usize = survey.keys.iter().map(|key| key.group.spellings.len()).sum();
     let distinct = survey.keys.iter().filter(|key| key.group.similar_to.is_none()).count();
     let mut totals = format!(
-        "{} resources, {} with no tags. {} keys",
-        thousands(survey.resources.len()),
+        "{}, {} with no tags. {}",
+        counted(survey.resources.len(), "resource"),
         thousands(survey.untagged),
-        thousands(spellings)
+        counted(spellings, "key")
     );
     if distinct < spellings {
         totals += &format!(", which look like {}", thousands(distinct));
@@ -39,8 +39,7 @@ pub fn text(survey: &Survey, effects: &[Effect], inventory: &Inventory, place: &
     for (key, effect) in &listed {
         let count = key.group.resources;
         let name = paint(BOLD, &format!("{:width$}", shown(&key.group.winner)));
-        let noun = if count == 1 { "resource" } else { "resources" };
-        out += &format!("{name}   {} {noun} ({}%)\n", thousands(count), 100 * count / survey.resources.len());
+        out += &format!("{name}   {} ({}%)\n", counted(count, "resource"), 100 * count / survey.resources.len());
         out += &details(survey, key, effect, limit);
     }
     if distinct > listed.len() {

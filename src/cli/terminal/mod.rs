@@ -10,6 +10,6 @@ mod tallies;
 
 pub use files::TextFile;
 pub use output::{
-    BOLD, DIM, Failure, GREEN, RED, YELLOW, confirm, counted, paint, print, print_file, print_json, progress_bar, say,
-    show, stop_on_interrupt, style_of, thousands,
+    BOLD, DIM, Failure, GREEN, RED, YELLOW, confirm, counted, paint, print, print_file, print_json, progress_bar,
+    progress_in_bytes, say, show, stop_on_interrupt, style_of, thousands,
 };

@@ -142,8 +142,8 @@ pub fn stop_on_interrupt() -> Result<Arc<AtomicBool>, Failure> {
 pub fn counted(count: usize, noun: &str) -> String {
     match (count, noun.strip_suffix("cy")) {
         (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{count} {stem}cies"),
-        _ => format!("{count} {noun}s"),
+        (_, Some(stem)) => format!("{} {stem}cies", thousands(count)),
+        _ => format!("{} {noun}s", thousands(count)),
     }
 }
 
@@ -154,7 +154,17 @@ pub fn thousands(number: usize) -> String {
 
 /// Creates a progress bar, which is hidden unless stderr is a terminal.
 pub fn progress_bar(doing: &'static str) -> ProgressBar {
+    bar_with_template(doing, "{msg}{prefix} {wide_bar} {pos}/{len} {eta}")
+}
+
+pub fn progress_in_bytes(doing: &'static str, total: u64) -> ProgressBar {
+    let bar = bar_with_template(doing, "{msg} {wide_bar} {percent}% {eta}");
+    bar.set_length(total);
+    bar
+}
+
+fn bar_with_template(doing: &'static str, template: &str) -> ProgressBar {
     let bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };
-    let style = ProgressStyle::with_template("{msg}{prefix} {wide_bar} {pos}/{len} {eta}");
+    let style = ProgressStyle::with_template(template);
     bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message(doing)
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::entries::{Entry, Heading, Item};
-use super::{BOLD, DIM, by_cause, counted, paint, style_of, tallies};
+use super::{BOLD, DIM, by_cause, counted, paint, style_of, tallies, thousands};
 use crate::cli::args::Detail;
 use crate::document::printable;
 use crate::kinds::resources::Type;
@@ -92,10 +92,11 @@ pub fn summary(report: &Report) -> String {
     let word = |status: Status| if report.dry_run && status == Status::Changed { "to change" } else { status.word() };
     let counts =
         Status::ALL.into_iter().map(|status| (report.count(status), word(status))).filter(|(count, _)| *count > 0);
-    let counts: Vec<_> = counts.map(|(count, word)| format!("{count} {word}")).collect();
+    let counts: Vec<_> = counts.map(|(count, word)| format!("{} {word}", thousands(count))).collect();
     let mut text = if counts.is_empty() { "No resources.".into() } else { counts.join(", ") + "." };
     let TagCounts { added, overwritten, removed } = report.tag_counts();
     if added + overwritten + removed > 0 {
+        let [added, overwritten, removed] = [added, overwritten, removed].map(thousands);
         text += &format!(" Tags: {added} added, {overwritten} overwritten, {removed} removed.");
     }
     let displaced = report.changes().filter(|change| change.effect == Effect::DisplacesTheirs).count();

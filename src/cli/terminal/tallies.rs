@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::model::Side;
 use crate::model::Urgency;
+use crate::model::answers::FROM_A_WORKSHEET;
 use crate::model::{Change, Effect, Report, TagCounts};
 
 pub const TITLE: &str = "Changes by rule and key";
@@ -40,6 +41,7 @@ pub fn skipped_by_reason(report: &Report) -> Vec<String> {
 
 pub fn cause(change: &Change) -> String {
     match &change.rule {
+        Some(rule) if **rule == *FROM_A_WORKSHEET => "from a worksheet".into(),
         Some(rule) => format!("rule {rule}"),
         None if change.effect == Effect::Restores => "as it was".into(),
         None if !change.is_of_tag() && !matches!(change.after, Side::Absent) => "disabled for safety".into(),

@@ -2,6 +2,7 @@
 
 pub mod consent;
 mod edits;
+mod fill;
 pub mod grammar;
 mod holds;
 pub mod lifecycle;
@@ -28,6 +29,7 @@ use futures_util::future::join_all;
 use plan::BucketWrite;
 
 use crate::calls::{CallResult, Page};
+use crate::model::answers::Answers;
 use crate::model::{Group, Note, Place, Reversal, Taggable, Target};
 use crate::reconcile::{
     CreatingCall, Event, EventMeaning, Individual, Kind, KindInfo, ParsedName, Plan, ReadContext, Reread, Spec, Task,
@@ -145,6 +147,11 @@ impl Kind for Buckets {
 
     fn plan(&self, terms: &Terms, rules: &BucketRules, seen: &SeenBucket) -> Plan<BucketWrite> {
         plan::plan(terms, rules, seen)
+    }
+
+    fn plan_fill(&self, terms: &Terms, rules: &BucketRules, seen: &SeenBucket, answers: &Answers) -> Plan<BucketWrite> {
+        let harm = |tags: &_| fill::deletion_started_by(terms, rules, seen, tags);
+        tagged::plan_fill(terms, &rules.tags, seen, (answers, &harm), BucketWrite::Tags)
     }
 
     fn plan_undo(

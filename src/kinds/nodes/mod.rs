@@ -9,6 +9,7 @@ pub use port::{AT_ONCE, Activation, BATCH, NodeFilter, NodeId, NodeInfo, Reads, 
 use observe::{SeenNode, Ssm};
 
 use crate::calls::{CallResult, Page};
+use crate::model::answers::Answers;
 use crate::model::{Group, Note, Place, Reversal, Taggable, Target};
 use crate::reconcile::{
     CreatingCall, Event, EventMeaning, Groups, Individual, Kind, KindInfo, ManualGroups, ParsedName, Plan, ReadContext,
@@ -146,6 +147,10 @@ impl Kind for Nodes {
     fn plan(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode) -> Plan<TagWrite> {
         let (planned, _) = tagged::plan(terms, rules, seen, |write| write);
         planned.plan
+    }
+
+    fn plan_fill(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode, answers: &Answers) -> Plan<TagWrite> {
+        tagged::plan_fill(terms, rules, seen, (answers, &|_| None), |write| write)
     }
 
     fn plan_undo(&self, terms: &Terms, rules: &TagRules, seen: &SeenNode, reversal: &Reversal) -> Plan<TagWrite> {

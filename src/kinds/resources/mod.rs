@@ -16,6 +16,7 @@ use observe::Observer;
 use seen::SeenResource;
 
 use crate::calls::{CallResult, Page};
+use crate::model::answers::Answers;
 use crate::model::{Group, Note, Place, Reversal, Target};
 use crate::reconcile::{
     CreatingCall, Event, EventMeaning, Groups, Individual, Kind, KindInfo, ParsedName, Plan, ReadContext, Reread, Spec,
@@ -136,6 +137,10 @@ impl Kind for Type {
 
     fn plan(&self, terms: &Terms, family: &Family, seen: &SeenResource) -> Plan<TagWrite> {
         plan::plan(terms, &family.rules, seen)
+    }
+
+    fn plan_fill(&self, terms: &Terms, rules: &Family, seen: &SeenResource, answers: &Answers) -> Plan<TagWrite> {
+        tagged::plan_fill(terms, &rules.rules, seen, (answers, &|_| None), |write| write)
     }
 
     fn plan_undo(&self, terms: &Terms, family: &Family, seen: &SeenResource, reversal: &Reversal) -> Plan<TagWrite> {

@@ -12,11 +12,15 @@ use crate::tagged;
 pub fn plan(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Plan<TagWrite> {
     let (planned, _) = tagged::plan(terms, rules, seen, |write| write);
     let mut plan = planned.plan;
-    if let Some(need) = plan.assessment.as_mut().and_then(|assessment| assessment.backup.as_mut()) {
-        let Description { since, parent, device, .. } = &seen.description;
-        need.created = *since;
-        need.instance = parent.clone();
-        need.device = device.clone();
+    if let Some(assessment) = &mut plan.assessment {
+        let Description { since, parent, device, unique_id, .. } = &seen.description;
+        assessment.unique_id.clone_from(unique_id);
+        if let Some(need) = &mut assessment.backup {
+            need.created = *since;
+            need.parent.clone_from(parent);
+            need.unique_id.clone_from(unique_id);
+            need.device.clone_from(device);
+        }
     }
     let warnings = [stripped_by_controller(seen, &plan), breaks_repeated_create(seen, &plan)];
     plan.notes.extend(warnings.into_iter().flatten());
