@@ -176,6 +176,24 @@ Resources:
                 Effect: Allow
                 Action: [dlm:TagResource, dlm:UntagResource, dlm:UpdateLifecyclePolicy, dlm:DeleteLifecyclePolicy]
                 Resource: !Sub arn:${AWS::Partition}:dlm:*:${AWS::AccountId}:policy/*
+              # The function makes none of these reads, so this role has them only if people use it too.
+              - !If
+                - HasOperators
+                - Sid: ReadsForTheCli
+                  Effect: Allow
+                  Action:
+                    - backup:ListBackupVaults
+                    - backup:ListRecoveryPointsByBackupVault
+                    - dynamodb:DescribeContinuousBackups
+                    - dynamodb:ListBackups
+                    - fsx:DescribeBackups
+                    - rds:DescribeDBClusterSnapshots
+                    - rds:DescribeDBClusters
+                    - rds:DescribeDBInstances
+                    - rds:DescribeDBSnapshots
+                    - redshift:DescribeClusterSnapshots
+                  Resource: "*"
+                - !Ref AWS::NoValue
               - Sid: PassTheDlmRole
                 Effect: Allow
                 Action: iam:PassRole
@@ -247,6 +265,25 @@ Resources:
         - !If [GrantsAll, !Ref OthersReads1, !Ref AWS::NoValue]
         - !If [GrantsApis, !Ref ApisReads1, !Ref AWS::NoValue]
         # END reader
+      Policies:
+        - PolicyName: tagwright
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: ReadsForTheCli
+                Effect: Allow
+                Action:
+                  - backup:ListBackupVaults
+                  - backup:ListRecoveryPointsByBackupVault
+                  - dynamodb:DescribeContinuousBackups
+                  - dynamodb:ListBackups
+                  - fsx:DescribeBackups
+                  - rds:DescribeDBClusterSnapshots
+                  - rds:DescribeDBClusters
+                  - rds:DescribeDBInstances
+                  - rds:DescribeDBSnapshots
+                  - redshift:DescribeClusterSnapshots
+                Resource: "*"
 
   Reads:
     Type: AWS::IAM::ManagedPolicy

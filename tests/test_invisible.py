@@ -51,12 +51,18 @@ def test_escaped_json_has_the_same_value(files):
     assert [change["before"] for change in resource["changes"]] == [VALUE]
 
 
+def strings_in(value):
+    if isinstance(value, dict | list):
+        return [text for item in (value.values() if isinstance(value, dict) else value) for text in strings_in(item)]
+    return [str(value)]
+
+
 def test_the_audits_page_shows_them_escaped(files, tmp_path):
     cli("audit", "--html", tmp_path / "audit.html", "--group-by", "tags.Env", *files, env=NOWHERE)
     page = (tmp_path / "audit.html").read_text()
     assert_escaped(page)
-    (row,) = json.loads(page.split('type="application/json">')[1].split("</script>")[0])
-    assert_escaped("".join(row))
+    data = json.loads(page.split('type="application/json">')[1].split("</script>")[0])
+    assert_escaped("".join(strings_in(data)))
 
 
 def test_a_saved_account_escapes_them_and_reads_back_the_same(files, tmp_path):

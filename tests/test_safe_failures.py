@@ -186,12 +186,12 @@ def problems(report):
 
 
 @pytest.mark.parametrize("type_name", ["rds:db", "dynamodb:table", "ec2:instance", "s3:bucket"])
-def test_a_backup_that_cannot_be_checked_is_unknown(account, type_name):
+def test_a_resource_with_no_backup_is_never_compliant(account, type_name):
     id = account.add(type_name, {"Owner": "maps"})
     required = OWNED + ", require_backup: {within_hours: 26}"
     account.store(f"resources: [{{name: a, types: ['ec2:volume', '{type_name}'], {required}}}]")
-    report = audit(account, code=1)
-    assert (report["compliant"], report["unknown"], problems(report)) == (0, 1, {(id, "unknown")})
+    report = audit(account)
+    assert (report["compliant"], report["unknown"], problems(report)) == (0, 0, {(id, "no_backup")})
 
 
 def test_the_audit_says_that_it_left_out_the_backup_of_a_type_that_aws_backup_lacks(account):

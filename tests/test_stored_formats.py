@@ -115,7 +115,15 @@ def test_messages_for_another_account_that_were_in_flight(fake, aws):
     assert [fake.tags(node) for node in nodes] == [{"Account": "web"}] * 2
 
 
+def without_new_fields(new, old):
+    if isinstance(old, dict):
+        return {field: without_new_fields(new[field], old[field]) for field in old}
+    if isinstance(old, list):
+        return [without_new_fields(*pair) for pair in zip(new, old, strict=True)]
+    return new
+
+
 def test_an_audit_keeps_every_field_and_value():
     recorded = json.loads((V2 / "audit.json").read_text())
     audit = json.loads(cli("audit", "--json", "--offline", V2 / "organization.yaml", env=NOWHERE).stdout)
-    assert {field: audit[field] for field in recorded} == recorded
+    assert without_new_fields(audit, recorded) == recorded

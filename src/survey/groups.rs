@@ -61,7 +61,7 @@ impl Group {
                     (!is_allowed(text.trim()), plain(text) != plain(&self.form), has_odd_spaces(text))
                 };
                 let best = all.iter().min_by_key(flaws).map_or("", |(text, _)| text.trim());
-                composed(best).replace(char::is_whitespace, " ")
+                composed(best).replace(|c: char| c.is_whitespace() && !c.is_control(), " ")
             }
         };
     }

@@ -35,8 +35,10 @@ pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool
     } else if let Some(kinds) = kinds_to_search(&session, &loaded.table, &targets, is_found) {
         match finding::find(&session, kinds, &name).await? {
             Some(found) => {
-                let place = session.with_account_name(&found.place).await;
-                say(&printable(&format!("Found {} ({}).", found.arn(), place.in_words())));
+                if found.id != name || loaded.table.accounts.is_some() {
+                    let place = session.with_account_name(&found.place).await;
+                    say(&printable(&format!("Found {} in {}.", found.arn(), place.in_words())));
+                }
                 session.within = vec![Within::exactly(&found.place)];
                 targets.resources = vec![found.arn()];
                 explained = explain_resource(&session, &loaded, &targets).await;
