@@ -22,6 +22,7 @@ function setUp(section) {
       cell.textContent = text;
       if (column.numbers) cell.className = "number";
     }
+    headers.forEach((header, index) => (element.cells[index].dataset.title = header.textContent));
     return element;
   }
 
