@@ -370,6 +370,7 @@ Resources:
                   - s3:UntagResource
                   - s3:GetLifecycleConfiguration
                   - s3:PutLifecycleConfiguration
+                  - s3:GetBucketAbac
                   - s3:GetBucketVersioning
                   - s3:ListBucketVersions
                 Resource: !Sub arn:${AWS::Partition}:s3:::*

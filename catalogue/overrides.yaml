@@ -42,7 +42,7 @@ left_out:
   s3express: "its calls need a host for each account"
   sso: "tags in Identity Center grant access"
 
-other_services: [cloudformation, cloudtrail, organizations, rbin, resourcegroupstaggingapi, sts]
+other_services: [ce, cloudformation, cloudtrail, iam, organizations, rbin, resourcegroupstaggingapi, sts]
 
 # AWS Backup supports none of these services' new types, because they are only configuration. For every other service, the
 # backup guard assumes that a backup plan may select the type by its tags.

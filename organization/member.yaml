@@ -187,6 +187,8 @@ Resources:
                     - dynamodb:DescribeContinuousBackups
                     - dynamodb:ListBackups
                     - fsx:DescribeBackups
+                    - iam:GetAccountAuthorizationDetails
+                    - organizations:DescribeEffectivePolicy
                     - rds:DescribeDBClusterSnapshots
                     - rds:DescribeDBClusters
                     - rds:DescribeDBInstances
@@ -278,6 +280,8 @@ Resources:
                   - dynamodb:DescribeContinuousBackups
                   - dynamodb:ListBackups
                   - fsx:DescribeBackups
+                  - iam:GetAccountAuthorizationDetails
+                  - organizations:DescribeEffectivePolicy
                   - rds:DescribeDBClusterSnapshots
                   - rds:DescribeDBClusters
                   - rds:DescribeDBInstances
@@ -313,7 +317,12 @@ Resources:
             Resource: "*"
           - Sid: Buckets
             Effect: Allow
-            Action: [s3:ListTagsForResource, s3:GetLifecycleConfiguration, s3:GetBucketVersioning, s3:ListBucketVersions]
+            Action:
+              - s3:GetBucketAbac
+              - s3:GetBucketVersioning
+              - s3:GetLifecycleConfiguration
+              - s3:ListBucketVersions
+              - s3:ListTagsForResource
             Resource: !Sub arn:${AWS::Partition}:s3:::*
           - Sid: Nodes
             Effect: Allow

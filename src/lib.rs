@@ -19,6 +19,8 @@ mod calls;
 #[cfg(feature = "cli")]
 mod cli;
 mod clock;
+#[cfg(feature = "cli")]
+mod dependents;
 mod document;
 mod engine;
 mod function;

@@ -100,6 +100,8 @@ struct FindingJson<'a> {
     name: Option<&'a str>,
     account_name: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    terraform_address: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     cost: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     new: Option<bool>,
@@ -117,6 +119,7 @@ impl Serialize for Finding {
             arn: self.resource.arn(),
             name: self.resource.name.as_deref(),
             account_name: self.resource.account_name.as_deref(),
+            terraform_address: self.terraform_address(),
             cost: self.resource.cost.get(),
             new: self.is_new,
         };

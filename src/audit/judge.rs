@@ -93,8 +93,13 @@ impl<'a> Judge<'a> {
         }
         let account_name = place.account_name().or(self.account_names.get(&place.account_id).map(String::as_str));
         let name = outcome.assessment.as_ref().and_then(|assessment| assessment.tags.as_ref()?.get("Name")).cloned();
-        let resource =
-            Audited { account_name: account_name.map(Into::into), name, ..Audited::new(place, word, kind, id) };
+        let terraform = outcome.assessment.as_ref().map(|assessment| assessment.terraform.clone()).unwrap_or_default();
+        let resource = Audited {
+            account_name: account_name.map(Into::into),
+            name,
+            terraform,
+            ..Audited::new(place, word, kind, id)
+        };
         let Some(mut assessment) = outcome.assessment.as_deref().cloned().or_else(|| self.assess_unread(outcome, kind))
         else {
             // The audit lists a skipped resource under "Left out". It does not mention a resource that was deleted

@@ -9,6 +9,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::backups::Source;
+use crate::model::terraform::Managed;
 use crate::model::{Assessment, Breach, Check, Checked, Place, Problem, Taggable, Tags, UnavailableType};
 use crate::table::KindId;
 
@@ -25,13 +26,23 @@ pub struct Audited {
     /// The value of the `Name` tag.
     pub name: Option<String>,
     pub account_name: Option<String>,
+    pub terraform: Managed,
     /// The resource's usage in the bill. `None` if no bill was read.
     pub cost: Cell<Option<f64>>,
 }
 
 impl Audited {
     pub fn new(place: Rc<Place>, kind: &'static str, kind_id: Option<KindId>, id: &str) -> Self {
-        Self { place, kind, kind_id, id: id.into(), name: None, account_name: None, cost: Cell::new(None) }
+        Self {
+            place,
+            kind,
+            kind_id,
+            id: id.into(),
+            name: None,
+            account_name: None,
+            terraform: Managed::default(),
+            cost: Cell::new(None),
+        }
     }
 
     pub fn taggable(&self) -> Option<Taggable> {
@@ -60,6 +71,14 @@ pub struct Finding {
     pub breach: Breach,
     /// Whether the baseline lacks this finding. `None` if there is no baseline.
     pub is_new: Option<bool>,
+}
+
+impl Finding {
+    /// Where the tag is set in Terraform's source, if Terraform manages it.
+    pub fn terraform_address(&self) -> Option<&str> {
+        let managed = &self.resource.terraform;
+        Some(&self.subject.key().and_then(|key| managed.single_tag(key)).or(managed.all_tags())?.address)
+    }
 }
 
 /// How one resource did against its requirements.

@@ -136,6 +136,12 @@ impl buckets::Reads for Aws {
         }
     }
 
+    async fn has_abac(&self, bucket: Bucket<'_>) -> CallResult<bool> {
+        let call = self.s3(bucket.region).get_bucket_abac().bucket(bucket.name).expected_bucket_owner(self.owner());
+        let reply = call.send().await.called(call_names::S3_GET_BUCKET_ABAC)?;
+        Ok(reply.abac_status().and_then(|abac| abac.status()).is_some_and(|status| status.as_str() != "Disabled"))
+    }
+
     async fn contents(&self, bucket: Bucket<'_>) -> CallResult<Contents> {
         // Ask for URL-encoded object keys, because a key may contain characters that XML cannot represent.
         let call = self.s3(bucket.region).list_object_versions().bucket(bucket.name).encoding_type(EncodingType::Url);

@@ -68,6 +68,7 @@ function_calls! {
     RBIN_GET_RULE = "rbin:GetRule",
     RBIN_LIST_RULES = "rbin:ListRules",
     S3_DELETE_BUCKET_LIFECYCLE = "s3:DeleteBucketLifecycle",
+    S3_GET_BUCKET_ABAC = "s3:GetBucketAbac",
     S3_GET_BUCKET_LIFECYCLE_CONFIGURATION = "s3:GetBucketLifecycleConfiguration",
     S3_GET_BUCKET_VERSIONING = "s3:GetBucketVersioning",
     S3_LIST_BUCKETS = "s3:ListBuckets",

@@ -25,6 +25,8 @@ use crate::reconcile::{Journal, JournalStore, Search, Topic};
 /// so it would miss the entries that were already stored in higher shards.
 const SHARDS: u8 = 8;
 const QUERY: CallName = call_names::DYNAMODB_QUERY;
+/// Replaces a deleted item of Terraform records until DynamoDB expires it. Nobody then needs the right to delete items.
+const DELETED: &str = "deleted";
 
 struct DynamoJournal {
     aws: Rc<Aws>,
@@ -61,13 +63,23 @@ impl JournalStore for DynamoJournal {
         if let Some(version) = entry.rules_version {
             item["version_shard"] = json!({"S": format!("{version}/{shard}")});
         }
-        self.aws
-            .write(
-                ApiCall::new("dynamodb", call_names::DYNAMODB_PUT_ITEM)
-                    .with("TableName", &*self.table)
-                    .with("Item", item),
-            )
-            .await
+        self.put(item).await
+    }
+
+    /// These items have none of the indexes' keys, so `log` and `undo` never see them.
+    async fn put_record_item(&self, partition: &str, state: &str, text: Option<&str>) -> CallResult<()> {
+        let mut item =
+            json!({"resource": {"S": partition}, "at": {"S": state}, "entry": {"S": text.unwrap_or(DELETED)}});
+        if text.is_none() {
+            item["expires"] = json!({"N": self.now().timestamp().to_string()});
+        }
+        self.put(item).await
+    }
+
+    async fn record_items(&self, partition: &str, deadline: Deadline) -> CallResult<Vec<String>> {
+        let mut items = self.entries(Search::of(Topic::Resource(partition), None), deadline).await?;
+        items.retain(|text| text != DELETED);
+        Ok(items)
     }
 
     async fn entries(&self, search: Search<'_>, deadline: Deadline) -> CallResult<Vec<String>> {
@@ -94,8 +106,13 @@ impl JournalStore for DynamoJournal {
 }
 
 impl DynamoJournal {
+    async fn put(&self, item: Value) -> CallResult<()> {
+        let call = ApiCall::new("dynamodb", call_names::DYNAMODB_PUT_ITEM);
+        self.aws.write(call.with("TableName", &*self.table).with("Item", item)).await
+    }
+
     fn query(&self, (attribute, key): (&str, &str), search: Search) -> ApiCall {
-        // Every sort key starts with a digit, so `>= "0"` matches all entries.
+        // Every sort key starts with a digit or a letter, so `>= "0"` matches all entries.
         let since = search.since.map_or("0".into(), order_of);
         ApiCall::new("dynamodb", QUERY)
             .with("TableName", &*self.table)

@@ -29,6 +29,7 @@ fn expected(service: &str, operation: &str) -> Option<Document> {
     Some(match (service, operation) {
         ("S3", "ListBuckets") => Xml("ListAllMyBucketsResult", &[]),
         ("S3", "GetBucketLifecycleConfiguration") => Xml(LIFECYCLE, &[]),
+        ("S3", "GetBucketAbac") => Xml("AbacStatus", &[]),
         ("S3", "GetBucketVersioning") => Xml("VersioningConfiguration", &[]),
         ("S3", "ListObjectVersions") => Xml("ListVersionsResult", &["IsTruncated"]),
         ("S3", "ListObjectsV2") => Xml("ListBucketResult", &["IsTruncated"]),

@@ -11,7 +11,7 @@ use crate::engine::role_name;
 use crate::model::{Owner, is_region};
 
 const EXIT_CODES: &str = "Exit codes: 0 fine, 1 failed or invalid, 2 wrong usage, \
-    3 `--check` found a change, a hold or a finding, 130 interrupted.";
+    3 `--check` found a change, a hold, a refusal or a finding, 130 interrupted.";
 
 #[derive(Parser)]
 #[command(name = "tagwright", version, about, after_help = EXIT_CODES)]
@@ -55,6 +55,9 @@ pub struct Flags {
     /// The role to assume in other accounts [default: tagwright-member]
     #[arg(long, global = true, value_name = "NAME", value_parser = role_name)]
     pub member_role: Option<String>,
+    /// Leave alone what this Terraform state manages: a file, a folder, or - for standard input; may be repeated
+    #[arg(long, global = true, value_name = "PATH")]
+    pub terraform_state: Vec<PathBuf>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -365,6 +368,9 @@ pub enum Command {
         #[arg(long = "var", value_name = "NAME=VALUE", value_parser = super::authoring::import::variable)]
         variables: Vec<(String, String)>,
     },
+    /// Tell tagwright which resources Terraform manages
+    #[command(subcommand)]
+    Terraform(Terraform),
     /// Check a deployment for problems, and show how to fix them
     Doctor,
     /// Try tagwright on a throwaway bucket and policy in a real account, and print a report
@@ -408,6 +414,25 @@ pub enum Command {
         #[arg(long)]
         discard_unreadable: bool,
     },
+}
+
+#[derive(Subcommand)]
+pub enum Terraform {
+    /// Store which resources a state manages, so that the function and later commands leave their tags alone
+    Record(RecordArguments),
+}
+
+#[derive(Args)]
+pub struct RecordArguments {
+    /// State files, the output of `terraform show -json`, folders, or - for standard input
+    #[arg(value_name = "STATE", required_unless_present_all = ["forget", "name"])]
+    pub states: Vec<PathBuf>,
+    /// Record the state under this name, instead of its lineage
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub name: Option<String>,
+    /// Drop the state's records, so that tagwright manages its resources again
+    #[arg(long)]
+    pub forget: bool,
 }
 
 #[derive(Args)]

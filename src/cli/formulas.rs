@@ -10,13 +10,14 @@ pub fn as_text(cell: &str) -> String {
 }
 
 /// Adds a leading apostrophe to text that a spreadsheet would run as a formula, such as `=1+1`. A spreadsheet may
-/// ignore leading spaces and quotation marks, so this check ignores them too.
+/// ignore leading spaces and quotation marks, so this check ignores them too. Text such as `'=1` gets a second apostrophe,
+/// so that `without_guards` gives it back whole.
 fn without_formula(text: &str) -> String {
     if is_a_formula(text) { format!("'{text}") } else { text.into() }
 }
 
 fn is_a_formula(text: &str) -> bool {
-    text.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+    text.trim_start_matches([' ', '"', '\'']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
 }
 
 /// Drops each apostrophe that guards a formula. Other apostrophes are part of the text.

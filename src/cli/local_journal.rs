@@ -91,12 +91,26 @@ impl LocalJournal {
     }
 
     fn files(&self) -> io::Result<Vec<PathBuf>> {
-        if !self.exists() {
-            return Ok(Vec::new());
-        }
-        let mut paths = fs::read_dir(&self.folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
-        Ok(paths)
+        files_in(&self.folder, EXTENSION)
+    }
+
+    fn records_folder(&self, partition: &str) -> PathBuf {
+        self.folder.join(partition)
+    }
+
+    fn record_file(&self, partition: &str, state: &str) -> PathBuf {
+        self.records_folder(partition).join(state).with_extension("json")
+    }
+
+    fn write_record_item(&self, partition: &str, state: &str, text: Option<&str>) -> io::Result<()> {
+        let path = self.record_file(partition, state);
+        let Some(text) = text else { return if path.exists() { fs::remove_file(path) } else { Ok(()) } };
+        let folder = self.records_folder(partition);
+        fs::create_dir_all(&folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_data()?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
     }
 
     fn append(&self, entry: &JournalEntry) -> io::Result<()> {
@@ -158,6 +172,15 @@ impl LocalJournal {
     }
 }
 
+fn files_in(folder: &Path, wanted: &str) -> io::Result<Vec<PathBuf>> {
+    if !folder.is_dir() {
+        return Ok(Vec::new());
+    }
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == wanted));
+    Ok(paths)
+}
+
 fn failure(error: io::Error) -> CallError {
     CallError::new("the local journal", Fault::Invalid, error.to_string())
 }
@@ -170,6 +193,15 @@ impl JournalStore for LocalJournal {
 
     async fn put_entry(&self, entry: &JournalEntry) -> CallResult<()> {
         self.append(entry).map_err(failure)
+    }
+
+    async fn put_record_item(&self, partition: &str, state: &str, text: Option<&str>) -> CallResult<()> {
+        self.write_record_item(partition, state, text).map_err(failure)
+    }
+
+    async fn record_items(&self, partition: &str, _: Deadline) -> CallResult<Vec<String>> {
+        let files = files_in(&self.records_folder(partition), "json").map_err(failure)?;
+        files.iter().map(|path| fs::read_to_string(path).map_err(failure)).collect()
     }
 
     async fn entries(&self, search: Search<'_>, _: Deadline) -> CallResult<Vec<String>> {
@@ -209,6 +241,18 @@ impl JournalStore for BothJournals {
 
     async fn put_entry(&self, entry: &JournalEntry) -> CallResult<()> {
         self.in_aws.put_entry(entry).await
+    }
+
+    /// An older copy on this machine is deleted, or it would protect the state's resources for ever.
+    async fn put_record_item(&self, partition: &str, state: &str, text: Option<&str>) -> CallResult<()> {
+        self.in_aws.put_record_item(partition, state, text).await?;
+        self.local.put_record_item(partition, state, None).await
+    }
+
+    async fn record_items(&self, partition: &str, deadline: Deadline) -> CallResult<Vec<String>> {
+        let mut items = self.in_aws.record_items(partition, deadline).await?;
+        items.append(&mut self.local.record_items(partition, deadline).await?);
+        Ok(items)
     }
 
     async fn entries(&self, search: Search<'_>, deadline: Deadline) -> CallResult<Vec<String>> {

@@ -4,6 +4,7 @@ mod account_names;
 pub mod args;
 pub mod auditing;
 pub mod authoring;
+mod dependents;
 mod filling;
 mod formulas;
 mod inventory;
@@ -17,8 +18,10 @@ pub mod selftest;
 pub mod session;
 mod sheet;
 mod stack_needs;
+mod state_files;
 mod surveying;
 pub mod terminal;
+mod terraform;
 mod within_flag;
 
 use std::process::ExitCode;
@@ -77,6 +80,19 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         };
         return Err(Failure::Usage(format!("this command does not support --in; {fix}")));
     }
+    let takes_states = matches!(
+        command,
+        Command::Plan(_)
+            | Command::Apply(_)
+            | Command::Audit(_)
+            | Command::Fill(_)
+            | Command::Survey(_)
+            | Command::Explain { .. }
+    );
+    if !takes_states && !options.flags.terraform_state.is_empty() {
+        let fix = "the function would not see it, so store it with `tagwright terraform record`";
+        return Err(Failure::Usage(format!("this command does not support --terraform-state; {fix}")));
+    }
     match command {
         Command::Survey(args) => surveying::run(options, &args).await,
         Command::Init { file } => authoring::init(file.as_deref()),
@@ -105,6 +121,7 @@ async fn dispatch(command: Command, options: &session::Options) -> Result<(), Fa
         Command::Capture { output, types } => capture::run(options, output.as_deref(), &types).await,
         Command::Import { files, bucket, variables } => import::run(options, &files, bucket.as_deref(), &variables),
         Command::Selftest(args) => selftest::run(options, &args).await,
+        Command::Terraform(args::Terraform::Record(args)) => terraform::record(options, &args).await,
         Command::Doctor => doctor::run(options).await,
         Command::Redrive { dry_run, discard_unreadable } => {
             redrive::run(options, redrive::Mode { dry_run, discard_unreadable }).await

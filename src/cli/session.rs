@@ -16,8 +16,9 @@ use super::terminal::{TextFile, files, progress_bar, say};
 use crate::aws::Aws;
 use crate::aws::operator::connect;
 use crate::aws::operator::stack::Stack;
-use crate::calls::{CallResult, Deadline, Fault};
+use crate::calls::{CallError, CallResult, Deadline, Fault};
 use crate::clock;
+use crate::dependents::recording;
 use crate::document::{Limits, printable};
 use crate::engine::{Engine, Invocation, Progress, Request, Settings, key_list};
 use crate::model::{Report, Within};
@@ -39,6 +40,7 @@ pub struct Session {
     pub parameters: Rc<dyn ParameterEdits>,
     pub within: Vec<Within>,
     pub(super) account_names: OnceCell<CallResult<BTreeMap<String, String>>>,
+    has_warned_of_records: Cell<bool>,
     stack_name: String,
     stack: OnceCell<Result<Stack, Unavailable>>,
 }
@@ -97,7 +99,11 @@ impl Options {
     }
 
     pub async fn session_with(&self, table: Option<Rc<Table>>) -> Result<Session, Failure> {
+        let states = super::state_files::read(&self.flags.terraform_state, &self.settings.owner)?;
         let mut session = self.open_account(table).await?;
+        for state in states {
+            recording::merge(&mut session.engine.records.given, state.records);
+        }
         session.within = session.resolve_within(&self.flags.within).await?;
         Ok(session)
     }
@@ -113,6 +119,7 @@ impl Options {
                 parameters: aws,
                 within: Vec::new(),
                 account_names: OnceCell::new(),
+                has_warned_of_records: Cell::new(false),
                 stack_name: stack.clone(),
                 stack: OnceCell::new(),
             });
@@ -150,6 +157,7 @@ impl Session {
             parameters: account,
             within: Vec::new(),
             account_names: OnceCell::new(),
+            has_warned_of_records: Cell::new(false),
             stack_name: String::new(),
             stack: OnceCell::new(),
         }
@@ -184,7 +192,11 @@ impl Session {
 
     /// Adds the stack's `DeniedTagKeys` to the settings. IAM stops the Lambda function from writing those tag keys. The
     /// CLI runs with the user's own credentials, which have no such limit, so the planner must enforce the list.
-    pub async fn learn_denied_keys(&mut self) {
+    ///
+    /// This also finds the journal, so that a plan can read Terraform's records and earlier renames.
+    pub async fn learn_from_the_stack(&mut self) {
+        // A command that writes opens the journal again, and reports a failure then.
+        let _ = self.open_journal().await;
         let Ok(stack) = self.own_stack().await else { return };
         let keys = key_list(stack.parameter("DeniedTagKeys").unwrap_or_default());
         self.engine.settings.denied_tag_keys.extend(keys);
@@ -215,6 +227,9 @@ impl Session {
                     }
                     (Ok(journal), Err(_)) => journal,
                     (Err(why), Ok(local)) => {
+                        let cause = format!("{}; set TAGWRIGHT_JOURNAL_TABLE", why.reason);
+                        self.engine.records.out_of_sight =
+                            why.may_exist.then(|| CallError::new("finding the stack's journal", Fault::Invalid, cause));
                         let store = Rc::new(local);
                         only_local = Some((why, store.clone()));
                         Journal { store, who: aws.caller_arn().into(), days: self.engine.settings.journal_days }
@@ -289,8 +304,19 @@ impl Session {
     /// Runs a request, with a progress bar if stderr is a terminal.
     pub async fn serve(&self, request: Request, invocation: Invocation<'_>) -> Result<Report, Failure> {
         let doing = if request.dry_run { "Planning" } else { "Applying" };
-        Ok(with_progress(doing, invocation, async |invocation| self.engine.handle_request(request, &invocation).await)
-            .await?)
+        let invocation = Invocation { is_a_preview: request.dry_run, ..invocation };
+        let handle = async |invocation: Invocation<'_>| self.engine.handle_request(request, &invocation).await;
+        let report = with_progress(doing, invocation, handle).await?;
+        self.warn_of_unchecked_records();
+        Ok(report)
+    }
+
+    pub fn warn_of_unchecked_records(&self) {
+        if let Some(error) = &*self.engine.records.unchecked.borrow()
+            && !self.has_warned_of_records.replace(true)
+        {
+            say(&printable(&format!("warning: what Terraform manages was not checked ({error})")));
+        }
     }
 
     /// Turns a table error into a CLI failure. An invalid stored table is shown with source excerpts, as a file is.

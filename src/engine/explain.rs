@@ -22,7 +22,7 @@ impl Engine {
         if let Some(why) = loaded.table.exemption(kind, place, &target.id) {
             return Err(why);
         }
-        let invocation = Invocation::until(Deadline::distant());
+        let invocation = Invocation { is_a_preview: true, ..Invocation::until(Deadline::distant()) };
         let results = RefCell::default();
         let table_run = TableRun::new(self, loaded, &invocation, &results, false);
         let (run, _) = table_run.enter(place, invocation.deadline).await?;

@@ -30,6 +30,8 @@ pub struct Invocation<'a> {
     /// True for an audit. Global resource types are normally handled only in us-east-1, and are skipped if the table
     /// does not cover that region. An audit writes nothing, so it can read those types from another region instead.
     pub is_audit: bool,
+    /// True if the run only shows a person what would happen, as `plan` and `audit` do.
+    pub is_a_preview: bool,
     /// True if `watch` needs each resource's tags, in its outcome's `assessment`.
     pub reports_tags: bool,
 }
@@ -66,6 +68,7 @@ impl Invocation<'_> {
             undoing: None,
             answers: None,
             is_audit: false,
+            is_a_preview: false,
             reports_tags: false,
         }
     }

@@ -110,7 +110,7 @@ impl PlaceRun<'_> {
     async fn screen(&self, context: &Context<'_>, (kind, listing): (KindId, &Listing), jobs: Vec<Job>) -> Vec<Job> {
         let Ok(section) = self.table_run.loaded.table.covering(kind) else { return jobs };
         // Use only half of the remaining time. The other half is needed to queue the jobs that are left.
-        let context = Context { deadline: context.deadline.half(), ..*context };
+        let context = Context { deadline: context.deadline.half(), is_screening: true, ..*context };
         let targets = jobs.iter().filter_map(|job| job.work.target());
         let index = match listing.skip_index_until {
             Some(time) if clock::now() < time => HashMap::new(),

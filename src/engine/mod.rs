@@ -46,7 +46,7 @@ use time_shares::TimeShares;
 
 use crate::calls::Deadline;
 use crate::model::{Place, Report};
-use crate::reconcile::{History, Journal};
+use crate::reconcile::{History, Journal, Records};
 use crate::table::kinds::Account;
 use crate::table::{Cache, Freshness, Loaded, Table, TableError};
 
@@ -77,6 +77,8 @@ pub struct Engine {
     /// Without a queue, as in the CLI, every job runs in this process.
     pub queue: Option<Rc<dyn Queue>>,
     pub journal: Option<Journal>,
+    /// What Terraform manages.
+    pub records: Records,
     /// The creators that `--find-creators` found in CloudTrail.
     pub histories: HashMap<Rc<Place>, Rc<History>>,
     table_cache: Cache,
@@ -101,6 +103,7 @@ impl Engine {
             table: table.map(|table| Loaded { table, version: None }),
             queue: None,
             journal: None,
+            records: Records::default(),
             histories: HashMap::new(),
             table_cache: Cache::default(),
             account_cache: AccountCache::default(),
@@ -142,6 +145,7 @@ impl Engine {
             Some(loaded) => loaded.clone(),
             None => self.load(input.freshness(), invocation.deadline).await?,
         };
+        self.records.forget_reads();
         let run = TableRun::new(self, &loaded, invocation, results, input.requests.is_empty());
         let jobs = run.make_jobs(input);
         let (now, later) = run.split_by_route(jobs).await;

@@ -27,4 +27,6 @@ pub struct Answer {
     pub untrimmed: String,
     /// The file and line, such as `web.csv:7`.
     pub location: String,
+    /// Why the value may not be written, if the tag policy or an IAM policy stands in its way.
+    pub objection: Option<String>,
 }

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Tags;
+use super::terraform::Managed;
 use crate::document::Span;
 
 /// The result of checking one resource against the table. Planning produces it, and `tagwright audit` reports it.
@@ -17,6 +18,8 @@ pub struct Assessment {
     pub checks: Vec<Check>,
     /// The resource's tags as they are now. This is filled in only if the caller asked for it.
     pub tags: Option<Tags>,
+    /// What Terraform manages on the resource. This is looked up only if there is a change to make or a finding.
+    pub terraform: Managed,
     /// Requirements that may apply to the resource, but could not be checked.
     pub unchecked: Vec<Checked>,
     /// True if a rule uses the resource's parent, such as a volume's instance, but the resource has no parent.
@@ -71,7 +74,8 @@ pub enum Problem {
     /// A required tag is absent.
     Missing,
     WrongValue,
-    /// A rename cannot be made, because the keys that it would merge have different values.
+    /// A rename cannot be made, because the keys that it would merge have different values, or because another tool
+    /// keeps reverting it.
     Conflict,
 }
 

@@ -8,6 +8,7 @@ pub mod arn;
 pub mod assessment;
 pub mod causes;
 pub mod change;
+pub mod dependent;
 pub mod identity;
 pub mod journal;
 pub mod metrics;
@@ -22,6 +23,7 @@ pub mod reversal;
 pub mod taggable;
 pub mod tags;
 pub mod target;
+pub mod terraform;
 
 pub use arn::Arn;
 pub use assessment::{Assessment, BackupNeed, Breach, Check, Checked, Problem};

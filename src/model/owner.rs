@@ -9,6 +9,11 @@ use std::str::FromStr;
 pub struct Owner(String);
 
 impl Owner {
+    /// The start of this owner's tag keys and lifecycle rule IDs.
+    pub fn prefix(&self) -> String {
+        format!("{self}:")
+    }
+
     /// The key of the marker, the tag that records which of a resource's tags tagwright added.
     pub fn marker_key(&self) -> String {
         format!("{self}:managed")

@@ -7,6 +7,8 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, json};
 
+use super::dependent::Dependent;
+use super::terraform::SourceEdits;
 use super::{Assessment, Change, Note, Place, Skip, TagCounts, Urgency, Wait};
 use crate::log;
 
@@ -51,6 +53,9 @@ pub struct Outcome {
     pub status: Status,
     pub changes: Vec<Change>,
     pub notes: Vec<Note>,
+    /// The changes that are left to Terraform's source. They do not affect the status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terraform: Option<Box<SourceEdits>>,
     /// The results of checking `require_tags` and `require_backup`. An audit reads them in the progress callback. They
     /// are dropped before the outcome goes into the report.
     #[serde(skip)]
@@ -60,7 +65,7 @@ pub struct Outcome {
 impl Outcome {
     pub fn new(place: &Rc<Place>, (kind, id): (&'static str, &str), changes: Vec<Change>, notes: Vec<Note>) -> Self {
         let status = status_of(&changes, &notes);
-        Self { place: place.clone(), kind, id: id.into(), status, changes, notes, assessment: None }
+        Self { place: place.clone(), kind, id: id.into(), status, changes, notes, terraform: None, assessment: None }
     }
 
     /// An outcome with one note and no changes.
@@ -134,6 +139,8 @@ pub struct Report {
     /// Resource types that a wildcard in the table selects, but that AWS does not offer in an account and region. There
     /// is one entry for each type and place.
     pub unavailable: Vec<UnavailableType>,
+    /// What depends on the tags that the table changes. Only the CLI fills this in.
+    pub dependents: Vec<Dependent>,
     pub signals: Signals,
     /// For an SQS batch, the ids of the messages that SQS must deliver again.
     pub failed_items: Option<Vec<String>>,
@@ -269,6 +276,9 @@ impl Serialize for Report {
         map.serialize_entry("unavailable", &self.unavailable)?;
         if !self.unmatched_rules.is_empty() {
             map.serialize_entry("unmatched_rules", &self.unmatched_rules)?;
+        }
+        if !self.dependents.is_empty() {
+            map.serialize_entry("dependents", &self.dependents)?;
         }
         if !self.omitted.is_empty() {
             map.serialize_entry("resources_omitted", &self.omitted.len())?;

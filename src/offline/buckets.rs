@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::calls::{page, retag, unless_gone};
-use super::{AccountFile, CallEffect, Captured, Deadline, Offline, Refused, Wanted, refusals};
+use super::{AccountFile, CallEffect, Captured, Deadline, Fault, Offline, Refused, Wanted, refusals};
 use crate::calls::{CallResult, Page};
 use crate::kinds::buckets::{self, Bucket, Configuration, Contents, LifecycleRule, Versioning, observe};
 use crate::model::{Tags, Target};
@@ -20,6 +20,8 @@ pub struct BucketState {
     pub region: Option<String>,
     pub tags: Tags,
     pub versioning: Versioning,
+    /// True if the bucket's tags decide access.
+    pub abac: Option<bool>,
     pub contents: Contents,
     pub lifecycle: Vec<LifecycleRule>,
     pub transition_minimum_size: Option<String>,
@@ -76,6 +78,10 @@ impl buckets::Reads for Offline {
         self.bucket("s3:GetBucketVersioning", at, |bucket| Ok(bucket.versioning)).await
     }
 
+    async fn has_abac(&self, at: Bucket<'_>) -> CallResult<bool> {
+        self.bucket("s3:GetBucketAbac", at, |bucket| Ok(bucket.abac == Some(true))).await
+    }
+
     async fn contents(&self, at: Bucket<'_>) -> CallResult<Contents> {
         self.bucket("s3:ListObjectVersions", at, |bucket| Ok(bucket.contents)).await
     }
@@ -127,8 +133,14 @@ async fn capture_one(account: &dyn Account, at: Bucket<'_>) -> CallResult<Bucket
         observe::contents(deadline, account, at),
     )
     .await?;
+    // Only renames need this, so a caller who may not read it can still capture the bucket.
+    let abac = match deadline.retry(|| account.has_abac(at)).await {
+        Err(error) if error.fault == Fault::Denied => false,
+        read => read?,
+    };
     Ok(BucketState {
         region: None,
+        abac: abac.then_some(true),
         tags,
         versioning,
         contents,

@@ -46,6 +46,12 @@ pub struct AccountFile {
     pub backups: Vec<BackupRecord>,
     /// The account's effective tag policy, as AWS's JSON.
     pub tag_policy: Option<Value>,
+    /// The documents of the IAM policies that are in force, by name.
+    #[serde(default)]
+    pub iam_policies: BTreeMap<String, Value>,
+    /// The keys of the active cost allocation tags.
+    #[serde(default)]
+    pub cost_allocation_tags: Vec<String>,
     /// The SSM parameters by name, each with the values of all its versions, oldest first.
     #[serde(default)]
     pub parameters: BTreeMap<String, Vec<String>>,
@@ -84,6 +90,7 @@ pub struct Additions {
     recycle_bin_rules: Vec<RecycleBinRule>,
     backups: Vec<BackupRecord>,
     tag_policy: Option<Value>,
+    iam_policies: BTreeMap<String, Value>,
     dlm_role_arn: Option<String>,
     organization: Members,
     places: BTreeMap<PlaceName, Additions>,
@@ -102,6 +109,7 @@ impl AccountFile {
         self.backup_selections.extend(more.backup_selections);
         self.recycle_bin_rules.extend(more.recycle_bin_rules);
         self.backups.extend(more.backups);
+        self.iam_policies.extend(more.iam_policies);
         self.tag_policy = more.tag_policy.or(self.tag_policy.take());
         self.dlm_role_arn = more.dlm_role_arn.or(self.dlm_role_arn.take());
         self.organization.0.extend(more.organization.0);

@@ -6,7 +6,7 @@ use super::{AccountFile, Offline};
 use crate::calls::{CallError, CallResult, Fault};
 use crate::kinds::resources::Type;
 use crate::table::backup_records::{BackupRecord, BackupSource};
-use crate::table::inspection::{FoundBackups, Inspection};
+use crate::table::inspection::{AccessPolicy, FoundBackups, Inspection};
 use crate::table::tag_policy::TagPolicy;
 
 #[async_trait(?Send)]
@@ -17,6 +17,16 @@ impl Inspection for Offline {
             return Ok(TagPolicy::default());
         };
         TagPolicy::parse(&policy.to_string()).map_err(|why| CallError::new(CALL, Fault::Invalid, why))
+    }
+
+    async fn access_policies(&self) -> CallResult<Vec<AccessPolicy>> {
+        let policies =
+            self.call("iam:GetAccountAuthorizationDetails", "", |file| Ok(file.iam_policies.clone())).await?;
+        Ok(policies.into_iter().map(|(name, document)| AccessPolicy { name, document }).collect())
+    }
+
+    async fn cost_allocation_tags(&self) -> CallResult<Vec<String>> {
+        self.call("ce:ListCostAllocationTags", "", |file| Ok(file.cost_allocation_tags.clone())).await
     }
 
     async fn recovery_points(&self) -> FoundBackups {

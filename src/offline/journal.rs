@@ -9,7 +9,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use super::{AccountFile, Offline};
-use crate::calls::{CallResult, Deadline};
+use crate::calls::{CallError, CallResult, Deadline, Fault};
 use crate::clock;
 use crate::model::{JournalEntry, order_of};
 use crate::reconcile::{DEFAULT_DAYS, Journal, JournalStore, Search, Topic};
@@ -55,6 +55,18 @@ impl JournalStore for Offline {
             Ok(())
         };
         self.call("journal:PutItem", &entry.id, put).await
+    }
+
+    async fn put_record_item(&self, _: &str, _: &str, _: Option<&str>) -> CallResult<()> {
+        Err(CallError::new(
+            "journal:PutItem",
+            Fault::Invalid,
+            "an offline account keeps no records; use --terraform-state",
+        ))
+    }
+
+    async fn record_items(&self, _: &str, _: Deadline) -> CallResult<Vec<String>> {
+        Ok(Vec::new())
     }
 
     async fn entries(&self, search: Search<'_>, deadline: Deadline) -> CallResult<Vec<String>> {

@@ -44,6 +44,11 @@ pub trait JournalStore {
     async fn put_entry(&self, entry: &JournalEntry) -> CallResult<()>;
     /// Returns the JSON of the matching entries, in any order. The implementation does its own retries.
     async fn entries(&self, search: Search<'_>, deadline: Deadline) -> CallResult<Vec<String>>;
+    /// Stores one state's item of Terraform records in a partition, or deletes it if `text` is `None`. These items never
+    /// expire.
+    async fn put_record_item(&self, partition: &str, state: &str, text: Option<&str>) -> CallResult<()>;
+    /// Returns every state's item in a partition. The implementation does its own retries.
+    async fn record_items(&self, partition: &str, deadline: Deadline) -> CallResult<Vec<String>>;
 }
 
 #[derive(Clone)]

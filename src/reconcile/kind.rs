@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 
-use super::{Approval, Event, EventMeaning, Journal, Plan, Undoing};
+use super::{Approval, Event, EventMeaning, Journal, Plan, Records, Undoing};
 use crate::calls::{CallResult, Deadline, Page};
 use crate::model::answers::{AllAnswers, Answers};
 use crate::model::{Change, Creation, Group, Note, ParentType, Place, Reversal, Taggable, Tags, Target};
@@ -254,6 +254,13 @@ pub struct Context<'a> {
     /// The SHA-256 of the table's text, for the journal.
     pub rules_hash: &'a str,
     pub journal: Option<&'a Journal>,
+    pub records: &'a Records,
+    /// True if the run only shows a person what would happen. It then goes on if the records cannot be read.
+    pub is_a_preview: bool,
+    /// True while a sweep chooses the resources that need a job of their own.
+    pub is_screening: bool,
+    /// True if the run is an audit.
+    pub is_audit: bool,
     /// Set during an undo. The loop then restores earlier values instead of applying the table.
     pub undoing: Option<&'a Undoing>,
     /// Set during `fill`. The loop then writes people's answers instead of applying the table.

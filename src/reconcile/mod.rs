@@ -8,8 +8,10 @@ mod disputes;
 pub mod event;
 pub mod journal;
 pub mod kind;
+pub mod other_tools;
 pub mod plan;
 mod recording;
+pub mod records;
 mod refusals;
 mod settle;
 pub mod undoing;
@@ -23,6 +25,7 @@ pub use kind::{
     RunHooks, Spec, Stage, Task,
 };
 pub use plan::{Plan, Repeat, Step};
+pub use records::Records;
 pub use undoing::Undoing;
 
 use futures_util::{StreamExt, stream};
@@ -54,7 +57,8 @@ pub async fn reconcile<K: Kind>(
             let notes = resource.settle(seen).await.unwrap_or_else(|note| vec![note]);
             reading.hooks.advance();
             let subject = (kind.spec().word, task.target.id.as_str());
-            Outcome { assessment: resource.assessment, ..outcome(reading, subject, resource.writer.made, notes) }
+            let outcome = outcome(reading, subject, resource.writer.made, notes);
+            Outcome { assessment: resource.assessment, terraform: resource.source_edits, ..outcome }
         });
         each.buffered(at_once).collect::<Vec<_>>().await
     });

@@ -1,5 +1,6 @@
 //! The plan for one resource: the writes to make, their order, and what to do if a write cannot be made.
 
+use crate::model::terraform::SourceEdits;
 use crate::model::{Assessment, Change, Creation, Note, TagLimits};
 use crate::rules::{TagPlan, TagWrite};
 
@@ -12,6 +13,8 @@ pub struct Plan<W> {
     pub wants: Vec<&'static str>,
     /// The result of checking the resource against the table's requirements, such as `require_tags`, for the audit.
     pub assessment: Option<Box<Assessment>>,
+    /// The changes that are left to Terraform's source.
+    pub source_edits: Option<Box<SourceEdits>>,
     /// Who created the resource and when, if that is known. The journal records it.
     pub creation: Option<Creation>,
     /// Set if the event reported a write by someone else, and that write may have been overwritten since. The text
@@ -61,7 +64,15 @@ impl<W> Step<W> {
 
 impl<W> Plan<W> {
     pub fn of_notes(notes: Vec<Note>) -> Self {
-        Self { steps: Vec::new(), notes, wants: Vec::new(), assessment: None, creation: None, lost_change: None }
+        Self {
+            steps: Vec::new(),
+            notes,
+            wants: Vec::new(),
+            assessment: None,
+            source_edits: None,
+            creation: None,
+            lost_change: None,
+        }
     }
 
     /// Adds the steps that carry out a tag plan. If the resource would have too many tags, adds a note instead and
@@ -81,6 +92,11 @@ impl<W> Plan<W> {
             self.steps.push(Step { waits: index > 0, ..Step::new(wrap(write), changes, repeat) });
         }
         true
+    }
+
+    /// True if the plan changes something, or would if nothing stood in its way.
+    pub fn wants_a_change(&self) -> bool {
+        !self.steps.is_empty() || self.notes.iter().any(|note| matches!(note, Note::Held(_) | Note::Impossible(_)))
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Change> {

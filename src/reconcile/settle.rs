@@ -6,7 +6,9 @@ use tokio::time::Instant;
 
 use super::refusals::KeySearch;
 use super::write::{Next, Writer};
-use super::{Kind, Plan, ReadContext, Reread, Task, disputes};
+use super::{Kind, Plan, ReadContext, Reread, Task, disputes, other_tools};
+use crate::calls::CallResult;
+use crate::model::terraform::SourceEdits;
 use crate::model::{Assessment, Note};
 use crate::rules::Terms;
 
@@ -20,6 +22,9 @@ pub struct ResourceRun<'a, K: Kind> {
     terms: Cow<'a, Terms>,
     contested_keys: Vec<String>,
     refusals: KeySearch,
+    /// Whether `terms.other_tools` could be read. `None` until a plan needs it.
+    other_tools_read: Option<CallResult<()>>,
+    pub source_edits: Option<Box<SourceEdits>>,
     /// The result of checking the resource against the table's requirements, copied from the latest plan.
     pub assessment: Option<Box<Assessment>>,
     /// Describes a change by someone else that may have been overwritten, such as a lifecycle rule that they added.
@@ -49,6 +54,8 @@ impl<'a, K: Kind> ResourceRun<'a, K> {
             terms: Cow::Borrowed(reading.terms),
             contested_keys: Vec::new(),
             refusals: KeySearch::default(),
+            other_tools_read: None,
+            source_edits: None,
             assessment: None,
             lost_change: None,
         }
@@ -65,6 +72,9 @@ impl<'a, K: Kind> ResourceRun<'a, K> {
             let plan = self.plan(&seen);
             if !plan.wants.is_empty() {
                 seen = self.kind.observe_again(self.reading, self.task, seen, Reread::ExtraFacts(plan.wants)).await?;
+                continue;
+            }
+            if self.learns_of_other_tools(&plan).await {
                 continue;
             }
             let plan = self.filter(plan);
@@ -102,11 +112,32 @@ impl<'a, K: Kind> ResourceRun<'a, K> {
         }
     }
 
+    /// Reads what other tools do to the resource, the first time that a plan makes this matter. Returns true if that
+    /// calls for a new plan. An undo does not ask, because it puts back what was there before.
+    async fn learns_of_other_tools(&mut self, plan: &Plan<K::Write>) -> bool {
+        let checks = plan.assessment.iter().flat_map(|assessment| &assessment.checks);
+        let has_a_finding = self.reading.is_audit && checks.into_iter().any(|check| check.breach.is_some());
+        let is_needed = self.other_tools_read.is_none()
+            && self.reading.undoing.is_none()
+            && (plan.wants_a_change() || has_a_finding);
+        let Some(taggable) = self.kind.spec().taggable.filter(|_| is_needed) else { return false };
+        let arn = taggable.arn(self.reading.place, &self.task.target.id);
+        let read = other_tools::read(self.reading, self.subject(), &arn, &Vec::from_iter(plan.changes())).await;
+        self.other_tools_read = Some(read.as_ref().map(drop).map_err(Clone::clone));
+        let Some(found) = read.ok().filter(|found| !found.is_empty()) else { return false };
+        self.terms.to_mut().other_tools = found;
+        true
+    }
+
     /// Drops the steps that may not run now. If the user did not approve the plan, or if changes to this resource must
     /// wait (see `RunHooks::only_stops`), only the steps that prevent harm are kept.
     fn filter(&mut self, mut plan: Plan<K::Write>) -> Plan<K::Write> {
         self.assessment = plan.assessment.take();
         self.lost_change = plan.lost_change.take();
+        self.source_edits = plan.source_edits.take();
+        if let Some(Err(error)) = &self.other_tools_read {
+            plan = plan.only_stops(Note::CallFailed(error.clone()));
+        }
         if let Some(approval) = self.task.approval {
             plan = approval.filter(self.reading.context, self.subject(), plan);
         }

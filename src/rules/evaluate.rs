@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::choosing::{Filling, gap_note};
 use super::placeholders::Replacement;
 use super::{
-    ActiveRenames, Candidate, CreationEvent, Fact, Facts, Form, Gap, Glob, Known, Move, Ownership, RenameOutcome,
-    Resource, Rule, Source, TagAction, TagRules, Terms, Verdict, own_fact,
+    ActiveRenames, Candidate, CreationEvent, Fact, Facts, Form, Gap, Glob, Input, Known, Move, Ownership,
+    RenameOutcome, Resource, Rule, Source, TagAction, TagRules, Template, Terms, Verdict, own_fact,
 };
 use crate::model::{Note, Tags};
 
@@ -202,6 +202,22 @@ impl<'a> Evaluation<'a> {
     /// if its value is undecided.
     pub fn coming(&self, key: &str) -> Option<&str> {
         self.replaced.get(key).map(|(candidate, _)| &*candidate.value).or_else(|| self.value_before_replacement(key))
+    }
+
+    /// True if the key's coming value is renamed, or is computed from one of the resource's tags.
+    pub fn derives_from_a_tag(&self, key: &str) -> bool {
+        let Some((decision, rule)) = self.tags.get(key) else { return false };
+        let captures_a_tag = rule.matcher.all.iter().any(|condition| matches!(condition.source, Source::Tag(_)));
+        let reads_a_tag = |input: &Input| match input {
+            Input::Source(source) => matches!(source, Source::Tag(_)),
+            Input::Capture(_) => captures_a_tag,
+        };
+        let templates = rule.tags.iter().filter(|(own, _)| own == key).flat_map(|(_, action)| match action {
+            TagAction::Enforce(values) | TagAction::IfMissing(values, _) => &values.0[..],
+            TagAction::Remove => &[],
+        });
+        matches!(decision, Decision::Renamed(_))
+            || templates.flat_map(Template::expressions).any(|expression| reads_a_tag(&expression.input))
     }
 
     pub(super) fn value_before_replacement(&self, key: &str) -> Option<&str> {

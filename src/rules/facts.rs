@@ -4,7 +4,7 @@
 use std::fmt;
 
 use super::Glob;
-use crate::model::{Characters, Place, Profile};
+use crate::model::{Characters, Place, Profile, Tags};
 
 #[derive(Debug)]
 pub struct Fact {
@@ -239,6 +239,28 @@ impl<R: Resource> Facts for R {
             }
             Source::ParentId => self.parent(None),
             Source::ParentTag(key) => self.parent(Some(key)),
+        }
+    }
+}
+
+/// A resource with exactly these tags, which no rule changes.
+pub struct WithTags<'a, R> {
+    pub resource: &'a R,
+    pub tags: &'a Tags,
+}
+
+impl<R: Resource> Facts for WithTags<'_, R> {
+    fn read(&self, source: &Source) -> Known<'_> {
+        match source {
+            Source::Tag(key) => self.tags.get(key).map(String::as_str).into(),
+            _ => self.resource.read(source),
+        }
+    }
+
+    fn may_have_key(&self, source: &Source, glob: &Glob) -> bool {
+        match source {
+            Source::Tag(_) => self.tags.keys().any(|key| glob.matches(key)),
+            _ => self.resource.may_have_key(source, glob),
         }
     }
 }

@@ -40,7 +40,7 @@ pub use evaluate::{Decision, Evaluation, Standing};
 pub use explain::{Explanation, NO_MATCH, Row, THEIRS, rule_row};
 pub use facts::{
     ACCOUNT_ID, ACCOUNT_NAME, ACCOUNT_TAGS, ARN, CREATED, CREATOR, Fact, Facts, Form, Gap, Getter, Known, OU, REGION,
-    Resource, Source, TYPE, Vocabulary, account_name, fact, ou, own_fact,
+    Resource, Source, TYPE, Vocabulary, WithTags, account_name, fact, ou, own_fact,
 };
 pub use grammar::{
     ALLOW_VALUES, Block, DRY_RULE, Dialect, EXCLUDE, Field, IF_MISSING, LOOKUP_FILE, MATCH, NAME, PAIR, PATTERN,
@@ -61,5 +61,5 @@ pub use selectors::Readings;
 pub use stale_conditions::Relation;
 pub use tag_plan::{TagPlan, TagWrite};
 pub use template::{Input, Lacking, Part, Pipe, Template};
-pub use terms::{Purpose, Terms, names};
+pub use terms::{GivenUp, OtherTools, Purpose, Terms, names};
 pub use values::{AGE, Candidate, CreationEvent, Placeholders, Values};

@@ -50,10 +50,10 @@ impl TagRules {
         })
     }
 
-    /// True if `audit` has anything to check. It checks requirements, and also key renames, because the old and new
-    /// keys may have different values.
+    /// True if `audit` has anything to check. It checks requirements, and also renames, because the old and new keys
+    /// may have different values, or another tool may keep reverting them.
     pub fn is_audited(&self) -> bool {
-        self.list.iter().any(|rule| !rule.requirements.is_empty() || !rule.renames.keys.is_empty())
+        self.list.iter().any(|rule| !rule.requirements.is_empty() || !rule.renames.is_empty())
     }
 
     pub fn reads_of_parent(&self, key: &str) -> bool {

@@ -220,6 +220,20 @@ impl TagPlan {
         }
     }
 
+    /// Cancels the changes to the keys that Terraform manages, and returns them. If only a rename's old key is
+    /// Terraform's, the new key is still written.
+    pub fn leave_to_terraform(&mut self, is_managed: impl Fn(&str) -> bool) -> Vec<Change> {
+        let edits = Vec::from_iter(self.edits.iter().filter(|edit| is_managed(&edit.key)).cloned());
+        let changes = edits.iter().map(|edit| self.change(&self.current, edit)).collect();
+        for edit in edits {
+            if edit.value.is_some() { self.hold(&edit.key) } else { self.hold_alone(&edit.key) }
+        }
+        if self.ownership.marker_key.as_deref().is_some_and(is_managed) {
+            self.ownership = self.ownership.clone().set_aside();
+        }
+        changes
+    }
+
     fn hold_alone(&mut self, key: &str) {
         self.edits.retain(|edit| edit.key != key);
         if self.current.get(key).is_some_and(|value| self.ownership.claims(key, value)) {
@@ -293,11 +307,7 @@ impl TagPlan {
         if count > limit && !additions.is_empty() {
             return Err(Note::Impossible(Obstacle::TooManyTags { count, limit }));
         }
-        let change = |edit: &&TagEdit| Change {
-            effect: self.effect(&edit.key),
-            source: self.source_of(&edit.key),
-            ..Change::of_tag(&edit.key, [before.get(&edit.key), edit.value.as_ref()], edit.rule.as_ref())
-        };
+        let change = |edit: &&TagEdit| self.change(before, edit);
         let values_in = |tags: &Tags, edits: &[&TagEdit]| -> Tags {
             edits.iter().filter_map(|edit| Some((edit.key.clone(), tags.get(&edit.key)?.clone()))).collect()
         };
@@ -311,6 +321,14 @@ impl TagPlan {
             writes.push((TagWrite::Set(values_in(&after, edits)), edits.iter().map(change).collect()));
         }
         Ok(after)
+    }
+
+    fn change(&self, before: &Tags, edit: &TagEdit) -> Change {
+        Change {
+            effect: self.effect(&edit.key),
+            source: self.source_of(&edit.key),
+            ..Change::of_tag(&edit.key, [before.get(&edit.key), edit.value.as_ref()], edit.rule.as_ref())
+        }
     }
 
     fn source_of(&self, key: &str) -> Option<Rc<str>> {

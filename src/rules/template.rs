@@ -163,26 +163,27 @@ impl Expression {
             Input::Source(source) => read_either(facts, source, self.other_source.as_ref()),
             Input::Capture(name) => captures.get(name.as_str()).map(String::as_str).into(),
         };
-        let mut value = match known {
+        let value = match known {
             Known::Is(value) => Ok(value.to_owned()),
             Known::Absent => Err(Lacking::Absent(&self.input)),
-            // The `default` filter applies only to a value that is known to be absent, never to one that could not be
-            // read.
             Known::Unknown(gap) => return Err(Lacking::Unknown(&self.input, gap)),
         };
-        for filter in &self.filters {
-            value = match filter {
-                Pipe::Default(fallback) => value.or_else(|_| Ok(fallback.clone())),
-                Pipe::Lower => value.map(|text| text.to_lowercase()),
-                Pipe::Upper => value.map(|text| text.to_uppercase()),
-                // Truncate after each replacement, or a chain of them could grow the text exponentially.
-                Pipe::Replace(from, to) => value.map(|text| text.replace(from, to).chars().take(MAX_LENGTH).collect()),
-                Pipe::Lookup(lookup) => {
-                    value.and_then(|text| lookup.entries.get(&text).cloned().ok_or(Lacking::Entry(&lookup.name, text)))
-                }
-            };
+        self.filters.iter().fold(value, |value, filter| filter.apply(value))
+    }
+}
+
+impl Pipe {
+    pub fn apply<'a>(&'a self, value: Result<String, Lacking<'a>>) -> Result<String, Lacking<'a>> {
+        match self {
+            Self::Default(fallback) => value.or_else(|_| Ok(fallback.clone())),
+            Self::Lower => value.map(|text| text.to_lowercase()),
+            Self::Upper => value.map(|text| text.to_uppercase()),
+            // Truncate after each replacement, or a chain of them could grow the text exponentially.
+            Self::Replace(from, to) => value.map(|text| text.replace(from, to).chars().take(MAX_LENGTH).collect()),
+            Self::Lookup(lookup) => {
+                value.and_then(|text| lookup.entries.get(&text).cloned().ok_or(Lacking::Entry(&lookup.name, text)))
+            }
         }
-        value
     }
 }
 

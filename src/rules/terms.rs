@@ -1,6 +1,7 @@
 //! The settings that apply to every rule of a table.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use chrono::TimeDelta;
 
@@ -8,6 +9,7 @@ use super::{Glob, Source};
 use crate::document::Span;
 use crate::model::Skip;
 use crate::model::tags::same_letters;
+use crate::model::terraform::{Managed, Record};
 use crate::model::{Note, Owner, Reversal, Tags};
 
 #[derive(Clone, Debug, Default)]
@@ -22,6 +24,10 @@ pub struct Terms {
     /// The globs in `ignore.resources`. They match the ids and ARNs of any resource type.
     pub ignored: Vec<Glob>,
     pub stop_backups: Vec<Glob>,
+    /// The keys that may change although they grant access.
+    pub allow_access_changes: Vec<String>,
+    /// The keys that Terraform is set to ignore. `None` if the table has no `terraform` section.
+    pub ignored_by_terraform: Option<Vec<String>>,
     /// The regions to manage. A resource that turns out to be in another region is left alone. An empty list allows
     /// every region.
     pub regions: Vec<String>,
@@ -39,11 +45,34 @@ pub struct Terms {
     /// Tag keys to leave unchanged on the current resource. A key is listed if AWS has refused to change it, or if
     /// another tool keeps reverting tagwright's change.
     pub kept_keys: Vec<String>,
+    /// What other tools do to the current resource. This is empty until a plan has a change to make.
+    pub other_tools: OtherTools,
     /// How long after a resource is created its creation event may still be handled. It comes from the function's
     /// settings. It is `None` in the CLI, which gets no events.
     pub creation_window: Option<TimeDelta>,
     /// True if each resource's `Assessment` must include its tags.
     pub reports_tags: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct OtherTools {
+    pub terraform: Managed,
+    pub given_up: Vec<GivenUp>,
+}
+
+/// A rename that tagwright has stopped making, because another tool keeps restoring the old spelling.
+#[derive(Clone, Debug)]
+pub struct GivenUp {
+    /// The old key, or the key whose value would be renamed.
+    pub key: String,
+    pub rule: Option<Rc<str>>,
+    pub detail: String,
+}
+
+impl OtherTools {
+    pub fn is_empty(&self) -> bool {
+        self.terraform.is_empty() && self.given_up.is_empty()
+    }
 }
 
 /// The reason for parsing a table.
@@ -91,6 +120,20 @@ impl Terms {
     /// Whether the stack's `DeniedTagKeys` lists this key. Case is ignored, because IAM ignores it in tag keys.
     pub fn denies(&self, key: &str) -> bool {
         self.denied_keys.iter().any(|denied| same_letters(denied, key))
+    }
+
+    pub fn allows_access_change(&self, key: &str) -> bool {
+        self.allow_access_changes.iter().any(|allowed| same_letters(allowed, key))
+    }
+
+    /// The record of the Terraform resource that would revert a change to this key, if there is one.
+    pub fn terraforms_record<'m>(&self, managed: &'m Managed, key: &str) -> Option<&'m Record> {
+        let has_own_prefix = key.starts_with(&self.owner.prefix());
+        let is_ignored = self
+            .ignored_by_terraform
+            .as_ref()
+            .is_some_and(|keys| has_own_prefix || keys.iter().any(|each| each == key));
+        managed.single_tag(key).or(managed.all_tags().filter(|_| !is_ignored))
     }
 
     /// True if `stop_backups` has exactly this entry. A glob such as `*` does not count, even if it matches the entry.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
 
-use super::{Effect, Group, Key, Survey};
+use super::{Effect, Group, Key, MOST_EXCLUDED, Survey};
 use crate::document::emit::{escaped, flow};
 use crate::document::{Limits, printable};
 use crate::model::Characters;
@@ -15,7 +15,6 @@ use crate::table::type_names::NEWEST_EDITION;
 /// The most guesses that are written as comments, for keys and again for values.
 const MOST_GUESSES: usize = 100;
 const CONFLICTS_NAMED: usize = 3;
-const MOST_EXCLUDED: usize = 500;
 
 /// The types, accounts and regions that were surveyed.
 pub struct Scope {
@@ -139,10 +138,19 @@ impl Survey {
         let lead = |is_active: bool| if is_active { "" } else { "# " };
         let rule_lead = lead(renames.is_active());
         let mut text = format!("  {rule_lead}- name: {name}\n  {rule_lead}  types: {}\n", flow(&one_or_list(types)));
-        let full = Vec::from_iter(self.too_full().take(MOST_EXCLUDED).map(|resource| pattern(&resource.arn())));
-        if !full.is_empty() && renames.is_active() {
-            text += &comment(4, "These resources have no room for another tag, which a rename needs for a moment.");
-            text += &format!("    exclude: {}\n", flow(&json!({"arn": full})));
+        let full = Vec::from_iter(self.too_full().take(MOST_EXCLUDED));
+        let refused = Vec::from_iter(self.refused_by_policy.iter().map(|position| &self.resources[*position]));
+        let reasons = [
+            (full, "Some resources have no room for another tag, which a rename needs for a moment."),
+            (refused, "On some resources, the tag policy would refuse a renamed tag's value. Correct those by hand."),
+        ];
+        let mut excluded = BTreeSet::new();
+        for (resources, why) in reasons.iter().filter(|(resources, _)| !resources.is_empty() && renames.is_active()) {
+            text += &comment(4, why);
+            excluded.extend(resources.iter().map(|resource| pattern(&resource.arn())));
+        }
+        if !excluded.is_empty() {
+            text += &format!("    exclude: {}\n", flow(&json!({"arn": excluded})));
         }
         for (field, entries) in fields.into_iter().filter(|(_, entries)| !entries.lines.is_empty()) {
             text += &format!("    {}{field}:\n{}", lead(entries.active > 0), entries.lines.concat());

@@ -19,6 +19,8 @@ use crate::table::tag_policy::{PolicyKey, TagPolicy};
 
 /// A key needs this many resources before a large number of different values shows that it holds identifiers.
 const ENOUGH_TO_JUDGE: usize = 20;
+/// The most resources that the draft excludes by their ARNs, for one reason.
+const MOST_EXCLUDED: usize = 500;
 /// A value counts as a possible typo only if the right value is this many times as common.
 const RARITY_OF_TYPOS: usize = 3;
 
@@ -37,6 +39,10 @@ pub struct Survey {
     pub keys: Vec<Key>,
     /// True if tagwright has already added tags to some of the resources.
     pub has_markers: bool,
+    /// The positions in `resources` of those that Terraform manages, among those that the draft would change.
+    pub left_to_terraform: BTreeSet<usize>,
+    /// The positions of the resources on which the tag policy would refuse a renamed tag. The draft excludes them.
+    refused_by_policy: BTreeSet<usize>,
     /// The position in `keys` of each spelling.
     by_spelling: HashMap<String, usize>,
 }
@@ -112,6 +118,8 @@ impl Survey {
             has_markers: resources.iter().any(|each| each.tags.contains_key(&marker)),
             resources,
             keys,
+            left_to_terraform: BTreeSet::new(),
+            refused_by_policy: BTreeSet::new(),
             by_spelling,
         }
     }
@@ -131,10 +139,22 @@ impl Survey {
         after
     }
 
+    /// The resources whose tags the draft would change, each with its position.
+    pub fn changing(&self) -> impl Iterator<Item = (usize, &Surveyed)> {
+        let may_change = |resource: &Surveyed| !self.changing_keys(&resource.tags).is_empty();
+        self.resources
+            .iter()
+            .enumerate()
+            .filter(move |(_, each)| may_change(each) && self.tags_after(&each.tags) != each.tags)
+    }
+
     /// What the draft would do to each of `keys`.
     pub fn effects(&self) -> Vec<Effect> {
         let mut effects = vec![Effect::default(); self.keys.len()];
         for (position, resource) in self.resources.iter().enumerate() {
+            if self.left_to_terraform.contains(&position) || self.refused_by_policy.contains(&position) {
+                continue;
+            }
             for index in self.changing_keys(&resource.tags) {
                 let mut after = resource.tags.clone();
                 if !self.keys[index].apply(&mut after) {

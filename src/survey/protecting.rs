@@ -3,11 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::{Key, Survey, Surveyed};
+use super::{Key, MOST_EXCLUDED, Survey, Surveyed};
 use crate::model::tags::{is_reserved, same_letters};
 use crate::model::{Place, Tags};
 use crate::rules::{Retagging, Selection};
 use crate::table::KindId;
+use crate::table::tag_policy::TagPolicy;
 
 /// The backups that can select each type in each place.
 pub type BackupsByType = HashMap<(Rc<Place>, KindId), Vec<Rc<Selection>>>;
@@ -53,6 +54,42 @@ impl Survey {
             let own = || key.group.spellings.iter().map(|(spelling, _)| spelling).chain([&key.group.winner]);
             if let Some(listed) = spellings.iter().find(|listed| own().any(|own| same_letters(own, listed))) {
                 key.leave_alone(why(listed));
+            }
+        }
+    }
+
+    /// Keeps the old spellings that the bill is split by, unless it is split by the new spelling too.
+    pub fn protect_the_bill(&mut self, active: &[String]) {
+        for key in self.keys.iter_mut().filter(|key| !active.contains(&key.group.winner)) {
+            let olds = Vec::from_iter(key.group.losers().map(|(old, _)| old.clone()));
+            for tag in active.iter().filter(|tag| olds.iter().any(|old| same_letters(old.trim(), tag.trim()))) {
+                key.keep_spelling(
+                    tag,
+                    format!("{tag} is an active cost allocation tag, so the draft keeps the old key."),
+                );
+            }
+        }
+    }
+
+    /// Excludes the resources on which AWS would refuse a renamed tag. If they are too many, leaves the key alone.
+    pub fn protect_tag_policies<'p>(&mut self, policy_of: impl Fn(&Place) -> Option<&'p TagPolicy>) {
+        let mut refused = HashMap::<String, Vec<usize>>::new();
+        for (position, resource) in self.resources.iter().enumerate() {
+            let Some(policy) = policy_of(&resource.place).filter(|policy| !policy.keys.is_empty()) else { continue };
+            for (key, value) in self.tags_after(&resource.tags) {
+                if resource.tags.get(&key) != Some(&value) && policy.refusal(resource.kind, &key, &value).is_some() {
+                    refused.entry(key).or_default().push(position);
+                }
+            }
+        }
+        let too_many = refused.values().map(Vec::len).sum::<usize>() > MOST_EXCLUDED;
+        for (key, positions) in refused {
+            if too_many {
+                self.leave_keys(&[key], |_| {
+                    "The tag policy would refuse many of its values, so the draft merges nothing.".into()
+                });
+            } else {
+                self.refused_by_policy.extend(positions);
             }
         }
     }

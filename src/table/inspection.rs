@@ -22,11 +22,20 @@ impl FoundBackups {
     }
 }
 
+pub struct AccessPolicy {
+    pub name: String,
+    pub document: serde_json::Value,
+}
+
 /// Each implementation does its own retries.
 #[async_trait(?Send)]
 pub trait Inspection {
     /// The account's effective tag policy. It has no keys if the account has no policy, or is in no organization.
     async fn tag_policy(&self) -> CallResult<TagPolicy>;
+    /// The IAM policies that are in force for the account's users, groups and roles.
+    async fn access_policies(&self) -> CallResult<Vec<AccessPolicy>>;
+    /// The keys of the active cost allocation tags. Only the account that pays the bill can read them.
+    async fn cost_allocation_tags(&self) -> CallResult<Vec<String>>;
     /// The completed recovery points in all the region's AWS Backup vaults.
     async fn recovery_points(&self) -> FoundBackups;
     /// The backups that a type's own service keeps, such as RDS's snapshots. It may also return backups of resources

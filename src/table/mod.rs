@@ -46,6 +46,15 @@ use crate::rules::{
 
 const MAX_RULES: usize = 5000;
 
+static TERRAFORM: Block = Block {
+    name: "terraform",
+    fields: &[may(
+        "ignored_keys",
+        List(&Text),
+        "The tag keys in every provider's `ignore_tags`. tagwright writes only these on a resource that Terraform manages.",
+    )],
+};
+
 pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
     let specs = KindId::with_a_section().map(KindId::spec);
     let ignorable = specs.filter_map(|spec| Some(may(spec.section?.name, List(&Text), spec.individual?.ignore)));
@@ -87,6 +96,12 @@ pub static GRAMMAR: LazyLock<Block> = LazyLock::new(|| {
             List(&Text),
             "Backups that tagwright may stop. Each entry names resources by id or ARN, or part of a snapshot policy.",
         ),
+        may(
+            "allow_access_changes",
+            List(&Text),
+            "Tag keys that the table may change although IAM policies, or a bucket's ABAC, grant access by them.",
+        ),
+        may("terraform", Shape::Block(&TERRAFORM), "How tagwright works beside Terraform."),
     ];
     Block { name: "table", fields: terms.into_iter().chain(section_fields()).collect::<Vec<_>>().leak() }
 });
@@ -318,6 +333,10 @@ fn read(reader: &mut Reader, root: &Node, rows: &AllLookupRows) -> Option<Table>
         allow_ignore_tag: reader.boolean(top, "allow_ignore_tag").unwrap_or(true),
         ignored: ignored.of_any_type.clone(),
         stop_backups: reader.globs_of_ids(top, "stop_backups"),
+        allow_access_changes: reader.texts(top, "allow_access_changes"),
+        ignored_by_terraform: top.get("terraform").map(|_| {
+            reader.block(top, "terraform").map(|section| reader.texts(section, "ignored_keys")).unwrap_or_default()
+        }),
         regions: accounts.iter().filter(|_| !is_for_undo).flat_map(|accounts| accounts.regions.clone()).collect(),
         ..Terms::default()
     };

@@ -1,5 +1,7 @@
 //! An AWS Organizations tag policy, either as it was written or in its effective form.
 
+use std::collections::BTreeSet;
+
 use super::KindId;
 use crate::document::{self, Diagnostics, Limits, Node, Span, did_you_mean, quoted};
 use crate::model::tags::same_letters;
@@ -22,6 +24,7 @@ pub struct PolicyKey {
     pub values: Option<Vec<String>>,
     /// The types on which AWS refuses a wrong spelling or value, as the policy names them.
     pub enforced_for: Vec<(String, Span)>,
+    pub enforced_kinds: BTreeSet<KindId>,
     pub required_for: Vec<(String, Span)>,
     pub span: Span,
 }
@@ -51,6 +54,11 @@ impl TagPolicy {
         policy
     }
 
+    /// Says why AWS would refuse this tag on a resource of this kind.
+    pub fn refusal(&self, kind: KindId, key: &str, value: &str) -> Option<String> {
+        self.key(key).filter(|demands| demands.enforced_kinds.contains(&kind))?.objection(key, Some(value))
+    }
+
     /// The policy's entry for a key, in any case.
     pub fn key(&self, key: &str) -> Option<&PolicyKey> {
         self.keys.iter().find(|each| same_letters(&each.key, key))
@@ -65,6 +73,27 @@ impl PolicyKey {
 
     pub fn allows(&self, value: &str) -> bool {
         self.value_globs().is_none_or(|globs| globs.iter().any(|glob| glob.matches(value)))
+    }
+
+    /// Says why the tag does not comply. Pass `None` if its value is not known.
+    pub fn objection(&self, key: &str, value: Option<&str>) -> Option<String> {
+        const MOST_SHOWN: usize = 20;
+        match &self.values {
+            Some(allowed) if allowed.is_empty() => Some("the tag policy forbids that key".into()),
+            _ if key != self.key => Some(format!("the tag policy spells that key {}", self.key)),
+            Some(allowed) if value.is_some_and(|value| !self.allows(value)) => {
+                let more = if allowed.len() > MOST_SHOWN {
+                    format!(" and {} more", allowed.len() - MOST_SHOWN)
+                } else {
+                    String::new()
+                };
+                Some(format!(
+                    "the tag policy allows only {}{more}",
+                    allowed[..allowed.len().min(MOST_SHOWN)].join(", ")
+                ))
+            }
+            _ => None,
+        }
     }
 
     pub fn value_globs(&self) -> Option<Vec<Glob>> {
@@ -109,6 +138,7 @@ fn read_key(name: &Node, node: &Node, mistakes: &mut Diagnostics) -> PolicyKey {
         key: name.key().to_lowercase(),
         values: None,
         enforced_for: Vec::new(),
+        enforced_kinds: BTreeSet::new(),
         required_for: Vec::new(),
         span: name.span,
     };
@@ -130,6 +160,7 @@ fn read_key(name: &Node, node: &Node, mistakes: &mut Diagnostics) -> PolicyKey {
             _ => key.required_for = texts,
         }
     }
+    key.enforced_kinds = key.enforced_for.iter().flat_map(|(entry, _)| kinds_named(entry)).collect();
     key
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::guards::Guards;
-use super::planning::{evaluate, finish};
+use super::planning::{evaluate, finish_beside_terraform};
 use super::{Tagged, TaggedResource};
 use crate::document::quoted;
 use crate::model::answers::{Answer, Answers, FROM_A_WORKSHEET};
@@ -49,7 +49,8 @@ pub fn plan_fill<W>(
         }
         let mut plan = filling.tag_plan();
         if !guards.hold_more(&mut plan) {
-            let mut plan = finish(resource, guards, plan, notes, wrap).plan;
+            notes.extend(filling.accepted.iter().filter_map(|(key, answer)| filling.warning_on_case(key, answer)));
+            let mut plan = finish_beside_terraform(terms, resource, (guards, plan), notes, wrap).plan;
             for change in plan.steps.iter_mut().flat_map(|step| &mut step.changes) {
                 change.rule = Some(FROM_A_WORKSHEET.into());
             }
@@ -98,7 +99,8 @@ impl<'a, R: TaggedResource> Filling<'a, R> {
         let evaluation = self.evaluate(&after);
         let mut answers = self.accepted.iter().map(|(key, answer)| (*key, *answer));
         let refused = answers.clone().find_map(|(key, answer)| {
-            let rejected = || Some(rejection(key, answer, &self.why_rejected(key, &answer.value, &evaluation)?));
+            let why = || self.why_rejected(key, &answer.value, &evaluation).or(answer.objection.clone());
+            let rejected = || Some(rejection(key, answer, &why()?));
             Some((key, self.why_kept(key, answer).or_else(rejected)?))
         });
         refused.or_else(|| {
@@ -120,6 +122,14 @@ impl<'a, R: TaggedResource> Filling<'a, R> {
                 quoted(&answer.value)
             ))
         })
+    }
+
+    /// A spreadsheet or a person may have changed the case of the header.
+    fn warning_on_case(&self, key: &str, answer: &Answer) -> Option<Note> {
+        let required = self.rules.list.iter().flat_map(|rule| &rule.requirements.tags).map(|required| &*required.key);
+        let mut known = required.chain(self.tagged.tags.keys().map(String::as_str));
+        let other = known.find(|other| tags::same_letters(other, key)).filter(|other| *other != key)?;
+        Some(Note::Warning(format!("{}: {key} is a different tag from {other}; check the header", answer.location)))
     }
 
     fn is_not_the_users(&self, key: &str) -> bool {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Tagged;
+use super::{ABAC, Tagged};
 use crate::model::tags::same_letters;
 use crate::model::{Hold, Note, Release, TagLimits, Tags, Wait};
 use crate::reconcile::Plan;
@@ -16,9 +16,12 @@ pub struct Guards<'a> {
     resource: Option<&'a Tagged>,
     /// Tag keys that one rule removes by mistake, although a later rule matches on them. A guard blocks their removal.
     pub needed_keys: Vec<&'a str>,
+    /// The keys whose new value is renamed, or is computed from another tag.
+    pub derived_keys: Vec<String>,
     /// The keys whose change has been held so far.
     pub held: BTreeSet<String>,
     notes: Vec<Note>,
+    wants: Vec<&'static str>,
 }
 
 /// The keys that one guard wants left as they are, and the reason.
@@ -42,23 +45,27 @@ pub fn add_guarded_tags<W>(
     plan: &mut Plan<W>,
     wrap: impl Fn(TagWrite) -> W,
 ) {
-    let mut guards =
-        Guards { terms, limits, resource: None, needed_keys: Vec::new(), held: BTreeSet::new(), notes: Vec::new() };
+    let mut guards = Guards::new(terms, limits, None);
     while guards.hold_more(&mut tags) {}
     guards.add_steps(tags, plan, wrap);
 }
 
 impl<'a> Guards<'a> {
-    pub fn for_resource(terms: &'a Terms, resource: &'a Tagged) -> Self {
-        let limits = *resource.taggable.limits;
+    fn new(terms: &'a Terms, limits: TagLimits, resource: Option<&'a Tagged>) -> Self {
         Self {
             terms,
             limits,
-            resource: Some(resource),
+            resource,
             needed_keys: Vec::new(),
+            derived_keys: Vec::new(),
             held: BTreeSet::new(),
             notes: Vec::new(),
+            wants: Vec::new(),
         }
+    }
+
+    pub fn for_resource(terms: &'a Terms, resource: &'a Tagged) -> Self {
+        Self::new(terms, *resource.taggable.limits, Some(resource))
     }
 
     /// Drops the changes that are already held from `tags`. Then runs the guards, and holds the keys of the first guard
@@ -74,6 +81,7 @@ impl<'a> Guards<'a> {
             .or_else(|| self.refused_by_the_service(tags))
             .or_else(|| self.same_key_in_another_case(tags))
             .or_else(|| self.key_unfit_for_metadata(tags))
+            .or_else(|| self.new_access(tags))
             .or_else(|| self.lost_backup(tags));
         let Some(Objection { keys, notes }) = objection else { return false };
 
@@ -112,6 +120,10 @@ impl<'a> Guards<'a> {
                 ))),
             }
         }
+        self.want_abac(&tags);
+        plan.wants.append(&mut self.wants);
+        plan.wants.sort_unstable();
+        plan.wants.dedup();
         plan.notes.append(&mut self.notes);
         let marker = self.terms.owner.marker_key();
         if self.terms.denies(&marker) && tags.after_with_marker().get(&marker) != tags.current().get(&marker) {
@@ -125,10 +137,33 @@ impl<'a> Guards<'a> {
         plan.add_tags(tags, self.limits, wrap)
     }
 
+    /// Says what the whole change would do to backups, before some of it is left to Terraform's source.
+    pub fn note_effects_of_source_edits(&mut self, tags: &TagPlan) {
+        self.want_abac(tags);
+        let Some(resource) = self.resource.filter(|resource| self.may_affect_backups(resource, tags)) else { return };
+        self.wants.extend(resource.backups.is_none().then_some(BACKUPS));
+        let after = tags.after();
+        let mut meanwhile = tags.clone();
+        meanwhile
+            .leave_to_terraform(|key| self.terms.terraforms_record(&self.terms.other_tools.terraform, key).is_some());
+        let meanwhile = meanwhile.after();
+        for selection in resource.backups.iter().flatten().flatten().filter(|each| each.harm != Harm::AllBackupsStop) {
+            let name = &selection.name;
+            if selection.loses(&retagging(resource, &after, &meanwhile)) {
+                self.notes.push(Note::Warning(format!("{name} does not cover it until the edit is made in Terraform")));
+            } else if selection.loses(&retagging(resource, &meanwhile, &after)) {
+                let text = format!("the edit in Terraform will take it out of {name}, as `stop_backups` allows");
+                self.notes.push(Note::Warning(text));
+            }
+        }
+    }
+
     /// Holds the change to a key if another tool keeps reverting that change, or if AWS has refused it. No note is
     /// added here, because the reconcile loop reports the reason when it adds the key to `kept_keys`.
     fn kept_key(&self, tags: &TagPlan) -> Option<Objection> {
-        let (key, _) = tags.edits().find(|(key, _)| self.terms.kept_keys.iter().any(|kept| kept == key))?;
+        let given_up = self.terms.other_tools.given_up.iter().map(|rename| &rename.key);
+        let mut kept = self.terms.kept_keys.iter().chain(given_up);
+        let key = kept.find(|kept| tags.edits().any(|(key, _)| key == *kept))?;
         Some(Objection { keys: [key.into()].into(), notes: Vec::new() })
     }
 
@@ -166,6 +201,43 @@ impl<'a> Guards<'a> {
         let (key, _) = tags.edits().find(|(key, _)| !tags.current().contains_key(*key) && !fits_metadata(key))?;
         let cause = "the instance shows its tags in its metadata, where a key has no space or `/`";
         Some(Objection::to(key, Note::Warning(format!("{key} is not added: {cause}"))))
+    }
+
+    /// The first key that would get a derived value without the table's consent. IAM ignores case in keys, so a rename
+    /// that changes only the key's case does not count.
+    fn unconsented_derived_key<'t>(&self, tags: &'t TagPlan) -> Option<&'t str> {
+        let is_new_value = |key: &str, value: &str| {
+            !tags.current().iter().any(|(old, present)| same_letters(old, key) && present == value)
+        };
+        let (key, _) = tags.edits().find(|(key, value)| {
+            self.derived_keys.iter().any(|derived| derived == key)
+                && value.is_some_and(|value| is_new_value(key, value))
+                && !self.terms.allows_access_change(key)
+        })?;
+        Some(key)
+    }
+
+    fn want_abac(&mut self, tags: &TagPlan) {
+        let is_unread = self.resource.is_some_and(|resource| resource.has_abac.is_none());
+        self.wants.extend((is_unread && self.unconsented_derived_key(tags).is_some()).then_some(ABAC));
+    }
+
+    /// On a bucket with ABAC, whoever can set the source of a copied value could grant themselves access.
+    fn new_access(&self, tags: &TagPlan) -> Option<Objection> {
+        let has_abac = self.resource?.has_abac.as_ref()?;
+        let key = self.unconsented_derived_key(tags)?;
+        let note = match has_abac {
+            Ok(false) => return None,
+            Err(error) => error.clone().into(),
+            Ok(true) => Note::Held(Hold {
+                danger: format!(
+                    "this bucket's tags decide access (ABAC), so a renamed or copied value in {key} could change who has access"
+                ),
+                safe_way: "Check the policies that read this key".into(),
+                release: Some(Release::Line(format!("add {key} to the table's `allow_access_changes`"))),
+            }),
+        };
+        Some(Objection::to(key, note))
     }
 
     /// Returns the changed tag keys that the backup guard must check. Keys that are added to a new resource are

@@ -11,4 +11,4 @@ mod resource;
 pub use filling::plan_fill;
 pub use guards::add_guarded_tags;
 pub use planning::{PlannedTags, evaluate, explain, plan, plan_undo};
-pub use resource::{Tagged, TaggedResource, facts};
+pub use resource::{ABAC, Tagged, TaggedResource, facts};

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use super::guards::Guards;
 use super::{Tagged, TaggedResource};
-use crate::model::{Note, Reversal, Side, Tags};
+use crate::model::terraform::SourceEdits;
+use crate::model::{Breach, Check, Checked, Note, Problem, Reversal, Side, Tags};
 use crate::reconcile::{Plan, Stage};
 use crate::rules::{self, AGE, Evaluation, Explanation, Ownership, Restoration, TagPlan, TagRules, TagWrite, Terms};
 
@@ -74,6 +75,15 @@ pub fn plan<'a, W>(
     let after = || if terms.dry_run { tagged.tags.clone() } else { planned.tags_after(&tagged.tags) };
     let mut assessment = evaluation.assess(rules, resource, after);
     assessment.tags = terms.reports_tags.then(|| tagged.tags.clone());
+    assessment.terraform = terms.other_tools.terraform.clone();
+    for rename in &terms.other_tools.given_up {
+        planned.plan.notes.push(Note::Warning(rename.detail.clone()));
+        assessment.checks.push(Check {
+            rule: rename.rule.clone(),
+            subject: Checked::Rename(rename.key.as_str().into()),
+            breach: Some(Breach::lasting(Problem::Conflict, &rename.detail)),
+        });
+    }
     planned.plan.assessment = Some(assessment.into());
     if evaluation.wants_age && !planned.is_opted_out {
         planned.plan.wants.push(AGE);
@@ -104,9 +114,13 @@ fn plan_changes<'a, W>(
         if rules.changes_tags {
             tags.keep_idle_marker();
         }
+        if !matches!(tagged.has_abac, Some(Ok(false))) {
+            let derived = tags.edits().filter(|(key, _)| evaluation.derives_from_a_tag(key));
+            guards.derived_keys = derived.map(|(key, _)| key.into()).collect();
+        }
         if !guards.hold_more(&mut tags) {
             let notes = std::mem::take(&mut evaluation.notes);
-            return (finish(resource, guards, tags, notes, wrap), evaluation);
+            return (finish_beside_terraform(terms, resource, (guards, tags), notes, wrap), evaluation);
         }
     }
 }
@@ -134,7 +148,33 @@ pub fn plan_undo<W>(
     finish(resource, guards, tags, notes, wrap)
 }
 
-pub(super) fn finish<W>(
+/// Like `finish`, but leaves the keys that Terraform manages to its source. `tags` must have passed the guards, so that
+/// no harmful edit is ever suggested.
+pub(super) fn finish_beside_terraform<W>(
+    terms: &Terms,
+    resource: &impl TaggedResource,
+    (mut guards, mut tags): (Guards, TagPlan),
+    notes: Vec<Note>,
+    wrap: impl Fn(TagWrite) -> W,
+) -> PlannedTags<W> {
+    let managed = &terms.other_tools.terraform;
+    let mut source_edits = None;
+    if !managed.is_empty() {
+        guards.note_effects_of_source_edits(&tags);
+        for change in tags.leave_to_terraform(|key| terms.terraforms_record(managed, key).is_some()) {
+            if let Some(record) = terms.terraforms_record(managed, &change.key) {
+                SourceEdits::add(&mut source_edits, change, record);
+            }
+        }
+        // The remaining changes may be harmful without the others.
+        while guards.hold_more(&mut tags) {}
+    }
+    let mut planned = finish(resource, guards, tags, notes, wrap);
+    planned.plan.source_edits = source_edits;
+    planned
+}
+
+fn finish<W>(
     resource: &impl TaggedResource,
     guards: Guards,
     tags: TagPlan,

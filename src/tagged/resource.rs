@@ -17,6 +17,9 @@ const NEW_FOR: TimeDelta = TimeDelta::hours(1);
 /// already existed when the call was made.
 const CREATION_TAKES: TimeDelta = TimeDelta::minutes(2);
 
+/// A plan adds this to `Plan::wants` to ask for `Tagged::has_abac`.
+pub const ABAC: &str = "abac";
+
 pub struct Tagged {
     pub taggable: Taggable,
     pub id: String,
@@ -38,6 +41,9 @@ pub struct Tagged {
     /// True if the resource is an EC2 instance that has tags in instance metadata turned on. EC2 then allows fewer
     /// characters in tag keys.
     pub tags_in_metadata: bool,
+    /// Whether the resource is a bucket whose tags decide access. For a bucket, this is `None` until a plan asks for
+    /// `ABAC`.
+    pub has_abac: Option<CallResult<bool>>,
     /// The backup policies that may select this resource. This is `None` until a plan asks for them in `Plan::wants`.
     pub backups: Option<Backups>,
     /// Errors from reading other details of the resource. The tags themselves were read successfully.
@@ -68,6 +74,7 @@ impl Tagged {
             follows_a_change: false,
             creation_event: CreationEvent::AgeNotRead,
             tags_in_metadata: false,
+            has_abac: Some(Ok(false)),
             backups: None,
             failures: Vec::new(),
         }

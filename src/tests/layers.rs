@@ -16,7 +16,7 @@ const LAYERS: [&[&str]; 13] = [
     &["kinds"],
     &["table"],
     &["engine"],
-    &["aws", "offline", "operations", "audit", "stack", "survey"],
+    &["aws", "offline", "operations", "audit", "dependents", "stack", "survey"],
     &["import"],
     &["cli", "function"],
     &["lib", "bin"],

@@ -6,7 +6,7 @@ use crate::aws::Aws;
 use crate::aws::client::{ApiCall, damaged};
 use crate::calls::{CallError, CallResult, Fault};
 use crate::kinds::resources::catalogue::paths::text;
-use crate::table::inspection::{FoundBackups, Inspection};
+use crate::table::inspection::{AccessPolicy, FoundBackups, Inspection};
 use crate::table::tag_policy::TagPolicy;
 
 #[async_trait(?Send)]
@@ -23,6 +23,16 @@ impl Inspection for Aws {
         };
         let content = text(&reply, "EffectivePolicy.PolicyContent").ok_or_else(|| damaged(CALL))?;
         TagPolicy::parse(content).map_err(|why| CallError::new(CALL, Fault::Invalid, why))
+    }
+
+    async fn access_policies(&self) -> CallResult<Vec<AccessPolicy>> {
+        self.policies_in_force().await
+    }
+
+    async fn cost_allocation_tags(&self) -> CallResult<Vec<String>> {
+        let call = ApiCall::new("ce", "ce:ListCostAllocationTags").with("Status", "Active");
+        self.every_item(call, ["NextToken"; 2], &["CostAllocationTags"], |tag| text(tag, "TagKey").map(Into::into))
+            .await
     }
 
     async fn recovery_points(&self) -> FoundBackups {

@@ -2,6 +2,7 @@
 
 mod backups;
 mod connect;
+mod iam;
 mod inspection;
 pub mod letters;
 pub mod objects;

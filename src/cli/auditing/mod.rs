@@ -117,6 +117,7 @@ async fn session_for_grouping(options: &Options, group_by: Vec<Source>) -> Resul
     let table = file.as_ref().map(|file| file.table(&options.settings.owner)).transpose()?;
     let mut session = options.session_with(table).await?;
     let mut loaded = session.pin_table().await?;
+    session.learn_from_the_stack().await;
     if !group_by.is_empty() {
         let source = match file {
             Some(file) => file,

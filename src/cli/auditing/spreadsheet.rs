@@ -38,7 +38,10 @@ pub fn csv(audit: &Audit, has_baseline: bool) -> Result<String, Failure> {
     let mut header = Vec::from(COLUMNS.map(String::from));
     header.extend(audit.spend.as_ref().map(|_| "cost".into()));
     header.extend(has_baseline.then(|| "new".into()));
-    let rows = audit.findings.iter().map(|Finding { resource, rule, subject, breach, is_new }| {
+    let has_terraform = audit.findings.iter().any(|finding| finding.terraform_address().is_some());
+    header.extend(has_terraform.then(|| "terraform_address".into()));
+    let rows = audit.findings.iter().map(|finding| {
+        let Finding { resource, rule, subject, breach, is_new } = finding;
         let cells = [
             resource.place.account_id.as_str(),
             &resource.place.region,
@@ -56,6 +59,7 @@ pub fn csv(audit: &Audit, has_baseline: bool) -> Result<String, Failure> {
         let mut cells = Vec::from(cells.map(as_text));
         cells.extend(audit.spend.as_ref().map(|_| cost_cell(resource.cost.get())));
         cells.extend(is_new.map(|is_new| is_new.to_string()));
+        cells.extend(has_terraform.then(|| as_text(finding.terraform_address().unwrap_or_default())));
         cells
     });
     to_csv([header].into_iter().chain(rows))

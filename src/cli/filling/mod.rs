@@ -10,12 +10,14 @@ use std::rc::Rc;
 use sheets::AnsweredRow;
 
 use super::args::Filling;
+use super::dependents::Places;
 use super::planning::apply::{Shown, ask_and_write};
 use super::planning::plan::{DRY_TABLE, preview, shown, unless_failed};
 use super::session::{Options, Session};
-use super::terminal::{Failure, counted, files, say};
+use super::terminal::{Failure, counted, files, outside, say};
 use crate::calls::Deadline;
-use crate::document::quoted;
+use crate::dependents::checks::Sources;
+use crate::document::{printable, quoted};
 use crate::engine::{Invocation, Progress, Request, Work};
 use crate::model::answers::{AllAnswers, Answer, Answers};
 use crate::model::{Arn, GLOBAL_REGION, Note, Outcome, Place, Report, Target, Urgency};
@@ -39,13 +41,17 @@ pub async fn run(options: &Options, args: &Filling) -> Result<(), Failure> {
     if table.terms.dry_run {
         say(DRY_TABLE);
     }
-    session.learn_denied_keys().await;
+    session.learn_from_the_stack().await;
     let mut rejected = Vec::new();
     let located = locate(&session, &table, rows.into_iter().flatten().collect(), &mut rejected).await?;
     let mut request = Request { dry_run: true, ..Request::default() };
     let mut answers = AllAnswers::new();
+    let sources = read_sources(&session, &located.keys().map(|(place, ..)| place.clone()).collect()).await;
     for ((place, kind, id), cells) in located {
-        let by_key = without_disagreements(cells, &mut rejected);
+        let mut by_key = without_disagreements(cells, &mut rejected);
+        for (key, answer) in &mut by_key {
+            answer.objection = sources.objection(&table.terms, (&place, kind), key, &answer.value);
+        }
         request.named.push((place.clone(), Work::Resource(kind, Target::named(&id))));
         answers.insert((place, kind.spec().word, id), Answers { by_key, overwrites: args.overwrite });
     }
@@ -78,6 +84,18 @@ pub async fn run(options: &Options, args: &Filling) -> Result<(), Failure> {
         Some(note) => Err(Failure::message(format!("some answers were not written yet: {}", note.text()))),
         None => Ok(()),
     }
+}
+
+async fn read_sources(session: &Session, places: &Places) -> Sources {
+    let sources = Sources {
+        access: session.access_keys(places).await,
+        tag_policies: session.tag_policies(places).await,
+        cost_tags: None,
+    };
+    for line in outside::dependents(&sources.unread(), places.len() > 1) {
+        say(&printable(&line));
+    }
+    sources
 }
 
 type Cells = Vec<(String, Answer)>;

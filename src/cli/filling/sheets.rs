@@ -36,7 +36,7 @@ fn rows(path: &Path, name: &str) -> Result<Vec<AnsweredRow>, SheetError> {
         let answers = Vec::from_iter(answered.map(|(column, key)| {
             let value = composed(without_guards(row.cell(*column)).trim()).into();
             let untrimmed = unescaped(&without_guards(row.untrimmed(*column)));
-            (key.clone(), Answer { value, untrimmed, location: location.clone() })
+            (key.clone(), Answer { value, untrimmed, location: location.clone(), objection: None })
         }));
         if !answers.is_empty() {
             rows.push(AnsweredRow { arn: row.cell(arn_column).into(), location, answers });

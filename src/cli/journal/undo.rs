@@ -22,7 +22,7 @@ use crate::table::{Loaded, Table};
 pub async fn run(options: &Options, asked: &args::UndoArguments) -> Result<(), Failure> {
     files::check_save(asked.save.as_deref(), options.is_offline())?;
     let (mut session, open) = super::session(options).await?;
-    session.learn_denied_keys().await;
+    session.learn_from_the_stack().await;
     let parameters = session.parameters.clone();
     let versions = Versions::new(&*parameters, options.settings.rules_name());
     if !options.settings.rules_are_in(session.engine.account.place()) {

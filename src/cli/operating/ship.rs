@@ -11,14 +11,19 @@ use super::coverage::{self, StackGap};
 use super::moves;
 use crate::calls::Deadline;
 use crate::cli::args::{Shipping, Targets};
+use crate::cli::dependents::unless_refused;
 use crate::cli::plan::{DRY_TABLE, preview, shown};
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{
-    BOLD, Failure, TextFile, confirm, counted, paint, print, print_json, say, stop_on_interrupt, style_of,
+    BOLD, Failure, TextFile, confirm, counted, outside, paint, print, print_json, render, say, stop_on_interrupt,
+    style_of,
 };
 use crate::cli::{lookup_files, plan};
+use crate::dependents::checks::Checks;
+use crate::dependents::key_changes::pruned_keys;
 use crate::document::printable;
 use crate::engine::Invocation;
+use crate::model::dependent::{Dependent, Verdict};
 use crate::operations::abandoned::Abandoned;
 use crate::operations::push::{Push, StoredTable};
 use crate::table::store::lookup_rows;
@@ -58,6 +63,7 @@ pub async fn push(
     shipment.push.check(&session.engine, leave_running, show).await?;
     shown?;
     shipment.show_the_plan(&mut session, max_overwrites).await?;
+    shipment.check_dependents(&session).await?;
     if shipment.ask(&session)?.is_some() {
         shipment.store().await?;
     }
@@ -143,6 +149,31 @@ impl<'a> Shipment<'a> {
             say(&printable(&format!("warning: {finding}; {fix}")));
         }
         Ok(())
+    }
+
+    /// Only `push` does this. A rollback must be able to stop a bad table at once.
+    async fn check_dependents(&self, session: &Session) -> Result<(), Failure> {
+        let table = &self.push.table;
+        let checks =
+            Checks::new(table, self.push.stored_table().map(|old| pruned_keys(old, table)).unwrap_or_default());
+        if !checks.concern_access() {
+            return Ok(());
+        }
+        // The table is stored for every account, so --in does not narrow this.
+        let found = match session.engine.covered(Some(table)).await {
+            Ok(covered) => session.find_dependents(&checks, &covered.places).await,
+            Err(error) => vec![Dependent {
+                result: Verdict::NotChecked,
+                key: None,
+                message: format!("the table's accounts could not be listed ({error})"),
+                account_ids: Vec::new(),
+            }],
+        };
+        if !found.is_empty() {
+            let lines = outside::dependents(&found, table.accounts.is_some());
+            preview(self.options, &render::list(outside::DEPENDENTS, &lines))?;
+        }
+        unless_refused(&found, "the table was not stored")
     }
 
     /// Returns two sorts of warning:

@@ -7,7 +7,8 @@ use std::rc::Rc;
 use crate::calls::Deadline;
 use crate::cli::Failure;
 use crate::cli::args::{Applying, Detail};
-use crate::cli::plan::{planned, preview, shown, unless_failed, within_overwrites};
+use crate::cli::dependents::unless_refused;
+use crate::cli::plan::{add_dependents, planned, preview, shown, unless_failed, within_overwrites};
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{confirm, print_json, render, say, show, stop_on_interrupt};
 use crate::engine::{Invocation, Progress, Request, Work};
@@ -42,7 +43,9 @@ pub async fn run(options: &Options, args: &Applying) -> Result<(), Failure> {
     let watch = |progress: Progress| changes.borrow_mut().watch(progress);
     let invocation = Invocation::until(Deadline::distant());
     let mut report = planned(&mut session, targets, Invocation { watch: &watch, ..invocation }).await?;
+    add_dependents(&mut session, targets, &mut report).await?;
     preview(options, &shown(&session, &report, detail))?;
+    unless_refused(&report.dependents, "nothing was changed")?;
     within_overwrites(&report, max_overwrites)?;
     let has_written =
         ask_and_write(options, &mut session, (&mut report, changes.take()), invocation, (detail, yes)).await?;

@@ -50,5 +50,12 @@ fn without(new: &Outcome, old: &Outcome) -> Outcome {
         .notes
         .iter()
         .filter(|note| matches!(note.urgency(), Urgency::Failed | Urgency::Skipped) || !old.notes.contains(note));
-    Outcome::new(&new.place, (new.kind, &new.id), changes.cloned().collect(), notes.cloned().collect())
+    let mut terraform = new.terraform.clone();
+    if let Some((edits, old)) = terraform.as_mut().zip(old.terraform.as_ref()) {
+        edits.changes.retain(|edit| old.changes.iter().all(|other| other.change.lines() != edit.change.lines()));
+    }
+    Outcome {
+        terraform: terraform.filter(|edits| !edits.changes.is_empty()),
+        ..Outcome::new(&new.place, (new.kind, &new.id), changes.cloned().collect(), notes.cloned().collect())
+    }
 }

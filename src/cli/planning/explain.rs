@@ -19,7 +19,7 @@ use crate::table::{KindId, Loaded, Table};
 
 pub async fn run(options: &Options, name: String, is_policy: bool, is_full: bool) -> Result<(), Failure> {
     let mut session = options.session().await?;
-    session.learn_denied_keys().await;
+    session.learn_from_the_stack().await;
     let loaded = session.pin_table().await?;
     let policies = loaded.table.policy_rules();
     let may_be_policy = is_policy || policies.is_some_and(|rules| rules.iter().any(|rule| *rule.name == name));

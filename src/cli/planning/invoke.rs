@@ -61,7 +61,7 @@ pub async fn run(
         };
         checked.map_err(|error| payload.refuse(error))?;
     }
-    session.learn_denied_keys().await;
+    session.learn_from_the_stack().await;
     let is_dry_table = session.engine.table.as_ref().is_some_and(|loaded| loaded.table.terms.dry_run);
     let may_write = !session.engine.settings.dry_run
         && !is_dry_table

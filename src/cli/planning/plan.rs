@@ -8,13 +8,15 @@ use std::rc::Rc;
 use crate::calls::Deadline;
 use crate::cli::Failure;
 use crate::cli::args::{Detail, Planning, Targets};
+use crate::cli::dependents::count_refusals;
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{DIM, counted, markdown, paint, print, print_json, render, say, show};
+use crate::dependents::checks::Checks;
 use crate::document::{Span, quoted};
 use crate::engine::{Invocation, Progress, Request};
 use crate::kinds::policies;
 use crate::model::report::noun;
-use crate::model::{Arn, Note, Outcome, Report, TagCounts, Urgency};
+use crate::model::{Arn, Change, Effect, Note, Outcome, Report, TagCounts, Urgency};
 use crate::operations::undo::target::command_for;
 use crate::table::{KindId, Table, type_names};
 
@@ -95,7 +97,7 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
     if let Some(advice) = table.advice_on_edition().filter(|_| request.sweep) {
         say(&format!("note: {advice}"));
     }
-    session.learn_denied_keys().await;
+    session.learn_from_the_stack().await;
     if request.only.as_ref().is_some_and(|kinds| kinds.iter().all(|kind| table.covering(*kind).is_err())) {
         say("warning: the table manages none of the types that --type selects");
     }
@@ -123,6 +125,20 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
         report.unmatched_rules = unmatched_rules(&table, &in_play.borrow());
     }
     Ok(report)
+}
+
+/// Adds what depends on the tags that the planned table changes to its report.
+pub async fn add_dependents(session: &mut Session, targets: &Targets, report: &mut Report) -> Result<(), Failure> {
+    let table = session.pin_table().await?.table;
+    let is_pruned =
+        |change: &&Change| change.is_of_tag() && change.rule.is_none() && change.effect != Effect::Bookkeeping;
+    let checks = Checks::new(&table, report.changes().filter(is_pruned).map(|change| change.key.clone()).collect());
+    if checks.concern_access() {
+        // If the accounts cannot be listed, the plan has already failed.
+        let places = session.places_asked(&table, &request(targets, session)?).await.unwrap_or_default();
+        report.dependents = session.find_dependents(&checks, &places).await;
+    }
+    Ok(())
 }
 
 /// Returns the names of the rules that matched no resource, in the table's order. The set `in_play` holds the rules
@@ -178,6 +194,7 @@ pub async fn run(options: &Options, args: &Planning) -> Result<(), Failure> {
     }
     let mut session = options.session().await?;
     let mut report = planned(&mut session, targets, Invocation::until(Deadline::distant())).await?;
+    add_dependents(&mut session, targets, &mut report).await?;
     let mut place = session.place_in_words();
     if args.against_stored {
         let request = request(targets, &session)?;
@@ -198,5 +215,5 @@ pub async fn run(options: &Options, args: &Planning) -> Result<(), Failure> {
         return Err(Failure::message(format!("the {} {id} was not found; check its name and the region", noun(kind))));
     }
     let pending = report.resources.iter().any(|outcome| !outcome.changes.is_empty() || outcome.has(Urgency::Held));
-    if check && pending { Err(Failure::Pending) } else { Ok(()) }
+    if check && (pending || count_refusals(&report.dependents) > 0) { Err(Failure::Pending) } else { Ok(()) }
 }

@@ -1,8 +1,9 @@
 //! `survey`: reads every resource's tags, shows how they are spelled, and drafts a rules table. It changes nothing.
 
+mod narrowing;
 mod output;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -10,15 +11,13 @@ use serde_json::{Value, json};
 
 use super::args::Surveying;
 use super::inventory::Inventory;
-use super::places::in_each;
 use super::session::{Options, Session};
 use super::terminal::{Failure, counted, files, print_json, say, show};
 use crate::document::printable;
 use crate::model::{GLOBAL_REGION, Place};
-use crate::survey::Survey;
 use crate::survey::draft::Scope;
 use crate::table::type_names::{self, NEWEST_EDITION};
-use crate::table::{KindId, Loaded, Table};
+use crate::table::{Loaded, Table};
 
 pub async fn run(options: &Options, args: &Surveying) -> Result<(), Failure> {
     if options.flags.rules.is_some() {
@@ -39,7 +38,8 @@ pub async fn run(options: &Options, args: &Surveying) -> Result<(), Failure> {
     let mut inventory = session.inventory(selected.kinds, |_, _| true).await?;
 
     let mut scope = scope_of(&inventory, types, &places, loaded.table.accounts.is_some());
-    let survey = analyse(&mut session, &loaded, &mut inventory, &mut scope.remarks).await;
+    session.learn_from_the_stack().await;
+    let survey = narrowing::survey(&session, &loaded, std::mem::take(&mut inventory.resources), &mut scope).await;
     let effects = survey.effects();
     if options.flags.json {
         print_json(&output::json(&survey, &effects, &inventory))?;
@@ -117,68 +117,6 @@ fn accounts_section(places: &BTreeSet<&Place>) -> Value {
     } else {
         json!({"regions": regions, "match": {"account_id": ids}, "exclude": unsurveyed})
     }
-}
-
-/// Groups the spellings, and narrows the draft so that it breaks nothing that depends on a tag.
-async fn analyse(
-    session: &mut Session,
-    loaded: &Loaded,
-    inventory: &mut Inventory,
-    remarks: &mut Vec<String>,
-) -> Survey {
-    let resources = std::mem::take(&mut inventory.resources);
-    let by_account: BTreeMap<_, _> =
-        resources.iter().map(|each| (&each.place.account_id, each.place.clone())).collect();
-    let read_policy = async |place: &Rc<Place>| session.account_at(place).await?.inspection().tag_policy().await;
-    let mut policies = Vec::new();
-    let mut unread_policies = Vec::new();
-    for (place, read) in in_each(by_account.values(), "Reading tag policies", read_policy).await {
-        match read {
-            Ok(policy) => policies.push(policy),
-            Err(error) => unread_policies.push(format!("account {}: {error}", place.account_id)),
-        }
-    }
-    remarks.extend(not_checked("The tag policy", &unread_policies));
-    let mut survey = Survey::new(resources, &session.engine.settings.owner, &policies);
-
-    session.learn_denied_keys().await;
-    survey.leave_keys(&session.engine.settings.denied_tag_keys, |key| {
-        format!("The stack's DeniedTagKeys lists {key}, so the draft merges nothing.")
-    });
-    protect_backups(session, loaded, &mut survey, remarks).await;
-    survey
-}
-
-async fn protect_backups(session: &Session, loaded: &Loaded, survey: &mut Survey, remarks: &mut Vec<String>) {
-    let mut kinds_by_place = BTreeMap::<Rc<Place>, Vec<KindId>>::new();
-    for (place, kind) in survey.types_with_backups_at_risk() {
-        kinds_by_place.entry(place).or_default().push(kind);
-    }
-    let read = async |place: &Rc<Place>| {
-        let mut all = Vec::new();
-        for (kind, taggable) in kinds_by_place[place].iter().filter_map(|kind| Some((*kind, kind.spec().taggable?))) {
-            all.push((kind, session.engine.backups(loaded, place, &taggable).await));
-        }
-        all
-    };
-    let mut backups = HashMap::new();
-    let mut failures = Vec::new();
-    for (place, all) in in_each(kinds_by_place.keys(), "Reading backups", read).await {
-        for (kind, read) in all {
-            match read {
-                Ok(selections) => drop(backups.insert((place.clone(), kind), selections)),
-                Err(error) => failures.push(format!("{place}: {error}")),
-            }
-        }
-    }
-    remarks.extend(not_checked("Whether backups select by these tags", &failures));
-    survey.protect_backups(&backups);
-}
-
-fn not_checked(what: &str, failures: &[String]) -> Option<String> {
-    let others =
-        if failures.len() > 1 { format!(", and {}", counted(failures.len() - 1, "other")) } else { String::new() };
-    failures.first().map(|first| format!("{what} was not checked ({first}{others})."))
 }
 
 fn write_draft(options: &Options, path: &Path, text: &str) -> Result<(), Failure> {

@@ -143,6 +143,8 @@ pub fn what_was_written(options: &Options, path: &Path, survey: &Survey, effects
         None if options.settings.demo => " --demo".into(),
         None => String::new(),
     };
+    let states = options.flags.terraform_state.iter().map(|state| format!(" --terraform-state {}", state.display()));
+    let account = account + &states.collect::<String>();
     let name = path.display();
     let lines = [format!("Wrote {name}. {effect}"), format!("Next: tagwright plan --rules {name}{account}")];
     format!("\n{}", lines.map(|line| printable(&line)).join("\n"))

@@ -5,6 +5,7 @@ mod entries;
 pub mod files;
 pub mod markdown;
 pub mod output;
+pub mod outside;
 pub mod render;
 mod tallies;
 

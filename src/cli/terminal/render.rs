@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::entries::{Entry, Heading, Item};
-use super::{BOLD, DIM, by_cause, counted, paint, style_of, tallies, thousands};
+use super::{BOLD, DIM, by_cause, counted, outside, paint, style_of, tallies, thousands};
 use crate::cli::args::Detail;
 use crate::document::printable;
 use crate::kinds::resources::Type;
@@ -106,6 +106,10 @@ pub fn summary(report: &Report) -> String {
     if report.undecided() > 0 {
         text += &format!(" A rule is undecided on {}.", counted(report.undecided(), "resource"));
     }
+    let left_to_terraform = report.resources.iter().filter(|outcome| outcome.terraform.is_some()).count();
+    if left_to_terraform > 0 {
+        text += &format!(" Terraform's source needs edits for {}.", counted(left_to_terraform, "resource"));
+    }
     text += &unavailable_types(&report.unavailable);
     let deleting = report.resources.iter().filter(|outcome| outcome.deletes_data()).count();
     if deleting > 0 {
@@ -125,11 +129,13 @@ pub fn terminal(report: &Report, detail: Detail) -> String {
     if is_too_long(&out, detail) {
         out = format!("{totals}\n{}\n{}", paint(DIM, GROUPED), sections_by_cause(report, detail));
     }
-    for (title, lines) in appendices(report, detail) {
-        out += &format!("{}\n", paint(BOLD, title));
-        out.extend(lines.iter().map(|line| format!("  {}\n", printable(line))));
-    }
+    out.extend(appendices(report, detail).iter().map(|(title, lines)| list(title, lines)));
     format!("{out}{totals}\n")
+}
+
+pub fn list(title: &str, lines: &[String]) -> String {
+    let lines: String = lines.iter().map(|line| format!("  {}\n", printable(line))).collect();
+    format!("{}\n{lines}", paint(BOLD, title))
 }
 
 fn is_too_long(text: &str, detail: Detail) -> bool {
@@ -151,6 +157,8 @@ pub fn appendices(report: &Report, detail: Detail) -> Vec<(&'static str, Vec<Str
     if shown > 0 {
         all.push(("Rules that matched nothing", vec![rules[..shown].join(", ") + &more]));
     }
+    all.push((outside::TERRAFORM, outside::source_edits(report, detail)));
+    all.push((outside::DEPENDENTS, outside::dependents(&report.dependents, report.spans_places)));
     all.retain(|(_, lines)| !lines.is_empty());
     all
 }

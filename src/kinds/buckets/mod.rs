@@ -13,6 +13,7 @@ pub mod port;
 mod race;
 pub mod read;
 mod read_lifecycle;
+mod terraform;
 mod undo;
 mod warnings;
 mod wording;

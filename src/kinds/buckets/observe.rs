@@ -17,7 +17,7 @@ use crate::model::TheirWrite;
 use crate::model::{Note, Owner, Place, Tags};
 use crate::reconcile::{Context, Task};
 use crate::rules::{AGE, BACKUPS, Fact, Form, Gap, Getter, Known, Resource, fact};
-use crate::tagged::{Tagged, TaggedResource, facts};
+use crate::tagged::{ABAC, Tagged, TaggedResource, facts};
 
 /// The only region where CreateBucket succeeds even if the account already has the bucket. In this region, a
 /// CreateBucket event does not prove that the bucket is new.
@@ -129,8 +129,10 @@ impl SeenBucket {
             !reversal.lineages(LIFECYCLE_RULE).is_empty() || !reversal.rules_to_disable.is_empty()
         });
         let needs_versioning = rules.tags.facts.contains(VERSIONING);
+        let mut tagged = Tagged::new(context.place, TAGGABLE, name, tags, creation).for_task(task);
+        tagged.has_abac = None;
         Self {
-            tagged: Tagged::new(context.place, TAGGABLE, name, tags, creation).for_task(task),
+            tagged,
             their_write: task.target.their_write.clone(),
             lifecycle: None,
             other_rules: None,
@@ -171,6 +173,9 @@ impl SeenBucket {
         if wanted.contains(&BACKUPS) {
             self.tagged.read_backups(context).await;
         }
+        if wanted.contains(&ABAC) {
+            self.tagged.has_abac = Some(context.deadline.retry(|| port.has_abac(self.bucket())).await);
+        }
         if wanted.contains(&AGE) {
             let listed = self.find_in_account(context, port).await;
             // A bucket that is missing from the list is too new to be listed.
@@ -179,7 +184,7 @@ impl SeenBucket {
         }
         let parts = wanted
             .iter()
-            .filter(|name| ![BACKUPS, AGE].contains(name))
+            .filter(|name| ![BACKUPS, ABAC, AGE].contains(name))
             .map(|name| if *name == CONTENTS { Question::Contents } else { Question::Versioning });
         for (reply, _) in join_all(parts.map(|part| self.ask(context.deadline, port, part))).await {
             self.keep(&context.terms.owner, reply);

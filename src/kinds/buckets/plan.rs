@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use super::edits::{Edit, Edits};
 use super::holds::{Expiries, Permission, permission};
-use super::race;
 use super::read_lifecycle::Lifecycle;
 use super::{BucketRules, CONTENTS, Configuration, Given, LifecycleRule, MAX_RULES, SeenBucket, VERSIONING, warnings};
+use super::{race, terraform};
 use crate::model::Obstacle;
-use crate::model::{Hold, Note};
+use crate::model::{Hold, Note, Tags};
 use crate::reconcile::{Plan, Repeat, Stage, Step};
 use crate::rules::{Evaluation, Standing, TagWrite, Terms};
 use crate::tagged::{self, PlannedTags};
@@ -56,6 +56,8 @@ pub struct Planner<'a> {
     pub ours: BTreeMap<&'a str, &'a LifecycleRule>,
     pub plan: Plan<BucketWrite>,
     tags_can_be_written: bool,
+    /// The tags that the bucket will really have, if some tag changes are left to Terraform's source.
+    tags_until_edited: Option<Tags>,
 }
 
 impl<'a> Planner<'a> {
@@ -67,7 +69,9 @@ impl<'a> Planner<'a> {
     ) -> Self {
         let existing = seen.lifecycle.iter().flat_map(|configuration| &configuration.rules);
         let ours = existing.filter(|rule| terms.owner.table_id(rule.id()).is_some()).map(|rule| (rule.id(), rule));
-        Self { terms, rules, seen, ours: ours.collect(), plan: tags.plan, tags_can_be_written: tags.can_be_written }
+        let tags_until_edited = tags.plan.source_edits.is_some().then(|| tags.tags_after(&seen.tagged.tags));
+        let tags_can_be_written = tags.can_be_written;
+        Self { terms, rules, seen, ours: ours.collect(), plan: tags.plan, tags_can_be_written, tags_until_edited }
     }
 
     /// Disables each of tagwright's lifecycle rules that deletes objects. This is for a bucket with the
@@ -110,7 +114,10 @@ impl<'a> Planner<'a> {
 
     fn lifecycle(&mut self, evaluation: &Evaluation, existing: &Rc<Configuration>) -> Edits {
         let given = self.rules.given(evaluation);
-        let wanted = Edits::new(existing, self.wanted(&given));
+        let terraforms_lifecycle = self.terms.other_tools.terraform.lifecycle();
+        let mut wanted = self.wanted(&given);
+        wanted.retain(|edit| terraforms_lifecycle.is_none() || !terraform::is_in_the_source(edit, existing));
+        let wanted = Edits::new(existing, wanted.into_iter().map(|edit| self.unless_it_needs_source_edits(edit)));
         let wanted_rules = wanted.rules();
         let expiries = Expiries::of(&self.terms.owner, &wanted_rules);
         self.report_dry_rules(evaluation, &expiries);
@@ -122,9 +129,26 @@ impl<'a> Planner<'a> {
                 None => edit,
             });
         let edits = Edits::new(existing, permitted);
-        let edits = self.within_the_limit(edits);
+        let edits = match terraforms_lifecycle {
+            Some(record) => terraform::leave_to_source(&edits, record, &mut self.plan.source_edits),
+            None => self.within_the_limit(edits),
+        };
         self.plan.notes.extend(warnings::undercuts(&Expiries::of(&self.terms.owner, &edits.rules())));
         edits
+    }
+
+    /// The edits in Terraform's source may never be made, so a deletion must not rely on them.
+    fn unless_it_needs_source_edits(&mut self, edit: Edit) -> Edit {
+        match &self.tags_until_edited {
+            Some(tags)
+                if edit.starts_deleting() && !terraform::is_wanted_as_it_is(&edit, self.rules, self.seen, tags) =>
+            {
+                let text = format!("the lifecycle rule {} waits until the tags are edited in Terraform", edit.id);
+                self.plan.notes.push(Note::Info(text));
+                edit.held_back()
+            }
+            _ => edit,
+        }
     }
 
     pub fn within_the_limit(&mut self, edits: Edits) -> Edits {

@@ -56,6 +56,8 @@ pub trait Reads {
     async fn bucket_tags(&self, bucket: Bucket<'_>) -> CallResult<Tags>;
     async fn lifecycle(&self, bucket: Bucket<'_>) -> CallResult<Configuration>;
     async fn versioning(&self, bucket: Bucket<'_>) -> CallResult<Versioning>;
+    /// Whether the bucket's tags decide who has access.
+    async fn has_abac(&self, bucket: Bucket<'_>) -> CallResult<bool>;
     async fn contents(&self, bucket: Bucket<'_>) -> CallResult<Contents>;
 }
 

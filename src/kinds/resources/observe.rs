@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use chrono::TimeDelta;
+use futures_util::future::try_join_all;
 use tokio::time::Instant;
 
 use super::family::Family;
@@ -15,9 +16,9 @@ use super::{Description, Reads, Type, Unmanageable, plan};
 use crate::calls::{CallError, CallResult, Fault, Pace, Page};
 use crate::model::Absence;
 use crate::model::Skip;
-use crate::model::{Creation, GLOBAL_REGION, Group, Note, Place, Target};
-use crate::reconcile::{Context, Stage, Task};
-use crate::rules::{CREATED, CREATOR, Gap};
+use crate::model::{Change, Creation, GLOBAL_REGION, Group, Note, Place, Target};
+use crate::reconcile::{Context, Stage, Task, other_tools};
+use crate::rules::{CREATED, CREATOR, Gap, Terms};
 
 /// A description from a listing is reused for this long. After that, the resource is described again.
 const LISTING_MAX_AGE: Duration = Duration::from_secs(10);
@@ -233,28 +234,40 @@ impl<'a> Observer<'a> {
         });
         let mut all: Vec<_> = seen.collect();
         self.find_parents(all.iter_mut().collect()).await;
+        let planned = try_join_all(all.into_iter().map(|seen| self.plan_parent(seen))).await?;
+        Ok(planned.into_iter().flatten().map(|parent| (parent.id.clone(), Rc::new(parent))).collect())
+    }
+
+    async fn plan_parent(&self, mut seen: SeenResource) -> CallResult<Option<Parent>> {
         let terms = self.context.terms;
         let rules = &self.family.rules;
-        let mut parents = HashMap::new();
-        for mut seen in all {
-            if let Some(reversal) = self.context.reversal(self.kind.taggable.name, &seen.tagged.id)
-                && !plan::apply_planned_undo(terms, rules, &mut seen, reversal)
-            {
-                self.read_backups_of_parent(&mut seen).await?;
-                plan::apply_planned_undo(terms, rules, &mut seen, reversal);
-            }
-            let mut parent = plan::as_parent(terms, rules, &seen);
-            if parent.is_none() {
-                // The backup guard may hold a change to the parent's tags. Read the backup settings that it needs, and
-                // plan again.
-                self.read_backups_of_parent(&mut seen).await?;
-                parent = plan::as_parent(terms, rules, &seen);
-            }
-            if let Some(parent) = parent {
-                parents.insert(seen.tagged.id, Rc::new(parent));
-            }
+        let word = self.kind.taggable.name;
+        if let Some(reversal) = self.context.reversal(word, &seen.tagged.id)
+            && !plan::apply_planned_undo(terms, rules, &mut seen, reversal)
+        {
+            self.read_backups_of_parent(&mut seen).await?;
+            plan::apply_planned_undo(terms, rules, &mut seen, reversal);
         }
-        Ok(parents)
+        let Some((parent, changes)) = self.as_parent(terms, &mut seen).await? else { return Ok(None) };
+        if changes.is_empty() {
+            return Ok(Some(parent));
+        }
+        // A child must not inherit a change that is left to another tool.
+        let subject = (word, seen.tagged.id.as_str());
+        let other_tools = other_tools::read(self.context, subject, &seen.tagged.arn, &Vec::from_iter(&changes)).await?;
+        if other_tools.is_empty() {
+            return Ok(Some(parent));
+        }
+        Ok(self.as_parent(&Terms { other_tools, ..terms.clone() }, &mut seen).await?.map(|(parent, _)| parent))
+    }
+
+    async fn as_parent(&self, terms: &Terms, seen: &mut SeenResource) -> CallResult<Option<(Parent, Vec<Change>)>> {
+        if let Some(planned) = plan::as_parent(terms, &self.family.rules, seen) {
+            return Ok(Some(planned));
+        }
+        // The backup guard may hold a change to the parent's tags. Read the backup settings that it needs, and plan again.
+        self.read_backups_of_parent(seen).await?;
+        Ok(plan::as_parent(terms, &self.family.rules, seen))
     }
 
     async fn read_backups_of_parent(&self, parent: &mut SeenResource) -> CallResult<()> {

@@ -57,9 +57,10 @@ fn breaks_repeated_create(seen: &SeenResource, plan: &Plan<TagWrite>) -> Option<
     })
 }
 
-/// Returns the resource as a `Parent`, with the tags that it will have after its own plan is applied. Returns `None` if
-/// the backup guard needs data that has not been read yet. The caller must then call `read_backups` and try again.
-pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option<Parent> {
+/// Returns the resource as a `Parent`, with the tags that it will have after its own plan is applied, and that plan's
+/// changes. Returns `None` if the backup guard needs data that has not been read yet. The caller must then call
+/// `read_backups` and try again.
+pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option<(Parent, Vec<Change>)> {
     let own = &seen.tagged;
     let mut parent = Parent {
         id: own.id.clone(),
@@ -74,7 +75,7 @@ pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option
         || names(&terms.ignored, &own.id, &own.arn)
         || terms.exemption(&own.tags).is_some();
     if is_left_alone {
-        return Some(parent);
+        return Some((parent, Vec::new()));
     }
     let (planned, evaluation) = tagged::plan(terms, rules, seen, |write| write);
     if !planned.plan.wants.is_empty() {
@@ -84,7 +85,7 @@ pub fn as_parent(terms: &Terms, rules: &TagRules, seen: &SeenResource) -> Option
     parent.undecided = undecided.map(|(key, _)| key.into()).collect();
     parent.tags = planned.tags_after(&own.tags);
     parent.held = planned.held;
-    Some(parent)
+    Some((parent, planned.plan.changes().cloned().collect()))
 }
 
 /// Sets the tags in `seen` to those that the resource will have after the undo. Returns false, and changes nothing, if

@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 from .backups import Backups
+from .dependents import Dependents
 from .dlm import Dlm
 from .organization import Organization
 from .s3 import S3, Bucket
@@ -22,7 +23,7 @@ from .wire import ACCOUNT, REGION, AwsError, Request, iso, to_xml
 __all__ = ["ACCOUNT", "REGION", "AwsError", "Bucket", "FakeAws", "QuietServer", "iso"]
 
 
-class FakeAws(S3, Ssm, Dlm, Sqs, Organization, Backups):
+class FakeAws(S3, Ssm, Dlm, Sqs, Organization, Backups, Dependents):
     def __init__(self, tls=None):
         self.buckets, self.nodes, self.activations, self.parameters, self.policies = {}, {}, {}, {}, {}
         self.queue, self.calls, self.latency, self.demand_owner = [], [], 0.0, True
@@ -31,6 +32,7 @@ class FakeAws(S3, Ssm, Dlm, Sqs, Organization, Backups):
         self.members, self.assumed, self.session_seconds = {}, [], 3600
         self.selections, self.recycle_bin_rules = [], []
         self.tag_policy = None  # the effective tag policy, as AWS's JSON
+        self.iam_policies, self.cost_tags = {}, []
         self.stack_parameters = None  # the deployed stack's parameters, or None if there is no stack
         self._meddlers = {}
         self._faults, self._seen_messages, self._serial, self._lock = {}, set(), 0, threading.RLock()
@@ -102,7 +104,7 @@ class FakeAws(S3, Ssm, Dlm, Sqs, Organization, Backups):
             part = next(
                 (
                     p.capitalize()
-                    for p in ("tagging", "lifecycle", "location", "versioning", "versions")
+                    for p in ("tagging", "lifecycle", "location", "versioning", "versions", "abac")
                     if p in r.query
                 ),
                 "",
@@ -110,7 +112,7 @@ class FakeAws(S3, Ssm, Dlm, Sqs, Organization, Backups):
             if part == "Versions":
                 return "s3:ListObjectVersions"
             return "s3:ListBuckets" if r.path == "/" else f"s3:{verb}Bucket{part}"
-        if r.service in ("sts", "cloudformation"):
+        if r.service in ("sts", "cloudformation", "iam"):
             return r.service + ":" + parse_qs(r.body.decode())["Action"][0]
         if r.service in ("backup", "rbin"):
             return r.service + ":Read"

@@ -120,6 +120,9 @@ class S3:
         del self.buckets[r.path.strip("/")]
         return 204, {}, ""
 
+    def s3_GetBucketAbac(self, r):
+        return 200, {}, to_xml("AbacStatus", {"Status": "Enabled" if self._bucket(r).abac else "Disabled"})
+
     def s3_GetBucketVersioning(self, r):
         status = self._bucket(r).versioning
         return 200, {}, to_xml("VersioningConfiguration", {"Status": status} if status else {})

@@ -51,7 +51,7 @@ pub fn parts(spend: &Spend) -> Markup {
                     th scope="row" { span { (swatch(part.class)) (part.label) } }
                     td.number { (spend.money(part.amount)) }
                     td.number { (spend.percent(part.amount)) "%" }
-                    td.quiet.optional { (printable(&part.remark)) }
+                    td.quiet.optional { @if part.class != "compliant" { (printable(&part.remark)) } }
                 }
             }
         }
@@ -61,7 +61,7 @@ pub fn parts(spend: &Spend) -> Markup {
 pub fn spend_by_key(spend: &Spend) -> Markup {
     html! {
         h3 { "Share of the usage that has each tag" }
-        p.legend { span { (swatch("compliant")) "now" } span { (swatch("coming")) "once tagwright applies its rules" } }
+        p.legend { span { (swatch("compliant")) "now" } span { (swatch("coming")) "after the automatic fixes" } }
         table.bars {
             @for (key, cost) in &spend.by_key {
                 tr {
@@ -73,7 +73,7 @@ pub fn spend_by_key(spend: &Spend) -> Markup {
                         }
                     }
                     td.percent { (spend.percent(cost.now)) "%" }
-                    td.quiet { (spend.money(cost.now)) ", then " (spend.percent(cost.after_apply)) "%" }
+                    td.quiet { (spend.money(cost.now)) @if cost.after_apply > cost.now { small { (spend.percent(cost.after_apply)) "% after the fixes" } } }
                 }
             }
         }

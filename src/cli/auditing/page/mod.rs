@@ -42,7 +42,9 @@ pub fn html(audit: &Audit, comparison: Option<&Comparison>, place: &str) -> Resu
                 @if let Some(spend) = spend { (money(spend)) (to_fix_first(audit, spend)) }
                 @if let Some(comparison) = comparison { (progress(audit, comparison)) }
                 h2 { "Resources" }
-                @if spend.is_none() {
+                @if spend.is_some() {
+                    p.quiet { "These percentages count resources, not money." }
+                } @else {
                     p.quiet { "Every resource counts the same here. " code { "--costs" } " weighs them by the bill." }
                 }
                 (headlines(audit))
@@ -60,18 +62,18 @@ pub fn html(audit: &Audit, comparison: Option<&Comparison>, place: &str) -> Resu
 }
 
 fn money(spend: &Spend) -> Markup {
-    let figure = |amount: f64, meaning: &str| html! { p { b { (spend.percent(amount)) "%" } (spend.money(amount)) " " (meaning) } };
+    let figure = |amount: f64, meaning: &str| html! { p { b { (spend.percent(amount)) "%" } (meaning) " (" (spend.money(amount)) ")" } };
     html! {
         section #spend {
             h2 { "Spend in " (spend.month_in_words()) }
             div.figures {
                 p { b { (spend.money(spend.total)) } "of usage, amortized" }
-                (figure(spend.compliant, "is on resources that meet the standard"))
-                (figure(spend.compliant_after_apply, "will be, once tagwright applies its rules"))
+                (figure(spend.compliant, "meets the standard now"))
+                (figure(spend.compliant_after_apply, "will meet it after the automatic fixes"))
             }
             (charts::parts(spend))
             p.quiet {
-                "The costs are from the bill, and the tags are as they are now."
+                "The costs are from the bill, and the tags are as they are now. Percentages are rounded down."
                 @if spend.other != 0.0 {
                     " Tax, credits, fees and unused commitments come to " (spend.money(spend.other)) " more."
                 }
@@ -134,9 +136,9 @@ fn headlines(audit: &Audit) -> Markup {
             } @else {
                 p { b { (total.percent()) "%" } (thousands(total.compliant)) " of " (thousands(total.resources)) " resources are compliant" }
             }
-            p { b { (thousands(audit.findings.len())) } "findings, of which apply fixes " (thousands(audit.fixed_by_apply())) }
+            p { b { (thousands(audit.findings.len())) } "findings, " (thousands(audit.fixed_by_apply())) " with an automatic fix" }
             @if backups.resources > 0 {
-                p { b { (thousands(backups.breaking())) } "of " (thousands(backups.resources)) " resources have no backup" }
+                p { b { (thousands(backups.breaking())) } "without a backup, of " (thousands(backups.resources)) " checked" }
             }
             @if total.unknown > 0 { p { b { (total.unknown) } "could not be judged" } }
             @for (reason, resources) in &audit.left_out {

@@ -86,7 +86,8 @@ pub fn findings(audit: &Audit, has_baseline: bool) -> Result<Markup, Failure> {
         Column::new("Detail", rows, |row| row.breach.detail.clone()),
         Column::new("Rule", rows, |row| row.rule.as_ref().map(|rule| format!("rule {rule}")).unwrap_or_default())
             .as_a_footnote(),
-        Column::new("Apply fixes", rows, |row| yes_or_no(row.breach.apply_mends)).with_a_filter(),
+        Column::new("Terraform", rows, |row| row.terraform_address().unwrap_or_default().into()).as_a_footnote(),
+        Column::new("Automatic fix", rows, |row| yes_or_no(row.breach.apply_mends)).with_a_filter(),
     ]);
     if has_baseline {
         columns.push(Column::new("New", rows, |row| yes_or_no(row.is_new == Some(true))).with_a_filter());
@@ -99,7 +100,7 @@ pub fn evidence(audit: &Audit) -> Result<Markup, Failure> {
     let mut columns = resource_columns(rows, |row| &row.resource);
     columns.extend([
         Column::new("Passes", rows, |row| yes_or_no(row.ok)).with_a_filter(),
-        Column::new("Source", rows, |row| row.source.map_or("", |source| source.in_words()).into()).with_a_filter(),
+        Column::new("Source", rows, |row| row.source.map_or("none", |source| source.in_words()).into()).with_a_filter(),
         Column::new("Time", rows, |row| row.time.map(|time| time.format("%FT%TZ").to_string()).unwrap_or_default()),
     ]);
     table("evidence", "Evidence of backups", &columns)

@@ -12,6 +12,7 @@ use crate::calls::{CallResult, Deadline, Fault};
 use crate::cli::session::OpenJournal;
 use crate::cli::session::{Options, Session};
 use crate::cli::terminal::{Failure, GREEN, RED, YELLOW, counted, paint, print_json, show};
+use crate::dependents::recording::Recording;
 use crate::document::printable;
 use crate::kinds::policies::State;
 use crate::operations::idle_patterns::idle_patterns;
@@ -86,6 +87,7 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
     }
     if session.aws.is_some() {
         findings.extend(checked("the journal", journal(&mut session).await));
+        findings.extend(checked("Terraform's records", records(&session, table.as_deref()).await));
     }
     findings.extend(checked("the snapshot policies", policies(&session, &*session.engine.account).await));
     if let Some(table) = table.as_deref().filter(|table| table.accounts.is_some() || !session.within.is_empty()) {
@@ -105,7 +107,10 @@ pub async fn run(options: &Options) -> Result<(), Failure> {
     } else {
         show(
             &(findings.iter().map(line).collect::<String>()
-                + &ignore_tags.map(|block| format!("\n{}\n\n{block}", terraform::ADVICE)).unwrap_or_default()),
+                + &table
+                    .zip(ignore_tags)
+                    .map(|(table, block)| format!("\n{}\n\n{block}", terraform::advice(&table)))
+                    .unwrap_or_default()),
         )?;
     }
     match findings.iter().filter(|finding| finding.health == Health::Failed).count() {
@@ -189,6 +194,22 @@ async fn journal(session: &mut Session) -> CallResult<Vec<Diagnosis>> {
         }
     }
     Ok(vec![Diagnosis::ok(format!("the journal can be read, and keeps entries for {} days", journal.days))])
+}
+
+async fn records(session: &Session, table: Option<&Table>) -> CallResult<Vec<Diagnosis>> {
+    let Some(journal) = &session.engine.journal else { return Ok(Vec::new()) };
+    let states = Recording::recorded_states(&*journal.store).await?;
+    let names = Vec::from_iter(states.iter().map(|state| &*state.name));
+    Ok(if !names.is_empty() {
+        vec![Diagnosis::ok(format!("these Terraform states are recorded: {}", names.join(", ")))]
+    } else if table.is_some_and(|table| table.terms.ignored_by_terraform.is_some()) {
+        vec![Diagnosis::warning(
+            "the table has a `terraform` section, but no state is recorded, so tagwright changes Terraform's resources",
+            "run `terraform state pull | tagwright terraform record -`",
+        )]
+    } else {
+        Vec::new()
+    })
 }
 
 async fn policies(session: &Session, account: &dyn Account) -> CallResult<Vec<Diagnosis>> {
