@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support.programs import NOWHERE, ROOT, cli
 
-from . import pages
+from . import pages, reference
 
 
 def with_section(text: str, name: str, body: str) -> str:
@@ -40,10 +40,12 @@ def main() -> int:
     member_template = (arguments.root / "organization/member.yaml").read_text(encoding="utf-8")
     files = json.loads(cli("stack-needs", env=NOWHERE).stdout)["sections"] | {
         "organization/stackset.yaml": stack_set(member_template),
-        "README.md": {"counts": pages.counts(types)},
-        "docs/types.md": {"custodian": pages.missing_from_custodian()},
-        "docs/type-list.md": {"types": pages.type_list(types)},
-        "docs/pull-requests.md": {"reads": pages.plan_rights(types)},
+        "docs/reference/types.md": {"counts": pages.counts(types), "custodian": pages.missing_from_custodian()},
+        "docs/reference/type-list.md": {"types": pages.type_list(types)},
+        "docs/reference/rights.md": {"reads": pages.plan_rights(types)},
+        "docs/reference/commands.md": {"commands": reference.commands()},
+        "docs/reference/fields.md": {"fields": reference.fields()},
+        "docs/reference/parameters.md": {"parameters": reference.parameters(arguments.root)},
     }
     differs = False
     for name, sections in files.items():
