@@ -51,9 +51,8 @@ pub fn read(input: impl Read, month: &mut MonthReader<impl Sink>) -> Result<(), 
         let at_line = |why| format!("line {}: {why}", record.position().map_or(0, csv::Position::line));
         month.add(&layout, &Line { layout: &layout, record: &record }).map_err(at_line)?;
     }
-    // A line that is cut short normally has too few cells. But a cut in the last cell leaves a smaller number.
-    let ends_with_a_cost = layout.positions[Column::Cost as usize] == Some(header.len() - 1);
-    if ends_with_a_cost && !matches!(reader.get_ref().last, b'\n' | b'\r' | b'"') {
+    // If a file is cut in a line's last cell, that line has all its cells. Only the missing line break shows the cut.
+    if !matches!(reader.get_ref().last, b'\n' | b'\r') {
         return Err(format!("its last line may be cut short; {DOWNLOAD_AGAIN}, or end it with a line break"));
     }
     Ok(())
