@@ -21,6 +21,8 @@ from rivals import Rival, compare
 from support.ministack import TOOLS
 from support.programs import CLI, NOWHERE, ROOT, TARGET
 
+import bills
+
 BUILT = TARGET / "lambda"
 FUNCTION = BUILT / "tagwright-lambda" / "bootstrap"
 RELEASED_CLI = TARGET / "release" / "tagwright"
@@ -101,6 +103,10 @@ def audit(folder: Path) -> None:
     print_table(["Findings", "CPU", "Peak memory"], audits.offline(RELEASED_CLI, folder))
 
 
+def costs(folder: Path) -> None:
+    print_table(["tagwright", "DuckDB", "tagwright ÷ DuckDB"], bills.compare(RELEASED_CLI, folder))
+
+
 def survey(folder: Path) -> None:
     print_table(["CPU", "Peak memory"], audits.surveys(RELEASED_CLI, folder))
 
@@ -119,6 +125,7 @@ if __name__ == "__main__":
             "types": types,
             "alone": alone,
             "audit": audit,
+            "bills": costs,
             "survey": survey,
             "journal": journalling,
         }
