@@ -1,4 +1,4 @@
-# The 305 resources that Cloud Custodian can tag, by Custodian's own names. docs/types.md is generated from this file.
+# The 305 resources that Cloud Custodian can tag, by Custodian's own names. docs/reference/types.md is generated from this file.
 
 covered: # with the tagwright type that covers each
   acm-certificate: acm:certificate

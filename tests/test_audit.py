@@ -173,7 +173,8 @@ def test_it_makes_no_call_that_a_plan_does_not(fake, aws):
         aws.calls.clear()
         cli(command, env=fake.env)
         calls[command] = sorted(aws.calls)
-    assert [call for call in calls["plan"] if call != "cloudformation:DescribeStacks"] == calls["audit"]
+    checks = ("iam:GetAccountAuthorizationDetails", "organizations:DescribeEffectivePolicy")
+    assert [call for call in calls["plan"] if call not in checks] == calls["audit"]
     assert aws.writes() == []
 
 

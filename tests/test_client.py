@@ -221,7 +221,8 @@ def test_route_53_is_given_ten_tags_at_a_time(serving):
 def test_a_service_can_have_an_endpoint_of_its_own(serving, aws):
     logs = serving("logs:log-group", 1)
     apply(sealed(aws.url) | {"AWS_ENDPOINT_URL_CLOUDWATCH_LOGS": logs.url}, "logs:log-group", tags=ENV)
-    assert (tags_of(logs), aws.calls) == ([ENV], ["sts:GetCallerIdentity", "cloudformation:DescribeStacks"])
+    assert tags_of(logs) == [ENV]
+    assert {call.split(":")[0] for call in aws.calls} == {"sts", "cloudformation", "iam", "organizations"}
 
 
 def test_one_set_of_credentials_serves_every_client(serving, tmp_path):

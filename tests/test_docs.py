@@ -9,9 +9,11 @@ import jsonschema
 import pytest
 import yaml
 from support.programs import CLI, NOWHERE, ROLE, ROOT, cli
+from support.states import bucket, state_text
 from support.terminal import on_terminal
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+TEACHING = [ROOT / "README.md", ROOT / "docs" / "tutorial.md", *sorted((ROOT / "docs" / "guides").glob("*.md"))]
 
 
 def blocks(language, pages=PAGES):
@@ -58,48 +60,76 @@ def test_the_schema_refuses_mistakes(schema, rule):
 
 
 @pytest.mark.parametrize("block", blocks("console"), ids=lambda block: block.splitlines()[0])
-def test_each_transcript_is_what_the_command_prints(block):
+def test_each_transcript_is_what_the_command_prints(block, tmp_path):
+    """A line with only `…` stands for any lines."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    if "--rules draft.yaml" in block:
+        cli("survey", "--demo", "--write", tmp_path / "draft.yaml", env=NOWHERE)
     command, _, shown = block.removeprefix("$ ").partition("\n")
     env = NOWHERE | {"PATH": f"{CLI.parent}:{NOWHERE['PATH']}"}
     done = subprocess.run(
         ["bash", "-c", command],
         env=env,
-        cwd=ROOT,
+        cwd=tmp_path,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
         check=False,
     )
-    assert done.stdout == shown
+    assert re.fullmatch(re.escape(shown).replace("…\\\n", "(?:.*\n)*"), done.stdout), done.stdout
 
 
 def commands(page):
-    lines = [line.strip() for block in blocks("sh", [page]) for line in block.splitlines()]
-    lines += [line for block in blocks("yaml", [page]) for line in re.findall(r"run: (.*)", block)]
-    return [
-        line for line in (line.replace("cargo run --", "tagwright") for line in lines) if line.startswith("tagwright ")
-    ]
+    """The page's tagwright commands in order, from its shell blocks, transcripts and workflow."""
+    found = re.findall(r"^```(sh|console|yaml)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    leads = {"sh": "^", "console": r"^\$ ", "yaml": "run: "}
+    pattern = r"((?:tagwright|cargo run --|terraform state pull \|) .*)"
+    lines = [line for kind, block in found for line in re.findall(leads[kind] + pattern, block, re.MULTILINE)]
+    lines = [line.replace("cargo run --", "tagwright") for line in lines if "mistakes.yaml" not in line]
+    return [line.replace("terraform state pull", "cat terraform.tfstate") for line in lines]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page)], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_the_commands_of_each_page_work_in_order(page, fake, stack, tmp_path):
-    """Commands for `sam`, `tofu` and `doctor` are tested elsewhere, because they need a deployment or a provider."""
+    """Commands for `sam` and `terraform` are tested elsewhere, because they need a deployment or a provider."""
     for folder in ("events", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    fake.add_bucket("web-logs-prod")
-    fake.table("buckets: []"), fake.table("")
-    if not any("init" in command or "> rules.yaml" in command for command in commands(page)):
+    if not any(re.search("(init|--write|>) rules.yaml", command) for command in commands(page)):
         shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
-        (tmp_path / "rules.test.yaml").write_text(
-            (ROOT / "examples" / "rules.test.yaml").read_text().replace("../", "")
-        )
-    (tmp_path / "config").write_text("[profile staging]\naws_access_key_id = test\naws_secret_access_key = test\n")
-    env = fake.env | {"PATH": f"{CLI.parent}:{fake.env['PATH']}", "AWS_CONFIG_FILE": str(tmp_path / "config")}
-    env |= {"TAGWRIGHT_DLM_ROLE_ARN": ROLE, "profile": "staging", "region": "eu-west-1"}
+        (tmp_path / "rules.test.yaml").write_text((ROOT / "examples/rules.test.yaml").read_text().replace("../", ""))
+        own_tables = [block for block in blocks("yaml", [page]) if block.startswith("version:")]
+        if page in TEACHING and own_tables:
+            (tmp_path / "rules.yaml").write_text(own_tables[0])
+    (tmp_path / "terraform.tfstate").write_text(state_text(bucket()))
+    env = fake.env | {"PATH": f"{CLI.parent}:{fake.env['PATH']}", "TAGWRIGHT_DLM_ROLE_ARN": ROLE}
     env |= {"AWS_ENDPOINT_URL_EC2": stack.env["AWS_ENDPOINT_URL"]}
+    fake.add_bucket("web-logs-prod", {"Owner": "web", "Team": "web"})
+    for owner in ("web", "platfrom"):
+        fake.table(f"buckets: [{{name: a, tags: {{Owner: {owner}}}}}]")
+        cli("apply", "--yes", env=env)
     for command in commands(page):
-        code, screen = on_terminal(["bash", "-c", command], env, cwd=tmp_path)
-        assert code == 0 or "doctor" in command and "is valid" in screen, f"{command}\n{screen}"
+        # The fake server has only a few of the services that a whole survey reads.
+        narrowed = command.replace("survey --write", "survey --type s3:bucket --type ec2:volume --write")
+        narrowed = narrowed.replace("s3://billing/exports/cur2", "examples/bill.csv")
+        code, screen = on_terminal(["bash", "-c", narrowed], env, cwd=tmp_path)
+        is_expected = "doctor" in command and "is valid" in screen or "you need no other stack" in screen
+        assert code == 0 or is_expected, f"{command}\n{screen}"
+
+
+def test_each_command_in_the_running_text_has_real_flags():
+    for page in PAGES:
+        prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+        for command, rest in set(re.findall(r"`tagwright\s+(?!help)(terraform record|[a-z]+)([^`]*)`", prose)):
+            known = cli(*command.split(), "--help", env=NOWHERE).stdout
+            assert [flag for flag in re.findall(r"--[a-z-]+", rest) if flag not in known] == [], (
+                f"{page.name}: {command}"
+            )
+
+
+def test_the_readme_tutorial_and_guides_stay_short():
+    assert sum(len(page.read_text().split()) for page in TEACHING) < 7000
 
 
 def test_each_link_leads_somewhere():

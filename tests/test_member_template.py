@@ -186,4 +186,4 @@ def test_the_stack_set_passes_on_every_parameter_and_the_docs_name_each():
     given = {each["ParameterKey"]: each["ParameterValue"] for each in properties["Parameters"]}
     assert given == {name: member().values[name] for name in member().template["Parameters"]}
     assert properties["AutoDeployment"]["Enabled"] and STACK_SET.parent / properties["TemplateURL"] == MEMBER
-    assert [name for name in given if f"`{name}`" not in (ROOT / "docs" / "organization.md").read_text()] == []
+    assert [name for name in given if f"`{name}`" not in (ROOT / "docs/reference/parameters.md").read_text()] == []

@@ -1,4 +1,4 @@
-"""Tests that each recipe in the README does what its heading says, on the demo account."""
+"""Tests that each recipe in the README and the guides does what its text says, on the demo account."""
 
 import json
 import re
@@ -12,13 +12,14 @@ VOLUME = "vol-0a1b2c3d4e5f60718"
 
 @pytest.fixture
 def follow(tmp_path):
-    """Returns a function that invokes a payload with the table from one README recipe.
+    """Returns a function that invokes a payload with the table below one heading.
 
     That function returns the resulting account, and the CLI flags that select the account and the table.
     """
 
     def serve(heading, payload='{"sweep": true}'):
-        section = (ROOT / "README.md").read_text().split(f"### {heading}\n")[1].split("\n#")[0]
+        pages = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/guides/*.md")])
+        section = pages.split(f"# {heading}\n")[1].split("\n#")[0]
         rules, account = tmp_path / "rules.yaml", tmp_path / "account.yaml"
         rules.write_text(re.search(r"```yaml\n(.*?)```", section, re.DOTALL)[1])
         cli("invoke", payload, "--offline", "examples/account.yaml", "--rules", rules, "--save", account, env=NOWHERE)
@@ -45,16 +46,16 @@ def test_an_activations_nodes_are_retagged(follow):
 
 
 def test_a_launchs_volume_gets_its_target_tag(follow):
-    account, _ = follow("Back up a launch's volume", "events/instance-launched.json")
+    account, _ = follow("Back up volumes from launch", "events/instance-launched.json")
     tags = account["resources"]["ec2:volume"][VOLUME]["tags"]
-    assert (tags["Team"], tags["Backup"]) == ("maps", "true")
+    assert tags["Backup"] == "true"
 
 
-def test_the_standard_renames_and_the_audit_finds_the_rest(follow):
-    account, flags = follow("Keep a tag standard")
-    assert account["buckets"]["terraform-state"]["tags"]["Team"] == "platform"
+def test_placeholders_are_filled_and_the_audit_finds_the_rest(follow):
+    account, flags = follow("Fill in missing values")
+    assert account["resources"]["ec2:instance"]["i-0a1b2c3d4e5f60718"]["tags"]["Owner"] == "robin"
     findings = json.loads(cli("audit", "--json", *flags, env=NOWHERE).stdout)["findings"]
-    assert ("web-logs-prod", "Team", "missing") in [(each["id"], each["key"], each["problem"]) for each in findings]
+    assert ("import-test", "Owner", "missing") in [(each["id"], each["key"], each["problem"]) for each in findings]
 
 
 def test_the_bad_push_is_undone(tmp_path):
@@ -64,6 +65,6 @@ def test_the_bad_push_is_undone(tmp_path):
 
 
 def test_a_members_bucket_gets_its_accounts_cost_centre(follow):
-    account, _ = follow("Cover an organization")
+    account, _ = follow("1. Choose the accounts")
     assert account["places"]["444455556666/eu-north-1"]["buckets"]["shop-orders"]["tags"]["CostCentre"] == "1060"
     assert "CostCentre" not in account["buckets"]["web-logs-prod"]["tags"]

@@ -74,8 +74,8 @@ def test_the_generator_finds_and_reverts_a_manual_edit(tmp_path):
     shutil.copy(ROOT / "README.md", tmp_path)
     edits = {
         "template.yaml": "RunInstances",
-        "docs/type-list.md": "CreateVolume",
-        "docs/pull-requests.md": "ListQueueTags",
+        "docs/reference/type-list.md": "CreateVolume",
+        "docs/reference/rights.md": "ListQueueTags",
     }
     edits |= {"organization/member.yaml": "RunInstances", "organization/stackset.yaml": "DriftRepair"}
     for name, word in edits.items():
@@ -160,10 +160,11 @@ def test_the_widest_reach_adds_no_write_but_tagging():
         assert re.fullmatch(r"(Describe|List|Get)\w+|\w*(Tag|Untag)\w*", action.split(":")[1]), (action, resource)
 
 
-def test_an_upgrade_with_default_parameters_only_adds_four_reads_and_the_journal():
+def test_an_upgrade_with_default_parameters_only_adds_reads_and_the_journal():
     before, after = Stack(RELEASED), Stack()
     assert before.allowed() <= after.allowed()
     assert {action for action, _ in after.allowed() - before.allowed()} == {
+        "s3:GetBucketAbac",
         "tag:GetResources",
         "backup:ListBackupPlans",
         "backup:ListBackupSelections",
@@ -192,7 +193,7 @@ def test_the_docs_name_each_tagging_action_that_hides_its_keys_from_iam():
 
     writes = r".*:(?!Describe|List|Get)(\w*Tag\w*|Untag\w*|PUT|PATCH|POST|DELETE|CreateLifecyclePolicy)"
     actions = {action for action, _ in Stack(Reach="all", TagApis="true").allowed() if re.fullmatch(writes, action)}
-    named = re.findall(r"`(\S+)` does not give IAM the keys", (ROOT / "docs" / "deploying.md").read_text())
+    named = re.findall(r"`(\S+)` does not give IAM the keys", (ROOT / "docs/reference/stack.md").read_text())
     assert {"s3:UntagResource", "ssm:AddTagsToResource", "ec2:DeleteTags"} < actions
     assert {action for action in actions if not exposes_keys(action)} == set(named)
 

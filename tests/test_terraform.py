@@ -1,40 +1,22 @@
 """Life beside the real OpenTofu and its AWS provider, against ministack."""
 
 import base64
-import http.client
 import json
 import os
 import re
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler
-from urllib.parse import urlsplit
 
 import pytest
 import yaml
 from support.expressions import DEFINITIONS, EVERYDAY, HIDDEN, TRICKY, random_expressions
-from support.fake_aws import QuietServer
 from support.ministack import ministack
 from support.programs import ROLE, cli, event, sealed
-from support.tofu import tofu_home
+from support.tofu import PROVIDER, opentofu, tofu_home
 from support.worlds import MinistackWorld
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("tofu")]  # one worker installs OpenTofu
 
 NOWHERE = sealed("http://127.0.0.1:1")
-PROVIDER = """
-terraform {
-  required_providers {
-    aws = { source = "registry.terraform.io/hashicorp/aws" }
-  }
-}
-provider "aws" {
-  s3_use_path_style       = true
-  skip_metadata_api_check = true
-  endpoints { s3control = "http://relay.invalid" }
-  %s
-}
-"""
 RESOURCES = """
 resource "aws_s3_bucket" "plain" {
   bucket = "plain"
@@ -89,58 +71,20 @@ IMPORTED = [
 ]
 
 
-class Relay(BaseHTTPRequestHandler):
-    """The provider puts the account id in front of S3 Control's host. Whatever the host, this goes to ministack."""
-
-    def relay(self):
-        upstream = http.client.HTTPConnection(self.server.upstream)
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        upstream.request(
-            self.command, "/" + self.path.split("/", 3)[3], body, dict(self.headers) | {"Host": self.server.upstream}
-        )
-        reply = upstream.getresponse()
-        self.send_response(reply.status)
-        self.end_headers()
-        self.wfile.write(reply.read())
-
-    do_GET = do_POST = do_DELETE = relay
-
-
 @pytest.fixture(scope="module")
 def home():
     return tofu_home()
 
 
-def test_terraform_finds_no_changes_after_tagwright_and_its_json_imports(home, tmp_path):
-    with ministack() as stack, QuietServer(("127.0.0.1", 0), Relay) as relay:
-        relay.upstream = urlsplit(stack.url).netloc
-        threading.Thread(target=relay.serve_forever, daemon=True).start()
-        env = stack.env | {
-            "HOME": str(tmp_path),
-            "HTTP_PROXY": f"http://127.0.0.1:{relay.server_port}",
-            "NO_PROXY": "127.0.0.1",
-            "TF_CLI_CONFIG_FILE": os.devnull,
-        }
-
-        def tofu(*arguments, code=0):
-            done = subprocess.run(
-                [home / "bin" / "tofu", *arguments],
-                cwd=tmp_path,
-                env=env,
-                capture_output=True,
-                text=True,
-                check=False,
-                timeout=600,
-            )
-            assert done.returncode == code, done.stdout + done.stderr
-            return done.stdout
+def test_terraform_finds_no_changes_after_tagwright_and_its_json_imports(tmp_path):
+    with ministack() as stack, opentofu(stack, tmp_path) as tofu:
 
         def imported(source, text=""):
             return yaml.safe_load(cli("import", source, env=NOWHERE, stdin=text).stdout)["buckets"]
 
         (tmp_path / "main.tf").write_text(RESOURCES)
         (tmp_path / "provider.tf").write_text(PROVIDER % "")
-        tofu("init", f"-plugin-dir={home / 'plugins'}")
+        tofu("init")
         tofu("plan", "-out=first")
         assert imported("-", tofu("show", "-json", "first")) == imported(tmp_path) == IMPORTED
         tofu("apply", "first")
@@ -163,7 +107,6 @@ def test_terraform_finds_no_changes_after_tagwright_and_its_json_imports(home, t
         tofu("plan", "-detailed-exitcode")
         tofu("apply", "-refresh-only", "-auto-approve")
         assert imported("-", tofu("show", "-json")) == IMPORTED
-        relay.shutdown()
 
 
 def test_a_folder_is_read_with_its_variable_files_and_local_modules(tmp_path):

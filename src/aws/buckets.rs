@@ -138,7 +138,13 @@ impl buckets::Reads for Aws {
 
     async fn has_abac(&self, bucket: Bucket<'_>) -> CallResult<bool> {
         let call = self.s3(bucket.region).get_bucket_abac().bucket(bucket.name).expected_bucket_owner(self.owner());
-        let reply = call.send().await.called(call_names::S3_GET_BUCKET_ABAC)?;
+        let reply = call.send().await;
+        // An S3 that has no ABAC ignores the `?abac` in the request, and lists the bucket.
+        let body = reply.as_ref().err().and_then(|error| error.raw_response()?.body().bytes());
+        if body.is_some_and(|body| String::from_utf8_lossy(body).contains("<ListBucketResult")) {
+            return Ok(false);
+        }
+        let reply = reply.called(call_names::S3_GET_BUCKET_ABAC)?;
         Ok(reply.abac_status().and_then(|abac| abac.status()).is_some_and(|status| status.as_str() != "Disabled"))
     }
 

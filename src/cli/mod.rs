@@ -7,6 +7,7 @@ pub mod authoring;
 mod dependents;
 mod filling;
 mod formulas;
+mod help;
 mod inventory;
 pub mod journal;
 mod local_journal;
@@ -28,7 +29,7 @@ use std::process::ExitCode;
 
 use args::{Arguments, Command};
 use authoring::{expectations, import, types};
-use clap::Parser;
+use clap::FromArgMatches;
 use clap::error::{ContextKind, ContextValue};
 use operating::{doctor, redrive, rollback, ship, stored};
 use planning::{apply, capture, explain, invoke, plan};
@@ -36,11 +37,12 @@ use terminal::Failure;
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+    let arguments = help::command().try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches));
+    let arguments = arguments.unwrap_or_else(|error| {
         // clap's error message quotes the arguments, which may contain terminal control codes. Make those codes
         // printable and parse the arguments again, to get a message that is safe to show.
         let escaped = std::env::args_os().map(|argument| crate::document::printable(&argument.to_string_lossy()));
-        with_dry_run_tip(Arguments::try_parse_from(escaped).err().unwrap_or(error)).exit()
+        with_dry_run_tip(help::command().try_get_matches_from(escaped).err().unwrap_or(error)).exit()
     });
     if arguments.options.verbose {
         crate::log::start(std::io::stderr);

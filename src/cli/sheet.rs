@@ -115,7 +115,7 @@ impl Sheet {
     fn below(header: Row, text: &str, delimiter: u8) -> Result<Self, SheetError> {
         let mut rows: Vec<Row> = rows(text, delimiter).filter(|row| row.line > header.line).collect();
         let last = rows.pop();
-        if !last.as_ref().is_some_and(|last| last.cells == [END]) {
+        if last.as_ref().is_none_or(|last| last.cells != [END]) {
             let line = last.map_or(header.line, |last| last.line);
             return Err(SheetError::at(line, "a quotation mark in this row is never closed", "close it, or remove it"));
         }

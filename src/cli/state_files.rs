@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::terminal::Failure;
-use crate::dependents::terraform_state::State;
-use crate::document::{self, Limits};
+use super::terminal::{Failure, counted, say};
+use crate::dependents::terraform_state::{PIPED, State};
+use crate::document::{self, Limits, printable};
 use crate::model::Owner;
 
 const LIMITS: Limits = Limits { mebibytes: 256, ..Limits::GENERATED };
@@ -26,14 +26,23 @@ pub fn read(paths: &[PathBuf], owner: &Owner) -> Result<Vec<State>, Failure> {
         }
         files.sort();
         for file in files {
-            states.push(read_file(&file, owner).map_err(|why| unusable(&file, why))?);
+            let state = read_file(&file, owner).map_err(|why| unusable(&file, why))?;
+            if let Some(first) = state.unidentified.first() {
+                say(&printable(&format!(
+                    "warning: {} has {} that tagwright cannot identify, such as {first}; if the table covers them, \
+                     add them to its `ignore`",
+                    state.name,
+                    counted(state.unidentified.len(), "tagged resource")
+                )));
+            }
+            states.push(state);
         }
     }
     Ok(states)
 }
 
 fn name_of(path: &Path) -> String {
-    if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
+    if path == Path::new("-") { PIPED.into() } else { path.display().to_string() }
 }
 
 fn unusable(path: &Path, why: String) -> Failure {

@@ -50,7 +50,9 @@ pub async fn record(options: &Options, args: &RecordArguments) -> Result<(), Fai
         let line = if args.forget {
             format!("Dropped the records of {name}. tagwright manages its resources again.")
         } else {
-            format!("Recorded {} from {name}. tagwright leaves their tags to Terraform.", counted(count, "resource"))
+            let other = recording.old_name.as_ref().filter(|old| *old != name);
+            let replaced = other.map(|old| format!(" This replaces the records of {old}, which has the same lineage."));
+            format!("Recorded {} from {name}.{}", counted(count, "resource"), replaced.unwrap_or_default())
         };
         text += &(printable(&line) + "\n");
     }
@@ -64,7 +66,7 @@ pub async fn record(options: &Options, args: &RecordArguments) -> Result<(), Fai
 fn check(recording: &Recording, forgets: bool) -> Result<(), Failure> {
     let name = &recording.state.name;
     match recording.newer_serial {
-        _ if forgets && !recording.was_recorded => {
+        _ if forgets && recording.old_name.is_none() => {
             Err(Failure::message(format!("{name} is not recorded; `tagwright doctor` lists the states that are")))
         }
         Some(serial) if !forgets => Err(Failure::message(format!(

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use super::access::AccessKeys;
 use super::key_changes::{ChangingRule, changing_rules};
 use crate::calls::{CallError, CallResult};
-use crate::model::Place;
 use crate::model::dependent::{Dependent, Verdict};
+use crate::model::{Effect, Place, Report, Side};
 use crate::rules::{KeyRename, Rule, Terms};
 use crate::table::tag_policy::TagPolicy;
 use crate::table::{KindId, Table, type_names};
@@ -28,8 +28,10 @@ pub struct Sources {
 pub struct Checks<'a> {
     terms: &'a Terms,
     rules: Vec<ChangingRule<'a>>,
-    /// The keys that tagwright would remove because no rule sets them any more.
-    pruned: BTreeSet<String>,
+    /// Changes that the rules alone do not show, each with its key.
+    other_changes: BTreeSet<(String, String)>,
+    /// The tags that the plan writes, as (account, type, key, value).
+    planned_tags: BTreeSet<(&'a str, KindId, &'a str, &'a str)>,
 }
 
 /// Collects findings, and merges those that several accounts share.
@@ -80,12 +82,42 @@ impl Sources {
 }
 
 impl<'a> Checks<'a> {
-    pub fn new(table: &'a Table, pruned: BTreeSet<String>) -> Self {
-        Self { terms: &table.terms, rules: changing_rules(table), pruned }
+    pub fn new(table: &'a Table) -> Self {
+        Self {
+            terms: &table.terms,
+            rules: changing_rules(table),
+            other_changes: BTreeSet::new(),
+            planned_tags: BTreeSet::new(),
+        }
+    }
+
+    /// Adds a key that tagwright would remove because no rule sets it any more.
+    pub fn add_pruned(&mut self, key: &str) {
+        self.other_changes.insert((key.into(), format!("tagwright would remove {key}, which no rule sets any more")));
+    }
+
+    pub fn add_plan(&mut self, report: &'a Report) {
+        for outcome in &report.resources {
+            let in_source = outcome.terraform.iter().flat_map(|edits| &edits.changes).map(|edit| &edit.change);
+            let changes = outcome.changes.iter().chain(in_source);
+            for change in changes.filter(|change| change.is_of_tag() && change.effect != Effect::Bookkeeping) {
+                let key = &change.key;
+                if change.rule.is_none() {
+                    self.add_pruned(key);
+                }
+                // Any rename also moves keys that have outer spaces, and IAM takes those for other keys.
+                if let Some(old) = change.source.as_deref().filter(|old| old.trim() != *old) {
+                    self.other_changes.insert((key.clone(), format!("the plan renames \"{old}\" to {key}")));
+                }
+                if let (Side::Text(value), Some(kind)) = (&change.after, KindId::of_word(outcome.kind)) {
+                    self.planned_tags.insert((&outcome.place.account_id, kind, key, value));
+                }
+            }
+        }
     }
 
     pub fn concern_access(&self) -> bool {
-        !self.pruned.is_empty() || !self.rules.is_empty()
+        !self.other_changes.is_empty() || !self.rules.is_empty()
     }
 
     pub fn concern_tag_policies(&self) -> bool {
@@ -109,6 +141,7 @@ impl<'a> Checks<'a> {
         for (account, read) in &sources.tag_policies {
             if let Some(policy) = read.as_ref().ok().filter(|policy| !policy.keys.is_empty()) {
                 rules_in(account).iter().for_each(|rule| check_tag_policy(rule, policy, account, &mut found));
+                self.check_planned_tags(policy, account, &mut found);
             }
         }
         if let Some(Ok(active)) = &sources.cost_tags {
@@ -121,17 +154,31 @@ impl<'a> Checks<'a> {
         let by_rules = rules.iter().flat_map(|each| {
             each.touched_keys().into_iter().map(|(key, verb)| (key, format!("rule {} {verb} {key}", each.rule.name)))
         });
-        let pruned = self
-            .pruned
-            .iter()
-            .map(|key| (key.as_str(), format!("tagwright would remove {key}, which no rule sets any more")));
-        for (key, change) in by_rules.chain(pruned).filter(|(key, _)| !self.terms.allows_access_change(key)) {
+        let others = self.other_changes.iter().map(|(key, change)| (key.as_str(), change.clone()));
+        for (key, change) in by_rules.chain(others).filter(|(key, _)| !self.terms.allows_access_change(key)) {
             let Some(readers) = keys.readers(key) else { continue };
             let message = format!(
                 "{change}, and {readers} access by that tag; if the change of access is safe, add {key} to the table's \
                  `allow_access_changes`"
             );
             found.add(Verdict::Refused, Some(key), message, Some(account));
+        }
+    }
+
+    /// Warns of the values that come from resources' own tags. One odd resource must not stop the whole table, and AWS's
+    /// refusal fails only that key. Each key gets one finding.
+    fn check_planned_tags(&self, policy: &TagPolicy, account: &str, found: &mut Findings) {
+        for (_, kind, key, value) in self.planned_tags.iter().filter(|(own, ..)| *own == account) {
+            let is_reported = || {
+                found
+                    .0
+                    .iter()
+                    .any(|((_, other, _), accounts)| other.as_deref() == Some(key) && accounts.contains(account))
+            };
+            if let Some(why) = policy.refusal(*kind, key, value).filter(|_| !is_reported()) {
+                let message = format!("the plan writes {key}={value}, which AWS would refuse, because {why}");
+                found.add(Verdict::Warning, Some(key), message, Some(account));
+            }
         }
     }
 
@@ -148,8 +195,8 @@ impl<'a> Checks<'a> {
                 let argument =
                     serde_json::json!([{"TagKey": new, "Status": "Active"}]).to_string().replace('\'', r"'\''");
                 let message = format!(
-                    "rule {} renames {old} to {new}, but only {old} is an active cost allocation tag, so that spend \
-                     would become unallocated; add `keep_old: true` to the rename, or activate {new} once AWS lists \
+                    "rule {} renames `{old}` to `{new}`, but only `{old}` is an active cost allocation tag, so that spend \
+                     would become unallocated; add `keep_old: true` to the rename, or activate `{new}` once AWS lists \
                      it: aws ce update-cost-allocation-tags-status --cost-allocation-tags-status '{argument}'",
                     rule.name
                 );
@@ -160,8 +207,11 @@ impl<'a> Checks<'a> {
 }
 
 fn check_tag_policy(changing: &ChangingRule, policy: &TagPolicy, account: &str, found: &mut Findings) {
-    for (key, values) in changing.written() {
+    for (key, mut values) in changing.written() {
         let Some(demands) = policy.key(key) else { continue };
+        for rewrite in changing.rule.renames.rewrites.iter().filter(|rewrite| rewrite.tag == key) {
+            values.extend(demands.exact_values().filter_map(|value| rewrite.apply(value)));
+        }
         let wrong_values = Vec::from_iter(values.iter().filter(|value| !demands.allows(value)));
         let Some(why) = demands.objection(key, wrong_values.first().map(|value| value.as_str())) else { continue };
         let named = Vec::from_iter(wrong_values.iter().take(MOST_VALUES).map(|value| format!("{key}={value}")));

@@ -62,6 +62,7 @@ impl<'a> ChangingRule<'a> {
         for rename in &renames.keys {
             let others = Vec::from_iter(rename.from.iter().filter(|old| !same_letters(old, &rename.to)));
             keys.extend(others.first().map(|_| (rename.to.as_str(), "copies values into")));
+            keys.extend(rename.keeps_new.then_some((rename.to.as_str(), "drops conflicting values of")));
             keys.extend(others.into_iter().filter(|_| !rename.keep_old).map(|old| (old.as_str(), "renames")));
         }
         let of_values =
@@ -106,9 +107,13 @@ impl<'a> ChangingRule<'a> {
 fn known_values(template: &Template) -> Vec<String> {
     let [expression] = Vec::from_iter(template.expressions())[..] else { return Vec::from_iter(template.constant()) };
     let mut values = Vec::new();
+    let mut follows_a_lookup = false;
     for filter in &expression.filters {
         match filter {
-            Pipe::Lookup(lookup) => values = lookup.entries.values().cloned().collect(),
+            Pipe::Lookup(lookup) if !follows_a_lookup => {
+                values = lookup.entries.values().cloned().collect();
+                follows_a_lookup = true;
+            }
             Pipe::Default(text) => values.push(text.clone()),
             _ => values = values.into_iter().filter_map(|value| filter.apply(Ok(value)).ok()).collect(),
         }

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use std::rc::Rc;
+
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 
-use super::terraform_state::State;
+use super::terraform_state::{PIPED, State};
 use crate::calls::{CallResult, Deadline};
 use crate::reconcile::JournalStore;
 use crate::reconcile::records::{
@@ -21,7 +23,8 @@ pub struct Recording {
     id: String,
     /// The shards that hold this state's earlier records.
     old_shards: BTreeSet<u8>,
-    pub was_recorded: bool,
+    /// The name under which this state was recorded before, if it was.
+    pub old_name: Option<Rc<str>>,
     /// The serial that is recorded already, if it is higher than this state's.
     pub newer_serial: Option<u64>,
 }
@@ -44,9 +47,13 @@ impl Recording {
         for state in states {
             let version = state.version.map(|(lineage, serial)| (hash(&lineage), serial));
             let by_lineage = version.as_ref().map(|(lineage, _)| lineage.clone());
-            let id = name.map(hash).or(by_lineage).ok_or(state.name.to_string())?;
+            // With no state to go by, `name` may be any name that `doctor` lists.
+            let listed = recorded.iter().find(|item| state.name.is_empty() && Some(&*item.name) == name);
+            let id =
+                listed.map(|item| item.id.clone()).or(name.map(hash)).or(by_lineage).ok_or(state.name.to_string())?;
+            let own_name = if &*state.name == PIPED { format!("state-{}", &id[..8]).into() } else { state.name };
             let merged =
-                by_id.entry(id).or_insert(State { name: name.map_or(state.name, Into::into), ..State::default() });
+                by_id.entry(id).or_insert(State { name: name.map_or(own_name, Into::into), ..State::default() });
             merged.version = merged.version.take().max(version);
             merge(&mut merged.records, state.records);
         }
@@ -58,7 +65,7 @@ impl Recording {
             Self {
                 newer_serial: old_versions.filter(is_newer).map(|(_, serial)| *serial).max(),
                 old_shards: old.iter().flat_map(|item| &item.shards).copied().collect(),
-                was_recorded: !old.is_empty(),
+                old_name: old.first().map(|item| item.name.clone()),
                 id,
                 state,
             }

@@ -14,8 +14,23 @@ use serde_json::value::RawValue;
 use crate::model::terraform::{Part, Record, is_ec2_id, record_key};
 use crate::model::{Arn, Owner, is_region};
 use crate::reconcile::records::RecordsByKey;
+use crate::table::KindId;
 
+/// The name of a state that is read from standard input.
+pub const PIPED: &str = "standard input";
 const STATE_VERSION: u32 = 4;
+/// The types whose own ARN is in an attribute that is not named after them.
+const ARN_ATTRIBUTES: [(&str, &str); 3] = [
+    ("aws_cloudwatch_contributor_insight_rule", "resource_arn"),
+    ("aws_db_snapshot_copy", "db_snapshot_arn"),
+    ("aws_rds_cluster_snapshot_copy", "db_cluster_snapshot_arn"),
+];
+/// The types that may have only an id in the state, and whose names in Terraform and in tagwright differ.
+const OTHER_NAMES: [(&str, &str); 3] = [
+    ("aws_cloudhsm_v2_cluster", "cloudhsm:cluster"),
+    ("aws_directory_service_directory", "ds:directory"),
+    ("aws_spot_instance_request", "ec2:spot-instances-request"),
+];
 
 #[derive(Default)]
 pub struct State {
@@ -24,6 +39,8 @@ pub struct State {
     /// The lineage and the serial, which `show -json` does not print.
     pub version: Option<(String, u64)>,
     pub records: RecordsByKey,
+    /// The addresses of resources that have tags, but no ARN or id that tagwright recognises.
+    pub unidentified: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -143,15 +160,15 @@ impl State {
             });
         };
         if attributes.0.contains_key("tags") {
-            attributes.names(type_name, own_arn.as_deref()).iter().for_each(|name| add(name, Part::Tags));
+            let names = attributes.names(type_name, own_arn.as_deref(), region);
+            self.unidentified.extend(names.is_empty().then(|| address.into()));
+            names.iter().chain(&attributes.in_blocks(&["replica"], "arn")).for_each(|name| add(name, Part::Tags));
         }
         for volume in attributes.in_blocks(&["root_block_device", "ebs_block_device"], "volume_id") {
             add(&volume, Part::VolumeTags);
         }
-        if let Some((name, key)) =
-            attributes.tagged_resource(region).zip(attributes.text("key")).filter(|_| type_name.ends_with("_tag"))
-        {
-            add(&name, Part::Key(key));
+        if let Some(key) = attributes.text("key").filter(|_| type_name.ends_with("_tag")) {
+            attributes.tagged_resource(region).iter().for_each(|name| add(name, Part::Key(key.clone())));
         }
         // A bucket's `lifecycle_rule` shows its live rules whether or not the source declares them. tagwright's own
         // rules are certainly not declared.
@@ -198,34 +215,41 @@ impl Attributes<'_> {
     }
 
     fn own_arn(&self, type_name: &str) -> Option<String> {
-        let candidates = [self.text("arn"), self.text("id"), self.named_after(type_name, "arn")];
+        let unusual = ARN_ATTRIBUTES.iter().find(|(name, _)| *name == type_name).and_then(|(_, name)| self.text(name));
+        let candidates = [self.text("arn"), self.text("id"), self.named_after(type_name, "arn"), unusual];
         candidates.into_iter().flatten().find(|text| Arn::parse(text).is_some())
     }
 
-    /// The ARN or EC2 ids by which the resource is known. Some EC2 types, such as key pairs, have their name in the ARN
-    /// that Terraform gives them, but their id in AWS's.
-    fn names(&self, type_name: &str, own_arn: Option<&str>) -> Vec<String> {
-        let is_enough = |arn: Arn| arn.service != "ec2" || arn.resource.rsplit('/').next().is_some_and(is_ec2_id);
-        let mut names = Vec::from_iter(own_arn.map(String::from));
-        if !own_arn.and_then(Arn::parse).is_some_and(is_enough) {
-            names.extend(
-                [self.text("id"), self.named_after(type_name, "id")].into_iter().flatten().find(|id| is_ec2_id(id)),
-            );
-        }
-        names
+    /// The ARNs or EC2 ids by which the resource is known.
+    fn names(&self, type_name: &str, own_arn: Option<&str>, region: &str) -> Vec<String> {
+        let Some(arn) = own_arn else {
+            let by_type = |id: String| arn_by_type(type_name, region, &id).or(is_ec2_id(&id).then_some(id));
+            return Vec::from_iter(self.text("id").and_then(by_type));
+        };
+        // Some EC2 types, such as key pairs, have their name in Terraform's ARN, but their id in AWS's.
+        let other_id = self.named_after(type_name, "id").filter(|id| is_ec2_id(id) && !arn.ends_with(id));
+        [Some(arn.into()), other_id.filter(|_| arn.contains(":ec2:"))].into_iter().flatten().collect()
     }
 
-    /// The resource that a type such as `aws_ec2_tag` puts its one tag on.
-    fn tagged_resource(&self, region: &str) -> Option<String> {
-        let secret = self.text("secret_id").map(|secret| {
-            if secret.starts_with("arn:") {
-                secret
-            } else {
-                format!("arn:aws:secretsmanager:{region}::secret:{secret}-XXXXXX")
-            }
-        });
-        self.text("resource_id").or(self.text("resource_arn")).or(secret)
+    /// The names of the resource that a type such as `aws_ec2_tag` puts its one tag on. A secret may be given by its name,
+    /// or by its ARN with or without the six random characters at the end.
+    fn tagged_resource(&self, region: &str) -> Vec<String> {
+        match self.text("secret_id") {
+            Some(arn) if arn.starts_with("arn:") => vec![format!("{arn}-XXXXXX"), arn],
+            Some(name) => vec![format!("arn:aws:secretsmanager:{region}::secret:{name}-XXXXXX")],
+            None => Vec::from_iter(self.text("resource_id").or(self.text("resource_arn"))),
+        }
     }
+}
+
+/// Builds the ARN of a resource that has only an id, from the type with the same name in tagwright.
+fn arn_by_type(type_name: &str, region: &str, id: &str) -> Option<String> {
+    let letters = |name: &str| name.trim_start_matches("aws_").trim_start_matches("ec2").replace(['_', '-', ':'], "");
+    let wanted =
+        letters(OTHER_NAMES.iter().find(|(theirs, _)| *theirs == type_name).map_or(type_name, |(_, ours)| ours));
+    let taggable =
+        KindId::all().filter_map(|kind| kind.spec().taggable).find(|taggable| letters(taggable.name) == wanted)?;
+    Some(format!("arn:aws:{}:{region}::{}{id}", taggable.service, taggable.lead))
 }
 
 /// The parser's own message may quote a value from the file.

@@ -28,7 +28,7 @@ pub async fn read(
     let mut given_up = or_in_a_preview(context, given_up, Vec::new)?;
     // The records name the tool that restores these keys, so their renames are reported as edits to its source.
     given_up.retain(|rename| context.terms.terraforms_record(&terraform, &rename.key).is_none());
-    Ok(OtherTools { terraform, given_up })
+    Ok(OtherTools { terraform, given_up, ..OtherTools::default() })
 }
 
 /// A preview changes nothing, so it may go on without a read that failed.
@@ -108,11 +108,11 @@ fn describe(planned: &Change, times: &[DateTime<Utc>], until: DateTime<Utc>) -> 
         (Side::Text(old), Side::Text(_)) => format!("{}={old}", planned.key),
         _ => planned.key.clone(),
     };
-    let latest = times[times.len() - RETURNS_TO_GIVE_UP..].iter().map(|time| time.format("%F").to_string());
     format!(
-        "another tool keeps restoring {spelling}, which came back after the renames on {}; tagwright leaves it alone \
-         until {}, so change it in that tool",
-        Vec::from_iter(latest).join(" and "),
+        "another tool keeps restoring {spelling}, which has come back {} times, most recently after the rename on {}; \
+         tagwright leaves it alone until {}, so change it in that tool",
+        times.len(),
+        (until - GIVEN_UP_FOR).format("%F"),
         until.format("%F")
     )
 }

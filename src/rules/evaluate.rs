@@ -40,6 +40,8 @@ pub enum Standing {
 pub struct Evaluation<'a> {
     /// The tag keys whose change a guard has blocked (held). A rule that reads one of these tags cannot be decided.
     held: BTreeSet<String>,
+    /// See `OtherTools::pinned_keys`.
+    pinned: BTreeSet<String>,
     pub current: &'a Tags,
     /// The keys of the tags that tagwright added, and whose values nobody has edited since.
     pub ours: BTreeSet<&'a str>,
@@ -124,6 +126,9 @@ impl<F> View<'_, '_, F> {
         if self.so_far.held.contains(key) {
             return Known::Unknown(Gap::KEY_IS_HELD);
         }
+        if self.so_far.pinned.contains(key) {
+            return self.so_far.current.get(key).map(String::as_str).into();
+        }
         match self.so_far.tags.get(key) {
             Some((Decision::Undecided, _)) => {
                 Known::Unknown(Gap::Lasting("depends on an earlier rule that is undecided"))
@@ -154,6 +159,7 @@ impl<'a> Evaluation<'a> {
             current.iter().filter(|(key, value)| ownership.claims(key, value)).map(|(key, _)| key.as_str()).collect();
         let mut all = Self {
             held,
+            pinned: terms.other_tools.pinned_keys.clone(),
             current,
             ours,
             ownership,

@@ -1,6 +1,7 @@
 //! Facts are the properties of a resource that a rule can read, such as its region. Each kind of resource lists its
 //! own.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::Glob;
@@ -247,11 +248,14 @@ impl<R: Resource> Facts for R {
 pub struct WithTags<'a, R> {
     pub resource: &'a R,
     pub tags: &'a Tags,
+    /// The keys whose change is held, so that their values are in doubt.
+    pub held: &'a BTreeSet<String>,
 }
 
 impl<R: Resource> Facts for WithTags<'_, R> {
     fn read(&self, source: &Source) -> Known<'_> {
         match source {
+            Source::Tag(key) if self.held.contains(key) => Known::Unknown(Gap::KEY_IS_HELD),
             Source::Tag(key) => self.tags.get(key).map(String::as_str).into(),
             _ => self.resource.read(source),
         }

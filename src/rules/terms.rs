@@ -58,6 +58,9 @@ pub struct Terms {
 pub struct OtherTools {
     pub terraform: Managed,
     pub given_up: Vec<GivenUp>,
+    /// The keys that rules must see with their present values, whatever earlier rules make of them. This is set only to
+    /// work out what the rules would do while edits to Terraform's source are still pending.
+    pub pinned_keys: BTreeSet<String>,
 }
 
 /// A rename that tagwright has stopped making, because another tool keeps restoring the old spelling.

@@ -19,7 +19,7 @@ use crate::offline::organization::MemberState;
 use crate::offline::{AccountFile, BucketState, NodeState, Offline};
 
 const REGIONS: [&str; 4] = ["eu-north-1", "eu-west-1", "us-east-1", "us-west-2"];
-/// The SweepConcurrency that docs/organization.md recommends for 1,000 accounts.
+/// The SweepConcurrency that docs/reference/organization.md recommends for 1,000 accounts.
 const CONCURRENCY: usize = 20;
 
 fn id_of(number: usize) -> String {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::guards::Guards;
-use super::planning::{evaluate, finish_beside_terraform};
+use super::planning::{evaluate, finish};
+use super::terraform::leave_to_source;
 use super::{Tagged, TaggedResource};
 use crate::document::quoted;
 use crate::model::answers::{Answer, Answers, FROM_A_WORKSHEET};
@@ -50,7 +51,8 @@ pub fn plan_fill<W>(
         let mut plan = filling.tag_plan();
         if !guards.hold_more(&mut plan) {
             notes.extend(filling.accepted.iter().filter_map(|(key, answer)| filling.warning_on_case(key, answer)));
-            let mut plan = finish_beside_terraform(terms, resource, (guards, plan), notes, wrap).plan;
+            let source_edits = leave_to_source(terms, &mut guards, &mut plan, |_| None);
+            let mut plan = Plan { source_edits, ..finish(resource, guards, plan, notes, wrap).plan };
             for change in plan.steps.iter_mut().flat_map(|step| &mut step.changes) {
                 change.rule = Some(FROM_A_WORKSHEET.into());
             }

@@ -137,16 +137,19 @@ impl<'a> Guards<'a> {
         plan.add_tags(tags, self.limits, wrap)
     }
 
-    /// Says what the whole change would do to backups, before some of it is left to Terraform's source.
-    pub fn note_effects_of_source_edits(&mut self, tags: &TagPlan) {
-        self.want_abac(tags);
-        let Some(resource) = self.resource.filter(|resource| self.may_affect_backups(resource, tags)) else { return };
+    pub fn hold(&mut self, key: &str, why: Note) {
+        self.held.insert(key.into());
+        self.notes.push(why);
+    }
+
+    /// Says how the backups will differ between `own`, the changes that tagwright makes, and `whole`, which also has the
+    /// edits to Terraform's source.
+    pub fn note_effects_of_source_edits(&mut self, whole: &TagPlan, own: &TagPlan) {
+        self.want_abac(whole);
+        let Some(resource) = self.resource.filter(|resource| self.may_affect_backups(resource, whole)) else { return };
         self.wants.extend(resource.backups.is_none().then_some(BACKUPS));
-        let after = tags.after();
-        let mut meanwhile = tags.clone();
-        meanwhile
-            .leave_to_terraform(|key| self.terms.terraforms_record(&self.terms.other_tools.terraform, key).is_some());
-        let meanwhile = meanwhile.after();
+        let after = whole.after();
+        let meanwhile = own.after();
         for selection in resource.backups.iter().flatten().flatten().filter(|each| each.harm != Harm::AllBackupsStop) {
             let name = &selection.name;
             if selection.loses(&retagging(resource, &after, &meanwhile)) {
@@ -231,7 +234,7 @@ impl<'a> Guards<'a> {
             Err(error) => error.clone().into(),
             Ok(true) => Note::Held(Hold {
                 danger: format!(
-                    "this bucket's tags decide access (ABAC), so a renamed or copied value in {key} could change who has access"
+                    "the bucket's tags decide access (ABAC), so a renamed or copied value in {key} could change who has access"
                 ),
                 safe_way: "Check the policies that read this key".into(),
                 release: Some(Release::Line(format!("add {key} to the table's `allow_access_changes`"))),

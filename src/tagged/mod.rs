@@ -7,6 +7,7 @@ mod filling;
 mod guards;
 mod planning;
 mod resource;
+mod terraform;
 
 pub use filling::plan_fill;
 pub use guards::add_guarded_tags;

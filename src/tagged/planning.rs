@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::guards::Guards;
+use super::terraform::leave_to_source;
 use super::{Tagged, TaggedResource};
-use crate::model::terraform::SourceEdits;
 use crate::model::{Breach, Check, Checked, Note, Problem, Reversal, Side, Tags};
 use crate::reconcile::{Plan, Stage};
 use crate::rules::{self, AGE, Evaluation, Explanation, Ownership, Restoration, TagPlan, TagRules, TagWrite, Terms};
@@ -120,7 +120,14 @@ fn plan_changes<'a, W>(
         }
         if !guards.hold_more(&mut tags) {
             let notes = std::mem::take(&mut evaluation.notes);
-            return (finish_beside_terraform(terms, resource, (guards, tags), notes, wrap), evaluation);
+            let held = guards.held.clone();
+            let replan = |terms: &Terms| {
+                Some(TagPlan::from_evaluation(&evaluate(terms, rules, resource, &tagged.tags, held.clone())))
+            };
+            let source_edits = leave_to_source(terms, &mut guards, &mut tags, replan);
+            let mut planned = finish(resource, guards, tags, notes, wrap);
+            planned.plan.source_edits = source_edits;
+            return (planned, evaluation);
         }
     }
 }
@@ -148,33 +155,7 @@ pub fn plan_undo<W>(
     finish(resource, guards, tags, notes, wrap)
 }
 
-/// Like `finish`, but leaves the keys that Terraform manages to its source. `tags` must have passed the guards, so that
-/// no harmful edit is ever suggested.
-pub(super) fn finish_beside_terraform<W>(
-    terms: &Terms,
-    resource: &impl TaggedResource,
-    (mut guards, mut tags): (Guards, TagPlan),
-    notes: Vec<Note>,
-    wrap: impl Fn(TagWrite) -> W,
-) -> PlannedTags<W> {
-    let managed = &terms.other_tools.terraform;
-    let mut source_edits = None;
-    if !managed.is_empty() {
-        guards.note_effects_of_source_edits(&tags);
-        for change in tags.leave_to_terraform(|key| terms.terraforms_record(managed, key).is_some()) {
-            if let Some(record) = terms.terraforms_record(managed, &change.key) {
-                SourceEdits::add(&mut source_edits, change, record);
-            }
-        }
-        // The remaining changes may be harmful without the others.
-        while guards.hold_more(&mut tags) {}
-    }
-    let mut planned = finish(resource, guards, tags, notes, wrap);
-    planned.plan.source_edits = source_edits;
-    planned
-}
-
-fn finish<W>(
+pub(super) fn finish<W>(
     resource: &impl TaggedResource,
     guards: Guards,
     tags: TagPlan,

@@ -164,8 +164,11 @@ fn gap(findings: &[&Finding], limit: usize) -> String {
     let fixed = findings.iter().filter(|finding| finding.breach.apply_mends).count();
     let fixed = if fixed > 0 { format!("; `apply` fixes {fixed}") } else { String::new() };
     let rule = first.rule.as_ref().map(|rule| paint(DIM, &format!("  (rule {rule})"))).unwrap_or_default();
-    let examples = findings.iter().take(limit).map(|Finding { resource, breach, .. }| {
-        printable(&format!("    {} {}: {}", resource.kind, resource.id, breach.detail)) + "\n"
+    let examples = findings.iter().take(limit).map(|finding| {
+        let Finding { resource, breach, .. } = finding;
+        let source =
+            finding.terraform_address().map(|address| format!(" (in Terraform: {address})")).unwrap_or_default();
+        printable(&format!("    {} {}: {}{source}", resource.kind, resource.id, breach.detail)) + "\n"
     });
     let count = counted(findings.len(), "resource");
     let examples = examples.collect::<String>();

@@ -23,6 +23,7 @@ use crate::dependents::checks::Checks;
 use crate::dependents::key_changes::pruned_keys;
 use crate::document::printable;
 use crate::engine::Invocation;
+use crate::model::Report;
 use crate::model::dependent::{Dependent, Verdict};
 use crate::operations::abandoned::Abandoned;
 use crate::operations::push::{Push, StoredTable};
@@ -62,8 +63,8 @@ pub async fn push(
     };
     shipment.push.check(&session.engine, leave_running, show).await?;
     shown?;
-    shipment.show_the_plan(&mut session, max_overwrites).await?;
-    shipment.check_dependents(&session).await?;
+    let plan = shipment.show_the_plan(&mut session, max_overwrites).await?;
+    shipment.check_dependents(&session, &plan).await?;
     if shipment.ask(&session)?.is_some() {
         shipment.store().await?;
     }
@@ -131,10 +132,12 @@ impl<'a> Shipment<'a> {
         Ok(())
     }
 
-    pub async fn show_the_plan(&self, session: &mut Session, max_overwrites: Option<usize>) -> Result<(), Failure> {
+    /// Returns the plan, which is empty with `--no-plan`.
+    pub async fn show_the_plan(&self, session: &mut Session, max_overwrites: Option<usize>) -> Result<Report, Failure> {
+        let mut report = Report::default();
         if !self.flags.no_plan {
             session.engine.table = Some(Loaded { table: self.push.table.clone(), version: None });
-            let report = plan::planned(session, &Targets::default(), Invocation::until(Deadline::distant())).await?;
+            report = plan::planned(session, &Targets::default(), Invocation::until(Deadline::distant())).await?;
             preview(self.options, &shown(session, &report, self.flags.detail))?;
             plan::within_overwrites(&report, max_overwrites)?;
             // Failures in the plan do not stop the table from being stored. The Lambda function may have permissions
@@ -148,14 +151,17 @@ impl<'a> Shipment<'a> {
         for StackGap { finding, fix } in self.gaps(session).await {
             say(&printable(&format!("warning: {finding}; {fix}")));
         }
-        Ok(())
+        Ok(report)
     }
 
     /// Only `push` does this. A rollback must be able to stop a bad table at once.
-    async fn check_dependents(&self, session: &Session) -> Result<(), Failure> {
+    async fn check_dependents(&self, session: &Session, plan: &Report) -> Result<(), Failure> {
         let table = &self.push.table;
-        let checks =
-            Checks::new(table, self.push.stored_table().map(|old| pruned_keys(old, table)).unwrap_or_default());
+        let mut checks = Checks::new(table);
+        checks.add_plan(plan);
+        for key in self.push.stored_table().map(|old| pruned_keys(old, table)).unwrap_or_default() {
+            checks.add_pruned(&key);
+        }
         if !checks.concern_access() {
             return Ok(());
         }

@@ -16,7 +16,7 @@ use crate::document::{Span, quoted};
 use crate::engine::{Invocation, Progress, Request};
 use crate::kinds::policies;
 use crate::model::report::noun;
-use crate::model::{Arn, Change, Effect, Note, Outcome, Report, TagCounts, Urgency};
+use crate::model::{Arn, Note, Outcome, Report, TagCounts, Urgency};
 use crate::operations::undo::target::command_for;
 use crate::table::{KindId, Table, type_names};
 
@@ -130,9 +130,8 @@ pub async fn planned(session: &mut Session, targets: &Targets, invocation: Invoc
 /// Adds what depends on the tags that the planned table changes to its report.
 pub async fn add_dependents(session: &mut Session, targets: &Targets, report: &mut Report) -> Result<(), Failure> {
     let table = session.pin_table().await?.table;
-    let is_pruned =
-        |change: &&Change| change.is_of_tag() && change.rule.is_none() && change.effect != Effect::Bookkeeping;
-    let checks = Checks::new(&table, report.changes().filter(is_pruned).map(|change| change.key.clone()).collect());
+    let mut checks = Checks::new(&table);
+    checks.add_plan(report);
     if checks.concern_access() {
         // If the accounts cannot be listed, the plan has already failed.
         let places = session.places_asked(&table, &request(targets, session)?).await.unwrap_or_default();

@@ -45,11 +45,7 @@ fn leave_refused_keys(session: &Session, survey: &mut Survey, scope: &Scope, (so
     let Ok(draft) = Table::parse(&survey.draft(scope, &survey.effects()), &session.engine.settings.owner) else {
         return;
     };
-    for refusal in Checks::new(&draft, BTreeSet::new())
-        .judge(sources, places)
-        .iter()
-        .filter(|each| each.result == Verdict::Refused)
-    {
+    for refusal in Checks::new(&draft).judge(sources, places).iter().filter(|each| each.result == Verdict::Refused) {
         let why = refusal.message.split(';').next().unwrap_or_default();
         survey.leave_keys(refusal.key.as_slice(), |_| {
             format!("The draft merges nothing, because `push` would refuse it: {why}.")

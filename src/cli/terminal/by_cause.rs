@@ -47,15 +47,15 @@ pub fn sections(report: &Report, detail: Detail) -> Vec<(Heading, Vec<DiffLine>)
             }
         }
     }
-    let finish = |(((heading, causes), mut lines), count): (((Heading, Vec<Cause>), Vec<DiffLine>), usize)| {
-        if count < causes.len() {
-            let items: usize = causes[count..].iter().map(|cause| cause.items.len()).sum();
-            let more = counted(causes.len() - count, "more cause");
-            lines.push(('#', format!("{} not shown, from {more}; --full shows them", thousands(items))));
+    for (index, (_, causes)) in all.iter().enumerate() {
+        let left_out = &causes[counts[index]..];
+        if !left_out.is_empty() {
+            let items = thousands(left_out.iter().map(|cause| cause.items.len()).sum());
+            let more = counted(left_out.len(), "more cause");
+            shown[index].push(('#', format!("{items} not shown, from {more}; --full shows them")));
         }
-        (heading, lines)
-    };
-    all.into_iter().zip(shown).zip(counts).map(finish).collect()
+    }
+    all.into_iter().map(|(heading, _)| heading).zip(shown).collect()
 }
 
 /// Each section's causes, with the most common first.

@@ -41,12 +41,15 @@ pub fn source_edits(report: &Report, detail: Detail) -> Vec<String> {
             addresses.entry((&edits.state, text, is_an_addition)).or_default().insert(&edit.address);
         }
     }
+    let has_several_states =
+        addresses.keys().any(|(state, ..)| addresses.keys().next().is_some_and(|first| first.0 != *state));
     let mut rows = Vec::new();
     for ((state, text, is_an_addition), addresses) in addresses {
         if detail.full || addresses.len() <= MOST_ADDRESSES {
-            rows.extend(addresses.into_iter().map(|address| (address.to_owned(), text.clone())));
+            let lead = if has_several_states { format!("{state}: ") } else { String::new() };
+            rows.extend(addresses.into_iter().map(|address| (format!("{lead}{address}"), text.clone())));
         } else {
-            let advice = if is_an_addition { " (default_tags would do)" } else { "" };
+            let advice = if is_an_addition { " (default_tags would do, if all may have it)" } else { "" };
             rows.push((format!("{} in {state}", counted(addresses.len(), "resource")), text + advice));
         }
     }
@@ -70,7 +73,7 @@ fn in_words(edits: &SourceEdits) -> impl Iterator<Item = (&SourceEdit, String)> 
         let text = match (before, after, old) {
             _ if !edit.change.is_of_tag() => {
                 let lines = edit.change.lines().into_iter().map(|(sign, text)| format!("{sign} {}", text.trim()));
-                Vec::from_iter(lines).join(" ")
+                Vec::from_iter(lines).join("  ->  ")
             }
             (_, Side::Absent, _) if is_a_source(key) => return None,
             (_, Side::Absent, _) => format!("remove {}", pair(key, before)),

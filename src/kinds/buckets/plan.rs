@@ -1,6 +1,6 @@
 //! Decides what to write to one bucket. Makes no AWS calls and does not read the clock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::edits::{Edit, Edits};
@@ -11,7 +11,7 @@ use super::{race, terraform};
 use crate::model::Obstacle;
 use crate::model::{Hold, Note, Tags};
 use crate::reconcile::{Plan, Repeat, Stage, Step};
-use crate::rules::{Evaluation, Standing, TagWrite, Terms};
+use crate::rules::{Evaluation, Standing, TagWrite, Terms, WithTags};
 use crate::tagged::{self, PlannedTags};
 
 pub enum BucketWrite {
@@ -56,8 +56,8 @@ pub struct Planner<'a> {
     pub ours: BTreeMap<&'a str, &'a LifecycleRule>,
     pub plan: Plan<BucketWrite>,
     tags_can_be_written: bool,
-    /// The tags that the bucket will really have, if some tag changes are left to Terraform's source.
-    tags_until_edited: Option<Tags>,
+    /// The tags that the bucket will really have, and its held keys, if some tag changes are left to Terraform's source.
+    tags_until_edited: Option<(Tags, BTreeSet<String>)>,
 }
 
 impl<'a> Planner<'a> {
@@ -69,7 +69,8 @@ impl<'a> Planner<'a> {
     ) -> Self {
         let existing = seen.lifecycle.iter().flat_map(|configuration| &configuration.rules);
         let ours = existing.filter(|rule| terms.owner.table_id(rule.id()).is_some()).map(|rule| (rule.id(), rule));
-        let tags_until_edited = tags.plan.source_edits.is_some().then(|| tags.tags_after(&seen.tagged.tags));
+        let tags_until_edited =
+            tags.plan.source_edits.is_some().then(|| (tags.tags_after(&seen.tagged.tags), tags.held.clone()));
         let tags_can_be_written = tags.can_be_written;
         Self { terms, rules, seen, ours: ours.collect(), plan: tags.plan, tags_can_be_written, tags_until_edited }
     }
@@ -137,18 +138,16 @@ impl<'a> Planner<'a> {
         edits
     }
 
-    /// The edits in Terraform's source may never be made, so a deletion must not rely on them.
+    /// The edits in Terraform's source may never be made, so nothing that is hard to reverse may rely on them.
     fn unless_it_needs_source_edits(&mut self, edit: Edit) -> Edit {
-        match &self.tags_until_edited {
-            Some(tags)
-                if edit.starts_deleting() && !terraform::is_wanted_as_it_is(&edit, self.rules, self.seen, tags) =>
-            {
-                let text = format!("the lifecycle rule {} waits until the tags are edited in Terraform", edit.id);
-                self.plan.notes.push(Note::Info(text));
-                edit.held_back()
-            }
-            _ => edit,
+        let Some((tags, held)) = &self.tags_until_edited else { return edit };
+        let bucket = WithTags { resource: self.seen, tags, held };
+        if !terraform::is_hard_to_reverse(&edit) || terraform::is_wanted_as_it_is(&edit, self.rules, &bucket) {
+            return edit;
         }
+        let text = format!("the lifecycle rule {} waits until the tags are edited in Terraform", edit.id);
+        self.plan.notes.push(Note::Info(text));
+        edit.held_back()
     }
 
     pub fn within_the_limit(&mut self, edits: Edits) -> Edits {

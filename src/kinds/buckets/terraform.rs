@@ -2,17 +2,20 @@
 
 use super::edits::{Edit, Edits};
 use super::{BucketRules, Configuration, LifecycleRule, SeenBucket};
-use crate::model::Tags;
 use crate::model::terraform::{Record, SourceEdits};
 use crate::rules::{Verdict, WithTags};
 
+/// True if the edit deletes objects, or archives them, which is costly to reverse.
+pub fn is_hard_to_reverse(edit: &Edit) -> bool {
+    edit.starts_deleting() || edit.after.as_ref().is_some_and(|after| after.archive_class().is_some())
+}
+
 /// True if the table would make this edit to a bucket with these tags, without first changing any of them.
-pub fn is_wanted_as_it_is(edit: &Edit, rules: &BucketRules, seen: &SeenBucket, tags: &Tags) -> bool {
-    let facts = WithTags { resource: seen, tags };
+pub fn is_wanted_as_it_is(edit: &Edit, rules: &BucketRules, bucket: &WithTags<SeenBucket>) -> bool {
     // If several rules give the same ID, the last one wins.
     for (rule, forms) in rules.tags.list.iter().zip(&rules.lifecycle).rev() {
         let Some(form) = forms.iter().find(|form| form.rule.id() == edit.id) else { continue };
-        match rule.matcher.verdict(&facts) {
+        match rule.matcher.verdict(bucket) {
             Verdict::Missed(_) | Verdict::Excluded(_) => {}
             Verdict::Matched if !rule.dry_run => {
                 return edit.after.as_ref().is_none_or(|after| !after.deletes_more_than(Some(&form.rule)));

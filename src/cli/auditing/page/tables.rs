@@ -44,7 +44,7 @@ impl Column {
         Self { has_a_filter: true, ..self }
     }
 
-    fn as_a_footnote(self) -> Self {
+    fn into_footnote(self) -> Self {
         Self { is_a_footnote: true, ..self }
     }
 }
@@ -56,10 +56,10 @@ fn yes_or_no(answer: bool) -> String {
 fn resource_columns<T>(rows: &[T], resource: impl Fn(&T) -> &Audited) -> Vec<Column> {
     vec![
         Column::new("Account", rows, |row| resource(row).account()).with_a_filter(),
-        Column::new("Region", rows, |row| resource(row).place.region.clone()).as_a_footnote(),
+        Column::new("Region", rows, |row| resource(row).place.region.clone()).into_footnote(),
         Column::new("Type", rows, |row| resource(row).kind.into()).with_a_filter(),
         Column::new("Resource", rows, |row| resource(row).name.as_ref().unwrap_or(&resource(row).id).clone()),
-        Column::new("ARN", rows, |row| resource(row).arn().unwrap_or_default()).as_a_footnote(),
+        Column::new("ARN", rows, |row| resource(row).arn().unwrap_or_default()).into_footnote(),
     ]
 }
 
@@ -85,8 +85,8 @@ pub fn findings(audit: &Audit, has_baseline: bool) -> Result<Markup, Failure> {
         Column::new("Key", rows, |row| row.subject.key().unwrap_or_default().into()).with_a_filter(),
         Column::new("Detail", rows, |row| row.breach.detail.clone()),
         Column::new("Rule", rows, |row| row.rule.as_ref().map(|rule| format!("rule {rule}")).unwrap_or_default())
-            .as_a_footnote(),
-        Column::new("Terraform", rows, |row| row.terraform_address().unwrap_or_default().into()).as_a_footnote(),
+            .into_footnote(),
+        Column::new("Terraform", rows, |row| row.terraform_address().unwrap_or_default().into()).into_footnote(),
         Column::new("Automatic fix", rows, |row| yes_or_no(row.breach.apply_mends)).with_a_filter(),
     ]);
     if has_baseline {
@@ -110,7 +110,7 @@ pub fn fixed(comparison: &Comparison) -> Result<Markup, Failure> {
     let rows = &comparison.fixed;
     let columns = [
         Column::new("Account", rows, |row| row.account_id.clone()).with_a_filter(),
-        Column::new("Region", rows, |row| row.region.clone()).as_a_footnote(),
+        Column::new("Region", rows, |row| row.region.clone()).into_footnote(),
         Column::new("Type", rows, |row| row.kind.clone()).with_a_filter(),
         Column::new("Resource", rows, |row| row.id.clone()),
         Column::new("Earlier problem", rows, |row| row.problem.headline(row.key.as_deref())).with_a_filter(),
