@@ -20,7 +20,9 @@ SECRET = re.compile(
 )
 ENDED = re.compile(r"(?i)delet(ing|ed|e[-_]?in[-_]?progress|e[-_]?complete)|terminat(ing|ed)|pending[-_]?deletion")
 # An instance's LaunchTime is its latest start, so a restarted instance looks new for a few minutes. That is harmless.
-CREATION_TIME = re.compile(r"(Instance|Cluster|Snapshot)?Creat(e|ed|ion)(At|Date|Time|Timestamp)|LaunchTime", re.I)
+CREATION_TIME = re.compile(
+    r"(Instance|Cluster|Snapshot)?Creat(e|ed|ion)(At|Date|Time|Timestamp)|LaunchTime", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ def test_the_commands_of_each_page_work_in_order(page, fake, stack, tmp_path):
     env |= {"AWS_ENDPOINT_URL_EC2": stack.env["AWS_ENDPOINT_URL"]}
     fake.add_bucket("web-logs-prod", {"Owner": "web", "Team": "web"})
     for owner in ("web", "platfrom"):
-        fake.table(f"buckets: [{{name: a, tags: {{Owner: {owner}}}}}]")
+        fake.table(f"buckets: [{{name: a, tags: {{Owner: {owner}}}, require_tags: {{Site: '*'}}}}]")
         cli("apply", "--yes", env=env)
     for command in commands(page):
         # The fake server has only a few of the services that a whole survey reads.

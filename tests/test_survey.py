@@ -119,6 +119,13 @@ def test_the_demo_has_a_mess_and_its_draft_runs(tmp_path):
     assert summary["summary"]["changed"] > 10 and summary["summary"]["held"] == summary["summary"]["failed"] == 0
 
 
+def test_a_saved_demo_account_is_tidy_after_the_draft(tmp_path):
+    draft, saved = tmp_path / "draft.yaml", tmp_path / "account.yaml"
+    assert "the old keys stay too" in cli("survey", "--demo", "--write", draft, env=NOWHERE).stderr
+    cli("apply", "--demo", "--rules", draft, "--yes", "--save", saved, env=NOWHERE)
+    cli("plan", "--check", "--offline", saved, "--rules", draft, env=NOWHERE)
+
+
 def test_users_text_stays_text_in_the_draft(tmp_path):
     odd = ["no", "R&D: ${x}", "a\nversion: 2", "#1 *?[", "010"]
     tag_sets = [{"R&D": value, "Note": value} for value in odd for _ in range(3)]

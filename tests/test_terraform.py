@@ -77,7 +77,7 @@ def home():
 
 
 def test_terraform_finds_no_changes_after_tagwright_and_its_json_imports(tmp_path):
-    with ministack() as stack, opentofu(stack, tmp_path) as tofu:
+    with ministack() as stack, opentofu(stack, tmp_path, s3=stack) as tofu:
 
         def imported(source, text=""):
             return yaml.safe_load(cli("import", source, env=NOWHERE, stdin=text).stdout)["buckets"]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.ministack import ministack
 from support.moto import beside_moto, moto
 from support.programs import TABLE, Function, cli
 from support.safety import whole
@@ -51,13 +52,16 @@ resource "aws_cloudwatch_log_group" "app" {
 
 
 def test_opentofu_sees_no_drift_and_the_reported_edits_make_the_audit_clean(aws, tmp_path):
-    with moto() as server, opentofu(server, tmp_path) as tofu:
+    # moto has instances, but answers S3 Control in a form that AWS does not use. So the bucket is in ministack.
+    with moto() as server, ministack() as s3, opentofu(server, tmp_path, s3) as tofu:
         ec2 = server.client("ec2")
         root = {"DeviceName": "/dev/sda1", "Ebs": {"VolumeSize": 8}}
         image = ec2.register_image(Name="base", RootDeviceName="/dev/sda1", BlockDeviceMappings=[root])["ImageId"]
         server.client("dynamodb").create_table(TableName="journal", BillingMode="PAY_PER_REQUEST", **journal_keys())
         server.client("ssm").put_parameter(Name=TABLE, Value=whole(RULES), Type="String")
         env = server.env | beside_moto(aws) | {"TAGWRIGHT_JOURNAL_TABLE": "journal"}
+        env |= {f"AWS_ENDPOINT_URL_{service}": s3.url for service in ("S3", "S3_CONTROL")}
+        env |= {f"AWS_ENDPOINT_URL_{service}": aws.url for service in ("ORGANIZATIONS", "COST_EXPLORER")}
         ignore_tags = json.loads(cli("doctor", "--json", env=env, code=None).stdout)["terraform_ignore_tags"]
 
         def write_source(environment, cost):
@@ -74,7 +78,7 @@ def test_opentofu_sees_no_drift_and_the_reported_edits_make_the_audit_clean(aws,
             tofu("plan", "-detailed-exitcode")
 
         (tmp_path / "logs").mkdir()
-        (tmp_path / "logs" / "main.tf").write_text(MODULE)
+        (tmp_path / "logs" / "main.tf").write_text(PROVIDER.partition('provider "aws"')[0] + MODULE)
         write_source('env = "prod"', "")
         tofu("init")
         apply_everything()

@@ -126,6 +126,9 @@ pub struct Applying {
     /// Skip the confirmation prompt
     #[arg(long, short)]
     pub yes: bool,
+    /// Write the offline account to this file afterwards
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
 }
 
 #[derive(Args)]

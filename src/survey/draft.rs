@@ -201,7 +201,8 @@ impl Renames {
 impl Entries {
     /// Adds an active entry, if `room` has the bytes for it. Otherwise sets `room` to zero.
     fn add(&mut self, entry: &Json, spellings: &[(String, usize)], room: &mut usize) {
-        let line = format!("      - {}  {}", flow(entry), comment(0, &format!("renames {}", with_counts(spellings))));
+        let verb = if entry["keep_old"] == true { "copies" } else { "renames" };
+        let line = format!("      - {}  {}", flow(entry), comment(0, &format!("{verb} {}", with_counts(spellings))));
         *room = room.saturating_sub(line.len());
         if *room > 0 {
             self.lines.push(line);

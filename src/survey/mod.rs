@@ -292,6 +292,10 @@ impl Key {
         }
     }
 
+    pub fn keeps_an_old_spelling(&self) -> bool {
+        !self.kept_spellings.is_empty()
+    }
+
     fn keeps(&self, old: &str) -> bool {
         self.kept_spellings.contains(&tags::folded(old.trim()))
     }

@@ -59,13 +59,17 @@ class Relay(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def opentofu(emulator, folder):
-    """Yields a function that runs `tofu` in `folder`, checks its exit code and returns its output."""
+def opentofu(emulator, folder, s3):
+    """Yields a function that runs `tofu` in `folder`, checks its exit code and returns its output.
+
+    `s3` is the emulator for S3.
+    """
     home = tofu_home()
     with QuietServer(("127.0.0.1", 0), Relay) as relay:
-        relay.upstream = urlsplit(emulator.url).netloc
+        relay.upstream = urlsplit(s3.url).netloc
         threading.Thread(target=relay.serve_forever, daemon=True).start()
         env = emulator.env | {
+            "AWS_ENDPOINT_URL_S3": s3.url,
             "HOME": str(folder),
             "HTTP_PROXY": f"http://127.0.0.1:{relay.server_port}",
             "NO_PROXY": "127.0.0.1",

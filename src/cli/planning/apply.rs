@@ -10,7 +10,7 @@ use crate::cli::args::{Applying, Detail};
 use crate::cli::dependents::unless_refused;
 use crate::cli::plan::{add_dependents, planned, preview, shown, unless_failed, within_overwrites};
 use crate::cli::session::{Options, Session};
-use crate::cli::terminal::{confirm, print_json, render, say, show, stop_on_interrupt};
+use crate::cli::terminal::{confirm, files, print_json, render, say, show, stop_on_interrupt};
 use crate::engine::{Invocation, Progress, Request, Work};
 use crate::model::{Note, Outcome, Place, Report, Status};
 use crate::reconcile::Approval;
@@ -37,7 +37,8 @@ impl Shown {
 }
 
 pub async fn run(options: &Options, args: &Applying) -> Result<(), Failure> {
-    let &Applying { ref targets, detail, max_overwrites, yes } = args;
+    let &Applying { ref targets, detail, max_overwrites, yes, ref save } = args;
+    files::check_save(save.as_deref(), options.is_offline())?;
     let mut session = options.session().await?;
     let changes = RefCell::new(Shown::default());
     let watch = |progress: Progress| changes.borrow_mut().watch(progress);
@@ -49,8 +50,9 @@ pub async fn run(options: &Options, args: &Applying) -> Result<(), Failure> {
     within_overwrites(&report, max_overwrites)?;
     let has_written =
         ask_and_write(options, &mut session, (&mut report, changes.take()), invocation, (detail, yes)).await?;
-    if has_written && session.offline.is_some() {
-        say("The offline account was changed only in memory. To save such changes, use `invoke --save FILE`.");
+    session.save(save.as_deref())?;
+    if has_written && session.offline.is_some() && save.is_none() {
+        say("The offline account was changed only in memory. To keep such changes, add `--save FILE`.");
     }
     unless_failed(&report)
 }

@@ -128,9 +128,10 @@ pub fn what_was_written(options: &Options, path: &Path, survey: &Survey, effects
     let effect = match changing.iter().min_by_key(|(_, effect)| std::cmp::Reverse(effect.changed)) {
         None => "It changes no tag.".into(),
         Some((key, effect)) => format!(
-            "It would bring {} to one spelling on {}{}.",
+            "It would bring {} to one spelling on {}{}{}.",
             key.group.winner,
             counted(effect.changed, "resource"),
+            if key.keeps_an_old_spelling() { " (the old keys stay too)" } else { "" },
             if changing.len() > 1 {
                 format!(", and tidy {}", counted(changing.len() - 1, "other key"))
             } else {
