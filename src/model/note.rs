@@ -84,6 +84,16 @@ impl Hold {
         }
     }
 
+    pub fn for_abac(key: &str) -> Self {
+        Self {
+            danger: format!(
+                "the bucket's tags decide access (ABAC), so a renamed or copied value in {key} could change who has access"
+            ),
+            safe_way: "Check the policies that read this key".into(),
+            release: Some(Release::Line(format!("add {key} to the table's `allow_access_changes`"))),
+        }
+    }
+
     /// A hold caused by a mistake in the stored table. `validate` and `push` would refuse such a table.
     pub fn for_mistake(danger: String) -> Self {
         let safe_way = "Correct the table: `tagwright doctor` shows the line and the fix".into();

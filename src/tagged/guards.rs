@@ -232,13 +232,7 @@ impl<'a> Guards<'a> {
         let note = match has_abac {
             Ok(false) => return None,
             Err(error) => error.clone().into(),
-            Ok(true) => Note::Held(Hold {
-                danger: format!(
-                    "the bucket's tags decide access (ABAC), so a renamed or copied value in {key} could change who has access"
-                ),
-                safe_way: "Check the policies that read this key".into(),
-                release: Some(Release::Line(format!("add {key} to the table's `allow_access_changes`"))),
-            }),
+            Ok(true) => Note::Held(Hold::for_abac(key)),
         };
         Some(Objection::to(key, note))
     }

@@ -60,7 +60,7 @@ fn mistakes_in_lookups_and_requirements() {
         &[
             ("types: sqs, require_tags: [Owner, Team]", "give each key a pattern"),
             ("types: sqs, require_tags: {Owner: []}", "matches nothing"),
-            ("types: sqs, require_backup: {within_hours: 1}", "is for volumes"),
+            ("types: sqs, require_backup: {within_hours: 1}", "AWS Backup supports none of this rule's types"),
             ("types: ec2:volume, require_backup: {within_hours: 0}", "use 1 to"),
         ],
     );
