@@ -210,8 +210,18 @@ def test_a_journal_that_is_not_there_fails_and_nothing_is_written(journal, fake)
     fake.table(GOOD)
     journal.dynamo.delete_table(TableName=journal.name)
     reply = fake.invoke(SWEEP)
-    assert (reply.ok, "must record it first" in reply.text, fake.tags("data")) == (False, True, {})
+    assert (reply.ok, "skipped, because the journal must" in reply.text, fake.tags("data")) == (False, True, {})
     assert "the journal's table does not exist" in journal.cli("doctor", code=1).stdout
+
+
+def test_a_change_that_cannot_be_recorded_is_not_made(fake, aws):
+    aws.dynamodb_Query = lambda request: {"Items": [], "Count": 0}
+    aws.fail("dynamodb:PutItem", 400, "AccessDeniedException")
+    fake.env["TAGWRIGHT_JOURNAL_TABLE"] = "journal"
+    fake.add_bucket("data")
+    fake.table(GOOD)
+    reply = fake.invoke(SWEEP)
+    assert (reply.ok, "must record it first" in reply.text, fake.tags("data")) == (False, True, {})
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,8 @@ fn or_in_a_preview<T>(context: &Context, read: CallResult<T>, otherwise: impl Fn
             context.records.go_on_without(&error);
             return Ok(otherwise());
         }
-        let cause = format!("{}; the change was skipped, because Terraform or another tool may revert it", error.cause);
+        let why = "the journal must first show that neither Terraform nor another tool would revert it";
+        let cause = format!("{}; the change was skipped, because {why}", error.cause);
         Err(CallError { cause, ..error })
     })
 }
