@@ -4,6 +4,7 @@ import gzip
 import json
 import shutil
 
+import pyarrow.parquet
 import pytest
 from support.bills import MEMBER, PARTS, REGION, differences, sums_in_sql, write_account, write_bill
 from support.moto import beside_moto, moto
@@ -83,6 +84,24 @@ def test_a_query_result_with_decimals_and_numeric_accounts(tmp_path):
         numeric = bills.write("numeric.parquet", more_columns=columns | {"lineItem/UsageAccountId": "account::BIGINT"})
         assert MEMBER.startswith("0")
         bills.check([numeric], [plain], code=1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"row_group_size": 1500, "data_page_size": 100},
+        {"data_page_version": "2.0", "data_page_size": 100},
+        {"use_dictionary": False, "compression": "gzip"},
+        # AWS's writer also starts a column with a dictionary, and changes to plain text when the dictionary is full.
+        {"dictionary_pagesize_limit": 500, "version": "1.0", "use_deprecated_int96_timestamps": True},
+        {"dictionary_pagesize_limit": 500},
+    ],
+    ids=["small pages", "second page format", "no dictionary", "full dictionary, old format", "full dictionary"],
+)
+def test_every_way_to_store_text_in_parquet_gives_the_same_sums(bills, options):
+    first, rewritten = bills.write("first.parquet", lines=5000), bills.folder / "rewritten.parquet"
+    pyarrow.parquet.write_table(pyarrow.parquet.read_table(first), rewritten, write_batch_size=50, **options)
+    bills.check([rewritten], [first])
 
 
 def test_every_member_of_a_gzip_file_is_read(bills):

@@ -97,17 +97,22 @@ impl BillIds {
         let at_home = name.resource.strip_prefix("function:us-east-1.").map(|rest| format!("function:{rest}"));
         let shown_service = if name.service.is_empty() { usage.service } else { name.service };
         let name = at_home.as_deref().map_or(name, |resource| Name { region: GLOBAL_REGION, resource, ..name });
+        if let Some(position) = self.position(name) {
+            return Match::Resource(position);
+        }
         let whole = whole_resource(name);
-        for name in [Some(name), whole].into_iter().flatten() {
-            name.write_key(&mut self.key);
-            if let Some(position) = self.resources.get(self.key.as_str()) {
-                return Match::Resource(*position);
-            }
+        if let Some(position) = whole.and_then(|whole| self.position(whole)) {
+            return Match::Resource(position);
         }
         if !self.unlisted.is_empty() && [Some(name), whole].into_iter().flatten().any(|name| self.is_unlisted(name)) {
             return Match::Unlisted;
         }
         Match::Other(shown_service)
+    }
+
+    fn position(&mut self, name: Name) -> Option<usize> {
+        name.write_key(&mut self.key);
+        self.resources.get(self.key.as_str()).copied()
     }
 
     fn is_unlisted(&self, name: Name) -> bool {

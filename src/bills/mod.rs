@@ -7,6 +7,7 @@ mod columns;
 mod csv_file;
 pub mod exports;
 mod month;
+mod parquet_dictionary;
 mod parquet_file;
 
 use std::fs::File;

@@ -1,17 +1,19 @@
 //! Reads a bill's Parquet file in batches of lines. Only the columns that tagwright uses are unpacked.
 
 use std::fs::File;
+use std::rc::Rc;
 
 use chrono::DateTime;
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::ParquetError;
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
 
 use super::columns::{Cells, Column, Layout, parse_number};
 use super::month::MonthReader;
+use super::parquet_dictionary::Dictionary;
 use super::{DOWNLOAD_AGAIN, Sink};
 
 const BATCH: usize = 4096;
@@ -21,8 +23,25 @@ enum Values {
     Absent,
     Texts(Vec<ByteArray>),
     Numbers(Vec<Option<f64>>),
-    /// Text that was made from numbers, such as a month from a timestamp. Each line has an index into the texts.
-    Made(Vec<String>, Vec<usize>),
+    /// Each line has an index into the texts. They are a column's dictionary, or were made from numbers.
+    Indexed(Rc<[String]>, Vec<usize>),
+}
+
+enum Reader {
+    Dictionary(Dictionary),
+    Plain(ColumnReader),
+}
+
+impl Reader {
+    fn of(group: &dyn RowGroupReader, position: usize) -> Result<Self, ParquetError> {
+        let descriptor = group.metadata().column(position).column_descr();
+        let is_text =
+            descriptor.physical_type() == Type::BYTE_ARRAY && descriptor.converted_type() != ConvertedType::DECIMAL;
+        if is_text && let Some(dictionary) = Dictionary::of(group, position)? {
+            return Ok(Self::Dictionary(dictionary));
+        }
+        group.get_column_reader(position).map(Self::Plain)
+    }
 }
 
 struct Line<'a> {
@@ -31,10 +50,11 @@ struct Line<'a> {
 }
 
 impl Cells for Line<'_> {
+    #[inline(always)]
     fn text(&self, column: Column) -> &str {
         match &self.batch[column as usize] {
             Values::Texts(texts) => str::from_utf8(texts[self.index].data()).unwrap_or("\u{fffd}"),
-            Values::Made(texts, indexes) => &texts[indexes[self.index]],
+            Values::Indexed(texts, indexes) => &texts[indexes[self.index]],
             Values::Absent | Values::Numbers(_) => "",
         }
     }
@@ -61,7 +81,7 @@ pub fn read(file: File, month: &mut MonthReader<impl Sink>, advance: impl Fn(f64
         let group = reader.get_row_group(group).map_err(damage)?;
         let mut readers = Vec::new();
         for (column, position) in layout.present() {
-            readers.push((column, schema.column(position), group.get_column_reader(position).map_err(damage)?));
+            readers.push((column, schema.column(position), Reader::of(&*group, position).map_err(damage)?));
         }
         let mut left = usize::try_from(group.metadata().num_rows()).unwrap_or_default();
         let mut batch = [const { Values::Absent }; Column::COUNT];
@@ -95,9 +115,16 @@ fn damage(error: ParquetError) -> String {
 fn values(
     column: Column,
     descriptor: &ColumnDescriptor,
-    reader: &mut ColumnReader,
+    reader: &mut Reader,
     count: usize,
 ) -> Result<Values, ParquetError> {
+    let reader = match reader {
+        Reader::Dictionary(Dictionary { texts, indexes }) => {
+            let indexes = each_line(indexes, count, texts.len() - 1, |index| index as usize)?;
+            return Ok(Values::Indexed(texts.clone(), indexes));
+        }
+        Reader::Plain(reader) => reader,
+    };
     let is_decimal = descriptor.converted_type() == ConvertedType::DECIMAL;
     let scale = if is_decimal { 10f64.powi(descriptor.type_scale()) } else { 1.0 };
     // A decimal in bytes is a big-endian integer in two's complement.
@@ -164,7 +191,7 @@ fn as_texts(numbers: &[Option<i64>], convert: impl Fn(i64) -> String) -> Values 
         indexes.extend(std::iter::repeat_n(texts.len(), run.len()));
         texts.push(run[0].map(&convert).unwrap_or_default());
     }
-    Values::Made(texts, indexes)
+    Values::Indexed(texts.into(), indexes)
 }
 
 fn month_of(time: i64, descriptor: &ColumnDescriptor) -> String {
