@@ -27,12 +27,20 @@ def fifty_rules() -> str:
     return json.dumps(table)
 
 
-def measured(command: list[str], folder: Path) -> tuple[str, float, float]:
-    """Runs a command three times. Returns its output, and the CPU seconds and peak MiB of the median run."""
-    whole = [sys.executable, "-c", USAGE, *command]
-    runs = [subprocess.run(whole, cwd=folder, capture_output=True, text=True, check=True) for _ in range(3)]
-    seconds, peak = sorted([float(figure) for figure in run.stderr.split()[-2:]] for run in runs)[1]
-    return runs[0].stdout, seconds, peak / 1024
+def measured(folder: Path, *commands: list[str]) -> list[tuple[str, float, float]]:
+    """Runs each command five times. Returns, for each, its output and the CPU seconds and peak MiB of its median run.
+
+    The commands take turns, because a virtual machine's speed changes from one minute to the next.
+    """
+
+    def run(command: list[str]) -> tuple[str, float, float]:
+        whole = [sys.executable, "-c", USAGE, *command]
+        done = subprocess.run(whole, cwd=folder, capture_output=True, text=True, check=True)
+        seconds, peak = done.stderr.split()[-2:]
+        return done.stdout, float(seconds), float(peak) / 1024
+
+    rounds = [[run(command) for command in commands] for _ in range(5)]
+    return [sorted(runs, key=lambda each: each[1])[2] for runs in zip(*rounds, strict=True)]
 
 
 def offline(cli: Path, folder: Path) -> Iterator[list[str]]:
@@ -40,7 +48,7 @@ def offline(cli: Path, folder: Path) -> Iterator[list[str]]:
     for count in (10_000, 50_000, 100_000):
         (folder / "account.json").write_text(json.dumps(estate(count)))
         flags = ["--json", "--html", "audit.html", "--rules", "rules.json", "--offline", "account.json"]
-        output, seconds, peak = measured([str(cli), "audit", *flags], folder)
+        [(output, seconds, peak)] = measured(folder, [str(cli), "audit", *flags])
         report = json.loads(output)
         if report["resources"] != count:
             raise SystemExit(f"audited {report['resources']} of {count}")
@@ -54,7 +62,7 @@ def surveys(cli: Path, folder: Path) -> Iterator[list[str]]:
             account = messy_organization(count).account if is_messy else all_different(count)
             (folder / "account.json").write_text(json.dumps(account))
             command = [str(cli), "survey", "--json", "--offline", "account.json", *(everywhere if is_messy else [])]
-            output, seconds, peak = measured(command, folder)
+            [(output, seconds, peak)] = measured(folder, command)
             if json.loads(output)["resources"] != count:
                 raise SystemExit(f"the survey missed some of {count} resources")
             label = "in a messy organization" if is_messy else "each with keys and values of its own"

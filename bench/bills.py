@@ -38,8 +38,9 @@ def compare(cli: Path, folder: Path) -> Iterator[list[str]]:
         first = write_bill(bill / f"0.{ending}", folder, lines=LINES_IN_A_FILE, more_columns=unused_columns())
         for number in range(1, FILES):
             shutil.copy(first, bill / f"{number}.{ending}")
-        report, our_cpu, our_peak = measured([str(cli), "audit", "--json", *flags, "--costs", "bill"], folder)
-        sums, their_cpu, their_peak = measured([sys.executable, "-c", IN_DUCKDB, str(TESTS)], folder)
+        ours = [str(cli), "audit", "--json", *flags, "--costs", "bill"]
+        theirs = [sys.executable, "-c", IN_DUCKDB, str(TESTS)]
+        (report, our_cpu, our_peak), (sums, their_cpu, their_peak) = measured(folder, ours, theirs)
         if wrong := differences(json.loads(report)["spend"], json.loads(sums)):
             raise SystemExit(f"tagwright and DuckDB disagree: {wrong}")
         yield [f"**{title}, {first.stat().st_size * FILES / 2**20:,.0f} MiB**"]
