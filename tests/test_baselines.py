@@ -49,6 +49,19 @@ def test_a_check_fails_only_for_a_new_finding(queues, baseline, more, code):
     audit("--check", *baseline, *files, code=code)
 
 
+def test_a_conflict_is_fixed_by_mending_it_and_not_by_dropping_the_rename(queues, tmp_path):
+    renaming = TABLE.replace("name: a,", "name: a, rename_tags: [{from: env, to: Env}],")
+    torn = {"tags": OWNED["tags"] | {"env": "prod", "Env": "test"}}
+    baseline = saved(tmp_path / "before.json", audit(*queues(renaming, jobs=torn)))
+    assert progress(audit(*baseline, *queues(renaming, jobs=OWNED)))[0] == {"jobs"}
+    assert progress(audit(*baseline, *queues(jobs=torn)))[0] == set()
+
+
+def test_a_check_of_only_a_type_that_has_no_backups_is_an_error(queues):
+    files = queues("resources: [{name: a, types: [sqs, rds:db], require_backup: {within_hours: 24}}]", jobs={})
+    assert "could never fail" in cli("audit", "--check", "--type", "sqs", *files, env=NOWHERE, code=1).stderr
+
+
 def test_a_finding_is_the_same_under_another_rule_name(queues, baseline):
     files = queues(TABLE.replace("name: a", "name: b"), jobs={}, mail={}, spare={}, typo={})
     assert progress(audit(*baseline, *files)) == (set(), set())

@@ -189,6 +189,35 @@ def test_an_empty_file_is_an_error_unless_an_export_left_it_behind(bills):
     assert "2.csv.gz: it is empty" in bills.error(bill, empty)
 
 
+def test_a_manifest_among_downloads_hides_no_other_bill(bills):
+    current = bills.write("downloads/report-00001.csv.gz", lines=200)
+    (current.parent / "report-Manifest.json").write_text(json.dumps({"dataFiles": [f"s3://b/{current.name}"]}))
+    bills.write("downloads/report-00002.csv.gz", lines=200, seed=2)
+    bills.check(["downloads"], [current])
+    december = bills.write("downloads/december.csv", lines=200, month="2026-12")
+    bills.check(["downloads"], [december])
+
+
+@pytest.mark.parametrize("other", ["b/cur-00001.csv.gz", "a/second-00001.csv.gz", "a/cur-00001.snappy.parquet"])
+def test_the_names_of_loose_files_can_show_two_exports(bills, other):
+    parts = [bills.write(f"bill/a/cur-0000{number}.csv.gz", lines=200, seed=number) for number in (1, 2)]
+    bills.check(["bill"], parts)
+    bills.write(f"bill/{other}", lines=200)
+    assert "two exports" in bills.error("bill")
+
+
+def test_an_export_that_lacks_the_month_is_named(bills):
+    for name, month in (("late", "2026-10"), ("prompt", "2026-10"), ("prompt", "2026-11")):
+        bills.write(f"{name}/data/BILLING_PERIOD={month}/part.csv", lines=200, month=month)
+    notes = bills.audit(["late", "prompt"], code=0).stderr
+    assert ("late has nothing for 2026-11" in notes, "prompt" in notes) == (True, False)
+
+
+def test_a_folder_that_is_named_for_other_dates_is_not_a_month(bills):
+    bill = bills.write("20261201-20261215/november.csv", lines=200)
+    bills.check([bill], [bill], "--month", "2026-11")
+
+
 def test_two_exports_of_one_month_are_an_error(bills):
     bills.refresh("cur2", "current", seed=10)
     shutil.copytree(bills.folder / "report", bills.folder / "copy" / "report")

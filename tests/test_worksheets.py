@@ -171,6 +171,30 @@ def test_an_old_sheet_cannot_undo_newer_work(tmp_path):
     assert account.tags("jobs") == {"Owner": "ann", "Env": "prod"}
 
 
+RENAMING = "resources: [{name: a, types: sqs, rename_tags: [{from: owner, to: Owner}]}]"
+
+
+def test_an_answer_cannot_contradict_a_value_that_waits_to_be_renamed(tmp_path):
+    account = Account(tmp_path, RENAMING, queues={"jobs": {"owner": "ann"}, "mail": {"owner": "bo"}})
+    assert "run `apply` first" in account.fill(f"ARN,Tag: Owner\n{JOBS},cy\n{MAIL},bo\n", code=1)
+    assert (account.tags("jobs"), account.tags("mail")) == ({"owner": "ann"}, {"owner": "bo", "Owner": "bo"})
+
+
+def test_a_sheet_that_has_only_conflicts_can_be_filled(tmp_path):
+    account = Account(tmp_path, RENAMING, queues={"jobs": {"owner": "ann", "Owner": "bo"}})
+    sheet = account.split()["no-Team.csv"]
+    account.write("fill", sheet)
+    answer(sheet, {"Tag: Owner": "ann"})
+    account.write("fill", sheet, "--overwrite")
+    assert account.tags("jobs") == {"owner": "ann", "Owner": "ann"}
+
+
+def test_the_rejection_of_a_global_resource_names_its_region(tmp_path):
+    account = Account(tmp_path, "resources: [{name: a, types: '*', require_tags: {Owner: '?*'}}]")
+    row = "arn:aws:cloudfront::111122223333:distribution/E1A2B3C4D5E6F7,ann"
+    assert "only if us-east-1 is among" in account.fill(f"ARN,Tag: Owner\n{row}\n", code=1)
+
+
 def test_a_bucket_is_searched_for_in_the_tables_regions(tmp_path):
     table = "accounts: {regions: [eu-north-1, us-east-1]}\n" + TABLE
     places = {"111122223333/us-east-1": {"buckets": {"far": {}}}}

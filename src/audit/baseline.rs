@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::results::{Audit, Audited, Compliance, Judged, Spend};
 use crate::model::{Checked, Place, Problem};
-use crate::table::KindId;
+use crate::table::{KindId, Table};
 
 /// The parts of an earlier audit that are needed. Release 0.1 wrote neither `time` nor `spend`.
 #[derive(Deserialize)]
@@ -54,7 +54,7 @@ impl EarlierFinding {
     }
 
     /// True if this audit has checked what the finding was about. A requirement that was dropped is not a fix.
-    fn was_checked_in(&self, judged: &Judged) -> bool {
+    fn was_checked_in(&self, judged: &Judged, table: &Table) -> bool {
         let is_known = |wanted: &dyn Fn(&Checked) -> bool| {
             judged.subjects.iter().any(|(subject, result)| wanted(subject) && *result != Compliance::Unknown)
         };
@@ -63,8 +63,15 @@ impl EarlierFinding {
                 is_known(&|subject| matches!(subject, Checked::Tag(_)) && subject.key() == self.key.as_deref())
             }
             Problem::NoBackup => is_known(&|subject| *subject == Checked::Backup),
+            Problem::Conflict if !self.is_still_renamed(judged, table) => false,
             Problem::Conflict | Problem::Unknown => judged.result != Some(Compliance::Unknown),
         }
+    }
+
+    fn is_still_renamed(&self, judged: &Judged, table: &Table) -> bool {
+        let rules = judged.resource.kind_id.and_then(|kind| table.tag_rules(kind));
+        let mut keys = rules.into_iter().flat_map(|rules| &rules.list).flat_map(|rule| rule.renames.written());
+        keys.any(|key| self.key.as_deref() == Some(key))
     }
 }
 
@@ -75,6 +82,7 @@ impl Audit {
         &mut self,
         mut earlier: Vec<EarlierFinding>,
         swept: &BTreeSet<Rc<Place>>,
+        table: &Table,
     ) -> Vec<EarlierFinding> {
         let before: HashSet<_> = earlier.iter().map(EarlierFinding::identity).collect();
         for finding in &mut self.findings {
@@ -89,7 +97,7 @@ impl Audit {
         let mut listed = HashMap::new();
         earlier.retain(|finding| match judged.get(&finding.resource()) {
             _ if now.contains(&finding.identity()) => false,
-            Some(judged) => finding.was_checked_in(judged),
+            Some(judged) => finding.was_checked_in(judged, table),
             None if left_out.contains(&finding.resource()) => false,
             None => {
                 let place = Place::new(&finding.account_id, &finding.region);

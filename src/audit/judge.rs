@@ -15,6 +15,16 @@ pub fn is_audited(table: &Table, kind: KindId) -> bool {
     table.tag_rules(kind).is_some_and(|rules| rules.is_audited())
 }
 
+/// False also if the type's only requirement is a backup, and AWS Backup does not support the type.
+pub fn can_have_findings(table: &Table, kind: KindId) -> bool {
+    let can_be_backed_up = kind.spec().taggable.is_some_and(|taggable| BACKED_UP_TYPES.contains(&taggable.name));
+    let mut rules = table.tag_rules(kind).into_iter().flat_map(|rules| &rules.list);
+    rules.any(|rule| {
+        let needs_a_backup = can_be_backed_up && rule.requirements.backup_within_hours.is_some();
+        needs_a_backup || !rule.requirements.tags.is_empty() || !rule.renames.is_empty()
+    })
+}
+
 pub struct Judge<'a> {
     table: &'a Table,
     audit: Audit,

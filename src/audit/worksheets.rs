@@ -53,7 +53,12 @@ impl Audit {
             let subjects = rows.iter().flat_map(|(judged, _)| &judged.subjects);
             let keys =
                 subjects.filter_map(|(subject, _)| if let Checked::Tag(key) = subject { Some(&**key) } else { None });
-            Worksheet { file_name, keys: keys.collect(), rows }
+            let mut keys: BTreeSet<_> = keys.collect();
+            // `fill` refuses a sheet that has no tag column, so a sheet of conflicts alone shows the keys in conflict.
+            if keys.is_empty() {
+                keys.extend(rows.iter().flat_map(|(_, findings)| findings).filter_map(|finding| finding.subject.key()));
+            }
+            Worksheet { file_name, keys, rows }
         });
         sheets.collect()
     }

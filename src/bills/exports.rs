@@ -26,6 +26,8 @@ pub struct BillFile {
 /// One month of one export, or all the loose files.
 pub struct Export {
     pub name: String,
+    /// The folder that holds all of the export's months.
+    pub root: String,
     /// `None` if only the files' own lines can tell.
     pub month: Option<String>,
     pub content: Content,
@@ -60,13 +62,14 @@ pub fn may_belong_to_a_bill(path: &str) -> bool {
 
 fn period_at(parts: &[&str], at: usize) -> Option<Period> {
     let part = parts[at].to_ascii_lowercase();
-    let is_a_day = |text: &str| text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit());
+    let starts_a_month =
+        |day: &str| day.len() == 8 && day.ends_with("01") && day.bytes().all(|byte| byte.is_ascii_digit());
     let (month, length) = if let Some(month) = part.strip_prefix("billing_period=") {
         (month.to_owned(), 1)
     } else if let Some(year) = part.strip_prefix("year=") {
         (format!("{year}-{:0>2}", parts.get(at + 1)?.strip_prefix("month=")?), 2)
     } else {
-        let (start, _) = part.split_once('-').filter(|(start, end)| is_a_day(start) && is_a_day(end))?;
+        let (start, _) = part.split_once('-').filter(|(start, end)| starts_a_month(start) && starts_a_month(end))?;
         (format!("{}-{}", &start[..4], &start[4..6]), 1)
     };
     is_month(&month).then_some(Period { month, parts: at..at + length })
@@ -106,8 +109,29 @@ impl<'a> Location<'a> {
     fn governs(&self, file: &Self) -> bool {
         match (&self.period, &file.period) {
             (Some(_), Some(_)) => self.root() == file.root(),
-            (None, None) => file.folder().starts_with(self.folder()),
+            // A folder of downloads may also hold other bills. An export's files have the same name as its manifest.
+            (None, None) => {
+                let export = self.name().trim_end_matches("Manifest.json");
+                file.folder().starts_with(self.folder()) && file.name().starts_with(export)
+            }
             _ => false,
+        }
+    }
+
+    /// A name that is the same for all the parts of one refresh, for a file that has no manifest.
+    fn refresh(&self) -> String {
+        let folder = self.folder().join("/");
+        if self.period.is_some() {
+            return folder;
+        }
+        // AWS names the parts NAME-00001.csv.gz and so on, and keeps them in one folder.
+        let numbered = self.name().rsplit_once('-').and_then(|(export, rest)| Some((export, rest.split_once('.')?)));
+        match numbered {
+            Some((export, (number, ending))) if number.len() == 5 && number.parse::<u32>().is_ok() => {
+                let format = if ending.ends_with("parquet") { "parquet" } else { "csv" };
+                format!("{folder}/{export}-*.{format}")
+            }
+            _ => "the files that have no manifest".into(),
         }
     }
 }
@@ -134,6 +158,7 @@ pub fn exports(files: &[BillFile]) -> Result<Vec<Export>, String> {
     }
     let of_manifest = |at: &usize| Export {
         name: files[*at].path.clone(),
+        root: locations[*at].root().join("/"),
         month: locations[*at].month(),
         content: Content::Manifest(*at),
     };
@@ -147,20 +172,23 @@ pub fn exports(files: &[BillFile]) -> Result<Vec<Export>, String> {
             unfinished.insert((own.root().join("/"), own.month()), Content::Unfinished);
         }
     }
-    all.extend(unfinished.into_iter().map(|((name, month), content)| Export { name, month, content }));
+    all.extend(unfinished.into_iter().map(|((name, month), content)| Export {
+        root: name.clone(),
+        name,
+        month,
+        content,
+    }));
 
     let governed: HashSet<_> = governed.iter().map(|at| &files[*at].identity).collect();
     let loose = Vec::from_iter(loose.into_iter().filter(|at| !governed.contains(&files[*at].identity)));
     check_for_unpacked_copies(loose.iter().map(|at| files[*at].path.as_str()).collect())?;
-    // Within a month's folder, each subfolder is a separate refresh. Other loose files are taken as one export.
-    let mut by_folder = BTreeMap::<_, Vec<usize>>::new();
+    let mut by_refresh = BTreeMap::<_, Vec<usize>>::new();
     for at in loose {
-        let own = &locations[at];
-        let name = if own.period.is_some() { own.folder().join("/") } else { "the files that have no manifest".into() };
-        by_folder.entry((name, own.month())).or_default().push(at);
+        by_refresh.entry((locations[at].refresh(), locations[at].month())).or_default().push(at);
     }
-    all.extend(by_folder.into_iter().map(|((name, month), files)| Export {
+    all.extend(by_refresh.into_iter().map(|((name, month), files)| Export {
         name,
+        root: locations[files[0]].root().join("/"),
         month,
         content: Content::Files(files),
     }));

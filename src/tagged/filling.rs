@@ -10,7 +10,7 @@ use crate::document::quoted;
 use crate::model::answers::{Answer, Answers, FROM_A_WORKSHEET};
 use crate::model::{Breach, Checked, Note, Tags, tags};
 use crate::reconcile::Plan;
-use crate::rules::{Decision, Evaluation, Ownership, TagPlan, TagRules, TagWrite, Terms};
+use crate::rules::{Decision, Evaluation, Move, Ownership, TagPlan, TagRules, TagWrite, Terms};
 
 /// Returns the harm that the rules would do to a resource with these tags, beyond what they do to it now.
 pub type Harm<'a> = &'a dyn Fn(&Tags) -> Option<String>;
@@ -134,6 +134,14 @@ impl<'a, R: TaggedResource> Filling<'a, R> {
         Some(Note::Warning(format!("{}: {key} is a different tag from {other}; check the header", answer.location)))
     }
 
+    /// The resource may already have a value for `key` under an old spelling, which the table has yet to rename.
+    fn new_conflict(&self, key: &str, after: &Evaluation) -> Option<String> {
+        let Some(Move::Conflict { tags, .. }) = after.moves.get(key) else { return None };
+        let without = self.tags_after(Some(key));
+        let is_old = matches!(self.evaluate(&without).moves.get(key), Some(Move::Conflict { .. }));
+        (!is_old).then(|| tags.clone())
+    }
+
     fn is_not_the_users(&self, key: &str) -> bool {
         self.terms.owner.is_own_key(key) || tags::is_reserved(key)
     }
@@ -158,6 +166,9 @@ impl<'a, R: TaggedResource> Filling<'a, R> {
             && !self.tagged.tags.contains_key(key)
         {
             return Some(format!("the resource would have more than {} tags", limits.on_a_resource));
+        }
+        if let Some(conflict) = self.new_conflict(key, after) {
+            return Some(format!("a rename would then find different values ({conflict}); run `apply` first"));
         }
         match after.tags.get(key) {
             Some((Decision::Undecided, rule)) => {

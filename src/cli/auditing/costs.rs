@@ -1,6 +1,6 @@
 //! `audit --costs`: finds a bill's files on this machine or in S3, and reads them with a progress bar.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
@@ -116,7 +116,14 @@ impl Bill {
                 say(&printable(&format!("note: {text}, and that month is left out")));
             }
         }
+        let roots = BTreeSet::from_iter(all.iter().map(|export| export.root.clone()));
         all.retain(|export| export.month.is_none() || export.month.as_ref() == wanted);
+        if let Some(month) = wanted.filter(|_| !all.is_empty()) {
+            for root in roots.iter().filter(|root| !all.iter().any(|export| export.root == **root)) {
+                let note = format!("note: {root} has nothing for {month}, so its accounts are not in the total");
+                say(&printable(&note));
+            }
+        }
         let mut seen = HashSet::new();
         for export in all {
             let files = match export.content {

@@ -62,7 +62,7 @@ pub async fn run(options: &Options, args: Auditing) -> Result<(), Failure> {
     if let Some(bill) = bill {
         bill.add_to(&mut audit, &session).await?;
     }
-    let comparison = baselines.map(|baselines| baselines.compare(&mut audit, &swept));
+    let comparison = baselines.map(|baselines| baselines.compare(&mut audit, &swept, &table));
     let comparison = comparison.as_ref();
 
     if options.flags.json {
@@ -92,7 +92,7 @@ pub async fn run(options: &Options, args: Auditing) -> Result<(), Failure> {
 /// This catches typos. A mistyped ID is taken for a bucket's name. If the table has no requirements for buckets,
 /// `--check` would then always pass without checking anything.
 fn check_narrowing(table: &Table, request: &Request, is_a_check: bool) -> Result<(), Failure> {
-    let is_audited = |kind: KindId| judge::is_audited(table, kind);
+    let is_audited = |kind: KindId| judge::can_have_findings(table, kind);
     for (_, work) in request.named.iter().filter(|(_, work)| !work.kind().is_some_and(is_audited)) {
         let (word, id) = work.subject();
         say(&format!("warning: the {} {} is not audited, as its type has no requirements", noun(word), quoted(id)));

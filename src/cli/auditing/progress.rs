@@ -11,6 +11,7 @@ use crate::audit::results::{Audit, Spend};
 use crate::cli::terminal::{Failure, TextFile};
 use crate::document::Limits;
 use crate::model::Place;
+use crate::table::Table;
 
 const LIMITS: Limits = Limits { mebibytes: 1024, ..Limits::GENERATED };
 
@@ -75,13 +76,13 @@ impl Baselines {
         Ok((!paths.is_empty()).then_some(all))
     }
 
-    pub fn compare(mut self, audit: &mut Audit, swept: &BTreeSet<Rc<Place>>) -> Comparison {
+    pub fn compare(mut self, audit: &mut Audit, swept: &BTreeSet<Rc<Place>>, table: &Table) -> Comparison {
         self.points.push(Point::new(
             day(audit.time),
             (audit.total.compliant, audit.total.resources),
             audit.spend.as_ref(),
         ));
-        Comparison { points: self.points, fixed: audit.compare_with(self.last_findings, swept) }
+        Comparison { points: self.points, fixed: audit.compare_with(self.last_findings, swept, table) }
     }
 }
 

@@ -110,6 +110,7 @@ async fn locate(
     rejected: &mut Rejections,
 ) -> Result<BTreeMap<(Rc<Place>, KindId, String), Cells>, Failure> {
     let places = session.places(Some(table)).await?.places;
+    let covers_the_global_region = places.iter().any(|place| place.region == GLOBAL_REGION);
     let mut candidates = Vec::new();
     for row in rows {
         let Some(named) = Named::parse(&row.arn, session.engine.account.place()) else {
@@ -142,6 +143,7 @@ async fn locate(
     let mut located = BTreeMap::<_, Cells>::new();
     for (row, Named { kind, id, .. }, mut places) in candidates {
         let is_searched = places.len() > 1;
+        let is_global = kind.spec().taggable.is_some_and(|taggable| taggable.is_global);
         places.retain(|place| !is_searched || found.contains(&(place.clone(), kind, id.clone())));
         let why = match (&places[..], table.covering(kind)) {
             (_, Err(note)) => note.text(),
@@ -150,6 +152,9 @@ async fn locate(
                 continue;
             }
             ([], _) if is_searched => format!("it was not found in the table's accounts and regions{unread}"),
+            ([], _) if is_global && !covers_the_global_region => {
+                format!("its type is global, and is tagged only if {GLOBAL_REGION} is among the table's regions")
+            }
             ([], _) => "it is outside the table's accounts and regions".into(),
             _ => "several of the table's accounts have such a resource; choose one with --in".into(),
         };
