@@ -32,6 +32,7 @@ def account(tmp_path):
         ({}, [FILL, "tags_if_missing: {Owner: unknown}"], {"Owner": "kim"}),
         ({"Owner": "n/a"}, [FILL + ", dry_run: true"], {"Owner": "n/a"}),
         ({"Owner": "n/a"}, [FILL, "match: {tags: {Owner: {in: staff}}}, tags: {A: b}"], {"Owner": "kim", "A": "b"}),
+        ({"Owner": "kim "}, ["treat_as_missing: {Owner: {not_in: staff}}, tags_if_missing: {Owner: sam}"], {}),
         ({"Owner": "left"}, ["treat_as_missing: {Owner: {not_in: staff}}, tags_if_missing: {Owner: gone}"], {}),
         # An exact value comes before `case`, and a result must be final under every rule's renames.
         (

@@ -105,12 +105,24 @@ def test_only_the_policies_that_are_in_force_count(fake, tmp_path):
         ("ec2:volume", "rename_values: {tag: Team, case: upper}", ["refused"]),
         ("ec2:volume", "tags: {Team: \"${tags.Code | lookup('one') | lookup('teams')}\"}", []),
         ("sqs", "tags: {Team: ops}", ["warning"]),
+        ("ec2:*", "tags: {Team: ops}, exclude: {type: 'ec2:volume'}", ["warning"]),
+        ("ec2:volume", "tags: {Team: '${region}'}", ["refused"]),
+        ("ec2:volume", "tags: {Team: \"${account_id | lookup('accounts')}\"}", []),
     ],
 )
 def test_the_tag_policy_is_checked_against_values_and_lookups(account, type_name, change, expected):
     account.state["tag_policy"] = ENFORCED
-    found = results(account, "lookups: {one: {x: a}, teams: {a: web, b: Maps}}\n" + rules_for(type_name, change))
-    assert [result for result, _ in found] == expected
+    accounts = f"{{'{ACCOUNT}': web, '444455556666': ops}}"
+    lookups = f"lookups: {{one: {{x: a}}, teams: {{a: web, b: Maps}}, accounts: {accounts}}}\n"
+    assert [result for result, _ in results(account, lookups + rules_for(type_name, change))] == expected
+
+
+@pytest.mark.parametrize(("is_dry", "expected"), [("false", []), ("true", [("refused", "Team")])])
+def test_only_a_rename_that_runs_can_mend_a_refused_value(account, is_dry, expected):
+    account.state["tag_policy"] = ENFORCED
+    mending = f"rename_values: {{tag: Team, from: webb, to: web}}, dry_run: {is_dry}"
+    rules = rules_for("ec2:volume", mending, "tags: {Team: \"${tags.Code | lookup('teams')}\"}")
+    assert results(account, "lookups: {teams: {a: webb}}\n" + rules) == expected
 
 
 def test_a_change_of_case_takes_a_key_out_of_the_bill_too(fake, aws, tmp_path):
@@ -155,6 +167,21 @@ def test_a_surveys_draft_passes_every_check(account, tmp_path):
     account.invoke(SWEEP)
     assert account.tags("vol-00000003") == {"team": "qa"}
     assert account.tags("vol-00000004") == {"Team": "web", "Ac_cess": "open", "proj": "x", "Project": "x"}
+
+
+def test_a_surveys_draft_spares_buckets_with_abac_and_access_keys_with_spaces(account, tmp_path):
+    for number in range(6):
+        account.add("ec2:volume", {"Team": "web", "Access": "open"}, f"vol-0000000{number}")
+    account.add("ec2:volume", {"Access ": "open"}, "vol-00000009")
+    account.add("s3:bucket", {"Team": "Web"}, "guarded", abac=True)
+    account.add("s3:bucket", {"team": "web"}, "harmless", abac=True)
+    account.add("s3:bucket", {"Team": "Web"}, "plain")
+    account.state["iam_policies"] = {"p": allowing("aws:ResourceTag/Access")}
+    account.run("survey", "--write", tmp_path / "draft.yaml")
+    account.versions.append((tmp_path / "draft.yaml").read_text())
+    plan = json.loads(account.run("plan", "--json").stdout)
+    assert ("dependents" in plan, plan["summary"]["held"]) == (False, 0)
+    assert {each["id"] for each in plan["resources"] if each["changes"]} == {"harmless", "plain"}
 
 
 def test_fill_rejects_what_a_policy_stands_in_the_way_of(account, tmp_path):

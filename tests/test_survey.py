@@ -177,6 +177,21 @@ def test_keys_that_services_read_and_keys_that_the_stack_denies_are_left_alone(t
     assert account.tags("app-3") == tag_sets[3]
 
 
+@pytest.mark.parametrize(
+    ("key", "common", "rare"),
+    [
+        ("for-use-with-amazon-emr-managed-policies", "True", "true"),
+        ("AWSBatchServiceTag", "Batch", "batch"),
+        ("Script", "bin/Run.sh", "bin/run.sh"),
+        ("Share", "C:\\Data", "c:\\data"),
+    ],
+)
+def test_values_that_programs_read_are_not_merged(tmp_path, key, common, rare):
+    account = account_with(tmp_path, *[{key: common}] * 5, {key: rare}, type_name="ec2:volume")
+    drafted(account)
+    assert account.tags("vol-00000005") == {key: rare}
+
+
 def test_spellings_that_a_tag_policy_tells_apart_are_not_merged(tmp_path):
     tag_sets = [{"Stage": "production"}] * 3 + [{"Stage": "prod"}] * 2
     account = account_with(tmp_path, *tag_sets)

@@ -96,6 +96,13 @@ impl<'a> Checks<'a> {
         self.other_changes.insert((key.into(), format!("tagwright would remove {key}, which no rule sets any more")));
     }
 
+    /// Any rename also moves keys that have outer spaces, and IAM takes those for other keys.
+    pub fn add_rename(&mut self, old: &str, key: &str) {
+        if old.trim() != old {
+            self.other_changes.insert((key.into(), format!("the plan renames \"{old}\" to {key}")));
+        }
+    }
+
     pub fn add_plan(&mut self, report: &'a Report) {
         for outcome in &report.resources {
             let in_source = outcome.terraform.iter().flat_map(|edits| &edits.changes).map(|edit| &edit.change);
@@ -105,9 +112,8 @@ impl<'a> Checks<'a> {
                 if change.rule.is_none() {
                     self.add_pruned(key);
                 }
-                // Any rename also moves keys that have outer spaces, and IAM takes those for other keys.
-                if let Some(old) = change.source.as_deref().filter(|old| old.trim() != *old) {
-                    self.other_changes.insert((key.clone(), format!("the plan renames \"{old}\" to {key}")));
+                if let Some(old) = &change.source {
+                    self.add_rename(old, key);
                 }
                 if let (Side::Text(value), Some(kind)) = (&change.after, KindId::of_word(outcome.kind)) {
                     self.planned_tags.insert((&outcome.place.account_id, kind, key, value));
@@ -130,9 +136,11 @@ impl<'a> Checks<'a> {
 
     pub fn judge(&self, sources: &Sources, places: &BTreeSet<Rc<Place>>) -> Vec<Dependent> {
         let mut found = Findings::default();
+        let places_of = |account: &str| Vec::from_iter(places.iter().filter(|place| place.account_id == account));
         let rules_in = |account: &str| {
-            let places = Vec::from_iter(places.iter().filter(|place| place.account_id == account));
-            Vec::from_iter(self.rules.iter().filter(|rule| places.iter().any(|place| rule.may_apply_in(place))))
+            let places = places_of(account);
+            let may_apply = |rule: &&ChangingRule| places.iter().any(|place| rule.kinds_in(place).next().is_some());
+            Vec::from_iter(self.rules.iter().filter(may_apply))
         };
         for (account, keys) in sources.access.iter().filter_map(|(account, read)| Some((account, read.as_ref().ok()?)))
         {
@@ -140,7 +148,12 @@ impl<'a> Checks<'a> {
         }
         for (account, read) in &sources.tag_policies {
             if let Some(policy) = read.as_ref().ok().filter(|policy| !policy.keys.is_empty()) {
-                rules_in(account).iter().for_each(|rule| check_tag_policy(rule, policy, account, &mut found));
+                let places = places_of(account);
+                for rule in &self.rules {
+                    // A large lookup is slow to check, and most rules do the same in every region.
+                    let places = places.iter().take(if rule.reads_the_region() { usize::MAX } else { 1 });
+                    places.for_each(|place| check_tag_policy(rule, policy, place, &mut found));
+                }
                 self.check_planned_tags(policy, account, &mut found);
             }
         }
@@ -206,8 +219,11 @@ impl<'a> Checks<'a> {
     }
 }
 
-fn check_tag_policy(changing: &ChangingRule, policy: &TagPolicy, account: &str, found: &mut Findings) {
-    for (key, mut values) in changing.written() {
+fn check_tag_policy(changing: &ChangingRule, policy: &TagPolicy, place: &Place, found: &mut Findings) {
+    if changing.kinds_in(place).next().is_none() {
+        return;
+    }
+    for (key, mut values) in changing.written(place) {
         let Some(demands) = policy.key(key) else { continue };
         for rewrite in changing.rule.renames.rewrites.iter().filter(|rewrite| rewrite.tag == key) {
             values.extend(demands.exact_values().filter_map(|value| rewrite.apply(value)));
@@ -219,7 +235,7 @@ fn check_tag_policy(changing: &ChangingRule, policy: &TagPolicy, account: &str, 
         if wrong_values.len() > MOST_VALUES {
             what += &format!(" and {} more values", wrong_values.len() - MOST_VALUES);
         }
-        let enforced = changing.kinds.iter().filter(|kind| demands.enforced_kinds.contains(kind));
+        let enforced = changing.kinds_in(place).filter(|kind| demands.enforced_kinds.contains(kind));
         let enforced = Vec::from_iter(enforced.filter_map(|kind| kind.type_name()));
         let (result, consequence) = if enforced.is_empty() {
             (Verdict::Warning, "report it as noncompliant".into())
@@ -227,6 +243,6 @@ fn check_tag_policy(changing: &ChangingRule, policy: &TagPolicy, account: &str, 
             (Verdict::Refused, format!("refuse it on {}", type_names::abridged(enforced)))
         };
         let message = format!("rule {} writes {what}, and AWS would {consequence}, because {why}", changing.rule.name);
-        found.add(result, Some(key), message, Some(account));
+        found.add(result, Some(key), message, Some(&place.account_id));
     }
 }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::model::Place;
 use crate::model::tags::same_letters;
 use crate::rules::{
-    Facts, Gap, Glob, Known, Part, Pipe, Rule, Source, TagAction, TagRules, Template, Verdict, own_fact,
+    Facts, Gap, Glob, Input, Known, Part, Pipe, REGION, Rule, Source, TYPE, TagAction, TagRules, Template, Verdict,
+    own_fact,
 };
 use crate::table::{KindId, Table};
 
@@ -48,9 +49,16 @@ pub fn pruned_keys(old: &Table, new: &Table) -> BTreeSet<String> {
 }
 
 impl<'a> ChangingRule<'a> {
-    /// False if the rule's conditions on the account or region rule this place out.
-    pub fn may_apply_in(&self, place: &Place) -> bool {
-        !matches!(self.rule.matcher.verdict(&OnlyThePlace(place)), Verdict::Missed(_) | Verdict::Excluded(_))
+    /// The rule's types, without those that its conditions on the type, account or region rule out in this place.
+    pub fn kinds_in(&self, place: &Place) -> impl Iterator<Item = KindId> {
+        self.kinds.iter().copied().filter(move |kind| {
+            let verdict = self.rule.matcher.verdict(&NoResource { place, type_name: kind.type_name() });
+            !matches!(verdict, Verdict::Missed(_) | Verdict::Excluded(_))
+        })
+    }
+
+    pub fn reads_the_region(&self) -> bool {
+        self.rule.reads.iter().any(|(source, _)| matches!(source, Source::Fact(fact) if fact.name == REGION.name))
     }
 
     /// Each key that the rule may add, change or remove, with a verb for that. A rename that changes only a key's case
@@ -71,8 +79,8 @@ impl<'a> ChangingRule<'a> {
         keys
     }
 
-    /// Each key that the rule may write, with those of its values that the table shows.
-    pub fn written(&self) -> BTreeMap<&'a str, BTreeSet<String>> {
+    /// Each key that the rule may write, with those of its values that the table and the place show.
+    pub fn written(&self, place: &Place) -> BTreeMap<&'a str, BTreeSet<String>> {
         let mut written =
             BTreeMap::<_, BTreeSet<_>>::from_iter(self.rule.renames.written().map(|key| (key, BTreeSet::new())));
         for rename in &self.rule.renames.values {
@@ -80,7 +88,8 @@ impl<'a> ChangingRule<'a> {
         }
         for (key, action) in &self.rule.tags {
             if let TagAction::Enforce(values) | TagAction::IfMissing(values, _) = action {
-                let values = values.0.iter().flat_map(known_values).map(|value| self.renamed(key, value));
+                let values = values.0.iter().flat_map(|template| known_values(template, place));
+                let values = values.map(|value| self.renamed(key, value));
                 written.entry(key).or_default().extend(values);
             }
         }
@@ -88,7 +97,7 @@ impl<'a> ChangingRule<'a> {
     }
 
     fn renamed(&self, key: &str, value: String) -> String {
-        let all = || self.pass.list.iter().map(|rule| &rule.renames);
+        let all = || self.pass.list.iter().filter(|rule| !rule.dry_run).map(|rule| &rule.renames);
         let exact = all().flat_map(|renames| &renames.values).find(|rename| {
             rename.tag == key
                 && rename.from.iter().chain([&rename.to]).any(|old| same_letters(old.trim(), value.trim()))
@@ -103,12 +112,31 @@ impl<'a> ChangingRule<'a> {
     }
 }
 
-/// A fixed text, or the results that come from a lookup's entries and from defaults.
-fn known_values(template: &Template) -> Vec<String> {
+/// A fixed text, the result for a fact of this place, or the results that come from a lookup's entries and from defaults.
+fn known_values(template: &Template, place: &Place) -> Vec<String> {
     let [expression] = Vec::from_iter(template.expressions())[..] else { return Vec::from_iter(template.constant()) };
+    let facts = NoResource { place, type_name: None };
+    let values = if let Input::Source(source) = &expression.input
+        && let Known::Is(text) = facts.read(source)
+    {
+        let mut value = Ok(text.to_owned());
+        for filter in &expression.filters {
+            value = filter.apply(value);
+        }
+        Vec::from_iter(value.ok())
+    } else {
+        results_for_any_input(&expression.filters)
+    };
+    let with_its_text = |value: String| {
+        template.0.iter().map(|part| if let Part::Text(text) = part { text.as_str() } else { &value }).collect()
+    };
+    values.into_iter().map(with_its_text).collect()
+}
+
+fn results_for_any_input(filters: &[Pipe]) -> Vec<String> {
     let mut values = Vec::new();
     let mut follows_a_lookup = false;
-    for filter in &expression.filters {
+    for filter in filters {
         match filter {
             Pipe::Lookup(lookup) if !follows_a_lookup => {
                 values = lookup.entries.values().cloned().collect();
@@ -118,20 +146,23 @@ fn known_values(template: &Template) -> Vec<String> {
             _ => values = values.into_iter().filter_map(|value| filter.apply(Ok(value)).ok()).collect(),
         }
     }
-    let with_its_text = |value: String| {
-        template.0.iter().map(|part| if let Part::Text(text) = part { text.as_str() } else { &value }).collect()
-    };
-    values.into_iter().map(with_its_text).collect()
+    values
 }
 
-/// Knows the facts of an account and region, and nothing about any resource there.
-struct OnlyThePlace<'a>(&'a Place);
+/// Knows the facts of an account, a region and perhaps a type, but nothing about any one resource.
+struct NoResource<'a> {
+    place: &'a Place,
+    type_name: Option<&'a str>,
+}
 
-impl Facts for OnlyThePlace<'_> {
+impl Facts for NoResource<'_> {
     fn read(&self, source: &Source) -> Known<'_> {
         match source {
-            Source::Fact(fact) if own_fact::<Place>(fact.name).is_some() => self.0.read(source),
-            Source::AccountTag(_) => self.0.read(source),
+            Source::Fact(fact) if fact.name == TYPE.name => {
+                self.type_name.map_or(Known::Unknown(Gap::READ_FAILED), Known::Is)
+            }
+            Source::Fact(fact) if own_fact::<Place>(fact.name).is_some() => self.place.read(source),
+            Source::AccountTag(_) => self.place.read(source),
             _ => Known::Unknown(Gap::READ_FAILED),
         }
     }

@@ -65,9 +65,9 @@ impl Dictionary {
         self.entries.keys().chain(&self.keys_without_value).map(String::as_str)
     }
 
-    /// Whether the lookup has this key, ignoring case.
+    /// Whether the lookup has this key, ignoring case and outer spaces. A CSV file cannot give a key with those.
     pub fn has_key(&self, text: &str) -> bool {
-        let fold = |text: &str| tags::folded(&composed(text));
+        let fold = |text: &str| tags::folded(composed(text).trim());
         self.folded_keys.get_or_init(|| self.keys().map(fold).collect()).contains(&fold(text))
     }
 }

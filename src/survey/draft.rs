@@ -122,7 +122,7 @@ impl Survey {
             String::new()
         };
         let text = format!(
-            "{}: its spellings have different values on {}{more}. The draft leaves those tags as they are.",
+            "{}: its spellings have different values on {}{more}. The draft keeps both keys there.",
             key.group.winner,
             ids.join(", ")
         );
@@ -140,7 +140,9 @@ impl Survey {
         let mut text = format!("  {rule_lead}- name: {name}\n  {rule_lead}  types: {}\n", flow(&one_or_list(types)));
         let full = Vec::from_iter(self.too_full().take(MOST_EXCLUDED));
         let refused = Vec::from_iter(self.refused_by_policy.iter().map(|position| &self.resources[*position]));
+        let with_abac = Vec::from_iter(self.with_abac.iter().map(|position| &self.resources[*position]));
         let reasons = [
+            (with_abac, "On some buckets, tags decide access (ABAC). Check their policies, and correct those by hand."),
             (full, "Some resources have no room for another tag, which a rename needs for a moment."),
             (refused, "On some resources, the tag policy would refuse a renamed tag's value. Correct those by hand."),
         ];

@@ -43,6 +43,8 @@ pub struct Survey {
     pub left_to_terraform: BTreeSet<usize>,
     /// The positions of the resources on which the tag policy would refuse a renamed tag. The draft excludes them.
     refused_by_policy: BTreeSet<usize>,
+    /// The positions of the buckets whose tags decide access, and would get a new value. The draft excludes them.
+    pub with_abac: BTreeSet<usize>,
     /// The position in `keys` of each spelling.
     by_spelling: HashMap<String, usize>,
 }
@@ -120,6 +122,7 @@ impl Survey {
             keys,
             left_to_terraform: BTreeSet::new(),
             refused_by_policy: BTreeSet::new(),
+            with_abac: BTreeSet::new(),
             by_spelling,
         }
     }
@@ -152,7 +155,10 @@ impl Survey {
     pub fn effects(&self) -> Vec<Effect> {
         let mut effects = vec![Effect::default(); self.keys.len()];
         for (position, resource) in self.resources.iter().enumerate() {
-            if self.left_to_terraform.contains(&position) || self.refused_by_policy.contains(&position) {
+            if [&self.left_to_terraform, &self.refused_by_policy, &self.with_abac]
+                .iter()
+                .any(|left| left.contains(&position))
+            {
                 continue;
             }
             for index in self.changing_keys(&resource.tags) {

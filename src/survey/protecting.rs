@@ -94,6 +94,16 @@ impl Survey {
         }
     }
 
+    /// The resources on which the draft does more than change the case of a key, which IAM ignores.
+    pub fn getting_new_values(&self) -> impl Iterator<Item = (usize, &Surveyed)> {
+        self.changing().filter(|(_, resource)| {
+            let had = |key: &str, value: &str| {
+                resource.tags.iter().any(|(old, present)| same_letters(old, key) && present == value)
+            };
+            self.tags_after(&resource.tags).iter().any(|(key, value)| !had(key, value))
+        })
+    }
+
     /// The resources that have no room for a renamed key. A rename adds the new key before it removes the old one.
     pub(super) fn too_full(&self) -> impl Iterator<Item = &Surveyed> {
         self.resources.iter().filter(|resource| {

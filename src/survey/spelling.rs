@@ -20,18 +20,22 @@ const PLACEHOLDERS: [&str; 13] =
     ["", "-", "?", "unknown", "n/a", "tbd", "todo", "null", "undefined", "unassigned", "notset", "changeme", "xxx"];
 
 /// Starts of the keys that an AWS service or a tool reads by their exact spelling, in lower case.
-const READ_BY_SERVICES: [&str; 16] = [
+const READ_BY_SERVICES: [&str; 20] = [
     "alpha.eksctl.io/",
     "amplify:",
     "aws-cdk:",
+    "aws-control-tower",
     "awsapplication",
+    "awsbatchservicetag",
     "awselastic",
     "awsserviceaccount",
     "fmmanaged",
+    "for-use-with-amazon-emr-",
     "guarddutymanaged",
     "inspector",
     "karpenter.",
     "lambda:",
+    "opsworks:",
     "patch group",
     "patchgroup",
     "qsconfig",
@@ -105,6 +109,8 @@ fn is_read_by_programs(key: &str, value: &str) -> bool {
     let is_a_path = value.starts_with('/')
         || value.ends_with('/')
         || value.matches('/').count() > 1
+        || value.contains('\\')
+        || value.contains('/') && value.contains('.')
         || value.contains('/') && ABOUT_PATHS.iter().any(|word| key.contains(word));
     is_a_path || value.starts_with("arn:") || value.starts_with(['{', '['])
 }

@@ -4,18 +4,22 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use futures_util::future::join;
+use futures_util::{StreamExt, stream};
 
-use crate::calls::Deadline;
+use crate::calls::{CallResult, Deadline};
 use crate::cli::dependents::Places;
 use crate::cli::places::in_each;
 use crate::cli::session::Session;
 use crate::cli::terminal::{counted, outside};
 use crate::dependents::checks::{Checks, Sources};
+use crate::kinds::buckets::Bucket;
 use crate::model::dependent::Verdict;
 use crate::model::{Arn, Place};
 use crate::survey::draft::Scope;
 use crate::survey::{Key, Survey, Surveyed};
 use crate::table::{KindId, Loaded, Table};
+
+const BUCKETS_AT_ONCE: usize = 16;
 
 pub async fn survey(session: &Session, loaded: &Loaded, resources: Vec<Surveyed>, scope: &mut Scope) -> Survey {
     let settings = &session.engine.settings;
@@ -34,6 +38,7 @@ pub async fn survey(session: &Session, loaded: &Loaded, resources: Vec<Surveyed>
         leave_refused_keys(session, &mut survey, scope, (&sources, &places));
         survey.protect_tag_policies(|place| sources.tag_policies.get(&place.account_id)?.as_ref().ok());
         protect_backups(session, loaded, &mut survey, &mut scope.remarks).await;
+        find_abac(session, &mut survey, &mut scope.remarks).await;
         find_terraforms(session, &mut survey, &mut scope.remarks).await;
     }
     scope.remarks.extend(outside::dependents(&sources.unread(), sources.tag_policies.len() > 1));
@@ -45,7 +50,11 @@ fn leave_refused_keys(session: &Session, survey: &mut Survey, scope: &Scope, (so
     let Ok(draft) = Table::parse(&survey.draft(scope, &survey.effects()), &session.engine.settings.owner) else {
         return;
     };
-    for refusal in Checks::new(&draft).judge(sources, places).iter().filter(|each| each.result == Verdict::Refused) {
+    let mut checks = Checks::new(&draft);
+    for key in survey.keys.iter().filter(|key| key.renames_the_key()) {
+        key.group.losers().for_each(|(old, _)| checks.add_rename(old, &key.group.winner));
+    }
+    for refusal in checks.judge(sources, places).iter().filter(|each| each.result == Verdict::Refused) {
         let why = refusal.message.split(';').next().unwrap_or_default();
         survey.leave_keys(refusal.key.as_slice(), |_| {
             format!("The draft merges nothing, because `push` would refuse it: {why}.")
@@ -83,6 +92,20 @@ async fn protect_backups(session: &Session, loaded: &Loaded, survey: &mut Survey
             .map(|first| format!("Whether backups select by these tags was not checked ({first}{others}).")),
     );
     survey.protect_backups(&backups);
+}
+
+async fn find_abac(session: &Session, survey: &mut Survey, remarks: &mut Vec<String>) {
+    let deadline = Deadline::distant();
+    let read = async |(position, bucket): (usize, &Surveyed)| {
+        let clients = session.engine.clients_for(&bucket.place, deadline).await?;
+        let bucket = Bucket { name: &bucket.id, region: &bucket.place.region };
+        CallResult::Ok(deadline.retry(|| clients.account.has_abac(bucket)).await?.then_some(position))
+    };
+    let buckets = survey.getting_new_values().filter(|(_, each)| each.kind.type_name() == Some("s3:bucket"));
+    let results: Vec<_> = stream::iter(buckets).map(read).buffered(BUCKETS_AT_ONCE).collect().await;
+    let failure = results.iter().find_map(|result| result.as_ref().err());
+    remarks.extend(failure.map(|error| format!("Which buckets use ABAC was not checked ({error}).")));
+    survey.with_abac = results.into_iter().flatten().flatten().collect();
 }
 
 async fn find_terraforms(session: &Session, survey: &mut Survey, remarks: &mut Vec<String>) {
