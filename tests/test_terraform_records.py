@@ -48,6 +48,22 @@ def test_a_record_replaces_only_its_own_states_and_never_a_newer_one(fake, dynam
     assert len(json.loads(cli("log", "--json", env=fake.env).stdout)["entries"]) == 3
 
 
+def test_a_named_state_keeps_its_serial_and_is_forgotten_by_its_name(fake, dynamo):
+    record(fake, "one", flags=["--name", "prod"], serial=9)
+    shown = json.dumps({"format_version": "1.0", "values": {"root_module": {}}})
+    cli("terraform", "record", "-", "--name", "prod", env=fake.env, stdin=shown)
+    assert "serial is 9" in record(fake, flags=["--name", "prod"], serial=2, code=1).stderr
+    assert "pass --name prod" in record(fake, flags=["--forget"], code=1).stderr
+
+
+def test_a_name_that_two_states_have_forgets_neither(fake, dynamo, tmp_path):
+    for name in ("one", "two"):
+        (tmp_path / "terraform.tfstate").write_text(state_text(bucket(name), lineage=name))
+        cli("terraform", "record", "terraform.tfstate", env=fake.env, cwd=tmp_path)
+    done = cli("terraform", "record", "--forget", "--name", "terraform.tfstate", env=fake.env, code=1)
+    assert ("several recorded states" in done.stderr, tagged_by_a_sweep(fake, "one", "two")) == (True, [])
+
+
 def test_records_of_format_1_still_protect_and_a_later_format_stops_all_changes(fake, dynamo):
     table = fake.env["TAGWRIGHT_JOURNAL_TABLE"]
     items = json.loads((ROOT / "tests/fixtures/terraform-records-v1.json").read_text())

@@ -97,6 +97,14 @@ def test_a_secrets_single_tag_is_found_by_its_name(account):
     assert planned(account, tag, id=id)[1:] == ({"Site": "north"}, {"Team": "web"})
 
 
+def test_a_secrets_partial_arn_does_not_claim_a_shorter_name(account):
+    id = account.add("secretsmanager:secret", id="prod-AbC123")
+    account.store(rules_for("secretsmanager:secret", "tags: {Team: web}"))
+    other = f"arn:aws:secretsmanager:{REGION}:{ACCOUNT}:secret:prod-db"
+    tag = managed("aws_secretsmanager_tag", "team", secret_id=other, key="Team")
+    assert planned(account, tag, id=id)[1:] == ({"Team": "web"}, {})
+
+
 def test_an_edit_that_would_stop_a_backup_is_held_and_one_that_starts_a_backup_is_named(account):
     account.add("ec2:volume", {"env": "prod"})
     selects = [{"ListOfTags": [{"ConditionKey": key, "ConditionValue": "prod"}]} for key in ("env", "Backup")]
@@ -119,6 +127,22 @@ def test_a_deletion_must_match_before_and_after_the_edits(account, tags, conditi
     account.add("s3:bucket", tags, contents="fresh")
     account.store(rules_for("s3:bucket", RENAME, f"{condition}, {EXPIRY}"))
     assert list(planned(account, bucket(), id="data")[1]) == ["tagwright:e"] * deletes
+
+
+@pytest.mark.parametrize(("retain", "statuses"), [("yes", ["Disabled"]), ("maybe", [])])
+def test_a_running_deletion_stops_if_the_real_tags_exclude_the_bucket(account, retain, statuses):
+    account.add("s3:bucket", contents="fresh")
+    table = rules_for("s3:bucket", "tags: {Retain: 'no'}", f"exclude: {{tags: {{Retain: 'yes'}}}}, {EXPIRY}")
+    account.sweep(table)
+    account.set_tags("data", {"Retain": retain})
+    assert [rule["Status"] for rule in planned(account, bucket(), id="data")[1].values()] == statuses
+
+
+def test_the_lifecycle_rules_of_a_cloud_control_bucket_are_terraforms(account):
+    account.add("s3:bucket", contents="fresh")
+    account.store(rules_for("s3:bucket", EXPIRY))
+    theirs = managed("awscc_s3_bucket", "data", bucket_name="data", lifecycle_configuration={"rules": [{"id": "a"}]})
+    assert [list(changes) for changes in planned(account, theirs, id="data")[1:]] == [[], ["tagwright:e"]]
 
 
 @pytest.mark.parametrize(("inline", "is_written"), [("theirs", False), ("tagwright:old", True)])

@@ -1,5 +1,7 @@
 //! `terraform record`: stores what Terraform manages, for the function and for later commands.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::args::RecordArguments;
@@ -8,6 +10,7 @@ use super::terminal::{Failure, counted, print, print_json, say};
 use crate::dependents::recording::Recording;
 use crate::dependents::terraform_state::State;
 use crate::document::printable;
+use crate::reconcile::records::RecordsItem;
 
 pub async fn record(options: &Options, args: &RecordArguments) -> Result<(), Failure> {
     let mut states = super::state_files::read(&args.states, &options.settings.owner)?;
@@ -20,12 +23,16 @@ pub async fn record(options: &Options, args: &RecordArguments) -> Result<(), Fai
     let recorded = Recording::recorded_states(store)
         .await
         .map_err(|error| Failure::message(format!("nothing was recorded: {error}")))?;
+    let namesakes = recorded.iter().filter(|item| Some(&*item.name) == args.name.as_deref()).map(|item| &item.id);
+    if args.states.is_empty() && BTreeSet::from_iter(namesakes).len() > 1 {
+        return Err(Failure::message("several recorded states have that name; pass the state itself with --forget"));
+    }
     let recordings = Recording::all(states, args.name.as_deref(), &recorded).map_err(|name| {
         Failure::Usage(format!(
             "{name} has no lineage; name it with --name, or pass the output of `terraform state pull`"
         ))
     })?;
-    recordings.iter().try_for_each(|recording| check(recording, args.forget))?;
+    recordings.iter().try_for_each(|recording| check(recording, &recorded, args.forget))?;
     if options.settings.dry_run {
         say("TAGWRIGHT_DRY_RUN is set, so the records were not changed.");
         return Ok(());
@@ -63,11 +70,15 @@ pub async fn record(options: &Options, args: &RecordArguments) -> Result<(), Fai
     }
 }
 
-fn check(recording: &Recording, forgets: bool) -> Result<(), Failure> {
+fn check(recording: &Recording, recorded: &[RecordsItem], forgets: bool) -> Result<(), Failure> {
     let name = &recording.state.name;
     match recording.newer_serial {
         _ if forgets && recording.old_name.is_none() => {
-            Err(Failure::message(format!("{name} is not recorded; `tagwright doctor` lists the states that are")))
+            // Copies of a state share its lineage, so the lineage alone cannot say which records to drop.
+            Err(Failure::message(match recording.names_of_its_lineage(recorded).first() {
+                Some(other) => format!("{name} was recorded with a name; to drop its records, pass --name {other}"),
+                None => format!("{name} is not recorded; `tagwright doctor` lists the states that are"),
+            }))
         }
         Some(serial) if !forgets => Err(Failure::message(format!(
             "nothing was recorded, because {name} is older than the recorded state, whose serial is {serial}; \

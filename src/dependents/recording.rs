@@ -57,8 +57,10 @@ impl Recording {
             merged.version = merged.version.take().max(version);
             merge(&mut merged.records, state.records);
         }
-        let recording = |(id, state): (String, State)| {
+        let recording = |(id, mut state): (String, State)| {
             let old = Vec::from_iter(recorded.iter().filter(|item| item.id == id));
+            // The output of `show -json` has no serial. Keeping the last one means that an old state is still refused.
+            state.version = state.version.or_else(|| old.iter().filter_map(|item| item.version.clone()).max());
             let old_versions = old.iter().filter_map(|item| item.version.as_ref());
             let is_newer =
                 |old: &&(String, u64)| state.version.as_ref().is_some_and(|new| old.0 == new.0 && old.1 > new.1);
@@ -71,6 +73,13 @@ impl Recording {
             }
         };
         Ok(by_id.into_iter().map(recording).collect())
+    }
+
+    /// The names under which this state's lineage is recorded.
+    pub fn names_of_its_lineage<'a>(&self, recorded: &'a [RecordsItem]) -> Vec<&'a str> {
+        let lineage = self.state.version.as_ref().map(|(lineage, _)| lineage);
+        let is_same = |item: &&RecordsItem| item.version.as_ref().is_some_and(|(other, _)| Some(other) == lineage);
+        recorded.iter().filter(is_same).map(|item| &*item.name).collect()
     }
 
     pub async fn recorded_states(store: &dyn JournalStore) -> CallResult<Vec<RecordsItem>> {

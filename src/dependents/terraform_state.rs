@@ -170,14 +170,7 @@ impl State {
         if let Some(key) = attributes.text("key").filter(|_| type_name.ends_with("_tag")) {
             attributes.tagged_resource(region).iter().for_each(|name| add(name, Part::Key(key.clone())));
         }
-        // A bucket's `lifecycle_rule` shows its live rules whether or not the source declares them. tagwright's own
-        // rules are certainly not declared.
-        let has_inline_rules = type_name == "aws_s3_bucket"
-            && attributes.in_blocks(&["lifecycle_rule"], "id").iter().any(|id| owner.table_id(id).is_none());
-        if let Some(bucket) = attributes
-            .text("bucket")
-            .filter(|_| has_inline_rules || type_name == "aws_s3_bucket_lifecycle_configuration")
-        {
+        if let Some(bucket) = attributes.bucket_with_lifecycle(type_name, owner) {
             add(&format!("arn:aws:s3:::{bucket}"), Part::Lifecycle);
         }
         Ok(())
@@ -208,6 +201,22 @@ impl Attributes<'_> {
         lists.flatten().filter_map(|block| block.text(name)).collect()
     }
 
+    /// The name of the bucket whose lifecycle rules this resource manages.
+    fn bucket_with_lifecycle(&self, type_name: &str, owner: &Owner) -> Option<String> {
+        // A bucket shows its live rules whether or not the source declares them. tagwright's own rules are certainly
+        // not declared.
+        let has_others = |ids: Vec<String>| ids.iter().any(|id| owner.table_id(id).is_none());
+        match type_name {
+            "aws_s3_bucket_lifecycle_configuration" => self.text("bucket"),
+            "aws_s3_bucket" if has_others(self.in_blocks(&["lifecycle_rule"], "id")) => self.text("bucket"),
+            "awscc_s3_bucket" => {
+                let lifecycle: Attributes = serde_json::from_str(self.0.get("lifecycle_configuration")?.get()).ok()?;
+                self.text("bucket_name").filter(|_| has_others(lifecycle.in_blocks(&["rules"], "id")))
+            }
+            _ => None,
+        }
+    }
+
     /// An attribute that is named after the type, such as `db_snapshot_arn` in `aws_db_snapshot`. Other attributes with
     /// that ending are about other resources.
     fn named_after(&self, type_name: &str, ending: &str) -> Option<String> {
@@ -235,7 +244,10 @@ impl Attributes<'_> {
     /// or by its ARN with or without the six random characters at the end.
     fn tagged_resource(&self, region: &str) -> Vec<String> {
         match self.text("secret_id") {
-            Some(arn) if arn.starts_with("arn:") => vec![format!("{arn}-XXXXXX"), arn],
+            Some(arn) if arn.starts_with("arn:") => {
+                let may_be_whole = arn.rsplit_once('-').is_some_and(|(_, ending)| ending.len() == 6);
+                Vec::from_iter([format!("{arn}-XXXXXX")].into_iter().chain(may_be_whole.then_some(arn)))
+            }
             Some(name) => vec![format!("arn:aws:secretsmanager:{region}::secret:{name}-XXXXXX")],
             None => Vec::from_iter(self.text("resource_id").or(self.text("resource_arn"))),
         }

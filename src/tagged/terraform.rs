@@ -33,9 +33,9 @@ pub(super) fn leave_to_source(
             terms.other_tools.pinned_keys.insert(key);
         }
     }
-    guards.note_effects_of_source_edits(&whole, tags);
     // The remaining changes may be harmful without the others.
     while guards.hold_more(tags) {}
+    guards.note_effects_of_source_edits(&whole, tags);
     source_edits
 }
 

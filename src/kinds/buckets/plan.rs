@@ -142,6 +142,14 @@ impl<'a> Planner<'a> {
     fn unless_it_needs_source_edits(&mut self, edit: Edit) -> Edit {
         let Some((tags, held)) = &self.tags_until_edited else { return edit };
         let bucket = WithTags { resource: self.seen, tags, held };
+        if let Some(running) = edit.before.as_deref().filter(|before| before.deletes())
+            && !terraform::gives_rule_as_it_is(&edit.id, self.rules, &bucket)
+            && edit.after.is_some()
+        {
+            let text = format!("the lifecycle rule {} is stopped until the tags are edited in Terraform", edit.id);
+            self.plan.notes.push(Note::Info(text));
+            return Edit::disabling(running);
+        }
         if !terraform::is_hard_to_reverse(&edit) || terraform::is_wanted_as_it_is(&edit, self.rules, &bucket) {
             return edit;
         }
