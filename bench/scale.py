@@ -68,16 +68,23 @@ def calls(aws: Endpoint, program: Path) -> Iterator[Row]:
 
 
 def rules(count: int, regexes: bool) -> list[dict[str, Any]]:
-    """Returns `count` bucket rules, each of which matches one team's buckets."""
+    """Returns `count` bucket rules, each of which matches one team's buckets.
+
+    The names are short, so that 5,000 rules fit in the largest table that is allowed.
+    """
     return [
         {
-            "name": f"team-{number}",
-            "match": {"name": {"regex": f"(?P<app>[a-z]+)-team{number}-.*"} if regexes else f"*-team{number}-*"},
+            "name": f"t{number}",
+            "match": {"name": {"regex": f"(?<app>[a-z]+)-t{number}-.*"} if regexes else f"*-t{number}-*"},
             "tags": {"Team": f"t{number}", "App": "${captures.app}" if regexes else "any"},
-            "lifecycle": {"id": "cool", "transition": {"days": 30, "storage_class": "GLACIER"}},
+            "lifecycle": {"id": "a", "prefix": "a/", "transition": {"days": 30, "storage_class": "GLACIER"}},
         }
         for number in range(count)
     ]
+
+
+def largest_table(regexes: bool) -> str:
+    return RULES + "".join(f"  - {json.dumps(rule, separators=(',', ':'))}\n" for rule in rules(4999, regexes))
 
 
 def store_in_parts(aws: Endpoint, text: str) -> None:
@@ -92,7 +99,7 @@ def store_in_parts(aws: Endpoint, text: str) -> None:
 
 def largest_tables(aws: Endpoint, program: Path) -> Iterator[Row]:
     for kind, regexes in (("globs", False), ("regexes", True)):
-        text = RULES + "".join(f"  - {json.dumps(rule, separators=(',', ':'))}\n" for rule in rules(4999, regexes))
+        text = largest_table(regexes)
         store_in_parts(aws, text)
         cpu, memory = [], []
         for _ in range(7):
@@ -109,7 +116,7 @@ def planning(program: Path, folder: Path) -> Iterator[Row]:
         (folder / "table").write_text(json.dumps({"version": 1, "buckets": rules(1000, regexes)}))
         seconds = []
         for count in (10_000, 100_000):
-            buckets = {f"app-team{number % 1000}-{number}": {"tags": {"Env": "prod"}} for number in range(count)}
+            buckets = {f"app-t{number % 1000}-{number}": {"tags": {"Env": "prod"}} for number in range(count)}
             account = {"version": 1, "account_id": "111122223333", "region": "eu-north-1", "buckets": buckets}
             (folder / "account").write_text(json.dumps(account))
             before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
