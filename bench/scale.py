@@ -159,5 +159,5 @@ def largest_runs(aws: Endpoint, function_program: Path, cli: Path, folder: Path)
         "large.json",
     ]
     *printed, peak = subprocess.check_output(command, cwd=folder, text=True).splitlines()
-    assert printed[-1].startswith("Applied: 100000 changed."), printed[-1]
+    assert printed[-1].startswith("Applied: 100,000 changed."), printed[-1]
     yield "Peak memory for an offline `apply` of 100,000 resources", f"{int(peak) / 1024:.0f} MiB"
