@@ -15,14 +15,17 @@ pub fn is_audited(table: &Table, kind: KindId) -> bool {
     table.tag_rules(kind).is_some_and(|rules| rules.is_audited())
 }
 
-/// False also if the type's only requirement is a backup, and AWS Backup does not support the type.
+/// Like `is_audited`, but a backup requirement counts only if AWS Backup supports the type.
 pub fn can_have_findings(table: &Table, kind: KindId) -> bool {
-    let can_be_backed_up = kind.spec().taggable.is_some_and(|taggable| BACKED_UP_TYPES.contains(&taggable.name));
     let mut rules = table.tag_rules(kind).into_iter().flat_map(|rules| &rules.list);
     rules.any(|rule| {
-        let needs_a_backup = can_be_backed_up && rule.requirements.backup_within_hours.is_some();
+        let needs_a_backup = can_be_backed_up(kind) && rule.requirements.backup_within_hours.is_some();
         needs_a_backup || !rule.requirements.tags.is_empty() || !rule.renames.is_empty()
     })
+}
+
+fn can_be_backed_up(kind: KindId) -> bool {
+    kind.spec().taggable.is_some_and(|taggable| BACKED_UP_TYPES.contains(&taggable.name))
 }
 
 pub struct Judge<'a> {
@@ -126,7 +129,7 @@ impl<'a> Judge<'a> {
                 breach.apply_mends = false;
             }
         }
-        let can_be_backed_up = taggable.is_some_and(|taggable| BACKED_UP_TYPES.contains(&taggable.name));
+        let can_be_backed_up = kind.is_some_and(can_be_backed_up);
         if assessment.backup.take_if(|_| !can_be_backed_up).is_some() {
             let reason = "`require_backup` does not apply, since AWS Backup does not support its type";
             self.audit.leave_out(reason, resource.clone());

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::model::Place;
 use crate::model::tags::same_letters;
 use crate::rules::{
-    Facts, Gap, Glob, Input, Known, Part, Pipe, REGION, Rule, Source, TYPE, TagAction, TagRules, Template, Verdict,
-    own_fact,
+    Facts, Gap, Glob, Input, Known, Part, Pipe, REGION, Rule, Source, TYPE, TagAction, TagRules, Template, own_fact,
 };
 use crate::table::{KindId, Table};
 
@@ -52,8 +51,7 @@ impl<'a> ChangingRule<'a> {
     /// The rule's types, without those that its conditions on the type, account or region rule out in this place.
     pub fn kinds_in(&self, place: &Place) -> impl Iterator<Item = KindId> {
         self.kinds.iter().copied().filter(move |kind| {
-            let verdict = self.rule.matcher.verdict(&NoResource { place, type_name: kind.type_name() });
-            !matches!(verdict, Verdict::Missed(_) | Verdict::Excluded(_))
+            self.rule.matcher.verdict(&NoResource { place, type_name: kind.type_name() }).may_match()
         })
     }
 
@@ -119,11 +117,7 @@ fn known_values(template: &Template, place: &Place) -> Vec<String> {
     let values = if let Input::Source(source) = &expression.input
         && let Known::Is(text) = facts.read(source)
     {
-        let mut value = Ok(text.to_owned());
-        for filter in &expression.filters {
-            value = filter.apply(value);
-        }
-        Vec::from_iter(value.ok())
+        Vec::from_iter(expression.filtered(Ok(text.to_owned())).ok())
     } else {
         results_for_any_input(&expression.filters)
     };

@@ -74,6 +74,13 @@ pub enum Verdict<'a> {
     Undecided(&'a Source, Gap),
 }
 
+impl Verdict<'_> {
+    /// True if the rule matches, or if that cannot be decided yet.
+    pub fn may_match(self) -> bool {
+        matches!(self, Self::Matched | Self::Undecided(..))
+    }
+}
+
 impl Matcher {
     pub fn is_empty(&self) -> bool {
         self.all.is_empty() && self.exclude.is_empty()

@@ -168,6 +168,11 @@ impl Expression {
             Known::Absent => Err(Lacking::Absent(&self.input)),
             Known::Unknown(gap) => return Err(Lacking::Unknown(&self.input, gap)),
         };
+        self.filtered(value)
+    }
+
+    /// Passes a value through each of the expression's filters in turn.
+    pub fn filtered<'a>(&'a self, value: Result<String, Lacking<'a>>) -> Result<String, Lacking<'a>> {
         self.filters.iter().fold(value, |value, filter| filter.apply(value))
     }
 }

@@ -92,14 +92,14 @@ pub async fn run(options: &Options, args: Auditing) -> Result<(), Failure> {
 /// This catches typos. A mistyped ID is taken for a bucket's name. If the table has no requirements for buckets,
 /// `--check` would then always pass without checking anything.
 fn check_narrowing(table: &Table, request: &Request, is_a_check: bool) -> Result<(), Failure> {
-    let is_audited = |kind: KindId| judge::can_have_findings(table, kind);
-    for (_, work) in request.named.iter().filter(|(_, work)| !work.kind().is_some_and(is_audited)) {
+    let can_have_findings = |kind: KindId| judge::can_have_findings(table, kind);
+    for (_, work) in request.named.iter().filter(|(_, work)| !work.kind().is_some_and(can_have_findings)) {
         let (word, id) = work.subject();
         say(&format!("warning: the {} {} is not audited, as its type has no requirements", noun(word), quoted(id)));
     }
     let is_narrowed_to_nothing = match &request.only {
-        _ if !request.sweep => !request.kinds_named().any(is_audited),
-        Some(kinds) => !kinds.iter().copied().any(is_audited),
+        _ if !request.sweep => !request.kinds_named().any(can_have_findings),
+        Some(kinds) => !kinds.iter().copied().any(can_have_findings),
         None => false,
     };
     if is_a_check && is_narrowed_to_nothing {

@@ -28,10 +28,12 @@ pub fn is_wanted_as_it_is(edit: &Edit, rules: &BucketRules, bucket: &WithTags<Se
 
 /// False if the bucket's real tags rule out every rule that gives a lifecycle rule with this ID.
 pub fn gives_rule_as_it_is(id: &str, rules: &BucketRules, bucket: &WithTags<SeenBucket>) -> bool {
-    rules.tags.list.iter().zip(&rules.lifecycle).any(|(rule, forms)| {
-        forms.iter().any(|form| form.rule.id() == id)
-            && !matches!(rule.matcher.verdict(bucket), Verdict::Missed(_) | Verdict::Excluded(_))
-    })
+    rules
+        .tags
+        .list
+        .iter()
+        .zip(&rules.lifecycle)
+        .any(|(rule, forms)| forms.iter().any(|form| form.rule.id() == id) && rule.matcher.verdict(bucket).may_match())
 }
 
 /// True if the edit adds a rule that the bucket already has under another ID, as it does once someone has made the edit
